@@ -1,0 +1,103 @@
+// What a check reports. How it is shown is report/'s business.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "emulator/machine/basics.h"
+#include "frontend/source_map.h"
+
+namespace ptxemu {
+
+enum class FindingKind : uint8_t {
+  Nan,
+  Inf,
+  Uninitialized,
+  OutOfBounds,
+  UseAfterFree,
+  Misaligned,
+  HostPointer,
+  Race,
+  Barrier,
+  StreamOrder,
+  ApiError,
+  Leak,
+  Unsupported,
+};
+constexpr size_t kFindingKinds = static_cast<size_t>(FindingKind::Unsupported) + 1;
+
+std::string_view name_of(FindingKind kind);  // "out-of-bounds"
+std::optional<FindingKind> finding_kind_named(std::string_view name);
+
+class KindSet {
+ public:
+  void add(FindingKind kind) { bits_.set(static_cast<size_t>(kind)); }
+  bool has(FindingKind kind) const { return bits_.test(static_cast<size_t>(kind)); }
+
+ private:
+  std::bitset<kFindingKinds> bits_;
+};
+
+enum class Severity : uint8_t { Warning, Error };
+
+struct PtxPlace {
+  std::string module;
+  uint32_t line = 0;
+  std::string instruction;
+};
+
+// A place in device code (`ptx`, and `stack` given line information) or in host code (`call`).
+struct Place {
+  std::vector<SourceFrame> stack;  // innermost first
+  std::optional<PtxPlace> ptx;
+  HostCallRef call;
+};
+
+struct Related {
+  // "operand", "store", "use", "allocation", "last-write", "free", "launch", "failed-call", "skipped"
+  std::string role;
+  std::string message;
+  Place place;
+};
+
+struct ThreadName {
+  std::string kernel;  // mangled
+  uint64_t launch = 0;
+  Dim3 block;
+  Dim3 thread;
+};
+
+struct OperandValue {
+  std::string name;  // "%f7", or a literal
+  std::string type;  // "f32"
+  uint64_t bits = 0;
+  std::string text;  // "-0.9375"
+};
+
+struct Finding {
+  FindingKind kind = FindingKind::Unsupported;
+  Severity severity = Severity::Error;
+  std::string message;
+  std::string hint;
+  Place location;
+  std::optional<ThreadName> thread;  // the first one that it happened to
+  std::vector<OperandValue> operands;
+  std::vector<Related> related;
+  uint64_t count = 1;
+  // The sequence number of the host call in which the cause happened. Findings sort by it, and
+  // otherwise keep the order in which they were added.
+  uint64_t cause = 0;
+};
+
+class FindingSink {
+ public:
+  virtual ~FindingSink() = default;
+  // One bug may be added many times, by each launch that meets it. The sink folds those into a count.
+  virtual void add(Finding finding) = 0;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,44 @@
+// Small types that the whole emulator and its callers share.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ptxemu {
+
+// An address as a kernel sees it. Only DeviceMemory turns one into a host pointer.
+enum class DeviceAddress : uint64_t {};
+
+constexpr uint64_t raw(DeviceAddress address) { return static_cast<uint64_t>(address); }
+constexpr DeviceAddress operator+(DeviceAddress address, uint64_t bytes) {
+  return DeviceAddress{raw(address) + bytes};
+}
+
+struct Dim3 {
+  uint32_t x = 1;
+  uint32_t y = 1;
+  uint32_t z = 1;
+
+  uint64_t count() const { return uint64_t{x} * y * z; }
+  // The coordinates of the `index`th element, with x running fastest.
+  Dim3 at(uint64_t index) const {
+    return {static_cast<uint32_t>(index % x), static_cast<uint32_t>(index / x % y),
+            static_cast<uint32_t>(index / x / y)};
+  }
+  bool operator==(const Dim3&) const = default;
+};
+
+// One call of the CUDA API. Its return addresses become source lines only when someone needs them.
+struct HostCall {
+  uint64_t sequence = 0;                    // counts a process's calls, from 1
+  std::string api;                          // "cudaMemcpy"
+  std::vector<uintptr_t> return_addresses;  // innermost first, starting in the caller of the API
+};
+using HostCallRef = std::shared_ptr<const HostCall>;
+
+// What memory and registers hold before they are written.
+enum class Fill : uint8_t { Zero, Nan, Random };
+
+}  // namespace ptxemu

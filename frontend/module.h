@@ -1,0 +1,107 @@
+// A parsed PTX module. Scopes are resolved: names that shadow each other have their own indices.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/instruction.h"
+#include "frontend/types.h"
+
+namespace ptxemu::ptx {
+
+enum class Linkage : uint8_t { Internal, Visible, Extern, Weak, Common };
+
+// An address inside an initialiser, known only once the module is loaded.
+struct Relocation {
+  uint64_t offset = 0;  // in the initialiser
+  uint8_t bytes = 8;
+  uint8_t first_byte = 0;  // 0xFF00(name) takes one byte of the address, from byte 1
+  bool generic = false;    // generic(name)
+  Operand target;          // a ModuleVariable, Variable or Function, with its addend
+};
+
+struct Variable {
+  std::string name;
+  Space space = Space::Global;
+  Linkage linkage = Linkage::Internal;
+  Type type = Type::B8;
+  uint8_t vector = 1;
+  std::vector<uint64_t> dimensions;
+  uint64_t bytes = 0;      // 0 for an array of unknown size
+  uint32_t alignment = 1;  // as declared, else the type's own
+  bool managed = false;
+  std::vector<uint8_t> initializer;  // may be shorter than `bytes`: the rest is zero
+  std::vector<Relocation> relocations;
+  uint32_t line = 0;
+};
+
+// Only registers that an instruction names are listed, so `.reg .b32 %r<1000000>` costs nothing.
+struct Register {
+  std::string name;
+  Type type = Type::B32;
+  uint8_t vector = 1;
+};
+
+struct Label {
+  std::string name;
+  uint32_t instruction = 0;  // the one that follows; the body's size at its end
+};
+
+// .branchtargets or .calltargets.
+struct TargetList {
+  std::string name;
+  std::vector<Operand> targets;  // Labels or Functions
+};
+
+// .callprototype
+struct Prototype {
+  std::string name;
+  std::vector<Variable> results;
+  std::vector<Variable> parameters;
+};
+
+struct Function {
+  std::string name;
+  bool is_kernel = false;
+  bool defined = false;  // a declaration and its definition are one Function
+  Linkage linkage = Linkage::Internal;
+  std::vector<Operand> results;     // each a Variable in .param space, or a Register
+  std::vector<Operand> parameters;  // likewise
+  std::map<std::string, std::vector<uint32_t>, std::less<>> directives;  // "maxntid", "reqntid", "noreturn"
+
+  std::vector<Register> registers;
+  std::vector<Variable> variables;  // parameters, and those of every scope in the body
+  std::vector<Label> labels;
+  std::vector<TargetList> target_lists;
+  std::vector<Prototype> prototypes;
+  std::vector<Instruction> body;
+  uint32_t line = 0;
+};
+
+// A .loc directive. Equal ones share an index.
+struct Location {
+  uint32_t file = 0;  // a key of Module::files
+  uint32_t line = 0;
+  uint32_t column = 0;
+  std::string function;     // the mangled name of the inlined function, if this is inside one
+  uint32_t inlined_at = 0;  // the location of its call, or 0
+};
+
+struct Module {
+  std::string name;  // the file that it came from, for messages
+  std::string text;
+  uint32_t version_major = 0;
+  uint32_t version_minor = 0;
+  std::vector<std::string> targets;  // "sm_90a", "debug"
+  uint32_t address_bits = 32;
+
+  std::vector<Variable> variables;
+  std::vector<Function> functions;
+  std::map<uint32_t, std::string> files;
+  std::vector<Location> locations{1};
+};
+
+}  // namespace ptxemu::ptx

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "frontend/module.h"
+
+namespace ptxemu {
+
+struct SourceFrame {
+  std::string function;  // mangled; may be empty
+  std::string file;      // empty without line information
+  uint32_t line = 0;
+  uint32_t column = 0;
+
+  bool operator==(const SourceFrame&) const = default;
+};
+
+// The instruction's own line, then each call that it was inlined through. Empty without a .loc.
+std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Function& function,
+                                      const ptx::Instruction& instruction);
+
+// Whether a path lies among the CUDA toolkit's, a compiler's or the system's headers, or is a stub of nvcc's.
+bool is_library_file(std::string_view path);
+
+// The innermost frame in the user's own code, else the outermost one that has a line, else null.
+const SourceFrame* user_frame(const std::vector<SourceFrame>& stack);
+
+}  // namespace ptxemu
