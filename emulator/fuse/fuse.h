@@ -1,0 +1,27 @@
+// What ptxas does to floating-point code after PTX. See docs/fusion.md.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "frontend/module.h"
+
+namespace ptxemu {
+
+// Where an instruction of a rewritten body came from. Indices are into the original body.
+struct InstructionOrigin {
+  uint32_t instruction = 0;
+  std::optional<uint32_t> fused_with;  // the multiplication that it absorbed
+  bool glue = false;                   // it only prepares an operand for what follows
+};
+
+// Whether ptxas would fuse in this module, given the options that its fatbin records.
+bool ptxas_fuses(const ptx::Module& module, std::string_view assembler_options);
+
+// Rewrites the function so that a literal reading gives the device's bits. Returns one origin for each
+// instruction of the new body.
+std::vector<InstructionOrigin> fuse_products(ptx::Function& function);
+
+}  // namespace ptxemu
