@@ -1,12 +1,104 @@
+// What the machine tells its listeners. They only listen: none can change a run.
 #pragma once
 
-#include "emulator/machine/basics.h"
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "emulator/machine/launch.h"
+#include "emulator/machine/object.h"
+#include "emulator/machine/poison.h"
+#include "emulator/machine/site.h"
+#include "emulator/machine/transfer.h"
 
 namespace ptxemu {
 
+class Shadow;
+
+// One op, run by one warp. Values are zero-extended, and only those of `executed` lanes mean anything.
+struct InstructionEvent {
+  const Op& op;
+  uint64_t cta;
+  uint32_t warp;
+  uint32_t call_depth;
+  LaneMask active;
+  LaneMask executed;                         // the active lanes whose guard was true
+  std::span<const Lanes<uint64_t>> sources;  // as they were before; matches op.info->sources
+  std::span<const Lanes<uint64_t>> results;  // matches op.info->results
+};
+
+// Something that went wrong in a kernel. A launch tells of each once: the first time it happened, in
+// the order of CTAs, with a count of the lanes that it happened to.
+struct Incident {
+  Site site;
+  unsigned lane = 0;
+  uint64_t count = 1;
+};
+
+struct BadAccess : Incident {
+  enum class Kind : uint8_t { OutOfBounds, Released, Misaligned, HostPointer, WrongSpace, ReadOnly };
+
+  Kind kind = Kind::OutOfBounds;
+  uint64_t address = 0;  // generic
+  uint32_t bytes = 0;
+  Object object;     // the one that was meant, if that is known
+  Object neighbour;  // the one that the access landed in instead
+  bool fatal = false;
+};
+
+// Poison reached a place where it matters.
+struct PoisonUse : Incident {
+  enum class Kind : uint8_t { Store, Address, Branch, Print };
+
+  Kind kind = Kind::Store;
+  Poison poison;
+  uint64_t address = 0;  // of a store
+  Object object;
+};
+
+// The kernel stopped for a reason other than an access.
+struct Stop : Incident {
+  Fault fault = Fault::Trap;
+  std::string reason;
+  struct Waiter {
+    Site site;
+    LaneMask lanes;
+  };
+  std::vector<Waiter> waiters;  // in a deadlock
+};
+
+using AnyIncident = std::variant<BadAccess, PoisonUse, Stop>;
+
+// One side of a copy or memset. Ordinary host memory has no allocation.
+struct TransferSide {
+  AllocationRef allocation;
+  const Shadow* shadow = nullptr;
+};
+
+// Calls about a launch come one at a time. Those about memory may come from other threads meanwhile.
 class Observer {
  public:
   virtual ~Observer() = default;
+
+  virtual void on_allocate(const AllocationRef& /*allocation*/) {}
+  virtual void on_release(const AllocationRef& /*allocation*/) {}
+  virtual void on_copy(const Copy& /*copy*/, const TransferSide& /*to*/, const TransferSide& /*from*/) {}
+  virtual void on_memset(const Memset& /*memset*/, const TransferSide& /*to*/) {}
+
+  virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}
+  virtual void on_bad_access(const BadAccess& /*access*/) {}
+  virtual void on_poison_use(const PoisonUse& /*use*/) {}
+  virtual void on_stop(const Stop& /*stop*/) {}
+  virtual void on_launch_end(const Launch& /*launch*/, const LaunchResult& /*result*/) {}
+
+  // A launch that anyone follows runs its CTAs in order, on one thread.
+  virtual bool follows(const Launch& /*launch*/) { return false; }
+  virtual bool follows_cta(uint64_t /*cta*/) { return true; }  // of a launch that it follows
+  virtual void on_instruction(const InstructionEvent& /*event*/) {}
 };
+
+using Observers = std::vector<Observer*>;
 
 }  // namespace ptxemu

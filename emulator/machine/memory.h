@@ -1,16 +1,36 @@
 #pragma once
 
+#include <deque>
+#include <map>
+#include <memory>
+#include <shared_mutex>
 #include <vector>
 
 #include "emulator/machine/allocation.h"
+#include "emulator/machine/events.h"
+#include "emulator/machine/storage.h"
 #include "emulator/machine/transfer.h"
 #include "support/result.h"
 
 namespace ptxemu {
 
-// Global memory. Safe to call from any thread.
+// Global and constant memory. Safe to call from any thread.
+//
+// Allocations lie far apart, and the addresses of released ones are not used again soon, so that a
+// stray or stale pointer still tells which allocation it meant.
 class DeviceMemory {
  public:
+  // An object and the memory behind it. A piece's memory is its pool's.
+  struct Mapping {
+    AllocationRef allocation;
+    std::shared_ptr<Storage> storage;
+    uint64_t offset = 0;  // of the allocation's start in the storage
+
+    explicit operator bool() const { return allocation != nullptr; }
+  };
+
+  DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, const Observers& observers);
+
   // Device addresses come from this range, which is reserved unreadable on the host.
   static bool in_device_range(uint64_t address);
 
@@ -28,12 +48,46 @@ class DeviceMemory {
   AllocationRef find_nearest(DeviceAddress address) const;
   std::vector<AllocationRef> live_allocations() const;
   uint64_t bytes_in_use() const;
+  Mapping map(DeviceAddress address) const;  // what a kernel may touch there
 
   // Whether a transfer's side lies inside one live allocation, or wholly in ordinary host memory.
   bool holds(const Strided& side, const Extent& extent) const;
   // These do nothing and return false unless each side holds.
   bool copy(const Copy& copy);
   bool set(const Memset& memset);
+
+ private:
+  struct Entry {
+    std::shared_ptr<Allocation> allocation;
+    std::shared_ptr<Storage> storage;
+    bool is_pool = false;
+  };
+  using Entries = std::map<uint64_t, Entry>;  // by address; they never overlap
+
+  // Hands out addresses in rising order, and starts over at the end.
+  struct Arena {
+    uint64_t start, end, alignment, gap;
+    uint64_t next = start;
+  };
+
+  static const Entry* entry_at(const Entries& entries, uint64_t address);
+  static const Entry* entry_near(const Entries& entries, uint64_t address, uint64_t reach);
+  static bool evict_released(Entries& entries, uint64_t start, uint64_t bytes);
+  std::optional<uint64_t> take_addresses(Arena& arena, uint64_t bytes);
+  void remember_released(const AllocationRef& allocation);
+  Mapping map_whole(uint64_t address) const;
+
+  const PoisonPolicy policy_;
+  const uint64_t capacity_bytes_;
+  const Observers& observers_;
+
+  mutable std::shared_mutex mutex_;
+  Entries allocations_;
+  Entries pieces_;
+  std::deque<AllocationRef> released_;  // still among the entries; oldest first
+  Arena global_;
+  Arena constant_;
+  uint64_t bytes_in_use_ = 0;
 };
 
 }  // namespace ptxemu

@@ -1,0 +1,10 @@
+add_library(ptxemu_isa STATIC
+  integer.cpp
+  lanewise.cpp
+  selection.cpp
+)
+target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics)
+
+# Handlers are plain loops over 32 lanes, which the compiler must vectorise and unroll.
+target_compile_options(ptxemu_isa PRIVATE
+  $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math -mprefer-vector-width=512)

@@ -1,0 +1,98 @@
+#include "emulator/machine/frame.h"
+
+#include "emulator/machine/address_map.h"
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint32_t kFrameAlignment = 1024;
+constexpr uint32_t kReturnAddressBytes = 8;
+constexpr uint32_t kWidestAccess = 32;
+
+Region local_region(ptx::Space space, const Placement& placement, const Routine& routine, const PoisonPolicy& policy) {
+  const uint32_t stride = align_up(placement.bytes, kWidestAccess);
+  return {{space, 0, placement.bytes, nullptr, placement.variable, routine.function.get()},
+          std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
+          0,
+          stride};
+}
+
+}  // namespace
+
+const Poison& RegisterPoison::at(Slot slot, unsigned lane) const {
+  static const Poison none;
+  return lanes(slot).has(lane) ? (*poisons_[slot.cell()])[lane] : none;
+}
+
+void RegisterPoison::set(Slot slot, unsigned lane, Poison poison) {
+  if (!poison) return clear(slot, LaneMask::only(lane));
+  auto& poisons = poisons_[slot.cell()];
+  if (!poisons) poisons = std::make_unique<LanePoisons>();
+  (*poisons)[lane] = std::move(poison);
+  if (!lanes_[slot.cell()]) ++poisoned_cells_;
+  lanes_[slot.cell()] |= LaneMask::only(lane);
+}
+
+void RegisterPoison::clear(Slot slot, LaneMask lanes) {
+  LaneMask& poisoned = lanes_[slot.cell()];
+  if (poisoned && !(poisoned -= lanes)) --poisoned_cells_;
+}
+
+void RegisterPoison::clear(LaneMask lanes) {
+  for (uint32_t cell = 0; any() && cell < lanes_.size(); ++cell) clear({Bank::Frame, cell}, lanes);
+}
+
+Frame::Frame(const Routine& called, const PoisonPolicy& policy)
+    : routine(called), registers(called.register_cells), poison(called.register_cells) {
+  locals.push_back(local_region(ptx::Space::Param, routine.frame.parameters, routine, policy));
+  for (const Placement& variable : routine.frame.locals) {
+    locals.push_back(local_region(ptx::Space::Local, variable, routine, policy));
+  }
+}
+
+void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const PoisonPolicy& policy) {
+  const FrameLayout& layout = routine.frame;
+  caller = from;
+  call = call_op;
+  lanes = entering;
+  depth = from != nullptr ? from->depth + 1 : 0;
+  start = from != nullptr ? align_up(from->end, kFrameAlignment) : kStackStart;
+  end = start + layout.address_span;
+  stack_bytes = layout.bytes + (from != nullptr ? from->stack_bytes + kReturnAddressBytes : 0);
+
+  locals.resize(1 + layout.locals.size());
+  for (size_t i = 0; i < locals.size(); ++i) {
+    Region& region = locals[i];
+    region.object.start = kLocalBase + start + (i == 0 ? layout.parameters : layout.locals[i - 1]).address;
+    if (region.object.bytes != 0) region.storage->recycle(policy, region.object.start);
+  }
+
+  for (const Value& value : routine.read_before_written) {
+    const std::span cells(&registers[value.slot.cell()], cells_of(value.width));
+    fill_bytes(std::as_writable_bytes(cells), policy.fill, value.reg);
+    if (!policy.unwritten) continue;
+    const Poison unwritten{nullptr, Taint::Unwritten, byte_mask((ptx::bits_of(value.type) + 7) / 8)};
+    for (const unsigned lane : lanes) poison.set(value.slot, lane, unwritten);
+  }
+}
+
+uint32_t Frame::allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy& policy) {
+  const uint32_t address = align_up(end, std::max(alignment, kWidestAccess));
+  Region& region = locals.emplace_back(local_region(ptx::Space::Local, {nullptr, address, bytes}, routine, policy));
+  region.object.start = kLocalBase + address;
+  region.storage->recycle(policy, address);
+  end = address + bytes + kWidestAccess;
+  stack_bytes += bytes;
+  return address;
+}
+
+void Frame::free_from(uint32_t address) {
+  while (locals.size() > 1 + routine.frame.locals.size() && locals.back().object.start >= kLocalBase + address) {
+    stack_bytes -= locals.back().object.bytes;
+    end = locals.back().object.start - kLocalBase;
+    locals.pop_back();
+  }
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "emulator/machine/poison.h"
+#include "emulator/machine/program.h"
+#include "emulator/machine/region.h"
+
+namespace ptxemu {
+
+// The poison in a frame's registers. Constants, which live in other banks, have none.
+class RegisterPoison {
+ public:
+  explicit RegisterPoison(uint32_t cells) : lanes_(cells), poisons_(cells) {}
+
+  bool any() const { return poisoned_cells_ != 0; }
+  LaneMask lanes(Slot slot) const { return slot.bank() == Bank::Frame ? lanes_[slot.cell()] : LaneMask{}; }
+  const Poison& at(Slot slot, unsigned lane) const;
+  void set(Slot slot, unsigned lane, Poison poison);
+  void clear(Slot slot, LaneMask lanes);
+  void clear(LaneMask lanes);
+
+ private:
+  std::vector<LaneMask> lanes_;
+  std::vector<std::unique_ptr<LanePoisons>> poisons_;  // stale outside `lanes_`
+  uint32_t poisoned_cells_ = 0;
+};
+
+// One call of a routine, by the lanes that made it together.
+struct Frame {
+  Frame(const Routine& called, const PoisonPolicy& policy);
+
+  // Readies the frame, new or used, for a call from `from` (null for the kernel's).
+  void open(Frame* from, const Op* call_op, LaneMask entering, const PoisonPolicy& policy);
+  // Adds `bytes` for each lane on top of the stack, and returns their local address.
+  uint32_t allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy& policy);
+  void free_from(uint32_t address);
+  const Region& parameters() const { return locals.front(); }
+
+  const Routine& routine;
+  std::vector<Cell> registers;
+  RegisterPoison poison;
+  std::vector<Region> locals;  // the parameters, the variables, then whatever alloca made
+
+  Frame* caller = nullptr;
+  const Op* call = nullptr;
+  uint32_t depth = 0;
+  uint32_t start = 0;  // the local addresses that it takes
+  uint32_t end = 0;
+  uint64_t stack_bytes = 0;  // that a device would need for it and its callers
+  LaneMask lanes;            // that have not left it yet
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,144 @@
+// An op is an instruction made ready to run: its handler is chosen and its operands are resolved.
+// `Op` holds what handlers read, in one cache line. `OpInfo` holds what only the careful paths need.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "emulator/machine/lanes.h"
+#include "frontend/module.h"
+
+namespace ptxemu {
+
+class Warp;
+struct Op;
+
+// Runs one op for the warp's active lanes. Returns the next op, or null to hand control to the warp.
+using Handler = const Op* (*)(Warp&, const Op*);
+// Moves one lane's data for a memory op whose address has been checked and translated.
+using LaneAccess = void (*)(Warp&, const Op&, unsigned lane, std::byte* host);
+
+// Operands of every kind are stored as registers are, so handlers need not tell them apart.
+enum class Bank : uint8_t {
+  Frame,    // registers
+  Literal,  // immediates and the addresses of variables
+  Launch,   // kernel arguments, %ntid
+  Cta,      // %ctaid
+  Warp,     // %tid, %laneid
+  Scratch,
+};
+constexpr unsigned kBanks = 8;
+
+// Banks are made of cells. A value of up to 32 bits takes one, a 64-bit value two, a predicate one.
+using Cell = Lanes<uint32_t>;
+enum class Width : uint8_t { Predicate, Word, Double };
+constexpr uint32_t cells_of(Width width) { return width == Width::Double ? 2 : 1; }
+
+class Slot {
+ public:
+  constexpr Slot() = default;
+  constexpr Slot(Bank bank, uint32_t cell) : bits_(cell * sizeof(Cell) + static_cast<uint32_t>(bank)) {}
+
+  constexpr Bank bank() const { return static_cast<Bank>(bits_ % kBanks); }
+  constexpr uint32_t cell() const { return bits_ / sizeof(Cell); }
+  constexpr uint32_t byte_offset() const { return bits_ & ~(kBanks - 1); }
+  constexpr bool operator==(const Slot&) const = default;
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+// One scalar operand: vectors, pairs and addresses are flattened into these.
+struct Value {
+  static constexpr uint32_t kNoRegister = ~0U;
+
+  Slot slot;
+  Width width = Width::Word;
+  ptx::Type type = ptx::Type::B32;        // as the instruction reads it
+  uint32_t reg = kNoRegister;             // numbers the routine's registers, which may share slots
+  const ptx::Operand* operand = nullptr;  // null if the PTX does not spell it
+
+  bool is_register() const { return reg != kNoRegister; }
+};
+
+// The argument or symbol that an address was computed from.
+struct Anchor {
+  Value address;
+  ptx::Space space = ptx::Space::Generic;
+};
+
+// The address is always the first source.
+struct MemoryOperand {
+  ptx::Space space = ptx::Space::Generic;
+  int64_t offset = 0;
+  uint32_t bytes = 0;          // for each lane
+  uint32_t element_bytes = 0;  // of each register's share
+  std::optional<Anchor> anchor;
+  LaneAccess access = nullptr;
+};
+
+// A run of bytes among a frame's parameters.
+struct ParameterSpan {
+  uint32_t offset = 0;
+  uint32_t bytes = 0;
+};
+
+struct Signature {
+  std::vector<ParameterSpan> results;
+  std::vector<ParameterSpan> parameters;
+};
+
+// What poison tracking needs to know of an op beyond its dataflow.
+struct FloatTraits {
+  bool flushes = false;      // .ftz
+  bool clamps = false;       // min, max or .sat: a finite result owes nothing to an infinite source
+  bool exponential = false;  // an infinity from here may be meant to vanish again, as in a sigmoid
+  // A NaN or infinity that this op passes on is the math library's answer to `OpInfo::arguments`.
+  bool library_answer = false;
+};
+
+struct OpInfo {
+  const ptx::Function* function = nullptr;
+  const ptx::Instruction* instruction = nullptr;
+  const ptx::Instruction* fused_with = nullptr;  // the multiplication that ptxas would fold into this
+  bool glue = false;                             // added by lowering to serve `instruction`
+  bool exits = false;                            // ends the thread
+
+  ptx::Dataflow dataflow = ptx::Dataflow::None;
+  std::vector<Value> results;
+  std::vector<Value> sources;
+  std::vector<Value> arguments;  // see FloatTraits::library_answer
+  std::optional<Value> guard;
+  bool guard_negated = false;
+  Handler body = nullptr;  // the handler without its guard
+
+  FloatTraits floats;
+  std::optional<MemoryOperand> memory;
+  Signature call;                // the caller's side
+  std::vector<int32_t> targets;  // of brx.idx, relative to the op
+  std::string problem;           // why it cannot run, if it cannot
+};
+
+struct alignas(64) Op {
+  static constexpr unsigned kSlots = 7;
+
+  Handler run = nullptr;
+  std::array<Slot, kSlots> slots{};  // results, then sources; any beyond these are in `info` alone
+  // Which inactive lanes of the results must survive: none, if no other path can be using them.
+  LaneMask preserve = LaneMask::all();
+  // The exponent bits of each float in the result (its high word), if poison may be born here.
+  // `kWatchZeros` in the low bit asks for zeros to be looked at too.
+  uint32_t watch = 0;
+  uint32_t site = 0;  // numbers the program's memory ops
+  uint64_t mode = 0;  // the handler's own: an address offset, a branch distance, packed modifiers
+  const OpInfo* info = nullptr;
+
+  static constexpr uint32_t kWatchZeros = 1;
+};
+static_assert(sizeof(Op) == 64);
+
+}  // namespace ptxemu

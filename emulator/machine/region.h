@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "emulator/machine/object.h"
+#include "emulator/machine/storage.h"
+
+namespace ptxemu {
+
+// What a memory op needs to check and translate addresses in one object: each remembers the last.
+struct Window {
+  static constexpr uint64_t kLargest = uint64_t{1} << 31;  // so that offsets fit 32-bit lanes
+
+  uint64_t start = 0;  // generic
+  uint32_t bytes = 0;
+  uint32_t lane_stride = 0;  // local memory gives each lane its own copy
+  std::byte* host = nullptr;
+  Shadow* shadow = nullptr;
+  uint64_t shadow_offset = 0;
+  bool contended = false;  // other host threads may be using it
+
+  bool known_clean() const {
+    return shadow == nullptr || shadow->clean_up_to(shadow_offset + bytes + uint64_t{lane_stride} * (kWarpSize - 1));
+  }
+};
+
+// An object, and where its bytes are.
+struct Region {
+  Object object;
+  std::shared_ptr<Storage> storage;
+  uint64_t storage_offset = 0;
+  uint32_t lane_stride = 0;
+
+  uint64_t offset_of(uint64_t address, unsigned lane) const {
+    return storage_offset + (address - object.start) + uint64_t{lane} * lane_stride;
+  }
+  Window window_around(uint64_t address) const {
+    constexpr uint64_t kStep = Window::kLargest / 2;
+    const uint64_t skipped = object.bytes <= Window::kLargest ? 0 : (address - object.start) / kStep * kStep;
+    return {object.start + skipped,
+            static_cast<uint32_t>(std::min(object.bytes - skipped, Window::kLargest)),
+            lane_stride,
+            storage->data() + storage_offset + skipped,
+            storage->shadow(),
+            storage_offset + skipped,
+            object.allocation != nullptr};
+  }
+};
+
+}  // namespace ptxemu

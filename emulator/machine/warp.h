@@ -1,0 +1,179 @@
+// Thirty-two threads that run together while they can.
+//
+// When a branch splits them, each group of lanes becomes a path. One path runs and the others are
+// parked. Lowering lays code out so that a join always comes after the branches that lead to it, and
+// the path that is furthest behind runs first: so lanes rejoin at the first chance. As on Volta and
+// later, a path that waits or spins lets the others go on.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "emulator/machine/events.h"
+#include "emulator/machine/frame.h"
+#include "emulator/machine/op.h"
+
+namespace ptxemu {
+
+class Cta;
+
+// What lanes that waited for each other brought along.
+struct Meeting {
+  Lanes<uint64_t> values{};  // of a warp-wide instruction's first source
+  LanePoisons poisons;
+  LaneMask lanes;
+  uint32_t voters = 0;  // at a reducing barrier
+  uint32_t ayes = 0;
+};
+
+struct BarrierWait {
+  uint32_t barrier = 0;
+  uint32_t threads = 0;  // 0: the whole CTA
+  bool blocks = true;    // false for bar.arrive
+  bool reduces = false;
+};
+
+class Warp {
+ public:
+  Warp(Cta& cta, uint32_t index);
+
+  // ---- For handlers: operands ----
+
+  template <class T>
+  T& at(Slot slot) const {
+    return *reinterpret_cast<T*>(banks_[static_cast<unsigned>(slot.bank())] + slot.byte_offset());
+  }
+  // One lane of a value, zero-extended from its cell.
+  uint64_t read(Slot slot, Width width, unsigned lane) const;
+  void write(Slot slot, Width width, unsigned lane, uint64_t bits) const;
+  uint64_t read(const Value& value, unsigned lane) const { return read(value.slot, value.width, lane); }
+  void write(const Value& value, unsigned lane, uint64_t bits) const { write(value.slot, value.width, lane, bits); }
+  // All lanes, cut to the width of the value's type.
+  void read(const Value& value, Lanes<uint64_t>& bits) const;
+
+  LaneMask active() const { return active_; }
+  LaneMask live() const { return live_; }
+  // The lanes of the op's results that must keep their values.
+  LaneMask kept(const Op& op) const { return idle_ & op.preserve; }
+  LaneMask guard_passes(const OpInfo& info) const {
+    if (!info.guard) return active_;
+    const LaneMask guard = at<LaneMask>(info.guard->slot);
+    return active_ & (info.guard_negated ? ~guard : guard);
+  }
+  Window& window(const Op& op) const { return windows_[op.site]; }
+  Frame& frame() const { return *frame_; }
+  Cta& cta() const { return cta_; }
+  uint32_t index() const { return index_; }
+  Site site(const Op* op) const;
+
+  // ---- For handlers: control. Each returns what the handler should return. ----
+
+  const Op* go_to(const Op* target) { return target < next_join_ ? target : park(target); }
+  const Op* diverge(LaneMask taken, const Op* target, const Op* otherwise);
+  // Sends some of the active lanes to wait at `target`. The rest, if any, stay active.
+  void send(LaneMask lanes, const Op* target);
+  const Op* park(const Op* target);
+  // Counts a turn of a loop that may be waiting for another thread, and in time lets that thread run.
+  const Op* poll(const Op* next);
+  const Op* enter(const Routine& callee, const Op* call);
+  const Op* leave();
+  const Op* exit();
+  const Op* stop(const Op* op, Fault fault, std::string reason = {});
+
+  // Runs the op's body for some of the active lanes only.
+  const Op* run_for(LaneMask lanes, const Op* op);
+
+  // An op that has to wait for other lanes is run again once they have come, and then finds `meeting`.
+  const Op* wait_for_members(const Op* op, const Lanes<uint32_t>& members);
+  const Op* wait_at_barrier(const Op* op, const BarrierWait& wait);
+  const Meeting* meeting() const { return meeting_.get(); }
+
+  // A handler covers the common case. Before it changes anything, it may give up and leave the op to
+  // a careful step, which deals with faults and poison.
+  const Op* trip(const Op* op) {
+    tripped_ = op;
+    return nullptr;
+  }
+  // Whether a careful step is running this op, and so looks after its poison.
+  bool supervised() const { return supervised_; }
+  // Where a shuffle took each lane's value from.
+  Lanes<uint32_t>& source_lanes() { return source_lanes_; }
+
+  // ---- For the CTA ----
+
+  void start();
+  // Runs until every lane has exited, waits or has let others go. Returns false if none could move.
+  bool run();
+  bool asleep() const;
+  void pass_barrier(const std::shared_ptr<const Meeting>& votes);
+  void list_waiters(std::vector<Stop::Waiter>& waiters) const;
+
+ private:
+  friend class Stepper;
+
+  enum class Wait : uint8_t { None, Asleep, Members, Barrier };
+  struct Path {
+    const Op* pc;
+    Frame* frame;
+    LaneMask lanes;
+    Wait wait = Wait::None;
+    LaneMask members;
+    BarrierWait barrier;
+    std::shared_ptr<const Meeting> meeting;
+  };
+
+  void add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait = Wait::None);
+  const Op* pick_path();
+  void use_frame(Frame& frame);
+  void run_path(const Op* op);
+  void convene_meetings();
+  void arrive_at_barrier();
+  Frame& open_frame(const Routine& routine, const Op* call, LaneMask lanes);
+  void leave_frame(Frame& frame);
+  Site site(const Op* op, const Frame& frame) const;
+
+  std::array<std::byte*, kBanks> banks_{};
+  LaneMask active_;
+  LaneMask idle_;                  // the frame's other lanes
+  const Op* next_join_ = nullptr;  // the first place ahead at which a path is parked
+  Window* windows_;
+  const Op* tripped_ = nullptr;
+  Frame* frame_ = nullptr;
+  bool supervised_ = false;
+  bool at_barrier_ = false;
+  uint32_t patience_ = 0;
+  LaneMask live_;
+
+  Cta& cta_;
+  uint32_t index_;
+  std::vector<Path> paths_;
+  std::shared_ptr<const Meeting> meeting_;
+  std::unique_ptr<Meeting> offers_;  // from lanes that wait for members
+  std::vector<std::unique_ptr<Frame>> frames_;
+  std::vector<std::vector<Frame*>> spare_frames_;  // by routine
+  std::array<Cell, kWarpCells> specials_{};
+  Lanes<uint32_t> source_lanes_{};
+};
+
+inline uint64_t Warp::read(Slot slot, Width width, unsigned lane) const {
+  switch (width) {
+    case Width::Predicate: return at<LaneMask>(slot).has(lane) ? 1 : 0;
+    case Width::Word: return at<Lanes<uint32_t>>(slot)[lane];
+    default: return at<Lanes<uint64_t>>(slot)[lane];
+  }
+}
+
+inline void Warp::write(Slot slot, Width width, unsigned lane, uint64_t bits) const {
+  switch (width) {
+    case Width::Predicate:
+      at<LaneMask>(slot) = (at<LaneMask>(slot) - LaneMask::only(lane)) | LaneMask{(bits != 0 ? 1U : 0U) << lane};
+      break;
+    case Width::Word: at<Lanes<uint32_t>>(slot)[lane] = static_cast<uint32_t>(bits); break;
+    default: at<Lanes<uint64_t>>(slot)[lane] = bits;
+  }
+}
+
+}  // namespace ptxemu
