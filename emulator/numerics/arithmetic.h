@@ -1,7 +1,8 @@
 // Correctly rounded arithmetic on f16, bf16, f32 and f64, with an H100's NaNs. Integer code only.
 //
 // A NaN result is the canonical one, except in f64. There a NaN operand comes back quieted, with its
-// sign and payload, and an invalid operation gives kInvalidF64.
+// sign and payload, and an invalid operation gives kInvalidF64. Of several NaNs the second operand's
+// wins, then the first's (in div, the first's), as on a device when ptxas leaves them in order.
 #pragma once
 
 #include "emulator/numerics/format.h"
