@@ -1,7 +1,16 @@
 add_library(ptxemu_isa STATIC
+  approximate.cpp
+  conversion.cpp
+  conversion_vectors.cpp
+  float_arithmetic.cpp
+  float_comparison.cpp
+  float_vectors.cpp
+  floats.cpp
+  half_vectors.cpp
   integer.cpp
   lanewise.cpp
   selection.cpp
+  video.cpp
 )
 target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics)
 

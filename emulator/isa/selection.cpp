@@ -22,6 +22,15 @@ const auto& rows_by_opcode() {
              atomic_family(),
              collective_family(),
              control_family(),
+             // A vector family comes before the general one that takes the forms it leaves.
+             float_vector_family(),
+             half_vector_family(),
+             float_arithmetic_family(),
+             approximate_family(),
+             float_comparison_family(),
+             conversion_vector_family(),
+             conversion_family(),
+             video_family(),
          }) {
       for (const Row& row : family) (*all)[row.opcode].push_back(&row);
     }

@@ -52,6 +52,14 @@ Family memory_family();
 Family atomic_family();
 Family collective_family();
 Family control_family();
+Family float_vector_family();
+Family half_vector_family();
+Family float_arithmetic_family();
+Family approximate_family();
+Family float_comparison_family();
+Family conversion_vector_family();
+Family conversion_family();
+Family video_family();
 
 // The semantics of an instruction, or empty ones and the reason.
 Semantics select(const ptx::Instruction& instruction, const OpInfo& info, std::string& problem);

@@ -1,0 +1,77 @@
+// The .approx and .full instructions, which run on the special-function unit.
+#include "emulator/numerics/approximate.h"
+
+#include "emulator/isa/half_floats.h"
+
+namespace ptxemu::isa {
+namespace {
+
+namespace approximate = numerics::approximate;
+namespace sfu = numerics::sfu;
+using approximate::Division;
+using numerics::Format;
+using ptx::Type;
+using Host = approximate::HostArithmetic;
+
+template <auto WithFtz, auto WithoutFtz>
+Semantics select_f32(Request& request) {
+  if (request.type() != Type::F32 || !request.take("approx")) return {};
+  return request.take("ftz") ? lanewise_float<WithFtz>() : lanewise_float<WithoutFtz>();
+}
+
+Semantics select_rcp(Request& request) {
+  if (request.type() != Type::F64) return select_f32<sfu::rcp, approximate::rcp<Host>>(request);
+  return request.take("approx") && request.take("ftz") ? lanewise_float<approximate::rcp_ftz_f64>()
+                                                       : Semantics{};
+}
+
+Semantics select_rsqrt(Request& request) {
+  if (request.type() != Type::F64) return select_f32<sfu::rsqrt, approximate::rsqrt<Host>>(request);
+  if (!request.take("approx")) return {};
+  return request.take("ftz") ? lanewise_float<approximate::rsqrt_ftz_f64>()
+                             : lanewise_float<approximate::rsqrt_f64<Host>>();
+}
+
+Semantics select_ex2(Request& request) {
+  if (request.type() == Type::F32) return select_f32<sfu::ex2, approximate::ex2<Host>>(request);
+  // The bf16 forms always flush, and say so. The f16 ones never do.
+  if (!request.take("approx") || (ptx::element_of(request.type()) == Type::Bf16 && !request.take("ftz")))
+    return {};
+  return lanewise_halves(request, []<Format kFormat> { return approximate::of_half<kFormat, sfu::ex2>; });
+}
+
+Semantics select_tanh(Request& request) {
+  if (!request.take("approx")) return {};
+  if (request.type() == Type::F32) return lanewise_float<sfu::tanh>();
+  return lanewise_halves(request, []<Format kFormat> { return approximate::of_half<kFormat, sfu::tanh>; });
+}
+
+template <Division kDivision>
+Semantics select_division(Request& request) {
+  return request.take("ftz") ? lanewise_float<approximate::div<kDivision, kFlush, Host>>()
+                             : lanewise_float<approximate::div<kDivision, kKeep, Host>>();
+}
+
+Semantics select_div(Request& request) {
+  if (request.type() != Type::F32) return {};
+  if (request.take("approx")) return select_division<Division::Approx>(request);
+  return request.take("full") ? select_division<Division::Full>(request) : Semantics{};
+}
+
+constexpr Row kRows[] = {
+    {"rcp", select_rcp},
+    {"rsqrt", select_rsqrt},
+    {"sqrt", select_f32<sfu::sqrt, approximate::sqrt<Host>>},
+    {"ex2", select_ex2},
+    {"lg2", select_f32<sfu::lg2, approximate::lg2<Host>>},
+    {"sin", select_f32<sfu::sin, sfu::sin>},
+    {"cos", select_f32<sfu::cos, sfu::cos>},
+    {"tanh", select_tanh},
+    {"div", select_div},
+};
+
+}  // namespace
+
+Family approximate_family() { return kRows; }
+
+}  // namespace ptxemu::isa

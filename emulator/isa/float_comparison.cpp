@@ -1,0 +1,215 @@
+// PTX ISA, "Comparison and Selection Instructions" and "Half Precision Comparison Instructions", where
+// the values compared are floats; and testp.
+#include "emulator/isa/floats.h"
+#include "emulator/numerics/compare.h"
+#include "emulator/numerics/host_half.h"
+
+namespace ptxemu::isa {
+namespace {
+
+namespace host = numerics::host;
+using numerics::Format;
+using numerics::Order;
+using numerics::Subnormals;
+using ptx::Comparison;
+using ptx::Type;
+
+// A comparison is the set of orders in which it holds.
+using Orders = uint8_t;
+constexpr Orders only(Order order) { return 1 << static_cast<int>(order); }
+constexpr Orders kLess = only(Order::Less);
+constexpr Orders kEqual = only(Order::Equal);
+constexpr Orders kGreater = only(Order::Greater);
+constexpr Orders kUnordered = only(Order::Unordered);
+constexpr Orders kOrdered = kLess | kEqual | kGreater;
+
+// Empty for the comparisons that only integers have.
+constexpr Orders orders_of(Comparison comparison) {
+  switch (comparison) {
+    case Comparison::Eq: return kEqual;
+    case Comparison::Ne: return kLess | kGreater;
+    case Comparison::Lt: return kLess;
+    case Comparison::Le: return kLess | kEqual;
+    case Comparison::Gt: return kGreater;
+    case Comparison::Ge: return kGreater | kEqual;
+    case Comparison::Num: return kOrdered;
+    case Comparison::Equ: return kUnordered | kEqual;
+    case Comparison::Neu: return kUnordered | kLess | kGreater;
+    case Comparison::Ltu: return kUnordered | kLess;
+    case Comparison::Leu: return kUnordered | kLess | kEqual;
+    case Comparison::Gtu: return kUnordered | kGreater;
+    case Comparison::Geu: return kUnordered | kGreater | kEqual;
+    case Comparison::Nan: return kUnordered;
+    default: return 0;
+  }
+}
+
+// ---- Every form, a lane at a time ----
+
+enum class Combine : uint8_t { None, And, Or, Xor };
+
+struct Test {
+  FloatType type;
+  Orders orders;
+  Subnormals subnormals;
+  Combine combine;
+
+  bool holds(uint64_t a, uint64_t b, unsigned element) const {
+    return (orders & only(numerics::compare(type.format(), type.element(a, element), type.element(b, element),
+                                            subnormals))) != 0;
+  }
+
+  bool combined(bool outcome, bool c) const {
+    switch (combine) {
+      case Combine::And: return outcome && c;
+      case Combine::Or: return outcome || c;
+      case Combine::Xor: return outcome != c;
+      case Combine::None: break;
+    }
+    return outcome;
+  }
+};
+
+// The second result is the first's opposite, or for packed halves the outcome of the upper one.
+std::pair<bool, bool> setp(Test test, uint64_t a, uint64_t b, bool c) {
+  const bool first = test.holds(a, b, 0);
+  const bool second = test.type.count() == 2 ? test.holds(a, b, 1) : !first;
+  return {test.combined(first, c), test.combined(second, c)};
+}
+
+struct Set {
+  Test test;
+  Type result;
+};
+
+uint64_t set(Set how, uint64_t a, uint64_t b, bool c) {
+  const std::optional<FloatType> float_result = FloatType::of(how.result);
+  const unsigned bits = ptx::bits_of(how.result) / how.test.type.count();
+  const uint64_t truth = float_result ? float_result->format().one() : low_bits(bits);
+  uint64_t packed = 0;
+  for (unsigned i = 0; i < how.test.type.count(); ++i) {
+    if (how.test.combined(how.test.holds(a, b, i), c)) packed |= truth << i * bits;
+  }
+  return packed;
+}
+
+uint64_t slct(Subnormals subnormals, uint64_t a, uint64_t b, uint32_t c) {
+  return (only(numerics::compare(numerics::kF32, c, 0, subnormals)) & (kGreater | kEqual)) != 0 ? a : b;
+}
+
+// In the order of select_testp's flags.
+enum class Property : uint8_t { Finite, Infinite, Number, NotANumber, Normal, Subnormal };
+
+template <Format kFormat>
+bool testp(Property property, uint64_t a) {
+  switch (property) {
+    case Property::Finite: return kFormat.is_finite(a);
+    case Property::Infinite: return kFormat.is_infinite(a);
+    case Property::Number: return !kFormat.is_nan(a);
+    case Property::NotANumber: return kFormat.is_nan(a);
+    case Property::Normal: return kFormat.is_finite(a) && !kFormat.is_subnormal(a);  // zeros too
+    case Property::Subnormal: break;
+  }
+  return kFormat.is_subnormal(a);
+}
+
+// ---- Plain setp, as vectors ----
+
+template <Orders kOrders, class T>
+bool ordered(T x, T y) {
+  if constexpr (kOrders == kEqual) return x == y;
+  if constexpr (kOrders == kLess) return x < y;
+  if constexpr (kOrders == (kLess | kEqual)) return x <= y;
+  if constexpr (kOrders == (kLess | kGreater)) return (x < y) | (x > y);
+  return !std::isunordered(x, y);
+}
+
+// Five relations serve all fourteen comparisons, with the operands swapped or the outcome inverted.
+constexpr uint64_t kInverted = LaneMask::all().bits;
+constexpr uint64_t kSwapped = uint64_t{1} << 32;
+
+template <class Bits, auto Read, Orders kOrders>
+const Op* compare_lanes(Warp& warp, const Op* op) {
+  const unsigned swapped = op->mode / kSwapped;
+  const Source<Bits> a(warp, op->slots[1 + swapped]);
+  const Source<Bits> b(warp, op->slots[2 - swapped]);
+  Bits mask = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    mask |= (ordered<kOrders>(Read(a[lane]), Read(b[lane])) ? ~Bits{0} : 0) & kLaneBit<Bits>[lane];
+  }
+  commit(warp, op, LaneMask{static_cast<uint32_t>(mask ^ op->mode)});
+  return op + 1;
+}
+
+template <class Bits, auto Read>
+Semantics vector_setp(Orders orders) {
+  uint64_t mode = 0;
+  if ((orders & kUnordered) != 0) {
+    orders = kOrdered & ~orders;
+    mode |= kInverted;
+  }
+  if ((orders & (kLess | kGreater)) == kGreater) {
+    orders ^= kLess | kGreater;
+    mode |= kSwapped;
+  }
+  switch (orders) {
+    case kEqual: return vectorised<compare_lanes<Bits, Read, kEqual>>(mode);
+    case kLess: return vectorised<compare_lanes<Bits, Read, kLess>>(mode);
+    case kLess | kEqual: return vectorised<compare_lanes<Bits, Read, kLess | kEqual>>(mode);
+    case kLess | kGreater: return vectorised<compare_lanes<Bits, Read, kLess | kGreater>>(mode);
+    default: return vectorised<compare_lanes<Bits, Read, kOrdered>>(mode);
+  }
+}
+
+// ---- Selectors ----
+
+Semantics select_vector_setp(Request& request) {
+  const Orders orders = orders_of(request.instruction.comparison);
+  if (orders == 0 || request.results() != 1 || request.sources() != 2) return {};
+  if (request.type() == Type::F16) return vector_setp<uint32_t, host::widen_half<numerics::kF16>>(orders);
+  if (request.type() == Type::Bf16) return vector_setp<uint32_t, host::widen_half<numerics::kBf16>>(orders);
+  return for_host_float(request, request.type(), [&]<class Bits, Subnormals kFtz> {
+    return vector_setp<Bits, host::operand<kFtz, Bits>>(orders);
+  });
+}
+
+std::optional<Test> take_test(Request& request, Type compared) {
+  const std::optional<FloatType> type = FloatType::of(compared);
+  const Orders orders = orders_of(request.instruction.comparison);
+  if (!type || orders == 0) return {};
+  return Test{*type, orders, take_ftz(request),
+              static_cast<Combine>(request.take_one_of({"and", "or", "xor"}) + 1)};
+}
+
+Semantics select_setp(Request& request) {
+  const std::optional<Test> test = take_test(request, request.type());
+  return test ? per_lane<setp>(*test) : Semantics{};
+}
+
+Semantics select_set(Request& request) {
+  const std::optional<Test> test = take_test(request, request.type(1));
+  return test ? per_lane<set>(Set{*test, request.type(0)}) : Semantics{};
+}
+
+Semantics select_slct(Request& request) {
+  return request.type(1) == Type::F32 ? per_lane<slct>(take_ftz(request)) : Semantics{};
+}
+
+Semantics select_testp(Request& request) {
+  const int flag = request.take_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+  if (flag < 0) return {};
+  const auto property = static_cast<Property>(flag);
+  if (request.type() == Type::F32) return per_lane<testp<numerics::kF32>>(property);
+  return request.type() == Type::F64 ? per_lane<testp<numerics::kF64>>(property) : Semantics{};
+}
+
+constexpr Row kRows[] = {
+    {"setp", select_vector_setp}, {"setp", select_setp},   {"set", select_set},
+    {"slct", select_slct},        {"testp", select_testp},
+};
+
+}  // namespace
+
+Family float_comparison_family() { return kRows; }
+
+}  // namespace ptxemu::isa
