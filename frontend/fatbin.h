@@ -21,8 +21,8 @@ enum class Compression : uint8_t { None, Lz4, Zstd };
 // One piece of device code. It points into the fatbin's bytes.
 struct Entry {
   Kind kind = Kind::Other;
-  uint32_t architecture = 0;  // 90 for sm_90 and compute_90
-  char suffix = 0;            // 'a' for compute_90a, 'f' for compute_100f, else 0
+  uint32_t architecture = 0;   // 90 for sm_90 and compute_90
+  char suffix = 0;             // 'a' for compute_90a, 'f' for compute_100f, else 0
   uint32_t version_major = 0;  // of the PTX language
   uint32_t version_minor = 0;
   std::string identifier;     // the source file's name, if nvcc recorded it

@@ -84,12 +84,18 @@ enum class Comparison : uint8_t {
   Nan
 };
 
+std::string_view name_of(Rounding rounding);  // without the dot; empty for None
+std::string_view name_of(Comparison comparison);
+std::optional<Rounding> rounding_named(std::string_view name);
+std::optional<Comparison> comparison_named(std::string_view name);
+
 struct Form;
 
 struct Instruction {
   const Form* form = nullptr;  // null if no row of the table fits; `problem` then says why
   std::string problem;
-  std::string_view opcode;  // the first word alone: "ld", "cp", "mbarrier"
+  std::string_view opcode;    // the first word alone: "ld", "cp", "mbarrier"
+  std::string_view spelling;  // the whole mnemonic as written; the printer takes only its order from it
   Dataflow dataflow = Dataflow::None;
 
   // The dotted words after the opcode. Each lands in exactly one of these fields.

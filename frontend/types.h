@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace ptxemu::ptx {
@@ -41,6 +42,23 @@ enum class Type : uint8_t {
   S2,
   U4,
   S4,
+  E4m3x4,
+  E5m2x4,
+  E2m1,
+  E2m1x2,
+  E2m1x4,
+  E2m3,
+  E2m3x2,
+  E2m3x4,
+  E3m2,
+  E3m2x2,
+  E3m2x4,
+  Ue4m3,
+  Ue8m0,
+  Ue8m0x2,
+  Texref,  // opaque: a variable of one of these three types stands for a 64-bit handle
+  Samplerref,
+  Surfref,
 };
 
 std::string_view name_of(Type type);  // without the dot
@@ -48,9 +66,13 @@ unsigned bits_of(Type type);          // of the whole value: 32 for f16x2, 1 for
 Type element_of(Type type);           // f16 for f16x2; a type that is not packed is its own element
 bool is_float(Type type);             // packed ones too
 bool is_signed(Type type);            // signed integers only
+bool is_untyped(Type type);           // .b8 to .b128
+bool is_opaque(Type type);
+std::optional<Type> type_named(std::string_view name);
 
 enum class Space : uint8_t { Generic, Reg, Const, Global, Local, Param, Shared, SharedCluster, Tex };
 
-std::string_view name_of(Space space);  // without the dot
+std::string_view name_of(Space space);                    // without the dot
+std::optional<Space> space_named(std::string_view name);  // knows "shared::cta" and "param::func" too
 
 }  // namespace ptxemu::ptx

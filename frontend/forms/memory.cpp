@@ -1,0 +1,91 @@
+// Loads, stores, atomics, cache control and the stack.
+#include "frontend/forms/form.h"
+
+namespace ptxemu::ptx {
+
+std::span<const Form> memory_forms() {
+  using enum Dataflow;
+  static constexpr Form kForms[] = {
+      // PTX ISA, "Data Movement and Conversion Instructions".
+      {"ld{.weak}{.$window|param::func}{.ca|cg|cs|lu|cv|$l1_evict}{.$l2_evict}{.L2::cache_hint}"
+       "{.$prefetch}{.$vec}.$memory",
+       "=~d*v, [a], policy:b64?L2::cache_hint", Load},
+      {"ld.global.nc{.ca|cg|cs|$l1_evict}{.$l2_evict}{.L2::cache_hint}{.$prefetch}{.$vec}.$memory",
+       "=~d*v, [a], policy:b64?L2::cache_hint", Load},
+      {"ld.volatile{.$coherent|local}{.$prefetch}{.$vec}.$memory", "=~d*v, [a]", Load},
+      {"ld.relaxed|acquire.$scope{.$coherent}{.$l1_evict}{.$l2_evict}{.L2::cache_hint}{.$prefetch}"
+       "{.$vec}.$memory",
+       "=~d*v, [a], policy:b64?L2::cache_hint", Load},
+      {"ld.mmio.relaxed.sys{.global}.$memory", "=~d, [a]", Load},
+      {"ldu{.global}{.v2|v4}.$memory", "=~d*v, [a]", Load},
+      {"st{.weak}{.$coherent|local|param|param::func}{.wb|cg|cs|wt|$l1_evict}{.$l2_evict}"
+       "{.L2::cache_hint}{.$vec}.$memory",
+       "[a], ~b*v, policy:b64?L2::cache_hint", Store},
+      {"st.volatile{.$coherent|local}{.$vec}.$memory", "[a], ~b*v", Store},
+      {"st.relaxed|release.$scope{.$coherent}{.$l1_evict}{.$l2_evict}{.L2::cache_hint}{.$vec}.$memory",
+       "[a], ~b*v, policy:b64?L2::cache_hint", Store},
+      {"st.mmio.relaxed.sys{.global}.$memory", "[a], ~b", Store},
+      {"st.bulk{.weak}{.shared::cta}", "[a], size:address, #value:u64", Store},
+
+      {"multimem.ld_reduce{.weak|relaxed|acquire}{.$scope}{.global}.min|max|add|$bool"
+       "{.acc::f32|acc::f16}{.$vec}.$multimem",
+       "=~d*v, [a]", Load},
+      {"multimem.st{.weak|relaxed|release}{.$scope}{.global}{.$vec}.$multimem", "[a], ~b*v", Store},
+      {"multimem.red{.relaxed|release}{.$scope}{.global}.min|max|add|$bool{.$vec}.$multimem", "[a], b*v",
+       Atomic},
+
+      {"prefetch{.global|local}.L1|L2", "[a]", None},
+      {"prefetch{.global}.L2::evict_last|L2::evict_normal", "[a]", None},
+      {"prefetch{.const|param}.tensormap", "[a]", None},
+      {"prefetchu.L1", "[a]", None},
+      {"applypriority{.global}.L2::evict_normal", "[a], #size:u32", None},
+      {"discard{.global}.L2", "[a], #size:u32", None},
+      {"createpolicy.range{.global}.$l2_evict|L2::evict_unchanged"
+       "{.L2::evict_first|L2::evict_unchanged}.b64",
+       "=policy, [a], primary:u32, total:u32", Compute},
+      {"createpolicy.fractional.$l2_evict|L2::evict_unchanged{.L2::evict_first|L2::evict_unchanged}.b64",
+       "=policy, fraction:f32?", Compute},
+      {"createpolicy.cvt.L2.b64", "=policy, property", Compute},
+
+      // "Parallel Synchronization and Communication Instructions": atom and red.
+      {"atom{.$sem}{.$scope}{.$coherent}.$bool{.L2::cache_hint}.b32|b64",
+       "=d, [a], b, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.$coherent}.exch{.L2::cache_hint}.b32|b64|b128",
+       "=d, [a], b, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.$coherent}.cas.$bits|b128", "=d, [a], b, c", Atomic},
+      {"atom{.$sem}{.$scope}{.$coherent}.add{.L2::cache_hint}.$int32|u64|f32|f64",
+       "=d, [a], b, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.$coherent}.inc|dec{.L2::cache_hint}.u32",
+       "=d, [a], b, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.$coherent}.min|max{.L2::cache_hint}.$int32|$int64",
+       "=d, [a], b, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.$coherent}.add.noftz{.L2::cache_hint}.$half",
+       "=d, [a], b, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.global}.add{.L2::cache_hint}.v2|v4.f32",
+       "=d*v, [a], b*v, policy:b64?L2::cache_hint", Atomic},
+      {"atom{.$sem}{.$scope}{.global}.add|min|max.noftz{.L2::cache_hint}.$vec.$half",
+       "=d*v, [a], b*v, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.$coherent}.$bool{.L2::cache_hint}.b32|b64",
+       "[a], b, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.$coherent}.add{.L2::cache_hint}.$int32|u64|f32|f64",
+       "[a], b, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.$coherent}.inc|dec{.L2::cache_hint}.u32",
+       "[a], b, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.$coherent}.min|max{.L2::cache_hint}.$int32|$int64",
+       "[a], b, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.$coherent}.add.noftz{.L2::cache_hint}.$half",
+       "[a], b, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.global}.add{.L2::cache_hint}.v2|v4.f32",
+       "[a], b*v, policy:b64?L2::cache_hint", Atomic},
+      {"red{.relaxed|release}{.$scope}{.global}.add|min|max.noftz{.L2::cache_hint}.$vec.$half",
+       "[a], b*v, policy:b64?L2::cache_hint", Atomic},
+
+      // "Stack Manipulation Instructions".
+      {"stacksave.u32|u64", "=d", Compute},
+      {"stackrestore.u32|u64", "a", None},
+      {"alloca.u32|u64", "=pointer, size, #alignment:u32?", Compute},
+  };
+  return kForms;
+}
+
+}  // namespace ptxemu::ptx

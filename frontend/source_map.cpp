@@ -1,0 +1,145 @@
+#include "frontend/source_map.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "frontend/text.h"
+
+namespace ptxemu {
+namespace {
+
+// Each is a run of whole path components, where * stands for any text within one. A leading slash ties it to
+// the root.
+constexpr auto kLibraryPaths = std::to_array<std::string_view>({
+    // The system's headers, where Debian also puts the toolkit's.
+    "/usr/include",
+    "/usr/lib/cuda",
+    "/usr/lib/nvidia-cuda-toolkit",
+    // The toolkit, from NVIDIA's installers, Arch, the HPC SDK, conda and pip.
+    "/usr/local/cuda/include",
+    "/usr/local/cuda-*/include",
+    "/opt/cuda/include",
+    "/opt/cuda-*/include",
+    "hpc_sdk/*/*/cuda",
+    "targets/*-linux/include",
+    "*-packages/nvidia",
+    "nvidia/cu1*/include",
+    "nvidia/cuda_*/include",
+    // CCCL, in a toolkit or fetched beside a project.
+    "include/cccl",
+    "include/thrust",
+    "include/cub",
+    "include/cuda/std",
+    "include/cuda/__*",
+    "libcudacxx/include",
+    "thrust/thrust",
+    "cub/cub",
+    "thrust/detail",
+    "thrust/system",
+    // Parts of a toolkit that is installed anywhere else.
+    "include/crt/*.h",
+    "include/crt/*.hpp",
+    "include/cooperative_groups/details",
+    // Compilers' own headers.
+    "include/c++",
+    "lib*/gcc/*/*/include*",
+    "lib*/clang/*/include",
+});
+
+// The toolkit's headers that hold device code, for when only the name tells: they lie directly in "include".
+constexpr auto kToolkitHeaders = std::to_array<std::string_view>({
+    "cooperative_groups.h",
+    "cuda_awbarrier*.h",
+    "cuda_bf16.h*",
+    "cuda_device_runtime_api.h",
+    "cuda_fp16.h*",
+    "cuda_fp4.h*",
+    "cuda_fp6.h*",
+    "cuda_fp8.h*",
+    "cuda_pipeline*.h",
+    "cuda_runtime.h",
+    "cuda_runtime_api.h",
+    "cuComplex.h",
+    "curand_*.h",
+    "device_atomic_functions.h*",
+    "sm_*_functions.h*",
+    "sm_*_intrinsics.h*",
+    "surface_indirect_functions.h",
+    "texture_indirect_functions.h",
+    "vector_functions.h*",
+    "vector_types.h",
+});
+
+constexpr auto kGeneratedFiles =
+    std::to_array<std::string_view>({"tmpxft_*", "*.cudafe1.*", "__clang_cuda_*.h", "<built-in>"});
+
+bool matches(std::string_view pattern, std::string_view text) {
+  const size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  for (size_t resume = star; resume <= text.size(); ++resume) {
+    if (matches(pattern.substr(star + 1), text.substr(resume))) return true;
+  }
+  return false;
+}
+
+bool matches_any(std::span<const std::string_view> patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [&](std::string_view pattern) { return matches(pattern, text); });
+}
+
+// nvcc records paths such as /usr/local/cuda/bin/../include/cuda_fp16.hpp.
+std::vector<std::string_view> normal_components(std::string_view path) {
+  std::vector<std::string_view> components;
+  for (const std::string_view component : ptx::split(path, '/')) {
+    if (component == ".." && !components.empty() && components.back() != "..") {
+      components.pop_back();
+    } else if (component != ".") {
+      components.push_back(component);
+    }
+  }
+  return components;
+}
+
+}  // namespace
+
+std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Function& function,
+                                      const ptx::Instruction& instruction) {
+  std::vector<SourceFrame> stack;
+  for (uint32_t index = instruction.location; index != 0; index = module.locations[index].inlined_at) {
+    const ptx::Location& location = module.locations[index];
+    const auto file = module.files.find(location.file);
+    stack.push_back({location.inlined_at == 0 ? function.name : location.function,
+                     file == module.files.end() ? "" : file->second, location.line, location.column});
+  }
+  return stack;
+}
+
+bool is_library_file(std::string_view path) {
+  const std::vector<std::string_view> components = normal_components(path);
+  if (components.empty()) return false;
+  if (matches_any(kGeneratedFiles, components.back())) return true;
+  if (components.size() >= 2 && components[components.size() - 2] == "include" &&
+      matches_any(kToolkitHeaders, components.back())) {
+    return true;
+  }
+  return std::ranges::any_of(kLibraryPaths, [&](std::string_view library) {
+    const std::vector<std::string_view> patterns = ptx::split(library, '/');
+    const auto found = std::search(components.begin(), components.end(), patterns.begin(), patterns.end(),
+                                   [](auto component, auto pattern) { return matches(pattern, component); });
+    return library.starts_with('/') ? path.starts_with('/') && found == components.begin()
+                                    : found != components.end();
+  });
+}
+
+const SourceFrame* user_frame(const std::vector<SourceFrame>& stack) {
+  const SourceFrame* outermost = nullptr;
+  for (const SourceFrame& frame : stack) {
+    if (frame.line == 0 || frame.file.empty()) continue;
+    if (!is_library_file(frame.file)) return &frame;
+    outermost = &frame;
+  }
+  return outermost;
+}
+
+}  // namespace ptxemu
