@@ -17,11 +17,18 @@ struct InstructionOrigin {
   bool glue = false;                   // it only prepares an operand for what follows
 };
 
-// Whether ptxas would fuse in this module, given the options that its fatbin records.
+// Whether ptxas would change any bits in this module, given the options that its fatbin records.
+// It does not for -G and -O0.
+bool ptxas_optimizes(const ptx::Module& module, std::string_view assembler_options);
+
+// Whether it would also fuse. It does not for --fmad=false.
 bool ptxas_fuses(const ptx::Module& module, std::string_view assembler_options);
 
 // Rewrites the function so that a literal reading gives the device's bits. Returns one origin for each
-// instruction of the new body.
+// instruction of the new body. An instruction of the old one may have none, or several.
 std::vector<InstructionOrigin> fuse_products(ptx::Function& function);
+
+// The part of fuse_products that is left when ptxas optimizes, but does not fuse.
+std::vector<InstructionOrigin> simplify_floats(ptx::Function& function);
 
 }  // namespace ptxemu
