@@ -75,6 +75,11 @@ uint64_t convert_element(const BetweenFloats& how, uint64_t a) {
   const Format to = how.to.format();
   const Format from = how.from.format();
   const Subnormals subnormals = how.mode.subnormals;
+  // These are no arithmetic on a device, so they leave even a signalling NaN as it is.
+  const bool only_moves = to == from ? to.width() >= 32 : to == numerics::kF32 && from == numerics::kBf16;
+  if (only_moves && subnormals == kKeep && !how.integral && how.clamp == Clamp::None) {
+    return a << (to.width() - from.width());
+  }
   // .ftz is about f32 alone, and an H100 ignores it on the way to f16. It also makes a NaN canonical.
   if (subnormals == kFlush && from == numerics::kF32 && to != numerics::kF16) {
     a = from.is_nan(a) ? from.canonical_nan() : numerics::flush(from, a, kFlush);

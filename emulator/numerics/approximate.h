@@ -11,6 +11,7 @@
 namespace ptxemu::numerics::approximate {
 
 struct ExactArithmetic {
+  static uint32_t scale(uint32_t factor, uint32_t a) { return mul(factor, a); }
   template <class Bits, Mode kMode = Mode{}>
   static Bits mul(Bits a, Bits b) {
     return numerics::mul(host::kFormatOf<Bits>, a, b, kMode);
@@ -22,6 +23,11 @@ struct ExactArithmetic {
 };
 
 struct HostArithmetic {
+  // A multiply that feeds the unit, to which all NaNs are alike. A test for them here would make the
+  // unit's table reads conditional, and GCC could not vectorise those.
+  static uint32_t scale(uint32_t factor, uint32_t a) {
+    return host::bits(host::value(factor) * host::value(a));
+  }
   template <class Bits, Mode kMode = Mode{}>
   static Bits mul(Bits a, Bits b) {
     return host::mul<Bits, kMode>(a, b);
@@ -33,41 +39,42 @@ struct HostArithmetic {
 };
 
 using host::bits;
+using host::blend;
 
 // The unit flushes subnormals. Forms without .ftz scale them into its range, and the result back.
 constexpr bool is_tiny(uint32_t a) { return sfu::magnitude_of(a) < sfu::kMinNormal; }
 constexpr bool has_tiny_reciprocal(uint32_t a) {
   return sfu::magnitude_of(a) > sfu::magnitude_of(bits(0x1p126F));
 }
-constexpr uint32_t if_tiny(uint32_t a, float factor) { return bits(is_tiny(a) ? factor : 1.0F); }
+constexpr uint32_t if_tiny(uint32_t a, float factor) { return blend(is_tiny(a), bits(factor), bits(1.0F)); }
 
 template <class Arithmetic = ExactArithmetic>
 uint32_t rcp(uint32_t a) {
-  const uint32_t scale = has_tiny_reciprocal(a) ? bits(0.25F) : if_tiny(a, 0x1p24F);
-  return Arithmetic::mul(scale, sfu::rcp(Arithmetic::mul(scale, a)));
+  const uint32_t scale = blend(has_tiny_reciprocal(a), bits(0.25F), if_tiny(a, 0x1p24F));
+  return Arithmetic::mul(scale, sfu::rcp(Arithmetic::scale(scale, a)));
 }
 
 template <class Arithmetic = ExactArithmetic>
 uint32_t sqrt(uint32_t a) {
-  return Arithmetic::mul(if_tiny(a, 0x1p-12F), sfu::sqrt(Arithmetic::mul(if_tiny(a, 0x1p24F), a)));
+  return Arithmetic::mul(if_tiny(a, 0x1p-12F), sfu::sqrt(Arithmetic::scale(if_tiny(a, 0x1p24F), a)));
 }
 
 template <class Arithmetic = ExactArithmetic>
 uint32_t rsqrt(uint32_t a) {
-  return Arithmetic::mul(if_tiny(a, 0x1p12F), sfu::rsqrt(Arithmetic::mul(if_tiny(a, 0x1p24F), a)));
+  return Arithmetic::mul(if_tiny(a, 0x1p12F), sfu::rsqrt(Arithmetic::scale(if_tiny(a, 0x1p24F), a)));
 }
 
 template <class Arithmetic = ExactArithmetic>
 uint32_t lg2(uint32_t a) {
-  const uint32_t scaled = sfu::lg2(Arithmetic::mul(if_tiny(a, 0x1p24F), a));
-  return Arithmetic::fma(scaled, bits(1.0F), bits(is_tiny(a) ? -24.0F : 0.0F));
+  const uint32_t scaled = sfu::lg2(Arithmetic::scale(if_tiny(a, 0x1p24F), a));
+  return Arithmetic::fma(scaled, bits(1.0F), blend(is_tiny(a), bits(-24.0F), bits(0.0F)));
 }
 
 template <class Arithmetic = ExactArithmetic>
 uint32_t ex2(uint32_t a) {
   const bool underflows = a > bits(-126.0F);
-  const uint32_t power = sfu::ex2(Arithmetic::mul(bits(underflows ? 0.5F : 1.0F), a));
-  return Arithmetic::mul(power, underflows ? power : bits(1.0F));
+  const uint32_t power = sfu::ex2(Arithmetic::scale(blend(underflows, bits(0.5F), bits(1.0F)), a));
+  return Arithmetic::mul(power, blend(underflows, power, bits(1.0F)));
 }
 
 // div.full differs from div.approx only in how it treats a huge divisor: neither refines its result.
@@ -84,8 +91,8 @@ Factors division_factors(uint32_t a, uint32_t b) {
   constexpr Mode kMode{.subnormals = kSubnormals};
   if constexpr (kDivision == Division::Approx && kSubnormals == Subnormals::Flush) return {a, sfu::rcp(b)};
   uint32_t scale = kSubnormals == Subnormals::Keep ? if_tiny(b, 0x1p24F) : bits(1.0F);
-  if constexpr (kDivision == Division::Full) scale = has_tiny_reciprocal(b) ? bits(0.25F) : scale;
-  return {Arithmetic::template mul<uint32_t, kMode>(scale, a), sfu::rcp(Arithmetic::mul(scale, b))};
+  if constexpr (kDivision == Division::Full) scale = blend(has_tiny_reciprocal(b), bits(0.25F), scale);
+  return {Arithmetic::template mul<uint32_t, kMode>(scale, a), sfu::rcp(Arithmetic::scale(scale, b))};
 }
 
 template <Division kDivision, Subnormals kSubnormals, class Arithmetic = ExactArithmetic>
@@ -103,9 +110,9 @@ uint32_t of_half(uint32_t a) {
   const int32_t exponent = sfu::exponent_of(wide);
   const uint32_t normal = (sfu::magnitude_of(wide) - 0x3800'0000) >> 13;
   const uint32_t subnormal = sfu::significand_of(wide) >> sfu::shift_count(-1 - exponent);
-  const uint32_t finite = exponent < -14 ? subnormal : normal;
-  const uint32_t number = (wide >> 16 & 0x8000) | (exponent > 15 ? 0x7c00 : finite);
-  return wide == sfu::kNan ? 0x7fff : number;
+  const uint32_t finite = blend(exponent < -14, subnormal, normal);
+  const uint32_t number = (wide >> 16 & 0x8000) | blend(exponent > 15, 0x7c00U, finite);
+  return blend(wide == sfu::kNan, 0x7fffU, number);
 }
 
 // The f64 forms with .ftz see only the high word of `a`, and give only a high word. Its 20 fraction

@@ -14,7 +14,9 @@ int64_t rank(Format format, uint64_t a) {
 uint64_t extreme(Format format, uint64_t a, uint64_t b, MinMaxMode mode, Order wanted) {
   const bool a_is_nan = format.is_nan(a);
   const bool b_is_nan = format.is_nan(b);
-  if (mode.nan_wins ? a_is_nan || b_is_nan : a_is_nan && b_is_nan) return propagate_nan(format, b);
+  if (mode.nan_wins ? a_is_nan || b_is_nan : a_is_nan && b_is_nan) {
+    return propagate_nan(format, b_is_nan ? b : a);
+  }
 
   const uint64_t sign = mode.xorsign_abs ? (a ^ b) & format.sign_bit() : 0;
   a = flush(format, mode.xorsign_abs ? format.magnitude(a) : a, mode.subnormals);

@@ -23,6 +23,12 @@ constexpr double value(uint64_t a) { return std::bit_cast<double>(a); }
 constexpr uint32_t bits(float x) { return std::bit_cast<uint32_t>(x); }
 constexpr uint64_t bits(double x) { return std::bit_cast<uint64_t>(x); }
 
+// A select that stays one: GCC turns related ?: into branches, and cannot vectorise table reads in those.
+template <class Bits>
+constexpr Bits blend(bool condition, Bits if_true, Bits if_false) {
+  return if_false ^ ((if_true ^ if_false) & -Bits{condition});
+}
+
 // The bits of a result, with a device's NaN. In f64 that is x86's.
 inline uint32_t result(float x) { return std::isnan(x) ? 0x7fff'ffff : bits(x); }
 inline uint64_t result(double x) { return bits(x); }

@@ -11,9 +11,9 @@ template <Format kFormat>
 float widen_half(uint32_t a) {
   if constexpr (kFormat == kBf16) return value(a << 16);
   const auto magnitude = static_cast<int32_t>(a & 0x7fff);
-  const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x7000'0000 : 0x3800'0000);
+  const uint32_t normal = (magnitude << 13) + blend(magnitude >= 0x7c00, 0x7000'0000U, 0x3800'0000U);
   const uint32_t subnormal = bits(static_cast<float>(magnitude) * 0x1p-24F);
-  return value((a << 16 & 0x8000'0000) | (magnitude < 0x400 ? subnormal : normal));
+  return value((a << 16 & 0x8000'0000) | blend(magnitude < 0x400, subnormal, normal));
 }
 
 // Rounds to nearest even.

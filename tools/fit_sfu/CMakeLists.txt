@@ -1,5 +1,4 @@
 # A maintainer's tool: its output is kept in the tree, so it is not among the commands in bin/.
-add_library(ptxemu_fit_sfu STATIC fit.cpp)
-add_executable(fit_sfu main.cpp)
+add_executable(fit_sfu fit.cpp main.cpp)
 set_target_properties(fit_sfu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)
-target_link_libraries(fit_sfu PRIVATE ptxemu_fit_sfu fmt::fmt)
+target_link_libraries(fit_sfu PRIVATE fmt::fmt)
