@@ -123,7 +123,8 @@ class Harness {
     // ptxas unrolls loops up to sixteen times: 31 trips reach each copy of the body.
     kernel<<<kThreads / 128, 128>>>(device, device + kInputs * kThreads, scalars[0], scalars[1], 31);
     require(cudaGetLastError());
-    require(cudaMemcpy(out.data(), device + kInputs * kThreads, results * sizeof(Bits), cudaMemcpyDeviceToHost));
+    require(
+        cudaMemcpy(out.data(), device + kInputs * kThreads, results * sizeof(Bits), cudaMemcpyDeviceToHost));
     require(cudaFree(device));
     return out;
   }

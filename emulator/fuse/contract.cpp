@@ -133,10 +133,11 @@ class Contraction {
         return use.operand != kNone && absorbed_[use.instruction] == use.operand;
       });
     };
-    for (auto copy = product.copies.rbegin(); copy != product.copies.rend(); ++copy) {
-      if (!is_unread(*copy)) continue;
-      absorbed_[*copy] = as_copy(code_, *copy)->operand;
-      editor_.replace(*copy);
+    for (size_t left = product.copies.size(); left > 0; --left) {
+      const uint32_t copy = product.copies[left - 1];
+      if (!is_unread(copy)) continue;
+      absorbed_[copy] = as_copy(code_, copy)->operand;
+      editor_.replace(copy);
     }
     if (is_unread(product.instruction)) editor_.replace(product.instruction);
   }

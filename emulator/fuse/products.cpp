@@ -1,5 +1,6 @@
 #include "emulator/fuse/products.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "emulator/fuse/division.h"
@@ -77,6 +78,7 @@ class Tracer {
     bool negated = false;
     bool flushed = false;
     bool negated_since_flush = false;
+    bool merges = false;  // `end` meets another value of its register
     bool forked = false;  // some value before `end` has several uses
   };
 
@@ -96,6 +98,7 @@ class Tracer {
 
     path.forked |= code_.values.uses(path.end).size() > 1;
     path.end = use.instruction;
+    path.merges = std::ranges::count(code_.values.uses(path.end), Use{}) != 0;
     path.negated ^= copy->negates;
     path.negated_since_flush ^= path.flushed && copy->negates;
     if (!copy->flushes) return path;
@@ -112,7 +115,7 @@ class Tracer {
       return false;
     // ptxas does not look through a copy that flushes from an operand that is negated.
     if (path.flushed && path.negated_since_flush != is_subtracted(use)) return false;
-    return product_.is_shielded || reaches(use);
+    return reaches(use) || (product_.is_shielded && !path.merges);
   }
 
   const Analysis& code_;

@@ -41,7 +41,7 @@ struct Product {
   bool is_negated_somewhere = false;
 
   // Its only use is a copy that flushes. ptxas looks through that copy afresh for each sum, so that each
-  // believes itself the only user, wherever it is and whatever else reads the copy.
+  // believes itself the only user, whatever else reads the copy.
   bool is_shielded = false;
 };
 

@@ -120,11 +120,12 @@ class Simplifier {
     }
     std::optional<Operand> twin;
     if (changes_only_sign(maker)) twin = made_[maker];
-    for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
-      const bool negates = code_.at(*link).opcode == "neg";
+    for (; !chain.empty(); chain.pop_back()) {
+      const uint32_t link = chain.back();
+      const bool negates = code_.at(link).opcode == "neg";
       const Operand mask = integer_literal(negates ? kF32.sign_bit() : kF32.sign_bit() - 1);
-      twin = made_[*link] = editor_.precede(*link).glue(negates ? "xor.b32" : "and.b32", Type::B32,
-                                                        {twin.value_or(code_.at({*link, 1})), mask});
+      twin = made_[link] = editor_.precede(link).glue(negates ? "xor.b32" : "and.b32", Type::B32,
+                                                      {twin.value_or(code_.at({link, 1})), mask});
     }
     return twin;
   }
