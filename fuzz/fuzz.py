@@ -14,8 +14,8 @@ from kernels import DIALECTS, write_program
 
 HERE = Path(__file__).resolve().parent
 KERNELS_PER_PROGRAM = 125
-NVCC = ["nvcc", "-arch=sm_90", "-lineinfo", "-cudart=shared", "-w", f"-I{HERE}"]
 FAST = "-fast"  # a program whose name ends so is built with --use_fast_math
+FIXED_PROGRAMS = {"math": "math_library.cu", f"math{FAST}": "math_library.cu", "rules": "rules.cu"}
 
 
 class Failure(Exception):
@@ -29,37 +29,59 @@ def output_of(command: Sequence[str | Path]) -> str:
     return done.stdout
 
 
-def for_each(work: Callable[[Path], object], sources: Sequence[Path]) -> None:
+def for_each(work: Callable[[Path], str], sources: Sequence[Path]) -> list[str]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(work, sources))
+        return list(pool.map(work, sources))
 
 
-def sources_in(folder: Path) -> list[Path]:
-    sources = sorted(folder.glob("*.cu"))
-    if not sources:
-        raise Failure(f"{folder} holds no programs; make some with `fuzz.py generate`")
-    return sources
-
-
-def generate(folder: Path, seeds: range, types: Sequence[str], math_library: bool) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def generate(folder: Path, seeds: range, types: Sequence[str], fixed: bool) -> None:
+    programs = {name: f'#include "{file}"\n' for name, file in FIXED_PROGRAMS.items() if fixed}
     size = max(1, min(KERNELS_PER_PROGRAM, len(seeds) // 2))
     for index, start in enumerate(range(0, len(seeds), size)):
         part = seeds[start : start + size]
-        (folder / f"k{part.start}{FAST if index % 2 else ''}.cu").write_text(write_program(part, types))
-    for suffix in ("", FAST) if math_library else ():
-        (folder / f"math{suffix}.cu").write_text('#include "math_library.cu"\n')
+        programs[f"k{part.start}{FAST if index % 2 else ''}"] = write_program(part, types)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in programs.items():
+        source = folder / f"{name}.cu"
+        if not source.exists() or source.read_text() != text:
+            source.write_text(text)
+            source.with_suffix(".expected").unlink(missing_ok=True)
 
 
-def build(source: Path) -> Path:
-    program = source.resolve().with_suffix("")
-    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
-        output_of([*NVCC, *(["--use_fast_math"] if source.stem.endswith(FAST) else []), source, "-o", program])
-    return program
+class Batch:
+    """The programs in one folder."""
 
+    def __init__(self, folder: Path, nvcc: str, recordings: Path | None) -> None:
+        self.sources = sorted(folder.resolve().glob("*.cu"))
+        if not self.sources:
+            raise Failure(f"{folder} holds no programs; make some with `fuzz.py generate`")
+        self.nvcc = nvcc
+        self.recordings = recordings or folder
 
-def record(source: Path) -> None:
-    source.with_suffix(".expected").write_text(output_of([build(source)]))
+    def build(self, source: Path, target: str) -> Path:
+        program = source.with_suffix(f".{target}")
+        inputs = [source, HERE / "harness.h", *HERE.glob("*.cu")]
+        if not program.exists() or program.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
+            flags = ["--use_fast_math"] if source.stem.endswith(FAST) else []
+            flags += ["-arch=compute_90", f"-code={target}", "-lineinfo", "-w", f"-I{HERE}"]
+            output_of([self.nvcc, *flags, source, "-o", program])
+        return program
+
+    def recording_of(self, source: Path) -> Path:
+        return self.recordings / f"{source.stem}.expected"
+
+    def record(self, source: Path) -> str:
+        """Runs ptxas's code on a GPU. The program holds no PTX, so the driver cannot compile its own."""
+        output = output_of([self.build(source, "sm_90")])
+        self.recording_of(source).write_text(output)
+        return output
+
+    def expected(self, source: Path) -> str:
+        recording = self.recording_of(source)
+        return recording.read_text() if recording.exists() else self.record(source)
+
+    def emulate(self, source: Path, ptxemu: str) -> str:
+        return output_of([ptxemu, "run", "--check", "none", "--", self.build(source, "compute_90")])
 
 
 def hashes_in(output: str) -> dict[str, list[str]]:
@@ -68,27 +90,29 @@ def hashes_in(output: str) -> dict[str, list[str]]:
 
 def verdict(expected: list[str], actual: list[str] | None) -> str:
     if actual is None:
-        return "did not run"
+        return "absent"
     if actual == expected:
-        return "match"
+        return "equal"
     if actual[2] == expected[2]:
-        return "differ only in the bits of a NaN"
-    return "differ on edge inputs" if actual[0] == expected[0] else "differ on ordinary inputs"
+        return "different only in the bits of a NaN"
+    return "different on edge inputs" if actual[0] == expected[0] else "different on ordinary inputs"
 
 
-def compare(sources: Sequence[Path], ptxemu: str) -> bool:
-    for_each(record, [source for source in sources if not source.with_suffix(".expected").exists()])
-    for_each(build, sources)
+def compare(batch: Batch, ptxemu: str) -> bool:
+    recorded = for_each(batch.expected, batch.sources)
+    emulated = for_each(lambda source: batch.emulate(source, ptxemu), batch.sources)
     totals: Counter[str] = Counter()
-    for source in sources:
-        actual = hashes_in(output_of([ptxemu, "run", "--check", "none", "--", build(source)]))
-        for name, expected in hashes_in(source.with_suffix(".expected").read_text()).items():
+    for source, recording, emulation in zip(batch.sources, recorded, emulated, strict=True):
+        actual = hashes_in(emulation)
+        for name, expected in hashes_in(recording).items():
             outcome = verdict(expected, actual.get(name))
             totals[outcome] += 1
-            if outcome != "match":
-                print(f"{source.name} {name}: results {outcome}", flush=True)
-    print(f"{totals.total()} kernels: " + ", ".join(f"{count} {what}" for what, count in totals.most_common()))
-    return set(totals) == {"match"}
+            if outcome != "equal":
+                print(f"{source.name} {name}: {outcome}")
+    print(
+        f"{totals.total()} kernels: " + ", ".join(f"{count} {what}" for what, count in totals.most_common())
+    )
+    return set(totals) == {"equal"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -104,10 +128,13 @@ def parse_arguments() -> argparse.Namespace:
     generating.add_argument("--seed", type=int, default=0, help="of the first kernel; the next has the next")
     generating.add_argument("--count", type=int, default=1000, help="of kernels")
     generating.add_argument("--types", nargs="+", choices=DIALECTS, default=["float", "double"])
-    generating.add_argument("--math-library", action="store_true", help="add a call of every math function")
-    command("record", "build the programs, and save what a GPU prints")
-    comparing = command("compare", "name the kernels that differ under ptxemu; records what has no recording")
+    generating.add_argument("--fixed", action="store_true", help="add math_library.cu and rules.cu")
+    recording = command("record", "build the programs, and save what a GPU prints")
+    comparing = command("compare", "name the kernels that differ; use a GPU for what has no recording")
     comparing.add_argument("--ptxemu", default="ptxemu", help="the program to test")
+    for running in (recording, comparing):
+        running.add_argument("--nvcc", default="nvcc")
+        running.add_argument("--recordings", type=Path, help="where they are kept, if not in the folder")
     arguments = parser.parse_args()
     if arguments.command == "generate" and min(arguments.seed, arguments.count) < 0:
         parser.error("--seed and --count cannot be negative")
@@ -119,15 +146,16 @@ def main() -> int:
     try:
         if arguments.command == "generate":
             seeds = range(arguments.seed, arguments.seed + arguments.count)
-            generate(arguments.folder, seeds, arguments.types, arguments.math_library)
-        elif arguments.command == "record":
-            for_each(record, sources_in(arguments.folder))
-        elif not compare(sources_in(arguments.folder), arguments.ptxemu):
-            return 1
+            generate(arguments.folder, seeds, arguments.types, arguments.fixed)
+            return 0
+        batch = Batch(arguments.folder, arguments.nvcc, arguments.recordings)
+        if arguments.command == "record":
+            for_each(batch.record, batch.sources)
+            return 0
+        return 0 if compare(batch, arguments.ptxemu) else 1
     except (Failure, OSError) as failure:
         print(f"fuzz.py: {failure}", file=sys.stderr)
         return 2
-    return 0
 
 
 if __name__ == "__main__":

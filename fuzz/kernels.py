@@ -196,7 +196,9 @@ class KernelWriter:
     def loop(self) -> None:
         counter = self.fresh("j")
         self.counters.append(counter)
-        self.block(f"for (int {counter} = 0; {counter} < {self.pick(('n', 'n', '(i & 7)', '3', '6'))}; ++{counter})")
+        self.block(
+            f"for (int {counter} = 0; {counter} < {self.pick(('n', 'n', '(i & 7)', '3', '6'))}; ++{counter})"
+        )
         self.counters.pop()
 
     def statement(self) -> None:
@@ -223,7 +225,9 @@ class KernelWriter:
         element = self.dialect.type
         parameters = f"const {element}* in, {element}* out, {element} p, {element} q, int n"
         head = [f'extern "C" __global__ void {name}({parameters}) {{', f"  using T = {element};"]
-        return "\n".join([*head, "  const int i = blockIdx.x * blockDim.x + threadIdx.x;", *self.lines, "}\n"])
+        return "\n".join(
+            [*head, "  const int i = blockIdx.x * blockDim.x + threadIdx.x;", *self.lines, "}\n"]
+        )
 
 
 def write_program(seeds: range, types: Sequence[str]) -> str:

@@ -80,7 +80,8 @@ void run(const char* name, void (*kernel)(const T*, T*)) {
   if (!chosen.empty() && chosen.count(name) == 0) return;
 
   std::vector<typename L::Bits> in(4 * kCases), out(2 * kCases);
-  for (size_t i = 0; i < in.size(); ++i) in[i] = i / 4 < kOrdinaryCases ? L::ordinary(mix(i)) : L::edge(mix(i));
+  for (size_t i = 0; i < in.size(); ++i)
+    in[i] = i / 4 < kOrdinaryCases ? L::ordinary(mix(i)) : L::edge(mix(i));
   T* device = nullptr;
   require(cudaMalloc(&device, (in.size() + out.size()) * sizeof(T)));
   require(cudaMemcpy(device, in.data(), in.size() * sizeof(T), cudaMemcpyHostToDevice));
@@ -102,16 +103,16 @@ void run(const char* name, void (*kernel)(const T*, T*)) {
 }
 
 // A call sees the arguments x[0] to x[3] and n, and may leave a second result in `second` or `whole`.
-#define CALL(T, name, expression)                                                \
-  extern "C" __global__ void call_##name(const T* in, T* out) {                  \
-    const int i = blockIdx.x * blockDim.x + threadIdx.x;                         \
-    const T* x = in + 4 * i;                                                     \
-    [[maybe_unused]] const int n = i % 61 - 30;                                  \
-    T second = 0;                                                                \
-    int whole = 0;                                                               \
-    out[2 * i] = T(expression);                                                  \
-    out[2 * i + 1] = whole != 0 ? T(whole) : second;                             \
-  }                                                                              \
+#define CALL(T, name, expression)                               \
+  extern "C" __global__ void call_##name(const T* in, T* out) { \
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;        \
+    const T* x = in + 4 * i;                                    \
+    [[maybe_unused]] const int n = i % 61 - 30;                 \
+    T second = 0;                                               \
+    int whole = 0;                                              \
+    out[2 * i] = T(expression);                                 \
+    out[2 * i + 1] = whole != 0 ? T(whole) : second;            \
+  }                                                             \
   const bool listed_##name = (calls.push_back([] { run(#name, call_##name); }), true);
 
 std::vector<void (*)()> calls;
@@ -119,12 +120,18 @@ std::vector<void (*)()> calls;
 #define BOTH(name, ...) CALL(float, name##f, name##f(__VA_ARGS__)) CALL(double, name, name(__VA_ARGS__))
 #define ONE(name) BOTH(name, x[0])
 #define TWO(name) BOTH(name, x[0], x[1])
-#define PAIR(T, name) CALL(T, name, ([&] { T first; name(x[0], &first, &second); return first; }()))
+#define PAIR(T, name)                 \
+  CALL(T, name, ([&] {                \
+         T first;                     \
+         name(x[0], &first, &second); \
+         return first;                \
+       }()))
 #define TEST(name) CALL(float, name##f, name(x[0])) CALL(double, name, name(x[0]))
 #define INTRINSIC(T, name, ...) CALL(T, name, name(__VA_ARGS__))
-#define ROUNDED(T, name, ...)                                                \
-  INTRINSIC(T, name##_rn, __VA_ARGS__) INTRINSIC(T, name##_rz, __VA_ARGS__) \
-  INTRINSIC(T, name##_rd, __VA_ARGS__) INTRINSIC(T, name##_ru, __VA_ARGS__)
+#define ROUNDED(T, name, ...)                                               \
+  INTRINSIC(T, name##_rn, __VA_ARGS__)                                      \
+  INTRINSIC(T, name##_rz, __VA_ARGS__) INTRINSIC(T, name##_rd, __VA_ARGS__) \
+      INTRINSIC(T, name##_ru, __VA_ARGS__)
 
 // clang-format off
 ONE(acos) ONE(acosh) ONE(asin) ONE(asinh) ONE(atan) ONE(atanh) ONE(cbrt) ONE(ceil) ONE(cos) ONE(cosh)

@@ -8,24 +8,27 @@
 
 std::vector<std::function<void(Harness&)>> rules;
 
-#define RULE(T, Bits, bits, in_register, name, code)                                                       \
-  extern "C" __global__ void name(const T* in, T* out, T k, T, int) {                                      \
-    const int i = blockIdx.x * blockDim.x + threadIdx.x;                                                   \
-    const Bits* from = reinterpret_cast<const Bits*>(in) + i;                                              \
-    Bits* to = reinterpret_cast<Bits*>(out) + i;                                                           \
-    asm volatile("{ .reg .b" bits " a, b, c, d, e, f, k, t, u, v, w, x, y, z; .reg .pred p, q, r;"         \
-                 ".reg .b32 j, n; and.b32 j, %11, 1; setp.ne.b32 p, j, 0; and.b32 j, %11, 2;"              \
-                 "setp.ne.b32 q, j, 0; and.b32 n, %11, 15; add.s32 n, n, 1;"                               \
-                 "mov.b" bits " a, %4; mov.b" bits " b, %5; mov.b" bits " c, %6; mov.b" bits " d, %7;"     \
-                 "mov.b" bits " e, %8; mov.b" bits " f, %9; mov.b" bits " k, %10;"                         \
-                 "mov.b" bits " x, 0; mov.b" bits " y, 0; mov.b" bits " z, 0;\n" code "\n"                 \
-                 "mov.b" bits " %0, x; mov.b" bits " %1, y; mov.b" bits " %2, z; mov.b" bits " %3, f; }"   \
-                 : "=" in_register(to[0]), "=" in_register(to[kThreads]), "=" in_register(to[2 * kThreads]), \
-                   "=" in_register(to[3 * kThreads])                                                       \
-                 : in_register(from[0]), in_register(from[kThreads]), in_register(from[2 * kThreads]),     \
-                   in_register(from[3 * kThreads]), in_register(from[4 * kThreads]),                       \
-                   in_register(from[5 * kThreads]), in_register(reinterpret_cast<Bits&>(k)), "r"(i));      \
-  }                                                                                                        \
+// clang-format off
+#define MOVE(bits, to, from) "mov.b" bits " " to ", " from ";"
+
+#define RULE(T, Bits, bits, kind, name, code)                                                               \
+  extern "C" __global__ void name(const T* in, T* out, T k, T, int) {                                       \
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;                                                    \
+    const auto from = reinterpret_cast<const Bits(*)[kThreads]>(in);                                        \
+    const auto to = reinterpret_cast<Bits(*)[kThreads]>(out);                                               \
+    asm volatile(                                                                                           \
+        "{ .reg .b" bits " a, b, c, d, e, f, k, t, u, v, w, x, y, z; .reg .b32 j, n; .reg .pred p, q, r;"   \
+        "and.b32 j, %11, 1; setp.ne.b32 p, j, 0; and.b32 j, %11, 2; setp.ne.b32 q, j, 0;"                   \
+        "and.b32 n, %11, 15; add.s32 n, n, 1;"                                                              \
+        MOVE(bits, "a", "%4") MOVE(bits, "b", "%5") MOVE(bits, "c", "%6") MOVE(bits, "d", "%7")             \
+        MOVE(bits, "e", "%8") MOVE(bits, "f", "%9") MOVE(bits, "k", "%10")                                  \
+        MOVE(bits, "x", "0") MOVE(bits, "y", "0") MOVE(bits, "z", "0")                                      \
+        code                                                                                                \
+        MOVE(bits, "%0", "x") MOVE(bits, "%1", "y") MOVE(bits, "%2", "z") MOVE(bits, "%3", "f") "}"         \
+        : "=" kind(to[0][i]), "=" kind(to[1][i]), "=" kind(to[2][i]), "=" kind(to[3][i])                    \
+        : kind(from[0][i]), kind(from[1][i]), kind(from[2][i]), kind(from[3][i]), kind(from[4][i]),         \
+          kind(from[5][i]), kind(reinterpret_cast<Bits&>(k)), "r"(i));                                      \
+  }                                                                                                         \
   const bool listed_##name = (rules.push_back([](Harness& harness) { harness.run(#name, name); }), true);
 
 #define F32(name, code) RULE(float, float, "32", "f", name, code)
@@ -42,7 +45,6 @@ std::vector<std::function<void(Harness&)>> rules;
 #define THREE "0f40400000"
 #define EIGHTH "0f3E000000"
 
-// clang-format off
 F32(sums, "mul.f32 t, a, b; add.f32 x, t, c; sub.f32 y, t, d; sub.f32 z, e, t;")
 F64(sums_f64, "mul.f64 t, a, b; add.f64 x, t, c; sub.f64 y, t, d; sub.f64 z, e, t;")
 F16(sums_f16, "mul.f16 t, a, b; neg.f16 u, t; add.f16 x, u, c; sub.f16 y, d, t;")
