@@ -30,3 +30,6 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-
 if(PTXEMU_WERROR)
   add_compile_options(-Werror)
 endif()
+
+# For code that runs a few times in a program's life, and is slower to optimise than to run.
+set(PTXEMU_COLD_CODE $<$<CONFIG:Release>:-O1>)

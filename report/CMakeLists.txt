@@ -1,0 +1,27 @@
+add_library(ptxemu_report STATIC
+  host_symbolizer.cpp
+  journal.cpp
+  json_reports.cpp
+  places.cpp
+  publish.cpp
+  report.cpp
+  source_lines.cpp
+  suppressions.cpp
+  text_report.cpp)
+target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})
+target_compile_definitions(ptxemu_report PUBLIC PTXEMU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ptxemu_report PUBLIC ptxemu_emulator ptxemu_frontend PRIVATE nlohmann_json::nlohmann_json)
+
+if(LLVM_FOUND)
+  add_library(ptxemu-symbolizer MODULE symbolizer/plugin.cpp)
+  target_include_directories(ptxemu-symbolizer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_options(ptxemu-symbolizer PRIVATE ${PTXEMU_COLD_CODE})
+  # LLVM's archives, where there are any: the whole shared library is slow to load, and may be absent later.
+  if(TARGET LLVMSymbolize)
+    target_link_libraries(ptxemu-symbolizer PRIVATE LLVMSymbolize)
+  else()
+    target_link_libraries(ptxemu-symbolizer PRIVATE LLVM)
+  endif()
+  target_link_options(ptxemu-symbolizer PRIVATE LINKER:--exclude-libs=ALL,--gc-sections,--as-needed)
+  add_dependencies(ptxemu_report ptxemu-symbolizer)
+endif()

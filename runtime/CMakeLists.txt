@@ -1,0 +1,70 @@
+add_compile_options(${PTXEMU_COLD_CODE})
+
+# Writes a file of macro calls, one for each line of `source` that `pattern` matches.
+function(generate_list output source pattern replacement)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} lines REGEX "${pattern}")
+  list(TRANSFORM lines REPLACE "${pattern}.*" "${replacement}")
+  list(JOIN lines "\n" text)
+  file(CONFIGURE OUTPUT ${output} CONTENT "${text}\n")
+endfunction()
+
+generate_list(cuda_errors.inc ${PTXEMU_CUDA_INCLUDE}/driver_types.h
+  "^ *(cudaSuccess|cudaError[A-Za-z0-9]+) *= *([0-9]+)" "CUDA_ERROR(\\1, \\2)")
+generate_list(entry_points.inc ${CMAKE_CURRENT_SOURCE_DIR}/cudart/entry_points.txt
+  "^([A-Za-z0-9_]+)" "ENTRY_POINT(\\1)")
+include_directories(${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(ptxemu_run_options STATIC run_options.cpp)
+target_link_libraries(ptxemu_run_options PUBLIC ptxemu_report PRIVATE Boost::program_options)
+
+add_library(ptxemu_runtime STATIC
+  core/allocator.cpp
+  core/crash_handler.cpp
+  core/device.cpp
+  core/finding_log.cpp
+  core/host_call.cpp
+  core/host_findings.cpp
+  core/kernel_limits.cpp
+  core/launcher.cpp
+  core/module.cpp
+  core/reporter.cpp
+  core/scheduler.cpp
+  core/session.cpp
+  core/status.cpp
+  core/transfers.cpp)
+target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options Threads::Threads)
+
+add_library(cudart SHARED
+  cudart/api.cpp
+  cudart/copies.cpp
+  cudart/devices.cpp
+  cudart/errors.cpp
+  cudart/functions.cpp
+  cudart/immortal.cpp
+  cudart/launches.cpp
+  cudart/libraries.cpp
+  cudart/memory.cpp
+  cudart/nvtx.cpp
+  cudart/per_thread.cpp
+  cudart/properties.cpp
+  cudart/registration.cpp
+  cudart/streams.cpp
+  cudart/stubs.cpp
+  cudart/unsupported.cpp)
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/cudart/libcudart.map)
+set_target_properties(cudart PROPERTIES SOVERSION 13 LINK_DEPENDS ${version_script})
+target_link_libraries(cudart PRIVATE ptxemu_runtime ptxemu_cuda_headers Boost::headers)
+target_link_options(cudart PRIVATE
+  LINKER:--version-script=${version_script},-Bsymbolic,--no-undefined,-z,nodelete,--wrap=__cxa_atexit)
+
+add_library(ptxemu_way_in STATIC preload/redirect.cpp preload/way_in.cpp)
+target_link_libraries(ptxemu_way_in PUBLIC ptxemu_support)
+
+# It is loaded into every process, so it must not bring a libstdc++ that would displace a program's own.
+add_library(ptxemu-preload MODULE preload/preload.cpp)
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/preload/preload.map)
+set_target_properties(ptxemu-preload PROPERTIES LINK_DEPENDS ${version_script})
+target_link_libraries(ptxemu-preload PRIVATE ptxemu_way_in)
+target_link_options(ptxemu-preload PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${version_script},--as-needed,--gc-sections,--no-undefined)

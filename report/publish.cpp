@@ -1,0 +1,71 @@
+#include "report/publish.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "report/report.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+bool use_color(ColorChoice choice) {
+  if (choice != ColorChoice::Auto) return choice == ColorChoice::Always;
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  return isatty(STDERR_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+Result<void> write_files(const Report& report, const ReportOptions& options, int process_id) {
+  for (std::string path : options.files) {
+    const bool is_sarif = path.ends_with(".sarif");
+    if (!is_sarif && !path.ends_with(".json")) {
+      return Error{
+          ErrorKind::BadInput, {}, fmt::format("--report takes a .json or .sarif file, not {}", path)};
+    }
+    if (const size_t at = path.find("%p", path.rfind('/') + 1); at != std::string::npos) {
+      path.replace(at, 2, std::to_string(process_id));
+    }
+    if (auto written = write_file(path, is_sarif ? to_sarif(report) : to_json(report)); !written)
+      return written;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> prepare_report(const ReportOptions& options, int process_id) {
+  if (const auto suppressions = read_suppressions(options.suppression_files); !suppressions) {
+    return suppressions.error();
+  }
+  return write_files({}, options, process_id);
+}
+
+int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status) {
+  const auto suppressions = read_suppressions(options.suppression_files);
+  const Report report =
+      make_report(std::move(findings), suppressions ? *suppressions : std::vector<Suppression>{});
+  write_all(STDERR_FILENO, to_text(report, use_color(options.color)));
+
+  int status = report.count(Severity::Error) > 0 ? options.error_exit_code : 0;
+  if (!suppressions) status = complain(suppressions.error());
+  if (const auto written = write_files(report, options, process_id); !written)
+    status = complain(written.error());
+  return program_status != 0 ? program_status : status;
+}
+
+int complain(const Error& error) {
+  write_all(STDERR_FILENO, fmt::format("ptxemu: error: {}\n", printable(to_string(error))));
+  return kExitBadUsage;
+}
+
+void print_note(const std::string& text) {
+  write_all(STDERR_FILENO, fmt::format("ptxemu: note: {}\n", printable(text)));
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,33 @@
+// The end of a run: print the findings, write the report files, and decide the exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "emulator/checks/finding.h"
+#include "support/result.h"
+
+namespace ptxemu {
+
+inline constexpr int kExitBadUsage = 2;
+
+enum class ColorChoice : uint8_t { Auto, Always, Never };
+
+struct ReportOptions {
+  std::vector<std::string> files;  // each ends in .json or .sarif; %p stands for the process id
+  std::vector<std::string> suppression_files;
+  ColorChoice color = ColorChoice::Auto;
+  int error_exit_code = 1;
+};
+
+// Fails now on whatever would make publish() fail, and leaves each report file without findings.
+Result<void> prepare_report(const ReportOptions& options, int process_id);
+
+// Returns the status to exit with.
+int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status);
+
+// Prints "ptxemu: error: ..." and returns kExitBadUsage.
+int complain(const Error& error);
+void print_note(const std::string& text);
+
+}  // namespace ptxemu

@@ -1,0 +1,27 @@
+// Findings as the user sees them: one for each bug, less the suppressed ones.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "emulator/checks/finding.h"
+#include "report/suppressions.h"
+
+namespace ptxemu {
+
+struct Report {
+  std::vector<Finding> findings;
+  size_t suppressed = 0;
+
+  size_t count(Severity severity) const;
+};
+
+// Findings of one kind on one line fold into the first of them, which keeps its place in the order.
+Report make_report(std::vector<Finding> findings, const std::vector<Suppression>& suppressions);
+
+std::string to_text(const Report& report, bool color);  // empty if there is nothing to say
+std::string to_json(const Report& report);
+std::string to_sarif(const Report& report);
+
+}  // namespace ptxemu

@@ -1,0 +1,28 @@
+// A file of known findings. Each line is a kind or `*`, and then at most one of
+//   file:PATTERN[:LINE]    where the finding's location is
+//   function:PATTERN       the kernel, or any function in the location's stack
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "emulator/checks/finding.h"
+#include "support/result.h"
+
+namespace ptxemu {
+
+struct Suppression {
+  std::optional<FindingKind> kind;
+  std::string file;  // empty patterns, and line 0, match anything
+  uint32_t line = 0;
+  std::string function;
+
+  bool matches(const Finding& finding) const;
+};
+
+Result<std::vector<Suppression>> parse_suppressions(const std::string& name, std::string_view text);
+Result<std::vector<Suppression>> read_suppressions(const std::vector<std::string>& paths);
+
+}  // namespace ptxemu

@@ -1,0 +1,65 @@
+// Where a process's findings go. It counts repeats, and tells each finding of the failed calls behind it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "emulator/checks/finding.h"
+#include "emulator/machine/allocation.h"
+#include "report/journal.h"
+
+namespace ptxemu::runtime {
+
+// Something that the program asked for and did not get. By itself it is no bug: the program was told.
+struct FailedCall {
+  HostCallRef call;
+  std::string message;
+  std::vector<AllocationRef> not_written;  // what it would have written
+  bool gave_null = false;                  // it was an allocation
+  // A finding that gives way to any that this call leads to: a copy that did not fit.
+  EntryId stand_in = EntryId::None;
+  // A finding that takes in those that this call leads to, while it stands: a launch error nobody saw.
+  EntryId cause = EntryId::None;
+};
+
+// Safe from any thread.
+class FindingLog final : public FindingSink {
+ public:
+  using Write = std::function<void(const std::function<bool(const Journal&)>&)>;
+
+  FindingLog(const KindSet& kinds, Write write) : kinds_(kinds), write_(std::move(write)) {}
+
+  bool checks(FindingKind kind) const { return kinds_.has(kind); }
+
+  // For the emulator's checks, which speak of the operation that has begun last.
+  void add(Finding finding) override;
+  void begin_operation(const HostCall& call);
+  EntryId last_error_in_operation() const;
+
+  // For the host's. The result is None if the kind is not checked.
+  EntryId record(const Finding& finding);
+  void withdraw(EntryId id, uint64_t count = 1);
+  void annotate(EntryId id, const Related& note);
+  void remember(FailedCall failure);
+
+ private:
+  using Key = std::tuple<FindingKind, Severity, std::string, uint32_t, std::vector<uintptr_t>>;
+
+  static Key key_of(const Finding& finding);
+  EntryId append(const Finding& finding, EntryId consequence_of);
+  FailedCall* failure_behind(const Finding& finding);
+
+  const KindSet kinds_;
+  const Write write_;
+  mutable std::recursive_mutex mutex_;
+  std::map<Key, EntryId> known_;
+  std::vector<FailedCall> failures_;  // oldest first
+  uint64_t operation_ = UINT64_MAX;
+  EntryId last_error_ = EntryId::None;
+};
+
+}  // namespace ptxemu::runtime

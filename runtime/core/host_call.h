@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "emulator/machine/basics.h"
+
+namespace ptxemu::runtime {
+
+// Numbers the call that this thread is making, and keeps the return addresses outside our library.
+HostCallRef record_host_call(std::string api);
+
+// A call with an earlier one's stack, that counts as made now.
+HostCallRef renumber(const HostCall& call);
+
+// For a signal handler: the stack starts at the instruction that faulted.
+HostCallRef record_host_fault(uintptr_t instruction);
+
+}  // namespace ptxemu::runtime

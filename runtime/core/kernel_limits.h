@@ -1,0 +1,31 @@
+// What the device allows a kernel, and how many of its blocks fit on a multiprocessor.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "emulator/emulator.h"
+#include "runtime/core/module.h"
+#include "runtime/core/status.h"
+
+namespace ptxemu::runtime {
+
+// A function whose code is ready.
+struct LoadedKernel {
+  std::shared_ptr<Function> function;
+  std::shared_ptr<LoadedModule> module;
+  const Kernel* code = nullptr;
+};
+
+// PTX has no real registers. This is the most that lets a multiprocessor fill with threads.
+inline constexpr int kAssumedRegisters = 32;
+
+int max_threads_per_block(const LoadedKernel& kernel);
+int max_dynamic_shared_bytes(const LoadedKernel& kernel);
+Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
+                       uint64_t dynamic_shared_bytes);
+
+int resident_blocks(const LoadedKernel& kernel, int threads, uint64_t dynamic_shared_bytes);
+uint64_t dynamic_shared_bytes_left(const LoadedKernel& kernel, int blocks);
+
+}  // namespace ptxemu::runtime

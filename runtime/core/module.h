@@ -1,0 +1,101 @@
+// Device code as a program hands it over. Nothing is decompressed or parsed until it is used.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "emulator/emulator.h"
+#include "runtime/core/handle_table.h"
+#include "runtime/core/status.h"
+
+namespace ptxemu::runtime {
+
+// Safe from any thread.
+class Module {
+ public:
+  // `image` is nvcc's fatbin wrapper, which stays where it is until forget_image().
+  static std::shared_ptr<Module> embedded(const void* image);
+  // `image` is a fatbin, a wrapper or PTX text, which the caller may free at once.
+  static Outcome<std::shared_ptr<Module>> copied(const void* image, std::string name = "");
+  // Whether copied() would stay inside these bytes, which came from a file.
+  static bool is_whole_image(const std::string& bytes);
+
+  void forget_image();
+  // The program reaches a __managed__ variable through a pointer, which load() sets.
+  void add_managed(std::string name, void** pointer);
+
+  Outcome<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call);
+  void unload();  // its variables start afresh at the next load()
+
+ private:
+  struct Ptx {
+    std::string name;
+    std::string text;
+    std::string assembler_options;
+  };
+
+  static Outcome<Ptx> find_ptx(const void* image);
+  Outcome<std::shared_ptr<const ptx::Module>> parse();
+
+  std::mutex mutex_;
+  const void* image_ = nullptr;
+  std::optional<Ptx> ptx_;
+  std::optional<Outcome<std::shared_ptr<const ptx::Module>>> parsed_;
+  std::shared_ptr<LoadedModule> loaded_;
+  std::map<std::string, void**> managed_;
+};
+
+// A kernel that a program has a name for, and the attributes that it has set on it.
+struct Function {
+  static constexpr int kUnset = -1;
+
+  Function(std::shared_ptr<Module> owner, std::string mangled)
+      : module(std::move(owner)), name(std::move(mangled)) {}
+
+  const std::shared_ptr<Module> module;
+  const std::string name;
+  std::atomic<int> max_dynamic_shared_bytes = kUnset;
+  std::atomic<int> shared_carveout_percent = kUnset;
+};
+
+struct Symbol {
+  std::shared_ptr<Module> module;
+  std::string name;
+};
+
+// What a program has registered or loaded.
+class ModuleRegistry {
+ public:
+  void* add(std::shared_ptr<Module> module) { return modules_.add(std::move(module)); }
+  std::shared_ptr<Module> module(const void* handle) const { return modules_.find(handle); }
+  bool remove(const void* handle);
+  void unload_all();
+
+  // The function's address is its handle. `host_stub`, if any, finds it too.
+  Function* add_function(const std::shared_ptr<Module>& module, const std::string& name,
+                         const void* host_stub);
+  std::shared_ptr<Function> function(const void* handle_or_stub) const {
+    return functions_.find(handle_or_stub);
+  }
+
+  void add_symbol(const std::shared_ptr<Module>& module, std::string name, const void* host_variable);
+  std::shared_ptr<Symbol> symbol(const void* host_variable) const { return symbols_.find(host_variable); }
+
+ private:
+  struct Members {
+    std::map<std::string, std::shared_ptr<Function>> functions;
+    std::vector<const void*> handles;
+  };
+
+  HandleTable<Module> modules_;
+  HandleTable<Function> functions_;
+  HandleTable<Symbol> symbols_;
+  std::mutex mutex_;
+  std::map<const void*, Members> members_;  // by module
+};
+
+}  // namespace ptxemu::runtime

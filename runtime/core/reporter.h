@@ -1,0 +1,38 @@
+// Sees to it that this process's findings get reported.
+//
+// Under `ptxemu run`, or below a program that is linked against us, that only means writing to the journal
+// that the environment names. Otherwise this process owns a journal and reports when it exits. In case it
+// never gets to, its first finding starts `ptxemu await-exit`, which reports whatever is left.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+
+#include "report/journal.h"
+#include "runtime/run_options.h"
+
+namespace ptxemu::runtime {
+
+// For one thread at a time.
+class Reporter {
+ public:
+  explicit Reporter(const RunOptions& options) : options_(options) {}
+
+  Result<void> start();
+  void write(const std::function<bool(const Journal&)>& record);
+  int finish(int program_status);  // returns the status to exit with
+  void after_fork_in_child();
+
+ private:
+  Result<void> own_a_journal();
+  void start_watcher();
+
+  const RunOptions& options_;
+  std::optional<Journal> journal_;
+  bool is_owner_ = false;
+  std::optional<int> watcher_pipe_;
+};
+
+}  // namespace ptxemu::runtime

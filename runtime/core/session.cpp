@@ -1,0 +1,87 @@
+#include "runtime/core/session.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime/core/crash_handler.h"
+#include "runtime/core/default_arithmetic.h"
+#include "runtime/core/h100.h"
+
+namespace ptxemu::runtime {
+namespace {
+
+RunOptions options_from_environment() {
+  const char* text = std::getenv(kOptionsVariable);
+  auto options = parse_run_options_text(text != nullptr ? text : "");
+  if (!options) {
+    _exit(
+        complain({ErrorKind::BadInput, {}, std::string(kOptionsVariable) + ": " + options.error().message}));
+  }
+  options->emulator.capacity_bytes = h100::kMemoryBytes;
+  return std::move(*options);
+}
+
+}  // namespace
+
+Session& Session::get() {
+  static Session& session = *new Session(options_from_environment());
+  return session;
+}
+
+Session::Session(RunOptions options)
+    : options_(std::move(options)), log_(options_.checks, [this](const auto& record) {
+        const std::lock_guard lock(reporter_mutex_);
+        reporter_.write(record);
+      }) {
+  if (const auto started = reporter_.start(); !started) _exit(complain(started.error()));
+  // Registered before main, this runs after every destructor of the program and of its libraries.
+  ::on_exit([](int status, void*) { get().on_exit(status); }, nullptr);
+  pthread_atfork([] { get().reporter_mutex_.lock(); }, [] { get().reporter_mutex_.unlock(); },
+                 [] { get().after_fork_in_child(); });
+}
+
+Outcome<Context*> Session::context() {
+  if (lost_context_) return Failure{Status::NotInitialized, "a child of fork cannot use its parent's device"};
+  std::call_once(context_made_, [&] {
+    const DefaultArithmetic arithmetic;
+    auto* made = new Context(options_, log_);
+    if (log_.checks(FindingKind::HostPointer) || log_.checks(FindingKind::UseAfterFree)) {
+      explain_crashes(made->device.emulator().memory(), log_);
+    }
+    context_ = made;
+  });
+  return context_.load();
+}
+
+void Session::reset_device(const HostCallRef& call) {
+  Context* context = context_;
+  if (context == nullptr) return;
+  context->device.reset();
+  context->allocator.free_all(call);
+  modules_.unload_all();
+}
+
+void Session::on_exit(int status) {
+  if (Context* context = context_) {
+    context->device.finish_work();
+    context->allocator.report_leaks();
+  }
+  std::fflush(nullptr);  // the program's output comes first
+  std::unique_lock lock(reporter_mutex_);
+  const int final_status = reporter_.finish(status);
+  lock.unlock();
+  // The C library goes on with the remaining handlers, and then exits with the newer status.
+  if (final_status != status) std::exit(final_status);
+}
+
+// The device's threads did not come along. A real device is lost to the child too.
+void Session::after_fork_in_child() {
+  lost_context_ |= context_.exchange(nullptr) != nullptr;
+  reporter_.after_fork_in_child();
+  reporter_mutex_.unlock();
+}
+
+}  // namespace ptxemu::runtime

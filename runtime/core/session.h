@@ -1,0 +1,51 @@
+// All that the runtime keeps for one process, from the library's loading to the exit. It is never
+// destroyed, since the program's own destructors may call CUDA.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "runtime/core/allocator.h"
+#include "runtime/core/device.h"
+#include "runtime/core/finding_log.h"
+#include "runtime/core/module.h"
+#include "runtime/core/reporter.h"
+#include "runtime/run_options.h"
+
+namespace ptxemu::runtime {
+
+// The parts that exist once the program has used the device.
+struct Context {
+  Context(const RunOptions& options, FindingLog& log) : device(options.emulator, options.checks, log) {}
+
+  Device device;
+  Allocator allocator{device};
+};
+
+class Session {
+ public:
+  static Session& get();  // exits the process if PTXEMU_OPTIONS is wrong
+
+  FindingLog& log() { return log_; }
+  ModuleRegistry& modules() { return modules_; }
+  Outcome<Context*> context();
+
+  void reset_device(const HostCallRef& call);
+
+ private:
+  explicit Session(RunOptions options);
+  void on_exit(int status);
+  void after_fork_in_child();
+
+  const RunOptions options_;
+  Reporter reporter_{options_};
+  std::mutex reporter_mutex_;
+  FindingLog log_;
+  ModuleRegistry modules_;
+  std::once_flag context_made_;
+  std::atomic<Context*> context_ = nullptr;
+  bool lost_context_ = false;
+};
+
+}  // namespace ptxemu::runtime

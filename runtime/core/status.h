@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "emulator/machine/launch.h"
+#include "support/result.h"
+
+namespace ptxemu::runtime {
+
+// How a call can end. The numbers are those that CUDA's runtime and driver APIs share.
+enum class Status : int {
+  Success = 0,
+  InvalidValue = 1,
+  OutOfMemory = 2,
+  NotInitialized = 3,
+  Unloading = 4,
+  InvalidPitch = 12,
+  InvalidSymbol = 13,
+  InvalidDirection = 21,
+  MissingConfiguration = 52,
+  InvalidFunction = 98,
+  InvalidDevice = 101,
+  InvalidImage = 200,
+  NoImageForDevice = 209,
+  UnsupportedLimit = 215,
+  PeerAccessUnsupported = 217,
+  InvalidPtx = 218,
+  FileNotFound = 301,
+  InvalidHandle = 400,
+  NotFound = 500,
+  NotReady = 600,
+  IllegalAddress = 700,
+  LaunchTimeout = 702,
+  PeerAccessNotEnabled = 705,
+  Assert = 710,
+  AlreadyRegistered = 712,
+  NotRegistered = 713,
+  StackError = 714,
+  IllegalInstruction = 715,
+  MisalignedAddress = 716,
+  InvalidAddressSpace = 717,
+  InvalidPc = 718,
+  LaunchFailed = 719,
+  NotPermitted = 800,
+  NotSupported = 801,
+  Unknown = 999,
+};
+
+std::string_view name_of(Status status);  // "cudaErrorInvalidValue"; empty for any other number
+Status status_of(Fault fault);
+
+struct Failure {
+  Status status = Status::Unknown;
+  std::string reason;       // for a finding that this failure leads to
+  bool is_our_gap = false;  // a device would have done it, so it is an `unsupported` finding
+};
+
+template <class T = void>
+using Outcome = Result<T, Failure>;
+
+inline Failure invalid_value(std::string reason = "") { return {Status::InvalidValue, std::move(reason)}; }
+
+inline Failure unsupported(std::string reason, Status status = Status::NotSupported) {
+  return {status, std::move(reason), true};
+}
+
+}  // namespace ptxemu::runtime

@@ -1,0 +1,243 @@
+// Copies and memsets of one, two and three dimensions, and the variables that copies can name.
+#include <fmt/core.h>
+
+#include "runtime/core/h100.h"
+#include "runtime/core/session.h"
+#include "runtime/core/transfers.h"
+#include "runtime/cudart/api.h"
+
+using namespace ptxemu;
+using namespace ptxemu::runtime;
+
+namespace {
+
+// How a call is ordered: in which stream, and whether its name ends in Async.
+struct Ordering {
+  Call call = Call::Synchronous;
+  cudaStream_t stream = nullptr;
+};
+
+Ordering async(cudaStream_t stream) { return {Call::Asynchronous, stream}; }
+
+Strided strided(const void* pointer, size_t row_pitch = 0, size_t slice_pitch = 0) {
+  return {raw(address_of(pointer)), row_pitch, slice_pitch};
+}
+
+Strided strided(const cudaPitchedPtr& box, const cudaPos& corner = {}) {
+  const size_t slice_pitch = box.pitch * box.ysize;
+  const size_t offset = corner.z * slice_pitch + corner.y * box.pitch + corner.x;
+  return {raw(address_of(box.ptr)) + offset, box.pitch, slice_pitch};
+}
+
+// An H200 blames the pitch only where it steps by it.
+Outcome<> check_pitches(const Strided& side, const Extent& extent) {
+  if (extent.row_bytes > side.row_pitch || (extent.rows > 1 && side.row_pitch > h100::kMaxPitch)) {
+    return Failure{
+        extent.rows > 1 || extent.slices > 1 ? Status::InvalidPitch : Status::InvalidValue,
+        fmt::format("rows of {} bytes cannot have a pitch of {}", extent.row_bytes, side.row_pitch)};
+  }
+  if (extent.rows > side.slice_pitch / side.row_pitch) {
+    return Failure{
+        extent.slices > 1 ? Status::InvalidPitch : Status::InvalidValue,
+        fmt::format("{} rows do not fit in a slice of {}", extent.rows, side.slice_pitch / side.row_pitch)};
+  }
+  return {};
+}
+
+Outcome<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
+                      cudaMemcpyKind kind, Ordering ordering) {
+  if (static_cast<unsigned>(kind) > cudaMemcpyDefault) return Failure{Status::InvalidDirection};
+  const auto stream = call.stream(ordering.stream);
+  if (!stream) return refuse_transfer(call.device(), call.record(), to.address, stream.error());
+  const Direction direction{
+      .to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice,
+      .from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice};
+  return copy(call.device(), **stream, {to, from, extent, call.record()}, direction, ordering.call);
+}
+
+Outcome<> submit_box_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
+                          cudaMemcpyKind kind, Ordering ordering) {
+  if (is_empty(extent)) return {};
+  for (const Strided& side : {to, from}) {
+    if (const auto valid = check_pitches(side, extent); !valid) {
+      return refuse_transfer(call.device(), call.record(), to.address, valid.error());
+    }
+  }
+  return submit_copy(call, to, from, extent, kind, ordering);
+}
+
+cudaError_t copy_1d(const char* name, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                    Ordering ordering) {
+  return device_api(name, [&](ApiCall& call) {
+    return submit_copy(call, strided(to), strided(from), {bytes}, kind, ordering);
+  });
+}
+
+cudaError_t copy_2d(const char* name, void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                    const Extent& extent, cudaMemcpyKind kind, Ordering ordering) {
+  return device_api(name, [&](ApiCall& call) {
+    return submit_box_copy(call, strided(to, to_pitch, to_pitch * extent.rows),
+                           strided(from, from_pitch, from_pitch * extent.rows), extent, kind, ordering);
+  });
+}
+
+cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ordering) {
+  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+    if (box == nullptr) return invalid_value();
+    if (box->srcArray != nullptr || box->dstArray != nullptr)
+      return unsupported("CUDA arrays are not supported");
+    return submit_box_copy(call, strided(box->dstPtr, box->dstPos), strided(box->srcPtr, box->srcPos),
+                           {box->extent.width, box->extent.height, box->extent.depth}, box->kind, ordering);
+  });
+}
+
+cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes, bool devices_exist,
+                      Ordering ordering) {
+  if (!devices_exist) return api(name, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
+  return copy_1d(name, to, from, bytes, cudaMemcpyDeviceToDevice, ordering);
+}
+
+cudaError_t set_box(const char* name, const Strided& to, int value, const Extent& extent, Ordering ordering) {
+  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+    if (is_empty(extent)) return {};
+    const auto refuse = [&](const Failure& failure) {
+      return refuse_transfer(call.device(), call.record(), to.address, failure);
+    };
+    const auto stream = call.stream(ordering.stream);
+    if (!stream) return refuse(stream.error());
+    if (extent.rows > 1 || extent.slices > 1) {
+      if (const auto valid = check_pitches(to, extent); !valid)
+        return refuse(invalid_value(valid.error().reason));
+    }
+    return set(call.device(), **stream, {to, extent, static_cast<uint8_t>(value), 1, call.record()},
+               ordering.call);
+  });
+}
+
+Outcome<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
+  AllocationRef variable;
+  if (const auto symbol = Session::get().modules().symbol(host_variable)) {
+    const auto module = symbol->module->load(call.device().emulator(), call.record());
+    if (!module) return module.error();
+    variable = (*module)->variable(symbol->name);
+  } else if (AllocationRef managed = call.memory().find(address_of(host_variable))) {
+    const bool is_variable = managed->kind == MemoryKind::Managed && !managed->name.empty();
+    if (is_variable && managed->start == address_of(host_variable)) variable = std::move(managed);
+  }
+  if (!variable) return Failure{Status::InvalidSymbol};
+  return variable;
+}
+
+// `own_kind` is the direction that the call's name stands for.
+cudaError_t copy_symbol(const char* name, const void* symbol, size_t offset, const void* other, size_t bytes,
+                        cudaMemcpyKind kind, cudaMemcpyKind own_kind, Ordering ordering) {
+  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+    const auto variable = find_variable(call, symbol);
+    if (!variable) return variable.error();
+    if (kind != own_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault) {
+      return Failure{Status::InvalidDirection};
+    }
+    if (offset > (*variable)->bytes) return invalid_value();
+    Strided to{raw((*variable)->start + offset)};
+    Strided from = strided(other);
+    if (own_kind == cudaMemcpyDeviceToHost) std::swap(to, from);
+    return submit_copy(call, to, from, {bytes}, kind, ordering);
+  });
+}
+
+}  // namespace
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+  return copy_1d(__func__, to, from, bytes, kind, {});
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return copy_1d(__func__, to, from, bytes, kind, async(stream));
+}
+
+cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
+  return copy_peer(__func__, to, from, bytes, to_device == 0 && from_device == 0, {});
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t bytes,
+                                cudaStream_t stream) {
+  return copy_peer(__func__, to, from, bytes, to_device == 0 && from_device == 0, async(stream));
+}
+
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t row_bytes,
+                         size_t rows, cudaMemcpyKind kind) {
+  return copy_2d(__func__, to, to_pitch, from, from_pitch, {row_bytes, rows}, kind, {});
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t row_bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t stream) {
+  return copy_2d(__func__, to, to_pitch, from, from_pitch, {row_bytes, rows}, kind, async(stream));
+}
+
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* box) { return copy_3d(__func__, box, {}); }
+
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
+  return copy_3d(__func__, box, async(stream));
+}
+
+cudaError_t cudaMemset(void* to, int value, size_t bytes) {
+  return set_box(__func__, strided(to), value, {bytes}, {});
+}
+
+cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
+  return set_box(__func__, strided(to), value, {bytes}, async(stream));
+}
+
+cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t row_bytes, size_t rows) {
+  return set_box(__func__, strided(to, pitch, pitch * rows), value, {row_bytes, rows}, {});
+}
+
+cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t row_bytes, size_t rows,
+                              cudaStream_t stream) {
+  return set_box(__func__, strided(to, pitch, pitch * rows), value, {row_bytes, rows}, async(stream));
+}
+
+cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
+  return set_box(__func__, strided(to), value, {extent.width, extent.height, extent.depth}, {});
+}
+
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent, cudaStream_t stream) {
+  return set_box(__func__, strided(to), value, {extent.width, extent.height, extent.depth}, async(stream));
+}
+
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
+                               cudaMemcpyKind kind) {
+  return copy_symbol(__func__, symbol, offset, from, bytes, kind, cudaMemcpyHostToDevice, {});
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset,
+                                    cudaMemcpyKind kind, cudaStream_t stream) {
+  return copy_symbol(__func__, symbol, offset, from, bytes, kind, cudaMemcpyHostToDevice, async(stream));
+}
+
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,
+                                 cudaMemcpyKind kind) {
+  return copy_symbol(__func__, symbol, offset, to, bytes, kind, cudaMemcpyDeviceToHost, {});
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t stream) {
+  return copy_symbol(__func__, symbol, offset, to, bytes, kind, cudaMemcpyDeviceToHost, async(stream));
+}
+
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto variable = find_variable(call, symbol);
+    if (!variable) return variable.error();
+    return give(pointer, pointer_to((*variable)->start));
+  });
+}
+
+cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto variable = find_variable(call, symbol);
+    if (!variable) return variable.error();
+    return give(bytes, (*variable)->bytes);
+  });
+}

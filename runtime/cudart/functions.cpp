@@ -1,0 +1,149 @@
+// Kernels' attributes and occupancy.
+#include <cstdlib>
+
+#include "runtime/core/h100.h"
+#include "runtime/cudart/api.h"
+
+using namespace ptxemu;
+using namespace ptxemu::runtime;
+
+namespace {
+
+cudaError_t kernel_api(const char* name, const void* function, const auto& body) {
+  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+    const auto kernel = call.kernel(function);
+    if (!kernel) return kernel.error();
+    return body(*kernel);
+  });
+}
+
+int target_number(const ptx::Module& module) {
+  for (const std::string& target : module.targets) {
+    if (target.starts_with("sm_")) return std::atoi(target.c_str() + 3);
+  }
+  return 0;
+}
+
+size_t constant_bytes(const ptx::Module& module) {
+  size_t bytes = 0;
+  for (const ptx::Variable& variable : module.variables) {
+    if (variable.space == ptx::Space::Const) bytes += variable.bytes;
+  }
+  return bytes;
+}
+
+cudaFuncAttributes attributes_of(const LoadedKernel& kernel) {
+  return {.sharedSizeBytes = kernel.code->static_shared_bytes,
+          .constSizeBytes = constant_bytes(kernel.module->source()),
+          .localSizeBytes = kernel.code->local_bytes,
+          .maxThreadsPerBlock = max_threads_per_block(kernel),
+          .numRegs = kAssumedRegisters,
+          .ptxVersion = target_number(kernel.module->source()),
+          .binaryVersion = h100::kMajor * 10 + h100::kMinor,
+          .maxDynamicSharedSizeBytes = max_dynamic_shared_bytes(kernel),
+          .preferredShmemCarveout = kernel.function->shared_carveout_percent};
+}
+
+Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute, int value) {
+  const auto set = [&](std::atomic<int>& field, int least, int most) -> Outcome<> {
+    if (value < least || value > most) return invalid_value();
+    field = value;
+    return {};
+  };
+  switch (attribute) {
+    case cudaFuncAttributeMaxDynamicSharedMemorySize:
+      return set(kernel.function->max_dynamic_shared_bytes, 0,
+                 h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
+    case cudaFuncAttributePreferredSharedMemoryCarveout:
+      return set(kernel.function->shared_carveout_percent, cudaSharedmemCarveoutDefault,
+                 cudaSharedmemCarveoutMaxShared);
+    case cudaFuncAttributeClusterDimMustBeSet:
+    case cudaFuncAttributeRequiredClusterWidth:
+    case cudaFuncAttributeRequiredClusterHeight:
+    case cudaFuncAttributeRequiredClusterDepth:
+    case cudaFuncAttributeNonPortableClusterSizeAllowed:
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+      return unsupported("clusters of blocks are not supported");
+    default: return invalid_value();
+  }
+}
+
+template <class Handle>
+cudaError_t get_handle(const char* name, Handle* handle, const void* host_stub) {
+  return api(name, [&](ApiCall& call) -> Outcome<> {
+    const auto function = call.function(host_stub);
+    if (!function) return function.error();
+    return give(handle, reinterpret_cast<Handle>(function->get()));
+  });
+}
+
+}  // namespace
+
+cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* host_stub) {
+  return get_handle(__func__, kernel, host_stub);
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* host_stub) {
+  return get_handle(__func__, function, host_stub);
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* function) {
+  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto found = call.function(function);
+    if (!found) return found.error();
+    return give(name, (*found)->name.c_str());
+  });
+}
+
+cudaError_t cudaFuncGetParamInfo(const void* function, size_t index, size_t* offset, size_t* size) {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+    if (index >= kernel.code->parameters.size()) return invalid_value();
+    if (size != nullptr) *size = kernel.code->parameters[index].bytes;
+    return give(offset, kernel.code->parameters[index].offset);
+  });
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  return kernel_api(__func__, function,
+                    [&](const LoadedKernel& kernel) { return give(attributes, attributes_of(kernel)); });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  return kernel_api(__func__, function,
+                    [&](const LoadedKernel& kernel) { return set_attribute(kernel, attribute, value); });
+}
+
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value,
+                                            int device) {
+  return kernel_api(__func__, kernel, [&](const LoadedKernel& loaded) {
+    return device == 0 ? set_attribute(loaded, attribute, value) : check_device(device);
+  });
+}
+
+// Only a preference, and one that changes no result.
+cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache preference) {
+  return kernel_api(__func__, function,
+                    [&](const LoadedKernel&) { return require(preference <= cudaFuncCachePreferEqual); });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned flags) {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+    if (threads <= 0 || flags > cudaOccupancyDisableCachingOverride) return invalid_value();
+    return give(blocks, resident_blocks(kernel, threads, shared_bytes));
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
+                                                          size_t shared_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads, shared_bytes, 0);
+}
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* function, int blocks,
+                                                      int threads) {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+    if (blocks <= 0 || threads <= 0 || blocks > resident_blocks(kernel, threads, 0)) return invalid_value();
+    return give(bytes, dynamic_shared_bytes_left(kernel, blocks));
+  });
+}

@@ -1,0 +1,122 @@
+// Device code that a program loads by itself.
+#include <algorithm>
+
+#include "runtime/core/session.h"
+#include "runtime/cudart/api.h"
+#include "support/files.h"
+
+using namespace ptxemu;
+using namespace ptxemu::runtime;
+
+namespace {
+
+constexpr uint64_t kMaxImageBytes = uint64_t{2} << 30;
+
+ModuleRegistry& modules() { return Session::get().modules(); }
+
+// As on a device, bad code is noticed only when it is first used. Options for the driver's compiler have
+// nothing to act on.
+Outcome<> add_library(cudaLibrary_t* library, const void* image, const std::string& name) {
+  if (library == nullptr || image == nullptr) return invalid_value();
+  auto module = Module::copied(image, name);
+  if (!module) return module.error();
+  return give(library, static_cast<cudaLibrary_t>(modules().add(std::move(*module))));
+}
+
+struct Library {
+  std::shared_ptr<Module> module;
+  std::shared_ptr<LoadedModule> loaded;
+
+  std::vector<std::string> kernel_names() const {
+    std::vector<std::string> names;
+    for (const ptx::Function& function : loaded->source().functions) {
+      if (function.is_kernel && function.defined) names.push_back(function.name);
+    }
+    return names;
+  }
+
+  cudaKernel_t kernel(const std::string& name) const {
+    return reinterpret_cast<cudaKernel_t>(modules().add_function(module, name, nullptr));
+  }
+};
+
+cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body) {
+  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+    const auto module = modules().module(handle);
+    if (!module) return Failure{Status::InvalidHandle};
+    const auto loaded = module->load(call.device().emulator(), call.record());
+    if (!loaded) return loaded.error();
+    return body(Library{module, *loaded});
+  });
+}
+
+Outcome<> get_variable(const Library& library, const char* name, bool must_be_managed, void** pointer,
+                       size_t* bytes) {
+  if (name == nullptr || (pointer == nullptr && bytes == nullptr)) return invalid_value();
+  const AllocationRef variable = library.loaded->variable(name);
+  if (!variable || (must_be_managed && variable->kind != MemoryKind::Managed))
+    return Failure{Status::NotFound};
+  if (pointer != nullptr) *pointer = pointer_to(variable->start);
+  if (bytes != nullptr) *bytes = variable->bytes;
+  return {};
+}
+
+}  // namespace
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption*, void**, unsigned,
+                                cudaLibraryOption*, void**, unsigned) {
+  return device_api(__func__, [&](ApiCall&) { return add_library(library, image, ""); });
+}
+
+cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cudaJitOption*, void**,
+                                    unsigned, cudaLibraryOption*, void**, unsigned) {
+  return device_api(__func__, [&](ApiCall&) -> Outcome<> {
+    if (path == nullptr) return invalid_value();
+    const auto image = read_file(path, kMaxImageBytes);
+    if (!image) return Failure{Status::FileNotFound};
+    if (!Module::is_whole_image(*image)) return Failure{Status::InvalidImage};
+    return add_library(library, image->c_str(), path);
+  });
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
+  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) {
+    call.device().scheduler().settle();  // copies in a stream may name its variables
+    return require(modules().remove(library), Status::InvalidHandle);
+  });
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, const char* name) {
+  return library_api(__func__, handle, [&](const Library& library) -> Outcome<> {
+    if (name == nullptr) return invalid_value();
+    if (std::ranges::count(library.kernel_names(), name) == 0) return Failure{Status::NotFound};
+    return give(kernel, library.kernel(name));
+  });
+}
+
+cudaError_t cudaLibraryGetKernelCount(unsigned* count, cudaLibrary_t handle) {
+  return library_api(__func__, handle,
+                     [&](const Library& library) { return give(count, library.kernel_names().size()); });
+}
+
+cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned capacity, cudaLibrary_t handle) {
+  return library_api(__func__, handle, [&](const Library& library) -> Outcome<> {
+    if (kernels == nullptr) return invalid_value();
+    const std::vector<std::string> names = library.kernel_names();
+    for (size_t i = 0; i < std::min<size_t>(capacity, names.size()); ++i)
+      kernels[i] = library.kernel(names[i]);
+    return {};
+  });
+}
+
+cudaError_t cudaLibraryGetGlobal(void** pointer, size_t* bytes, cudaLibrary_t handle, const char* name) {
+  return library_api(__func__, handle, [&](const Library& library) {
+    return get_variable(library, name, false, pointer, bytes);
+  });
+}
+
+cudaError_t cudaLibraryGetManaged(void** pointer, size_t* bytes, cudaLibrary_t handle, const char* name) {
+  return library_api(__func__, handle, [&](const Library& library) {
+    return get_variable(library, name, true, pointer, bytes);
+  });
+}

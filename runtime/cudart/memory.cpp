@@ -1,0 +1,180 @@
+// Allocating, freeing, and asking about memory.
+#include <algorithm>
+
+#include "runtime/core/h100.h"
+#include "runtime/cudart/api.h"
+
+using namespace ptxemu;
+using namespace ptxemu::runtime;
+
+namespace {
+
+constexpr unsigned kHostAllocFlags = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
+constexpr unsigned kHostRegisterFlags =
+    cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterIoMemory | cudaHostRegisterReadOnly;
+
+Outcome<> allocate(ApiCall& call, void** pointer, AllocationRequest request, unsigned host_flags = 0) {
+  if (pointer == nullptr) return invalid_value();
+  *pointer = nullptr;
+  request.call = call.record();
+  const auto allocated = call.allocator().allocate(request, host_flags);
+  if (!allocated) return allocated.error();
+  return give(pointer, *allocated);
+}
+
+// A size that does not fit must fail, not wrap round to a small one.
+uint64_t saturating_product(uint64_t a, uint64_t b) {
+  uint64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+Outcome<> allocate_rows(ApiCall& call, void** pointer, size_t* pitch, size_t row_bytes, uint64_t rows) {
+  if (pitch == nullptr) return invalid_value();
+  const uint64_t units = row_bytes / h100::kPitchAlignment + (row_bytes % h100::kPitchAlignment != 0 ? 1 : 0);
+  *pitch = saturating_product(units, h100::kPitchAlignment);
+  return allocate(call, pointer,
+                  {.bytes = saturating_product(*pitch, rows), .pitch = *pitch, .row_bytes = row_bytes});
+}
+
+// Every pinned allocation is mapped, since addressing is unified.
+Outcome<> allocate_pinned(ApiCall& call, void** pointer, size_t bytes, unsigned flags) {
+  if ((flags & ~kHostAllocFlags) != 0) return invalid_value();
+  return allocate(call, pointer, {MemoryKind::Pinned, bytes}, flags | cudaHostAllocMapped);
+}
+
+cudaMemoryType type_of(MemoryKind kind) {
+  if (kind == MemoryKind::Managed) return cudaMemoryTypeManaged;
+  return kind == MemoryKind::Pinned || kind == MemoryKind::Registered ? cudaMemoryTypeHost
+                                                                      : cudaMemoryTypeDevice;
+}
+
+// Managed memory never moves here, so advice on where to keep it has only to be valid.
+Outcome<> check_managed(ApiCall& call, const void* pointer, size_t bytes, cudaStream_t handle) {
+  if (const auto stream = call.stream(handle); !stream) return stream.error();
+  const AllocationRef allocation = call.memory().find(address_of(pointer));
+  return require(allocation && allocation->kind == MemoryKind::Managed &&
+                 bytes <= raw(allocation->start + allocation->bytes) - raw(address_of(pointer)));
+}
+
+}  // namespace
+
+cudaError_t cudaMalloc(void** pointer, size_t bytes) {
+  return device_api(__func__, [&](ApiCall& call) {
+    return allocate(call, pointer, {MemoryKind::Device, bytes});
+  });
+}
+
+cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t row_bytes, size_t rows) {
+  return device_api(__func__,
+                    [&](ApiCall& call) { return allocate_rows(call, pointer, pitch, row_bytes, rows); });
+}
+
+cudaError_t cudaMalloc3D(cudaPitchedPtr* box, cudaExtent extent) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    if (box == nullptr) return invalid_value();
+    *box = {.xsize = extent.width, .ysize = extent.height};
+    return allocate_rows(call, &box->ptr, &box->pitch, extent.width,
+                         saturating_product(extent.height, extent.depth));
+  });
+}
+
+cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) return invalid_value();
+    return allocate(call, pointer, {MemoryKind::Managed, bytes});
+  });
+}
+
+cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
+  return device_api(__func__, [&](ApiCall& call) { return allocate_pinned(call, pointer, bytes, 0); });
+}
+
+cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
+  return device_api(__func__, [&](ApiCall& call) { return allocate_pinned(call, pointer, bytes, flags); });
+}
+
+cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t handle) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    if (const auto stream = call.stream(handle); !stream) return stream.error();
+    return allocate(call, pointer, {MemoryKind::Device, bytes});
+  });
+}
+
+cudaError_t cudaFree(void* pointer) {
+  return device_api(__func__,
+                    [&](ApiCall& call) { return call.allocator().free_device(pointer, call.record()); });
+}
+
+cudaError_t cudaFreeHost(void* pointer) {
+  return device_api(__func__,
+                    [&](ApiCall& call) { return call.allocator().free_pinned(pointer, call.record()); });
+}
+
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto stream = call.stream(handle);
+    if (!stream) return stream.error();
+    return call.allocator().free_in_order(pointer, **stream, call.record());
+  });
+}
+
+cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    if ((flags & ~kHostRegisterFlags) != 0) return invalid_value();
+    return call.allocator().register_host(pointer, bytes, flags | cudaHostRegisterMapped, call.record());
+  });
+}
+
+cudaError_t cudaHostUnregister(void* pointer) {
+  return device_api(__func__,
+                    [&](ApiCall& call) { return call.allocator().unregister_host(pointer, call.record()); });
+}
+
+cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const AllocationRef allocation = call.memory().find(address_of(on_host));
+    if (flags != 0 || !allocation || !allocation->host_can_touch()) return invalid_value();
+    return give(on_device, on_host);
+  });
+}
+
+cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto kept = call.allocator().host_flags(pointer);
+    if (!kept) return kept.error();
+    return give(flags, *kept);
+  });
+}
+
+cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
+  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const uint64_t used = std::min(call.memory().bytes_in_use(), h100::kMemoryBytes);
+    if (free_bytes != nullptr) *free_bytes = h100::kMemoryBytes - used;
+    if (total_bytes != nullptr) *total_bytes = h100::kMemoryBytes;
+    return {};
+  });
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) {
+    void* same = const_cast<void*>(pointer);
+    const AllocationRef allocation = call.memory().find(address_of(pointer));
+    if (!allocation)
+      return give(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same});
+    return give(attributes,
+                {type_of(allocation->kind), 0, same, allocation->host_can_touch() ? same : nullptr});
+  });
+}
+
+cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t bytes, cudaMemLocation, unsigned,
+                                 cudaStream_t stream) {
+  return device_api(__func__, [&](ApiCall& call) { return check_managed(call, pointer, bytes, stream); });
+}
+
+cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise, cudaMemLocation) {
+  return device_api(__func__, [&](ApiCall& call) { return check_managed(call, pointer, bytes, nullptr); });
+}
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, size_t bytes, unsigned) {
+  return device_api(__func__, [&](ApiCall& call) { return check_managed(call, pointer, bytes, stream); });
+}

@@ -1,0 +1,179 @@
+// What an H100 says of itself. One table answers both ways of asking.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "runtime/core/h100.h"
+#include "runtime/cudart/api.h"
+
+using namespace ptxemu::runtime;
+
+namespace {
+
+struct Attribute {
+  cudaDeviceAttr id;
+  int value;
+  void (*set_property)(cudaDeviceProp&, int) = nullptr;  // if cudaDeviceProp has it too
+};
+
+#define FIELD(name) [](cudaDeviceProp& properties, int value) { properties.name = value; }
+
+constexpr Attribute kAttributes[] = {
+    {cudaDevAttrMaxThreadsPerBlock, h100::kMaxThreadsPerBlock, FIELD(maxThreadsPerBlock)},
+    {cudaDevAttrMaxBlockDimX, h100::kMaxBlock.x, FIELD(maxThreadsDim[0])},
+    {cudaDevAttrMaxBlockDimY, h100::kMaxBlock.y, FIELD(maxThreadsDim[1])},
+    {cudaDevAttrMaxBlockDimZ, h100::kMaxBlock.z, FIELD(maxThreadsDim[2])},
+    {cudaDevAttrMaxGridDimX, h100::kMaxGrid.x, FIELD(maxGridSize[0])},
+    {cudaDevAttrMaxGridDimY, h100::kMaxGrid.y, FIELD(maxGridSize[1])},
+    {cudaDevAttrMaxGridDimZ, h100::kMaxGrid.z, FIELD(maxGridSize[2])},
+    {cudaDevAttrMaxSharedMemoryPerBlock, h100::kSharedBytesPerBlock, FIELD(sharedMemPerBlock)},
+    {cudaDevAttrTotalConstantMemory, 65536, FIELD(totalConstMem)},
+    {cudaDevAttrWarpSize, h100::kWarpSize, FIELD(warpSize)},
+    {cudaDevAttrMaxPitch, h100::kMaxPitch, FIELD(memPitch)},
+    {cudaDevAttrMaxRegistersPerBlock, 65536, FIELD(regsPerBlock)},
+    {cudaDevAttrClockRate, 1980000},
+    {cudaDevAttrTextureAlignment, 512, FIELD(textureAlignment)},
+    {cudaDevAttrGpuOverlap, 1},
+    {cudaDevAttrMultiProcessorCount, 132, FIELD(multiProcessorCount)},
+    {cudaDevAttrKernelExecTimeout, 0},
+    {cudaDevAttrIntegrated, 0, FIELD(integrated)},
+    {cudaDevAttrCanMapHostMemory, 1, FIELD(canMapHostMemory)},
+    {cudaDevAttrComputeMode, 0},
+    {cudaDevAttrMaxTexture1DWidth, 131072, FIELD(maxTexture1D)},
+    {cudaDevAttrMaxTexture2DWidth, 131072, FIELD(maxTexture2D[0])},
+    {cudaDevAttrMaxTexture2DHeight, 65536, FIELD(maxTexture2D[1])},
+    {cudaDevAttrMaxTexture3DWidth, 16384, FIELD(maxTexture3D[0])},
+    {cudaDevAttrMaxTexture3DHeight, 16384, FIELD(maxTexture3D[1])},
+    {cudaDevAttrMaxTexture3DDepth, 16384, FIELD(maxTexture3D[2])},
+    {cudaDevAttrMaxTexture2DLayeredWidth, 32768, FIELD(maxTexture2DLayered[0])},
+    {cudaDevAttrMaxTexture2DLayeredHeight, 32768, FIELD(maxTexture2DLayered[1])},
+    {cudaDevAttrMaxTexture2DLayeredLayers, 2048, FIELD(maxTexture2DLayered[2])},
+    {cudaDevAttrSurfaceAlignment, 512, FIELD(surfaceAlignment)},
+    {cudaDevAttrConcurrentKernels, 1, FIELD(concurrentKernels)},
+    {cudaDevAttrEccEnabled, 1, FIELD(ECCEnabled)},
+    {cudaDevAttrTccDriver, 0, FIELD(tccDriver)},
+    {cudaDevAttrMemoryClockRate, 2619000},
+    {cudaDevAttrGlobalMemoryBusWidth, 5120, FIELD(memoryBusWidth)},
+    {cudaDevAttrL2CacheSize, 52428800, FIELD(l2CacheSize)},
+    {cudaDevAttrMaxThreadsPerMultiProcessor, h100::kMaxThreadsPerSm, FIELD(maxThreadsPerMultiProcessor)},
+    {cudaDevAttrAsyncEngineCount, 3, FIELD(asyncEngineCount)},
+    {cudaDevAttrUnifiedAddressing, 1, FIELD(unifiedAddressing)},
+    {cudaDevAttrMaxTexture1DLayeredWidth, 32768, FIELD(maxTexture1DLayered[0])},
+    {cudaDevAttrMaxTexture1DLayeredLayers, 2048, FIELD(maxTexture1DLayered[1])},
+    {cudaDevAttrMaxTexture2DGatherWidth, 32768, FIELD(maxTexture2DGather[0])},
+    {cudaDevAttrMaxTexture2DGatherHeight, 32768, FIELD(maxTexture2DGather[1])},
+    {cudaDevAttrMaxTexture3DWidthAlt, 8192, FIELD(maxTexture3DAlt[0])},
+    {cudaDevAttrMaxTexture3DHeightAlt, 8192, FIELD(maxTexture3DAlt[1])},
+    {cudaDevAttrMaxTexture3DDepthAlt, 32768, FIELD(maxTexture3DAlt[2])},
+    {cudaDevAttrTexturePitchAlignment, 32, FIELD(texturePitchAlignment)},
+    {cudaDevAttrMaxTextureCubemapWidth, 32768, FIELD(maxTextureCubemap)},
+    {cudaDevAttrMaxTextureCubemapLayeredWidth, 32768, FIELD(maxTextureCubemapLayered[0])},
+    {cudaDevAttrMaxTextureCubemapLayeredLayers, 2046, FIELD(maxTextureCubemapLayered[1])},
+    {cudaDevAttrMaxSurface1DWidth, 32768, FIELD(maxSurface1D)},
+    {cudaDevAttrMaxSurface2DWidth, 131072, FIELD(maxSurface2D[0])},
+    {cudaDevAttrMaxSurface2DHeight, 65536, FIELD(maxSurface2D[1])},
+    {cudaDevAttrMaxSurface3DWidth, 16384, FIELD(maxSurface3D[0])},
+    {cudaDevAttrMaxSurface3DHeight, 16384, FIELD(maxSurface3D[1])},
+    {cudaDevAttrMaxSurface3DDepth, 16384, FIELD(maxSurface3D[2])},
+    {cudaDevAttrMaxSurface1DLayeredWidth, 32768, FIELD(maxSurface1DLayered[0])},
+    {cudaDevAttrMaxSurface1DLayeredLayers, 2048, FIELD(maxSurface1DLayered[1])},
+    {cudaDevAttrMaxSurface2DLayeredWidth, 32768, FIELD(maxSurface2DLayered[0])},
+    {cudaDevAttrMaxSurface2DLayeredHeight, 32768, FIELD(maxSurface2DLayered[1])},
+    {cudaDevAttrMaxSurface2DLayeredLayers, 2048, FIELD(maxSurface2DLayered[2])},
+    {cudaDevAttrMaxSurfaceCubemapWidth, 32768, FIELD(maxSurfaceCubemap)},
+    {cudaDevAttrMaxSurfaceCubemapLayeredWidth, 32768, FIELD(maxSurfaceCubemapLayered[0])},
+    {cudaDevAttrMaxSurfaceCubemapLayeredLayers, 2046, FIELD(maxSurfaceCubemapLayered[1])},
+    {cudaDevAttrMaxTexture1DLinearWidth, 268435456},
+    {cudaDevAttrMaxTexture2DLinearWidth, 131072, FIELD(maxTexture2DLinear[0])},
+    {cudaDevAttrMaxTexture2DLinearHeight, 65000, FIELD(maxTexture2DLinear[1])},
+    {cudaDevAttrMaxTexture2DLinearPitch, 2097120, FIELD(maxTexture2DLinear[2])},
+    {cudaDevAttrMaxTexture2DMipmappedWidth, 32768, FIELD(maxTexture2DMipmap[0])},
+    {cudaDevAttrMaxTexture2DMipmappedHeight, 32768, FIELD(maxTexture2DMipmap[1])},
+    {cudaDevAttrComputeCapabilityMajor, h100::kMajor, FIELD(major)},
+    {cudaDevAttrComputeCapabilityMinor, h100::kMinor, FIELD(minor)},
+    {cudaDevAttrMaxTexture1DMipmappedWidth, 32768, FIELD(maxTexture1DMipmap)},
+    {cudaDevAttrStreamPrioritiesSupported, 1, FIELD(streamPrioritiesSupported)},
+    {cudaDevAttrGlobalL1CacheSupported, 1, FIELD(globalL1CacheSupported)},
+    {cudaDevAttrLocalL1CacheSupported, 1, FIELD(localL1CacheSupported)},
+    {cudaDevAttrMaxSharedMemoryPerMultiprocessor, h100::kSharedBytesPerSm, FIELD(sharedMemPerMultiprocessor)},
+    {cudaDevAttrMaxRegistersPerMultiprocessor, 65536, FIELD(regsPerMultiprocessor)},
+    {cudaDevAttrManagedMemory, 1, FIELD(managedMemory)},
+    {cudaDevAttrIsMultiGpuBoard, 0, FIELD(isMultiGpuBoard)},
+    {cudaDevAttrMultiGpuBoardGroupID, 0, FIELD(multiGpuBoardGroupID)},
+    {cudaDevAttrHostNativeAtomicSupported, 0, FIELD(hostNativeAtomicSupported)},
+    {cudaDevAttrSingleToDoublePrecisionPerfRatio, 2},
+    {cudaDevAttrPageableMemoryAccess, 0, FIELD(pageableMemoryAccess)},
+    {cudaDevAttrConcurrentManagedAccess, 1, FIELD(concurrentManagedAccess)},
+    {cudaDevAttrComputePreemptionSupported, 1, FIELD(computePreemptionSupported)},
+    {cudaDevAttrCanUseHostPointerForRegisteredMem, 1, FIELD(canUseHostPointerForRegisteredMem)},
+    {cudaDevAttrCooperativeLaunch, 1, FIELD(cooperativeLaunch)},
+    {cudaDevAttrMaxSharedMemoryPerBlockOptin, h100::kSharedBytesPerBlockOptIn, FIELD(sharedMemPerBlockOptin)},
+    {cudaDevAttrCanFlushRemoteWrites, 0},
+    {cudaDevAttrHostRegisterSupported, 1, FIELD(hostRegisterSupported)},
+    {cudaDevAttrPageableMemoryAccessUsesHostPageTables, 0, FIELD(pageableMemoryAccessUsesHostPageTables)},
+    {cudaDevAttrDirectManagedMemAccessFromHost, 0, FIELD(directManagedMemAccessFromHost)},
+    {cudaDevAttrMaxBlocksPerMultiprocessor, h100::kMaxBlocksPerSm, FIELD(maxBlocksPerMultiProcessor)},
+    {cudaDevAttrMaxPersistingL2CacheSize, 32768000, FIELD(persistingL2CacheMaxSize)},
+    {cudaDevAttrMaxAccessPolicyWindowSize, 134217728, FIELD(accessPolicyMaxWindowSize)},
+    {cudaDevAttrReservedSharedMemoryPerBlock, h100::kReservedSharedBytesPerBlock,
+     FIELD(reservedSharedMemPerBlock)},
+    {cudaDevAttrSparseCudaArraySupported, 1, FIELD(sparseCudaArraySupported)},
+    {cudaDevAttrHostRegisterReadOnlySupported, 1, FIELD(hostRegisterReadOnlySupported)},
+    {cudaDevAttrTimelineSemaphoreInteropSupported, 1, FIELD(timelineSemaphoreInteropSupported)},
+    {cudaDevAttrMemoryPoolsSupported, 1, FIELD(memoryPoolsSupported)},
+    {cudaDevAttrGPUDirectRDMASupported, 1, FIELD(gpuDirectRDMASupported)},
+    {cudaDevAttrGPUDirectRDMAFlushWritesOptions, 1, FIELD(gpuDirectRDMAFlushWritesOptions)},
+    {cudaDevAttrGPUDirectRDMAWritesOrdering, 100, FIELD(gpuDirectRDMAWritesOrdering)},
+    {cudaDevAttrMemoryPoolSupportedHandleTypes, 9, FIELD(memoryPoolSupportedHandleTypes)},
+    {cudaDevAttrClusterLaunch, 1, FIELD(clusterLaunch)},
+    {cudaDevAttrDeferredMappingCudaArraySupported, 1, FIELD(deferredMappingCudaArraySupported)},
+    {cudaDevAttrIpcEventSupport, 1, FIELD(ipcEventSupported)},
+    {cudaDevAttrMemSyncDomainCount, 4},
+    {cudaDevAttrNumaConfig, 0, FIELD(deviceNumaConfig)},
+    {cudaDevAttrNumaId, -1, FIELD(deviceNumaId)},
+    {cudaDevAttrMpsEnabled, 0, FIELD(mpsEnabled)},
+    {cudaDevAttrHostNumaId, 0, FIELD(hostNumaId)},
+    {cudaDevAttrD3D12CigSupported, 0},
+    {cudaDevAttrVulkanCigSupported, 0},
+    {cudaDevAttrHostNumaMemoryPoolsSupported, 1},
+    {cudaDevAttrHostNumaMultinodeIpcSupported, 0, FIELD(hostNumaMultinodeIpcSupported)},
+    {cudaDevAttrHostMemoryPoolsSupported, 1},
+    {cudaDevAttrOnlyPartialHostNativeAtomicSupported, 0},
+    {cudaDevAttrPciBusId, 0, FIELD(pciBusID)},
+    {cudaDevAttrPciDeviceId, 0, FIELD(pciDeviceID)},
+    {cudaDevAttrPciDomainId, 0, FIELD(pciDomainID)},
+};
+
+#undef FIELD
+
+}  // namespace
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  return api(__func__, [&](ApiCall&) -> Outcome<> {
+    if (device != 0) return check_device(device);
+    const auto* known = std::ranges::find(kAttributes, attribute, &Attribute::id);
+    if (known != std::end(kAttributes)) return give(value, known->value);
+    if (attribute <= 0 || attribute >= cudaDevAttrMax) return invalid_value();
+    return unsupported("device attribute " + std::to_string(attribute) + " is not supported");
+  });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
+  return api(__func__, [&](ApiCall&) -> Outcome<> {
+    if (device != 0) return check_device(device);
+    cudaDeviceProp properties{.totalGlobalMem = h100::kMemoryBytes, .unifiedFunctionPointers = 1};
+    std::snprintf(properties.name, sizeof properties.name, "%s", h100::kName);
+    std::snprintf(properties.uuid.bytes, sizeof properties.uuid.bytes, "ptxemu");
+    for (const Attribute& attribute : kAttributes) {
+      if (attribute.set_property != nullptr) attribute.set_property(properties, attribute.value);
+    }
+    return give(out, properties);
+  });
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device) {
+  return api(__func__, [&](ApiCall&) -> Outcome<> {
+    if (device != 0) return check_device(device);
+    return require(id != nullptr && length > 0 && std::snprintf(id, length, "%s", "0000:00:00.0") < length);
+  });
+}

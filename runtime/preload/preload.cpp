@@ -1,0 +1,103 @@
+// The library that `ptxemu run` preloads into every process. Wherever it finds a copy of NVIDIA's runtime,
+// it loads our libcudart and sends that copy's entry points there. Other processes load nothing more.
+//
+// It must act before an object's constructors, which register its kernels. The C library's start-up code in
+// each program and library, dlopened or not, first calls __gmon_start__ if anyone defines it. So we do.
+// That may be before our own constructors have run, so nothing here may need one.
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <string>
+
+#include "runtime/preload/library_hook.h"
+#include "runtime/preload/redirect.h"
+#include "runtime/preload/way_in.h"
+#include "support/files.h"
+
+namespace ptxemu {
+namespace {
+
+void* our_runtime() {
+  void* library = dlopen(installed_path("lib/libcudart.so.13").c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library != nullptr) return library;
+  write_all(STDERR_FILENO, std::string("ptxemu: error: ") + dlerror() + "\n");
+  _exit(2);
+}
+
+void report(const char* api, const std::string& message) {
+  reinterpret_cast<decltype(&ptxemu_report_unsupported)>(dlsym(our_runtime(), kLibraryHook))(api,
+                                                                                             message.c_str());
+}
+
+// These are reported when they are called, since many programs link one and never use it.
+bool is_nvidia_library(std::string_view path) {
+  constexpr std::array<std::string_view, 7> kNames = {
+      "/libcublas", "/libcudnn", "/libcufft", "/libcurand", "/libcusolver", "/libcusparse", "/libnccl"};
+  return std::ranges::any_of(kNames, [&](auto name) { return path.find(name) != std::string_view::npos; });
+}
+
+void enter(void* address_inside) {
+  Dl_info info{};
+  link_map* object = nullptr;
+  if (dladdr1(address_inside, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return;
+  if (is_nvidia_library(object->l_name)) return;
+  const auto file = ElfFile::open(object->l_name[0] != '\0' ? object->l_name : "/proc/self/exe");
+  if (!file) return;
+  const std::string name = info.dli_fname;
+  if (const auto reason = why_no_way_in(*file, name)) return report("dlopen", *reason);
+
+  const std::vector<ElfSymbol> entry_points = runtime_entry_points(*file);
+  if (entry_points.empty()) return;
+  void* runtime = our_runtime();
+  std::vector<Redirection> redirections;
+  for (const ElfSymbol& entry : entry_points) {
+    auto* code = reinterpret_cast<std::byte*>(object->l_addr + entry.address);
+    if (void* ours = dlsym(runtime, entry.name.data())) redirections.push_back({{code, entry.bytes}, ours});
+  }
+  dlerror();  // the program's own functions may be named like CUDA's
+  if (const auto done = redirect(std::move(redirections)); !done) {
+    report("dlopen", "cannot redirect the CUDA runtime in " + name + " (" + done.error().message +
+                         "): link it with -cudart shared");
+  }
+}
+
+int refuse_library(const char* function, const std::string& library) {
+  report(function,
+         library + " is not supported: replace the call to " + function + " and what depends on it");
+  return 1;  // a failure in each of these libraries
+}
+
+}  // namespace
+}  // namespace ptxemu
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
+  const int saved_errno = errno;
+  ptxemu::enter(__builtin_return_address(0));
+  errno = saved_errno;
+}
+
+// Whoever uses one of NVIDIA's libraries calls one of these first.
+#define REFUSE(function, library)                            \
+  extern "C" [[gnu::visibility("default")]] int function() { \
+    return ptxemu::refuse_library(#function, library);       \
+  }
+
+REFUSE(cublasCreate_v2, "cuBLAS")
+REFUSE(cublasLtCreate, "cuBLASLt")
+REFUSE(cudnnCreate, "cuDNN")
+REFUSE(cufftCreate, "cuFFT")
+REFUSE(cufftPlan1d, "cuFFT")
+REFUSE(cufftPlan2d, "cuFFT")
+REFUSE(cufftPlan3d, "cuFFT")
+REFUSE(cufftPlanMany, "cuFFT")
+REFUSE(curandCreateGenerator, "cuRAND's host API")
+REFUSE(cusolverDnCreate, "cuSOLVER")
+REFUSE(cusolverSpCreate, "cuSOLVER")
+REFUSE(cusparseCreate, "cuSPARSE")
+REFUSE(ncclCommInitAll, "NCCL")
+REFUSE(ncclCommInitRank, "NCCL")

@@ -1,0 +1,55 @@
+#include "runtime/preload/way_in.h"
+
+#include <algorithm>
+
+#include "runtime/preload/library_hook.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::string_view kRegister = "__cudaRegisterFatBinary";
+
+bool defines(const std::vector<ElfSymbol>& symbols, std::string_view name) {
+  return std::ranges::any_of(symbols,
+                             [&](const ElfSymbol& symbol) { return symbol.defined && symbol.name == name; });
+}
+
+bool has_device_code(const ElfFile& file) { return !file.section(".nvFatBinSegment").empty(); }
+
+}  // namespace
+
+std::vector<ElfSymbol> runtime_entry_points(const ElfFile& file) {
+  std::vector<ElfSymbol> symbols = file.symbols();
+  if (symbols.empty()) symbols = file.dynamic_symbols();  // NVIDIA's shared runtime has only these
+  if (!defines(symbols, kRegister) || defines(symbols, kLibraryHook)) return {};
+  std::erase_if(symbols, [](const ElfSymbol& symbol) {
+    return !symbol.defined || !symbol.is_function ||
+           !(symbol.name.starts_with("cuda") || symbol.name.starts_with("__cuda"));
+  });
+  return symbols;
+}
+
+std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string& name) {
+  if (!has_device_code(file)) return std::nullopt;
+  if (!file.is_x86_64()) return name + " is not an x86-64 program";
+  const bool imports_runtime = std::ranges::any_of(
+      file.dynamic_symbols(), [](const ElfSymbol& symbol) { return symbol.name == kRegister; });
+  if (imports_runtime || defines(file.symbols(), kRegister)) return std::nullopt;
+  return name +
+         " has the CUDA runtime linked in, and its symbols stripped: link it with -cudart shared, or do not "
+         "strip it";
+}
+
+std::optional<std::string> why_cannot_start(const ElfFile& file, const std::string& name) {
+  if (has_device_code(file) && !file.has_interpreter()) {
+    return name + " loads no shared library, so it cannot load ours: link it without -static";
+  }
+  if (std::ranges::count(file.needed_libraries(), "libcuda.so.1") != 0) {
+    return name +
+           " needs CUDA's driver API (libcuda.so.1), which is not supported: use the runtime API, and link "
+           "without -lcuda";
+  }
+  return why_no_way_in(file, name);
+}
+
+}  // namespace ptxemu

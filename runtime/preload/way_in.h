@@ -1,0 +1,21 @@
+// Whether we can get between a program or library and the CUDA runtime that it calls.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/elf_file.h"
+
+namespace ptxemu {
+
+// The functions named like CUDA's, if this file has a copy of NVIDIA's runtime in it.
+std::vector<ElfSymbol> runtime_entry_points(const ElfFile& file);
+
+// Why its device code is out of our reach, and the flag that would help.
+std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string& name);
+
+// For a program only: what keeps us from loading into it at all.
+std::optional<std::string> why_cannot_start(const ElfFile& file, const std::string& name);
+
+}  // namespace ptxemu

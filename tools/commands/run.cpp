@@ -1,0 +1,89 @@
+// ptxemu run: starts a program with our runtime in NVIDIA's place, and reports once it has ended.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "report/journal.h"
+#include "runtime/preload/way_in.h"
+#include "runtime/run_options.h"
+#include "support/files.h"
+#include "tools/child_process.h"
+#include "tools/command.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::string_view kUsage = "ptxemu run [OPTIONS] -- PROGRAM [ARGS]";
+
+void prepend(const char* variable, const std::string& value) {
+  const char* old = std::getenv(variable);
+  setenv(variable, (old != nullptr && old[0] != '\0' ? value + ":" + old : value).c_str(), 1);
+}
+
+// The program's children inherit all of this, so they are emulated too.
+Result<void> prepare_environment(const RunOptions& options, const Journal& journal) {
+  const std::string name = "libptxemu-preload.so";
+  const std::string folder = installed_path("lib");
+  const std::string preload = folder + "/" + name;
+  if (access(preload.c_str(), R_OK) != 0) return Error{ErrorKind::NotFound, {}, preload + " is missing"};
+  if (folder.find_first_of(":;") != std::string::npos) {
+    return Error{ErrorKind::System, {}, "the loader cannot use a path with ':' or ';' in it: " + folder};
+  }
+  prepend("LD_LIBRARY_PATH", folder);
+  prepend("LD_PRELOAD", folder.find(' ') == std::string::npos ? preload : name);  // spaces split this list
+  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");  // it would refuse to be loaded second
+  setenv(kOptionsVariable, options.text.c_str(), 1);
+  setenv(kJournalVariable, journal.path().c_str(), 1);
+  return {};
+}
+
+Result<int> run_program(const RunOptions& options, const std::vector<std::string>& command) {
+  const std::string& name = command.front();
+  const auto path = find_program(name);
+  if (!path) return path.error();
+  if (const auto file = ElfFile::open(*path)) {  // else a script, perhaps
+    if (auto reason = why_cannot_start(*file, name))
+      return Error{ErrorKind::Unsupported, {}, std::move(*reason)};
+  }
+  if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
+  const auto journal = Journal::create();
+  if (!journal) return journal.error();
+  if (auto ready = prepare_environment(options, *journal); !ready) return ready.error();
+
+  const auto end = run_to_end(*path, command);
+  if (!end) return end.error();
+  auto contents = journal->take();
+  if (!contents) return contents.error();
+  if (end->signal) print_note(fmt::format("{} was ended by a signal: {}", name, strsignal(*end->signal)));
+  if (!contents->runtime_was_used) {
+    print_note(
+        fmt::format("nothing was checked: neither {} nor any child of it uses the CUDA runtime", name));
+  }
+  return publish(std::move(contents->findings), options.report, getpid(), end->status);
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const auto separator = std::ranges::find(arguments, "--");
+  const std::vector<std::string> own(arguments.begin(), separator);
+  if (std::ranges::count(own, "--help") + std::ranges::count(own, "-h") != 0) {
+    fmt::print("Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n\n{}",
+               kUsage, run_options_help());
+    return 0;
+  }
+  if (arguments.end() - separator < 2) {
+    return complain({ErrorKind::BadInput, {}, fmt::format("expected -- and a program: {}", kUsage)});
+  }
+  const auto options = parse_run_options(own);
+  if (!options) return complain(options.error());
+  const auto status = run_program(*options, {separator + 1, arguments.end()});
+  return status ? *status : complain(status.error());
+}
+
+}  // namespace
+
+const Command kRun{"run", "Run a CUDA program on the emulator", run};
+
+}  // namespace ptxemu
