@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # ptxemu_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program. TEST_DATA is its source folder.
 function(ptxemu_test name)
@@ -19,3 +20,4 @@ add_subdirectory(emulator)
 add_subdirectory(report)
 add_subdirectory(runtime)
 add_subdirectory(tools)
+add_subdirectory(programs)

@@ -1,0 +1,30 @@
+# A thin front for CMake. BUILD, JOBS and CMAKE_FLAGS may be set on the command line.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
+
+.PHONY: all configure demo test lint clean
+
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
+
+configure:
+	@scripts/install-dependencies
+	cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
+
+# The example has a bug, so the demo fails unless ptxemu finds an error.
+demo: all
+	"$(NVCC)" -arch=sm_90 -lineinfo -g examples/normalize.cu -o $(BUILD)/normalize
+	$(BUILD)/bin/ptxemu run -- $(BUILD)/normalize; test $$? -eq 1
+
+test: configure
+	cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+lint: configure
+	@scripts/install-dependencies --lint
+	scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,13 @@
+// expect: api-error
+// nvcc: -O3 -D__NV_LEGACY_LAUNCH
+// A later failure replaces the launch's error before the program asks. The launch goes as CUDA 12's do.
+__global__ void tiles() {}
+
+int main() {
+  tiles<<<1, 32, 64 << 10>>>();  // FAULT
+#ifdef FIXED
+  if (cudaGetLastError() != cudaErrorInvalidValue) return 1;
+#endif
+  cudaSetDevice(3);
+  return cudaGetLastError() != cudaErrorInvalidDevice;
+}

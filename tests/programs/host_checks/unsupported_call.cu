@@ -1,0 +1,5 @@
+// expect: unsupported
+// says: cudaGraphicsUnregisterResource is not supported
+int main() {
+  return cudaGraphicsUnregisterResource(nullptr) != cudaErrorNotSupported;  // FAULT
+}

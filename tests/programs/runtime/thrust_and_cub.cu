@@ -1,0 +1,25 @@
+#include <thrust/device_vector.h>
+#include <thrust/reduce.h>
+#include <thrust/scan.h>
+#include <thrust/sort.h>
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "require.h"
+
+int main() {
+  std::vector<int> expected(20000), got(expected.size());
+  for (size_t i = 0; i < expected.size(); ++i) expected[i] = i * 7919 % 1009;
+  thrust::device_vector<int> values(expected.begin(), expected.end());
+
+  REQUIRE(thrust::reduce(values.begin(), values.end()) == std::reduce(expected.begin(), expected.end()));
+  thrust::sort(values.begin(), values.end());
+  thrust::inclusive_scan(values.begin(), values.end(), values.begin());
+  thrust::copy(values.begin(), values.end(), got.begin());
+
+  std::sort(expected.begin(), expected.end());
+  std::inclusive_scan(expected.begin(), expected.end(), expected.begin());
+  REQUIRE(got == expected);
+}

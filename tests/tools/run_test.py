@@ -1,0 +1,224 @@
+#!/usr/bin/env python3
+"""Tests `ptxemu run` and the other ways in, as a user would. Arguments: ptxemu, nvcc, CUDA's headers."""
+
+import functools
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+PTXEMU, NVCC, CUDA_INCLUDE = (Path(word).resolve() for word in sys.argv[1:4])
+LIB = PTXEMU.parent.parent / "lib"
+SUBJECT = Path(__file__).resolve().with_name("subject.cu")
+BUG_LINE = next(n for n, line in enumerate(SUBJECT.read_text().splitlines(), 1) if line.endswith("// BUG"))
+TEMPORARY = tempfile.TemporaryDirectory()
+WORK = Path(TEMPORARY.name)
+REPORT = WORK / "report.json"
+
+Finished = subprocess.CompletedProcess[str]
+
+
+def execute(*command: object, **variables: str) -> Finished:
+    words = [str(word) for word in command]
+    environment = os.environ | variables
+    return subprocess.run(
+        words, capture_output=True, text=True, cwd=WORK, env=environment, timeout=120, check=False
+    )
+
+
+def make(name: str, *command: object) -> Path:
+    result = execute(*command, "-o", name)
+    assert result.returncode == 0, result.stderr
+    return WORK / name
+
+
+def run(*words: object, options: str = "") -> Finished:
+    return execute(PTXEMU, "run", "--report", REPORT.name, *options.split(), "--", *words)
+
+
+def findings() -> list[dict[str, Any]]:
+    return list(json.loads(REPORT.read_text())["findings"])
+
+
+@functools.cache
+def compiled(*flags: str) -> Path:
+    return make(
+        f"subject{''.join(flags)}.o",
+        NVCC,
+        "-c",
+        "-arch=sm_90",
+        "-g",
+        "-O2",
+        "-Xcompiler=-fPIC",
+        *flags,
+        SUBJECT,
+    )
+
+
+@functools.cache
+def linked(name: str, *flags: str) -> Path:
+    return make(name, NVCC, "-arch=sm_90", compiled(*(["-DLIBRARY"] if "-shared" in flags else [])), *flags)
+
+
+@functools.cache
+def direct() -> Path:
+    return make("direct", "g++", compiled(), f"-L{LIB}", "-lcudart", f"-Wl,-rpath,{LIB}")
+
+
+def host_program(name: str, text: str, *flags: object) -> Path:
+    (WORK / f"{name}.c").write_text(text)
+    return make(name, "gcc", f"{name}.c", *flags)
+
+
+def loader() -> Path:
+    call = '((int (*)(int, char**))dlsym(dlopen(w[1], RTLD_NOW), "act"))(n - 1, w + 1)'
+    return host_program(
+        "loader", f"#include <dlfcn.h>\nint main(int n, char** w) {{ return {call}; }}", "-ldl"
+    )
+
+
+class Case(unittest.TestCase):
+    def assert_found_the_bug(self, result: Finished, status: int = 1, count: int = 1) -> None:
+        self.assertEqual(result.returncode, status, result.stderr)
+        self.assertEqual(result.stderr.count("[api-error]"), 1, result.stderr)
+        (finding,) = findings()
+        self.assertEqual((finding["location"]["line"], finding["count"]), (BUG_LINE, count))
+
+
+class WaysIn(Case):
+    def assert_enters(self, *command: object) -> None:
+        result = run(*command, "bug")
+        self.assertEqual(result.stdout, "kernel 1\n", result.stderr)
+        self.assert_found_the_bug(result)
+
+    def test_static_runtime(self) -> None:
+        self.assert_enters(linked("static"))
+
+    def test_shared_runtime_even_if_stripped(self) -> None:
+        result = run(linked("shared-stripped", "-cudart=shared", "-Xlinker=-s"), "bug")
+        self.assertEqual((result.stdout, findings()[0]["kind"]), ("kernel 1\n", "api-error"))
+
+    def test_shared_runtime_whose_rpath_finds_nvidias(self) -> None:
+        rpath = f"-Xlinker=--disable-new-dtags,-rpath,{NVCC.parent.parent / 'lib64'}"
+        self.assert_enters(linked("rpath", "-cudart=shared", rpath))
+
+    def test_library_with_static_runtime(self) -> None:
+        text = "int act(int, char**);\nint main(int n, char** w) { return act(n, w); }"
+        self.assert_enters(host_program("user", text, linked("subject.so", "-shared")))
+
+    def test_dlopened_library(self) -> None:
+        self.assert_enters(loader(), linked("subject.so", "-shared"))
+
+    def test_linked_against_ours(self) -> None:
+        self.assert_found_the_bug(execute(direct(), "chdir", "bug", PTXEMU_OPTIONS="--report report.json"))
+        self.assert_enters(direct())
+
+    def test_moved_to_a_path_with_spaces_and_without_llvm(self) -> None:
+        moved = WORK / "new place"
+        shutil.copytree(LIB, moved / "lib", symlinks=True, ignore=shutil.ignore_patterns("*symbolizer*"))
+        (moved / "bin").mkdir()
+        result = execute(shutil.copy(PTXEMU, moved / "bin"), "run", "--", linked("static"), "bug")
+        self.assertIn("in act: error: greet never ran", result.stderr)
+        self.assertIn("libptxemu-symbolizer.so", result.stderr)
+
+    def test_every_declared_entry_point_is_exported(self) -> None:
+        header = (CUDA_INCLUDE / "cuda_runtime_api.h").read_text()
+        declared = set(re.findall(r"^extern .*CUDARTAPI (cuda\w+)\(", header, re.MULTILINE))
+        symbols = execute("nm", "-D", "--defined-only", LIB / "libcudart.so.13").stdout
+        self.assertGreater(len(declared), 200)
+        self.assertEqual(declared - set(re.findall(r"(\w+)@@libcudart.so.13", symbols)), set())
+
+
+class NoWayIn(Case):
+    def assert_says(self, result: Finished, status: int, text: str) -> None:
+        self.assertEqual(result.returncode, status, result.stderr)
+        self.assertIn(text, result.stderr)
+
+    def test_stripped_program(self) -> None:
+        self.assert_says(run(linked("stripped", "-Xlinker=-s")), 2, "-cudart shared")
+
+    def test_stripped_library(self) -> None:
+        self.assert_says(run(loader(), linked("stripped.so", "-shared", "-Xlinker=-s")), 9, "-cudart shared")
+
+    def test_driver_api_and_cublas(self) -> None:
+        for library, function, status, text in [
+            ("libcuda.so.1", "cuInit", 2, "driver API"),
+            ("libcublas.so.13", "cublasCreate_v2", 1, "cuBLAS is not supported"),
+        ]:
+            mock = host_program(
+                library, f"int {function}() {{ return 0; }}", "-shared", f"-Wl,-soname,{library}"
+            )
+            source = f"int {function}();\nint main() {{ return !{function}(); }}"
+            self.assert_says(run(host_program("caller", source, mock, f"-Wl,-rpath,{WORK}")), status, text)
+
+    def test_not_a_cuda_program(self) -> None:
+        self.assert_says(run("true"), 0, "nothing was checked")
+
+    def test_bad_usage(self) -> None:
+        self.assert_says(run("./absent"), 2, "cannot run ./absent")
+        self.assert_says(run("true", options="--report r.txt"), 2, ".json or .sarif")
+        self.assert_says(run("true", options="--report absent/r.json"), 2, "cannot write")
+        self.assert_says(run("true", options="--suppress absent"), 2, "cannot read")
+        self.assert_says(execute(PTXEMU, "run", "true"), 2, "expected --")
+        self.assert_says(execute(PTXEMU, "walk"), 2, "no command 'walk'")
+        self.assert_says(execute(direct(), PTXEMU_OPTIONS="--fill 3"), 2, "PTXEMU_OPTIONS: --fill")
+
+
+class Endings(Case):
+    def test_clean_run_is_silent_and_printf_waits_for_a_synchronisation(self) -> None:
+        result = run(linked("static"), "print", "fork")
+        self.assertEqual((result.returncode, result.stderr, findings()), (0, "", []))
+        self.assertTrue(result.stdout.startswith("kernel 1\nbefore\nkernel 3\nafter\n"), result.stdout)
+
+    def test_exit_status(self) -> None:
+        self.assert_found_the_bug(run(linked("static"), "bug", "fail"), 7)
+        self.assert_found_the_bug(run(linked("static"), "bug", options="--error-exitcode 42"), 42)
+        self.assertEqual(run(linked("static"), "bug", options="--check none").returncode, 0)
+
+    def test_suppression(self) -> None:
+        (WORK / "known").write_text(f"api-error file:subject.cu:{BUG_LINE}\n")
+        result = run(linked("static"), "bug", options="--suppress known")
+        self.assertEqual((result.returncode, result.stderr), (0, "ptxemu: 1 finding suppressed\n"))
+
+    def test_findings_survive_under_run(self) -> None:
+        self.assert_found_the_bug(run(linked("static"), "bug", "abort"), 128 + signal.SIGABRT)
+        self.assert_found_the_bug(run(linked("static"), "bug", "_exit"))
+
+    def test_findings_survive_without_run(self) -> None:
+        for ending, status in [("abort", -signal.SIGABRT), ("_exit", 0)]:
+            self.assert_found_the_bug(
+                execute(direct(), "bug", ending, PTXEMU_OPTIONS=f"--report {REPORT}"), status
+            )
+
+    def test_children_add_to_one_report(self) -> None:
+        self.assert_found_the_bug(run(linked("static"), "bug", "fork", "child", "child"), count=3)
+        result = execute(direct(), "bug", "fork", "child", PTXEMU_OPTIONS=f"--report {REPORT}")
+        self.assert_found_the_bug(result, count=2)
+
+    def test_termination_reaches_the_program(self) -> None:
+        command = [
+            str(PTXEMU),
+            "run",
+            "--",
+            "sh",
+            "-c",
+            f"{linked('static')} bug; echo waiting; exec sleep 100",
+        ]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            assert process.stdout is not None
+            self.assertIn("waiting\n", process.stdout)
+            process.terminate()
+            self.assertIn("[api-error]", process.communicate()[1])
+        self.assertEqual(process.returncode, 128 + signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    with TEMPORARY:
+        unittest.main(argv=[sys.argv[0], *sys.argv[4:]])
