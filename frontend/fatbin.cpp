@@ -168,7 +168,7 @@ Result<std::string> decompress_zstd(const Entry& entry) {
   ZSTD_outBuffer out{nullptr, 0, 0};
   size_t status = 0;
   do {
-    text.resize(std::min(entry.uncompressed_bytes + 1, std::max(text.size() * 4, in.size * 32)));
+    text.resize(std::min(entry.uncompressed_bytes + 1, std::max(text.size() * 4, in.size * 32 + 1)));
     out.dst = text.data();
     out.size = text.size();
     status = ZSTD_decompressStream(context.get(), &out, &in);

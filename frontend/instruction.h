@@ -52,8 +52,9 @@ struct Operand {
   // `ld.v4.f32 {a, b, c, d}` are f32 and those of `mov.b64 {lo, hi}` are b32.
   Access access = Access::Read;
   Type type = Type::None;
-  bool negated = false;   // !%p, or -%r in vmad
-  int8_t component = -1;  // .x to .w of a vector register or of a special one
+  bool negated = false;    // !%p, or -%r in vmad
+  int8_t component = -1;   // .x to .w of a vector register or of a special one
+  bool plus_zero = false;  // an Address written [a+0], which ptxas -g compiles differently from [a]
   uint32_t index = 0;
   uint64_t value = 0;
   std::string_view name;  // a special register, or a video selector such as "b3210"; never dangles

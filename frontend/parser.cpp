@@ -22,12 +22,6 @@ void parse_version(Lexer& lexer, Module& module) {
   lexer.take();
 }
 
-void parse_targets(Lexer& lexer, Module& module) {
-  do {
-    module.targets.emplace_back(lexer.expect(Token::Kind::Name, "a target such as sm_90").text);
-  } while (lexer.accept(','));
-}
-
 void parse_address_size(Lexer& lexer, Module& module) {
   if (!lexer.at("32") && !lexer.at("64")) lexer.fail_expecting("32 or 64");
   module.address_bits = lexer.take().value;

@@ -187,9 +187,15 @@ class Checker {
       const bool layer =
           rule.count == Count::Texel && &element == &operand.elements[0] && is_layered(instruction_);
       if (components_of(element) != 1) return fail("cannot hold a vector");
+      if (element.kind == Kind::Sink && is_wide_store()) continue;
       if (!check_scalar(rule, layer ? Type::U32 : expected.type, element)) return false;
     }
     return true;
+  }
+
+  // PTX ISA, "st": a 256-bit store may leave out elements.
+  bool is_wide_store() const {
+    return instruction_.opcode == "st" && instruction_.vector * bits_of(instruction_.type()) == 256;
   }
 
   static void spell_out(Operand& operand, size_t components) {
@@ -214,7 +220,7 @@ class Checker {
       case Kind::Integer: return true;
       case Kind::Float32:
       case Kind::Float64:
-        return is_float(type) || (is_untyped(type) && bits_of(type) >= 32) ||
+        return is_float(type) || type == (operand.kind == Kind::Float32 ? Type::B32 : Type::B64) ||
                fail(fmt::format("must be .{}, not a floating-point constant", name_of(type)));
       case Kind::Special:
         return (type == Type::Pred) == (special_register_named(operand.name)->type == Type::Pred) ||
@@ -237,8 +243,6 @@ class Checker {
       return fail(fmt::format("must be .{}, but {} is .{}", name_of(operand.type), excerpt(reg.name),
                               name_of(reg.type)));
     }
-    if (operand.value != 0)
-      return fail("adds an offset to a register, which is supported only in an address");
     return operand.name.empty() || is_valid_selector(rule.selector, operand.name) ||
            fail(fmt::format("cannot have the selector .{}", operand.name));
   }

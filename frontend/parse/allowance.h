@@ -6,8 +6,8 @@
 
 namespace ptxemu::ptx {
 
-// A few constructs take much more memory than their text: a sparse initialiser, `name<1000000>`, a long name
-// that many .loc directives share. They draw on this, so that memory stays in proportion to the input.
+// Two things take much more memory than their text: `name<1000000>` outside .reg, and a long name that many
+// .loc directives share. They draw on this, so that memory stays in proportion to the input.
 class Allowance {
  public:
   explicit Allowance(uint64_t text_bytes) : bytes_left_(kBaseBytes + kBytesPerTextByte * text_bytes) {}

@@ -82,6 +82,8 @@ class BodyParser {
       location_ = context_.debug_info.parse_loc();
     } else if (lexer_.accept(".pragma")) {
       parse_pragma(lexer_, function_.pragmas, body_.size());
+    } else if (lexer_.accept(".target")) {
+      parse_targets(lexer_, context_.module);
     } else if (lexer_.accept(".file")) {
       context_.debug_info.parse_file();
     } else {
@@ -140,18 +142,13 @@ class BodyParser {
     spelling_ = opcode.text;
     while (lexer_.at(Token::Kind::Dotted)) spelling_ += lexer_.take().text;
     if (spelling_.size() > kMaxMnemonicBytes) fail(opcode, "this instruction's name is too long");
-    if (const auto known = context_.mnemonics.find(spelling_); known != context_.mnemonics.end()) {
-      return known->second;
-    }
-    Mnemonic mnemonic = decode_mnemonic(spelling_);
-    const std::string_view key = mnemonic.blank.spelling;
-    return context_.mnemonics.emplace(key, std::move(mnemonic)).first->second;
+    return find_mnemonic(context_, spelling_);
   }
 
   void parse_instruction(const Token& start, const Token& opcode, std::optional<Operand> guard) {
     const Mnemonic& mnemonic = parse_mnemonic(opcode);
     const auto position = static_cast<uint32_t>(body_.size());
-    Instruction& instruction = body_.emplace_back(mnemonic.blank);
+    Instruction instruction = mnemonic.blank;
     instruction.guard = std::move(guard);
     instruction.line = start.line;
     instruction.column = start.column;
@@ -169,6 +166,7 @@ class BodyParser {
     lexer_.expect(';');
     instruction.operands.assign(std::move_iterator(operands_.begin()), std::move_iterator(operands_.end()));
     verify_operands(context_.module, function_, mnemonic.rows, instruction);
+    body_.push_back(std::move(instruction));
   }
 
   Context& context_;
@@ -184,6 +182,14 @@ class BodyParser {
 };
 
 }  // namespace
+
+const Mnemonic& find_mnemonic(Context& context, std::string_view spelling) {
+  if (const auto known = context.mnemonics.find(spelling); known != context.mnemonics.end())
+    return known->second;
+  Mnemonic mnemonic = decode_mnemonic(spelling);
+  const std::string_view lasting = mnemonic.blank.spelling;
+  return context.mnemonics.emplace(lasting, std::move(mnemonic)).first->second;
+}
 
 void parse_body(Context& context, Function& function) { BodyParser(context, function).parse(); }
 

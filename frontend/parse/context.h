@@ -17,6 +17,8 @@
 
 namespace ptxemu::ptx {
 
+inline constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 48;
+
 struct Context {
   explicit Context(Module& target)
       : module(target), lexer(target.text), allowance(target.text.size()), debug_info(lexer, target) {}
@@ -54,17 +56,19 @@ std::optional<Linkage> accept_linkage(Lexer& lexer);
 void parse_function(Context& context, Linkage linkage, bool may_define);
 Prototype parse_prototype(Context& context);
 bool same_signature(const Function& a, const Function& b);
-// What follows .pragma.
+// What follows .target, and what follows .pragma.
+void parse_targets(Lexer& lexer, Module& module);
 void parse_pragma(Lexer& lexer, std::vector<Pragma>& pragmas, uint32_t instruction);
 
 // body.cpp
 
 void parse_body(Context& context, Function& function);
+const Mnemonic& find_mnemonic(Context& context, std::string_view spelling);
 
 // operands.cpp
 
-// `problem` is set for an operand that is valid PTX but has no representation.
-Operand parse_operand(Context& context, Function& function, Instruction& instruction);
+// An operand such as `table[%r1]` adds the instructions that compute it to `context.body`.
+Operand parse_operand(Context& context, Function& function, const Instruction& instruction);
 Operand parse_named_operand(Context& context, Function& function);
 
 }  // namespace ptxemu::ptx

@@ -98,6 +98,12 @@ std::optional<Linkage> accept_linkage(Lexer& lexer) {
   return std::nullopt;
 }
 
+void parse_targets(Lexer& lexer, Module& module) {
+  do {
+    module.targets.emplace_back(lexer.expect(Token::Kind::Name, "a target such as sm_90").text);
+  } while (lexer.accept(','));
+}
+
 void parse_pragma(Lexer& lexer, std::vector<Pragma>& pragmas, uint32_t instruction) {
   do {
     pragmas.push_back({lexer.expect_string("a pragma in quotes"), instruction});

@@ -22,35 +22,34 @@ class InitializerParser {
 
   void parse() {
     if (is_opaque(variable_.type)) return parse_properties();
-    if (extents_.empty()) return parse_item(0);
-    const uint64_t rows = parse_list(0, 0);
+    if (extents_.empty()) return parse_item();
+    const uint64_t rows = parse_list(0);
     if (extents_.front() != 0) return;
     variable_.dimensions.front() = rows;
-    variable_.bytes = rows * stride_of(0);
+    variable_.bytes = rows * row_bytes();
   }
 
  private:
-  uint64_t stride_of(size_t level) const {
-    uint64_t stride = item_bytes_;
-    for (size_t inner = level + 1; inner < extents_.size(); ++inner) stride *= extents_[inner];
-    return stride;
+  uint64_t row_bytes() const {
+    uint64_t bytes = item_bytes_;
+    for (size_t level = 1; level < extents_.size(); ++level) bytes *= extents_[level];
+    return bytes;
   }
 
-  // Gives the number of entries.
-  uint64_t parse_list(size_t level, uint64_t offset) {
-    const uint64_t stride = stride_of(level);
-    const uint64_t most = extents_[level] != 0 ? extents_[level] : (uint64_t{1} << 48) / stride;
+  // Gives the number of entries. The manual says that a short inner list is padded with zeros, but ptxas 13.0
+  // lays all items end to end, so that is what a device sees.
+  uint64_t parse_list(size_t level) {
+    const uint64_t most = extents_[level] != 0 ? extents_[level] : kMaxVariableBytes / row_bytes();
     uint64_t count = 0;
     lexer_.expect('{');
     if (lexer_.accept('}')) return 0;
     do {
-      if (count == most) fail(lexer_.peek(), "the initialiser has more elements than the variable");
+      if (count++ == most) fail(lexer_.peek(), "the initialiser has more elements than the variable");
       if (level + 1 < extents_.size()) {
-        parse_list(level + 1, offset + count * stride);
+        parse_list(level + 1);
       } else {
-        parse_item(offset + count * stride);
+        parse_item();
       }
-      ++count;
     } while (lexer_.accept(','));
     lexer_.expect('}');
     return count;
@@ -58,9 +57,9 @@ class InitializerParser {
 
   bool at_address() const { return lexer_.at(Token::Kind::Name) && !lexer_.at("WARP_SZ"); }
 
-  void parse_item(uint64_t offset) {
+  void parse_item() {
     const Token start = lexer_.peek();
-    context_.allowance.spend(start, offset + item_bytes_ - variable_.initializer.size());
+    const uint64_t offset = variable_.initializer.size();
     variable_.initializer.resize(offset + item_bytes_);
     if (at_address()) {
       if (item_bytes_ != 4 && item_bytes_ != 8) fail(start, "an address needs a 32-bit or 64-bit variable");
@@ -102,13 +101,13 @@ class InitializerParser {
   uint64_t bits_for(const Token& at, Constant value) const {
     const Type type = variable_.type;
     if (value.is_integer() && type != Type::F32 && type != Type::F64) return value.bits;
-    if (type == Type::F32 || type == Type::B32) {
-      if (value.kind == Constant::Kind::Float32) return value.bits;
-      return std::bit_cast<uint32_t>(static_cast<float>(value.to_double()));
-    }
-    if (type != Type::F64 && type != Type::B64)
+    const bool is_single = type == Type::F32 || type == Type::B32;
+    if (!is_single && type != Type::F64 && type != Type::B64) {
       fail(at, "this variable cannot hold a floating-point constant");
-    return std::bit_cast<uint64_t>(value.to_double());
+    }
+    if (value.kind == Constant::Kind::Float32) return value.bits;  // ptxas does not widen it for an .f64
+    const double number = value.to_double();
+    return is_single ? std::bit_cast<uint32_t>(static_cast<float>(number)) : std::bit_cast<uint64_t>(number);
   }
 
   void store(uint64_t offset, uint64_t bits) {

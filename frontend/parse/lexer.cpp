@@ -89,7 +89,7 @@ std::string Lexer::expect_string(std::string_view description) {
   rest = rest.substr(1, rest.size() - 2);
   std::string text;
   for (size_t i = 0; i < rest.size(); ++i) {
-    if (rest[i] != '\\') {
+    if (rest[i] != '\\' || i + 1 == rest.size()) {
       text += rest[i];
       continue;
     }
@@ -98,8 +98,8 @@ std::string Lexer::expect_string(std::string_view description) {
     unsigned code = 0;
     const char* stop =
         std::from_chars(digits, digits + std::min<size_t>(3, rest.size() - i - 1), code, 8).ptr;
-    constexpr std::string_view kLetters = "\\\"bfnrt";
-    constexpr std::string_view kMeanings = "\\\"\b\f\n\r\t";
+    constexpr std::string_view kLetters = "\\bfnrt";
+    constexpr std::string_view kMeanings = "\\\b\f\n\r\t";
     if (stop != digits) {
       text += static_cast<char>(code);
       i += stop - digits;
@@ -254,12 +254,10 @@ void Lexer::scan_decimal_float(size_t end) {
   token_.value = std::bit_cast<uint64_t>(value);
 }
 
+// As in ptxas, a backslash does not hide a quote.
 void Lexer::scan_string() {
-  size_t end = offset_ + 1;
-  for (; char_at(end) != '"'; ++end) {
-    if (char_at(end) == '\\') ++end;
-    if (end >= text_.size() || text_[end] == '\n') fail(token_, "this string never ends");
-  }
+  const size_t end = text_.find_first_of("\"\n", offset_ + 1);
+  if (char_at(end) != '"') fail(token_, "this string never ends");
   finish_token(Kind::String, end + 1);
 }
 

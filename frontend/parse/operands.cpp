@@ -1,10 +1,13 @@
 // PTX ISA, "Instruction Operands".
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "frontend/parse/constant.h"
 #include "frontend/parse/context.h"
 #include "frontend/special_registers.h"
 #include "frontend/text.h"
+#include "frontend/verifier.h"
 
 namespace ptxemu::ptx {
 namespace {
@@ -37,7 +40,7 @@ void parse_suffix(Lexer& lexer, Operand& operand, uint8_t components) {
 
 class OperandParser {
  public:
-  OperandParser(Context& context, Function& function, Instruction& instruction)
+  OperandParser(Context& context, Function& function, const Instruction& instruction)
       : context_(context), lexer_(context.lexer), function_(function), instruction_(instruction) {}
 
   Operand parse() {
@@ -66,7 +69,11 @@ class OperandParser {
 
   Operand parse_address() {
     lexer_.take();
-    Operand address = address_of(parse_scalar(true));
+    Operand base = is_variable_name(lexer_.peek()) ? parse_element() : parse_immediate();
+    const bool has_offset = lexer_.at('+');
+    base.value += parse_offset(lexer_);
+    Operand address = address_of(std::move(base));
+    address.plus_zero = has_offset && address.value == 0;
     while (lexer_.accept(',')) address.elements.push_back(parse_value());
     lexer_.expect(']');
     if (lexer_.accept(".unified")) address.name = "unified";
@@ -80,46 +87,107 @@ class OperandParser {
     return address;
   }
 
-  Operand parse_scalar(bool in_brackets = false) {
+  Operand parse_scalar() {
     if (lexer_.accept('_')) return {.kind = Kind::Sink};
-    const bool negated =
-        !in_brackets && (lexer_.at('!') || lexer_.at('-')) && is_variable_name(lexer_.peek_second());
-    const bool is_minus = negated && lexer_.take().text == "-";
+    if ((lexer_.at('!') || lexer_.at('-')) && is_variable_name(lexer_.peek_second())) return parse_negated();
     if (!is_variable_name(lexer_.peek())) return parse_immediate();
 
-    const Token name = lexer_.peek();
     Operand operand = parse_named_operand(context_, function_);
-    operand.negated = negated;
-    if (negated && operand.kind == Kind::Register &&
-        is_minus == (function_.registers[operand.index].type == Type::Pred)) {
-      fail(name, is_minus ? "a predicate is negated with '!'" : "only a predicate can follow '!'");
-    }
-    const Variable* variable = variable_of(context_.module, function_, operand);
-    if (variable == nullptr || !lexer_.at('[')) {
-      operand.value = parse_offset(lexer_);
-      return operand;
-    }
-    operand.value = parse_subscript(*variable);
+    if (!at_subscript(operand)) return parse_sum(std::move(operand));
+    operand = parse_subscript(operand);
     // An element stands for its address where an instruction takes addresses as values.
     const std::string_view opcode = instruction_.opcode;
     const bool wants_value =
         opcode == "mov" || opcode == "cvta" || opcode == "mapa" || opcode == "getctarank";
-    return in_brackets || wants_value ? operand : address_of(std::move(operand));
+    return wants_value ? operand : address_of(std::move(operand));
   }
 
-  // PTX ISA, "Arrays as Operands". Gives bytes.
-  uint64_t parse_subscript(const Variable& array) {
+  Operand parse_negated() {
+    const Token sign = lexer_.take();
+    Operand operand = parse_named_operand(context_, function_);
+    if (operand.kind != Kind::Register && operand.kind != Kind::Special)
+      fail(sign, "only a register can be negated");
+    const bool is_minus = sign.text == "-";
+    if (operand.kind == Kind::Register && is_minus == (type_of(operand) == Type::Pred)) {
+      fail(sign, is_minus ? "a predicate is negated with '!'" : "only a predicate can follow '!'");
+    }
+    operand.negated = true;
+    return operand;
+  }
+
+  // A name, or an element of the array that it names.
+  Operand parse_element() {
+    const Operand named = parse_named_operand(context_, function_);
+    return at_subscript(named) ? parse_subscript(named) : named;
+  }
+
+  bool at_subscript(const Operand& named) const {
+    return lexer_.at('[') && variable_of(context_.module, function_, named) != nullptr;
+  }
+
+  // The "+4" that may follow a variable or a register.
+  Operand parse_sum(Operand named) {
+    if (!lexer_.at('+') && !lexer_.at('-')) return named;
+    const Token sign = lexer_.peek();
+    const Operand offset{.kind = Kind::Integer, .value = parse_offset(lexer_)};
+    if (named.kind != Kind::Register && named.kind != Kind::Special) {
+      named.value = offset.value;
+      return named;
+    }
+    const Type type = integer_type(sign, named);
+    return compute("add", type, {named, offset});
+  }
+
+  // PTX ISA, "Arrays as Operands". Gives the element's address.
+  Operand parse_subscript(Operand array) {
+    const Variable& variable = *variable_of(context_.module, function_, array);
+    const Operand stride{.kind = Kind::Integer,
+                         .value = uint64_t{bits_of(variable.type) / 8} * variable.vector};
     lexer_.take();
-    uint64_t index = 0;
-    if (is_variable_name(lexer_.peek())) {
-      parse_named_operand(context_, function_);
-      index = parse_offset(lexer_);
-      instruction_.problem = "an array indexed by a register is not supported; compute the address instead";
+    if (const Token start = lexer_.peek(); is_variable_name(start)) {
+      Operand index = parse_sum(parse_named_operand(context_, function_));
+      const Type type = integer_type(start, index);
+      const Type wide = is_signed(type) ? Type::S64 : Type::U64;
+      if (type != wide) index = compute("cvt", wide, {index}, type);
+      array = compute("mad.lo", wide, {index, stride, compute("mov", Type::U64, {array})});
     } else {
-      index = parse_integer(lexer_);
+      array.value = parse_integer(lexer_) * stride.value;
     }
     lexer_.expect(']');
-    return index * (bits_of(array.type) / 8) * array.vector;
+    return array;
+  }
+
+  Type type_of(const Operand& reg) const {
+    return reg.kind == Kind::Special ? special_register_named(reg.name)->type
+                                     : function_.registers[reg.index].type;
+  }
+
+  // The type in which to do arithmetic on a register.
+  Type integer_type(const Token& at, const Operand& reg) const {
+    const Type type = reg.kind == Kind::Register || reg.kind == Kind::Special ? type_of(reg) : Type::None;
+    if (is_float(type) || bits_of(type) < 16 || bits_of(type) > 64) {
+      fail(at, "this needs an integer register of 16, 32 or 64 bits");
+    }
+    if (!is_untyped(type)) return type;
+    return type == Type::B16 ? Type::U16 : type == Type::B32 ? Type::U32 : Type::U64;
+  }
+
+  // Arithmetic on registers inside an operand becomes instructions of its own, as it does in ptxas.
+  Operand compute(std::string_view name, Type type, std::vector<Operand> sources, Type from = Type::None) {
+    std::string spelling = fmt::format("{}.{}", name, name_of(type));
+    if (from != Type::None) spelling.append(".").append(name_of(from));
+    const Mnemonic& mnemonic = find_mnemonic(context_, spelling);
+    const Operand result{.kind = Kind::Register, .index = static_cast<uint32_t>(function_.registers.size())};
+    function_.registers.push_back({"%operand", type, 1, true});
+
+    Instruction& step = context_.body.emplace_back(mnemonic.blank);
+    step.operands = std::move(sources);
+    step.operands.insert(step.operands.begin(), result);
+    step.line = instruction_.line;
+    step.column = instruction_.column;
+    step.location = instruction_.location;
+    verify_operands(context_.module, function_, mnemonic.rows, step);
+    return result;
   }
 
   Operand parse_immediate() {
@@ -133,7 +201,7 @@ class OperandParser {
   Context& context_;
   Lexer& lexer_;
   Function& function_;
-  Instruction& instruction_;
+  const Instruction& instruction_;
 };
 
 }  // namespace
@@ -158,7 +226,7 @@ Operand parse_named_operand(Context& context, Function& function) {
   return operand;
 }
 
-Operand parse_operand(Context& context, Function& function, Instruction& instruction) {
+Operand parse_operand(Context& context, Function& function, const Instruction& instruction) {
   return OperandParser(context, function, instruction).parse();
 }
 

@@ -8,7 +8,6 @@
 namespace ptxemu::ptx {
 namespace {
 
-constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 48;
 constexpr size_t kMaxDimensions = 32;
 
 uint32_t parse_alignment(Lexer& lexer) {

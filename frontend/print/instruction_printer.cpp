@@ -118,6 +118,7 @@ void InstructionPrinter::print(const Operand& operand) {
       out_ += '[';
       print(operand.elements.front());
       print_offset(operand.value);
+      if (operand.plus_zero && operand.value == 0) out_ += "+0";
       print_list(operand.elements, 1);
       out_ += ']';
       if (!operand.name.empty()) out_.append(".").append(operand.name);
