@@ -6,6 +6,7 @@
 #include "frontend/forms/operand_checker.h"
 #include "frontend/printer.h"
 #include "frontend/text.h"
+#include "support/text.h"
 
 namespace ptxemu::ptx {
 namespace {
@@ -71,8 +72,7 @@ std::string check_actuals(const Function& function, const std::vector<Formal>& f
   const size_t count = list != nullptr ? list->elements.size() : 0;
   const bool omits_unsized = count + 1 == formals.size() && formals.back().bytes == 0;
   if (count != formals.size() && !omits_unsized) {
-    return fmt::format("the callee has {} {}{}, not {}", formals.size(), noun, formals.size() == 1 ? "" : "s",
-                       count);
+    return fmt::format("the callee has {}, not {}", count_of(formals.size(), noun), count);
   }
   if (list != nullptr) list->access = access;
   for (size_t i = 0; i < count; ++i) {

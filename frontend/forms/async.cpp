@@ -25,75 +25,72 @@ std::span<const Form> async_forms() {
        "[to], [from], size:u32, policy:b64?L2::cache_hint, bytes:b16?cp_mask", Store},
       {"cp.async.bulk.prefetch.L2.global{.L2::cache_hint}", "[from], size:u32, policy:b64?L2::cache_hint",
        None},
-      {"cp.reduce.async.bulk.shared::cluster.$cta_shared.mbarrier::complete_tx::bytes"
-       ".$reduction.b32|b64|$int32|u64",
+      {"cp.reduce.async.bulk.shared::cluster.$cta_shared.mbarrier::complete_tx::bytes.$reduction.b32|b64|$"
+       "int32|u64",
        "[to], [from], size:u32, [barrier]", Atomic},
-      {"cp.reduce.async.bulk.global.$cta_shared.bulk_group{.L2::cache_hint}.$reduction"
-       "{.noftz}.f16|bf16|$word",
+      {"cp.reduce.async.bulk.global.$cta_shared.bulk_group{.L2::cache_hint}.$reduction{.noftz}.f16|bf16|$"
+       "word",
        "[to], [from], size:u32, policy:b64?L2::cache_hint", Atomic},
 
-      {"cp.async.bulk.tensor.$dim.$shared.global"
-       "{.tile|tile::gather4|$im2col}.mbarrier::complete_tx::bytes{.multicast::cluster}{.$cta_group}"
-       "{.L2::cache_hint}",
+      {"cp.async.bulk.tensor.$dim.$shared.global{.tile|tile::gather4|$im2col}.mbarrier::complete_tx::bytes{."
+       "multicast::cluster}{.$cta_group}{.L2::cache_hint}",
        "[to], [map, at:s32*tensor], [barrier], offsets:u16*any?$im2col, ctas:b16?multicast::cluster, "
        "policy:b64?L2::cache_hint",
        Store},
-      {"cp.async.bulk.tensor.$dim.global.$cta_shared{.tile|tile::scatter4|im2col_no_offs}.bulk_group"
-       "{.L2::cache_hint}",
+      {"cp.async.bulk.tensor.$dim.global.$cta_shared{.tile|tile::scatter4|im2col_no_offs}.bulk_group{.L2::"
+       "cache_hint}",
        "[map, at:s32*tensor], [from], policy:b64?L2::cache_hint", Store},
-      {"cp.reduce.async.bulk.tensor.$dim.global.$cta_shared.$reduction{.tile|im2col_no_offs}.bulk_group"
-       "{.L2::cache_hint}",
+      {"cp.reduce.async.bulk.tensor.$dim.global.$cta_shared.$reduction{.tile|im2col_no_offs}.bulk_group{.L2::"
+       "cache_hint}",
        "[map, at:s32*tensor], [from], policy:b64?L2::cache_hint", Atomic},
       {"cp.async.bulk.prefetch.tensor.$dim.L2.global{.tile|tile::gather4|$im2col}{.L2::cache_hint}",
        "[map, at:s32*tensor], offsets:u16*any?$im2col, policy:b64?L2::cache_hint", None},
 
-      {"tensormap.replace.tile.global_address|rank{.global|$cta_shared}.b1024.b32|b64", "[map], value",
+      {"tensormap.replace.tile.global_address|rank{.global|shared::cta}.b1024.b32|b64", "[map], value",
        Store},
-      {"tensormap.replace.tile.box_dim|global_dim|global_stride|element_stride"
-       "{.global|$cta_shared}.b1024.b32|b64",
+      {"tensormap.replace.tile.box_dim|global_dim|global_stride|element_stride{.global|shared::cta}.b1024."
+       "b32|b64",
        "[map], #dimension:u32, value", Store},
-      {"tensormap.replace.tile.elemtype|interleave_layout|swizzle_mode|swizzle_atomicity|fill_mode"
-       "{.global|$cta_shared}.b1024.b32",
+      {"tensormap.replace.tile.elemtype|interleave_layout|swizzle_mode|swizzle_atomicity|fill_mode{.global|"
+       "shared::cta}.b1024.b32",
        "[map], #value", Store},
-      {"tensormap.cp_fenceproxy.global.$cta_shared.tensormap::generic.release.$scope.sync.aligned",
+      {"tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.$scope.sync.aligned",
        "[to], [from], #size:u32", Store},
 
       {"st.async{.weak|cluster}{.shared::cluster}.mbarrier::complete_tx::bytes{.v2|v4}.$word",
        "[a], b*v, [barrier]", Store},
       {"st.async{.mmio}.release.gpu|sys{.global}.$memory", "[a], ~b", Store},
-      {"red.async.relaxed.cluster{.shared::cluster}.mbarrier::complete_tx::bytes"
-       ".$reduction.b32|$int32|$int64",
+      {"red.async.relaxed.cluster{.shared::cluster}.mbarrier::complete_tx::bytes.$reduction.b32|$int32|$"
+       "int64",
        "[a], b, [barrier]", Atomic},
       {"red.async{.mmio}.release.$scope{.global}.add.$int32|$int64", "[a], b", Atomic},
 
       // "Parallel Synchronization and Communication Instructions: mbarrier".
       {"mbarrier.init{.$cta_shared}.b64", "[barrier], count:u32", Store},
       {"mbarrier.inval{.$cta_shared}.b64", "[barrier]", Store},
-      {"mbarrier.expect_tx|complete_tx{.relaxed}{.cta|cluster}{.$shared}.b64", "[barrier], bytes:u32",
-       Atomic},
-      {"mbarrier.arrive|arrive_drop{.release|relaxed}{.cta|cluster}{.$shared}.b64",
+      {"mbarrier.expect_tx|complete_tx{.relaxed.cta|cluster}{.$shared}.b64", "[barrier], bytes:u32", Atomic},
+      {"mbarrier.arrive|arrive_drop{.release|relaxed.cta|cluster}{.$shared}.b64",
        "=state, [barrier], count:u32?", Atomic},
-      {"mbarrier.arrive|arrive_drop.expect_tx{.release|relaxed}{.cta|cluster}{.$shared}.b64",
+      {"mbarrier.arrive|arrive_drop.expect_tx{.release|relaxed.cta|cluster}{.$shared}.b64",
        "=state, [barrier], bytes:u32", Atomic},
-      {"mbarrier.arrive|arrive_drop.noComplete{.release|relaxed}{.cta}{.$cta_shared}.b64",
+      {"mbarrier.arrive|arrive_drop.noComplete{.release.cta}{.$cta_shared}.b64",
        "=state, [barrier], count:u32", Atomic},
-      {"mbarrier.test_wait{.acquire|relaxed}{.cta|cluster}{.$cta_shared}.b64", "=done:pred, [barrier], state",
+      {"mbarrier.test_wait{.acquire|relaxed.cta|cluster}{.$cta_shared}.b64", "=done:pred, [barrier], state",
        Load},
-      {"mbarrier.test_wait.parity{.acquire|relaxed}{.cta|cluster}{.$cta_shared}.b64",
+      {"mbarrier.test_wait.parity{.acquire|relaxed.cta|cluster}{.$cta_shared}.b64",
        "=done:pred, [barrier], parity:u32", Load},
-      {"mbarrier.try_wait{.acquire|relaxed}{.cta|cluster}{.$cta_shared}.b64",
+      {"mbarrier.try_wait{.acquire|relaxed.cta|cluster}{.$cta_shared}.b64",
        "=done:pred, [barrier], state, time:u32?", Load},
-      {"mbarrier.try_wait.parity{.acquire|relaxed}{.cta|cluster}{.$cta_shared}.b64",
+      {"mbarrier.try_wait.parity{.acquire|relaxed.cta|cluster}{.$cta_shared}.b64",
        "=done:pred, [barrier], parity:u32, time:u32?", Load},
       {"mbarrier.pending_count.b64", "=count:u32, state", Compute},
 
-      {"clusterlaunchcontrol.try_cancel.async{.$cta_shared}.mbarrier::complete_tx::bytes"
-       "{.multicast::cluster::all}.b128",
+      {"clusterlaunchcontrol.try_cancel.async{.shared::cta}.mbarrier::complete_tx::bytes{.multicast::cluster:"
+       ":all}.b128",
        "[response], [barrier]", Store},
       {"clusterlaunchcontrol.query_cancel.is_canceled.pred.b128", "=p, response:1", Compute},
       {"clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128", "=d*4, response:1", Compute},
-      {"clusterlaunchcontrol.query_cancel.get_first_ctaid::x|get_first_ctaid::y|get_first_ctaid::z.b32.b12"
-       "8",
+      {"clusterlaunchcontrol.query_cancel.get_first_ctaid::x|get_first_ctaid::y|get_first_ctaid::z.b32.b128",
        "=d, response:1", Compute},
   };
   return kForms;

@@ -32,7 +32,7 @@ std::span<const Form> control_forms() {
       {"fence{.proxy.async::generic}.release.sync_restrict::shared::cta.cluster", "", None},
       {"fence.mbarrier_init.release.cluster", "", None},
       {"fence|membar.proxy.alias", "", None},
-      {"fence|membar.proxy.async{.$coherent}", "", None},
+      {"fence.proxy.async{.global|shared::cta|shared::cluster}", "", None},
       {"fence.proxy.tensormap::generic.release.$scope", "", None},
       {"fence.proxy.tensormap::generic.acquire.$scope", "[a], #size:u32", None},
 

@@ -7,15 +7,15 @@ std::span<const Form> matrix_forms() {
   using enum Dataflow;
   static constexpr Form kForms[] = {
       // PTX ISA, "Warp Level Matrix Multiply-Accumulate Instructions": wmma.
-      {"wmma.load.a.sync{.aligned}.$layout.$wmma_shape{.global|$cta_shared}.$wmma_input",
+      {"wmma.load.a.sync.aligned.$layout.$wmma_shape{.global|$cta_shared}.$wmma_input",
        "=r*A, [p], stride:u32?", Load},
-      {"wmma.load.b.sync{.aligned}.$layout.$wmma_shape{.global|$cta_shared}.$wmma_input",
+      {"wmma.load.b.sync.aligned.$layout.$wmma_shape{.global|$cta_shared}.$wmma_input",
        "=r*B, [p], stride:u32?", Load},
-      {"wmma.load.c.sync{.aligned}.$layout.$wmma_shape{.global|$cta_shared}.f16|f32|f64|s32",
+      {"wmma.load.c.sync.aligned.$layout.$wmma_shape{.global|$cta_shared}.f16|f32|f64|s32",
        "=r*C, [p], stride:u32?", Load},
-      {"wmma.store.d.sync{.aligned}.$layout.$wmma_shape{.global|$cta_shared}.f16|f32|f64|s32",
+      {"wmma.store.d.sync.aligned.$layout.$wmma_shape{.global|$cta_shared}.f16|f32|f64|s32",
        "[p], r*C, stride:u32?", Store},
-      {"wmma.mma.sync{.aligned}.$layout.$layout.$wmma_k16.f16|f32.f16|f32{.satfinite}",
+      {"wmma.mma.sync.aligned.$layout.$layout.$wmma_k16.f16|f32.f16|f32{.satfinite}",
        "=d*C, a:f16*A, b:f16*B, c:1*C", CrossLane},
       {"wmma.mma.sync.aligned.$layout.$layout.$wmma_k16.s32.$int8.$int8.s32{.satfinite}",
        "=d*C, a:1*A, b:2*B, c:3*C", CrossLane},
@@ -109,7 +109,7 @@ std::span<const Form> matrix_forms() {
       {"wgmma.wait_group.sync.aligned", "#pending:u32", None},
 
       // "TensorCore 5th Generation Family Instructions".
-      {"tcgen05.alloc.$cta_group.sync.aligned{.$cta_shared}.b32", "[to], columns:u32", Store},
+      {"tcgen05.alloc.$cta_group.sync.aligned{.shared::cta}.b32", "[to], columns:u32", Store},
       {"tcgen05.dealloc.$cta_group.sync.aligned.b32", "address, columns:u32", None},
       {"tcgen05.relinquish_alloc_permit.$cta_group.sync.aligned", "", None},
       {"tcgen05.ld.sync.aligned.$tmem_shape.$repeat{.pack::16b}.b32", "=r*x, [a], #split:u32?16x32bx2", Load},

@@ -27,11 +27,14 @@ std::span<const Form> memory_forms() {
       {"st.mmio.relaxed.sys{.global}.$memory", "[a], ~b", Store},
       {"st.bulk{.weak}{.shared::cta}", "[a], size:address, #value:u64", Store},
 
-      {"multimem.ld_reduce{.weak|relaxed|acquire}{.$scope}{.global}.min|max|add|$bool"
-       "{.acc::f32|acc::f16}{.$vec}.$multimem",
+      {"multimem.ld_reduce.weak{.global}.min|max|add|$bool{.acc::f32|acc::f16}{.$vec}.$multimem",
        "=~d*v, [a]", Load},
-      {"multimem.st{.weak|relaxed|release}{.$scope}{.global}{.$vec}.$multimem", "[a], ~b*v", Store},
-      {"multimem.red{.relaxed|release}{.$scope}{.global}.min|max|add|$bool{.$vec}.$multimem", "[a], b*v",
+      {"multimem.ld_reduce{.relaxed|acquire.$scope}{.global}.min|max|add|$bool{.acc::f32|acc::f16}"
+       "{.$vec}.$multimem",
+       "=~d*v, [a]", Load},
+      {"multimem.st.weak{.global}{.$vec}.$multimem", "[a], ~b*v", Store},
+      {"multimem.st{.relaxed|release.$scope}{.global}{.$vec}.$multimem", "[a], ~b*v", Store},
+      {"multimem.red{.relaxed|release.$scope}{.global}.min|max|add|$bool{.$vec}.$multimem", "[a], b*v",
        Atomic},
 
       {"prefetch{.global|local}.L1|L2", "[a]", None},

@@ -8,6 +8,7 @@
 #include "frontend/forms/counts.h"
 #include "frontend/special_registers.h"
 #include "frontend/text.h"
+#include "support/text.h"
 
 namespace ptxemu::ptx {
 namespace {
@@ -74,7 +75,7 @@ class Checker {
 
  private:
   static std::string describe_range(size_t fewest, size_t most, std::string_view noun) {
-    if (fewest == most) return fmt::format("{} {}{}", most, noun, most == 1 ? "" : "s");
+    if (fewest == most) return count_of(most, noun);
     return fmt::format("{} {} {} {}s", fewest, fewest + 1 == most ? "or" : "to", most, noun);
   }
 

@@ -28,9 +28,10 @@ struct Context {
   Scopes scopes;
   Allowance allowance;
   DebugInfoParser debug_info;
-  std::unordered_map<std::string_view, Mnemonic> mnemonics;  // by spelling
-  std::deque<std::string> made_names;                        // those that name<N> stands for
-  std::vector<Instruction> body;                             // of the function being parsed
+  std::unordered_map<std::string_view, Mnemonic> mnemonics;         // by spelling
+  std::unordered_map<std::string_view, uint32_t> function_indices;  // also of those declared inside a block
+  std::deque<std::string> made_names;                               // those that name<N> stands for
+  std::vector<Instruction> body;                                    // of the function being parsed
 };
 
 // variables.cpp

@@ -6,6 +6,8 @@
 namespace ptxemu::ptx {
 namespace {
 
+constexpr size_t kMaxParameters = 8192;
+
 struct DirectiveRule {
   std::string_view name;
   size_t most_values;  // if it takes any, it needs one
@@ -36,6 +38,8 @@ std::vector<std::pair<Token, Variable>> parse_parameter_list(Context& context) {
   std::vector<std::pair<Token, Variable>> parameters;
   if (!context.lexer.accept('(') || context.lexer.accept(')')) return parameters;
   do {
+    if (parameters.size() == kMaxParameters)
+      fail(context.lexer.peek(), "this function has too many parameters");
     parameters.push_back(parse_parameter(context));
   } while (context.lexer.accept(','));
   context.lexer.expect(')');
@@ -135,10 +139,11 @@ void parse_function(Context& context, Linkage linkage, bool may_define) {
 
   const Token name = peek_function_name(lexer);
   function.name = name.text;
-  const auto earlier = context.scopes.find_in_module(name.text);
-  const bool is_new = !earlier || earlier->kind != Operand::Kind::Function;
-  const uint32_t index = is_new ? functions.size() : earlier->index;
-  if (is_new) context.scopes.declare(name, {Operand::Kind::Function, index});
+  const auto [entry, is_new] = context.function_indices.try_emplace(name.text, functions.size());
+  const uint32_t index = entry->second;
+  const auto visible = context.scopes.find_in_module(name.text);
+  if (!visible || visible->kind != Operand::Kind::Function)
+    context.scopes.declare(name, {Operand::Kind::Function, index});
 
   context.scopes.open(keyword);
   function.results = declare_parameters(context, function, Access::Write);

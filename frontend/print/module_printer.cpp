@@ -95,7 +95,6 @@ class FunctionPrinter {
     for (const Pragma& pragma : function_.header_pragmas) out_ += pragma_line(pragma);
     out_ += "{\n";
     print_locals();
-    print_lists();
     print_statements();
     out_ += "}\n";
   }
@@ -165,25 +164,42 @@ class FunctionPrinter {
     out_ += ')';
   }
 
-  void print_lists() {
-    for (size_t i = 0; i < function_.prototypes.size(); ++i) {
-      const Prototype& prototype = function_.prototypes[i];
-      out_ += names_.prototypes[i] + ": .callprototype ";
-      print_formals(prototype.results);
-      out_ += " _ ";
-      print_formals(prototype.parameters);
-      print_directives(out_, prototype.directives, " ");
-      out_ += ";\n";
+  void print_call_prototype(const Prototype& prototype) {
+    out_ += ": .callprototype ";
+    print_formals(prototype.results);
+    out_ += " _ ";
+    print_formals(prototype.parameters);
+    print_directives(out_, prototype.directives, " ");
+  }
+
+  void print_targets(const std::vector<Operand>& targets) {
+    out_ += targets.front().kind == Operand::Kind::Label ? ": .branchtargets " : ": .calltargets ";
+    for (const Operand& target : targets) {
+      if (&target != &targets.front()) out_ += ", ";
+      printer_.print(target);
     }
-    for (size_t i = 0; i < function_.target_lists.size(); ++i) {
-      const std::vector<Operand>& targets = function_.target_lists[i].targets;
-      out_ += names_.target_lists[i];
-      out_ += targets.front().kind == Operand::Kind::Label ? ": .branchtargets " : ": .calltargets ";
-      for (const Operand& target : targets) {
-        if (&target != &targets.front()) out_ += ", ";
-        printer_.print(target);
-      }
-      out_ += ";\n";
+  }
+
+  // A prototype or a list of targets goes just before its first use. To ptxas -g its name is a label, so its
+  // place changes the machine code.
+  void declare_if_new(const Operand& operand) {
+    const bool is_prototype = operand.kind == Operand::Kind::Prototype;
+    if (!is_prototype && operand.kind != Operand::Kind::TargetList) return;
+    const std::string& name = printer_.name_of(operand);
+    if (!declared_.insert(name).second) return;
+    out_ += name;
+    if (is_prototype) {
+      print_call_prototype(function_.prototypes[operand.index]);
+    } else {
+      print_targets(function_.target_lists[operand.index].targets);
+    }
+    out_ += ";\n";
+  }
+
+  void declare_lists(const std::vector<Operand>& operands) {
+    for (const Operand& operand : operands) {
+      declare_if_new(operand);
+      declare_lists(operand.elements);
     }
   }
 
@@ -207,6 +223,7 @@ class FunctionPrinter {
       if (instruction.location != location && instruction.location != 0)
         locations_.print(out_, instruction.location);
       location = instruction.location;
+      declare_lists(instruction.operands);
       out_ += '\t';
       printer_.print(instruction);
       out_ += ";\n";
@@ -218,6 +235,7 @@ class FunctionPrinter {
   LocalNames names_;
   InstructionPrinter printer_;
   LocationPrinter locations_;
+  NameSet declared_;
 };
 
 void print_preamble(std::string& out, const Module& module) {
