@@ -2,18 +2,20 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <mutex>
+#include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
+#include "emulator/lower/lower.h"
 #include "emulator/machine/launch.h"
 #include "emulator/machine/memory.h"
+#include "emulator/machine/worker_pool.h"
 #include "frontend/module.h"
 #include "support/result.h"
 
 namespace ptxemu {
-
-class Observer;
 
 enum class Fusion : uint8_t { Auto, On, Off };  // Auto does as ptxas would for this module
 
@@ -24,6 +26,7 @@ struct EmulatorOptions {
   bool track_non_finite = false;  // follow NaN and infinity from where they are born
   bool track_unwritten = false;   // follow bytes that nothing has written
   uint64_t capacity_bytes = UINT64_MAX;
+  std::optional<VectorIsa> vectors;  // the most to use of what the host has
 };
 
 struct KernelParameter {
@@ -37,31 +40,53 @@ struct Kernel {
   uint32_t argument_bytes = 0;
   uint32_t static_shared_bytes = 0;  // as a device would count them
   uint32_t local_bytes = 0;
+  std::shared_ptr<const Program> program;
 };
 
+// It must not outlive its emulator.
 class LoadedModule {
  public:
-  const ptx::Module& source() const;
+  LoadedModule(std::shared_ptr<const ptx::Module> module, Symbols symbols, const LoweringOptions& options,
+               DeviceMemory& memory);
+  ~LoadedModule();
+
+  const ptx::Module& source() const { return *module_; }
   AllocationRef variable(std::string_view name) const;  // null if there is none
   // Lowers the kernel on first use. The result lives as long as the module. Safe from any thread.
   Result<const Kernel*> kernel(std::string_view name);
+
+ private:
+  std::shared_ptr<const ptx::Module> module_;
+  Symbols symbols_;
+  LoweringOptions options_;
+  DeviceMemory& memory_;
+  std::mutex mutex_;
+  std::unordered_map<std::string_view, Kernel> kernels_;
 };
 
 class Emulator {
  public:
   explicit Emulator(const EmulatorOptions& options);
 
-  void add_observer(Observer& observer);
-  DeviceMemory& memory();
+  void add_observer(Observer& observer) { observers_.push_back(&observer); }  // before anything else
+  DeviceMemory& memory() { return memory_; }
 
   // Allocates the module's variables, which are released with the module. `assembler_options` are
   // those that the fatbin records for ptxas, such as "--fmad false".
   Result<std::shared_ptr<LoadedModule>> load(std::shared_ptr<const ptx::Module> module,
-                                             std::string_view assembler_options, HostCallRef call);
+                                             std::string_view assembler_options, const HostCallRef& call);
 
   // Runs a launch to its end, on the caller's thread and the emulator's own. One launch runs at a time.
   // The caller has checked the dimensions against the device's limits.
   LaunchResult launch(const Kernel& kernel, const LaunchConfig& config);
+
+ private:
+  EmulatorOptions options_;
+  PoisonPolicy policy_;
+  Observers observers_;
+  DeviceMemory memory_;
+  WorkerPool workers_;
+  std::mutex launching_;
 };
 
 }  // namespace ptxemu

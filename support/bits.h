@@ -12,7 +12,9 @@ constexpr T align_up(T value, std::type_identity_t<T> alignment) {
 }
 
 // A mask of the low `count` bits, for any count.
-constexpr uint64_t low_bits(unsigned count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
+constexpr uint64_t low_bits(unsigned count) {
+  return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
+}
 
 // Reads the low `count` bits, 1 to 64 of them, as a signed number.
 constexpr int64_t sign_extend(uint64_t value, unsigned count) {

@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(frontend)
 add_subdirectory(numerics)
+add_subdirectory(isa)
 add_subdirectory(emulator)
 add_subdirectory(report)
 add_subdirectory(runtime)

@@ -1,5 +1,10 @@
 add_library(ptxemu_isa STATIC
   approximate.cpp
+  atomic.cpp
+  bits.cpp
+  collective.cpp
+  comparison.cpp
+  control.cpp
   conversion.cpp
   conversion_vectors.cpp
   float_arithmetic.cpp
@@ -9,7 +14,11 @@ add_library(ptxemu_isa STATIC
   half_vectors.cpp
   integer.cpp
   lanewise.cpp
+  memory.cpp
+  movement.cpp
+  print_format.cpp
   selection.cpp
+  system_calls.cpp
   video.cpp
 )
 target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics)

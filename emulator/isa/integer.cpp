@@ -19,22 +19,62 @@ constexpr unsigned kBits = sizeof(T) * 8;
 template <class T, class Signed, class Unsigned>
 using BySign = std::conditional_t<std::is_signed_v<T>, Signed, Unsigned>;
 template <class T>
-using Wide = std::conditional_t<sizeof(T) == 2, BySign<T, int32_t, uint32_t>,
-                                std::conditional_t<sizeof(T) == 4, BySign<T, int64_t, uint64_t>, BySign<T, Int128, Uint128>>>;
+using Wide = std::conditional_t<
+    sizeof(T) == 2, BySign<T, int32_t, uint32_t>,
+    std::conditional_t<sizeof(T) == 4, BySign<T, int64_t, uint64_t>, BySign<T, Int128, Uint128>>>;
 
-template <class C> constexpr C add(C a, C b) { return a + b; }
-template <class C> constexpr C sub(C a, C b) { return a - b; }
-template <class C> constexpr C neg(C a) { return C{0} - a; }
-template <class C> constexpr C mul_lo(C a, C b) { return a * b; }
-template <class C> constexpr C mad_lo(C a, C b, C c) { return a * b + c; }
-template <class T> constexpr Wide<T> mul_wide(T a, T b) { return Wide<T>{a} * b; }
-template <class T> constexpr T mul_hi(T a, T b) { return static_cast<T>(mul_wide(a, b) >> kBits<T>); }
-template <class T> constexpr CellOf<T> mad_hi(T a, T b, CellOf<T> c) { return to_cell(mul_hi(a, b)) + c; }
-template <class T> constexpr CellOf<Wide<T>> mad_wide(T a, T b, CellOf<Wide<T>> c) { return to_cell(mul_wide(a, b)) + c; }
-template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
-template <class T> constexpr T max(T a, T b) { return b > a ? b : a; }
-template <class T> constexpr CellOf<T> abs(T a) { return a < T{0} ? neg(to_cell(a)) : to_cell(a); }
-template <class T> constexpr CellOf<T> sad(T a, T b, CellOf<T> c) { return to_cell(max(a, b)) - to_cell(min(a, b)) + c; }
+template <class C>
+constexpr C add(C a, C b) {
+  return a + b;
+}
+template <class C>
+constexpr C sub(C a, C b) {
+  return a - b;
+}
+template <class C>
+constexpr C neg(C a) {
+  return C{0} - a;
+}
+template <class C>
+constexpr C mul_lo(C a, C b) {
+  return a * b;
+}
+template <class C>
+constexpr C mad_lo(C a, C b, C c) {
+  return a * b + c;
+}
+template <class T>
+constexpr Wide<T> mul_wide(T a, T b) {
+  return Wide<T>{a} * b;
+}
+template <class T>
+constexpr T mul_hi(T a, T b) {
+  return static_cast<T>(mul_wide(a, b) >> kBits<T>);
+}
+template <class T>
+constexpr CellOf<T> mad_hi(T a, T b, CellOf<T> c) {
+  return to_cell(mul_hi(a, b)) + c;
+}
+template <class T>
+constexpr CellOf<Wide<T>> mad_wide(T a, T b, CellOf<Wide<T>> c) {
+  return to_cell(mul_wide(a, b)) + c;
+}
+template <class T>
+constexpr T min(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+constexpr T max(T a, T b) {
+  return b > a ? b : a;
+}
+template <class T>
+constexpr CellOf<T> abs(T a) {
+  return a < T{0} ? neg(to_cell(a)) : to_cell(a);
+}
+template <class T>
+constexpr CellOf<T> sad(T a, T b, CellOf<T> c) {
+  return to_cell(max(a, b)) - to_cell(min(a, b)) + c;
+}
 
 // An H100 gives all ones for a division by zero, and wraps MIN / -1. The host would trap on both.
 template <class T>
@@ -82,7 +122,8 @@ constexpr T relu(T a, T b) {
 template <class T, auto Function>
 constexpr uint32_t on_halves(uint32_t a, uint32_t b) {
   const auto half = [&](unsigned shift) {
-    return uint32_t{static_cast<uint16_t>(Function(static_cast<T>(a >> shift), static_cast<T>(b >> shift)))} << shift;
+    return uint32_t{static_cast<uint16_t>(Function(static_cast<T>(a >> shift), static_cast<T>(b >> shift)))}
+           << shift;
   };
   return half(0) | half(16);
 }
@@ -92,7 +133,9 @@ struct Mul24 {
 };
 
 constexpr uint32_t mad24(Mul24 mode, uint32_t a, uint32_t b, uint32_t c) {
-  const auto narrow = [&](uint32_t x) { return mode.is_signed ? sign_extend(x, 24) : int64_t{x & 0xff'ffff}; };
+  const auto narrow = [&](uint32_t x) {
+    return mode.is_signed ? sign_extend(x, 24) : int64_t{x & 0xff'ffff};
+  };
   const auto product = static_cast<uint32_t>(narrow(a) * narrow(b) >> (mode.high ? 16 : 0));
   return mode.saturate ? add_sat(static_cast<int32_t>(product), static_cast<int32_t>(c)) : product + c;
 }
@@ -143,7 +186,8 @@ Semantics select_mad_carry(Request& request) {
 Semantics select_add(Request& request) {
   if (request.take("cc")) return select_add_carry(request);
   if (request.type() == Type::S32 && request.take("sat")) return per_lane<add_sat>();
-  if (request.type() == Type::U16x2 || request.type() == Type::S16x2) return per_lane<on_halves<uint16_t, add<uint32_t>>>();
+  if (request.type() == Type::U16x2 || request.type() == Type::S16x2)
+    return per_lane<on_halves<uint16_t, add<uint32_t>>>();
   return for_cell(request.type(), []<class C> { return lanewise<add<C>>(); });
 }
 
@@ -180,16 +224,17 @@ Semantics select_mad(Request& request) {
 }
 
 Semantics select_mul24(Request& request) {
-  return per_lane<mad24>(Mul24{request.type() == Type::S32, request.take_one_of({"lo", "hi"}) == 1, request.take("sat")});
+  return per_lane<mad24>(
+      Mul24{request.type() == Type::S32, request.take_one_of({"lo", "hi"}) == 1, request.take("sat")});
 }
 
 template <bool kRemainder>
 Semantics select_division(Request& request) {
   return for_integer(request.type(), []<class T> {
     if constexpr (sizeof(T) == 4) {
-      return lanewise<kRemainder ? rem_32<T> : div_32<T>>();
+      return lanewise < kRemainder ? rem_32<T> : div_32 < T >> ();
     } else {
-      return per_lane<kRemainder ? rem<T> : div<T>>();
+      return per_lane < kRemainder ? rem<T> : div < T >> ();
     }
   });
 }
@@ -197,12 +242,15 @@ Semantics select_division(Request& request) {
 template <bool kMax>
 Semantics select_extreme(Request& request) {
   constexpr auto kOf16 = kMax ? max<int16_t> : min<int16_t>;
-  if (request.type() == Type::U16x2) return per_lane<on_halves<uint16_t, kMax ? max<uint16_t> : min<uint16_t>>>();
+  if (request.type() == Type::U16x2)
+    return per_lane<on_halves<uint16_t, kMax ? max<uint16_t> : min<uint16_t>>>();
   if (request.type() == Type::S16x2) {
-    return request.take("relu") ? per_lane<on_halves<int16_t, relu<int16_t, kOf16>>>() : per_lane<on_halves<int16_t, kOf16>>();
+    return request.take("relu") ? per_lane<on_halves<int16_t, relu<int16_t, kOf16>>>()
+                                : per_lane<on_halves<int16_t, kOf16>>();
   }
-  if (request.type() == Type::S32 && request.take("relu")) return per_lane<relu<int32_t, kMax ? max<int32_t> : min<int32_t>>>();
-  return for_integer(request.type(), []<class T> { return lanewise<kMax ? max<T> : min<T>>(); });
+  if (request.type() == Type::S32 && request.take("relu"))
+    return per_lane<relu<int32_t, kMax ? max<int32_t> : min<int32_t>>>();
+  return for_integer(request.type(), []<class T> { return lanewise < kMax ? max<T> : min < T >> (); });
 }
 
 template <class SignedA, unsigned kFirstByte>
@@ -216,7 +264,8 @@ Semantics select_dot_product(const Request& request) {
 }
 
 Semantics select_dp2a(Request& request) {
-  return request.take_one_of({"lo", "hi"}) == 1 ? select_dot_product<int16_t, 2>(request) : select_dot_product<int16_t, 0>(request);
+  return request.take_one_of({"lo", "hi"}) == 1 ? select_dot_product<int16_t, 2>(request)
+                                                : select_dot_product<int16_t, 0>(request);
 }
 
 Semantics select_abs(Request& request) {

@@ -19,13 +19,15 @@ const Op* isa::run_per_lane(Warp& warp, const Op* op, LaneFunction function) {
   Lanes<uint32_t> watched{};
   for (const unsigned lane : warp.active()) {
     std::array<uint64_t, Op::kSlots> in{};
-    for (size_t i = 0; i < sources.size(); ++i) in[i] = warp.read(op->slots[results.size() + i], sources[i].width, lane);
+    for (size_t i = 0; i < sources.size(); ++i)
+      in[i] = warp.read(op->slots[results.size() + i], sources[i].width, lane);
     function(op->mode, in.data(), computed[lane].data());
     watched[lane] = static_cast<uint32_t>(computed[lane][0] >> (results[0].width == Width::Double ? 32 : 0));
   }
   if (op->watch != 0 && may_bear_poison(warp, *op, watched)) return warp.trip(op);
   for (size_t i = 0; i < results.size(); ++i) {
-    for (const unsigned lane : warp.active()) warp.write(op->slots[i], results[i].width, lane, computed[lane][i]);
+    for (const unsigned lane : warp.active())
+      warp.write(op->slots[i], results[i].width, lane, computed[lane][i]);
   }
   return op + 1;
 }

@@ -24,7 +24,8 @@ template <class T>
 using CellOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
 template <class T>
-using SameSize = std::conditional_t<sizeof(T) == 1, uint8_t, std::conditional_t<sizeof(T) == 2, uint16_t, CellOf<T>>>;
+using SameSize =
+    std::conditional_t<sizeof(T) == 1, uint8_t, std::conditional_t<sizeof(T) == 2, uint16_t, CellOf<T>>>;
 
 template <class T>
 constexpr T from_cell(uint64_t cell) {
@@ -87,7 +88,8 @@ inline void commit(const Warp& warp, const Op* op, LaneMask result, unsigned ind
 // Ends a handler that has computed a floating-point result, which may be the birth of poison.
 template <class C>
 const Op* commit_float(Warp& warp, const Op* op, const Lanes<C>& result) {
-  if (op->watch != 0 && may_bear_poison(warp, *op, result)) [[unlikely]] return warp.trip(op);
+  if (op->watch != 0 && may_bear_poison(warp, *op, result)) [[unlikely]]
+    return warp.trip(op);
   commit(warp, op, result);
   return op + 1;
 }
@@ -100,7 +102,8 @@ struct Lanewise<Function> {
   static const Op* run(Warp& warp, const Op* op) {
     return [&]<size_t... I>(std::index_sequence<I...>) {
       return apply(warp, op, Source<Args>(warp, op->slots[1 + I])...);
-    }(std::index_sequence_for<Args...>{});
+    }
+    (std::index_sequence_for<Args...>{});
   }
 
   static const Op* apply(Warp& warp, const Op* op, Source<Args>... sources) {
@@ -153,7 +156,8 @@ struct PerLane<Function, kTakesMode> {
   static void lane(uint64_t mode, const uint64_t* sources, uint64_t* results) {
     const R result = [&]<size_t... I>(std::index_sequence<I...>) {
       return Function(argument<I, std::remove_cvref_t<Args>>(mode, sources)...);
-    }(std::index_sequence_for<Args...>{});
+    }
+    (std::index_sequence_for<Args...>{});
     if constexpr (requires { std::tuple_size<R>::value; }) {
       std::apply([&](auto... each) { ((*results++ = to_cell(each)), ...); }, result);
     } else {

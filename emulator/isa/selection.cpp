@@ -73,8 +73,9 @@ Semantics select(const ptx::Instruction& instruction, const OpInfo& info, std::s
       if (untaken.empty()) return semantics;
     }
   }
-  problem = untaken.empty() ? fmt::format("{} is not supported", ptx::print_mnemonic(instruction))
-                            : fmt::format(".{} is not supported in {}", untaken, ptx::print_mnemonic(instruction));
+  problem = untaken.empty()
+                ? fmt::format("{} is not supported", ptx::print_mnemonic(instruction))
+                : fmt::format(".{} is not supported in {}", untaken, ptx::print_mnemonic(instruction));
   return {};
 }
 

@@ -86,7 +86,8 @@ Semantics for_integer(ptx::Type type, Choose choose) {
 template <class Choose>
 Semantics for_cell(ptx::Type type, Choose choose) {
   if (ptx::is_float(type) || ptx::element_of(type) != type || type == ptx::Type::Pred) return {};
-  return ptx::bits_of(type) == 64 ? choose.template operator()<uint64_t>() : choose.template operator()<uint32_t>();
+  return ptx::bits_of(type) == 64 ? choose.template operator()<uint64_t>()
+                                  : choose.template operator()<uint32_t>();
 }
 
 }  // namespace ptxemu::isa

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "emulator/machine/op.h"
 #include "frontend/types.h"
 
 namespace ptxemu {
@@ -41,6 +42,13 @@ constexpr ptx::Space space_at(uint64_t generic) {
   if (generic - kLocalBase < kSpaceBytes) return ptx::Space::Local;
   if (generic - kConstBase < kSpaceBytes) return ptx::Space::Const;
   return ptx::Space::Global;
+}
+
+// Where a memory op goes when its address operand holds `operand`.
+inline uint64_t generic_address(const OpInfo& info, uint64_t operand) {
+  const uint64_t address = operand + info.memory->offset;
+  return base_of(info.memory->space) +
+         (info.sources.front().width == Width::Word ? static_cast<uint32_t>(address) : address);
 }
 
 }  // namespace ptxemu

@@ -43,9 +43,9 @@ struct BadAccess : Incident {
   Kind kind = Kind::OutOfBounds;
   uint64_t address = 0;  // generic
   uint32_t bytes = 0;
-  Object object;     // the one that was meant, if that is known
-  Object neighbour;  // the one that the access landed in instead
-  bool fatal = false;
+  Object object;       // the one that was meant, if that is known
+  Object neighbour;    // the one that the access landed in instead
+  bool fatal = false;  // this one, or a later one that it stands for, stopped the kernel
 };
 
 // Poison reached a place where it matters.
@@ -88,6 +88,8 @@ class Observer {
   virtual void on_memset(const Memset& /*memset*/, const TransferSide& /*to*/) {}
 
   virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}
+  // All of a launch's incidents at once, before each is told of in turn.
+  virtual void on_incidents(std::span<const AnyIncident* const> /*incidents*/) {}
   virtual void on_bad_access(const BadAccess& /*access*/) {}
   virtual void on_poison_use(const PoisonUse& /*use*/) {}
   virtual void on_stop(const Stop& /*stop*/) {}

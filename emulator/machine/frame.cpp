@@ -10,7 +10,8 @@ constexpr uint32_t kFrameAlignment = 1024;
 constexpr uint32_t kReturnAddressBytes = 8;
 constexpr uint32_t kWidestAccess = 32;
 
-Region local_region(ptx::Space space, const Placement& placement, const Routine& routine, const PoisonPolicy& policy) {
+Region local_region(ptx::Space space, const Placement& placement, const Routine& routine,
+                    const PoisonPolicy& policy) {
   const uint32_t stride = align_up(placement.bytes, kWidestAccess);
   return {{space, 0, placement.bytes, nullptr, placement.variable, routine.function.get()},
           std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
@@ -72,14 +73,15 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
     const std::span cells(&registers[value.slot.cell()], cells_of(value.width));
     fill_bytes(std::as_writable_bytes(cells), policy.fill, value.reg);
     if (!policy.unwritten) continue;
-    const Poison unwritten{nullptr, Taint::Unwritten, byte_mask((ptx::bits_of(value.type) + 7) / 8)};
+    const Poison unwritten{nullptr, Taint::Unwritten, byte_mask(bytes_of(value))};
     for (const unsigned lane : lanes) poison.set(value.slot, lane, unwritten);
   }
 }
 
 uint32_t Frame::allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy& policy) {
   const uint32_t address = align_up(end, std::max(alignment, kWidestAccess));
-  Region& region = locals.emplace_back(local_region(ptx::Space::Local, {nullptr, address, bytes}, routine, policy));
+  Region& region =
+      locals.emplace_back(local_region(ptx::Space::Local, {nullptr, address, bytes}, routine, policy));
   region.object.start = kLocalBase + address;
   region.storage->recycle(policy, address);
   end = address + bytes + kWidestAccess;
@@ -88,7 +90,8 @@ uint32_t Frame::allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy&
 }
 
 void Frame::free_from(uint32_t address) {
-  while (locals.size() > 1 + routine.frame.locals.size() && locals.back().object.start >= kLocalBase + address) {
+  while (locals.size() > 1 + routine.frame.locals.size() &&
+         locals.back().object.start >= kLocalBase + address) {
     stack_bytes -= locals.back().object.bytes;
     end = locals.back().object.start - kLocalBase;
     locals.pop_back();

@@ -18,7 +18,9 @@ struct LaneMask {
 
   static constexpr LaneMask all() { return {~0U}; }
   static constexpr LaneMask only(unsigned lane) { return {1U << lane}; }
-  static constexpr LaneMask below(unsigned lane) { return {static_cast<uint32_t>((uint64_t{1} << lane) - 1)}; }
+  static constexpr LaneMask below(unsigned lane) {
+    return {static_cast<uint32_t>((uint64_t{1} << lane) - 1)};
+  }
 
   constexpr bool has(unsigned lane) const { return (bits >> lane & 1) != 0; }
   constexpr unsigned first() const { return std::countr_zero(bits); }

@@ -22,8 +22,9 @@ constexpr size_t kReleasedRemembered = 16384;
 void reserve_device_range() {
   static std::once_flag once;
   std::call_once(once, [] {
-    static_cast<void>(mmap(reinterpret_cast<void*>(kDeviceRangeStart), kDeviceRangeEnd - kDeviceRangeStart, PROT_NONE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0));
+    static_cast<void>(mmap(reinterpret_cast<void*>(kDeviceRangeStart), kDeviceRangeEnd - kDeviceRangeStart,
+                           PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
+                           0));
   });
 }
 
@@ -61,7 +62,8 @@ const DeviceMemory::Entry* DeviceMemory::entry_at(const Entries& entries, uint64
   return address < end_of(*entry.allocation) ? &entry : nullptr;
 }
 
-const DeviceMemory::Entry* DeviceMemory::entry_near(const Entries& entries, uint64_t address, uint64_t reach) {
+const DeviceMemory::Entry* DeviceMemory::entry_near(const Entries& entries, uint64_t address,
+                                                    uint64_t reach) {
   const Entry* nearest = nullptr;
   const auto consider = [&](const Entry& entry) {
     const uint64_t distance = object_of(entry.allocation).distance_to(address);
@@ -80,7 +82,8 @@ bool DeviceMemory::evict_released(Entries& entries, uint64_t start, uint64_t byt
   const Entry* straddling = entry_at(entries, start);
   const auto first = entries.lower_bound(straddling != nullptr ? raw(straddling->allocation->start) : start);
   const auto last = entries.lower_bound(start + std::max<uint64_t>(bytes, 1));
-  if (std::any_of(first, last, [](const auto& entry) { return !entry.second.allocation->released; })) return false;
+  if (std::any_of(first, last, [](const auto& entry) { return !entry.second.allocation->released; }))
+    return false;
   entries.erase(first, last);
   return true;
 }
@@ -104,7 +107,8 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
     std::shared_ptr<Storage> storage;
     if (on_device(allocation->kind)) {
       if (bytes > capacity_bytes_ - bytes_in_use_) return out_of_memory(bytes);
-      const auto start = take_addresses(allocation->kind == MemoryKind::Constant ? constant_ : global_, bytes);
+      const auto start =
+          take_addresses(allocation->kind == MemoryKind::Constant ? constant_ : global_, bytes);
       if (!start) return out_of_memory(bytes);
       allocation->start = DeviceAddress{*start};
       storage = std::make_shared<Storage>(bytes, policy_, Shadow::Sharing::ManyThreads);
@@ -129,7 +133,8 @@ Result<AllocationRef> DeviceMemory::register_host(void* start, uint64_t bytes, H
       Allocation{{MemoryKind::Registered, bytes, std::move(call)}, DeviceAddress{address}});
   {
     const std::lock_guard lock(mutex_);
-    if (in_device_range(address) || address + bytes < address || !evict_released(allocations_, address, bytes)) {
+    if (in_device_range(address) || address + bytes < address ||
+        !evict_released(allocations_, address, bytes)) {
       return Error{ErrorKind::BadInput, {}, "the range overlaps memory that CUDA already knows"};
     }
     allocations_[address] = {allocation, std::make_shared<Storage>(static_cast<std::byte*>(start), bytes)};
@@ -185,11 +190,13 @@ void DeviceMemory::mark_pool(const AllocationRef& allocation, bool is_pool) {
 }
 
 Result<AllocationRef> DeviceMemory::add_piece(DeviceAddress start, uint64_t bytes, HostCallRef call) {
-  const auto piece = std::make_shared<Allocation>(Allocation{{MemoryKind::Piece, bytes, std::move(call)}, start});
+  const auto piece =
+      std::make_shared<Allocation>(Allocation{{MemoryKind::Piece, bytes, std::move(call)}, start});
   {
     const std::lock_guard lock(mutex_);
     const Entry* pool = entry_at(allocations_, raw(start));
-    if (pool == nullptr || pool->allocation->released || !object_of(pool->allocation).holds(raw(start), bytes)) {
+    if (pool == nullptr || pool->allocation->released ||
+        !object_of(pool->allocation).holds(raw(start), bytes)) {
       return Error{ErrorKind::BadInput, {}, "the piece lies in no allocation"};
     }
     if (!evict_released(pieces_, raw(start), bytes)) {
@@ -211,10 +218,12 @@ AllocationRef DeviceMemory::find(DeviceAddress address) const { return map_whole
 
 AllocationRef DeviceMemory::find_nearest(DeviceAddress address) const {
   const std::shared_lock lock(mutex_);
-  const Entry* entry = entry_near(allocations_, raw(address), in_device_range(raw(address)) ? kSpaceBytes : kHostReach);
+  const Entry* entry =
+      entry_near(allocations_, raw(address), in_device_range(raw(address)) ? kSpaceBytes : kHostReach);
   if (entry == nullptr) return nullptr;
   const Entry* piece = entry->is_pool ? entry_near(pieces_, raw(address), kSpaceBytes) : nullptr;
-  return piece != nullptr && entry->allocation->contains(piece->allocation->start) ? piece->allocation : entry->allocation;
+  return piece != nullptr && entry->allocation->contains(piece->allocation->start) ? piece->allocation
+                                                                                   : entry->allocation;
 }
 
 std::vector<AllocationRef> DeviceMemory::live_allocations() const {

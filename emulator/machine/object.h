@@ -17,7 +17,9 @@ struct Object {
   const ptx::Function* owner = nullptr;     // in the local and parameter spaces
 
   explicit operator bool() const { return start != 0; }
-  bool holds(uint64_t address, uint64_t size) const { return size <= bytes && address - start <= bytes - size; }
+  bool holds(uint64_t address, uint64_t size) const {
+    return size <= bytes && address - start <= bytes - size;
+  }
   // How far outside an address lies; 0 inside.
   uint64_t distance_to(uint64_t address) const {
     if (address < start) return start - address;

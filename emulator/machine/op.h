@@ -37,6 +37,10 @@ constexpr unsigned kBanks = 8;
 using Cell = Lanes<uint32_t>;
 enum class Width : uint8_t { Predicate, Word, Double };
 constexpr uint32_t cells_of(Width width) { return width == Width::Double ? 2 : 1; }
+inline Width width_of(ptx::Type type) {
+  if (type == ptx::Type::Pred) return Width::Predicate;
+  return ptx::bits_of(type) > 32 ? Width::Double : Width::Word;
+}
 
 class Slot {
  public:
@@ -49,7 +53,7 @@ class Slot {
   constexpr bool operator==(const Slot&) const = default;
 
  private:
-  uint32_t bits_ = 0;
+  uint32_t bits_ = static_cast<uint32_t>(Bank::Literal);
 };
 
 // One scalar operand: vectors, pairs and addresses are flattened into these.
@@ -64,6 +68,9 @@ struct Value {
 
   bool is_register() const { return reg != kNoRegister; }
 };
+
+// Of the value as the instruction reads it. A predicate counts as one.
+inline unsigned bytes_of(const Value& value) { return (ptx::bits_of(value.type) + 7) / 8; }
 
 // The argument or symbol that an address was computed from.
 struct Anchor {
@@ -93,11 +100,13 @@ struct Signature {
 };
 
 // What poison tracking needs to know of an op beyond its dataflow.
-struct FloatTraits {
-  bool flushes = false;      // .ftz
-  bool clamps = false;       // min, max or .sat: a finite result owes nothing to an infinite source
-  bool exponential = false;  // an infinity from here may be meant to vanish again, as in a sigmoid
-  // A NaN or infinity that this op passes on is the math library's answer to `OpInfo::arguments`.
+struct PoisonTraits {
+  uint8_t data_sources = UINT8_MAX;  // the sources after these steer: a selector, a shift count
+  bool carries_upward = false;       // integer arithmetic whose low bytes owe nothing to higher ones
+  bool decides = false;              // a comparison, min, max or .sat: it may rightly ignore an infinity
+  bool multiplies = false;           // nonzero factors give a nonzero result, unless it is flushed
+  bool exponential = false;          // an infinity from here may be meant to vanish again, as in a sigmoid
+  // A NaN or infinity that this op yields is the math library's answer to `OpInfo::arguments`.
   bool library_answer = false;
 };
 
@@ -111,17 +120,19 @@ struct OpInfo {
   ptx::Dataflow dataflow = ptx::Dataflow::None;
   std::vector<Value> results;
   std::vector<Value> sources;
-  std::vector<Value> arguments;  // see FloatTraits::library_answer
+  std::vector<Value> arguments;  // see PoisonTraits::library_answer
   std::optional<Value> guard;
   bool guard_negated = false;
   Handler body = nullptr;  // the handler without its guard
 
-  FloatTraits floats;
+  PoisonTraits traits;
   std::optional<MemoryOperand> memory;
   Signature call;                // the caller's side
   std::vector<int32_t> targets;  // of brx.idx, relative to the op
   std::string problem;           // why it cannot run, if it cannot
 };
+
+constexpr unsigned kMostResults = 8;  // of one op
 
 struct alignas(64) Op {
   static constexpr unsigned kSlots = 7;
@@ -133,7 +144,7 @@ struct alignas(64) Op {
   // The exponent bits of each float in the result (its high word), if poison may be born here.
   // `kWatchZeros` in the low bit asks for zeros to be looked at too.
   uint32_t watch = 0;
-  uint32_t site = 0;  // numbers the program's memory ops
+  uint32_t site = 0;  // numbers the program's memory ops, from 1
   uint64_t mode = 0;  // the handler's own: an address offset, a branch distance, packed modifiers
   const OpInfo* info = nullptr;
 

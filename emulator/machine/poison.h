@@ -15,8 +15,8 @@ namespace ptxemu {
 // When two meet in one value, the later in this list wins.
 enum class Taint : uint8_t {
   None,
-  Flushed,    // a zero that .ftz made; only ever an explanation
-  Infinity,   // an infinity, or a finite value that one affected
+  Flushed,   // a zero that .ftz made; only ever an explanation
+  Infinity,  // an infinity, or a finite value that one affected
   Nan,
   Unwritten,  // bytes that nothing wrote, however often they were moved
   Garbage,    // computed from such bytes
@@ -33,7 +33,9 @@ struct Poison {
   uint8_t lane = 0;   // the lane in which it was born
 
   explicit operator bool() const { return taint != Taint::None; }
-  Poison on(uint8_t affected) const { return affected != 0 ? Poison{birth, taint, affected, lane} : Poison{}; }
+  Poison on(uint8_t affected) const {
+    return affected != 0 ? Poison{birth, taint, affected, lane} : Poison{};
+  }
   bool same_origin(const Poison& other) const {
     return birth == other.birth && taint == other.taint && lane == other.lane;
   }

@@ -13,10 +13,25 @@
 namespace ptxemu {
 
 // The cells that the machine fills with special registers. Vectors take three each, x first.
-enum LaunchCell : uint32_t { kNtid = 0, kNctaid = 3, kDynamicSharedSize = 6, kTotalSharedSize, kGridId, kLaunchCells = 10 };
+enum LaunchCell : uint32_t {
+  kNtid = 0,
+  kNctaid = 3,
+  kDynamicSharedSize = 6,
+  kTotalSharedSize,
+  kGridId,
+  kLaunchCells = 10
+};
 enum CtaCell : uint32_t { kCtaid = 0, kSmid = 3, kCtaCells };
 enum WarpCell : uint32_t {
-  kTid = 0, kLaneId = 3, kWarpId, kLanemaskEq, kLanemaskLe, kLanemaskLt, kLanemaskGe, kLanemaskGt, kWarpCells
+  kTid = 0,
+  kLaneId = 3,
+  kWarpId,
+  kLanemaskEq,
+  kLanemaskLe,
+  kLanemaskLt,
+  kLanemaskGe,
+  kLanemaskGt,
+  kWarpCells
 };
 
 // A variable's place in the shared space, or in a frame.
@@ -58,7 +73,7 @@ struct ArgumentCell {
 
 struct Program {
   std::shared_ptr<const ptx::Module> module;
-  std::deque<Routine> routines;                         // the kernel first
+  std::deque<Routine> routines;                          // the kernel first
   std::unordered_map<uint64_t, const Routine*> callees;  // by address
   std::vector<Cell> literals;
   std::vector<ArgumentCell> argument_cells;

@@ -19,10 +19,12 @@ struct Window {
   std::byte* host = nullptr;
   Shadow* shadow = nullptr;
   uint64_t shadow_offset = 0;
-  bool contended = false;  // other host threads may be using it
+  bool contended = false;    // other host threads may be using it
+  uint8_t misalignment = 0;  // of its start, for the accesses of the op that remembers it
 
   bool known_clean() const {
-    return shadow == nullptr || shadow->clean_up_to(shadow_offset + bytes + uint64_t{lane_stride} * (kWarpSize - 1));
+    return shadow == nullptr ||
+           shadow->clean_up_to(shadow_offset + bytes + uint64_t{lane_stride} * (kWarpSize - 1));
   }
 };
 

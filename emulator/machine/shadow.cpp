@@ -12,7 +12,8 @@ const Poison kNeverRead{nullptr, Taint::Unwritten};
 
 }  // namespace
 
-Shadow::Shadow(uint64_t bytes, Sharing sharing) : bytes_(bytes), sharing_(sharing), bitmap_(bitmap_bytes(bytes)) {}
+Shadow::Shadow(uint64_t bytes, Sharing sharing)
+    : bytes_(bytes), sharing_(sharing), bitmap_(bitmap_bytes(bytes)) {}
 
 void Shadow::refresh() {
   if (clean_up_to(bytes_)) return;
@@ -78,7 +79,8 @@ uint8_t Shadow::Page::choice_for(const Poison& tag) {
   // The bytes about to be tagged have let go of theirs, so a page that is not all of one use has a spare.
   std::array<bool, kPageBytes> used{true};
   for (const uint8_t index : choice) used[index] = true;
-  const size_t spare = std::min<size_t>(std::find(used.begin(), used.end(), false) - used.begin(), kPageBytes - 1);
+  const size_t spare =
+      std::min<size_t>(std::find(used.begin(), used.end(), false) - used.begin(), kPageBytes - 1);
   tags[spare] = tag;
   return spare;
 }
@@ -118,7 +120,8 @@ void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t byt
       const uint64_t tagged_from = page == source.pages_.end() ? stop : page->first * kPageBytes;
       const uint64_t next = std::clamp(tagged_from, at + 1, stop);
       const Poison& tag = source.tag_at(at);
-      if (runs.empty() || runs.back().offset + runs.back().bytes != at - from || !runs.back().tag.same_origin(tag)) {
+      if (runs.empty() || runs.back().offset + runs.back().bytes != at - from ||
+          !runs.back().tag.same_origin(tag)) {
         runs.push_back({at - from, 0, tag});
       }
       runs.back().bytes += next - at;

@@ -29,7 +29,8 @@ class Shadow {
   void refresh();
 
   bool clean(uint64_t offset, uint64_t bytes) const {
-    return each_word(offset, bytes, [](uint64_t& word, uint64_t bits) { return (load(word) & bits) == bits; });
+    return each_word(offset, bytes,
+                     [](uint64_t& word, uint64_t bits) { return (load(word) & bits) == bits; });
   }
   void mark_clean(uint64_t offset, uint64_t bytes) {
     each_word(offset, bytes, [this](uint64_t& word, uint64_t bits) {

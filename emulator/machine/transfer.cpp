@@ -12,8 +12,8 @@ std::optional<uint64_t> span_of(const Strided& side, const Extent& extent) {
   uint64_t rows = 0;
   uint64_t span = 0;
   if (__builtin_mul_overflow(extent.rows - 1, side.row_pitch, &rows) ||
-      __builtin_mul_overflow(extent.slices - 1, side.slice_pitch, &span) || __builtin_add_overflow(span, rows, &span) ||
-      __builtin_add_overflow(span, extent.row_bytes, &span)) {
+      __builtin_mul_overflow(extent.slices - 1, side.slice_pitch, &span) ||
+      __builtin_add_overflow(span, rows, &span) || __builtin_add_overflow(span, extent.row_bytes, &span)) {
     return std::nullopt;
   }
   return span;
@@ -29,7 +29,8 @@ class Rows {
     return side_.address - start + slice * side_.slice_pitch + row * side_.row_pitch;
   }
   std::byte* host(uint64_t slice, uint64_t row) const {
-    return mapping_ ? mapping_.storage->data() + offset(slice, row) : reinterpret_cast<std::byte*>(offset(slice, row));
+    return mapping_ ? mapping_.storage->data() + offset(slice, row)
+                    : reinterpret_cast<std::byte*>(offset(slice, row));
   }
   Shadow* shadow() const { return mapping_ ? mapping_.storage->shadow() : nullptr; }
   TransferSide described() const { return {mapping_.allocation, shadow()}; }
@@ -89,7 +90,8 @@ bool DeviceMemory::set(const Memset& memset) {
     if (memset.value_bytes == 1) {
       std::memset(host, static_cast<int>(memset.value), bytes);
     } else {
-      for (uint64_t i = 0; i < bytes; ++i) host[i] = static_cast<std::byte>(memset.value >> i % memset.value_bytes * 8);
+      for (uint64_t i = 0; i < bytes; ++i)
+        host[i] = static_cast<std::byte>(memset.value >> i % memset.value_bytes * 8);
     }
     if (to.shadow() != nullptr) to.shadow()->mark_clean(to.offset(slice, row), bytes);
   });

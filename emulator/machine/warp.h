@@ -50,7 +50,9 @@ class Warp {
   uint64_t read(Slot slot, Width width, unsigned lane) const;
   void write(Slot slot, Width width, unsigned lane, uint64_t bits) const;
   uint64_t read(const Value& value, unsigned lane) const { return read(value.slot, value.width, lane); }
-  void write(const Value& value, unsigned lane, uint64_t bits) const { write(value.slot, value.width, lane, bits); }
+  void write(const Value& value, unsigned lane, uint64_t bits) const {
+    write(value.slot, value.width, lane, bits);
+  }
   // All lanes, cut to the width of the value's type.
   void read(const Value& value, Lanes<uint64_t>& bits) const;
 
@@ -78,7 +80,7 @@ class Warp {
   const Op* park(const Op* target);
   // Counts a turn of a loop that may be waiting for another thread, and in time lets that thread run.
   const Op* poll(const Op* next);
-  const Op* enter(const Routine& callee, const Op* call);
+  const Op* enter(const Routine& callee, const Op* call, LaneMask lanes);
   const Op* leave();
   const Op* exit();
   const Op* stop(const Op* op, Fault fault, std::string reason = {});
@@ -114,7 +116,7 @@ class Warp {
  private:
   friend class Stepper;
 
-  enum class Wait : uint8_t { None, Asleep, Members, Barrier };
+  enum class Wait : uint8_t { None, Asleep, Members, Barrier, Picked };
   struct Path {
     const Op* pc;
     Frame* frame;
@@ -127,7 +129,6 @@ class Warp {
 
   void add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait = Wait::None);
   const Op* pick_path();
-  void use_frame(Frame& frame);
   void run_path(const Op* op);
   void convene_meetings();
   void arrive_at_barrier();
@@ -143,6 +144,7 @@ class Warp {
   const Op* tripped_ = nullptr;
   Frame* frame_ = nullptr;
   bool supervised_ = false;
+  bool deferred_ = false;  // the last op has not happened yet, and will be run again
   bool at_barrier_ = false;
   uint32_t patience_ = 0;
   LaneMask live_;
@@ -169,7 +171,8 @@ inline uint64_t Warp::read(Slot slot, Width width, unsigned lane) const {
 inline void Warp::write(Slot slot, Width width, unsigned lane, uint64_t bits) const {
   switch (width) {
     case Width::Predicate:
-      at<LaneMask>(slot) = (at<LaneMask>(slot) - LaneMask::only(lane)) | LaneMask{(bits != 0 ? 1U : 0U) << lane};
+      at<LaneMask>(slot) =
+          (at<LaneMask>(slot) - LaneMask::only(lane)) | LaneMask{(bits != 0 ? 1U : 0U) << lane};
       break;
     case Width::Word: at<Lanes<uint32_t>>(slot)[lane] = static_cast<uint32_t>(bits); break;
     default: at<Lanes<uint64_t>>(slot)[lane] = bits;

@@ -7,8 +7,10 @@
 
 namespace ptxemu {
 
-// Looks at the sources of the `special` lanes, whose results have an exponent of all ones or all zeros.
-[[gnu::cold, gnu::noinline]] bool deserves_care(const Warp& warp, const Op& op, LaneMask special, LaneMask non_finite);
+// The lanes in which an f32 op with .ftz, if it gave zero, would have flushed something to get there.
+LaneMask flushable_lanes(const Warp& warp, const Op& op);
+
+[[gnu::noinline]] bool deserves_care(const Warp& warp, const Op& op, LaneMask zero, LaneMask non_finite);
 
 template <class C>
 bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result) {
@@ -16,7 +18,9 @@ bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result) {
   const uint32_t exponents = op.watch & ~Op::kWatchZeros;
   const uint32_t ones = exponents & ~(exponents << 1);
   const uint32_t signs = exponents + ones;
-  const auto high = [&](unsigned lane) { return static_cast<uint32_t>(result[lane] >> (sizeof(C) * 8 - 32)); };
+  const auto high = [&](unsigned lane) {
+    return static_cast<uint32_t>(result[lane] >> (sizeof(C) * 8 - 32));
+  };
   const auto all_ones = [&](unsigned lane) { return (high(lane) & exponents) + ones; };
   const auto all_zeros = [&](unsigned lane) { return (~high(lane) & exponents) + ones; };
 
@@ -26,7 +30,8 @@ bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result) {
   } else {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) carries |= all_ones(lane) | all_zeros(lane);
   }
-  if ((carries & signs) == 0) [[likely]] return false;
+  if ((carries & signs) == 0) [[likely]]
+    return false;
 
   LaneMask non_finite;
   LaneMask zero;

@@ -1,0 +1,162 @@
+#include "emulator/checks/access_check.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "emulator/checks/describe.h"
+#include "emulator/machine/address_map.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+using Kind = BadAccess::Kind;
+
+constexpr uint64_t kNullPageBytes = 1 << 24;  // a null pointer plus an index
+constexpr uint64_t kFarthestFromPointer = uint64_t{1} << 32;
+
+FindingKind kind_of(Kind kind) {
+  switch (kind) {
+    case Kind::Released: return FindingKind::UseAfterFree;
+    case Kind::Misaligned: return FindingKind::Misaligned;
+    case Kind::HostPointer: return FindingKind::HostPointer;
+    default: return FindingKind::OutOfBounds;
+  }
+}
+
+std::string action_of(const BadAccess& access) {
+  const ptx::Dataflow dataflow = access.site.op->info->dataflow;
+  const std::string_view verb = dataflow == ptx::Dataflow::Store    ? "write"
+                                : dataflow == ptx::Dataflow::Atomic ? "atomic update"
+                                                                    : "read";
+  return fmt::format("{} of {}", verb, count_of(access.bytes, "byte"));
+}
+
+struct ArgumentPlace {
+  size_t index = 0;
+  uint32_t offset = 0;
+  bool in_struct = false;
+};
+
+// The pointer among the launch's arguments that lies closest below an address.
+std::optional<ArgumentPlace> argument_behind(const Launch& launch, uint64_t address) {
+  std::optional<ArgumentPlace> best;
+  uint64_t distance = kFarthestFromPointer;
+  const std::vector<Placement>& parameters = launch.program->parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const size_t end =
+        std::min<size_t>(parameters[i].address + parameters[i].bytes, launch.config.arguments.size());
+    for (uint32_t offset = 0; parameters[i].address + offset + sizeof address <= end;
+         offset += sizeof address) {
+      uint64_t pointer = 0;
+      std::memcpy(&pointer, &launch.config.arguments[parameters[i].address + offset], sizeof pointer);
+      if (address - pointer >= distance) continue;
+      distance = address - pointer;
+      best = {i, offset,
+              parameters[i].bytes != sizeof pointer || !parameters[i].variable->dimensions.empty()};
+    }
+  }
+  return best;
+}
+
+void explain_host_pointer(const BadAccess& access, Finding& finding) {
+  const Launch& launch = *access.site.launch;
+  finding.message =
+      fmt::format("{} at {:#x}, which is ordinary host memory", action_of(access), access.address);
+  finding.hint = "a kernel can only reach memory from cudaMalloc, cudaMallocManaged or cudaMallocHost";
+  const std::optional<ArgumentPlace> argument = argument_behind(launch, access.address);
+  if (!argument) {
+    finding.hint +=
+        "; this pointer was read from memory, and copying a struct does not copy what it points to";
+    finding.related.push_back(launch_note(launch));
+    return;
+  }
+  const std::string where = argument->in_struct
+                                ? fmt::format("argument {}, at offset {}", argument->index, argument->offset)
+                                : fmt::format("argument {}", argument->index);
+  finding.message += fmt::format("; the pointer came in {}", where);
+  finding.related.push_back(
+      launch_note(launch, fmt::format("the host pointer is passed here, in {}", where)));
+}
+
+void explain_stray(const BadAccess& access, Finding& finding) {
+  const ptx::Space space = space_at(access.address);
+  if (access.address < kNullPageBytes) {
+    finding.message =
+        fmt::format("{} through a null pointer (address {:#x})", action_of(access), access.address);
+    finding.hint = "check that the pointer was allocated, and that the allocation succeeded";
+  } else if (space != ptx::Space::Global) {
+    finding.message = fmt::format("{} at {} address {:#x}, where there is no variable", action_of(access),
+                                  ptx::name_of(space), access.address - base_of(space));
+    finding.hint =
+        space == ptx::Space::Local ? "a local variable ends when its function returns" : "check the index";
+  } else {
+    finding.message =
+        fmt::format("{} at {:#x}, which is near no allocation", action_of(access), access.address);
+    finding.hint = "the pointer or the index is wild: was it set, and did its arithmetic overflow?";
+  }
+}
+
+void explain_overrun(const BadAccess& access, Finding& finding) {
+  const Object& object = access.object;
+  const Launch* launch = access.site.launch.get();
+  finding.message = fmt::format("{} at {} of {}", action_of(access),
+                                element_at(object, access.address, access.bytes), name_of(object, launch));
+  if (access.neighbour)
+    finding.message += fmt::format(", which lands in {}", name_of(access.neighbour, launch));
+
+  if (object.space == ptx::Space::Shared && (object.variable == nullptr || object.variable->bytes == 0)) {
+    finding.hint = "the size of dynamic shared memory is the third launch parameter, in bytes";
+  } else if (access.address < object.start) {
+    finding.hint = "the index is negative";
+  } else {
+    finding.hint = fmt::format("there is room for {} of this size: check the index, and the size",
+                               count_of(object.bytes / access.bytes, "element"));
+  }
+}
+
+}  // namespace
+
+void AccessCheck::on_bad_access(const BadAccess& access) {
+  if (!kinds_.has(kind_of(access.kind))) return;
+  const Launch& launch = *access.site.launch;
+  const Object& object = access.object;
+  Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
+  finding.count = access.count;
+
+  switch (access.kind) {
+    case Kind::HostPointer: explain_host_pointer(access, finding); break;
+    case Kind::OutOfBounds: object ? explain_overrun(access, finding) : explain_stray(access, finding); break;
+    case Kind::Released:
+      finding.message =
+          fmt::format("{} at {} of {}, after it was freed", action_of(access),
+                      element_at(object, access.address, access.bytes), name_of(object, &launch));
+      finding.hint = "keep the memory until the last kernel that uses it has been launched";
+      if (object.allocation->released_by)
+        finding.related.push_back({"free", "freed here", place_of(object.allocation->released_by)});
+      break;
+    case Kind::Misaligned:
+      finding.message = fmt::format("{} at byte {} of {}, which is not aligned to {} bytes",
+                                    action_of(access), static_cast<int64_t>(access.address - object.start),
+                                    name_of(object, &launch), access.bytes);
+      finding.hint = "a pointer cast to a wider type must be aligned for that type";
+      break;
+    case Kind::ReadOnly:
+      finding.message =
+          fmt::format("{} to {}, which is read-only", action_of(access), name_of(object, &launch));
+      finding.hint = "only the host can change constants and kernel arguments";
+      break;
+    case Kind::WrongSpace:
+      finding.message = fmt::format("{} in global memory, through a pointer into {} memory",
+                                    action_of(access), ptx::name_of(space_at(access.address)));
+      finding.hint = "a pointer to shared or local memory means nothing to another kernel";
+      break;
+  }
+  if (access.fatal) finding.message += "; a device stops the kernel here";
+  note_allocation(object, finding);
+  if (access.kind != Kind::HostPointer) finding.related.push_back(launch_note(launch));
+  sink_.add(std::move(finding));
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,148 @@
+#include "emulator/checks/describe.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "emulator/machine/value_text.h"
+#include "frontend/printer.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+// The compiler gives line 0 to code that it has moved or merged. The last real line before is the best there
+// is.
+std::vector<SourceFrame> stack_of(const ptx::Module& module, const OpInfo& info) {
+  const ptx::Instruction* instruction = info.instruction;
+  while (instruction != info.function->body.data() && instruction->location != 0 &&
+         module.locations[instruction->location].line == 0) {
+    --instruction;
+  }
+  return inline_stack(module, *info.function, *instruction);
+}
+
+// A variable inside a function is mangled as function(parameters)::name.
+std::string variable_name(const std::string& mangled) {
+  const std::string name = demangle(mangled);
+  const size_t scope = name.rfind(")::");
+  return scope == std::string::npos ? name : name.substr(scope + 3);
+}
+
+std::optional<size_t> argument_pointing_to(const Object& object, const Launch& launch) {
+  const std::vector<Placement>& parameters = launch.program->parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    uint64_t pointer = 0;
+    if (parameters[i].bytes != sizeof pointer ||
+        parameters[i].address + sizeof pointer > launch.config.arguments.size())
+      continue;
+    std::memcpy(&pointer, &launch.config.arguments[parameters[i].address], sizeof pointer);
+    if (object.distance_to(pointer) == 0) return i;
+  }
+  return std::nullopt;
+}
+
+std::string allocation_name(const Object& object, const Launch* launch) {
+  const Allocation& allocation = *object.allocation;
+  if (!allocation.name.empty()) {
+    return fmt::format("the {} '{}'", allocation.kind == MemoryKind::Constant ? "constant" : "variable",
+                       variable_name(allocation.name));
+  }
+  const std::string_view noun = allocation.kind == MemoryKind::Piece     ? "piece of a pool"
+                                : allocation.kind == MemoryKind::Device  ? "buffer"
+                                : allocation.kind == MemoryKind::Managed ? "managed buffer"
+                                                                         : "pinned buffer";
+  const std::optional<size_t> argument =
+      launch != nullptr ? argument_pointing_to(object, *launch) : std::nullopt;
+  return argument ? fmt::format("the {} of argument {}", noun, *argument) : fmt::format("a {}", noun);
+}
+
+}  // namespace
+
+Place place_of(const Program& program, const OpInfo& info) {
+  const ptx::Module& module = *program.module;
+  return {stack_of(module, info),
+          PtxPlace{module.name, info.instruction->line,
+                   ptx::print_instruction(module, *info.function, *info.instruction)}};
+}
+
+Place place_of(const Site& site) {
+  const Program& program = *site.launch->program;
+  Place place = place_of(program, *site.op->info);
+  for (const Op* call : site.calls) {
+    const std::vector<SourceFrame> outer = stack_of(*program.module, *call->info);
+    place.stack.insert(place.stack.end(), outer.begin(), outer.end());
+  }
+  return place;
+}
+
+Place place_of(const HostCallRef& call) { return {.call = call}; }
+
+Finding finding_at(FindingKind kind, const Site& site, unsigned lane) {
+  const LaunchConfig& config = site.launch->config;
+  Finding finding;
+  finding.kind = kind;
+  finding.location = place_of(site);
+  finding.thread = {site.launch->program->kernel().function->name, config.number, site.block(),
+                    site.thread(lane)};
+  finding.cause = config.call ? config.call->sequence : 0;
+  return finding;
+}
+
+Related launch_note(const Launch& launch, std::string message) {
+  if (message.empty()) {
+    const auto [x, y, z] = launch.config.grid;
+    const Dim3 block = launch.config.block;
+    message = fmt::format("launched here, as ({},{},{}) blocks of ({},{},{}) threads", x, y, z, block.x,
+                          block.y, block.z);
+  }
+  return {"launch", std::move(message), place_of(launch.config.call)};
+}
+
+void note_allocation(const Object& object, Finding& finding) {
+  if (!object.allocation || !object.allocation->call || !object.allocation->name.empty()) return;
+  const Allocation& allocation = *object.allocation;
+  finding.related.push_back(
+      {"allocation",
+       fmt::format("{} allocated {} here", allocation.call->api, count_of(allocation.bytes, "byte")),
+       place_of(allocation.call)});
+}
+
+std::string name_of(const Object& object, const Launch* launch) {
+  std::string name;
+  if (object.allocation) {
+    name = allocation_name(object, launch);
+  } else if (object.space == ptx::Space::Shared) {
+    const bool dynamic = object.variable == nullptr || object.variable->bytes == 0;
+    name = object.variable == nullptr ? "dynamic shared memory"
+                                      : fmt::format("the {}shared array '{}'", dynamic ? "dynamic " : "",
+                                                    variable_name(object.variable->name));
+  } else {
+    const std::string_view part = object.space == ptx::Space::Param ? "parameters" : "local memory";
+    name = fmt::format("the {} of {}", part, bare_name(demangle(object.owner->name)));
+  }
+  return fmt::format("{} ({})", name, count_of(object.bytes, "byte"));
+}
+
+std::string element_at(const Object& object, uint64_t address, unsigned element_bytes) {
+  const auto offset = static_cast<int64_t>(address - object.start);
+  if (element_bytes == 1 || offset % element_bytes != 0) return fmt::format("byte {}", offset);
+  return fmt::format("element {} (byte {})", offset / element_bytes, offset);
+}
+
+std::string thread_text(const Site& site, unsigned lane) {
+  const Dim3 thread = site.thread(lane);
+  const Dim3 block = site.block();
+  return fmt::format("thread ({},{},{}) of block ({},{},{})", thread.x, thread.y, thread.z, block.x, block.y,
+                     block.z);
+}
+
+OperandValue operand_value(const Site& site, const Value& value, uint64_t bits) {
+  const std::string name =
+      value.operand != nullptr
+          ? ptx::print_operand(*site.launch->program->module, *site.op->info->function, *value.operand)
+          : "memory";
+  return {name, std::string(ptx::name_of(value.type)), bits, value_text(value.type, bits)};
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,29 @@
+// Puts what the machine knows into a finding's words.
+#pragma once
+
+#include <string>
+
+#include "emulator/checks/finding.h"
+#include "emulator/machine/events.h"
+
+namespace ptxemu {
+
+Place place_of(const Site& site);
+Place place_of(const Program& program, const OpInfo& info);  // without the calls that led there
+Place place_of(const HostCallRef& call);
+
+// A finding located at a lane's site, caused by that launch.
+Finding finding_at(FindingKind kind, const Site& site, unsigned lane);
+Related launch_note(const Launch& launch, std::string message = {});
+// Says where an object was allocated, if the program allocated it.
+void note_allocation(const Object& object, Finding& finding);
+
+// "the shared array 'tile' (512 bytes)", "argument 2's allocation (1440 bytes)". `launch` may be null.
+std::string name_of(const Object& object, const Launch* launch);
+// "element 12", or "byte 49" if the address is no whole number of elements from the start.
+std::string element_at(const Object& object, uint64_t address, unsigned element_bytes);
+std::string thread_text(const Site& site, unsigned lane);  // "thread (3,0,0) of block (1,0,0)"
+
+OperandValue operand_value(const Site& site, const Value& value, uint64_t bits);
+
+}  // namespace ptxemu

@@ -1,0 +1,102 @@
+#include "emulator/checks/float_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/checks/describe.h"
+#include "emulator/checks/float_reason.h"
+#include "emulator/checks/suppliers.h"
+
+namespace ptxemu {
+namespace {
+
+const Poison* ancestor(const Witness& operand, unsigned lane) {
+  return operand.poisons && (*operand.poisons)[lane].birth ? &(*operand.poisons)[lane] : nullptr;
+}
+
+void add_once(Finding& finding, Related note) {
+  const auto same = [&](const Related& other) {
+    return other.place.stack == note.place.stack && other.place.ptx &&
+           other.place.ptx->line == note.place.ptx->line;
+  };
+  if (std::ranges::none_of(finding.related, same)) finding.related.push_back(std::move(note));
+}
+
+// An infinity or a flushed zero among the operands has a birth of its own, and that is the better hint.
+void note_ancestor(const Poison& poison, const std::string& name, Finding& finding) {
+  const FloatReason reason = reason_for(poison);
+  const std::string_view what =
+      poison.taint == Taint::Infinity ? "an infinity that was born here" : "a zero that was made here";
+  add_once(finding, {"operand", fmt::format("{} comes from {}: {}", name, what, reason.text),
+                     place_of(poison.birth->site)});
+  finding.hint = reason.hint;
+  for (const Witness& operand : poison.birth->operands) {
+    if (const Poison* earlier = ancestor(operand, poison.lane)) note_ancestor(*earlier, "that", finding);
+  }
+}
+
+void note_operands(const Poison& poison, Finding& finding) {
+  const Site& site = poison.birth->site;
+  for (const Witness& operand : poison.birth->operands) {
+    const OperandValue& value =
+        finding.operands.emplace_back(operand_value(site, operand.value, operand.bits[poison.lane]));
+    if (const Poison* earlier = ancestor(operand, poison.lane)) note_ancestor(*earlier, value.name, finding);
+    for (const Supplier& supplier : suppliers_of(site, operand.value)) {
+      const std::string_view how =
+          !supplier.direct ? (supplier.certain ? "is computed from this" : "may be computed from this")
+                           : (supplier.certain ? "comes from here" : "may come from here");
+      add_once(finding, {"operand", fmt::format("{} = {} {}", value.name, value.text, how),
+                         place_of(*site.launch->program, *supplier.info)});
+    }
+  }
+  if (const ptx::Instruction* product = site.op->info->fused_with) {
+    const ptx::Module& module = *site.launch->program->module;
+    const Place place{inline_stack(module, *site.op->info->function, *product),
+                      PtxPlace{module.name, product->line}};
+    if (place.stack != finding.location.stack)
+      finding.related.push_back({"fused", "ptxas fuses this multiplication into it", place});
+  }
+}
+
+}  // namespace
+
+void FloatCheck::on_incidents(std::span<const AnyIncident* const> incidents) {
+  explained_.clear();
+  for (const AnyIncident* incident : incidents) {
+    const auto* use = std::get_if<PoisonUse>(incident);
+    if (use == nullptr || use->poison.taint != Taint::Nan || !kinds_.has(FindingKind::Nan)) continue;
+    for (const Witness& operand : use->poison.birth->operands) {
+      if (const Poison* earlier = ancestor(operand, use->poison.lane))
+        explained_.push_back(earlier->birth->site.op);
+    }
+  }
+}
+
+void FloatCheck::on_poison_use(const PoisonUse& use) {
+  const Poison& poison = use.poison;
+  if (poison.taint != Taint::Nan && poison.taint != Taint::Infinity) return;
+  const bool nan = poison.taint == Taint::Nan;
+  const FindingKind kind = nan ? FindingKind::Nan : FindingKind::Inf;
+  const Site& born = poison.birth->site;
+  if (!kinds_.has(kind) || (!nan && std::ranges::find(explained_, born.op) != explained_.end())) return;
+
+  const FloatReason reason = reason_for(poison);
+  Finding finding = finding_at(kind, born, poison.lane);
+  finding.severity = nan ? Severity::Error : Severity::Warning;
+  finding.message = fmt::format("{}: {}", nan ? "NaN is born" : "an infinity is born", reason.text);
+  finding.hint = reason.hint;
+  finding.count = use.count;
+  note_operands(poison, finding);
+
+  const std::string target =
+      fmt::format("{} of {}", element_at(use.object, use.address, use.site.op->info->memory->element_bytes),
+                  name_of(use.object, use.site.launch.get()));
+  finding.related.push_back(
+      {"store", fmt::format("{} is stored here, to {}", nan ? "the NaN" : "a value that it affects", target),
+       place_of(use.site)});
+  finding.related.push_back(launch_note(*born.launch));
+  sink_.add(std::move(finding));
+}
+
+}  // namespace ptxemu

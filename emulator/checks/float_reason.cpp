@@ -1,0 +1,164 @@
+#include "emulator/checks/float_reason.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <optional>
+
+#include "emulator/machine/float_format.h"
+#include "emulator/machine/value_text.h"
+#include "emulator/numerics/convert.h"
+
+namespace ptxemu {
+namespace {
+
+struct Number {
+  double value = 1;  // as the instruction saw it
+  std::string text;
+  bool flushed = false;
+
+  bool zero() const { return value == 0; }
+  bool infinite() const { return std::isinf(value); }
+};
+
+// The float operands of one element of a possibly packed instruction.
+std::vector<Number> operands_of(const Poison& poison, unsigned element) {
+  const OpInfo& info = *poison.birth->site.op->info;
+  std::vector<Number> numbers;
+  for (const Witness& operand : poison.birth->operands) {
+    if (!ptx::is_float(operand.value.type)) continue;
+    const FloatLayout layout(operand.value.type);
+    const uint64_t bits = layout.element(operand.bits[poison.lane], element < layout.count ? element : 0);
+    const bool flushed =
+        info.instruction->has("ftz") && layout.format.is_subnormal(bits) && !info.traits.library_answer;
+    numbers.push_back({flushed ? 0 : numerics::to_double(layout.format, bits),
+                       value_text(ptx::element_of(operand.value.type), bits), flushed});
+  }
+  numbers.resize(std::max<size_t>(numbers.size(), 3));
+  return numbers;
+}
+
+constexpr std::string_view kGuardDivisor = "guard the divisor, or add a small epsilon to it";
+constexpr std::string_view kFindInfinity = "an infinity reached this line: keep it finite, or treat it apart";
+
+std::optional<FloatReason> invalid_operation(std::string_view opcode, const std::vector<Number>& n) {
+  const auto because = [](std::string text, std::string_view hint) {
+    return FloatReason{std::move(text), std::string(hint)};
+  };
+  const bool sums_products = opcode == "fma" || opcode == "mad";
+  if ((opcode == "sqrt" || opcode == "rsqrt" || opcode == "lg2") && n[0].value < 0) {
+    return because(
+        fmt::format("the {} of a negative number ({})", opcode == "lg2" ? "logarithm" : "square root",
+                    n[0].text),
+        "if rounding took it below zero, clamp it with fmaxf(x, 0), or use a formula that does not cancel");
+  }
+  if (opcode == "div" && n[0].zero() && n[1].zero()) return because("0 / 0", kGuardDivisor);
+  if (opcode == "div" && n[0].infinite() && n[1].infinite()) return because("inf / inf", kFindInfinity);
+  if (opcode == "div" && n[0].infinite())
+    return because(fmt::format("inf times the reciprocal of {}, which is too small to keep", n[1].text),
+                   kFindInfinity);
+  if (opcode == "div" && n[0].zero())
+    return because(fmt::format("0 times the reciprocal of {}, which overflows", n[1].text), kGuardDivisor);
+  if ((opcode == "mul" || sums_products) &&
+      ((n[0].zero() && n[1].infinite()) || (n[0].infinite() && n[1].zero()))) {
+    return because("0 * inf", "multiplying by zero does not remove an infinity: select the value instead");
+  }
+  if ((opcode == "add" || opcode == "sub" || opcode == "atom" || opcode == "red") && n[0].infinite() &&
+      n[1].infinite()) {
+    return because("inf - inf", kFindInfinity);
+  }
+  if (sums_products && n[2].infinite()) return because("inf - inf", kFindInfinity);
+  if ((opcode == "sin" || opcode == "cos") && n[0].infinite())
+    return because("the sine or cosine of an infinity", kFindInfinity);
+  return std::nullopt;
+}
+
+std::string formula(std::string_view opcode, const std::vector<Number>& n) {
+  if (opcode == "fma" || opcode == "mad") return fmt::format("{} * {} + {}", n[0].text, n[1].text, n[2].text);
+  if (opcode == "ex2") return fmt::format("2^{}", n[0].text);
+  if (opcode == "rcp") return fmt::format("1 / {}", n[0].text);
+  if (opcode == "cvt")
+    return std::abs(n[0].value) >= std::abs(n[1].value) || n[1].text.empty() ? n[0].text : n[1].text;
+  if (n[1].text.empty()) return fmt::format("{}({})", opcode, n[0].text);
+  return fmt::format("{} {} {}", n[0].text,
+                     opcode == "mul"   ? '*'
+                     : opcode == "div" ? '/'
+                     : opcode == "sub" ? '-'
+                                       : '+',
+                     n[1].text);
+}
+
+FloatReason infinity(const OpInfo& info, ptx::Type type, const std::vector<Number>& n) {
+  const std::string_view opcode = info.instruction->opcode;
+  if ((opcode == "div" && n[1].zero()) || ((opcode == "rcp" || opcode == "rsqrt") && n[0].zero())) {
+    return {fmt::format("a division by zero ({})", formula(opcode, n)), std::string(kGuardDivisor)};
+  }
+  if (opcode == "lg2") return {"the logarithm of zero", "clamp the argument away from zero"};
+
+  const numerics::Format format = FloatLayout(type).format;
+  const std::string largest = value_text(ptx::element_of(type), format.max_finite());
+  const std::string_view name = ptx::name_of(ptx::element_of(type));
+  if (info.traits.exponential) {
+    return {fmt::format("an exponential overflows {}, whose largest number is {}", name, largest),
+            "subtract the largest argument before taking exponentials, as a stable softmax does"};
+  }
+  const std::string value = opcode == "cvt" && n[0].text.empty() ? "an integer" : formula(opcode, n);
+  return {fmt::format("{} overflows {}, whose largest number is {}", value, name, largest),
+          format.width() == 64 ? "rescale the values" : "compute in a wider type, or rescale the values"};
+}
+
+FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool exponential) {
+  std::string arguments = n[0].text;
+  for (size_t i = 1; i < n.size() && !n[i].text.empty(); ++i) arguments += fmt::format(", {}", n[i].text);
+  const std::string given = arguments.empty() ? "" : fmt::format(" ({})", arguments);
+  if (taint == Taint::Nan) {
+    return {fmt::format("a math function's argument is outside its domain{}", given),
+            "clamp the argument: log and sqrt need x >= 0, asin and acos |x| <= 1, pow a whole exponent if "
+            "its base is negative"};
+  }
+  if (exponential) {
+    return {fmt::format("an exponential overflows{}", given),
+            "subtract the largest argument before taking exponentials, as a stable softmax does"};
+  }
+  return {fmt::format("a math function overflows, or meets a pole such as log(0){}", given),
+          "clamp the argument"};
+}
+
+}  // namespace
+
+FloatReason reason_for(const Poison& poison) {
+  const OpInfo& info = *poison.birth->site.op->info;
+  const std::string_view opcode = info.instruction->opcode;
+  if (info.traits.library_answer)
+    return library_answer(poison.taint, operands_of(poison, 0), info.traits.exponential);
+
+  const ptx::Type type = info.memory ? info.instruction->type() : info.results.front().type;
+  // Of a packed pair, the element to explain is the one that fails, or else the larger.
+  std::vector<Number> operands = operands_of(poison, 0);
+  if (FloatLayout(type).count > 1) {
+    std::vector<Number> upper = operands_of(poison, 1);
+    const auto size = [](const std::vector<Number>& n) {
+      return n[0].infinite() || n[1].infinite() ? 0 : std::max(std::abs(n[0].value), std::abs(n[1].value));
+    };
+    if (poison.taint == Taint::Nan ? !invalid_operation(opcode, operands) : size(upper) > size(operands))
+      operands = std::move(upper);
+  }
+
+  constexpr std::string_view kDropFtz =
+      ".ftz comes from --use_fast_math or -ftz=true: build with -ftz=false, or rescale the values";
+  if (poison.taint == Taint::Flushed)
+    return {fmt::format(".ftz flushed {} to zero", formula(opcode, operands)), std::string(kDropFtz)};
+  FloatReason reason =
+      poison.taint == Taint::Infinity
+          ? infinity(info, type, operands)
+          : invalid_operation(opcode, operands).value_or(FloatReason{"an invalid operation"});
+  for (const Number& operand : operands) {
+    if (!operand.flushed) continue;
+    reason = {fmt::format("{}, after .ftz flushed the subnormal {} to zero", reason.text, operand.text),
+              std::string(kDropFtz)};
+    break;
+  }
+  return reason;
+}
+
+}  // namespace ptxemu

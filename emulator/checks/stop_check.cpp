@@ -1,0 +1,62 @@
+#include "emulator/checks/stop_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/checks/describe.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+void list_waiters(const Stop& stop, Finding& finding) {
+  std::vector<const Op*> listed;
+  for (const Stop::Waiter& waiter : stop.waiters) {
+    if (std::ranges::find(listed, waiter.site.op) != listed.end()) continue;
+    listed.push_back(waiter.site.op);
+    uint64_t threads = 0;
+    for (const Stop::Waiter& other : stop.waiters)
+      threads += other.site.op == waiter.site.op ? other.lanes.count() : 0;
+    finding.related.push_back({"waiter",
+                               fmt::format("waiting here: {}, from {}", count_of(threads, "thread"),
+                                           thread_text(waiter.site, waiter.lanes.first())),
+                               place_of(waiter.site)});
+  }
+}
+
+}  // namespace
+
+void StopCheck::on_stop(const Stop& stop) {
+  Finding finding = finding_at(FindingKind::OutOfBounds, stop.site, stop.lane);
+  finding.message = stop.reason;
+  switch (stop.fault) {
+    case Fault::Unsupported:
+      finding.kind = FindingKind::Unsupported;
+      finding.hint = "this is a gap in ptxemu, or PTX that ptxas would refuse too; the kernel stops here";
+      break;
+    case Fault::Deadlock:
+      finding.kind = FindingKind::Barrier;
+      finding.message =
+          "deadlock: every thread of the block that has not exited waits for one that cannot come";
+      finding.hint = "each thread that a barrier or a *_sync mask names must reach it, or exit";
+      list_waiters(stop, finding);
+      break;
+    case Fault::IllegalInstruction:
+      finding.kind = FindingKind::Barrier;
+      finding.hint = "a block has barriers 0 to 15, and a thread count is a multiple of 32";
+      break;
+    case Fault::StackOverflow: finding.hint = "check that the recursion ends"; break;
+    case Fault::InvalidPc:
+      finding.hint =
+          "a host function's address, or an object with virtual functions made on the host, is of no use on "
+          "the device";
+      break;
+    default: return;
+  }
+  if (finding.kind == FindingKind::OutOfBounds && !kinds_.has(finding.kind)) return;
+  finding.related.push_back(launch_note(*stop.site.launch));
+  sink_.add(std::move(finding));
+}
+
+}  // namespace ptxemu

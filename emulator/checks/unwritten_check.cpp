@@ -1,0 +1,243 @@
+#include "emulator/checks/unwritten_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/checks/describe.h"
+#include "emulator/machine/address_map.h"
+#include "emulator/machine/shadow.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr size_t kWritesRemembered = 16;
+constexpr size_t kLongestChain = 8;
+constexpr uint64_t kShortestGap = 64;  // anything less may be a struct's padding
+
+std::string_view use_text(PoisonUse::Kind kind) {
+  switch (kind) {
+    case PoisonUse::Kind::Address: return "the value is used as an address here";
+    case PoisonUse::Kind::Branch: return "the value decides a branch here";
+    case PoisonUse::Kind::Print: return "the value is printed here";
+    default: return "a result computed from it is stored here";
+  }
+}
+
+// The bytes that the program asked for, without the padding of pitched rows.
+uint64_t payload_of(const Allocation& allocation) {
+  return allocation.pitch != 0 ? allocation.bytes / allocation.pitch * allocation.row_bytes
+                               : allocation.bytes;
+}
+
+bool is_unwritten(const Shadow& shadow, uint64_t offset) {
+  return shadow.read(offset, 1).taint == Taint::Unwritten;
+}
+
+uint64_t address_of(const Birth& load, unsigned lane) {
+  return generic_address(*load.site.op->info, load.operands.front().bits[lane]);
+}
+
+void describe_register(const Birth& birth, Finding& finding) {
+  const OpInfo& info = *birth.site.op->info;
+  if (info.instruction->opcode == "shfl") {
+    finding.message = "a shuffle reads from a lane that does not take part in it";
+    finding.hint = "the value from a lane outside the mask, or one that has exited, is undefined";
+  } else {
+    finding.message = "a variable is read before it is set";
+    finding.hint = "give it a value on every path to this line; a device holds whatever was in the register";
+  }
+}
+
+}  // namespace
+
+uint64_t UnwrittenCheck::Write::end() const {
+  return offset + (extent.slices - 1) * side.slice_pitch + (extent.rows - 1) * side.row_pitch +
+         extent.row_bytes;
+}
+
+bool UnwrittenCheck::Write::covers(uint64_t byte) const {
+  if (byte < offset || byte >= end()) return false;
+  return extent.rows == 1 || side.row_pitch == 0 || (byte - offset) % side.row_pitch < extent.row_bytes;
+}
+
+bool UnwrittenCheck::Write::row_ends_at(uint64_t byte) const {
+  return extent.rows > 1 && byte > offset && covers(byte - 1) && !covers(byte);
+}
+
+void UnwrittenCheck::remember(const Allocation& allocation, Write write) {
+  if (write.extent.bytes() == 0 || !write.call) return;
+  write.offset = write.side.address - raw(allocation.start);
+  std::deque<Write>& writes = histories_[&allocation].writes;
+  if (writes.size() == kWritesRemembered) writes.pop_front();
+  writes.push_back(std::move(write));
+}
+
+void UnwrittenCheck::on_release(const AllocationRef& allocation) {
+  const std::lock_guard lock(mutex_);
+  histories_.erase(allocation.get());
+}
+
+void UnwrittenCheck::on_memset(const Memset& memset, const TransferSide& to) {
+  const std::lock_guard lock(mutex_);
+  if (to.shadow != nullptr) remember(*to.allocation, {memset.call, 0, memset.to, memset.extent, true});
+}
+
+void UnwrittenCheck::on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) {
+  if (copy.extent.bytes() == 0) return;
+  const std::lock_guard lock(mutex_);
+  if (to.shadow == nullptr) {
+    if (from.shadow != nullptr) check_download(copy, from);
+    return;
+  }
+  Finding source;
+  if (from.shadow != nullptr) {
+    const Write read{nullptr, copy.from.address - raw(from.allocation->start), copy.from, copy.extent};
+    const uint64_t first = from.shadow->find(read.offset, read.end(), false);
+    if (first != read.end() && is_unwritten(*from.shadow, first)) explain(from.allocation, first, source);
+    source.related.resize(std::min(source.related.size(), kLongestChain));
+  }
+  remember(*to.allocation, {copy.call, 0, copy.to, copy.extent, false, std::move(source.related)});
+}
+
+// Adds the write that should have covered a byte, and the allocation.
+void UnwrittenCheck::explain(const AllocationRef& allocation, uint64_t offset, Finding& finding) {
+  const Write* culprit = nullptr;
+  const auto distance = [&](const Write& write) {
+    if (write.covers(offset)) return uint64_t{0};
+    return offset < write.offset ? write.offset - offset + allocation->bytes
+                                 : offset - std::min(offset, write.end()) + 1;
+  };
+  if (const auto history = histories_.find(allocation.get()); history != histories_.end()) {
+    for (const Write& write : history->second.writes) {
+      // A write that covered the byte is to blame only if it brought unwritten bytes along.
+      if (write.covers(offset) && write.source.empty()) continue;
+      if (culprit == nullptr || distance(write) <= distance(*culprit)) culprit = &write;
+    }
+  }
+
+  finding.hint =
+      "fresh device memory holds whatever was there before: copy to it, cudaMemset it, or have a kernel "
+      "write it";
+  if (culprit != nullptr && culprit->covers(offset)) {
+    finding.related.push_back(
+        {"last-write",
+         fmt::format("{} copied these bytes here from memory that was itself unwritten", culprit->call->api),
+         place_of(culprit->call)});
+    finding.related.insert(finding.related.end(), culprit->source.begin(), culprit->source.end());
+  } else if (culprit != nullptr) {
+    const Extent& extent = culprit->extent;
+    const uint64_t wanted = payload_of(*allocation);
+    std::string text = fmt::format("{} wrote {} of {} bytes", culprit->call->api, extent.bytes(), wanted);
+    if (extent.rows > 1)
+      text +=
+          fmt::format(": {} of {} each", count_of(extent.rows, "row"), count_of(extent.row_bytes, "byte"));
+    if (culprit->offset != 0) text += fmt::format(", from byte {}", culprit->offset);
+    finding.related.push_back({"last-write", std::move(text), place_of(culprit->call)});
+    if (wanted % extent.bytes() == 0 && wanted != extent.bytes()) {
+      finding.hint = fmt::format(
+          "{} covered exactly 1/{} of the buffer: its size is in bytes, so is a sizeof or a factor missing?",
+          culprit->call->api, wanted / extent.bytes());
+    }
+  }
+  note_allocation(object_of(allocation), finding);
+}
+
+// Adds up the runs of unwritten bytes in [start, end) that look like a mistake.
+void UnwrittenCheck::find_gaps(const TransferSide& side, uint64_t start, uint64_t end, Gaps& gaps) {
+  const Shadow& shadow = *side.shadow;
+  const Allocation& allocation = *side.allocation;
+  const std::deque<Write>& writes = histories_[&allocation].writes;
+  for (uint64_t at = shadow.find(start, end, false); at < end; at = shadow.find(at, end, false)) {
+    uint64_t limit = end;
+    if (allocation.pitch != 0) {
+      const uint64_t row = at - at % allocation.pitch;
+      if (at - row >= allocation.row_bytes) {
+        at = row + allocation.pitch;
+        continue;
+      }
+      if (allocation.row_bytes < allocation.pitch) limit = std::min(end, row + allocation.row_bytes);
+    }
+    const uint64_t stop = shadow.find(at, limit, true);
+    const bool suspect = stop - at >= kShortestGap || std::ranges::any_of(writes, [&](const Write& write) {
+                           return write.is_memset && write.row_ends_at(at);
+                         });
+    // Bytes that are not clean may also hold what a reported bug left behind.
+    if (suspect && is_unwritten(shadow, at) && is_unwritten(shadow, stop - 1)) {
+      if (gaps.bytes == 0) gaps.first = at;
+      gaps.bytes += stop - at;
+    }
+    at = stop;
+  }
+}
+
+void UnwrittenCheck::check_download(const Copy& copy, const TransferSide& from) {
+  if (histories_[from.allocation.get()].reported) return;
+  const Object object = object_of(from.allocation);
+  Gaps gaps;
+  for (uint64_t slice = 0; slice < copy.extent.slices; ++slice) {
+    for (uint64_t row = 0; row < copy.extent.rows; ++row) {
+      const uint64_t start =
+          copy.from.address - object.start + slice * copy.from.slice_pitch + row * copy.from.row_pitch;
+      find_gaps(from, start, start + copy.extent.row_bytes, gaps);
+    }
+  }
+  if (gaps.bytes == 0) return;
+
+  Finding finding{FindingKind::Uninitialized, Severity::Warning};
+  finding.message =
+      fmt::format("{} of the {} copied to the host were never written, from byte {} of {}", gaps.bytes,
+                  count_of(copy.extent.bytes(), "byte"), gaps.first, name_of(object, nullptr));
+  finding.location = place_of(copy.call);
+  finding.cause = copy.call ? copy.call->sequence : 0;
+  // A kernel may have carried them here from somewhere else.
+  const Poison poison = from.shadow->read(gaps.first, 1);
+  if (poison.birth && poison.birth->object.allocation) {
+    const Birth& load = *poison.birth;
+    finding.related.push_back(
+        {"use",
+         fmt::format("they were copied from {}, by this load", name_of(load.object, load.site.launch.get())),
+         place_of(load.site)});
+    explain(load.object.allocation, address_of(load, poison.lane) - load.object.start, finding);
+  } else {
+    if (poison.birth)
+      finding.related.push_back(
+          {"use", "they come from this read of a value that was never set", place_of(poison.birth->site)});
+    explain(from.allocation, gaps.first, finding);
+  }
+  sink_.add(std::move(finding));
+}
+
+void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
+  if (use.poison.taint < Taint::Unwritten) return;
+  const Birth& birth = *use.poison.birth;
+  Finding finding = finding_at(FindingKind::Uninitialized, birth.site, use.poison.lane);
+  finding.count = use.count;
+  if (use.site.op != birth.site.op)
+    finding.related.push_back({"use", std::string(use_text(use.kind)), place_of(use.site)});
+
+  if (const Object& object = birth.object) {
+    const MemoryOperand& memory = *birth.site.op->info->memory;
+    const uint64_t address = address_of(birth, use.poison.lane);
+    finding.message =
+        fmt::format("read of {} of {}, which nothing has written", element_at(object, address, memory.bytes),
+                    name_of(object, birth.site.launch.get()));
+    if (object.allocation) {
+      const std::lock_guard lock(mutex_);
+      explain(object.allocation, address - object.start, finding);
+      if (!object.allocation->released) histories_[object.allocation.get()].reported = true;
+    } else {
+      finding.hint = object.space == ptx::Space::Shared
+                         ? "shared memory starts out unwritten in every block: write all of it that is read, "
+                           "and then __syncthreads()"
+                         : "a local array starts out unwritten: initialise it";
+    }
+  } else {
+    describe_register(birth, finding);
+  }
+  finding.related.push_back(launch_note(*birth.site.launch));
+  sink_.add(std::move(finding));
+}
+
+}  // namespace ptxemu

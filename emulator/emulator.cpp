@@ -1,0 +1,96 @@
+#include "emulator/emulator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/fuse/fuse.h"
+#include "emulator/machine/grid.h"
+
+namespace ptxemu {
+namespace {
+
+LoweringOptions::Floats floats_for(Fusion fusion, const ptx::Module& module,
+                                   std::string_view assembler_options) {
+  using Floats = LoweringOptions::Floats;
+  if (fusion != Fusion::Auto) return fusion == Fusion::On ? Floats::Fused : Floats::AsWritten;
+  if (ptxas_fuses(module, assembler_options)) return Floats::Fused;
+  return ptxas_optimizes(module, assembler_options) ? Floats::Simplified : Floats::AsWritten;
+}
+
+Kernel describe(const ptx::Function& function, std::shared_ptr<const Program> program) {
+  Kernel kernel{&function};
+  for (const Placement& parameter : program->parameters) {
+    kernel.parameters.push_back({parameter.address, parameter.bytes});
+    kernel.argument_bytes = parameter.address + parameter.bytes;
+  }
+  kernel.static_shared_bytes = program->shared.dynamic.packed_offset;
+  kernel.local_bytes = program->kernel().frame.bytes;
+  kernel.program = std::move(program);
+  return kernel;
+}
+
+}  // namespace
+
+LoadedModule::LoadedModule(std::shared_ptr<const ptx::Module> module, Symbols symbols,
+                           const LoweringOptions& options, DeviceMemory& memory)
+    : module_(std::move(module)), symbols_(std::move(symbols)), options_(options), memory_(memory) {}
+
+LoadedModule::~LoadedModule() {
+  for (const auto& [variable, allocation] : symbols_) memory_.release(allocation, nullptr);
+}
+
+AllocationRef LoadedModule::variable(std::string_view name) const {
+  const auto variable = std::ranges::find(module_->variables, name, &ptx::Variable::name);
+  if (variable == module_->variables.end()) return nullptr;
+  const auto found = symbols_.find(&*variable);
+  return found != symbols_.end() ? found->second : nullptr;
+}
+
+Result<const Kernel*> LoadedModule::kernel(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = kernels_.find(name); found != kernels_.end()) return &found->second;
+
+  const auto function = std::ranges::find(module_->functions, name, &ptx::Function::name);
+  if (function == module_->functions.end() || !function->is_kernel || !function->defined) {
+    return Error{ErrorKind::NotFound, {}, fmt::format("{} has no kernel named {}", module_->name, name)};
+  }
+  Result<std::shared_ptr<const Program>> program =
+      lower_kernel(module_, function - module_->functions.begin(), symbols_, options_);
+  if (!program) return program.error();
+  return &kernels_.emplace(function->name, describe(*function, *std::move(program))).first->second;
+}
+
+Emulator::Emulator(const EmulatorOptions& options)
+    : options_(options),
+      policy_{options.fill, options.track_non_finite, options.track_unwritten},
+      memory_(policy_, options.capacity_bytes, observers_),
+      workers_(options.threads) {}
+
+Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::Module> module,
+                                                     std::string_view assembler_options,
+                                                     const HostCallRef& call) {
+  if (module->address_bits != 64) {
+    return Error{ErrorKind::Unsupported,
+                 {},
+                 fmt::format("{} has 32-bit addresses, which an H100 cannot run", module->name)};
+  }
+  Result<Symbols> symbols = link_variables(*module, memory_, call);
+  if (!symbols) return symbols.error();
+  const LoweringOptions lowering{floats_for(options_.fusion, *module, assembler_options),
+                                 std::min(best_vector_isa(), options_.vectors.value_or(VectorIsa::Avx512)),
+                                 policy_.non_finite};
+  return std::make_shared<LoadedModule>(std::move(module), *std::move(symbols), lowering, memory_);
+}
+
+LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) {
+  const std::lock_guard lock(launching_);
+  const auto launch = std::make_shared<const Launch>(Launch{kernel.program, config});
+  for (Observer* observer : observers_) observer->on_launch(launch);
+  Outcome outcome = run_grid(LaunchContext(launch, memory_, policy_, observers_), workers_);
+  outcome.publish(observers_);
+  for (Observer* observer : observers_) observer->on_launch_end(*launch, outcome.result);
+  return std::move(outcome.result);
+}
+
+}  // namespace ptxemu

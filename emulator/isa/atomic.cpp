@@ -1,0 +1,222 @@
+// PTX ISA, "Parallel Synchronization and Communication Instructions": atom and red. Lanes go in order.
+#include <atomic>
+#include <cstring>
+
+#include "emulator/isa/footprint.h"
+#include "emulator/isa/lanewise.h"
+#include "emulator/isa/memory_order.h"
+#include "emulator/isa/selection.h"
+#include "emulator/machine/float_format.h"
+#include "emulator/numerics/arithmetic.h"
+#include "emulator/numerics/compare.h"
+
+namespace ptxemu::isa {
+namespace {
+
+using ptx::Type;
+
+template <class T>
+struct Update {
+  T old;
+  T operand;
+  T replacement;  // of cas
+  bool global;
+};
+
+template <class T>
+constexpr T add(Update<T> u) {
+  return u.old + u.operand;
+}
+template <class T>
+constexpr T min(Update<T> u) {
+  return std::min(u.old, u.operand);
+}
+template <class T>
+constexpr T max(Update<T> u) {
+  return std::max(u.old, u.operand);
+}
+template <class T>
+constexpr T bit_and(Update<T> u) {
+  return u.old & u.operand;
+}
+template <class T>
+constexpr T bit_or(Update<T> u) {
+  return u.old | u.operand;
+}
+template <class T>
+constexpr T bit_xor(Update<T> u) {
+  return u.old ^ u.operand;
+}
+template <class T>
+constexpr T exch(Update<T> u) {
+  return u.operand;
+}
+template <class T>
+constexpr T cas(Update<T> u) {
+  return u.old == u.operand ? u.replacement : u.old;
+}
+constexpr uint32_t inc(Update<uint32_t> u) { return u.old >= u.operand ? 0 : u.old + 1; }
+constexpr uint32_t dec(Update<uint32_t> u) { return u.old == 0 || u.old > u.operand ? u.operand : u.old - 1; }
+
+// On an H100, L2 does global atomics with an adder of its own, and shared ones are loops around an add.
+uint32_t add_f32(Update<uint32_t> u) {
+  using numerics::Subnormals;
+  return numerics::add(numerics::kF32, u.old, u.operand,
+                       {.subnormals = u.global ? Subnormals::Flush : Subnormals::Keep});
+}
+
+uint64_t add_f64(Update<uint64_t> u) {
+  if (u.global && numerics::kF64.is_nan(u.operand)) return u.operand;
+  if (u.global && numerics::kF64.is_nan(u.old)) return u.old;
+  return numerics::add(numerics::kF64, u.old, u.operand);
+}
+
+enum class HalfOp : uint8_t { Add, Min, Max };
+
+template <class T, Type kElement, HalfOp kOp>
+T on_halves(Update<T> u) {
+  const numerics::Format format = FloatLayout(kElement).format;
+  T result = 0;
+  for (unsigned shift = 0; shift < sizeof(T) * 8; shift += 16) {
+    const uint64_t a = u.old >> shift & 0xffff;
+    const uint64_t b = u.operand >> shift & 0xffff;
+    result |= (kOp == HalfOp::Add   ? numerics::add(format, a, b)
+               : kOp == HalfOp::Min ? numerics::min(format, a, b)
+                                    : numerics::max(format, a, b))
+              << shift;
+  }
+  return result;
+}
+
+template <class T, T (*Function)(Update<T>)>
+struct Atomic {
+  // Returns the old value.
+  static T apply(std::byte* host, T operand, T replacement, bool global) {
+    const std::atomic_ref<T> target(*reinterpret_cast<T*>(host));
+    T old = target.load(std::memory_order_relaxed);
+    if (!global) {
+      target.store(Function({old, operand, replacement, false}), std::memory_order_relaxed);
+      return old;
+    }
+    while (!target.compare_exchange_weak(old, Function({old, operand, replacement, true}))) {
+    }
+    return old;
+  }
+
+  static void warp_wide(Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
+    const size_t results = op.info->results.size();
+    const Source<T> operands(warp, op.slots[results + 1]);
+    const Source<T> replacements(warp, op.slots[results + op.info->sources.size() - 1]);
+    Lanes<CellOf<T>> discarded;
+    auto& olds = results != 0 ? warp.at<Lanes<CellOf<T>>>(op.slots[0]) : discarded;
+    std::byte* host = window.host;
+    const auto run = [&](bool global) {
+      for (const unsigned lane : warp.active()) {
+        olds[lane] = to_cell(apply(host + offsets[lane], operands[lane], replacements[lane], global));
+      }
+    };
+    window.contended ? run(true) : run(false);
+  }
+
+  // The vector forms are atomic element by element.
+  static void one_lane(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
+    const OpInfo& info = *op.info;
+    const bool global =
+        space_at(access_of(warp, info, warp.read(info.sources[0], lane)).address) == ptx::Space::Global;
+    for (size_t i = 0; i < info.memory->bytes / sizeof(T); ++i) {
+      const T old = apply(host + i * sizeof(T), warp.read(info.sources[1 + i], lane),
+                          warp.read(info.sources.back(), lane), global);
+      if (i < info.results.size()) warp.write(info.results[i], lane, to_cell(old));
+    }
+  }
+};
+
+using WarpWide = void (*)(Warp&, const Op&, const Window&, const Lanes<uint32_t>&);
+
+template <class A, uint32_t kBytes>
+const Op* update(Warp& warp, const Op* op) {
+  // A float sum may be the birth of poison, and by the time that shows, the old value is gone.
+  if (op->watch != 0) return warp.trip(op);
+  using Where = Footprint<A, kBytes>;
+  Lanes<uint32_t> offsets;
+  const Where where(warp, op, op->slots[op->info->results.size()], offsets, false);
+  if (where.shape() == Where::Shape::Bad || !where.clean()) return warp.trip(op);
+  reinterpret_cast<WarpWide>(op->mode)(warp, *op, where.window(), offsets);
+  return op + 1;
+}
+
+template <class T, T (*Function)(Update<T>)>
+Semantics atomic(const Request& request) {
+  const auto mode = reinterpret_cast<uint64_t>(Atomic<T, Function>::warp_wide);
+  const bool wide = request.info.sources.front().width == Width::Double;
+  Semantics semantics =
+      wide ? vectorised<update<uint64_t, sizeof(T)>>(mode) : vectorised<update<uint32_t, sizeof(T)>>(mode);
+  if (request.instruction.vector != 1) semantics = plain(always_trip);
+  semantics.access = Atomic<T, Function>::one_lane;
+  return semantics;
+}
+
+// cas and exch on 128 bits. Both make CTAs take turns, so no other thread is in the way.
+void swap_128(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
+  const OpInfo& info = *op.info;
+  const auto pair_at = [&](size_t first) {
+    return std::array{warp.read(info.sources[first], lane), warp.read(info.sources[first + 1], lane)};
+  };
+  std::array<uint64_t, 2> old{};
+  std::memcpy(old.data(), host, sizeof old);
+  const size_t last = info.sources.size() - 2;
+  if (last == 1 || old == pair_at(1)) std::memcpy(host, pair_at(last).data(), sizeof old);
+  for (size_t i = 0; i < info.results.size(); ++i) warp.write(info.results[i], lane, old.at(i));
+}
+
+template <class T, Type kElement>
+Semantics select_halves(Request& request) {
+  request.take("noftz");
+  if (request.take("add")) return atomic<T, on_halves<T, kElement, HalfOp::Add>>(request);
+  if (request.take("min")) return atomic<T, on_halves<T, kElement, HalfOp::Min>>(request);
+  return request.take("max") ? atomic<T, on_halves<T, kElement, HalfOp::Max>>(request) : Semantics{};
+}
+
+template <class T>
+Semantics select_integer(Request& request) {
+  using U = std::make_unsigned_t<T>;
+  if (request.take("cas")) return atomic<U, cas<U>>(request);
+  if constexpr (sizeof(T) >= 4) {
+    if (request.take("add")) return atomic<U, add<U>>(request);
+    if (request.take("min")) return atomic<T, min<T>>(request);
+    if (request.take("max")) return atomic<T, max<T>>(request);
+    if (request.take("and")) return atomic<U, bit_and<U>>(request);
+    if (request.take("or")) return atomic<U, bit_or<U>>(request);
+    if (request.take("xor")) return atomic<U, bit_xor<U>>(request);
+    if (request.take("exch")) return atomic<U, exch<U>>(request);
+  }
+  if (sizeof(T) == 4 && request.take("inc")) return atomic<uint32_t, inc>(request);
+  return sizeof(T) == 4 && request.take("dec") ? atomic<uint32_t, dec>(request) : Semantics{};
+}
+
+Semantics select_atomic(Request& request) {
+  take_order_and_cache_hints(request);
+  switch (request.type()) {
+    case Type::F32: return request.take("add") ? atomic<uint32_t, add_f32>(request) : Semantics{};
+    case Type::F64: return request.take("add") ? atomic<uint64_t, add_f64>(request) : Semantics{};
+    case Type::F16: return select_halves<uint16_t, Type::F16>(request);
+    case Type::Bf16: return select_halves<uint16_t, Type::Bf16>(request);
+    case Type::F16x2: return select_halves<uint32_t, Type::F16>(request);
+    case Type::Bf16x2: return select_halves<uint32_t, Type::Bf16>(request);
+    case Type::B128: {
+      request.take_one_of({"cas", "exch"});
+      Semantics semantics = plain(always_trip);
+      semantics.access = swap_128;
+      return semantics;
+    }
+    default: return for_integer(request.type(), [&]<class T> { return select_integer<T>(request); });
+  }
+}
+
+constexpr Row kRows[] = {{"atom", select_atomic}, {"red", select_atomic}};
+
+}  // namespace
+
+Family atomic_family() { return kRows; }
+
+}  // namespace ptxemu::isa

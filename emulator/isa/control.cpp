@@ -1,0 +1,208 @@
+// PTX ISA, "Control Flow Instructions", with barriers, fences and the instructions that only hint.
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "emulator/isa/glue.h"
+#include "emulator/isa/lanewise.h"
+#include "emulator/isa/memory_order.h"
+#include "emulator/isa/selection.h"
+#include "emulator/machine/cta.h"
+
+namespace ptxemu::isa {
+namespace {
+
+constexpr uint64_t kCyclesPerNanosecond = 2;
+
+const Op* target_of(const Op* op) { return op + static_cast<int64_t>(op->mode); }
+
+template <bool kNegated>
+const Op* branch_on(Warp& warp, const Op* op) {
+  const LaneMask predicate = warp.at<LaneMask>(op->slots[0]);
+  const LaneMask taken = warp.active() & (kNegated ? ~predicate : predicate);
+  if (!taken) return warp.go_to(op + 1);
+  if (taken == warp.active()) return warp.go_to(target_of(op));
+  return warp.diverge(taken, target_of(op), op + 1);
+}
+
+const Op* branch_by_index(Warp& warp, const Op* op) {
+  const std::vector<int32_t>& targets = op->info->targets;
+  const Source<uint32_t> indices(warp, op->slots[0]);
+  for (const unsigned lane : warp.active()) {
+    if (indices[lane] >= targets.size()) {
+      return warp.stop(op, Fault::InvalidPc,
+                       fmt::format("branch to target {} of {}", indices[lane], targets.size()));
+    }
+    warp.send(LaneMask::only(lane), op + targets[indices[lane]]);
+  }
+  return nullptr;
+}
+
+const Op* call_by_address(Warp& warp, const Op* op) {
+  const auto& callees = warp.cta().context().program().callees;
+  const Value& address = op->info->sources.front();
+  for (LaneMask rest = warp.active(); rest;) {
+    const uint64_t target = warp.read(address, rest.first());
+    LaneMask alike;
+    for (const unsigned lane : rest)
+      alike |= warp.read(address, lane) == target ? LaneMask::only(lane) : LaneMask{};
+    const auto callee = callees.find(target);
+    if (callee == callees.end()) {
+      return warp.stop(op, Fault::InvalidPc,
+                       fmt::format("call to {:#x}, where this module has no device function", target));
+    }
+    warp.enter(*callee->second, op, alike);
+    rest -= alike;
+  }
+  return nullptr;
+}
+
+enum class Arrival : uint8_t { Sync, Arrive, Count, All, Any };
+
+const Op* barrier(Warp& warp, const Op* op) {
+  const auto arrival = static_cast<Arrival>(op->mode);
+  const bool reduces = arrival >= Arrival::Count;
+  const OpInfo& info = *op->info;
+  if (const Meeting* votes = warp.meeting()) {
+    const uint32_t result = arrival == Arrival::Count ? votes->ayes
+                            : arrival == Arrival::All ? votes->ayes == votes->voters
+                                                      : votes->ayes != 0;
+    for (const unsigned lane : warp.active()) warp.write(info.results.front(), lane, result);
+    return warp.park(op + 1);
+  }
+  const auto operand = [&](size_t index) {
+    return static_cast<uint32_t>(warp.read(info.sources[index], warp.active().first()));
+  };
+  const bool counted = info.sources.size() > (reduces ? 2 : 1);
+  const BarrierWait wait{operand(0), counted ? operand(1) : 0, arrival != Arrival::Arrive, reduces};
+  if (wait.barrier >= Cta::kBarriers || wait.threads % kWarpSize != 0) {
+    return warp.stop(op, Fault::IllegalInstruction,
+                     fmt::format("there is no barrier {} for {} threads", wait.barrier, wait.threads));
+  }
+  if (reduces)
+    warp.cta().vote(wait.barrier, warp.active(), warp.active() & warp.at<LaneMask>(info.sources.back().slot));
+  return warp.wait_at_barrier(op, wait);
+}
+
+const Op* nothing(Warp& /*warp*/, const Op* op) { return op + 1; }
+
+// Only the host, through mapped memory, can be watching from another thread.
+const Op* fence(Warp& /*warp*/, const Op* op) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return op + 1;
+}
+
+const Op* nanosleep(Warp& warp, const Op* op) {
+  warp.cta().advance_clock(warp.read(op->info->sources.front(), warp.active().first()) *
+                           kCyclesPerNanosecond);
+  return op + 1;
+}
+
+const Op* trap(Warp& warp, const Op* op) { return warp.stop(op, Fault::Trap); }
+
+Semantics select_barrier(Request& request) {
+  request.take("cta");
+  request.take("aligned");
+  if (request.instruction.has("warp")) return {};
+  const int waiting = request.take_one_of({"sync", "arrive"});
+  if (waiting >= 0) return plain(barrier, waiting);
+  if (!request.take("red")) return {};
+  return plain(barrier, static_cast<int>(Arrival::Count) + request.take_one_of({"popc", "and", "or"}));
+}
+
+Semantics select_fence(Request& request) {
+  take_order_and_cache_hints(request);
+  return plain(request.instruction.has("sys") ? fence : nothing);
+}
+
+// Whatever their modifiers say, these change nothing that a program can see.
+Semantics select_hint(Request& request) {
+  for (const std::string_view flag : request.instruction.flags) request.take(flag);
+  return plain(nothing);
+}
+
+// A cache policy is opaque, and no instruction here reads one.
+Semantics select_policy(Request& request) {
+  select_hint(request);
+  return plain([](Warp& warp, const Op* op) {
+    commit(warp, op, Lanes<uint64_t>{});
+    return op + 1;
+  });
+}
+
+constexpr Row kRows[] = {
+    {"bar", select_barrier},
+    {"barrier", select_barrier},
+    {"membar", select_fence},
+    {"fence", select_fence},
+    {"nanosleep", [](Request&) { return plain(nanosleep); }},
+    {"trap", [](Request&) { return plain(trap); }},
+    {"brkpt", [](Request&) { return plain(trap); }},
+    {"prefetch", select_hint},
+    {"prefetchu", select_hint},
+    {"applypriority", select_hint},
+    {"createpolicy", select_policy},
+    {"pmevent", select_hint},
+    {"setmaxnreg", select_hint},
+    {"griddepcontrol", select_hint},  // a launch starts only when the one before it has ended
+};
+
+bool guard_is_suspect(const Warp& warp, const Op* op) {
+  return warp.frame().poison.lanes(op->info->guard->slot) & warp.active() && !warp.supervised();
+}
+
+}  // namespace
+
+Family control_family() { return kRows; }
+
+Semantics jump() {
+  return plain([](Warp& warp, const Op* op) { return warp.go_to(target_of(op)); });
+}
+
+Semantics branch(bool negated) { return plain(negated ? branch_on<true> : branch_on<false>); }
+
+Semantics indexed_branch() { return plain(branch_by_index); }
+
+Semantics join() {
+  return plain([](Warp& warp, const Op* op) { return warp.go_to(op + 1); });
+}
+
+Semantics poll() {
+  return plain([](Warp& warp, const Op* op) { return warp.poll(op + 1); });
+}
+
+Semantics call() {
+  return plain([](Warp& warp, const Op* op) {
+    return warp.enter(*reinterpret_cast<const Routine*>(op->mode), op, warp.active());
+  });
+}
+
+Semantics indirect_call() { return plain(call_by_address); }
+
+Semantics leave() {
+  return plain([](Warp& warp, const Op*) { return warp.leave(); });
+}
+
+Semantics exit() {
+  return plain([](Warp& warp, const Op*) { return warp.exit(); });
+}
+
+Semantics unsupported() {
+  return plain([](Warp& warp, const Op* op) { return warp.stop(op, Fault::Unsupported, op->info->problem); });
+}
+
+const Op* run_guarded(Warp& warp, const Op* op) {
+  if (guard_is_suspect(warp, op)) return warp.trip(op);
+  const LaneMask lanes = warp.guard_passes(*op->info);
+  return lanes ? warp.run_for(lanes, op) : op + 1;
+}
+
+const Op* run_guarded_control(Warp& warp, const Op* op) {
+  if (guard_is_suspect(warp, op)) return warp.trip(op);
+  const LaneMask lanes = warp.guard_passes(*op->info);
+  if (!lanes) return warp.go_to(op + 1);
+  if (lanes != warp.active()) warp.send(warp.active() - lanes, op + 1);
+  return op->info->body(warp, op);
+}
+
+}  // namespace ptxemu::isa

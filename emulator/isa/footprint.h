@@ -1,0 +1,137 @@
+// Checks and translates the addresses of a whole warp at once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "emulator/machine/access.h"
+
+namespace ptxemu::isa {
+
+// Where the active lanes of a memory op go, if all go to one object and none goes wrong. `A` is the type
+// of the address operand.
+template <class A, uint32_t kBytes>
+class Footprint {
+ public:
+  // A CTA's rows are often 8 or 16 threads wide, so patterns are looked for in each quarter of a warp.
+  static constexpr unsigned kSegments = 4;
+  static constexpr unsigned kSegmentLanes = kWarpSize / kSegments;
+
+  enum class Shape : uint8_t {
+    Bad,
+    Single,      // one active lane: offsets[0]
+    Uniform,     // a full warp; each segment has one address: offsets[segment]
+    Contiguous,  // a full warp; each segment has consecutive addresses, from offsets[segment]
+    Scattered,   // offsets[lane]; those of inactive lanes are safe to read too
+  };
+
+  // `offsets` is the caller's, so that the rest of this can live in registers.
+  Footprint(Warp& warp, const Op* op, Slot address, Lanes<uint32_t>& offsets, bool find_patterns = true)
+      : operands_(warp.at<Lanes<A>>(address)),
+        active_(warp.active()),
+        window_(&warp.window(*op)),
+        offsets_(offsets) {
+    const unsigned first = active_.first();
+    if (offset_of(first) >= window_->bytes) [[unlikely]] {
+      window_ = find_window(warp, *op, operands_[first]);
+      if (window_ == nullptr) return;
+    }
+    if (!fits(offset_of(first), kBytes)) return;
+
+    if (find_patterns && active_ == LaneMask::all() && window_->lane_stride == 0) {
+      const A step = operands_[kSegmentLanes - 1] - operands_[0];
+      if (step == (kSegmentLanes - 1) * kBytes && has_segments<kBytes>()) {
+        shape_ = Shape::Contiguous;
+        return;
+      }
+      if (step == 0 && has_segments<0>()) {
+        shape_ = Shape::Uniform;
+        return;
+      }
+    } else if (find_patterns && active_ == LaneMask::only(first)) {
+      offsets_[0] = offset_of(first) + first * window_->lane_stride;
+      shape_ = Shape::Single;
+      return;
+    }
+    if (scatter(offset_of(first))) shape_ = Shape::Scattered;
+  }
+
+  Shape shape() const { return shape_; }
+  const Window& window() const { return *window_; }
+
+  bool clean() const {
+    return window_->known_clean() || all_clean(*window_, offsets_.data(), runs(), run_bytes());
+  }
+  void mark_clean() const {
+    if (!window_->known_clean()) ptxemu::mark_clean(*window_, offsets_.data(), runs(), run_bytes());
+  }
+
+ private:
+  A offset_of(unsigned lane) const { return operands_[lane] - static_cast<A>(window_->start); }
+
+  bool fits(A offset, uint32_t bytes) const {
+    return offset < window_->bytes && window_->bytes - offset >= bytes &&
+           (offset + window_->misalignment) % kBytes == 0;
+  }
+
+  template <uint32_t kStride>
+  bool has_segments() {
+    static constexpr auto kRamp = [] {
+      std::array<A, kSegmentLanes> ramp{};
+      for (unsigned i = 0; i < kSegmentLanes; ++i) ramp[i] = i * kStride;
+      return ramp;
+    }();
+    const A* lanes = operands_.data();
+    const auto stray = [&](unsigned segment, unsigned i) {
+      return (lanes[segment * kSegmentLanes + i] - kRamp[i]) ^ lanes[segment * kSegmentLanes];
+    };
+    A strays = 0;
+#pragma GCC unroll 1  // or it is unrolled before it is vectorised, and then never is
+    for (unsigned i = 0; i < kSegmentLanes; ++i)
+      strays |= stray(0, i) | stray(1, i) | stray(2, i) | stray(3, i);
+    if (strays != 0) return false;
+
+    for (unsigned segment = 0; segment < kSegments; ++segment) {
+      const A offset = offset_of(segment * kSegmentLanes);
+      if (!fits(offset, kBytes + (kSegmentLanes - 1) * kStride)) return false;
+      offsets_[segment] = offset;
+    }
+    return true;
+  }
+
+  bool scatter(uint32_t safe_offset) {
+    // Offsets have 31 bits, so the sign of `last - offset` tells whether one is too large.
+    const uint32_t last = window_->bytes - kBytes;
+    const uint32_t misalignment = window_->misalignment;
+    const uint32_t stride = window_->lane_stride;
+    const auto start = static_cast<A>(window_->start);
+    uint32_t wrong = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const A whole = operands_[lane] - start;
+      const auto offset = static_cast<uint32_t>(whole);
+      const auto high = static_cast<uint32_t>(uint64_t{whole} >> 32);
+      const uint32_t active = spread<uint32_t>(active_, lane);
+      wrong |= (high | (offset | (last - offset)) >> 31 | (offset + misalignment) % kBytes) & active;
+      offsets_[lane] = ((offset & active) | (safe_offset & ~active)) + lane * stride;
+    }
+    return wrong == 0;
+  }
+
+  LaneMask runs() const {
+    if (shape_ == Shape::Scattered) return active_;
+    return LaneMask::below(shape_ == Shape::Single ? 1 : kSegments);
+  }
+  uint32_t run_bytes() const { return shape_ == Shape::Contiguous ? kSegmentLanes * kBytes : kBytes; }
+
+  const Lanes<A>& operands_;
+  LaneMask active_;
+  const Window* window_;
+  Lanes<uint32_t>& offsets_;
+  Shape shape_ = Shape::Bad;
+};
+
+// The handler of memory ops too rare to have a fast one.
+inline const Op* always_trip(Warp& warp, const Op* op) { return warp.trip(op); }
+
+}  // namespace ptxemu::isa

@@ -1,0 +1,181 @@
+// PTX ISA, "Data Movement and Conversion Instructions": ld, ldu and st.
+#include <cstring>
+
+#include "emulator/isa/footprint.h"
+#include "emulator/isa/glue.h"
+#include "emulator/isa/lanewise.h"
+#include "emulator/isa/memory_order.h"
+#include "emulator/isa/selection.h"
+#include "support/bits.h"
+
+namespace ptxemu::isa {
+namespace {
+
+template <class T>
+T read_at(const std::byte* host, size_t index) {
+  using Aliasing [[gnu::may_alias]] = T;
+  return reinterpret_cast<const Aliasing*>(host)[index];
+}
+
+template <class T>
+void write_at(std::byte* host, size_t index, CellOf<T> value) {
+  using Aliasing [[gnu::may_alias]] = T;
+  reinterpret_cast<Aliasing*>(host)[index] = static_cast<T>(value);
+}
+
+template <class A, class T, unsigned kCount>
+const Op* load(Warp& warp, const Op* op) {
+  using Where = Footprint<A, sizeof(T) * kCount>;
+  Lanes<uint32_t> offsets;
+  const Where where(warp, op, op->slots[kCount], offsets);
+  if (where.shape() == Where::Shape::Bad || !where.clean()) [[unlikely]]
+    return warp.trip(op);
+
+  const std::byte* host = where.window().host;
+  const auto by_segment = [&](unsigned element, unsigned stride) {
+    Lanes<CellOf<T>> result;
+    for (unsigned segment = 0; segment < Where::kSegments; ++segment) {
+      const std::byte* from = host + offsets[segment];
+#pragma GCC unroll 1
+      for (unsigned i = 0; i < Where::kSegmentLanes; ++i) {
+        result[segment * Where::kSegmentLanes + i] = to_cell(read_at<T>(from, i * stride + element));
+      }
+    }
+    commit(warp, op, result, element);
+  };
+  for (unsigned element = 0; element < kCount; ++element) {
+    if (where.shape() == Where::Shape::Contiguous) {
+      by_segment(element, kCount);
+    } else if (where.shape() == Where::Shape::Uniform) {
+      by_segment(element, 0);
+    } else if (where.shape() == Where::Shape::Single) {
+      Lanes<CellOf<T>> result;
+      result.fill(to_cell(read_at<T>(host + offsets[0], element)));
+      commit(warp, op, result, element);
+    } else {
+      Lanes<CellOf<T>> result;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        result[lane] = to_cell(read_at<T>(host + offsets[lane], element));
+      commit(warp, op, result, element);
+    }
+  }
+  return op + 1;
+}
+
+// Of lanes that store to one address, the highest wins.
+template <class A, class T, unsigned kCount>
+const Op* store(Warp& warp, const Op* op) {
+  using Where = Footprint<A, sizeof(T) * kCount>;
+  Lanes<uint32_t> offsets;
+  const Where where(warp, op, op->slots[0], offsets);
+  if (where.shape() == Where::Shape::Bad) [[unlikely]]
+    return warp.trip(op);
+
+  std::byte* host = where.window().host;
+  std::array<const CellOf<T>*, kCount> values;
+  for (unsigned element = 0; element < kCount; ++element)
+    values[element] = warp.at<Lanes<CellOf<T>>>(op->slots[1 + element]).data();
+  const auto store_lane = [&](std::byte* to, unsigned index, unsigned lane) {
+    for (unsigned element = 0; element < kCount; ++element)
+      write_at<T>(to, index * kCount + element, values[element][lane]);
+  };
+
+  if (where.shape() == Where::Shape::Scattered) {
+    for (const unsigned lane : warp.active()) store_lane(host + offsets[lane], 0, lane);
+  } else if (where.shape() == Where::Shape::Single) {
+    store_lane(host + offsets[0], 0, warp.active().first());
+  } else {
+    for (unsigned segment = 0; segment < Where::kSegments; ++segment) {
+      std::byte* to = host + offsets[segment];
+      const unsigned first = segment * Where::kSegmentLanes;
+      if (where.shape() == Where::Shape::Uniform) {
+        store_lane(to, 0, first + Where::kSegmentLanes - 1);
+        continue;
+      }
+#if !defined(__clang__)
+#pragma GCC ivdep  // registers are not device memory
+#endif
+#pragma GCC unroll 1
+      for (unsigned i = 0; i < Where::kSegmentLanes; ++i) store_lane(to, i, first + i);
+    }
+  }
+  where.mark_clean();
+  return op + 1;
+}
+
+void load_lane(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
+  const unsigned bytes = op.info->memory->element_bytes;
+  for (const Value& result : op.info->results) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, host, bytes);
+    warp.write(result, lane, ptx::is_signed(result.type) ? sign_extend(bits, bytes * 8) : bits);
+    host += bytes;
+  }
+}
+
+void store_lane(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
+  const unsigned bytes = op.info->memory->element_bytes;
+  for (const Value& source : std::span(op.info->sources).subspan(1)) {
+    const uint64_t bits = warp.read(source, lane);
+    std::memcpy(host, &bits, bytes);
+    host += bytes;
+  }
+}
+
+template <bool kLoads, class T, unsigned kCount>
+Semantics for_address(Width address) {
+  if constexpr (kLoads) {
+    return address == Width::Double ? vectorised<load<uint64_t, T, kCount>>()
+                                    : vectorised<load<uint32_t, T, kCount>>();
+  } else {
+    return address == Width::Double ? vectorised<store<uint64_t, T, kCount>>()
+                                    : vectorised<store<uint32_t, T, kCount>>();
+  }
+}
+
+template <bool kLoads, class T>
+Semantics for_count(Width address, unsigned count) {
+  if (count == 1) return for_address<kLoads, T, 1>(address);
+  if constexpr (std::is_unsigned_v<T>) {
+    if (count == 2) return for_address<kLoads, T, 2>(address);
+    if constexpr (sizeof(T) < 8) {
+      if (count == 4) return for_address<kLoads, T, 4>(address);
+    }
+  }
+  return plain(always_trip);
+}
+
+template <bool kLoads>
+Semantics for_size(const OpInfo& info) {
+  const Width address = info.sources.front().width;
+  const unsigned count = info.memory->bytes / info.memory->element_bytes;
+  const bool extends = kLoads && ptx::is_signed(info.results.front().type);
+  switch (info.memory->element_bytes) {
+    case 1:
+      return extends ? for_count<true, int8_t>(address, count) : for_count<kLoads, uint8_t>(address, count);
+    case 2:
+      return extends ? for_count<true, int16_t>(address, count) : for_count<kLoads, uint16_t>(address, count);
+    case 4: return for_count<kLoads, uint32_t>(address, count);
+    default: return for_count<kLoads, uint64_t>(address, count);
+  }
+}
+
+Semantics select_transfer(Request& request) {
+  take_order_and_cache_hints(request);
+  return transfer(request.info);
+}
+
+constexpr Row kRows[] = {{"ld", select_transfer}, {"ldu", select_transfer}, {"st", select_transfer}};
+
+}  // namespace
+
+Family memory_family() { return kRows; }
+
+Semantics transfer(const OpInfo& info) {
+  const bool loads = info.dataflow == ptx::Dataflow::Load;
+  Semantics semantics = loads ? for_size<true>(info) : for_size<false>(info);
+  semantics.access = loads ? load_lane : store_lane;
+  return semantics;
+}
+
+}  // namespace ptxemu::isa

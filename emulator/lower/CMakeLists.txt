@@ -1,0 +1,15 @@
+add_library(ptxemu_lower STATIC
+  anchors.cpp
+  block_order.cpp
+  constants.cpp
+  instruction.cpp
+  layout.cpp
+  link.cpp
+  lower.cpp
+  operands.cpp
+  ordering.cpp
+  routine.cpp
+  slots.cpp
+  traits.cpp
+)
+target_link_libraries(ptxemu_lower PUBLIC ptxemu_isa PRIVATE ptxemu_fuse)

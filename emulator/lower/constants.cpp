@@ -1,0 +1,109 @@
+#include "emulator/lower/constants.h"
+
+#include <cstring>
+#include <string_view>
+
+#include "emulator/machine/float_format.h"
+#include "emulator/numerics/convert.h"
+#include "frontend/special_registers.h"
+
+namespace ptxemu {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+
+struct SpecialCell {
+  std::string_view name;
+  Bank bank;
+  uint32_t cell;
+};
+
+// A launch without clusters is one of clusters of one CTA.
+constexpr SpecialCell kSpecialCells[] = {
+    {"tid", Bank::Warp, kTid},
+    {"laneid", Bank::Warp, kLaneId},
+    {"warpid", Bank::Warp, kWarpId},
+    {"lanemask_eq", Bank::Warp, kLanemaskEq},
+    {"lanemask_le", Bank::Warp, kLanemaskLe},
+    {"lanemask_lt", Bank::Warp, kLanemaskLt},
+    {"lanemask_ge", Bank::Warp, kLanemaskGe},
+    {"lanemask_gt", Bank::Warp, kLanemaskGt},
+    {"ctaid", Bank::Cta, kCtaid},
+    {"clusterid", Bank::Cta, kCtaid},
+    {"smid", Bank::Cta, kSmid},
+    {"ntid", Bank::Launch, kNtid},
+    {"nctaid", Bank::Launch, kNctaid},
+    {"nclusterid", Bank::Launch, kNctaid},
+    {"dynamic_smem_size", Bank::Launch, kDynamicSharedSize},
+    {"total_smem_size", Bank::Launch, kTotalSharedSize},
+    {"gridid", Bank::Launch, kGridId},
+};
+
+constexpr std::pair<std::string_view, uint32_t> kFixedSpecials[] = {
+    {"nwarpid", 64},       {"nsmid", 132},         {"is_explicit_cluster", 0}, {"cluster_ctaid", 0},
+    {"cluster_nctaid", 1}, {"cluster_ctarank", 0}, {"cluster_nctarank", 1},
+};
+
+}  // namespace
+
+Value Constants::literal(ptx::Type type, uint64_t bits) {
+  const Width width = width_of(type);
+  bits = width == Width::Predicate ? (bits != 0 ? UINT32_MAX : 0) : bits & low_bits(32 * cells_of(width));
+  const auto [entry, fresh] = literals_.try_emplace({width, bits}, Bank::Literal, program_.literals.size());
+  if (fresh) {
+    Lanes<uint64_t> lanes;
+    lanes.fill(width == Width::Double ? bits : bits << 32 | bits);
+    program_.literals.resize(program_.literals.size() + cells_of(width));
+    std::memcpy(program_.literals[entry->second.cell()].data(), lanes.data(), cells_of(width) * sizeof(Cell));
+  }
+  return {entry->second, width, type};
+}
+
+Value Constants::literal(const ptx::Operand& number) {
+  uint64_t bits = number.value;
+  if (number.kind != Kind::Integer) {
+    const numerics::Format from = number.kind == Kind::Float32 ? numerics::kF32 : numerics::kF64;
+    const bool fits = ptx::bits_of(number.type) == static_cast<unsigned>(from.width());
+    const numerics::Format to = ptx::is_float(number.type)        ? FloatLayout(number.type).format
+                                : ptx::bits_of(number.type) == 64 ? numerics::kF64
+                                                                  : numerics::kF32;
+    if (!fits) bits = numerics::convert(to, from, bits);
+  }
+  Value value = literal(number.type, bits);
+  value.operand = &number;
+  return value;
+}
+
+Value Constants::argument(uint32_t offset, ptx::Type type, Width width) {
+  const auto [entry, fresh] =
+      arguments_.try_emplace({offset, type, width}, Bank::Launch, program_.launch_cells);
+  const Value value{entry->second, width, type};
+  if (fresh) {
+    program_.launch_cells += cells_of(width);
+    program_.argument_cells.push_back({value, offset});
+  }
+  return value;
+}
+
+std::optional<Value> Constants::special(const ptx::Operand& operand) {
+  const ptx::Type type = ptx::special_register_named(operand.name)->type;
+  std::optional<Value> value;
+  for (const auto& [name, bank, cell] : kSpecialCells) {
+    if (name != operand.name) continue;
+    const uint32_t component = std::max<int>(operand.component, 0);
+    value = component == 3 ? literal(type, 0) : Value{{bank, cell + component}, width_of(type), type};
+  }
+  for (const auto& [name, bits] : kFixedSpecials) {
+    if (name == operand.name) value = literal(type, bits);
+  }
+  if (value) value->operand = &operand;
+  return value;
+}
+
+uint64_t literal_bits(const Program& program, const Value& literal) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, program.literals[literal.slot.cell()].data(), 4 * cells_of(literal.width));
+  return bits;
+}
+
+}  // namespace ptxemu

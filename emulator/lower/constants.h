@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "emulator/machine/program.h"
+
+namespace ptxemu {
+
+// Hands out the cells of a program's read-only banks, one for each distinct value.
+class Constants {
+ public:
+  explicit Constants(Program& program) : program_(program) {}
+
+  Value literal(ptx::Type type, uint64_t bits);
+  Value literal(const ptx::Operand& number);  // converted to the operand's type
+  // The kernel argument of `type` at an offset, extended to `width`.
+  Value argument(uint32_t offset, ptx::Type type, Width width);
+  // Nothing for a special register that changes while a thread runs, or that is not supported.
+  std::optional<Value> special(const ptx::Operand& operand);
+
+ private:
+  Program& program_;
+  std::map<std::pair<Width, uint64_t>, Slot> literals_;
+  std::map<std::tuple<uint32_t, ptx::Type, Width>, Slot> arguments_;
+};
+
+// The bits of a literal, as the program holds them.
+uint64_t literal_bits(const Program& program, const Value& literal);
+
+}  // namespace ptxemu

@@ -1,0 +1,47 @@
+// A routine while it is being lowered: its ops are in their final order, but registers have no slots yet.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "emulator/isa/semantics.h"
+#include "emulator/machine/op.h"
+
+namespace ptxemu {
+
+struct DraftOp {
+  OpInfo info;
+  isa::Semantics semantics;
+  std::vector<uint32_t> targets;  // the ops that a branch may go to
+  bool falls_through = true;
+  bool parks = false;  // other lanes of the warp may run before it is over
+  bool keeps_inactive_lanes = true;
+  uint32_t watch = 0;
+};
+
+struct DraftRegister {
+  Width width = Width::Word;
+  ptx::Type type = ptx::Type::B32;
+  bool temporary = false;  // made by lowering, and never read where it was not written
+};
+
+struct Draft {
+  std::vector<DraftOp> ops;
+  std::vector<DraftRegister> registers;
+
+  Value add_register(ptx::Type type, bool temporary) {
+    const Width width = width_of(type);
+    registers.push_back({width, type, temporary});
+    return {{}, width, type, static_cast<uint32_t>(registers.size() - 1)};
+  }
+};
+
+// Calls `visit` with each value that an op reads.
+template <class Info, class Visit>
+void for_each_read(Info& info, Visit visit) {
+  for (auto& source : info.sources) visit(source);
+  for (auto& argument : info.arguments) visit(argument);
+  if (info.guard) visit(*info.guard);
+}
+
+}  // namespace ptxemu

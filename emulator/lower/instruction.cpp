@@ -1,0 +1,263 @@
+#include "emulator/lower/instruction.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/isa/glue.h"
+#include "emulator/isa/selection.h"
+#include "frontend/printer.h"
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+using ptx::Dataflow;
+using ptx::Type;
+
+bool is_one_of(std::string_view opcode, std::initializer_list<std::string_view> opcodes) {
+  return std::ranges::find(opcodes, opcode) != opcodes.end();
+}
+
+}  // namespace
+
+InstructionLowering::InstructionLowering(ProgramScope& scope, const ptx::Function& function, Routine& routine,
+                                         std::span<const InstructionOrigin> origins, Draft& draft)
+    : scope_(scope),
+      function_(function),
+      routine_(routine),
+      origins_(origins),
+      operands_(scope, function, *routine.function, draft) {}
+
+DraftOp InstructionLowering::start(uint32_t index, bool guarded) {
+  const ptx::Instruction& instruction = routine_.function->body[index];
+  const InstructionOrigin& origin = origins_[index];
+  DraftOp op;
+  op.info = {.function = routine_.function.get(),
+             .instruction = &instruction,
+             .fused_with = origin.fused_with ? &function_.body[*origin.fused_with] : nullptr,
+             .glue = origin.glue,
+             .dataflow = instruction.dataflow};
+  if (guarded && instruction.guard && instruction.guard->kind == Kind::Register) {
+    op.info.guard = operands_.whole_register(*instruction.guard);
+    op.info.guard_negated = instruction.guard->negated;
+    if (op.info.guard->width != Width::Predicate) op.info.guard.reset();
+  }
+  operands_.begin(op.info);
+  return op;
+}
+
+void InstructionLowering::lower(uint32_t index) {
+  DraftOp op = start(index, true);
+  const ptx::Instruction& instruction = *op.info.instruction;
+  const std::string_view opcode = instruction.opcode;
+  if (instruction.form == nullptr) {
+    operands_.refuse(instruction.problem);
+    operands_.finish(std::move(op));
+  } else if (opcode == "bra" || opcode == "brx") {
+    lower_branch(std::move(op));
+  } else if (opcode == "call") {
+    lower_call(std::move(op), index);
+  } else if (opcode == "ret" || opcode == "exit") {
+    lower_return(std::move(op), index);
+  } else if (is_one_of(opcode, {"ld", "ldu", "st", "atom", "red"})) {
+    lower_memory(std::move(op));
+  } else {
+    lower_plain(std::move(op));
+  }
+}
+
+void InstructionLowering::choose_semantics(DraftOp& op) {
+  std::string problem;
+  op.semantics = isa::select(*op.info.instruction, op.info, problem);
+  if (!op.semantics) operands_.refuse(problem);
+  if (op.info.results.size() > kMostResults) {
+    operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(*op.info.instruction)));
+    op.info.results.clear();
+  }
+}
+
+void InstructionLowering::lower_plain(DraftOp op) {
+  OpInfo& info = op.info;
+  const ptx::Instruction& instruction = *info.instruction;
+  const std::string_view opcode = instruction.opcode;
+  for (const ptx::Operand& operand : instruction.operands) {
+    if (operand.kind == Kind::Address) continue;  // only hints have come this far with one
+    if (operand.access != ptx::Access::Write) operands_.read(operand, info.sources);
+    if (operand.access != ptx::Access::Read) operands_.write(operand, info.results);
+  }
+  if (is_one_of(opcode, {"addc", "subc", "madc"})) info.sources.push_back(operands_.carry_flag());
+  if (instruction.has("cc")) info.results.push_back(operands_.carry_flag());
+  if (opcode == "movmatrix")
+    info.sources.push_back(scope_.constants.literal(Type::B32, LaneMask::all().bits));
+
+  if (opcode == "bar" || opcode == "barrier") info.dataflow = Dataflow::Control;
+  if (info.results.size() > 1 && info.dataflow == Dataflow::Bytewise) info.dataflow = Dataflow::Compute;
+  if (opcode == "cvt" && instruction.flags.empty() &&
+      std::ranges::none_of(instruction.types, ptx::is_float)) {
+    info.dataflow = Dataflow::Bytewise;
+  }
+  op.parks =
+      info.dataflow == Dataflow::Control || (info.dataflow == Dataflow::CrossLane && opcode != "activemask");
+  choose_semantics(op);
+  operands_.finish(std::move(op));
+}
+
+// A kernel's argument is the same for all threads, so reading one at a fixed offset is only a copy.
+bool InstructionLowering::lower_argument_load(DraftOp& op, const ptx::Operand& address) {
+  const ptx::Instruction& instruction = *op.info.instruction;
+  const ptx::Operand& base = address.elements.front();
+  const std::optional<uint32_t> start = operands_.argument_offset(base);
+  if (!start || instruction.dataflow != Dataflow::Load || instruction.type() == Type::B128) return false;
+  const uint32_t size = ptx::bits_of(instruction.type()) / 8;
+  const uint64_t offset = base.value + address.value;
+  const uint64_t bytes = operands_.variable_of(base)->bytes;
+  if (offset > bytes || offset + size * instruction.vector > bytes) return false;
+
+  operands_.write(instruction.operands.front(), op.info.results);
+  for (const Value& result : op.info.results) {
+    op.info.sources.push_back(scope_.constants.argument(*start + offset + size * op.info.sources.size(),
+                                                        result.type, result.width));
+  }
+  op.info.dataflow = Dataflow::Copy;
+  op.semantics = isa::copy(op.info);
+  return true;
+}
+
+void InstructionLowering::lower_memory(DraftOp op) {
+  OpInfo& info = op.info;
+  const ptx::Instruction& instruction = *info.instruction;
+  const ptx::Operand& address = *std::ranges::find(instruction.operands, Kind::Address, &ptx::Operand::kind);
+  if (lower_argument_load(op, address)) {
+    operands_.finish(std::move(op));
+    return;
+  }
+
+  const uint32_t bytes = ptx::bits_of(instruction.type()) / 8;
+  info.memory = {instruction.space, static_cast<int64_t>(address.value), bytes * instruction.vector,
+                 std::min(bytes, 8U)};
+  info.sources.push_back(operands_.address(address.elements.front(), instruction.space));
+  // A cache policy, if there is one, comes last and is of no interest.
+  const size_t count = instruction.operands.size() - (instruction.has("L2::cache_hint") ? 1 : 0);
+  for (const ptx::Operand& operand : std::span(instruction.operands).first(count)) {
+    if (operand.kind == Kind::Address) continue;
+    if (operand.access == ptx::Access::Write) {
+      operands_.write(operand, info.results);
+    } else {
+      operands_.read(operand, info.sources);
+    }
+  }
+  if (bytes == 0) {
+    operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(instruction)));
+  } else {
+    choose_semantics(op);
+  }
+  operands_.finish(std::move(op));
+}
+
+void InstructionLowering::lower_branch(DraftOp op) {
+  if (op.info.instruction->opcode == "brx") {
+    operands_.read(op.info.instruction->operands.front(), op.info.sources);
+    op.semantics = isa::indexed_branch();
+  } else {
+    op.semantics = op.info.guard ? isa::branch(op.info.guard_negated) : isa::jump();
+  }
+  op.falls_through = op.info.guard.has_value();
+  operands_.finish(std::move(op));
+}
+
+// ---- Calls. Arguments and results travel through the frames' parameters, even those in registers. ----
+
+ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
+  Placement& parameters = routine_.frame.parameters;
+  if (const ptx::Variable* variable = operands_.variable_of(operand);
+      variable != nullptr && variable->space == ptx::Space::Param) {
+    const auto placed = scope_.addresses.find(variable);
+    if (placed != scope_.addresses.end())
+      return {placed->second - parameters.address, static_cast<uint32_t>(variable->bytes)};
+  }
+  const bool scalar = operand.elements.empty() && operand.type != Type::Pred && operand.type != Type::B128;
+  if (!scalar || operands_.argument_offset(operand))
+    operands_.refuse("this kind of argument or result is not supported");
+  const ParameterSpan span{align_up(parameters.bytes, 8), 8};
+  parameters.bytes = span.offset + span.bytes;
+  routine_.frame.address_span = parameters.address + parameters.bytes;
+  return span;
+}
+
+void InstructionLowering::pass_through_memory(uint32_t index, bool guarded, const ptx::Operand& operand,
+                                              ParameterSpan span, bool load) {
+  const bool literal =
+      operand.kind == Kind::Integer || operand.kind == Kind::Float32 || operand.kind == Kind::Float64;
+  if (operand.kind != Kind::Register && !literal) return;
+  DraftOp op = start(index, guarded);
+  OpInfo& info = op.info;
+  const Value value =
+      literal ? scope_.constants.literal(operand.kind == Kind::Float32 ? Type::B32 : Type::B64, operand.value)
+              : operands_.whole_register(operand);
+  if (value.width == Width::Predicate) return;
+  info.glue = true;
+  info.dataflow = load ? Dataflow::Load : Dataflow::Store;
+  info.memory = {ptx::Space::Param, span.offset, bytes_of(value), bytes_of(value)};
+  info.sources = {operands_.frame_address(routine_.frame.parameters.address, Width::Word)};
+  (load ? info.results : info.sources).push_back(value);
+  op.semantics = isa::transfer(info);
+  operands_.finish(std::move(op));
+}
+
+void InstructionLowering::begin() {
+  if (function_.is_kernel) return;
+  for (const ptx::Operand& result : function_.results) routine_.signature.results.push_back(span_of(result));
+  for (const ptx::Operand& parameter : function_.parameters) {
+    routine_.signature.parameters.push_back(span_of(parameter));
+    pass_through_memory(0, false, parameter, routine_.signature.parameters.back(), true);
+  }
+}
+
+void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
+  static const ptx::Operand none{Kind::List};
+  const std::vector<ptx::Operand>& operands = op.info.instruction->operands;
+  const size_t at = operands.front().kind == Kind::List ? 1 : 0;
+  const ptx::Operand& callee = operands[at];
+  const std::vector<ptx::Operand>& results = (at == 1 ? operands.front() : none).elements;
+  const std::vector<ptx::Operand>& arguments = (at + 1 < operands.size() ? operands[at + 1] : none).elements;
+
+  Signature signature;
+  for (const ptx::Operand& argument : arguments) {
+    signature.parameters.push_back(span_of(argument));
+    pass_through_memory(index, false, argument, signature.parameters.back(), false);
+  }
+  for (const ptx::Operand& result : results) signature.results.push_back(span_of(result));
+
+  op.info.call = signature;
+  op.parks = true;
+  if (callee.kind != Kind::Function) {
+    op.info.sources = {operands_.whole_register(callee)};
+    op.semantics = isa::indirect_call();
+  } else if (const auto routine = scope_.routines.find(callee.index); routine != scope_.routines.end()) {
+    op.semantics = isa::call();
+    op.semantics.mode = reinterpret_cast<uint64_t>(routine->second);
+  } else {
+    const std::string& name = scope_.module.functions[callee.index].name;
+    op.semantics = isa::system_call(name, signature);
+    if (!op.semantics)
+      operands_.refuse(fmt::format("the call to {} is not supported: this module does not define it", name));
+  }
+  operands_.finish(std::move(op));
+  for (size_t i = 0; i < results.size(); ++i)
+    pass_through_memory(index, true, results[i], signature.results[i], true);
+}
+
+void InstructionLowering::lower_return(DraftOp op, uint32_t index) {
+  op.info.exits = function_.is_kernel || op.info.instruction->opcode == "exit";
+  for (size_t i = 0; !op.info.exits && i < function_.results.size(); ++i) {
+    pass_through_memory(index, false, function_.results[i], routine_.signature.results[i], false);
+  }
+  op.semantics = op.info.exits ? isa::exit() : isa::leave();
+  op.falls_through = op.info.guard.has_value();
+  op.parks = true;
+  operands_.finish(std::move(op));
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "emulator/fuse/fuse.h"
+#include "emulator/lower/operands.h"
+
+namespace ptxemu {
+
+// Turns one routine's instructions into draft ops. Branches are left without their targets.
+class InstructionLowering {
+ public:
+  InstructionLowering(ProgramScope& scope, const ptx::Function& function, Routine& routine,
+                      std::span<const InstructionOrigin> origins, Draft& draft);
+
+  void begin();  // the routine's signature and prologue
+  void lower(uint32_t index);
+
+ private:
+  DraftOp start(uint32_t index, bool guarded);
+  void lower_plain(DraftOp op);
+  void lower_memory(DraftOp op);
+  bool lower_argument_load(DraftOp& op, const ptx::Operand& address);
+  void lower_branch(DraftOp op);
+  void lower_call(DraftOp op, uint32_t index);
+  void lower_return(DraftOp op, uint32_t index);
+  void choose_semantics(DraftOp& op);
+
+  ParameterSpan span_of(const ptx::Operand& operand);
+  void pass_through_memory(uint32_t index, bool guarded, const ptx::Operand& operand, ParameterSpan span,
+                           bool load);
+
+  ProgramScope& scope_;
+  const ptx::Function& function_;
+  Routine& routine_;
+  std::span<const InstructionOrigin> origins_;
+  Operands operands_;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,130 @@
+#include "emulator/lower/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+using ptx::Space;
+
+// An H100 keeps the first KiB of shared memory for itself, and offers at most 227 more.
+constexpr uint32_t kSharedStart = 1024;
+constexpr uint32_t kLargestShared = 227 << 10;
+// Matrix descriptors hold 18 bits of a shared address, so gaps get only what that leaves.
+constexpr uint32_t kRoomForGaps = (1 << 18) - kSharedStart - kLargestShared;
+constexpr uint32_t kWidestSharedGap = 4096;
+constexpr uint32_t kBankRowBytes = 128;
+
+constexpr uint32_t kLocalGap = 4096;
+constexpr uint32_t kLargestFrame = 512 << 10;
+constexpr uint32_t kLargestArguments = 32764;
+constexpr uint32_t kWidestAccess = 32;
+
+Error too_large(const ptx::Variable& variable, std::string_view what, uint32_t limit) {
+  return {ErrorKind::BadInput,
+          {},
+          fmt::format("{} does not fit: a device allows {} bytes of {}", variable.name, limit, what)};
+}
+
+// Appends a variable to a packed run. False if that would take the run past `limit`.
+bool pack(const ptx::Variable& variable, uint32_t& end, uint32_t limit, Placement& placement) {
+  const uint64_t offset = align_up<uint64_t>(end, std::max(variable.alignment, 1U));
+  if (variable.bytes > limit || offset + variable.bytes > limit) return false;
+  placement = {&variable, static_cast<uint32_t>(offset), static_cast<uint32_t>(variable.bytes),
+               static_cast<uint32_t>(offset)};
+  end = offset + variable.bytes;
+  return true;
+}
+
+bool is_kernel_parameter(const ptx::Function& function, size_t variable) {
+  return function.is_kernel && std::ranges::any_of(function.parameters, [&](const ptx::Operand& parameter) {
+           return parameter.kind == ptx::Operand::Kind::Variable && parameter.index == variable;
+         });
+}
+
+}  // namespace
+
+Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variables, Addresses& addresses) {
+  const auto is_dynamic = [](const ptx::Variable* variable) { return variable->bytes == 0; };
+  SharedLayout layout;
+  uint32_t end = 0;
+  uint32_t strictest = kBankRowBytes;
+  uint32_t dynamic_alignment = 16;
+  for (const ptx::Variable* variable : variables) {
+    Placement placement;
+    uint32_t unchanged = end;
+    if (!pack(*variable, is_dynamic(variable) ? unchanged : end, kLargestShared, placement)) {
+      return too_large(*variable, "shared memory", kLargestShared);
+    }
+    strictest = std::max(strictest, variable->alignment);
+    if (is_dynamic(variable)) {
+      dynamic_alignment = std::max(dynamic_alignment, variable->alignment);
+      layout.dynamic.variable = variable;
+    } else {
+      layout.variables.push_back(placement);
+    }
+  }
+  layout.dynamic.packed_offset = layout.dynamic.variable != nullptr ? align_up(end, dynamic_alignment) : end;
+
+  // Gaps are whole rows of banks, so each variable keeps its bank and its alignment.
+  const uint32_t gap = std::min<uint32_t>(kWidestSharedGap, kRoomForGaps / (layout.variables.size() + 1)) /
+                       strictest * strictest;
+  uint32_t shift = align_up(kSharedStart, strictest);
+  for (Placement& placement : layout.variables) {
+    addresses[placement.variable] = placement.address = placement.packed_offset + shift;
+    shift += gap;
+  }
+  layout.dynamic.address = layout.dynamic.packed_offset + shift;
+  for (const ptx::Variable* variable : variables) {
+    if (is_dynamic(variable)) addresses[variable] = layout.dynamic.address;
+  }
+  return layout;
+}
+
+Result<FrameLayout> lay_out_frame(const ptx::Function& function, Addresses& addresses) {
+  FrameLayout layout;
+  for (const ptx::Variable& variable : function.variables) {
+    if (variable.space != Space::Local) continue;
+    Placement& placement = layout.locals.emplace_back();
+    if (!pack(variable, layout.bytes, kLargestFrame, placement))
+      return too_large(variable, "local memory", kLargestFrame);
+    placement.address =
+        align_up(layout.address_span + kLocalGap, std::max(variable.alignment, kWidestAccess));
+    addresses[&variable] = placement.address;
+    layout.address_span = placement.address + placement.bytes;
+  }
+
+  layout.parameters.address = align_up(layout.address_span + kLocalGap, kLocalGap);
+  for (size_t i = 0; i < function.variables.size(); ++i) {
+    const ptx::Variable& variable = function.variables[i];
+    if (variable.space != Space::Param || is_kernel_parameter(function, i)) continue;
+    Placement placement;
+    if (!pack(variable, layout.parameters.bytes, kLargestFrame, placement))
+      return too_large(variable, "parameters", kLargestFrame);
+    addresses[&variable] = layout.parameters.address + placement.address;
+  }
+  layout.address_span = layout.parameters.address + layout.parameters.bytes;
+  return layout;
+}
+
+Result<std::vector<Placement>> lay_out_arguments(const ptx::Function& kernel) {
+  std::vector<Placement> placements;
+  uint32_t end = 0;
+  for (const ptx::Operand& parameter : kernel.parameters) {
+    if (parameter.kind != ptx::Operand::Kind::Variable) {
+      return Error{
+          ErrorKind::BadInput, {}, fmt::format("the parameters of {} must be in .param space", kernel.name)};
+    }
+    const ptx::Variable& variable = kernel.variables[parameter.index];
+    if (!pack(variable, end, kLargestArguments, placements.emplace_back())) {
+      return too_large(variable, "kernel parameters", kLargestArguments);
+    }
+  }
+  return placements;
+}
+
+}  // namespace ptxemu

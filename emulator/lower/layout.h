@@ -1,0 +1,20 @@
+// Where variables go in the shared space, in a frame, and among a kernel's arguments.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/machine/program.h"
+#include "support/result.h"
+
+namespace ptxemu {
+
+// The address of each variable: in its space, or from its frame's start.
+using Addresses = std::unordered_map<const ptx::Variable*, uint32_t>;
+
+Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variables, Addresses& addresses);
+Result<FrameLayout> lay_out_frame(const ptx::Function& function, Addresses& addresses);
+Result<std::vector<Placement>> lay_out_arguments(const ptx::Function& kernel);
+
+}  // namespace ptxemu

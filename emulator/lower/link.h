@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "emulator/machine/memory.h"
+#include "frontend/module.h"
+#include "support/result.h"
+
+namespace ptxemu {
+
+// Where a module's global and constant variables are. One that is only declared has no entry.
+using Symbols = std::unordered_map<const ptx::Variable*, AllocationRef>;
+
+// Allocates and initialises the variables. On failure none is left allocated.
+Result<Symbols> link_variables(const ptx::Module& module, DeviceMemory& memory, const HostCallRef& call);
+
+}  // namespace ptxemu

@@ -1,0 +1,128 @@
+#include "emulator/lower/lower.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "emulator/lower/ordering.h"
+#include "emulator/lower/routine.h"
+#include "emulator/lower/scope.h"
+#include "emulator/machine/address_map.h"
+
+namespace ptxemu {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+
+template <class Visit>
+void for_each_operand(const std::vector<ptx::Operand>& operands, Visit& visit) {
+  for (const ptx::Operand& operand : operands) {
+    visit(operand);
+    for_each_operand(operand.elements, visit);
+  }
+}
+
+// The functions that a kernel can come to, and the shared variables that they name.
+class Reach {
+ public:
+  Reach(const ptx::Module& module, uint32_t kernel) : module_(module), seen_(module.functions.size()) {
+    seen_[kernel] = true;
+    functions.push_back(kernel);
+    for (size_t next = 0; next < functions.size();) scan(module.functions[functions[next++]]);
+    std::ranges::stable_sort(shared, {}, &ptx::Variable::line);
+  }
+
+  std::vector<uint32_t> functions;  // the kernel first
+  std::vector<const ptx::Variable*> shared;
+
+ private:
+  void add(const ptx::Operand& operand) {
+    if (operand.kind != Kind::Function || seen_[operand.index]) return;
+    seen_[operand.index] = true;
+    const ptx::Function& function = module_.functions[operand.index];
+    if (function.defined && !function.is_kernel) functions.push_back(operand.index);
+  }
+
+  void scan(const ptx::Function& function) {
+    auto visit = [&](const ptx::Operand& operand) {
+      add(operand);
+      const ptx::Variable* variable = ptx::variable_of(module_, function, operand);
+      if (variable != nullptr && variable->space == ptx::Space::Shared &&
+          seen_shared_.insert(variable).second) {
+        shared.push_back(variable);
+      }
+    };
+    for (const ptx::Instruction& instruction : function.body) {
+      for_each_operand(instruction.operands, visit);
+      const bool indirect =
+          instruction.opcode == "call" &&
+          std::ranges::count(instruction.operands, Kind::Register, &ptx::Operand::kind) != 0;
+      if (indirect && !std::exchange(calls_indirectly_, true)) add_address_taken();
+    }
+  }
+
+  // An address may have come from anywhere: a table, or another kernel.
+  void add_address_taken() {
+    const auto add_relocated = [&](const std::vector<ptx::Variable>& variables) {
+      for (const ptx::Variable& variable : variables) {
+        for (const ptx::Relocation& relocation : variable.relocations) add(relocation.target);
+      }
+    };
+    auto visit = [&](const ptx::Operand& operand) { add(operand); };
+    add_relocated(module_.variables);
+    for (const ptx::Function& function : module_.functions) {
+      add_relocated(function.variables);
+      for (const ptx::Instruction& instruction : function.body) {
+        if (instruction.opcode != "call") for_each_operand(instruction.operands, visit);
+      }
+    }
+  }
+
+  const ptx::Module& module_;
+  std::vector<bool> seen_;
+  std::set<const ptx::Variable*> seen_shared_;
+  bool calls_indirectly_ = false;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const ptx::Module>& module,
+                                                    uint32_t kernel, const Symbols& symbols,
+                                                    const LoweringOptions& options) {
+  const auto at = [&](const ptx::Function& function, Error error) {
+    error.where = SourcePos{module->name, function.line, 1};
+    return error;
+  };
+  const auto program = std::make_shared<Program>();
+  program->module = module;
+  ProgramScope scope{*program, *module, symbols, options};
+  const Reach reach(*module, kernel);
+
+  Result<std::vector<Placement>> parameters = lay_out_arguments(module->functions[kernel]);
+  if (!parameters) return at(module->functions[kernel], parameters.error());
+  program->parameters = *std::move(parameters);
+  Result<SharedLayout> shared = lay_out_shared(reach.shared, scope.addresses);
+  if (!shared) return at(module->functions[kernel], shared.error());
+  program->shared = *std::move(shared);
+
+  for (const uint32_t function : reach.functions) {
+    Routine& routine = program->routines.emplace_back();
+    routine.index = program->routines.size() - 1;
+    const Ordering ordering(module->functions[function]);
+    for (const ptx::Instruction& instruction : module->functions[function].body) {
+      scope.polls |= ordering.polls(instruction);
+      program->order_matters |= ordering.sees_other_ctas(instruction);
+    }
+    if (function == kernel) continue;
+    scope.routines[function] = &routine;
+    program->callees[function_address(function)] = &routine;
+  }
+  for (Routine& routine : program->routines) {
+    const ptx::Function& function = module->functions[reach.functions[routine.index]];
+    if (const Result<void> lowered = lower_routine(scope, function, routine); !lowered)
+      return at(function, lowered.error());
+  }
+  return std::shared_ptr<const Program>(program);
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "frontend/module.h"
+
+namespace ptxemu {
+
+// Which of a function's instructions let a thread see what others are doing, without a barrier.
+class Ordering {
+ public:
+  explicit Ordering(const ptx::Function& function);
+
+  // Whether a loop around it may be waiting for another thread.
+  bool polls(const ptx::Instruction& instruction) const;
+  // Whether its outcome may depend on the order in which CTAs run.
+  bool sees_other_ctas(const ptx::Instruction& instruction) const;
+
+ private:
+  bool result_is_used(const ptx::Operand& result) const;
+
+  std::vector<bool> read_;  // by register
+};
+
+}  // namespace ptxemu

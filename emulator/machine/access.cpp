@@ -1,0 +1,50 @@
+#include "emulator/machine/access.h"
+
+#include "emulator/machine/cta.h"
+
+namespace ptxemu {
+namespace {
+
+// Calls `visit` with each run, joining those that touch, for as long as it returns true.
+template <class Visit>
+bool each_run(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes, Visit visit) {
+  uint64_t start = offsets[which.first()];
+  uint64_t end = start;
+  for (const unsigned index : which) {
+    const uint64_t offset = offsets[index];
+    if (offset < start || offset > end) {
+      if (!visit(window.shadow_offset + start, end - start)) return false;
+      start = end = offset;
+    }
+    end = std::max(end, offset + bytes);
+  }
+  return visit(window.shadow_offset + start, end - start);
+}
+
+}  // namespace
+
+const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
+  const Access access = access_of(warp, *op.info, operand);
+  const Region* region = warp.cta().memory().resolve(access, warp.frame());
+  if (region == nullptr) return nullptr;
+  // Each warp and each call has local memory of its own, so that is not worth remembering.
+  Window& window = region->lane_stride == 0 ? warp.window(op) : *warp.cta().windows();
+  window = region->window_around(access.address);
+  window.misalignment = window.start % access.bytes;
+  window.start = operand - (access.address - window.start);
+  return &window;
+}
+
+bool all_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {
+  return each_run(window, offsets, which, bytes,
+                  [&](uint64_t offset, uint64_t run) { return window.shadow->clean(offset, run); });
+}
+
+void mark_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {
+  each_run(window, offsets, which, bytes, [&](uint64_t offset, uint64_t run) {
+    window.shadow->mark_clean(offset, run);
+    return true;
+  });
+}
+
+}  // namespace ptxemu

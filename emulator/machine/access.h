@@ -1,0 +1,29 @@
+// What a memory op asks of the address space.
+#pragma once
+
+#include <cstdint>
+
+#include "emulator/machine/address_map.h"
+#include "emulator/machine/address_space.h"
+#include "emulator/machine/warp.h"
+
+namespace ptxemu {
+
+// The access that an op makes when its address operand holds `operand`.
+inline Access access_of(const Warp& warp, const OpInfo& info, uint64_t operand) {
+  const MemoryOperand& memory = *info.memory;
+  const uint64_t anchor =
+      memory.anchor ? base_of(memory.anchor->space) + warp.read(memory.anchor->address, 0) : 0;
+  return {generic_address(info, operand), memory.bytes, memory.space, info.dataflow != ptx::Dataflow::Load,
+          anchor};
+}
+
+// Finds the window for an op whose remembered one missed; null if the access is a bad one. The window's
+// start is in the op's own space, less its offset, so that it compares with the operand as it is.
+const Window* find_window(Warp& warp, const Op& op, uint64_t operand);
+
+// These two take runs of `bytes` in a window, at those of the `offsets` that `which` selects.
+bool all_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes);
+void mark_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes);
+
+}  // namespace ptxemu

@@ -1,0 +1,76 @@
+// A warp's frames: calls, returns and exits.
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "emulator/machine/cta.h"
+#include "emulator/machine/warp.h"
+
+namespace ptxemu {
+namespace {
+
+// The most that a device lets a thread have. How much of it a device would need depends on what ptxas
+// spills, so only recursion that no stack could hold is stopped.
+constexpr uint64_t kLargestStackBytes = 512 << 10;
+constexpr uint32_t kDeepestCall = 8192;
+
+void pass(const Frame& from, std::span<const ParameterSpan> sources, const Frame& to,
+          std::span<const ParameterSpan> targets, LaneMask lanes) {
+  const Region& source = from.parameters();
+  const Region& target = to.parameters();
+  for (size_t i = 0; i < std::min(sources.size(), targets.size()); ++i) {
+    const uint32_t bytes = std::min(sources[i].bytes, targets[i].bytes);
+    for (const unsigned lane : lanes) {
+      const uint64_t read_at = lane * source.lane_stride + sources[i].offset;
+      const uint64_t write_at = lane * target.lane_stride + targets[i].offset;
+      std::memcpy(target.storage->data() + write_at, source.storage->data() + read_at, bytes);
+      if (Shadow* shadow = target.storage->shadow())
+        shadow->copy(write_at, *source.storage->shadow(), read_at, bytes);
+    }
+  }
+}
+
+}  // namespace
+
+Frame& Warp::open_frame(const Routine& routine, const Op* call, LaneMask lanes) {
+  const PoisonPolicy& policy = cta_.context().policy;
+  std::vector<Frame*>& spares = spare_frames_[routine.index];
+  if (spares.empty()) spares.push_back(frames_.emplace_back(std::make_unique<Frame>(routine, policy)).get());
+  Frame& frame = *spares.back();
+  spares.pop_back();
+  frame.open(frame_, call, lanes, policy);
+  return frame;
+}
+
+void Warp::leave_frame(Frame& frame) {
+  frame.poison.clear(active_);
+  frame.lanes -= active_;
+  if (!frame.lanes) spare_frames_[frame.routine.index].push_back(&frame);
+}
+
+const Op* Warp::enter(const Routine& callee, const Op* call, LaneMask lanes) {
+  if (frame_->depth == kDeepestCall || frame_->stack_bytes + callee.frame.bytes > kLargestStackBytes) {
+    return stop(call, Fault::StackOverflow,
+                fmt::format("the stack overflows at a depth of {} calls", frame_->depth + 1));
+  }
+  Frame& frame = open_frame(callee, call, lanes);
+  pass(*frame_, call->info->call.parameters, frame, callee.signature.parameters, lanes);
+  add_path(callee.ops.data(), &frame, lanes);
+  return nullptr;
+}
+
+const Op* Warp::leave() {
+  pass(*frame_, frame_->routine.signature.results, *frame_->caller, frame_->call->info->call.results,
+       active_);
+  add_path(frame_->call + 1, frame_->caller, active_);
+  leave_frame(*frame_);
+  return nullptr;
+}
+
+const Op* Warp::exit() {
+  for (Frame* frame = frame_; frame != nullptr; frame = frame->caller) leave_frame(*frame);
+  live_ -= active_;
+  return nullptr;
+}
+
+}  // namespace ptxemu

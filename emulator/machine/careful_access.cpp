@@ -1,0 +1,180 @@
+// Loads, stores and atomics, a lane at a time: bad accesses, and poison on its way through memory.
+#include <cstring>
+
+#include "emulator/machine/access.h"
+#include "emulator/machine/float_poison.h"
+#include "emulator/machine/step.h"
+
+namespace ptxemu {
+namespace {
+
+using ptx::Dataflow;
+
+const Poison kExcused{nullptr, Taint::Excused, UINT8_MAX};
+
+// One lane's access to an object that holds it.
+class LaneAccessor {
+ public:
+  LaneAccessor(Step& step, unsigned lane, uint64_t address, const Region& region)
+      : step_(step),
+        lane_(lane),
+        address_(address),
+        object_(region.object),
+        offset_(region.offset_of(address, lane)),
+        host_(region.storage->data() + offset_),
+        shadow_(region.storage->shadow()),
+        size_(step.info.memory->element_bytes) {}
+
+  void run() {
+    if (!step_.policy.any()) return move_data();
+    switch (step_.info.dataflow) {
+      case Dataflow::Load: return load();
+      case Dataflow::Store: return store();
+      default: return update();
+    }
+  }
+
+ private:
+  void move_data() const { step_.info.memory->access(step_.warp, step_.op, lane_, host_); }
+
+  uint64_t bits_at(size_t element) const {
+    uint64_t bits = 0;
+    std::memcpy(&bits, host_ + element * size_, size_);
+    return bits;
+  }
+
+  Poison take(size_t element) {
+    if (shadow_ == nullptr) return {};
+    Poison poison = shadow_->read(offset_ + element * size_, size_);
+    // Passing a value to a function or back is no more a read than a move is.
+    return object_.space == ptx::Space::Param ? poison : step_.dated(std::move(poison), lane_, object_);
+  }
+
+  void give(size_t element, Poison poison) {
+    const bool sign_poisoned =
+        ptx::is_signed(step_.info.results[element].type) && (poison.bytes >> (size_ - 1) & 1) != 0;
+    if (sign_poisoned) poison.bytes |= ~byte_mask(size_);
+    step_.give(element, lane_, std::move(poison));
+  }
+
+  // Global memory is where poison starts to matter. Once reported, it need not be reported again.
+  Poison publish(size_t element, const Poison& poison) {
+    const auto report = [&] {
+      step_.warp.cta().report_poison(step_.warp, step_.op, lane_, PoisonUse::Kind::Store, poison,
+                                     address_ + element * size_, object_);
+    };
+    switch (poison.taint) {
+      case Taint::Nan:
+        if (still_nan(bits_at(element), size_, poison)) report();
+        return {};
+      case Taint::Infinity: {
+        const bool infinite = still_infinite(bits_at(element), size_, poison);
+        if (infinite || !is_exponential(poison)) report();
+        return infinite ? step_.representative(poison) : Poison{};
+      }
+      case Taint::Unwritten: return step_.representative(step_.dated(poison, lane_));
+      case Taint::Garbage: report(); [[fallthrough]];
+      case Taint::Excused: return kExcused.on(poison.bytes);
+      default: return {};
+    }
+  }
+
+  void put(size_t element, Poison poison) {
+    if (object_.allocation) {
+      poison = publish(element, poison);
+    } else if (object_.space != ptx::Space::Param) {
+      poison = step_.dated(std::move(poison), lane_);
+    }
+    if (shadow_ != nullptr) shadow_->write(offset_ + element * size_, size_, poison);
+  }
+
+  void load() {
+    move_data();
+    for (size_t i = 0; i < step_.results.size(); ++i) give(i, take(i));
+  }
+
+  void store() {
+    move_data();
+    for (size_t i = 0; i + 1 < step_.sources.size(); ++i) put(i, step_.source_poison(i + 1, lane_));
+  }
+
+  void update() {
+    const size_t elements = step_.info.memory->bytes / size_;
+    std::array<Datum, kMostResults> before;
+    for (size_t i = 0; i < elements; ++i) before[i] = {bits_at(i), step_.info.sources.back().type, take(i)};
+    move_data();
+    for (size_t i = 0; i < elements; ++i) {
+      if (i < step_.results.size()) give(i, before[i].poison);
+      const size_t source = step_.sources.size() - elements + i;
+      const Datum operand{step_.sources[source][lane_], before[i].type, step_.source_poison(source, lane_)};
+      put(i, updated(before[i], operand, bits_at(i)));
+    }
+  }
+
+  Poison updated(const Datum& old, const Datum& operand, uint64_t result) {
+    const ptx::Instruction& instruction = *step_.info.instruction;
+    if (instruction.has("exch")) return operand.poison;
+    Poison worst = old.poison;
+    worst.merge(operand.poison);
+    if (worst.taint >= Taint::Unwritten) return step_.spoiled(worst, byte_mask(size_), lane_);
+    if (!ptx::is_float(old.type) || !step_.policy.non_finite)
+      return result == operand.bits ? operand.poison : old.poison;
+
+    Lanes<uint64_t> bits{};
+    bits[lane_] = result;
+    if (!worst && !non_finite_lanes(old.type, bits)) return {};
+    // Lanes take turns, so each sees another old value, and each birth has its own operands.
+    step_.forget_witnesses();
+    const auto poisons = std::make_shared<LanePoisons>();
+    if (old.poison.taint < Taint::Infinity) (*poisons)[lane_] = old.poison;
+    bits[lane_] = old.bits;
+    step_.add_witness({{}, Width::Word, old.type}, bits, poisons);
+    bits[lane_] = operand.bits;
+    step_.add_witness(step_.info.sources.back(), bits);
+    Poison poison = float_poison(step_, lane_, {result, old.type}, std::array{old, operand});
+    step_.forget_witnesses();
+    return poison;
+  }
+
+  Step& step_;
+  unsigned lane_;
+  uint64_t address_;
+  const Object& object_;
+  uint64_t offset_;
+  std::byte* host_;
+  Shadow* shadow_;
+  unsigned size_;
+};
+
+// Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
+bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
+  Cta& cta = step.warp.cta();
+  cta.report_bad_access(step.warp, step.op, lane, access, excused);
+  if (cta.faulted()) return false;
+  alignas(64) std::array<std::byte, 64> nowhere;
+  fill_bytes(nowhere, step.policy.fill, access.address);
+  step.info.memory->access(step.warp, step.op, lane, nowhere.data());
+  return true;
+}
+
+}  // namespace
+
+const Op* access_carefully(Step& step) {
+  AddressSpace& memory = step.warp.cta().memory();
+  const LaneMask astray =
+      step.report_garbage(PoisonUse::Kind::Address, step.info.sources.front(), step.lanes);
+  for (const unsigned lane : step.lanes) {
+    const Access access = access_of(step.warp, step.info, step.sources[0][lane]);
+    const Region* region = memory.resolve(access, step.frame);
+    if (region != nullptr) {
+      LaneAccessor(step, lane, access.address, *region).run();
+    } else if (!survive(step, lane, access, astray.has(lane))) {
+      return nullptr;
+    }
+    if ((region != nullptr && !astray.has(lane)) || !step.policy.any()) continue;
+    for (size_t i = 0; i < step.results.size(); ++i) step.give(i, lane, kExcused);
+  }
+  return &step.op + 1;
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "emulator/machine/address_space.h"
+#include "emulator/machine/launch_context.h"
+#include "emulator/machine/outcome.h"
+#include "emulator/machine/stepper.h"
+#include "emulator/machine/warp.h"
+
+namespace ptxemu {
+
+// A block of threads. Its warps take turns in a fixed order, each for as long as it can move. It can be
+// set aside while it waits for another CTA, and when it has finished, it is used again for the next.
+class Cta {
+ public:
+  enum class Progress : uint8_t { Finished, Waiting, Faulted };
+  static constexpr uint32_t kBarriers = 16;
+
+  explicit Cta(const LaunchContext& context);
+  Cta(const Cta&) = delete;
+  Cta& operator=(const Cta&) = delete;
+
+  void start(uint64_t index, Outcome& outcome);
+  Progress run();
+
+  const LaunchContext& context() const { return context_; }
+  uint64_t index() const { return index_; }
+  Outcome& outcome() const { return *outcome_; }
+  bool faulted() const { return outcome_->result.fault.has_value(); }
+  bool followed() const { return !followers_.empty(); }
+  const Observers& followers() const { return followers_; }
+  AddressSpace& memory() { return memory_; }
+  Stepper& stepper() { return stepper_; }
+  Cell* specials() { return specials_.data(); }
+  Window* windows() { return windows_.data(); }
+
+  // Time passes only when somebody looks, so that it is the same in every run.
+  uint64_t next_moment() { return ++moment_; }
+  uint64_t advance_clock(uint64_t cycles) { return clock_ += cycles; }
+
+  // Stops the kernel if a device would not survive the access. One that is `excused` is reported only then.
+  void report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
+                         bool excused = false);
+  void report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
+                     const Poison& poison, uint64_t address = 0, const Object& object = {});
+
+  // Each lane's vote is cast before its warp arrives.
+  void vote(uint32_t barrier, LaneMask voters, LaneMask ayes);
+  void arrive(const Warp& warp, const BarrierWait& wait);
+
+ private:
+  struct Barrier {
+    uint32_t expected_threads = 0;
+    uint32_t arrived_warps = 0;  // a count
+    uint32_t waiting = 0;        // a bit for each warp
+    uint32_t voters = 0;
+    uint32_t ayes = 0;
+  };
+
+  void open_if_complete(Barrier& barrier);
+  void report_deadlock();
+
+  const LaunchContext& context_;
+  AddressSpace memory_;
+  Stepper stepper_;
+  std::array<Cell, kCtaCells> specials_{};
+  std::vector<Window> windows_;  // by memory site; the first is for windows that are not remembered
+  std::vector<Warp> warps_;
+  std::array<Barrier, kBarriers> barriers_;
+  Observers followers_;
+  Outcome* outcome_ = nullptr;
+  uint64_t index_ = 0;
+  uint32_t live_warps_ = 0;  // a bit for each
+  uint64_t moment_ = 0;
+  uint64_t clock_ = 0;
+};
+
+}  // namespace ptxemu

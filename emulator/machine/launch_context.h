@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "emulator/machine/events.h"
+#include "emulator/machine/memory.h"
+#include "emulator/machine/region.h"
+
+namespace ptxemu {
+
+// What all the CTAs of a launch share. It does not change while they run.
+struct LaunchContext {
+  LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
+                const PoisonPolicy& poison_policy, const Observers& observers);
+
+  const Program& program() const { return *launch->program; }
+  const LaunchConfig& config() const { return launch->config; }
+  // Of shared memory, as a device would lay it out.
+  uint32_t packed_shared_bytes() const {
+    return program().shared.dynamic.packed_offset + config().dynamic_shared_bytes;
+  }
+
+  std::shared_ptr<const Launch> launch;
+  const DeviceMemory& memory;
+  PoisonPolicy policy;
+  Observers followers;      // of every instruction
+  std::vector<Cell> cells;  // Bank::Launch
+  Region arguments;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,76 @@
+#include "emulator/machine/stepper.h"
+
+#include "emulator/machine/step.h"
+#include "emulator/machine/watch.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint32_t kFlushesFollowed = 64;
+
+bool any_poison(const RegisterPoison& poison, std::span<const Slot> slots, LaneMask lanes) {
+  LaneMask poisoned;
+  for (const Slot slot : slots) poisoned |= poison.lanes(slot);
+  return static_cast<bool>(poisoned & lanes);
+}
+
+}  // namespace
+
+void Stepper::reset() {
+  if (!stored_.empty()) stored_.clear();
+  flushes_left_ = kFlushesFollowed;
+}
+
+const Op* Stepper::step(Warp& warp, const Op* op) {
+  RegisterPoison& poison = warp.frame().poison;
+  if (warp.tripped_ == nullptr && !warp.cta().followed() && !warp.meeting_ &&
+      !any_poison(poison, op->slots, warp.active() | ~op->preserve)) {
+    const Op* next = op->run(warp, op);
+    if (warp.tripped_ == nullptr) return next;
+  }
+  const size_t results = std::min<size_t>(op->info->results.size(), Op::kSlots);
+  return step_fully(warp, op,
+                    warp.tripped_ != nullptr || warp.meeting_ ||
+                        any_poison(poison, std::span(op->slots).subspan(results), warp.active()));
+}
+
+const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
+  Step step(*this, warp, *op);
+  const OpInfo& info = step.info;
+  const uint32_t depth = step.frame.depth;
+  warp.deferred_ = false;
+
+  const Op* next = nullptr;
+  if (!suspect) {
+    next = op->run(warp, op);
+    suspect = warp.tripped_ != nullptr;
+  }
+  if (suspect) {
+    warp.tripped_ = nullptr;
+    if (info.guard) step.report_garbage(PoisonUse::Kind::Branch, *info.guard, step.active);
+    if (info.dataflow == ptx::Dataflow::Control) {
+      for (const Value& source : info.sources)
+        step.report_garbage(PoisonUse::Kind::Branch, source, step.lanes);
+    }
+    if (info.memory) {
+      next = access_carefully(step);
+    } else {
+      if ((op->watch & Op::kWatchZeros) != 0) step.flushable = flushable_lanes(warp, *op);
+      warp.supervised_ = true;
+      next = op->run(warp, op);
+      warp.supervised_ = false;
+    }
+  }
+  if (warp.deferred_) return next;
+
+  step.keep_results();
+  if (suspect && !info.memory && step.policy.any()) move_poison(step);
+  step.commit_poison();
+  for (Observer* follower : warp.cta().followers()) {
+    follower->on_instruction(
+        {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources, step.results});
+  }
+  return next;
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/machine/poison.h"
+
+namespace ptxemu {
+
+class Warp;
+
+// Runs one op at a time, with care: it keeps the operands, checks each lane's access, moves poison along
+// and tells followers. A warp comes here when a handler gives up, while it holds poison, or while it is
+// followed. So handlers know nothing of all that, and a clean warp pays nothing for it.
+class Stepper {
+ public:
+  const Op* step(Warp& warp, const Op* op);
+
+  void reset();  // for another CTA
+  Cell* scratch() { return scratch_.data(); }
+  // Flushes are only explanations, and in some kernels they are everywhere: each CTA follows a few.
+  bool follows_flushes() const { return flushes_left_ != 0; }
+
+ private:
+  friend class Step;
+
+  const Op* step_fully(Warp& warp, const Op* op, bool suspect);
+
+  std::array<Cell, 2 * Op::kSlots> scratch_{};
+  std::vector<Lanes<uint64_t>> sources_;
+  std::vector<Lanes<uint64_t>> results_;
+  std::vector<LanePoisons> result_poisons_;
+  std::unordered_map<const Op*, Poison> stored_;  // see Step::representative
+  uint32_t flushes_left_ = 0;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,286 @@
+// A warp's paths: which runs next, and how they split, wait and rejoin.
+#include "emulator/machine/warp.h"
+
+#include <algorithm>
+
+#include "emulator/machine/cta.h"
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+// Enough for a compare-and-swap loop in which all 32 lanes contend to end without a pause.
+constexpr uint32_t kPollsBeforeSleeping = 64;
+
+const Op* no_join() { return reinterpret_cast<const Op*>(UINTPTR_MAX); }
+
+std::byte* bank_at(const Cell* cells) { return reinterpret_cast<std::byte*>(const_cast<Cell*>(cells)); }
+
+}  // namespace
+
+Warp::Warp(Cta& cta, uint32_t index)
+    : windows_(cta.windows()),
+      cta_(cta),
+      index_(index),
+      spare_frames_(cta.context().program().routines.size()) {
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const Dim3 thread = cta.context().config().block.at(index * kWarpSize + lane);
+    specials_[kTid][lane] = thread.x;
+    specials_[kTid + 1][lane] = thread.y;
+    specials_[kTid + 2][lane] = thread.z;
+    specials_[kLaneId][lane] = lane;
+    specials_[kWarpId][lane] = index;
+    specials_[kLanemaskEq][lane] = LaneMask::only(lane).bits;
+    specials_[kLanemaskLt][lane] = LaneMask::below(lane).bits;
+    specials_[kLanemaskLe][lane] = LaneMask::below(lane + 1).bits;
+    specials_[kLanemaskGe][lane] = ~LaneMask::below(lane).bits;
+    specials_[kLanemaskGt][lane] = ~LaneMask::below(lane + 1).bits;
+  }
+}
+
+void Warp::start() {
+  const LaunchContext& context = cta_.context();
+  banks_[static_cast<unsigned>(Bank::Literal)] = bank_at(context.program().literals.data());
+  banks_[static_cast<unsigned>(Bank::Launch)] = bank_at(context.cells.data());
+  banks_[static_cast<unsigned>(Bank::Cta)] = bank_at(cta_.specials());
+  banks_[static_cast<unsigned>(Bank::Warp)] = bank_at(specials_.data());
+  banks_[static_cast<unsigned>(Bank::Scratch)] = bank_at(cta_.stepper().scratch());
+
+  live_ = LaneMask::below(std::min<uint64_t>(context.config().block.count() - index_ * kWarpSize, kWarpSize));
+  const Routine& kernel = context.program().kernel();
+  frame_ = nullptr;
+  add_path(kernel.ops.data(), &open_frame(kernel, nullptr, live_), live_);
+}
+
+void Warp::read(const Value& value, Lanes<uint64_t>& bits) const {
+  const uint64_t mask = low_bits(ptx::bits_of(value.type));
+  if (value.width == Width::Predicate) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = at<LaneMask>(value.slot).has(lane) ? 1 : 0;
+  } else if (value.width == Width::Word) {
+    const auto& cells = at<Lanes<uint32_t>>(value.slot);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = cells[lane] & mask;
+  } else {
+    bits = at<Lanes<uint64_t>>(value.slot);
+  }
+}
+
+Site Warp::site(const Op* op) const { return site(op, *frame_); }
+
+Site Warp::site(const Op* op, const Frame& frame) const {
+  constexpr size_t kDeepestStack = 64;
+  Site site{cta_.context().launch, op, {}, cta_.index(), index_, cta_.next_moment()};
+  for (const Frame* callee = &frame; callee->caller != nullptr && site.calls.size() < kDeepestStack;
+       callee = callee->caller) {
+    site.calls.push_back(callee->call);
+  }
+  return site;
+}
+
+// ---- Running ----
+
+bool Warp::run() {
+  if (at_barrier_) return false;
+  for (Path& path : paths_) {
+    if (path.wait == Wait::Asleep) path.wait = Wait::None;
+  }
+  bool moved = false;
+  while (live_ && !cta_.faulted()) {
+    const Op* op = pick_path();
+    if (op == nullptr) break;
+    run_path(op);
+    moved = true;
+    if (offers_) convene_meetings();
+  }
+  if (moved && live_) arrive_at_barrier();
+  return moved;
+}
+
+void Warp::run_path(const Op* op) {
+  Stepper& stepper = cta_.stepper();
+  const bool watched = cta_.followed() || meeting_;
+  while (op != nullptr) {
+    if (watched || frame_->poison.any()) {
+      op = stepper.step(*this, op);
+      continue;
+    }
+    do {
+      op = op->run(*this, op);
+    } while (op != nullptr);
+    if (tripped_ != nullptr) op = stepper.step(*this, tripped_);
+  }
+}
+
+const Op* Warp::run_for(LaneMask lanes, const Op* op) {
+  const LaneMask active = active_;
+  const LaneMask idle = idle_;
+  active_ = lanes;
+  idle_ |= active - lanes;
+  const Op* next = op->info->body(*this, op);
+  active_ = active;
+  idle_ = idle;
+  return next;
+}
+
+const Op* Warp::pick_path() {
+  // Lanes that are about to exit go first, since then nobody need preserve their registers.
+  const auto before = [](const Path& a, const Path& b) {
+    if (a.pc->info->exits != b.pc->info->exits) return a.pc->info->exits;
+    return a.frame->depth != b.frame->depth ? a.frame->depth > b.frame->depth
+                                            : a.frame == b.frame && a.pc < b.pc;
+  };
+  Path* best = nullptr;
+  for (Path& path : paths_) {
+    if (path.wait == Wait::None && (best == nullptr || before(path, *best))) best = &path;
+  }
+  if (best == nullptr) return nullptr;
+
+  const Op* pc = best->pc;
+  frame_ = best->frame;
+  banks_[static_cast<unsigned>(Bank::Frame)] = bank_at(frame_->registers.data());
+  meeting_ = std::move(best->meeting);
+  active_ = {};
+  next_join_ = no_join();
+  patience_ = kPollsBeforeSleeping;
+  best->wait = Wait::Picked;
+  for (Path& path : paths_) {
+    if (path.wait == Wait::None && path.frame == frame_) {
+      if (path.pc == pc && path.meeting == meeting_) {
+        path.wait = Wait::Picked;
+      } else {
+        next_join_ = std::min(next_join_, path.pc);
+      }
+    }
+    if (path.wait == Wait::Picked) active_ |= path.lanes;
+  }
+  std::erase_if(paths_, [](const Path& path) { return path.wait == Wait::Picked; });
+  idle_ = frame_->lanes - active_;
+  return pc;
+}
+
+// ---- Splitting ----
+
+void Warp::add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait) {
+  if (wait == Wait::None) {
+    for (Path& path : paths_) {
+      if (path.pc != pc || path.frame != frame || path.wait != Wait::None || path.meeting) continue;
+      path.lanes |= lanes;
+      return;
+    }
+  }
+  paths_.push_back({pc, frame, lanes, wait});
+}
+
+const Op* Warp::park(const Op* target) {
+  add_path(target, frame_, active_);
+  return nullptr;
+}
+
+void Warp::send(LaneMask lanes, const Op* target) {
+  add_path(target, frame_, lanes);
+  active_ -= lanes;
+  idle_ |= lanes;
+  next_join_ = std::min(next_join_, target);
+}
+
+const Op* Warp::diverge(LaneMask taken, const Op* target, const Op* otherwise) {
+  const Op* later = std::max(target, otherwise);
+  const Op* earlier = std::min(target, otherwise);
+  send(later == target ? taken : active_ - taken, later);
+  return later->info->exits ? park(earlier) : go_to(earlier);
+}
+
+const Op* Warp::poll(const Op* next) {
+  if (--patience_ != 0) return next;
+  add_path(next, frame_, active_, Wait::Asleep);
+  return nullptr;
+}
+
+bool Warp::asleep() const {
+  return std::ranges::any_of(paths_, [](const Path& path) { return path.wait == Wait::Asleep; });
+}
+
+const Op* Warp::stop(const Op* op, Fault fault, std::string reason) {
+  cta_.outcome().note({op}, [&] { return Stop{{site(op), active_.first()}, fault, std::move(reason)}; });
+  cta_.outcome().result.fault = fault;
+  return nullptr;
+}
+
+// ---- Waiting for the other lanes of a warp-wide instruction ----
+
+const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
+  if (!offers_) offers_ = std::make_unique<Meeting>();
+  const Value& offered = op->info->sources.front();
+  for (const unsigned lane : active_) {
+    offers_->values[lane] = read(offered, lane);
+    offers_->poisons[lane] = frame_->poison.at(offered.slot, lane);
+  }
+  for (LaneMask rest = active_; rest;) {
+    const uint32_t mask = members[rest.first()];
+    LaneMask alike;
+    for (const unsigned lane : rest) alike |= members[lane] == mask ? LaneMask::only(lane) : LaneMask{};
+    paths_.push_back({op, frame_, alike, Wait::Members, LaneMask{mask}});
+    rest -= alike;
+  }
+  deferred_ = true;
+  return nullptr;
+}
+
+// PTX ISA, "shfl.sync": lanes meet at the same kind of instruction with the same mask, wherever it is.
+void Warp::convene_meetings() {
+  for (const Path& host : paths_) {
+    if (host.wait != Wait::Members) continue;
+    const auto attends = [&, members = host.members](const Path& path) {
+      return path.wait == Wait::Members && path.members == members &&
+             path.pc->info->body == host.pc->info->body;
+    };
+    LaneMask arrived;
+    for (const Path& path : paths_) arrived |= attends(path) ? path.lanes : LaneMask{};
+    if ((host.members & live_) - arrived) continue;
+
+    const auto meeting = std::make_shared<Meeting>(*offers_);
+    meeting->lanes = arrived;
+    for (Path& path : paths_) {
+      if (!attends(path)) continue;
+      path.wait = Wait::None;
+      path.meeting = meeting;
+    }
+  }
+}
+
+// ---- Waiting for other warps ----
+
+const Op* Warp::wait_at_barrier(const Op* op, const BarrierWait& wait) {
+  paths_.push_back({op, frame_, active_, Wait::Barrier, {}, wait});
+  deferred_ = wait.reduces;
+  return nullptr;
+}
+
+// PTX ISA, "bar, barrier": a warp arrives once all its threads that have not exited are there.
+void Warp::arrive_at_barrier() {
+  if (paths_.empty()) return;
+  const BarrierWait wait = paths_.front().barrier;
+  for (const Path& path : paths_) {
+    if (path.wait != Wait::Barrier || path.barrier.barrier != wait.barrier) return;
+  }
+  at_barrier_ = true;
+  cta_.arrive(*this, wait);
+  if (!wait.blocks) pass_barrier(nullptr);
+}
+
+void Warp::pass_barrier(const std::shared_ptr<const Meeting>& votes) {
+  at_barrier_ = false;
+  for (Path& path : paths_) {
+    path.wait = Wait::None;
+    if (path.barrier.reduces) {
+      path.meeting = votes;
+    } else {
+      ++path.pc;
+    }
+  }
+}
+
+void Warp::list_waiters(std::vector<Stop::Waiter>& waiters) const {
+  for (const Path& path : paths_) waiters.push_back({site(path.pc, *path.frame), path.lanes});
+}
+
+}  // namespace ptxemu
