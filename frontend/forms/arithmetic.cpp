@@ -57,7 +57,7 @@ std::span<const Form> arithmetic_forms() {
       {"min|max.f64", "=d, a, b", Compute},
       {"rcp|sqrt.approx|$rnd{.ftz}.f32", "=d, a", Compute},
       {"rcp|sqrt.$rnd.f64", "=d, a", Compute},
-      {"rcp.approx.ftz.f64", "=d, a", Compute},
+      {"rcp.approx|$rnd.ftz.f64", "=d, a", Compute},  // the manual lists only .approx
       {"rsqrt.approx{.ftz}.f32|f64", "=d, a", Compute},
       {"sin|cos|lg2|ex2.approx{.ftz}.f32", "=d, a", Compute},
       {"tanh.approx.f32|$half", "=d, a", Compute},
@@ -66,8 +66,9 @@ std::span<const Form> arithmetic_forms() {
       {"add|sub|mul{.rn}{.ftz}{.sat}.f16|f16x2", "=d, a, b", Compute},
       {"add|sub|mul{.rn}.bf16|bf16x2", "=d, a, b", Compute},
       {"fma.rn{.ftz}{.sat|relu}.f16|f16x2", "=d, a, b, c", Compute},
-      {"fma.rn{.relu}.bf16|bf16x2", "=d, a, b, c", Compute},
+      {"fma.$rnd{.relu}.bf16|bf16x2", "=d, a, b, c", Compute},  // the manual lists only .rn
       {"fma.rn.oob{.relu}.$half", "=d, a, b, c", Compute},
+      {"fma.rn.oob.sat.f16|f16x2", "=d, a, b, c", Compute},  // not in the manual
       {"min|max{.NaN}{.xorsign.abs}.bf16|bf16x2", "=d, a, b", Compute},
       {"ex2.approx.f16|f16x2", "=d, a", Compute},
       {"ex2.approx.ftz.bf16|bf16x2", "=d, a", Compute},

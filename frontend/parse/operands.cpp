@@ -177,7 +177,7 @@ class OperandParser {
     std::string spelling = fmt::format("{}.{}", name, name_of(type));
     if (from != Type::None) spelling.append(".").append(name_of(from));
     const Mnemonic& mnemonic = find_mnemonic(context_, spelling);
-    const Operand result{.kind = Kind::Register, .index = static_cast<uint32_t>(function_.registers.size())};
+    Operand result{.kind = Kind::Register, .index = static_cast<uint32_t>(function_.registers.size())};
     function_.registers.push_back({"%operand", type, 1, true});
 
     Instruction& step = context_.body.emplace_back(mnemonic.blank);
