@@ -16,6 +16,7 @@ if(LLVM_FOUND)
   add_library(ptxemu-symbolizer MODULE symbolizer/plugin.cpp)
   target_include_directories(ptxemu-symbolizer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
   target_compile_options(ptxemu-symbolizer PRIVATE ${PTXEMU_COLD_CODE})
+  set_target_properties(ptxemu-symbolizer PROPERTIES CXX_STANDARD 17)  # LLVM 14's headers are not C++20
   # LLVM's archives, where there are any: the whole shared library is slow to load, and may be absent later.
   if(TARGET LLVMSymbolize)
     target_link_libraries(ptxemu-symbolizer PRIVATE LLVMSymbolize)

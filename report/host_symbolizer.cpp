@@ -23,6 +23,11 @@ auto* plugin() {
   return symbolize;
 }
 
+bool is_plumbing(std::string_view object) {
+  const std::string_view name = object.substr(object.rfind('/') + 1);
+  return name == "libc.so.6" || name.starts_with("ld-linux") || name == "libptxemu-preload.so";
+}
+
 std::string function_at(const std::string& object, uint64_t offset) {
   const auto file = ElfFile::open(object);
   if (!file) return "";
@@ -69,7 +74,7 @@ std::vector<CodeAddress> locate(const HostCall& call) {
 std::vector<SourceFrame> HostSymbolizer::stack(const std::vector<CodeAddress>& return_addresses) {
   std::vector<SourceFrame> stack;
   for (const CodeAddress& address : return_addresses) {
-    if (address.object.ends_with("/libc.so.6")) continue;
+    if (is_plumbing(address.object)) continue;
     const auto [entry, is_new] = known_.try_emplace(address);
     if (is_new) entry->second = frames_at(address);
     for (const SourceFrame& frame : entry->second) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "emulator/machine/basics.h"
@@ -17,7 +18,9 @@ struct CodeAddress {
   std::string object;
   uint64_t offset = 0;
 
-  auto operator<=>(const CodeAddress&) const = default;
+  bool operator<(const CodeAddress& other) const {
+    return std::tie(offset, object) < std::tie(other.offset, other.object);
+  }
 };
 
 // For a call that this process made. Cheap.

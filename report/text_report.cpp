@@ -32,7 +32,7 @@ std::string function_name(const std::string& mangled) {
 }
 
 std::string describe(const SourceFrame& frame) {
-  const std::string name = function_name(frame.function);
+  std::string name = function_name(frame.function);
   if (frame.line == 0) return name;
   return fmt::format("{}{}{}:{}", name, name.empty() ? "" : " at ", display_path(frame.file), frame.line);
 }

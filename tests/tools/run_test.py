@@ -109,6 +109,9 @@ class WaysIn(Case):
         rpath = f"-Xlinker=--disable-new-dtags,-rpath,{NVCC.parent.parent / 'lib64'}"
         self.assert_enters(linked("rpath", "-cudart=shared", rpath))
 
+    def test_with_address_sanitizer(self) -> None:
+        self.assertEqual(run(linked("sanitized", "-Xcompiler=-fsanitize=address")).returncode, 0)
+
     def test_library_with_static_runtime(self) -> None:
         text = "int act(int, char**);\nint main(int n, char** w) { return act(n, w); }"
         self.assert_enters(host_program("user", text, linked("subject.so", "-shared")))
@@ -150,7 +153,7 @@ class NoWayIn(Case):
     def test_driver_api_and_cublas(self) -> None:
         for library, function, status, text in [
             ("libcuda.so.1", "cuInit", 2, "driver API"),
-            ("libcublas.so.13", "cublasCreate_v2", 1, "cuBLAS is not supported"),
+            ("libcublas.so.13", "cublasCreate_v2", 1, "in main: error: cuBLAS is not supported"),
         ]:
             mock = host_program(
                 library, f"int {function}() {{ return 0; }}", "-shared", f"-Wl,-soname,{library}"

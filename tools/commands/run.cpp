@@ -34,7 +34,9 @@ Result<void> prepare_environment(const RunOptions& options, const Journal& journ
   }
   prepend("LD_LIBRARY_PATH", folder);
   prepend("LD_PRELOAD", folder.find(' ') == std::string::npos ? preload : name);  // spaces split this list
-  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");  // it would refuse to be loaded second
+  // AddressSanitizer would refuse to be loaded second, and its leak check crashes on the thread-local data
+  // of a library that was dlopened.
+  prepend("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0");
   setenv(kOptionsVariable, options.text.c_str(), 1);
   setenv(kJournalVariable, journal.path().c_str(), 1);
   return {};

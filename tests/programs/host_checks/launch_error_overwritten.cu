@@ -1,6 +1,6 @@
 // expect: api-error
-// nvcc: -O3 -D__NV_LEGACY_LAUNCH
-// A later failure replaces the launch's error before the program asks. The launch goes as CUDA 12's do.
+// nvcc: -O3
+// A later failure replaces the launch's error before the program asks.
 __global__ void tiles() {}
 
 int main() {

@@ -1,7 +1,7 @@
 // expect: api-error
 // findings: 1
 // says: fill never ran
-// says: the block has 2048 threads
+// says: the block is (2048,1,1)
 // The refused launch of a template leaves its output unwritten. That is one bug, not two.
 #include <vector>
 
