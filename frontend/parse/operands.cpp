@@ -27,7 +27,7 @@ bool is_selector(std::string_view word) {
 void parse_suffix(Lexer& lexer, Operand& operand, uint8_t components) {
   const Token suffix = lexer.take();
   const std::string_view word = suffix.text.substr(1);
-  if (operand.kind == Kind::Register && is_selector(word)) {
+  if (operand.kind == Kind::Register && components == 1 && is_selector(word)) {
     operand.name = intern(word);
     return;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/printer.h"
 #include "frontend/text.h"
@@ -59,8 +60,9 @@ std::string print_mnemonic(const Instruction& instruction) {
 
 void InstructionPrinter::print(const Instruction& instruction) {
   if (instruction.guard) {
-    out_ += '@';
-    print(*instruction.guard);
+    Operand guard = *instruction.guard;
+    out_ += std::exchange(guard.negated, false) ? "@!" : "@";
+    print(guard);
     out_ += ' ';
   }
   out_ += print_mnemonic(instruction);
