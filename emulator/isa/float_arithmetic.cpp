@@ -60,6 +60,8 @@ Semantics select_rounded(Request& request) {
   const std::optional<FloatType> type = type_of(request, sizeof...(Operands));
   const std::optional<numerics::Rounding> rounding = rounding_of(request);
   if (!type || !rounding) return {};
+  // The manual has no directed rounding for halves. ptxas takes fma.rz.bf16, but computes it in f16.
+  if (type->element_bits() == 16 && !rounds_to_nearest(request)) return {};
   // ptxas takes rcp.rn.ftz.f64, and flushes nothing.
   const numerics::Subnormals subnormals = take_ftz(request);
   const numerics::Mode mode{*rounding, request.type() == ptx::Type::F64 ? kKeep : subnormals};

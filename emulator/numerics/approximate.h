@@ -159,7 +159,7 @@ uint64_t rsqrt_f64(uint64_t a) {
   const uint64_t refined = Arithmetic::fma(slope, Arithmetic::mul(y, error), y);
   uint64_t result = Arithmetic::mul(refined, bits(tiny ? 0x1p27 : 1.0));
   result = kF64.is_negative(a) ? kInvalidF64 : result;
-  result = kF64.is_zero(a) | (a == kF64.infinity()) ? y : result;
+  result = kF64.is_zero(a) || a == kF64.infinity() ? y : result;
   return host::propagate_nan(a, result);
 }
 

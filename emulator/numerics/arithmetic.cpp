@@ -95,7 +95,7 @@ uint64_t fma(Format format, uint64_t a, uint64_t b, uint64_t c, Mode mode) {
   a = flush(format, a, mode.subnormals);
   b = flush(format, b, mode.subnormals);
   c = flush(format, c, mode.subnormals);
-  for (const uint64_t operand : {b, a, c}) {
+  for (const uint64_t operand : {b, c, a}) {
     if (format.is_nan(operand)) return propagate_nan(format, operand);
   }
   if (format.is_infinite(a) || format.is_infinite(b)) return add(format, mul(format, a, b), c);

@@ -2,7 +2,7 @@
 //
 // A NaN result is the canonical one, except in f64. There a NaN operand comes back quieted, with its
 // sign and payload, and an invalid operation gives kInvalidF64. Of several NaNs the second operand's
-// wins, then the first's (in div, the first's), as on a device when ptxas leaves them in order.
+// wins, except in div, as on a device when ptxas leaves them in order.
 #pragma once
 
 #include "emulator/numerics/format.h"

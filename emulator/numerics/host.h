@@ -56,26 +56,23 @@ T sum_to_odd(T x, T y) {
   return std::abs(error) > 0 ? value((bits(sum) - overshot) | 1) : sum;
 }
 
-// `x` rounded to f32. A NaN stays as x86 converts it.
+// `x` rounded to f32, in the roundings that vector handlers need. A NaN stays as x86 converts it.
 template <Mode kMode>
 float narrow(double x) {
   constexpr Rounding kRounding = kMode.rounding;
-  static_assert(kRounding != Rounding::NearestAway);
+  static_assert(kRounding != Rounding::NearestAway && kRounding != Rounding::Up);
   if constexpr (kMode.subnormals == Subnormals::Flush) {
-    // The least magnitudes that reach 2^-126 when rounded to 24 bits.
-    constexpr double kInward = 0x1p-126;
-    constexpr double kOutward = value(bits(0x0.ffffffp-126) + 1);
-    constexpr double kEither = kRounding == Rounding::NearestEven ? 0x0.ffffff8p-126 : kInward;
-    const bool tiny = (x < (kRounding == Rounding::Up ? kOutward : kEither)) &
-                      (-x < (kRounding == Rounding::Down ? kOutward : kEither));
+    // The numbers nearest to zero that reach ±2^-126 when rounded to 24 bits.
+    constexpr double kPositive = kRounding == Rounding::NearestEven ? 0x0.ffffff8p-126 : 0x1p-126;
+    constexpr double kNegative = kRounding == Rounding::Down ? -value(bits(0x0.ffffffp-126) + 1) : -kPositive;
+    const bool tiny = (x > kNegative) & (x < kPositive);
     x = tiny ? std::copysign(0.0, x) : x;
   }
   const auto nearest = static_cast<float>(x);
-  const uint32_t upward = std::signbit(nearest) ? -1 : 1;
+  const uint32_t downward = std::signbit(nearest) ? 1 : -1;
   uint32_t step = 0;
   if constexpr (kRounding == Rounding::TowardZero) step = std::abs(double{nearest}) > std::abs(x) ? -1 : 0;
-  if constexpr (kRounding == Rounding::Up) step = nearest < x ? upward : 0;
-  if constexpr (kRounding == Rounding::Down) step = nearest > x ? -upward : 0;
+  if constexpr (kRounding == Rounding::Down) step = nearest > x ? downward : 0;
   return value(bits(nearest) + step);
 }
 
@@ -112,7 +109,7 @@ template <class Bits, Mode kMode = Mode{}>
 Bits mul(Bits a, Bits b) {
   const auto x = operand<kMode.subnormals>(a);
   const auto y = operand<kMode.subnormals>(b);
-  if constexpr (kMode.rounding != Rounding::NearestEven) return result(narrow<kMode>(double{x} * y));
+  static_assert(kMode.rounding == Rounding::NearestEven);
   if constexpr (kMode.subnormals == Subnormals::Flush) return flush_result(x * y, (x + x) * y);
   return result(unless_nan(x, y) * y);
 }
@@ -126,7 +123,7 @@ Bits fma(Bits a, Bits b, Bits c) {
   if constexpr (kMode.subnormals == Subnormals::Flush) {
     return flush_result(std::fma(x, y, z), std::fma(x + x, y, z + z));
   }
-  return result(std::fma(unless_nan(x, y), y, unless_nan(unless_nan(z, x), y)));
+  return result(std::fma(unless_nan(unless_nan(x, y), z), y, unless_nan(z, y)));
 }
 
 template <class Bits, Subnormals kSubnormals = Subnormals::Keep>
@@ -209,7 +206,7 @@ Integer to_integer(Bits a) {
   if constexpr (kMode.rounding != Rounding::TowardZero) x = integral<kMode.rounding>(x);
   using Float = decltype(x);
   constexpr Float kLowest = Limits::min();
-  constexpr Float kBeyond = 2 * static_cast<Float>(Limits::max() / 2 + 1);
+  constexpr Float kBeyond = 2 * static_cast<Float>(Integer{1} << (Limits::digits - 1));
   constexpr Integer kOfNan =
       sizeof(Bits) == 8 || sizeof(Integer) == 8 ? Integer{1} << (8 * sizeof(Integer) - 1) : 0;
 
