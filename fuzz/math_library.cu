@@ -117,23 +117,17 @@ void run(const char* name, void (*kernel)(const T*, T*)) {
 
 std::vector<void (*)()> calls;
 
+// clang-format off
 #define BOTH(name, ...) CALL(float, name##f, name##f(__VA_ARGS__)) CALL(double, name, name(__VA_ARGS__))
 #define ONE(name) BOTH(name, x[0])
 #define TWO(name) BOTH(name, x[0], x[1])
-#define PAIR(T, name)                 \
-  CALL(T, name, ([&] {                \
-         T first;                     \
-         name(x[0], &first, &second); \
-         return first;                \
-       }()))
+#define PAIR(T, name) CALL(T, name, ([&] { T first; name(x[0], &first, &second); return first; }()))
 #define TEST(name) CALL(float, name##f, name(x[0])) CALL(double, name, name(x[0]))
 #define INTRINSIC(T, name, ...) CALL(T, name, name(__VA_ARGS__))
 #define ROUNDED(T, name, ...)                                               \
-  INTRINSIC(T, name##_rn, __VA_ARGS__)                                      \
-  INTRINSIC(T, name##_rz, __VA_ARGS__) INTRINSIC(T, name##_rd, __VA_ARGS__) \
-      INTRINSIC(T, name##_ru, __VA_ARGS__)
+  INTRINSIC(T, name##_rn, __VA_ARGS__) INTRINSIC(T, name##_rz, __VA_ARGS__) \
+  INTRINSIC(T, name##_rd, __VA_ARGS__) INTRINSIC(T, name##_ru, __VA_ARGS__)
 
-// clang-format off
 ONE(acos) ONE(acosh) ONE(asin) ONE(asinh) ONE(atan) ONE(atanh) ONE(cbrt) ONE(ceil) ONE(cos) ONE(cosh)
 ONE(cospi) ONE(cyl_bessel_i0) ONE(cyl_bessel_i1) ONE(erf) ONE(erfc) ONE(erfcinv) ONE(erfcx) ONE(erfinv)
 ONE(exp) ONE(exp10) ONE(exp2) ONE(expm1) ONE(fabs) ONE(floor) ONE(ilogb) ONE(j0) ONE(j1) ONE(lgamma)

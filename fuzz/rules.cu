@@ -98,6 +98,10 @@ F32(twice_minus_once, "mul.f32 t, a, " TWO "; sub.f32 x, a, t; mul.f32 u, b, " T
                       "mul.f32 v, c, " TWO "; add.f32 z, v, c;")
 F32(times_one, "or.b32 t, a, 0x7fc00000; mul.f32 x, t, " ONE "; mul.ftz.f32 y, t, " ONE ";")
 F32(selected_signs, "or.b32 t, a, 0x7fc00000; abs.f32 u, t; neg.f32 y, u; selp.f32 x, y, u, p;")
+F64(older_operand_first, "or.b64 t, a, 0x7ff8000000000000; or.b64 u, b, 0x7ff8000000000000; add.f64 x, u, t;"
+                         "neg.f64 v, t; mul.f64 y, u, v; fma.rn.f64 z, u, t, c;")
+F32(constant_branch, "mul.f32 t, a, b; setp.lt.f32 p, " ONE ", " TWO ";" BRANCH "sub.f32 x, t, c;")
+F16(constant_halves, "mov.b16 u, 0x3555; mul.f16 t, u, u; add.f16 x, t, c;")
 
 F32(scaling, "mul.f32 t, a, b; mul.f32 x, t, " TWO "; mul.f32 u, c, d;" BRANCH "mul.f32 y, u, " EIGHTH ";")
 F32(scaling_ftz, "mul.ftz.f32 t, a, b; mul.ftz.f32 x, t, " TWO "; div.approx.ftz.f32 u, c, d;"

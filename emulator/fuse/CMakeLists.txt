@@ -6,6 +6,8 @@ add_library(ptxemu_fuse STATIC
   division.cpp
   editor.cpp
   fuse.cpp
+  loops.cpp
+  operand_order.cpp
   products.cpp
   regions.cpp
   simplify.cpp

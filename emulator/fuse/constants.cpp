@@ -195,12 +195,15 @@ std::optional<uint64_t> Constants::fold(uint32_t index) const {
   const std::optional<uint64_t> a = operand({index, 1});
   const std::optional<uint64_t> b = operand({index, static_cast<uint32_t>(sources)});
   if (instruction.opcode == "mov") {
+    if (a && instruction.type() == Type::Pred) return *a != 0;
     const unsigned bits = std::min(ptx::bits_of(instruction.type()), 64U);
     return a ? std::optional(*a & UINT64_MAX >> (64 - bits)) : fold_packing(index);
   }
 
   const std::optional<Format> format = format_of(instruction.type());
   if (!a || !b || !format || !has_only_foldable_flags(instruction)) return {};
+  // ptxas does no arithmetic on halves.
+  if (format->width() == 16 && instruction.opcode != "cvt" && instruction.opcode != "neg") return {};
   const std::optional<uint64_t> result =
       sources == 1 ? fold_unary(instruction, *format, *a) : fold_binary(instruction, *format, *a, *b);
   if (!result || format->is_nan(*result)) return {};
@@ -221,7 +224,8 @@ std::optional<uint64_t> Constants::fold_packing(uint32_t index) const {
 bool Constants::reads_constant_bank(uint32_t index) const {
   const Instruction& instruction = function_.body[index];
   if (instruction.opcode == "mov" || instruction.opcode == "neg" || instruction.opcode == "abs") {
-    return needs_no_register({index, 1});
+    const bool is_modifier = instruction.opcode != "abs" || ptx::element_of(instruction.type()) != Type::Bf16;
+    return is_modifier && needs_no_register({index, 1});
   }
   if (instruction.opcode != "ld" || instruction.operands[1].elements.empty()) return false;
   const Operand& base = instruction.operands[1].elements.front();

@@ -64,11 +64,9 @@ class Contraction {
   // Whether the sum is a - 2a or 2a - a. ptxas drops the product from these, even for an infinite a.
   bool cancels(uint32_t product, Term term, Use addend, bool addend_negated) const {
     const Instruction& instruction = code_.at(product);
-    if (instruction.opcode != "mul" || (instruction.type() != Type::F32 && instruction.type() != Type::F64)) {
-      return false;
-    }
-    const numerics::Format format = *format_of(instruction.type());
-    const uint64_t two = power_of_two(format, 1) | format.sign(term.negated == addend_negated);
+    const std::optional<numerics::Format> format = format_of(instruction.type());
+    if (instruction.opcode != "mul" || !format) return false;
+    const uint64_t two = power_of_two(*format, 1) | format->sign(term.negated == addend_negated);
     return std::ranges::any_of(std::array{1U, 2U}, [&](uint32_t side) {
       return code_.constants.operand({product, side}) == two &&
              code_.values.same({product, 3 - side}, addend);
@@ -84,9 +82,12 @@ class Contraction {
     absorbed_[index] = term.use.operand;
 
     if (cancels(product, term, addend, addend_negated)) {
-      const Operand one = float_literal(sum.type(), format_of(sum.type())->one());
-      editor_.replace(index).finish(rounded_like("mul", sum),
-                                    {code_.at(addend), negated(one, !addend_negated)}, product);
+      Replacement& out = editor_.replace(index);
+      const uint64_t minus_zero = format_of(sum.type())->sign_bit();
+      const Operand zero = ptx::bits_of(sum.type()) == 16
+                               ? out.glue("mov.b16", Type::B16, {integer_literal(minus_zero)})
+                               : float_literal(sum.type(), minus_zero);
+      out.finish(rounded_like("add", sum), {negated(code_.at(addend), !addend_negated), zero}, product);
       return;
     }
     // A literal takes the sign for free.

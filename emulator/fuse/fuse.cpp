@@ -1,8 +1,6 @@
 #include "emulator/fuse/fuse.h"
 
 #include <algorithm>
-#include <initializer_list>
-#include <string>
 
 #include "emulator/fuse/passes.h"
 
@@ -11,7 +9,14 @@ namespace {
 
 using Pass = void (*)(const fuse::Analysis&, fuse::Editor&);
 
-std::vector<InstructionOrigin> run(ptx::Function& function, std::initializer_list<Pass> passes) {
+std::vector<InstructionOrigin> run(ptx::Function& function, std::vector<Pass> passes) {
+  const auto is_f64 = [](const ptx::Instruction& instruction) {
+    return instruction.type() == ptx::Type::F64;
+  };
+  const auto is_float = [](const ptx::Instruction& instruction) { return ptx::is_float(instruction.type()); };
+  if (std::ranges::any_of(function.body, is_f64)) passes.push_back(fuse::order_operands);
+  if (std::ranges::none_of(function.body, is_float)) passes.clear();
+
   fuse::Editor editor(function);
   std::optional<fuse::Analysis> code;
   for (const Pass pass : passes) {

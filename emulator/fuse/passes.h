@@ -15,4 +15,7 @@ void unroll_loops(const Analysis& code, Editor& editor);
 // Absorbs products into the sums and the scalings that use them.
 void contract(const Analysis& code, Editor& editor);
 
+// Swaps operands where that decides which of two NaNs survives.
+void order_operands(const Analysis& code, Editor& editor);
+
 }  // namespace ptxemu::fuse

@@ -18,6 +18,17 @@ class Simplifier {
  public:
   Simplifier(const Analysis& code, Editor& editor) : code_(code), editor_(editor) {}
 
+  // Division of halves by a constant leaves such branches, and a branch that is gone ends no region.
+  bool fold_branch(uint32_t index) {
+    const Instruction& branch = code_.at(index);
+    if (branch.opcode != "bra" || !branch.guard) return false;
+    const uint32_t test = code_.values.makers(index).front();
+    if (test == kNone || !code_.constants.result(test)) return false;
+    Replacement& out = editor_.replace(index);
+    if ((code_.constants.result(test) != 0) != branch.guard->negated) out.jump(branch.operands.front());
+    return true;
+  }
+
   bool fold_approximation(uint32_t index) {
     const std::optional<uint64_t> result = code_.constants.result(index);
     if (!result || !(code_.at(index).has("approx") || code_.at(index).has("full"))) return false;
@@ -143,7 +154,8 @@ void simplify(const Analysis& code, Editor& editor) {
                               &Simplifier::select_signed_bits};
   Simplifier simplifier(code, editor);
   for (const uint32_t index : code.values.live()) {
-    if (code.at(index).form == nullptr || !ptx::is_float(code.at(index).type())) continue;
+    if (code.at(index).form == nullptr || simplifier.fold_branch(index)) continue;
+    if (!ptx::is_float(code.at(index).type())) continue;
     for (const auto rule : kRules) {
       if ((simplifier.*rule)(index)) break;
     }

@@ -10,7 +10,7 @@
 namespace ptxemu::test {
 namespace {
 
-constexpr uint32_t kInstructionsBefore = 4;
+constexpr uint32_t kInstructionsBefore = 6;
 constexpr uint32_t kInstructionsAfter = 3;
 
 constexpr std::string_view kKernel = R"(
@@ -26,8 +26,10 @@ constexpr std::string_view kKernel = R"(
   .reg .pred p, q, r;
   ld.param.b{0} k, [scalar];
   ld.param.u64 address, [pointer];
-  ld.global.v2.b{0} {{a, b}}, [address];
-  ld.global.v2.b{0} {{c, d}}, [address + 16];
+  ld.global.b{0} a, [address];
+  ld.global.b{0} b, [address + 8];
+  ld.global.b{0} c, [address + 16];
+  ld.global.b{0} d, [address + 24];
   {1}
   st.global.b{0} [address], x;
   st.global.b{0} [address + 8], y;

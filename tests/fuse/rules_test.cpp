@@ -1,5 +1,6 @@
 // Each expectation is what ptxas 13.0 makes of the same code for sm_90, as nvdisasm shows it.
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "tests/fuse/rewrite.h"
@@ -162,8 +163,22 @@ TEST(Folding, TanhAndNaNsAreLeftToTheDevice) {
 }
 
 TEST(Folding, TwiceAValueLessItselfIsThatValue) {
-  EXPECT_EQ(fused("mul.f32 t, a, 0f40000000; sub.f32 x, a, t;"), "mul.rn.f32 x, a, 0fBF800000;");
+  EXPECT_EQ(fused("mul.f32 t, a, 0f40000000; sub.f32 x, a, t;"), "add.rn.f32 x, -a, 0f80000000;");
   EXPECT_EQ(fused("mul.f32 t, a, 0f40000000; add.f32 x, a, t;"), "fma.rn.f32 x, a, 0f40000000, a;");
+}
+
+TEST(Folding, HalvesAreNotFolded) {
+  EXPECT_EQ(fusions("mov.b16 u, 0x3555; mul.f16 t, u, u; add.f16 x, t, c;", 16), "x<t");
+}
+
+TEST(Folding, ABranchOnAConstantEndsNoRegion) {
+  EXPECT_TRUE(fuses_across(std::string("setp.lt.f32 p, 0f3F800000, 0f40000000;") + kBranch));
+  EXPECT_TRUE(fuses_across(std::string("setp.gt.f32 p, 0f3F800000, 0f40000000;") + kBranch));
+}
+
+TEST(NanBits, TheOlderDoubleComesFirst) {
+  EXPECT_EQ(fused("add.f64 t, c, a; mul.f64 x, t, d; fma.rn.f64 y, k, t, a;", 64),
+            "add.f64 t, a, c; mul.f64 x, d, t; fma.rn.f64 y, t, k, a;");
 }
 
 TEST(NanBits, MultiplyingByOneIsAMove) { EXPECT_EQ(fused("mul.f32 x, a, 0f3F800000;"), "mov.f32 x, a;"); }
@@ -209,6 +224,12 @@ TEST(Unrolling, NeedsAShortLoopWithAConstantStepAndNoPragma) {
   EXPECT_EQ(fusions(loop(kCarriedProduct + padding(17))), "");
   EXPECT_EQ(fusions(loop(kCarriedProduct, "d")), "");
   EXPECT_EQ(fusions(loop(std::string(".pragma \"nounroll\";") + kCarriedProduct)), "");
+}
+
+TEST(Unrolling, MakesACarriedDoubleTheOlderOperand) {
+  const std::string body = "ld.global.f64 t, [address]; max.f64 x, t, x;";
+  EXPECT_THAT(fused(loop(body), 64), testing::HasSubstr("max.f64 x, x, t;"));
+  EXPECT_THAT(fused(loop(".pragma \"nounroll\";" + body), 64), testing::HasSubstr("max.f64 x, t, x;"));
 }
 
 TEST(Unrolling, LeavesLoopsAloneWhoseBitsItCannotChange) {
