@@ -17,8 +17,8 @@ const Poison* ancestor(const Witness& operand, unsigned lane) {
 
 void add_once(Finding& finding, Related note) {
   const auto same = [&](const Related& other) {
-    return other.place.stack == note.place.stack && other.place.ptx &&
-           other.place.ptx->line == note.place.ptx->line;
+    return other.place.stack == note.place.stack &&
+           (!note.place.stack.empty() || other.place.ptx->line == note.place.ptx->line);
   };
   if (std::ranges::none_of(finding.related, same)) finding.related.push_back(std::move(note));
 }

@@ -37,6 +37,7 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
   }
 
   std::vector<Supplier> suppliers;
+  bool carried = false;
   std::set lines{line_of(program, *site.op->info)};
   const auto own_line = *lines.begin();
   std::set<uint32_t> visited{operand.reg};
@@ -46,6 +47,7 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
     path.certain &= writers.count(reg) == 1;
     for (auto [writer, end] = writers.equal_range(reg); writer != end; ++writer) {
       const OpInfo& info = *writer->second;
+      carried |= &info == site.op->info;
       const bool moves = info.dataflow == ptx::Dataflow::Copy;
       if (const auto line = line_of(program, info); !moves && line != own_line) {
         if (suppliers.size() < kMostSuppliers && lines.insert(line).second)
@@ -60,6 +62,8 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
       }
     }
   }
+  // What an accumulator started as is no news of what it holds now.
+  if (carried) std::erase_if(suppliers, [](const Supplier& supplier) { return !supplier.certain; });
   return suppliers;
 }
 

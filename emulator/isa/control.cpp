@@ -197,6 +197,10 @@ const Op* run_guarded(Warp& warp, const Op* op) {
   return lanes ? warp.run_for(lanes, op) : op + 1;
 }
 
+const Op* run_supervised(Warp& warp, const Op* op) {
+  return warp.supervised() ? op->info->body(warp, op) : warp.trip(op);
+}
+
 const Op* run_guarded_control(Warp& warp, const Op* op) {
   if (guard_is_suspect(warp, op)) return warp.trip(op);
   const LaneMask lanes = warp.guard_passes(*op->info);

@@ -44,6 +44,8 @@ Semantics unsupported();
 // through.
 const Op* run_guarded(Warp& warp, const Op* op);
 const Op* run_guarded_control(Warp& warp, const Op* op);
+// Runs `OpInfo::body`, but only in a careful step.
+const Op* run_supervised(Warp& warp, const Op* op);
 
 // ---- Functions that the device provides (system_calls.cpp) ----
 

@@ -6,6 +6,7 @@ add_library(ptxemu_lower STATIC
   layout.cpp
   link.cpp
   lower.cpp
+  math_library.cpp
   operands.cpp
   ordering.cpp
   routine.cpp

@@ -16,6 +16,7 @@ struct DraftOp {
   bool falls_through = true;
   bool parks = false;  // other lanes of the warp may run before it is over
   bool keeps_inactive_lanes = true;
+  bool needs_supervision = false;  // its handler would not notice the poison that it may bear
   uint32_t watch = 0;
 };
 

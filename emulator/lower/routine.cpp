@@ -170,6 +170,8 @@ Op assemble(DraftOp& draft, uint32_t index, ProgramScope& scope) {
     op.slots[0] = info.guard->slot;  // a conditional branch reads its guard itself
   } else if (info.guard) {
     op.run = draft.parks || !draft.targets.empty() ? isa::run_guarded_control : isa::run_guarded;
+  } else if (draft.needs_supervision) {
+    op.run = isa::run_supervised;
   }
   if (info.memory) {
     op.site = ++scope.program.memory_sites;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/lower/math_library.h"
 #include "emulator/machine/float_format.h"
 
 namespace ptxemu {
@@ -57,6 +58,7 @@ void describe_poison(ProgramScope& scope, Draft& draft) {
     op.info.traits = traits_of(op.info);
     if (scope.options.watch_floats) op.watch = watch_of(op.info);
   }
+  if (scope.options.watch_floats) recognise_math_library(scope.program, draft);
 }
 
 }  // namespace ptxemu

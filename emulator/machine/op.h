@@ -106,8 +106,10 @@ struct PoisonTraits {
   bool decides = false;              // a comparison, min, max or .sat: it may rightly ignore an infinity
   bool multiplies = false;           // nonzero factors give a nonzero result, unless it is flushed
   bool exponential = false;          // an infinity from here may be meant to vanish again, as in a sigmoid
-  // A NaN or infinity that this op yields is the math library's answer to `OpInfo::arguments`.
-  bool library_answer = false;
+  // If set, a NaN or infinity of this type that the op yields (a word of it, in the case of a double) is the
+  // math library's answer to `OpInfo::arguments`.
+  std::optional<ptx::Type> library_answer;
+  uint8_t answering_sources = 0;  // of a selection: a bit for each that is such an answer
 };
 
 struct OpInfo {

@@ -212,28 +212,39 @@ void gather(Step& step) {
 // The math library answers a domain error with a constant. That is a birth, if the arguments were sound.
 void answer(Step& step) {
   const OpInfo& info = step.info;
-  const ptx::Type type = info.results.front().width == Width::Double ? ptx::Type::F64 : ptx::Type::F32;
-  const numerics::Format format = FloatLayout(type).format;
+  const ptx::Type type = *info.traits.library_answer;
+  const bool high_word = type == ptx::Type::F64 && info.results.front().width == Width::Word;
+  Lanes<uint64_t> answers;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    answers[lane] = step.results[0][lane] << (high_word ? 32 : 0);
+  const LaneMask lanes = non_finite_lanes(type, answers) & step.lanes;
+  if (!lanes) return;
+
   std::vector<Lanes<uint64_t>> values(info.arguments.size());
+  step.forget_witnesses();
   for (size_t i = 0; i < values.size(); ++i) {
-    step.warp.read(info.arguments[i], values[i]);
+    const auto source = std::ranges::find(info.sources, info.arguments[i].reg, &Value::reg);
+    if (source == info.sources.end()) {
+      step.warp.read(info.arguments[i], values[i]);
+    } else {
+      values[i] = step.sources[source - info.sources.begin()];  // the result may have replaced it
+    }
     step.add_witness(info.arguments[i], values[i]);
   }
   std::vector<Datum> arguments(values.size());
-  for (const unsigned lane : non_finite_lanes(type, step.results[0]) & step.lanes) {
-    const uint64_t result = step.results[0][lane];
+  for (const unsigned lane : lanes) {
     // A selection that passed over the constant has only moved a value along.
-    if (info.dataflow == Dataflow::Select && info.sources[step.sources[2][lane] != 0 ? 0 : 1].is_register())
-      continue;
+    const unsigned chosen = info.dataflow == Dataflow::Select && step.sources[2][lane] == 0 ? 1 : 0;
+    if (info.dataflow == Dataflow::Select && (info.traits.answering_sources >> chosen & 1) == 0) continue;
     Poison worst = worst_source(step, lane);
     for (size_t i = 0; i < values.size(); ++i) {
       arguments[i] = {values[i][lane], info.arguments[i].type, step.poison_of(info.arguments[i], lane)};
       worst.merge(arguments[i].poison);
     }
-    const uint8_t bytes = byte_mask(format.width() / 8);
-    step.give(0, lane,
-              worst.taint >= Taint::Unwritten ? step.spoiled(worst, bytes, lane)
-                                              : float_poison(step, lane, {result, type}, arguments));
+    const Poison poison = worst.taint >= Taint::Unwritten
+                              ? step.spoiled(worst, UINT8_MAX, lane)
+                              : float_poison(step, lane, {answers[lane], type}, arguments);
+    step.give(0, lane, poison.on(all_bytes(info.results.front())));
   }
 }
 

@@ -29,9 +29,9 @@ const Op* Stepper::step(Warp& warp, const Op* op) {
     if (warp.tripped_ == nullptr) return next;
   }
   const size_t results = std::min<size_t>(op->info->results.size(), Op::kSlots);
-  return step_fully(warp, op,
-                    warp.tripped_ != nullptr || warp.meeting_ ||
-                        any_poison(poison, std::span(op->slots).subspan(results), warp.active()));
+  const bool suspect = warp.tripped_ != nullptr || warp.meeting_ ||
+                       any_poison(poison, std::span(op->slots).subspan(results), warp.active());
+  return step_fully(warp, op, suspect);
 }
 
 const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {

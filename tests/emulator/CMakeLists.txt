@@ -1,0 +1,18 @@
+# The math library, as each kind of build inlines or calls it.
+set(flags_lineinfo -lineinfo)
+set(flags_plain "")
+set(flags_fast -lineinfo --use_fast_math)
+set(flags_debug -G)
+foreach(build lineinfo plain fast debug)
+  add_custom_command(OUTPUT math_domains.${build}.ptx
+    COMMAND ${PTXEMU_NVCC} -arch=sm_90 -ptx ${flags_${build}} ${CMAKE_CURRENT_SOURCE_DIR}/math_domains.cu
+      -o math_domains.${build}.ptx
+    DEPENDS math_domains.cu)
+  list(APPEND compiled_ptx math_domains.${build}.ptx)
+endforeach()
+
+ptxemu_test(emulator_test
+  SOURCES access_patterns_test.cpp kernel_runner.cpp kernels_test.cpp math_domains_test.cpp memory_test.cpp
+    repeatability_test.cpp ${compiled_ptx}
+  LIBRARIES ptxemu_emulator)
+target_compile_definitions(emulator_test PRIVATE COMPILED_PTX="${CMAKE_CURRENT_BINARY_DIR}")

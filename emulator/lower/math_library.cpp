@@ -1,0 +1,330 @@
+// nvcc inlines the math library without a name or a line of its own, and the library answers a domain
+// error with a constant. Users write such constants too: a -inf mask, a ray that misses. What tells them
+// apart is company. The library's stand at the same source position as its polynomials, and are chosen by
+// comparing a float with a literal. With -G nothing is inlined, and the library's are the functions
+// without lines.
+#include "emulator/lower/math_library.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <unordered_set>
+#include <utility>
+
+#include "emulator/lower/constants.h"
+#include "emulator/machine/float_format.h"
+
+namespace ptxemu {
+namespace {
+
+using numerics::kF32;
+using numerics::kF64;
+using ptx::Comparison;
+using ptx::Dataflow;
+using ptx::Type;
+
+constexpr uint64_t kLibraryNanF64 = 0xfff8'0000'0000'0000;  // NAN in source is 0x7ff8...
+constexpr unsigned kDeepestSearch = 6;
+
+bool is_library_function(const ptx::Module& module, const ptx::Function& function) {
+  return !function.is_kernel && std::ranges::count(module.targets, "debug") != 0 &&
+         std::ranges::all_of(function.body, [](const ptx::Instruction& each) { return each.location == 0; });
+}
+
+class Recogniser {
+ public:
+  Recogniser(const Program& program, Draft& draft)
+      : program_(program),
+        ops_(draft.ops),
+        registers_(draft.registers),
+        all_library_(is_library_function(*program.module, *draft.ops.front().info.function)),
+        writer_(draft.registers.size(), kNone),
+        readers_(draft.registers.size()) {
+    for (uint32_t i = 0; i < ops_.size(); ++i) {
+      for (const Value& result : info(i).results)
+        writer_[result.reg] = writer_[result.reg] == kNone ? i : kMany;
+      for (const Value& source : info(i).sources) {
+        if (source.is_register()) ++readers_[source.reg];
+      }
+    }
+    for (uint32_t i = 0; i < ops_.size(); ++i) {
+      if (all_library_ && is_float_parameter(info(i))) parameters_.push_back(info(i).results[0]);
+      if (all_library_ || is_library_work(info(i))) library_positions_.insert(info(i).instruction->location);
+    }
+  }
+
+  void run() {
+    for (uint32_t i = 0; i < ops_.size(); ++i) {
+      if (info(i).results.size() != 1 || info(i).memory) continue;
+      info(i).traits.exponential |= ops_[i].watch != 0 && scales_exponential(info(i), 2);
+      const std::string_view opcode = info(i).instruction->opcode;
+      if (opcode == "ex2") mark_exponent(info(i), info(i).instruction->location, 2 * kDeepestSearch);
+      if (opcode == "selp") consider_selection(i);
+      if (opcode == "mov") consider_move(i);
+      if (opcode == "fma" || opcode == "add") consider_arithmetic(i);
+      if (opcode == "xor" || opcode == "or") consider_exponent(i);
+    }
+  }
+
+ private:
+  static constexpr uint32_t kNone = UINT32_MAX;
+  static constexpr uint32_t kMany = UINT32_MAX - 1;
+
+  // The comparisons behind a predicate.
+  struct Decision {
+    std::vector<Value> tested;  // floats, traced back towards the function's arguments
+    bool with_literal = false;
+    bool equality = false;
+    bool sign = false;
+  };
+
+  OpInfo& info(uint32_t op) const { return ops_[op].info; }
+  static std::string_view opcode_of(const OpInfo& op) { return op.instruction->opcode; }
+  static bool is_float_parameter(const OpInfo& op) {
+    const ptx::Instruction& load = *op.instruction;
+    return op.dataflow == Dataflow::Load && load.space == ptx::Space::Param && ptx::is_float(load.type()) &&
+           std::ranges::count(op.function->parameters, load.operands.back().elements.front().index,
+                              &ptx::Operand::index) != 0;
+  }
+  static Type float_in(const Value& value) { return value.width == Width::Double ? Type::F64 : Type::F32; }
+  bool among_library_work(const OpInfo& op) const {
+    return library_positions_.contains(op.instruction->location);
+  }
+
+  const OpInfo* writer_of(const Value& value) const {
+    return value.is_register() && writer_[value.reg] < kMany ? &info(writer_[value.reg]) : nullptr;
+  }
+
+  std::optional<uint64_t> constant(const Value& value, unsigned depth = kDeepestSearch) const {
+    const OpInfo* writer = writer_of(value);
+    if (writer == nullptr || writer->dataflow != Dataflow::Copy || writer->sources.size() != 1 ||
+        depth == 0) {
+      const bool literal = !value.is_register() && value.slot.bank() == Bank::Literal;
+      return literal ? std::optional(literal_bits(program_, value)) : std::nullopt;
+    }
+    const std::optional<uint64_t> whole = constant(writer->sources[0], depth - 1);
+    if (!whole || writer->results.size() == 1) return whole;
+    const bool high_word = writer->results.size() == 2 && writer->sources[0].width == Width::Double &&
+                           writer->results[1].reg == value.reg;
+    return high_word ? std::optional(*whole >> 32) : std::nullopt;
+  }
+
+  bool is_infinity(const Value& value) const {
+    return FloatLayout(float_in(value)).format.is_infinite(constant(value).value_or(0));
+  }
+  bool is_library_nan(const Value& value) const {
+    return constant(value) == (value.width == Width::Double ? kLibraryNanF64 : kF32.canonical_nan());
+  }
+
+  // Horner's rule: each step multiplies the last by the variable, and adds a constant.
+  bool ends_polynomial(const OpInfo* op, unsigned steps) const {
+    if (steps == 0) return true;
+    if (op == nullptr || opcode_of(*op) != "fma" || op->sources.size() != 3 || op->fused_with != nullptr ||
+        !constant(op->sources[2]))
+      return false;
+    return ends_polynomial(writer_of(op->sources[0]), steps - 1) ||
+           ends_polynomial(writer_of(op->sources[1]), steps - 1);
+  }
+
+  bool is_library_work(const OpInfo& op) const {
+    if (ends_polynomial(&op, 3)) return true;
+    if (opcode_of(op) == "setp" && op.sources.size() >= 2) {
+      return (ptx::is_float(op.sources[1].type) && is_infinity(op.sources[1])) ||
+             constant(op.sources[1]) == kF32.min_normal();
+    }
+    return opcode_of(op) == "ex2" || opcode_of(op) == "lg2";
+  }
+
+  // An exponential ends by multiplying ex2, or a polynomial, by a power of two that it builds from bits.
+  bool scales_exponential(const OpInfo& op, unsigned depth) const {
+    if (!op.traits.multiplies || !among_library_work(op)) return false;
+    return std::ranges::any_of(op.sources, [&](const Value& source) {
+      const OpInfo* writer = writer_of(source);
+      if (writer == nullptr) return false;
+      const bool built =
+          writer->dataflow == Dataflow::Copy && std::ranges::any_of(writer->sources, [&](const Value& part) {
+            const OpInfo* maker = writer_of(part);
+            return maker != nullptr && maker->dataflow != Dataflow::Copy && !maker->memory &&
+                   !ptx::is_float(maker->results[0].type);
+          });
+      return built || opcode_of(*writer) == "ex2" || (depth != 0 && scales_exponential(*writer, depth - 1));
+    });
+  }
+
+  // An exponent that overflows on its way into ex2 gives the same 0 or infinity that it would have anyway.
+  void mark_exponent(const OpInfo& user, uint32_t location, unsigned depth) {
+    for (const Value& source : user.sources) {
+      if (depth == 0 || writer_of(source) == nullptr) continue;
+      OpInfo& writer = info(writer_[source.reg]);
+      const std::string_view opcode = opcode_of(writer);
+      const bool arithmetic = opcode == "mul" || opcode == "fma" || opcode == "lg2" || opcode == "neg" ||
+                              opcode == "selp" || writer.dataflow == Dataflow::Copy;
+      if (!arithmetic || writer.instruction->location != location ||
+          std::exchange(writer.traits.exponential, true))
+        continue;
+      mark_exponent(writer, location, depth - 1);
+    }
+  }
+
+  // Undoes what the library does to an argument before it tests it: abs, floor, scaling, taking a half.
+  Value argument_behind(Value value) const {
+    for (unsigned depth = 0; depth < kDeepestSearch; ++depth) {
+      const OpInfo* writer = writer_of(value);
+      if (writer == nullptr || writer->memory || writer->sources.empty()) break;
+      const std::string_view opcode = opcode_of(*writer);
+      const bool rounds = opcode == "cvt" && writer->sources[0].type == writer->results[0].type;
+      const bool moves = writer->dataflow == Dataflow::Copy && writer->sources.size() == 1;
+      const OpInfo* scaled = opcode == "selp" ? writer_of(writer->sources[0]) : nullptr;
+      const bool scales = scaled != nullptr && opcode_of(*scaled) == "mul" &&
+                          scaled->sources[0].reg == writer->sources[1].reg;
+      if (opcode != "abs" && !rounds && !moves && !scales) break;
+      const Value& source = writer->sources[scales ? 1 : 0];
+      if (!source.is_register()) break;
+      value = source;
+      if (moves && writer->results.size() == 2 && value.width == Width::Double) value.type = Type::F64;
+    }
+    if (value.is_register() && ptx::is_float(registers_[value.reg].type))
+      value.type = registers_[value.reg].type;
+    return value;
+  }
+
+  void gather(const Value& predicate, Decision& decision, unsigned depth = 0) const {
+    const OpInfo* test = writer_of(predicate);
+    if (test == nullptr || depth == kDeepestSearch) return;
+    if (opcode_of(*test) != "setp") {
+      for (const Value& source : test->sources) gather(source, decision, depth + 1);
+      return;
+    }
+    for (const Value& operand : std::span(test->sources).first(std::min<size_t>(2, test->sources.size()))) {
+      const Value argument = argument_behind(operand);
+      if (!operand.is_register() || constant(operand) || !ptx::is_float(argument.type)) continue;
+      if (std::ranges::count(decision.tested, argument.reg, &Value::reg) == 0)
+        decision.tested.push_back(argument);
+      const Comparison comparison = test->instruction->comparison;
+      const bool equality = comparison == Comparison::Eq || comparison == Comparison::Neu;
+      const std::optional<uint64_t> literal = constant(test->sources[1]);
+      decision.with_literal |= literal.has_value();
+      decision.equality |= equality || is_infinity(test->sources[1]);
+      decision.sign |= !equality && literal == 0;
+    }
+  }
+
+  // The conditional branch that ends an op's block, or the one before the op, if it is the library's too.
+  const OpInfo* branch_near(uint32_t op, int step) const {
+    constexpr unsigned kReach = 24;
+    for (unsigned i = 0, at = op + step; i < kReach && at < ops_.size(); ++i, at += step) {
+      if (ops_[at].targets.empty()) continue;
+      if (info(at).guard) return among_library_work(info(at)) ? &info(at) : nullptr;
+      if (step > 0) break;
+    }
+    return nullptr;
+  }
+
+  void mark(uint32_t op, Type type, Decision decision) {
+    if (const OpInfo* earlier = branch_near(op, -1)) gather(*earlier->guard, decision);
+    if (all_library_) decision.tested = parameters_;
+    OpInfo& answer = info(op);
+    answer.traits.library_answer = type;
+    for (const Value& argument : decision.tested) {
+      if (writer_[argument.reg] < op || writer_[argument.reg] == kMany) answer.arguments.push_back(argument);
+    }
+    ops_[op].watch = exponent_bits(type);
+  }
+
+  // A choice between two constants, such as 0 and inf, that only feeds another choice.
+  bool is_spare_choice(const Value& value) const {
+    const OpInfo* writer = writer_of(value);
+    return writer != nullptr && opcode_of(*writer) == "selp" && writer->traits.library_answer &&
+           readers_[value.reg] == 1 && constant(writer->sources[0]) && constant(writer->sources[1]);
+  }
+
+  void consider_selection(uint32_t op) {
+    OpInfo& selection = info(op);
+    if (selection.sources.size() != 3 || !among_library_work(selection)) return;
+    Decision decision;
+    gather(selection.sources[2], decision);
+    if (decision.tested.empty() && !all_library_) return;
+
+    Type type = float_in(selection.results[0]);
+    uint8_t arms = 0;
+    for (unsigned arm = 0; arm < 2; ++arm) {
+      const Value& value = selection.sources[arm];
+      // x > 0 ? f(x) : inf is a user's guard. The library's own poles are tested for equality.
+      const bool guard = !decision.with_literal || (decision.sign && !constant(selection.sources[1 - arm]));
+      if (is_spare_choice(value)) {
+        // It is made on every call, so the birth is put off until it is chosen.
+        DraftOp& spare = ops_[writer_[value.reg]];
+        type = *std::exchange(spare.info.traits.library_answer, std::nullopt);
+        spare.info.arguments.clear();
+        spare.watch = 0;
+      } else if (value.type == Type::B32 && constant(value) == kF64.infinity() >> 32) {
+        type = Type::F64;
+      } else if (!ptx::is_float(value.type) ||
+                 !(is_library_nan(value) || (is_infinity(value) && (all_library_ || !guard)))) {
+        continue;
+      }
+      arms |= 1U << arm;
+    }
+    if (arms == 0) return;
+    selection.traits.answering_sources = arms;
+    selection.traits.exponential = !decision.equality;
+    mark(op, type, decision);
+  }
+
+  // One of several writes to a result, made just before or just after the branch that decides.
+  void consider_move(uint32_t op) {
+    OpInfo& move = info(op);
+    if (move.sources.size() != 1 || !ptx::is_float(move.sources[0].type) ||
+        writer_[move.results[0].reg] != kMany)
+      return;
+    const bool nan = is_library_nan(move.sources[0]);
+    if (!nan && !is_infinity(move.sources[0])) return;
+    const OpInfo* branch = branch_near(op, 1);
+    if (branch == nullptr && (nan || all_library_)) branch = branch_near(op, -1);
+    Decision decision;
+    if (branch != nullptr) gather(*branch->guard, decision);
+    move.traits.exponential = !decision.equality;
+    if (all_library_ || (!decision.tested.empty() && (nan || decision.equality)))
+      mark(op, float_in(move.results[0]), decision);
+  }
+
+  // x * inf + inf in log, and x + inf in exp.
+  void consider_arithmetic(uint32_t op) {
+    OpInfo& sum = info(op);
+    if (sum.sources.size() < 2 || !ptx::is_float(sum.sources[0].type) || !sum.sources[0].is_register() ||
+        !among_library_work(sum))
+      return;
+    if (!std::ranges::all_of(std::span(sum.sources).subspan(1),
+                             [&](const Value& source) { return is_infinity(source); }))
+      return;
+    sum.traits.library_answer = float_in(sum.results[0]);
+    sum.traits.exponential = opcode_of(sum) == "add";
+    sum.arguments = {sum.sources[0]};
+  }
+
+  // pow and rcbrt turn a zero into an infinity by setting its exponent.
+  void consider_exponent(uint32_t op) {
+    const OpInfo& logic = info(op);
+    if (logic.sources.size() != 2 || logic.results[0].width != Width::Word || !among_library_work(logic))
+      return;
+    const uint64_t mask = constant(logic.sources[1]).value_or(0);
+    if (mask != kF32.infinity() && mask != kF64.infinity() >> 32) return;
+    mark(op, mask == kF32.infinity() ? Type::F32 : Type::F64, {});
+    ops_[op].needs_supervision = true;
+  }
+
+  const Program& program_;
+  std::vector<DraftOp>& ops_;
+  const std::vector<DraftRegister>& registers_;
+  const bool all_library_;
+  std::vector<Value> parameters_;  // the floats that a library function was called with
+  std::vector<uint32_t> writer_;   // by register
+  std::vector<uint32_t> readers_;
+  std::unordered_set<uint32_t> library_positions_;
+};
+
+}  // namespace
+
+void recognise_math_library(const Program& program, Draft& draft) { Recogniser(program, draft).run(); }
+
+}  // namespace ptxemu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "emulator/lower/draft.h"
+#include "emulator/machine/program.h"
+
+namespace ptxemu {
+
+// Finds where the math library answers with a NaN or an infinity that it does not compute, and which
+// overflows are an exponential's.
+void recognise_math_library(const Program& program, Draft& draft);
+
+}  // namespace ptxemu

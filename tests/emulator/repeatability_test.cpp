@@ -1,0 +1,82 @@
+// Results, findings and output do not depend on the number of host threads.
+#include <gtest/gtest.h>
+
+#include <bit>
+
+#include "tests/emulator/kernel_runner.h"
+
+namespace ptxemu::test {
+namespace {
+
+constexpr uint32_t kCtas = 3000;
+
+std::string kernel(const std::string& body) {
+  return R"(.version 9.0
+.target sm_90
+.address_size 64
+.extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 arguments);
+.global .b8 format[4] = {37, 100, 32, 0};
+.entry test(.param .u64 data) {
+  .reg .pred %p; .reg .b32 %cta, %r; .reg .f32 %f; .reg .b64 %data, %a, %b;
+  .local .align 8 .b32 arguments[2];
+  ld.param.u64 %data, [data];
+  mov.u32 %cta, %ctaid.x;
+)" + body +
+         "}";
+}
+
+Observed run(const std::string& body, std::vector<uint32_t>& words, unsigned threads) {
+  Bench bench(kernel(body), {.threads = threads, .track_non_finite = true, .track_unwritten = true});
+  return bench.run("test", words, {.grid = {kCtas}, .block = {1}});
+}
+
+class Repeatability : public testing::TestWithParam<unsigned> {};
+
+TEST_P(Repeatability, FloatAtomicsAddInTheOrderOfCtas) {
+  std::vector<uint32_t> sum(1);
+  run("add.u32 %r, %cta, 1; cvt.rn.f32.u32 %f, %r; rcp.rn.f32 %f, %f; red.global.add.f32 [%data], %f;", sum,
+      GetParam());
+  float expected = 0;
+  for (uint32_t cta = 0; cta < kCtas; ++cta) expected += 1.0F / static_cast<float>(cta + 1);
+  EXPECT_EQ(sum[0], std::bit_cast<uint32_t>(expected));
+}
+
+TEST_P(Repeatability, IntegerAtomicsLoseNothing) {
+  std::vector<uint32_t> sum(1);
+  run("red.global.add.u32 [%data], %cta;", sum, GetParam());
+  EXPECT_EQ(sum[0], kCtas * (kCtas - 1) / 2);
+}
+
+TEST_P(Repeatability, OutputComesInTheOrderOfCtasAndEndsAtTheFirstFault) {
+  std::vector<uint32_t> unused(1);
+  const Observed observed = run(R"(
+    st.local.u32 [arguments], %cta;
+    cvta.global.u64 %a, format;
+    cvta.local.u64 %b, arguments;
+    call (%r), vprintf, (%a, %b);
+    setp.ge.u32 %p, %cta, 1234;
+    @%p trap;)",
+                                unused, GetParam());
+  std::string expected;
+  for (uint32_t cta = 0; cta <= 1234; ++cta) expected += std::to_string(cta) + ' ';
+  EXPECT_EQ(observed.result.standard_output, expected);
+  EXPECT_EQ(observed.result.fault, Fault::Trap);
+}
+
+TEST_P(Repeatability, OneBugIsOneFindingAtItsFirstCta) {
+  std::vector<uint32_t> roots(kCtas);
+  const Observed observed = run(R"(
+    sub.s32 %r, 700, %cta; cvt.rn.f32.s32 %f, %r; sqrt.rn.f32 %f, %f;
+    mad.wide.u32 %a, %cta, 4, %data; st.global.f32 [%a], %f;)",
+                                roots, GetParam());
+  ASSERT_EQ(observed.findings.size(), 1U);
+  const Finding& finding = observed.findings[0];
+  EXPECT_EQ(finding.thread->block.x, 701U);
+  EXPECT_EQ(finding.operands.at(0).text, "-1");
+  EXPECT_EQ(finding.count, kCtas - 701);
+}
+
+INSTANTIATE_TEST_SUITE_P(Threads, Repeatability, testing::Values(1, 2, 7));
+
+}  // namespace
+}  // namespace ptxemu::test

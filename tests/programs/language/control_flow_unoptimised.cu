@@ -1,0 +1,2 @@
+// nvcc: -G
+#include "control_flow.cu"
