@@ -4,6 +4,8 @@
 #include <link.h>
 
 #include <filesystem>
+#include <optional>
+#include <span>
 
 #include "report/symbolizer/plugin.h"
 #include "support/elf_file.h"
@@ -21,6 +23,29 @@ auto* plugin() {
                                                                  : nullptr);
   }();
   return symbolize;
+}
+
+// Not dladdr: that waits for a dlopen in progress, whose constructors may be waiting for the device.
+std::optional<CodeAddress> object_holding(uintptr_t address) {
+  struct Search {
+    uintptr_t address;
+    std::optional<CodeAddress> found;
+  } search{address};
+  const auto visit = [](dl_phdr_info* object, size_t, void* context) {
+    Search& state = *static_cast<Search*>(context);
+    const uint64_t offset = state.address - object->dlpi_addr;
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
+      state.found = {object->dlpi_name, offset};
+      return 1;
+    }
+    return 0;
+  };
+  if (dl_iterate_phdr(visit, &search) == 0) return std::nullopt;
+  std::string& path = search.found->object;
+  std::error_code ignored;
+  path = path.empty() ? fs::read_symlink("/proc/self/exe", ignored) : fs::absolute(path, ignored);
+  return search.found;
 }
 
 bool is_plumbing(std::string_view object) {
@@ -57,16 +82,7 @@ std::vector<SourceFrame> frames_at(const CodeAddress& address) {
 std::vector<CodeAddress> locate(const HostCall& call) {
   std::vector<CodeAddress> addresses;
   for (const uintptr_t address : call.return_addresses) {
-    Dl_info info{};
-    link_map* object = nullptr;
-    if (dladdr1(reinterpret_cast<void*>(address), &info, reinterpret_cast<void**>(&object),
-                RTLD_DL_LINKMAP) == 0) {
-      continue;
-    }
-    std::error_code ignored;
-    const fs::path path = object->l_name[0] == '\0' ? fs::read_symlink("/proc/self/exe", ignored)
-                                                    : fs::absolute(object->l_name, ignored);
-    addresses.push_back({path, address - object->l_addr});
+    if (auto found = object_holding(address)) addresses.push_back(std::move(*found));
   }
   return addresses;
 }

@@ -12,6 +12,8 @@
 
 namespace ptxemu::runtime {
 
+Reporter::Reporter(const RunOptions& options) : options_(options), command_(installed_path("bin/ptxemu")) {}
+
 Result<void> Reporter::start() {
   if (const char* inherited = std::getenv(kJournalVariable)) journal_ = Journal::at(inherited);
   if (journal_ && journal_->note_runtime_used()) return {};
@@ -44,8 +46,8 @@ void Reporter::start_watcher() {
   watcher_pipe_ = ends[1];
   if (!have_pipe) return;
 
-  std::array<std::string, 5> words{installed_path("bin/ptxemu"), "await-exit", std::to_string(getpid()),
-                                   journal_->path(), options_.text};
+  std::array<std::string, 5> words{command_, "await-exit", std::to_string(getpid()), journal_->path(),
+                                   options_.text};
   std::array<char*, words.size() + 1> arguments{};
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
 

@@ -9,6 +9,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "report/journal.h"
 #include "runtime/run_options.h"
@@ -18,7 +19,7 @@ namespace ptxemu::runtime {
 // For one thread at a time.
 class Reporter {
  public:
-  explicit Reporter(const RunOptions& options) : options_(options) {}
+  explicit Reporter(const RunOptions& options);
 
   Result<void> start();
   void write(const std::function<bool(const Journal&)>& record);
@@ -30,6 +31,7 @@ class Reporter {
   void start_watcher();
 
   const RunOptions& options_;
+  const std::string command_;  // found early, as that takes the loader's lock
   std::optional<Journal> journal_;
   bool is_owner_ = false;
   std::optional<int> watcher_pipe_;

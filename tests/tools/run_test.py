@@ -119,6 +119,9 @@ class WaysIn(Case):
     def test_dlopened_library(self) -> None:
         self.assert_enters(loader(), linked("subject.so", "-shared"))
 
+    def test_fault_while_dlopen_holds_the_loaders_lock(self) -> None:
+        self.assertEqual(run("env", "TRAP=1", loader(), linked("subject.so", "-shared")).returncode, 9)
+
     def test_linked_against_ours(self) -> None:
         self.assert_found_the_bug(execute(direct(), "chdir", "bug", PTXEMU_OPTIONS="--report report.json"))
         self.assert_enters(direct())

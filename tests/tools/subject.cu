@@ -6,10 +6,13 @@
 #include <cstdlib>
 #include <string>
 
-__global__ void greet(int number) { printf("kernel %d\n", number); }
+__global__ void greet(int number) {
+  if (number == 0) __trap();
+  printf("kernel %d\n", number);
+}
 
 // A library's kernels must work from its constructors on.
-const bool ready = (greet<<<1, 1>>>(1), cudaDeviceSynchronize() == cudaSuccess);
+const bool ready = (greet<<<1, 1>>>(std::getenv("TRAP") ? 0 : 1), cudaDeviceSynchronize() == cudaSuccess);
 
 extern "C" int act(int count, char** words) {
   if (!ready) return 9;
