@@ -66,7 +66,7 @@ std::span<const Form> arithmetic_forms() {
       {"add|sub|mul{.rn}{.ftz}{.sat}.f16|f16x2", "=d, a, b", Compute},
       {"add|sub|mul{.rn}.bf16|bf16x2", "=d, a, b", Compute},
       {"fma.rn{.ftz}{.sat|relu}.f16|f16x2", "=d, a, b, c", Compute},
-      {"fma.$rnd{.relu}.bf16|bf16x2", "=d, a, b, c", Compute},  // the manual lists only .rn
+      {"fma.rn{.relu}.bf16|bf16x2", "=d, a, b, c", Compute},
       {"fma.rn.oob{.relu}.$half", "=d, a, b, c", Compute},
       {"fma.rn.oob.sat.f16|f16x2", "=d, a, b, c", Compute},  // not in the manual
       {"min|max{.NaN}{.xorsign.abs}.bf16|bf16x2", "=d, a, b", Compute},
