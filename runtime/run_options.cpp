@@ -6,6 +6,7 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <charconv>
+#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
@@ -17,6 +18,7 @@ namespace po = boost::program_options;
 using Problem = Result<void, std::string>;
 
 constexpr unsigned kMaxThreads = 1024;
+constexpr const char* kPreparedTraceVariable = "PTXEMU_PREPARED_TRACE";
 
 template <class T>
 Problem choose(T& out, const std::string& value,
@@ -67,7 +69,9 @@ Problem add_checks(KindSet& checks, const std::string& name) {
 
 Problem set_checks(RunOptions& options, const std::string& list) {
   KindSet checks;
-  checks.add(FindingKind::Unsupported);  // a run that skipped something must never look clean
+  // A run that we could not finish, for want of an instruction or in a deadlock, must never look clean.
+  checks.add(FindingKind::Unsupported);
+  checks.add(FindingKind::Barrier);
   std::istringstream names(list + ",");
   for (std::string name; std::getline(names, name, ',');) {
     if (auto added = add_checks(checks, name); !added) return added;
@@ -84,6 +88,17 @@ Problem set_engine(RunOptions&, const std::string& value) {
   return choose(interpret, value, {{"auto", true}, {"interpreter", true}});
 }
 
+Problem set_trace_limit(RunOptions& options, const std::string& value) {
+  if (auto parsed = trace::parse_size(value, options.trace.limit_bytes); !parsed) return parsed;
+  if (options.trace.limit_bytes >= trace::kLeastLimitBytes) return {};
+  return fmt::format("expected at least {}, not '{}'", trace::size_text(trace::kLeastLimitBytes), value);
+}
+
+template <auto kField>
+Problem narrow_trace(RunOptions& options, const std::string& value) {
+  return trace::parse(value, options.trace.selection.*kField);
+}
+
 struct Option {
   const char* name;
   std::string_view value;  // a FILE is made absolute
@@ -98,6 +113,16 @@ constexpr Option kOptions[] = {
        options.report.files.push_back(path);
        return {};
      }},
+    {"trace", "FILE", "record every instruction, for `ptxemu trace`",
+     [](RunOptions& options, const std::string& path) -> Problem {
+       options.trace.path = path;
+       return {};
+     }},
+    {"trace-limit", "SIZE", "stop the trace at this size, such as 500M or 20G (1G)", set_trace_limit},
+    {"kernel", "REGEX", "trace only kernels whose name has a match", narrow_trace<&trace::Selection::kernel>},
+    {"launch", "N[-M]", "trace only these launches, counted from 0",
+     narrow_trace<&trace::Selection::launches>},
+    {"block", "X,Y,Z", "trace only this block of each launch", narrow_trace<&trace::Selection::block>},
     {"suppress", "FILE", "leave out the known findings that FILE lists",
      [](RunOptions& options, const std::string& path) -> Problem {
        options.report.suppression_files.push_back(path);
@@ -170,6 +195,11 @@ Result<RunOptions> parse_run_options(const std::vector<std::string>& words) try 
     }
     options.text += fmt::format("{}--{}={}", options.text.empty() ? "" : " ", option->name, escaped(value));
   }
+  if (options.trace.path.empty() && options.trace.selection.narrows()) {
+    return bad_usage("--kernel, --launch and --block narrow a trace, so they need --trace FILE");
+  }
+  // Only then are the math library's answers recognised, and a trace must not depend on the checks.
+  if (!options.trace.path.empty()) options.emulator.track_non_finite = true;
   return options;
 } catch (const std::exception& error) {
   return bad_usage(error.what());
@@ -179,6 +209,17 @@ Result<RunOptions> parse_run_options_text(const std::string& text) try {
   return parse_run_options(po::split_unix(text));
 } catch (const std::exception& error) {
   return bad_usage(error.what());
+}
+
+Result<void> prepare_trace(const RunOptions& options) {
+  if (options.trace.path.empty()) return {};
+  setenv(kPreparedTraceVariable, options.trace.path.c_str(), 1);
+  return trace::prepare_trace(options.trace);
+}
+
+bool trace_is_prepared(const RunOptions& options) {
+  const char* prepared = std::getenv(kPreparedTraceVariable);
+  return prepared != nullptr && prepared == options.trace.path;
 }
 
 std::string run_options_help() {

@@ -14,6 +14,7 @@ struct Command {
 };
 
 extern const Command kRun;
+extern const Command kTrace;
 extern const Command kAwaitExit;
 
 }  // namespace ptxemu

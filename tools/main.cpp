@@ -8,7 +8,7 @@
 namespace ptxemu {
 namespace {
 
-constexpr std::array kCommands = {&kRun, &kAwaitExit};
+constexpr std::array kCommands = {&kRun, &kTrace, &kAwaitExit};
 
 void print_usage(std::FILE* to) {
   fmt::print(to,

@@ -37,6 +37,9 @@ Session::Session(RunOptions options)
         reporter_.write(record);
       }) {
   if (const auto started = reporter_.start(); !started) _exit(complain(started.error()));
+  if (!trace_is_prepared(options_)) {
+    if (const auto ready = prepare_trace(options_); !ready) _exit(complain(ready.error()));
+  }
   // Registered before main, this runs after every destructor of the program and of its libraries.
   ::on_exit([](int status, void*) { get().on_exit(status); }, nullptr);
   pthread_atfork([] { get().reporter_mutex_.lock(); }, [] { get().reporter_mutex_.unlock(); },
@@ -68,6 +71,7 @@ void Session::on_exit(int status) {
   if (Context* context = context_) {
     context->device.finish_work();
     context->allocator.report_leaks();
+    if (context->recorder) context->recorder->finish();
   }
   std::fflush(nullptr);  // the program's output comes first
   std::unique_lock lock(reporter_mutex_);
@@ -79,7 +83,10 @@ void Session::on_exit(int status) {
 
 // The device's threads did not come along. A real device is lost to the child too.
 void Session::after_fork_in_child() {
-  lost_context_ |= context_.exchange(nullptr) != nullptr;
+  if (const Context* context = context_.exchange(nullptr)) {
+    lost_context_ = true;
+    if (context->recorder) context->recorder->abandon();
+  }
   reporter_.after_fork_in_child();
   reporter_mutex_.unlock();
 }

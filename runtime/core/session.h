@@ -11,14 +11,19 @@
 #include "runtime/core/finding_log.h"
 #include "runtime/core/module.h"
 #include "runtime/core/reporter.h"
+#include "runtime/core/tracing.h"
 #include "runtime/run_options.h"
 
 namespace ptxemu::runtime {
 
 // The parts that exist once the program has used the device.
 struct Context {
-  Context(const RunOptions& options, FindingLog& log) : device(options.emulator, options.checks, log) {}
+  Context(const RunOptions& options, FindingLog& log)
+      : recorder(start_tracing(options)), device(options.emulator, options.checks, log) {
+    if (recorder) device.emulator().add_observer(*recorder);
+  }
 
+  std::unique_ptr<trace::Recorder> recorder;  // null without --trace
   Device device;
   Allocator allocator{device};
 };

@@ -51,6 +51,7 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
       return Error{ErrorKind::Unsupported, {}, std::move(*reason)};
   }
   if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
+  if (auto ready = prepare_trace(options); !ready) return ready.error();
   const auto journal = Journal::create();
   if (!journal) return journal.error();
   if (auto ready = prepare_environment(options, *journal); !ready) return ready.error();

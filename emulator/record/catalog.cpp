@@ -1,0 +1,192 @@
+#include "emulator/record/catalog.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "frontend/printer.h"
+#include "support/bits.h"
+#include "support/files.h"
+
+namespace ptxemu::trace {
+namespace {
+
+constexpr uint64_t kMostSourceBytes = 16 << 20;
+
+template <class Map, class Key, class Make>
+const auto& remembered(Map& map, const Key& key, Make make) {
+  if (const auto found = map.find(key); found != map.end()) return found->second;
+  if constexpr (requires { map.begin()->first.expired(); }) {
+    std::erase_if(map, [](const auto& entry) { return entry.first.expired(); });
+  }
+  return map.emplace(key, make()).first->second;
+}
+
+std::string source_text(const std::string& path) {
+  // The path comes from the program, and reading a pipe or a terminal would never end.
+  if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+  auto text = read_file(path, kMostSourceBytes);
+  return text ? *std::move(text) : "";
+}
+
+const char* name_of(ptx::Dataflow dataflow) {
+  switch (dataflow) {
+    case ptx::Dataflow::None: break;
+    case ptx::Dataflow::Copy: return "copy";
+    case ptx::Dataflow::Bytewise: return "bytewise";
+    case ptx::Dataflow::Select: return "select";
+    case ptx::Dataflow::Compute: return "compute";
+    case ptx::Dataflow::CrossLane: return "cross-lane";
+    case ptx::Dataflow::Load: return "load";
+    case ptx::Dataflow::Store: return "store";
+    case ptx::Dataflow::Atomic: return "atomic";
+    case ptx::Dataflow::Control: return "control";
+  }
+  return "none";
+}
+
+Variable describe(const Placement& placement) {
+  const ptx::Variable* variable = placement.variable;
+  return {variable != nullptr ? variable->name : "", variable != nullptr ? variable->type : ptx::Type::B8,
+          placement.address, placement.bytes};
+}
+
+Signature describe(const ptxemu::Signature& signature) {
+  Signature described;
+  for (const auto [offset, bytes] : signature.results) described.results.push_back({offset, bytes});
+  for (const auto [offset, bytes] : signature.parameters) described.parameters.push_back({offset, bytes});
+  return described;
+}
+
+Operand describe(const ptxemu::Program& program, const OpInfo& info, const Value& value) {
+  Operand operand{"", value.type, std::clamp(ptx::bits_of(value.type), 1U, 64U), Home::Special};
+  if (value.operand != nullptr)
+    operand.name = ptx::print_operand(*program.module, *info.function, *value.operand);
+
+  if (value.is_register()) {
+    operand.home = Home::Register;
+    operand.number = value.reg;
+  } else if (value.slot.bank() == Bank::Literal) {
+    operand.home = Home::Constant;
+    std::memcpy(&operand.number, program.literals[value.slot.cell()].data(),
+                cells_of(value.width) * sizeof(uint32_t));
+    operand.number &= low_bits(operand.bits);
+  } else {
+    for (const ArgumentCell& cell : program.argument_cells) {
+      if (cell.value.slot != value.slot) continue;
+      operand.home = Home::Argument;
+      operand.number = cell.offset;
+    }
+  }
+  return operand;
+}
+
+// The compiler gives line 0 to code that it has moved or merged. As in findings, the last real line stands
+// in.
+const ptx::Instruction& last_with_line(const ptx::Module& module, const OpInfo& info) {
+  const ptx::Instruction* instruction = info.instruction;
+  while (instruction != info.function->body.data() && instruction->location != 0 &&
+         module.locations[instruction->location].line == 0) {
+    --instruction;
+  }
+  return *instruction;
+}
+
+}  // namespace
+
+Id Catalog::define(const Definition& definition) {
+  unwritten_.put(definition);
+  return counts_[definition.index()]++;
+}
+
+Id Catalog::name(const std::string& text) {
+  return remembered(names_, text, [&] { return define(Name{text}); });
+}
+
+Id Catalog::source_file(const std::string& path) {
+  return remembered(files_, path, [&] {
+    const bool library = is_library_file(path);
+    return define(File{path, library, library ? "" : source_text(path)});
+  });
+}
+
+Id Catalog::module(const std::shared_ptr<const ptx::Module>& module) {
+  return remembered(modules_, module, [&] { return define(File{module->name, false, module->text}); });
+}
+
+Id Catalog::stack(const std::vector<SourceFrame>& frames, const SourceFrame* own) {
+  Stack described{.own = own != nullptr ? static_cast<uint32_t>(own - frames.data()) : 0};
+  for (const SourceFrame& frame : frames) {
+    described.frames.push_back({name(frame.function), source_file(frame.file), frame.line, frame.column});
+  }
+  RecordWriter key;
+  key.put(described);
+  return remembered(stacks_, key.bytes(), [&] { return define(described); });
+}
+
+Id Catalog::kernel(const MachineProgram& program) {
+  return remembered(kernels_, program, [&] {
+    Kernel described{name(program->kernel().function->name)};
+    for (const Placement& parameter : program->parameters)
+      described.parameters.push_back(describe(parameter));
+    for (const Placement& variable : program->shared.variables)
+      described.shared.push_back(describe(variable));
+    described.shared.push_back(describe(program->shared.dynamic));
+    return define(described);
+  });
+}
+
+Instruction Catalog::instruction(const ptx::Module& module, const ptx::Function& function,
+                                 const ptx::Instruction& instruction, const ptx::Instruction& located_like) {
+  const std::vector<SourceFrame> frames = inline_stack(module, function, located_like);
+  return {ptx::print_instruction(module, function, instruction), instruction.line,
+          stack(frames, user_frame(frames))};
+}
+
+Op Catalog::op(const ptxemu::Program& program, const Routine& routine, const OpInfo& info) {
+  const ptx::Module& source = *program.module;
+  const auto operands = [&](const std::vector<Value>& values) {
+    std::vector<Operand> described(values.size());
+    for (size_t i = 0; i < values.size(); ++i) described[i] = describe(program, info, values[i]);
+    return described;
+  };
+  Op described{
+      .function = routine.index,
+      .instruction = instruction(source, *info.function, *info.instruction, last_with_line(source, info)),
+      .opcode = std::string(info.instruction->opcode),
+      .dataflow = name_of(info.dataflow),
+      .glue = info.glue,
+      .exits = info.exits,
+      .sources = operands(info.sources),
+      .results = operands(info.results),
+      .guard_negated = info.guard_negated};
+  if (const auto type = info.traits.library_answer) {
+    described.answer = {*type, info.traits.answering_sources, operands(info.arguments)};
+  }
+  if (info.guard) described.guard = describe(program, info, *info.guard);
+  if (const auto& memory = info.memory) {
+    described.access = {memory->space, memory->offset, memory->bytes,
+                        32 * cells_of(info.sources.front().width)};
+  }
+  if (info.fused_with != nullptr) {
+    described.fused_with = instruction(source, *info.function, *info.fused_with, *info.fused_with);
+  }
+  if (described.opcode == "call" && info.dataflow == ptx::Dataflow::Control)
+    described.call = describe(info.call);
+  return described;
+}
+
+const DescribedProgram& Catalog::program(const MachineProgram& program) {
+  return remembered(programs_, program, [&] {
+    Definition definition = Program{module(program->module)};
+    auto& described = std::get<Program>(definition);
+    for (const Routine& routine : program->routines) {
+      described.functions.push_back({name(routine.function->name), describe(routine.signature)});
+      for (const ptxemu::Op& each : routine.ops) described.ops.push_back(op(*program, routine, *each.info));
+    }
+    return DescribedProgram{define(definition), std::move(described)};
+  });
+}
+
+}  // namespace ptxemu::trace

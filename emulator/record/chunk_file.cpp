@@ -1,0 +1,266 @@
+#include "emulator/record/chunk_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <bit>
+#include <boost/crc.hpp>
+#include <cerrno>
+#include <cstring>
+
+#include "support/files.h"
+
+namespace ptxemu::trace {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <class T>
+T load(std::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+uint32_t crc_of(const ChunkHeader& header) {
+  boost::crc_32_type crc;
+  crc.process_bytes(&header, offsetof(ChunkHeader, crc));
+  return crc.checksum();
+}
+
+bool is_sound(const ChunkHeader& header) {
+  return header.crc == crc_of(header) && header.bytes <= kMostChunkBytes &&
+         header.control_bytes <= header.bytes;
+}
+
+uint64_t end_of(const Chunk& chunk) { return chunk.offset + sizeof(ChunkHeader) + chunk.stored_bytes; }
+
+Error cannot(std::string_view action, const std::string& path, std::string_view reason) {
+  return {ErrorKind::System, {}, fmt::format("cannot {} {}: {}", action, path, reason)};
+}
+
+struct stat status_of(const Descriptor& file) {
+  struct stat status {};
+  fstat(file.get(), &status);
+  return status;
+}
+
+uint64_t size_of(const Descriptor& file) { return status_of(file).st_size; }
+
+std::pair<dev_t, ino_t> identity_of(const Descriptor& file) {
+  const struct stat status = status_of(file);
+  return {status.st_dev, status.st_ino};
+}
+
+Result<Descriptor> open_regular(const std::string& path, int flags) {
+  const std::string_view action = flags == O_RDONLY ? "read" : "write";
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666));
+  if (file.get() < 0) return cannot(action, path, std::strerror(errno));
+  if (!S_ISREG(status_of(file).st_mode)) return cannot(action, path, "a trace must be a regular file");
+  return file;
+}
+
+// Gives fewer bytes if there are no more to be had.
+std::string read_at(const Descriptor& file, uint64_t offset, uint64_t count) {
+  std::string bytes(count, '\0');
+  uint64_t done = 0;
+  while (done < count) {
+    const ssize_t got = pread(file.get(), &bytes[done], count - done, static_cast<off_t>(offset + done));
+    if (got == 0 || (got < 0 && errno != EINTR)) break;
+    if (got > 0) done += got;
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+// A file system without locks is taken to have no other writer.
+bool lock(const Descriptor& file) {
+  return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+}  // namespace
+
+void Descriptor::close() {
+  if (number_ >= 0) ::close(release());
+}
+
+Result<void> reserve_file(const std::string& path) {
+  const auto file = open_regular(path, O_RDWR | O_CREAT);
+  if (!file) return file.error();
+  if (size_of(*file) != 0 && read_at(*file, 0, kMagic.size()) != kMagic) {
+    return cannot("write", path, "it exists and is not a trace; remove it or choose another name");
+  }
+  if (!lock(*file)) return cannot("write", path, "another run is writing it");
+  if (ftruncate(file->get(), 0) != 0 || !write_all(file->get(), std::string(kMagic) += bytes_of(kVersion))) {
+    return cannot("write", path, std::strerror(errno));
+  }
+  return {};
+}
+
+// ---- Writing ----
+
+Result<std::unique_ptr<ChunkWriter>> ChunkWriter::claim(const std::string& path, uint64_t limit_bytes) {
+  auto file = open_regular(path, O_RDWR | O_APPEND);
+  if (!file) return file.error();
+  if (!lock(*file) || size_of(*file) != kFileHeaderBytes || read_at(*file, 0, kMagic.size()) != kMagic) {
+    return std::unique_ptr<ChunkWriter>();
+  }
+  // To write beyond `ulimit -f` would kill the program.
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0) {
+    limit_bytes = std::min<uint64_t>(limit_bytes, most.rlim_cur);
+  }
+  return std::make_unique<ChunkWriter>(path, *std::move(file), limit_bytes);
+}
+
+ChunkWriter::ChunkWriter(std::string path, Descriptor file, uint64_t limit_bytes)
+    : path_(std::move(path)),
+      file_(std::move(file)),
+      identity_(identity_of(file_)),
+      limit_bytes_(limit_bytes),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  if (!compressor_) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+}
+
+// Leaves the whole chunk at the start of the buffer.
+Result<void> ChunkWriter::compress(ChunkHeader& header, std::initializer_list<Part> parts) {
+  size_t used = sizeof header;
+  for (const auto& [bytes, level] : parts) {
+    if (bytes.size() > kMostChunkBytes - header.bytes) return cannot("write", path_, "a chunk is too large");
+    buffer_.resize(std::max(buffer_.size(), used + ZSTD_compressBound(bytes.size())));
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level);
+    const size_t stored =
+        ZSTD_compress2(compressor_.get(), &buffer_[used], buffer_.size() - used, bytes.data(), bytes.size());
+    if (ZSTD_isError(stored) != 0) return cannot("write", path_, ZSTD_getErrorName(stored));
+    used += stored;
+    header.bytes += bytes.size();
+  }
+  header.stored_bytes = used - sizeof header;
+  header.crc = crc_of(header);
+  std::memcpy(buffer_.data(), &header, sizeof header);
+  return {};
+}
+
+// A program may close descriptors that it did not open, and the number may then come to mean its own file.
+bool ChunkWriter::still_ours() const { return identity_of(file_) == identity_; }
+
+Result<void> ChunkWriter::append(std::string_view bytes) {
+  if (!still_ours()) return cannot("write", path_, "the program closed it");
+  if (!write_all(file_.get(), bytes)) return cannot("write", path_, std::strerror(errno));
+  size_ += bytes.size();
+  return {};
+}
+
+Result<ChunkWriter::Written> ChunkWriter::write(ChunkHeader header, std::initializer_list<Part> parts) {
+  if (auto compressed = compress(header, parts); !compressed) return compressed.error();
+  const std::string_view chunk(buffer_.data(), sizeof header + header.stored_bytes);
+  const uint64_t index_bytes = sizeof(Ending) + index_.size() + sizeof header;
+  const uint64_t ending_bytes = sizeof header + ZSTD_compressBound(index_bytes) + kTrailerBytes;
+  if (size_ + chunk.size() + ending_bytes > limit_bytes_ || index_bytes > kMostChunkBytes) {
+    return Written::OverLimit;
+  }
+  if (auto appended = append(chunk); !appended) return appended.error();
+  index_ += bytes_of(header);
+  return Written::Yes;
+}
+
+Result<void> ChunkWriter::finish(Ending ending) {
+  ChunkHeader header{ChunkKind::Index};
+  index_.insert(0, bytes_of(ending));
+  if (auto compressed = compress(header, {{index_, 1}}); !compressed) return compressed;
+  buffer_.resize(sizeof header + header.stored_bytes);
+  return append(buffer_.append(bytes_of(size_)).append(kMagic));
+}
+
+void ChunkWriter::abandon() {
+  if (still_ours()) file_.close();
+  file_.release();
+}
+
+// ---- Reading ----
+
+Result<ChunkReader> ChunkReader::open(const std::string& path) {
+  auto file = open_regular(path, O_RDONLY);
+  if (!file) return file.error();
+  const uint64_t size = size_of(*file);
+  const std::string start = read_at(*file, 0, kFileHeaderBytes);
+  if (start.size() != kFileHeaderBytes || !start.starts_with(kMagic)) {
+    return Error{
+        ErrorKind::BadInput, {}, fmt::format("{} is not a trace; `ptxemu run --trace` makes one", path)};
+  }
+  if (const auto version = load<uint32_t>(start.substr(kMagic.size())); version != kVersion) {
+    return Error{ErrorKind::Unsupported,
+                 {},
+                 fmt::format("{} is a trace of version {}, and this ptxemu reads version {}; use a newer one",
+                             path, version, kVersion)};
+  }
+
+  ChunkReader reader(path, *std::move(file), size);
+  const std::string trailer = size >= kFileHeaderBytes + kTrailerBytes
+                                  ? read_at(reader.file_, size - kTrailerBytes, kTrailerBytes)
+                                  : "";
+  const auto listed = trailer.ends_with(kMagic) ? reader.read_index(load<uint64_t>(trailer)) : reader.scan();
+  if (!listed) return listed.error();
+  return reader;
+}
+
+Result<void> ChunkReader::read_index(uint64_t offset) {
+  const Chunk index{load<ChunkHeader>(read_at(file_, std::min(offset, size_), sizeof(ChunkHeader))), offset};
+  if (!is_sound(index) || index.kind != ChunkKind::Index || end_of(index) + kTrailerBytes != size_) {
+    return damage(index, "its end does not lead to an index");
+  }
+  std::string contents;
+  if (auto done = read(index, contents); !done) return done;
+  ending_ = load<Ending>(contents);
+
+  uint64_t next = kFileHeaderBytes;
+  for (size_t at = sizeof(Ending); at < contents.size(); at += sizeof(ChunkHeader)) {
+    chunks_.push_back({load<ChunkHeader>(std::string_view(contents).substr(at)), next});
+    if (!is_sound(chunks_.back())) return damage(index, "the index holds a bad header");
+    next = end_of(chunks_.back());
+  }
+  if (next != offset || (ending_ != Ending::Complete && ending_ != Ending::Limit)) {
+    return damage(index, "the index does not fit the file");
+  }
+  return {};
+}
+
+Result<void> ChunkReader::scan() {
+  for (uint64_t offset = kFileHeaderBytes; offset + sizeof(ChunkHeader) <= size_;) {
+    const Chunk chunk{load<ChunkHeader>(read_at(file_, offset, sizeof(ChunkHeader))), offset};
+    if (!is_sound(chunk)) return damage(chunk, "a chunk's header fails its checksum");
+    offset = end_of(chunk);
+    if (chunk.kind == ChunkKind::Index && offset + kTrailerBytes <= size_) {
+      return damage(chunk, "the index is not followed by the end of a trace");
+    }
+    if (offset <= size_) chunks_.push_back(chunk);
+  }
+  return {};
+}
+
+Result<void> ChunkReader::read(const Chunk& chunk, std::string& contents) const {
+  const std::string stored = read_at(file_, chunk.offset, end_of(chunk) - chunk.offset);
+  if (stored.size() != end_of(chunk) - chunk.offset) return damage(chunk, "a chunk cannot be read");
+  if (load<ChunkHeader>(stored) != chunk) return damage(chunk, "a chunk's header differs from the index");
+  contents.resize(chunk.bytes);
+  const size_t size =
+      ZSTD_decompress(contents.data(), contents.size(), &stored[sizeof(ChunkHeader)], chunk.stored_bytes);
+  if (size != chunk.bytes) return damage(chunk, "a chunk fails its checksum");
+  return {};
+}
+
+Error ChunkReader::damage(const Chunk& chunk, std::string_view what) const {
+  return {ErrorKind::BadInput, {}, fmt::format("{} is damaged: {} (at byte {})", path_, what, chunk.offset)};
+}
+
+}  // namespace ptxemu::trace

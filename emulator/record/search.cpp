@@ -1,0 +1,179 @@
+#include "emulator/record/search.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <set>
+
+#include "emulator/machine/float_format.h"
+#include "emulator/numerics/convert.h"
+
+namespace ptxemu::trace {
+namespace {
+
+template <class T, class... Base>
+bool read_whole(std::string_view text, T& number, Base... base) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  return error == std::errc{} && end == text.end();
+}
+
+class Search final : public Visitor {
+ public:
+  Search(const Target& target, Listing listing, const std::function<bool(const Match&)>& found)
+      : target_(target), listing_(listing), found_(found) {}
+
+  Tally tally() const { return tally_; }
+
+  bool on_step(const Visit& visit) override {
+    const Step& step = visit.step;
+    const Op& op = *step.op;
+    if (!visit.lanes) return true;
+    const LaneMask answered = op.answer && target_.is_non_finite() ? answers(step, visit.lanes) : LaneMask{};
+    const LaneMask given = answered | lanes_with(op.results, step.results, visit.lanes, true);
+    // A constant that is only compared with, or not chosen, has not appeared.
+    const LaneMask held = lanes_with(op.sources, step.sources, visit.lanes, op.access.has_value());
+    if (!given && !held) return true;
+
+    const LaneMask born = given ? answered | (given - inherited(step, given)) : LaneMask{};
+    // Glue stands in for the instruction that it serves, which has the value too.
+    if (op.glue && !(born && op.dataflow == "compute")) return true;
+    ++tally_.appearances;
+    if (born) ++tally_.births;
+    // Unrolling makes many ops of one instruction, and a library's function serves many callers.
+    const bool is_new = born ? places_.emplace(step.program, op.instruction.line, visit.stack).second
+                             : tally_.appearances == 1;
+    if (!is_new && listing_ == Listing::Births) return true;
+    return found_({visit, born ? born : given | held, static_cast<bool>(born)});
+  }
+
+ private:
+  LaneMask lanes_with(const std::vector<Operand>& operands, const std::vector<Column>& columns,
+                      LaneMask among, bool count_constants) const {
+    LaneMask lanes;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const Operand& operand = operands[i];
+      if ((operand.home == Home::Constant && !count_constants) || !target_.can_match(operand)) continue;
+      if (columns[i].form == ValueForm::Uniform) {
+        if (target_.matches(operand, columns[i].at(among.first()))) return among;
+        continue;
+      }
+      for (const unsigned lane : among) {
+        if (target_.matches(operand, columns[i].at(lane))) lanes |= LaneMask::only(lane);
+      }
+    }
+    return lanes;
+  }
+
+  LaneMask answers(const Step& step, LaneMask among) const {
+    const Op& op = *step.op;
+    const Operand answer{"", op.answer->type};
+    const unsigned shift = answer.type == ptx::Type::F64 && op.results.front().bits == 32 ? 32 : 0;
+    const bool selects = op.dataflow == "select" && op.sources.size() == 3;
+    LaneMask lanes;
+    for (const unsigned lane : among) {
+      if (selects && (op.answer->sources >> (step.sources[2].at(lane) == 0 ? 1 : 0) & 1) == 0) continue;
+      if (target_.matches(answer, step.results.front().at(lane) << shift)) lanes |= LaneMask::only(lane);
+    }
+    return selects || !lanes ? lanes : lanes - lanes_with(op.sources, step.sources, lanes, false);
+  }
+
+  // Those of the lanes with a matching result that did not make it themselves.
+  LaneMask inherited(const Step& step, LaneMask given) const {
+    const Op& op = *step.op;
+    if (op.dataflow == "compute" || op.dataflow == "bytewise") {
+      return lanes_with(op.sources, step.sources, given, true);
+    }
+    const bool made = op.dataflow == "cross-lane" && op.opcode != "shfl" &&
+                      !lanes_with(op.sources, step.sources, step.executed, false);
+    return made ? LaneMask{} : given;
+  }
+
+  const Target& target_;
+  const Listing listing_;
+  const std::function<bool(const Match&)>& found_;
+  Tally tally_;
+  std::set<std::tuple<Id, uint32_t, Id>> places_;
+};
+
+}  // namespace
+
+Result<Target> Target::parse(const std::string& text) {
+  if (text == "nan") return Target(Kind::Nan);
+  if (text == "subnormal") return Target(Kind::Subnormal);
+
+  const bool has_sign = text.starts_with('-') || text.starts_with('+');
+  const std::string_view magnitude = std::string_view(text).substr(has_sign ? 1 : 0);
+  Target target(magnitude == "inf" ? Kind::Infinity : Kind::Number);
+  if (has_sign) target.negative_ = text.starts_with('-');
+  if (target.kind_ == Kind::Infinity) return target;
+
+  uint64_t integer = 0;
+  if (text.starts_with("0x") || (text.starts_with("0f") && text.size() == 10) ||
+      (text.starts_with("0d") && text.size() == 18)) {
+    if (read_whole(magnitude.substr(2), integer, 16)) {
+      target.kind_ = Kind::Bits;
+      target.integer_ = integer;
+      return target;
+    }
+  } else if (read_whole(magnitude, target.as_double_) && std::isfinite(target.as_double_) &&
+             !std::signbit(target.as_double_)) {
+    if (read_whole(magnitude, integer)) target.integer_ = integer;
+    read_whole(magnitude, target.as_float_);
+    if (target.as_double_ != 0 && !has_sign) target.negative_ = false;  // a plain 0 finds both zeros
+    return target;
+  }
+  return Error{
+      ErrorKind::BadInput,
+      {},
+      fmt::format("expected nan, inf, subnormal, a number, or bits such as 0x7fc00000, not '{}'", text)};
+}
+
+bool Target::can_match(const Operand& operand) const {
+  return integer_ ? operand.bits > 1 : ptx::is_float(operand.type);
+}
+
+bool Target::matches(const Operand& operand, uint64_t bits) const {
+  if (kind_ == Kind::Bits) return bits == integer_;
+  if (ptx::is_float(operand.type)) return matches_float(operand.type, bits);
+  if (!integer_) return false;
+  const int64_t as_signed = sign_extend(bits, operand.bits);
+  if (negative_.value_or(false)) {
+    return (ptx::is_signed(operand.type) || ptx::is_untyped(operand.type)) && as_signed <= 0 &&
+           0 - static_cast<uint64_t>(as_signed) == integer_;
+  }
+  return bits == integer_ && (as_signed >= 0 || !ptx::is_signed(operand.type));
+}
+
+bool Target::matches_float(ptx::Type type, uint64_t bits) const {
+  const FloatLayout layout(type);
+  const numerics::Format format = layout.format;
+  const auto is_the_number = [&](uint64_t value) {
+    const auto exact = std::bit_cast<uint64_t>(as_double_);
+    const uint64_t rounded = format == numerics::kF64   ? exact
+                             : format == numerics::kF32 ? std::bit_cast<uint32_t>(as_float_)
+                                                        : numerics::convert(format, numerics::kF64, exact);
+    // A number beyond the format's range is in no register of that format.
+    return format.magnitude(value) == rounded && format.is_finite(rounded) && (rounded != 0 || exact == 0);
+  };
+  for (unsigned i = 0; i < layout.count; ++i) {
+    const uint64_t value = layout.element(bits, i);
+    const bool is_such = kind_ == Kind::Nan         ? format.is_nan(value)
+                         : kind_ == Kind::Infinity  ? format.is_infinite(value)
+                         : kind_ == Kind::Subnormal ? format.is_subnormal(value)
+                                                    : is_the_number(value);
+    if (is_such && (!negative_ || *negative_ == format.is_negative(value))) return true;
+  }
+  return false;
+}
+
+Result<Tally> search(const Trace& trace, Filter filter, const Target& target, Listing listing,
+                     const std::function<bool(const Match&)>& found) {
+  filter.glue = true;
+  Search visitor(target, listing, found);
+  if (const auto walked = walk(trace, filter, visitor); !walked) return walked.error();
+  return visitor.tally();
+}
+
+}  // namespace ptxemu::trace

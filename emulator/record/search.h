@@ -1,0 +1,54 @@
+// Looks for a kind of value in a trace, and tells where it is born from where it is only passed on.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "emulator/record/walk.h"
+
+namespace ptxemu::trace {
+
+class Target {
+ public:
+  // nan, inf, +inf, -inf, subnormal, a decimal number, or bits as 0x..., 0f... or 0d...
+  static Result<Target> parse(const std::string& text);
+
+  bool matches(const Operand& operand, uint64_t bits) const;
+  bool can_match(const Operand& operand) const;
+  bool is_non_finite() const { return kind_ == Kind::Nan || kind_ == Kind::Infinity; }
+
+ private:
+  enum class Kind : uint8_t { Nan, Infinity, Subnormal, Number, Bits };
+
+  explicit Target(Kind kind) : kind_(kind) {}
+  bool matches_float(ptx::Type type, uint64_t bits) const;
+
+  Kind kind_;
+  std::optional<bool> negative_;     // if the sign matters
+  std::optional<uint64_t> integer_;  // the bits, or the magnitude of a whole number
+  double as_double_ = 0;
+  float as_float_ = 0;  // rounded from the text, not from the double
+};
+
+struct Match {
+  const Visit& visit;
+  LaneMask lanes;
+  bool born;  // the op made the value in these lanes, from operands that were not such
+};
+
+struct Tally {
+  uint64_t appearances = 0;  // in steps, births included
+  uint64_t births = 0;       // likewise
+};
+
+enum class Listing : uint8_t {
+  Births,  // the first at each instruction; and the first appearance, since that may come from the host
+  All,
+};
+
+// `found` returns whether to go on.
+Result<Tally> search(const Trace& trace, Filter filter, const Target& target, Listing listing,
+                     const std::function<bool(const Match&)>& found);
+
+}  // namespace ptxemu::trace

@@ -1,0 +1,51 @@
+// Goes through the part of a trace that a filter lets through, in order, in bounded memory.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "emulator/record/selection.h"
+#include "emulator/record/steps.h"
+#include "emulator/record/trace.h"
+
+namespace ptxemu::trace {
+
+struct LineFilter {
+  std::string file;  // may leave out leading folders; empty for any of the user's files
+  Range lines;
+};
+
+Problem parse(std::string_view text, std::optional<LineFilter>& filter);  // [FILE:]N[-M]
+
+struct Filter : Selection {
+  std::optional<Dim3> thread;
+  std::optional<LineFilter> line;
+  Range steps;
+  bool glue = false;  // whether to visit glue ops too
+};
+
+// A step and its circumstances.
+struct Visit {
+  const Event& event;  // the launch's
+  const Launch& launch;
+  const Step& step;
+  LaneMask lanes;  // the executed ones that the filter lets through
+  Id stack;        // the op's own; or in a library's function that was not inlined, that of the user's call
+
+  Dim3 block() const { return launch.grid.at(step.cta); }
+  Dim3 thread(unsigned lane) const { return launch.block.at(uint64_t{step.warp} * kWarpSize + lane); }
+};
+
+// Each call returns whether to go on.
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+  // Called only if the filter narrows by nothing but steps.
+  virtual bool on_event(const Event& /*event*/) { return true; }
+  virtual bool on_step(const Visit& visit) = 0;
+};
+
+// The index leads to the chunks that hold the filter's launches, block and steps. No others are read.
+Result<void> walk(const Trace& trace, const Filter& filter, Visitor& visitor);
+
+}  // namespace ptxemu::trace

@@ -1,0 +1,270 @@
+// A trace for people. Each heading (launch, warp, source line) is printed when it changes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+
+#include "emulator/machine/value_text.h"
+#include "report/places.h"
+#include "support/bits.h"
+#include "support/text.h"
+#include "tools/trace/printer.h"
+
+namespace ptxemu::trace {
+namespace {
+
+constexpr size_t kStepColumn = 12;  // where the instruction starts, after the step's number
+constexpr size_t kRowLength = 100;  // of a list of values
+constexpr size_t kMostExcerpt = 240;
+constexpr size_t kMostArgument = 66;
+
+// All text passes through here, so nothing of the user's reaches the terminal raw.
+template <class... T>
+void say(fmt::format_string<T...> format, T&&... values) {
+  std::puts(printable(fmt::format(format, std::forward<T>(values)...)).c_str());
+}
+
+std::string shortened(std::string_view text, size_t most) {
+  return fmt::format("{}{}", text.substr(0, most), text.size() > most ? "..." : "");
+}
+
+std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
+
+// "lanes 0-3,8"
+std::string to_string(LaneMask lanes) {
+  std::string text = lanes.count() == 1 ? "lane" : "lanes";
+  for (char separator = ' '; lanes; separator = ',') {
+    const unsigned first = lanes.first();
+    const unsigned count = std::countr_one(lanes.bits >> first);
+    text += fmt::format("{}{}", separator, first);
+    if (count > 1) text += fmt::format("-{}", first + count - 1);
+    lanes -= LaneMask::below(first + count);
+  }
+  return text;
+}
+
+std::string to_string(const Side& side) { return fmt::format("{} {:#x}", side.memory, side.address); }
+
+std::string to_string(const Extent& extent) {
+  std::string text = count_of(extent.row_bytes, "byte");
+  if (extent.rows != 1) text = fmt::format("{} rows of {}", extent.rows, text);
+  return extent.slices != 1 ? fmt::format("{} slices of {}", extent.slices, text) : text;
+}
+
+std::string bits_text(ptx::Type type, uint64_t bits) {
+  const unsigned width = ptx::bits_of(type);
+  if (ptx::is_float(type)) return fmt::format("{} ({:#0{}x})", value_text(type, bits), bits, 2 + width / 4);
+  // An integer this far from zero is an address, as a rule.
+  const bool is_wide = width == 64 && bits + UINT32_MAX > 2 * uint64_t{UINT32_MAX};
+  return value_text(is_wide ? ptx::Type::B64 : type, bits);
+}
+
+// One operand, or an address, in some lanes.
+struct Row {
+  std::string label;
+  ptx::Type type;
+  Lanes<uint64_t> bits{};
+};
+
+bool is_plain_number(const Operand& operand) {
+  return operand.home == Home::Constant && !ptx::is_float(operand.type) && !operand.name.empty() &&
+         (operand.name[0] == '-' || std::isdigit(static_cast<uint8_t>(operand.name[0])) != 0);
+}
+
+std::vector<Row> rows_of(const Step& step, LaneMask lanes) {
+  const Op& op = *step.op;
+  std::vector<Row> rows;
+  const auto add = [&](std::string label, ptx::Type type, const auto& bits_in) {
+    Row& row = rows.emplace_back(Row{std::move(label), type});
+    for (const unsigned lane : lanes) row.bits[lane] = bits_in(lane);
+  };
+  if (op.access) add("address =", ptx::Type::B64, [&](unsigned lane) { return step.address(lane); });
+  for (size_t i = op.access ? 1 : 0; i < op.sources.size(); ++i) {
+    const Operand& source = op.sources[i];
+    const std::string label = name_of(source) + " =";
+    const bool is_repeat = !source.name.empty() && std::ranges::count(rows, label, &Row::label) != 0 &&
+                           ptx::bits_of(source.type) < 64;  // the halves of a b128 share a name
+    if (is_plain_number(source) || is_repeat) continue;
+    add(label, source.type, [&](unsigned lane) { return step.sources[i].at(lane); });
+  }
+  for (size_t i = 0; i < op.results.size(); ++i) {
+    add(name_of(op.results[i]) + " <-", op.results[i].type,
+        [&](unsigned lane) { return step.results[i].at(lane); });
+  }
+  return rows;
+}
+
+// The values on one short line, if they have a pattern.
+std::optional<std::string> summary_of(const Row& row, LaneMask lanes) {
+  std::vector<uint64_t> values;
+  LaneMask nonzero;
+  for (const unsigned lane : lanes) {
+    values.push_back(row.bits[lane]);
+    if (row.bits[lane] != 0) nonzero |= LaneMask::only(lane);
+  }
+  const auto text = [&](size_t index) { return bits_text(row.type, values[index]); };
+  const auto strides_by = [&](uint64_t stride) {
+    return std::ranges::adjacent_find(values, [&](uint64_t a, uint64_t b) {
+             return ((b - a - stride) & low_bits(ptx::bits_of(row.type))) != 0;
+           }) == values.end();
+  };
+  if (strides_by(0)) return text(0);
+  if (row.type == ptx::Type::Pred) return "true in " + to_string(nonzero);
+  if (ptx::is_float(row.type) || values.size() < 4 || !strides_by(values[1] - values[0])) return std::nullopt;
+  return fmt::format("{}, {}, ... {}", text(0), text(1), text(values.size() - 1));
+}
+
+void print_row(const Row& row, LaneMask lanes, size_t indent) {
+  if (const auto summary = summary_of(row, lanes)) return say("{:{}}{} {}", "", indent, row.label, *summary);
+
+  std::vector<std::string> cells;
+  size_t width = 0;
+  for (const unsigned lane : lanes) {
+    cells.push_back(fmt::format("{:2}: {}", lane, bits_text(row.type, row.bits[lane])));
+    width = std::max(width, cells.back().size() + 2);
+  }
+  const size_t columns = std::bit_floor(std::max<size_t>(1, kRowLength / width));
+  for (size_t first = 0; first < cells.size(); first += columns) {
+    std::string text;
+    for (size_t i = first; i < std::min(first + columns, cells.size()); ++i) {
+      text.resize((i - first) * width, ' ');
+      text += cells[i];
+    }
+    say("{:{}}{:{}} {}", "", indent, first == 0 ? row.label : "", row.label.size(), text);
+  }
+}
+
+class TextPrinter final : public Printer {
+ public:
+  TextPrinter(const Trace& trace, std::string target) : Printer(trace), target_(std::move(target)) {}
+
+  void print(const Event& event) override {
+    const std::string text = std::visit([&](const auto& what) { return describe(what); }, event.what);
+    if (text.empty()) return;
+    const Line line = line_of(event.stack);
+    const bool is_call = !event.api.empty() && !std::holds_alternative<Launch>(event.what) &&
+                         !std::holds_alternative<LaunchEnd>(event.what);
+    if (warp_) say("");
+    say("{}{}{}{}", is_call ? event.api : "", is_call ? ": " : "", text,
+        line.file != nullptr ? "  at " + place_text(line) : "");
+    warp_.reset();
+  }
+
+  void print(const Visit& visit) override {
+    const Step& step = visit.step;
+    if (launch_ != visit.launch.number) print(visit.event);
+    if (const std::pair warp{step.cta, step.warp}; warp_ != warp) {
+      warp_ = warp;
+      line_ = {};
+      say("");
+      say("block {}, warp {}, from thread {}", to_string(visit.block()), step.warp,
+          to_string(visit.thread(0)));
+    }
+    if (const Line line = line_of(step, step.op->instruction, visit.stack); line != line_) {
+      line_ = line;
+      say("  {}  {}", place_text(line), excerpt(line));
+    }
+
+    std::string notes;
+    if (!visit.lanes) {
+      notes += "  [skipped]";
+    } else if (step.executed != LaneMask::all()) {
+      notes += fmt::format("  [{}]", to_string(step.executed));
+    }
+    if (step.op->glue) notes += "  [glue]";
+    say("{:{}}  {}{}{}", step.number, kStepColumn - 2, step.op->instruction.text, notes, fusion_note(visit));
+    if (!visit.lanes) return;
+    for (const Row& row : rows_of(step, visit.lanes)) print_row(row, visit.lanes, kStepColumn + 2);
+  }
+
+  void print(const Match& match) override {
+    const Visit& visit = match.visit;
+    const Step& step = visit.step;
+    const Line line = line_of(step, step.op->instruction, visit.stack);
+    const unsigned lane = match.lanes.first();
+    say("{}: {} {} at step {}", place_text(line), target_, match.born ? "is born" : "appears", step.number);
+    if (const std::string text = excerpt(line); !text.empty()) say("    {}", text);
+    say("  launch {} of {}, block {}, thread {}{}", visit.launch.number, title_of(visit.launch),
+        to_string(visit.block()), to_string(visit.thread(lane)),
+        match.lanes.count() > 1 ? fmt::format(" and {} more of its warp", match.lanes.count() - 1) : "");
+    say("  {}{}", step.op->instruction.text, fusion_note(visit));
+    for (const Row& row : rows_of(step, LaneMask::only(lane))) print_row(row, LaneMask::only(lane), 4);
+    say("");
+  }
+
+  void finish(const std::optional<Tally>& tally) override {
+    if (!tally) return;
+    if (tally->appearances == 0) return say("{} does not appear", target_);
+    say("{} appears in {}, and is born in {}", target_, count_of(tally->appearances, "step"),
+        tally->births == 0 ? "none" : std::to_string(tally->births));
+  }
+
+ private:
+  static std::string describe(std::monostate) { return ""; }
+  static std::string describe(const Allocate& it) {
+    return fmt::format("allocate {} at {} {:#x}{}{}", count_of(it.bytes, "byte"), it.memory, it.address,
+                       it.name.empty() ? "" : " for ", demangle(it.name));
+  }
+  static std::string describe(const Free& it) {
+    return fmt::format("free {} at {} {:#x}", count_of(it.bytes, "byte"), it.memory, it.address);
+  }
+  static std::string describe(const Copy& it) {
+    return fmt::format("copy {} from {} to {}", to_string(it.extent), to_string(it.from), to_string(it.to));
+  }
+  static std::string describe(const Set& it) {
+    return fmt::format("set {} at {} to {:#x}", to_string(it.extent), to_string(it.to), it.value);
+  }
+  static std::string describe(const LaunchEnd& it) {
+    return it.fault.empty() ? "" : fmt::format("launch {} stopped: {}", it.number, it.fault);
+  }
+  std::string describe(const Launch& it) {
+    launch_ = it.number;
+    std::string arguments;
+    for (const Variable& parameter : trace_.kernels[it.kernel].parameters) {
+      arguments += (arguments.empty() ? "" : ", ") + shortened(argument_text(it, parameter), kMostArgument);
+    }
+    const std::string extent = !it.program     ? "  [not traced]"
+                               : it.only_block ? fmt::format("  [only block {}]", to_string(*it.only_block))
+                                               : "";
+    return fmt::format(
+        "launch {}: {}<<<{}, {}{}>>>({}){}", it.number, title_of(it), to_string(it.grid), to_string(it.block),
+        it.dynamic_shared_bytes != 0 ? fmt::format(", {}", it.dynamic_shared_bytes) : "", arguments, extent);
+  }
+
+  std::string title_of(const Launch& launch) const { return bare_name(demangle(kernel_name(launch))); }
+
+  std::string place_text(const Line& line) {
+    const auto [path, is_new] = paths_.try_emplace(line.file);
+    if (is_new) path->second = display_path(line.file->path);
+    return fmt::format("{}:{}", path->second, line.number);
+  }
+
+  std::string excerpt(const Line& line) {
+    const std::string_view text = text_of(line).value_or("");
+    return shortened(text.substr(std::min(text.size(), text.find_first_not_of(" \t"))), kMostExcerpt);
+  }
+
+  std::string fusion_note(const Visit& visit) {
+    const Op& op = *visit.step.op;
+    if (!op.fused_with) return "";
+    const Line product = line_of(visit.step, *op.fused_with, op.fused_with->stack);
+    const bool same_file = product.file == line_of(visit.step, op.instruction, visit.stack).file;
+    return fmt::format("  [fused with {}]",
+                       same_file ? fmt::format("line {}", product.number) : place_text(product));
+  }
+
+  const std::string target_;
+  std::map<const File*, std::string> paths_;
+  std::optional<uint64_t> launch_;
+  std::optional<std::pair<uint64_t, uint32_t>> warp_;
+  Line line_;
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> make_text_printer(const Trace& trace, std::string target) {
+  return std::make_unique<TextPrinter>(trace, std::move(target));
+}
+
+}  // namespace ptxemu::trace
