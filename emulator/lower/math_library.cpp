@@ -25,6 +25,7 @@ using ptx::Type;
 
 constexpr uint64_t kLibraryNanF64 = 0xfff8'0000'0000'0000;  // NAN in source is 0x7ff8...
 constexpr unsigned kDeepestSearch = 6;
+constexpr unsigned kNeighbourhood = 24;  // in ops
 
 bool is_library_function(const ptx::Module& module, const ptx::Function& function) {
   return !function.is_kernel && std::ranges::count(module.targets, "debug") != 0 &&
@@ -49,6 +50,7 @@ class Recogniser {
     }
     for (uint32_t i = 0; i < ops_.size(); ++i) {
       if (all_library_ && is_float_parameter(info(i))) parameters_.push_back(info(i).results[0]);
+      if (ends_polynomial(&info(i), 3)) polynomial_positions_.insert(info(i).instruction->location);
       if (all_library_ || is_library_work(info(i))) library_positions_.insert(info(i).instruction->location);
     }
   }
@@ -58,11 +60,11 @@ class Recogniser {
       if (info(i).results.size() != 1 || info(i).memory) continue;
       info(i).traits.exponential |= ops_[i].watch != 0 && scales_exponential(info(i), 2);
       const std::string_view opcode = info(i).instruction->opcode;
-      if (opcode == "ex2") mark_exponent(info(i), info(i).instruction->location, 2 * kDeepestSearch);
+      if (opcode == "ex2") mark_exponent(i, 2 * kDeepestSearch);
       if (opcode == "selp") consider_selection(i);
       if (opcode == "mov") consider_move(i);
       if (opcode == "fma" || opcode == "add") consider_arithmetic(i);
-      if (opcode == "xor" || opcode == "or") consider_exponent(i);
+      if (opcode == "xor" || opcode == "or" || (opcode == "mul" && all_library_)) consider_exponent(i);
     }
   }
 
@@ -95,6 +97,16 @@ class Recogniser {
     return value.is_register() && writer_[value.reg] < kMany ? &info(writer_[value.reg]) : nullptr;
   }
 
+  // Of a register with several writers, the one just before an op.
+  uint32_t last_writer(const Value& value, uint32_t before) const {
+    if (!value.is_register() || writer_[value.reg] != kMany)
+      return value.is_register() ? writer_[value.reg] : kNone;
+    for (uint32_t op = before; op-- > 0 && before - op < kNeighbourhood;) {
+      if (std::ranges::count(info(op).results, value.reg, &Value::reg) != 0) return op;
+    }
+    return kNone;
+  }
+
   std::optional<uint64_t> constant(const Value& value, unsigned depth = kDeepestSearch) const {
     const OpInfo* writer = writer_of(value);
     if (writer == nullptr || writer->dataflow != Dataflow::Copy || writer->sources.size() != 1 ||
@@ -111,6 +123,10 @@ class Recogniser {
 
   bool is_infinity(const Value& value) const {
     return FloatLayout(float_in(value)).format.is_infinite(constant(value).value_or(0));
+  }
+  bool is_high_word_of_infinity(const Value& value) const {
+    return !ptx::is_float(value.type) && value.width == Width::Word &&
+           constant(value) == kF64.infinity() >> 32;
   }
   bool is_library_nan(const Value& value) const {
     return constant(value) == (value.width == Width::Double ? kLibraryNanF64 : kF32.canonical_nan());
@@ -152,23 +168,25 @@ class Recogniser {
   }
 
   // An exponent that overflows on its way into ex2 gives the same 0 or infinity that it would have anyway.
-  void mark_exponent(const OpInfo& user, uint32_t location, unsigned depth) {
-    for (const Value& source : user.sources) {
-      if (depth == 0 || writer_of(source) == nullptr) continue;
-      OpInfo& writer = info(writer_[source.reg]);
+  void mark_exponent(uint32_t user, unsigned depth) {
+    for (const Value& source : info(user).sources) {
+      const uint32_t op = depth != 0 ? last_writer(source, user) : kNone;
+      if (op == kNone) continue;
+      OpInfo& writer = info(op);
       const std::string_view opcode = opcode_of(writer);
-      const bool arithmetic = opcode == "mul" || opcode == "fma" || opcode == "lg2" || opcode == "neg" ||
-                              opcode == "selp" || writer.dataflow == Dataflow::Copy;
-      if (!arithmetic || writer.instruction->location != location ||
-          std::exchange(writer.traits.exponential, true))
-        continue;
-      mark_exponent(writer, location, depth - 1);
+      const bool arithmetic =
+          opcode == "mul" || opcode == "fma" || opcode == "lg2" || writer.dataflow == Dataflow::Copy;
+      if (!arithmetic || writer.instruction->location != info(user).instruction->location) continue;
+      if (!std::exchange(writer.traits.exponential, true)) mark_exponent(op, depth - 1);
     }
   }
 
   // Undoes what the library does to an argument before it tests it: abs, floor, scaling, taking a half.
-  Value argument_behind(Value value) const {
-    for (unsigned depth = 0; depth < kDeepestSearch; ++depth) {
+  std::optional<Value> argument_behind(Value value) const {
+    std::optional<Value> argument;
+    for (unsigned depth = 0; depth < kDeepestSearch && value.is_register(); ++depth) {
+      if (ptx::is_float(registers_[value.reg].type)) value.type = registers_[value.reg].type;
+      if (ptx::is_float(value.type)) argument = value;
       const OpInfo* writer = writer_of(value);
       if (writer == nullptr || writer->memory || writer->sources.empty()) break;
       const std::string_view opcode = opcode_of(*writer);
@@ -178,41 +196,35 @@ class Recogniser {
       const bool scales = scaled != nullptr && opcode_of(*scaled) == "mul" &&
                           scaled->sources[0].reg == writer->sources[1].reg;
       if (opcode != "abs" && !rounds && !moves && !scales) break;
-      const Value& source = writer->sources[scales ? 1 : 0];
-      if (!source.is_register()) break;
-      value = source;
-      if (moves && writer->results.size() == 2 && value.width == Width::Double) value.type = Type::F64;
+      value = writer->sources[scales ? 1 : 0];
+      if (argument && writer->results.size() == 2 && value.width == Width::Double) value.type = Type::F64;
     }
-    if (value.is_register() && ptx::is_float(registers_[value.reg].type))
-      value.type = registers_[value.reg].type;
-    return value;
+    return argument;
   }
 
   void gather(const Value& predicate, Decision& decision, unsigned depth = 0) const {
     const OpInfo* test = writer_of(predicate);
     if (test == nullptr || depth == kDeepestSearch) return;
-    if (opcode_of(*test) != "setp") {
+    if (opcode_of(*test) != "setp" || test->sources.size() < 2) {
       for (const Value& source : test->sources) gather(source, decision, depth + 1);
       return;
     }
-    for (const Value& operand : std::span(test->sources).first(std::min<size_t>(2, test->sources.size()))) {
-      const Value argument = argument_behind(operand);
-      if (!operand.is_register() || constant(operand) || !ptx::is_float(argument.type)) continue;
-      if (std::ranges::count(decision.tested, argument.reg, &Value::reg) == 0)
-        decision.tested.push_back(argument);
-      const Comparison comparison = test->instruction->comparison;
-      const bool equality = comparison == Comparison::Eq || comparison == Comparison::Neu;
-      const std::optional<uint64_t> literal = constant(test->sources[1]);
-      decision.with_literal |= literal.has_value();
-      decision.equality |= equality || is_infinity(test->sources[1]);
-      decision.sign |= !equality && literal == 0;
+    const Comparison comparison = test->instruction->comparison;
+    const std::optional<uint64_t> literal = constant(test->sources[1]);
+    const bool equality = comparison == Comparison::Eq || comparison == Comparison::Neu;
+    decision.with_literal |= literal.has_value();
+    decision.equality |= equality || is_infinity(test->sources[1]);
+    decision.sign |= !equality && literal == 0;
+    for (const Value& operand : std::span(test->sources).first(2)) {
+      const std::optional<Value> argument = constant(operand) ? std::nullopt : argument_behind(operand);
+      if (argument && std::ranges::count(decision.tested, argument->reg, &Value::reg) == 0)
+        decision.tested.push_back(*argument);
     }
   }
 
   // The conditional branch that ends an op's block, or the one before the op, if it is the library's too.
   const OpInfo* branch_near(uint32_t op, int step) const {
-    constexpr unsigned kReach = 24;
-    for (unsigned i = 0, at = op + step; i < kReach && at < ops_.size(); ++i, at += step) {
+    for (unsigned i = 0, at = op + step; i < kNeighbourhood && at < ops_.size(); ++i, at += step) {
       if (ops_[at].targets.empty()) continue;
       if (info(at).guard) return among_library_work(info(at)) ? &info(at) : nullptr;
       if (step > 0) break;
@@ -226,6 +238,8 @@ class Recogniser {
     OpInfo& answer = info(op);
     answer.traits.library_answer = type;
     for (const Value& argument : decision.tested) {
+      if (argument.reg == answer.results[0].reg && answer.dataflow == Dataflow::Copy)
+        continue;  // it is gone by then
       if (writer_[argument.reg] < op || writer_[argument.reg] == kMany) answer.arguments.push_back(argument);
     }
     ops_[op].watch = exponent_bits(type);
@@ -257,7 +271,7 @@ class Recogniser {
         type = *std::exchange(spare.info.traits.library_answer, std::nullopt);
         spare.info.arguments.clear();
         spare.watch = 0;
-      } else if (value.type == Type::B32 && constant(value) == kF64.infinity() >> 32) {
+      } else if (is_high_word_of_infinity(value)) {
         type = Type::F64;
       } else if (!ptx::is_float(value.type) ||
                  !(is_library_nan(value) || (is_infinity(value) && (all_library_ || !guard)))) {
@@ -274,18 +288,29 @@ class Recogniser {
   // One of several writes to a result, made just before or just after the branch that decides.
   void consider_move(uint32_t op) {
     OpInfo& move = info(op);
-    if (move.sources.size() != 1 || !ptx::is_float(move.sources[0].type) ||
-        writer_[move.results[0].reg] != kMany)
-      return;
+    if (move.sources.size() != 1 || writer_[move.results[0].reg] != kMany) return;
+    if (all_library_ && is_high_word_of_infinity(move.sources[0])) return mark(op, Type::F64, {});
+    if (!ptx::is_float(move.sources[0].type)) return;
     const bool nan = is_library_nan(move.sources[0]);
     if (!nan && !is_infinity(move.sources[0])) return;
-    const OpInfo* branch = branch_near(op, 1);
-    if (branch == nullptr && (nan || all_library_)) branch = branch_near(op, -1);
-    Decision decision;
-    if (branch != nullptr) gather(*branch->guard, decision);
-    move.traits.exponential = !decision.equality;
-    if (all_library_ || (!decision.tested.empty() && (nan || decision.equality)))
-      mark(op, float_in(move.results[0]), decision);
+    if (all_library_) {
+      Decision decision;
+      if (const OpInfo* branch = branch_near(op, -1)) gather(*branch->guard, decision);
+      move.traits.exponential = !decision.equality;
+      return mark(op, float_in(move.results[0]), decision);
+    }
+    for (const int side : {1, -1}) {
+      const OpInfo* branch = branch_near(op, side);
+      if (branch == nullptr) continue;
+      Decision decision;
+      gather(*branch->guard, decision);
+      const bool beside_polynomial = polynomial_positions_.contains(branch->instruction->location);
+      // jn and yn refuse a negative order, which is an integer.
+      const bool answers = decision.tested.empty()
+                               ? nan && decision.sign && beside_polynomial
+                               : nan || (decision.equality && (side > 0 || beside_polynomial));
+      if (answers) return mark(op, float_in(move.results[0]), decision);
+    }
   }
 
   // x * inf + inf in log, and x + inf in exp.
@@ -302,12 +327,13 @@ class Recogniser {
     sum.arguments = {sum.sources[0]};
   }
 
-  // pow and rcbrt turn a zero into an infinity by setting its exponent.
+  // pow, rcbrt and rhypot turn a zero into an infinity by setting its exponent.
   void consider_exponent(uint32_t op) {
     const OpInfo& logic = info(op);
     if (logic.sources.size() != 2 || logic.results[0].width != Width::Word || !among_library_work(logic))
       return;
-    const uint64_t mask = constant(logic.sources[1]).value_or(0);
+    if (ptx::is_float(logic.results[0].type)) return;
+    const uint64_t mask = constant(logic.sources[1]).value_or(constant(logic.sources[0]).value_or(0));
     if (mask != kF32.infinity() && mask != kF64.infinity() >> 32) return;
     mark(op, mask == kF32.infinity() ? Type::F32 : Type::F64, {});
     ops_[op].needs_supervision = true;
@@ -321,6 +347,7 @@ class Recogniser {
   std::vector<uint32_t> writer_;   // by register
   std::vector<uint32_t> readers_;
   std::unordered_set<uint32_t> library_positions_;
+  std::unordered_set<uint32_t> polynomial_positions_;
 };
 
 }  // namespace

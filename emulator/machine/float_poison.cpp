@@ -84,7 +84,7 @@ Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<co
         whole.merge(from.poison->on(bytes));
       }
     } else if (layout.format.is_infinite(value)) {
-      if (!from.infinity && (!from.nan || inherited == Taint::Nan)) {
+      if (!from.infinity && !from.nan) {
         whole.merge(step.bear(Taint::Infinity, bytes, lane));
       } else if (inherited == Taint::Infinity) {
         whole.merge(from.poison->on(bytes));

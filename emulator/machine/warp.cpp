@@ -83,6 +83,7 @@ bool Warp::run() {
   for (Path& path : paths_) {
     if (path.wait == Wait::Asleep) path.wait = Wait::None;
   }
+  patience_ = kPollsBeforeSleeping;
   bool moved = false;
   while (live_ && !cta_.faulted()) {
     const Op* op = pick_path();
@@ -140,7 +141,6 @@ const Op* Warp::pick_path() {
   meeting_ = std::move(best->meeting);
   active_ = {};
   next_join_ = no_join();
-  patience_ = kPollsBeforeSleeping;
   best->wait = Wait::Picked;
   for (Path& path : paths_) {
     if (path.wait == Wait::None && path.frame == frame_) {
@@ -191,6 +191,7 @@ const Op* Warp::diverge(LaneMask taken, const Op* target, const Op* otherwise) {
 
 const Op* Warp::poll(const Op* next) {
   if (--patience_ != 0) return next;
+  patience_ = kPollsBeforeSleeping;
   add_path(next, frame_, active_, Wait::Asleep);
   return nullptr;
 }

@@ -38,7 +38,8 @@ std::string first_mistake(Bench& bench, const ptx::Function& kernel) {
                                         : std::isnan(data[0])             ? "nan"
                                                                           : "inf";
       const std::string_view found = outcome.findings.empty() ? "none" : name_of(outcome.findings[0].kind);
-      if (found == expected || (excused && std::isinf(data[0]))) continue;
+      // The other argument may be at fault too.
+      if (found == expected || (excused && (x < 0 || y < 0) && found == "nan")) continue;
       return (testing::Message() << kernel.name << '(' << x << ", " << y << ") = " << data[0]
                                  << ", but the finding is " << found << ' '
                                  << (outcome.findings.empty() ? ""

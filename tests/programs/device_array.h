@@ -12,6 +12,7 @@ class DeviceArray {
     cudaMalloc(&data_, size_ * sizeof(T));
     cudaMemcpy(data_, values.data(), size_ * sizeof(T), cudaMemcpyHostToDevice);
   }
+  DeviceArray(std::initializer_list<T> values) : DeviceArray(std::vector<T>(values)) {}
   DeviceArray(size_t size, T value) : DeviceArray(std::vector<T>(size, value)) {}
   DeviceArray(const DeviceArray&) = delete;
   ~DeviceArray() { cudaFree(data_); }

@@ -33,6 +33,7 @@ __global__ void saturate(const float* x, float* out, double* wide) {
 __global__ void repair(const float* x, float* out) {
   float q = x[threadIdx.x] / x[threadIdx.x];
   out[threadIdx.x] = isnan(q) ? 0 : q;
+  out[64 + threadIdx.x] = isfinite(q) ? expf(q) : -INFINITY;
   out[32 + threadIdx.x] = fmaxf(sqrtf(x[threadIdx.x]), 0);
 }
 
