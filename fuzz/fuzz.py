@@ -35,7 +35,7 @@ def for_each(work: Callable[[Path], str], sources: Sequence[Path]) -> list[str]:
 
 
 def generate(folder: Path, seeds: range, types: Sequence[str], fixed: bool) -> None:
-    programs = {name: f'#include "{file}"\n' for name, file in FIXED_PROGRAMS.items() if fixed}
+    programs = {name: f"#include <{file}>\n" for name, file in FIXED_PROGRAMS.items() if fixed}
     size = max(1, min(KERNELS_PER_PROGRAM, len(seeds) // 2))
     for index, start in enumerate(range(0, len(seeds), size)):
         part = seeds[start : start + size]

@@ -72,7 +72,7 @@ F32(jump_does_not, "mul.f32 t, a, b; bra over; back: sub.f32 x, t, c; bra end; o
 F32(division_blocks, "mul.f32 t, a, b; div.rn.f32 y, d, e; sub.f32 x, t, c;")
 F32(signed_division_blocks, "mul.f32 t, a, b; div.s32 y, d, n; sub.f32 x, t, c;")
 F32(unsigned_division_does_not, "mul.f32 t, a, b; div.u32 y, d, n; sub.f32 x, t, c;")
-F32(division_by_constant_does_not, "mul.f32 t, a, b; div.s32 y, d, 7; sub.f32 x, t, c;")
+F32(division_by_constant_blocks, "mul.f32 t, a, b; div.s32 y, d, 7; sub.f32 x, t, c;")
 F32(fence_blocks, "mul.f32 t, a, b; membar.gl; sub.f32 x, t, c;")
 F32(barrier_does_not, "mul.f32 t, a, b; bar.sync 0; sub.f32 x, t, c;")
 F32(constant_factor_roams, "mul.f32 t, a, " THREE "; add.f32 a, a, d;" BRANCH "sub.f32 x, t, a;")

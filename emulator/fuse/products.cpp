@@ -15,7 +15,7 @@ using ptx::Rounding;
 using ptx::Type;
 
 bool leaves_rounding_open(const Instruction& instruction) {
-  return instruction.form != nullptr && ptx::is_float(instruction.type()) &&
+  return instruction.form != nullptr && instruction.types.size() == 1 && ptx::is_float(instruction.type()) &&
          instruction.rounding == Rounding::None;
 }
 
@@ -147,7 +147,8 @@ std::optional<Copy> as_copy(const Analysis& code, uint32_t index) {
   }
   if (instruction.opcode == "mul") {
     for (const uint32_t operand : {1U, 2U}) {
-      if (const std::optional<bool> negative = unit_sign(code, {index, 3 - operand})) {
+      const std::optional<bool> negative = unit_sign(code, {index, 3 - operand});
+      if (negative && (!*negative || instruction.rounding == Rounding::None)) {
         return Copy{operand, *negative, flushes};
       }
     }

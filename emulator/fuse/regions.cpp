@@ -27,8 +27,7 @@ bool ends_region(const Analysis& code, uint32_t index) {
     return instruction.rounding != ptx::Rounding::None && !code.constants.operand({index, 1});
   }
   if (opcode != "div" && opcode != "rem") return false;
-  if (ptx::is_float(type)) return instruction.rounding != ptx::Rounding::None;
-  return type != Type::U32 && !code.constants.operand({index, 2});
+  return ptx::is_float(type) ? instruction.rounding != ptx::Rounding::None : type != Type::U32;
 }
 
 std::vector<uint32_t> find_regions(const Analysis& code) {
@@ -36,14 +35,14 @@ std::vector<uint32_t> find_regions(const Analysis& code) {
   std::vector<uint32_t> regions(code.function.body.size(), kNone);
   std::vector<uint32_t> last_region(flow.blocks.size());
   uint32_t count = 0;
-  auto live = code.values.live().begin();
   for (const uint32_t index : flow.order) {
     const std::vector<uint32_t>& predecessors = flow.blocks[index].predecessors;
     const bool continues = predecessors.size() == 1 && flow.blocks[predecessors[0]].successors.size() == 1;
     uint32_t region = continues ? last_region[predecessors[0]] : count++;
-    for (; live != code.values.live().end() && flow.block_of[*live] == index; ++live) {
-      regions[*live] = region;
-      if (ends_region(code, *live)) region = count++;
+    for (uint32_t instruction = flow.blocks[index].begin; instruction < flow.blocks[index].end;
+         ++instruction) {
+      regions[instruction] = region;
+      if (ends_region(code, instruction)) region = count++;
     }
     last_region[index] = region;
   }

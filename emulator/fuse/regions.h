@@ -12,7 +12,7 @@ namespace ptxemu::fuse {
 
 bool ends_region(const Analysis& code, uint32_t index);
 
-// A number for each live instruction, equal for those of one region.
+// A number for each instruction, equal for those of one region.
 std::vector<uint32_t> find_regions(const Analysis& code);
 
 }  // namespace ptxemu::fuse

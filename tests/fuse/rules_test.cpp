@@ -67,9 +67,13 @@ TEST(Candidates, TwoConstantFactorsAreFoldedInstead) {
 }
 
 TEST(Copies, MovesAndSignsAreLookedThrough) {
-  EXPECT_EQ(
-      fused("mul.f32 t, a, b; mov.b32 u, t; neg.f32 v, u; mul.rn.f32 w, v, 0fBF800000; sub.f32 x, c, w;"),
-      "fma.rn.f32 x, -a, b, c;");
+  EXPECT_EQ(fused("mul.f32 t, a, b; mov.b32 u, t; neg.f32 v, u; mul.f32 w, v, 0fBF800000; sub.f32 x, c, w;"),
+            "fma.rn.f32 x, -a, b, c;");
+}
+
+TEST(Copies, ARoundedMultiplicationIsOneOnlyByPlusOne) {
+  EXPECT_EQ(fusions("mul.f32 t, a, b; mul.rn.f32 u, t, 0f3F800000; add.f32 x, u, c;"), "x<t");
+  EXPECT_EQ(fusions("mul.f32 t, a, b; mul.rn.f32 u, t, 0fBF800000; add.f32 x, u, c;"), "");
 }
 
 TEST(Copies, NegationOfBf16x2IsNot) {
@@ -109,12 +113,12 @@ TEST(Regions, BranchesEndThem) {
 }
 
 TEST(Regions, SoDoInstructionsThatHideBranches) {
-  for (const char* code :
-       {"div.rn.f32 y, c, d;", "sqrt.rn.f32 y, d;", "rcp.rz.f32 y, d;", "rem.s32 y, c, d;", "membar.gl;"}) {
+  for (const char* code : {"div.rn.f32 y, c, d;", "sqrt.rn.f32 y, d;", "rcp.rz.f32 y, d;", "rem.s32 y, c, d;",
+                           "div.s32 y, c, 7;", "membar.gl;"}) {
     EXPECT_FALSE(fuses_across(code)) << code;
   }
-  for (const char* code : {"sqrt.approx.f32 y, d;", "div.u32 y, c, d;", "div.s32 y, c, 7;", "bar.sync 0;",
-                           "div.rn.f32 u, c, d;"}) {
+  for (const char* code :
+       {"sqrt.approx.f32 y, d;", "div.u32 y, c, d;", "sqrt.rn.f32 y, 0f40400000;", "bar.sync 0;"}) {
     EXPECT_TRUE(fuses_across(code)) << code;
   }
 }
