@@ -9,6 +9,17 @@
 #include "emulator/fuse/passes.h"
 
 namespace ptxemu::fuse {
+namespace {
+
+// Integer arithmetic works on halves of 64 bits, and a result with one use is put together only there.
+bool is_made_in_place(const Analysis& code, uint32_t index) {
+  const ptx::Instruction& instruction = code.at(index);
+  const bool computes =
+      instruction.dataflow == ptx::Dataflow::Compute || instruction.dataflow == ptx::Dataflow::Bytewise;
+  return computes && !ptx::is_float(instruction.type()) && code.values.uses(index).size() == 1;
+}
+
+}  // namespace
 
 void order_operands(const Analysis& code, Editor& editor) {
   // ptxas turns sub round too, but the negation would slow down the many that never see two NaNs.
@@ -23,7 +34,8 @@ void order_operands(const Analysis& code, Editor& editor) {
   const auto birth_of = [&](Use use) {
     if (code.constants.needs_no_register(use)) return kNone;
     const uint32_t maker = code.values.maker(use);
-    return maker == kNone ? merge_births[flow.block_of[use.instruction]] : births[maker];
+    if (maker == kNone) return merge_births[flow.block_of[use.instruction]];
+    return is_made_in_place(code, maker) ? use.instruction + 1 : births[maker];
   };
 
   for (const uint32_t index : code.values.live()) {

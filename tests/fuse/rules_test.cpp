@@ -185,6 +185,11 @@ TEST(NanBits, TheOlderDoubleComesFirst) {
             "add.f64 t, a, c; mul.f64 x, d, t; fma.rn.f64 y, t, k, a;");
 }
 
+TEST(NanBits, AnIntegerResultWithOneUseIsBornThere) {
+  EXPECT_EQ(fused("or.b64 t, a, 1; add.f64 u, b, c; add.f64 x, t, u;", 64),
+            "or.b64 t, a, 1; add.f64 u, b, c; add.f64 x, u, t;");
+}
+
 TEST(NanBits, MultiplyingByOneIsAMove) { EXPECT_EQ(fused("mul.f32 x, a, 0f3F800000;"), "mov.f32 x, a;"); }
 
 TEST(NanBits, ASelectChangesTheSignBitAlone) {
