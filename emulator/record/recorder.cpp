@@ -17,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kChunkBytes = 1 << 20;
+constexpr size_t kChunkBytes = 256 << 10;  // small enough to stay in the cache
 constexpr size_t kLeastChunksInLimit = 16;
 
 // A program may crash at any time, so events reach the file at once. One that makes very many would spend
@@ -27,7 +27,7 @@ constexpr auto kGatheringTime = std::chrono::milliseconds(100);
 
 // Lane bytes are mostly the noise of mantissas, on which entropy coding spends much and gains little.
 constexpr int kControlLevel = 1;
-constexpr int kLaneLevel = -20;
+constexpr int kLaneLevel = -200;
 
 const char* name_of(MemoryKind kind) {
   switch (kind) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -22,7 +23,10 @@ bool read_whole(std::string_view text, T& number, Base... base) {
 class Search final : public Visitor {
  public:
   Search(const Target& target, Listing listing, const std::function<bool(const Match&)>& found)
-      : target_(target), listing_(listing), found_(found) {}
+      : target_(target), listing_(listing), found_(found) {
+    for (size_t type = 0; type < patterns_.size(); ++type)
+      patterns_[type] = target.pattern_in(static_cast<ptx::Type>(type));
+  }
 
   Tally tally() const { return tally_; }
 
@@ -49,32 +53,36 @@ class Search final : public Visitor {
   }
 
  private:
+  const Pattern& pattern_in(ptx::Type type) const { return patterns_[static_cast<size_t>(type)]; }
+
   LaneMask lanes_with(const std::vector<Operand>& operands, const std::vector<Column>& columns,
                       LaneMask among, bool count_constants) const {
     LaneMask lanes;
     for (size_t i = 0; i < operands.size(); ++i) {
-      const Operand& operand = operands[i];
-      if ((operand.home == Home::Constant && !count_constants) || !target_.can_match(operand)) continue;
-      if (columns[i].form == ValueForm::Uniform) {
-        if (target_.matches(operand, columns[i].at(among.first()))) return among;
+      const Pattern& pattern = pattern_in(operands[i].type);
+      if (pattern.elements == 0 || (operands[i].home == Home::Constant && !count_constants)) continue;
+      const Column& column = columns[i];
+      if (column.form == ValueForm::Uniform) {
+        if (pattern.matches(column.nth(0))) return among;
         continue;
       }
-      for (const unsigned lane : among) {
-        if (target_.matches(operand, columns[i].at(lane))) lanes |= LaneMask::only(lane);
+      unsigned k = 0;
+      for (const unsigned lane : column.executed) {
+        if (pattern.matches(column.nth(k++))) lanes |= LaneMask::only(lane);
       }
     }
-    return lanes;
+    return lanes & among;
   }
 
   LaneMask answers(const Step& step, LaneMask among) const {
     const Op& op = *step.op;
-    const Operand answer{"", op.answer->type};
-    const unsigned shift = answer.type == ptx::Type::F64 && op.results.front().bits == 32 ? 32 : 0;
+    const ptx::Type type = op.answer->type;
+    const unsigned shift = type == ptx::Type::F64 && op.results.front().bits == 32 ? 32 : 0;
     const bool selects = op.dataflow == "select" && op.sources.size() == 3;
     LaneMask lanes;
     for (const unsigned lane : among) {
       if (selects && (op.answer->sources >> (step.sources[2].at(lane) == 0 ? 1 : 0) & 1) == 0) continue;
-      if (target_.matches(answer, step.results.front().at(lane) << shift)) lanes |= LaneMask::only(lane);
+      if (pattern_in(type).matches(step.results.front().at(lane) << shift)) lanes |= LaneMask::only(lane);
     }
     return selects || !lanes ? lanes : lanes - lanes_with(op.sources, step.sources, lanes, false);
   }
@@ -93,6 +101,7 @@ class Search final : public Visitor {
   const Target& target_;
   const Listing listing_;
   const std::function<bool(const Match&)>& found_;
+  std::array<Pattern, static_cast<size_t>(ptx::Type::Surfref) + 1> patterns_;
   Tally tally_;
   std::set<std::tuple<Id, uint32_t, Id>> places_;
 };
@@ -130,42 +139,44 @@ Result<Target> Target::parse(const std::string& text) {
       fmt::format("expected nan, inf, subnormal, a number, or bits such as 0x7fc00000, not '{}'", text)};
 }
 
-bool Target::can_match(const Operand& operand) const {
-  return integer_ ? operand.bits > 1 : ptx::is_float(operand.type);
+Pattern Target::pattern_in(ptx::Type type) const {
+  if (ptx::is_float(type) && kind_ != Kind::Bits) return pattern_in_float(type);
+  const unsigned width = std::min(ptx::bits_of(type), 64U);
+  if (!integer_ || width <= 1) return {};
+
+  const bool negative = negative_.value_or(false) && integer_ != 0U;
+  const bool is_signed =
+      kind_ == Kind::Number && (ptx::is_signed(type) || (negative && ptx::is_untyped(type)));
+  const uint64_t most = is_signed ? low_bits(width - 1) + (negative ? 1 : 0) : negative ? 0 : low_bits(width);
+  if (*integer_ > most) return {};
+  const uint64_t bits = (negative ? 0 - *integer_ : *integer_) & low_bits(width);
+  return {1, width, low_bits(width), {bits, bits}};
 }
 
-bool Target::matches(const Operand& operand, uint64_t bits) const {
-  if (kind_ == Kind::Bits) return bits == integer_;
-  if (ptx::is_float(operand.type)) return matches_float(operand.type, bits);
-  if (!integer_) return false;
-  const int64_t as_signed = sign_extend(bits, operand.bits);
-  if (negative_.value_or(false)) {
-    return (ptx::is_signed(operand.type) || ptx::is_untyped(operand.type)) && as_signed <= 0 &&
-           0 - static_cast<uint64_t>(as_signed) == integer_;
-  }
-  return bits == integer_ && (as_signed >= 0 || !ptx::is_signed(operand.type));
-}
-
-bool Target::matches_float(ptx::Type type, uint64_t bits) const {
+Pattern Target::pattern_in_float(ptx::Type type) const {
   const FloatLayout layout(type);
   const numerics::Format format = layout.format;
-  const auto is_the_number = [&](uint64_t value) {
+  Range magnitudes{1, format.min_normal() - 1};
+  if (kind_ == Kind::Nan) {
+    magnitudes = {format.max_finite() + (format.has_infinity ? 2 : 1), format.canonical_nan()};
+  } else if (kind_ == Kind::Infinity) {
+    if (!format.has_infinity) return {};
+    magnitudes = {format.infinity(), format.infinity()};
+  } else if (kind_ == Kind::Number) {
     const auto exact = std::bit_cast<uint64_t>(as_double_);
     const uint64_t rounded = format == numerics::kF64   ? exact
                              : format == numerics::kF32 ? std::bit_cast<uint32_t>(as_float_)
                                                         : numerics::convert(format, numerics::kF64, exact);
     // A number beyond the format's range is in no register of that format.
-    return format.magnitude(value) == rounded && format.is_finite(rounded) && (rounded != 0 || exact == 0);
-  };
-  for (unsigned i = 0; i < layout.count; ++i) {
-    const uint64_t value = layout.element(bits, i);
-    const bool is_such = kind_ == Kind::Nan         ? format.is_nan(value)
-                         : kind_ == Kind::Infinity  ? format.is_infinite(value)
-                         : kind_ == Kind::Subnormal ? format.is_subnormal(value)
-                                                    : is_the_number(value);
-    if (is_such && (!negative_ || *negative_ == format.is_negative(value))) return true;
+    if (!format.is_finite(rounded) || (rounded == 0 && exact != 0)) return {};
+    magnitudes = {rounded, rounded};
   }
-  return false;
+  const uint64_t sign = format.sign(negative_.value_or(false));
+  const unsigned width = format.width();
+  return {layout.count,
+          width,
+          low_bits(negative_ ? width : width - 1),
+          {sign | magnitudes.first, sign | magnitudes.last}};
 }
 
 Result<Tally> search(const Trace& trace, Filter filter, const Target& target, Listing listing,

@@ -9,20 +9,34 @@
 
 namespace ptxemu::trace {
 
+// What a target comes to in one type: some element's bits, once masked, lie in a range.
+struct Pattern {
+  unsigned elements = 0;  // none if no value of the type can match
+  unsigned element_bits = 0;
+  uint64_t mask = 0;
+  Range range;
+
+  bool matches(uint64_t bits) const {
+    for (unsigned i = 0; i < elements; ++i) {
+      if (range.has(bits >> i * element_bits & mask)) return true;
+    }
+    return false;
+  }
+};
+
 class Target {
  public:
   // nan, inf, +inf, -inf, subnormal, a decimal number, or bits as 0x..., 0f... or 0d...
   static Result<Target> parse(const std::string& text);
 
-  bool matches(const Operand& operand, uint64_t bits) const;
-  bool can_match(const Operand& operand) const;
+  Pattern pattern_in(ptx::Type type) const;
   bool is_non_finite() const { return kind_ == Kind::Nan || kind_ == Kind::Infinity; }
 
  private:
   enum class Kind : uint8_t { Nan, Infinity, Subnormal, Number, Bits };
 
   explicit Target(Kind kind) : kind_(kind) {}
-  bool matches_float(ptx::Type type, uint64_t bits) const;
+  Pattern pattern_in_float(ptx::Type type) const;
 
   Kind kind_;
   std::optional<bool> negative_;     // if the sign matters

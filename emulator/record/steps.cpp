@@ -1,7 +1,7 @@
 #include "emulator/record/steps.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #include "support/bits.h"
 
@@ -39,26 +39,28 @@ bool is_near(const uint64_t* values, Count count, uint64_t base) {
 }
 
 template <class T, class Count>
-void pack(char* __restrict to, const uint64_t* __restrict values, Count count, uint64_t base) {
+void list(char* __restrict to, const uint64_t* __restrict values, Count count, uint64_t base) {
   for (unsigned k = 0; k < count; ++k) {
     const auto offset = static_cast<T>(values[k] - base);
     std::memcpy(to + k * sizeof(T), &offset, sizeof(T));
   }
 }
 
-template <class T>
-T load(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
+template <class T, class Count>
+bool is_listed(const char* at, const uint64_t* values, Count count, uint64_t base) {
+  T differences = 0;
+  for (unsigned k = 0; k < count; ++k)
+    differences |= load<T>(at + k * sizeof(T)) ^ static_cast<T>(values[k] - base);
+  return differences == 0;
 }
 
 }  // namespace
 
 // ---- Encoding ----
 
-void StepEncoder::add(const Runner& runner, LaneMask active, LaneMask executed, uint32_t index, const Op& op,
-                      Values sources, Values results) {
+__attribute__((flatten, target_clones("avx2", "default"))) void StepEncoder::add(
+    const Runner& runner, LaneMask active, LaneMask executed, uint32_t index, const Op& op, Values sources,
+    Values results) {
   const size_t values = sources.size() + results.size();
   make_room(control_, header_.control_bytes + kMostStepControlBytes + values * kMostValueControlBytes);
   make_room(lanes_, lane_bytes_ + values * sizeof(Lanes<uint64_t>));
@@ -90,10 +92,9 @@ char* StepEncoder::put_value(char* out, const Operand& operand, const Lanes<uint
   if (executed_ == LaneMask::all()) {
     return put_lanes(out, operand, values.data(), std::integral_constant<unsigned, kWarpSize>());
   }
-  Lanes<uint64_t> dense;
   unsigned count = 0;
-  for (const unsigned lane : executed_) dense[count++] = values[lane];
-  return put_lanes(out, operand, dense.data(), count);
+  for (const unsigned lane : executed_) dense_[count++] = values[lane];
+  return put_lanes(out, operand, dense_.data(), count);
 }
 
 template <class Count>
@@ -110,30 +111,26 @@ char* StepEncoder::put_lanes(char* out, const Operand& operand, const uint64_t* 
   }
 
   const uint64_t base = ptx::is_float(operand.type) ? 0 : values[0];
-  const unsigned width = operand.bits <= 16 ? 2 : operand.bits <= 32 || is_near(values, count, base) ? 4 : 8;
-  char* list = &lanes_[lane_bytes_];
-  switch (width) {
-    case 2: pack<uint16_t>(list, values, count, base); break;
-    case 4: pack<uint32_t>(list, values, count, base); break;
-    default: pack<uint64_t>(list, values, count, base);
-  }
-  return put_list(out, width, base, width * count);
+  if (operand.bits <= 16) return put_list<uint16_t>(out, values, count, base);
+  if (operand.bits <= 32 || is_near(values, count, base)) return put_list<uint32_t>(out, values, count, base);
+  return put_list<uint64_t>(out, values, count, base);
 }
 
-// Keeps the list that lies just past the lane bytes, unless they hold it already.
-char* StepEncoder::put_list(char* out, unsigned width, uint64_t base, size_t bytes) {
+template <class T, class Count>
+char* StepEncoder::put_list(char* out, const uint64_t* values, Count count, uint64_t base) {
   constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-  if (const char* list = &lanes_[lane_bytes_]; bytes >= sizeof(uint64_t)) {
-    const uint64_t ends =
-        load<uint64_t>(list) * kGoldenRatio + load<uint64_t>(list + bytes - sizeof(uint64_t));
-    uint32_t& seen = seen_[ends * kGoldenRatio >> (64 - kHashBits)];
-    if (seen + bytes <= lane_bytes_ && std::memcmp(&lanes_[seen], list, bytes) == 0) {
-      return put(out, ValueForm::Repeated, width, base, lane_bytes_ - seen);
-    }
-    seen = lane_bytes_;
+  uint64_t hash = 0;
+  for (const unsigned k : {0U, 1U, count / 2, count - 1}) hash = std::rotl(hash, 16) + (values[k] - base);
+  uint32_t& seen = seen_[hash * kGoldenRatio >> (64 - kHashBits)];
+
+  const size_t bytes = count * sizeof(T);
+  if (seen + bytes <= lane_bytes_ && is_listed<T>(&lanes_[seen], values, count, base)) {
+    return put(out, ValueForm::Repeated, sizeof(T), base, lane_bytes_ - seen);
   }
+  seen = lane_bytes_;
+  list<T>(&lanes_[lane_bytes_], values, count, base);
   lane_bytes_ += bytes;
-  return put(out, ValueForm::Listed, width, base);
+  return put(out, ValueForm::Listed, sizeof(T), base);
 }
 
 void StepEncoder::next_chunk() {
@@ -142,17 +139,6 @@ void StepEncoder::next_chunk() {
 }
 
 // ---- Decoding ----
-
-uint64_t Column::at(unsigned lane) const {
-  const unsigned k = (executed & LaneMask::below(lane)).count();
-  if (form == ValueForm::Bits) return base >> k & 1;
-  if (list == nullptr) return (base + k * stride) & mask;
-  const char* item = list + k * width;
-  const int64_t offset = width == 4   ? load<int32_t>(item)
-                         : width == 2 ? load<int16_t>(item)
-                                      : load<int64_t>(item);
-  return (base + offset) & mask;
-}
 
 uint64_t Step::address(unsigned lane) const {
   return (sources.front().at(lane) + op->access->offset) & low_bits(op->access->address_bits);

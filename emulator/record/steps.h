@@ -2,12 +2,20 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <span>
 
 #include "emulator/machine/lanes.h"
 #include "emulator/record/wire.h"
 
 namespace ptxemu::trace {
+
+template <class T>
+T load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
 
 // Who runs a step.
 struct Runner {
@@ -43,8 +51,10 @@ class StepEncoder {
   char* put_value(char* out, const Operand& operand, const Lanes<uint64_t>& values);
   template <class Count>
   char* put_lanes(char* out, const Operand& operand, const uint64_t* values, Count count);
-  char* put_list(char* out, unsigned width, uint64_t base, size_t bytes);
+  template <class T, class Count>
+  char* put_list(char* out, const uint64_t* values, Count count, uint64_t base);
 
+  Lanes<uint64_t> dense_{};  // the executed lanes of one value
   ChunkHeader header_{ChunkKind::Steps};
   std::string control_;
   std::string lanes_;
@@ -65,7 +75,16 @@ struct Column {
   unsigned width = 0;
   LaneMask executed;
 
-  uint64_t at(unsigned lane) const;  // which must be an executed one
+  uint64_t at(unsigned lane) const { return nth((executed & LaneMask::below(lane)).count()); }
+  // Of the executed lanes.
+  uint64_t nth(unsigned k) const {
+    if (list == nullptr) return (form == ValueForm::Bits ? base >> k : base + k * stride) & mask;
+    const char* item = list + k * width;
+    return (base + (width == 4   ? load<int32_t>(item)
+                    : width == 2 ? load<int16_t>(item)
+                                 : load<int64_t>(item))) &
+           mask;
+  }
 };
 
 struct Step : Runner {

@@ -90,7 +90,8 @@ class Walk {
   void visit_event(Event event) {
     if (event.step > filter_.steps.last) {
       done_ = true;
-    } else if (visits_events_ && event.step >= filter_.steps.first) {
+    } else if ((visits_events_ || (launch_ && std::holds_alternative<LaunchEnd>(event.what))) &&
+               event.step >= filter_.steps.first) {
       done_ = !visitor_.on_event(event);
     }
     const auto* next = std::get_if<Launch>(&event.what);

@@ -40,7 +40,7 @@ struct Visit {
 class Visitor {
  public:
   virtual ~Visitor() = default;
-  // Called only if the filter narrows by nothing but steps.
+  // If the filter narrows by more than steps, this is told only of the ends of the launches that it wants.
   virtual bool on_event(const Event& /*event*/) { return true; }
   virtual bool on_step(const Visit& visit) = 0;
 };

@@ -167,6 +167,11 @@ class Record(unittest.TestCase):
         self.assertEqual(len(steps("killed.trace")), len(steps(whole(), "--launch 0")))
         self.assertIn("cut short", execute(PTXEMU, "trace", "find", "killed.trace", "nan").stderr)
 
+    def test_a_fault_ends_with_the_instruction_that_made_it(self) -> None:
+        record("fault.trace", subject(), "fault")
+        *_, load, fault = ask("show", "fault.trace", "--launch", "2")["events"]
+        self.assertEqual((load["access"]["address"], fault["fault"]), (["0x0"], "illegal-address"))
+
     def test_a_forked_child_leaves_the_file_alone(self) -> None:
         record("fork.trace", subject(), "fork")
         self.assertEqual(ask("show", "fork.trace")["ending"], "complete")

@@ -296,9 +296,7 @@ TEST(Wire, SkipsRecordsAndFieldsOfLaterReleases) {
 }
 
 bool finds(const std::string& text, ptx::Type type, uint64_t bits) {
-  const trace::Operand operand{"", type, ptx::bits_of(type)};
-  const trace::Target target = *trace::Target::parse(text);
-  return target.can_match(operand) && target.matches(operand, bits);
+  return trace::Target::parse(text)->pattern_in(type).matches(bits);
 }
 
 TEST(Target, ReadsBitsByTheirType) {
@@ -314,6 +312,10 @@ TEST(Target, ReadsBitsByTheirType) {
   EXPECT_TRUE(finds("-2", Bf16, 0xc000));
   EXPECT_TRUE(finds("-2", S32, 0xffff'fffe));
   EXPECT_FALSE(finds("-2", U32, 0xffff'fffe));
+  EXPECT_FALSE(finds("4294967294", S32, 0xffff'fffe));
+  EXPECT_TRUE(finds("-128", B8, 0x80));
+  EXPECT_TRUE(finds("nan", E4m3x2, 0x007f));
+  EXPECT_FALSE(finds("nan", F32, 0x7f80'0000));
   EXPECT_FALSE(finds("1e10", F16, 0x7c00));
   EXPECT_FALSE(finds("1e-60", F32, 0));
   EXPECT_TRUE(finds("0", F32, 0x8000'0000));

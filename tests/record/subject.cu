@@ -44,4 +44,5 @@ int main(int count, char** words) {
   if (mode == "mixed") mixed<<<1, 8>>>(device);
   cudaMemset(device, 0, 16);
   cudaFree(device);
+  if (mode == "fault") root<<<1, 1>>>(nullptr);
 }
