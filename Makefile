@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
 
-.PHONY: all configure demo test lint clean
+.PHONY: all configure demo test bench lint clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
@@ -21,6 +21,9 @@ demo: all
 test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+bench: all
+	python3 bench/measure.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 
 lint: configure
 	@scripts/install-dependencies --lint

@@ -24,3 +24,8 @@ add_subdirectory(report)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 add_subdirectory(programs)
+
+# Only the bits count here, not the times.
+add_test(NAME workloads
+  COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/measure.py $<TARGET_FILE:ptxemu>
+    --nvcc ${PTXEMU_NVCC} --runs 1 --threads 2)

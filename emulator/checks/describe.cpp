@@ -22,6 +22,14 @@ std::vector<SourceFrame> stack_of(const ptx::Module& module, const OpInfo& info)
   return inline_stack(module, *info.function, *instruction);
 }
 
+Place with_calls(Place place, const Site& site) {
+  for (const Op* call : site.calls) {
+    const std::vector<SourceFrame> outer = stack_of(*site.launch->program->module, *call->info);
+    place.stack.insert(place.stack.end(), outer.begin(), outer.end());
+  }
+  return place;
+}
+
 // A variable inside a function is mangled as function(parameters)::name.
 std::string variable_name(const std::string& mangled) {
   const std::string name = demangle(mangled);
@@ -59,21 +67,21 @@ std::string allocation_name(const Object& object, const Launch* launch) {
 
 }  // namespace
 
-Place place_of(const Program& program, const OpInfo& info) {
-  const ptx::Module& module = *program.module;
-  return {stack_of(module, info),
-          PtxPlace{module.name, info.instruction->line,
-                   ptx::print_instruction(module, *info.function, *info.instruction)}};
+Place place_of(const Site& site, const OpInfo& info) {
+  const ptx::Module& module = *site.launch->program->module;
+  const PtxPlace ptx{module.name, info.instruction->line,
+                     ptx::print_instruction(module, *info.function, *info.instruction)};
+  return with_calls({stack_of(module, info), ptx}, site);
 }
 
-Place place_of(const Site& site) {
-  const Program& program = *site.launch->program;
-  Place place = place_of(program, *site.op->info);
-  for (const Op* call : site.calls) {
-    const std::vector<SourceFrame> outer = stack_of(*program.module, *call->info);
-    place.stack.insert(place.stack.end(), outer.begin(), outer.end());
-  }
-  return place;
+Place place_of(const Site& site) { return place_of(site, *site.op->info); }
+
+Place place_of_product(const Site& site) {
+  const ptx::Module& module = *site.launch->program->module;
+  const OpInfo& info = *site.op->info;
+  const PtxPlace ptx{module.name, info.fused_with->line,
+                     ptx::print_instruction(module, *info.function, *info.fused_with)};
+  return with_calls({inline_stack(module, *info.function, *info.fused_with), ptx}, site);
 }
 
 Place place_of(const HostCallRef& call) { return {.call = call}; }

@@ -9,7 +9,8 @@
 namespace ptxemu {
 
 Place place_of(const Site& site);
-Place place_of(const Program& program, const OpInfo& info);  // without the calls that led there
+Place place_of_product(const Site& site);              // the multiplication that is fused into its op
+Place place_of(const Site& site, const OpInfo& info);  // another op of the same call
 Place place_of(const HostCallRef& call);
 
 // A finding located at a lane's site, caused by that launch.

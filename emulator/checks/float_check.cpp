@@ -23,39 +23,57 @@ void add_once(Finding& finding, Related note) {
   if (std::ranges::none_of(finding.related, same)) finding.related.push_back(std::move(note));
 }
 
+Place birthplace(const Poison& poison, const FloatReason& reason) {
+  const Site& site = poison.birth->site;
+  if (reason.in_product) return place_of_product(site);
+  // nvcc itself fuses the last multiplication of expf into a sum, and gives that the sum's line.
+  if (poison.taint == Taint::Infinity && site.op->info->traits.exponential) {
+    for (const Value& source : site.op->info->sources) {
+      for (const Supplier& supplier : suppliers_of(site, source)) {
+        if (!supplier.direct || supplier.info->instruction->opcode != "ex2") continue;
+        Place place = place_of(site, *supplier.info);
+        place.ptx = place_of(site).ptx;
+        return place;
+      }
+    }
+  }
+  return place_of(site);
+}
+
 // An infinity or a flushed zero among the operands has a birth of its own, and that is the better hint.
 void note_ancestor(const Poison& poison, const std::string& name, Finding& finding) {
   const FloatReason reason = reason_for(poison);
   const std::string_view what =
       poison.taint == Taint::Infinity ? "an infinity that was born here" : "a zero that was made here";
   add_once(finding, {"operand", fmt::format("{} comes from {}: {}", name, what, reason.text),
-                     place_of(poison.birth->site)});
+                     birthplace(poison, reason)});
   finding.hint = reason.hint;
   for (const Witness& operand : poison.birth->operands) {
     if (const Poison* earlier = ancestor(operand, poison.lane)) note_ancestor(*earlier, "that", finding);
   }
 }
 
-void note_operands(const Poison& poison, Finding& finding) {
+void note_operands(const Poison& poison, size_t count, Finding& finding) {
   const Site& site = poison.birth->site;
-  for (const Witness& operand : poison.birth->operands) {
-    const OperandValue& value =
-        finding.operands.emplace_back(operand_value(site, operand.value, operand.bits[poison.lane]));
-    if (const Poison* earlier = ancestor(operand, poison.lane)) note_ancestor(*earlier, value.name, finding);
+  for (const Witness& operand : std::span(poison.birth->operands).first(count)) {
+    const Poison* earlier = ancestor(operand, poison.lane);
+    // The reciprocal inside a fused division is not the user's. Its operand, the divisor, is.
+    if (earlier != nullptr && earlier->birth->site.op->info->glue) {
+      note_operands(*earlier, 1, finding);
+      continue;
+    }
+    const OperandValue value = operand_value(site, operand.value, operand.bits[poison.lane]);
+    finding.operands.push_back(value);
+    if (earlier != nullptr) note_ancestor(*earlier, value.name, finding);
     for (const Supplier& supplier : suppliers_of(site, operand.value)) {
       const std::string_view how =
           !supplier.direct ? (supplier.certain ? "is computed from this" : "may be computed from this")
                            : (supplier.certain ? "comes from here" : "may come from here");
-      add_once(finding, {"operand", fmt::format("{} = {} {}", value.name, value.text, how),
-                         place_of(*site.launch->program, *supplier.info)});
+      Place place = place_of(site, *supplier.info);
+      if (!place.stack.empty() && place.stack == finding.location.stack) continue;
+      add_once(finding,
+               {"operand", fmt::format("{} = {} {}", value.name, value.text, how), std::move(place)});
     }
-  }
-  if (const ptx::Instruction* product = site.op->info->fused_with) {
-    const ptx::Module& module = *site.launch->program->module;
-    const Place place{inline_stack(module, *site.op->info->function, *product),
-                      PtxPlace{module.name, product->line}};
-    if (place.stack != finding.location.stack)
-      finding.related.push_back({"fused", "ptxas fuses this multiplication into it", place});
   }
 }
 
@@ -87,7 +105,13 @@ void FloatCheck::on_poison_use(const PoisonUse& use) {
   finding.message = fmt::format("{}: {}", nan ? "NaN is born" : "an infinity is born", reason.text);
   finding.hint = reason.hint;
   finding.count = use.count;
-  note_operands(poison, finding);
+  finding.location = birthplace(poison, reason);
+  note_operands(poison, reason.in_product ? 2 : poison.birth->operands.size(), finding);
+  if (born.op->info->fused_with != nullptr && !reason.in_product) {
+    const Place product = place_of_product(born);
+    if (product.stack != finding.location.stack)
+      add_once(finding, {"fused", "ptxas fuses this multiplication into it", product});
+  }
 
   const std::string target =
       fmt::format("{} of {}", element_at(use.object, use.address, use.site.op->info->memory->element_bytes),

@@ -88,8 +88,8 @@ std::string formula(std::string_view opcode, const std::vector<Number>& n) {
                      n[1].text);
 }
 
-FloatReason infinity(const OpInfo& info, ptx::Type type, const std::vector<Number>& n) {
-  const std::string_view opcode = info.instruction->opcode;
+FloatReason infinity(const OpInfo& info, std::string_view opcode, ptx::Type type,
+                     const std::vector<Number>& n) {
   if ((opcode == "div" && n[1].zero()) || ((opcode == "rcp" || opcode == "rsqrt") && n[0].zero())) {
     return {fmt::format("a division by zero ({})", formula(opcode, n)), std::string(kGuardDivisor)};
   }
@@ -105,6 +105,15 @@ FloatReason infinity(const OpInfo& info, ptx::Type type, const std::vector<Numbe
   const std::string value = opcode == "cvt" && n[0].text.empty() ? "an integer" : formula(opcode, n);
   return {fmt::format("{} overflows {}, whose largest number is {}", value, name, largest),
           format.width() == 64 ? "rescale the values" : "compute in a wider type, or rescale the values"};
+}
+
+// Whether the product of a fused instruction would have failed by itself.
+bool product_fails(Taint taint, ptx::Type type, const std::vector<Number>& n) {
+  const numerics::Format format = FloatLayout(type).format;
+  const double product = std::abs(n[0].value * n[1].value);
+  if (taint == Taint::Flushed) return n[2].zero();
+  return taint == Taint::Nan ? std::isnan(product)
+                             : product > numerics::to_double(format, format.max_finite());
 }
 
 FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool exponential) {
@@ -128,7 +137,7 @@ FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool expon
 
 FloatReason reason_for(const Poison& poison) {
   const OpInfo& info = *poison.birth->site.op->info;
-  const std::string_view opcode = info.instruction->opcode;
+  std::string_view opcode = info.instruction->opcode;
   if (info.traits.library_answer)
     return library_answer(poison.taint, operands_of(poison, 0), info.traits.exponential);
 
@@ -144,13 +153,24 @@ FloatReason reason_for(const Poison& poison) {
       operands = std::move(upper);
   }
 
+  const bool in_product =
+      info.fused_with != nullptr && opcode == "fma" && product_fails(poison.taint, type, operands);
+  if (in_product) opcode = "mul";
+  // A fused division multiplies by a reciprocal.
+  if (in_product && info.fused_with->opcode == "div" && (operands[1].zero() || operands[1].infinite())) {
+    opcode = "div";
+    operands[1] = operands[1].zero() ? Number{HUGE_VAL, "inf"} : Number{0, "0"};
+  }
+
   constexpr std::string_view kDropFtz =
       ".ftz comes from --use_fast_math or -ftz=true: build with -ftz=false, or rescale the values";
-  if (poison.taint == Taint::Flushed)
-    return {fmt::format(".ftz flushed {} to zero", formula(opcode, operands)), std::string(kDropFtz)};
+  if (poison.taint == Taint::Flushed) {
+    return {fmt::format(".ftz flushed {} to zero", formula(opcode, operands)), std::string(kDropFtz),
+            in_product};
+  }
   FloatReason reason =
       poison.taint == Taint::Infinity
-          ? infinity(info, type, operands)
+          ? infinity(info, opcode, type, operands)
           : invalid_operation(opcode, operands).value_or(FloatReason{"an invalid operation"});
   for (const Number& operand : operands) {
     if (!operand.flushed) continue;
@@ -158,6 +178,7 @@ FloatReason reason_for(const Poison& poison) {
               std::string(kDropFtz)};
     break;
   }
+  reason.in_product = in_product;
   return reason;
 }
 

@@ -19,8 +19,8 @@ const Routine& routine_of(const Site& site) {
 }
 
 // Without line information, each instruction is a line of its own.
-std::pair<std::string, uint32_t> line_of(const Program& program, const OpInfo& info) {
-  const Place place = place_of(program, info);
+std::pair<std::string, uint32_t> line_of(const Site& site, const OpInfo& info) {
+  const Place place = place_of(site, info);
   const SourceFrame* frame = user_frame(place.stack);
   return frame != nullptr ? std::pair(frame->file, frame->line)
                           : std::pair(std::string(), info.instruction->line);
@@ -30,7 +30,6 @@ std::pair<std::string, uint32_t> line_of(const Program& program, const OpInfo& i
 
 std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
   if (!operand.is_register()) return {};
-  const Program& program = *site.launch->program;
   std::unordered_multimap<uint32_t, const OpInfo*> writers;
   for (const OpInfo& info : routine_of(site).infos) {
     for (const Value& result : info.results) writers.emplace(result.reg, &info);
@@ -38,7 +37,7 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
 
   std::vector<Supplier> suppliers;
   bool carried = false;
-  std::set lines{line_of(program, *site.op->info)};
+  std::set lines{line_of(site, *site.op->info)};
   const auto own_line = *lines.begin();
   std::set<uint32_t> visited{operand.reg};
   std::deque<std::pair<uint32_t, Supplier>> pending{{operand.reg, {}}};
@@ -49,7 +48,7 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
       const OpInfo& info = *writer->second;
       carried |= &info == site.op->info;
       const bool moves = info.dataflow == ptx::Dataflow::Copy;
-      if (const auto line = line_of(program, info); !moves && line != own_line) {
+      if (const auto line = line_of(site, info); !moves && line != own_line) {
         if (suppliers.size() < kMostSuppliers && lines.insert(line).second)
           suppliers.push_back({&info, path.direct, path.certain});
         continue;

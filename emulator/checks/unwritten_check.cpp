@@ -39,6 +39,26 @@ uint64_t address_of(const Birth& load, unsigned lane) {
   return generic_address(*load.site.op->info, load.operands.front().bits[lane]);
 }
 
+// Thrust and CUB fill the rest of a partial tile with variables that were never set, compare them like any
+// other, and drop the outcome.
+bool is_library_habit(const PoisonUse& use) {
+  const Birth& birth = *use.poison.birth;
+  if (use.kind == PoisonUse::Kind::Store || birth.object.allocation) return false;
+  const auto mentions = [](std::string_view text, std::string_view word) {
+    return text.find(word) != std::string_view::npos;
+  };
+  const std::vector<SourceFrame> stack = place_of(birth.site).stack;
+  if (stack.empty()) {
+    const std::string& kernel = birth.site.launch->program->kernel().function->name;
+    return kernel.starts_with("_ZN6thrust") || kernel.starts_with("_ZN3cub");
+  }
+  const auto users = std::ranges::find_if(
+      stack, [](const SourceFrame& frame) { return !frame.file.empty() && !is_library_file(frame.file); });
+  return std::any_of(stack.begin(), users, [&](const SourceFrame& frame) {
+    return mentions(frame.file, "/thrust/") || mentions(frame.file, "/cub/");
+  });
+}
+
 void describe_register(const Birth& birth, Finding& finding) {
   const OpInfo& info = *birth.site.op->info;
   if (info.instruction->opcode == "shfl") {
@@ -210,7 +230,7 @@ void UnwrittenCheck::check_download(const Copy& copy, const TransferSide& from) 
 }
 
 void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
-  if (use.poison.taint < Taint::Unwritten) return;
+  if (use.poison.taint < Taint::Unwritten || is_library_habit(use)) return;
   const Birth& birth = *use.poison.birth;
   Finding finding = finding_at(FindingKind::Uninitialized, birth.site, use.poison.lane);
   finding.count = use.count;

@@ -78,6 +78,8 @@ class Recogniser {
     bool with_literal = false;
     bool equality = false;
     bool sign = false;
+    bool wholeness = false;  // floor(x) == x
+    bool finiteness = false;
   };
 
   OpInfo& info(uint32_t op) const { return ops_[op].info; }
@@ -202,6 +204,8 @@ class Recogniser {
     return argument;
   }
 
+  uint32_t register_behind(const Value& value) const { return argument_behind(value).value_or(value).reg; }
+
   void gather(const Value& predicate, Decision& decision, unsigned depth = 0) const {
     const OpInfo* test = writer_of(predicate);
     if (test == nullptr || depth == kDeepestSearch) return;
@@ -213,7 +217,10 @@ class Recogniser {
     const std::optional<uint64_t> literal = constant(test->sources[1]);
     const bool equality = comparison == Comparison::Eq || comparison == Comparison::Neu;
     decision.with_literal |= literal.has_value();
-    decision.equality |= equality || is_infinity(test->sources[1]);
+    decision.equality |= equality;
+    decision.finiteness |= is_infinity(test->sources[1]);
+    decision.wholeness |=
+        equality && !literal && register_behind(test->sources[0]) == register_behind(test->sources[1]);
     decision.sign |= !equality && literal == 0;
     for (const Value& operand : std::span(test->sources).first(2)) {
       const std::optional<Value> argument = constant(operand) ? std::nullopt : argument_behind(operand);
@@ -305,10 +312,12 @@ class Recogniser {
       Decision decision;
       gather(*branch->guard, decision);
       const bool beside_polynomial = polynomial_positions_.contains(branch->instruction->location);
+      // A user's loop may start from an infinity too, so of those only lgamma's, yn's and logb's count.
+      const bool pole = !beside_polynomial ? side > 0 && decision.equality && decision.with_literal
+                        : side > 0         ? decision.wholeness
+                                           : decision.finiteness;
       // jn and yn refuse a negative order, which is an integer.
-      const bool answers = decision.tested.empty()
-                               ? nan && decision.sign && beside_polynomial
-                               : nan || (decision.equality && (side > 0 || beside_polynomial));
+      const bool answers = decision.tested.empty() ? nan && decision.sign && beside_polynomial : nan || pole;
       if (answers) return mark(op, float_in(move.results[0]), decision);
     }
   }

@@ -26,6 +26,7 @@ PoisonTraits traits_of(const OpInfo& info) {
                           !instruction.has("sat");
   traits.decides = is_one_of(opcode, {"set", "setp", "testp", "min", "max"}) || instruction.has("sat") ||
                    instruction.has("relu") || instruction.has("satfinite");
+  traits.masks = is_one_of(opcode, {"and", "lop3", "bfi"}) && instruction.type() != ptx::Type::Pred;
   traits.multiplies = is_one_of(opcode, {"mul", "fma", "mad", "div", "rcp", "ex2"});
   traits.exponential = opcode == "ex2";
   return traits;

@@ -80,6 +80,7 @@ class LaneAccessor {
   }
 
   void put(size_t element, Poison poison) {
+    if (poison.taint == Taint::Unwritten && poison.spliced) poison = {};
     if (object_.allocation) {
       poison = publish(element, poison);
     } else if (object_.space != ptx::Space::Param) {

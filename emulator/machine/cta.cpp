@@ -122,7 +122,8 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                         const Poison& poison, uint64_t address, const Object& object) {
   const Birth& birth = *poison.birth;
-  const auto bug = static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten));
+  const uint32_t bug = 2 * static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten)) +
+                       (kind == PoisonUse::Kind::Store ? 1 : 0);
   outcome_->note({birth.site.op, birth.object.start, bug << 8}, [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });

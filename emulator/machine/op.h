@@ -102,6 +102,7 @@ struct Signature {
 // What poison tracking needs to know of an op beyond its dataflow.
 struct PoisonTraits {
   uint8_t data_sources = UINT8_MAX;  // the sources after these steer: a selector, a shift count
+  bool masks = false;                // and, lop3 or bfi
   bool carries_upward = false;       // integer arithmetic whose low bytes owe nothing to higher ones
   bool decides = false;              // a comparison, min, max or .sat: it may rightly ignore an infinity
   bool multiplies = false;           // nonzero factors give a nonzero result, unless it is flushed

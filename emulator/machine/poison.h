@@ -31,10 +31,13 @@ struct Poison {
   Taint taint = Taint::None;
   uint8_t bytes = 0;  // a bit for each byte of the value that is affected
   uint8_t lane = 0;   // the lane in which it was born
+  // A mask kept only some bits of an unwritten byte, as the assignment of a bit field does. Bytes are all
+  // that memory can tell apart, so storing this value writes them.
+  bool spliced = false;
 
   explicit operator bool() const { return taint != Taint::None; }
   Poison on(uint8_t affected) const {
-    return affected != 0 ? Poison{birth, taint, affected, lane} : Poison{};
+    return affected != 0 ? Poison{birth, taint, affected, lane, spliced} : Poison{};
   }
   bool same_origin(const Poison& other) const {
     return birth == other.birth && taint == other.taint && lane == other.lane;
@@ -45,6 +48,7 @@ struct Poison {
       *this = other;
     } else if (other.taint == taint) {
       bytes |= other.bytes;
+      spliced |= other.spliced;
     }
   }
 };

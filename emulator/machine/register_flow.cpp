@@ -116,7 +116,9 @@ void trace_bytes(Step& step) {
       uint64_t changed = 0;
       for (unsigned ones = 0; ones < 1U << count; ++ones)
         changed |= outcomes[ones][lane] ^ outcomes[ones ^ 1U << v][lane];
-      gathered.merge(step.source_poison(varied[v], lane).on(bytes_touched(changed)));
+      Poison poison = step.source_poison(varied[v], lane).on(bytes_touched(changed));
+      poison.spliced |= info.traits.masks && changed != bits_under(poison.bytes);
+      gathered.merge(poison);
     }
     step.give(0, lane, std::move(gathered));
   }

@@ -105,6 +105,13 @@ void Scheduler::settle() {
   });
 }
 
+void Scheduler::settle_before(Clock::time_point deadline) {
+  while (Clock::now() < deadline) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock && !next_for(kDevice)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 Scheduler::Clock::time_point Scheduler::end_time(const Operation& done) { return done.end_time; }
 
 bool Scheduler::in_host_function() { return is_host_function_thread; }

@@ -55,6 +55,9 @@ class Scheduler {
   // Waits for all that is queued now, except what a host function holds up.
   void settle();
 
+  // The same for a thread that is crashing: it gives up in time, and blocks on nothing.
+  void settle_before(Clock::time_point deadline);
+
   static Clock::time_point end_time(const Operation& done);
   static bool in_host_function();
 

@@ -51,9 +51,7 @@ Outcome<Context*> Session::context() {
   std::call_once(context_made_, [&] {
     const DefaultArithmetic arithmetic;
     auto* made = new Context(options_, log_);
-    if (log_.checks(FindingKind::HostPointer) || log_.checks(FindingKind::UseAfterFree)) {
-      explain_crashes(made->device.emulator().memory(), log_);
-    }
+    explain_crashes(made->device.emulator().memory(), made->device.scheduler(), log_);
     context_ = made;
   });
   return context_.load();
