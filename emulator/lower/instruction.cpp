@@ -20,6 +20,10 @@ bool is_one_of(std::string_view opcode, std::initializer_list<std::string_view> 
   return std::ranges::find(opcodes, opcode) != opcodes.end();
 }
 
+bool is_literal(const ptx::Operand& operand) {
+  return operand.kind == Kind::Integer || operand.kind == Kind::Float32 || operand.kind == Kind::Float64;
+}
+
 }  // namespace
 
 InstructionLowering::InstructionLowering(ProgramScope& scope, const ptx::Function& function, Routine& routine,
@@ -169,6 +173,16 @@ void InstructionLowering::lower_branch(DraftOp op) {
 
 // ---- Calls. Arguments and results travel through the frames' parameters, even those in registers. ----
 
+bool InstructionLowering::can_pass(const ptx::Operand& operand) const {
+  if (operand.kind == Kind::Register) {
+    const Type type = routine_.function->registers[operand.index].type;
+    return type != Type::Pred && type != Type::B128;
+  }
+  const ptx::Variable* variable = operands_.variable_of(operand);
+  if (variable != nullptr) return variable->space == ptx::Space::Param && !operands_.argument_offset(operand);
+  return is_literal(operand) || operand.kind == Kind::Sink;
+}
+
 ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
   Placement& parameters = routine_.frame.parameters;
   if (const ptx::Variable* variable = operands_.variable_of(operand);
@@ -177,9 +191,6 @@ ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
     if (placed != scope_.addresses.end())
       return {placed->second - parameters.address, static_cast<uint32_t>(variable->bytes)};
   }
-  const bool scalar = operand.elements.empty() && operand.type != Type::Pred && operand.type != Type::B128;
-  if (!scalar || operands_.argument_offset(operand))
-    operands_.refuse("this kind of argument or result is not supported");
   const ParameterSpan span{align_up(parameters.bytes, 8), 8};
   parameters.bytes = span.offset + span.bytes;
   routine_.frame.address_span = parameters.address + parameters.bytes;
@@ -188,15 +199,11 @@ ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
 
 void InstructionLowering::pass_through_memory(uint32_t index, bool guarded, const ptx::Operand& operand,
                                               ParameterSpan span, bool load) {
-  const bool literal =
-      operand.kind == Kind::Integer || operand.kind == Kind::Float32 || operand.kind == Kind::Float64;
-  if (operand.kind != Kind::Register && !literal) return;
+  if (!can_pass(operand) || (operand.kind != Kind::Register && !is_literal(operand))) return;
   DraftOp op = start(index, guarded);
   OpInfo& info = op.info;
   const Value value =
-      literal ? scope_.constants.literal(operand.kind == Kind::Float32 ? Type::B32 : Type::B64, operand.value)
-              : operands_.whole_register(operand);
-  if (value.width == Width::Predicate) return;
+      is_literal(operand) ? scope_.constants.literal(operand) : operands_.whole_register(operand);
   info.glue = true;
   info.dataflow = load ? Dataflow::Load : Dataflow::Store;
   info.memory = {ptx::Space::Param, span.offset, bytes_of(value), bytes_of(value)};
@@ -230,6 +237,10 @@ void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
   }
   for (const ptx::Operand& result : results) signature.results.push_back(span_of(result));
 
+  const auto passable = [this](const ptx::Operand& operand) { return can_pass(operand); };
+  if (!std::ranges::all_of(arguments, passable) || !std::ranges::all_of(results, passable)) {
+    operands_.refuse("a call may pass only .param variables, numbers, and registers of up to 64 bits");
+  }
   op.info.call = signature;
   op.parks = true;
   if (callee.kind != Kind::Function) {

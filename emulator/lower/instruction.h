@@ -26,6 +26,7 @@ class InstructionLowering {
   void lower_return(DraftOp op, uint32_t index);
   void choose_semantics(DraftOp& op);
 
+  bool can_pass(const ptx::Operand& operand) const;
   ParameterSpan span_of(const ptx::Operand& operand);
   void pass_through_memory(uint32_t index, bool guarded, const ptx::Operand& operand, ParameterSpan span,
                            bool load);

@@ -13,7 +13,7 @@ Outcome<std::vector<std::byte>> pack_arguments(const Kernel& kernel, void** argu
   std::vector<std::byte> packed(kernel.argument_bytes);
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     if (arguments == nullptr || arguments[i] == nullptr) {
-      return invalid_value(fmt::format("argument {} is missing", i + 1));
+      return invalid_value(fmt::format("argument {} is missing", i));
     }
     std::memcpy(packed.data() + kernel.parameters[i].offset, arguments[i], kernel.parameters[i].bytes);
   }
