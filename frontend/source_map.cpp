@@ -115,6 +115,28 @@ std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Func
   return stack;
 }
 
+std::vector<SourceFrame> source_stack(const ptx::Module& module, const ptx::Function& function,
+                                      const ptx::Instruction& instruction) {
+  const ptx::Instruction* const first = function.body.data();
+  const ptx::Instruction* at = &instruction;
+  while (at != first && at->location != 0 && module.locations[at->location].line == 0) --at;
+  std::vector<SourceFrame> stack = inline_stack(module, function, *at);
+  if (stack.size() != 1 || !is_library_file(stack.front().file)) return stack;
+
+  // A function's first line says whose it is.
+  const auto head =
+      std::ranges::find_if(function.body, [](const ptx::Instruction& each) { return each.location != 0; });
+  const std::vector<SourceFrame> own = inline_stack(module, function, *head);
+  if (is_library_file(own.back().file)) return stack;
+  const ptx::Location& start = module.locations[head->location];
+  while (at != &*head &&
+         (module.locations[at->location].file != start.file || module.locations[at->location].line == 0))
+    --at;
+  stack.front().function.clear();
+  stack.push_back(inline_stack(module, function, *at).back());
+  return stack;
+}
+
 bool is_library_file(std::string_view path) {
   const std::vector<std::string_view> components = normal_components(path);
   if (components.empty()) return false;

@@ -22,6 +22,12 @@ struct SourceFrame {
 std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Function& function,
                                       const ptx::Instruction& instruction);
 
+// The same for an instruction of the function's body, mended from the instructions before it. The compiler
+// gives line 0 to code that it has moved or merged, and with -G it does not say where it inlined a header's
+// function.
+std::vector<SourceFrame> source_stack(const ptx::Module& module, const ptx::Function& function,
+                                      const ptx::Instruction& instruction);
+
 // Whether a path lies among the CUDA toolkit's, a compiler's or the system's headers, or is a stub of nvcc's.
 bool is_library_file(std::string_view path);
 

@@ -11,15 +11,8 @@
 namespace ptxemu {
 namespace {
 
-// The compiler gives line 0 to code that it has moved or merged. The last real line before is the best there
-// is.
 std::vector<SourceFrame> stack_of(const ptx::Module& module, const OpInfo& info) {
-  const ptx::Instruction* instruction = info.instruction;
-  while (instruction != info.function->body.data() && instruction->location != 0 &&
-         module.locations[instruction->location].line == 0) {
-    --instruction;
-  }
-  return inline_stack(module, *info.function, *instruction);
+  return source_stack(module, *info.function, *info.instruction);
 }
 
 Place with_calls(Place place, const Site& site) {

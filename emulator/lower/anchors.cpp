@@ -35,12 +35,13 @@ class Tracer {
       : module_(module), registers_(draft.registers.size()) {
     std::vector<std::vector<const OpInfo*>> readers(registers_.size());
     std::vector<const OpInfo*> pending;
-    for (auto op = draft.ops.rbegin(); op != draft.ops.rend(); ++op) {
-      pending.push_back(&op->info);
-      for (const Value& source : op->info.sources) {
-        if (source.is_register()) readers[source.reg].push_back(&op->info);
+    for (const DraftOp& op : draft.ops) {
+      pending.push_back(&op.info);
+      for (const Value& source : op.info.sources) {
+        if (source.is_register()) readers[source.reg].push_back(&op.info);
       }
     }
+    std::ranges::reverse(pending);
     while (!pending.empty()) {
       const OpInfo& info = *pending.back();
       pending.pop_back();

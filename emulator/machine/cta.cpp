@@ -135,7 +135,7 @@ void Cta::report_deadlock() {
   for (const Warp& warp : warps_) warp.list_waiters(stop.waiters);
   stop.site = stop.waiters.front().site;
   stop.lane = stop.waiters.front().lanes.first();
-  outcome_->note({stop.site.op}, [&] { return stop; });
+  outcome_->note({stop.site.op, 0, 0}, [&] { return stop; });
   outcome_->result.fault = Fault::Deadlock;
 }
 

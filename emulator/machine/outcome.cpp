@@ -21,7 +21,7 @@ bool Outcome::empty() const {
          result.standard_error.empty();
 }
 
-void Outcome::append(Outcome later) {
+void Outcome::append(Outcome&& later) {
   if (result.fault) return;  // the kernel had stopped before these CTAs' turn
   result.fault = later.result.fault;
   result.standard_output += later.result.standard_output;

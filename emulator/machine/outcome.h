@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <tuple>
 #include <vector>
 
 #include "emulator/machine/events.h"
@@ -13,14 +13,8 @@ namespace ptxemu {
 // however the grid was shared out among threads.
 class Outcome {
  public:
-  // Incidents with one key are one bug.
-  struct Key {
-    const Op* op = nullptr;
-    uint64_t object = 0;
-    uint32_t kind = 0;
-
-    auto operator<=>(const Key&) const = default;
-  };
+  // Incidents with one key are one bug: its op, the start of its object, and a number for its kind.
+  using Key = std::tuple<const Op*, uint64_t, uint32_t>;
 
   // Counts an incident. Only the first of its kind is described.
   template <class Describe>
@@ -35,7 +29,7 @@ class Outcome {
   }
 
   bool empty() const;
-  void append(Outcome later);
+  void append(Outcome&& later);
   // Tells of each incident, in the order in which their causes happened.
   void publish(const Observers& observers);
 

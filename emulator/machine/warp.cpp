@@ -201,7 +201,9 @@ bool Warp::asleep() const {
 }
 
 const Op* Warp::stop(const Op* op, Fault fault, std::string reason) {
-  cta_.outcome().note({op}, [&] { return Stop{{site(op), active_.first()}, fault, std::move(reason)}; });
+  cta_.outcome().note({op, 0, 0}, [&] {
+    return Stop{{site(op), active_.first()}, fault, std::move(reason)};
+  });
   cta_.outcome().result.fault = fault;
   return nullptr;
 }

@@ -82,17 +82,6 @@ Operand describe(const ptxemu::Program& program, const OpInfo& info, const Value
   return operand;
 }
 
-// The compiler gives line 0 to code that it has moved or merged. As in findings, the last real line stands
-// in.
-const ptx::Instruction& last_with_line(const ptx::Module& module, const OpInfo& info) {
-  const ptx::Instruction* instruction = info.instruction;
-  while (instruction != info.function->body.data() && instruction->location != 0 &&
-         module.locations[instruction->location].line == 0) {
-    --instruction;
-  }
-  return *instruction;
-}
-
 }  // namespace
 
 Id Catalog::define(const Definition& definition) {
@@ -138,8 +127,8 @@ Id Catalog::kernel(const MachineProgram& program) {
 }
 
 Instruction Catalog::instruction(const ptx::Module& module, const ptx::Function& function,
-                                 const ptx::Instruction& instruction, const ptx::Instruction& located_like) {
-  const std::vector<SourceFrame> frames = inline_stack(module, function, located_like);
+                                 const ptx::Instruction& instruction,
+                                 const std::vector<SourceFrame>& frames) {
   return {ptx::print_instruction(module, function, instruction), instruction.line,
           stack(frames, user_frame(frames))};
 }
@@ -151,16 +140,16 @@ Op Catalog::op(const ptxemu::Program& program, const Routine& routine, const OpI
     for (size_t i = 0; i < values.size(); ++i) described[i] = describe(program, info, values[i]);
     return described;
   };
-  Op described{
-      .function = routine.index,
-      .instruction = instruction(source, *info.function, *info.instruction, last_with_line(source, info)),
-      .opcode = std::string(info.instruction->opcode),
-      .dataflow = name_of(info.dataflow),
-      .glue = info.glue,
-      .exits = info.exits,
-      .sources = operands(info.sources),
-      .results = operands(info.results),
-      .guard_negated = info.guard_negated};
+  Op described{.function = routine.index,
+               .instruction = instruction(source, *info.function, *info.instruction,
+                                          source_stack(source, *info.function, *info.instruction)),
+               .opcode = std::string(info.instruction->opcode),
+               .dataflow = name_of(info.dataflow),
+               .glue = info.glue,
+               .exits = info.exits,
+               .sources = operands(info.sources),
+               .results = operands(info.results),
+               .guard_negated = info.guard_negated};
   if (const auto type = info.traits.library_answer) {
     described.answer = {*type, info.traits.answering_sources, operands(info.arguments)};
   }
@@ -170,7 +159,8 @@ Op Catalog::op(const ptxemu::Program& program, const Routine& routine, const OpI
                         32 * cells_of(info.sources.front().width)};
   }
   if (info.fused_with != nullptr) {
-    described.fused_with = instruction(source, *info.function, *info.fused_with, *info.fused_with);
+    described.fused_with = instruction(source, *info.function, *info.fused_with,
+                                       inline_stack(source, *info.function, *info.fused_with));
   }
   if (described.opcode == "call" && info.dataflow == ptx::Dataflow::Control)
     described.call = describe(info.call);

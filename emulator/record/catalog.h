@@ -36,7 +36,7 @@ class Catalog {
   Id source_file(const std::string& path);
   Id module(const std::shared_ptr<const ptx::Module>& module);
   Instruction instruction(const ptx::Module& module, const ptx::Function& function,
-                          const ptx::Instruction& instruction, const ptx::Instruction& located_like);
+                          const ptx::Instruction& instruction, const std::vector<SourceFrame>& frames);
   Op op(const ptxemu::Program& program, const Routine& routine, const OpInfo& info);
 
   RecordWriter unwritten_;
