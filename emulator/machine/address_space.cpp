@@ -132,7 +132,7 @@ bool AddressSpace::device_survives(const Object& object, uint64_t address) const
     }
     case Space::Local: return object.distance_to(address) < kDefaultStackBytes;
     case Space::Param:
-    case Space::Const: return object.distance_to(address) < kConstantBankBytes;
+    case Space::Const: return true;  // an H100 survives a read even past the end of a constant bank
     default:
       if (object.allocation->released && object.bytes > kLargestPacked) return false;
       return offset > -static_cast<int64_t>(kLargestPacked) &&
