@@ -2,6 +2,7 @@ add_library(ptxemu_lower STATIC
   anchors.cpp
   block_order.cpp
   constants.cpp
+  definitions.cpp
   instruction.cpp
   layout.cpp
   link.cpp

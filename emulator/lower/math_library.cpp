@@ -11,7 +11,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "emulator/lower/constants.h"
+#include "emulator/lower/definitions.h"
 #include "emulator/machine/float_format.h"
 
 namespace ptxemu {
@@ -25,7 +25,8 @@ using ptx::Type;
 
 constexpr uint64_t kLibraryNanF64 = 0xfff8'0000'0000'0000;  // NAN in source is 0x7ff8...
 constexpr unsigned kDeepestSearch = 6;
-constexpr unsigned kNeighbourhood = 24;  // in ops
+constexpr unsigned kNeighbourhood = 24;   // in ops
+constexpr size_t kLargestFunction = 512;  // in registers
 
 bool is_library_function(const ptx::Module& module, const ptx::Function& function) {
   return !function.is_kernel && std::ranges::count(module.targets, "debug") != 0 &&
@@ -35,19 +36,10 @@ bool is_library_function(const ptx::Module& module, const ptx::Function& functio
 class Recogniser {
  public:
   Recogniser(const Program& program, Draft& draft)
-      : program_(program),
+      : definitions_(program, draft),
         ops_(draft.ops),
         registers_(draft.registers),
-        all_library_(is_library_function(*program.module, *draft.ops.front().info.function)),
-        writer_(draft.registers.size(), kNone),
-        readers_(draft.registers.size()) {
-    for (uint32_t i = 0; i < ops_.size(); ++i) {
-      for (const Value& result : info(i).results)
-        writer_[result.reg] = writer_[result.reg] == kNone ? i : kMany;
-      for (const Value& source : info(i).sources) {
-        if (source.is_register()) ++readers_[source.reg];
-      }
-    }
+        all_library_(is_library_function(*program.module, *draft.ops.front().info.function)) {
     for (uint32_t i = 0; i < ops_.size(); ++i) {
       if (all_library_ && is_float_parameter(info(i))) parameters_.push_back(info(i).results[0]);
       if (ends_polynomial(&info(i), 3)) polynomial_positions_.insert(info(i).instruction->location);
@@ -69,9 +61,6 @@ class Recogniser {
   }
 
  private:
-  static constexpr uint32_t kNone = UINT32_MAX;
-  static constexpr uint32_t kMany = UINT32_MAX - 1;
-
   // The comparisons behind a predicate.
   struct Decision {
     std::vector<Value> tested;  // floats, traced back towards the function's arguments
@@ -95,33 +84,8 @@ class Recogniser {
     return library_positions_.contains(op.instruction->location);
   }
 
-  const OpInfo* writer_of(const Value& value) const {
-    return value.is_register() && writer_[value.reg] < kMany ? &info(writer_[value.reg]) : nullptr;
-  }
-
-  // Of a register with several writers, the one just before an op.
-  uint32_t last_writer(const Value& value, uint32_t before) const {
-    if (!value.is_register() || writer_[value.reg] != kMany)
-      return value.is_register() ? writer_[value.reg] : kNone;
-    for (uint32_t op = before; op-- > 0 && before - op < kNeighbourhood;) {
-      if (std::ranges::count(info(op).results, value.reg, &Value::reg) != 0) return op;
-    }
-    return kNone;
-  }
-
-  std::optional<uint64_t> constant(const Value& value, unsigned depth = kDeepestSearch) const {
-    const OpInfo* writer = writer_of(value);
-    if (writer == nullptr || writer->dataflow != Dataflow::Copy || writer->sources.size() != 1 ||
-        depth == 0) {
-      const bool literal = !value.is_register() && value.slot.bank() == Bank::Literal;
-      return literal ? std::optional(literal_bits(program_, value)) : std::nullopt;
-    }
-    const std::optional<uint64_t> whole = constant(writer->sources[0], depth - 1);
-    if (!whole || writer->results.size() == 1) return whole;
-    const bool high_word = writer->results.size() == 2 && writer->sources[0].width == Width::Double &&
-                           writer->results[1].reg == value.reg;
-    return high_word ? std::optional(*whole >> 32) : std::nullopt;
-  }
+  const OpInfo* writer_of(const Value& value) const { return definitions_.only_writer(value); }
+  std::optional<uint64_t> constant(const Value& value) const { return definitions_.constant(value); }
 
   bool is_infinity(const Value& value) const {
     return FloatLayout(float_in(value)).format.is_infinite(constant(value).value_or(0));
@@ -150,6 +114,7 @@ class Recogniser {
       return (ptx::is_float(op.sources[1].type) && is_infinity(op.sources[1])) ||
              constant(op.sources[1]) == kF32.min_normal();
     }
+    if (opcode_of(op) == "rsqrt") return op.instruction->type() == Type::F64 && op.instruction->has("ftz");
     return opcode_of(op) == "ex2" || opcode_of(op) == "lg2";
   }
 
@@ -172,8 +137,10 @@ class Recogniser {
   // An exponent that overflows on its way into ex2 gives the same 0 or infinity that it would have anyway.
   void mark_exponent(uint32_t user, unsigned depth) {
     for (const Value& source : info(user).sources) {
-      const uint32_t op = depth != 0 ? last_writer(source, user) : kNone;
-      if (op == kNone) continue;
+      const std::vector<uint32_t>& writers = definitions_.writers(source);
+      const auto later = std::ranges::lower_bound(writers, user);
+      if (depth == 0 || later == writers.begin()) continue;
+      const uint32_t op = *std::prev(later);
       OpInfo& writer = info(op);
       const std::string_view opcode = opcode_of(writer);
       const bool arithmetic =
@@ -218,7 +185,8 @@ class Recogniser {
     const bool equality = comparison == Comparison::Eq || comparison == Comparison::Neu;
     decision.with_literal |= literal.has_value();
     decision.equality |= equality;
-    decision.finiteness |= is_infinity(test->sources[1]);
+    decision.finiteness |= is_infinity(test->sources[1]) ||
+                           (literal == kF32.max_finite() && !ptx::is_float(test->sources[1].type));
     decision.wholeness |=
         equality && !literal && register_behind(test->sources[0]) == register_behind(test->sources[1]);
     decision.sign |= !equality && literal == 0;
@@ -247,7 +215,8 @@ class Recogniser {
     for (const Value& argument : decision.tested) {
       if (argument.reg == answer.results[0].reg && answer.dataflow == Dataflow::Copy)
         continue;  // it is gone by then
-      if (writer_[argument.reg] < op || writer_[argument.reg] == kMany) answer.arguments.push_back(argument);
+      const std::vector<uint32_t>& writers = definitions_.writers(argument);
+      if (!writers.empty() && writers.front() < op) answer.arguments.push_back(argument);
     }
     ops_[op].watch = exponent_bits(type);
   }
@@ -256,7 +225,42 @@ class Recogniser {
   bool is_spare_choice(const Value& value) const {
     const OpInfo* writer = writer_of(value);
     return writer != nullptr && opcode_of(*writer) == "selp" && writer->traits.library_answer &&
-           readers_[value.reg] == 1 && constant(writer->sources[0]) && constant(writer->sources[1]);
+           definitions_.readers(value) == 1 && constant(writer->sources[0]) && constant(writer->sources[1]);
+  }
+
+  // Whether a value is what library code makes of an argument that a decision tested.
+  bool is_function_of(const Value& value, const Decision& decision) const {
+    bool library = false;
+    bool argument = false;
+    std::vector<Value> pending{value};
+    std::unordered_set<uint32_t> seen;
+    for (size_t next = 0; next < pending.size() && seen.size() < kLargestFunction; ++next) {
+      const Value at = pending[next];
+      if (!at.is_register() || !seen.insert(at.reg).second) continue;
+      if (std::ranges::count(decision.tested, at.reg, &Value::reg) != 0) {
+        argument = true;
+        continue;
+      }
+      for (const uint32_t op : definitions_.writers(at)) {
+        library |=
+            is_library_work(info(op)) || info(op).traits.library_answer || opcode_of(info(op)) == "clz";
+        if (!info(op).memory) pending.insert(pending.end(), info(op).sources.begin(), info(op).sources.end());
+      }
+    }
+    return library && argument;
+  }
+
+  // Users choose such constants too: mask == 0 ? -inf : score, or x > 0 ? f(x) : inf.
+  bool is_answer(const Value& arm, const Value& other, const Decision& decision) const {
+    const bool nan = is_library_nan(arm);
+    if (!ptx::is_float(arm.type) || (!nan && !is_infinity(arm))) return false;
+    if (all_library_) return true;
+    if (constant(other)) {
+      const bool positive = !FloatLayout(float_in(arm)).format.is_negative(*constant(arm));
+      return nan ? is_infinity(other) : is_library_nan(other) || (decision.sign && positive);
+    }
+    return decision.finiteness ||
+           ((nan || (decision.with_literal && !decision.sign)) && is_function_of(other, decision));
   }
 
   void consider_selection(uint32_t op) {
@@ -270,18 +274,15 @@ class Recogniser {
     uint8_t arms = 0;
     for (unsigned arm = 0; arm < 2; ++arm) {
       const Value& value = selection.sources[arm];
-      // x > 0 ? f(x) : inf is a user's guard. The library's own poles are tested for equality.
-      const bool guard = !decision.with_literal || (decision.sign && !constant(selection.sources[1 - arm]));
       if (is_spare_choice(value)) {
         // It is made on every call, so the birth is put off until it is chosen.
-        DraftOp& spare = ops_[writer_[value.reg]];
+        DraftOp& spare = ops_[definitions_.writers(value).front()];
         type = *std::exchange(spare.info.traits.library_answer, std::nullopt);
         spare.info.arguments.clear();
         spare.watch = 0;
       } else if (is_high_word_of_infinity(value)) {
         type = Type::F64;
-      } else if (!ptx::is_float(value.type) ||
-                 !(is_library_nan(value) || (is_infinity(value) && (all_library_ || !guard)))) {
+      } else if (!is_answer(value, selection.sources[1 - arm], decision)) {
         continue;
       }
       arms |= 1U << arm;
@@ -295,7 +296,7 @@ class Recogniser {
   // One of several writes to a result, made just before or just after the branch that decides.
   void consider_move(uint32_t op) {
     OpInfo& move = info(op);
-    if (move.sources.size() != 1 || writer_[move.results[0].reg] != kMany) return;
+    if (move.sources.size() != 1 || definitions_.writers(move.results[0]).size() < 2) return;
     if (all_library_ && is_high_word_of_infinity(move.sources[0])) return mark(op, Type::F64, {});
     if (!ptx::is_float(move.sources[0].type)) return;
     const bool nan = is_library_nan(move.sources[0]);
@@ -313,9 +314,10 @@ class Recogniser {
       gather(*branch->guard, decision);
       const bool beside_polynomial = polynomial_positions_.contains(branch->instruction->location);
       // A user's loop may start from an infinity too, so of those only lgamma's, yn's and logb's count.
-      const bool pole = !beside_polynomial ? side > 0 && decision.equality && decision.with_literal
-                        : side > 0         ? decision.wholeness
-                                           : decision.finiteness;
+      const bool pole = !beside_polynomial ? side > 0 && decision.equality && decision.with_literal &&
+                                                 move.results[0].width == Width::Double
+                        : side > 0 ? decision.wholeness
+                                   : decision.finiteness;
       // jn and yn refuse a negative order, which is an integer.
       const bool answers = decision.tested.empty() ? nan && decision.sign && beside_polynomial : nan || pole;
       if (answers) return mark(op, float_in(move.results[0]), decision);
@@ -348,13 +350,11 @@ class Recogniser {
     ops_[op].needs_supervision = true;
   }
 
-  const Program& program_;
+  const Definitions definitions_;
   std::vector<DraftOp>& ops_;
   const std::vector<DraftRegister>& registers_;
   const bool all_library_;
   std::vector<Value> parameters_;  // the floats that a library function was called with
-  std::vector<uint32_t> writer_;   // by register
-  std::vector<uint32_t> readers_;
   std::unordered_set<uint32_t> library_positions_;
   std::unordered_set<uint32_t> polynomial_positions_;
 };

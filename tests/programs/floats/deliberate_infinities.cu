@@ -17,6 +17,12 @@ __global__ void masks(const float* x, float* out, int length) {
   out[96 + threadIdx.x] = v < 0 ? CUDART_NAN_F : v;
 }
 
+__global__ void float_masks(const float* x, float* out) {
+  float v = x[threadIdx.x], keep = x[1];
+  out[threadIdx.x] = expf(v + (keep == 0 ? -INFINITY : 0.0f)) + expf(v == 0 ? -INFINITY : 2 * v);
+  out[32 + threadIdx.x] = keep == 0 ? -INFINITY : logf(v + 2);
+}
+
 __global__ void nearest(const float* x, float* out, int length) {
   float best = INFINITY;
   for (int i = 0; i < length; ++i) best = fminf(best, expf(x[i]));
@@ -42,6 +48,7 @@ int main() {
   DeviceArray<double> wide(4, 0);
   slabs<<<1, 4>>>(x, out);
   masks<<<1, 4>>>(x, out, 2);
+  float_masks<<<1, 4>>>(x, out);
   nearest<<<1, 1>>>(x, out, 0);
   saturate<<<1, 4>>>(x, out, wide);
   repair<<<1, 4>>>(x, out);

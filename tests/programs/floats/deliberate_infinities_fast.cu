@@ -1,0 +1,2 @@
+// nvcc: --use_fast_math
+#include "deliberate_infinities.cu"
