@@ -158,8 +158,9 @@ void DeviceMemory::release(const AllocationRef& allocation, HostCallRef call) {
     if (on_device(allocation->kind)) {
       bytes_in_use_ -= allocation->bytes;
       entry.storage.reset();
-    } else if (entry.storage) {
-      entry.storage->retire();
+    } else if (entry.storage.use_count() == 1) {
+      entry.storage
+          ->retire();  // so that the host faults on it; but never under a kernel that is still running
     }
     // Registered memory goes back to being the program's own.
     if (allocation->kind == MemoryKind::Registered) {

@@ -46,7 +46,7 @@ Pages::~Pages() {
 }
 
 void Pages::retire() const {
-  if (mapped_bytes_ != 0) madvise(data_, mapped_bytes_, MADV_DONTNEED);
+  if (mapped_bytes_ != 0) static_cast<void>(mmap(data_, mapped_bytes_, PROT_NONE, kFlags | MAP_FIXED, -1, 0));
 }
 
 }  // namespace ptxemu
