@@ -45,7 +45,11 @@ std::string demangle(const std::string& name) {
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : name;
+  if (!plain) return name;
+  // nvcc puts static functions in a namespace that it names after the file.
+  const std::string_view text = plain.get();
+  const size_t scope = text.starts_with("_INTERNAL_") ? text.find("::") : std::string_view::npos;
+  return std::string(scope == std::string_view::npos ? text : text.substr(scope + 2));
 }
 
 std::string bare_name(std::string_view demangled) {

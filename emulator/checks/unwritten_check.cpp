@@ -87,7 +87,8 @@ bool UnwrittenCheck::Write::row_ends_at(uint64_t byte) const {
 }
 
 void UnwrittenCheck::remember(const Allocation& allocation, Write write) {
-  if (write.extent.bytes() == 0 || !write.call) return;
+  if (!write.call) return;
+  if (write.extent.bytes() == 0) write.extent = {};
   write.offset = write.side.address - raw(allocation.start);
   std::deque<Write>& writes = histories_[&allocation].writes;
   if (writes.size() == kWritesRemembered) writes.pop_front();
@@ -155,7 +156,10 @@ void UnwrittenCheck::explain(const AllocationRef& allocation, uint64_t offset, F
           fmt::format(": {} of {} each", count_of(extent.rows, "row"), count_of(extent.row_bytes, "byte"));
     if (culprit->offset != 0) text += fmt::format(", from byte {}", culprit->offset);
     finding.related.push_back({"last-write", std::move(text), place_of(culprit->call)});
-    if (wanted % extent.bytes() == 0 && wanted != extent.bytes()) {
+    if (extent.bytes() == 0) {
+      finding.hint =
+          fmt::format("{} was given a size of 0: are its arguments in the right order?", culprit->call->api);
+    } else if (wanted % extent.bytes() == 0 && wanted != extent.bytes()) {
       finding.hint = fmt::format(
           "{} covered exactly 1/{} of the buffer: its size is in bytes, so is a sizeof or a factor missing?",
           culprit->call->api, wanted / extent.bytes());

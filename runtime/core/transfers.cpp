@@ -54,6 +54,14 @@ Outcome<> check(Device& device, const Memset& memset) {
   return check(device, {memset.to, true, true}, memset.extent, memset.to.address, memset.call);
 }
 
+// A transfer of nothing always succeeds. Listeners still hear of it, since its size may be the bug.
+Outcome<> note_empty(Device& device, Stream& stream, const Strided& to, const HostCallRef& call) {
+  DeviceMemory& memory = device.emulator().memory();
+  if (memory.find(DeviceAddress{to.address}))
+    device.submit(stream, call, [&memory, to, call] { memory.set({to, {}, 0, 1, call}); });
+  return {};
+}
+
 // Points `copy` at a packed snapshot of its source.
 std::shared_ptr<std::byte[]> stage(Copy& copy) {
   const Extent& extent = copy.extent;
@@ -78,7 +86,7 @@ Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Fa
 
 // CUDA Runtime API, "API synchronization behavior", says which of these the host waits for.
 Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call) {
-  if (is_empty(copy.extent)) return {};
+  if (is_empty(copy.extent)) return note_empty(device, stream, copy.to, copy.call);
   if (auto valid = check(device, copy, direction); !valid) return valid;
 
   DeviceMemory& memory = device.emulator().memory();
@@ -97,7 +105,7 @@ Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direc
 }
 
 Outcome<> set(Device& device, Stream& stream, const Memset& memset, Call call) {
-  if (is_empty(memset.extent)) return {};
+  if (is_empty(memset.extent)) return note_empty(device, stream, memset.to, memset.call);
   if (auto valid = check(device, memset); !valid) return valid;
 
   DeviceMemory& memory = device.emulator().memory();

@@ -99,13 +99,12 @@ cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes
 
 cudaError_t set_box(const char* name, const Strided& to, int value, const Extent& extent, Ordering ordering) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
-    if (is_empty(extent)) return {};
     const auto refuse = [&](const Failure& failure) {
       return refuse_transfer(call.device(), call.record(), to.address, failure);
     };
     const auto stream = call.stream(ordering.stream);
-    if (!stream) return refuse(stream.error());
-    if (extent.rows > 1 || extent.slices > 1) {
+    if (!stream) return is_empty(extent) ? Outcome<>{} : refuse(stream.error());
+    if (!is_empty(extent) && (extent.rows > 1 || extent.slices > 1)) {
       if (const auto valid = check_pitches(to, extent); !valid)
         return refuse(invalid_value(valid.error().reason));
     }
