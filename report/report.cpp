@@ -19,6 +19,18 @@ BugKey key_of(const Finding& finding) {
   return {finding.kind, finding.severity, identity_of(finding.location), by_message ? finding.message : ""};
 }
 
+// A library's kernel has no line of the user's. The nearest is the host's call that led to the launch.
+void continue_stack_on_host(Finding& finding) {
+  const auto is_users = [](const SourceFrame& frame) {
+    return frame.line != 0 && !is_library_file(frame.file);
+  };
+  std::vector<SourceFrame>& stack = finding.location.stack;
+  const auto launch = std::ranges::find(finding.related, "launch", &Related::role);
+  if (stack.empty() || std::ranges::any_of(stack, is_users) || launch == finding.related.end()) return;
+  const std::vector<SourceFrame>& host = launch->place.stack;
+  stack.insert(stack.end(), std::ranges::find_if(host, is_users), host.end());
+}
+
 // A loop, or code that was unrolled, gives the same note many times.
 void drop_repeated_notes(Finding& finding) {
   std::set<std::tuple<std::string, std::string, std::string>> seen;
@@ -39,6 +51,7 @@ Report make_report(std::vector<Finding> findings, const std::vector<Suppression>
   std::map<BugKey, size_t> index_of;
   std::set<BugKey> suppressed;
   for (Finding& finding : findings) {
+    continue_stack_on_host(finding);
     if (std::ranges::any_of(suppressions, [&](const Suppression& rule) { return rule.matches(finding); })) {
       suppressed.insert(key_of(finding));
     } else if (const auto [at, is_new] = index_of.try_emplace(key_of(finding), report.findings.size());

@@ -39,19 +39,19 @@ uint64_t address_of(const Birth& load, unsigned lane) {
   return generic_address(*load.site.op->info, load.operands.front().bits[lane]);
 }
 
-// Thrust and CUB fill the rest of a partial tile with variables that were never set, compare them like any
-// other, and drop the outcome.
+// Thrust and CUB fill the rest of a partial tile with variables that were never set, and work on them like
+// any other. The outcome is dropped, or goes to their own scratch memory. In a user's kernel, a store still
+// counts.
 bool is_library_habit(const PoisonUse& use) {
   const Birth& birth = *use.poison.birth;
-  if (use.kind == PoisonUse::Kind::Store || birth.object.allocation) return false;
+  const std::string& kernel = birth.site.launch->program->kernel().function->name;
+  const bool library_kernel = kernel.starts_with("_ZN6thrust") || kernel.starts_with("_ZN3cub");
+  if (birth.object.allocation || (use.kind == PoisonUse::Kind::Store && !library_kernel)) return false;
   const auto mentions = [](std::string_view text, std::string_view word) {
     return text.find(word) != std::string_view::npos;
   };
   const std::vector<SourceFrame> stack = place_of(birth.site).stack;
-  if (stack.empty()) {
-    const std::string& kernel = birth.site.launch->program->kernel().function->name;
-    return kernel.starts_with("_ZN6thrust") || kernel.starts_with("_ZN3cub");
-  }
+  if (stack.empty()) return library_kernel;
   const auto users = std::ranges::find_if(
       stack, [](const SourceFrame& frame) { return !frame.file.empty() && !is_library_file(frame.file); });
   return std::any_of(stack.begin(), users, [&](const SourceFrame& frame) {
