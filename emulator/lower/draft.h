@@ -1,7 +1,9 @@
 // A routine while it is being lowered: its ops are in their final order, but registers have no slots yet.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "emulator/isa/semantics.h"
@@ -36,6 +38,10 @@ struct Draft {
     return {{}, width, type, static_cast<uint32_t>(registers.size() - 1)};
   }
 };
+
+inline bool is_one_of(std::string_view opcode, std::initializer_list<std::string_view> opcodes) {
+  return std::ranges::find(opcodes, opcode) != opcodes.end();
+}
 
 // Calls `visit` with each value that an op reads.
 template <class Info, class Visit>

@@ -16,10 +16,6 @@ using Kind = ptx::Operand::Kind;
 using ptx::Dataflow;
 using ptx::Type;
 
-bool is_one_of(std::string_view opcode, std::initializer_list<std::string_view> opcodes) {
-  return std::ranges::find(opcodes, opcode) != opcodes.end();
-}
-
 bool is_literal(const ptx::Operand& operand) {
   return operand.kind == Kind::Integer || operand.kind == Kind::Float32 || operand.kind == Kind::Float64;
 }

@@ -10,10 +10,6 @@ namespace {
 
 using ptx::Dataflow;
 
-bool is_one_of(std::string_view opcode, std::initializer_list<std::string_view> opcodes) {
-  return std::ranges::find(opcodes, opcode) != opcodes.end();
-}
-
 PoisonTraits traits_of(const OpInfo& info) {
   const ptx::Instruction& instruction = *info.instruction;
   const std::string_view opcode = instruction.opcode;
