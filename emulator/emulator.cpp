@@ -69,14 +69,18 @@ Emulator::Emulator(const EmulatorOptions& options)
 
 Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::Module> module,
                                                      std::string_view assembler_options,
-                                                     const HostCallRef& call) {
+                                                     const HostCallRef& call,
+                                                     std::vector<AllocationRef> placed) {
   if (module->address_bits != 64) {
     return Error{ErrorKind::Unsupported,
                  {},
                  fmt::format("{} has 32-bit addresses, which an H100 cannot run", module->name)};
   }
-  Result<Symbols> symbols = link_variables(*module, memory_, call);
+  if (options_.rewrite) module = options_.rewrite(std::move(module));
+  Result<Symbols> symbols = link_variables(*module, memory_, call, std::move(placed));
   if (!symbols) return symbols.error();
+  const ModuleLoad event{module, assembler_options, in_order_of_definition(*module, *symbols)};
+  for (Observer* observer : observers_) observer->on_load(event);
   const LoweringOptions lowering{floats_for(options_.fusion, *module, assembler_options),
                                  std::min(best_vector_isa(), options_.vectors.value_or(VectorIsa::Avx512)),
                                  policy_.non_finite};
@@ -85,7 +89,9 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
 
 LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) {
   const std::lock_guard lock(launching_);
-  const auto launch = std::make_shared<const Launch>(Launch{kernel.program, config});
+  Launch started{kernel.program, config};
+  if (config.schedule_seed == 0) started.config.schedule_seed = options_.schedule_seed;
+  const auto launch = std::make_shared<const Launch>(std::move(started));
   for (Observer* observer : observers_) observer->on_launch(launch);
   Outcome outcome = run_grid(LaunchContext(launch, memory_, policy_, observers_), workers_);
   outcome.publish(observers_);

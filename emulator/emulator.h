@@ -1,6 +1,7 @@
 // The emulator's front door: load a module, launch its kernels, listen.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -27,6 +28,9 @@ struct EmulatorOptions {
   bool track_unwritten = false;   // follow bytes that nothing has written
   uint64_t capacity_bytes = UINT64_MAX;
   std::optional<VectorIsa> vectors;  // the most to use of what the host has
+  uint64_t schedule_seed = 0;        // for launches that have none of their own
+  // Edits each module before it is lowered.
+  std::function<std::shared_ptr<const ptx::Module>(std::shared_ptr<const ptx::Module>)> rewrite;
 };
 
 struct KernelParameter {
@@ -72,9 +76,11 @@ class Emulator {
   DeviceMemory& memory() { return memory_; }
 
   // Allocates the module's variables, which are released with the module. `assembler_options` are
-  // those that the fatbin records for ptxas, such as "--fmad false".
+  // those that the fatbin records for ptxas, such as "--fmad false". A variable that has its name among
+  // `placed` is that allocation, as it stands.
   Result<std::shared_ptr<LoadedModule>> load(std::shared_ptr<const ptx::Module> module,
-                                             std::string_view assembler_options, const HostCallRef& call);
+                                             std::string_view assembler_options, const HostCallRef& call,
+                                             std::vector<AllocationRef> placed = {});
 
   // Runs a launch to its end, on the caller's thread and the emulator's own. One launch runs at a time.
   // The caller has checked the dimensions against the device's limits.

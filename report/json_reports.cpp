@@ -127,7 +127,7 @@ Json sarif_result(const Finding& finding) {
 }  // namespace
 
 std::string to_json(const Report& report) {
-  SourceLines sources;
+  SourceLines sources(report.sources);
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(json_of(finding, sources));
   return dump(

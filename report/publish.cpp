@@ -48,8 +48,8 @@ Result<void> prepare_report(const ReportOptions& options, int process_id) {
 
 int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status) {
   const auto suppressions = read_suppressions(options.suppression_files);
-  const Report report =
-      make_report(std::move(findings), suppressions ? *suppressions : std::vector<Suppression>{});
+  Report report = make_report(std::move(findings), suppressions ? *suppressions : std::vector<Suppression>{});
+  report.sources = options.sources;
   write_all(STDERR_FILENO, to_text(report, use_color(options.color)));
 
   int status = report.count(Severity::Error) > 0 ? options.error_exit_code : 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
+#include "report/source_lines.h"
 #include "support/result.h"
 
 namespace ptxemu {
@@ -18,6 +19,7 @@ struct ReportOptions {
   std::vector<std::string> suppression_files;
   ColorChoice color = ColorChoice::Auto;
   int error_exit_code = 1;
+  SourceReader sources;
 };
 
 // Fails now on whatever would make publish() fail, and leaves each report file without findings.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
+#include "report/source_lines.h"
 #include "report/suppressions.h"
 
 namespace ptxemu {
@@ -13,6 +14,7 @@ namespace ptxemu {
 struct Report {
   std::vector<Finding> findings;
   size_t suppressed = 0;
+  SourceReader sources;
 
   size_t count(Severity severity) const;
 };

@@ -59,7 +59,7 @@ std::string blanks_under(std::string_view text) {
 // All text goes through paint(), so nothing of the user's reaches the terminal raw.
 class TextWriter {
  public:
-  explicit TextWriter(bool color) : color_(color) {}
+  TextWriter(bool color, SourceReader sources) : color_(color), sources_(std::move(sources)) {}
 
   std::string write(const Report& report) {
     for (const Finding& finding : report.findings) write_finding(finding);
@@ -187,6 +187,8 @@ class TextWriter {
 
 }  // namespace
 
-std::string to_text(const Report& report, bool color) { return TextWriter(color).write(report); }
+std::string to_text(const Report& report, bool color) {
+  return TextWriter(color, report.sources).write(report);
+}
 
 }  // namespace ptxemu

@@ -42,10 +42,6 @@ Problem number(T& out, const std::string& value, T least, T most) {
   return fmt::format("expected a number from {} to {}, not '{}'", least, most, value);
 }
 
-bool is_built(FindingKind kind) {
-  return kind != FindingKind::Race && kind != FindingKind::Barrier && kind != FindingKind::StreamOrder;
-}
-
 bool is_default(FindingKind kind) {
   return kind != FindingKind::Race && kind != FindingKind::StreamOrder && kind != FindingKind::Leak;
 }
@@ -55,8 +51,6 @@ Problem add_checks(KindSet& checks, const std::string& name) {
   std::string names = "none, default, all";
   for (size_t i = 0; i < kFindingKinds; ++i) {
     const auto kind = static_cast<FindingKind>(i);
-    if (name == name_of(kind) && !is_built(kind)) return fmt::format("this version has no {} check", name);
-    if (!is_built(kind)) continue;
     names += fmt::format(", {}", name_of(kind));
     if (name == name_of(kind) || name == "all" || (name == "default" && is_default(kind))) {
       checks.add(kind);
@@ -150,6 +144,10 @@ constexpr Option kOptions[] = {
     {"threads", "N", "how many host threads run blocks (one for each core)",
      [](RunOptions& options, const std::string& value) {
        return number(options.emulator.threads, value, 1U, kMaxThreads);
+     }},
+    {"schedule-seed", "N", "run lanes, warps, blocks and streams in another legal order (0)",
+     [](RunOptions& options, const std::string& value) {
+       return number<uint64_t>(options.emulator.schedule_seed, value, 0, UINT64_MAX);
      }},
     {"engine", "NAME", "auto or interpreter", set_engine},
 };

@@ -10,6 +10,7 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 namespace ptxemu {
 namespace {
@@ -54,6 +55,14 @@ Result<std::string> read_file(const std::string& path, uint64_t max_bytes) {
   auto contents = read_all(descriptor, path, max_bytes);
   close(descriptor);
   return contents;
+}
+
+std::optional<std::string> read_source(const std::string& path) {
+  constexpr uint64_t kMostBytes = 64 << 20;
+  // Reading a pipe or a terminal would never end.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
+  auto text = read_file(path, kMostBytes);
+  return text ? std::optional(*std::move(text)) : std::nullopt;
 }
 
 Result<void> write_file(const std::string& path, std::string_view contents) {

@@ -9,6 +9,8 @@
 namespace ptxemu {
 
 Result<std::string> read_file(const std::string& path, uint64_t max_bytes);
+// For a path that a program names: nothing, unless it is a regular file of a sane size.
+std::optional<std::string> read_source(const std::string& path);
 Result<void> write_file(const std::string& path, std::string_view contents);
 bool write_all(int descriptor, std::string_view bytes);
 

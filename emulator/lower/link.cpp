@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "emulator/machine/address_map.h"
@@ -72,24 +73,40 @@ Result<void> initialise(const ptx::Module& module, const Definition& definition,
 
 }  // namespace
 
-Result<Symbols> link_variables(const ptx::Module& module, DeviceMemory& memory, const HostCallRef& call) {
-  const std::vector<Definition> definitions = definitions_in(module);
+Result<Symbols> link_variables(const ptx::Module& module, DeviceMemory& memory, const HostCallRef& call,
+                               std::vector<AllocationRef> placed) {
+  std::vector<Definition> fresh;
   Symbols symbols;
   const auto fail = [&](Error error) {
     for (const auto& [variable, allocation] : symbols) memory.release(allocation, call);
     return error;
   };
-  for (const auto& [variable, scope] : definitions) {
+  for (const Definition& definition : definitions_in(module)) {
+    const ptx::Variable* variable = definition.variable;
+    const auto given = std::ranges::find(placed, variable->name, &Allocation::name);
+    if (given != placed.end()) {
+      symbols.emplace(variable, *given);
+      placed.erase(given);
+      continue;
+    }
+    fresh.push_back(definition);
     Result<AllocationRef> allocation =
         memory.allocate({kind_of(*variable), variable->bytes, call, variable->name});
     if (!allocation) return fail(allocation.error());
     symbols.emplace(variable, *std::move(allocation));
   }
-  for (const Definition& definition : definitions) {
+  for (const Definition& definition : fresh) {
     if (const Result<void> done = initialise(module, definition, symbols, memory, call); !done)
       return fail(done.error());
   }
   return symbols;
+}
+
+std::vector<AllocationRef> in_order_of_definition(const ptx::Module& module, const Symbols& symbols) {
+  std::vector<AllocationRef> variables;
+  for (const Definition& definition : definitions_in(module))
+    variables.push_back(symbols.at(definition.variable));
+  return variables;
 }
 
 }  // namespace ptxemu

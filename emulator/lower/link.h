@@ -12,7 +12,11 @@ namespace ptxemu {
 // Where a module's global and constant variables are. One that is only declared has no entry.
 using Symbols = std::unordered_map<const ptx::Variable*, AllocationRef>;
 
-// Allocates and initialises the variables. On failure none is left allocated.
-Result<Symbols> link_variables(const ptx::Module& module, DeviceMemory& memory, const HostCallRef& call);
+// Allocates and initialises the variables, but for those that have their names among `placed`. On failure
+// none is left allocated.
+Result<Symbols> link_variables(const ptx::Module& module, DeviceMemory& memory, const HostCallRef& call,
+                               std::vector<AllocationRef> placed);
+
+std::vector<AllocationRef> in_order_of_definition(const ptx::Module& module, const Symbols& symbols);
 
 }  // namespace ptxemu

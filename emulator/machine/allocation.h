@@ -17,6 +17,8 @@ enum class MemoryKind : uint8_t {
   Variable,    // __device__
   Constant,    // __constant__
   Piece,       // a part of a pool, annotated through NVTX
+  Array,       // cudaMallocArray: texels, which only textures, surfaces and copies reach
+  Internal,    // the runtime's own, such as a texture's descriptor
 };
 
 struct AllocationRequest {

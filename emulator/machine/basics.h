@@ -30,11 +30,15 @@ struct Dim3 {
   bool operator==(const Dim3&) const = default;
 };
 
+struct HostStack;
+
 // One call of the CUDA API. Its return addresses become source lines only when someone needs them.
 struct HostCall {
   uint64_t sequence = 0;                    // counts a process's calls, from 1
   std::string api;                          // "cudaMemcpy"
   std::vector<uintptr_t> return_addresses;  // innermost first, starting in the caller of the API
+  // Of a call that another process made. Its return addresses then serve only to tell stacks apart.
+  std::shared_ptr<const HostStack> stack;
 };
 using HostCallRef = std::shared_ptr<const HostCall>;
 

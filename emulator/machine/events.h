@@ -16,6 +16,7 @@
 namespace ptxemu {
 
 class Shadow;
+class Storage;
 
 // One op, run by one warp. Values are zero-extended, and only those of `executed` lanes mean anything.
 struct InstructionEvent {
@@ -77,6 +78,12 @@ struct TransferSide {
   const Shadow* shadow = nullptr;
 };
 
+struct ModuleLoad {
+  std::shared_ptr<const ptx::Module> module;
+  std::string_view assembler_options;
+  std::vector<AllocationRef> variables;  // in the order of their definitions
+};
+
 // Calls about a launch come one at a time. Those about memory may come from other threads meanwhile.
 class Observer {
  public:
@@ -86,6 +93,9 @@ class Observer {
   virtual void on_release(const AllocationRef& /*allocation*/) {}
   virtual void on_copy(const Copy& /*copy*/, const TransferSide& /*to*/, const TransferSide& /*from*/) {}
   virtual void on_memset(const Memset& /*memset*/, const TransferSide& /*to*/) {}
+  virtual void on_load(const ModuleLoad& /*load*/) {}
+  // Before a kernel touches an allocation (a pool, not its piece). From any of its threads, and often.
+  virtual void on_reach(const AllocationRef& /*allocation*/, const Storage& /*storage*/) {}
 
   virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}
   // All of a launch's incidents at once, before each is told of in turn.

@@ -17,6 +17,12 @@ struct LaunchConfig {
   uint32_t dynamic_shared_bytes = 0;
   std::vector<std::byte> arguments;  // laid out as Kernel::parameters says
   HostCallRef call;
+  std::optional<Dim3> cluster;  // in CTAs, if the launch or the kernel asks for clusters
+  bool cooperative = false;     // every CTA is resident, and the grid may synchronise
+  uint64_t stream = 0;          // numbers a process's streams; 0 is the default one
+  // These two are the emulator's own.
+  std::optional<uint64_t> only_cta;  // run just this one, or its cluster
+  uint64_t schedule_seed = 0;        // picks a legal order of lanes, warps and CTAs; 0 is the usual one
 };
 
 // Why a kernel stopped. Each is one of the device's sticky errors.

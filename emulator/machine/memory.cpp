@@ -33,7 +33,8 @@ uint64_t end_of(const Allocation& allocation) {
 }
 
 bool on_device(MemoryKind kind) {
-  return kind == MemoryKind::Device || kind == MemoryKind::Variable || kind == MemoryKind::Constant;
+  return kind != MemoryKind::Managed && kind != MemoryKind::Pinned && kind != MemoryKind::Registered &&
+         kind != MemoryKind::Piece;
 }
 
 Error out_of_memory(uint64_t bytes) {
@@ -119,7 +120,32 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
       allocation->start = DeviceAddress{reinterpret_cast<uint64_t>(storage->data())};
       evict_released(allocations_, raw(allocation->start), bytes);
     }
-    allocations_[raw(allocation->start)] = {allocation, std::move(storage)};
+    allocations_[raw(allocation->start)] = {allocation, std::move(storage), false,
+                                            on_device(allocation->kind)};
+  } catch (const std::bad_alloc&) {
+    return out_of_memory(bytes);
+  }
+  for (Observer* observer : observers_) observer->on_allocate(allocation);
+  return AllocationRef(allocation);
+}
+
+Result<AllocationRef> DeviceMemory::allocate_at(DeviceAddress start, AllocationRequest request) {
+  const auto allocation = std::make_shared<Allocation>(Allocation{std::move(request), start});
+  const uint64_t bytes = allocation->bytes;
+  try {
+    const std::lock_guard lock(mutex_);
+    if (bytes > capacity_bytes_ - bytes_in_use_) return out_of_memory(bytes);
+    if (raw(start) == 0 || end_of(*allocation) < raw(start) ||
+        !evict_released(allocations_, raw(start), bytes)) {
+      return Error{ErrorKind::BadInput, {}, "the range overlaps memory that CUDA already knows"};
+    }
+    const auto storage = on_device(allocation->kind)
+                             ? std::make_shared<Storage>(bytes, policy_, Shadow::Sharing::ManyThreads)
+                             : std::make_shared<Storage>(Pages(bytes), bytes);
+    if (on_device(allocation->kind) && policy_.fill != Fill::Zero)
+      fill_bytes({storage->data(), bytes}, policy_.fill, raw(start));
+    bytes_in_use_ += bytes;
+    allocations_[raw(start)] = {allocation, storage, false, true};
   } catch (const std::bad_alloc&) {
     return out_of_memory(bytes);
   }
@@ -155,7 +181,7 @@ void DeviceMemory::release(const AllocationRef& allocation, HostCallRef call) {
     if (allocation->kind != MemoryKind::Piece) {
       pieces_.erase(pieces_.lower_bound(raw(allocation->start)), pieces_.lower_bound(end_of(*allocation)));
     }
-    if (on_device(allocation->kind)) {
+    if (entry.counted) {
       bytes_in_use_ -= allocation->bytes;
       entry.storage.reset();
     } else if (entry.storage.use_count() == 1) {
@@ -215,6 +241,12 @@ AllocationRef DeviceMemory::find_piece(DeviceAddress address) const {
   return entry != nullptr && !entry->allocation->released ? entry->allocation : nullptr;
 }
 
+bool DeviceMemory::is_pool(const AllocationRef& allocation) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = allocations_.find(raw(allocation->start));
+  return found != allocations_.end() && found->second.is_pool;
+}
+
 AllocationRef DeviceMemory::find(DeviceAddress address) const { return map_whole(raw(address)).allocation; }
 
 AllocationRef DeviceMemory::find_nearest(DeviceAddress address) const {
@@ -249,14 +281,18 @@ DeviceMemory::Mapping DeviceMemory::map_whole(uint64_t address) const {
 }
 
 DeviceMemory::Mapping DeviceMemory::map(DeviceAddress address) const {
-  const std::shared_lock lock(mutex_);
-  const Entry* entry = entry_at(allocations_, raw(address));
-  if (entry == nullptr || entry->allocation->released) return {};
-  const Entry* piece = entry_at(pieces_, raw(address));
-  if (piece != nullptr && !piece->allocation->released) {
-    return {piece->allocation, entry->storage, raw(piece->allocation->start) - raw(entry->allocation->start)};
+  const Mapping whole = map_whole(raw(address));
+  if (!whole) return {};
+  for (Observer* observer : observers_) observer->on_reach(whole.allocation, *whole.storage);
+  return map_piece(address, whole);
+}
+
+DeviceMemory::Mapping DeviceMemory::map_piece(DeviceAddress address, const Mapping& whole) const {
+  if (AllocationRef piece = find_piece(address)) {
+    const uint64_t offset = raw(piece->start) - raw(whole.allocation->start);
+    return {std::move(piece), whole.storage, offset};
   }
-  return entry->is_pool ? Mapping{} : Mapping{entry->allocation, entry->storage};
+  return is_pool(whole.allocation) ? Mapping{} : whole;
 }
 
 }  // namespace ptxemu

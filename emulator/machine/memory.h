@@ -36,31 +36,38 @@ class DeviceMemory {
 
   Result<AllocationRef> allocate(AllocationRequest request);  // fails with OutOfMemory
   Result<AllocationRef> register_host(void* start, uint64_t bytes, HostCallRef call);
+  // At an address of the caller's choice. Whatever its kind, the host cannot touch it.
+  Result<AllocationRef> allocate_at(DeviceAddress start, AllocationRequest request);
   void release(const AllocationRef& allocation, HostCallRef call);
 
   // A pool's own bytes are out of bounds, except for those of its live pieces.
   void mark_pool(const AllocationRef& allocation, bool is_pool);
   Result<AllocationRef> add_piece(DeviceAddress start, uint64_t bytes, HostCallRef call);
   AllocationRef find_piece(DeviceAddress address) const;
+  bool is_pool(const AllocationRef& allocation) const;
 
   AllocationRef find(DeviceAddress address) const;  // the live allocation there, or null
   // The allocation that a stray address most likely meant, released or not; null if none is near.
   AllocationRef find_nearest(DeviceAddress address) const;
   std::vector<AllocationRef> live_allocations() const;
   uint64_t bytes_in_use() const;
-  Mapping map(DeviceAddress address) const;  // what a kernel may touch there
+  Mapping map(DeviceAddress address) const;   // what a kernel may touch there; observers are told
+  Mapping map_whole(uint64_t address) const;  // the live allocation there, pool or not
 
   // Whether a transfer's side lies inside one live allocation, or wholly in ordinary host memory.
   bool holds(const Strided& side, const Extent& extent) const;
   // These do nothing and return false unless each side holds.
   bool copy(const Copy& copy);
   bool set(const Memset& memset);
+  // For a copy that another process made. Its host memory is not here, so only poison moves to or from that.
+  bool copy_without_host(const Copy& copy);
 
  private:
   struct Entry {
     std::shared_ptr<Allocation> allocation;
     std::shared_ptr<Storage> storage;
     bool is_pool = false;
+    bool counted = false;  // against the capacity
   };
   using Entries = std::map<uint64_t, Entry>;  // by address; they never overlap
 
@@ -75,7 +82,7 @@ class DeviceMemory {
   static bool evict_released(Entries& entries, uint64_t start, uint64_t bytes);
   std::optional<uint64_t> take_addresses(Arena& arena, uint64_t bytes);
   void remember_released(const AllocationRef& allocation);
-  Mapping map_whole(uint64_t address) const;
+  Mapping map_piece(DeviceAddress address, const Mapping& whole) const;
 
   const PoisonPolicy policy_;
   const uint64_t capacity_bytes_;

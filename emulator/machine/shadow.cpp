@@ -29,6 +29,37 @@ void Shadow::reset() {
   pages_.clear();
 }
 
+void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  soil(offset, bytes, kNeverRead);
+}
+
+// Calls `visit` with the start, length and tag of each run in [from, end) that is not clean, in order.
+// Neighbours may have the same tag.
+template <class Visit>
+void Shadow::each_soiled(uint64_t from, uint64_t end, Visit visit) const {
+  for (uint64_t at = find(from, end, false); at < end; at = find(at, end, false)) {
+    const std::lock_guard lock(mutex_);
+    for (const uint64_t stop = find(at, end, true); at < stop;) {
+      const auto page = pages_.lower_bound(at / kPageBytes);
+      const uint64_t tagged_from = page == pages_.end() ? stop : page->first * kPageBytes;
+      const uint64_t next = std::clamp(tagged_from, at + 1, stop);
+      visit(at, next - at, tag_at(at));
+      at = next;
+    }
+  }
+}
+
+std::vector<Shadow::Run> Shadow::unwritten(uint64_t from, uint64_t end) const {
+  std::vector<Run> runs;
+  each_soiled(from, end, [&](uint64_t offset, uint64_t bytes, const Poison& tag) {
+    if (tag.taint != Taint::Unwritten) return;
+    if (runs.empty() || runs.back().offset + runs.back().bytes != offset) runs.push_back({offset, 0});
+    runs.back().bytes += bytes;
+  });
+  return runs;
+}
+
 uint64_t Shadow::find(uint64_t from, uint64_t end, bool clean) const {
   for (; from < end; from += 64 - from % 64) {
     const uint64_t word = load(words()[from / 64]);
@@ -106,30 +137,20 @@ void Shadow::soil(uint64_t offset, uint64_t bytes, const Poison& tag) {
 }
 
 void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t bytes) {
-  struct Run {
-    uint64_t offset, bytes;
+  struct TaggedRun : Run {
     Poison tag;
   };
   // Gathered first, since the source may be this shadow.
-  std::vector<Run> runs;
-  const uint64_t end = from + bytes;
-  for (uint64_t at = source.find(from, end, false); at < end; at = source.find(at, end, false)) {
-    const std::lock_guard lock(source.mutex_);
-    for (const uint64_t stop = source.find(at, end, true); at < stop;) {
-      const auto page = source.pages_.lower_bound(at / kPageBytes);
-      const uint64_t tagged_from = page == source.pages_.end() ? stop : page->first * kPageBytes;
-      const uint64_t next = std::clamp(tagged_from, at + 1, stop);
-      const Poison& tag = source.tag_at(at);
-      if (runs.empty() || runs.back().offset + runs.back().bytes != at - from ||
-          !runs.back().tag.same_origin(tag)) {
-        runs.push_back({at - from, 0, tag});
-      }
-      runs.back().bytes += next - at;
-      at = next;
+  std::vector<TaggedRun> runs;
+  source.each_soiled(from, from + bytes, [&](uint64_t at, uint64_t length, const Poison& tag) {
+    if (runs.empty() || runs.back().offset + runs.back().bytes != at - from ||
+        !runs.back().tag.same_origin(tag)) {
+      runs.push_back({{at - from, 0}, tag});
     }
-  }
+    runs.back().bytes += length;
+  });
   uint64_t done = 0;
-  for (const Run& run : runs) {
+  for (const TaggedRun& run : runs) {
     mark_clean(to + done, run.offset - done);
     const std::lock_guard lock(mutex_);
     soil(to + run.offset, run.bytes, run.tag);

@@ -42,6 +42,7 @@ class Shadow {
       return true;
     });
   }
+  void mark_unwritten(uint64_t offset, uint64_t bytes);
   void reset();  // to all unwritten
 
   // These take one value, of up to 8 bytes.
@@ -51,6 +52,12 @@ class Shadow {
   void copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t bytes);
   // The first offset in [from, end) whose byte is clean, or is not; `end` if there is none.
   uint64_t find(uint64_t from, uint64_t end, bool clean) const;
+  // The runs in [from, end) that nothing has written. Bytes with other poison were written.
+  struct Run {
+    uint64_t offset = 0;
+    uint64_t bytes = 0;
+  };
+  std::vector<Run> unwritten(uint64_t from, uint64_t end) const;
 
  private:
   static constexpr uint64_t kPageBytes = 256;
@@ -76,6 +83,8 @@ class Shadow {
     return true;
   }
 
+  template <class Visit>
+  void each_soiled(uint64_t from, uint64_t end, Visit visit) const;
   void soil(uint64_t offset, uint64_t bytes, const Poison& tag);
   const Poison& tag_at(uint64_t offset) const;
 

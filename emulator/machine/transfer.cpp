@@ -79,6 +79,21 @@ bool DeviceMemory::copy(const Copy& copy) {
   return true;
 }
 
+bool DeviceMemory::copy_without_host(const Copy& copy) {
+  const Mapping target = map_whole(copy.to.address);
+  const Mapping source = map_whole(copy.from.address);
+  if (target && source) return this->copy(copy);
+  if (!holds(target ? copy.to : copy.from, copy.extent)) return false;
+  const Rows to(copy.to, target);
+  for (Observer* observer : observers_)
+    observer->on_copy(copy, to.described(), Rows(copy.from, source).described());
+  if (to.shadow() == nullptr) return true;
+  each_row(copy.extent, [&](uint64_t slice, uint64_t row) {
+    to.shadow()->mark_clean(to.offset(slice, row), copy.extent.row_bytes);
+  });
+  return true;
+}
+
 bool DeviceMemory::set(const Memset& memset) {
   const Rows to(memset.to, map_whole(memset.to.address));
   if (!holds(memset.to, memset.extent)) return false;

@@ -1,19 +1,11 @@
 #include "emulator/record/chunk_file.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include <bit>
 #include <boost/crc.hpp>
-#include <cerrno>
 #include <cstring>
-
-#include "support/files.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -45,89 +37,32 @@ bool is_sound(const ChunkHeader& header) {
 
 uint64_t end_of(const Chunk& chunk) { return chunk.offset + sizeof(ChunkHeader) + chunk.stored_bytes; }
 
-Error cannot(std::string_view action, const std::string& path, std::string_view reason) {
-  return {ErrorKind::System, {}, fmt::format("cannot {} {}: {}", action, path, reason)};
-}
-
-struct stat status_of(const Descriptor& file) {
-  struct stat status {};
-  fstat(file.get(), &status);
-  return status;
-}
-
-uint64_t size_of(const Descriptor& file) { return status_of(file).st_size; }
-
-std::pair<dev_t, ino_t> identity_of(const Descriptor& file) {
-  const struct stat status = status_of(file);
-  return {status.st_dev, status.st_ino};
-}
-
-Result<Descriptor> open_regular(const std::string& path, int flags) {
-  const std::string_view action = flags == O_RDONLY ? "read" : "write";
-  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666));
-  if (file.get() < 0) return cannot(action, path, std::strerror(errno));
-  if (!S_ISREG(status_of(file).st_mode)) return cannot(action, path, "a trace must be a regular file");
-  return file;
-}
-
-// Gives fewer bytes if there are no more to be had.
-std::string read_at(const Descriptor& file, uint64_t offset, uint64_t count) {
-  std::string bytes(count, '\0');
-  uint64_t done = 0;
-  while (done < count) {
-    const ssize_t got = pread(file.get(), &bytes[done], count - done, static_cast<off_t>(offset + done));
-    if (got == 0 || (got < 0 && errno != EINTR)) break;
-    if (got > 0) done += got;
-  }
-  bytes.resize(done);
-  return bytes;
-}
-
-// A file system without locks is taken to have no other writer.
-bool lock(const Descriptor& file) {
-  return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-}
-
 }  // namespace
 
-void Descriptor::close() {
-  if (number_ >= 0) ::close(release());
-}
-
 Result<void> reserve_file(const std::string& path) {
-  const auto file = open_regular(path, O_RDWR | O_CREAT);
+  auto file = OpenFile::open(path, OpenFile::Mode::Create);
   if (!file) return file.error();
-  if (size_of(*file) != 0 && read_at(*file, 0, kMagic.size()) != kMagic) {
-    return cannot("write", path, "it exists and is not a trace; remove it or choose another name");
+  if (file->size() != 0 && file->read_at(0, kMagic.size()) != kMagic) {
+    return file->cannot("it exists and is not a trace; remove it or choose another name");
   }
-  if (!lock(*file)) return cannot("write", path, "another run is writing it");
-  if (ftruncate(file->get(), 0) != 0 || !write_all(file->get(), std::string(kMagic) += bytes_of(kVersion))) {
-    return cannot("write", path, std::strerror(errno));
-  }
-  return {};
+  if (!file->lock()) return file->cannot("another run is writing it");
+  if (auto emptied = file->clear(); !emptied) return emptied;
+  return file->append(std::string(kMagic) += bytes_of(kVersion));
 }
 
 // ---- Writing ----
 
 Result<std::unique_ptr<ChunkWriter>> ChunkWriter::claim(const std::string& path, uint64_t limit_bytes) {
-  auto file = open_regular(path, O_RDWR | O_APPEND);
+  auto file = OpenFile::open(path, OpenFile::Mode::Append);
   if (!file) return file.error();
-  if (!lock(*file) || size_of(*file) != kFileHeaderBytes || read_at(*file, 0, kMagic.size()) != kMagic) {
+  if (!file->lock() || file->size() != kFileHeaderBytes || file->read_at(0, kMagic.size()) != kMagic) {
     return std::unique_ptr<ChunkWriter>();
   }
-  // To write beyond `ulimit -f` would kill the program.
-  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0) {
-    limit_bytes = std::min<uint64_t>(limit_bytes, most.rlim_cur);
-  }
-  return std::make_unique<ChunkWriter>(path, *std::move(file), limit_bytes);
+  return std::make_unique<ChunkWriter>(*std::move(file), std::min(limit_bytes, largest_file_bytes()));
 }
 
-ChunkWriter::ChunkWriter(std::string path, Descriptor file, uint64_t limit_bytes)
-    : path_(std::move(path)),
-      file_(std::move(file)),
-      identity_(identity_of(file_)),
-      limit_bytes_(limit_bytes),
-      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+ChunkWriter::ChunkWriter(OpenFile file, uint64_t limit_bytes)
+    : file_(std::move(file)), limit_bytes_(limit_bytes), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!compressor_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
 }
@@ -136,12 +71,12 @@ ChunkWriter::ChunkWriter(std::string path, Descriptor file, uint64_t limit_bytes
 Result<void> ChunkWriter::compress(ChunkHeader& header, std::initializer_list<Part> parts) {
   size_t used = sizeof header;
   for (const auto& [bytes, level] : parts) {
-    if (bytes.size() > kMostChunkBytes - header.bytes) return cannot("write", path_, "a chunk is too large");
+    if (bytes.size() > kMostChunkBytes - header.bytes) return file_.cannot("a chunk is too large");
     buffer_.resize(std::max(buffer_.size(), used + ZSTD_compressBound(bytes.size())));
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level);
     const size_t stored =
         ZSTD_compress2(compressor_.get(), &buffer_[used], buffer_.size() - used, bytes.data(), bytes.size());
-    if (ZSTD_isError(stored) != 0) return cannot("write", path_, ZSTD_getErrorName(stored));
+    if (ZSTD_isError(stored) != 0) return file_.cannot(ZSTD_getErrorName(stored));
     used += stored;
     header.bytes += bytes.size();
   }
@@ -151,12 +86,8 @@ Result<void> ChunkWriter::compress(ChunkHeader& header, std::initializer_list<Pa
   return {};
 }
 
-// A program may close descriptors that it did not open, and the number may then come to mean its own file.
-bool ChunkWriter::still_ours() const { return identity_of(file_) == identity_; }
-
 Result<void> ChunkWriter::append(std::string_view bytes) {
-  if (!still_ours()) return cannot("write", path_, "the program closed it");
-  if (!write_all(file_.get(), bytes)) return cannot("write", path_, std::strerror(errno));
+  if (auto appended = file_.append(bytes); !appended) return appended;
   size_ += bytes.size();
   return {};
 }
@@ -182,18 +113,13 @@ Result<void> ChunkWriter::finish(Ending ending) {
   return append(buffer_.append(bytes_of(size_)).append(kMagic));
 }
 
-void ChunkWriter::abandon() {
-  if (still_ours()) file_.close();
-  file_.release();
-}
-
 // ---- Reading ----
 
 Result<ChunkReader> ChunkReader::open(const std::string& path) {
-  auto file = open_regular(path, O_RDONLY);
+  auto file = OpenFile::open(path, OpenFile::Mode::Read);
   if (!file) return file.error();
-  const uint64_t size = size_of(*file);
-  const std::string start = read_at(*file, 0, kFileHeaderBytes);
+  const uint64_t size = file->size();
+  const std::string start = file->read_at(0, kFileHeaderBytes);
   if (start.size() != kFileHeaderBytes || !start.starts_with(kMagic)) {
     return Error{
         ErrorKind::BadInput, {}, fmt::format("{} is not a trace; `ptxemu run --trace` makes one", path)};
@@ -205,9 +131,9 @@ Result<ChunkReader> ChunkReader::open(const std::string& path) {
                              path, version, kVersion)};
   }
 
-  ChunkReader reader(path, *std::move(file), size);
+  ChunkReader reader(*std::move(file));
   const std::string trailer = size >= kFileHeaderBytes + kTrailerBytes
-                                  ? read_at(reader.file_, size - kTrailerBytes, kTrailerBytes)
+                                  ? reader.file_.read_at(size - kTrailerBytes, kTrailerBytes)
                                   : "";
   const auto listed = trailer.ends_with(kMagic) ? reader.read_index(load<uint64_t>(trailer)) : reader.scan();
   if (!listed) return listed.error();
@@ -215,7 +141,7 @@ Result<ChunkReader> ChunkReader::open(const std::string& path) {
 }
 
 Result<void> ChunkReader::read_index(uint64_t offset) {
-  const Chunk index{load<ChunkHeader>(read_at(file_, std::min(offset, size_), sizeof(ChunkHeader))), offset};
+  const Chunk index{load<ChunkHeader>(file_.read_at(std::min(offset, size_), sizeof(ChunkHeader))), offset};
   if (!is_sound(index) || index.kind != ChunkKind::Index || end_of(index) + kTrailerBytes != size_) {
     return damage(index, "its end does not lead to an index");
   }
@@ -237,7 +163,7 @@ Result<void> ChunkReader::read_index(uint64_t offset) {
 
 Result<void> ChunkReader::scan() {
   for (uint64_t offset = kFileHeaderBytes; offset + sizeof(ChunkHeader) <= size_;) {
-    const Chunk chunk{load<ChunkHeader>(read_at(file_, offset, sizeof(ChunkHeader))), offset};
+    const Chunk chunk{load<ChunkHeader>(file_.read_at(offset, sizeof(ChunkHeader))), offset};
     if (!is_sound(chunk)) return damage(chunk, "a chunk's header fails its checksum");
     offset = end_of(chunk);
     if (chunk.kind == ChunkKind::Index && offset + kTrailerBytes <= size_) {
@@ -249,7 +175,7 @@ Result<void> ChunkReader::scan() {
 }
 
 Result<void> ChunkReader::read(const Chunk& chunk, std::string& contents) const {
-  const std::string stored = read_at(file_, chunk.offset, end_of(chunk) - chunk.offset);
+  const std::string stored = file_.read_at(chunk.offset, end_of(chunk) - chunk.offset);
   if (stored.size() != end_of(chunk) - chunk.offset) return damage(chunk, "a chunk cannot be read");
   if (load<ChunkHeader>(stored) != chunk) return damage(chunk, "a chunk's header differs from the index");
   contents.resize(chunk.bytes);
@@ -260,7 +186,9 @@ Result<void> ChunkReader::read(const Chunk& chunk, std::string& contents) const 
 }
 
 Error ChunkReader::damage(const Chunk& chunk, std::string_view what) const {
-  return {ErrorKind::BadInput, {}, fmt::format("{} is damaged: {} (at byte {})", path_, what, chunk.offset)};
+  return {ErrorKind::BadInput,
+          {},
+          fmt::format("{} is damaged: {} (at byte {})", file_.path(), what, chunk.offset)};
 }
 
 }  // namespace ptxemu::trace

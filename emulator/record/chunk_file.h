@@ -1,32 +1,17 @@
 // The outer layer of a trace: its file, chunks, checksums and index.
 #pragma once
 
-#include <sys/types.h>
-
 #include <initializer_list>
 #include <memory>
 #include <utility>
 
 #include "emulator/record/format.h"
+#include "support/open_file.h"
 #include "support/result.h"
 
 struct ZSTD_CCtx_s;
 
 namespace ptxemu::trace {
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-  ~Descriptor() { close(); }
-
-  int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-  void close();
-
- private:
-  int number_;
-};
 
 // Leaves a trace with no chunks at `path`, for one process to claim. It replaces only an empty file, or a
 // trace that nobody is writing.
@@ -43,24 +28,20 @@ class ChunkWriter {
   // Takes a reserved file. Null if another process has taken it.
   static Result<std::unique_ptr<ChunkWriter>> claim(const std::string& path, uint64_t limit_bytes);
 
-  ChunkWriter(std::string path, Descriptor file, uint64_t limit_bytes);
+  ChunkWriter(OpenFile file, uint64_t limit_bytes);
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return file_.path(); }
   uint64_t limit_bytes() const { return limit_bytes_; }
 
   // Fills in the header's sizes and checksum. A chunk that would leave no room for the index is not written.
   Result<Written> write(ChunkHeader header, std::initializer_list<Part> parts);
   Result<void> finish(Ending ending);
-  void abandon();  // closes the file as it is
+  void abandon() { file_.close(); }  // closes the file as it is
 
  private:
   Result<void> compress(ChunkHeader& header, std::initializer_list<Part> parts);
   Result<void> append(std::string_view bytes);
-  bool still_ours() const;
-
-  std::string path_;
-  Descriptor file_;
-  std::pair<dev_t, ino_t> identity_;
+  OpenFile file_;
   uint64_t limit_bytes_;
   uint64_t size_ = kFileHeaderBytes;
   std::string index_;
@@ -82,14 +63,12 @@ class ChunkReader {
   Error damage(const Chunk& chunk, std::string_view what) const;
 
  private:
-  ChunkReader(std::string path, Descriptor file, uint64_t size)
-      : path_(std::move(path)), file_(std::move(file)), size_(size) {}
+  explicit ChunkReader(OpenFile file) : file_(std::move(file)), size_(file_.size()) {}
 
   Result<void> read_index(uint64_t offset);
   Result<void> scan();
 
-  std::string path_;
-  Descriptor file_;
+  OpenFile file_;
   uint64_t size_;
   Ending ending_ = Ending::CutShort;
   std::vector<Chunk> chunks_;

@@ -38,6 +38,8 @@ const char* name_of(MemoryKind kind) {
     case MemoryKind::Variable: return "variable";
     case MemoryKind::Constant: return "constant";
     case MemoryKind::Piece: return "piece";
+    case MemoryKind::Array: return "array";
+    case MemoryKind::Internal: return "internal";
   }
   return "device";
 }
@@ -187,7 +189,7 @@ class FileRecorder final : public Recorder {
     if (!call) return catalog_.stack({}, nullptr);
     const auto [known, is_new] = stacks_.try_emplace(call->return_addresses);
     if (is_new) {
-      const auto [frames, own] = surroundings_.resolve(*call);
+      const auto [frames, own] = call->stack ? *call->stack : surroundings_.resolve(*call);
       known->second = catalog_.stack(frames, own < frames.size() ? &frames[own] : nullptr);
     }
     return known->second;

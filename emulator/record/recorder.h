@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "emulator/machine/events.h"
+#include "emulator/machine/host_stack.h"
 #include "emulator/record/selection.h"
-#include "frontend/source_map.h"
 #include "support/result.h"
 
 namespace ptxemu::trace {
@@ -19,11 +19,6 @@ struct TraceOptions {
   std::string path;  // empty for no trace
   uint64_t limit_bytes = uint64_t{1} << 30;
   Selection selection;
-};
-
-struct HostStack {
-  std::vector<SourceFrame> frames;  // innermost first
-  size_t own = 0;                   // the user's innermost
 };
 
 // What a recorder needs from the process that it lives in.

@@ -18,7 +18,7 @@ std::vector<std::string> command_line() {
   return command;
 }
 
-trace::HostStack resolve(HostSymbolizer& symbolizer, const HostCall& call) {
+HostStack resolve(HostSymbolizer& symbolizer, const HostCall& call) {
   Place place{.stack = symbolizer.stack(locate(call)), .call = std::make_shared<HostCall>(call)};
   const size_t own = place.stack.empty() ? 0 : own_frame(place) - place.stack.data();
   return {std::move(place.stack), own};

@@ -82,7 +82,7 @@ class TraceTest : public testing::Test {
 
   void start() {
     ASSERT_TRUE(prepare_trace(options));
-    const auto resolve = [](const HostCall&) { return trace::HostStack{{{"main", "host.cu", 7, 3}}}; };
+    const auto resolve = [](const HostCall&) { return HostStack{{{"main", "host.cu", 7, 3}}}; };
     recorder = *start_trace(options, {"", {}, resolve, [&](const std::string& text) { warnings += text; }});
   }
 
