@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,10 @@
 #include "frontend/module.h"
 
 namespace ptxemu {
+
+namespace matrix {
+struct Operation;
+}
 
 class Warp;
 struct Op;
@@ -130,12 +135,14 @@ struct OpInfo {
 
   PoisonTraits traits;
   std::optional<MemoryOperand> memory;
-  Signature call;                // the caller's side
-  std::vector<int32_t> targets;  // of brx.idx, relative to the op
-  std::string problem;           // why it cannot run, if it cannot
+  std::shared_ptr<const matrix::Operation> matrix;  // which elements the operands hold, if they are fragments
+  Signature call;                                   // the caller's side
+  std::vector<int32_t> targets;                     // of brx.idx, relative to the op
+  std::string problem;                              // why it cannot run, if it cannot
 };
 
-constexpr unsigned kMostResults = 8;  // of one op
+constexpr unsigned kMostResults = 8;  // of one op, unless it is a matrix product
+constexpr unsigned kMostProductResults = 128;
 
 struct alignas(64) Op {
   static constexpr unsigned kSlots = 7;

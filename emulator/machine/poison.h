@@ -24,6 +24,7 @@ enum class Taint : uint8_t {
 };
 
 struct Birth;
+struct ProductStory;
 
 struct Poison {
   // Null for bytes that are unwritten and that no instruction has yet read.
@@ -68,7 +69,8 @@ struct Witness {
 struct Birth {
   Site site;
   std::vector<Witness> operands;
-  Object object;  // what a load read; empty otherwise
+  Object object;                                // what a load read; empty otherwise
+  std::shared_ptr<const ProductStory> product;  // if a matrix product bore it, or first computed with it
 };
 
 }  // namespace ptxemu

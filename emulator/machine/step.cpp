@@ -1,5 +1,7 @@
 #include "emulator/machine/step.h"
 
+#include <algorithm>
+
 namespace ptxemu {
 namespace {
 
@@ -23,6 +25,7 @@ Step::Step(Stepper& stepper, Warp& stepped, const Op& stepped_op)
       results(first(stepper.results_, info.results.size())),
       stepper_(stepper) {
   for (size_t i = 0; i < sources.size(); ++i) warp.read(info.sources[i], sources[i]);
+  std::fill_n(given_.begin(), results.size(), 0);
 }
 
 void Step::keep_results() {
@@ -36,18 +39,18 @@ Poison Step::poison_of(const Value& value, unsigned lane) const {
 
 void Step::give(size_t result, unsigned lane, Poison poison) {
   if (!poison) {
-    given_[result] -= LaneMask::only(lane);
+    given_[result] &= ~LaneMask::only(lane).bits;
     return;
   }
   first(stepper_.result_poisons_, results.size())[result][lane] = std::move(poison);
-  given_[result] |= LaneMask::only(lane);
+  given_[result] |= LaneMask::only(lane).bits;
 }
 
 void Step::commit_poison() {
   for (size_t i = 0; i < results.size(); ++i) {
     const Slot slot = info.results[i].slot;
     frame.poison.clear(slot, lanes | ~op.preserve);
-    for (const unsigned lane : given_[i])
+    for (const unsigned lane : LaneMask{given_[i]})
       frame.poison.set(slot, lane, std::move(stepper_.result_poisons_[i][lane]));
   }
 }

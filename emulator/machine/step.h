@@ -52,7 +52,7 @@ class Step {
 
  private:
   Stepper& stepper_;
-  std::array<LaneMask, kMostResults> given_{};
+  std::array<uint32_t, kMostProductResults> given_;  // lanes, by result; the rest is left unset, for speed
   std::vector<Witness> extra_witnesses_;
   std::shared_ptr<const Birth> birth_;  // shared by the lanes
   Taint birth_taint_ = Taint::None;

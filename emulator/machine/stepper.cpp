@@ -14,6 +14,19 @@ bool any_poison(const RegisterPoison& poison, std::span<const Slot> slots, LaneM
   return static_cast<bool>(poisoned & lanes);
 }
 
+bool any_poison(const RegisterPoison& poison, std::span<const Value> values, LaneMask lanes) {
+  LaneMask poisoned;
+  for (const Value& value : values) poisoned |= poison.lanes(value.slot);
+  return static_cast<bool>(poisoned & lanes);
+}
+
+// An op with more operands than slots has the rest in its info alone.
+bool touches_poison(const RegisterPoison& poison, const Op& op, LaneMask lanes) {
+  if (op.info->results.size() + op.info->sources.size() <= Op::kSlots)
+    return any_poison(poison, op.slots, lanes);
+  return any_poison(poison, op.info->results, lanes) || any_poison(poison, op.info->sources, lanes);
+}
+
 }  // namespace
 
 void Stepper::reset() {
@@ -24,13 +37,12 @@ void Stepper::reset() {
 const Op* Stepper::step(Warp& warp, const Op* op) {
   RegisterPoison& poison = warp.frame().poison;
   if (warp.tripped_ == nullptr && !warp.cta().followed() && !warp.meeting_ &&
-      !any_poison(poison, op->slots, warp.active() | ~op->preserve)) {
+      !touches_poison(poison, *op, warp.active() | ~op->preserve)) {
     const Op* next = op->run(warp, op);
     if (warp.tripped_ == nullptr) return next;
   }
-  const size_t results = std::min<size_t>(op->info->results.size(), Op::kSlots);
-  const bool suspect = warp.tripped_ != nullptr || warp.meeting_ ||
-                       any_poison(poison, std::span(op->slots).subspan(results), warp.active());
+  const bool suspect =
+      warp.tripped_ != nullptr || warp.meeting_ || any_poison(poison, op->info->sources, warp.active());
   return step_fully(warp, op, suspect);
 }
 
