@@ -6,6 +6,7 @@
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
+#include "emulator/machine/cta.h"
 #include "emulator/machine/float_format.h"
 #include "emulator/numerics/arithmetic.h"
 #include "emulator/numerics/compare.h"
@@ -103,6 +104,17 @@ struct Atomic {
     return old;
   }
 
+  static T apply_and_note(Warp& warp, unsigned element, unsigned lane, std::byte* host, T operand,
+                          T replacement, bool global) {
+    using Unsigned = std::make_unsigned_t<T>;
+    const T old = apply(host, operand, replacement, global);
+    if (warp.cta().followed()) {
+      warp.cta().stepper().provenance().note_update(element, lane, static_cast<Unsigned>(old),
+                                                    *reinterpret_cast<Unsigned*>(host));
+    }
+    return old;
+  }
+
   static void warp_wide(Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
     const size_t results = op.info->results.size();
     const Source<T> operands(warp, op.slots[results + 1]);
@@ -110,6 +122,13 @@ struct Atomic {
     Lanes<CellOf<T>> discarded;
     auto& olds = results != 0 ? warp.at<Lanes<CellOf<T>>>(op.slots[0]) : discarded;
     std::byte* host = window.host;
+    if (warp.cta().followed()) [[unlikely]] {
+      for (const unsigned lane : warp.active()) {
+        olds[lane] = to_cell(apply_and_note(warp, 0, lane, host + offsets[lane], operands[lane],
+                                            replacements[lane], window.contended));
+      }
+      return;
+    }
     const auto run = [&](bool global) {
       for (const unsigned lane : warp.active()) {
         olds[lane] = to_cell(apply(host + offsets[lane], operands[lane], replacements[lane], global));
@@ -124,8 +143,8 @@ struct Atomic {
     const bool global =
         space_at(access_of(warp, info, warp.read(info.sources[0], lane)).address) == ptx::Space::Global;
     for (size_t i = 0; i < info.memory->bytes / sizeof(T); ++i) {
-      const T old = apply(host + i * sizeof(T), warp.read(info.sources[1 + i], lane),
-                          warp.read(info.sources.back(), lane), global);
+      const T old = apply_and_note(warp, i, lane, host + i * sizeof(T), warp.read(info.sources[1 + i], lane),
+                                   warp.read(info.sources.back(), lane), global);
       if (i < info.results.size()) warp.write(info.results[i], lane, to_cell(old));
     }
   }
@@ -166,6 +185,8 @@ void swap_128(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
   std::memcpy(old.data(), host, sizeof old);
   const size_t last = info.sources.size() - 2;
   if (last == 1 || old == pair_at(1)) std::memcpy(host, pair_at(last).data(), sizeof old);
+  for (size_t i = 0; i < old.size(); ++i)
+    warp.cta().stepper().provenance().note_update(i, lane, old[i], reinterpret_cast<uint64_t*>(host)[i]);
   for (size_t i = 0; i < info.results.size(); ++i) warp.write(info.results[i], lane, old.at(i));
 }
 

@@ -15,11 +15,15 @@ constexpr uint64_t kLargestStackBytes = 512 << 10;
 constexpr uint32_t kDeepestCall = 8192;
 
 void pass(const Frame& from, std::span<const ParameterSpan> sources, const Frame& to,
-          std::span<const ParameterSpan> targets, LaneMask lanes) {
+          std::span<const ParameterSpan> targets, LaneMask lanes, Cta& cta) {
   const Region& source = from.parameters();
   const Region& target = to.parameters();
   for (size_t i = 0; i < std::min(sources.size(), targets.size()); ++i) {
     const uint32_t bytes = std::min(sources[i].bytes, targets[i].bytes);
+    if (cta.followed()) {
+      cta.stepper().provenance().passings.push_back(
+          {target.object.start + targets[i].offset, source.object.start + sources[i].offset, bytes});
+    }
     for (const unsigned lane : lanes) {
       const uint64_t read_at = lane * source.lane_stride + sources[i].offset;
       const uint64_t write_at = lane * target.lane_stride + targets[i].offset;
@@ -54,14 +58,14 @@ const Op* Warp::enter(const Routine& callee, const Op* call, LaneMask lanes) {
                 fmt::format("the stack overflows at a depth of {} calls", frame_->depth + 1));
   }
   Frame& frame = open_frame(callee, call, lanes);
-  pass(*frame_, call->info->call.parameters, frame, callee.signature.parameters, lanes);
+  pass(*frame_, call->info->call.parameters, frame, callee.signature.parameters, lanes, cta_);
   add_path(callee.ops.data(), &frame, lanes);
   return nullptr;
 }
 
 const Op* Warp::leave() {
-  pass(*frame_, frame_->routine.signature.results, *frame_->caller, frame_->call->info->call.results,
-       active_);
+  pass(*frame_, frame_->routine.signature.results, *frame_->caller, frame_->call->info->call.results, active_,
+       cta_);
   add_path(frame_->call + 1, frame_->caller, active_);
   leave_frame(*frame_);
   return nullptr;

@@ -10,6 +10,7 @@
 #include "emulator/machine/launch.h"
 #include "emulator/machine/object.h"
 #include "emulator/machine/poison.h"
+#include "emulator/machine/provenance.h"
 #include "emulator/machine/site.h"
 #include "emulator/machine/transfer.h"
 
@@ -28,6 +29,7 @@ struct InstructionEvent {
   LaneMask executed;                         // the active lanes whose guard was true
   std::span<const Lanes<uint64_t>> sources;  // as they were before; matches op.info->sources
   std::span<const Lanes<uint64_t>> results;  // matches op.info->results
+  const Provenance& provenance;
 };
 
 // Something that went wrong in a kernel. A launch tells of each once: the first time it happened, in
@@ -96,6 +98,10 @@ class Observer {
   virtual void on_load(const ModuleLoad& /*load*/) {}
   // Before a kernel touches an allocation (a pool, not its piece). From any of its threads, and often.
   virtual void on_reach(const AllocationRef& /*allocation*/, const Storage& /*storage*/) {}
+
+  // Writes to global memory, at nearly the launch's full speed: from any of its threads, and maybe twice.
+  virtual bool watches_writes(const Launch& /*launch*/) { return false; }
+  virtual void on_write(uint64_t /*cta*/, uint64_t /*address*/, uint64_t /*bytes*/) {}
 
   virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}
   // All of a launch's incidents at once, before each is told of in turn.

@@ -78,11 +78,16 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   step.keep_results();
   if (suspect && !info.memory && step.policy.any()) move_poison(step);
   step.commit_poison();
-  for (Observer* follower : warp.cta().followers()) {
-    follower->on_instruction(
-        {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources, step.results});
-  }
+  tell(warp, {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources,
+              step.results, provenance_});
   return next;
+}
+
+void Stepper::tell(Warp& warp, const InstructionEvent& event) {
+  provenance_.source_lanes = &warp.source_lanes();
+  for (Observer* follower : warp.cta().followers()) follower->on_instruction(event);
+  provenance_.touches.clear();
+  provenance_.passings.clear();
 }
 
 }  // namespace ptxemu

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "emulator/machine/poison.h"
+#include "emulator/machine/provenance.h"
 
 namespace ptxemu {
 
 class Warp;
+struct InstructionEvent;
 
 // Runs one op at a time, with care: it keeps the operands, checks each lane's access, moves poison along
 // and tells followers. A warp comes here when a handler gives up, while it holds poison, or while it is
@@ -20,6 +22,7 @@ class Stepper {
 
   void reset();  // for another CTA
   Cell* scratch() { return scratch_.data(); }
+  Provenance& provenance() { return provenance_; }  // of the step under way, if the CTA is followed
   // Flushes are only explanations, and in some kernels they are everywhere: each CTA follows a few.
   bool follows_flushes() const { return flushes_left_ != 0; }
 
@@ -27,6 +30,7 @@ class Stepper {
   friend class Step;
 
   const Op* step_fully(Warp& warp, const Op* op, bool suspect);
+  void tell(Warp& warp, const InstructionEvent& event);
 
   std::array<Cell, 2 * Op::kSlots> scratch_{};
   std::vector<Lanes<uint64_t>> sources_;
@@ -34,6 +38,7 @@ class Stepper {
   std::vector<LanePoisons> result_poisons_;
   std::unordered_map<const Op*, Poison> stored_;  // see Step::representative
   uint32_t flushes_left_ = 0;
+  Provenance provenance_;
 };
 
 }  // namespace ptxemu

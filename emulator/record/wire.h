@@ -131,7 +131,9 @@ class RecordReader {
   template <Struct T>
   void get(T& record) {
     RecordReader inside(text());
-    std::apply([&](auto&... field) { (inside.get(field), ...); }, T::fields(record));
+    // Fields that an earlier release did not write keep their defaults.
+    std::apply([&](auto&... field) { ((inside.empty() ? void() : inside.get(field)), ...); },
+               T::fields(record));
     require(!inside.failed_);
   }
 
