@@ -22,6 +22,7 @@ add_library(ptxemu_runtime STATIC
   core/allocator.cpp
   core/crash_handler.cpp
   core/device.cpp
+  core/driver_contexts.cpp
   core/finding_log.cpp
   core/host_call.cpp
   core/host_findings.cpp
@@ -36,7 +37,8 @@ add_library(ptxemu_runtime STATIC
   core/transfers.cpp)
 target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options Threads::Threads)
 
-add_library(cudart SHARED
+# Both APIs and all below them. The libraries that programs ask for only jump here: see faces/.
+add_library(ptxemu-core SHARED
   cudart/api.cpp
   cudart/copies.cpp
   cudart/devices.cpp
@@ -53,11 +55,13 @@ add_library(cudart SHARED
   cudart/streams.cpp
   cudart/stubs.cpp
   cudart/unsupported.cpp)
-set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/cudart/libcudart.map)
-set_target_properties(cudart PROPERTIES SOVERSION 13 LINK_DEPENDS ${version_script})
-target_link_libraries(cudart PRIVATE ptxemu_runtime ptxemu_cuda_headers Boost::headers)
-target_link_options(cudart PRIVATE
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/faces/core.map)
+set_target_properties(ptxemu-core PROPERTIES LINK_DEPENDS ${version_script})
+target_link_libraries(ptxemu-core PRIVATE ptxemu_runtime ptxemu_cuda_headers Boost::headers)
+target_link_options(ptxemu-core PRIVATE
   LINKER:--version-script=${version_script},-Bsymbolic,--no-undefined,-z,nodelete,--wrap=__cxa_atexit)
+add_subdirectory(driver)
+add_subdirectory(faces)
 
 add_library(ptxemu_way_in STATIC preload/redirect.cpp preload/way_in.cpp)
 target_link_libraries(ptxemu_way_in PUBLIC ptxemu_support)

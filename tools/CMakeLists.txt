@@ -10,6 +10,6 @@ add_executable(ptxemu
 target_compile_options(ptxemu PRIVATE ${PTXEMU_COLD_CODE})
 target_link_libraries(ptxemu PRIVATE ptxemu_run_options ptxemu_way_in Boost::program_options
   nlohmann_json::nlohmann_json)
-add_dependencies(ptxemu cudart ptxemu-preload)
+add_dependencies(ptxemu faces ptxemu-preload)
 
 add_subdirectory(fit_sfu)

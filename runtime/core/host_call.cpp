@@ -16,6 +16,7 @@ namespace {
 constexpr int kMaxFrames = 96;  // Thrust built without optimisation is some 40 deep
 
 std::atomic<uint64_t> calls_made = 0;
+thread_local const char* outer_call = nullptr;
 
 bool is_ours(uintptr_t address) {
   return address >= reinterpret_cast<uintptr_t>(kCodeStart) &&
@@ -36,7 +37,21 @@ std::shared_ptr<HostCall> record(std::string api) {
 
 }  // namespace
 
-HostCallRef record_host_call(std::string api) { return record(std::move(api)); }
+OuterCall::OuterCall(const char* name) : is_outermost_(outer_call == nullptr) {
+  if (is_outermost_) outer_call = name;
+}
+
+OuterCall::~OuterCall() {
+  if (is_outermost_) outer_call = nullptr;
+}
+
+const char* OuterCall::name() { return outer_call; }
+
+HostCallRef record_host_call(std::string api) {
+  if (outer_call == nullptr) return record(std::move(api));
+  const std::string_view name = outer_call;
+  return record(std::string(name.substr(0, name.find('_'))));  // without _v2
+}
 
 HostCallRef renumber(const HostCall& call) {
   return std::make_shared<HostCall>(HostCall{++calls_made, call.api, call.return_addresses});

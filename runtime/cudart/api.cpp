@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "runtime/core/driver_contexts.h"
 #include "runtime/core/host_call.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/session.h"
@@ -59,6 +60,7 @@ Outcome<LoadedKernel> ApiCall::kernel(const void* handle_or_stub) {
 }
 
 Outcome<> ApiCall::enter(Needs needs) {
+  DriverContexts::get().enter_runtime();
   if (needs == Needs::Nothing) return {};
   if (Scheduler::in_host_function())
     return Failure{Status::NotPermitted, "a host function may not call CUDA"};

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "runtime/cudart/api.h"
-#include "runtime/preload/library_hook.h"
+#include "runtime/faces/hooks.h"
 
 using namespace ptxemu::runtime;
 

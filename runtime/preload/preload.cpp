@@ -1,5 +1,5 @@
 // The library that `ptxemu run` preloads into every process. Wherever it finds a copy of NVIDIA's runtime,
-// it loads our libcudart and sends that copy's entry points there. Other processes load nothing more.
+// it loads our core and sends that copy's entry points there. Other processes load nothing more.
 //
 // It must act before an object's constructors, which register its kernels. The C library's start-up code in
 // each program and library, dlopened or not, first calls __gmon_start__ if anyone defines it. So we do.
@@ -13,7 +13,7 @@
 #include <cerrno>
 #include <string>
 
-#include "runtime/preload/library_hook.h"
+#include "runtime/faces/hooks.h"
 #include "runtime/preload/redirect.h"
 #include "runtime/preload/way_in.h"
 #include "support/files.h"
@@ -21,16 +21,17 @@
 namespace ptxemu {
 namespace {
 
-void* our_runtime() {
-  void* library = dlopen(installed_path("lib/libcudart.so.13").c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (library != nullptr) return library;
+void* core_symbol(const char* name) {
+  void* library = dlopen(installed_path("lib/libptxemu-core.so").c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library != nullptr) return dlsym(library, name);
   write_all(STDERR_FILENO, std::string("ptxemu: error: ") + dlerror() + "\n");
   _exit(2);
 }
 
+#define FROM_CORE(function) reinterpret_cast<decltype(&(function))>(core_symbol(#function))
+
 void report(const char* api, const std::string& message) {
-  reinterpret_cast<decltype(&ptxemu_report_unsupported)>(dlsym(our_runtime(), kLibraryHook))(api,
-                                                                                             message.c_str());
+  FROM_CORE(ptxemu_report_unsupported)(api, message.c_str());
 }
 
 // These are reported when they are called, since many programs link one and never use it.
@@ -52,13 +53,14 @@ void enter(void* address_inside) {
 
   const std::vector<ElfSymbol> entry_points = runtime_entry_points(*file);
   if (entry_points.empty()) return;
-  void* runtime = our_runtime();
+  const auto find_ours = FROM_CORE(ptxemu_entry_point);
+  const int major = cuda_major_of(entry_points);
   std::vector<Redirection> redirections;
   for (const ElfSymbol& entry : entry_points) {
     auto* code = reinterpret_cast<std::byte*>(object->l_addr + entry.address);
-    if (void* ours = dlsym(runtime, entry.name.data())) redirections.push_back({{code, entry.bytes}, ours});
+    // The program's own functions may be named like CUDA's.
+    if (void* ours = find_ours(entry.name.data(), major)) redirections.push_back({{code, entry.bytes}, ours});
   }
-  dlerror();  // the program's own functions may be named like CUDA's
   if (const auto done = redirect(std::move(redirections)); !done) {
     report("dlopen", "cannot redirect the CUDA runtime in " + name + " (" + done.error().message +
                          "): link it with -cudart shared");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/preload/library_hook.h"
+#include "runtime/faces/hooks.h"
 
 namespace ptxemu {
 namespace {
@@ -21,12 +21,17 @@ bool has_device_code(const ElfFile& file) { return !file.section(".nvFatBinSegme
 std::vector<ElfSymbol> runtime_entry_points(const ElfFile& file) {
   std::vector<ElfSymbol> symbols = file.symbols();
   if (symbols.empty()) symbols = file.dynamic_symbols();  // NVIDIA's shared runtime has only these
-  if (!defines(symbols, kRegister) || defines(symbols, kLibraryHook)) return {};
+  const bool is_ours = std::ranges::count(symbols, kEntryPointHook, &ElfSymbol::name) != 0;
+  if (is_ours || !defines(symbols, kRegister)) return {};
   std::erase_if(symbols, [](const ElfSymbol& symbol) {
     return !symbol.defined || !symbol.is_function ||
            !(symbol.name.starts_with("cuda") || symbol.name.starts_with("__cuda"));
   });
   return symbols;
+}
+
+int cuda_major_of(const std::vector<ElfSymbol>& entry_points) {
+  return defines(entry_points, "cudaThreadSetLimit") ? 12 : 13;  // which CUDA 13 removed
 }
 
 std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string& name) {
@@ -43,11 +48,6 @@ std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string&
 std::optional<std::string> why_cannot_start(const ElfFile& file, const std::string& name) {
   if (has_device_code(file) && !file.has_interpreter()) {
     return name + " loads no shared library, so it cannot load ours: link it without -static";
-  }
-  if (std::ranges::count(file.needed_libraries(), "libcuda.so.1") != 0) {
-    return name +
-           " needs CUDA's driver API (libcuda.so.1), which is not supported: use the runtime API, and link "
-           "without -lcuda";
   }
   return why_no_way_in(file, name);
 }

@@ -12,6 +12,8 @@ namespace ptxemu {
 // The functions named like CUDA's, if this file has a copy of NVIDIA's runtime in it.
 std::vector<ElfSymbol> runtime_entry_points(const ElfFile& file);
 
+int cuda_major_of(const std::vector<ElfSymbol>& entry_points);
+
 // Why its device code is out of our reach, and the flag that would help.
 std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string& name);
 

@@ -32,7 +32,7 @@ Result<void> prepare_environment(const RunOptions& options, const Journal& journ
   if (folder.find_first_of(":;") != std::string::npos) {
     return Error{ErrorKind::System, {}, "the loader cannot use a path with ':' or ';' in it: " + folder};
   }
-  prepend("LD_LIBRARY_PATH", folder);
+  prepend("LD_LIBRARY_PATH", folder + ":" + folder + "/driver");
   prepend("LD_PRELOAD", folder.find(' ') == std::string::npos ? preload : name);  // spaces split this list
   // AddressSanitizer would refuse to be loaded second, and its leak check crashes on the thread-local data
   // of a library that was dlopened.

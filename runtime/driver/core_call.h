@@ -1,0 +1,18 @@
+// For the driver's calls that the runtime has no twin of, and that go to the core themselves.
+#pragma once
+
+#include "runtime/cudart/api.h"
+#include "runtime/driver/api.h"
+
+namespace ptxemu::runtime::driver {
+
+// `body` takes an ApiCall and returns an Outcome.
+CUresult driver_api(const char* name, Needs needs, const auto& body) {
+  return forward(name, needs, [&] { return device_api(name, body); });
+}
+
+CUresult driver_api(const char* name, const auto& body) { return driver_api(name, Needs::Context, body); }
+
+inline Failure failure(CUresult result) { return {static_cast<Status>(result)}; }
+
+}  // namespace ptxemu::runtime::driver

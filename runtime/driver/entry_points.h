@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace ptxemu::runtime::driver {
+
+// The function that libcuda.so.1 exports under this very name, or null.
+void* find_entry_point(std::string_view name);
+
+}  // namespace ptxemu::runtime::driver

@@ -1,0 +1,125 @@
+// Finding the driver's functions by name and version, and its errors' names.
+#include <string>
+
+#include "runtime/driver/api.h"
+#include "runtime/driver/entry_points.h"
+
+using namespace ptxemu::runtime::driver;
+
+namespace {
+
+struct Revision {
+  std::string_view name;
+  int since = 0;  // a CUDA version
+};
+
+// A function's first revision has its plain name; the later ones end in _v2, _v3 and so on.
+constexpr Revision kRevisions[] = {
+#define VERSION(name, since) {std::string_view(#name), since},
+#include "driver_versions.inc"  // made by CMake from the toolkit's header
+};
+
+CUdriverProcAddressQueryResult look_up(std::string name, int version, bool per_thread, void*& function) {
+  int known = 0;
+  int available = 0;
+  for (const Revision& revision : kRevisions) {
+    known += revision.name == name ? 1 : 0;
+    available += revision.name == name && revision.since <= version ? 1 : 0;
+  }
+  if (known != 0 && available == 0) return CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+  if (name.find('_') != std::string::npos) return CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  if (available > 1) name += "_v" + std::to_string(available);
+  for (const char* suffix : {"_ptsz", "_ptds"}) {
+    if (per_thread && function == nullptr) function = find_entry_point(name + suffix);
+  }
+  if (function == nullptr) function = find_entry_point(name);
+  return function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+}
+
+cudaError_t runtime_look_up(const char* name, void** function, unsigned version, unsigned long long flags,
+                            cudaDriverEntryPointQueryResult* status) {
+  return static_cast<cudaError_t>(cuGetProcAddress(name, function, static_cast<int>(version), flags,
+                                                   as<CUdriverProcAddressQueryResult>(status)));
+}
+
+unsigned long long per_thread_by_default(unsigned long long flags) {
+  if (flags == cudaEnableDefault) return cudaEnablePerThreadDefaultStream;
+  return flags;
+}
+
+const char* name_of(CUresult error) {
+  switch (error) {
+#define DRIVER_ERROR(name) \
+  case name: return #name; \
+      #include "driver_errors.inc"
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult* status) {
+  if (name == nullptr || function == nullptr || version > CUDA_VERSION ||
+      flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  *function = nullptr;
+  const auto found =
+      look_up(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, *function);
+  if (status != nullptr) *status = found;
+  return CUDA_SUCCESS;
+}
+
+#undef cuGetProcAddress
+extern "C" CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags) {
+  const CUresult result = cuGetProcAddress_v2(name, function, version, flags, nullptr);
+  return result == CUDA_SUCCESS && *function == nullptr ? CUDA_ERROR_NOT_FOUND : result;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                             unsigned long long flags,
+                                             cudaDriverEntryPointQueryResult* status) {
+  return runtime_look_up(name, function, version, flags, status);
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* status) {
+  return runtime_look_up(name, function, CUDART_VERSION, flags, status);
+}
+
+extern "C" cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char* name, void** function,
+                                                             unsigned version, unsigned long long flags,
+                                                             cudaDriverEntryPointQueryResult* status) {
+  return runtime_look_up(name, function, version, per_thread_by_default(flags), status);
+}
+
+extern "C" cudaError_t cudaGetDriverEntryPoint_ptsz(const char* name, void** function,
+                                                    unsigned long long flags,
+                                                    cudaDriverEntryPointQueryResult* status) {
+  return runtime_look_up(name, function, CUDART_VERSION, per_thread_by_default(flags), status);
+}
+
+// A program of CUDA 12 that gives no version means that release's functions.
+extern "C" cudaError_t cuda12_cudaGetDriverEntryPoint(const char* name, void** function,
+                                                      unsigned long long flags,
+                                                      cudaDriverEntryPointQueryResult* status) {
+  constexpr unsigned kCuda12 = 12000;
+  return runtime_look_up(name, function, kCuda12, flags, status);
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  if (name == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *name = name_of(error);
+  return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  if (const CUresult known = cuGetErrorName(error, text); known != CUDA_SUCCESS) return known;
+  switch (error) {
+    case CUDA_ERROR_INVALID_CONTEXT: *text = "invalid device context"; break;
+    case CUDA_ERROR_CONTEXT_ALREADY_CURRENT: *text = "context already current"; break;
+    default: *text = cudaGetErrorString(static_cast<cudaError_t>(error));
+  }
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,16 @@
+// All that libptxemu-core.so exports for the faces and the preloaded library.
+#pragma once
+
+// The function that has this name in NVIDIA's runtime or driver, or null. A few of the runtime's take other
+// arguments in CUDA 12 than in 13.
+extern "C" [[gnu::visibility("default")]] void* ptxemu_entry_point(const char* name, int cuda_major);
+
+extern "C" [[gnu::visibility("default")]] void ptxemu_report_unsupported(const char* api,
+                                                                         const char* message);
+
+namespace ptxemu {
+
+// Our libraries have this among their symbols, which tells them from NVIDIA's.
+inline constexpr const char* kEntryPointHook = "ptxemu_entry_point";
+
+}  // namespace ptxemu
