@@ -49,6 +49,9 @@ struct BadAccess : Incident {
   Object object;       // the one that was meant, if that is known
   Object neighbour;    // the one that the access landed in instead
   bool fatal = false;  // this one, or a later one that it stands for, stopped the kernel
+  // Set where an address would not tell what went wrong, as with a texture's handle or coordinates.
+  std::string message;
+  std::string hint;
 };
 
 // Poison reached a place where it matters.

@@ -19,6 +19,7 @@ namespace matrix {
 struct Operation;
 }
 
+class Step;
 class Warp;
 struct Op;
 
@@ -135,6 +136,8 @@ struct OpInfo {
 
   PoisonTraits traits;
   std::optional<MemoryOperand> memory;
+  // Of an op that reaches memory by no plain address: takes its careful steps, and moves their poison.
+  const Op* (*careful)(Step&) = nullptr;
   std::shared_ptr<const matrix::Operation> matrix;  // which elements the operands hold, if they are fragments
   Signature call;                                   // the caller's side
   std::vector<int32_t> targets;                     // of brx.idx, relative to the op

@@ -66,6 +66,8 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
     }
     if (info.memory) {
       next = access_carefully(step);
+    } else if (info.careful != nullptr) {
+      next = info.careful(step);
     } else {
       if ((op->watch & Op::kWatchZeros) != 0) step.flushable = flushable_lanes(warp, *op);
       warp.supervised_ = true;
@@ -76,7 +78,7 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   if (warp.deferred_) return next;
 
   step.keep_results();
-  if (suspect && !info.memory && step.policy.any()) move_poison(step);
+  if (suspect && !info.memory && info.careful == nullptr && step.policy.any()) move_poison(step);
   step.commit_poison();
   tell(warp, {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources,
               step.results, provenance_});
