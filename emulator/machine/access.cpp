@@ -21,14 +21,34 @@ bool each_run(const Window& window, const uint32_t* offsets, LaneMask which, uin
   return visit(window.shadow_offset + start, end - start);
 }
 
+bool tell_watchers(const Warp& warp, const OpInfo& info) {
+  const Observers& watchers = warp.cta().context().watchers;
+  for (Observer* watcher : watchers) {
+    uint64_t start = generic_address(info, warp.read(info.sources.front(), warp.active().first()));
+    uint64_t end = start;
+    for (const unsigned lane : warp.active()) {
+      const uint64_t address = generic_address(info, warp.read(info.sources.front(), lane));
+      if (address != end) {
+        watcher->on_write(warp.cta().index(), start, end - start);
+        start = address;
+      }
+      end = address + info.memory->bytes;
+    }
+    watcher->on_write(warp.cta().index(), start, end - start);
+  }
+  return !watchers.empty();
+}
+
 }  // namespace
 
 const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   const Access access = access_of(warp, *op.info, operand);
   const Region* region = warp.cta().memory().resolve(access, warp.frame());
   if (region == nullptr) return nullptr;
-  // Each warp and each call has local memory of its own, so that is not worth remembering.
-  Window& window = region->lane_stride == 0 ? warp.window(op) : *warp.cta().windows();
+  const bool watched = access.writes && region->object.allocation && tell_watchers(warp, *op.info);
+  // Each warp and each call has local memory of its own, so that is not worth remembering. A watched write
+  // must come here every time.
+  Window& window = region->lane_stride == 0 && !watched ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
   window.misalignment = window.start % access.bytes;
   window.start = operand - (access.address - window.start);

@@ -102,8 +102,11 @@ class Observer {
   // Before a kernel touches an allocation (a pool, not its piece). From any of its threads, and often.
   virtual void on_reach(const AllocationRef& /*allocation*/, const Storage& /*storage*/) {}
 
-  // Writes to global memory, at nearly the launch's full speed: from any of its threads, and maybe twice.
-  virtual bool watches_writes(const Launch& /*launch*/) { return false; }
+  // A watcher learns which CTAs are worth following, at nearly the launch's full speed. It is told from any
+  // of the launch's threads, and maybe twice: of writes to global memory, and of results that may not be
+  // finite.
+  virtual bool watches(const Launch& /*launch*/) { return false; }
+  virtual void on_suspect_float(uint64_t /*cta*/) {}
   virtual void on_write(uint64_t /*cta*/, uint64_t /*address*/, uint64_t /*bytes*/) {}
 
   virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}

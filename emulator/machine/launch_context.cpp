@@ -33,7 +33,7 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
       cells(program().launch_cells) {
   for (Observer* observer : observers) {
     if (observer->follows(*launch)) followers.push_back(observer);
-    if (observer->watches_writes(*launch)) watchers.push_back(observer);
+    if (observer->watches(*launch)) watchers.push_back(observer);
   }
 
   const std::vector<Placement>& parameters = program().parameters;

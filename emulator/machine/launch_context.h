@@ -25,7 +25,7 @@ struct LaunchContext {
   const DeviceMemory& memory;
   PoisonPolicy policy;
   Observers followers;      // of every instruction
-  Observers watchers;       // of writes to global memory
+  Observers watchers;       // see Observer::watches
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
 };
