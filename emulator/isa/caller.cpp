@@ -1,0 +1,93 @@
+#include "emulator/isa/caller.h"
+
+#include <cstring>
+
+#include "emulator/machine/child_work.h"
+#include "emulator/machine/host_stack.h"
+
+namespace ptxemu::isa {
+
+void Caller::copy_argument(size_t index, void* to, size_t bytes) const {
+  const ParameterSpan& span = op_->info->call.parameters[index];
+  std::memcpy(to, parameters().storage->data() + offset_of(span), std::min<size_t>(span.bytes, bytes));
+}
+
+uint64_t Caller::argument(size_t index) const {
+  uint64_t bits = 0;
+  copy_argument(index, &bits, sizeof bits);
+  return bits;
+}
+
+Dim3 Caller::dim3_argument(size_t index) const {
+  Dim3 size;
+  copy_argument(index, &size, sizeof size);
+  return size;
+}
+
+void Caller::answer(uint64_t bits) const {
+  for (const ParameterSpan& span : op_->info->call.results) {
+    const size_t bytes = std::min<size_t>(span.bytes, sizeof bits);
+    std::memcpy(parameters().storage->data() + offset_of(span), &bits, bytes);
+    if (Shadow* shadow = parameters().storage->shadow()) shadow->mark_clean(offset_of(span), bytes);
+  }
+}
+
+uint64_t Caller::read(uint64_t address, uint32_t bytes) const {
+  Cta& cta = warp_.cta();
+  const Access access{address, bytes};
+  const Region* region = cta.memory().resolve(access, warp_.frame());
+  if (region == nullptr) {
+    cta.report_bad_access(warp_, *op_, lane_, access);
+    return 0;
+  }
+  const uint64_t offset = region->offset_of(address, lane_);
+  if (const Shadow* shadow = region->storage->shadow()) {
+    const Poison poison = shadow->read(offset, bytes);
+    if (poison.birth && poison.taint >= Taint::Unwritten)
+      cta.report_poison(warp_, *op_, lane_, PoisonUse::Kind::Print, poison);
+  }
+  uint64_t bits = 0;
+  std::memcpy(&bits, region->storage->data() + offset, bytes);
+  return bits;
+}
+
+void Caller::write(uint64_t address, uint32_t bytes, uint64_t bits) const {
+  const Access access{.address = address, .bytes = bytes, .writes = true};
+  const Region* region = warp_.cta().memory().resolve(access, warp_.frame());
+  if (region == nullptr) return warp_.cta().report_bad_access(warp_, *op_, lane_, access);
+  const uint64_t offset = region->offset_of(address, lane_);
+  std::memcpy(region->storage->data() + offset, &bits, bytes);
+  if (Shadow* shadow = region->storage->shadow()) shadow->mark_clean(offset, bytes);
+}
+
+std::string Caller::text(uint64_t address, size_t limit) const {
+  std::string characters;
+  while (characters.size() < std::min(limit, kLongestString)) {
+    const auto next = static_cast<char>(read(address + characters.size(), 1));
+    if (next == '\0') break;
+    characters += next;
+  }
+  return characters;
+}
+
+HostCallRef Caller::as_call(const char* api) const {
+  std::vector<const Op*> ops = warp_.site(op_).calls;
+  ops.insert(ops.begin(), op_);
+  std::vector<uintptr_t> addresses;
+  for (const Op* op : ops) addresses.push_back(reinterpret_cast<uintptr_t>(op));
+  HostCallRef& known = context().launch->children->calls[addresses];
+  if (known) return known;
+
+  const auto stack = std::make_shared<HostStack>();
+  for (const Op* op : ops) {
+    const auto frames =
+        source_stack(*context().program().module, *op->info->function, *op->info->instruction);
+    stack->frames.insert(stack->frames.end(), frames.begin(), frames.end());
+  }
+  if (stack->frames.empty()) stack->frames.push_back({op_->info->function->name});
+  if (const SourceFrame* own = user_frame(stack->frames)) stack->own = own - stack->frames.data();
+  const HostCallRef& launch = context().config().call;
+  return known = std::make_shared<HostCall>(HostCall{launch ? launch->sequence : 0, api, addresses, stack});
+}
+
+}  // namespace ptxemu::isa
