@@ -159,7 +159,8 @@ const Op* update(Warp& warp, const Op* op) {
   using Where = Footprint<A, kBytes>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[op->info->results.size()], offsets, false);
-  if (where.shape() == Where::Shape::Bad || !where.clean()) return warp.trip(op);
+  if (!where.good() || !where.clean()) return warp.trip(op);
+  where.announce(warp, *op, AccessKind::Update);
   reinterpret_cast<WarpWide>(op->mode)(warp, *op, where.window(), offsets);
   return op + 1;
 }

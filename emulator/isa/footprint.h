@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "emulator/machine/access.h"
+#include "emulator/machine/traffic.h"
 
 namespace ptxemu::isa {
 
@@ -15,16 +16,10 @@ template <class A, uint32_t kBytes>
 class Footprint {
  public:
   // A CTA's rows are often 8 or 16 threads wide, so patterns are looked for in each quarter of a warp.
-  static constexpr unsigned kSegments = 4;
-  static constexpr unsigned kSegmentLanes = kWarpSize / kSegments;
+  static constexpr unsigned kSegments = AccessEvent::kSegments;
+  static constexpr unsigned kSegmentLanes = AccessEvent::kSegmentLanes;
 
-  enum class Shape : uint8_t {
-    Bad,
-    Single,      // one active lane: offsets[0]
-    Uniform,     // a full warp; each segment has one address: offsets[segment]
-    Contiguous,  // a full warp; each segment has consecutive addresses, from offsets[segment]
-    Scattered,   // offsets[lane]; those of inactive lanes are safe to read too
-  };
+  using Shape = AccessEvent::Shape;  // if scattered, the offsets of inactive lanes are safe to read too
 
   // `offsets` is the caller's, so that the rest of this can live in registers.
   Footprint(Warp& warp, const Op* op, Slot address, Lanes<uint32_t>& offsets, bool find_patterns = true)
@@ -57,6 +52,7 @@ class Footprint {
     if (scatter(offset_of(first))) shape_ = Shape::Scattered;
   }
 
+  bool good() const { return shape_ != kBad; }
   Shape shape() const { return shape_; }
   const Window& window() const { return *window_; }
 
@@ -66,8 +62,17 @@ class Footprint {
   void mark_clean() const {
     if (!window_->known_clean()) ptxemu::mark_clean(*window_, offsets_.data(), runs(), run_bytes());
   }
+  // To be called once the access is sure to be made.
+  void announce(const Warp& warp, const Op& op, AccessKind kind) const {
+    if (window_->heard == nullptr) [[likely]]
+      return;
+    tell(AccessEvent{warp, op, *window_->heard, kind, shape_, active_, kBytes, window_->shadow_offset,
+                     offsets_.data()});
+  }
 
  private:
+  static constexpr auto kBad = static_cast<Shape>(UINT8_MAX);
+
   A offset_of(unsigned lane) const { return operands_[lane] - static_cast<A>(window_->start); }
 
   bool fits(A offset, uint32_t bytes) const {
@@ -128,7 +133,7 @@ class Footprint {
   LaneMask active_;
   const Window* window_;
   Lanes<uint32_t>& offsets_;
-  Shape shape_ = Shape::Bad;
+  Shape shape_ = kBad;
 };
 
 // The handler of memory ops too rare to have a fast one.

@@ -28,8 +28,9 @@ const Op* load(Warp& warp, const Op* op) {
   using Where = Footprint<A, sizeof(T) * kCount>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[kCount], offsets);
-  if (where.shape() == Where::Shape::Bad || !where.clean()) [[unlikely]]
+  if (!where.good() || !where.clean()) [[unlikely]]
     return warp.trip(op);
+  where.announce(warp, *op, AccessKind::Read);
 
   const std::byte* host = where.window().host;
   const auto by_segment = [&](unsigned element, unsigned stride) {
@@ -68,8 +69,9 @@ const Op* store(Warp& warp, const Op* op) {
   using Where = Footprint<A, sizeof(T) * kCount>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[0], offsets);
-  if (where.shape() == Where::Shape::Bad) [[unlikely]]
+  if (!where.good()) [[unlikely]]
     return warp.trip(op);
+  where.announce(warp, *op, AccessKind::Write);
 
   std::byte* host = where.window().host;
   std::array<const CellOf<T>*, kCount> values;

@@ -12,10 +12,12 @@ add_library(ptxemu_machine STATIC
   outcome.cpp
   pages.cpp
   register_flow.cpp
+  schedule.cpp
   shadow.cpp
   step.cpp
   stepper.cpp
   storage.cpp
+  traffic.cpp
   transfer.cpp
   value_text.cpp
   warp.cpp

@@ -50,6 +50,7 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   // must come here every time.
   Window& window = region->lane_stride == 0 && !watched ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
+  if (!warp.cta().context().listeners.empty() && region->is_common()) window.heard = region;
   window.misalignment = window.start % access.bytes;
   window.start = operand - (access.address - window.start);
   return &window;

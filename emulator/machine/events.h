@@ -16,8 +16,13 @@
 
 namespace ptxemu {
 
+class Cta;
 class Shadow;
 class Storage;
+struct AccessEvent;
+struct OpeningEvent;
+struct Region;
+struct SyncEvent;
 
 // One op, run by one warp. Values are zero-extended, and only those of `executed` lanes mean anything.
 struct InstructionEvent {
@@ -75,7 +80,24 @@ struct Stop : Incident {
   std::vector<Waiter> waiters;  // in a deadlock
 };
 
-using AnyIncident = std::variant<BadAccess, PoisonUse, Stop>;
+// Threads did not meet as a barrier or a *_sync asks, yet the kernel could go on.
+struct BadMeeting : Incident {
+  enum class Kind : uint8_t {
+    SplitBarrier,  // `waiters` met at different barrier instructions
+    OutsideMask,   // the lane is not in its own `mask`
+    UnequalMasks,  // the lanes `others` are in the lane's `mask`, and gave `other_mask`
+    Absent,        // the lanes `others` are in `mask`, but were at `elsewhere`, and exited without coming
+  };
+
+  Kind kind = Kind::SplitBarrier;
+  std::vector<Stop::Waiter> waiters;
+  LaneMask mask;
+  LaneMask others;
+  LaneMask other_mask;
+  const Op* elsewhere = nullptr;
+};
+
+using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadMeeting>;
 
 // One side of a copy or memset. Ordinary host memory has no allocation.
 struct TransferSide {
@@ -115,12 +137,22 @@ class Observer {
   virtual void on_bad_access(const BadAccess& /*access*/) {}
   virtual void on_poison_use(const PoisonUse& /*use*/) {}
   virtual void on_stop(const Stop& /*stop*/) {}
+  virtual void on_bad_meeting(const BadMeeting& /*meeting*/) {}
   virtual void on_launch_end(const Launch& /*launch*/, const LaunchResult& /*result*/) {}
 
   // A launch that anyone follows runs its CTAs in order, on one thread.
   virtual bool follows(const Launch& /*launch*/) { return false; }
   virtual bool follows_cta(uint64_t /*cta*/) { return true; }  // of a launch that it follows
   virtual void on_instruction(const InstructionEvent& /*event*/) {}
+
+  // Listening is far cheaper than following: see traffic.h. It too puts the CTAs in order, on one thread.
+  virtual bool listens(const Launch& /*launch*/) { return false; }
+  virtual void on_cta_start(const Cta& /*cta*/) {}
+  virtual void on_cta_end(const Cta& /*cta*/) {}
+  virtual void on_access(const AccessEvent& /*event*/) {}
+  virtual void on_sync(const SyncEvent& /*event*/) {}
+  virtual void on_opening(const OpeningEvent& /*event*/) {}
+  virtual void on_reuse(const Region& /*region*/, uint64_t /*storage_offset*/, uint64_t /*bytes*/) {}
 };
 
 using Observers = std::vector<Observer*>;

@@ -32,6 +32,7 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
       policy(poison_policy),
       cells(program().launch_cells) {
   for (Observer* observer : observers) {
+    if (observer->listens(*launch)) listeners.push_back(observer);
     if (observer->follows(*launch)) followers.push_back(observer);
     if (observer->watches(*launch)) watchers.push_back(observer);
   }

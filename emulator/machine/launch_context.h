@@ -26,6 +26,7 @@ struct LaunchContext {
   PoisonPolicy policy;
   Observers followers;      // of every instruction
   Observers watchers;       // see Observer::watches
+  Observers listeners;      // to accesses and synchronisation
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
 };

@@ -9,6 +9,8 @@
 
 namespace ptxemu {
 
+struct Region;
+
 // What a memory op needs to check and translate addresses in one object: each remembers the last.
 struct Window {
   static constexpr uint64_t kLargest = uint64_t{1} << 31;  // so that offsets fit 32-bit lanes
@@ -19,8 +21,9 @@ struct Window {
   std::byte* host = nullptr;
   Shadow* shadow = nullptr;
   uint64_t shadow_offset = 0;
-  bool contended = false;    // other host threads may be using it
-  uint8_t misalignment = 0;  // of its start, for the accesses of the op that remembers it
+  bool contended = false;         // other host threads may be using it
+  uint8_t misalignment = 0;       // of its start, for the accesses of the op that remembers it
+  const Region* heard = nullptr;  // its object, if anyone listens to accesses there
 
   bool known_clean() const {
     return shadow == nullptr ||
@@ -35,6 +38,8 @@ struct Region {
   uint64_t storage_offset = 0;
   uint32_t lane_stride = 0;
 
+  // Whether other threads can reach it too.
+  bool is_common() const { return object.allocation || object.space == ptx::Space::Shared; }
   uint64_t offset_of(uint64_t address, unsigned lane) const {
     return storage_offset + (address - object.start) + uint64_t{lane} * lane_stride;
   }

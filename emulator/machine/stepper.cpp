@@ -1,6 +1,7 @@
 #include "emulator/machine/stepper.h"
 
 #include "emulator/machine/step.h"
+#include "emulator/machine/traffic.h"
 #include "emulator/machine/watch.h"
 
 namespace ptxemu {
@@ -68,6 +69,7 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
         step.report_garbage(PoisonUse::Kind::Branch, source, step.lanes);
     }
     if (info.memory) {
+      if (!warp.cta().context().listeners.empty()) tell_accesses(warp, *op, step.lanes, step.sources[0]);
       next = access_carefully(step);
     } else if (info.careful != nullptr) {
       next = info.careful(step);
