@@ -13,6 +13,9 @@ foreach(name zstd lz4)
   endif()
 endforeach()
 
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+set_target_properties(PkgConfig::xxhash PROPERTIES INTERFACE_LINK_LIBRARIES "")  # its header is enough
+
 # Distributions have no archive of these that a shared library can link. Copies in lib/ let bin/ and lib/
 # run on a machine that lacks them.
 foreach(target fmt::fmt Boost::program_options)

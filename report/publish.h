@@ -10,6 +10,8 @@
 
 namespace ptxemu {
 
+struct Report;
+
 inline constexpr int kExitBadUsage = 2;
 
 enum class ColorChoice : uint8_t { Auto, Always, Never };
@@ -25,8 +27,8 @@ struct ReportOptions {
 // Fails now on whatever would make publish() fail, and leaves each report file without findings.
 Result<void> prepare_report(const ReportOptions& options, int process_id);
 
-// Returns the status to exit with.
-int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status);
+// Returns the status to exit with. `also` is shown the report too.
+int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status, const std::function<void(const Report&)>& also = {});
 
 // Prints "ptxemu: error: ..." and returns kExitBadUsage.
 int complain(const Error& error);

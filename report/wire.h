@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "emulator/checks/finding.h"
+#include "emulator/machine/host_stack.h"
 #include "report/host_symbolizer.h"
 
 namespace ptxemu::wire {
@@ -53,8 +54,10 @@ class Writer {
     if (value) put(*value);
   }
   void put(const Place& place) {
-    (*this)(place.stack, place.ptx, place.call != nullptr);
-    if (place.call) (*this)(place.call->sequence, place.call->api, locate(*place.call));
+    const HostStack* known = place.call ? place.call->stack.get() : nullptr;
+    (*this)(known != nullptr && !place.ptx && place.stack.empty() ? known->frames : place.stack, place.ptx, place.call != nullptr);
+    if (!place.call) return;
+    (*this)(place.call->sequence, place.call->api, known != nullptr ? std::vector<CodeAddress>() : locate(*place.call));
   }
 
   std::string bytes_;

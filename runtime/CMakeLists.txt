@@ -16,7 +16,7 @@ generate_list(entry_points.inc ${CMAKE_CURRENT_SOURCE_DIR}/cudart/entry_points.t
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(ptxemu_run_options STATIC run_options.cpp)
-target_link_libraries(ptxemu_run_options PUBLIC ptxemu_record ptxemu_report PRIVATE Boost::program_options)
+target_link_libraries(ptxemu_run_options PUBLIC ptxemu_capture ptxemu_options ptxemu_report)
 
 add_library(ptxemu_runtime STATIC
   core/allocator.cpp
@@ -29,11 +29,11 @@ add_library(ptxemu_runtime STATIC
   core/kernel_limits.cpp
   core/launcher.cpp
   core/module.cpp
+  core/recording.cpp
   core/reporter.cpp
   core/scheduler.cpp
   core/session.cpp
   core/status.cpp
-  core/tracing.cpp
   core/transfers.cpp)
 target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options Threads::Threads)
 

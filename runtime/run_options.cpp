@@ -2,45 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
+#include "emulator/capture/writer.h"
+
 namespace ptxemu {
 namespace {
 
-namespace po = boost::program_options;
-
-using Problem = Result<void, std::string>;
-
 constexpr unsigned kMaxThreads = 1024;
-constexpr const char* kPreparedTraceVariable = "PTXEMU_PREPARED_TRACE";
-
-template <class T>
-Problem choose(T& out, const std::string& value,
-               std::initializer_list<std::pair<std::string_view, T>> choices) {
-  std::string names;
-  for (const auto& [name, choice] : choices) {
-    if (name == value) {
-      out = choice;
-      return {};
-    }
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
-  }
-  return fmt::format("expected one of {}, not '{}'", names, value);
-}
-
-template <class T>
-Problem number(T& out, const std::string& value, T least, T most) {
-  const char* end = value.data() + value.size();
-  const auto parsed = std::from_chars(value.data(), end, out);
-  if (parsed.ec == std::errc{} && parsed.ptr == end && out >= least && out <= most) return {};
-  return fmt::format("expected a number from {} to {}, not '{}'", least, most, value);
-}
+constexpr const char* kPreparedVariable = "PTXEMU_PREPARED";
 
 bool is_default(FindingKind kind) {
   return kind != FindingKind::Race && kind != FindingKind::StreamOrder && kind != FindingKind::Leak;
@@ -61,6 +34,14 @@ Problem add_checks(KindSet& checks, const std::string& name) {
   return {};
 }
 
+// A recording must not depend on the checks: a capture says which bytes were unwritten, and a trace marks the
+// math library's answers.
+void choose_tracking(RunOptions& options) {
+  const KindSet& checks = options.checks;
+  options.emulator.track_non_finite = checks.has(FindingKind::Nan) || checks.has(FindingKind::Inf) || !options.trace.path.empty();
+  options.emulator.track_unwritten = checks.has(FindingKind::Uninitialized) || !options.capture.empty();
+}
+
 Problem set_checks(RunOptions& options, const std::string& list) {
   KindSet checks;
   // A run that we could not finish, for want of an instruction or in a deadlock, must never look clean.
@@ -71,8 +52,6 @@ Problem set_checks(RunOptions& options, const std::string& list) {
     if (auto added = add_checks(checks, name); !added) return added;
   }
   options.checks = checks;
-  options.emulator.track_non_finite = checks.has(FindingKind::Nan) || checks.has(FindingKind::Inf);
-  options.emulator.track_unwritten = checks.has(FindingKind::Uninitialized);
   return {};
 }
 
@@ -88,19 +67,25 @@ Problem set_trace_limit(RunOptions& options, const std::string& value) {
   return fmt::format("expected at least {}, not '{}'", trace::size_text(trace::kLeastLimitBytes), value);
 }
 
+Problem add_override(RunOptions& options, const std::string& value) {
+  Problem added = options.overrides.add(value);
+  options.emulator.rewrite = options.overrides;
+  return added;
+}
+
 template <auto kField>
-Problem narrow_trace(RunOptions& options, const std::string& value) {
+Problem narrow(RunOptions& options, const std::string& value) {
   return trace::parse(value, options.trace.selection.*kField);
 }
 
-struct Option {
+struct Row {
   const char* name;
-  std::string_view value;  // a FILE is made absolute
+  std::string_view value;  // a FILE or DIR is made absolute
   const char* help;
   Problem (*apply)(RunOptions&, const std::string&);
 };
 
-constexpr Option kOptions[] = {
+constexpr Row kRows[] = {
     {"check", "KINDS", "none, default, all, or a list such as nan,leak", set_checks},
     {"report", "FILE", "also write the findings to a .json or .sarif file",
      [](RunOptions& options, const std::string& path) -> Problem {
@@ -113,10 +98,14 @@ constexpr Option kOptions[] = {
        return {};
      }},
     {"trace-limit", "SIZE", "stop the trace at this size, such as 500M or 20G (1G)", set_trace_limit},
-    {"kernel", "REGEX", "trace only kernels whose name has a match", narrow_trace<&trace::Selection::kernel>},
-    {"launch", "N[-M]", "trace only these launches, counted from 0",
-     narrow_trace<&trace::Selection::launches>},
-    {"block", "X,Y,Z", "trace only this block of each launch", narrow_trace<&trace::Selection::block>},
+    {"capture", "DIR", "save each launch's inputs and results, for `ptxemu replay` and others",
+     [](RunOptions& options, const std::string& path) -> Problem {
+       options.capture = path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1));
+       return {};
+     }},
+    {"kernel", "REGEX", "trace, capture or replay only kernels whose name has a match", narrow<&trace::Selection::kernel>},
+    {"launch", "N[-M]", "likewise only these launches, counted from 0", narrow<&trace::Selection::launches>},
+    {"block", "X,Y,Z", "trace or replay only this block of each launch", narrow<&trace::Selection::block>},
     {"suppress", "FILE", "leave out the known findings that FILE lists",
      [](RunOptions& options, const std::string& path) -> Problem {
        options.report.suppression_files.push_back(path);
@@ -124,7 +113,7 @@ constexpr Option kOptions[] = {
      }},
     {"error-exitcode", "N", "the status if the program gives 0 but an error was found (1)",
      [](RunOptions& options, const std::string& value) {
-       return number(options.report.error_exit_code, value, 0, 255);
+       return parse_number(value, 0, 255, options.report.error_exit_code);
      }},
     {"color", "WHEN", "auto, always or never",
      [](RunOptions& options, const std::string& value) {
@@ -141,26 +130,17 @@ constexpr Option kOptions[] = {
        using enum Fusion;
        return choose(options.emulator.fusion, value, {{"auto", Auto}, {"on", On}, {"off", Off}});
      }},
+    {"override", "PLACE=CHANGES", "change float instructions, as in kernel.cu:12=no-ftz,exact,unfuse,rz", add_override},
     {"threads", "N", "how many host threads run blocks (one for each core)",
      [](RunOptions& options, const std::string& value) {
-       return number(options.emulator.threads, value, 1U, kMaxThreads);
+       return parse_number(value, 1, kMaxThreads, options.emulator.threads);
      }},
     {"schedule-seed", "N", "run lanes, warps, blocks and streams in another legal order (0)",
      [](RunOptions& options, const std::string& value) {
-       return number<uint64_t>(options.emulator.schedule_seed, value, 0, UINT64_MAX);
+       return parse_number(value, 0, UINT64_MAX, options.emulator.schedule_seed);
      }},
     {"engine", "NAME", "auto or interpreter", set_engine},
 };
-
-po::options_description description() {
-  constexpr unsigned kLineLength = 100;
-  po::options_description options("Options", kLineLength);
-  for (const Option& option : kOptions) {
-    options.add_options()(option.name, po::value<std::string>()->value_name(std::string(option.value)),
-                          option.help);
-  }
-  return options;
-}
 
 std::string escaped(std::string_view word) {
   std::string text;
@@ -171,59 +151,68 @@ std::string escaped(std::string_view word) {
   return text;
 }
 
-Error bad_usage(std::string message) { return {ErrorKind::BadInput, {}, std::move(message)}; }
+std::string recordings_of(const RunOptions& options) { return options.trace.path + "\n" + options.capture; }
 
 }  // namespace
 
-Result<RunOptions> parse_run_options(const std::vector<std::string>& words) try {
-  // No abbreviations: each would have to be kept for ever.
-  constexpr int kStyle = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
-  const po::options_description known = description();
-  const po::parsed_options parsed = po::command_line_parser(words).options(known).style(kStyle).run();
+RunOptions::RunOptions() {
+  static_cast<void>(set_checks(*this, "default"));
+  choose_tracking(*this);
+}
 
+Options run_options(RunOptions& options) {
+  Options table;
+  for (const Row& row : kRows) {
+    table.push_back({row.name, std::string(row.value), row.help, [&options, &row](std::string value) -> Problem {
+      if (row.value == "FILE" || row.value == "DIR") {
+        if (value.empty()) return std::string("expected a path");
+        value = std::filesystem::absolute(value);
+      }
+      options.text += fmt::format("{}--{}={}", options.text.empty() ? "" : " ", row.name, escaped(value));
+      options.given.insert(row.name);
+ Problem applied = row.apply(options, value);
+      choose_tracking(options);
+      return applied;
+    }});
+  }
+  return table;
+}
+
+Result<RunOptions> parse_run_options(const std::vector<std::string>& words) {
   RunOptions options;
-  static_cast<void>(set_checks(options, "default"));
-  for (const po::option& given : parsed.options) {
-    const auto* option = std::ranges::find(kOptions, given.string_key, &Option::name);
-    std::string value = given.value.at(0);
-    if (option == std::end(kOptions)) return bad_usage(fmt::format("expected an option, not '{}'", value));
-    if (option->value == "FILE") value = std::filesystem::absolute(value);
-    if (const Problem applied = option->apply(options, value); !applied) {
-      return bad_usage(fmt::format("--{}: {}", option->name, applied.error()));
-    }
-    options.text += fmt::format("{}--{}={}", options.text.empty() ? "" : " ", option->name, escaped(value));
+  const auto others = parse_options(run_options(options), words);
+  if (!others) return others.error();
+  if (!others->empty()) return bad_usage(fmt::format("expected an option, not '{}'", others->front()));
+  if (options.trace.path.empty() && options.capture.empty() && options.trace.selection.narrows()) {
+    return bad_usage("--kernel, --launch and --block narrow a recording, so they need --trace FILE or --capture DIR");
   }
-  if (options.trace.path.empty() && options.trace.selection.narrows()) {
-    return bad_usage("--kernel, --launch and --block narrow a trace, so they need --trace FILE");
-  }
-  // Only then are the math library's answers recognised, and a trace must not depend on the checks.
-  if (!options.trace.path.empty()) options.emulator.track_non_finite = true;
   return options;
-} catch (const std::exception& error) {
-  return bad_usage(error.what());
 }
 
 Result<RunOptions> parse_run_options_text(const std::string& text) try {
-  return parse_run_options(po::split_unix(text));
+  return parse_run_options(boost::program_options::split_unix(text));
 } catch (const std::exception& error) {
   return bad_usage(error.what());
 }
 
-Result<void> prepare_trace(const RunOptions& options) {
-  if (options.trace.path.empty()) return {};
-  setenv(kPreparedTraceVariable, options.trace.path.c_str(), 1);
-  return trace::prepare_trace(options.trace);
+Result<void> prepare_recordings(const RunOptions& options) {
+  if (options.trace.path.empty() && options.capture.empty()) return {};
+  setenv(kPreparedVariable, recordings_of(options).c_str(), 1);
+  if (!options.capture.empty()) {
+    if (auto ready = capture::prepare_folder(options.capture); !ready) return ready;
+  }
+  return options.trace.path.empty() ? Result<void>() : trace::prepare_trace(options.trace);
 }
 
-bool trace_is_prepared(const RunOptions& options) {
-  const char* prepared = std::getenv(kPreparedTraceVariable);
-  return prepared != nullptr && prepared == options.trace.path;
+bool recordings_are_prepared(const RunOptions& options) {
+  const char* prepared = std::getenv(kPreparedVariable);
+  return prepared != nullptr && prepared == recordings_of(options);
 }
 
-std::string run_options_help() {
-  std::ostringstream text;
-  text << description();
-  return text.str();
+void note_unused_overrides(const RunOptions& options) {
+  for (const std::string& text : options.overrides.unused()) {
+    print_note(fmt::format("--override {} changed no instruction; source lines need -lineinfo", text));
+  }
 }
 
 }  // namespace ptxemu

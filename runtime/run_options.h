@@ -2,13 +2,16 @@
 // PTXEMU_OPTIONS, which a program that is linked against the library may set for itself.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "emulator/checks/finding.h"
 #include "emulator/emulator.h"
+#include "emulator/override/override.h"
 #include "emulator/record/recorder.h"
 #include "report/publish.h"
+#include "support/options.h"
 #include "support/result.h"
 
 namespace ptxemu {
@@ -16,19 +19,28 @@ namespace ptxemu {
 inline constexpr const char* kOptionsVariable = "PTXEMU_OPTIONS";
 
 struct RunOptions {
+  RunOptions();
+
   KindSet checks;
   EmulatorOptions emulator;
+  Overrides overrides;
   ReportOptions report;
-  trace::TraceOptions trace;
-  std::string text;  // the same options for PTXEMU_OPTIONS, with paths that hold in any directory
+  trace::TraceOptions trace;  // its selection narrows captures and replays too
+  std::string capture;        // a folder; empty for none
+  std::string text;           // the same options for PTXEMU_OPTIONS, with paths that hold in any directory
+  std::set<std::string, std::less<>> given;  // the names of those that were
 };
+
+// The table writes into `options`. A command may add rows of its own, or take only some.
+Options run_options(RunOptions& options);
 
 Result<RunOptions> parse_run_options(const std::vector<std::string>& words);
 Result<RunOptions> parse_run_options_text(const std::string& text);  // words quoted as for a shell
-std::string run_options_help();
 
-// Readies the file of --trace, if there is one, and tells the processes below this one that it is ready.
-Result<void> prepare_trace(const RunOptions& options);
-bool trace_is_prepared(const RunOptions& options);
+// Readies the file of --trace and the folder of --capture, and tells the processes below this one so.
+Result<void> prepare_recordings(const RunOptions& options);
+bool recordings_are_prepared(const RunOptions& options);
+
+void note_unused_overrides(const RunOptions& options);
 
 }  // namespace ptxemu

@@ -2,14 +2,16 @@ add_executable(ptxemu
   child_process.cpp
   main.cpp
   commands/await_exit.cpp
+  commands/replay.cpp
   commands/run.cpp
   commands/trace.cpp
   trace/json_printer.cpp
   trace/printer.cpp
   trace/text_printer.cpp)
 target_compile_options(ptxemu PRIVATE ${PTXEMU_COLD_CODE})
-target_link_libraries(ptxemu PRIVATE ptxemu_run_options ptxemu_way_in Boost::program_options
+target_link_libraries(ptxemu PRIVATE ptxemu_runtime ptxemu_way_in Boost::program_options
   nlohmann_json::nlohmann_json)
 add_dependencies(ptxemu faces ptxemu-preload)
 
 add_subdirectory(fit_sfu)
+add_subdirectory(offline)

@@ -15,6 +15,7 @@ struct Command {
 
 extern const Command kRun;
 extern const Command kTrace;
+extern const Command kReplay;
 extern const Command kAwaitExit;
 
 }  // namespace ptxemu

@@ -1,6 +1,9 @@
 // The .approx and .full instructions, which run on the special-function unit.
 #include "emulator/numerics/approximate.h"
 
+#include <bit>
+#include <cmath>
+
 #include "emulator/isa/half_floats.h"
 
 namespace ptxemu::isa {
@@ -12,6 +15,23 @@ using approximate::Division;
 using numerics::Format;
 using ptx::Type;
 using Host = approximate::HostArithmetic;
+
+// `--override exact` asks for a function in double precision, rounded once. No device has this form.
+template <double (*Function)(double), bool kFlushes>
+float exact(float x) {
+  const auto flush = [](float y) { return kFlushes && std::fpclassify(y) == FP_SUBNORMAL ? std::copysign(0.0F, y) : y; };
+  const float result = flush(static_cast<float>(Function(flush(x))));
+  return std::isnan(result) ? std::bit_cast<float>(0x7fffffffU) : result;
+}
+
+template <double (*Function)(double), Semantics (*Approximate)(Request&)>
+Semantics or_exact(Request& request) {
+  if (!request.take("exact")) return Approximate(request);
+  request.take("approx");
+  return request.take("ftz") ? per_lane<exact<Function, true>>() : per_lane<exact<Function, false>>();
+}
+
+double reciprocal_root(double x) { return 1 / std::sqrt(x); }
 
 template <auto WithFtz, auto WithoutFtz>
 Semantics select_f32(Request& request) {
@@ -60,13 +80,13 @@ Semantics select_div(Request& request) {
 
 constexpr Row kRows[] = {
     {"rcp", select_rcp},
-    {"rsqrt", select_rsqrt},
+    {"rsqrt", or_exact<reciprocal_root, select_rsqrt>},
     {"sqrt", select_f32<sfu::sqrt, approximate::sqrt<Host>>},
-    {"ex2", select_ex2},
-    {"lg2", select_f32<sfu::lg2, approximate::lg2<Host>>},
-    {"sin", select_f32<sfu::sin, sfu::sin>},
-    {"cos", select_f32<sfu::cos, sfu::cos>},
-    {"tanh", select_tanh},
+    {"ex2", or_exact<::exp2, select_ex2>},
+    {"lg2", or_exact<::log2, select_f32<sfu::lg2, approximate::lg2<Host>>>},
+    {"sin", or_exact<::sin, select_f32<sfu::sin, sfu::sin>>},
+    {"cos", or_exact<::cos, select_f32<sfu::cos, sfu::cos>>},
+    {"tanh", or_exact<::tanh, select_tanh>},
     {"div", select_div},
 };
 

@@ -105,7 +105,9 @@ class RecordReader {
     require(wide <= std::numeric_limits<T>::max());
     number = static_cast<T>(wide);
   }
-  void get(Home& home) { home = static_cast<Home>(varint()); }
+  template <class T>
+  requires std::is_enum_v<T>
+  void get(T& choice) { choice = static_cast<T>(varint()); }
   void get(int64_t& number) { number = static_cast<int64_t>(unzigzag(varint())); }
   void get(std::string& value) { value = text(); }
   void get(ptx::Type& type) { type = ptx::type_named(text()).value_or(ptx::Type::B64); }

@@ -37,8 +37,8 @@ Session::Session(RunOptions options)
         reporter_.write(record);
       }) {
   if (const auto started = reporter_.start(); !started) _exit(complain(started.error()));
-  if (!trace_is_prepared(options_)) {
-    if (const auto ready = prepare_trace(options_); !ready) _exit(complain(ready.error()));
+  if (!recordings_are_prepared(options_)) {
+    if (const auto ready = prepare_recordings(options_); !ready) _exit(complain(ready.error()));
   }
   // Registered before main, this runs after every destructor of the program and of its libraries.
   ::on_exit([](int status, void*) { get().on_exit(status); }, nullptr);
@@ -69,7 +69,8 @@ void Session::on_exit(int status) {
   if (Context* context = context_) {
     context->device.finish_work();
     context->allocator.report_leaks();
-    if (context->recorder) context->recorder->finish();
+    context->recording.finish();
+    note_unused_overrides(options_);
   }
   std::fflush(nullptr);  // the program's output comes first
   std::unique_lock lock(reporter_mutex_);
@@ -81,9 +82,9 @@ void Session::on_exit(int status) {
 
 // The device's threads did not come along. A real device is lost to the child too.
 void Session::after_fork_in_child() {
-  if (const Context* context = context_.exchange(nullptr)) {
+  if (Context* context = context_.exchange(nullptr)) {
     lost_context_ = true;
-    if (context->recorder) context->recorder->abandon();
+    context->recording.abandon();
   }
   reporter_.after_fork_in_child();
   reporter_mutex_.unlock();

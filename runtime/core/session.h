@@ -10,8 +10,8 @@
 #include "runtime/core/device.h"
 #include "runtime/core/finding_log.h"
 #include "runtime/core/module.h"
+#include "runtime/core/recording.h"
 #include "runtime/core/reporter.h"
-#include "runtime/core/tracing.h"
 #include "runtime/run_options.h"
 
 namespace ptxemu::runtime {
@@ -19,11 +19,11 @@ namespace ptxemu::runtime {
 // The parts that exist once the program has used the device.
 struct Context {
   Context(const RunOptions& options, FindingLog& log)
-      : recorder(start_tracing(options)), device(options.emulator, options.checks, log) {
-    if (recorder) device.emulator().add_observer(*recorder);
+      : device(options.emulator, options.checks, log) {
+    recording.start(options, device.emulator());
   }
 
-  std::unique_ptr<trace::Recorder> recorder;  // null without --trace
+  Recording recording;
   Device device;
   Allocator allocator{device};
 };

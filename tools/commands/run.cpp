@@ -51,7 +51,7 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
       return Error{ErrorKind::Unsupported, {}, std::move(*reason)};
   }
   if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
-  if (auto ready = prepare_trace(options); !ready) return ready.error();
+  if (auto ready = prepare_recordings(options); !ready) return ready.error();
   const auto journal = Journal::create();
   if (!journal) return journal.error();
   if (auto ready = prepare_environment(options, *journal); !ready) return ready.error();
@@ -71,11 +71,9 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
 int run(const std::vector<std::string>& arguments) {
   const auto separator = std::ranges::find(arguments, "--");
   const std::vector<std::string> own(arguments.begin(), separator);
-  if (std::ranges::count(own, "--help") + std::ranges::count(own, "-h") != 0) {
-    fmt::print("Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n\n{}",
-               kUsage, run_options_help());
-    return 0;
-  }
+  RunOptions defaults;
+  const std::string help = fmt::format("Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n", kUsage);
+  if (print_help_if_asked(help, run_options(defaults), own)) return 0;
   if (arguments.end() - separator < 2) {
     return complain({ErrorKind::BadInput, {}, fmt::format("expected -- and a program: {}", kUsage)});
   }

@@ -1,0 +1,55 @@
+// Runs a capture's launches again.
+//
+// Observers hear what they would have heard in the run: allocations, copies and memsets come in their turn. When
+// launches follow each other, memory and its poison pass from one to the next, and only what the host wrote
+// between them is read from the capture. Any other launch starts from the memory that was stored for it.
+#pragma once
+
+#include <memory>
+
+#include "emulator/capture/capture.h"
+#include "emulator/emulator.h"
+
+namespace ptxemu::capture {
+
+struct ReplayOptions {
+  std::optional<uint64_t> only_cta;
+  std::optional<uint64_t> schedule_seed;  // by default the emulator's, or else the captured one
+  bool from_stored = false;               // ignore what the launch before left behind
+  bool in_turns = true;                   // CTAs run in the order of the capture, so that even races repeat
+};
+
+// The options under which the emulator gives the captured bits again. Both kinds of poison are tracked.
+Result<EmulatorOptions> options_of(const Capture& capture);
+
+class Replayer {
+ public:
+  // The capture and the observers must outlive it. Unwritten bytes hold what they held, unless `refill` says.
+  Replayer(const Capture& capture, EmulatorOptions options, Observers observers = {}, std::optional<Fill> refill = {});
+  ~Replayer();
+
+  // In any order. Going back starts a fresh emulator, and observers hear the timeline from its start again.
+  Result<LaunchResult> run(const CapturedLaunch& launch, const ReplayOptions& options = {});
+  // Loads the kernel and puts all its buffers as they were before the launch, without running it.
+  Result<const Kernel*> prepare(const CapturedLaunch& launch);
+  Result<void> finish();  // the host's calls after the last launch that ran
+
+  // Of an allocation that is live now.
+  DeviceMemory::Mapping mapping(Id allocation) const;
+  std::span<const std::byte> bytes(Id allocation) const;
+  // Whether the launch that has just run left every written byte as the capture has it.
+  Result<bool> matches_capture(const CapturedLaunch& launch) const;
+
+ private:
+  class Player;
+
+  Player& player_for(const CapturedLaunch& launch);
+
+  const Capture& capture_;
+  const EmulatorOptions options_;
+  const Observers observers_;
+ const std::optional<Fill> refill_;
+  std::unique_ptr<Player> player_;
+};
+
+}  // namespace ptxemu::capture

@@ -1,0 +1,222 @@
+#include "emulator/capture/writer.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <filesystem>
+
+#include "emulator/record/wire.h"
+#include "support/files.h"
+
+namespace ptxemu::capture {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPartialSuffix = ".partial";
+
+Error cannot_write(const std::string& path, std::string_view reason) {
+  return {ErrorKind::System, {}, fmt::format("cannot write {}: {}", path, reason)};
+}
+
+size_t find_process_mark(const std::string& folder) { return folder.find("%p", folder.rfind('/') + 1); }
+
+Result<FrameWriter> start_file(const std::string& path) {
+  auto file = FrameWriter::take(path);
+  if (!file) return file.error();
+  return FrameWriter::start(*std::move(file));
+}
+
+// Only files that begin as ours do are touched. Whatever else the folder holds stays.
+Result<void> reserve_folder(const fs::path& folder) {
+  std::error_code failed;
+  fs::create_directories(folder, failed);
+  if (failed) return cannot_write(folder, fs::exists(folder, failed) ? "it exists and is not a folder" : "it cannot be made");
+  if (!fs::exists(folder / kTimelineName, failed) && !fs::is_empty(folder, failed)) {
+    return cannot_write(folder, "it holds files and is not a capture; choose a new or empty folder");
+  }
+  auto timeline = FrameWriter::take(folder / kTimelineName);
+  if (!timeline) return timeline.error();
+  if (const auto blobs = start_file(folder / kBlobsName); !blobs) return blobs.error();
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failed)) {
+    if (entry.path().extension() == kAttachmentSuffix && FrameReader::open(entry.path())) fs::remove(entry, failed);
+  }
+  if (const auto started = FrameWriter::start(*std::move(timeline)); !started) return started.error();
+  return {};
+}
+
+// Null if another process has been here first.
+Result<std::unique_ptr<Writer>> claim(const fs::path& folder, const Surroundings& surroundings) {
+  auto file = FrameWriter::take(folder / kTimelineName);
+  if (!file || file->size() != kFileHeaderBytes) return std::unique_ptr<Writer>();
+  auto timeline = FrameWriter::start(*std::move(file));
+  if (!timeline) return timeline.error();
+  auto blobs = start_file(folder / kBlobsName);
+  if (!blobs) return blobs.error();
+  return std::make_unique<Writer>(*std::move(timeline), *std::move(blobs), surroundings);
+}
+
+Side side_of(const Strided& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
+
+std::string encode(const auto& value) {
+  trace::RecordWriter writer;
+  writer.put(value);
+  return writer.bytes();
+}
+
+}  // namespace
+
+Result<void> prepare_folder(const std::string& folder) {
+  return find_process_mark(folder) == std::string::npos ? reserve_folder(folder) : Result<void>();
+}
+
+Result<std::unique_ptr<Writer>> Writer::start(const std::string& folder, Surroundings surroundings) {
+  surroundings.run.release = PTXEMU_VERSION;
+  std::string own = folder;
+  const std::string process = std::to_string(getpid());
+  if (const size_t mark = find_process_mark(folder); mark != std::string::npos) {
+    own.replace(mark, 2, process);
+  } else {
+    if (auto prepared = claim(folder, surroundings); !prepared || *prepared) return prepared;
+    own += "." + process;
+    surroundings.warn(fmt::format("another process has taken {}, so this one writes {}", folder, own));
+  }
+  if (const auto reserved = reserve_folder(own); !reserved) return reserved.error();
+  auto writer = claim(own, surroundings);
+  if (writer && !*writer) return cannot_write(own, "another run is writing it");
+  return writer;
+}
+
+Writer::Writer(FrameWriter timeline, FrameWriter blobs, Surroundings surroundings)
+    : timeline_(std::move(timeline)), blobs_(std::move(blobs)), surroundings_(std::move(surroundings)) {
+  record(surroundings_.run);
+}
+
+uint64_t Writer::write(FrameWriter& file, std::string_view bytes) {
+  if (!open_) return 0;
+  const auto offset = file.write(bytes);
+  if (offset) return *offset;
+  surroundings_.warn(offset.error().message + "; the capture is cut short");
+  abandon();
+  return 0;
+}
+
+void Writer::record(const Record& record) { write(timeline_, encode(record)); }
+
+Blob Writer::blob(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  const auto [known, is_new] = known_blobs_.try_emplace({hash.high64, hash.low64});
+  if (is_new) known->second = Blob{write(blobs_, bytes)};
+  return known->second;
+}
+
+void Writer::source(const std::string& path) {
+  if (path.empty() || is_library_file(path) || !sources_.insert(path).second) return;
+  if (const auto text = read_source(path)) record(Source{path, blob(*text)});
+}
+
+std::optional<Call> Writer::describe(const HostCallRef& call) {
+  if (!call) return std::nullopt;
+  const auto [known, is_new] = stacks_.try_emplace(call->return_addresses, stacks_.size());
+  if (is_new) {
+    const HostStack resolved = call->stack ? *call->stack : surroundings_.resolve(*call);
+    Stack stack{.own = static_cast<uint32_t>(resolved.own)};
+    for (const SourceFrame& frame : resolved.frames) {
+      source(frame.file);
+      stack.frames.push_back({frame.function, frame.file, frame.line, frame.column});
+    }
+    record(stack);
+  }
+  return Call{call->sequence, call->api, known->second};
+}
+
+Id Writer::allocate(const Allocation& allocation) {
+  record(Allocate{describe(allocation.call), allocation.kind, raw(allocation.start), allocation.bytes,
+                  allocation.name, allocation.pitch, allocation.row_bytes});
+  return allocations_++;
+}
+
+void Writer::release(Id allocation, const HostCallRef& call) { record(Release{describe(call), allocation}); }
+
+void Writer::copy(const Copy& copy) {
+  const auto [row_bytes, rows, slices] = copy.extent;
+  record(Transfer{describe(copy.call), side_of(copy.to), side_of(copy.from), row_bytes, rows, slices});
+}
+
+void Writer::set(const Memset& memset) {
+  const auto [row_bytes, rows, slices] = memset.extent;
+  record(Transfer{describe(memset.call), side_of(memset.to), {}, row_bytes, rows, slices, memset.value, memset.value_bytes});
+}
+
+Id Writer::module(const ptx::Module& module, std::string_view assembler_options, std::vector<Id> variables) {
+  for (const auto& [number, path] : module.files) source(path);
+  record(Module{module.name, blob(module.text), std::string(assembler_options), std::move(variables)});
+  return modules_++;
+}
+
+void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::optional<Id> module) {
+  const std::string arguments(reinterpret_cast<const char*>(config.arguments.data()), config.arguments.size());
+  record(LaunchStart{describe(config.call), config.number, module, kernel, config.grid, config.block,
+                     config.dynamic_shared_bytes, arguments, config.cluster, config.cooperative, config.stream,
+                     config.schedule_seed});
+}
+
+Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten) {
+  const std::string_view whole(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  Image image;
+  for (size_t at = 0; at < whole.size() && open_; at += kPageBytes) {
+    // Hashed from a copy, since the host may be writing to pinned memory meanwhile.
+    const std::string page(whole.substr(at, kPageBytes));
+    image.pages.push_back(all_zeros(std::as_bytes(std::span(page))) ? Blob::None : blob(page));
+  }
+  uint64_t end = 0;
+  for (const Shadow::Run& run : unwritten) {
+    image.unwritten.push_back({run.offset - end, run.bytes});
+    end = run.offset + run.bytes;
+  }
+  return blob(encode(image));
+}
+
+void Writer::contents(uint64_t launch, Id allocation, When when, Blob image, bool is_pool) {
+  record(Contents{launch, allocation, when == When::After, image, is_pool});
+}
+
+void Writer::launch_end(uint64_t launch, std::optional<Fault> fault) { record(LaunchEnd{launch, fault}); }
+
+void Writer::finish() {
+  record(End{});
+  abandon();
+}
+
+void Writer::abandon() {
+  open_ = false;
+  timeline_.close();
+  blobs_.close();
+}
+
+Result<AttachmentWriter> AttachmentWriter::start(const std::string& folder, const std::string& name) {
+  const std::string path = (fs::path(folder) / name).concat(kAttachmentSuffix);
+  if (std::error_code ignored; fs::exists(path, ignored)) {
+    if (const auto older = FrameWriter::take(path); !older) return older.error();
+  }
+  auto file = start_file(path + std::string(kPartialSuffix));
+  if (!file) return file.error();
+  return AttachmentWriter(path, *std::move(file));
+}
+
+Result<void> AttachmentWriter::add(std::string_view bytes) {
+  if (const auto written = file_.write(bytes); !written) return written.error();
+  return {};
+}
+
+Result<void> AttachmentWriter::commit() {
+  std::error_code failed;
+  fs::rename(path_ + std::string(kPartialSuffix), path_, failed);
+  if (failed) return cannot_write(path_, failed.message());
+  return {};
+}
+
+}  // namespace ptxemu::capture

@@ -1,0 +1,111 @@
+// ptxemu replay: runs a capture's launches again, without the program.
+#include "emulator/capture/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/progress.h"
+#include "support/text.h"
+#include "tools/command.h"
+#include "tools/offline/checked_run.h"
+#include "tools/offline/chosen_launches.h"
+#include "tools/offline/launch_list.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: ptxemu replay CAPTURE [OPTIONS]
+
+Runs the launches that `ptxemu run --capture` saved, or some of them, with any checks and without the program.
+)";
+
+struct Request {
+  RunOptions run;
+  bool list = false;
+  bool json = false;
+};
+
+Result<std::unique_ptr<trace::Recorder>> start_trace(const ChosenLaunches& chosen, const RunOptions& options) {
+  if (options.trace.path.empty()) return std::unique_ptr<trace::Recorder>();
+  return trace::start_trace(options.trace, {.options = options.text,
+                                            .command = chosen.capture.run().command,
+                                            .warn = print_note});
+}
+
+void note_comparison(const ChosenLaunches& chosen, uint64_t compared, const std::vector<uint64_t>& different) {
+  const std::string& device = chosen.capture.run().device;
+  const std::string theirs = device.empty() ? "the captured run" : "the " + device;
+  const size_t count = chosen.indices.size();
+  std::string text = fmt::format("replayed {} {}", count, count == 1 ? "launch" : "launches");
+  if (!different.empty()) {
+    text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs, different.front());
+  } else if (compared == count) {
+    text += ", with the same bits as " + theirs;
+  }
+  print_note(text);
+}
+
+Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
+  const RunOptions& options = request.run;
+  const auto run = CheckedRun::start(options, request.json);
+  if (!run) return run.error();
+  const auto recorder = start_trace(chosen, options);
+  if (!recorder) return recorder.error();
+  Observers observers = (*run)->observers();
+  if (*recorder) observers.push_back(recorder->get());
+
+  capture::Replayer replayer(chosen.capture, options.emulator, observers, chosen.refill);
+  Progress progress("replaying", chosen.indices.size());
+  uint64_t compared = 0;
+  std::vector<uint64_t> different;
+  for (size_t i = 0; i < chosen.indices.size(); ++i) {
+    const capture::CapturedLaunch& launch = chosen[i];
+    const std::optional<Dim3>& block = options.trace.selection.block;
+    auto result = replayer.run(launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
+    if (!result) return result.error();
+    LaunchSummary summary{launch.config.number, launch.kernel, *std::move(result)};
+    if (!block && launch.ended) {
+      const auto matches = replayer.matches_capture(launch);
+      if (!matches) return matches.error();
+      summary.matches_capture = *matches;
+      ++compared;
+      if (!*matches) different.push_back(launch.config.number);
+    }
+    if (!summary.result.standard_output.empty()) progress.wipe();
+    (*run)->add(std::move(summary));
+    progress.advance();
+  }
+  if (auto finished = replayer.finish(); !finished) return finished.error();
+  if (*recorder) (*recorder)->finish();
+  progress.wipe();
+  note_comparison(chosen, compared, different);
+  return (*run)->finish();
+}
+
+int run(const std::vector<std::string>& arguments) {
+  Request request;
+  Options options = run_options(request.run);
+  std::erase_if(options, [](const Option& option) { return option.name == "capture"; });
+  options.push_back(switch_option("list", "list the launches and their buffers, and run nothing", request.list));
+  options.push_back(switch_option("json", "print the launches and findings as JSON", request.json));
+  if (print_help_if_asked(kUsage, options, arguments)) return 0;
+  const auto words = parse_options(options, arguments);
+  if (!words) return complain(words.error());
+  if (words->size() != 1) return complain(bad_usage("expected one capture: ptxemu replay CAPTURE [OPTIONS]"));
+
+  const auto chosen = choose_launches(words->front(), request.run);
+  if (!chosen) return complain(chosen.error());
+  if (request.list) {
+    print_launches(**chosen, request.json);
+    return 0;
+  }
+  const auto status = replay(**chosen, request);
+  return status ? *status : complain(status.error());
+}
+
+}  // namespace
+
+const Command kReplay{"replay", "Run captured launches again, without the program", run};
+
+}  // namespace ptxemu

@@ -1,0 +1,88 @@
+#include "tools/offline/checked_run.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "emulator/checks/checks.h"
+#include "emulator/machine/fault_names.h"
+#include "report/report.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A capture or a PTX file may be a stranger's, so what its kernels print is shown as text.
+void print_lines(std::FILE* file, const std::string& text) {
+  if (isatty(fileno(file)) == 0) {
+    std::fwrite(text.data(), 1, text.size(), file);
+  } else {
+    for (const std::string_view line : split_lines(text)) fmt::print(file, "{}\n", printable(line));
+  }
+  std::fflush(file);
+}
+
+void print_json(const Report& report, const std::vector<LaunchSummary>& launches) {
+  Json json = Json::parse(to_json(report));
+  json["launches"] = Json::array();
+  for (const LaunchSummary& launch : launches) {
+    Json entry = {{"launch", launch.number}, {"kernel", demangle(launch.kernel)}};
+    if (launch.result.fault) entry["fault"] = name_of(*launch.result.fault);
+    if (launch.matches_capture) entry["matches_capture"] = *launch.matches_capture;
+    if (!launch.result.standard_output.empty()) entry["output"] = launch.result.standard_output;
+    json["launches"].push_back(std::move(entry));
+  }
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<CheckedRun>> CheckedRun::start(const RunOptions& options, bool json) {
+  if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
+  if (auto ready = prepare_recordings(options); !ready) return ready.error();
+  auto journal = Journal::create();
+  if (!journal) return journal.error();
+  return std::make_unique<CheckedRun>(options, json, *std::move(journal));
+}
+
+CheckedRun::CheckedRun(const RunOptions& options, bool json, Journal journal)
+    : options_(options),
+      json_(json),
+      journal_(std::move(journal)),
+      log_(options.checks, [this](const auto& record) { record(journal_); }),
+      checks_(make_checks(options.checks, log_)) {}
+
+Observers CheckedRun::observers() const {
+  Observers observers;
+  for (const auto& check : checks_) observers.push_back(check.get());
+  return observers;
+}
+
+void CheckedRun::add(LaunchSummary launch) {
+  if (!json_) print_lines(stdout, std::exchange(launch.result.standard_output, ""));
+  print_lines(stderr, std::exchange(launch.result.standard_error, ""));
+  launches_.push_back(std::move(launch));
+}
+
+int CheckedRun::finish() {
+  auto contents = journal_.take();
+  if (!contents) return complain(contents.error());
+  note_unused_overrides(options_);
+  bool faulted = false;
+  for (const LaunchSummary& launch : launches_) {
+    if (!launch.result.fault) continue;
+    faulted = true;
+    print_note(fmt::format("launch {} of {} stopped early: {}", launch.number, bare_name(demangle(launch.kernel)),
+                           name_of(*launch.result.fault)));
+  }
+  const int status = publish(std::move(contents->findings), options_.report, getpid(), 0, [&](const Report& report) {
+    if (json_) print_json(report, launches_);
+  });
+  return status == 0 && faulted ? options_.report.error_exit_code : status;
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,42 @@
+// What `replay` and `launch` share: kernels run in the command's own process, under the checks of `run`.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "emulator/machine/events.h"
+#include "report/journal.h"
+#include "runtime/core/finding_log.h"
+#include "runtime/run_options.h"
+
+namespace ptxemu {
+
+struct LaunchSummary {
+  uint64_t number = 0;
+  std::string kernel;
+  LaunchResult result;
+  std::optional<bool> matches_capture;
+};
+
+class CheckedRun {
+ public:
+  // Fails now on a report or recording that could not be written.
+  static Result<std::unique_ptr<CheckedRun>> start(const RunOptions& options, bool json);
+  CheckedRun(const RunOptions& options, bool json, Journal journal);
+
+  Observers observers() const;
+  void add(LaunchSummary launch);  // prints what the kernel printed, unless that waits for the JSON
+  int finish();                    // reports, and returns the exit status
+
+ private:
+  const RunOptions& options_;
+  const bool json_;
+  Journal journal_;
+  runtime::FindingLog log_;
+  std::vector<std::unique_ptr<Observer>> checks_;
+  std::vector<LaunchSummary> launches_;
+};
+
+}  // namespace ptxemu
