@@ -51,6 +51,7 @@ const char* name_of(CUresult error) {
   switch (error) {
 #define DRIVER_ERROR(name) \
   case name: return #name; \
+                           \
       #include "driver_errors.inc"
   }
   return nullptr;
