@@ -48,12 +48,9 @@ unsigned long long per_thread_by_default(unsigned long long flags) {
 }
 
 const char* name_of(CUresult error) {
-  switch (error) {
 #define DRIVER_ERROR(name) \
-  case name: return #name; \
-                           \
-      #include "driver_errors.inc"
-  }
+  if (error == name) return #name;
+#include "driver_errors.inc"
   return nullptr;
 }
 
