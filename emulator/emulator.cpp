@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "emulator/fuse/fuse.h"
+#include "emulator/machine/address_map.h"
+#include "emulator/machine/child_work.h"
 #include "emulator/machine/grid.h"
 
 namespace ptxemu {
@@ -28,6 +30,15 @@ Kernel describe(const ptx::Function& function, std::shared_ptr<const Program> pr
   kernel.local_bytes = program->kernel().frame.bytes;
   kernel.program = std::move(program);
   return kernel;
+}
+
+Result<std::shared_ptr<const Program>> kernel_at(LoadedModule& module, uint64_t address) {
+  const uint64_t index = (address - kCodeBase) / kFunctionSpacing;
+  if (index >= module.source().functions.size() || address != function_address(index))
+    return Error{ErrorKind::NotFound, {}, "there is no kernel at that address"};
+  const Result<const Kernel*> kernel = module.kernel(module.source().functions[index].name);
+  if (!kernel) return kernel.error();
+  return (*kernel)->program;
 }
 
 }  // namespace
@@ -58,7 +69,9 @@ Result<const Kernel*> LoadedModule::kernel(std::string_view name) {
   Result<std::shared_ptr<const Program>> program =
       lower_kernel(module_, function - module_->functions.begin(), symbols_, options_);
   if (!program) return program.error();
-  return &kernels_.emplace(function->name, describe(*function, *std::move(program))).first->second;
+  Kernel& kernel = kernels_.emplace(function->name, describe(*function, *std::move(program))).first->second;
+  kernel.module = this;
+  return &kernel;
 }
 
 Emulator::Emulator(const EmulatorOptions& options)
@@ -91,12 +104,24 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
   const std::lock_guard lock(launching_);
   Launch started{kernel.program, config};
   if (config.schedule_seed == 0) started.config.schedule_seed = options_.schedule_seed;
-  const auto launch = std::make_shared<const Launch>(std::move(started));
-  for (Observer* observer : observers_) observer->on_launch(launch);
-  Outcome outcome = run_grid(LaunchContext(launch, memory_, policy_, observers_), workers_);
-  outcome.publish(observers_);
-  for (Observer* observer : observers_) observer->on_launch_end(*launch, outcome.result);
-  return std::move(outcome.result);
+  ChildQueue queue(std::move(started), memory_);
+  LaunchResult whole;
+  while (!queue.empty() && !whole.fault) {
+    ChildWork work{[&](uint64_t address) { return kernel_at(*kernel.module, address); }};
+    const auto launch = std::make_shared<Launch>(queue.take());
+    launch->children = &work;
+    for (Observer* observer : observers_) observer->on_launch(launch);
+    Outcome outcome = run_grid(LaunchContext(launch, memory_, policy_, observers_), workers_);
+    launch->children = nullptr;
+    outcome.publish(observers_);
+    if (!outcome.result.fault) queue.add(std::move(work));
+    outcome.result.children_follow = !outcome.result.fault && !queue.empty();
+    for (Observer* observer : observers_) observer->on_launch_end(*launch, outcome.result);
+    whole.fault = outcome.result.fault;
+    whole.standard_output += outcome.result.standard_output;
+    whole.standard_error += outcome.result.standard_error;
+  }
+  return whole;
 }
 
 }  // namespace ptxemu

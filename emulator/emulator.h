@@ -38,6 +38,8 @@ struct KernelParameter {
   uint32_t bytes = 0;
 };
 
+class LoadedModule;
+
 struct Kernel {
   const ptx::Function* function = nullptr;  // its name, and directives such as maxntid
   std::vector<KernelParameter> parameters;
@@ -45,6 +47,7 @@ struct Kernel {
   uint32_t static_shared_bytes = 0;  // as a device would count them
   uint32_t local_bytes = 0;
   std::shared_ptr<const Program> program;
+  LoadedModule* module = nullptr;  // which has the kernels that it can launch
 };
 
 // It must not outlive its emulator.
@@ -82,8 +85,8 @@ class Emulator {
                                              std::string_view assembler_options, const HostCallRef& call,
                                              std::vector<AllocationRef> placed = {});
 
-  // Runs a launch to its end, on the caller's thread and the emulator's own. One launch runs at a time.
-  // The caller has checked the dimensions against the device's limits.
+  // Runs a launch and its children to their end, on the caller's thread and the emulator's own. One launch
+  // runs at a time. The caller has checked the dimensions against the device's limits.
   LaunchResult launch(const Kernel& kernel, const LaunchConfig& config);
 
  private:

@@ -1,6 +1,9 @@
 add_library(ptxemu_frontend STATIC
+  cubin.cpp
   fatbin.cpp
+  images.cpp
   instruction.cpp
+  linker.cpp
   parser.cpp
   source_map.cpp
   special_registers.cpp

@@ -67,7 +67,7 @@ add_library(ptxemu_way_in STATIC preload/redirect.cpp preload/way_in.cpp)
 target_link_libraries(ptxemu_way_in PUBLIC ptxemu_support)
 
 # It is loaded into every process, so it must not bring a libstdc++ that would displace a program's own.
-add_library(ptxemu-preload MODULE preload/preload.cpp)
+add_library(ptxemu-preload MODULE preload/preload.cpp preload/rebind.cpp)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/preload/preload.map)
 set_target_properties(ptxemu-preload PROPERTIES LINK_DEPENDS ${version_script})
 target_link_libraries(ptxemu-preload PRIVATE ptxemu_way_in)

@@ -23,11 +23,13 @@ void Capturer::on_allocate(const AllocationRef& allocation) {
 
 void Capturer::on_release(const AllocationRef& allocation) {
   const std::lock_guard lock(mutex_);
-  if (const auto known = allocations_.extract(allocation)) writer_->release(known.mapped().id, allocation->released_by);
+  if (const auto known = allocations_.extract(allocation))
+    writer_->release(known.mapped().id, allocation->released_by);
 }
 
 void Capturer::forget_image(const AllocationRef& allocation) {
-  if (const auto known = allocations_.find(allocation); known != allocations_.end()) known->second.image = Blob::None;
+  if (const auto known = allocations_.find(allocation); known != allocations_.end())
+    known->second.image = Blob::None;
 }
 
 void Capturer::on_copy(const Copy& copy, const TransferSide& to, const TransferSide& /*from*/) {
@@ -46,21 +48,25 @@ void Capturer::on_load(const ModuleLoad& load) {
   const std::lock_guard lock(mutex_);
   std::erase_if(modules_, [](const auto& entry) { return entry.first.expired(); });
   Loaded loaded{std::string(load.assembler_options)};
-  for (const AllocationRef& variable : load.variables) loaded.variables.push_back(allocations_.at(variable).id);
+  for (const AllocationRef& variable : load.variables)
+    loaded.variables.push_back(allocations_.at(variable).id);
   modules_[load.module] = std::move(loaded);
 }
 
 bool Capturer::selects(const Launch& launch) const {
-  return selection_.has_launch(launch.config.number, launch.program->kernel().function->name, launch.config.grid);
+  return selection_.has_launch(launch.config.number, launch.program->kernel().function->name,
+                               launch.config.grid);
 }
 
 Id Capturer::module_of(const Launch& launch) {
   Loaded& loaded = modules_.at(launch.program->module);
-  if (!loaded.id) loaded.id = writer_->module(*launch.program->module, loaded.assembler_options, loaded.variables);
+  if (!loaded.id)
+    loaded.id = writer_->module(*launch.program->module, loaded.assembler_options, loaded.variables);
   return *loaded.id;
 }
 
 void Capturer::on_launch(const std::shared_ptr<const Launch>& launch) {
+  if (launch->config.child != 0) return;  // replaying the host's launch makes these again
   const std::lock_guard lock(mutex_);
   const LaunchConfig& config = launch->config;
   Running& running = running_.emplace_back(Running{config.number, selects(*launch)});
@@ -83,6 +89,7 @@ void Capturer::reach(Running& launch, const AllocationRef& allocation) {
 }
 
 void Capturer::on_launch_end(const Launch& launch, const LaunchResult& result) {
+  if (result.children_follow) return;
   const std::lock_guard lock(mutex_);
   const auto running = std::ranges::find(running_, launch.config.number, &Running::number);
   for (const auto& [id, allocation] : running->reached) {
@@ -100,8 +107,9 @@ void Capturer::store(const Running& launch, const AllocationRef& allocation, Wri
   Known& known = found->second;
   if (known.image == Blob::None || allocation->host_can_touch()) {
     const Shadow* shadow = mapping.storage->shadow();
-    known.image = writer_->image({mapping.storage->data(), allocation->bytes},
-                                 shadow != nullptr ? shadow->unwritten(0, allocation->bytes) : std::vector<Shadow::Run>());
+    known.image = writer_->image(
+        {mapping.storage->data(), allocation->bytes},
+        shadow != nullptr ? shadow->unwritten(0, allocation->bytes) : std::vector<Shadow::Run>());
   }
   writer_->contents(launch.number, known.id, when, known.image, memory_.is_pool(allocation));
 }

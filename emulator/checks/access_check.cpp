@@ -6,6 +6,7 @@
 
 #include "emulator/checks/describe.h"
 #include "emulator/machine/address_map.h"
+#include "emulator/machine/device_heap.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -116,10 +117,29 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
   }
 }
 
+Finding bad_free_finding(const BadAccess& access) {
+  Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
+  finding.count = access.count;
+  if (access.kind == Kind::Released) {
+    finding.message = fmt::format("{} is freed a second time", name_of(access.object, nullptr));
+    finding.hint = "only one thread may free a block, and only once";
+    if (const HostCallRef& first = access.object.allocation->released_by)
+      finding.related.push_back({"free", "first freed here", place_of(first)});
+  } else {
+    finding.message =
+        fmt::format("{:#x} is freed, but no block of the device's heap starts there", access.address);
+    finding.hint = "a kernel can only free the very pointer that a kernel's malloc or new returned";
+  }
+  note_allocation(access.object, finding);
+  finding.related.push_back(launch_note(*access.site.launch));
+  return finding;
+}
+
 }  // namespace
 
 void AccessCheck::on_bad_access(const BadAccess& access) {
   if (!kinds_.has(kind_of(access.kind))) return;
+  if (access.bytes == 0) return sink_.add(bad_free_finding(access));
   const Launch& launch = *access.site.launch;
   const Object& object = access.object;
   Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
@@ -132,7 +152,9 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
       finding.message =
           fmt::format("{} at {} of {}, after it was freed", action_of(access),
                       element_at(object, access.address, access.bytes), name_of(object, &launch));
-      finding.hint = "keep the memory until the last kernel that uses it has been launched";
+      finding.hint = DeviceHeap::contains(object.start)
+                         ? "free a block only when no thread will use it again"
+                         : "keep the memory until the last kernel that uses it has been launched";
       if (object.allocation->released_by)
         finding.related.push_back({"free", "freed here", place_of(object.allocation->released_by)});
       break;

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "emulator/machine/device_heap.h"
 #include "emulator/machine/value_text.h"
 #include "frontend/printer.h"
 #include "support/text.h"
@@ -45,6 +46,7 @@ std::optional<size_t> argument_pointing_to(const Object& object, const Launch& l
 
 std::string allocation_name(const Object& object, const Launch* launch) {
   const Allocation& allocation = *object.allocation;
+  if (DeviceHeap::contains(object.start)) return "a block of the device's heap";
   if (!allocation.name.empty()) {
     return fmt::format("the {} '{}'", allocation.kind == MemoryKind::Constant ? "constant" : "variable",
                        variable_name(allocation.name));

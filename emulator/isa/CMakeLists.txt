@@ -18,6 +18,8 @@ add_library(ptxemu_isa STATIC
   movement.cpp
   print_format.cpp
   selection.cpp
+  caller.cpp
+  device_runtime.cpp
   system_calls.cpp
   video.cpp
 )

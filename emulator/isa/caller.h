@@ -61,6 +61,7 @@ struct SystemCall {
   const Op* (*handler)(Warp&, const Op*);
 };
 
+uint64_t hand_out(const Caller& caller, const DeviceMemory::Mapping& block);  // its address, or 0
 uint64_t allocate_on_heap(const Caller& caller, uint64_t bytes, uint64_t alignment, const char* api);
 bool free_on_heap(const Caller& caller, uint64_t address, const char* api);  // reports a bad address
 

@@ -150,7 +150,7 @@ uint64_t make_buffer(const Caller& caller, uint64_t bytes) {
   const auto block = heap_of(caller).allocate(std::max<uint64_t>(bytes, 1), kArgumentAlignment,
                                               DeviceHeap::Owner::DeviceRuntime, nullptr);
   if (!block) last_error_of(caller) = kOutOfMemory;
-  return block ? raw(block.allocation->start) : 0;
+  return hand_out(caller, block);
 }
 
 Code submit(const Caller& caller, Launch launch, uint64_t buffer, uint64_t stream) {

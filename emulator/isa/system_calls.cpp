@@ -1,79 +1,22 @@
 // The functions that a device provides to PTX: see "System calls" in the PTX Writer's Guide to
 // Interoperability.
+#include "emulator/isa/system_calls.h"
+
 #include <fmt/core.h>
 
-#include <cstring>
+#include <algorithm>
+#include <bit>
 
+#include "emulator/isa/caller.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/print_format.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/device_heap.h"
+#include "emulator/machine/traffic.h"
 
 namespace ptxemu::isa {
 namespace {
 
-constexpr size_t kLongestString = 1 << 20;
-
-// What one lane passed to a call, and the memory that it points to.
-class Caller {
- public:
-  Caller(Warp& warp, const Op* op, unsigned lane) : warp_(warp), op_(op), lane_(lane) {}
-
-  uint64_t argument(size_t index) const {
-    const ParameterSpan& span = op_->info->call.parameters[index];
-    uint64_t bits = 0;
-    std::memcpy(&bits, parameters().storage->data() + offset_of(span),
-                std::min<size_t>(span.bytes, sizeof bits));
-    return bits;
-  }
-
-  void answer(uint64_t bits) const {
-    for (const ParameterSpan& span : op_->info->call.results) {
-      const size_t bytes = std::min<size_t>(span.bytes, sizeof bits);
-      std::memcpy(parameters().storage->data() + offset_of(span), &bits, bytes);
-      if (Shadow* shadow = parameters().storage->shadow()) shadow->mark_clean(offset_of(span), bytes);
-    }
-  }
-
-  // A bad address is reported, and reads as zero.
-  uint64_t read(uint64_t address, uint32_t bytes) const {
-    Cta& cta = warp_.cta();
-    const Access access{address, bytes};
-    const Region* region = cta.memory().resolve(access, warp_.frame());
-    if (region == nullptr) {
-      cta.report_bad_access(warp_, *op_, lane_, access);
-      return 0;
-    }
-    const uint64_t offset = region->offset_of(address, lane_);
-    if (const Shadow* shadow = region->storage->shadow()) {
-      const Poison poison = shadow->read(offset, bytes);
-      if (poison.birth && poison.taint >= Taint::Unwritten)
-        cta.report_poison(warp_, *op_, lane_, PoisonUse::Kind::Print, poison);
-    }
-    uint64_t bits = 0;
-    std::memcpy(&bits, region->storage->data() + offset, bytes);
-    return bits;
-  }
-
-  std::string text(uint64_t address, size_t limit = kLongestString) const {
-    std::string characters;
-    while (characters.size() < std::min(limit, kLongestString)) {
-      const auto next = static_cast<char>(read(address + characters.size(), 1));
-      if (next == '\0') break;
-      characters += next;
-    }
-    return characters;
-  }
-
- private:
-  const Region& parameters() const { return warp_.frame().parameters(); }
-  uint64_t offset_of(const ParameterSpan& span) const {
-    return lane_ * parameters().lane_stride + span.offset;
-  }
-
-  Warp& warp_;
-  const Op* op_;
-  unsigned lane_;
-};
+constexpr std::string_view kDeviceRuntimePrefix = "__cudaCDP2";
 
 const Op* print(Warp& warp, const Op* op) {
   for (const unsigned lane : warp.active()) {
@@ -108,12 +51,91 @@ const Op* fail_assertion(Warp& warp, const Op* op) {
   return warp.stop(op, Fault::Assert, condition);
 }
 
+uint64_t allocate(const Caller& caller) { return allocate_on_heap(caller, caller.argument(0), 1, "malloc"); }
+
+uint64_t allocate_aligned(const Caller& caller) {
+  if (!std::has_single_bit(caller.argument(1))) return 0;
+  return allocate_on_heap(caller, caller.argument(0), caller.argument(1), "__nv_aligned_device_malloc");
+}
+
+uint64_t release(const Caller& caller) { return free_on_heap(caller, caller.argument(0), "free") ? 0 : 1; }
+
+// The handle is the address of the condition.
+uint64_t set_graph_condition(const Caller& caller) {
+  caller.write(caller.argument(0), sizeof(uint32_t), caller.argument(1));
+  return 0;
+}
+
+constexpr SystemCall kHeapCalls[] = {
+    {"malloc", 1, for_each_caller<allocate>},
+    {"__cuda_syscall_aligned_malloc", 2, for_each_caller<allocate_aligned>},
+    {"free", 1, for_each_caller<release>},
+};
+
+constexpr SystemCall kOtherCalls[] = {
+    {"vprintf", 2, print},
+    {"__assertfail", 5, fail_assertion},
+    {"cudaGraphSetConditional", 2, for_each_caller<set_graph_condition>},
+};
+
+const SystemCall* find_in(std::span<const SystemCall> calls, std::string_view name) {
+  const auto found = std::ranges::find(calls, name, &SystemCall::name);
+  return found != calls.end() ? &*found : nullptr;
+}
+
+const SystemCall* find_heap_user(std::string_view name) {
+  // A kernel's default stream is its CTA's or its thread's, which makes no difference here.
+  if (name.ends_with("_ptsz")) name = name.substr(0, name.rfind('_'));
+  if (name.starts_with(kDeviceRuntimePrefix))
+    return find_in(device_runtime_calls(), name.substr(kDeviceRuntimePrefix.size()));
+  // PTX that was not made from CUDA C++ uses the documented names.
+  if (name.starts_with("cuda")) return find_in(device_runtime_calls(), name.substr(std::size("cuda") - 1));
+  return find_in(kHeapCalls, name);
+}
+
 }  // namespace
 
+uint64_t hand_out(const Caller& caller, const DeviceMemory::Mapping& block) {
+  if (!block) return 0;
+  const Region region{object_of(block.allocation), block.storage, block.offset};
+  tell_reuse(caller.warp(), region, region.object.start, region.object.bytes);
+  return region.object.start;
+}
+
+uint64_t allocate_on_heap(const Caller& caller, uint64_t bytes, uint64_t alignment, const char* api) {
+  const DeviceMemory::Mapping block = caller.context().memory.heap().allocate(
+      bytes, alignment, DeviceHeap::Owner::Program, caller.as_call(api));
+  return hand_out(caller, block);
+}
+
+bool free_on_heap(const Caller& caller, uint64_t address, const char* api) {
+  const DeviceMemory& memory = caller.context().memory;
+  if (address == 0 || memory.heap().release(address, DeviceHeap::Owner::Program, caller.as_call(api)))
+    return true;
+  caller.warp().cta().outcome().note({caller.op(), 0, 0}, [&] {
+    BadAccess bad;
+    static_cast<Incident&>(bad) = {caller.warp().site(caller.op()), caller.lane()};
+    bad.address = address;
+    bad.object = object_of(memory.find_nearest(DeviceAddress{address}));
+    const bool is_again = DeviceHeap::contains(address) && bad.object.start == address;
+    bad.kind = is_again ? BadAccess::Kind::Released : BadAccess::Kind::OutOfBounds;
+    return bad;
+  });
+  return false;
+}
+
+bool needs_device_heap(std::string_view name) { return find_heap_user(name) != nullptr; }
+
+bool is_provided_by_device(std::string_view name) {
+  return name.starts_with("cuda") || name.starts_with("__cuda") || find_in(kHeapCalls, name) != nullptr ||
+         find_in(kOtherCalls, name) != nullptr;
+}
+
 Semantics system_call(std::string_view name, const Signature& signature) {
-  if (name == "vprintf" && signature.parameters.size() == 2) return plain(print);
-  if (name == "__assertfail" && signature.parameters.size() == 5) return plain(fail_assertion);
-  return {};
+  const SystemCall* call = find_in(kOtherCalls, name);
+  if (call == nullptr) call = find_heap_user(name);
+  if (call == nullptr || call->parameters != signature.parameters.size()) return {};
+  return plain(call->handler);
 }
 
 }  // namespace ptxemu::isa

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/isa/system_calls.h"
 #include "emulator/machine/address_map.h"
+#include "emulator/machine/device_heap.h"
 
 namespace ptxemu {
 namespace {
@@ -75,6 +77,12 @@ Result<void> initialise(const ptx::Module& module, const Definition& definition,
 
 Result<Symbols> link_variables(const ptx::Module& module, DeviceMemory& memory, const HostCallRef& call,
                                std::vector<AllocationRef> placed) {
+  const bool uses_heap = std::ranges::any_of(module.functions, [](const ptx::Function& function) {
+    return !function.defined && isa::needs_device_heap(function.name);
+  });
+  if (uses_heap) {
+    if (const Result<void> made = memory.heap().create(call); !made) return made.error();
+  }
   std::vector<Definition> fresh;
   Symbols symbols;
   const auto fail = [&](Error error) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "emulator/isa/system_calls.h"
 #include "emulator/lower/ordering.h"
 #include "emulator/lower/routine.h"
 #include "emulator/lower/scope.h"
@@ -34,6 +35,7 @@ class Reach {
 
   std::vector<uint32_t> functions;  // the kernel first
   std::vector<const ptx::Variable*> shared;
+  bool uses_heap = false;
 
  private:
   void add(const ptx::Operand& operand) {
@@ -41,6 +43,7 @@ class Reach {
     seen_[operand.index] = true;
     const ptx::Function& function = module_.functions[operand.index];
     if (function.defined && !function.is_kernel) functions.push_back(operand.index);
+    if (!function.defined && isa::needs_device_heap(function.name)) uses_heap = true;
   }
 
   void scan(const ptx::Function& function) {
@@ -97,6 +100,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
   program->module = module;
   ProgramScope scope{*program, *module, symbols, options};
   const Reach reach(*module, kernel);
+  program->order_matters = reach.uses_heap;
 
   Result<std::vector<Placement>> parameters = lay_out_arguments(module->functions[kernel]);
   if (!parameters) return at(module->functions[kernel], parameters.error());

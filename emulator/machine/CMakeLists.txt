@@ -3,7 +3,9 @@ add_library(ptxemu_machine STATIC
   address_space.cpp
   calls.cpp
   careful_access.cpp
+  child_work.cpp
   cta.cpp
+  device_heap.cpp
   float_poison.cpp
   frame.cpp
   grid.cpp

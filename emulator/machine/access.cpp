@@ -1,6 +1,7 @@
 #include "emulator/machine/access.h"
 
 #include "emulator/machine/cta.h"
+#include "emulator/machine/device_heap.h"
 
 namespace ptxemu {
 namespace {
@@ -47,8 +48,9 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   if (region == nullptr) return nullptr;
   const bool watched = access.writes && region->object.allocation && tell_watchers(warp, *op.info);
   // Each warp and each call has local memory of its own, so that is not worth remembering. A watched write
-  // must come here every time.
-  Window& window = region->lane_stride == 0 && !watched ? warp.window(op) : *warp.cta().windows();
+  // must come here every time, and so must an access to the heap, whose blocks may be freed at any moment.
+  const bool lasts = region->lane_stride == 0 && !watched && !DeviceHeap::contains(access.address);
+  Window& window = lasts ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
   if (!warp.cta().context().listeners.empty() && region->is_common()) window.heard = region;
   window.misalignment = window.start % access.bytes;

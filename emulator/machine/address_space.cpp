@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "emulator/machine/address_map.h"
+#include "emulator/machine/device_heap.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -60,6 +61,13 @@ void AddressSpace::refresh_shared() {
 }
 
 const Region* AddressSpace::global_region_at(uint64_t address) {
+  // Kernels free the heap's blocks, whose addresses may then become others'.
+  for (auto after = global_.upper_bound(address);
+       DeviceHeap::contains(address) && after != global_.begin();) {
+    const Object& known = std::prev(after)->second.object;
+    if (!DeviceHeap::contains(known.start) || !known.allocation->released) break;
+    global_.erase(std::prev(after));
+  }
   if (auto after = global_.upper_bound(address); after != global_.begin()) {
     if (lies_in((--after)->second.object, address)) return &after->second;
   }

@@ -27,16 +27,10 @@ struct Rows {
   uint64_t pitch;
 };
 
-}  // namespace
-
-bool kernel_may_transfer(const DeviceMemory& memory, const Strided& side, const Extent& extent) {
-  return static_cast<bool>(Rows(memory, side, extent).mapping);
-}
-
-bool transfer_for_kernel(const DeviceMemory& memory, const Copy& copy) {
+void transfer(const DeviceMemory& memory, const Copy& copy) {
   const Rows to(memory, copy.to, copy.extent);
   const Rows from(memory, copy.from, copy.extent);
-  if (!to.mapping || !from.mapping) return false;
+  if (!to.mapping || !from.mapping) return;
   const uint64_t bytes = copy.extent.row_bytes;
   for (uint64_t row = 0; row < copy.extent.rows; ++row) {
     std::memmove(to.data(row), from.data(row), bytes);
@@ -46,17 +40,48 @@ bool transfer_for_kernel(const DeviceMemory& memory, const Copy& copy) {
       to.shadow()->mark_clean(to.offset(row), bytes);
     }
   }
-  return true;
 }
 
-bool transfer_for_kernel(const DeviceMemory& memory, const Memset& memset) {
+void transfer(const DeviceMemory& memory, const Memset& memset) {
   const Rows to(memory, memset.to, memset.extent);
-  if (!to.mapping) return false;
+  if (!to.mapping) return;
   for (uint64_t row = 0; row < memset.extent.rows; ++row) {
     std::memset(to.data(row), static_cast<int>(memset.value), memset.extent.row_bytes);
     if (to.shadow() != nullptr) to.shadow()->mark_clean(to.offset(row), memset.extent.row_bytes);
   }
-  return true;
+}
+
+}  // namespace
+
+bool kernel_may_transfer(const DeviceMemory& memory, const Strided& side, const Extent& extent) {
+  return static_cast<bool>(Rows(memory, side, extent).mapping);
+}
+
+ChildQueue::ChildQueue(Launch first, const DeviceMemory& memory)
+    : memory_(memory),
+      inherited_{.number = first.config.number,
+                 .stream = first.config.stream,
+                 .schedule_seed = first.config.schedule_seed} {
+  items_.emplace_back(std::move(first));
+}
+
+Launch ChildQueue::take() {
+  Launch launch = std::get<Launch>(std::move(items_.back()));
+  items_.pop_back();
+  launch.config.number = inherited_.number;
+  launch.config.stream = inherited_.stream;
+  launch.config.schedule_seed = inherited_.schedule_seed;
+  launch.config.child = inherited_.child++;
+  return launch;
+}
+
+void ChildQueue::add(ChildWork work) {
+  for (std::vector<ChildWork::Item>* items : {&work.tail_items, &work.items})
+    std::move(items->rbegin(), items->rend(), std::back_inserter(items_));
+  for (; !items_.empty() && !std::holds_alternative<Launch>(items_.back()); items_.pop_back()) {
+    if (const auto* copy = std::get_if<Copy>(&items_.back())) transfer(memory_, *copy);
+    if (const auto* memset = std::get_if<Memset>(&items_.back())) transfer(memory_, *memset);
+  }
 }
 
 }  // namespace ptxemu

@@ -35,10 +35,24 @@ struct ChildWork {
   uint64_t handles_made = 0;
 };
 
-// These are the kernel's doing, so observers hear only that the memory was reached. They do nothing, and
-// return false, unless each side lies inside one live object.
-bool transfer_for_kernel(const DeviceMemory& memory, const Copy& copy);
-bool transfer_for_kernel(const DeviceMemory& memory, const Memset& memset);
+// One launch of the host's, and what is still to be done for it.
+class ChildQueue {
+ public:
+  ChildQueue(Launch first, const DeviceMemory& memory);
+
+  bool empty() const { return items_.empty(); }
+  Launch take();
+  // Of the launch that was taken last. Copies and memsets are done as soon as their turn has come. They are
+  // the kernel's doing, so observers hear only that the memory was reached.
+  void add(ChildWork work);
+
+ private:
+  const DeviceMemory& memory_;
+  LaunchConfig inherited_;
+  std::vector<ChildWork::Item> items_;  // the next one last
+};
+
+// Whether a side of a transfer, of one or two dimensions, lies inside one live object.
 bool kernel_may_transfer(const DeviceMemory& memory, const Strided& side, const Extent& extent);
 
 }  // namespace ptxemu

@@ -20,7 +20,9 @@ struct LaunchConfig {
   std::optional<Dim3> cluster;  // in CTAs, if the launch or the kernel asks for clusters
   bool cooperative = false;     // every CTA is resident, and the grid may synchronise
   uint64_t stream = 0;          // numbers a process's streams; 0 is the default one
-  // These two are the emulator's own.
+  // The rest are the emulator's own.
+  uint64_t child =
+      0;  // counts, from 1, the launches that kernels make under one of the host's, whose number they share
   std::optional<uint64_t> only_cta;  // run just this one, or its cluster
   uint64_t schedule_seed = 0;        // picks a legal order of lanes, warps and CTAs; 0 is the usual one
 };
@@ -41,8 +43,9 @@ enum class Fault : uint8_t {
 
 struct LaunchResult {
   std::optional<Fault> fault;
-  std::string standard_output;  // printf, in block order
-  std::string standard_error;   // failed assertions
+  std::string standard_output;   // printf, in block order
+  std::string standard_error;    // failed assertions
+  bool children_follow = false;  // for observers: the host's launch goes on
 };
 
 }  // namespace ptxemu

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "emulator/machine/address_map.h"
+#include "emulator/machine/device_heap.h"
 
 namespace ptxemu {
 namespace {
@@ -47,10 +48,13 @@ DeviceMemory::DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, 
     : policy_(policy),
       capacity_bytes_(capacity_bytes),
       observers_(observers),
-      global_{kGlobalBase, kDeviceRangeEnd, 2 * kMiB, kGlobalGap},
-      constant_{kConstBase + kConstantGap, kConstBase + kSpaceBytes, 4096, kConstantGap} {
+      global_{kGlobalBase, kReservableStart, 2 * kMiB, kGlobalGap},
+      constant_{kConstBase + kConstantGap, kConstBase + kSpaceBytes, 4096, kConstantGap},
+      heap_(std::make_unique<DeviceHeap>(*this, policy)) {
   reserve_device_range();
 }
+
+DeviceMemory::~DeviceMemory() = default;
 
 bool DeviceMemory::in_device_range(uint64_t address) {
   return address >= kDeviceRangeStart && address < kDeviceRangeEnd;
@@ -250,6 +254,7 @@ bool DeviceMemory::is_pool(const AllocationRef& allocation) const {
 AllocationRef DeviceMemory::find(DeviceAddress address) const { return map_whole(raw(address)).allocation; }
 
 AllocationRef DeviceMemory::find_nearest(DeviceAddress address) const {
+  if (DeviceHeap::contains(raw(address))) return heap_->find_nearest(raw(address));
   const std::shared_lock lock(mutex_);
   const Entry* entry =
       entry_near(allocations_, raw(address), in_device_range(raw(address)) ? kSpaceBytes : kHostReach);
@@ -280,11 +285,17 @@ DeviceMemory::Mapping DeviceMemory::map_whole(uint64_t address) const {
   return {entry->allocation, entry->storage};
 }
 
-DeviceMemory::Mapping DeviceMemory::map(DeviceAddress address) const {
-  const Mapping whole = map_whole(raw(address));
+DeviceMemory::Mapping DeviceMemory::reach(uint64_t address) const {
+  Mapping whole = map_whole(address);
   if (!whole) return {};
   for (Observer* observer : observers_) observer->on_reach(whole.allocation, *whole.storage);
-  return map_piece(address, whole);
+  return whole;
+}
+
+DeviceMemory::Mapping DeviceMemory::map(DeviceAddress address) const {
+  if (DeviceHeap::contains(raw(address))) return heap_->map(raw(address));
+  const Mapping whole = reach(raw(address));
+  return whole ? map_piece(address, whole) : whole;
 }
 
 DeviceMemory::Mapping DeviceMemory::map_piece(DeviceAddress address, const Mapping& whole) const {

@@ -14,6 +14,8 @@
 
 namespace ptxemu {
 
+class DeviceHeap;
+
 // Global and constant memory. Safe to call from any thread.
 //
 // Allocations lie far apart, and the addresses of released ones are not used again soon, so that a
@@ -30,6 +32,10 @@ class DeviceMemory {
   };
 
   DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, const Observers& observers);
+  ~DeviceMemory();
+
+  // From here to the end of the device's range, addresses are left to those who reserve their own.
+  static constexpr uint64_t kReservableStart = 0x2c00'0000'0000;
 
   // Device addresses come from this range, which is reserved unreadable on the host.
   static bool in_device_range(uint64_t address);
@@ -53,6 +59,8 @@ class DeviceMemory {
   uint64_t bytes_in_use() const;
   Mapping map(DeviceAddress address) const;   // what a kernel may touch there; observers are told
   Mapping map_whole(uint64_t address) const;  // the live allocation there, pool or not
+  Mapping reach(uint64_t address) const;      // likewise, but observers are told
+  DeviceHeap& heap() const { return *heap_; }
 
   // Whether a transfer's side lies inside one live allocation, or wholly in ordinary host memory.
   bool holds(const Strided& side, const Extent& extent) const;
@@ -95,6 +103,7 @@ class DeviceMemory {
   Arena global_;
   Arena constant_;
   uint64_t bytes_in_use_ = 0;
+  std::unique_ptr<DeviceHeap> heap_;
 };
 
 }  // namespace ptxemu

@@ -8,9 +8,12 @@
 
 namespace ptxemu {
 
+struct ChildWork;
+
 struct Launch {
   std::shared_ptr<const Program> program;
   LaunchConfig config;
+  ChildWork* children = nullptr;  // while it runs
 };
 
 // Where and when a warp did something. It keeps its program alive.

@@ -1,36 +1,27 @@
 #include "runtime/core/module.h"
 
-#include <fmt/core.h>
-
-#include <cstring>
-
-#include "frontend/fatbin.h"
+#include "frontend/images.h"
 #include "frontend/parser.h"
 #include "runtime/core/default_arithmetic.h"
+#include "support/files.h"
 
 namespace ptxemu::runtime {
 namespace {
 
-// nvcc records the source file's name only with -lineinfo or -G.
-std::string module_name(const std::string& source_file) {
-  static std::atomic<unsigned> nameless = 0;
-  if (source_file.empty()) return fmt::format("module{}.ptx", ++nameless);
-  const std::string name = source_file.substr(source_file.rfind('/') + 1);
-  return name.substr(0, name.rfind('.')) + ".ptx";
-}
-
-// Reads no further than a short string's end.
-bool starts_with(const void* image, std::string_view magic) {
-  return std::strncmp(static_cast<const char*>(image), magic.data(), magic.size()) == 0;
-}
-
-bool is_fatbin_or_wrapper(const void* image) {
-  return starts_with(image, "\x50\xED\x55\xBA") || starts_with(image, "\xB1\x43\x62\x46");
-}
-
-Failure no_image(const Error& error) { return unsupported(to_string(error), Status::NoImageForDevice); }
+constexpr uint64_t kMaxImageBytes = uint64_t{2} << 30;
 
 }  // namespace
+
+Failure failure_to_find_ptx(const Error& error) {
+  if (error.kind == ErrorKind::BadInput) return {Status::InvalidImage, to_string(error)};
+  return unsupported(to_string(error), Status::NoImageForDevice);
+}
+
+Outcome<std::string> read_image(const std::string& path) {
+  auto image = read_file(path, kMaxImageBytes);
+  if (!image) return Failure{Status::FileNotFound, image.error().message};
+  return std::move(*image);
+}
 
 std::shared_ptr<Module> Module::embedded(const void* image) {
   auto module = std::make_shared<Module>();
@@ -38,49 +29,25 @@ std::shared_ptr<Module> Module::embedded(const void* image) {
   return module;
 }
 
-Outcome<std::shared_ptr<Module>> Module::copied(const void* image, std::string name) {
-  if (starts_with(image, "\177ELF")) {
-    return unsupported("a cubin holds only machine code: load PTX (nvcc -ptx) or a fatbin that has some",
-                       Status::NoImageForDevice);
-  }
+Outcome<std::shared_ptr<Module>> Module::holding(Result<std::vector<PtxSource>> sources) {
+  if (!sources) return failure_to_find_ptx(sources.error());
   auto module = std::make_shared<Module>();
-  if (is_fatbin_or_wrapper(image)) {
-    auto ptx = find_ptx(image);
-    if (!ptx) return ptx.error();
-    module->ptx_ = std::move(*ptx);
-  } else {
-    module->ptx_ = {name.empty() ? module_name("") : std::move(name), static_cast<const char*>(image)};
-  }
+  module->sources_ = std::move(*sources);
   return module;
 }
 
-bool Module::is_whole_image(const std::string& bytes) {
-  if (!is_fatbin_or_wrapper(bytes.c_str())) return true;
-  const auto size = fatbin::total_size(std::as_bytes(std::span(bytes)));  // a wrapper has none
-  return size && *size <= bytes.size();
+Outcome<std::shared_ptr<Module>> Module::copied(const void* image, std::string_view assembler_options) {
+  auto sources = ptx_in_image_at(image, "");
+  if (sources) {
+    for (PtxSource& source : *sources) source.assembler_options += assembler_options;
+  }
+  return holding(std::move(sources));
 }
 
-Outcome<Module::Ptx> Module::find_ptx(const void* image) {
-  const auto fatbins = fatbin::unwrap(image);
-  if (!fatbins) return no_image(fatbins.error());
-  std::vector<fatbin::Entry> candidates;
-  Error why_none{ErrorKind::NotFound, {}, "the program's fatbin is empty"};
-  for (const fatbin::Bytes bytes : *fatbins) {
-    const auto entries = fatbin::list_entries(bytes);
-    if (!entries) return no_image(entries.error());
-    auto best = fatbin::best_ptx(*entries);
-    if (best) candidates.push_back(std::move(*best));
-    if (!best) why_none = best.error();
-  }
-  if (candidates.empty()) return no_image(why_none);
-  if (candidates.size() > 1) {
-    return unsupported(
-        "device code that is linked from several files is not supported: build without -rdc=true",
-        Status::NoImageForDevice);
-  }
-  auto text = fatbin::extract(candidates[0]);
-  if (!text) return no_image(text.error());
-  return Ptx{module_name(candidates[0].identifier), std::move(*text), candidates[0].ptxas_options};
+Outcome<std::shared_ptr<Module>> Module::from_file(const std::string& path) {
+  const auto image = read_image(path);
+  if (!image) return image.error();
+  return holding(ptx_in_image(std::as_bytes(std::span(*image)), path));
 }
 
 void Module::forget_image() {
@@ -95,13 +62,16 @@ void Module::add_managed(std::string name, void** pointer) {
 }
 
 Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
-  if (!ptx_) {
+  if (sources_.empty()) {
     if (image_ == nullptr) return Failure{Status::Unloading, "its code has been unloaded"};
-    auto found = find_ptx(image_);
-    if (!found) return found.error();
-    ptx_ = std::move(*found);
+    auto found = ptx_in_image_at(image_, "");
+    if (!found) return unsupported(to_string(found.error()), Status::NoImageForDevice);
+    sources_ = std::move(*found);
   }
-  auto module = ptx::parse_module(ptx_->name, std::move(ptx_->text));
+  auto linked = link_sources(std::move(sources_));
+  if (!linked) return unsupported("cannot link the PTX: " + to_string(linked.error()), Status::InvalidPtx);
+  assembler_options_ = std::move(linked->assembler_options);
+  auto module = ptx::parse_module(std::move(linked->name), std::move(linked->text));
   if (!module) return unsupported("cannot read the PTX: " + to_string(module.error()), Status::InvalidPtx);
   return std::move(*module);
 }
@@ -113,7 +83,7 @@ Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const Ho
   if (!parsed_) parsed_ = parse();
   if (!*parsed_) return parsed_->error();
 
-  auto loaded = emulator.load(**parsed_, ptx_->assembler_options, call);
+  auto loaded = emulator.load(**parsed_, assembler_options_, call);
   if (!loaded && loaded.error().kind == ErrorKind::OutOfMemory) {
     return Failure{Status::OutOfMemory, loaded.error().message};
   }

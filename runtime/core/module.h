@@ -9,20 +9,23 @@
 #include <vector>
 
 #include "emulator/emulator.h"
+#include "frontend/cubin.h"
 #include "runtime/core/handle_table.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {
+
+Failure failure_to_find_ptx(const Error& error);
+Outcome<std::string> read_image(const std::string& path);
 
 // Safe from any thread.
 class Module {
  public:
   // `image` is nvcc's fatbin wrapper, which stays where it is until forget_image().
   static std::shared_ptr<Module> embedded(const void* image);
-  // `image` is a fatbin, a wrapper or PTX text, which the caller may free at once.
-  static Outcome<std::shared_ptr<Module>> copied(const void* image, std::string name = "");
-  // Whether copied() would stay inside these bytes, which came from a file.
-  static bool is_whole_image(const std::string& bytes);
+  // `image` is a fatbin, a wrapper, a cubin or PTX text, which the caller may free at once.
+  static Outcome<std::shared_ptr<Module>> copied(const void* image, std::string_view assembler_options = "");
+  static Outcome<std::shared_ptr<Module>> from_file(const std::string& path);
 
   void forget_image();
   // The program reaches a __managed__ variable through a pointer, which load() sets.
@@ -32,18 +35,13 @@ class Module {
   void unload();  // its variables start afresh at the next load()
 
  private:
-  struct Ptx {
-    std::string name;
-    std::string text;
-    std::string assembler_options;
-  };
-
-  static Outcome<Ptx> find_ptx(const void* image);
+  static Outcome<std::shared_ptr<Module>> holding(Result<std::vector<PtxSource>> sources);
   Outcome<std::shared_ptr<const ptx::Module>> parse();
 
   std::mutex mutex_;
   const void* image_ = nullptr;
-  std::optional<Ptx> ptx_;
+  std::vector<PtxSource> sources_;  // until they are parsed
+  std::string assembler_options_;
   std::optional<Outcome<std::shared_ptr<const ptx::Module>>> parsed_;
   std::shared_ptr<LoadedModule> loaded_;
   std::map<std::string, void**> managed_;

@@ -3,22 +3,17 @@
 
 #include "runtime/core/session.h"
 #include "runtime/cudart/api.h"
-#include "support/files.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;
 
 namespace {
 
-constexpr uint64_t kMaxImageBytes = uint64_t{2} << 30;
-
 ModuleRegistry& modules() { return Session::get().modules(); }
 
 // As on a device, bad code is noticed only when it is first used. Options for the driver's compiler have
 // nothing to act on.
-Outcome<> add_library(cudaLibrary_t* library, const void* image, const std::string& name) {
-  if (library == nullptr || image == nullptr) return invalid_value();
-  auto module = Module::copied(image, name);
+Outcome<> add_library(cudaLibrary_t* library, Outcome<std::shared_ptr<Module>> module) {
   if (!module) return module.error();
   return give(library, static_cast<cudaLibrary_t>(modules().add(std::move(*module))));
 }
@@ -65,17 +60,17 @@ Outcome<> get_variable(const Library& library, const char* name, bool must_be_ma
 
 cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption*, void**, unsigned,
                                 cudaLibraryOption*, void**, unsigned) {
-  return device_api(__func__, [&](ApiCall&) { return add_library(library, image, ""); });
+  return device_api(__func__, [&](ApiCall&) {
+    return library != nullptr && image != nullptr ? add_library(library, Module::copied(image))
+                                                  : invalid_value();
+  });
 }
 
 cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cudaJitOption*, void**,
                                     unsigned, cudaLibraryOption*, void**, unsigned) {
   return device_api(__func__, [&](ApiCall&) -> Outcome<> {
-    if (path == nullptr) return invalid_value();
-    const auto image = read_file(path, kMaxImageBytes);
-    if (!image) return Failure{Status::FileNotFound};
-    if (!Module::is_whole_image(*image)) return Failure{Status::InvalidImage};
-    return add_library(library, image->c_str(), path);
+    if (library == nullptr || path == nullptr) return invalid_value();
+    return add_library(library, Module::from_file(path));
   });
 }
 

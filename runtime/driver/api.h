@@ -16,6 +16,10 @@ namespace ptxemu::runtime::driver {
 
 enum class Needs { Nothing, Initialization, Context };
 
+inline bool is_default_stream(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 CUresult run_call(const char* name, Needs needs, int (*body)(const void* closure), const void* closure);
 
 // `body` returns either API's error code.
@@ -33,8 +37,7 @@ CUresult forward_handle(const char* name, const auto& body) {
 }
 // and for one on a stream, of which the default ones are the current context's.
 CUresult forward(const char* name, CUstream stream, const auto& body) {
-  const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-  return forward(name, is_default ? Needs::Context : Needs::Initialization, body);
+  return forward(name, is_default_stream(stream) ? Needs::Context : Needs::Initialization, body);
 }
 
 // Makes an `unsupported` finding.

@@ -8,6 +8,10 @@ extern "C" [[gnu::visibility("default")]] void* ptxemu_entry_point(const char* n
 extern "C" [[gnu::visibility("default")]] void ptxemu_report_unsupported(const char* api,
                                                                          const char* message);
 
+// Told of each function that NVRTC or nvJitLink exports. Returns one to call in its place, or null.
+extern "C" [[gnu::visibility("default")]] void* ptxemu_wrap_compiler(const char* path, const char* symbol,
+                                                                     void* original);
+
 namespace ptxemu {
 
 // Our libraries have this among their symbols, which tells them from NVIDIA's.

@@ -14,6 +14,7 @@
 #include <string>
 
 #include "runtime/faces/hooks.h"
+#include "runtime/preload/rebind.h"
 #include "runtime/preload/redirect.h"
 #include "runtime/preload/way_in.h"
 #include "support/files.h"
@@ -41,6 +42,28 @@ bool is_nvidia_library(std::string_view path) {
   return std::ranges::any_of(kNames, [&](auto name) { return path.find(name) != std::string_view::npos; });
 }
 
+bool is_compiler(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("libnvrtc") || name.starts_with("libnvJitLink");
+}
+
+void wrap_compiler(const link_map& library, const ElfFile& file) {
+  const auto wrap = FROM_CORE(ptxemu_wrap_compiler);
+  const std::vector<ElfSymbol> symbols = file.dynamic_symbols();
+  std::vector<Rebinding> rebindings;
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    const auto& [name, address, bytes, is_function, defined] = symbols[i];
+    if (!defined || !is_function ||
+        !(name.starts_with("nvrtc") || name.find("nvJitLink") != std::string_view::npos))
+      continue;
+    if (void* ours = wrap(library.l_name, name.data(), reinterpret_cast<void*>(library.l_addr + address)))
+      rebindings.push_back({i, ours});
+  }
+  if (rebindings.empty()) return;
+  dlopen(library.l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);  // the wrappers keep its addresses
+  rebind(library, rebindings);
+}
+
 void enter(void* address_inside) {
   Dl_info info{};
   link_map* object = nullptr;
@@ -48,6 +71,7 @@ void enter(void* address_inside) {
   if (is_nvidia_library(object->l_name)) return;
   const auto file = ElfFile::open(object->l_name[0] != '\0' ? object->l_name : "/proc/self/exe");
   if (!file) return;
+  if (is_compiler(object->l_name)) return wrap_compiler(*object, *file);
   const std::string name = info.dli_fname;
   if (const auto reason = why_no_way_in(*file, name)) return report("dlopen", *reason);
 
