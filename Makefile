@@ -19,6 +19,7 @@ demo: all
 	$(BUILD)/bin/ptxemu run -- $(BUILD)/normalize; test $$? -eq 1
 
 test: configure
+	@scripts/install-dependencies --test
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 

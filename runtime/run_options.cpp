@@ -38,7 +38,8 @@ Problem add_checks(KindSet& checks, const std::string& name) {
 // math library's answers.
 void choose_tracking(RunOptions& options) {
   const KindSet& checks = options.checks;
-  options.emulator.track_non_finite = checks.has(FindingKind::Nan) || checks.has(FindingKind::Inf) || !options.trace.path.empty();
+  options.emulator.track_non_finite =
+      checks.has(FindingKind::Nan) || checks.has(FindingKind::Inf) || !options.trace.path.empty();
   options.emulator.track_unwritten = checks.has(FindingKind::Uninitialized) || !options.capture.empty();
 }
 
@@ -103,7 +104,8 @@ constexpr Row kRows[] = {
        options.capture = path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1));
        return {};
      }},
-    {"kernel", "REGEX", "trace, capture or replay only kernels whose name has a match", narrow<&trace::Selection::kernel>},
+    {"kernel", "REGEX", "trace, capture or replay only kernels whose name has a match",
+     narrow<&trace::Selection::kernel>},
     {"launch", "N[-M]", "likewise only these launches, counted from 0", narrow<&trace::Selection::launches>},
     {"block", "X,Y,Z", "trace or replay only this block of each launch", narrow<&trace::Selection::block>},
     {"suppress", "FILE", "leave out the known findings that FILE lists",
@@ -130,7 +132,8 @@ constexpr Row kRows[] = {
        using enum Fusion;
        return choose(options.emulator.fusion, value, {{"auto", Auto}, {"on", On}, {"off", Off}});
      }},
-    {"override", "PLACE=CHANGES", "change float instructions, as in kernel.cu:12=no-ftz,exact,unfuse,rz", add_override},
+    {"override", "PLACE=CHANGES", "change float instructions, as in kernel.cu:12=no-ftz,exact,unfuse,rz",
+     add_override},
     {"threads", "N", "how many host threads run blocks (one for each core)",
      [](RunOptions& options, const std::string& value) {
        return parse_number(value, 1, kMaxThreads, options.emulator.threads);
@@ -163,17 +166,19 @@ RunOptions::RunOptions() {
 Options run_options(RunOptions& options) {
   Options table;
   for (const Row& row : kRows) {
-    table.push_back({row.name, std::string(row.value), row.help, [&options, &row](std::string value) -> Problem {
-      if (row.value == "FILE" || row.value == "DIR") {
-        if (value.empty()) return std::string("expected a path");
-        value = std::filesystem::absolute(value);
-      }
-      options.text += fmt::format("{}--{}={}", options.text.empty() ? "" : " ", row.name, escaped(value));
-      options.given.insert(row.name);
- Problem applied = row.apply(options, value);
-      choose_tracking(options);
-      return applied;
-    }});
+    table.push_back(
+        {row.name, std::string(row.value), row.help, [&options, &row](std::string value) -> Problem {
+           if (row.value == "FILE" || row.value == "DIR") {
+             if (value.empty()) return std::string("expected a path");
+             value = std::filesystem::absolute(value);
+           }
+           options.text +=
+               fmt::format("{}--{}={}", options.text.empty() ? "" : " ", row.name, escaped(value));
+           options.given[row.name] = value;
+           Problem applied = row.apply(options, value);
+           choose_tracking(options);
+           return applied;
+         }});
   }
   return table;
 }
@@ -184,7 +189,8 @@ Result<RunOptions> parse_run_options(const std::vector<std::string>& words) {
   if (!others) return others.error();
   if (!others->empty()) return bad_usage(fmt::format("expected an option, not '{}'", others->front()));
   if (options.trace.path.empty() && options.capture.empty() && options.trace.selection.narrows()) {
-    return bad_usage("--kernel, --launch and --block narrow a recording, so they need --trace FILE or --capture DIR");
+    return bad_usage(
+        "--kernel, --launch and --block narrow a recording, so they need --trace FILE or --capture DIR");
   }
   return options;
 }

@@ -2,7 +2,7 @@
 // PTXEMU_OPTIONS, which a program that is linked against the library may set for itself.
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,7 +28,7 @@ struct RunOptions {
   trace::TraceOptions trace;  // its selection narrows captures and replays too
   std::string capture;        // a folder; empty for none
   std::string text;           // the same options for PTXEMU_OPTIONS, with paths that hold in any directory
-  std::set<std::string, std::less<>> given;  // the names of those that were
+  std::map<std::string, std::string> given;  // the last value of each, by name
 };
 
 // The table writes into `options`. A command may add rows of its own, or take only some.

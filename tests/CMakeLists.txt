@@ -14,6 +14,18 @@ function(ptxemu_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 endfunction()
 
+# ptxemu_command_test(NAME SCRIPT [ARGS...]): a script that imports commands.py. It is one test, so that its cases
+# share what nvcc compiles.
+function(ptxemu_command_test name script)
+  add_test(NAME ${name}
+    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:ptxemu> ${PTXEMU_NVCC} ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests:${PROJECT_SOURCE_DIR}/.numpy;PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+ptxemu_command_test(capture/commands capture/capture_test.py)
+ptxemu_command_test(launch/commands launch/launch_test.py)
+
 add_subdirectory(frontend)
 add_subdirectory(numerics)
 add_subdirectory(isa)

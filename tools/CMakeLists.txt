@@ -2,6 +2,8 @@ add_executable(ptxemu
   child_process.cpp
   main.cpp
   commands/await_exit.cpp
+  commands/bisect.cpp
+  commands/launch.cpp
   commands/replay.cpp
   commands/run.cpp
   commands/trace.cpp
@@ -13,5 +15,7 @@ target_link_libraries(ptxemu PRIVATE ptxemu_runtime ptxemu_way_in Boost::program
   nlohmann_json::nlohmann_json)
 add_dependencies(ptxemu faces ptxemu-preload)
 
+add_subdirectory(bisect)
 add_subdirectory(fit_sfu)
+add_subdirectory(launch)
 add_subdirectory(offline)

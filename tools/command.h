@@ -16,6 +16,8 @@ struct Command {
 extern const Command kRun;
 extern const Command kTrace;
 extern const Command kReplay;
+extern const Command kLaunch;
+extern const Command kBisect;
 extern const Command kAwaitExit;
 
 }  // namespace ptxemu

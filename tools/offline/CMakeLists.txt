@@ -1,1 +1,1 @@
-target_sources(ptxemu PRIVATE checked_run.cpp chosen_launches.cpp launch_list.cpp)
+target_sources(ptxemu PRIVATE checked_run.cpp chosen_launches.cpp launch_list.cpp npy.cpp)

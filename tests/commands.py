@@ -1,0 +1,60 @@
+"""What the tests of ptxemu's commands share. Their arguments begin with ptxemu and nvcc."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+PTXEMU, NVCC = (Path(word).resolve() for word in sys.argv[1:3])
+TEMPORARY = tempfile.TemporaryDirectory()
+WORK = Path(TEMPORARY.name)
+
+Finished = subprocess.CompletedProcess[str]
+
+
+def execute(*command: object, **variables: str) -> Finished:
+    words = [str(word) for word in command]
+    environment = os.environ | variables
+    return subprocess.run(
+        words, capture_output=True, text=True, cwd=WORK, env=environment, timeout=600, check=False
+    )
+
+
+def ptxemu(*words: object) -> Finished:
+    return execute(PTXEMU, *words)
+
+
+def answer(*words: object) -> Any:
+    """What a command prints with --json."""
+    cut = words.index("--") if "--" in words else len(words)
+    result = ptxemu(*words[:cut], "--json", *words[cut:])
+    assert result.returncode in (0, 1), result.stderr
+    return json.loads(result.stdout)
+
+
+def nvcc(source: Path, output: str, *flags: str) -> Path:
+    result = execute(NVCC, "-arch=sm_90", "-lineinfo", "-g", "-cudart=shared", *flags, source, "-o", output)
+    assert result.returncode == 0, result.stderr
+    return WORK / output
+
+
+def marked_lines(source: Path) -> dict[str, int]:
+    """The number of each line that ends in a comment such as `// SUM`."""
+    lines = enumerate(source.read_text().splitlines(), 1)
+    return {text.split()[-1]: n for n, text in lines if "  // " in text and text.split()[-1].isupper()}
+
+
+class Case(unittest.TestCase):
+    def assert_says(self, result: Finished, status: int, *texts: str) -> None:
+        self.assertEqual(result.returncode, status, result.stderr)
+        for text in texts:
+            self.assertIn(text, result.stdout + result.stderr)
+
+
+def main() -> None:
+    """Arguments that start with a capital letter choose cases."""
+    unittest.main(argv=[sys.argv[0], *(word for word in sys.argv[3:] if word[0].isupper())])

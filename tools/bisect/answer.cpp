@@ -1,0 +1,204 @@
+#include "tools/bisect/answer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "frontend/printer.h"
+#include "report/places.h"
+#include "support/text.h"
+
+namespace ptxemu::bisect {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::pair<std::string_view, std::string_view> kExactForms[] = {
+    {"div", "divide with __fdiv_rn, or with / under -prec-div=true, not with __fdividef"},
+    {"rcp", "use __frcp_rn, or compile with -prec-div=true"},
+    {"sqrt", "use __fsqrt_rn, or compile with -prec-sqrt=true"},
+    {"rsqrt", "use __frsqrt_rn for rsqrtf"},
+    {"ex2",
+     "use expf for __expf and powf for __powf, without --use_fast_math; if you do already, use exp or pow"},
+    {"lg2", "use logf for __logf and powf for __powf, without --use_fast_math"},
+    {"sin", "use sinf for __sinf, without --use_fast_math"},
+    {"cos", "use cosf for __cosf, without --use_fast_math"},
+    {"tanh", "use tanhf for __tanhf, without --use_fast_math"},
+};
+
+// "__fmul_rn"
+std::string intrinsic(ptx::Type type, std::string_view operation, std::string_view rounding) {
+  const bool is_packed = ptx::element_of(type) != type;
+  const std::string_view prefix = type == ptx::Type::F64 ? "d" : type == ptx::Type::F32 ? "f" : "h";
+  if (operation == "fma") return fmt::format("__fma{}_{}", type == ptx::Type::F32 ? "f" : "", rounding);
+  return fmt::format("__{}{}{}_{}", prefix, operation, is_packed ? "2" : "", rounding);
+}
+
+std::string fix_for(const Candidate& blamed) {
+  const ptx::Instruction& instruction = *blamed.instruction;
+  switch (blamed.change) {
+    case Change::NoFtz:
+      return "compile with -ftz=false, after any --use_fast_math, or scale the operands so that they stay "
+             "normal";
+    case Change::Exact:
+      return std::string(std::ranges::find(kExactForms, instruction.opcode,
+                                           &std::pair<std::string_view, std::string_view>::first)
+                             ->second);
+    case Change::Unfuse:
+      return fmt::format("write the product with {}, or compile with -fmad=false",
+                         intrinsic(instruction.type(), "mul", "rn"));
+    default: break;
+  }
+  const std::string_view rounding = blamed.change == Change::Rm   ? "rd"
+                                    : blamed.change == Change::Rp ? "ru"
+                                                                  : name_of(blamed.change);
+  if (instruction.opcode == "cvt")
+    return fmt::format("convert with the intrinsic whose name ends in _{}", rounding);
+  return "use " + intrinsic(instruction.type(), instruction.opcode, rounding);
+}
+
+std::string charge_against(const Candidate& blamed) {
+  const ptx::Instruction& instruction = *blamed.instruction;
+  switch (blamed.change) {
+    case Change::NoFtz: return ".ftz flushes subnormals to zero";
+    case Change::Exact: return instruction.has("full") ? ".full is not exact" : ".approx is not exact";
+    case Change::Unfuse:
+      return blamed.product_line ? "ptxas fuses it with its product into an fma, which rounds once"
+                                 : "the fma does not round its product";
+    default: return fmt::format("it does not round as .{} would", name_of(blamed.change));
+  }
+}
+
+struct Where {
+  std::string function;
+  std::optional<SourceFrame> frame;
+};
+
+Where where(const Candidate& blamed) {
+  const std::vector<SourceFrame> stack = source_stack(*blamed.module, *blamed.function, *blamed.instruction);
+  const SourceFrame* frame = user_frame(stack);
+  return {bare_name(demangle(frame != nullptr && !frame->function.empty() ? frame->function
+                                                                          : blamed.function->name)),
+          frame != nullptr ? std::optional(*frame) : std::nullopt};
+}
+
+std::string override_for(const Candidate& blamed) {
+  return fmt::format("ptx:{}={}", blamed.instruction->line, name_of(blamed.change));
+}
+std::string instruction_text(const Candidate& blamed) {
+  return ptx::print_instruction(*blamed.module, *blamed.function, *blamed.instruction);
+}
+
+std::string text_of(const Execution& execution) {
+  std::vector<std::string> operands;
+  for (const OperandValue& operand : execution.operands) operands.push_back(operand.text);
+  return fmt::format("{} ({:#x}), from {}", execution.result.text, execution.result.bits,
+                     fmt::join(operands, ", "));
+}
+
+Json json_of(const OperandValue& value) {
+  return {{"name", value.name},
+          {"type", value.type},
+          {"bits", fmt::format("{:#x}", value.bits)},
+          {"value", value.text}};
+}
+
+Json json_of(const Execution& execution) {
+  Json json = {{"result", json_of(execution.result)}, {"operands", Json::array()}};
+  for (const OperandValue& operand : execution.operands) json["operands"].push_back(json_of(operand));
+  return json;
+}
+
+}  // namespace
+
+std::string to_text(const Answer& answer, SourceLines sources) {
+  std::string text;
+  const auto say = [&](const std::string& line) { text += printable(line) + "\n"; };
+  if (answer.shortfall.empty()) {
+    say(fmt::format("The capture reaches '{}' as it is, so there is nothing to bisect.", answer.goal));
+    return text;
+  }
+  say("As captured: " + answer.shortfall);
+  const std::string effort =
+      fmt::format("{}, {}", count_of(answer.candidates, "possible change"), count_of(answer.runs, "run"));
+  if (answer.blamed.empty()) {
+    say(fmt::format("No modifier is to blame: nothing that was tried reaches '{}' ({}).", answer.goal,
+                    effort));
+    return text;
+  }
+  say(fmt::format("'{}' is reached with {} ({}).", answer.goal, count_of(answer.blamed.size(), "change"),
+                  effort));
+
+  std::string last_heading;
+  std::vector<std::string> fixes;
+  std::string command = "ptxemu replay " + answer.capture;
+  for (size_t i = 0; i < answer.blamed.size(); ++i) {
+    const Candidate& blamed = *answer.blamed[i];
+    const auto [function, frame] = where(blamed);
+    const std::string heading =
+        fmt::format("{}:{}: in {}", frame ? display_path(frame->file) : blamed.module->name,
+                    frame ? frame->line : blamed.instruction->line, function);
+    if (std::exchange(last_heading, heading) != heading) {
+      say("");
+      say(heading);
+      if (const auto line = frame ? sources.line(frame->file, frame->line) : std::nullopt) {
+        say("    " + line->substr(std::min(line->find_first_not_of(" \t"), line->size())));
+      }
+    }
+    say(fmt::format("  {}: {}", instruction_text(blamed), charge_against(blamed)));
+    if (const auto& evidence = answer.evidence[i]) {
+      const auto& [kernel, launch, block, thread] = evidence->thread;
+      say(fmt::format("    launch {}, block ({},{},{}), thread ({},{},{})", launch, block.x, block.y, block.z,
+                      thread.x, thread.y, thread.z));
+      say("    before: " + text_of(evidence->before));
+      say("    after:  " + text_of(evidence->after));
+    }
+    if (std::ranges::count(fixes, fix_for(blamed)) == 0) fixes.push_back(fix_for(blamed));
+    command += " --override " + override_for(blamed);
+  }
+  say("");
+  for (const std::string& fix : fixes) say("Fix: " + fix);
+  say("Try: " + command);
+  return text;
+}
+
+std::string to_json(const Answer& answer, SourceLines sources) {
+  Json json = {{"version", 1},
+               {"goal", answer.goal},
+               {"result", answer.shortfall.empty() ? "already-reached"
+                          : answer.blamed.empty()  ? "no-modifier"
+                                                   : "blamed"},
+               {"shortfall", answer.shortfall},
+               {"candidates", answer.candidates},
+               {"runs", answer.runs},
+               {"changes", Json::array()}};
+  for (size_t i = 0; i < answer.blamed.size(); ++i) {
+    const Candidate& blamed = *answer.blamed[i];
+    const auto [function, frame] = where(blamed);
+    Json location = frame ? Json{{"file", frame->file}, {"line", frame->line}} : Json::object();
+    location["function"] = function;
+    if (const auto line = frame ? sources.line(frame->file, frame->line) : std::nullopt)
+      location["text"] = *line;
+    location["ptx"] = {{"module", blamed.module->name},
+                       {"line", blamed.instruction->line},
+                       {"instruction", instruction_text(blamed)}};
+    Json entry = {{"change", name_of(blamed.change)},
+                  {"location", std::move(location)},
+                  {"message", charge_against(blamed)},
+                  {"fix", fix_for(blamed)},
+                  {"override", override_for(blamed)}};
+    if (const auto& evidence = answer.evidence[i]) {
+      const auto& [kernel, launch, block, thread] = evidence->thread;
+      entry.update({{"launch", launch},
+                    {"block", {block.x, block.y, block.z}},
+                    {"thread", {thread.x, thread.y, thread.z}},
+                    {"before", json_of(evidence->before)},
+                    {"after", json_of(evidence->after)}});
+    }
+    json["changes"].push_back(std::move(entry));
+  }
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace ptxemu::bisect

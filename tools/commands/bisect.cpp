@@ -1,0 +1,108 @@
+// ptxemu bisect: finds the float modifiers that stand between a capture and a goal.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "support/progress.h"
+#include "tools/bisect/answer.h"
+#include "tools/bisect/search.h"
+#include "tools/command.h"
+
+namespace ptxemu {
+namespace {
+
+using namespace bisect;
+
+constexpr std::string_view kUsage =
+    R"(Usage: ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy [OPTIONS]
+
+Drops .ftz, makes .approx exact, unfuses fma and changes rounding, an instruction at a time, and finds a smallest
+set of such changes that reaches the goal. Exits with 0 if there is one, and with 1 if no modifier is to blame.
+)";
+constexpr std::string_view kMatch = "match:";
+
+struct Request {
+  RunOptions run;
+  std::string until;
+  std::string buffer;
+  uint64_t ulps = 0;
+  bool json = false;
+};
+
+Options options_of(Request& request) {
+  Options options = {
+      {"until", "GOAL", "finite: no NaN or infinity is born; match:FILE.npy: a buffer equals the array",
+       [&](const std::string& text) {
+         request.until = text;
+         return text == "finite" || text.starts_with(kMatch)
+                    ? Problem()
+                    : fmt::format("expected finite or match:FILE.npy, not '{}'", text);
+       }},
+      {"buffer", "WHICH",
+       "match: argN of the last launch, or an address (the one of that size that it changed)",
+       [&](const std::string& text) { return request.buffer = text, Problem(); }},
+      {"ulp", "N", "match: let floats differ by this many units in the last place (0)",
+       [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, request.ulps); }},
+      switch_option("json", "print JSON", request.json)};
+  const std::set<std::string_view> shared = {"kernel",   "launch",  "fill",  "fusion",
+                                             "override", "threads", "engine"};
+  for (Option& option : run_options(request.run)) {
+    if (shared.contains(option.name)) options.push_back(std::move(option));
+  }
+  return options;
+}
+
+Result<int> bisect_capture(const std::string& folder, Request& request) {
+  const auto chosen = choose_launches(folder, request.run);
+  if (!chosen) return chosen.error();
+  const ChosenLaunches& launches = **chosen;
+  EmulatorOptions options = request.run.emulator;
+  options.track_unwritten = false;
+  options.track_non_finite = request.until == "finite";
+  const auto goal = request.until == "finite"
+                        ? make_finite_goal(launches)
+                        : make_match_goal(launches, options, request.until.substr(kMatch.size()),
+                                          request.buffer, request.ulps);
+  if (!goal) return goal.error();
+  const auto captured = (*goal)->judge(options);
+  if (!captured) return captured.error();
+  const auto candidates = find_candidates(launches, options);
+  if (!candidates) return candidates.error();
+
+  Answer answer{folder, request.until, captured->shortfall, candidates->size(), 1};
+  if (!answer.shortfall.empty()) {
+    Progress progress("bisecting: run", 0);
+    answer.blamed = search(*candidates, (*goal)->may_need_other_rounding(), [&](const Candidates& set) {
+      ++answer.runs;
+      progress.advance();
+      const auto verdict = (*goal)->judge(with_candidates(options, set));
+      return verdict && verdict->shortfall.empty();
+    });
+  }
+  if (!answer.blamed.empty()) {
+    auto evidence = gather_evidence(launches, options, answer.blamed, captured->focus);
+    if (!evidence) return evidence.error();
+    answer.evidence = *std::move(evidence);
+  }
+  const SourceLines sources(request.run.report.sources);
+  fmt::print("{}", request.json ? to_json(answer, sources) : to_text(answer, sources));
+  return answer.shortfall.empty() || !answer.blamed.empty() ? 0 : 1;
+}
+
+int run(const std::vector<std::string>& arguments) {
+  Request request;
+  const Options options = options_of(request);
+  if (print_help_if_asked(kUsage, options, arguments)) return 0;
+  const auto words = parse_options(options, arguments);
+  if (!words) return complain(words.error());
+  if (words->size() != 1 || request.until.empty())
+    return complain(bad_usage("expected ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy"));
+  const auto status = bisect_capture(words->front(), request);
+  return status ? *status : complain(status.error());
+}
+
+}  // namespace
+
+const Command kBisect{"bisect", "Find the float modifiers that change a captured result", run};
+
+}  // namespace ptxemu

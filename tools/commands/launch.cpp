@@ -1,0 +1,195 @@
+// ptxemu launch: runs one kernel from a PTX file, with no host program.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "frontend/parser.h"
+#include "runtime/core/h100.h"
+#include "runtime/core/kernel_limits.h"
+#include "runtime/core/recording.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "tools/command.h"
+#include "tools/launch/arguments.h"
+#include "tools/offline/checked_run.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint64_t kMostPtxBytes = uint64_t{1} << 30;
+
+constexpr std::string_view kUsage =
+    R"(Usage: ptxemu launch FILE.ptx --grid-dim X,Y,Z --block-dim X,Y,Z [OPTIONS] -- ARGS
+
+Runs one kernel, from any compiler, on scalars and .npy files. --kernel chooses among several.
+
+Arguments:
+  7, -2.5, s32:7, f32:2.5, bf16:0x3f80   a scalar; without a type, it has the parameter's
+  a.npy, in:a.npy                        a pointer to the file's array
+  out:f32[64,64]:c.npy                   to an unwritten array, which is then saved
+  inout:c.npy, inout:a.npy:c.npy         to the first file's array, which is then saved to the last
+  zeros:s32[16], out:u8[4096], null      to zeros, to unwritten scratch memory, to nothing
+  struct:in:a.npy,s32:64,f32:2           a struct of these fields, laid out as C would
+  bytes:0100ffff, raw:FILE               a struct of these bytes
+  numba:in:a.npy                         all the arguments that Numba passes for one array
+)";
+
+struct Request {
+  RunOptions run;
+  std::optional<Dim3> grid;
+  std::optional<Dim3> block;
+  std::optional<Dim3> cluster;
+  uint32_t shared_bytes = 0;
+  bool cooperative = false;
+  std::vector<std::string> variables;
+  std::string assembler_options;
+  bool json = false;
+};
+
+Option size_option(std::string name, std::string help, std::optional<Dim3>& size) {
+  return {std::move(name), "X,Y,Z", std::move(help), [&size](const std::string& text) {
+            std::string padded = text;
+            for (auto commas = std::ranges::count(text, ','); commas < 2; ++commas) padded += ",1";
+            return trace::parse(padded, size) ? Problem()
+                                              : fmt::format("expected X, X,Y or X,Y,Z, not '{}'", text);
+          }};
+}
+
+Options options_of(Request& request) {
+  Options options = {
+      size_option("grid-dim", "how many blocks; Y and Z default to 1", request.grid),
+      size_option("block-dim", "how many threads in each, unless the kernel says with .reqntid",
+                  request.block),
+      size_option("cluster-dim", "how many blocks in a cluster", request.cluster),
+      {"shared-bytes", "N", "dynamic shared memory for each block (0)",
+       [&](const std::string& text) { return parse_number(text, 0, UINT32_MAX, request.shared_bytes); }},
+      switch_option("cooperative", "let the grid synchronise", request.cooperative),
+      {"variable", "NAME=ARRAY", "set or save a __device__ or __constant__ variable",
+       [&](const std::string& text) { return request.variables.push_back(text), Problem(); }},
+      {"ptxas-options", "TEXT",
+       "those that the device's code would be built with, such as -O0 or --fmad=false",
+       [&](const std::string& text) { return request.assembler_options = text, Problem(); }},
+      switch_option("json", "print the launch and its findings as JSON", request.json)};
+  std::ranges::move(run_options(request.run), std::back_inserter(options));
+  return options;
+}
+
+// A pattern that is a kernel's whole name means that kernel, even if it is part of others' too.
+Result<const ptx::Function*> choose_kernel(const ptx::Module& module, const RunOptions& options) {
+  const trace::KernelPattern& pattern = options.trace.selection.kernel;
+  std::vector<const ptx::Function*> all;
+  std::vector<const ptx::Function*> matches;
+  std::vector<const ptx::Function*> named;
+  for (const ptx::Function& function : module.functions) {
+    if (!function.is_kernel || !function.defined) continue;
+    all.push_back(&function);
+    if (pattern && !pattern(function.name)) continue;
+    matches.push_back(&function);
+    const std::string& wanted = pattern ? options.given.at("kernel") : "";
+    if (function.name == wanted || bare_name(demangle(function.name)) == wanted) named.push_back(&function);
+  }
+  if (named.size() == 1) return named.front();
+  if (matches.size() == 1) return matches.front();
+  if (all.empty()) return bad_usage(module.name + " has no kernel");
+  std::vector<std::string> names;
+  for (const ptx::Function* function : matches.empty() ? all : matches)
+    names.push_back(demangle(function->name));
+  return bad_usage(
+      fmt::format("choose one kernel of {} with --kernel: {}", module.name, fmt::join(names, "; ")));
+}
+
+Result<LaunchConfig> shape_of(const Request& request, const runtime::LoadedKernel& kernel) {
+  const auto& directives = kernel.code->function->directives;
+  std::optional<Dim3> block = request.block;
+  if (const auto required = directives.find("reqntid"); !block && required != directives.end()) {
+    std::vector<uint32_t> sizes = required->second;
+    sizes.resize(3, 1);
+    block = Dim3{sizes[0], sizes[1], sizes[2]};
+  }
+  if (!request.grid || !block) return bad_usage("expected --grid-dim and --block-dim");
+  LaunchConfig config{.grid = *request.grid,
+                      .block = *block,
+                      .dynamic_shared_bytes = request.shared_bytes,
+                      .cluster = request.cluster,
+                      .cooperative = request.cooperative};
+  kernel.function->max_dynamic_shared_bytes = std::max(
+      0, runtime::h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
+  if (const auto fits = runtime::check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
+      !fits) {
+    return bad_usage("an H100 would refuse this launch: " + fits.error().reason);
+  }
+  if (const auto& only = request.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
+    return bad_usage("--block lies outside the grid; --block-dim gives the size of a block");
+  }
+  return config;
+}
+
+Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator,
+                                    const std::shared_ptr<const ptx::Module>& module,
+                                    const ptx::Function& function, const std::vector<std::string>& words) {
+  const auto loaded = emulator.load(module, request.assembler_options, launch::call_for(module->name));
+  if (!loaded) return loaded.error();
+  const auto kernel = (*loaded)->kernel(function.name);
+  if (!kernel) return kernel.error();
+  auto config =
+      shape_of(request, {std::make_shared<runtime::Function>(nullptr, function.name), *loaded, *kernel});
+  if (!config) return config.error();
+
+  launch::Arguments arguments(emulator.memory());
+  for (const std::string& assignment : request.variables) {
+    if (auto bound = arguments.bind(**loaded, assignment); !bound) return bound.error();
+  }
+  auto packed = arguments.pack(**kernel, words);
+  if (!packed) return packed.error();
+  config->arguments = *std::move(packed);
+  config->call = launch::call_for("ptxemu launch");
+
+  LaunchSummary summary{0, function.name, emulator.launch(**kernel, *config)};
+  if (summary.result.fault) return summary;  // half a result must not replace a whole one
+  if (auto saved = arguments.save(); !saved) return saved.error();
+  return summary;
+}
+
+Result<int> launch_file(const Request& request, const std::string& path,
+                        const std::vector<std::string>& words) {
+  auto text = read_file(path, kMostPtxBytes);
+  if (!text) return text.error();
+  const auto module = ptx::parse_module(path, *std::move(text));
+  if (!module) return module.error();
+  const auto function = choose_kernel(**module, request.run);
+  if (!function) return function.error();
+  const auto run = CheckedRun::start(request.run, request.json);
+  if (!run) return run.error();
+
+  runtime::Recording recording;
+  Emulator emulator(request.run.emulator);
+  for (Observer* observer : (*run)->observers()) emulator.add_observer(*observer);
+  recording.start(request.run, emulator);
+  auto summary = launch_kernel(request, emulator, *module, **function, words);
+  recording.finish();
+  if (!summary) return summary.error();
+  (*run)->add(*std::move(summary));
+  return (*run)->finish();
+}
+
+int run(const std::vector<std::string>& arguments) {
+  Request request;
+  request.run.emulator.capacity_bytes = runtime::h100::kMemoryBytes;
+  const Options options = options_of(request);
+  if (print_help_if_asked(kUsage, options, arguments)) return 0;
+  const auto separator = std::ranges::find(arguments, "--");
+  const auto files = parse_options(options, {arguments.begin(), separator});
+  if (!files) return complain(files.error());
+  if (files->size() != 1)
+    return complain(
+        bad_usage("expected one PTX file, and the kernel's arguments after --; see ptxemu launch --help"));
+  const auto status = launch_file(request, files->front(),
+                                  {separator + (separator == arguments.end() ? 0 : 1), arguments.end()});
+  return status ? *status : complain(status.error());
+}
+
+}  // namespace
+
+const Command kLaunch{"launch", "Run one kernel from a PTX file, on scalars and .npy files", run};
+
+}  // namespace ptxemu

@@ -1,0 +1,1 @@
+target_sources(ptxemu PRIVATE arguments.cpp scalars.cpp)

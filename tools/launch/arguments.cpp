@@ -1,0 +1,294 @@
+#include "tools/launch/arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <filesystem>
+
+#include "emulator/machine/host_stack.h"
+#include "support/files.h"
+#include "support/options.h"
+#include "support/text.h"
+#include "tools/launch/scalars.h"
+
+namespace ptxemu::launch {
+namespace {
+
+constexpr uint64_t kMostArgumentBytes = 32 << 10;
+
+std::optional<std::string> after(std::string_view prefix, const std::string& word) {
+  return word.starts_with(prefix) ? std::optional(word.substr(prefix.size())) : std::nullopt;
+}
+
+bool names_array(const std::string& word) {
+  return word.ends_with(".npy") || word.starts_with("in:") || word.starts_with("out:") ||
+         word.starts_with("inout:") || word.starts_with("zeros:");
+}
+
+Error bad_word(const std::string& word, std::string_view why) {
+  return bad_usage(fmt::format("'{}' {}", word, why));
+}
+
+std::string bytes_of(uint64_t number) { return {reinterpret_cast<const char*>(&number), sizeof number}; }
+
+// At the commas that are not inside a shape.
+std::vector<std::string> split(std::string_view list) {
+  std::vector<std::string> items(1);
+  bool in_shape = false;
+  for (const char c : list) {
+    in_shape = c == '[' || (in_shape && c != ']');
+    c == ',' && !in_shape ? void(items.emplace_back()) : items.back().push_back(c);
+  }
+  return items;
+}
+
+// "f32[64,64]"
+Result<NpyArray> make_array(const std::string& word, std::string_view text) {
+  const Error expected = bad_word(word, "needs a type and a shape, such as f32[64,64]");
+  const size_t open = text.find('[');
+  const auto type = scalar_type_named(text.substr(0, open));
+  if (!type || open == std::string_view::npos || !text.ends_with(']')) return expected;
+  std::vector<uint64_t> shape;
+  for (const std::string& size : split(text.substr(open + 1, text.size() - open - 2))) {
+    if (!parse_number(size, 0, UINT64_MAX, shape.emplace_back())) return expected;
+  }
+  auto array = make_npy(*type, std::move(shape));
+  if (!array) return bad_word(word, "is too large");
+  return array;
+}
+
+std::optional<std::string> parse_hexadecimal(std::string_view digits) {
+  std::string bytes;
+  for (; digits.size() >= 2; digits.remove_prefix(2)) {
+    uint8_t byte = 0;
+    if (std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2)
+      return std::nullopt;
+    bytes += static_cast<char>(byte);
+  }
+  return digits.empty() ? std::optional(bytes) : std::nullopt;
+}
+
+const ptx::Variable& parameter_of(const ptx::Function& kernel, size_t index) {
+  return kernel.variables[kernel.parameters[index].index];
+}
+
+// None for a struct, or for a parameter that the kernel does not have.
+ptx::Type declared_type(const ptx::Function& kernel, size_t index) {
+  if (index >= kernel.parameters.size()) return ptx::Type::None;
+  const ptx::Variable& parameter = parameter_of(kernel, index);
+  return parameter.dimensions.empty()
+             ? scalar_type_named(ptx::name_of(parameter.type)).value_or(ptx::Type::None)
+             : ptx::Type::None;
+}
+
+}  // namespace
+
+HostCallRef call_for(std::string word) {
+  static uint64_t calls = 0;
+  ++calls;
+  return std::make_shared<HostCall>(HostCall{calls, std::move(word), {calls}, std::make_shared<HostStack>()});
+}
+
+std::string signature_of(const ptx::Function& kernel) {
+  std::vector<std::string> parameters;
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const ptx::Variable& parameter = parameter_of(kernel, i);
+    // Compilers' own names say nothing, at great length.
+    const std::string name = parameter.name.starts_with(kernel.name + "_param_") ? "" : " " + parameter.name;
+    const std::string size =
+        parameter.dimensions.empty() ? "" : fmt::format("[{}]", fmt::join(parameter.dimensions, "]["));
+    parameters.push_back(
+        fmt::format(".{}{}{}{}", ptx::name_of(parameter.type), parameter.pointee ? " .ptr" : "", name, size));
+  }
+  const std::string demangled = demangle(kernel.name);
+  return fmt::format(demangled == kernel.name ? fmt::runtime("{}({})") : fmt::runtime("{}, in PTX ({})"),
+                     demangled, fmt::join(parameters, ", "));
+}
+
+Result<Arguments::Array> Arguments::parse_array(const std::string& word) {
+  Array array{word};
+  Result<NpyArray> contents = NpyArray();
+  if (const auto shape = after("zeros:", word)) {
+    contents = make_array(word, *shape);
+  } else if (const auto output = after("out:", word)) {
+    const size_t colon = output->find(':');
+    contents = make_array(word, output->substr(0, colon));
+    array.is_input = false;
+    if (colon != std::string::npos) array.output = output->substr(colon + 1);
+  } else if (const auto both = after("inout:", word)) {
+    const size_t end = both->find(".npy:");
+    contents = read_npy(end == std::string::npos ? *both : both->substr(0, end + 4));
+    array.output = end == std::string::npos ? *both : both->substr(end + 5);
+  } else {
+    contents = read_npy(after("in:", word).value_or(word));
+  }
+  if (!contents) return contents.error();
+  array.contents = *std::move(contents);
+  if (array.output.empty()) return array;
+
+  if (auto allowed = check_npy_target(array.output); !allowed) return allowed.error();
+  array.output = std::filesystem::weakly_canonical(array.output);
+  if (std::ranges::count(arrays_, array.output, &Array::output) != 0)
+    return bad_word(word, "names a file that another output has");
+  return array;
+}
+
+Result<void> Arguments::place(Array array) {
+  const HostCallRef call = call_for(array.word);
+  const std::string& data = array.contents.data;
+  if (array.address == 0) {
+    const auto allocation = memory_.allocate({MemoryKind::Device, data.size(), call});
+    if (!allocation) return allocation.error();
+    array.address = raw((*allocation)->start);
+  }
+  if (array.is_input)
+    memory_.copy({{array.address}, {reinterpret_cast<uint64_t>(data.data())}, {data.size()}, call});
+  if (array.output.empty()) array.contents.data = std::string();
+  arrays_.push_back(std::move(array));
+  return {};
+}
+
+Result<Arguments::Value> Arguments::parse_value(const std::string& word, ptx::Type declared) {
+  if (word == "null") return Value{word, bytes_of(0), sizeof(uint64_t)};
+  if (word.starts_with("struct:")) return parse_struct(word);
+  if (const auto digits = after("bytes:", word)) {
+    const auto bytes = parse_hexadecimal(*digits);
+    if (!bytes) return bad_word(word, "needs two hexadecimal digits for each byte");
+    return Value{word, *bytes};
+  }
+  if (const auto path = after("raw:", word)) {
+    const auto bytes = read_file(*path, kMostArgumentBytes);
+    if (!bytes) return bytes.error();
+    return Value{word, *bytes};
+  }
+  if (names_array(word)) {
+    auto array = parse_array(word);
+    if (!array) return array.error();
+    if (auto placed = place(*std::move(array)); !placed) return placed.error();
+    return Value{word, bytes_of(arrays_.back().address), sizeof(uint64_t)};
+  }
+
+  const size_t colon = word.find(':');
+  const bool is_bare = colon == std::string::npos;
+  const ptx::Type type =
+      is_bare ? declared : scalar_type_named(word.substr(0, colon)).value_or(ptx::Type::None);
+  if (type == ptx::Type::None)
+    return bad_word(word, "needs a type, as in s32:7 or f32:2.5; see ptxemu launch --help");
+  const auto bytes = parse_scalar(type, word.substr(colon + 1), is_bare || ptx::is_untyped(type));
+  if (!bytes)
+    return bad_word(word, fmt::format("is not a value of type {}{}", ptx::name_of(type),
+                                      is_bare ? "; name its type, as in f32:2.5" : ""));
+  return Value{word, *bytes, bytes->size()};
+}
+
+// Laid out as C would.
+Result<Arguments::Value> Arguments::parse_struct(const std::string& word) {
+  Value whole{word};
+  const auto pad_to = [&](size_t alignment) {
+    whole.bytes.resize((whole.bytes.size() + alignment - 1) / alignment * alignment);
+  };
+  for (const std::string& item : split(*after("struct:", word))) {
+    if (item.starts_with("struct:"))
+      return bad_word(word, "has a struct inside it; list that one's fields instead");
+    const auto field = parse_value(item, ptx::Type::None);
+    if (!field) return field.error();
+    pad_to(field->alignment);
+    whole.bytes += field->bytes;
+    whole.alignment = std::max(whole.alignment, field->alignment);
+  }
+  pad_to(whole.alignment);
+  return whole;
+}
+
+// Numba passes two null pointers, the count and size of the items, the data, the shape and the strides.
+Result<void> Arguments::add_numba_array(const std::string& word, std::vector<Value>& values) {
+  auto array = parse_array(*after("numba:", word));
+  if (!array) return array.error();
+  const std::vector<uint64_t> shape = array->contents.shape;
+  const uint64_t item_bytes = array->contents.item_bytes();
+  const uint64_t items = array->contents.data.size() / item_bytes;
+  if (auto placed = place(*std::move(array)); !placed) return placed;
+
+  std::vector<uint64_t> strides(shape.size(), item_bytes);
+  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
+  for (const auto& numbers :
+       {std::vector<uint64_t>{0, 0, items, item_bytes, arrays_.back().address}, shape, strides}) {
+    for (const uint64_t number : numbers) values.push_back({word, bytes_of(number)});
+  }
+  return {};
+}
+
+Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::vector<std::string>& words) {
+  const ptx::Function& function = *kernel.function;
+  const auto with_signature = [&](Error error) {
+    error.message += "; the kernel is " + signature_of(function);
+    return error;
+  };
+  std::vector<Value> values;
+  for (const std::string& word : words) {
+    if (word.starts_with("numba:")) {
+      if (auto added = add_numba_array(word, values); !added) return added.error();
+    } else if (values.size() >= kernel.parameters.size()) {
+      values.push_back({word});
+    } else {
+      auto value = parse_value(word, declared_type(function, values.size()));
+      if (!value) return names_array(word) ? value.error() : with_signature(value.error());
+      values.push_back(*std::move(value));
+    }
+  }
+  if (values.size() != kernel.parameters.size()) {
+    return with_signature(bad_usage(
+        fmt::format("expected {}, not {}", count_of(kernel.parameters.size(), "argument"), values.size())));
+  }
+
+  std::vector<std::byte> packed(kernel.argument_bytes);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto [offset, bytes] = kernel.parameters[i];
+    const Value& value = values[i];
+    if (value.bytes.size() != bytes) {
+      return with_signature(bad_usage(fmt::format("argument {} takes {}, and '{}' has {}", i,
+                                                  count_of(bytes, "byte"), value.word, value.bytes.size())));
+    }
+    std::memcpy(packed.data() + offset, value.bytes.data(), bytes);
+  }
+  return packed;
+}
+
+Result<void> Arguments::bind(const LoadedModule& module, const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string::npos)
+    return bad_word(assignment, "should be NAME=ARRAY, such as table=in:table.npy");
+  const std::string name = assignment.substr(0, equals);
+  const auto& variables = module.source().variables;
+  const auto named = std::ranges::find_if(
+      variables, [&](const ptx::Variable& each) { return each.name == name || demangle(each.name) == name; });
+  const AllocationRef variable = named != variables.end() ? module.variable(named->name) : nullptr;
+  if (!variable)
+    return bad_usage(
+        fmt::format("{} has no global or constant variable named {}", module.source().name, name));
+
+  auto array = parse_array(assignment.substr(equals + 1));
+  if (!array) return array.error();
+  if (array->contents.data.size() > variable->bytes) {
+    return bad_word(array->word,
+                    fmt::format("has {}, and {} has {}", count_of(array->contents.data.size(), "byte"), name,
+                                variable->bytes));
+  }
+  array->address = raw(variable->start);
+  return place(*std::move(array));
+}
+
+Result<void> Arguments::save() {
+  for (Array& array : arrays_) {
+    if (array.output.empty()) continue;
+    std::string& data = array.contents.data;
+    memory_.copy(
+        {{reinterpret_cast<uint64_t>(data.data())}, {array.address}, {data.size()}, call_for(array.word)});
+    if (auto written = write_npy(array.output, array.contents); !written) return written;
+  }
+  return {};
+}
+
+}  // namespace ptxemu::launch
