@@ -46,8 +46,9 @@ Result<void> prepare_report(const ReportOptions& options, int process_id) {
   return write_files({}, options, process_id);
 }
 
-int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status, const std::function<void(const Report&)>& also) {
- const auto suppressions = read_suppressions(options.suppression_files);
+int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status,
+            const std::function<void(const Report&)>& also) {
+  const auto suppressions = read_suppressions(options.suppression_files);
   Report report = make_report(std::move(findings), suppressions ? *suppressions : std::vector<Suppression>{});
   report.sources = options.sources;
   write_all(STDERR_FILENO, to_text(report, use_color(options.color)));

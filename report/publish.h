@@ -28,7 +28,8 @@ struct ReportOptions {
 Result<void> prepare_report(const ReportOptions& options, int process_id);
 
 // Returns the status to exit with. `also` is shown the report too.
-int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status, const std::function<void(const Report&)>& also = {});
+int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status,
+            const std::function<void(const Report&)>& also = {});
 
 // Prints "ptxemu: error: ..." and returns kExitBadUsage.
 int complain(const Error& error);

@@ -112,7 +112,9 @@ class TextWriter {
 
   void write_excerpt(const Place& place) {
     if (!has_source_line(place)) {
-      (place.ptx ? lacks_device_lines_ : lacks_host_lines_) |= place.ptx || place.call;
+      lacks_device_lines_ |= place.ptx.has_value();
+      // A call of `ptxemu launch` has no program behind it.
+      lacks_host_lines_ |= !place.ptx && place.call && !place.stack.empty();
       if (place.ptx) write_source_line(place.ptx->line, place.ptx->instruction);
       return;
     }

@@ -55,9 +55,11 @@ class Writer {
   }
   void put(const Place& place) {
     const HostStack* known = place.call ? place.call->stack.get() : nullptr;
-    (*this)(known != nullptr && !place.ptx && place.stack.empty() ? known->frames : place.stack, place.ptx, place.call != nullptr);
+    (*this)(known != nullptr && !place.ptx && place.stack.empty() ? known->frames : place.stack, place.ptx,
+            place.call != nullptr);
     if (!place.call) return;
-    (*this)(place.call->sequence, place.call->api, known != nullptr ? std::vector<CodeAddress>() : locate(*place.call));
+    (*this)(place.call->sequence, place.call->api,
+            known != nullptr ? std::vector<CodeAddress>() : locate(*place.call));
   }
 
   std::string bytes_;

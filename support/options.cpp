@@ -35,11 +35,14 @@ Option switch_option(std::string name, std::string help, bool& on) {
           }};
 }
 
-Result<std::vector<std::string>> parse_options(const Options& options, const std::vector<std::string>& words) try {
+Result<std::vector<std::string>> parse_options(const Options& options,
+                                               const std::vector<std::string>& words) try {
   using namespace po::command_line_style;
   const po::options_description known = describe(options);
-  const po::parsed_options parsed =
-      po::command_line_parser(words).options(known).style(allow_long | long_allow_adjacent | long_allow_next).run();
+  const po::parsed_options parsed = po::command_line_parser(words)
+                                        .options(known)
+                                        .style(allow_long | long_allow_adjacent | long_allow_next)
+                                        .run();
   std::vector<std::string> others;
   for (const po::option& given : parsed.options) {
     const std::string value = given.value.empty() ? "" : given.value.front();
@@ -55,7 +58,8 @@ Result<std::vector<std::string>> parse_options(const Options& options, const std
   return bad_usage(error.what());
 }
 
-bool print_help_if_asked(std::string_view usage, const Options& options, const std::vector<std::string>& words) {
+bool print_help_if_asked(std::string_view usage, const Options& options,
+                         const std::vector<std::string>& words) {
   const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
   if (std::none_of(words.begin(), std::ranges::find(words, "--"), is_help)) return false;
   std::ostringstream text;

@@ -24,12 +24,13 @@ using Options = std::vector<Option>;
 
 Option switch_option(std::string name, std::string help, bool& on);
 
-// Applies each option, and returns the words that are none. There are no short options, so -1.5 is such a word,
-// and no abbreviations, each of which would have to be kept for ever.
+// Applies each option, and returns the words that are none. There are no short options, so -1.5 is such a
+// word, and no abbreviations, each of which would have to be kept for ever.
 Result<std::vector<std::string>> parse_options(const Options& options, const std::vector<std::string>& words);
 
 // If --help or -h comes before any --, prints `usage` and the options.
-bool print_help_if_asked(std::string_view usage, const Options& options, const std::vector<std::string>& words);
+bool print_help_if_asked(std::string_view usage, const Options& options,
+                         const std::vector<std::string>& words);
 
 Error bad_usage(std::string message);
 

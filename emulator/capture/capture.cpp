@@ -37,7 +37,8 @@ class Capture::Builder {
 
   HostCallRef call_of(const std::optional<Call>& call) {
     if (!call || !require(call->stack < stacks_.size())) return nullptr;
-    return std::make_shared<HostCall>(HostCall{call->sequence, call->api, {call->stack}, stacks_[call->stack]});
+    return std::make_shared<HostCall>(
+        HostCall{call->sequence, call->api, {call->stack}, stacks_[call->stack]});
   }
   // For what the checks expect the host to have asked for.
   HostCallRef required_call(const std::optional<Call>& call) {
@@ -72,8 +73,9 @@ class Capture::Builder {
   void take(const Allocate& made) {
     require(made.bytes <= kMostAllocationBytes && made.row_bytes <= made.pitch);
     capture_.timeline_.emplace_back(Allocated{static_cast<Id>(capture_.allocations_.size())});
-    capture_.allocations_.push_back({{made.kind, made.bytes, call_of(made.call), made.name, made.pitch, made.row_bytes},
-                                     DeviceAddress{made.address}});
+    capture_.allocations_.push_back(
+        {{made.kind, made.bytes, call_of(made.call), made.name, made.pitch, made.row_bytes},
+         DeviceAddress{made.address}});
   }
 
   void take(const Release& release) {
@@ -87,7 +89,8 @@ class Capture::Builder {
     if (transfer.from) {
       capture_.timeline_.emplace_back(Copy{strided(transfer.to), strided(*transfer.from), extent, call});
     } else if (require(transfer.value_bytes >= 1 && transfer.value_bytes <= sizeof transfer.value)) {
-      capture_.timeline_.emplace_back(Memset{strided(transfer.to), extent, transfer.value, transfer.value_bytes, call});
+      capture_.timeline_.emplace_back(
+          Memset{strided(transfer.to), extent, transfer.value, transfer.value_bytes, call});
     }
   }
 
@@ -114,7 +117,8 @@ class Capture::Builder {
   void take(const Contents& contents) {
     CapturedLaunch* launch = running(contents.launch);
     if (!require_allocation(contents.allocation)) return;
-    const auto [at, is_new] = buffers_.try_emplace({contents.launch, contents.allocation}, launch->buffers.size());
+    const auto [at, is_new] =
+        buffers_.try_emplace({contents.launch, contents.allocation}, launch->buffers.size());
     if (!require(is_new != contents.after)) return;
     if (is_new) {
       launch->buffers.push_back({contents.allocation, contents.image, Blob::None, contents.is_pool});
@@ -134,7 +138,7 @@ class Capture::Builder {
 
   Capture& capture_;
   std::vector<std::shared_ptr<const HostStack>> stacks_;
-  std::map<uint64_t, size_t> running_;                  // by number
+  std::map<uint64_t, size_t> running_;                 // by number
   std::map<std::pair<uint64_t, Id>, size_t> buffers_;  // of those
   bool sound_ = true;
 };
@@ -146,7 +150,9 @@ bool Capture::is_folder(const std::string& path) {
 
 Result<Capture> Capture::open(const std::string& folder) {
   if (std::error_code ignored; !fs::exists(fs::path(folder) / kTimelineName, ignored)) {
-    return Error{ErrorKind::BadInput, {}, fmt::format("{} is not a capture; `ptxemu run --capture` makes one", folder)};
+    return Error{ErrorKind::BadInput,
+                 {},
+                 fmt::format("{} is not a capture; `ptxemu run --capture` makes one", folder)};
   }
   const auto timeline = FrameReader::open(fs::path(folder) / kTimelineName);
   if (!timeline) return timeline.error();
@@ -207,7 +213,8 @@ Result<void> Capture::read(const Memory& memory, uint64_t offset, std::span<std:
     if (const Blob blob = memory.pages.at(offset / kPageBytes); blob != Blob::None) {
       const auto page = blobs_.read(static_cast<uint64_t>(blob));
       if (!page) return page.error();
-      if (page->size() < within + count) return blobs_.damage(static_cast<uint64_t>(blob), "a page is too short");
+      if (page->size() < within + count)
+        return blobs_.damage(static_cast<uint64_t>(blob), "a page is too short");
       std::memcpy(out.data(), page->data() + within, count);
     } else if (!all_zeros(out.first(count))) {  // so that untouched memory still takes no RAM
       std::memset(out.data(), 0, count);

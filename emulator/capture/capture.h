@@ -58,7 +58,9 @@ class Capture {
   const std::vector<Allocation>& allocations() const { return allocations_; }
   const std::vector<Module>& modules() const { return modules_; }
 
-  Result<std::string> text_of(const Module& module) const { return blobs_.read(static_cast<uint64_t>(module.text)); }
+  Result<std::string> text_of(const Module& module) const {
+    return blobs_.read(static_cast<uint64_t>(module.text));
+  }
   Result<std::shared_ptr<const ptx::Module>> parse(const Module& module) const;
   std::optional<std::string> source(const std::string& path) const;  // never from the disk
 

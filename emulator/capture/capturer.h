@@ -11,8 +11,8 @@
 
 namespace ptxemu::capture {
 
-// It stores an allocation just before a kernel first touches it, so memory that no kernel uses costs nothing, and
-// a launch that never ends can still be replayed.
+// It stores an allocation just before a kernel first touches it, so memory that no kernel uses costs nothing,
+// and a launch that never ends can still be replayed.
 class Capturer final : public Observer {
  public:
   Capturer(std::unique_ptr<Writer> writer, trace::Selection selection, const DeviceMemory& memory);

@@ -3,8 +3,9 @@
 //   timeline, blobs = kMagic, version (u32), frame...
 //   frame           = FrameHeader, then a zstd frame that carries a checksum
 //
-// Each frame of `timeline` is one Record, encoded as a trace's records are. What is large lies in `blobs`, once.
-// A record refers only to what was written before it, so a capture that lacks its end opens up to there.
+// Each frame of `timeline` is one Record, encoded as a trace's records are. What is large lies in `blobs`,
+// once. A record refers only to what was written before it, so a capture that lacks its end opens up to
+// there.
 //
 // Nothing here may be renumbered, reordered or removed. Without a new version, a release may add kinds of
 // record, and fields at the end of a record: readers skip those.
@@ -42,7 +43,8 @@ constexpr uint32_t kMostFrameBytes = 1U << 30;
 constexpr uint64_t kPageBytes = 64 << 10;
 
 inline bool all_zeros(std::span<const std::byte> bytes) {
-  return bytes.empty() || (bytes[0] == std::byte{} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+  return bytes.empty() ||
+         (bytes[0] == std::byte{} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
 }
 
 // These are stored as numbers.
@@ -81,7 +83,9 @@ struct Run {
   Fill fill{};
   std::vector<std::string> overrides;
 
-  static auto fields(auto& it) { return std::tie(it.release, it.options, it.command, it.device, it.fusion, it.fill, it.overrides); }
+  static auto fields(auto& it) {
+    return std::tie(it.release, it.options, it.command, it.device, it.fusion, it.fill, it.overrides);
+  }
 };
 
 struct Source {

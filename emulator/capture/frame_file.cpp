@@ -33,7 +33,8 @@ Result<OpenFile> FrameWriter::take(const std::string& path) {
 
 Result<FrameWriter> FrameWriter::start(OpenFile file) {
   if (auto emptied = file.clear(); !emptied) return emptied.error();
-  const std::string header = std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion);
+  const std::string header =
+      std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion);
   if (auto written = file.append(header); !written) return written.error();
   return FrameWriter(std::move(file));
 }
@@ -49,15 +50,16 @@ Result<uint64_t> FrameWriter::write(std::string_view bytes) {
   if (bytes.size() > kMostFrameBytes) return file_.cannot("a frame is too large");
   FrameHeader header{.bytes = static_cast<uint32_t>(bytes.size())};
   buffer_.resize(std::max(buffer_.size(), sizeof header + ZSTD_compressBound(bytes.size())));
-  const size_t stored = ZSTD_compress2(compressor_.get(), &buffer_[sizeof header], buffer_.size() - sizeof header,
-                                       bytes.data(), bytes.size());
+  const size_t stored = ZSTD_compress2(compressor_.get(), &buffer_[sizeof header],
+                                       buffer_.size() - sizeof header, bytes.data(), bytes.size());
   if (ZSTD_isError(stored) != 0) return file_.cannot(ZSTD_getErrorName(stored));
   header.stored_bytes = stored;
   header.crc = crc_of(header);
   std::memcpy(buffer_.data(), &header, sizeof header);
 
   const std::string_view frame(buffer_.data(), sizeof header + stored);
-  if (size_ + frame.size() > largest_file_bytes()) return file_.cannot("it has reached the size that ulimit -f allows");
+  if (size_ + frame.size() > largest_file_bytes())
+    return file_.cannot("it has reached the size that ulimit -f allows");
   if (auto appended = file_.append(frame); !appended) return appended.error();
   return std::exchange(size_, size_ + frame.size());
 }
@@ -72,10 +74,11 @@ Result<FrameReader> FrameReader::open(const std::string& path) {
   uint32_t version = 0;
   std::memcpy(&version, &start[kMagic.size()], sizeof version);
   if (version != kVersion) {
-    return Error{ErrorKind::Unsupported,
-                 {},
-                 fmt::format("{} is of a capture of version {}, and this ptxemu reads version {}; use a newer one",
-                             path, version, kVersion)};
+    return Error{
+        ErrorKind::Unsupported,
+        {},
+        fmt::format("{} is of a capture of version {}, and this ptxemu reads version {}; use a newer one",
+                    path, version, kVersion)};
   }
   return FrameReader(*std::move(file));
 }

@@ -25,7 +25,9 @@ bool is_possible(const LaunchConfig& config, const Kernel& kernel) {
 }
 
 Error bad_launch(const Capture& capture, const CapturedLaunch& launch, std::string_view why) {
-  return {ErrorKind::BadInput, {}, fmt::format("launch {} of {} {}", launch.config.number, capture.folder(), why)};
+  return {ErrorKind::BadInput,
+          {},
+          fmt::format("launch {} of {} {}", launch.config.number, capture.folder(), why)};
 }
 
 }  // namespace
@@ -33,7 +35,8 @@ Error bad_launch(const Capture& capture, const CapturedLaunch& launch, std::stri
 // One pass through the timeline.
 class Replayer::Player final : Observer {
  public:
-  Player(const Capture& capture, const EmulatorOptions& options, std::optional<Fill> refill, const Observers& observers)
+  Player(const Capture& capture, const EmulatorOptions& options, std::optional<Fill> refill,
+         const Observers& observers)
       : capture_(capture),
         emulator_(options),
         stage_(capture, emulator_.memory(), observers, options.track_unwritten, refill) {
@@ -77,9 +80,11 @@ class Replayer::Player final : Observer {
 
     LaunchResult result = emulator_.launch(**kernel, config);
     if (const Allocation* missed = missed_) {
-      return bad_launch(capture_, launch,
-                        fmt::format("now uses the {} bytes at {:#x}, which it left alone in the run, so they were not stored",
-                                    missed->bytes, raw(missed->start)));
+      return bad_launch(
+          capture_, launch,
+          fmt::format(
+              "now uses the {} bytes at {:#x}, which it left alone in the run, so they were not stored",
+              missed->bytes, raw(missed->start)));
     }
     if (options.only_cta) stage_.forget();
     for (const Buffer& buffer : launch.buffers) {
@@ -146,18 +151,22 @@ class Replayer::Player final : Observer {
 
 Result<EmulatorOptions> options_of(const Capture& capture) {
   const Run& run = capture.run();
-  EmulatorOptions options{.fill = run.fill, .fusion = run.fusion, .track_non_finite = true, .track_unwritten = true};
+  EmulatorOptions options{
+      .fill = run.fill, .fusion = run.fusion, .track_non_finite = true, .track_unwritten = true};
   Overrides overrides;
   for (const std::string& text : run.overrides) {
     if (const Problem added = overrides.add(text); !added) {
-      return Error{ErrorKind::Unsupported, {}, fmt::format("{} was made with --override: {}", capture.folder(), added.error())};
+      return Error{ErrorKind::Unsupported,
+                   {},
+                   fmt::format("{} was made with --override: {}", capture.folder(), added.error())};
     }
   }
   if (!overrides.empty()) options.rewrite = overrides;
   return options;
 }
 
-Replayer::Replayer(const Capture& capture, EmulatorOptions options, Observers observers, std::optional<Fill> refill)
+Replayer::Replayer(const Capture& capture, EmulatorOptions options, Observers observers,
+                   std::optional<Fill> refill)
     : capture_(capture), options_(std::move(options)), observers_(std::move(observers)), refill_(refill) {}
 
 Replayer::~Replayer() = default;
@@ -179,7 +188,9 @@ Result<const Kernel*> Replayer::prepare(const CapturedLaunch& launch) {
   return player_for(launch).prepare(launch, true);
 }
 
-Result<void> Replayer::finish() { return player_ ? player_->advance(capture_.timeline().size()) : Result<void>(); }
+Result<void> Replayer::finish() {
+  return player_ ? player_->advance(capture_.timeline().size()) : Result<void>();
+}
 
 DeviceMemory::Mapping Replayer::mapping(Id allocation) const {
   return player_ ? player_->stage().mapping(allocation) : DeviceMemory::Mapping{};

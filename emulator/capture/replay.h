@@ -1,8 +1,9 @@
 // Runs a capture's launches again.
 //
-// Observers hear what they would have heard in the run: allocations, copies and memsets come in their turn. When
-// launches follow each other, memory and its poison pass from one to the next, and only what the host wrote
-// between them is read from the capture. Any other launch starts from the memory that was stored for it.
+// Observers hear what they would have heard in the run: allocations, copies and memsets come in their turn.
+// When launches follow each other, memory and its poison pass from one to the next, and only what the host
+// wrote between them is read from the capture. Any other launch starts from the memory that was stored for
+// it.
 #pragma once
 
 #include <memory>
@@ -25,7 +26,8 @@ Result<EmulatorOptions> options_of(const Capture& capture);
 class Replayer {
  public:
   // The capture and the observers must outlive it. Unwritten bytes hold what they held, unless `refill` says.
-  Replayer(const Capture& capture, EmulatorOptions options, Observers observers = {}, std::optional<Fill> refill = {});
+  Replayer(const Capture& capture, EmulatorOptions options, Observers observers = {},
+           std::optional<Fill> refill = {});
   ~Replayer();
 
   // In any order. Going back starts a fresh emulator, and observers hear the timeline from its start again.
@@ -48,7 +50,7 @@ class Replayer {
   const Capture& capture_;
   const EmulatorOptions options_;
   const Observers observers_;
- const std::optional<Fill> refill_;
+  const std::optional<Fill> refill_;
   std::unique_ptr<Player> player_;
 };
 

@@ -25,10 +25,12 @@ void each_row(const Strided& to, const Strided& from, const Extent& extent, Visi
 Result<void> Stage::allocate(Id id) {
   const Allocation& captured = capture_.allocations()[id];
   // The constant space has one place in the emulator, and a GPU keeps it elsewhere.
-  const bool moves = captured.kind == MemoryKind::Constant && space_at(raw(captured.start)) != ptx::Space::Const;
-  const auto made = captured.kind == MemoryKind::Piece ? memory_.add_piece(captured.start, captured.bytes, captured.call)
-                    : moves                            ? memory_.allocate(captured)
-                                                       : memory_.allocate_at(captured.start, captured);
+  const bool moves =
+      captured.kind == MemoryKind::Constant && space_at(raw(captured.start)) != ptx::Space::Const;
+  const auto made = captured.kind == MemoryKind::Piece
+                        ? memory_.add_piece(captured.start, captured.bytes, captured.call)
+                    : moves ? memory_.allocate(captured)
+                            : memory_.allocate_at(captured.start, captured);
   if (made) {
     live_[id] = *made;
     if (moves) moved_[raw(captured.start)] = id;
@@ -41,15 +43,16 @@ Result<void> Stage::allocate(Id id) {
   }
   return Error{made.error().kind,
                {},
-               fmt::format("cannot place the {} bytes that {} has at {:#x}: {}", captured.bytes, capture_.folder(),
-                           raw(captured.start), made.error().message)};
+               fmt::format("cannot place the {} bytes that {} has at {:#x}: {}", captured.bytes,
+                           capture_.folder(), raw(captured.start), made.error().message)};
 }
 
 void Stage::release(Id id, const HostCallRef& call) {
   const auto live = live_.extract(id);
   if (!live) return;
   const Allocation& allocation = *live.mapped();
-  if (allocation.kind != MemoryKind::Piece) current_.remove(raw(allocation.start), raw(allocation.start + allocation.bytes));
+  if (allocation.kind != MemoryKind::Piece)
+    current_.remove(raw(allocation.start), raw(allocation.start + allocation.bytes));
   moved_.erase(raw(capture_.allocations()[id].start));
   last_seen_.erase(id);
   memory_.release(live.mapped(), call);
@@ -74,7 +77,8 @@ bool Stage::knows_poison_of(const Copy& download) const {
   bool known = true;
   if (!has_forgotten_ || !memory_.holds(download.from, download.extent)) return known;
   each_row(download.from, {}, download.extent, [&](uint64_t row, uint64_t) {
-    current_.each_part(row, row + download.extent.row_bytes, [&](uint64_t, uint64_t, bool is_current) { known &= is_current; });
+    current_.each_part(row, row + download.extent.row_bytes,
+                       [&](uint64_t, uint64_t, bool is_current) { known &= is_current; });
   });
   return known;
 }
@@ -108,14 +112,17 @@ void Stage::set(const Memset& captured, bool moves) {
   if (!moves) {
     for (Observer* observer : observers_) observer->on_memset(memset, to);
   } else if (memory_.set(memset)) {
-    each_row(memset.to, {}, memset.extent, [&](uint64_t row, uint64_t) { current_.remove(row, row + memset.extent.row_bytes); });
+    each_row(memset.to, {}, memset.extent,
+             [&](uint64_t row, uint64_t) { current_.remove(row, row + memset.extent.row_bytes); });
   }
 }
 
 Result<void> Stage::restore(const Buffer& buffer) {
   const DeviceMemory::Mapping live = mapping(buffer.allocation);
   if (!live) {
-    return Error{ErrorKind::BadInput, {}, capture_.folder() + " is damaged: a launch uses memory that is not allocated"};
+    return Error{ErrorKind::BadInput,
+                 {},
+                 capture_.folder() + " is damaged: a launch uses memory that is not allocated"};
   }
   memory_.mark_pool(live.allocation, buffer.is_pool);
   const auto stored = capture_.memory(buffer.allocation, buffer.before);
@@ -130,10 +137,13 @@ Result<void> Stage::restore(const Buffer& buffer) {
 }
 
 // Bytes that are unwritten already keep their history.
-Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start, uint64_t end) {
+Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start,
+                                  uint64_t end) {
   if (auto read = capture_.read(stored, start, {storage.data() + start, end - start}); !read) return read;
   Shadow* shadow = storage.shadow();
-  const auto ends_before = [](const Shadow::Run& run, uint64_t offset) { return run.offset + run.bytes <= offset; };
+  const auto ends_before = [](const Shadow::Run& run, uint64_t offset) {
+    return run.offset + run.bytes <= offset;
+  };
   auto run = std::lower_bound(stored.unwritten.begin(), stored.unwritten.end(), start, ends_before);
   for (; run != stored.unwritten.end() && run->offset < end; ++run) {
     const uint64_t first = std::max(run->offset, start);
@@ -142,7 +152,8 @@ Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& 
     if (shadow == nullptr || !tracks_unwritten_) continue;
     shadow->mark_clean(start, first - start);
     const std::vector<Shadow::Run> already = shadow->unwritten(first, stop);
-    if (already.size() != 1 || already.front().bytes != stop - first) shadow->mark_unwritten(first, stop - first);
+    if (already.size() != 1 || already.front().bytes != stop - first)
+      shadow->mark_unwritten(first, stop - first);
     start = stop;
   }
   if (shadow != nullptr) shadow->mark_clean(start, end - start);
@@ -150,7 +161,8 @@ Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& 
 }
 
 // The host writes pinned and managed memory unseen: what changed between two launches was its doing.
-Result<void> Stage::take_host_writes(const Buffer& buffer, const Capture::Memory& stored, const Storage& storage) {
+Result<void> Stage::take_host_writes(const Buffer& buffer, const Capture::Memory& stored,
+                                     const Storage& storage) {
   const auto seen = last_seen_.find(buffer.allocation);
   if (seen == last_seen_.end() || seen->second == buffer.before) return {};
   const auto earlier = capture_.memory(buffer.allocation, seen->second);

@@ -34,7 +34,9 @@ Result<FrameWriter> start_file(const std::string& path) {
 Result<void> reserve_folder(const fs::path& folder) {
   std::error_code failed;
   fs::create_directories(folder, failed);
-  if (failed) return cannot_write(folder, fs::exists(folder, failed) ? "it exists and is not a folder" : "it cannot be made");
+  if (failed)
+    return cannot_write(folder,
+                        fs::exists(folder, failed) ? "it exists and is not a folder" : "it cannot be made");
   if (!fs::exists(folder / kTimelineName, failed) && !fs::is_empty(folder, failed)) {
     return cannot_write(folder, "it holds files and is not a capture; choose a new or empty folder");
   }
@@ -42,7 +44,8 @@ Result<void> reserve_folder(const fs::path& folder) {
   if (!timeline) return timeline.error();
   if (const auto blobs = start_file(folder / kBlobsName); !blobs) return blobs.error();
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, failed)) {
-    if (entry.path().extension() == kAttachmentSuffix && FrameReader::open(entry.path())) fs::remove(entry, failed);
+    if (entry.path().extension() == kAttachmentSuffix && FrameReader::open(entry.path()))
+      fs::remove(entry, failed);
   }
   if (const auto started = FrameWriter::start(*std::move(timeline)); !started) return started.error();
   return {};
@@ -148,7 +151,14 @@ void Writer::copy(const Copy& copy) {
 
 void Writer::set(const Memset& memset) {
   const auto [row_bytes, rows, slices] = memset.extent;
-  record(Transfer{describe(memset.call), side_of(memset.to), {}, row_bytes, rows, slices, memset.value, memset.value_bytes});
+  record(Transfer{describe(memset.call),
+                  side_of(memset.to),
+                  {},
+                  row_bytes,
+                  rows,
+                  slices,
+                  memset.value,
+                  memset.value_bytes});
 }
 
 Id Writer::module(const ptx::Module& module, std::string_view assembler_options, std::vector<Id> variables) {
@@ -158,10 +168,11 @@ Id Writer::module(const ptx::Module& module, std::string_view assembler_options,
 }
 
 void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::optional<Id> module) {
-  const std::string arguments(reinterpret_cast<const char*>(config.arguments.data()), config.arguments.size());
+  const std::string arguments(reinterpret_cast<const char*>(config.arguments.data()),
+                              config.arguments.size());
   record(LaunchStart{describe(config.call), config.number, module, kernel, config.grid, config.block,
-                     config.dynamic_shared_bytes, arguments, config.cluster, config.cooperative, config.stream,
-                     config.schedule_seed});
+                     config.dynamic_shared_bytes, arguments, config.cluster, config.cooperative,
+                     config.stream, config.schedule_seed});
 }
 
 Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten) {

@@ -15,7 +15,8 @@
 
 namespace ptxemu::capture {
 
-// Before the processes of a run start: fails now on a folder that cannot be used, and clears an older capture.
+// Before the processes of a run start: fails now on a folder that cannot be used, and clears an older
+// capture.
 Result<void> prepare_folder(const std::string& folder);
 
 // What a writer needs from the process that it lives in.
@@ -30,8 +31,8 @@ class Writer {
  public:
   enum class When : uint8_t { Before, After };
 
-  // The first process to call this gets the prepared folder, and any other gets FOLDER.PID. If the folder's name
-  // has %p in it, each process puts its id there.
+  // The first process to call this gets the prepared folder, and any other gets FOLDER.PID. If the folder's
+  // name has %p in it, each process puts its id there.
   static Result<std::unique_ptr<Writer>> start(const std::string& folder, Surroundings surroundings);
   Writer(FrameWriter timeline, FrameWriter blobs, Surroundings surroundings);
 
@@ -75,8 +76,8 @@ class Writer {
   Id modules_ = 0;
 };
 
-// A named list of byte strings that is kept with a finished capture. It replaces one of the same name, once it
-// is whole.
+// A named list of byte strings that is kept with a finished capture. It replaces one of the same name, once
+// it is whole.
 class AttachmentWriter {
  public:
   static Result<AttachmentWriter> start(const std::string& folder, const std::string& name);

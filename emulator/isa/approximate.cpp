@@ -19,7 +19,9 @@ using Host = approximate::HostArithmetic;
 // `--override exact` asks for a function in double precision, rounded once. No device has this form.
 template <double (*Function)(double), bool kFlushes>
 float exact(float x) {
-  const auto flush = [](float y) { return kFlushes && std::fpclassify(y) == FP_SUBNORMAL ? std::copysign(0.0F, y) : y; };
+  const auto flush = [](float y) {
+    return kFlushes && std::fpclassify(y) == FP_SUBNORMAL ? std::copysign(0.0F, y) : y;
+  };
   const float result = flush(static_cast<float>(Function(flush(x))));
   return std::isnan(result) ? std::bit_cast<float>(0x7fffffffU) : result;
 }

@@ -8,8 +8,10 @@
 
 namespace ptxemu {
 
-// The allocations that a kernel's arguments point into. Pointers may lie inside structs, so any aligned word counts.
-inline std::vector<AllocationRef> pointed_into(const DeviceMemory& memory, std::span<const std::byte> arguments) {
+// The allocations that a kernel's arguments point into. Pointers may lie inside structs, so any aligned word
+// counts.
+inline std::vector<AllocationRef> pointed_into(const DeviceMemory& memory,
+                                               std::span<const std::byte> arguments) {
   std::vector<AllocationRef> allocations;
   DeviceAddress word{};
   for (size_t offset = 0; offset + sizeof word <= arguments.size(); offset += sizeof word) {

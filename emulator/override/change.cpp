@@ -12,28 +12,33 @@ namespace {
 using ptx::Instruction;
 using ptx::Rounding;
 
-constexpr std::array<std::string_view, kChanges> kNames = {"no-ftz", "exact", "unfuse", "rn", "rz", "rm", "rp"};
+constexpr std::array<std::string_view, kChanges> kNames = {"no-ftz", "exact", "unfuse", "rn",
+                                                           "rz",     "rm",    "rp"};
 
 bool is_one_of(const Instruction& instruction, std::initializer_list<std::string_view> opcodes) {
   return std::ranges::find(opcodes, instruction.opcode) != opcodes.end();
 }
 
 bool is_fma(const Instruction& instruction) {
-  return is_one_of(instruction, {"fma", "mad"}) && ptx::is_float(instruction.type()) && !instruction.has("relu") &&
-         !instruction.has("oob");
+  return is_one_of(instruction, {"fma", "mad"}) && ptx::is_float(instruction.type()) &&
+         !instruction.has("relu") && !instruction.has("oob");
 }
 
 // ptxas leaves alone a sum that names its rounding.
 bool may_be_fused(const Instruction& instruction) {
-  return is_one_of(instruction, {"add", "sub"}) && ptx::is_float(instruction.type()) && instruction.rounding == Rounding::None;
+  return is_one_of(instruction, {"add", "sub"}) && ptx::is_float(instruction.type()) &&
+         instruction.rounding == Rounding::None;
 }
 
 // PTX has no exact form of these, so they take a flag of the emulator's own.
 bool is_function(const Instruction& instruction) {
-  return is_one_of(instruction, {"rsqrt", "ex2", "lg2", "sin", "cos", "tanh"}) && instruction.type() == ptx::Type::F32;
+  return is_one_of(instruction, {"rsqrt", "ex2", "lg2", "sin", "cos", "tanh"}) &&
+         instruction.type() == ptx::Type::F32;
 }
 
-bool drop(Instruction& instruction, std::string_view flag) { return std::erase(instruction.flags, flag) != 0; }
+bool drop(Instruction& instruction, std::string_view flag) {
+  return std::erase(instruction.flags, flag) != 0;
+}
 
 bool set_rounding(Instruction& instruction, Rounding rounding) {
   const Rounding old = instruction.rounding;
@@ -64,7 +69,8 @@ bool edit_modifiers(Change change, Instruction& instruction) {
 }
 
 // Nothing, unless PTX has the form that results.
-std::optional<Instruction> modified(Change change, const ptx::Module& module, const ptx::Function& function, const Instruction& old) {
+std::optional<Instruction> modified(Change change, const ptx::Module& module, const ptx::Function& function,
+                                    const Instruction& old) {
   if (old.form == nullptr || std::ranges::none_of(old.types, ptx::is_float)) return std::nullopt;
   Instruction instruction = old;
   if (!edit_modifiers(change, instruction)) return std::nullopt;
@@ -73,9 +79,11 @@ std::optional<Instruction> modified(Change change, const ptx::Module& module, co
 }
 
 void split(const Instruction& fma, fuse::Replacement& replacement) {
-  const std::string modifiers = std::string(".").append(ptx::name_of(fma.rounding)).append(fma.has("ftz") ? ".ftz" : "");
+  const std::string modifiers =
+      std::string(".").append(ptx::name_of(fma.rounding)).append(fma.has("ftz") ? ".ftz" : "");
   const std::string type = std::string(".").append(ptx::name_of(fma.type()));
-  const ptx::Operand product = replacement.glue("mul" + modifiers + type, fma.type(), {fma.operands[1], fma.operands[2]});
+  const ptx::Operand product =
+      replacement.glue("mul" + modifiers + type, fma.type(), {fma.operands[1], fma.operands[2]});
   replacement.finish("add" + modifiers + (fma.has("sat") ? ".sat" : "") + type, {product, fma.operands[3]});
 }
 
@@ -113,13 +121,15 @@ std::optional<Change> change_named(std::string_view name) {
   return found != kNames.end() ? std::optional(static_cast<Change>(found - kNames.begin())) : std::nullopt;
 }
 
-bool applies(Change change, const ptx::Module& module, const ptx::Function& function, const Instruction& instruction) {
+bool applies(Change change, const ptx::Module& module, const ptx::Function& function,
+             const Instruction& instruction) {
   if (instruction.form == nullptr) return false;
-  return (change == Change::Exact && is_function(instruction)) || (change == Change::Unfuse && is_fma(instruction)) ||
-         modified(change, module, function, instruction);
+  return (change == Change::Exact && is_function(instruction)) ||
+         (change == Change::Unfuse && is_fma(instruction)) || modified(change, module, function, instruction);
 }
 
-std::shared_ptr<const ptx::Module> with_changes(std::shared_ptr<const ptx::Module> module, const ChangeChooser& choose) {
+std::shared_ptr<const ptx::Module> with_changes(std::shared_ptr<const ptx::Module> module,
+                                                const ChangeChooser& choose) {
   auto copy = std::make_shared<ptx::Module>(*module);
   bool changed = false;
   for (ptx::Function& function : copy->functions) changed |= change_function(*copy, function, choose);

@@ -29,12 +29,15 @@ class Changes {
 };
 
 // Whether the change would alter the instruction. A sum can be unfused whether or not ptxas would fuse it.
-bool applies(Change change, const ptx::Module& module, const ptx::Function& function, const ptx::Instruction& instruction);
+bool applies(Change change, const ptx::Module& module, const ptx::Function& function,
+             const ptx::Instruction& instruction);
 
-using ChangeChooser = std::function<Changes(const ptx::Module&, const ptx::Function&, const ptx::Instruction&)>;
+using ChangeChooser =
+    std::function<Changes(const ptx::Module&, const ptx::Function&, const ptx::Instruction&)>;
 
 // A copy with those of the chosen changes that apply, or the module itself if none does. Its text stays the
 // original's, and changed instructions keep their lines in it.
-std::shared_ptr<const ptx::Module> with_changes(std::shared_ptr<const ptx::Module> module, const ChangeChooser& choose);
+std::shared_ptr<const ptx::Module> with_changes(std::shared_ptr<const ptx::Module> module,
+                                                const ChangeChooser& choose);
 
 }  // namespace ptxemu

@@ -11,14 +11,16 @@ namespace ptxemu {
 
 Problem Overrides::add(const std::string& text) {
   const size_t equals = text.rfind('=');
-  if (equals == std::string::npos) return fmt::format("expected PLACE=CHANGES, such as kernel.cu:12=no-ftz, not '{}'", text);
+  if (equals == std::string::npos)
+    return fmt::format("expected PLACE=CHANGES, such as kernel.cu:12=no-ftz, not '{}'", text);
   const auto rule = std::make_shared<Rule>();
   rule->text = text;
 
   std::istringstream names(text.substr(equals + 1) + ",");
   for (std::string name; std::getline(names, name, ',');) {
     const auto change = change_named(name);
-    if (!change) return fmt::format("expected some of no-ftz, exact, unfuse, rn, rz, rm and rp, not '{}'", name);
+    if (!change)
+      return fmt::format("expected some of no-ftz, exact, unfuse, rn, rz, rm and rp, not '{}'", name);
     rule->changes.add(*change);
   }
 
@@ -33,16 +35,19 @@ Problem Overrides::add(const std::string& text) {
   return {};
 }
 
-bool Overrides::Rule::covers(const ptx::Module& module, const ptx::Function& function, const ptx::Instruction& instruction) const {
+bool Overrides::Rule::covers(const ptx::Module& module, const ptx::Function& function,
+                             const ptx::Instruction& instruction) const {
   if (counts_ptx_lines) return lines.has(instruction.line);
   return std::ranges::any_of(source_stack(module, function, instruction), [&](const SourceFrame& frame) {
     if (!lines.has(frame.line)) return false;
-    return file.empty() ? !is_library_file(frame.file) : frame.file == file || frame.file.ends_with("/" + file);
+    return file.empty() ? !is_library_file(frame.file)
+                        : frame.file == file || frame.file.ends_with("/" + file);
   });
 }
 
 std::shared_ptr<const ptx::Module> Overrides::operator()(std::shared_ptr<const ptx::Module> module) const {
-  return with_changes(std::move(module), [&](const ptx::Module& whole, const ptx::Function& function, const ptx::Instruction& instruction) {
+  return with_changes(std::move(module), [&](const ptx::Module& whole, const ptx::Function& function,
+                                             const ptx::Instruction& instruction) {
     Changes chosen;
     for (const auto& rule : rules_) {
       if (!rule->covers(whole, function, instruction)) continue;

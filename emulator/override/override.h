@@ -33,7 +33,8 @@ class Overrides {
     Changes changes;
     std::atomic<bool> used = false;
 
-    bool covers(const ptx::Module& module, const ptx::Function& function, const ptx::Instruction& instruction) const;
+    bool covers(const ptx::Module& module, const ptx::Function& function,
+                const ptx::Instruction& instruction) const;
   };
 
   std::vector<std::shared_ptr<Rule>> rules_;

@@ -33,13 +33,19 @@ std::function<HostStack(const HostCall&)> make_resolver() {
 }  // namespace
 
 capture::Surroundings capture_surroundings(const RunOptions& options) {
-  return {{.options = options.text, .command = command_line(), .fusion = options.emulator.fusion, .fill = options.emulator.fill, .overrides = options.overrides.texts()},
-          make_resolver(), print_note};
+  return {{.options = options.text,
+           .command = command_line(),
+           .fusion = options.emulator.fusion,
+           .fill = options.emulator.fill,
+           .overrides = options.overrides.texts()},
+          make_resolver(),
+          print_note};
 }
 
 void Recording::start(const RunOptions& options, Emulator& emulator) {
   if (!options.trace.path.empty()) {
-    if (auto started = trace::start_trace(options.trace, {options.text, command_line(), make_resolver(), print_note})) {
+    if (auto started =
+            trace::start_trace(options.trace, {options.text, command_line(), make_resolver(), print_note})) {
       trace_ = *std::move(started);
       emulator.add_observer(*trace_);
     } else {
@@ -48,7 +54,8 @@ void Recording::start(const RunOptions& options, Emulator& emulator) {
   }
   if (!options.capture.empty()) {
     if (auto started = capture::Writer::start(options.capture, capture_surroundings(options))) {
-      capture_ = std::make_unique<capture::Capturer>(*std::move(started), options.trace.selection, emulator.memory());
+      capture_ = std::make_unique<capture::Capturer>(*std::move(started), options.trace.selection,
+                                                     emulator.memory());
       emulator.add_observer(*capture_);
     } else {
       complain(started.error());

@@ -18,8 +18,7 @@ namespace ptxemu::runtime {
 
 // The parts that exist once the program has used the device.
 struct Context {
-  Context(const RunOptions& options, FindingLog& log)
-      : device(options.emulator, options.checks, log) {
+  Context(const RunOptions& options, FindingLog& log) : device(options.emulator, options.checks, log) {
     recording.start(options, device.emulator());
   }
 

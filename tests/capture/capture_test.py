@@ -160,7 +160,7 @@ class Bisect(Case):
         result = answer("bisect", captured("softmax"), "--until", "finite")
         self.assertEqual(blamed(result), {("unfuse", LINES["FUSED"])})
         (change,) = result["changes"]
-        x, scale = np.float32(3e10), np.float32(0.17)
+        x, scale = np.float32(3e10), np.float32(0.11)
         rounding_error = np.float32(float(x) * float(scale) - float(x * scale))
         self.assertEqual(abs(np.float32(change["before"]["result"]["value"])), abs(rounding_error))
         self.assertEqual(change["after"]["result"]["bits"], "0x0")

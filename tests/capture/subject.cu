@@ -102,7 +102,7 @@ int main(int, char** words) {
     }
     raise(SIGKILL);
   }
-  if (scene == "softmax") softmax<<<1, 32>>>(upload(3e10F, -1e9F), 3e10F, 0.17F, upload(0, 0));
+  if (scene == "softmax") softmax<<<1, 32>>>(upload(3e10F, -1e9F), 3e10F, 0.11F, upload(0, 0));
   if (scene == "thirds") {
     float* middle = upload(0, 0);
     thirds<<<1, kCount>>>(upload(0, 1), middle);

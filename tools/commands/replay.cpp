@@ -26,20 +26,22 @@ struct Request {
   bool json = false;
 };
 
-Result<std::unique_ptr<trace::Recorder>> start_trace(const ChosenLaunches& chosen, const RunOptions& options) {
+Result<std::unique_ptr<trace::Recorder>> start_trace(const ChosenLaunches& chosen,
+                                                     const RunOptions& options) {
   if (options.trace.path.empty()) return std::unique_ptr<trace::Recorder>();
-  return trace::start_trace(options.trace, {.options = options.text,
-                                            .command = chosen.capture.run().command,
-                                            .warn = print_note});
+  return trace::start_trace(
+      options.trace, {.options = options.text, .command = chosen.capture.run().command, .warn = print_note});
 }
 
-void note_comparison(const ChosenLaunches& chosen, uint64_t compared, const std::vector<uint64_t>& different) {
+void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
+                     const std::vector<uint64_t>& different) {
   const std::string& device = chosen.capture.run().device;
   const std::string theirs = device.empty() ? "the captured run" : "the " + device;
   const size_t count = chosen.indices.size();
   std::string text = fmt::format("replayed {} {}", count, count == 1 ? "launch" : "launches");
   if (!different.empty()) {
-    text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs, different.front());
+    text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs,
+                        different.front());
   } else if (compared == count) {
     text += ", with the same bits as " + theirs;
   }
@@ -62,7 +64,8 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   for (size_t i = 0; i < chosen.indices.size(); ++i) {
     const capture::CapturedLaunch& launch = chosen[i];
     const std::optional<Dim3>& block = options.trace.selection.block;
-    auto result = replayer.run(launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
+    auto result = replayer.run(
+        launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
     if (!result) return result.error();
     LaunchSummary summary{launch.config.number, launch.kernel, *std::move(result)};
     if (!block && launch.ended) {
@@ -87,7 +90,8 @@ int run(const std::vector<std::string>& arguments) {
   Request request;
   Options options = run_options(request.run);
   std::erase_if(options, [](const Option& option) { return option.name == "capture"; });
-  options.push_back(switch_option("list", "list the launches and their buffers, and run nothing", request.list));
+  options.push_back(
+      switch_option("list", "list the launches and their buffers, and run nothing", request.list));
   options.push_back(switch_option("json", "print the launches and findings as JSON", request.json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto words = parse_options(options, arguments);

@@ -72,7 +72,8 @@ int run(const std::vector<std::string>& arguments) {
   const auto separator = std::ranges::find(arguments, "--");
   const std::vector<std::string> own(arguments.begin(), separator);
   RunOptions defaults;
-  const std::string help = fmt::format("Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n", kUsage);
+  const std::string help = fmt::format(
+      "Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n", kUsage);
   if (print_help_if_asked(help, run_options(defaults), own)) return 0;
   if (arguments.end() - separator < 2) {
     return complain({ErrorKind::BadInput, {}, fmt::format("expected -- and a program: {}", kUsage)});

@@ -76,12 +76,13 @@ int CheckedRun::finish() {
   for (const LaunchSummary& launch : launches_) {
     if (!launch.result.fault) continue;
     faulted = true;
-    print_note(fmt::format("launch {} of {} stopped early: {}", launch.number, bare_name(demangle(launch.kernel)),
-                           name_of(*launch.result.fault)));
+    print_note(fmt::format("launch {} of {} stopped early: {}", launch.number,
+                           bare_name(demangle(launch.kernel)), name_of(*launch.result.fault)));
   }
-  const int status = publish(std::move(contents->findings), options_.report, getpid(), 0, [&](const Report& report) {
-    if (json_) print_json(report, launches_);
-  });
+  const int status =
+      publish(std::move(contents->findings), options_.report, getpid(), 0, [&](const Report& report) {
+        if (json_) print_json(report, launches_);
+      });
   return status == 0 && faulted ? options_.report.error_exit_code : status;
 }
 

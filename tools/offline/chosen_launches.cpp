@@ -14,11 +14,14 @@ Result<void> inherit_options(ChosenLaunches& chosen, RunOptions& options) {
   }
   for (const std::string& text : run.overrides) {
     if (const Problem added = options.overrides.add(text); !added) {
-      return bad_usage(fmt::format("{} was made with --override: {}", chosen.capture.folder(), added.error()));
+      return bad_usage(
+          fmt::format("{} was made with --override: {}", chosen.capture.folder(), added.error()));
     }
     options.emulator.rewrite = options.overrides;
   }
-  options.report.sources = [&capture = chosen.capture](const std::string& path) { return capture.source(path); };
+  options.report.sources = [&capture = chosen.capture](const std::string& path) {
+    return capture.source(path);
+  };
   return {};
 }
 
@@ -28,7 +31,8 @@ Result<std::unique_ptr<ChosenLaunches>> choose_launches(const std::string& folde
   auto capture = capture::Capture::open(folder);
   if (!capture) return capture.error();
   auto chosen = std::make_unique<ChosenLaunches>(ChosenLaunches{*std::move(capture)});
-  if (chosen->capture.cut_short()) print_note(folder + " is cut short: its run was stopped, or could not write it all");
+  if (chosen->capture.cut_short())
+    print_note(folder + " is cut short: its run was stopped, or could not write it all");
 
   const auto& launches = chosen->capture.launches();
   uint64_t held = 0;
@@ -36,12 +40,13 @@ Result<std::unique_ptr<ChosenLaunches>> choose_launches(const std::string& folde
     const capture::CapturedLaunch& launch = launches[i];
     if (!launch.module) continue;
     ++held;
-    if (options.trace.selection.has_launch(launch.config.number, launch.kernel, launch.config.grid)) chosen->indices.push_back(i);
+    if (options.trace.selection.has_launch(launch.config.number, launch.kernel, launch.config.grid))
+      chosen->indices.push_back(i);
   }
   if (held == 0) return bad_usage(folder + " holds no launch");
   if (chosen->indices.empty()) {
-    return bad_usage(fmt::format("the options fit none of the {} {} in {}; `ptxemu replay --list` shows them", held,
-                                 held == 1 ? "launch" : "launches", folder));
+    return bad_usage(fmt::format("the options fit none of the {} {} in {}; `ptxemu replay --list` shows them",
+                                 held, held == 1 ? "launch" : "launches", folder));
   }
   if (auto inherited = inherit_options(*chosen, options); !inherited) return inherited.error();
   return chosen;

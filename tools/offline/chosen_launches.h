@@ -18,8 +18,8 @@ struct ChosenLaunches {
   const capture::CapturedLaunch& operator[](size_t i) const { return capture.launches()[indices[i]]; }
 };
 
-// `options` have been parsed. What they leave unsaid is taken from the capture, and so is the text of sources.
-// The result must stay where it is while they are in use.
+// `options` have been parsed. What they leave unsaid is taken from the capture, and so is the text of
+// sources. The result must stay where it is while they are in use.
 Result<std::unique_ptr<ChosenLaunches>> choose_launches(const std::string& folder, RunOptions& options);
 
 }  // namespace ptxemu
