@@ -1,4 +1,5 @@
 add_subdirectory(numerics)
+add_subdirectory(matrix)
 add_subdirectory(machine)
 add_subdirectory(isa)
 add_subdirectory(fuse)

@@ -5,6 +5,7 @@ add_library(ptxemu_checks STATIC
   finding.cpp
   float_check.cpp
   float_reason.cpp
+  product_reason.cpp
   stop_check.cpp
   suppliers.cpp
   unwritten_check.cpp

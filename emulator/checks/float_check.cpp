@@ -6,6 +6,7 @@
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/float_reason.h"
+#include "emulator/checks/product_reason.h"
 #include "emulator/checks/suppliers.h"
 
 namespace ptxemu {
@@ -62,7 +63,9 @@ void note_operands(const Poison& poison, size_t count, Finding& finding) {
       note_operands(*earlier, 1, finding);
       continue;
     }
-    const OperandValue value = operand_value(site, operand.value, operand.bits[poison.lane]);
+    OperandValue value = operand_value(site, operand.value, operand.bits[poison.lane]);
+    if (poison.birth->product)
+      value.name = operand_name(*poison.birth->product, &operand - poison.birth->operands.data());
     finding.operands.push_back(value);
     if (earlier != nullptr) note_ancestor(*earlier, value.name, finding);
     for (const Supplier& supplier : suppliers_of(site, operand.value)) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include "emulator/checks/product_reason.h"
 #include "emulator/machine/float_format.h"
 #include "emulator/machine/value_text.h"
 #include "emulator/numerics/convert.h"
@@ -138,6 +139,7 @@ FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool expon
 FloatReason reason_for(const Poison& poison) {
   const OpInfo& info = *poison.birth->site.op->info;
   std::string_view opcode = info.instruction->opcode;
+  if (poison.birth->product) return product_reason(poison);
   if (info.traits.library_answer)
     return library_answer(poison.taint, operands_of(poison, 0), info.traits.exponential);
 

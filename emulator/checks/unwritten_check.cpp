@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/product_reason.h"
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/shadow.h"
 #include "support/text.h"
@@ -260,6 +261,7 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
   } else {
     describe_register(birth, finding);
   }
+  if (birth.product) note_unwritten_elements(birth, finding);
   finding.related.push_back(launch_note(*birth.site.launch));
   sink_.add(std::move(finding));
 }

@@ -23,6 +23,7 @@ add_library(ptxemu_isa STATIC
   system_calls.cpp
   video.cpp
 )
+add_subdirectory(matrix)
 target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics)
 
 # Handlers are plain loops over 32 lanes, which the compiler must vectorise and unroll.

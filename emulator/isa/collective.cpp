@@ -188,16 +188,6 @@ bool elect(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
 
 bool synchronise(Warp& /*warp*/, const Op* /*op*/, const Gathering<uint32_t>& /*all*/) { return true; }
 
-// Each lane holds two neighbours in a row of an 8x8 matrix of 16-bit elements.
-bool transpose(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
-  const auto element = [&](unsigned row, unsigned column) {
-    return all.values[row * 4 + column / 2] >> column % 2 * 16 & 0xffff;
-  };
-  return for_each_lane(warp, op, all, [&](LaneMask, unsigned lane) {
-    return std::pair(element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16, false);
-  });
-}
-
 const Op* active_mask(Warp& warp, const Op* op) {
   Lanes<uint32_t> result;
   result.fill(warp.active().bits);
@@ -239,11 +229,6 @@ Semantics select_redux(Request& request) {
                reduction);
 }
 
-Semantics select_movmatrix(Request& request) {
-  for (const std::string_view flag : {"sync", "aligned", "m8n8", "trans"}) request.take(flag);
-  return plain(collective<uint32_t, transpose>);
-}
-
 Semantics select_warp_barrier(Request& request) {
   return request.take("warp") && request.take("sync") ? vectorised<collective<uint32_t, synchronise>>()
                                                       : Semantics{};
@@ -254,7 +239,6 @@ constexpr Row kRows[] = {
     {"vote", select_vote},
     {"match", select_match},
     {"redux", select_redux},
-    {"movmatrix", select_movmatrix},
     {"bar", select_warp_barrier},
     {"elect",
      [](Request& request) {

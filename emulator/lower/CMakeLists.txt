@@ -8,6 +8,7 @@ add_library(ptxemu_lower STATIC
   link.cpp
   lower.cpp
   math_library.cpp
+  matrix.cpp
   operands.cpp
   ordering.cpp
   routine.cpp

@@ -88,6 +88,7 @@ class Tracer {
       return {Kind::Index};
     if (opcode == "add" && info.sources.size() == 2) return sum(source(0), source(1));
     if (opcode == "mad" && info.sources.size() == 3) return source(2);
+    if (opcode == "wmma" && info.dataflow == ptx::Dataflow::Compute) return source(0);  // a lane's address
     if (opcode == "selp") return either(source(0), source(1));
     if (opcode == "sub" && source(1).kind == Kind::Index) return source(0);
 

@@ -6,6 +6,7 @@
 
 #include "emulator/isa/glue.h"
 #include "emulator/isa/selection.h"
+#include "emulator/lower/matrix.h"
 #include "frontend/printer.h"
 #include "support/bits.h"
 
@@ -28,6 +29,7 @@ InstructionLowering::InstructionLowering(ProgramScope& scope, const ptx::Functio
       function_(function),
       routine_(routine),
       origins_(origins),
+      draft_(draft),
       operands_(scope, function, *routine.function, draft) {}
 
 DraftOp InstructionLowering::start(uint32_t index, bool guarded) {
@@ -57,6 +59,8 @@ void InstructionLowering::lower(uint32_t index) {
     operands_.finish(std::move(op));
   } else if (opcode == "bra" || opcode == "brx") {
     lower_branch(std::move(op));
+  } else if (is_matrix_instruction(instruction)) {
+    lower_matrix(std::move(op), scope_, operands_, draft_);
   } else if (opcode == "call") {
     lower_call(std::move(op), index);
   } else if (opcode == "ret" || opcode == "exit") {
@@ -89,8 +93,6 @@ void InstructionLowering::lower_plain(DraftOp op) {
   }
   if (is_one_of(opcode, {"addc", "subc", "madc"})) info.sources.push_back(operands_.carry_flag());
   if (instruction.has("cc")) info.results.push_back(operands_.carry_flag());
-  if (opcode == "movmatrix")
-    info.sources.push_back(scope_.constants.literal(Type::B32, LaneMask::all().bits));
 
   if (opcode == "bar" || opcode == "barrier") info.dataflow = Dataflow::Control;
   if (info.results.size() > 1 && info.dataflow == Dataflow::Bytewise) info.dataflow = Dataflow::Compute;

@@ -35,6 +35,7 @@ class InstructionLowering {
   const ptx::Function& function_;
   Routine& routine_;
   std::span<const InstructionOrigin> origins_;
+  Draft& draft_;
   Operands operands_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "emulator/lower/math_library.h"
 #include "emulator/machine/float_format.h"
+#include "emulator/matrix/operation.h"
 
 namespace ptxemu {
 namespace {
@@ -39,6 +40,8 @@ bool can_overflow_or_fail(const OpInfo& info, ptx::Type type) {
 }
 
 uint32_t watch_of(const OpInfo& info) {
+  if (info.matrix && ptx::is_float(info.matrix->result().type))
+    return exponent_bits(info.results.front().type);
   if (info.dataflow != Dataflow::Compute && info.dataflow != Dataflow::Atomic) return 0;
   const ptx::Type type =
       info.dataflow == Dataflow::Atomic ? info.instruction->type() : info.results.front().type;

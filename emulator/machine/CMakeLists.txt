@@ -10,6 +10,7 @@ add_library(ptxemu_machine STATIC
   frame.cpp
   grid.cpp
   launch_context.cpp
+  matrix_flow.cpp
   memory.cpp
   outcome.cpp
   pages.cpp
@@ -26,4 +27,4 @@ add_library(ptxemu_machine STATIC
   watch.cpp
   worker_pool.cpp
 )
-target_link_libraries(ptxemu_machine PUBLIC ptxemu_frontend ptxemu_numerics Threads::Threads)
+target_link_libraries(ptxemu_machine PUBLIC ptxemu_frontend ptxemu_matrix ptxemu_numerics Threads::Threads)

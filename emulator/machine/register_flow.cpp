@@ -3,6 +3,7 @@
 
 #include "emulator/machine/float_format.h"
 #include "emulator/machine/float_poison.h"
+#include "emulator/machine/matrix_flow.h"
 #include "emulator/machine/step.h"
 
 namespace ptxemu {
@@ -47,7 +48,7 @@ void copy(Step& step) {
       for (size_t s = 0; s < step.sources.size(); ++s) {
         const Poison poison = step.source_poison(s, lane);
         gathered.merge(
-            poison.on(unsigned{poison.bytes} << source_start >> result_start & byte_mask(result_bytes)));
+            poison.on(uint64_t{poison.bytes} << source_start >> result_start & byte_mask(result_bytes)));
         source_start += bytes_of(step.info.sources[s]);
       }
       step.give(r, lane, std::move(gathered));
@@ -254,6 +255,7 @@ void answer(Step& step) {
 
 void move_poison(Step& step) {
   if (step.results.empty() || !step.lanes) return;
+  if (step.info.matrix) return move_matrix_poison(step);
   switch (step.info.dataflow) {
     case Dataflow::Copy: copy(step); break;
     case Dataflow::Bytewise: trace_bytes(step); break;

@@ -46,6 +46,11 @@ void Step::give(size_t result, unsigned lane, Poison poison) {
   given_[result] |= LaneMask::only(lane).bits;
 }
 
+void Step::give_also(size_t result, unsigned lane, const Poison& poison) {
+  if (!LaneMask{given_[result]}.has(lane)) return give(result, lane, poison);
+  stepper_.result_poisons_[result][lane].merge(poison);
+}
+
 void Step::commit_poison() {
   for (size_t i = 0; i < results.size(); ++i) {
     const Slot slot = info.results[i].slot;

@@ -21,6 +21,7 @@ class Step {
   LaneMask poisoned(size_t source) const { return frame.poison.lanes(info.sources[source].slot) & lanes; }
   // Results are clean unless they are given poison. It takes effect at `commit_poison`.
   void give(size_t result, unsigned lane, Poison poison);
+  void give_also(size_t result, unsigned lane, const Poison& poison);  // for more of its bytes
   void commit_poison();
 
   // Poison that is born in this step.

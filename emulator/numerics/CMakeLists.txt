@@ -1,1 +1,1 @@
-add_library(ptxemu_numerics STATIC arithmetic.cpp compare.cpp convert.cpp real.cpp)
+add_library(ptxemu_numerics STATIC arithmetic.cpp compare.cpp convert.cpp real.cpp tensor.cpp)

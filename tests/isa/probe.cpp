@@ -19,11 +19,14 @@ namespace {
 
 using numerics::Format;
 
+constexpr uint32_t kTileWords = 32;  // for each thread
+
 struct Kind {
-  explicit Kind(const std::string& text)
-      : element(text.substr(0, text.find_first_of("x~"))),
-        count(text.find("x2") == std::string::npos ? 1 : 2),
-        tame(text.ends_with('~')) {}
+  explicit Kind(const std::string& text) : fills_tile(text.starts_with("tile:")), mood(text.back()) {
+    const std::string name = text.substr(fills_tile ? text.find(':') + 1 : 0);
+    element = name.substr(0, name.find_first_of("x~?_^"));
+    if (name.size() > element.size() && name[element.size()] == 'x') count = name[element.size() + 1] - '0';
+  }
 
   std::optional<Format> format() const {
     if (element == "f64") return numerics::kF64;
@@ -36,15 +39,16 @@ struct Kind {
   }
   int element_bits() const {
     if (format()) return format()->width();
-    return element.starts_with('b') ? std::stoi(element.substr(1)) : 32;
+    return element.starts_with('b') && element != "bits" ? std::stoi(element.substr(1)) : 32;
   }
   std::string register_type() const {
     return element == "pred" ? ".pred" : fmt::format(".b{}", element_bits() * count);
   }
 
+  bool fills_tile;
+  char mood;
   std::string element;
-  int count;
-  bool tame;
+  int count = 1;
 };
 
 // SplitMix64's finaliser.
@@ -66,10 +70,14 @@ class Operands {
     if (kind.element == "pred") return draw() & 1;
     if (kind.element == "count") return draw() % 72;
     if (kind.element == "lane") return draw() % 32;
+    if (kind.element == "bits") return draw() >> 32;
+    if (kind.element == "meta1:2") return make_metadata({0x4, 0xe});
+    if (kind.element == "meta2:4") return make_metadata({0x4, 0x8, 0x9, 0xc, 0xd, 0xe});
+    if (kind.element == "meta-any") return make_metadata({1, 2, 3, 4, 6, 7, 8, 9, 0xb, 0xc, 0xd, 0xe});
     uint64_t packed = 0;
     for (int i = 0; i < kind.count; ++i) {
       if (i > 0 && edge != kNoEdge) edge = any_edge();
-      const uint64_t value = kind.format() ? make_float(*kind.format(), kind.tame, edge)
+      const uint64_t value = kind.format() ? make_float(*kind.format(), kind.mood, edge)
                                            : make_integer(kind.element_bits(), edge);
       packed |= value << i * kind.element_bits();
     }
@@ -79,7 +87,13 @@ class Operands {
  private:
   uint64_t draw() { return mix(state_ += 0x9e3779b97f4a7c15); }
 
-  uint64_t make_float(Format format, bool tame, int edge) {
+  uint64_t make_metadata(std::initializer_list<uint64_t> nibbles) {
+    uint64_t word = 0;
+    for (int i = 0; i < 8; ++i) word = word << 4 | std::data(nibbles)[draw() % nibbles.size()];
+    return word;
+  }
+
+  uint64_t make_float(Format format, char mood, int edge) {
     const int bias = format.bias();
     const int top = 2 * bias + 1;
     const uint64_t ones = format.min_normal() - 1;
@@ -94,7 +108,14 @@ class Operands {
     const uint64_t spread = draw() >> 8;
     const auto below = [&](int limit) { return static_cast<int>(spread % limit); };
 
-    if (tame) return pack(sign, bias - 5 + below(9), fraction);
+    if (mood == '?' && pick % 8 == 0) return pack(sign, 0, 0);
+    if (mood == '?' && pick % 128 == 1) edge = below(kEdges);
+    if (mood == '~' || (mood == '?' && pick % 128 != 1)) return pack(sign, bias - 5 + below(9), fraction);
+    if (mood == '_')
+      return pick % 2 == 0
+                 ? pack(sign, 0, 0)
+                 : pack(sign, below(3), fraction >> 50 >> pick / 2 % 14 | (pick & 64 ? fraction : 0));
+    if (mood == '^') return pack(sign, top - 1 - below(12), fraction);
     if (edge != kNoEdge) {
       const std::array<std::pair<int, uint64_t>, kEdges / 2> edges = {{{0, 0},
                                                                        {0, 1},
@@ -143,7 +164,7 @@ std::vector<std::string> words_of(const std::string& text) {
 }
 
 constexpr std::string_view kKernel = R"(.version 8.7
-.target sm_90
+.target {target}
 .address_size 64
 .visible .entry probe(.param .u64 in, .param .u64 out, .param .u64 scratch)
 {{
@@ -161,6 +182,23 @@ mad.lo.u32 %i, %i, {block}, %j;
 {after}ret;
 }}
 )";
+
+// The tile is aligned for every swizzle. Its words are those of one input, from cases all over the grid.
+std::string fill_tile(size_t input, size_t inputs) {
+  std::string text = fmt::format(
+      ".reg .b32 %tile;\n.reg .b64 %matrix;\n.shared .align 1024 .b8 tile[{}];\nmov.u32 %tile, tile;\n"
+      "shr.u32 %t0, %tile, 4;\nand.b32 %t0, %t0, 0x3fff;\ncvt.u64.u32 %matrix, %t0;\n"
+      "mov.u32 %t0, %tid.x;\nmad.lo.u32 %t0, %t0, 4, %tile;\nld.param.u64 %w0, [in];\n"
+      "cvta.to.global.u64 %w0, %w0;\n",
+      kTileWords * kBlock * 4);
+  for (uint32_t word = 0; word < kTileWords; ++word) {
+    text += fmt::format(
+        "mad.lo.u32 %t1, %i, {}, {};\nand.b32 %t1, %t1, {};\nmad.wide.u32 %w1, %t1, {}, %w0;\n"
+        "ld.global.b32 %t1, [%w1+{}];\nst.shared.b32 [%t0+{}], %t1;\n",
+        2 * word + 1, 61 * word, kCases - 1, 8 * inputs, 8 * input, 4 * kBlock * word);
+  }
+  return text;
+}
 
 std::string point_at_case(std::string_view pointer, std::string_view parameter, size_t stride) {
   return fmt::format(
@@ -213,7 +251,13 @@ std::string kernel_text(const Form& form) {
                   ? fmt::format("ld.global.b32 %j, [%in+{}];\nsetp.ne.b32 %a{}, %j, 0;\n", 8 * k, k)
                   : fmt::format("ld.global{} %a{}, [%in+{}];\n", type, k, 8 * k);
   }
-  return fmt::format(kKernel, fmt::arg("shared_bytes", kScratchBytes * kBlock),
+  const bool warpgroup = form.code.find("wgmma") != std::string::npos;
+  for (size_t k = 0; k < form.inputs.size(); ++k) {
+    if (!Kind(form.inputs[k]).fills_tile) continue;
+    before += fill_tile(k, form.inputs.size()) + (warpgroup ? "fence.proxy.async;\n" : "") + "bar.sync 0;\n";
+  }
+  return fmt::format(kKernel, fmt::arg("target", warpgroup ? "sm_90a" : "sm_90"),
+                     fmt::arg("shared_bytes", kScratchBytes * kBlock),
                      fmt::arg("scratch_bytes", kScratchBytes), fmt::arg("block", kBlock),
                      fmt::arg("before", before), fmt::arg("code", form.code), fmt::arg("after", after));
 }

@@ -15,7 +15,12 @@ constexpr uint32_t kScratchBytes = 16;  // for each thread
 // addresses of its own global and shared scratch), and the spare registers %p, %h, %t and %w, 0 to 3.
 //
 // A kind is "pred", "b16", "b32", "b64", a float such as "f32" or "bf16x2", "count" (0 to 71) or "lane".
-// A float's may end in "~", for values of moderate size only.
+// A float's may end in "~" for values of moderate size only, "?" for those with some zeros and a rare
+// boundary value, "_" for the smallest and "^" for the largest.
+//
+// For matrices there are also "bits" (32 random ones) and sparsity metadata: "meta1:2", "meta2:4", and
+// "meta-any", whose indices come in either order. An input "tile:KIND" fills 16 KiB of shared memory, whose
+// address is in %tile and, as the start of a matrix descriptor, in %matrix.
 struct Form {
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;

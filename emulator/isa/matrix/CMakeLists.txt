@@ -1,0 +1,1 @@
+target_sources(ptxemu_isa PRIVATE chains.cpp movement.cpp products.cpp)

@@ -1,0 +1,290 @@
+// The products of mma, wmma and wgmma: from fragments to the tiles of blocks.h, and back.
+#include <memory>
+
+#include "emulator/isa/matrix/blocks.h"
+#include "emulator/isa/matrix/matrix.h"
+#include "emulator/isa/matrix/results.h"
+#include "emulator/machine/float_format.h"
+
+namespace ptxemu::isa {
+namespace {
+
+using blocks::kColumns;
+using blocks::kElements;
+using blocks::kRows;
+using blocks::Tile;
+using matrix::Fragment;
+using matrix::Place;
+using matrix::Product;
+using matrix::Summation;
+using numerics::kF16;
+using numerics::host::bits;
+using numerics::host::value;
+using numerics::host::widen_half;
+using ptx::Type;
+
+constexpr unsigned kLargestB = 64 * 256;
+constexpr unsigned kPairWords = 2 * kWarpSize;
+
+// Single bits stay in their words.
+unsigned step_of(const Fragment& fragment) { return fragment.bits() == 1 ? 32 : fragment.bits(); }
+
+// Where each factor will be once it is widened. Both matrices are widened in the order that they lie in.
+struct Plan : matrix::Operation {
+  explicit Plan(const Operation& operation);
+
+  Product upright;  // with the rows of A and C running down the lanes
+  numerics::TensorMode mode;
+  unsigned b_operands = 0;
+  unsigned first_block = 0;                // how many terms it has
+  std::vector<unsigned> terms;             // columns of A, in the order of a Strip
+  std::vector<unsigned> register_columns;  // those that lane 0 has at the bottom of a register
+  std::vector<uint16_t> b_rows;
+  std::vector<uint16_t> b_terms;    // the row for each of `terms`, if A is dense
+  std::vector<uint16_t> b_columns;  // in the order of a Tile
+};
+
+Plan::Plan(const Operation& operation) : Operation(operation), upright(*product()) {
+  if (upright.c.columns[1].lane != 0) {
+    const Product& wide = *product();
+    upright.a = wide.b.transposed();
+    upright.b = wide.a.transposed();
+    upright.c = wide.c.transposed();
+    upright.d = wide.d.transposed();
+  }
+  const Fragment& a = upright.a;
+  const Fragment& b = upright.b;
+
+  for (unsigned bit = 0; bit < 32; bit += step_of(a)) {
+    for (unsigned term = 0; term < a.columns.size(); ++term) {
+      if (a.columns[term].bit != bit) continue;
+      terms.push_back(term);
+      first_block += (term & upright.second_block) == 0 ? 1 : 0;
+      if (bit == 0 && a.columns[term].lane == 0) register_columns.push_back(term);
+    }
+  }
+  b_operands = b.operands();
+  const auto offset = [&](const Place& place, const Place& origin) {
+    return (place.bit / step_of(b) * b_operands + place.operand - origin.operand) * kWarpSize + place.lane;
+  };
+  for (const Place& row : b.rows) b_rows.push_back(offset(row, b.rows.front()));
+  for (const unsigned term : terms) b_terms.push_back(b_rows[term]);
+  for (unsigned i = 0; i < b.columns.size(); ++i)
+    b_columns.push_back(offset(b.columns[i / 8 * 8 + i % 4 * 2 + i % 8 / 4], b.columns.front()));
+
+  if (!ptx::is_float(a.type)) return;
+  const auto min_exponent = [&](Type type) {
+    return (upright.summation == Summation::BlocksThenC ? kF16 : FloatLayout(type).format).min_exponent();
+  };
+  mode = {min_exponent(a.type), min_exponent(b.type),
+          upright.c.type == Type::F16 && upright.d.type == Type::F16 ? kF16 : numerics::kF32,
+          upright.summation == Summation::NarrowBlocks ? 13 : 25};
+}
+
+// Makes an f32 of the element at `bit` in each word.
+void widen(Type type, const uint32_t* __restrict words, unsigned count, unsigned bit,
+           uint32_t* __restrict wide) {
+  const auto each = [&](auto convert) {
+    for (unsigned i = 0; i < count / kWarpSize * kWarpSize; ++i) wide[i] = convert(words[i] >> bit);
+  };
+  const auto integers = [&](unsigned width, bool is_signed) {
+    const uint32_t mask = (1U << width) - 1;
+    const uint32_t sign = is_signed ? 1U << (width - 1) : 0;
+    each([&](uint32_t x) {
+      return bits(static_cast<float>(static_cast<int32_t>(((x & mask) ^ sign) - sign)));
+    });
+  };
+  switch (type) {
+    case Type::F16: return each([](uint32_t x) { return bits(widen_half<kF16>(x)); });
+    case Type::Bf16: return each([](uint32_t x) { return x << 16; });
+    case Type::Tf32: return each([](uint32_t x) { return x & 0xffff'e000; });
+    case Type::E5m2: return each([](uint32_t x) { return bits(widen_half<kF16>(x << 8)); });
+    case Type::E4m3:
+      return each([](uint32_t x) {
+        const uint32_t number = bits(widen_half<kF16>((x & 0x80) << 8 | (x & 0x7f) << 7) * 256);
+        return numerics::host::blend((x & 0x7f) == 0x7f, 0x7fff'ffffU, number);
+      });
+    case Type::S8:
+    case Type::U8:
+    case Type::S4:
+    case Type::U4: return integers(ptx::bits_of(type), ptx::is_signed(type));
+    default: return each([](uint32_t x) { return x; });
+  }
+}
+
+template <size_t kCount>
+void find_exponents(blocks::Factors<kCount>& factors, unsigned count, int min_exponent) {
+  for (unsigned i = 0; i < count / kWarpSize * kWarpSize; ++i)
+    factors.exponents[i] = blocks::exponent_of(factors.values[i], min_exponent);
+}
+
+// A register has eight rows of four words. These make it half of four columns, and the other way round.
+void to_columns(const uint32_t* __restrict cell, uint32_t* __restrict columns) {
+#pragma GCC unroll 1
+  for (unsigned row = 0; row < 8; ++row) {
+    for (unsigned i = 0; i < 4; ++i) columns[i * kRows + row] = cell[row * 4 + i];
+  }
+}
+
+void from_columns(const uint32_t* __restrict columns, uint32_t* __restrict cell) {
+#pragma GCC unroll 1
+  for (unsigned row = 0; row < 8; ++row) {
+    for (unsigned i = 0; i < 4; ++i) cell[row * 4 + i] = columns[i * kRows + row];
+  }
+}
+
+template <unsigned kBytes, bool kSparse>
+class Multiplier {
+ public:
+  Multiplier(const Warp& warp, const Op& op)  // NOLINT(*-member-init): the buffers are filled before use
+      : warp_(warp),
+        sources_(op.info->sources),
+        plan_(*reinterpret_cast<const Plan*>(op.mode)),
+        product_(plan_.upright),
+        floats_(product_.d.type != Type::S32) {}
+
+  const Cell* run() {
+    widen_b();
+    for (unsigned row = 0; row < product_.a.rows.size(); row += kRows) {
+      widen_a(row);
+      if constexpr (kSparse) read_metadata();
+      for (unsigned column = 0; column < plan_.b_columns.size(); column += kColumns) {
+        Tile<uint32_t> sums;
+        load_c(row, column, sums);
+        add_products(column, sums);
+        store_d(row, column, sums);
+      }
+    }
+    return results_.data();
+  }
+
+ private:
+  const uint32_t* source(unsigned operand) const { return warp_.at<Cell>(sources_[operand].slot).data(); }
+
+  // A shape with eight rows has them twice.
+  void read_columns(const Fragment& fragment, unsigned row, unsigned column, uint32_t* columns) const {
+    to_columns(source(fragment.at(row, column).operand), columns);
+    to_columns(source(fragment.at(fragment.rows.size() > 8 ? row + 8 : row, column).operand), columns + 8);
+  }
+
+  void widen_b() {
+    const Fragment& b = product_.b;
+    alignas(64) std::array<uint32_t, kLargestB / 4> words;
+    const unsigned count = plan_.b_operands * kWarpSize;
+    for (unsigned i = 0; i < plan_.b_operands; ++i)
+      std::copy_n(source(b.first_operand() + i), kWarpSize, &words[i * kWarpSize]);
+    const unsigned step = step_of(b);
+    for (unsigned i = 0; i < 32 / step; ++i)
+      widen(b.type, words.data(), count, i * step, &b_.values[i * count]);
+    if (floats_) find_exponents(b_, 32 / step * count, plan_.mode.b_min_exponent);
+  }
+
+  void widen_a(unsigned row) {
+    const Fragment& a = product_.a;
+    alignas(64) std::array<uint32_t, 4 * kPairWords> words;
+    unsigned count = 0;
+    for (const unsigned column : plan_.register_columns) {
+      read_columns(a, row, column, &words[count]);
+      count += kPairWords;
+    }
+    const unsigned step = step_of(a);
+    for (unsigned i = 0; i < 32 / step; ++i)
+      widen(a.type, words.data(), count, i * step, &a_.values[i * count]);
+    if (floats_) find_exponents(a_, 32 / step * count, plan_.mode.a_min_exponent);
+    for (unsigned i = 0; product_.negated && i < 32 / step * count; ++i) a_.values[i] ^= 0x8000'0000;
+  }
+
+  void read_metadata() {
+    const Fragment& metadata = *product_.metadata;
+    const uint32_t* words = source(metadata.first_operand());
+    for (unsigned i = 0; i < plan_.terms.size() * kRows; ++i) {
+      const unsigned term = plan_.terms[i / kRows];
+      const Place place = metadata.at(i % kRows, term);
+      chosen_[i] = plan_.b_rows[product_.row_of_b(i % kRows, term, words[place.lane] >> place.bit & 3)];
+    }
+  }
+
+  void load_c(unsigned row, unsigned column, Tile<uint32_t>& sums) const {
+    if (product_.use_c && !warp_.at<LaneMask>(sources_[*product_.use_c].slot).has(warp_.active().first())) {
+      sums.fill(0);
+    } else if (product_.c.type == Type::F16) {
+      alignas(64) std::array<uint32_t, kPairWords> pairs;
+      read_columns(product_.c, row, column, pairs.data());
+      for (unsigned i = 0; i < kPairWords; ++i) {
+        sums[i] = bits(widen_half<kF16>(pairs[i]));
+        sums[kPairWords + i] = bits(widen_half<kF16>(pairs[i] >> 16));
+      }
+    } else {
+      for (unsigned i = 0; i < 2; ++i) read_columns(product_.c, row, column + i, &sums[i * kPairWords]);
+    }
+  }
+
+  void add_products(unsigned column, Tile<uint32_t>& sums) const {
+    const blocks::Partners<kSparse> b{b_.values.data(), b_.exponents.data(), &plan_.b_columns[column],
+                                      kSparse ? chosen_.data() : plan_.b_terms.data()};
+    const unsigned terms = plan_.terms.size();
+    const Summation summation = product_.summation;
+    if (summation == Summation::CountAnd || summation == Summation::CountXor)
+      return blocks::add_counts(sums, a_, b, terms, summation == Summation::CountAnd);
+    if (!floats_) return blocks::add_integers<kBytes>(sums, a_, b, terms, summation == Summation::Saturating);
+
+    Tile<uint32_t> c;
+    if (summation == Summation::BlocksThenC) c = std::exchange(sums, {});
+    for (unsigned first = 0; first < terms; first += plan_.first_block)
+      blocks::add_block<kBytes>(sums, a_, b, first, first + plan_.first_block, plan_.mode);
+    if (summation != Summation::BlocksThenC) return;
+    for (unsigned i = 0; i < kElements; ++i) sums[i] = numerics::host::result(value(sums[i]) + value(c[i]));
+  }
+
+  void store_d(unsigned row, unsigned column, Tile<uint32_t>& sums) {
+    const Fragment& d = product_.d;
+    const bool halves = d.type == Type::F16;
+    if (halves) {
+      const auto narrow = numerics::host::f32_to_half<kF16>;
+      for (unsigned i = 0; i < kPairWords; ++i)
+        sums[i] = narrow(sums[i]) | narrow(sums[kPairWords + i]) << 16;
+    }
+    for (unsigned i = 0; i < (halves ? 1 : 2); ++i) {
+      for (unsigned lower = 0; lower < std::min<size_t>(d.rows.size(), kRows); lower += 8)
+        from_columns(&sums[i * kPairWords + lower], results_[d.at(row + lower, column + i).operand].data());
+    }
+  }
+
+  const Warp& warp_;
+  const std::vector<Value>& sources_;
+  const Plan& plan_;
+  const Product& product_;
+  bool floats_;
+  blocks::Strip a_;
+  blocks::Factors<kLargestB> b_;
+  std::array<uint16_t, kRows * blocks::kMostTerms> chosen_;  // the row of B for each element of a sparse A
+  std::array<Cell, kMostProductResults> results_;
+};
+
+template <unsigned kBytes, bool kSparse>
+const Op* multiply_tiles(Warp& warp, const Op* op) {
+  Multiplier<kBytes, kSparse> multiplier(warp, *op);
+  return commit_all(warp, op, multiplier.run());
+}
+
+template <bool kSparse>
+Semantics builds(const Plan* plan) {
+  return {{baseline_build<multiply_tiles<16, kSparse>>, avx2_build<multiply_tiles<32, kSparse>>,
+           avx512_build<multiply_tiles<64, kSparse>>},
+          reinterpret_cast<uint64_t>(plan)};
+}
+
+}  // namespace
+
+Semantics multiply(const matrix::Operation& product, OpInfo& info) {
+  const Summation summation = product.product()->summation;
+  if (summation == Summation::Chain || summation == Summation::Quads) {
+    info.matrix = std::make_shared<const matrix::Operation>(product);
+    return multiply_in_chains(*product.product());
+  }
+  const auto plan = std::make_shared<const Plan>(product);
+  info.matrix = plan;
+  return plan->upright.metadata ? builds<true>(plan.get()) : builds<false>(plan.get());
+}
+
+}  // namespace ptxemu::isa

@@ -1,0 +1,311 @@
+#include "emulator/lower/matrix.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "emulator/isa/glue.h"
+#include "emulator/isa/matrix/matrix.h"
+#include "frontend/printer.h"
+
+namespace ptxemu {
+namespace {
+
+using isa::LanePattern;
+using matrix::Fragment;
+using ptx::Dataflow;
+using ptx::Type;
+
+constexpr unsigned kRunBytes = 16;
+
+// One access by each lane to a matrix that lies in lines: rows, or columns.
+struct Piece {
+  unsigned line = 0;  // lane 0's
+  unsigned byte = 0;
+};
+
+// How to load or store a fragment. A piece is a whole register if that lies in one line, or else an element.
+struct Pieces {
+  LanePattern pattern;
+  Type type = Type::B32;
+  std::vector<Piece> pieces;  // in the order of the registers
+
+  // The rows of `fragment` are the lines.
+  explicit Pieces(const Fragment& fragment) {
+    const bool whole = fragment.bits() >= 32 || fragment.columns[1].bit != 0;
+    const unsigned bits = whole ? std::max(fragment.bits(), 32U) : fragment.bits();
+    type = bits == 64 ? Type::B64 : bits == 32 ? Type::B32 : bits == 16 ? Type::B16 : Type::B8;
+    const unsigned per_register = std::max(32 / bits, 1U);
+    pieces.resize(fragment.operands() * per_register);
+    for (unsigned line = 0; line < fragment.rows.size(); ++line) {
+      for (unsigned i = 0; i < fragment.columns.size(); ++i) {
+        const auto [operand, lane, bit] = fragment.at(line, i);
+        if (bit % bits != 0) continue;
+        const unsigned byte = i * fragment.bits() / 8;
+        if (lane == 0) pieces[operand * per_register + bit / bits] = {line, byte};
+        if (operand != 0 || bit != 0 || (lane != 1 && lane != 4)) continue;
+        (lane == 1 ? pattern.lines_per_low : pattern.lines_per_high) = line;
+        (lane == 1 ? pattern.bytes_per_low : pattern.bytes_per_high) = byte;
+      }
+    }
+  }
+};
+
+class MatrixLowering {
+ public:
+  MatrixLowering(DraftOp op, ProgramScope& scope, Operands& operands, Draft& draft)
+      : op_(std::move(op)),
+        blank_(op_.info),
+        instruction_(*op_.info.instruction),
+        scope_(scope),
+        operands_(operands),
+        draft_(draft) {
+    blank_.glue = true;
+  }
+
+  void run() {
+    const bool warpgroup = instruction_.opcode == "wgmma";
+    if (warpgroup && !instruction_.has("mma_async")) return synchronise();
+    gather_lanes(add_glue());
+    if (instruction_.opcode == "wmma" && !instruction_.has("mma")) return transfer_fragment();
+
+    const std::optional<matrix::Operation> operation = matrix::operation_of(instruction_);
+    if (!operation) return refuse();
+    op_.info.dataflow = Dataflow::CrossLane;
+    if (operation->rearrangement() != nullptr) return rearrange(*operation);
+
+    if (warpgroup) {
+      read_warpgroup_operands(*operation->product());
+    } else {
+      const size_t count = operation->product()->metadata ? 4 : 3;
+      for (size_t i = 1; i <= count; ++i) operands_.read(operand(i), op_.info.sources);
+    }
+    operands_.write(operand(0), op_.info.results);
+    op_.semantics = isa::multiply(*operation, op_.info);
+    finish();
+  }
+
+ private:
+  const ptx::Operand& operand(size_t index) const { return instruction_.operands[index]; }
+  Value literal(uint64_t number) const { return scope_.constants.literal(Type::U32, number); }
+  void finish() { operands_.finish(std::move(op_)); }
+
+  void refuse() {
+    operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(instruction_)));
+    finish();
+  }
+
+  Value read(const ptx::Operand& scalar) {
+    std::vector<Value> values;
+    operands_.read(scalar, values);
+    return values.front();
+  }
+
+  std::vector<Value> temporaries(Type type, size_t count) {
+    std::vector<Value> values(count);
+    for (Value& value : values) value = draft_.add_register(type, true);
+    return values;
+  }
+
+  DraftOp& add_glue() { return draft_.ops.emplace_back(DraftOp{blank_}); }
+
+  Value compute(const isa::Semantics& semantics, Type type, std::vector<Value> sources) {
+    DraftOp& op = add_glue();
+    op.semantics = semantics;
+    op.info.dataflow = Dataflow::Compute;
+    op.info.sources = std::move(sources);
+    return op.info.results.emplace_back(draft_.add_register(type, true));
+  }
+
+  static void make_transfer(DraftOp& op, Dataflow dataflow, ptx::Space space, const Value& address,
+                            int64_t offset, const std::vector<Value>& data) {
+    const uint32_t bytes = bytes_of(data.front());
+    op.info.dataflow = dataflow;
+    op.info.memory = {space, offset, bytes * static_cast<uint32_t>(data.size()), bytes};
+    op.info.sources = {address};
+    std::vector<Value>& values = dataflow == Dataflow::Load ? op.info.results : op.info.sources;
+    values.insert(values.end(), data.begin(), data.end());
+    op.semantics = isa::transfer(op.info);
+  }
+
+  // ---- Waiting ----
+
+  void gather_lanes(DraftOp& op) const {
+    op.info.dataflow = Dataflow::Control;
+    op.info.sources = {scope_.constants.literal(Type::B32, LaneMask::all().bits)};
+    op.semantics = isa::gather_warp(op.info);
+    op.parks = true;
+  }
+
+  // A product is done as soon as it is issued, so there is nothing to fence or to commit.
+  void synchronise() {
+    gather_lanes(op_);
+    if (instruction_.has("wait_group")) {
+      op_.info.sources.clear();
+      op_.semantics = isa::gather_warpgroup();
+    }
+    finish();
+  }
+
+  // ---- ldmatrix, stmatrix and movmatrix ----
+
+  // Each of the first lanes moves one row.
+  void transfer_rows(Dataflow dataflow, const ptx::Operand& address, unsigned rows,
+                     const std::vector<Value>& data) {
+    const Value start = operands_.address(address.elements.front(), instruction_.space);
+    std::optional<Value> chosen;
+    if (rows < kWarpSize) {
+      chosen = compute(isa::first_lanes(rows, blank_.guard_negated), Type::Pred,
+                       {blank_.guard.value_or(scope_.constants.literal(Type::Pred, 1))});
+      draft_.ops.back().info.guard.reset();
+    }
+    DraftOp& op = add_glue();
+    make_transfer(op, dataflow, instruction_.space, start, static_cast<int64_t>(address.value), data);
+    if (chosen) {
+      op.info.guard = chosen;
+      op.info.guard_negated = false;
+    }
+  }
+
+  void rearrange(const matrix::Operation& operation) {
+    OpInfo& info = op_.info;
+    const unsigned rows = operation.result().rows.size();
+    info.matrix = std::make_shared<const matrix::Operation>(operation);
+    op_.semantics = isa::rearrange(instruction_);
+    if (instruction_.opcode == "stmatrix") {
+      const std::vector<Value> data = info.results = temporaries(Type::B32, 4);
+      operands_.read(operand(1), info.sources);
+      finish();
+      return transfer_rows(Dataflow::Store, operand(0), rows, data);
+    }
+    if (instruction_.opcode == "ldmatrix") {
+      info.sources = temporaries(Type::B32, 4);
+      transfer_rows(Dataflow::Load, operand(1), rows, info.sources);
+    } else {
+      operands_.read(operand(1), info.sources);
+    }
+    operands_.write(operand(0), info.results);
+    finish();
+  }
+
+  // ---- wmma.load and wmma.store ----
+
+  void transfer_fragment() {
+    const bool loads = instruction_.has("load");
+    const std::optional<Fragment> fragment = matrix::fragment_of(instruction_);
+    const ptx::Operand& registers = operand(loads ? 0 : 1);
+    const size_t count = std::max<size_t>(registers.elements.size(), 1);
+    if (!fragment || count > kMostResults || count % fragment->operands() != 0) return refuse();
+    const Fragment lines = instruction_.has("row") ? *fragment : fragment->transposed();
+    const Pieces layout(lines);
+    const std::vector<Value> parts = temporaries(layout.type, layout.pieces.size());
+
+    OpInfo& info = op_.info;
+    info.dataflow = Dataflow::Copy;
+    if (loads) {
+      transfer_pieces(Dataflow::Load, operand(1), lines, layout, parts);
+      // The registers that a fragment has to spare hold copies.
+      for (size_t copy = 0; copy < count / fragment->operands(); ++copy)
+        info.sources.insert(info.sources.end(), parts.begin(), parts.end());
+      operands_.write(registers, info.results);
+      op_.semantics = isa::pack();
+      finish();
+    } else {
+      operands_.read(registers, info.sources);
+      info.results = parts;
+      op_.semantics = parts.size() == count ? isa::pack() : isa::unpack();
+      finish();
+      transfer_pieces(Dataflow::Store, operand(0), lines, layout, parts);
+    }
+  }
+
+  void transfer_pieces(Dataflow dataflow, const ptx::Operand& address, const Fragment& lines,
+                       const Pieces& layout, const std::vector<Value>& parts) {
+    const Value start = operands_.address(address.elements.front(), instruction_.space);
+    const Value stride = instruction_.operands.size() > 2 ? read(operand(2)) : literal(lines.columns.size());
+    std::map<unsigned, Value> starts;  // by line
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const auto [line, byte] = layout.pieces[i];
+      if (!starts.contains(line)) {
+        starts[line] = compute(isa::strided_addresses(layout.pattern, start.width),
+                               start.width == Width::Double ? Type::U64 : Type::U32,
+                               {start, stride, literal(lines.bits()), literal(line)});
+      }
+      make_transfer(add_glue(), dataflow, instruction_.space, starts[line],
+                    static_cast<int64_t>(address.value + byte), {parts[i]});
+    }
+  }
+
+  // ---- wgmma ----
+
+  void load_described(const Value& descriptor, const LanePattern& pattern, bool transposed, Piece piece,
+                      const std::vector<Value>& data) {
+    const Value addresses = compute(isa::described_addresses(pattern, transposed), Type::U32,
+                                    {descriptor, literal(piece.line), literal(piece.byte)});
+    make_transfer(add_glue(), Dataflow::Load, ptx::Space::Shared, addresses, 0, data);
+  }
+
+  // This warp's 16 rows, as they would be in registers.
+  std::vector<Value> load_a(const Fragment& a, bool transposed) {
+    Pieces layout(transposed ? a.transposed() : a);
+    (transposed ? layout.pattern.bytes_per_warp : layout.pattern.lines_per_warp) = transposed ? 32 : 16;
+    const Value descriptor = read(operand(1));
+    std::vector<Value> parts = temporaries(layout.type, layout.pieces.size());
+    for (size_t i = 0; i < parts.size(); ++i)
+      load_described(descriptor, layout.pattern, transposed, layout.pieces[i], {parts[i]});
+    if (!transposed) return parts;
+
+    DraftOp& op = add_glue();
+    op.semantics = isa::pack();
+    op.info.dataflow = Dataflow::Copy;
+    op.info.sources = parts;
+    return op.info.results = temporaries(Type::B32, a.operands());
+  }
+
+  // All of it, a run to each lane.
+  void load_b(const Fragment& b, bool transposed) {
+    const unsigned runs = b.rows.size() * b.columns.size() * b.bits() / 8 / kRunBytes;
+    const unsigned runs_along_k = transposed ? b.rows.size() : b.rows.size() * b.bits() / 8 / kRunBytes;
+    LanePattern pattern{.low_bits = static_cast<uint8_t>(std::countr_zero(runs_along_k))};
+    (transposed ? pattern.lines_per_low : pattern.lines_per_high) = 1;
+    (transposed ? pattern.bytes_per_high : pattern.bytes_per_low) = kRunBytes;
+    const Value descriptor = read(operand(2));
+    for (unsigned run = 0; run < runs; run += kWarpSize) {
+      pattern.last_lane = std::min(runs - run, kWarpSize) - 1;
+      const unsigned along_n = run / runs_along_k;
+      const std::vector<Value> data = temporaries(Type::B32, 4);
+      load_described(descriptor, pattern, transposed,
+                     transposed ? Piece{0, along_n * kRunBytes} : Piece{along_n, 0}, data);
+      op_.info.sources.insert(op_.info.sources.end(), data.begin(), data.end());
+    }
+  }
+
+  void read_warpgroup_operands(const matrix::Product& product) {
+    const matrix::WarpgroupOperands given(instruction_);
+    std::vector<Value>& sources = op_.info.sources;
+    if (given.a_in_registers) {
+      operands_.read(operand(1), sources);
+    } else {
+      sources = load_a(product.a, given.transposes_a);
+    }
+    load_b(product.b, given.transposes_b);
+    operands_.read(operand(0), sources);
+    if (given.metadata != nullptr) operands_.read(*given.metadata, sources);
+    operands_.read(*given.use_c, sources);
+  }
+
+  DraftOp op_;
+  OpInfo blank_;  // for glue
+  const ptx::Instruction& instruction_;
+  ProgramScope& scope_;
+  Operands& operands_;
+  Draft& draft_;
+};
+
+}  // namespace
+
+void lower_matrix(DraftOp op, ProgramScope& scope, Operands& operands, Draft& draft) {
+  MatrixLowering(std::move(op), scope, operands, draft).run();
+}
+
+}  // namespace ptxemu
