@@ -7,6 +7,8 @@ namespace ptxemu {
 namespace {
 
 constexpr uint64_t kLargestGroup = 1024;
+// A deadlock is known by its repeating itself, so in the end a CTA settles into the usual order.
+constexpr uint32_t kMostTurns = 1 << 16;
 constexpr uint64_t kGolden = 0x9e37'79b9'7f4a'7c15;
 
 // SplitMix64's finaliser. The standard library's distributions differ from one maker to the next.
@@ -51,11 +53,10 @@ uint32_t Schedule::pick_bit(uint32_t bits) {
 // Short turns come between a load and its store, and long ones let a warp run far ahead. The longest
 // grow with the CTA's age, so that a long kernel is not slowed much.
 uint32_t Schedule::quantum() {
+  if (turns_ == kMostTurns) shuffled_ = false;
   const uint32_t scales = std::min<uint32_t>(6 + std::bit_width(++turns_ / 64), 12);
   return 1 + pick(2U << pick(scales));
 }
-
-bool Schedule::yields() { return rounds_to_yield_ != 0 && --rounds_to_yield_ == 0; }
 
 uint64_t starting_order(uint64_t seed, uint64_t turn, uint64_t count, uint64_t room) {
   if (seed == 0) return turn;
