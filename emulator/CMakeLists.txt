@@ -1,5 +1,6 @@
 add_subdirectory(numerics)
 add_subdirectory(matrix)
+add_subdirectory(tma)
 add_subdirectory(machine)
 add_subdirectory(isa)
 add_subdirectory(fuse)

@@ -6,6 +6,7 @@ add_library(ptxemu_checks STATIC
   float_check.cpp
   float_reason.cpp
   product_reason.cpp
+  misuse_check.cpp
   stop_check.cpp
   suppliers.cpp
   unwritten_check.cpp

@@ -19,6 +19,7 @@ constexpr uint64_t kFarthestFromPointer = uint64_t{1} << 32;
 
 FindingKind kind_of(Kind kind) {
   switch (kind) {
+    case Kind::EndedCta:
     case Kind::Released: return FindingKind::UseAfterFree;
     case Kind::Misaligned: return FindingKind::Misaligned;
     case Kind::HostPointer: return FindingKind::HostPointer;
@@ -28,11 +29,13 @@ FindingKind kind_of(Kind kind) {
 
 std::string action_of(const BadAccess& access) {
   const ptx::Dataflow dataflow = access.site.op->info->dataflow;
-  const std::string_view verb = dataflow == ptx::Dataflow::Store    ? "write"
-                                : dataflow == ptx::Dataflow::Atomic ? "atomic update"
-                                                                    : "read";
+  const std::string_view verb = !access.writes || dataflow == ptx::Dataflow::Load ? "read"
+                                : dataflow == ptx::Dataflow::Atomic               ? "atomic update"
+                                                                                  : "write";
   return fmt::format("{} of {}", verb, count_of(access.bytes, "byte"));
 }
+
+bool is_copy(const BadAccess& access) { return access.site.op->info->instruction->opcode == "cp"; }
 
 struct ArgumentPlace {
   size_t index = 0;
@@ -103,7 +106,8 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
   const Object& object = access.object;
   const Launch* launch = access.site.launch.get();
   finding.message = fmt::format("{} at {} of {}", action_of(access),
-                                element_at(object, access.address, access.bytes), name_of(object, launch));
+                                element_at(object, access.address, is_copy(access) ? 1 : access.bytes),
+                                name_of(object, launch));
   if (access.neighbour)
     finding.message += fmt::format(", which lands in {}", name_of(access.neighbour, launch));
 
@@ -111,6 +115,12 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
     finding.hint = "the size of dynamic shared memory is the third launch parameter, in bytes";
   } else if (access.address < object.start) {
     finding.hint = "the index is negative";
+  } else if (object.allocation && access.site.op->info->instruction->has("tensor")) {
+    finding.hint =
+        "the tensor map describes more than was allocated: its sizes are in elements, and its strides in "
+        "bytes";
+  } else if (is_copy(access)) {
+    finding.hint = "the copy runs past the end: shorten the last one, or give a cp.async its source size";
   } else {
     finding.hint = fmt::format("there is room for {} of this size: check the index, and the size",
                                count_of(object.bytes / access.bytes, "element"));
@@ -133,6 +143,25 @@ Finding bad_free_finding(const BadAccess& access) {
   note_allocation(access.object, finding);
   finding.related.push_back(launch_note(*access.site.launch));
   return finding;
+}
+
+void explain_peer(const BadAccess& access, Finding& finding) {
+  const Launch& launch = *access.site.launch;
+  const std::string action = fmt::format("{} in the shared memory of the block of rank {}", action_of(access),
+                                         shared_rank_of(access.address));
+  if (access.kind == Kind::OtherCta) {
+    finding.message = action + ", by an instruction that reaches only its own block's";
+    finding.hint = "use .shared::cluster, or a generic address";
+  } else if (access.kind == Kind::NoSuchCta) {
+    finding.message = fmt::format("{}, in a cluster of {}", action,
+                                  count_of(launch.config.cluster.value_or(Dim3{}).count(), "block"));
+    finding.hint = "check the rank, and that the kernel was launched with clusters";
+  } else {
+    finding.message =
+        fmt::format("{}, which has exited: {} of {}", action,
+                    element_at(access.object, access.address, access.bytes), name_of(access.object, &launch));
+    finding.hint = "sync the cluster before a block exits, if others may still be using its shared memory";
+  }
 }
 
 }  // namespace
@@ -161,9 +190,13 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
     case Kind::Misaligned:
       finding.message = fmt::format("{} at byte {} of {}, which is not aligned to {} bytes",
                                     action_of(access), static_cast<int64_t>(access.address - object.start),
-                                    name_of(object, &launch), access.bytes);
-      finding.hint = "a pointer cast to a wider type must be aligned for that type";
+                                    name_of(object, &launch), access.alignment);
+      finding.hint = is_copy(access) ? "align the array with __align__, and each offset into it"
+                                     : "a pointer cast to a wider type must be aligned for that type";
       break;
+    case Kind::OtherCta:
+    case Kind::NoSuchCta:
+    case Kind::EndedCta: explain_peer(access, finding); break;
     case Kind::ReadOnly:
       finding.message =
           fmt::format("{} to {}, which is read-only", action_of(access), name_of(object, &launch));

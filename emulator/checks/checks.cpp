@@ -2,6 +2,7 @@
 
 #include "emulator/checks/access_check.h"
 #include "emulator/checks/float_check.h"
+#include "emulator/checks/misuse_check.h"
 #include "emulator/checks/stop_check.h"
 #include "emulator/checks/unwritten_check.h"
 
@@ -11,6 +12,7 @@ std::vector<std::unique_ptr<Observer>> make_checks(const KindSet& kinds, Finding
   std::vector<std::unique_ptr<Observer>> checks;
   checks.push_back(std::make_unique<StopCheck>(kinds, sink));
   checks.push_back(std::make_unique<AccessCheck>(kinds, sink));
+  checks.push_back(std::make_unique<MisuseCheck>(kinds, sink));
   checks.push_back(std::make_unique<FloatCheck>(kinds, sink));
   if (kinds.has(FindingKind::Uninitialized)) checks.push_back(std::make_unique<UnwrittenCheck>(sink));
   return checks;

@@ -116,8 +116,9 @@ void FloatCheck::on_poison_use(const PoisonUse& use) {
       add_once(finding, {"fused", "ptxas fuses this multiplication into it", product});
   }
 
+  const std::optional<MemoryOperand>& memory = use.site.op->info->memory;
   const std::string target =
-      fmt::format("{} of {}", element_at(use.object, use.address, use.site.op->info->memory->element_bytes),
+      fmt::format("{} of {}", element_at(use.object, use.address, memory ? memory->element_bytes : 1),
                   name_of(use.object, use.site.launch.get()));
   finding.related.push_back(
       {"store", fmt::format("{} is stored here, to {}", nan ? "the NaN" : "a value that it affects", target),

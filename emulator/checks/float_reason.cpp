@@ -143,7 +143,11 @@ FloatReason reason_for(const Poison& poison) {
   if (info.traits.library_answer)
     return library_answer(poison.taint, operands_of(poison, 0), info.traits.exponential);
 
-  const ptx::Type type = info.memory ? info.instruction->type() : info.results.front().type;
+  const bool reducing_copy = !info.addresses.empty();
+  if (reducing_copy) opcode = "red";
+  const ptx::Type type = reducing_copy ? poison.birth->operands.front().value.type
+                         : info.memory ? info.instruction->type()
+                                       : info.results.front().type;
   // Of a packed pair, the element to explain is the one that fails, or else the larger.
   std::vector<Number> operands = operands_of(poison, 0);
   if (FloatLayout(type).count > 1) {

@@ -22,6 +22,10 @@ void list_waiters(const Stop& stop, Finding& finding) {
                                fmt::format("waiting here: {}, from {}", count_of(threads, "thread"),
                                            thread_text(waiter.site, waiter.lanes.first())),
                                place_of(waiter.site)});
+    if (!waiter.object) continue;
+    finding.related.back().message +=
+        fmt::format("; the mbarrier at {} of {} {}", element_at(waiter.object, waiter.address, 1),
+                    name_of(waiter.object, waiter.site.launch.get()), waiter.lack);
   }
 }
 
@@ -40,6 +44,10 @@ void StopCheck::on_stop(const Stop& stop) {
       finding.message =
           "deadlock: every thread of the block that has not exited waits for one that cannot come";
       finding.hint = "each thread that a barrier or a *_sync mask names must reach it, or exit";
+      if (!stop.reason.empty()) {
+        finding.message = stop.reason;
+        finding.hint = stop.hint;
+      }
       list_waiters(stop, finding);
       break;
     case Fault::IllegalInstruction:

@@ -36,8 +36,64 @@ bool is_unwritten(const Shadow& shadow, uint64_t offset) {
   return shadow.read(offset, 1).taint == Taint::Unwritten;
 }
 
+// An op with no plain address, such as a copy, gives the generic one as its first witness.
 uint64_t address_of(const Birth& load, unsigned lane) {
-  return generic_address(*load.site.op->info, load.operands.front().bits[lane]);
+  const OpInfo& info = *load.site.op->info;
+  const uint64_t operand = load.operands.front().bits[lane];
+  if (!info.memory) return operand;
+  const uint64_t address = generic_address(info, operand);
+  return load.object.space == ptx::Space::Shared
+             ? with_shared_rank(address, shared_rank_of(load.object.start))
+             : address;
+}
+
+// The first cp.async that fills a shared array, preferably one that has a guard.
+const OpInfo* copy_into(const Birth& load) {
+  const Program& program = *load.site.launch->program;
+  const OpInfo* found = nullptr;
+  for (const Routine& routine : program.routines) {
+    if (routine.function.get() != load.site.op->info->function) continue;
+    for (const OpInfo& info : routine.infos) {
+      if (!info.instruction->has("async") || info.addresses.size() != 2 ||
+          info.instruction->space != ptx::Space::Shared)
+        continue;
+      const std::optional<Anchor>& anchor = info.addresses.front().anchor;
+      const ptx::Operand* symbol = anchor ? anchor->address.operand : nullptr;
+      const ptx::Variable* variable =
+          symbol != nullptr ? ptx::variable_of(*program.module, *info.function, *symbol) : nullptr;
+      if (variable == nullptr || variable->name != load.object.variable->name) continue;
+      if (found == nullptr || (info.guard && !found->guard)) found = &info;
+    }
+  }
+  return found;
+}
+
+void explain_shared(const Birth& load, Finding& finding) {
+  finding.hint =
+      "shared memory starts out unwritten in every block: write all of it that is read, and then "
+      "__syncthreads()";
+  const OpInfo* copy = load.object.variable != nullptr ? copy_into(load) : nullptr;
+  if (copy == nullptr) return;
+  finding.related.push_back(
+      {"last-write", "this cp.async fills the array, and left these bytes out", place_of(load.site, *copy)});
+  finding.hint =
+      "a cp.async that is skipped writes nothing: run it with a source size of 0, and it writes zeros";
+}
+
+void explain_early_read(const Site& copy, Finding& finding) {
+  const ptx::Instruction& instruction = *copy.op->info->instruction;
+  finding.related.push_back(
+      {"last-write", "the copy starts here, and nothing had waited for it", place_of(copy)});
+  if (instruction.has("mbarrier::complete_tx::bytes")) {
+    finding.hint =
+        "wait for the copy's mbarrier first: is the parity right, and does expect_tx count all the bytes?";
+  } else if (instruction.has("bulk")) {
+    finding.hint = "put cp.async.bulk.commit_group and cp.async.bulk.wait_group before the read";
+  } else {
+    finding.hint =
+        "the thread that copies must commit its group and wait for it, and then __syncthreads(): "
+        "cp.async.wait_group N leaves the newest N groups in flight";
+  }
 }
 
 // Thrust and CUB fill the rest of a partial tile with variables that were never set, and work on them like
@@ -243,20 +299,22 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
     finding.related.push_back({"use", std::string(use_text(use.kind)), place_of(use.site)});
 
   if (const Object& object = birth.object) {
-    const MemoryOperand& memory = *birth.site.op->info->memory;
+    const std::optional<MemoryOperand>& memory = birth.site.op->info->memory;
     const uint64_t address = address_of(birth, use.poison.lane);
-    finding.message =
-        fmt::format("read of {} of {}, which nothing has written", element_at(object, address, memory.bytes),
-                    name_of(object, birth.site.launch.get()));
-    if (object.allocation) {
+    finding.message = fmt::format(
+        "read of {} of {}, {}", element_at(object, address, memory ? memory->bytes : 1),
+        name_of(object, birth.site.launch.get()),
+        birth.copy_in_flight ? "before the asynchronous copy to it has landed" : "which nothing has written");
+    if (birth.copy_in_flight) {
+      explain_early_read(*birth.copy_in_flight, finding);
+    } else if (object.allocation) {
       const std::lock_guard lock(mutex_);
       explain(object.allocation, address - object.start, finding);
       if (!object.allocation->released) histories_[object.allocation.get()].reported = true;
+    } else if (object.space == ptx::Space::Shared) {
+      explain_shared(birth, finding);
     } else {
-      finding.hint = object.space == ptx::Space::Shared
-                         ? "shared memory starts out unwritten in every block: write all of it that is read, "
-                           "and then __syncthreads()"
-                         : "a local array starts out unwritten: initialise it";
+      finding.hint = "a local array starts out unwritten: initialise it";
     }
   } else {
     describe_register(birth, finding);

@@ -25,6 +25,7 @@ add_library(ptxemu_isa STATIC
 )
 add_subdirectory(matrix)
 target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics)
+add_subdirectory(async)
 
 # Handlers are plain loops over 32 lanes, which the compiler must vectorise and unroll.
 target_compile_options(ptxemu_isa PRIVATE

@@ -8,6 +8,7 @@
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
 #include "emulator/machine/cta.h"
+#include "emulator/machine/traffic.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -86,9 +87,12 @@ const Op* barrier(Warp& warp, const Op* op) {
 
 const Op* nothing(Warp& /*warp*/, const Op* op) { return op + 1; }
 
-// Only the host, through mapped memory, can be watching from another thread.
-const Op* fence(Warp& /*warp*/, const Op* op) {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+template <bool kSystem>
+const Op* fence(Warp& warp, const Op* op) {
+  // Only the host, through mapped memory, can be watching from another thread.
+  if (kSystem) std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (!warp.cta().context().listeners.empty())
+    tell(SyncEvent{SyncEvent::Kind::Fence, warp, op, warp.active()});
   return op + 1;
 }
 
@@ -103,22 +107,25 @@ const Op* trap(Warp& warp, const Op* op) { return warp.stop(op, Fault::Trap); }
 Semantics select_barrier(Request& request) {
   request.take("cta");
   request.take("aligned");
-  if (request.instruction.has("warp")) return {};
+  if (request.instruction.has("warp") || request.instruction.has("cluster")) return {};
   const int waiting = request.take_one_of({"sync", "arrive"});
   if (waiting >= 0) return plain(barrier, waiting);
   if (!request.take("red")) return {};
   return plain(barrier, static_cast<int>(Arrival::Count) + request.take_one_of({"popc", "and", "or"}));
 }
 
-Semantics select_fence(Request& request) {
-  take_order_and_cache_hints(request);
-  return plain(request.instruction.has("sys") ? fence : nothing);
-}
-
 // Whatever their modifiers say, these change nothing that a program can see.
 Semantics select_hint(Request& request) {
   for (const std::string_view flag : request.instruction.flags) request.take(flag);
   return plain(nothing);
+}
+
+Semantics select_fence(Request& request) {
+  // Every proxy sees the one memory here.
+  if (request.instruction.has("proxy")) return select_hint(request);
+  take_order_and_cache_hints(request);
+  request.take_one_of({"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  return plain(request.instruction.has("sys") ? fence<true> : fence<false>);
 }
 
 // A cache policy is opaque, and no instruction here reads one.

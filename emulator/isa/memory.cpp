@@ -163,6 +163,7 @@ Semantics for_size(const OpInfo& info) {
 }
 
 Semantics select_transfer(Request& request) {
+  if (!request.info.memory) return {};  // st.async
   take_order_and_cache_hints(request);
   return transfer(request.info);
 }

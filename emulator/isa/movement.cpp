@@ -107,6 +107,18 @@ constexpr bool isspacep(Space space, uint64_t address) {
   return space != Space::Param && space_at(address) == space_at(base_of(space));
 }
 
+// A peer's shared memory is in .shared::cluster alone.
+const Op* is_own_shared(Warp& warp, const Op* op) {
+  LaneMask own;
+  for (const unsigned lane : warp.active()) {
+    const uint64_t address = warp.read(op->info->sources.front(), lane);
+    if (space_at(address) == Space::Shared && shared_rank_of(address) == warp.cta_rank())
+      own |= LaneMask::only(lane);
+  }
+  commit(warp, op, own);
+  return op + 1;
+}
+
 template <class C>
 const Op* broadcast(Warp& warp, const Op* op, C value) {
   Lanes<C> result;
@@ -154,12 +166,17 @@ Semantics select_cvta(Request& request) {
   return vectorised<add_base>(to_space ? 0 - base : base);
 }
 
+Semantics select_isspacep(Request& request) {
+  const Space space = request.instruction.space;
+  return space == Space::Shared ? plain(is_own_shared) : per_lane<isspacep>(space);
+}
+
 Semantics select_alloca(Request& /*request*/) { return plain(allocate_on_stack); }
 
 constexpr Row kRows[] = {
     {"mov", [](Request& request) { return copy(request.info); }},
     {"cvta", select_cvta},
-    {"isspacep", [](Request& request) { return per_lane<isspacep>(request.instruction.space); }},
+    {"isspacep", select_isspacep},
     {"alloca", select_alloca},
     {"stacksave",
      [](Request&) {

@@ -22,6 +22,10 @@ const auto& rows_by_opcode() {
              atomic_family(),
              collective_family(),
              control_family(),
+             cluster_family(),
+             mbarrier_family(),
+             async_copy_family(),
+             tensor_copy_family(),
              // A vector family comes before the general one that takes the forms it leaves.
              float_vector_family(),
              half_vector_family(),

@@ -106,6 +106,13 @@ class Tracer {
 void find_anchors(const ptx::Module& module, Draft& draft) {
   const Tracer tracer(module, draft);
   for (DraftOp& op : draft.ops) {
+    for (AddressOperand& operand : op.info.addresses) {
+      const Value& value = op.info.sources[operand.source];
+      const Provenance address = tracer.of(op.info, value);
+      if (address.kind != Kind::Pointer) continue;
+      operand.anchor = address.anchor;
+      if (!value.is_register()) operand.anchor->space = operand.space;
+    }
     if (!op.info.memory) continue;
     const Provenance address = tracer.of(op.info, op.info.sources.front());
     if (address.kind == Kind::Pointer) op.info.memory->anchor = address.anchor;

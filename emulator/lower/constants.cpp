@@ -3,6 +3,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "emulator/machine/address_map.h"
 #include "emulator/machine/float_format.h"
 #include "emulator/numerics/convert.h"
 #include "frontend/special_registers.h"
@@ -18,7 +19,6 @@ struct SpecialCell {
   uint32_t cell;
 };
 
-// A launch without clusters is one of clusters of one CTA.
 constexpr SpecialCell kSpecialCells[] = {
     {"tid", Bank::Warp, kTid},
     {"laneid", Bank::Warp, kLaneId},
@@ -29,19 +29,30 @@ constexpr SpecialCell kSpecialCells[] = {
     {"lanemask_ge", Bank::Warp, kLanemaskGe},
     {"lanemask_gt", Bank::Warp, kLanemaskGt},
     {"ctaid", Bank::Cta, kCtaid},
-    {"clusterid", Bank::Cta, kCtaid},
+    {"clusterid", Bank::Cta, kClusterid},
+    {"cluster_ctaid", Bank::Cta, kClusterCtaid},
+    {"cluster_ctarank", Bank::Cta, kClusterCtarank},
     {"smid", Bank::Cta, kSmid},
     {"ntid", Bank::Launch, kNtid},
     {"nctaid", Bank::Launch, kNctaid},
-    {"nclusterid", Bank::Launch, kNctaid},
+    {"nclusterid", Bank::Launch, kNclusterid},
+    {"cluster_nctaid", Bank::Launch, kClusterNctaid},
+    {"cluster_nctarank", Bank::Launch, kClusterNctarank},
+    {"is_explicit_cluster", Bank::Launch, kIsExplicitCluster},
+    {"aggr_smem_size", Bank::Launch, kAggregateSharedSize},
+    {"envreg1", Bank::Launch, kWorkspaceHigh},
+    {"envreg2", Bank::Launch, kWorkspaceLow},
     {"dynamic_smem_size", Bank::Launch, kDynamicSharedSize},
     {"total_smem_size", Bank::Launch, kTotalSharedSize},
     {"gridid", Bank::Launch, kGridId},
 };
 
 constexpr std::pair<std::string_view, uint32_t> kFixedSpecials[] = {
-    {"nwarpid", 64},       {"nsmid", 132},         {"is_explicit_cluster", 0}, {"cluster_ctaid", 0},
-    {"cluster_nctaid", 1}, {"cluster_ctarank", 0}, {"cluster_nctarank", 1},
+    {"nwarpid", 64},
+    {"nsmid", 132},
+    {"reserved_smem_offset_begin", 0},
+    {"reserved_smem_offset_end", kGroupScratchBytes},
+    {"reserved_smem_offset_cap", kReservedSharedBytes},
 };
 
 }  // namespace
@@ -85,6 +96,17 @@ Value Constants::argument(uint32_t offset, ptx::Type type, Width width) {
   return value;
 }
 
+Value Constants::shared_address(ptx::Type type, uint64_t address) {
+  const Width width = width_of(type);
+  const auto [entry, fresh] = shared_addresses_.try_emplace({width, address}, Bank::Cta, program_.cta_cells);
+  const Value value{entry->second, width, type};
+  if (fresh) {
+    program_.cta_cells += cells_of(width);
+    program_.shared_address_cells.push_back({value, address});
+  }
+  return value;
+}
+
 std::optional<Value> Constants::special(const ptx::Operand& operand) {
   const ptx::Type type = ptx::special_register_named(operand.name)->type;
   std::optional<Value> value;
@@ -96,6 +118,12 @@ std::optional<Value> Constants::special(const ptx::Operand& operand) {
   for (const auto& [name, bits] : kFixedSpecials) {
     if (name == operand.name) value = literal(type, bits);
   }
+  if (operand.name == "reserved_smem_offset_0" || operand.name == "reserved_smem_offset_1") {
+    program_.shared.uses_reserved = true;
+    value = shared_address(type, 0);
+  }
+  // The driver has put nothing else there that a program could use.
+  if (!value && operand.name.starts_with("envreg")) value = literal(type, 0);
   if (value) value->operand = &operand;
   return value;
 }

@@ -21,6 +21,19 @@ bool is_literal(const ptx::Operand& operand) {
   return operand.kind == Kind::Integer || operand.kind == Kind::Float32 || operand.kind == Kind::Float64;
 }
 
+bool is_asynchronous(const ptx::Instruction& instruction) {
+  return is_one_of(instruction.opcode, {"cp", "mbarrier", "tensormap"}) ||
+         (is_one_of(instruction.opcode, {"st", "red"}) && instruction.has("async"));
+}
+
+// A copy names its target's space and then its source's. Its mbarrier is where its target is.
+ptx::Space space_of_address(const ptx::Instruction& instruction, const ptx::Operand& address, size_t index) {
+  if (address.elements.size() > 1) return ptx::Space::Generic;  // a tensor map, with coordinates
+  if (index == 1 && instruction.has("global")) return ptx::Space::Global;
+  if (index == 1 && (instruction.has("shared") || instruction.has("shared::cta"))) return ptx::Space::Shared;
+  return instruction.space;
+}
+
 }  // namespace
 
 InstructionLowering::InstructionLowering(ProgramScope& scope, const ptx::Function& function, Routine& routine,
@@ -65,6 +78,8 @@ void InstructionLowering::lower(uint32_t index) {
     lower_call(std::move(op), index);
   } else if (opcode == "ret" || opcode == "exit") {
     lower_return(std::move(op), index);
+  } else if (is_asynchronous(instruction)) {
+    lower_asynchronous(std::move(op));
   } else if (is_one_of(opcode, {"ld", "ldu", "st", "atom", "red"})) {
     lower_memory(std::move(op));
   } else {
@@ -155,6 +170,28 @@ void InstructionLowering::lower_memory(DraftOp op) {
   } else {
     choose_semantics(op);
   }
+  operands_.finish(std::move(op));
+}
+
+void InstructionLowering::lower_asynchronous(DraftOp op) {
+  OpInfo& info = op.info;
+  const ptx::Instruction& instruction = *info.instruction;
+  for (const ptx::Operand& operand : instruction.operands) {
+    if (operand.kind == Kind::Address) {
+      const ptx::Space space = space_of_address(instruction, operand, info.addresses.size());
+      info.addresses.push_back(
+          {static_cast<uint32_t>(info.sources.size()), space, static_cast<int64_t>(operand.value)});
+      info.sources.push_back(operands_.address(operand.elements.front(), space));
+      for (const ptx::Operand& extra : std::span(operand.elements).subspan(1))
+        operands_.read(extra, info.sources);
+    } else if (operand.access == ptx::Access::Write) {
+      operands_.write(operand, info.results);
+    } else {
+      operands_.read(operand, info.sources);
+    }
+  }
+  op.parks = instruction.has("test_wait") || instruction.has("try_wait");
+  choose_semantics(op);
   operands_.finish(std::move(op));
 }
 

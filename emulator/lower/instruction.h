@@ -20,6 +20,7 @@ class InstructionLowering {
   DraftOp start(uint32_t index, bool guarded);
   void lower_plain(DraftOp op);
   void lower_memory(DraftOp op);
+  void lower_asynchronous(DraftOp op);
   bool lower_argument_load(DraftOp& op, const ptx::Operand& address);
   void lower_branch(DraftOp op);
   void lower_call(DraftOp op, uint32_t index);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "emulator/machine/address_map.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -11,13 +12,13 @@ namespace {
 
 using ptx::Space;
 
-// An H100 keeps the first KiB of shared memory for itself, and offers at most 227 more.
-constexpr uint32_t kSharedStart = 1024;
+constexpr uint32_t kSharedStart = kReservedSharedBytes;
 constexpr uint32_t kLargestShared = 227 << 10;
 // Matrix descriptors hold 18 bits of a shared address, so gaps get only what that leaves.
 constexpr uint32_t kRoomForGaps = (1 << 18) - kSharedStart - kLargestShared;
 constexpr uint32_t kWidestSharedGap = 4096;
 constexpr uint32_t kBankRowBytes = 128;
+constexpr uint32_t kSwizzleBytes = 1024;  // after which the widest pattern repeats
 
 constexpr uint32_t kLocalGap = 4096;
 constexpr uint32_t kLargestFrame = 512 << 10;
@@ -70,9 +71,11 @@ Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variab
   }
   layout.dynamic.packed_offset = layout.dynamic.variable != nullptr ? align_up(end, dynamic_alignment) : end;
 
-  // Gaps are whole rows of banks, so each variable keeps its bank and its alignment.
-  const uint32_t gap = std::min<uint32_t>(kWidestSharedGap, kRoomForGaps / (layout.variables.size() + 1)) /
-                       strictest * strictest;
+  // Gaps are whole rows of banks, so each variable keeps its bank and its alignment; and its place in a
+  // swizzle, if there is room for that.
+  const uint32_t widest = std::min<uint32_t>(kWidestSharedGap, kRoomForGaps / (layout.variables.size() + 1));
+  const uint32_t unit = std::max(strictest, widest >= kSwizzleBytes ? kSwizzleBytes : 0);
+  const uint32_t gap = widest / unit * unit;
   uint32_t shift = align_up(kSharedStart, strictest);
   for (Placement& placement : layout.variables) {
     addresses[placement.variable] = placement.address = placement.packed_offset + shift;

@@ -56,6 +56,7 @@ DraftOp& Operands::finish(DraftOp op) {
     op.info.problem = problem_;
     op.info.dataflow = Dataflow::None;
     op.info.memory.reset();
+    op.info.addresses.clear();
     op.info.sources.clear();
     op.parks = true;
     after_.clear();
@@ -141,7 +142,8 @@ Value Operands::read_symbol(const ptx::Operand& operand, Type type, bool generic
   } else {
     return retyped(frame_address(address + placed->second, width_of(type)), type);
   }
-  Value value = scope_.constants.literal(type, address);
+  Value value = variable.space == Space::Shared ? scope_.constants.shared_address(type, address)
+                                                : scope_.constants.literal(type, address);
   value.operand = &operand;
   return value;
 }

@@ -13,7 +13,8 @@ void mark_reads(const ptx::Operand& operand, std::vector<bool>& read) {
 }
 
 bool is_fence(const ptx::Instruction& instruction) {
-  return instruction.opcode == "membar" || instruction.opcode == "fence";
+  return (instruction.opcode == "membar" || instruction.opcode == "fence") && !instruction.has("proxy") &&
+         !instruction.has("mbarrier_init");
 }
 
 }  // namespace
@@ -45,8 +46,13 @@ bool Ordering::polls(const ptx::Instruction& instruction) const {
 }
 
 bool Ordering::sees_other_ctas(const ptx::Instruction& instruction) const {
-  if (instruction.space == ptx::Space::Shared || instruction.opcode == "nanosleep") return false;
-  if (is_fence(instruction)) return !instruction.has("cta");
+  if (instruction.space == ptx::Space::Shared || instruction.space == ptx::Space::SharedCluster ||
+      instruction.opcode == "nanosleep") {
+    return false;
+  }
+  if (is_fence(instruction)) return !instruction.has("cta") && !instruction.has("cluster");
+  // The type of a tensor's reduction is not known until it runs.
+  if (instruction.opcode == "cp") return instruction.has("reduce");
   // Integer updates whose results are ignored commute. Float sums round differently in each order.
   if (instruction.dataflow == ptx::Dataflow::Atomic &&
       (ptx::is_float(instruction.type()) || instruction.has("exch") || instruction.has("cas"))) {

@@ -13,7 +13,7 @@ class Ordering {
 
   // Whether a loop around it may be waiting for another thread.
   bool polls(const ptx::Instruction& instruction) const;
-  // Whether its outcome may depend on the order in which CTAs run.
+  // Whether its outcome may depend on the order in which clusters run.
   bool sees_other_ctas(const ptx::Instruction& instruction) const;
 
  private:

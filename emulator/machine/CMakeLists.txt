@@ -1,14 +1,19 @@
 add_library(ptxemu_machine STATIC
   access.cpp
   address_space.cpp
+  async_copy.cpp
   calls.cpp
   careful_access.cpp
   child_work.cpp
+  cluster.cpp
+  copy_groups.cpp
   cta.cpp
+  deadlock.cpp
   device_heap.cpp
   float_poison.cpp
   frame.cpp
   grid.cpp
+  in_flight.cpp
   launch_context.cpp
   matrix_flow.cpp
   memory.cpp

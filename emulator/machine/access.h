@@ -14,8 +14,11 @@ inline Access access_of(const Warp& warp, const OpInfo& info, uint64_t operand) 
   const MemoryOperand& memory = *info.memory;
   const uint64_t anchor =
       memory.anchor ? base_of(memory.anchor->space) + warp.read(memory.anchor->address, 0) : 0;
-  return {generic_address(info, operand), memory.bytes, memory.space, info.dataflow != ptx::Dataflow::Load,
-          anchor};
+  uint64_t address = generic_address(info, operand);
+  // A matrix descriptor has no room for a rank.
+  if (info.glue && memory.space == ptx::Space::Shared && shared_rank_of(address) == 0)
+    address = with_shared_rank(address, warp.cta_rank());
+  return {address, memory.bytes, memory.space, info.dataflow != ptx::Dataflow::Load, anchor};
 }
 
 // Finds the window for an op whose remembered one missed; null if the access is a bad one. The window's

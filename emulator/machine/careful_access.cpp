@@ -1,8 +1,11 @@
 // Loads, stores and atomics, a lane at a time: bad accesses, and poison on its way through memory.
+#include <bit>
 #include <cstring>
 
 #include "emulator/machine/access.h"
+#include "emulator/machine/cluster.h"
 #include "emulator/machine/float_poison.h"
+#include "emulator/machine/publication.h"
 #include "emulator/machine/step.h"
 
 namespace ptxemu {
@@ -10,13 +13,36 @@ namespace {
 
 using ptx::Dataflow;
 
-const Poison kExcused{nullptr, Taint::Excused, UINT8_MAX};
+// Gives the reads of one step that come before a copy has landed a birth that names the copy.
+class EarlyReads {
+ public:
+  Poison explain(Step& step, Poison poison, uint64_t address) {
+    address += std::countr_zero(poison.bytes);
+    if (copy_ == nullptr || !copy_->will_write(address)) {
+      const AsyncCopy* copy = step.warp.cta().cluster().in_flight().writer_of(address);
+      if (copy == nullptr) return poison;
+      if (copy_ == nullptr || copy->site.op != copy_->site.op) birth_.reset();
+      copy_ = copy;
+    }
+    if (!birth_ || birth_->object.start != poison.birth->object.start) {
+      birth_ = std::make_shared<Birth>(*poison.birth);
+      birth_->copy_in_flight = std::make_shared<const Site>(copy_->whole_site());
+    }
+    poison.birth = birth_;
+    return poison;
+  }
+
+ private:
+  const AsyncCopy* copy_ = nullptr;
+  std::shared_ptr<Birth> birth_;
+};
 
 // One lane's access to an object that holds it.
 class LaneAccessor {
  public:
-  LaneAccessor(Step& step, unsigned lane, uint64_t address, const Region& region)
+  LaneAccessor(Step& step, unsigned lane, uint64_t address, const Region& region, EarlyReads& early_reads)
       : step_(step),
+        early_reads_(early_reads),
         lane_(lane),
         address_(address),
         object_(region.object),
@@ -47,7 +73,9 @@ class LaneAccessor {
     if (shadow_ == nullptr) return {};
     Poison poison = shadow_->read(offset_ + element * size_, size_);
     // Passing a value to a function or back is no more a read than a move is.
-    return object_.space == ptx::Space::Param ? poison : step_.dated(std::move(poison), lane_, object_);
+    if (object_.space == ptx::Space::Param || poison.taint != Taint::Unwritten || poison.birth) return poison;
+    return early_reads_.explain(step_, step_.dated(std::move(poison), lane_, object_),
+                                address_ + element * size_);
   }
 
   void give(size_t element, Poison poison) {
@@ -57,26 +85,13 @@ class LaneAccessor {
     step_.give(element, lane_, std::move(poison));
   }
 
-  // Global memory is where poison starts to matter. Once reported, it need not be reported again.
   Poison publish(size_t element, const Poison& poison) {
-    const auto report = [&] {
+    const Publication publication = publication_of(bits_at(element), size_, poison);
+    if (publication.reported) {
       step_.warp.cta().report_poison(step_.warp, step_.op, lane_, PoisonUse::Kind::Store, poison,
                                      address_ + element * size_, object_);
-    };
-    switch (poison.taint) {
-      case Taint::Nan:
-        if (still_nan(bits_at(element), size_, poison)) report();
-        return {};
-      case Taint::Infinity: {
-        const bool infinite = still_infinite(bits_at(element), size_, poison);
-        if (infinite || !is_exponential(poison)) report();
-        return infinite ? step_.representative(poison) : Poison{};
-      }
-      case Taint::Unwritten: return step_.representative(step_.dated(poison, lane_));
-      case Taint::Garbage: report(); [[fallthrough]];
-      case Taint::Excused: return kExcused.on(poison.bytes);
-      default: return {};
     }
+    return step_.representative(step_.dated(publication.kept, lane_));
   }
 
   void put(size_t element, Poison poison) {
@@ -138,6 +153,7 @@ class LaneAccessor {
   }
 
   Step& step_;
+  EarlyReads& early_reads_;
   unsigned lane_;
   uint64_t address_;
   const Object& object_;
@@ -164,11 +180,12 @@ const Op* access_carefully(Step& step) {
   AddressSpace& memory = step.warp.cta().memory();
   const LaneMask astray =
       step.report_garbage(PoisonUse::Kind::Address, step.info.sources.front(), step.lanes);
+  EarlyReads early_reads;
   for (const unsigned lane : step.lanes) {
     const Access access = access_of(step.warp, step.info, step.sources[0][lane]);
     const Region* region = memory.resolve(access, step.frame);
     if (region != nullptr) {
-      LaneAccessor(step, lane, access.address, *region).run();
+      LaneAccessor(step, lane, access.address, *region, early_reads).run();
     } else if (!survive(step, lane, access, astray.has(lane))) {
       return nullptr;
     }

@@ -1,29 +1,53 @@
 #include "emulator/machine/cta.h"
 
-#include <bit>
+#include <algorithm>
 
+#include "emulator/machine/address_map.h"
+#include "emulator/machine/cluster.h"
+#include "emulator/machine/traffic.h"
 #include "support/bits.h"
 
 namespace ptxemu {
 namespace {
 
 constexpr uint32_t kMultiprocessors = 132;
-// A CTA whose warps are still polling after so many turns is probably waiting for another CTA.
-constexpr unsigned kRoundsBeforeYielding = 8;
+
+// A shared variable is the same one in every CTA of a cluster.
+uint64_t name_of_object(const Object& object) {
+  return object.space == ptx::Space::Shared ? with_shared_rank(object.start, 0) : object.start;
+}
 
 Fault fault_of(BadAccess::Kind kind) {
   switch (kind) {
     case BadAccess::Kind::Misaligned: return Fault::MisalignedAddress;
     case BadAccess::Kind::WrongSpace:
     case BadAccess::Kind::ReadOnly: return Fault::InvalidAddressSpace;
+    case BadAccess::Kind::OtherCta: return Fault::IllegalInstruction;
+    case BadAccess::Kind::NoSuchCta: return Fault::Trap;
     default: return Fault::IllegalAddress;
   }
 }
 
+Outcome::Key key_of(const Poison& poison, PoisonUse::Kind kind) {
+  const uint32_t bug = 2 * static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten)) +
+                       (kind == PoisonUse::Kind::Store ? 1 : 0);
+  return {poison.birth->site.op, name_of_object(poison.birth->object), bug << 8};
+}
+
 }  // namespace
 
-Cta::Cta(const LaunchContext& context)
-    : context_(context), memory_(context), windows_(context.program().memory_sites + 1) {
+Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
+    : context_(context),
+      cluster_(cluster),
+      rank_(rank),
+      memory_(context, *this, rank),
+      specials_(context.program().cta_cells),
+      windows_(context.program().memory_sites + 1) {
+  spread_dimensions(&specials_[kClusterCtaid], context.shape.size.at(rank));
+  specials_[kClusterCtarank].fill(rank);
+  for (const auto& [value, address] : context.program().shared_address_cells)
+    spread_bits(&specials_[value.slot.cell()], value.width, address + (rank << kRankShift));
+
   const uint32_t warps = align_up<uint64_t>(context.config().block.count(), kWarpSize) / kWarpSize;
   warps_.reserve(warps);
   for (uint32_t index = 0; index < warps; ++index) warps_.emplace_back(*this, index);
@@ -34,56 +58,67 @@ void Cta::start(uint64_t index, Outcome& outcome) {
   outcome_ = &outcome;
   moment_ = clock_ = 0;
   barriers_ = {};
+  schedule_ = Schedule(context_.config().schedule_seed, index);
+  memory_.sample().reset();
   followers_.clear();
   for (Observer* follower : context_.followers) {
     if (follower->follows_cta(index)) followers_.push_back(follower);
   }
 
   const Dim3 id = context_.config().grid.at(index);
-  specials_[kCtaid].fill(id.x);
-  specials_[kCtaid + 1].fill(id.y);
-  specials_[kCtaid + 2].fill(id.z);
+  spread_dimensions(&specials_[kCtaid], id);
+  spread_dimensions(&specials_[kClusterid],
+                    cluster_.size() == 1 ? id : context_.shape.clusters().at(cluster_.index()));
   specials_[kSmid].fill(index % kMultiprocessors);
   memory_.reset_shared(index);
   stepper_.reset();
   for (Warp& warp : warps_) warp.start();
   live_warps_ = low_bits(warps_.size());
+  tell_start(*this);
 }
 
-Cta::Progress Cta::run() {
-  for (unsigned sleepy_rounds = 0; sleepy_rounds < kRoundsBeforeYielding;) {
-    bool moved = false;
-    bool asleep = false;
+uint64_t Cta::cluster_index() const { return cluster_.index(); }
+
+Turn Cta::run() {
+  for (Turn most = Turn::Blocked;;) {
+    bool worked = false;
+    bool waits = false;
     for (Warp& warp : warps_) {
       if (!warp.live()) continue;
-      moved |= warp.run();
-      if (faulted()) return Progress::Faulted;
-      if (warp.live()) {
-        asleep |= warp.asleep();
-        continue;
-      }
-      // PTX ISA, "Control Flow Instructions: exit": a barrier does not wait for threads that have exited.
-      live_warps_ &= ~(1U << warp.index());
-      for (Barrier& barrier : barriers_) {
-        if (barrier.waiting != 0) open_if_complete(barrier);
-      }
+      const Turn turn = warp.run();
+      if (faulted()) return turn;
+      most = std::max(most, turn);
+      worked |= turn == Turn::Worked;
+      waits |= turn == Turn::Stalled || turn == Turn::Slept;
+      if (!warp.live()) retire(warp);
     }
-    if (live_warps_ == 0) return Progress::Finished;
-    if (!moved) {
-      report_deadlock();
-      return Progress::Faulted;
-    }
-    sleepy_rounds += asleep ? 1 : 0;
+    if (!worked || waits || live_warps_ == 0) return most;
   }
-  return Progress::Waiting;
 }
+
+// PTX ISA, "Control Flow Instructions: exit": a barrier does not wait for threads that have exited.
+void Cta::retire(const Warp& warp) {
+  if (!context_.listeners.empty()) tell(SyncEvent{SyncEvent::Kind::Exit, warp, nullptr, LaneMask::all()});
+  live_warps_ &= ~(1U << warp.index());
+  for (Barrier& barrier : barriers_) {
+    if (barrier.waiting != 0) open_if_complete(barrier);
+  }
+  cluster_.open_if_complete();
+}
+
+void Cta::forget_windows() { std::ranges::fill(windows_, Window{}); }
 
 void Cta::vote(uint32_t barrier, LaneMask voters, LaneMask ayes) {
   barriers_[barrier].voters += voters.count();
   barriers_[barrier].ayes += ayes.count();
 }
 
-void Cta::arrive(const Warp& warp, const BarrierWait& wait) {
+void Cta::arrive(Warp& warp, const BarrierWait& wait) {
+  const Op* op = warp.paths().front().pc;
+  if (wait.barrier == kClusterArrive) return cluster_.arrive(warp, op);
+  if (wait.barrier == kClusterWait) return cluster_.wait(warp);
+  if (!context_.listeners.empty())
+    tell(SyncEvent{SyncEvent::Kind::BarrierArrive, warp, op, warp.live(), wait.barrier});
   Barrier& barrier = barriers_[wait.barrier];
   barrier.expected_threads = wait.threads;
   ++barrier.arrived_warps;
@@ -96,6 +131,10 @@ void Cta::open_if_complete(Barrier& barrier) {
       barrier.expected_threads != 0 && barrier.arrived_warps * kWarpSize >= barrier.expected_threads;
   if (!counted && barrier.waiting != live_warps_) return;
 
+  if (!context_.listeners.empty()) {
+    tell(OpeningEvent{OpeningEvent::Kind::Barrier, *this, static_cast<uint32_t>(&barrier - barriers_.data()),
+                      barrier.waiting});
+  }
   std::shared_ptr<Meeting> votes;
   if (barrier.voters != 0) {
     votes = std::make_shared<Meeting>();
@@ -111,32 +150,35 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
                             bool excused) {
   BadAccess bad = memory_.diagnose(access, warp.frame());
   if (excused && !bad.fatal) return;
-  AnyIncident& noted = outcome_->note({&op, bad.object.start, static_cast<uint32_t>(bad.kind) + 1}, [&] {
-    static_cast<Incident&>(bad) = {warp.site(&op), lane};
-    return bad;
-  });
+  AnyIncident& noted =
+      outcome_->note({&op, name_of_object(bad.object), static_cast<uint32_t>(bad.kind) + 1}, [&] {
+        static_cast<Incident&>(bad) = {warp.site(&op), lane};
+        return bad;
+      });
   std::get<BadAccess>(noted).fatal |= bad.fatal;
   if (bad.fatal) outcome_->result.fault = fault_of(bad.kind);
 }
 
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                         const Poison& poison, uint64_t address, const Object& object) {
-  const Birth& birth = *poison.birth;
-  const uint32_t bug = 2 * static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten)) +
-                       (kind == PoisonUse::Kind::Store ? 1 : 0);
-  outcome_->note({birth.site.op, birth.object.start, bug << 8}, [&] {
+  outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });
 }
 
-void Cta::report_deadlock() {
-  Stop stop;
-  stop.fault = Fault::Deadlock;
-  for (const Warp& warp : warps_) warp.list_waiters(stop.waiters);
-  stop.site = stop.waiters.front().site;
-  stop.lane = stop.waiters.front().lanes.first();
-  outcome_->note({stop.site.op, 0, 0}, [&] { return stop; });
-  outcome_->result.fault = Fault::Deadlock;
+void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,
+                       uint64_t address) {
+  outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
+    return PoisonUse{
+        {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
+  });
+}
+
+void Cta::report_misuse(Misuse misuse) {
+  if (misuse.fault) outcome_->result.fault = misuse.fault;
+  const uint32_t bug = 2 * static_cast<uint32_t>(misuse.kind) + (misuse.fault ? 2 : 1);
+  outcome_->note({misuse.site.op, name_of_object(misuse.object), bug << 24},
+                 [&] { return std::move(misuse); });
 }
 
 }  // namespace ptxemu

@@ -20,6 +20,7 @@ class Cta;
 class Shadow;
 class Storage;
 struct AccessEvent;
+struct AsyncCopyEvent;
 struct OpeningEvent;
 struct Region;
 struct SyncEvent;
@@ -46,11 +47,23 @@ struct Incident {
 };
 
 struct BadAccess : Incident {
-  enum class Kind : uint8_t { OutOfBounds, Released, Misaligned, HostPointer, WrongSpace, ReadOnly };
+  enum class Kind : uint8_t {
+    OutOfBounds,
+    Released,
+    Misaligned,
+    HostPointer,
+    WrongSpace,
+    ReadOnly,
+    OtherCta,   // its shared memory, by an instruction that reaches only the CTA's own
+    NoSuchCta,  // in the cluster
+    EndedCta,
+  };
 
   Kind kind = Kind::OutOfBounds;
   uint64_t address = 0;  // generic
   uint32_t bytes = 0;
+  uint32_t alignment = 0;  // that it needs
+  bool writes = false;
   Object object;       // the one that was meant, if that is known
   Object neighbour;    // the one that the access landed in instead
   bool fatal = false;  // this one, or a later one that it stands for, stopped the kernel
@@ -73,9 +86,14 @@ struct PoisonUse : Incident {
 struct Stop : Incident {
   Fault fault = Fault::Trap;
   std::string reason;
+  std::string hint;
   struct Waiter {
     Site site;
     LaneMask lanes;
+    // Of an mbarrier that they wait for: where it is, and why its phase is not complete.
+    Object object;
+    uint64_t address = 0;
+    std::string lack;
   };
   std::vector<Waiter> waiters;  // in a deadlock
 };
@@ -97,7 +115,20 @@ struct BadMeeting : Incident {
   const Op* elsewhere = nullptr;
 };
 
-using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadMeeting>;
+// A rule of asynchronous copies, mbarriers or clusters was broken.
+struct Misuse : Incident {
+  enum class Kind : uint8_t { Barrier, EarlyReuse, Unwritten, Range, Alignment, TensorMap };
+
+  Kind kind = Kind::Barrier;
+  std::string message;  // if there is an object, it follows "`subject` at byte N of `object`"
+  std::string hint;
+  std::string subject;
+  Object object;
+  uint64_t address = 0;
+  std::optional<Fault> fault;  // if a device stops the kernel
+};
+
+using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadMeeting, Misuse>;
 
 // One side of a copy or memset. Ordinary host memory has no allocation.
 struct TransferSide {
@@ -138,12 +169,14 @@ class Observer {
   virtual void on_poison_use(const PoisonUse& /*use*/) {}
   virtual void on_stop(const Stop& /*stop*/) {}
   virtual void on_bad_meeting(const BadMeeting& /*meeting*/) {}
+  virtual void on_misuse(const Misuse& /*misuse*/) {}
   virtual void on_launch_end(const Launch& /*launch*/, const LaunchResult& /*result*/) {}
 
   // A launch that anyone follows runs its CTAs in order, on one thread.
   virtual bool follows(const Launch& /*launch*/) { return false; }
   virtual bool follows_cta(uint64_t /*cta*/) { return true; }  // of a launch that it follows
   virtual void on_instruction(const InstructionEvent& /*event*/) {}
+  virtual void on_async_copy(const AsyncCopyEvent& /*event*/) {}
 
   // Listening is far cheaper than following: see traffic.h. It too puts the CTAs in order, on one thread.
   virtual bool listens(const Launch& /*launch*/) { return false; }

@@ -7,7 +7,8 @@
 #include <deque>
 #include <map>
 
-#include "emulator/machine/cta.h"
+#include "emulator/machine/cluster.h"
+#include "emulator/machine/deadlock.h"
 
 namespace ptxemu {
 namespace {
@@ -28,64 +29,111 @@ class DefaultFloatState {
   unsigned saved_;
 };
 
-// A CTA that waits stays resident and goes to the back of the queue. Then the next one starts, if a
-// device would have room for it.
-Outcome run_in_turns(const LaunchContext& context) {
-  const DefaultFloatState float_state;
-  const uint64_t count = context.config().grid.count();
-  const uint64_t room = std::min(kMostResidentCtas, kMostResidentThreads / context.config().block.count());
-  Outcome outcome;
-  std::deque<std::unique_ptr<Cta>> waiting;
-  std::unique_ptr<Cta> spare;
-  uint64_t next = 0;
-  // Each pass over those that wait lets in as many again, so that a whole grid gathers in linear time.
-  uint64_t admissions = 1;
-  uint64_t revisits = 0;
-  while (next < count || !waiting.empty()) {
-    const bool can_admit = next < count && waiting.size() < room;
-    if (revisits == 0 && (admissions == 0 || !can_admit)) {
-      revisits = waiting.size();
-      admissions = std::max<uint64_t>(1, waiting.size());
-    }
-    std::unique_ptr<Cta> cta;
-    if (revisits != 0) {
-      --revisits;
-      cta = std::move(waiting.front());
-      waiting.pop_front();
-    } else {
-      --admissions;
-      cta = spare ? std::move(spare) : std::make_unique<Cta>(context);
-      cta->start(next++, outcome);
-    }
-    switch (cta->run()) {
-      case Cta::Progress::Finished: spare = std::move(cta); break;
-      case Cta::Progress::Waiting: waiting.push_back(std::move(cta)); break;
-      case Cta::Progress::Faulted: return outcome;
-    }
+// The clusters that are to run. A cooperative grid cannot do without any.
+struct Span {
+  explicit Span(const LaunchContext& context) : count(context.shape.clusters().count()) {
+    const LaunchConfig& config = context.config();
+    if (!config.only_cta || config.cooperative) return;
+    first = context.shape.cluster_of(*config.only_cta);
+    count = *config.only_cta < config.grid.count() ? 1 : 0;
   }
-  return outcome;
+
+  uint64_t first = 0;
+  uint64_t count;
+};
+
+// How many clusters may be resident at once.
+uint64_t room_for(const LaunchContext& context) {
+  const LaunchConfig& config = context.config();
+  if (!context.program().order_matters && config.schedule_seed == 0) return 1;
+  const uint64_t ctas = std::min(kMostResidentCtas, kMostResidentThreads / config.block.count());
+  return std::max<uint64_t>(1, ctas / context.shape.ctas());
 }
 
-Outcome run_side_by_side(const LaunchContext& context, WorkerPool& workers) {
-  const uint64_t count = context.config().grid.count();
+// Runs clusters on one thread. One that waits stays resident. Then the next one starts, if a device would
+// have room for it.
+class Turns {
+ public:
+  Turns(const LaunchContext& context, const Span& span)
+      : context_(context), span_(span), room_(room_for(context)) {}
+
+  Outcome run() {
+    const DefaultFloatState float_state;
+    while (!outcome_.result.fault && (started_ < span_.count || !waiting_.empty())) {
+      // Each pass over those that wait lets in as many again, so that a whole grid gathers in linear time.
+      for (size_t admissions = std::max<size_t>(1, waiting_.size()); admissions != 0 && can_admit();
+           --admissions) {
+        admit();
+      }
+      for (Cluster* cluster : std::exchange(waiting_, {})) give_turn(*cluster);
+      if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  bool can_admit() const {
+    return started_ < span_.count && waiting_.size() < room_ && !outcome_.result.fault;
+  }
+
+  void admit() {
+    if (spare_.empty()) spare_.push_back(&clusters_.emplace_back(context_));
+    Cluster& cluster = *spare_.back();
+    spare_.pop_back();
+    cluster.start(
+        span_.first + starting_order(context_.config().schedule_seed, started_++, span_.count, room_),
+        outcome_);
+    give_turn(cluster);
+  }
+
+  void give_turn(Cluster& cluster) {
+    if (outcome_.result.fault) return;
+    (cluster.run() == Cluster::Progress::Finished ? spare_ : waiting_).push_back(&cluster);
+  }
+
+  void watch() {
+    if (spin_watch_.look(waiting_) == SpinWatch::Verdict::Stuck) report_deadlock(waiting_);
+  }
+
+  const LaunchContext& context_;
+  const Span span_;
+  const uint64_t room_;
+  Outcome outcome_;
+  std::deque<Cluster> clusters_;
+  std::vector<Cluster*> waiting_;
+  std::vector<Cluster*> spare_;
+  uint64_t started_ = 0;
+  SpinWatch spin_watch_;
+};
+
+// Nothing that it polls is in global memory, or it would be taking turns.
+void run_to_end(Cluster& cluster) {
+  SpinWatch watch;
+  const std::array alone{&cluster};
+  while (cluster.run() == Cluster::Progress::Waiting) {
+    if (watch.look(alone) != SpinWatch::Verdict::Moving) return report_deadlock(alone);
+  }
+}
+
+Outcome run_side_by_side(const LaunchContext& context, const Span& span, WorkerPool& workers) {
+  const uint64_t count = span.count;
   const uint64_t batch = std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
   std::atomic<uint64_t> next = 0;
-  // CTAs before a faulty one still finish, so that the first fault is always the one reported.
+  // Clusters before a faulty one still finish, so that the first fault is always the one reported.
   std::atomic<uint64_t> end = count;
   std::mutex mutex;
   std::map<uint64_t, Outcome> outcomes;
 
   workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] {
     const DefaultFloatState float_state;
-    std::optional<Cta> cta;
+    std::optional<Cluster> cluster;
     for (uint64_t first = next.fetch_add(batch); first < end; first = next.fetch_add(batch)) {
-      if (!cta) cta.emplace(context);
+      if (!cluster) cluster.emplace(context);
       Outcome outcome;
       uint64_t index = first;
       for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
-        cta->start(index, outcome);
-        while (cta->run() == Cta::Progress::Waiting) {
-        }
+        cluster->start(span.first + index, outcome);
+        run_to_end(*cluster);
       }
       if (outcome.empty()) continue;
       const std::lock_guard lock(mutex);
@@ -103,8 +151,17 @@ Outcome run_side_by_side(const LaunchContext& context, WorkerPool& workers) {
 
 Outcome run_grid(const LaunchContext& context, WorkerPool& workers) {
   if (context.config().grid.count() == 0 || context.config().block.count() == 0) return {};
-  const bool in_turns = context.program().order_matters || !context.followers.empty();
-  return in_turns ? run_in_turns(context) : run_side_by_side(context, workers);
+  if (!context.shape.valid()) {
+    Outcome refused;
+    refused.result = {Fault::Unsupported, "",
+                      "ptxemu: a cluster must divide the grid, and have at most 16 blocks\n"};
+    return refused;
+  }
+  const Span span(context);
+  if (span.count == 0) return {};
+  const bool in_turns = context.program().order_matters || context.config().schedule_seed != 0 ||
+                        !context.followers.empty() || !context.listeners.empty();
+  return in_turns ? Turns(context, span).run() : run_side_by_side(context, span, workers);
 }
 
 }  // namespace ptxemu

@@ -6,7 +6,7 @@
 
 namespace ptxemu {
 
-// Runs every CTA of a launch. They share out the cores, unless they could tell in which order they ran,
+// Runs every cluster of a launch. They share out the cores, unless they could tell in which order they ran,
 // or somebody follows them: then they take turns in a fixed order.
 Outcome run_grid(const LaunchContext& context, WorkerPool& workers);
 

@@ -9,7 +9,19 @@
 namespace ptxemu {
 namespace {
 
-void set_dimensions(Cell* cells, Dim3 dimensions) {
+// As cooperative_groups.h expects it: its size, then the barrier's word.
+Region make_workspace() {
+  constexpr uint32_t kBytes = 16;
+  const auto allocation = std::make_shared<const Allocation>(
+      Allocation{{MemoryKind::Internal, kBytes, nullptr, "grid workspace"}, DeviceAddress{kGridWorkspace}});
+  Region workspace{object_of(allocation), std::make_shared<Storage>(Pages(kBytes), kBytes)};
+  std::memcpy(workspace.storage->data(), &kBytes, sizeof kBytes);
+  return workspace;
+}
+
+}  // namespace
+
+void spread_dimensions(Cell* cells, Dim3 dimensions) {
   cells[0].fill(dimensions.x);
   cells[1].fill(dimensions.y);
   cells[2].fill(dimensions.z);
@@ -23,13 +35,12 @@ void spread_bits(Cell* cell, Width width, uint64_t bits) {
   }
 }
 
-}  // namespace
-
 LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
                              const PoisonPolicy& poison_policy, const Observers& observers)
     : launch(std::move(started)),
       memory(device_memory),
       policy(poison_policy),
+      shape(config()),
       cells(program().launch_cells) {
   for (Observer* observer : observers) {
     if (observer->listens(*launch)) listeners.push_back(observer);
@@ -45,8 +56,16 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
   std::copy_n(config().arguments.begin(), std::min<size_t>(bytes, config().arguments.size()),
               arguments.storage->data());
 
-  set_dimensions(&cells[kNtid], config().block);
-  set_dimensions(&cells[kNctaid], config().grid);
+  spread_dimensions(&cells[kNtid], config().block);
+  spread_dimensions(&cells[kNctaid], config().grid);
+  if (shape.valid()) spread_dimensions(&cells[kNclusterid], shape.clusters());
+  spread_dimensions(&cells[kClusterNctaid], shape.size);
+  cells[kClusterNctarank].fill(shape.ctas());
+  cells[kIsExplicitCluster].fill(config().cluster ? LaneMask::all().bits : 0);
+  if (config().cooperative) workspace = make_workspace();
+  cells[kWorkspaceHigh].fill(workspace.object.start >> 32);
+  cells[kWorkspaceLow].fill(static_cast<uint32_t>(workspace.object.start));
+  cells[kAggregateSharedSize].fill(kReservedSharedBytes + packed_shared_bytes());
   cells[kDynamicSharedSize].fill(config().dynamic_shared_bytes);
   cells[kTotalSharedSize].fill(align_up(packed_shared_bytes(), 128));
   spread_bits(&cells[kGridId], Width::Double, config().number + 1);

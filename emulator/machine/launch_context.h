@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "emulator/machine/cluster_shape.h"
 #include "emulator/machine/events.h"
 #include "emulator/machine/memory.h"
 #include "emulator/machine/region.h"
@@ -24,11 +25,17 @@ struct LaunchContext {
   std::shared_ptr<const Launch> launch;
   const DeviceMemory& memory;
   PoisonPolicy policy;
+  ClusterShape shape;
   Observers followers;      // of every instruction
   Observers watchers;       // see Observer::watches
   Observers listeners;      // to accesses and synchronisation
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
+  Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one
 };
+
+// These give every lane of a special register the same value.
+void spread_dimensions(Cell* cells, Dim3 dimensions);
+void spread_bits(Cell* cell, Width width, uint64_t bits);
 
 }  // namespace ptxemu

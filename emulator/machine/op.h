@@ -94,6 +94,14 @@ struct MemoryOperand {
   LaneAccess access = nullptr;
 };
 
+// One of the addresses of an op that makes its own accesses: an asynchronous copy's, an mbarrier's.
+struct AddressOperand {
+  uint32_t source = 0;  // which of the op's sources holds it
+  ptx::Space space = ptx::Space::Generic;
+  int64_t offset = 0;
+  std::optional<Anchor> anchor;
+};
+
 // A run of bytes among a frame's parameters.
 struct ParameterSpan {
   uint32_t offset = 0;
@@ -136,6 +144,7 @@ struct OpInfo {
 
   PoisonTraits traits;
   std::optional<MemoryOperand> memory;
+  std::vector<AddressOperand> addresses;  // in place of `memory`
   // Of an op that reaches memory by no plain address: takes its careful steps, and moves their poison.
   const Op* (*careful)(Step&) = nullptr;
   std::shared_ptr<const matrix::Operation> matrix;  // which elements the operands hold, if they are fragments

@@ -51,6 +51,7 @@ void Outcome::publish(const Observers& observers) {
       if (const auto* use = std::get_if<PoisonUse>(incident)) observer->on_poison_use(*use);
       if (const auto* stop = std::get_if<Stop>(incident)) observer->on_stop(*stop);
       if (const auto* meeting = std::get_if<BadMeeting>(incident)) observer->on_bad_meeting(*meeting);
+      if (const auto* misuse = std::get_if<Misuse>(incident)) observer->on_misuse(*misuse);
     }
   }
 }

@@ -71,6 +71,7 @@ struct Birth {
   std::vector<Witness> operands;
   Object object;                                // what a load read; empty otherwise
   std::shared_ptr<const ProductStory> product;  // if a matrix product bore it, or first computed with it
+  std::shared_ptr<const Site> copy_in_flight;   // that was yet to write what a load read
 };
 
 }  // namespace ptxemu

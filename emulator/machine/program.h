@@ -19,9 +19,23 @@ enum LaunchCell : uint32_t {
   kDynamicSharedSize = 6,
   kTotalSharedSize,
   kGridId,
-  kLaunchCells = 10
+  kNclusterid = kGridId + 2,
+  kClusterNctaid = kNclusterid + 3,
+  kClusterNctarank = kClusterNctaid + 3,
+  kIsExplicitCluster,
+  kAggregateSharedSize,
+  kWorkspaceHigh,
+  kWorkspaceLow,
+  kLaunchCells
 };
-enum CtaCell : uint32_t { kCtaid = 0, kSmid = 3, kCtaCells };
+enum CtaCell : uint32_t {
+  kCtaid = 0,
+  kClusterid = 3,
+  kClusterCtaid = 6,
+  kClusterCtarank = 9,
+  kSmid,
+  kCtaCells
+};
 enum WarpCell : uint32_t {
   kTid = 0,
   kLaneId = 3,
@@ -44,7 +58,8 @@ struct Placement {
 
 struct SharedLayout {
   std::vector<Placement> variables;
-  Placement dynamic;  // its size is the launch's to say
+  Placement dynamic;           // its size is the launch's to say
+  bool uses_reserved = false;  // the bytes at the start that a device keeps for cooperative groups
 };
 
 struct FrameLayout {
@@ -71,6 +86,12 @@ struct ArgumentCell {
   uint32_t offset = 0;
 };
 
+// The address of a shared variable, to which each CTA adds its rank.
+struct SharedAddressCell {
+  Value value;
+  uint64_t address = 0;
+};
+
 struct Program {
   std::shared_ptr<const ptx::Module> module;
   std::deque<Routine> routines;                          // the kernel first
@@ -78,6 +99,8 @@ struct Program {
   std::vector<Cell> literals;
   std::vector<ArgumentCell> argument_cells;
   uint32_t launch_cells = kLaunchCells;
+  std::vector<SharedAddressCell> shared_address_cells;
+  uint32_t cta_cells = kCtaCells;
   std::vector<Placement> parameters;  // the kernel's; addresses are offsets into its arguments
   SharedLayout shared;
   uint32_t memory_sites = 0;

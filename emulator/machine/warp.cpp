@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "emulator/machine/cta.h"
+#include "emulator/machine/digest.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -11,6 +12,8 @@ namespace {
 
 // Enough for a compare-and-swap loop in which all 32 lanes contend to end without a pause.
 constexpr uint32_t kPollsBeforeSleeping = 64;
+// A wait for an mbarrier holds up the whole warp at first, so that its lanes stay together.
+constexpr uint32_t kStallsBeforeSleeping = 16;
 
 const Op* no_join() { return reinterpret_cast<const Op*>(UINTPTR_MAX); }
 
@@ -22,6 +25,7 @@ Warp::Warp(Cta& cta, uint32_t index)
     : windows_(cta.windows()),
       cta_(cta),
       index_(index),
+      cta_rank_(cta.rank()),
       spare_frames_(cta.context().program().routines.size()) {
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const Dim3 thread = cta.context().config().block.at(index * kWarpSize + lane);
@@ -49,6 +53,7 @@ void Warp::start() {
   live_ = LaneMask::below(std::min<uint64_t>(context.config().block.count() - index_ * kWarpSize, kWarpSize));
   const Routine& kernel = context.program().kernel();
   frame_ = nullptr;
+  polls_ = stalls_ = 0;
   add_path(kernel.ops.data(), &open_frame(kernel, nullptr, live_), live_);
 }
 
@@ -67,8 +72,14 @@ void Warp::read(const Value& value, Lanes<uint64_t>& bits) const {
 Site Warp::site(const Op* op) const { return site(op, *frame_); }
 
 Site Warp::site(const Op* op, const Frame& frame) const {
+  Site site = site_without_launch(op, frame);
+  site.launch = cta_.context().launch;
+  return site;
+}
+
+Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
   constexpr size_t kDeepestStack = 64;
-  Site site{cta_.context().launch, op, {}, cta_.index(), index_, cta_.next_moment()};
+  Site site{nullptr, op, {}, cta_.index(), index_, cta_.next_moment()};
   for (const Frame* callee = &frame; callee->caller != nullptr && site.calls.size() < kDeepestStack;
        callee = callee->caller) {
     site.calls.push_back(callee->call);
@@ -78,22 +89,32 @@ Site Warp::site(const Op* op, const Frame& frame) const {
 
 // ---- Running ----
 
-bool Warp::run() {
-  if (at_barrier_) return false;
+Turn Warp::run() {
+  if (at_barrier_) return Turn::Blocked;
   for (Path& path : paths_) {
     if (path.wait == Wait::Asleep) path.wait = Wait::None;
   }
   patience_ = kPollsBeforeSleeping;
+  turn_is_over_ = false;
+  const uint32_t stalls = stalls_;
   bool moved = false;
-  while (live_ && !cta_.faulted()) {
+  while (live_ && !turn_is_over_ && !cta_.faulted()) {
     const Op* op = pick_path();
     if (op == nullptr) break;
     run_path(op);
     moved = true;
     if (offers_) convene_meetings();
   }
-  if (moved && live_) arrive_at_barrier();
-  return moved;
+  if (!moved) return Turn::Blocked;
+  if (live_) arrive_at_barrier();
+  // Polls add up over turns, since a loop that waits may have a barrier in it.
+  if (polls_ >= kPollsBeforeSleeping) {
+    polls_ = 0;
+    return Turn::Slept;
+  }
+  if (stalls_ != stalls && live_) return Turn::Stalled;
+  stalls_ = 0;
+  return Turn::Worked;
 }
 
 void Warp::run_path(const Op* op) {
@@ -190,14 +211,19 @@ const Op* Warp::diverge(LaneMask taken, const Op* target, const Op* otherwise) {
 }
 
 const Op* Warp::poll(const Op* next) {
+  ++polls_;
   if (--patience_ != 0) return next;
   patience_ = kPollsBeforeSleeping;
   add_path(next, frame_, active_, Wait::Asleep);
   return nullptr;
 }
 
-bool Warp::asleep() const {
-  return std::ranges::any_of(paths_, [](const Path& path) { return path.wait == Wait::Asleep; });
+const Op* Warp::stall(const Op* op, const Stall& at) {
+  // The loop's own polls, such as a nanosleep, are part of this wait. Those of another path are not.
+  if (polls_ < kPollsBeforeSleeping) polls_ = 0;
+  turn_is_over_ = ++stalls_ % kStallsBeforeSleeping != 0;
+  paths_.push_back({op + 1, frame_, active_, turn_is_over_ ? Wait::None : Wait::Asleep, {}, {}, nullptr, at});
+  return nullptr;
 }
 
 const Op* Warp::stop(const Op* op, Fault fault, std::string reason) {
@@ -282,8 +308,14 @@ void Warp::pass_barrier(const std::shared_ptr<const Meeting>& votes) {
   }
 }
 
-void Warp::list_waiters(std::vector<Stop::Waiter>& waiters) const {
-  for (const Path& path : paths_) waiters.push_back({site(path.pc, *path.frame), path.lanes});
+void Warp::add_state(Digest& digest) const {
+  // A wait for an mbarrier may read the clock as it goes round.
+  if (std::ranges::any_of(paths_, [](const Path& path) { return path.stall.region != nullptr; })) return;
+  for (const Path& path : paths_) {
+    digest.add(reinterpret_cast<uintptr_t>(path.pc));
+    digest.add(path.lanes.bits);
+  }
+  for (const auto& frame : frames_) digest.add(std::as_bytes(std::span(frame->registers)));
 }
 
 }  // namespace ptxemu

@@ -19,12 +19,22 @@
 namespace ptxemu {
 
 class Cta;
+class Digest;
+
+// How a turn went. That of several warps is the last of theirs in this list.
+enum class Turn : uint8_t {
+  Blocked,  // nothing could move
+  Stalled,  // it ended at an mbarrier whose phase was not complete
+  Worked,
+  Slept,  // it polled for a long time
+};
 
 // What lanes that waited for each other brought along.
 struct Meeting {
   Lanes<uint64_t> values{};  // of a warp-wide instruction's first source
   LanePoisons poisons;
   LaneMask lanes;
+  Lanes<const Op*> last_seen{};
   uint32_t voters = 0;  // at a reducing barrier
   uint32_t ayes = 0;
 };
@@ -38,6 +48,23 @@ struct BarrierWait {
 
 class Warp {
  public:
+  enum class Wait : uint8_t { None, Asleep, Members, Barrier, Picked };
+  // The mbarrier that a path has just tried in vain.
+  struct Stall {
+    const Region* region = nullptr;
+    uint64_t address = 0;
+  };
+  struct Path {
+    const Op* pc;
+    Frame* frame;
+    LaneMask lanes;
+    Wait wait = Wait::None;
+    LaneMask members;
+    BarrierWait barrier;
+    std::shared_ptr<const Meeting> meeting;
+    Stall stall;
+  };
+
   Warp(Cta& cta, uint32_t index);
 
   // ---- For handlers: operands ----
@@ -69,7 +96,10 @@ class Warp {
   Frame& frame() const { return *frame_; }
   Cta& cta() const { return cta_; }
   uint32_t index() const { return index_; }
+  uint32_t cta_rank() const { return cta_rank_; }
   Site site(const Op* op) const;
+  Site site(const Op* op, const Frame& frame) const;
+  Site site_without_launch(const Op* op, const Frame& frame) const;
 
   // ---- For handlers: control. Each returns what the handler should return. ----
 
@@ -80,6 +110,8 @@ class Warp {
   const Op* park(const Op* target);
   // Counts a turn of a loop that may be waiting for another thread, and in time lets that thread run.
   const Op* poll(const Op* next);
+  // Ends the turn after a wait for an mbarrier that failed, so that others can complete its phase.
+  const Op* stall(const Op* op, const Stall& at);
   const Op* enter(const Routine& callee, const Op* call, LaneMask lanes);
   const Op* leave();
   const Op* exit();
@@ -107,25 +139,15 @@ class Warp {
   // ---- For the CTA ----
 
   void start();
-  // Runs until every lane has exited, waits or has let others go. Returns false if none could move.
-  bool run();
-  bool asleep() const;
+  // Runs until every lane has exited, waits or has let others go.
+  Turn run();
   void pass_barrier(const std::shared_ptr<const Meeting>& votes);
-  void list_waiters(std::vector<Stop::Waiter>& waiters) const;
+  const std::vector<Path>& paths() const { return paths_; }
+  // Adds where its lanes are and what they hold.
+  void add_state(Digest& digest) const;
 
  private:
   friend class Stepper;
-
-  enum class Wait : uint8_t { None, Asleep, Members, Barrier, Picked };
-  struct Path {
-    const Op* pc;
-    Frame* frame;
-    LaneMask lanes;
-    Wait wait = Wait::None;
-    LaneMask members;
-    BarrierWait barrier;
-    std::shared_ptr<const Meeting> meeting;
-  };
 
   void add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait = Wait::None);
   const Op* pick_path();
@@ -134,7 +156,6 @@ class Warp {
   void arrive_at_barrier();
   Frame& open_frame(const Routine& routine, const Op* call, LaneMask lanes);
   void leave_frame(Frame& frame);
-  Site site(const Op* op, const Frame& frame) const;
 
   std::array<std::byte*, kBanks> banks_{};
   LaneMask active_;
@@ -146,11 +167,16 @@ class Warp {
   bool supervised_ = false;
   bool deferred_ = false;  // the last op has not happened yet, and will be run again
   bool at_barrier_ = false;
+  bool turn_is_over_ = false;
   uint32_t patience_ = 0;
+  uint32_t polls_ = 0;   // since it last let other CTAs go first
+  uint32_t stalls_ = 0;  // in a row
   LaneMask live_;
 
   Cta& cta_;
   uint32_t index_;
+  uint32_t cta_rank_;
+  const Op* resume_ = nullptr;
   std::vector<Path> paths_;
   std::shared_ptr<const Meeting> meeting_;
   std::unique_ptr<Meeting> offers_;  // from lanes that wait for members

@@ -10,3 +10,4 @@ target_include_directories(ptxemu-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 target_sources(ptxemu-core PRIVATE ${sources})
+target_link_libraries(ptxemu-core PRIVATE ptxemu_tma)

@@ -1,0 +1,47 @@
+// PTX ISA, "barrier.cluster", "mapa" and "getctarank".
+#include "emulator/isa/lanewise.h"
+#include "emulator/isa/selection.h"
+#include "emulator/machine/address_map.h"
+#include "emulator/machine/cta.h"
+
+namespace ptxemu::isa {
+namespace {
+
+template <class A>
+constexpr A mapa(A address, uint32_t rank) {
+  return static_cast<A>(with_shared_rank(address, rank));
+}
+
+template <class A>
+constexpr uint32_t getctarank(A address) {
+  return shared_rank_of(address);
+}
+
+template <uint32_t kBarrier>
+const Op* cluster_barrier(Warp& warp, const Op* op) {
+  return warp.wait_at_barrier(op, {kBarrier, 0, kBarrier == Cta::kClusterWait});
+}
+
+Semantics select_barrier(Request& request) {
+  if (!request.take("cluster")) return {};
+  request.take("aligned");
+  request.take_one_of({"release", "relaxed", "acquire"});
+  if (request.take("arrive")) return plain(cluster_barrier<Cta::kClusterArrive>);
+  return request.take("wait") ? plain(cluster_barrier<Cta::kClusterWait>) : Semantics{};
+}
+
+constexpr Row kRows[] = {
+    {"barrier", select_barrier},
+    {"mapa",
+     [](Request& request) { return for_cell(request.type(), []<class A> { return per_lane<mapa<A>>(); }); }},
+    {"getctarank",
+     [](Request& request) {
+       return for_cell(request.type(), []<class A> { return per_lane<getctarank<A>>(); });
+     }},
+};
+
+}  // namespace
+
+Family cluster_family() { return kRows; }
+
+}  // namespace ptxemu::isa

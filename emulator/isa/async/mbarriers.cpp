@@ -1,0 +1,229 @@
+// PTX ISA, "Parallel Synchronization and Communication Instructions: mbarrier".
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "emulator/isa/async/issue.h"
+#include "emulator/isa/lanewise.h"
+#include "support/text.h"
+
+namespace ptxemu::isa {
+namespace {
+
+using Sync = SyncEvent::Kind;
+using Barrier = Issue::Barrier;
+
+// Calls `visit` with each mbarrier that active lanes name, and those lanes.
+template <class Visit>
+const Op* for_each_mbarrier(Warp& warp, const Op* op, Visit visit, bool initialised = true) {
+  Issue issue(warp, op);
+  issue.check_sources();
+  for (LaneMask rest = warp.active(); rest && !issue.cta.faulted();) {
+    const unsigned first = rest.first();
+    LaneMask alike;
+    for (const unsigned lane : rest)
+      alike |= issue.value(0, lane) == issue.value(0, first) ? LaneMask::only(lane) : LaneMask{};
+    rest -= alike;
+    const Access access = issue.mbarrier_access(0, first);
+    const Barrier barrier =
+        initialised ? issue.mbarrier(access, first) : issue.room_for_mbarrier(access, first);
+    if (barrier.host != nullptr) visit(issue, barrier, alike);
+  }
+  return issue.next();
+}
+
+// An H100 stops a kernel when one of an mbarrier's counts leaves its range.
+void complain(const Issue& issue, const Barrier& barrier, unsigned lane, std::string message,
+              std::string hint, std::optional<Fault> fault = Fault::Trap) {
+  issue.misuse(lane, {{},
+                      Misuse::Kind::Barrier,
+                      std::move(message),
+                      std::move(hint),
+                      "the mbarrier",
+                      barrier.region->object,
+                      barrier.address,
+                      fault});
+}
+
+void tell_of(Sync kind, const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+  if (!issue.cta.context().listeners.empty())
+    tell(SyncEvent{kind, issue.warp, &issue.op, lanes, 0, barrier.host});
+}
+
+// A program may know by other means that a device would have landed the copies by now. So they land before
+// anything is found wrong.
+template <class Fits>
+std::optional<Mbarrier> state_that_fits(const Issue& issue, const Barrier& barrier, Fits fits) {
+  Mbarrier state = Mbarrier::at(barrier.host);
+  if (state.pending != 0 && fits(state)) return state;
+  issue.in_flight().settle(barrier.host, true);
+  state = Mbarrier::at(barrier.host);
+  return fits(state) ? std::optional(state) : std::nullopt;
+}
+
+bool add_bytes(const Issue& issue, const Barrier& barrier, unsigned lane, int64_t bytes, bool may_complete) {
+  std::optional<Mbarrier> state = state_that_fits(
+      issue, barrier, [&](Mbarrier each) { return std::abs(each.bytes + bytes) <= Mbarrier::kLargestCount; });
+  if (!state) {
+    complain(issue, barrier, lane, "would have to count 2^20 bytes or more",
+             "split the copies among several phases");
+    return false;
+  }
+  state->bytes += bytes;
+  may_complete ? issue.in_flight().update(barrier.host, *state) : state->store(barrier.host);
+  return true;
+}
+
+const Op* initialise(Warp& warp, const Op* op) {
+  const auto visit = [](const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+    const uint64_t count = issue.value(1, lanes.first());
+    if (count > Mbarrier::kLargestCount) {
+      complain(issue, barrier, lanes.first(), fmt::format("cannot expect {} arrivals", count),
+               "the count must be from 1 to 2^20 - 1", std::nullopt);
+    }
+    issue.in_flight().forget(barrier.host);
+    Mbarrier{.expected = count & Mbarrier::kLargestCount, .pending = count & Mbarrier::kLargestCount}.store(
+        barrier.host);
+    if (Shadow* shadow = barrier.region->storage->shadow())
+      shadow->mark_clean(barrier.region->offset_of(barrier.address, 0), sizeof(Mbarrier));
+    tell_of(Sync::MbarrierInit, issue, barrier, lanes);
+  };
+  return for_each_mbarrier(warp, op, visit, false);
+}
+
+const Op* invalidate(Warp& warp, const Op* op) {
+  const auto visit = [](const Issue& issue, const Barrier& barrier, LaneMask /*lanes*/) {
+    issue.in_flight().forget(barrier.host);
+    Mbarrier{.live = 0}.store(barrier.host);
+  };
+  return for_each_mbarrier(warp, op, visit, false);
+}
+
+template <int kSign>
+const Op* count_bytes(Warp& warp, const Op* op) {
+  return for_each_mbarrier(warp, op, [](const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+    for (const unsigned lane : lanes) {
+      if (!add_bytes(issue, barrier, lane, kSign * static_cast<int64_t>(issue.value(1, lane)), true)) return;
+    }
+  });
+}
+
+enum ArrivalFlag : uint8_t { kDrops = 1, kExpectsBytes = 2, kMustNotComplete = 4 };
+
+bool arrive_once(const Issue& issue, const Barrier& barrier, unsigned lane) {
+  const uint64_t flags = issue.op.mode;
+  uint64_t count = issue.info.sources.size() > 1 ? issue.value(1, lane) : 1;
+  if ((flags & kExpectsBytes) != 0 &&
+      !add_bytes(issue, barrier, lane, static_cast<int64_t>(std::exchange(count, 1)), false))
+    return false;
+  std::optional<Mbarrier> state =
+      state_that_fits(issue, barrier, [&](Mbarrier each) { return count <= each.pending; });
+  if (!state) {
+    const Mbarrier now = Mbarrier::at(barrier.host);
+    complain(issue, barrier, lane,
+             fmt::format("gets {} when its phase needs only {} more of {}", count_of(count, "arrival"),
+                         uint64_t{now.pending}, uint64_t{now.expected}),
+             "check the count given to mbarrier.init against the threads that arrive");
+    return false;
+  }
+  issue.warp.write(issue.info.results.front(), lane, state->token());
+  state->pending -= count;
+  if ((flags & kDrops) != 0) state->expected -= count;
+  if ((flags & kMustNotComplete) != 0 && state->pending == 0 && state->bytes == 0) {
+    complain(issue, barrier, lane, "has its phase completed by an arrival that is marked .noComplete",
+             "use a plain arrival where it may be the last", std::nullopt);
+  }
+  tell_of(Sync::MbarrierArrive, issue, barrier, LaneMask::only(lane));
+  issue.in_flight().update(barrier.host, *state);
+  return true;
+}
+
+const Op* arrive(Warp& warp, const Op* op) {
+  return for_each_mbarrier(warp, op, [](const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+    for (const unsigned lane : lanes) {
+      if (!arrive_once(issue, barrier, lane)) return;
+    }
+  });
+}
+
+template <bool kIncrements>
+const Op* arrive_after_copies(Warp& warp, const Op* op) {
+  return for_each_mbarrier(warp, op, [](const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+    InFlight& in_flight = issue.in_flight();
+    const uint32_t added = kIncrements ? lanes.count() : 0;
+    std::optional<Mbarrier> state = state_that_fits(
+        issue, barrier, [&](Mbarrier each) { return each.pending + added <= Mbarrier::kLargestCount; });
+    if (!state)
+      return complain(issue, barrier, lanes.first(), "would have to count 2^20 arrivals or more",
+                      "use .noinc");
+    state->pending += added;
+    in_flight.update(barrier.host, *state);
+    tell_of(Sync::MbarrierArriveCopies, issue, barrier, lanes);
+    in_flight.track(barrier.host,
+                    InFlight::LateArrival{&in_flight.groups(issue.cta, issue.warp.index(), false), lanes,
+                                          in_flight.next_id()});
+  });
+}
+
+// A try_wait may give up whenever it likes, so it is a test_wait. After a failure, other warps go first.
+template <bool kByParity>
+const Op* wait(Warp& warp, const Op* op) {
+  Warp::Stall stall;
+  LaneMask done = warp.active();  // after a bad access too, or its loop would never end
+  const Op* next =
+      for_each_mbarrier(warp, op, [&](const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+        const auto still_waiting = [&] {
+          const uint32_t current = Mbarrier::at(barrier.host).parity;
+          LaneMask waiting;
+          for (const unsigned lane : lanes) {
+            const uint32_t awaited =
+                kByParity ? issue.value(1, lane) & 1 : Mbarrier::parity_in(issue.value(1, lane));
+            waiting |= awaited == current ? LaneMask::only(lane) : LaneMask{};
+          }
+          return waiting;
+        };
+        LaneMask waiting = still_waiting();
+        if (waiting) {
+          issue.in_flight().settle(barrier.host);
+          waiting &= still_waiting();
+        }
+        if (waiting) stall = {barrier.region, barrier.address};
+        if (lanes - waiting) tell_of(Sync::MbarrierPass, issue, barrier, lanes - waiting);
+        done -= waiting;
+      });
+  if (next == nullptr) return nullptr;
+  commit(warp, op, done);
+  return stall.region != nullptr ? warp.stall(op, stall) : warp.go_to(next);
+}
+
+uint32_t pending_count(uint64_t token) { return Mbarrier::pending_in(token); }
+
+// ---- Selectors ----
+
+Semantics select_mbarrier(Request& request) {
+  take_spaces_and_hints(request);
+  if (request.take("init")) return plain(initialise);
+  if (request.take("inval")) return plain(invalidate);
+  if (request.take("pending_count")) return per_lane<pending_count>();
+  if (request.take_one_of({"test_wait", "try_wait"}) >= 0)
+    return plain(request.take("parity") ? wait<true> : wait<false>);
+  if (const int arrival = request.take_one_of({"arrive", "arrive_drop"}); arrival >= 0) {
+    return plain(arrive, (arrival == 1 ? kDrops : 0) | (request.take("expect_tx") ? kExpectsBytes : 0) |
+                             (request.take("noComplete") ? kMustNotComplete : 0));
+  }
+  if (request.take("expect_tx")) return plain(count_bytes<1>);
+  return request.take("complete_tx") ? plain(count_bytes<-1>) : Semantics{};
+}
+
+Semantics select_late_arrival(Request& request) {
+  if (!request.take("async") || !request.take("mbarrier") || !request.take("arrive")) return {};
+  return plain(request.take("noinc") ? arrive_after_copies<false> : arrive_after_copies<true>);
+}
+
+constexpr Row kRows[] = {{"mbarrier", select_mbarrier}, {"cp", select_late_arrival}};
+
+}  // namespace
+
+Family mbarrier_family() { return kRows; }
+
+}  // namespace ptxemu::isa

@@ -1,0 +1,86 @@
+// What atomics and reducing copies make of a value in memory.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "emulator/machine/float_format.h"
+#include "emulator/numerics/arithmetic.h"
+#include "emulator/numerics/compare.h"
+
+namespace ptxemu::isa::updates {
+
+template <class T>
+struct Update {
+  T old;
+  T operand;
+  T replacement;  // of cas
+  bool global;
+};
+
+template <class T>
+constexpr T add(Update<T> u) {
+  return u.old + u.operand;
+}
+template <class T>
+constexpr T min(Update<T> u) {
+  return std::min(u.old, u.operand);
+}
+template <class T>
+constexpr T max(Update<T> u) {
+  return std::max(u.old, u.operand);
+}
+template <class T>
+constexpr T bit_and(Update<T> u) {
+  return u.old & u.operand;
+}
+template <class T>
+constexpr T bit_or(Update<T> u) {
+  return u.old | u.operand;
+}
+template <class T>
+constexpr T bit_xor(Update<T> u) {
+  return u.old ^ u.operand;
+}
+template <class T>
+constexpr T exch(Update<T> u) {
+  return u.operand;
+}
+template <class T>
+constexpr T cas(Update<T> u) {
+  return u.old == u.operand ? u.replacement : u.old;
+}
+constexpr uint32_t inc(Update<uint32_t> u) { return u.old >= u.operand ? 0 : u.old + 1; }
+constexpr uint32_t dec(Update<uint32_t> u) { return u.old == 0 || u.old > u.operand ? u.operand : u.old - 1; }
+
+// On an H100, L2 does global atomics with an adder of its own, and shared ones are loops around an add.
+inline uint32_t add_f32(Update<uint32_t> u) {
+  using numerics::Subnormals;
+  return numerics::add(numerics::kF32, u.old, u.operand,
+                       {.subnormals = u.global ? Subnormals::Flush : Subnormals::Keep});
+}
+
+inline uint64_t add_f64(Update<uint64_t> u) {
+  if (u.global && numerics::kF64.is_nan(u.operand)) return u.operand;
+  if (u.global && numerics::kF64.is_nan(u.old)) return u.old;
+  return numerics::add(numerics::kF64, u.old, u.operand);
+}
+
+enum class HalfOp : uint8_t { Add, Min, Max };
+
+template <class T, ptx::Type kElement, HalfOp kOp>
+T on_halves(Update<T> u) {
+  const numerics::Format format = FloatLayout(kElement).format;
+  T result = 0;
+  for (unsigned shift = 0; shift < sizeof(T) * 8; shift += 16) {
+    const uint64_t a = u.old >> shift & 0xffff;
+    const uint64_t b = u.operand >> shift & 0xffff;
+    result |= (kOp == HalfOp::Add   ? numerics::add(format, a, b)
+               : kOp == HalfOp::Min ? numerics::min(format, a, b)
+                                    : numerics::max(format, a, b))
+              << shift;
+  }
+  return result;
+}
+
+}  // namespace ptxemu::isa::updates

@@ -1,0 +1,119 @@
+#include "emulator/machine/cluster.h"
+
+#include <algorithm>
+
+#include "emulator/machine/deadlock.h"
+#include "emulator/machine/traffic.h"
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+// A cluster whose warps are still polling after so many turns is probably waiting for another.
+constexpr unsigned kPassesBeforeYielding = 8;
+// A wait for an mbarrier may have a time limit, so it is given many tries, and ever more time passes between
+// them: 17 seconds in all.
+constexpr uint32_t kIdlePassesBeforeGivingUp = 1 << 14;
+constexpr uint64_t kCyclesAddedByEachPass = 256;
+
+}  // namespace
+
+Cluster::Cluster(const LaunchContext& context) : context_(context) {
+  for (uint32_t rank = 0; rank < context.shape.ctas(); ++rank)
+    ctas_.push_back(std::make_unique<Cta>(context, *this, rank));
+}
+
+void Cluster::start(uint64_t index, Outcome& outcome) {
+  index_ = index;
+  idle_passes_ = 0;
+  live_ctas_ = low_bits(size());
+  std::fill_n(attendance_.begin(), size(), Attendance{});
+  in_flight_.reset();
+  for (const auto& cta : ctas_)
+    cta->start(size() == 1 ? index : context_.shape.cta_at(index, cta->rank()), outcome);
+}
+
+Cluster::Progress Cluster::run() {
+  for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding;) {
+    const uint64_t updates = in_flight_.updates();
+    const Turn turn = run_each_cta();
+    if (cta(0).faulted()) return Progress::Faulted;
+    if (live_ctas_ == 0) return Progress::Finished;
+
+    const bool idle = turn == Turn::Stalled && updates == in_flight_.updates();
+    idle_passes_ = idle ? idle_passes_ + 1 : 0;
+    if (turn == Turn::Blocked || idle_passes_ == kIdlePassesBeforeGivingUp) {
+      report_deadlock(std::array{this});
+      return Progress::Faulted;
+    }
+    for (const auto& cta : ctas_) cta->advance_clock(idle_passes_ * kCyclesAddedByEachPass);
+    sleepy_passes += idle || turn == Turn::Slept ? 1 : 0;
+  }
+  return Progress::Waiting;
+}
+
+Turn Cluster::run_each_cta() {
+  Turn most = Turn::Blocked;
+  for (const unsigned rank : LaneMask{live_ctas_}) {
+    most = std::max(most, cta(rank).run());
+    if (cta(rank).faulted()) break;
+    if (cta(rank).live_warps() == 0) finish(cta(rank));
+  }
+  return most;
+}
+
+void Cluster::finish(Cta& finished) {
+  live_ctas_ &= ~(1U << finished.rank());
+  in_flight_.finish(finished);
+  tell_end(finished);
+  // Its shared memory has gone with it.
+  if (size() == 1) return;
+  for (const auto& cta : ctas_) cta->forget_windows();
+}
+
+void Cluster::arrive(Warp& warp, const Op* op) {
+  Attendance& attendance = attendance_[warp.cta().rank()];
+  const uint32_t bit = 1U << warp.index();
+  if ((attendance.arrived & bit) != 0) {
+    warp.cta().report_misuse({{warp.site(op), warp.live().first()},
+                              Misuse::Kind::Barrier,
+                              "a warp arrives at the cluster's barrier again before the barrier is complete",
+                              "put a barrier.cluster.wait between two arrivals"});
+  }
+  attendance.arrived |= bit;
+  attendance.cleared &= ~bit;
+  tell(SyncEvent{SyncEvent::Kind::ClusterArrive, warp, op, warp.live()});
+  open_if_complete();
+}
+
+void Cluster::wait(Warp& warp) {
+  Attendance& attendance = attendance_[warp.cta().rank()];
+  attendance.waiting |= 1U << warp.index();
+  if ((attendance.cleared >> warp.index() & 1) != 0) pass(warp);
+}
+
+void Cluster::pass(Warp& warp) {
+  Attendance& attendance = attendance_[warp.cta().rank()];
+  attendance.waiting &= ~(1U << warp.index());
+  attendance.cleared &= ~(1U << warp.index());
+  tell(SyncEvent{SyncEvent::Kind::ClusterPass, warp, warp.paths().front().pc, warp.live()});
+  warp.pass_barrier(nullptr);
+}
+
+// PTX ISA, "barrier.cluster": it does not wait for threads that have exited.
+void Cluster::open_if_complete() {
+  uint32_t anyone = 0;
+  for (const auto& cta : ctas_) {
+    if ((cta->live_warps() & ~attendance_[cta->rank()].arrived) != 0) return;
+    anyone |= attendance_[cta->rank()].arrived;
+  }
+  if (anyone == 0) return;
+  tell(OpeningEvent{OpeningEvent::Kind::Cluster, cta(0)});
+  for (const auto& cta : ctas_) {
+    Attendance& attendance = attendance_[cta->rank()];
+    attendance.cleared = std::exchange(attendance.arrived, 0);
+    for (const unsigned warp : LaneMask{attendance.waiting & attendance.cleared}) pass(cta->warps()[warp]);
+  }
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,136 @@
+#include "emulator/machine/deadlock.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/machine/cluster.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint64_t kPassesBetweenLooks = 8;
+constexpr uint32_t kRepeatsToBeSure = 3;
+
+template <class Visit>
+void for_each_cta(std::span<Cluster* const> clusters, Visit visit) {
+  for (const Cluster* cluster : clusters) {
+    for (uint32_t rank = 0; rank < cluster->size(); ++rank) visit(cluster->cta(rank));
+  }
+}
+
+// What to blame, the likeliest first.
+enum class Cause : uint8_t { Bytes, Arrivals, Polling, ClusterBarrier, Barrier };
+
+struct Wording {
+  std::string_view reason;
+  std::string_view hint;
+};
+
+Wording wording_of(Cause cause, bool cooperative) {
+  switch (cause) {
+    case Cause::Bytes:
+      return {"deadlock: the bytes that an mbarrier expects are not those that its copies bring",
+              "expect_tx must name the exact sum of the phase's copies; a tensor copy counts its whole box, "
+              "even what is out of range"};
+    case Cause::Arrivals:
+      return {"deadlock: threads wait for a phase of an mbarrier that nobody will complete",
+              "check the count given to mbarrier.init against the threads that arrive, and the parity waited "
+              "for"};
+    case Cause::Polling:
+      return {"deadlock: threads poll memory that no thread is left to change",
+              cooperative
+                  ? "every thread of the grid must reach each grid-wide sync"
+                  : "the thread that should change it has exited, waits at a barrier, or is in a block "
+                    "that cannot start until these end"};
+    case Cause::ClusterBarrier:
+      return {"deadlock: threads wait at the cluster's barrier for others that cannot come",
+              "each thread of the cluster must arrive once for each wait, or exit"};
+    default: return {};
+  }
+}
+
+Cause describe_mbarrier(const Warp::Stall& stall, Cluster& cluster, Stop::Waiter& waiter) {
+  std::byte* host = stall.region->storage->data() + stall.region->offset_of(stall.address, 0);
+  cluster.in_flight().settle(host, true);
+  const Mbarrier barrier = Mbarrier::at(host);
+  const int64_t bytes = barrier.bytes;
+  waiter.object = stall.region->object;
+  waiter.address = stall.address;
+  if (barrier.pending != 0) {
+    waiter.lack = fmt::format("lacks {} of {} in its phase of parity {}", uint64_t{barrier.pending},
+                              count_of(barrier.expected, "arrival"), uint64_t{barrier.parity});
+    return Cause::Arrivals;
+  }
+  waiter.lack = bytes > 0 ? fmt::format("expects {} more than its copies bring", count_of(bytes, "byte"))
+                          : fmt::format("was brought {} more than it expects", count_of(-bytes, "byte"));
+  return Cause::Bytes;
+}
+
+Cause describe(const Warp& warp, const Warp::Path& path, Stop::Waiter& waiter) {
+  waiter = {warp.site(path.pc, *path.frame), path.lanes};
+  if (path.wait == Warp::Wait::Barrier)
+    return path.barrier.barrier == Cta::kClusterWait ? Cause::ClusterBarrier : Cause::Barrier;
+  if (path.wait == Warp::Wait::Members) return Cause::Barrier;
+  if (path.stall.region != nullptr) {
+    waiter.site.op = path.pc - 1;
+    return describe_mbarrier(path.stall, warp.cta().cluster(), waiter);
+  }
+  // Lanes that are free to go on are only waiting for the rest of their warp.
+  return path.wait == Warp::Wait::Asleep ? Cause::Polling : Cause::Barrier;
+}
+
+}  // namespace
+
+void report_deadlock(std::span<Cluster* const> clusters) {
+  Stop stop;
+  stop.fault = Fault::Deadlock;
+  std::optional<Cause> likeliest;
+  for_each_cta(clusters, [&](const Cta& cta) {
+    for (const Warp& warp : cta.warps()) {
+      for (const Warp::Path& path : warp.paths()) {
+        const Cause cause = describe(warp, path, stop.waiters.emplace_back());
+        if (likeliest && *likeliest <= cause) continue;
+        likeliest = cause;
+        stop.site = stop.waiters.back().site;
+        stop.lane = path.lanes.first();
+      }
+    }
+  });
+  const Cta& any = clusters.front()->cta(0);
+  const Wording wording = wording_of(likeliest.value_or(Cause::Barrier), any.context().config().cooperative);
+  stop.reason = wording.reason;
+  stop.hint = wording.hint;
+  any.outcome().note({stop.site.op, 0, 0}, [&] { return stop; });
+  any.outcome().result.fault = Fault::Deadlock;
+}
+
+SpinWatch::Verdict SpinWatch::look(std::span<Cluster* const> clusters) {
+  const uint64_t phase = ++passes_ % kPassesBetweenLooks;
+  if (phase == kPassesBetweenLooks - 1) {
+    for_each_cta(clusters, [](Cta& cta) {
+      cta.forget_windows();
+      cta.memory().sample().emplace();
+    });
+  }
+  if (phase != 0) return Verdict::Moving;
+
+  Digest digest;
+  bool reads_global = false;
+  bool polls = false;
+  for_each_cta(clusters, [&](Cta& cta) {
+    const AccessSample sample = std::exchange(cta.memory().sample(), std::nullopt).value_or(AccessSample{});
+    digest.add(cta.index());
+    digest.add(sample.digest.value());
+    reads_global |= sample.reaches_global;
+    for (const Warp& warp : cta.warps()) warp.add_state(digest);
+    polls |= !cta.cluster().idle();
+  });
+  // Waits for mbarriers alone are the cluster's to judge.
+  repeats_ = std::exchange(last_digest_, digest.value()) == digest.value() && polls ? repeats_ + 1 : 0;
+  if (repeats_ < kRepeatsToBeSure) return Verdict::Moving;
+  return reads_global ? Verdict::StuckUnlessHelped : Verdict::Stuck;
+}
+
+}  // namespace ptxemu

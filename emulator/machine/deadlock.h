@@ -1,0 +1,34 @@
+// Waits that can never end.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace ptxemu {
+
+class Cluster;
+
+// Stops the kernel, and says who waits for what.
+void report_deadlock(std::span<Cluster* const> clusters);
+
+// Tells loops that only wait from loops that work. Now and then it takes a digest of one pass over the
+// clusters: of the memory that they touch, and of their registers afterwards. If several in a row are the
+// same, the clusters are going round in circles.
+class SpinWatch {
+ public:
+  enum class Verdict : uint8_t {
+    Moving,
+    Stuck,
+    StuckUnlessHelped,  // they read global memory, which the host or another stream may change
+  };
+
+  // Call it between passes, with all that are resident.
+  Verdict look(std::span<Cluster* const> clusters);
+
+ private:
+  uint64_t passes_ = 0;
+  uint64_t last_digest_ = 0;
+  uint32_t repeats_ = 0;
+};
+
+}  // namespace ptxemu
