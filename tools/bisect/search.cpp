@@ -26,7 +26,7 @@ Candidates minimise(Candidates set, const Reaches& reaches) {
       }
     }
     if (!smaller && parts >= set.size()) break;
-    if (smaller) set = *std::move(smaller);
+    if (smaller) set = *smaller;
     parts = std::min(smaller ? parts : parts * 2, set.size());
   }
   return set;
