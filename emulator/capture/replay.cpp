@@ -44,6 +44,7 @@ class Replayer::Player final : Observer {
     for (Observer* observer : observers) emulator_.add_observer(*observer);
   }
 
+  const DeviceMemory& memory() { return emulator_.memory(); }
   const Stage& stage() const { return stage_; }
   bool has_passed(const CapturedLaunch& launch) const { return next_ > launch.event + 1; }
 
@@ -60,6 +61,10 @@ class Replayer::Player final : Observer {
     for (const Buffer& buffer : launch.buffers) {
       if (auto restored = stage_.restore(buffer); !restored) return restored.error();
     }
+    return kernel_of(launch);
+  }
+
+  Result<const Kernel*> kernel_of(const CapturedLaunch& launch) {
     const auto module = load(*launch.module);
     if (!module) return module.error();
     auto kernel = (*module)->kernel(launch.kernel);
@@ -68,10 +73,13 @@ class Replayer::Player final : Observer {
   }
 
   Result<LaunchResult> run(const CapturedLaunch& launch, const ReplayOptions& options, uint64_t seed) {
-    const auto kernel = prepare(launch, options.from_stored || !capture_.run().device.empty());
+    const auto kernel = options.resumes_at
+                            ? kernel_of(launch)
+                            : prepare(launch, options.from_stored || !capture_.run().device.empty());
     if (!kernel) return kernel.error();
     LaunchConfig config = launch.config;
     config.only_cta = options.only_cta;
+    config.first_cta = options.resumes_at.value_or(0);
     config.schedule_seed = seed;
     in_turns_ = options.in_turns;
     stored_.clear();
@@ -191,6 +199,8 @@ Result<const Kernel*> Replayer::prepare(const CapturedLaunch& launch) {
 Result<void> Replayer::finish() {
   return player_ ? player_->advance(capture_.timeline().size()) : Result<void>();
 }
+
+const DeviceMemory& Replayer::memory() const { return player_->memory(); }
 
 DeviceMemory::Mapping Replayer::mapping(Id allocation) const {
   return player_ ? player_->stage().mapping(allocation) : DeviceMemory::Mapping{};

@@ -16,8 +16,11 @@ namespace ptxemu::capture {
 struct ReplayOptions {
   std::optional<uint64_t> only_cta;
   std::optional<uint64_t> schedule_seed;  // by default the emulator's, or else the captured one
-  bool from_stored = false;               // ignore what the launch before left behind
-  bool in_turns = true;                   // CTAs run in the order of the capture, so that even races repeat
+  // Goes on from this CTA, on memory as it stands, in a launch that was prepared or cut off by an observer's
+  // exception.
+  std::optional<uint64_t> resumes_at;
+  bool from_stored = false;  // ignore what the launch before left behind
+  bool in_turns = true;      // CTAs run in the order of the capture, so that even races repeat
 };
 
 // The options under which the emulator gives the captured bits again. Both kinds of poison are tracked.
@@ -36,6 +39,7 @@ class Replayer {
   Result<const Kernel*> prepare(const CapturedLaunch& launch);
   Result<void> finish();  // the host's calls after the last launch that ran
 
+  const DeviceMemory& memory() const;  // once a launch has been prepared or run
   // Of an allocation that is live now.
   DeviceMemory::Mapping mapping(Id allocation) const;
   std::span<const std::byte> bytes(Id allocation) const;

@@ -175,6 +175,8 @@ class Observer {
   // A launch that anyone follows runs its CTAs in order, on one thread.
   virtual bool follows(const Launch& /*launch*/) { return false; }
   virtual bool follows_cta(uint64_t /*cta*/) { return true; }  // of a launch that it follows
+  // Again each time, if the op has to wait for other threads.
+  virtual void before_instruction(Warp& /*warp*/, const Op& /*op*/) {}
   virtual void on_instruction(const InstructionEvent& /*event*/) {}
   virtual void on_async_copy(const AsyncCopyEvent& /*event*/) {}
 

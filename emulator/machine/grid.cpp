@@ -33,9 +33,10 @@ class DefaultFloatState {
 struct Span {
   explicit Span(const LaunchContext& context) : count(context.shape.clusters().count()) {
     const LaunchConfig& config = context.config();
-    if (!config.only_cta || config.cooperative) return;
-    first = context.shape.cluster_of(*config.only_cta);
-    count = *config.only_cta < config.grid.count() ? 1 : 0;
+    if (config.cooperative) return;
+    const uint64_t cta = config.only_cta.value_or(config.first_cta);
+    first = context.shape.cluster_of(cta);
+    count = cta >= config.grid.count() ? 0 : config.only_cta ? 1 : count - first;
   }
 
   uint64_t first = 0;

@@ -20,14 +20,15 @@ struct LaunchConfig {
   std::optional<Dim3> cluster;  // in CTAs, if the launch or the kernel asks for clusters
   bool cooperative = false;     // every CTA is resident, and the grid may synchronise
   uint64_t stream = 0;          // numbers a process's streams; 0 is the default one
-  // The rest are the emulator's own.
-  uint64_t child =
-      0;  // counts, from 1, the launches that kernels make under one of the host's, whose number they share
+  // The rest are the emulator's own. Launches that kernels make share the number of the host's, and count
+  // from 1.
+  uint64_t child = 0;
   std::optional<uint64_t> only_cta;  // run just this one, or its cluster
+  uint64_t first_cta = 0;            // or those from its cluster on
   uint64_t schedule_seed = 0;        // picks a legal order of lanes, warps and CTAs; 0 is the usual one
 };
 
-// Why a kernel stopped. Each is one of the device's sticky errors.
+// Why a kernel stopped. Each is one of the device's sticky errors. Captures store the numbers.
 enum class Fault : uint8_t {
   IllegalAddress,
   MisalignedAddress,

@@ -48,6 +48,7 @@ const Op* Stepper::step(Warp& warp, const Op* op) {
 }
 
 const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
+  for (Observer* follower : warp.cta().followers()) follower->before_instruction(warp, *op);
   Step step(*this, warp, *op);
   const OpInfo& info = step.info;
   const uint32_t depth = step.frame.depth;
