@@ -155,15 +155,17 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
         static_cast<Incident&>(bad) = {warp.site(&op), lane};
         return bad;
       });
+  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
   std::get<BadAccess>(noted).fatal |= bad.fatal;
   if (bad.fatal) outcome_->result.fault = fault_of(bad.kind);
 }
 
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                         const Poison& poison, uint64_t address, const Object& object) {
-  outcome_->note(key_of(poison, kind), [&] {
+  const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });
+  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
 }
 
 void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,

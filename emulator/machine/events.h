@@ -161,6 +161,8 @@ class Observer {
   virtual bool watches(const Launch& /*launch*/) { return false; }
   virtual void on_suspect_float(uint64_t /*cta*/) {}
   virtual void on_write(uint64_t /*cta*/, uint64_t /*address*/, uint64_t /*bytes*/) {}
+  // Each time that a bad access or a use of poison happens, with the incident that stands for it.
+  virtual void on_hit(const AnyIncident& /*incident*/, const Warp& /*warp*/, unsigned /*lane*/) {}
 
   virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}
   // All of a launch's incidents at once, before each is told of in turn.

@@ -81,6 +81,7 @@ Workbench::~Workbench() {
 }
 
 bool Workbench::run(const std::string& command) const {
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests write these commands themselves
   return std::system(("cd '" + folder_.string() + "' && " + command + " > log 2>&1").c_str()) == 0;
 }
 

@@ -31,7 +31,8 @@ int await_exit(const std::vector<std::string>& arguments) {
   for (char byte = 0; read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR;) continue;
   auto contents = journal->take();
   if (!contents || contents->findings.empty()) return 0;
-  return publish(std::move(contents->findings), options->report, std::atoi(arguments[0].c_str()), 0);
+  return publish(std::move(contents->findings), options->report,
+                 static_cast<int>(std::strtol(arguments[0].c_str(), nullptr, 10)), 0);
 }
 
 }  // namespace
