@@ -34,6 +34,7 @@ add_subdirectory(emulator)
 add_subdirectory(record)
 add_subdirectory(report)
 add_subdirectory(runtime)
+add_subdirectory(driver)
 add_subdirectory(tools)
 add_subdirectory(programs)
 

@@ -13,6 +13,8 @@ CUresult driver_api(const char* name, Needs needs, const auto& body) {
 
 CUresult driver_api(const char* name, const auto& body) { return driver_api(name, Needs::Context, body); }
 
-inline Failure failure(CUresult result) { return {static_cast<Status>(result)}; }
+inline Failure failure(CUresult result, std::string reason = "") {
+  return {static_cast<Status>(result), std::move(reason)};
+}
 
 }  // namespace ptxemu::runtime::driver

@@ -6,4 +6,6 @@ foreach(program IN LISTS programs)
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_program.py
       --ptxemu $<TARGET_FILE:ptxemu> --nvcc ${PTXEMU_NVCC} --cache ${CMAKE_CURRENT_BINARY_DIR}/compiled
       ${CMAKE_CURRENT_SOURCE_DIR}/${program})
+  # A toolkit need not have a libcuda to link against.
+  set_tests_properties(programs/${name} PROPERTIES ENVIRONMENT LIBRARY_PATH=$<TARGET_FILE_DIR:cuda>)
 endforeach()

@@ -7,6 +7,7 @@
 
 #include "../device_array.h"
 #include "../runtime/require.h"
+#include "digest.h"
 
 // CUB is asked twice: for the size of its scratch space, which it gets unwritten, and then for the work.
 template <class Call>
@@ -56,6 +57,26 @@ void check(int n) {
   REQUIRE(floats.read().back() == sorted[0]);
 }
 
+// Results that have a device's very bits. A scan of floats over many tiles has none: it depends on timing.
+void record(int n) {
+  const std::vector<float> reals = rough_floats(n);
+  const DeviceArray<float> floats(reals), float_results(n, 0.0f), total(1, 0.0f);
+  const DeviceArray<int> ints(std::vector<int>(reals.begin(), reals.end())), int_results(n, 0), count(1, 0);
+  int *in = ints, *out = int_results, *counted = count;
+  float *float_in = floats, *float_out = float_results, *sum = total;
+
+  RUN(DeviceReduce::Sum, float_in, sum, n);
+  print_digest("sum", total.read());
+  RUN(DeviceScan::InclusiveSum, float_in, float_out, std::min(n, 5000));
+  print_digest("scan", float_results.read());
+  RUN(DeviceSelect::If, in, out, counted, n, IsOdd());
+  print_digest("selection", int_results.read());
+  RUN(DeviceRadixSort::SortPairs, float_in, float_out, in, out, n);
+  print_digest("sorted keys", float_results.read());
+  print_digest("sorted values", int_results.read());
+}
+
 int main() {
+  for (const int n : {1000, 100'003}) record(n);
   for (const int n : {1, 77, 5003, 40'001}) check(n);
 }

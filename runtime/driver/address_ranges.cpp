@@ -1,0 +1,231 @@
+#include "runtime/driver/address_ranges.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "emulator/machine/address_map.h"
+#include "runtime/core/h100.h"
+
+namespace ptxemu::runtime::driver {
+namespace {
+
+constexpr uint64_t kGapBytes = 16 << 20;  // between reservations that do not ask for an address
+
+bool is_whole(uint64_t start, uint64_t bytes) {
+  return bytes != 0 && start % kGranuleBytes == 0 && bytes % kGranuleBytes == 0 && start + bytes > start;
+}
+
+}  // namespace
+
+struct AddressRanges::Physical {
+  Physical(AddressRanges& ranges, uint64_t size, const CUmemAllocationProp& given)
+      : owner(ranges), offset(ranges.file_bytes_), bytes(size), properties(given) {
+    owner.file_bytes_ += bytes;
+    owner.physical_bytes_ += bytes;
+  }
+  ~Physical() {
+    fallocate(owner.file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+              static_cast<off_t>(bytes));
+    owner.physical_bytes_ -= bytes;
+  }
+  Physical(const Physical&) = delete;
+  Physical& operator=(const Physical&) = delete;
+
+  CUmemGenericAllocationHandle handle() const { return offset + kGranuleBytes; }
+
+  AddressRanges& owner;
+  const uint64_t offset;  // in the file
+  const uint64_t bytes;
+  const CUmemAllocationProp properties;
+  unsigned references = 1;
+  unsigned mappings = 0;
+  std::unique_ptr<Shadow> poison;  // as it was when last in an allocation
+};
+
+Outcome<uint64_t> AddressRanges::reserve(uint64_t bytes, uint64_t alignment, uint64_t wanted) {
+  if (!is_whole(wanted, bytes) || (alignment != 0 && !std::has_single_bit(alignment))) return invalid_value();
+  alignment = std::max(alignment, kGranuleBytes);
+  const auto is_free = [&](uint64_t start) {
+    if (start < DeviceMemory::kReservableStart || start > kDeviceRangeEnd || bytes > kDeviceRangeEnd - start)
+      return false;
+    const auto after = reservations_.lower_bound(start + bytes);
+    return after == reservations_.begin() || std::prev(after)->first + std::prev(after)->second <= start;
+  };
+  const auto aligned = [&](uint64_t address) { return (address + alignment - 1) / alignment * alignment; };
+  uint64_t start = wanted % alignment == 0 && is_free(wanted) ? wanted : aligned(next_address_);
+  // Addresses are used again only when fresh ones have run out.
+  if (!is_free(start)) start = aligned(DeviceMemory::kReservableStart);
+  for (auto taken = reservations_.begin(); !is_free(start); ++taken) {
+    if (taken == reservations_.end()) return Failure{Status::OutOfMemory};
+    start = aligned(taken->first + taken->second);
+  }
+  reservations_[start] = bytes;
+  next_address_ = std::max(next_address_, start + bytes + kGapBytes);
+  return start;
+}
+
+Outcome<> AddressRanges::unreserve(uint64_t start, uint64_t bytes) {
+  const auto found = reservations_.find(start);
+  if (found == reservations_.end() || found->second != bytes || !is_unmapped(start, bytes))
+    return invalid_value();
+  reservations_.erase(found);
+  return {};
+}
+
+Outcome<CUmemGenericAllocationHandle> AddressRanges::create(uint64_t bytes,
+                                                            const CUmemAllocationProp& properties) {
+  if (!is_whole(0, bytes)) return invalid_value();
+  if (file_ < 0) file_ = memfd_create("ptxemu-physical-memory", MFD_CLOEXEC);
+  if (bytes > h100::kMemoryBytes - physical_bytes_ ||
+      ftruncate(file_, static_cast<off_t>(file_bytes_ + bytes)) != 0)
+    return Failure{Status::OutOfMemory};
+  const auto physical = std::make_shared<Physical>(*this, bytes, properties);
+  handles_[physical->handle()] = physical;
+  return physical->handle();
+}
+
+Outcome<> AddressRanges::release(CUmemGenericAllocationHandle handle) {
+  const auto found = handles_.find(handle);
+  if (found == handles_.end()) return invalid_value();
+  if (--found->second->references == 0) handles_.erase(found);
+  return {};
+}
+
+Outcome<CUmemGenericAllocationHandle> AddressRanges::retain(uint64_t address) {
+  const auto mapping = mapping_at(address);
+  if (mapping == mappings_.end()) return invalid_value();
+  const std::shared_ptr<Physical>& physical = mapping->second.physical;
+  ++physical->references;
+  handles_[physical->handle()] = physical;
+  return physical->handle();
+}
+
+Outcome<CUmemAllocationProp> AddressRanges::properties(CUmemGenericAllocationHandle handle) const {
+  const auto found = handles_.find(handle);
+  if (found == handles_.end()) return invalid_value();
+  return found->second->properties;
+}
+
+AddressRanges::Mappings::iterator AddressRanges::mapping_at(uint64_t address) {
+  const auto after = mappings_.upper_bound(address);
+  if (after == mappings_.begin()) return mappings_.end();
+  const auto found = std::prev(after);
+  return address - found->first < found->second.bytes ? found : mappings_.end();
+}
+
+bool AddressRanges::is_unmapped(uint64_t start, uint64_t bytes) {
+  return mapping_at(start) == mappings_.end() &&
+         mappings_.lower_bound(start) == mappings_.lower_bound(start + bytes);
+}
+
+bool AddressRanges::is_mapped_exactly(uint64_t start, uint64_t bytes) const {
+  uint64_t reached = start;
+  for (auto next = mappings_.find(start);
+       next != mappings_.end() && next->first == reached && reached - start < bytes; ++next)
+    reached += next->second.bytes;
+  return bytes != 0 && reached - start == bytes;
+}
+
+Outcome<> AddressRanges::map(uint64_t start, uint64_t bytes, CUmemGenericAllocationHandle handle) {
+  const auto physical = handles_.find(handle);
+  if (!is_whole(start, bytes) || physical == handles_.end() || !is_unmapped(start, bytes))
+    return invalid_value();
+  if (bytes != physical->second->bytes) return Failure{Status::NotSupported};  // by a device
+  const auto after = reservations_.upper_bound(start);
+  if (after == reservations_.begin() || std::prev(after)->first + std::prev(after)->second < start + bytes)
+    return invalid_value();
+  mappings_[start] = {bytes, physical->second};
+  ++physical->second->mappings;
+  return {};
+}
+
+// Releases the allocation at this address, if there is one, and keeps its poison.
+void AddressRanges::withdraw(ApiCall& call, uint64_t address) {
+  const DeviceMemory::Mapping whole = call.memory().map_whole(address);
+  if (!whole) return;
+  const uint64_t start = raw(whole.allocation->start);
+  const Shadow* shadow = whole.storage->shadow();
+  for (auto it = mappings_.find(start);
+       shadow != nullptr && it != mappings_.end() && whole.allocation->contains(DeviceAddress{it->first});
+       ++it) {
+    Physical& physical = *it->second.physical;
+    physical.poison = std::make_unique<Shadow>(physical.bytes, Shadow::Sharing::OneThread);
+    physical.poison->copy(0, *shadow, it->first - start, physical.bytes);
+  }
+  call.memory().release(whole.allocation, call.record());
+}
+
+Outcome<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end) {
+  const uint64_t start = first->first;
+  const uint64_t bytes = std::prev(end)->first + std::prev(end)->second.bytes - start;
+  if (!call.memory().allocate_at(DeviceAddress{start}, {MemoryKind::Device, bytes, call.record()}))
+    return Failure{Status::OutOfMemory};
+  const Storage& storage = *call.memory().map_whole(start).storage;
+  for (auto it = first; it != end; ++it) {
+    const Physical& physical = *it->second.physical;
+    const uint64_t offset = it->first - start;
+    if (mmap(storage.data() + offset, physical.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_,
+             static_cast<off_t>(physical.offset)) == MAP_FAILED) {
+      return Failure{Status::OutOfMemory};
+    }
+    if (storage.shadow() != nullptr && physical.poison)
+      storage.shadow()->copy(offset, *physical.poison, 0, physical.bytes);
+  }
+  // What is written through one alias is not seen to be written in another, so aliases hold no unwritten
+  // bytes.
+  for (const auto& [address, mapping] : mappings_) {
+    const DeviceMemory::Mapping whole =
+        mapping.physical->mappings > 1 ? call.memory().map_whole(address) : DeviceMemory::Mapping{};
+    if (whole && whole.storage->shadow() != nullptr)
+      whole.storage->shadow()->mark_clean(address - raw(whole.allocation->start), mapping.bytes);
+  }
+  return {};
+}
+
+template <class Change>
+Outcome<> AddressRanges::rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change) {
+  if (!is_mapped_exactly(start, bytes)) return invalid_value();
+  if (auto idle = call.device().synchronize(); !idle) return idle;
+  withdraw(call, start - 1);
+  for (auto it = mappings_.find(start); it != mappings_.end() && it->first <= start + bytes; ++it)
+    withdraw(call, it->first);
+  change(mappings_.find(start), mappings_.lower_bound(start + bytes));
+
+  const auto is_open = [](const auto& entry) { return entry.second.access != CU_MEM_ACCESS_FLAGS_PROT_NONE; };
+  for (auto first = mappings_.begin(); first != mappings_.end();) {
+    auto end = std::next(first);
+    while (is_open(*first) && end != mappings_.end() && is_open(*end) &&
+           end->first == std::prev(end)->first + std::prev(end)->second.bytes)
+      ++end;
+    if (is_open(*first) && !call.memory().find(DeviceAddress{first->first})) {
+      if (auto published = publish(call, first, end); !published) return published;
+    }
+    first = end;
+  }
+  return {};
+}
+
+Outcome<> AddressRanges::unmap(ApiCall& call, uint64_t start, uint64_t bytes) {
+  return rebuild(call, start, bytes, [&](auto first, auto end) {
+    std::for_each(first, end, [](auto& entry) { --entry.second.physical->mappings; });
+    mappings_.erase(first, end);
+  });
+}
+
+Outcome<> AddressRanges::set_access(ApiCall& call, uint64_t start, uint64_t bytes, CUmemAccess_flags access) {
+  return rebuild(call, start, bytes, [&](auto first, auto end) {
+    std::for_each(first, end, [&](auto& entry) { entry.second.access = access; });
+  });
+}
+
+Outcome<CUmemAccess_flags> AddressRanges::access_at(uint64_t address) {
+  const auto mapping = mapping_at(address);
+  if (mapping == mappings_.end()) return invalid_value();
+  return mapping->second.access;
+}
+
+}  // namespace ptxemu::runtime::driver

@@ -1,0 +1,61 @@
+// Virtual memory management: reserved ranges of addresses, and the physical memory that is mapped into them.
+//
+// Each run of adjacent, accessible mappings is one allocation, since a kernel may walk from one into the
+// next. Physical memory is a part of one anonymous file, mapped over the allocation's own pages. So data
+// stays when it is unmapped, and two mappings of it are aliases.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+
+#include "runtime/driver/core_call.h"
+
+namespace ptxemu::runtime::driver {
+
+inline constexpr uint64_t kGranuleBytes = 2 << 20;
+
+// For one thread at a time.
+class AddressRanges {
+ public:
+  Outcome<uint64_t> reserve(uint64_t bytes, uint64_t alignment, uint64_t wanted);
+  Outcome<> unreserve(uint64_t start, uint64_t bytes);
+
+  Outcome<CUmemGenericAllocationHandle> create(uint64_t bytes, const CUmemAllocationProp& properties);
+  Outcome<> release(CUmemGenericAllocationHandle handle);
+  Outcome<CUmemGenericAllocationHandle> retain(uint64_t address);
+  Outcome<CUmemAllocationProp> properties(CUmemGenericAllocationHandle handle) const;
+
+  Outcome<> map(uint64_t start, uint64_t bytes, CUmemGenericAllocationHandle handle);
+  Outcome<> unmap(ApiCall& call, uint64_t start, uint64_t bytes);
+  Outcome<> set_access(ApiCall& call, uint64_t start, uint64_t bytes, CUmemAccess_flags access);
+  Outcome<CUmemAccess_flags> access_at(uint64_t address);
+
+ private:
+  struct Physical;
+  struct Mapping {
+    uint64_t bytes = 0;
+    std::shared_ptr<Physical> physical;
+    CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+  };
+  using Mappings = std::map<uint64_t, Mapping>;
+
+  Mappings::iterator mapping_at(uint64_t address);
+  bool is_mapped_exactly(uint64_t start, uint64_t bytes) const;
+  bool is_unmapped(uint64_t start, uint64_t bytes);
+  // Calls `change` on the mappings in a range, and makes anew the allocations that this affects.
+  template <class Change>
+  Outcome<> rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change);
+  void withdraw(ApiCall& call, uint64_t address);
+  Outcome<> publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end);
+
+  std::map<uint64_t, uint64_t> reservations_;  // their sizes, by address
+  uint64_t next_address_ = DeviceMemory::kReservableStart;
+  std::map<CUmemGenericAllocationHandle, std::shared_ptr<Physical>> handles_;
+  Mappings mappings_;
+  int file_ = -1;
+  uint64_t file_bytes_ = 0;
+  uint64_t physical_bytes_ = 0;
+};
+
+}  // namespace ptxemu::runtime::driver

@@ -1,0 +1,136 @@
+// What the driver says of the device.
+#include <algorithm>
+#include <cstdio>
+#include <iterator>
+#include <utility>
+
+#include "runtime/driver/api.h"
+
+using namespace ptxemu::runtime::driver;
+
+namespace {
+
+// Those that the runtime has no name for, as an H100 gives them.
+constexpr std::pair<CUdevice_attribute, int> kOwnAttributes[] = {
+    {CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER, 1},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1, 0},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1, 0},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1, 0},
+    {CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH, 1},
+    {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_HANDLE_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_KMT_HANDLE_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 1},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR, 1},
+    {CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS, 1},
+    // These depend on the machine around the GPU, and ours has none of them.
+    {CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK, 0},
+    {CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH, 0},
+    {CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0},
+};
+
+CUresult describe(const char* name, CUdevice device, const auto& body) {
+  return forward_handle(name, [&] {
+    cudaDeviceProp properties;
+    const cudaError_t error = cudaGetDeviceProperties(&properties, device);
+    return error != cudaSuccess ? error : body(properties);
+  });
+}
+
+}  // namespace
+
+CUresult cuDriverGetVersion(int* version) {
+  return forward(__func__, Needs::Nothing, [&] { return cudaDriverGetVersion(version); });
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return describe(__func__, ordinal, [&](const cudaDeviceProp&) { return answer(device, ordinal); });
+}
+
+CUresult cuDeviceGetName(char* name, int capacity, CUdevice device) {
+  return describe(__func__, device, [&](const cudaDeviceProp& properties) {
+    if (name == nullptr || capacity <= 0) return cudaErrorInvalidValue;
+    std::snprintf(name, capacity, "%s", properties.name);
+    return cudaSuccess;
+  });
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return describe(__func__, device,
+                  [&](const cudaDeviceProp& properties) { return answer(uuid, properties.uuid); });
+}
+
+// Only Windows has one.
+CUresult cuDeviceGetLuid(char*, unsigned*, CUdevice device) {
+  return describe(__func__, device, [](const cudaDeviceProp&) { return cudaErrorNotSupported; });
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
+  return describe(__func__, device,
+                  [&](const cudaDeviceProp& properties) { return answer(bytes, properties.totalGlobalMem); });
+}
+
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
+  return describe(__func__, device, [&](const cudaDeviceProp& properties) {
+    return answer(major, properties.major) == cudaSuccess ? answer(minor, properties.minor)
+                                                          : cudaErrorInvalidValue;
+  });
+}
+
+CUresult cuDeviceGetProperties(CUdevprop* out, CUdevice device) {
+  return describe(__func__, device, [&](const cudaDeviceProp& it) {
+    int kilohertz = 0;
+    cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device);
+    return answer(out, CUdevprop{it.maxThreadsPerBlock,
+                                 {it.maxThreadsDim[0], it.maxThreadsDim[1], it.maxThreadsDim[2]},
+                                 {it.maxGridSize[0], it.maxGridSize[1], it.maxGridSize[2]},
+                                 static_cast<int>(it.sharedMemPerBlock),
+                                 static_cast<int>(it.totalConstMem),
+                                 it.warpSize,
+                                 static_cast<int>(it.memPitch),
+                                 it.regsPerBlock,
+                                 kilohertz,
+                                 static_cast<int>(it.textureAlignment)});
+  });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return forward_handle(__func__, [&] {
+    const auto* own =
+        std::ranges::find(kOwnAttributes, attribute, &std::pair<CUdevice_attribute, int>::first);
+    if (own != std::end(kOwnAttributes) && device == 0) return answer(value, own->second);
+    return cudaDeviceGetAttribute(value, static_cast<cudaDeviceAttr>(attribute), device);
+  });
+}
+
+// It needs NVIDIA's multi-process service.
+CUresult cuDeviceGetExecAffinitySupport(int* is_supported, CUexecAffinityType, CUdevice device) {
+  return describe(__func__, device, [&](const cudaDeviceProp&) { return answer(is_supported, 0); });
+}
+
+// There is no profiler to tell; a device without one succeeds too.
+extern "C" CUresult cuProfilerStart() {
+  return forward(__func__, [] { return CUDA_SUCCESS; });
+}
+
+extern "C" CUresult cuProfilerStop() {
+  return forward(__func__, [] { return CUDA_SUCCESS; });
+}
+
+CUresult cuGetExportTable(const void**, const CUuuid*) {
+  return forward(__func__, Needs::Nothing, [] {
+    return not_supported(
+        "the driver's private interface is not supported: it is used by NVIDIA's own libraries, and by a "
+        "CUDA "
+        "runtime that was linked statically and then stripped");
+  });
+}
