@@ -8,6 +8,7 @@
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/child_work.h"
 #include "emulator/machine/grid.h"
+#include "emulator/machine/stall.h"
 
 namespace ptxemu {
 namespace {
@@ -101,7 +102,12 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
 }
 
 LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) {
-  const std::lock_guard lock(launching_);
+  std::unique_lock lock(launching_);
+  const StallHandler let_others_launch([&] {
+    lock.unlock();
+    StallHandler::call();
+    lock.lock();
+  });
   Launch started{kernel.program, config};
   if (config.schedule_seed == 0) started.config.schedule_seed = options_.schedule_seed;
   ChildQueue queue(std::move(started), memory_);

@@ -24,11 +24,24 @@ add_library(ptxemu_runtime STATIC
   core/device.cpp
   core/driver_contexts.cpp
   core/finding_log.cpp
+  core/graph/capture.cpp
+  core/graph/dot.cpp
+  core/graph/executable.cpp
+  core/graph/graph.cpp
+  core/graph/launch.cpp
+  core/graph/memory.cpp
   core/host_call.cpp
   core/host_findings.cpp
   core/kernel_limits.cpp
+  core/launch_shape.cpp
   core/launcher.cpp
   core/module.cpp
+  core/order/check.cpp
+  core/order/history.cpp
+  core/order/host_guard.cpp
+  core/order/marks.cpp
+  core/order/wording.cpp
+  core/pool.cpp
   core/recording.cpp
   core/reporter.cpp
   core/scheduler.cpp
@@ -40,16 +53,29 @@ target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options Threads::Threads)
 # Both APIs and all below them. The libraries that programs ask for only jump here: see faces/.
 add_library(ptxemu-core SHARED
   cudart/api.cpp
+  cudart/attributes.cpp
+  cudart/batches.cpp
   cudart/copies.cpp
+  cudart/cuda12.cpp
   cudart/devices.cpp
   cudart/errors.cpp
+  cudart/events.cpp
   cudart/functions.cpp
+  cudart/graph/api.cpp
+  cudart/graph/captures.cpp
+  cudart/graph/executables.cpp
+  cudart/graph/kernel_nodes.cpp
+  cudart/graph/other_nodes.cpp
+  cudart/graph/structure.cpp
+  cudart/graph/transfer_nodes.cpp
   cudart/immortal.cpp
   cudart/launches.cpp
   cudart/libraries.cpp
+  cudart/managed.cpp
   cudart/memory.cpp
   cudart/nvtx.cpp
   cudart/per_thread.cpp
+  cudart/pools.cpp
   cudart/properties.cpp
   cudart/registration.cpp
   cudart/streams.cpp
@@ -60,6 +86,21 @@ set_target_properties(ptxemu-core PROPERTIES LINK_DEPENDS ${version_script})
 target_link_libraries(ptxemu-core PRIVATE ptxemu_runtime ptxemu_cuda_headers Boost::headers)
 target_link_options(ptxemu-core PRIVATE
   LINKER:--version-script=${version_script},-Bsymbolic,--no-undefined,-z,nodelete,--wrap=__cxa_atexit)
+# These files are short, and most of the time to compile one goes on the headers that they share.
+function(compile_together group)
+  list(TRANSFORM ARGN APPEND .cpp)
+  file(GLOB sources ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+set_target_properties(ptxemu_runtime ptxemu-core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+compile_together(device core/allocator core/device core/launch_shape core/launcher core/pool core/scheduler core/transfers)
+compile_together(graph core/graph/*)
+compile_together(order core/order/*)
+compile_together(graph_api cudart/graph/*)
+compile_together(stream_api cudart/attributes cudart/events cudart/functions cudart/launches cudart/streams)
+compile_together(memory_api cudart/batches cudart/managed cudart/memory cudart/pools)
+compile_together(other_names cudart/cuda12 cudart/per_thread)
+
 add_subdirectory(driver)
 add_subdirectory(faces)
 

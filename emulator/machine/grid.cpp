@@ -9,6 +9,7 @@
 
 #include "emulator/machine/cluster.h"
 #include "emulator/machine/deadlock.h"
+#include "emulator/machine/stall.h"
 
 namespace ptxemu {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 constexpr uint64_t kMostResidentCtas = 132 * 32;  // on an H100
 constexpr uint64_t kMostResidentThreads = 132 * 2048;
 constexpr uint64_t kBatchesPerThread = 64;
+constexpr uint64_t kTurnsToStall = 8192;
 
 // Handlers count on IEEE defaults, whatever the program has done with fesetround or -ffast-math.
 class DefaultFloatState {
@@ -89,11 +91,19 @@ class Turns {
 
   void give_turn(Cluster& cluster) {
     if (outcome_.result.fault) return;
-    (cluster.run() == Cluster::Progress::Finished ? spare_ : waiting_).push_back(&cluster);
+    const bool has_finished = cluster.run() == Cluster::Progress::Finished;
+    (has_finished ? spare_ : waiting_).push_back(&cluster);
+    if (has_finished) idle_turns_ = 0;
   }
 
   void watch() {
-    if (spin_watch_.look(waiting_) == SpinWatch::Verdict::Stuck) report_deadlock(waiting_);
+    const SpinWatch::Verdict verdict = spin_watch_.look(waiting_);
+    if (verdict == SpinWatch::Verdict::Stuck) return report_deadlock(waiting_);
+    // A loop that counts its polls, or reads a clock, never looks the same twice.
+    const uint64_t threads = waiting_.size() * context_.shape.ctas() * context_.config().block.count();
+    idle_turns_ += std::clamp<uint64_t>(threads / kWarpSize, 1, kTurnsToStall / 32);
+    if (verdict == SpinWatch::Verdict::StuckUnlessHelped) idle_turns_ = kTurnsToStall;
+    if (idle_turns_ >= kTurnsToStall) StallHandler::call();
   }
 
   const LaunchContext& context_;
@@ -104,6 +114,7 @@ class Turns {
   std::vector<Cluster*> waiting_;
   std::vector<Cluster*> spare_;
   uint64_t started_ = 0;
+  uint64_t idle_turns_ = 0;  // that warps have had since a cluster last finished
   SpinWatch spin_watch_;
 };
 

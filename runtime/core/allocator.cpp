@@ -9,20 +9,54 @@
 
 namespace ptxemu::runtime {
 
-Outcome<void*> Allocator::allocate(const AllocationRequest& request, unsigned host_flags) {
-  if (request.bytes == 0) return static_cast<void*>(nullptr);
+Failure Allocator::refuse(const AllocationRequest& request, std::string reason) {
+  Failure failure{Status::OutOfMemory,
+                  fmt::format("it asked for {} bytes, {}, and gave a null pointer", request.bytes, reason)};
+  device_.log().remember(
+      {.call = request.call, .message = describe_failure(*request.call, failure), .gave_null = true});
+  return failure;
+}
+
+Outcome<AllocationRef> Allocator::add(const AllocationRequest& request, Owned owned) {
   const auto allocation = memory_.allocate(request);
   if (!allocation) {
-    const Failure failure{
-        Status::OutOfMemory,
-        fmt::format("it asked for {} bytes, with {} free, and gave a null pointer", request.bytes,
-                    h100::kMemoryBytes - std::min(h100::kMemoryBytes, memory_.bytes_in_use()))};
-    device_.log().remember(
-        {.call = request.call, .message = describe_failure(*request.call, failure), .gave_null = true});
-    return failure;
+    const uint64_t free_bytes = h100::kMemoryBytes - std::min(h100::kMemoryBytes, memory_.bytes_in_use());
+    return refuse(request, fmt::format("with {} free", free_bytes));
   }
+  if (owned.pool && !owned.pool->take(request.bytes)) {
+    memory_.release(*allocation, nullptr);
+    return refuse(request, "more than its pool's maxSize leaves");
+  }
+  owned.allocation = *allocation;
   const std::lock_guard lock(mutex_);
-  owned_[(*allocation)->start] = {*allocation, host_flags};
+  owned_[(*allocation)->start] = std::move(owned);
+  return *allocation;
+}
+
+Outcome<void*> Allocator::allocate(const AllocationRequest& request, unsigned host_flags) {
+  if (request.bytes == 0) return static_cast<void*>(nullptr);
+  if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed.error();
+  const auto allocation = add(request, {.host_flags = host_flags});
+  if (!allocation) return allocation.error();
+  return pointer_to((*allocation)->start);
+}
+
+Outcome<void*> Allocator::allocate_in_order(std::shared_ptr<Pool> pool, uint64_t bytes, Stream& stream,
+                                            const HostCallRef& call) {
+  if (bytes == 0) return static_cast<void*>(nullptr);
+  if (!pool) pool = current_pool(MemoryKind::Device);
+  const MemoryKind kind = pool->state().kind;
+  if (device_.captures().is_capturing(stream)) {
+    if (kind != MemoryKind::Device) return unsupported("a graph can allocate only device memory");
+    const auto planned = device_.graph_memory().reserve(bytes, call);
+    if (!planned) return planned.error();
+    if (auto queued = device_.enqueue(stream, AllocateAction{*planned}, call); !queued) return queued.error();
+    return pointer_to((*planned)->plan->start);
+  }
+  if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed.error();
+  const auto allocation = add({kind, bytes, call}, {.pool = std::move(pool)});
+  if (!allocation) return allocation.error();
+  device_.submit_birth(stream, *allocation);
   return pointer_to((*allocation)->start);
 }
 
@@ -65,6 +99,8 @@ Outcome<AllocationRef> Allocator::take(void* pointer, std::initializer_list<Memo
     const std::lock_guard lock(mutex_);
     if (const auto owned = owned_.find(address); owned != owned_.end()) {
       if (!may_free(*owned->second.allocation)) return invalid_value();
+      has_freed_ = true;
+      if (owned->second.pool) owned->second.pool->give_back(owned->second.allocation->bytes);
       return owned_.extract(owned).mapped().allocation;
     }
   }
@@ -81,7 +117,14 @@ Outcome<AllocationRef> Allocator::take(void* pointer, std::initializer_list<Memo
 Outcome<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind> kinds,
                               const HostCallRef& call) {
   if (pointer == nullptr) return {};
+  if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed;
   if (auto synchronized = device_.synchronize(); !synchronized) return synchronized;
+  const auto planned = device_.graph_memory().find(address_of(pointer));
+  if (planned && planned->plan->start == address_of(pointer) &&
+      std::ranges::count(kinds, MemoryKind::Device) != 0 && device_.graph_memory().disown(*planned)) {
+    device_.graph_memory().unmap(*planned, call);
+    return {};
+  }
   const auto allocation = take(pointer, kinds, call);
   if (!allocation) return allocation.error();
   memory_.release(*allocation, call);
@@ -89,6 +132,8 @@ Outcome<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind> k
 }
 
 Outcome<> Allocator::free_device(void* pointer, const HostCallRef& call) {
+  if (pool_of(pointer))
+    return free_now(pointer, {MemoryKind::Device, MemoryKind::Managed, MemoryKind::Pinned}, call);
   return free_now(pointer, {MemoryKind::Device, MemoryKind::Managed}, call);
 }
 
@@ -104,19 +149,74 @@ Outcome<> Allocator::unregister_host(void* pointer, const HostCallRef& call) {
 
 Outcome<> Allocator::free_in_order(void* pointer, Stream& stream, const HostCallRef& call) {
   if (pointer == nullptr) return {};
-  const auto taken = take(pointer, {MemoryKind::Device}, call);
+  const bool is_capturing = device_.captures().is_capturing(stream);
+  const auto planned = device_.graph_memory().find(address_of(pointer));
+  if (planned && planned->plan->start == address_of(pointer) &&
+      (is_capturing || device_.graph_memory().is_owned(*planned))) {
+    return discard(device_.enqueue(stream, FreeAction{planned}, call));
+  }
+  if (is_capturing) return invalid_value("a graph can free only what a graph has allocated");
+
+  const std::shared_ptr<Pool> pool = pool_of(pointer);
+  const auto taken = take(pointer, {pool ? pool->state().kind : MemoryKind::Device}, call);
   if (!taken) return taken.error();
-  device_.scheduler().submit(stream, Work::Brief,
-                             [this, allocation = *taken, call] { memory_.release(allocation, call); });
+  const auto release = [this, allocation = *taken, call] { memory_.release(allocation, call); };
+  device_.scheduler().submit(stream, make_operation(Work::Brief, release, call));
   return {};
 }
 
-void Allocator::free_all(const HostCallRef& call) {
+std::shared_ptr<Pool> Allocator::default_pool(MemoryKind kind) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [address, owned] : std::exchange(owned_, {})) memory_.release(owned.allocation, call);
+  std::shared_ptr<Pool>& pool = default_pools_[kind];
+  if (!pool) {
+    pool = std::make_shared<Pool>(
+        PoolState{.kind = kind, .is_default = true, .is_open_to_device = kind != MemoryKind::Pinned});
+    device_.pools().add(pool);
+  }
+  return pool;
 }
 
-void Allocator::report_leaks() {
+std::shared_ptr<Pool> Allocator::current_pool(MemoryKind kind) {
+  std::shared_ptr<Pool> pool = default_pool(kind);
+  const std::lock_guard lock(mutex_);
+  const auto chosen = current_pools_.find(kind);
+  return chosen != current_pools_.end() ? chosen->second : pool;
+}
+
+void Allocator::set_current_pool(std::shared_ptr<Pool> pool) {
+  const std::lock_guard lock(mutex_);
+  const MemoryKind kind = pool->state().kind;
+  current_pools_[kind] = std::move(pool);
+}
+
+Outcome<> Allocator::destroy_pool(const void* handle) {
+  const std::shared_ptr<Pool> pool = device_.pools().find(handle);
+  if (!pool || pool->state().is_default) return invalid_value();
+  device_.pools().remove(handle);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(current_pools_, [&](const auto& entry) { return entry.second == pool; });
+  return {};
+}
+
+std::shared_ptr<Pool> Allocator::pool_of(const void* pointer) const {
+  const AllocationRef allocation = memory_.find(address_of(pointer));
+  const std::lock_guard lock(mutex_);
+  const auto owned = allocation ? owned_.find(allocation->start) : owned_.end();
+  return owned != owned_.end() ? owned->second.pool : nullptr;
+}
+
+void Allocator::free_all(const HostCallRef& call) {
+  for (const auto& allocation : device_.graph_memory().owned()) {
+    device_.graph_memory().disown(*allocation);
+    device_.graph_memory().unmap(*allocation, call);
+  }
+  const std::lock_guard lock(mutex_);
+  for (const auto& [address, owned] : std::exchange(owned_, {})) memory_.release(owned.allocation, call);
+  default_pools_.clear();
+  current_pools_.clear();
+}
+
+void Allocator::report_leaks(bool is_strict) {
   if (!device_.log().checks(FindingKind::Leak)) return;
   if (device_.has_faulted()) return;  // every free has failed since
   const std::lock_guard lock(mutex_);
@@ -125,7 +225,14 @@ void Allocator::report_leaks() {
     if (owned.allocation->kind != MemoryKind::Registered)
       by_age[owned.allocation->call->sequence] = owned.allocation;
   }
-  for (const auto& [sequence, allocation] : by_age) device_.log().record(leak_finding(*allocation));
+  for (const auto& allocation : device_.graph_memory().owned())
+    by_age[allocation->plan->call->sequence] = allocation->plan;
+  std::map<std::vector<uintptr_t>, size_t> repeats;
+  for (const auto& [sequence, allocation] : by_age) ++repeats[allocation->call->return_addresses];
+  for (const auto& [sequence, allocation] : by_age) {
+    if (is_strict || has_freed_ || repeats[allocation->call->return_addresses] > 1)
+      device_.log().record(leak_finding(*allocation));
+  }
 }
 
 }  // namespace ptxemu::runtime

@@ -23,18 +23,31 @@ class Allocator {
   Outcome<> free_device(void* pointer, const HostCallRef& call);
   Outcome<> free_pinned(void* pointer, const HostCallRef& call);
   Outcome<> unregister_host(void* pointer, const HostCallRef& call);
-  // This one takes its turn in the stream.
+  // These take their turn in the stream. Without a pool, the memory is the device's current one's.
+  Outcome<void*> allocate_in_order(std::shared_ptr<Pool> pool, uint64_t bytes, Stream& stream,
+                                   const HostCallRef& call);
   Outcome<> free_in_order(void* pointer, Stream& stream, const HostCallRef& call);
 
+  std::shared_ptr<Pool> default_pool(MemoryKind kind);
+  std::shared_ptr<Pool> current_pool(MemoryKind kind);
+  void set_current_pool(std::shared_ptr<Pool> pool);
+  Outcome<> destroy_pool(const void* handle);                // its allocations stay
+  std::shared_ptr<Pool> pool_of(const void* pointer) const;  // null if it came from none
+
   void free_all(const HostCallRef& call);
-  void report_leaks();
+  // A program that has freed nothing has left its memory to the exit. Unless `is_strict`, that is a leak only
+  // where one call has allocated again and again.
+  void report_leaks(bool is_strict);
 
  private:
   struct Owned {
     AllocationRef allocation;
     unsigned host_flags = 0;
+    std::shared_ptr<Pool> pool;
   };
 
+  Outcome<AllocationRef> add(const AllocationRequest& request, Owned owned);
+  Failure refuse(const AllocationRequest& request, std::string reason);
   Outcome<AllocationRef> take(void* pointer, std::initializer_list<MemoryKind> kinds,
                               const HostCallRef& call);
   Outcome<> free_now(void* pointer, std::initializer_list<MemoryKind> kinds, const HostCallRef& call);
@@ -43,6 +56,9 @@ class Allocator {
   DeviceMemory& memory_;
   mutable std::mutex mutex_;
   std::map<DeviceAddress, Owned> owned_;  // what the program has yet to free
+  bool has_freed_ = false;
+  std::map<MemoryKind, std::shared_ptr<Pool>> default_pools_;
+  std::map<MemoryKind, std::shared_ptr<Pool>> current_pools_;  // where that is not the default one
 };
 
 inline DeviceAddress address_of(const void* pointer) {

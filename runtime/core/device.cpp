@@ -5,8 +5,12 @@
 #include <cstdio>
 
 #include "emulator/checks/checks.h"
+#include "emulator/machine/stall.h"
 #include "runtime/core/default_arithmetic.h"
+#include "runtime/core/graph/executable.h"
 #include "runtime/core/host_findings.h"
+#include "runtime/core/order/check.h"
+#include "runtime/core/transfers.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -15,25 +19,34 @@ constexpr unsigned kMaxSkippedNotes = 4;
 
 }  // namespace
 
-void Event::set_last_record(OperationRef record) {
-  const std::lock_guard lock(mutex_);
-  last_record_ = std::move(record);
-}
+// Tells the scheduler of the first memory that both the host and the device can touch.
+class Device::Exposure final : public Observer {
+ public:
+  explicit Exposure(Scheduler& scheduler) : scheduler_(scheduler) {}
 
-OperationRef Event::last_record() const {
-  const std::lock_guard lock(mutex_);
-  return last_record_;
-}
+  void on_allocate(const AllocationRef& allocation) override {
+    if (allocation->host_can_touch()) scheduler_.expose_to_host();
+  }
+
+ private:
+  Scheduler& scheduler_;
+};
 
 Device::Device(const EmulatorOptions& options, const KindSet& checks, FindingLog& log)
-    : log_(log), observers_(make_checks(checks, log)), emulator_(options) {
+    : log_(log),
+      observers_(make_checks(checks, log)),
+      emulator_(options),
+      order_check_(checks.has(FindingKind::StreamOrder) ? std::make_unique<StreamOrderCheck>(log) : nullptr),
+      scheduler_(options.schedule_seed, order_check_.get()) {
+  observers_.push_back(std::make_unique<Exposure>(scheduler_));
+  if (order_check_) emulator_.add_observer(*order_check_);  // first, since it makes guarded pages readable
   for (const auto& observer : observers_) emulator_.add_observer(*observer);
 }
 
 Device::~Device() = default;
 
 std::shared_ptr<Stream> Device::make_stream(Stream::Kind kind, int priority) {
-  return std::make_shared<Stream>(Stream{++streams_made_, kind, priority});
+  return std::make_shared<Stream>(Stream{streams_made_++, kind, priority});
 }
 
 Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, const HostCallRef& call) {
@@ -46,16 +59,130 @@ Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, co
   return unsupported(to_string(code.error()));
 }
 
-void Device::launch(Stream& stream, LoadedKernel kernel, LaunchConfig config) {
-  const std::lock_guard lock(launch_mutex_);
-  config.number = launches_++;
-  scheduler_.submit(stream, Work::Kernel,
-                    [this, kernel = std::move(kernel), config = std::move(config)] { run(kernel, config); });
+Outcome<OperationRef> Device::enqueue(Stream& stream, Action action, const HostCallRef& call, EdgeKind edge) {
+  if (captures_.is_capturing(stream)) {
+    const auto captured = captures_.add(stream, {action, call}, edge);
+    if (!captured) return captured.error();
+    if (*captured) return OperationRef{};
+  }
+  const std::lock_guard lock(submit_mutex_);
+  return scheduler_.submit(stream, prepare(std::move(action), stream.id, call));
+}
+
+Outcome<> Device::record(Stream& stream, const std::shared_ptr<Event>& event) {
+  const auto captured = captures_.record(stream, *event);
+  if (!captured) return captured.error();
+  if (!*captured) event->set_last_record(scheduler_.submit(stream, make_operation(Work::Brief, nullptr)));
+  return {};
+}
+
+Outcome<> Device::wait(Stream& stream, const std::shared_ptr<Event>& event) {
+  const auto captured = captures_.wait(stream, *event);
+  if (!captured) return captured.error();
+  if (!*captured) scheduler_.submit(stream, prepare(WaitAction{event}, stream.id, nullptr));
+  return {};
+}
+
+OperationRef Device::submit(Stream& stream, const HostCallRef& call, std::function<void()> work) {
+  return scheduler_.submit(stream, prepare_work(Work::Brief, call, std::move(work)));
+}
+
+void Device::submit_birth(Stream& stream, const AllocationRef& allocation) {
+  if (order_check_)
+    submit(stream, allocation->call, [this, allocation] { order_check_->on_allocate(allocation); });
+}
+
+void Device::submit_callback(Stream& stream, const HostCallRef& call, std::function<void(Status)> function) {
+  scheduler_.submit(stream, prepare_callback(call, std::move(function)));
+}
+
+OperationRef Device::prepare(Action action, uint64_t stream, const HostCallRef& call) {
+  if (auto* launch = std::get_if<KernelAction>(&action)) {
+    launch->config.call = call;
+    launch->config.stream = stream;
+    return prepare_launch(std::move(*launch));
+  }
+  if (auto* copy = std::get_if<CopyAction>(&action)) {
+    copy->copy.call = call;
+    return prepare_work(Work::Brief, call, [this, queued = copy->copy] { perform(*this, queued); });
+  }
+  if (auto* memset = std::get_if<Memset>(&action)) {
+    memset->call = call;
+    return prepare_work(Work::Brief, call, [this, queued = *memset] { perform(*this, queued); });
+  }
+  if (auto* routine = std::get_if<RoutineAction>(&action))
+    return prepare_work(routine->work, call, std::move(routine->run));
+  if (const auto* host = std::get_if<HostAction>(&action)) {
+    return prepare_callback(call, [queued = *host](Status status) {
+      if (status == Status::Success) queued.function(queued.data);
+    });
+  }
+  if (const auto* allocate = std::get_if<AllocateAction>(&action)) {
+    graph_memory_.own(allocate->memory);
+    return prepare_work(Work::Brief, call, [this, memory = allocate->memory] {
+      if (!graph_memory_.map(*memory)) fault_ = Status::OutOfMemory;
+    });
+  }
+  if (const auto* free = std::get_if<FreeAction>(&action)) {
+    graph_memory_.disown(*free->memory);
+    return make_operation(
+        Work::Brief, [this, memory = free->memory, call] { graph_memory_.unmap(*memory, call); }, call);
+  }
+  OperationRef marker = make_operation(Work::Brief, nullptr);
+  if (const auto* record = std::get_if<RecordAction>(&action)) {
+    captures_.forget(*record->event);
+    record->event->set_last_record(marker);
+  }
+  if (const auto* wait = std::get_if<WaitAction>(&action))
+    marker->after.push_back(wait->event->last_record());
+  return marker;
+}
+
+OperationRef Device::prepare_launch(KernelAction action) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const void> late = late_numbering_.lock();
+  if (!late) action.config.number = launches_++;
+  lock.unlock();
+  const HostCallRef call = action.config.call;
+  auto start = [this, late, kernel = std::move(action.kernel), config = std::move(action.config)]() mutable {
+    if (late) config.number = launches_++;
+    run(kernel, config);
+  };
+  return make_operation(Work::Kernel, std::move(start), call);
+}
+
+std::shared_ptr<const void> Device::number_late() {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<const void> late = late_numbering_.lock();
+  if (!late) late_numbering_ = late = std::make_shared<bool>();
+  return late;
+}
+
+OperationRef Device::prepare_work(Work work, const HostCallRef& call, std::function<void()> run) {
+  auto unless_faulted = [this, call, run = std::move(run)] {
+    if (has_faulted()) return;
+    log_.begin_operation(*call);
+    run();
+  };
+  return make_operation(work, std::move(unless_faulted), call);
+}
+
+OperationRef Device::prepare_callback(const HostCallRef& call, std::function<void(Status)> function) {
+  scheduler_.expose_to_host();
+  auto call_back = [this, function = std::move(function)] {
+    print_kernel_output();
+    function(fault_);
+  };
+  return make_operation(Work::HostFunction, std::move(call_back), call);
 }
 
 void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (has_faulted()) return note_skipped(kernel.function->name, config.call);
   log_.begin_operation(*config.call);
+  const StallHandler while_stalled([&] {
+    scheduler_.let_others_run();
+    log_.begin_operation(*config.call);
+  });
   LaunchResult result;
   std::optional<Status> status;
   try {
@@ -87,23 +214,9 @@ void Device::note_skipped(const std::string& kernel, const HostCallRef& call) {
                                  {.call = call}});
 }
 
-OperationRef Device::submit(Stream& stream, const HostCallRef& call, std::function<void()> work) {
-  return scheduler_.submit(stream, Work::Brief, [this, call, work = std::move(work)] {
-    if (has_faulted()) return;
-    log_.begin_operation(*call);
-    work();
-  });
-}
-
-void Device::submit_host_function(Stream& stream, std::function<void(Status)> function) {
-  scheduler_.submit(stream, Work::HostFunction, [this, function = std::move(function)] {
-    print_kernel_output();
-    function(fault_);
-  });
-}
-
-Outcome<> Device::synchronize(const std::vector<OperationRef>& operations) {
+Outcome<> Device::synchronize(const Operations& operations) {
   scheduler_.wait(operations);
+  pools_.for_each([](Pool& pool) { pool.trim(); });
   const Status fault = fault_;
   print_kernel_output();
   if (fault == Status::Success) return {};
@@ -113,7 +226,7 @@ Outcome<> Device::synchronize(const std::vector<OperationRef>& operations) {
   return Failure{fault};
 }
 
-Outcome<> Device::query(const std::vector<OperationRef>& operations) {
+Outcome<> Device::query(const Operations& operations) {
   if (!scheduler_.are_done(operations)) return Failure{Status::NotReady};
   return synchronize(operations);
 }
@@ -131,6 +244,7 @@ void Device::print_kernel_output() {
 
 void Device::finish_work() {
   scheduler_.settle();
+  if (order_check_) order_check_->stop_guarding();
   print_kernel_output();
 }
 
@@ -139,6 +253,13 @@ void Device::reset() {
   print_kernel_output();
   streams_.clear();
   events_.clear();
+  pools_.clear();
+  {
+    const std::lock_guard lock(graph_mutex_);
+    captures_.clear();
+    executables_.clear();
+    graphs_.clear();
+  }
   const std::lock_guard lock(mutex_);
   fault_ = sticky_error_ = Status::Success;
   fault_finding_ = unseen_finding_ = EntryId::None;

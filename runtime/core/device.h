@@ -12,27 +12,18 @@
 #include <vector>
 
 #include "emulator/emulator.h"
+#include "runtime/core/action.h"
 #include "runtime/core/finding_log.h"
+#include "runtime/core/graph/capture.h"
+#include "runtime/core/graph/memory.h"
 #include "runtime/core/handle_table.h"
-#include "runtime/core/kernel_limits.h"
 #include "runtime/core/scheduler.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {
 
-class Event {
- public:
-  explicit Event(bool is_timed) : is_timed_(is_timed) {}
-
-  bool is_timed() const { return is_timed_; }
-  void set_last_record(OperationRef record);
-  OperationRef last_record() const;  // null if there was none
-
- private:
-  const bool is_timed_;
-  mutable std::mutex mutex_;
-  OperationRef last_record_;
-};
+class Executable;
+class StreamOrderCheck;
 
 // Safe from any thread.
 class Device {
@@ -45,21 +36,39 @@ class Device {
   FindingLog& log() { return log_; }
   HandleTable<Stream>& streams() { return streams_; }
   HandleTable<Event>& events() { return events_; }
+  HandleTable<Pool>& pools() { return pools_; }
+
+  std::recursive_mutex& graph_mutex() { return graph_mutex_; }  // for every graph, and these:
+  HandleTable<Graph>& graphs() { return graphs_; }              // those that the program owns
+  HandleTable<Executable>& executables() { return executables_; }
+  UserReferences& user_objects() { return user_objects_; }
+  Captures& captures() { return captures_; }
+  GraphMemory& graph_memory() { return graph_memory_; }
 
   const std::shared_ptr<Stream>& legacy_stream() const { return legacy_stream_; }
   std::shared_ptr<Stream> make_stream(Stream::Kind kind, int priority = 0);
 
   Outcome<LoadedKernel> load(const std::shared_ptr<Function>& function, const HostCallRef& call);
-  void launch(Stream& stream, LoadedKernel kernel, LaunchConfig config);  // numbers it too
   void note_skipped(const std::string& kernel, const HostCallRef& call);
 
-  // Queues a copy or the like, which is dropped if a kernel has faulted before its turn.
+  // Puts an action on a stream, or in the graph that it is capturing: then the result is null.
+  Outcome<OperationRef> enqueue(Stream& stream, Action action, const HostCallRef& call, EdgeKind edge = {});
+  Outcome<> record(Stream& stream, const std::shared_ptr<Event>& event);
+  Outcome<> wait(Stream& stream, const std::shared_ptr<Event>& event);
+  // These are never captured. The first is dropped if a kernel has faulted before its turn.
   OperationRef submit(Stream& stream, const HostCallRef& call, std::function<void()> work);
-  void submit_host_function(Stream& stream, std::function<void(Status)> function);
+  void submit_birth(Stream& stream, const AllocationRef& allocation);  // other streams must wait for this
+  void submit_callback(Stream& stream, const HostCallRef& call, std::function<void(Status)> function);
 
-  Outcome<> synchronize(const std::vector<OperationRef>& operations);
+  // For whoever submits operations by itself. It holds the mutex from preparing them until it has.
+  std::mutex& submit_mutex() { return submit_mutex_; }
+  OperationRef prepare(Action action, uint64_t stream, const HostCallRef& call);
+  // While the result lives, nobody can tell how many launches are ahead. So they get numbers as they start.
+  std::shared_ptr<const void> number_late();
+
+  Outcome<> synchronize(const Operations& operations);
   Outcome<> synchronize() { return synchronize(scheduler_.outstanding()); }
-  Outcome<> query(const std::vector<OperationRef>& operations);  // NotReady, or as synchronize()
+  Outcome<> query(const Operations& operations);  // NotReady, or as synchronize()
 
   Status sticky_error() const { return sticky_error_; }  // as far as the host knows
   bool has_faulted() const { return fault_ != Status::Success; }
@@ -68,23 +77,38 @@ class Device {
   void reset();
 
  private:
+  class Exposure;
+
+  OperationRef prepare_launch(KernelAction action);
+  OperationRef prepare_work(Work work, const HostCallRef& call, std::function<void()> run);
+  OperationRef prepare_callback(const HostCallRef& call, std::function<void(Status)> function);
   void run(const LoadedKernel& kernel, const LaunchConfig& config);
   void print_kernel_output();
 
   FindingLog& log_;
   std::vector<std::unique_ptr<Observer>> observers_;
   Emulator emulator_;
+  std::unique_ptr<StreamOrderCheck> order_check_;  // null unless it is wanted
   HandleTable<Stream> streams_;
   HandleTable<Event> events_;
+  HandleTable<Pool> pools_;
   std::atomic<uint64_t> streams_made_ = 0;
   std::shared_ptr<Stream> legacy_stream_ = make_stream(Stream::Kind::Legacy);
 
-  std::mutex launch_mutex_;  // keeps launches' numbers in their order in the queue
-  uint64_t launches_ = 0;
+  std::recursive_mutex graph_mutex_;
+  HandleTable<Graph> graphs_;
+  HandleTable<Executable> executables_;
+  UserReferences user_objects_;
+  Captures captures_{graph_mutex_};
+  GraphMemory graph_memory_{emulator_.memory()};
+
+  std::mutex submit_mutex_;  // keeps launches' numbers in their order in the queue
+  std::atomic<uint64_t> launches_ = 0;
 
   std::atomic<Status> fault_ = Status::Success;
   std::atomic<Status> sticky_error_ = Status::Success;
-  std::mutex mutex_;                        // for the rest
+  std::mutex mutex_;  // for the rest
+  std::weak_ptr<const void> late_numbering_;
   EntryId fault_finding_ = EntryId::None;   // explains the fault
   EntryId unseen_finding_ = EntryId::None;  // says that no call returned it
   unsigned skipped_ = 0;

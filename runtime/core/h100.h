@@ -11,6 +11,7 @@ inline constexpr const char* kName = "NVIDIA H100 80GB HBM3";
 inline constexpr uint64_t kMemoryBytes = 85'017'493'504;
 inline constexpr int kMajor = 9;
 inline constexpr int kMinor = 0;
+inline constexpr int kMultiprocessors = 132;
 inline constexpr int kWarpSize = 32;
 inline constexpr int kMaxThreadsPerBlock = 1024;
 inline constexpr Dim3 kMaxBlock{1024, 1024, 64};
@@ -23,6 +24,7 @@ inline constexpr int kSharedBytesPerSm = 233'472;
 inline constexpr int kReservedSharedBytesPerBlock = 1024;
 inline constexpr int kMaxPitch = 2'147'483'647;
 inline constexpr int kPitchAlignment = 512;
+inline constexpr int kMaxAccessPolicyWindowBytes = 134'217'728;
 inline constexpr int kGreatestStreamPriority = -5;
 
 }  // namespace ptxemu::runtime::h100

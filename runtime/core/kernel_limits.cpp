@@ -69,9 +69,6 @@ Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3&
                     "cudaFuncAttributeMaxDynamicSharedMemorySize is {}",
                     dynamic_shared_bytes, most));
   }
-  if (directive(kernel, "reqnctapercluster").value_or(Dim3{}).count() > 1) {
-    return unsupported("clusters of blocks are not supported");
-  }
   return {};
 }
 

@@ -2,15 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
+#include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
+#include "runtime/core/launch_shape.h"
 
 namespace ptxemu::runtime {
 namespace {
 
-Outcome<std::vector<std::byte>> pack_arguments(const Kernel& kernel, void** arguments) {
+Outcome<std::vector<std::byte>> pack_arguments(const Kernel& kernel, const LaunchRequest& request) {
   std::vector<std::byte> packed(kernel.argument_bytes);
+  if (const auto& given = request.packed_arguments) {
+    std::copy_n(given->begin(), std::min(given->size(), packed.size()), packed.begin());
+    return packed;
+  }
+  void** const arguments = request.arguments;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     if (arguments == nullptr || arguments[i] == nullptr) {
       return invalid_value(fmt::format("argument {} is missing", i));
@@ -18,6 +26,14 @@ Outcome<std::vector<std::byte>> pack_arguments(const Kernel& kernel, void** argu
     std::memcpy(packed.data() + kernel.parameters[i].offset, arguments[i], kernel.parameters[i].bytes);
   }
   return packed;
+}
+
+bool exists(const Dim3& grid, const Dim3& block) {
+  const auto fits = [](const Dim3& size, const Dim3& most) {
+    return size.count() != 0 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
+  };
+  return fits(grid, h100::kMaxGrid) && fits(block, h100::kMaxBlock) &&
+         block.count() <= h100::kMaxThreadsPerBlock;
 }
 
 // Pointers may lie inside structs, so any aligned word counts.
@@ -30,6 +46,15 @@ std::vector<AllocationRef> allocations_in(const DeviceMemory& memory,
     if (AllocationRef allocation = memory.find(word)) allocations.push_back(std::move(allocation));
   }
   return allocations;
+}
+
+std::vector<AllocationRef> left_unwritten(Device& device, const LaunchRequest& request) {
+  const DeviceMemory& memory = device.emulator().memory();
+  const auto kernel = device.load(request.function, request.call);
+  // Without its code, we cannot tell which of the arguments are pointers.
+  if (!kernel) return memory.live_allocations();
+  const auto arguments = pack_arguments(*kernel->code, request);
+  return arguments ? allocations_in(memory, *arguments) : std::vector<AllocationRef>{};
 }
 
 }  // namespace
@@ -54,27 +79,40 @@ RefusedLaunch refuse_launch(Device& device, const LaunchRequest& request, const 
   return refused;
 }
 
+Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& request) {
+  auto kernel = device.load(request.function, request.call);
+  if (!kernel) return kernel.error();
+  auto arguments = pack_arguments(*kernel->code, request);
+  if (!arguments) return arguments.error();
+  if (auto fits = check_launch(*kernel, request.grid, request.block, request.dynamic_shared_bytes); !fits) {
+    Failure failure = fits.error();
+    if (!exists(request.grid, request.block)) failure.status = request.bad_size;
+    return failure;
+  }
+  LaunchConfig config{.grid = request.grid,
+                      .block = request.block,
+                      .dynamic_shared_bytes = static_cast<uint32_t>(request.dynamic_shared_bytes),
+                      .arguments = std::move(*arguments),
+                      .call = request.call,
+                      .cluster = request.cluster,
+                      .cooperative = request.cooperative};
+  if (auto fits = settle_shape(*kernel, config); !fits) return fits.error();
+  return KernelAction{std::move(*kernel), std::move(config), request.handle, request.hints};
+}
+
 Result<void, RefusedLaunch> launch(Device& device, Stream& stream, const LaunchRequest& request) {
   if (device.sticky_error() != Status::Success) {
     device.note_skipped(request.function->name, request.call);
     return RefusedLaunch{{device.sticky_error()}};
   }
-  const DeviceMemory& memory = device.emulator().memory();
-  auto kernel = device.load(request.function, request.call);
-  // Without its code, we cannot tell which of the arguments are pointers.
-  if (!kernel) return refuse_launch(device, request, kernel.error(), memory.live_allocations());
-  auto arguments = pack_arguments(*kernel->code, request.arguments);
-  if (!arguments) return refuse_launch(device, request, arguments.error());
-  if (const auto fits = check_launch(*kernel, request.grid, request.block, request.dynamic_shared_bytes);
-      !fits) {
-    return refuse_launch(device, request, fits.error(), allocations_in(memory, *arguments));
+  auto action = describe_launch(device, request);
+  if (!action) {
+    static_cast<void>(device.captures().check_not_capturing(stream));  // its graph would lack the kernel
+    return refuse_launch(device, request, action.error(), left_unwritten(device, request));
   }
-  device.launch(stream, std::move(*kernel),
-                {.grid = request.grid,
-                 .block = request.block,
-                 .dynamic_shared_bytes = static_cast<uint32_t>(request.dynamic_shared_bytes),
-                 .arguments = std::move(*arguments),
-                 .call = request.call});
+  const EdgeKind edge = request.may_start_early ? EdgeKind{.from_port = 1, .type = 1} : EdgeKind{};
+  if (const auto queued = device.enqueue(stream, *std::move(action), request.call, edge); !queued)
+    return refuse_launch(device, request, queued.error());
   return {};
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 
 #include "runtime/core/device.h"
 
@@ -13,7 +15,15 @@ struct LaunchRequest {
   uint64_t dynamic_shared_bytes = 0;
   void** arguments = nullptr;  // a pointer to each
   HostCallRef call;
-  bool result_is_dropped = false;  // as by <<<>>>
+  bool result_is_dropped = false;                              // as by <<<>>>
+  const void* handle = nullptr;                                // by which the program named the kernel
+  std::optional<std::span<const std::byte>> packed_arguments;  // in place of `arguments`
+  std::optional<Dim3> cluster;
+  bool cooperative = false;
+  bool may_start_early = false;  // a programmatic dependent launch
+  Hints hints;
+  Status bad_size =
+      Status::InvalidValue;  // CUDA 12 has another error for a grid or block that no kernel may have
 };
 
 struct RefusedLaunch {
@@ -21,6 +31,8 @@ struct RefusedLaunch {
   EntryId unseen = EntryId::None;  // an api-error, to withdraw if the program is told of the failure
 };
 
+// Checks a launch, for a graph's node.
+Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& request);
 // Checks a launch, and queues it.
 Result<void, RefusedLaunch> launch(Device& device, Stream& stream, const LaunchRequest& request);
 

@@ -117,6 +117,9 @@ void ModuleRegistry::unload_all() {
   functions_.for_each([](Function& function) {
     function.max_dynamic_shared_bytes = Function::kUnset;
     function.shared_carveout_percent = Function::kUnset;
+    for (auto& size : function.required_cluster) size = 0;
+    function.allows_large_clusters = false;
+    function.cluster_policy = 0;
   });
 }
 

@@ -1,6 +1,7 @@
 // Device code as a program hands it over. Nothing is decompressed or parsed until it is used.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
@@ -58,6 +59,9 @@ struct Function {
   const std::string name;
   std::atomic<int> max_dynamic_shared_bytes = kUnset;
   std::atomic<int> shared_carveout_percent = kUnset;
+  std::array<std::atomic<uint32_t>, 3> required_cluster{};
+  std::atomic<bool> allows_large_clusters = false;
+  std::atomic<int> cluster_policy = 0;
 };
 
 struct Symbol {

@@ -9,155 +9,300 @@
 #include "runtime/core/default_arithmetic.h"
 
 namespace ptxemu::runtime {
-
-struct Operation {
-  uint64_t number = 0;
-  uint64_t stream = 0;
-  Scheduler::Unit unit = Scheduler::kDevice;
-  std::function<void()> run;
-  std::vector<OperationRef> after;
-  bool done = false;
-  Scheduler::Clock::time_point end_time;
-};
-
 namespace {
+
+using namespace std::chrono_literals;
 
 // A device's queue is finite too. Without a limit, a loop of launches would fill memory.
 constexpr size_t kMaxPending = 4096;
+constexpr uint64_t kMaxBatch = 256;
+// Neither is likely to be waiting for the thread that keeps pace with it, but either may be.
+constexpr auto kHostFunctionPatience = 200ms;
+constexpr auto kKernelPatience = 60s;
 
 thread_local bool is_host_function_thread = false;
 
 bool is_done(const OperationRef& operation) { return !operation || operation->done; }
 
+// SplitMix64.
+uint64_t mix(uint64_t a, uint64_t b) {
+  uint64_t x = a + (b + 1) * 0x9E3779B97F4A7C15;
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
+  x = (x ^ x >> 27) * 0x94D049BB133111EB;
+  return x ^ x >> 31;
+}
+
+// The program's signals must go to its own threads, which may be waiting for them.
+std::thread start_thread(std::function<void()> body) {
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  const DefaultArithmetic arithmetic;
+  std::thread thread(std::move(body));
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
 }  // namespace
 
 Scheduler::~Scheduler() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopping_ = true;
   }
-  changed_.notify_all();
-  for (std::thread& worker : workers_) {
-    if (worker.joinable()) worker.join();
-  }
+  work_came_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
 }
 
-OperationRef Scheduler::submit(Stream& stream, Work work, std::function<void()> run,
-                               const OperationRef& after) {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return pending_.size() < kMaxPending; });
-  const Unit unit = work == Work::HostFunction ? kHost : kDevice;
-  auto operation =
-      std::make_shared<Operation>(Operation{++submitted_, stream.id, unit, std::move(run), {after}});
-  order(stream, operation);
-  pending_.push_back(operation);
-  if (work == Work::Brief && pending_.size() == 1) {
-    execute(lock, operation);
-  } else {
-    if (!workers_[unit].joinable()) start_worker(unit);
-    changed_.notify_all();
-  }
+Scheduler::Unit Scheduler::unit_of(const Operation& operation) {
+  return operation.work == Work::HostFunction ? kHost : kDevice;
+}
+
+bool Scheduler::in_host_function() { return is_host_function_thread; }
+
+OperationRef Scheduler::submit(Stream& stream, OperationRef operation) {
+  submit(stream, Operations{operation});
   return operation;
+}
+
+void Scheduler::submit(Stream& stream, const Operations& operations) {
+  Lock lock(mutex_);
+  // A batch is small, unless it holds a graph; so this does not make the order depend on timing.
+  progressed_.wait(lock, [&] { return pending_.size() < kMaxPending; });
+  const uint64_t submission = ++submissions_;
+  order(stream, operations.front(), operations.back());
+
+  // Half of the batches let whole streams overtake each other, and the rest shuffle single operations.
+  const uint64_t dice = mix(seed_, open_batch_);
+  uint64_t index = 0;
+  for (const OperationRef& operation : operations) {
+    operation->submission = submission;
+    operation->stream = stream.id;
+    operation->in_graph = operations.size() > 1;
+    const bool by_stream = dice % 2 == 0 && !operation->in_graph;
+    admit(operation, gathers() ? open_batch_ : submission,
+          by_stream ? mix(dice, stream.id) : mix(mix(dice, submission), index++));
+  }
+  if (!gathers() || submission - open_batch_ == kMaxBatch || operations.size() > kMaxBatch) release_batch();
+
+  const OperationRef& last = operations.back();
+  if (pending_.size() == 1 && last->work == Work::Brief && next_for(kDevice)) return execute(lock, last);
+  wake_workers();
+  if (listener_ != nullptr && exposed_) keep_pace(lock, *last);
 }
 
 // CUDA Runtime API, "Stream synchronization behavior": the legacy stream and the blocking ones wait for
 // each other.
-void Scheduler::order(Stream& stream, const OperationRef& operation) {
-  operation->after.push_back(std::exchange(stream.last, operation));
+void Scheduler::order(Stream& stream, const OperationRef& first, const OperationRef& last) {
+  first->after.push_back(std::exchange(stream.last, last));
   if (stream.kind == Stream::Kind::Legacy) {
-    for (auto& [id, last] : std::exchange(last_blocking_, {})) operation->after.push_back(std::move(last));
-    last_legacy_ = operation;
+    for (auto& [id, tail] : tails_) {
+      if (tail.blocks_legacy) first->after.push_back(std::exchange(tail.last, nullptr));
+    }
+    std::erase_if(tails_, [](const auto& entry) { return !entry.second.last; });
+    last_legacy_ = last;
   } else if (stream.kind == Stream::Kind::Blocking) {
-    operation->after.push_back(last_legacy_);
-    last_blocking_[stream.id] = operation;
+    first->after.push_back(last_legacy_);
+  }
+  tails_[stream.id] = {last, stream.kind == Stream::Kind::Blocking};
+}
+
+void Scheduler::admit(const OperationRef& operation, uint64_t batch, uint64_t salt) {
+  operation->rank = {batch, seed_ == 0 ? 0 : salt, ++admitted_};
+  pending_.insert(operation->submission);
+  for (const OperationRef& earlier : operation->after) {
+    if (is_done(earlier)) continue;
+    ++operation->unmet;
+    earlier->dependents.push_back(operation);
+  }
+  if (operation->unmet == 0) engines_[unit_of(*operation)].ready.insert(operation);
+}
+
+void Scheduler::continue_with(const Operations& operations) {
+  const Lock lock(mutex_);
+  const OperationRef running = engines_[kDevice].running;
+  for (const OperationRef& dependent : running->dependents)
+    std::ranges::replace(dependent->after, running, operations.back());
+  operations.back()->dependents = std::exchange(running->dependents, {});
+  operations.front()->after.push_back(running);
+  uint64_t index = 0;
+  for (const OperationRef& operation : operations) {
+    operation->submission = running->submission;
+    operation->stream = running->stream;
+    operation->in_graph = true;
+    admit(operation, std::get<0>(running->rank), mix(std::get<1>(running->rank), index++));
   }
 }
 
-std::vector<OperationRef> Scheduler::outstanding(const Stream& stream) const {
-  const std::lock_guard lock(mutex_);
-  std::vector<OperationRef> operations{stream.last};
-  if (stream.kind == Stream::Kind::Legacy) {
-    for (const auto& [id, last] : last_blocking_) operations.push_back(last);
+void Scheduler::let_others_run() {
+  Lock lock(mutex_);
+  Engine& device = engines_[kDevice];
+  if (!std::exchange(device.running->stalled, true)) progressed_.notify_all();
+  const OperationRef mine = std::exchange(device.running, nullptr);
+  device.set_aside.push_back(mine);
+  const auto is_my_turn = [&] {
+    return !device.running && !next_for(kDevice) && device.set_aside[0] == mine;
+  };
+  if (!is_my_turn() || device.workers <= device.set_aside.size()) wake_workers();
+  work_came_.wait(lock, is_my_turn);
+  device.set_aside.pop_front();
+  device.running = mine;
+}
+
+void Scheduler::expose_to_host() {
+  const Lock lock(mutex_);
+  if (std::exchange(exposed_, true)) return;
+  release_batch();
+}
+
+bool Scheduler::gathers() const { return seed_ != 0 && (listener_ == nullptr || !exposed_); }
+
+void Scheduler::release_batch() {
+  const bool held_some = seed_ != 0 && open_batch_ <= submissions_;
+  open_batch_ = submissions_ + 1;
+  if (held_some) work_came_.notify_all();
+}
+
+// Null if the unit is busy, or has nothing that it may start.
+OperationRef Scheduler::next_for(Unit unit) const {
+  const Engine& engine = engines_[unit];
+  if (engine.running || engine.ready.empty()) return nullptr;
+  const OperationRef& first = *engine.ready.begin();
+  return std::get<0>(first->rank) < open_batch_ ? first : nullptr;
+}
+
+Operations Scheduler::outstanding(const Stream& stream) const {
+  const Lock lock(mutex_);
+  Operations operations{stream.last};
+  if (stream.kind != Stream::Kind::Legacy) return operations;
+  for (const auto& [id, tail] : tails_) {
+    if (tail.blocks_legacy) operations.push_back(tail.last);
   }
   return operations;
 }
 
-std::vector<OperationRef> Scheduler::outstanding() const {
-  const std::lock_guard lock(mutex_);
-  return {pending_.begin(), pending_.end()};
+Operations Scheduler::outstanding() const {
+  const Lock lock(mutex_);
+  Operations operations;
+  for (const auto& [id, tail] : tails_) operations.push_back(tail.last);
+  return operations;
 }
 
-bool Scheduler::are_done(const std::vector<OperationRef>& operations) const {
-  const std::lock_guard lock(mutex_);
+bool Scheduler::are_done(const Operations& operations) {
+  const Lock lock(mutex_);
+  release_batch();
   return std::ranges::all_of(operations, is_done);
 }
 
-void Scheduler::wait(const std::vector<OperationRef>& operations) {
-  std::unique_lock lock(mutex_);
-  for (const OperationRef& operation : operations) changed_.wait(lock, [&] { return is_done(operation); });
+void Scheduler::wait(const Operations& operations) {
+  Lock lock(mutex_);
+  release_batch();
+  for (const OperationRef& operation : operations) progressed_.wait(lock, [&] { return is_done(operation); });
+  const uint64_t next_submission = submissions_ + 1;
+  lock.unlock();
+  if (listener_ != nullptr) listener_->on_host_wait(operations, next_submission);
+  lock.lock();
+  for (const OperationRef& operation : operations) {
+    const auto tail = operation ? tails_.find(operation->stream) : tails_.end();
+    if (tail != tails_.end() && tail->second.last == operation) tails_.erase(tail);
+  }
+}
+
+bool Scheduler::device_has_work(uint64_t up_to_submission) const {
+  const auto counts = [&](const OperationRef& operation) {
+    return operation && operation->submission <= up_to_submission;
+  };
+  const Engine& device = engines_[kDevice];
+  return counts(device.running) || std::ranges::any_of(device.ready, counts) ||
+         std::ranges::any_of(device.set_aside, counts);
 }
 
 void Scheduler::settle() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&, last = submitted_] {
-    const OperationRef next = next_for(kDevice);
-    return !next || next->number > last;
-  });
+  Lock lock(mutex_);
+  release_batch();
+  progressed_.wait(lock, [&, last = submissions_] { return !device_has_work(last); });
 }
 
 void Scheduler::settle_before(Clock::time_point deadline) {
   while (Clock::now() < deadline) {
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock && !next_for(kDevice)) return;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (const Lock lock(mutex_, std::try_to_lock); lock) {
+      release_batch();
+      if (!device_has_work(UINT64_MAX)) return;
+    }
+    std::this_thread::sleep_for(1ms);
   }
 }
 
-Scheduler::Clock::time_point Scheduler::end_time(const Operation& done) { return done.end_time; }
-
-bool Scheduler::in_host_function() { return is_host_function_thread; }
-
-OperationRef Scheduler::next_for(Unit unit) const {
-  const auto next = std::ranges::find_if(pending_, [&](const OperationRef& operation) {
-    return operation->unit == unit && std::ranges::all_of(operation->after, is_done);
-  });
-  return next == pending_.end() ? nullptr : *next;
+// Returns when `last` is done, or is held up by something that may be waiting for the host.
+void Scheduler::keep_pace(Lock& lock, const Operation& last) {
+  const auto is_moving = [&](const Engine& engine) {
+    return engine.running
+               ? !engine.running->stalled || (&engine == &engines_[kDevice] && !engine.ready.empty())
+               : !engine.ready.empty();
+  };
+  const Clock::time_point deadline = Clock::now() + kKernelPatience;
+  while (!last.done && std::ranges::any_of(engines_, is_moving) && Clock::now() < deadline) {
+    const OperationRef function = engines_[kHost].running;
+    const bool timed_out = progressed_.wait_for(lock, kHostFunctionPatience) == std::cv_status::timeout;
+    if (timed_out && function) function->stalled = true;
+  }
 }
 
-void Scheduler::execute(std::unique_lock<std::mutex>& lock, const OperationRef& operation) {
-  busy_[operation->unit] = true;
-  operation->after.clear();  // or a stream's whole history would stay alive
+void Scheduler::execute(Lock& lock, const OperationRef operation) {
+  Engine& engine = engines_[unit_of(*operation)];
+  engine.ready.erase(operation);
+  engine.running = operation;
+  const uint64_t oldest_pending = *pending_.begin();
+  const uint64_t next_submission = submissions_ + 1;
   lock.unlock();
+
+  if (listener_ != nullptr) listener_->on_start(*operation, oldest_pending, next_submission);
+  operation->after.clear();  // or a stream's whole history would stay alive
   if (const auto run = std::exchange(operation->run, nullptr)) run();
+  if (listener_ != nullptr) listener_->on_end(*operation);
+
   lock.lock();
-  busy_[operation->unit] = false;
+  engine.running = nullptr;
   operation->done = true;
   operation->end_time = Clock::now();
-  pending_.erase(std::ranges::find(pending_, operation));
-  const auto last = last_blocking_.find(operation->stream);
-  if (last != last_blocking_.end() && last->second == operation) last_blocking_.erase(last);
-  changed_.notify_all();
+  pending_.erase(pending_.find(operation->submission));
+  for (const OperationRef& dependent : std::exchange(operation->dependents, {})) {
+    if (--dependent->unmet == 0) engines_[unit_of(*dependent)].ready.insert(dependent);
+  }
+  progressed_.notify_all();
+  if (!pending_.empty()) wake_workers();
 }
 
-// The program's signals must go to its own threads, which may be waiting for them.
-void Scheduler::start_worker(Unit unit) {
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  const DefaultArithmetic arithmetic;
-  workers_[unit] = std::thread([this, unit] { serve(unit); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+// An operation that is set aside keeps its thread, so there must be one more.
+void Scheduler::wake_workers() {
+  for (const Unit unit : {kDevice, kHost}) {
+    Engine& engine = engines_[unit];
+    if (engine.ready.empty() || engine.workers > engine.set_aside.size()) continue;
+    ++engine.workers;
+    workers_.push_back(start_thread([this, unit] { serve(unit); }));
+  }
+  work_came_.notify_all();
 }
 
 void Scheduler::serve(Unit unit) {
   is_host_function_thread = unit == kHost;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stopping_) {
-    if (const OperationRef next = busy_[unit] ? nullptr : next_for(unit)) {
+    if (const OperationRef next = next_for(unit)) {
       execute(lock, next);
+    } else if (!exposed_ || open_batch_ > submissions_) {
+      work_came_.wait(lock);
     } else {
-      changed_.wait(lock);
+      // The host may be watching memory instead of calling us.
+      const uint64_t seen = submissions_;
+      const auto stirred = [&] {
+        return stopping_ || submissions_ != seen || open_batch_ > seen || next_for(unit);
+      };
+      if (work_came_.wait_for(lock, batch_patience_, stirred)) continue;
+      batch_patience_ = std::max<Clock::duration>(batch_patience_ / 2, 2ms);
+      release_batch();
     }
   }
 }

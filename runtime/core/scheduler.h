@@ -1,8 +1,11 @@
 // Runs what is queued on streams, asynchronously to the host.
 //
-// Streams and events become edges between operations. The device does one operation at a time, always the
-// oldest whose edges allow it, so a run repeats. Host functions have a thread of their own, so one that
-// blocks holds up only what comes after it.
+// The device does one operation at a time, always the oldest whose edges allow it, so a run repeats. One that
+// keeps polling is set aside, with the thread that it runs on, while others have their turn. Host functions
+// have a thread of their own, so one that blocks holds up only what comes after it.
+//
+// With a seed, operations gather in a batch until the host waits for one. The batch then runs in an order
+// that the seed picks, which so depends on the program's calls and not on their timing.
 #pragma once
 
 #include <array>
@@ -10,76 +13,97 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
+#include "runtime/core/operation.h"
+#include "runtime/core/stream.h"
+
 namespace ptxemu::runtime {
-
-struct Operation;
-using OperationRef = std::shared_ptr<Operation>;
-
-struct Stream {
-  enum class Kind : uint8_t { Legacy, Blocking, NonBlocking };
-
-  uint64_t id = 0;
-  Kind kind = Kind::Blocking;
-  int priority = 0;
-  OperationRef last;  // the scheduler's
-};
-
-enum class Work : uint8_t {
-  Kernel,
-  Brief,  // ends by itself, so an idle device lets the caller do it at once
-  HostFunction,
-};
 
 class Scheduler {
  public:
   using Clock = std::chrono::steady_clock;
 
+  explicit Scheduler(uint64_t seed = 0, OrderListener* listener = nullptr)
+      : seed_(seed), listener_(listener) {}
   ~Scheduler();
 
-  OperationRef submit(Stream& stream, Work work, std::function<void()> run,
-                      const OperationRef& after = nullptr);
+  // Of several operations, the first must come before the rest and the last after them.
+  void submit(Stream& stream, const Operations& operations);
+  OperationRef submit(Stream& stream, OperationRef operation);
+
+  // These two are for the operation that is running. This one makes what waits for it wait for more,
+  void continue_with(const Operations& operations);
+  // and this one says that it cannot go on until something else has happened.
+  void let_others_run();
+
+  // From now on the host can tell, without a call, how far the device has got. So a batch does not wait long,
+  // and if there is a listener, submit() returns only when the device has done what it can.
+  void expose_to_host();
 
   // What must end before a stream, or the device, counts as complete.
-  std::vector<OperationRef> outstanding(const Stream& stream) const;
-  std::vector<OperationRef> outstanding() const;
+  Operations outstanding(const Stream& stream) const;
+  Operations outstanding() const;
 
-  bool are_done(const std::vector<OperationRef>& operations) const;
-  void wait(const std::vector<OperationRef>& operations);
+  bool are_done(const Operations& operations);
+  void wait(const Operations& operations);
   // Waits for all that is queued now, except what a host function holds up.
   void settle();
-
   // The same for a thread that is crashing: it gives up in time, and blocks on nothing.
   void settle_before(Clock::time_point deadline);
 
-  static Clock::time_point end_time(const Operation& done);
   static bool in_host_function();
 
  private:
   enum Unit : uint8_t { kDevice, kHost, kUnits };
+  using Lock = std::unique_lock<std::mutex>;
 
-  void order(Stream& stream, const OperationRef& operation);
+  struct ByRank {
+    bool operator()(const OperationRef& a, const OperationRef& b) const { return a->rank < b->rank; }
+  };
+  struct Engine {
+    std::set<OperationRef, ByRank> ready;
+    OperationRef running;
+    std::deque<OperationRef> set_aside;
+    size_t workers = 0;
+  };
+  struct Tail {
+    OperationRef last;
+    bool blocks_legacy = false;  // and the legacy stream has yet to wait for it
+  };
+
+  static Unit unit_of(const Operation& operation);
+  void order(Stream& stream, const OperationRef& first, const OperationRef& last);
+  void admit(const OperationRef& operation, uint64_t batch, uint64_t salt);
+  bool gathers() const;
+  void release_batch();
   OperationRef next_for(Unit unit) const;
-  void execute(std::unique_lock<std::mutex>& lock, const OperationRef& operation);
-  void start_worker(Unit unit);
+  bool device_has_work(uint64_t up_to_submission) const;
+  void keep_pace(Lock& lock, const Operation& last);
+  void execute(Lock& lock, OperationRef operation);
+  void wake_workers();
   void serve(Unit unit);
 
-  friend struct Operation;
+  const uint64_t seed_;
+  OrderListener* const listener_;
 
   mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<OperationRef> pending_;  // oldest first, running ones included
+  std::condition_variable work_came_;
+  std::condition_variable progressed_;
+  std::array<Engine, kUnits> engines_;
+  std::multiset<uint64_t> pending_;  // the submission of each operation that is not done
+  std::map<uint64_t, Tail> tails_;   // by stream, until the host has waited for them
   OperationRef last_legacy_;
-  std::map<uint64_t, OperationRef> last_blocking_;  // by stream, since `last_legacy_`
-  uint64_t submitted_ = 0;
-  std::array<bool, kUnits> busy_{};
-  std::array<std::thread, kUnits> workers_;
+  uint64_t submissions_ = 0;
+  uint64_t admitted_ = 0;
+  uint64_t open_batch_ = 1;  // it is named after its first submission
+  bool exposed_ = false;
+  Clock::duration batch_patience_ = std::chrono::milliseconds(500);
+  std::vector<std::thread> workers_;
   bool stopping_ = false;
 };
 

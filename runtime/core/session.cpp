@@ -68,7 +68,9 @@ void Session::reset_device(const HostCallRef& call) {
 void Session::on_exit(int status) {
   if (Context* context = context_) {
     context->device.finish_work();
-    context->allocator.report_leaks();
+    const auto checks = options_.given.find("check");
+    context->allocator.report_leaks(checks != options_.given.end() &&
+                                    checks->second.find("leak") != std::string::npos);
     context->recording.finish();
     note_unused_overrides(options_);
   }

@@ -16,6 +16,7 @@ enum class Status : int {
   OutOfMemory = 2,
   NotInitialized = 3,
   Unloading = 4,
+  InvalidConfiguration = 9,
   InvalidPitch = 12,
   InvalidSymbol = 13,
   InvalidDirection = 21,
@@ -28,7 +29,10 @@ enum class Status : int {
   PeerAccessUnsupported = 217,
   InvalidPtx = 218,
   FileNotFound = 301,
+  OperatingSystem = 304,
   InvalidHandle = 400,
+  IllegalState = 401,
+  LossyQuery = 402,
   NotFound = 500,
   NotReady = 600,
   IllegalAddress = 700,
@@ -43,8 +47,20 @@ enum class Status : int {
   InvalidAddressSpace = 717,
   InvalidPc = 718,
   LaunchFailed = 719,
+  CooperativeLaunchTooLarge = 720,
   NotPermitted = 800,
   NotSupported = 801,
+  CaptureUnsupported = 900,
+  CaptureInvalidated = 901,
+  CaptureMerge = 902,
+  CaptureUnmatched = 903,
+  CaptureUnjoined = 904,
+  CaptureIsolation = 905,
+  CaptureImplicit = 906,
+  CapturedEvent = 907,
+  CaptureWrongThread = 908,
+  GraphUpdateFailed = 910,
+  InvalidClusterSize = 912,
   Unknown = 999,
 };
 
@@ -59,6 +75,11 @@ struct Failure {
 
 template <class T = void>
 using Outcome = Result<T, Failure>;
+
+template <class T>
+Outcome<> discard(const Outcome<T>& outcome) {
+  return outcome ? Outcome<>{} : outcome.error();
+}
 
 inline Failure invalid_value(std::string reason = "") { return {Status::InvalidValue, std::move(reason)}; }
 

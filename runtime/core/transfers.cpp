@@ -21,9 +21,21 @@ void remember(Device& device, const HostCallRef& call, uint64_t to, const Failur
   if (target) device.log().remember({call, describe_failure(*call, failure), {target}, false, stand_in});
 }
 
+// Whether there is memory behind a graph's address is known only when the transfer's turn comes.
+bool is_planned(Device& device, const Strided& side, const Extent& extent) {
+  const auto planned = device.graph_memory().find(DeviceAddress{side.address});
+  if (!planned) return false;
+  const __uint128_t span = __uint128_t{extent.slices - 1} * side.slice_pitch +
+                           __uint128_t{extent.rows - 1} * side.row_pitch + extent.row_bytes;
+  return span <= UINT64_MAX && object_of(planned->plan).holds(side.address, static_cast<uint64_t>(span));
+}
+
+enum class When : uint8_t { Queued, Running };
+
 // An H200 goes by what a pointer really is. It refuses only ordinary memory that is said to be the device's.
-Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t to,
-                const HostCallRef& call) {
+Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t to, const HostCallRef& call,
+                When when) {
+  if (when == When::Queued && is_planned(device, side.place, extent)) return {};
   const DeviceMemory& memory = device.emulator().memory();
   const char* role = side.is_write ? "destination" : "source";
   const auto refuse = [&](std::string_view problem) {
@@ -43,21 +55,21 @@ Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t
   return failure;
 }
 
-Outcome<> check(Device& device, const Copy& copy, Direction direction) {
+Outcome<> check(Device& device, const Copy& copy, Direction direction, When when) {
   const Side to{copy.to, true, direction.to_device};
   const Side from{copy.from, false, direction.from_device};
-  if (auto valid = check(device, to, copy.extent, copy.to.address, copy.call); !valid) return valid;
-  return check(device, from, copy.extent, copy.to.address, copy.call);
+  if (auto valid = check(device, to, copy.extent, copy.to.address, copy.call, when); !valid) return valid;
+  return check(device, from, copy.extent, copy.to.address, copy.call, when);
 }
 
-Outcome<> check(Device& device, const Memset& memset) {
-  return check(device, {memset.to, true, true}, memset.extent, memset.to.address, memset.call);
+Outcome<> check(Device& device, const Memset& memset, When when) {
+  return check(device, {memset.to, true, true}, memset.extent, memset.to.address, memset.call, when);
 }
 
 // A transfer of nothing always succeeds. Listeners still hear of it, since its size may be the bug.
 Outcome<> note_empty(Device& device, Stream& stream, const Strided& to, const HostCallRef& call) {
   DeviceMemory& memory = device.emulator().memory();
-  if (memory.find(DeviceAddress{to.address}))
+  if (memory.find(DeviceAddress{to.address}) && !device.captures().is_capturing(stream))
     device.submit(stream, call, [&memory, to, call] { memory.set({to, {}, 0, 1, call}); });
   return {};
 }
@@ -77,6 +89,15 @@ std::shared_ptr<std::byte[]> stage(Copy& copy) {
   return buffer;
 }
 
+Outcome<> check_capture(Device& device, const Stream& stream, Call call) {
+  return call == Call::Synchronous ? device.captures().check_not_capturing(stream) : Outcome<>{};
+}
+
+Outcome<> wait_if(bool waits, Device& device, const Outcome<OperationRef>& queued) {
+  if (!queued) return queued.error();
+  return waits && *queued ? device.synchronize({*queued}) : Outcome<>{};
+}
+
 }  // namespace
 
 Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Failure failure) {
@@ -84,37 +105,45 @@ Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Fa
   return failure;
 }
 
+// A free that was ahead of it in a stream may have taken a side away.
+void perform(Device& device, const Copy& copy) {
+  if (!device.emulator().memory().copy(copy)) static_cast<void>(check(device, copy, {}, When::Running));
+}
+
+void perform(Device& device, const Memset& memset) {
+  if (!device.emulator().memory().set(memset)) static_cast<void>(check(device, memset, When::Running));
+}
+
 // CUDA Runtime API, "API synchronization behavior", says which of these the host waits for.
 Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call) {
   if (is_empty(copy.extent)) return note_empty(device, stream, copy.to, copy.call);
-  if (auto valid = check(device, copy, direction); !valid) return valid;
+  if (auto valid = check(device, copy, direction, When::Queued); !valid) return valid;
+  if (auto allowed = check_capture(device, stream, call); !allowed) return allowed;
 
-  DeviceMemory& memory = device.emulator().memory();
-  const AllocationRef to = memory.find(DeviceAddress{copy.to.address});
-  const AllocationRef from = memory.find(DeviceAddress{copy.from.address});
-  const bool within_device = to && from && !to->host_can_touch() && !from->host_can_touch();
-  const bool waits = call == Call::Synchronous ? !within_device : !to;
+  const DeviceMemory& memory = device.emulator().memory();
+  const auto is_on_device = [](const Strided& side) { return DeviceMemory::in_device_range(side.address); };
+  const auto is_pageable = [&](const Strided& side) {
+    return !is_on_device(side) && !memory.find(DeviceAddress{side.address});
+  };
+  const bool waits =
+      call == Call::Synchronous ? !is_on_device(copy.to) || !is_on_device(copy.from) : is_pageable(copy.to);
 
-  Copy queued = copy;
-  const auto staged = !from && !waits ? stage(queued) : nullptr;
-  const OperationRef operation = device.submit(stream, copy.call, [&device, &memory, queued, staged] {
-    // A free that was ahead of it in a stream may have taken a side away.
-    if (!memory.copy(queued)) static_cast<void>(check(device, queued, {}));
-  });
-  return waits ? device.synchronize({operation}) : Outcome<>{};
+  if (!waits && is_pageable(copy.from) && !device.captures().is_capturing(stream)) {
+    Copy queued = copy;
+    const auto staged = stage(queued);
+    device.submit(stream, copy.call, [&device, queued, staged] { perform(device, queued); });
+    return {};
+  }
+  return wait_if(waits, device, device.enqueue(stream, CopyAction{copy, direction}, copy.call));
 }
 
 Outcome<> set(Device& device, Stream& stream, const Memset& memset, Call call) {
   if (is_empty(memset.extent)) return note_empty(device, stream, memset.to, memset.call);
-  if (auto valid = check(device, memset); !valid) return valid;
+  if (auto valid = check(device, memset, When::Queued); !valid) return valid;
+  if (auto allowed = check_capture(device, stream, call); !allowed) return allowed;
 
-  DeviceMemory& memory = device.emulator().memory();
-  const AllocationRef to = memory.find(DeviceAddress{memset.to.address});
-  const OperationRef operation = device.submit(stream, memset.call, [&device, &memory, memset] {
-    if (!memory.set(memset)) static_cast<void>(check(device, memset));
-  });
-  const bool waits = call == Call::Synchronous && to && to->host_can_touch();
-  return waits ? device.synchronize({operation}) : Outcome<>{};
+  const bool waits = call == Call::Synchronous && !DeviceMemory::in_device_range(memset.to.address);
+  return wait_if(waits, device, device.enqueue(stream, memset, memset.call));
 }
 
 }  // namespace ptxemu::runtime

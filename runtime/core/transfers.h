@@ -6,12 +6,6 @@
 
 namespace ptxemu::runtime {
 
-// Which sides of a copy the program says are on the device.
-struct Direction {
-  bool to_device = false;
-  bool from_device = false;
-};
-
 enum class Call : uint8_t { Synchronous, Asynchronous };
 
 inline bool is_empty(const Extent& extent) {
@@ -20,6 +14,10 @@ inline bool is_empty(const Extent& extent) {
 
 Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call);
 Outcome<> set(Device& device, Stream& stream, const Memset& memset, Call call);
+
+// When its turn has come.
+void perform(Device& device, const Copy& copy);
+void perform(Device& device, const Memset& memset);
 
 // For a transfer that its caller refuses: `to` is left unwritten, which may explain a later finding.
 Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Failure failure);

@@ -37,6 +37,7 @@ struct ThreadState {
   std::vector<LaunchConfiguration> configurations;  // a launch's arguments may launch kernels too
   HostCallRef launch_site;                          // of the configuration that was taken last
   bool default_stream_is_per_thread = false;
+  bool launches_as_cuda_12 = false;
   std::shared_ptr<Stream> per_thread_stream;
 };
 
@@ -82,6 +83,14 @@ cudaError_t api(const char* name, const auto& body) { return run_api(name, ApiCa
 // and this one for those that a sticky error fails.
 cudaError_t device_api(const char* name, const auto& body) {
   return run_api(name, ApiCall::Needs::HealthyDevice, body);
+}
+
+cudaError_t stream_api(const char* name, cudaStream_t handle, const auto& body) {
+  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+    const auto stream = call.stream(handle);
+    if (!stream) return stream.error();
+    return body(call, **stream);
+  });
 }
 
 // Sets a result that the program asked for.

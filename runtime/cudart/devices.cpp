@@ -79,7 +79,10 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  return device_api(__func__, [](ApiCall& call) { return call.device().synchronize(); });
+  return device_api(__func__, [](ApiCall& call) {
+    auto allowed = call.device().captures().check_none_active();
+    return allowed ? call.device().synchronize() : allowed;
+  });
 }
 
 cudaError_t cudaDeviceReset() {
@@ -113,6 +116,15 @@ cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* cache) {
   return settings_api(__func__, [&] { return give(cache, settings.cache); });
 }
 
+// An H100's banks are always four bytes wide.
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config) {
+  return api(__func__, [&](ApiCall&) { return require(config <= cudaSharedMemBankSizeEightByte); });
+}
+
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
+  return api(__func__, [&](ApiCall&) { return give(config, cudaSharedMemBankSizeFourByte); });
+}
+
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return limit_api(__func__, limit, [&](size_t& setting) { return give(&setting, value); });
 }
@@ -131,6 +143,10 @@ cudaError_t cudaDeviceCanAccessPeer(int* can_access, int device, int peer) {
   return api(__func__, [&](ApiCall&) {
     return device == 0 && peer == 0 ? give(can_access, 0) : Failure{Status::InvalidDevice};
   });
+}
+
+cudaError_t cudaDeviceGetP2PAttribute(int*, cudaDeviceP2PAttr, int, int) {
+  return api(__func__, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned) {

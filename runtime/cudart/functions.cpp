@@ -1,8 +1,10 @@
 // Kernels' attributes and occupancy.
+#include <climits>
 #include <cstdlib>
 
 #include "runtime/core/h100.h"
-#include "runtime/cudart/api.h"
+#include "runtime/core/launch_shape.h"
+#include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;
@@ -33,6 +35,7 @@ size_t constant_bytes(const ptx::Module& module) {
 }
 
 cudaFuncAttributes attributes_of(const LoadedKernel& kernel) {
+  const Dim3 cluster = required_cluster(kernel).value_or(Dim3{0, 0, 0});
   return {.sharedSizeBytes = kernel.code->static_shared_bytes,
           .constSizeBytes = constant_bytes(kernel.module->source()),
           .localSizeBytes = kernel.code->local_bytes,
@@ -41,11 +44,17 @@ cudaFuncAttributes attributes_of(const LoadedKernel& kernel) {
           .ptxVersion = target_number(kernel.module->source()),
           .binaryVersion = h100::kMajor * 10 + h100::kMinor,
           .maxDynamicSharedSizeBytes = max_dynamic_shared_bytes(kernel),
-          .preferredShmemCarveout = kernel.function->shared_carveout_percent};
+          .preferredShmemCarveout = kernel.function->shared_carveout_percent,
+          .clusterDimMustBeSet = needs_cluster(kernel) ? 1 : 0,
+          .requiredClusterWidth = static_cast<int>(cluster.x),
+          .requiredClusterHeight = static_cast<int>(cluster.y),
+          .requiredClusterDepth = static_cast<int>(cluster.z),
+          .clusterSchedulingPolicyPreference = kernel.function->cluster_policy,
+          .nonPortableClusterSizeAllowed = kernel.function->allows_large_clusters ? 1 : 0};
 }
 
 Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute, int value) {
-  const auto set = [&](std::atomic<int>& field, int least, int most) -> Outcome<> {
+  const auto set = [&](auto& field, int least, int most) -> Outcome<> {
     if (value < least || value > most) return invalid_value();
     field = value;
     return {};
@@ -57,15 +66,38 @@ Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute,
     case cudaFuncAttributePreferredSharedMemoryCarveout:
       return set(kernel.function->shared_carveout_percent, cudaSharedmemCarveoutDefault,
                  cudaSharedmemCarveoutMaxShared);
-    case cudaFuncAttributeClusterDimMustBeSet:
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
+      if (has_fixed_cluster(kernel)) return Failure{Status::NotPermitted};
+      return set(kernel.function->required_cluster[attribute - cudaFuncAttributeRequiredClusterWidth], 0,
+                 INT_MAX);
     case cudaFuncAttributeNonPortableClusterSizeAllowed:
+      return set(kernel.function->allows_large_clusters, INT_MIN, INT_MAX);
     case cudaFuncAttributeClusterSchedulingPolicyPreference:
-      return unsupported("clusters of blocks are not supported");
+      return set(kernel.function->cluster_policy, 0, cudaClusterSchedulingPolicyLoadBalancing);
     default: return invalid_value();
   }
+}
+
+// Gives `body` a launch whose cluster is valid, if it has one.
+cudaError_t cluster_api(const char* name, const void* function, const cudaLaunchConfig_t* given,
+                        const auto& body) {
+  return kernel_api(name, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+    LaunchRequest request;
+    if (given == nullptr) return invalid_value();
+    if (auto applied = apply_config(request, *given); !applied) return applied;
+    if (request.grid.count() == 0 || request.block.count() == 0 ||
+        request.block.count() > h100::kMaxThreadsPerBlock || request.dynamic_shared_bytes > UINT32_MAX) {
+      return invalid_value();
+    }
+    LaunchConfig config{.grid = request.grid,
+                        .block = request.block,
+                        .dynamic_shared_bytes = static_cast<uint32_t>(request.dynamic_shared_bytes),
+                        .cluster = request.cluster};
+    auto settled = settle_cluster(kernel, config);
+    return settled ? body(kernel, config) : settled;
+  });
 }
 
 template <class Handle>
@@ -126,6 +158,11 @@ cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache preferenc
                     [&](const LoadedKernel&) { return require(preference <= cudaFuncCachePreferEqual); });
 }
 
+cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig config) {
+  return kernel_api(__func__, function,
+                    [&](const LoadedKernel&) { return require(config <= cudaSharedMemBankSizeEightByte); });
+}
+
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
                                                                    int threads, size_t shared_bytes,
                                                                    unsigned flags) {
@@ -145,5 +182,19 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void*
   return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
     if (blocks <= 0 || threads <= 0 || blocks > resident_blocks(kernel, threads, 0)) return invalid_value();
     return give(bytes, dynamic_shared_bytes_left(kernel, blocks));
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
+                                           const cudaLaunchConfig_t* config) {
+  return cluster_api(__func__, function, config, [&](const LoadedKernel& kernel, const LaunchConfig& launch) {
+    return give(clusters, resident_clusters(kernel, launch));
+  });
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* function,
+                                                 const cudaLaunchConfig_t* config) {
+  return cluster_api(__func__, function, config, [&](const LoadedKernel& kernel, const LaunchConfig&) {
+    return give(size, largest_cluster(kernel));
   });
 }

@@ -1,57 +1,44 @@
 // Kernel launches. For <<<>>>, nvcc pushes a configuration and calls a stub, which pops it and launches:
 // through __cudaLaunchKernel since CUDA 13, and through cudaLaunchKernel before.
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
-#include <fmt/core.h>
-
 #include <span>
 
 #include "runtime/core/host_call.h"
-#include "runtime/core/launcher.h"
-#include "runtime/cudart/api.h"
+#include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;
 
 namespace {
 
-Dim3 to_dim3(const dim3& size) { return {size.x, size.y, size.z}; }
-
-// Kernels run one at a time and in order, which honours every attribute that only permits or hints.
-Outcome<> check_attribute(const cudaLaunchAttribute& attribute) {
-  switch (attribute.id) {
-    case cudaLaunchAttributeIgnore:
-    case cudaLaunchAttributeAccessPolicyWindow:
-    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
-    case cudaLaunchAttributeProgrammaticStreamSerialization:
-    case cudaLaunchAttributePriority:
-    case cudaLaunchAttributeMemSyncDomainMap:
-    case cudaLaunchAttributeMemSyncDomain:
-    case cudaLaunchAttributePreferredSharedMemoryCarveout: return {};
-    case cudaLaunchAttributeCooperative:
-      if (attribute.val.cooperative == 0) return {};
-      return unsupported("cooperative launches are not supported");
-    case cudaLaunchAttributeClusterDimension: {
-      const auto& size = attribute.val.clusterDim;
-      if (Dim3{size.x, size.y, size.z}.count() <= 1) return {};
-      return unsupported("clusters of blocks are not supported");
-    }
-    default:
-      return unsupported(fmt::format("launch attribute {} is not supported", static_cast<int>(attribute.id)));
+// A launch may name events: one that others may start after, and one that it triggers while it runs.
+Outcome<> record_events(ApiCall& call, Stream& stream, const cudaLaunchConfig_t& config,
+                        cudaLaunchAttributeID id) {
+  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id != id) continue;
+    const bool is_start = id == cudaLaunchAttributeLaunchCompletionEvent;
+    const auto event = call.device().events().find(is_start ? attribute.val.launchCompletionEvent.event
+                                                            : attribute.val.programmaticEvent.event);
+    if (!event) return Failure{Status::InvalidHandle, "its event has been destroyed, or was never created"};
+    if (auto recorded = call.device().record(stream, event); !recorded) return recorded;
   }
+  return {};
 }
 
-Result<void, RefusedLaunch> try_launch(ApiCall& call, const cudaLaunchConfig_t& config, const void* function,
+Result<void, RefusedLaunch> try_launch(ApiCall& call, const cudaLaunchConfig_t& config,
                                        LaunchRequest request) {
-  const auto found = call.function(function);
-  if (!found) return refuse_launch(call.device(), request, found.error());
+  const auto refuse = [&](const Failure& failure) { return refuse_launch(call.device(), request, failure); };
+  const auto found = call.function(request.handle);
+  if (!found) return refuse(found.error());
   request.function = *found;
   const auto stream = call.stream(config.stream);
-  if (!stream) return refuse_launch(call.device(), request, stream.error());
-  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
-    if (const auto known = check_attribute(attribute); !known)
-      return refuse_launch(call.device(), request, known.error());
-  }
-  return launch(call.device(), **stream, request);
+  if (!stream) return refuse(stream.error());
+  Outcome<> outcome = apply_config(request, config);
+  if (outcome) outcome = record_events(call, **stream, config, cudaLaunchAttributeLaunchCompletionEvent);
+  if (!outcome) return refuse(outcome.error());
+  if (auto launched = launch(call.device(), **stream, request); !launched) return launched;
+  outcome = record_events(call, **stream, config, cudaLaunchAttributeProgrammaticEvent);
+  return outcome ? Result<void, RefusedLaunch>{} : RefusedLaunch{outcome.error()};
 }
 
 cudaError_t launch_kernel(const char* name, const cudaLaunchConfig_t& config, const void* function,
@@ -59,13 +46,13 @@ cudaError_t launch_kernel(const char* name, const cudaLaunchConfig_t& config, co
   ThreadState& thread = ThreadState::get();
   const HostCallRef site = std::exchange(thread.launch_site, nullptr);
   return run_api(name, ApiCall::Needs::Device, [&](ApiCall& call) -> Outcome<> {
-    const auto launched = try_launch(call, config, function,
-                                     {.grid = to_dim3(config.gridDim),
-                                      .block = to_dim3(config.blockDim),
-                                      .dynamic_shared_bytes = config.dynamicSmemBytes,
-                                      .arguments = arguments,
-                                      .call = site ? renumber(*site) : call.record(),
-                                      .result_is_dropped = site != nullptr});
+    const auto launched = try_launch(
+        call, config,
+        {.arguments = arguments,
+         .call = site ? renumber(*site) : call.record(),
+         .result_is_dropped = site != nullptr,
+         .handle = function,
+         .bad_size = thread.launches_as_cuda_12 ? Status::InvalidConfiguration : Status::InvalidValue});
     if (launched) return {};
     const RefusedLaunch& refused = launched.error();
     if (refused.unseen != EntryId::None)
@@ -100,8 +87,10 @@ PTXEMU_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, si
   });
 }
 
+// The stub serves as the handle, so that a captured node names the kernel as the program does.
 PTXEMU_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_stub) {
-  return cudaGetKernel(kernel, host_stub);
+  *kernel = static_cast<cudaKernel_t>(const_cast<void*>(host_stub));
+  return cudaSuccess;
 }
 
 PTXEMU_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,
@@ -112,6 +101,12 @@ PTXEMU_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim
 cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t stream) {
   return launch_kernel(__func__, {grid, block, shared_bytes, stream}, function, arguments);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
+  cudaLaunchAttribute cooperative{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
+  return launch_kernel(__func__, {grid, block, shared_bytes, stream, &cooperative, 1}, function, arguments);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {

@@ -48,14 +48,6 @@ cudaMemoryType type_of(MemoryKind kind) {
                                                                       : cudaMemoryTypeDevice;
 }
 
-// Managed memory never moves here, so advice on where to keep it has only to be valid.
-Outcome<> check_managed(ApiCall& call, const void* pointer, size_t bytes, cudaStream_t handle) {
-  if (const auto stream = call.stream(handle); !stream) return stream.error();
-  const AllocationRef allocation = call.memory().find(address_of(pointer));
-  return require(allocation && allocation->kind == MemoryKind::Managed &&
-                 bytes <= raw(allocation->start + allocation->bytes) - raw(address_of(pointer)));
-}
-
 }  // namespace
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
@@ -93,13 +85,6 @@ cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
   return device_api(__func__, [&](ApiCall& call) { return allocate_pinned(call, pointer, bytes, flags); });
 }
 
-cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t handle) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
-    if (const auto stream = call.stream(handle); !stream) return stream.error();
-    return allocate(call, pointer, {MemoryKind::Device, bytes});
-  });
-}
-
 cudaError_t cudaFree(void* pointer) {
   return device_api(__func__,
                     [&](ApiCall& call) { return call.allocator().free_device(pointer, call.record()); });
@@ -108,14 +93,6 @@ cudaError_t cudaFree(void* pointer) {
 cudaError_t cudaFreeHost(void* pointer) {
   return device_api(__func__,
                     [&](ApiCall& call) { return call.allocator().free_pinned(pointer, call.record()); });
-}
-
-cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
-    const auto stream = call.stream(handle);
-    if (!stream) return stream.error();
-    return call.allocator().free_in_order(pointer, **stream, call.record());
-  });
 }
 
 cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
@@ -158,23 +135,14 @@ cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) {
     void* same = const_cast<void*>(pointer);
-    const AllocationRef allocation = call.memory().find(address_of(pointer));
+    AllocationRef allocation = call.memory().find(address_of(pointer));
+    GraphMemory& graph_memory = call.device().graph_memory();
+    if (const auto planned = graph_memory.find(address_of(pointer));
+        planned && graph_memory.is_owned(*planned))
+      allocation = planned->plan;
     if (!allocation)
       return give(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same});
     return give(attributes,
                 {type_of(allocation->kind), 0, same, allocation->host_can_touch() ? same : nullptr});
   });
-}
-
-cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t bytes, cudaMemLocation, unsigned,
-                                 cudaStream_t stream) {
-  return device_api(__func__, [&](ApiCall& call) { return check_managed(call, pointer, bytes, stream); });
-}
-
-cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise, cudaMemLocation) {
-  return device_api(__func__, [&](ApiCall& call) { return check_managed(call, pointer, bytes, nullptr); });
-}
-
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, size_t bytes, unsigned) {
-  return device_api(__func__, [&](ApiCall& call) { return check_managed(call, pointer, bytes, stream); });
 }

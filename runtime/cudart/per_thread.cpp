@@ -1,50 +1,49 @@
 // The entry points that `nvcc --default-stream per-thread` calls in place of the plain ones.
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
-#include <boost/preprocessor/repetition/enum.hpp>
-#include <boost/preprocessor/repetition/enum_params.hpp>
-#include <tuple>
+#include "runtime/cudart/per_thread.h"
 
-#include "runtime/cudart/api.h"
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 PTXEMU_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void**, size_t, cudaStream_t);
 
-namespace {
-
-template <size_t Index, class... Parameters>
-std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(cudaError_t (*)(Parameters...));
-
-cudaError_t with_per_thread_stream(auto* function, auto... arguments) {
-  bool& is_per_thread = ptxemu::runtime::ThreadState::get().default_stream_is_per_thread;
-  is_per_thread = true;
-  const cudaError_t error = function(arguments...);
-  is_per_thread = false;
-  return error;
-}
-
-}  // namespace
-
-#define PARAMETER(unused, index, function) decltype(parameter_of<index>(function)) argument##index
-#define PER_THREAD(function, suffix, count)                                               \
-  PTXEMU_EXPORT cudaError_t function##suffix(BOOST_PP_ENUM(count, PARAMETER, function)) { \
-    return with_per_thread_stream(function, BOOST_PP_ENUM_PARAMS(count, argument));       \
-  }
+#define PER_THREAD(function, suffix, count) FORWARD(function##suffix, function, count, true)
 
 PER_THREAD(__cudaLaunchKernel, _ptsz, 6)
 PER_THREAD(cudaEventRecordWithFlags, _ptsz, 3)
 PER_THREAD(cudaEventRecord, _ptsz, 2)
 PER_THREAD(cudaFreeAsync, _ptsz, 2)
+PER_THREAD(cudaGraphInstantiateWithParams, _ptsz, 3)
+PER_THREAD(cudaGraphLaunch, _ptsz, 2)
+PER_THREAD(cudaGraphUpload, _ptsz, 2)
+PER_THREAD(cudaLaunchCooperativeKernel, _ptsz, 6)
 PER_THREAD(cudaLaunchHostFunc, _ptsz, 3)
 PER_THREAD(cudaLaunchKernelExC, _ptsz, 3)
 PER_THREAD(cudaLaunchKernel, _ptsz, 6)
 PER_THREAD(cudaMallocAsync, _ptsz, 3)
+PER_THREAD(cudaMallocFromPoolAsync, _ptsz, 4)
 PER_THREAD(cudaMemPrefetchAsync, _ptsz, 5)
+PER_THREAD(cudaMemPrefetchBatchAsync, _ptsz, 8)
+PER_THREAD(cudaMemcpy2DArrayToArray, _ptds, 9)
 PER_THREAD(cudaMemcpy2DAsync, _ptsz, 8)
+PER_THREAD(cudaMemcpy2DFromArrayAsync, _ptsz, 9)
+PER_THREAD(cudaMemcpy2DFromArray, _ptds, 8)
+PER_THREAD(cudaMemcpy2DToArrayAsync, _ptsz, 9)
+PER_THREAD(cudaMemcpy2DToArray, _ptds, 8)
 PER_THREAD(cudaMemcpy2D, _ptds, 7)
 PER_THREAD(cudaMemcpy3DAsync, _ptsz, 2)
+PER_THREAD(cudaMemcpy3DBatchAsync, _ptsz, 4)
+PER_THREAD(cudaMemcpy3DPeerAsync, _ptsz, 2)
+PER_THREAD(cudaMemcpy3DPeer, _ptds, 1)
 PER_THREAD(cudaMemcpy3D, _ptds, 1)
+PER_THREAD(cudaMemcpyArrayToArray, _ptds, 8)
 PER_THREAD(cudaMemcpyAsync, _ptsz, 5)
+PER_THREAD(cudaMemcpyBatchAsync, _ptsz, 8)
+PER_THREAD(cudaMemcpyFromArrayAsync, _ptsz, 7)
+PER_THREAD(cudaMemcpyFromArray, _ptds, 6)
 PER_THREAD(cudaMemcpyFromSymbolAsync, _ptsz, 6)
 PER_THREAD(cudaMemcpyFromSymbol, _ptds, 5)
+PER_THREAD(cudaMemcpyToArrayAsync, _ptsz, 7)
+PER_THREAD(cudaMemcpyToArray, _ptds, 6)
 PER_THREAD(cudaMemcpyToSymbolAsync, _ptsz, 6)
 PER_THREAD(cudaMemcpyToSymbol, _ptds, 5)
 PER_THREAD(cudaMemcpy, _ptds, 4)
@@ -56,12 +55,20 @@ PER_THREAD(cudaMemsetAsync, _ptsz, 4)
 PER_THREAD(cudaMemset, _ptds, 3)
 PER_THREAD(cudaStreamAddCallback, _ptsz, 4)
 PER_THREAD(cudaStreamAttachMemAsync, _ptsz, 4)
+PER_THREAD(cudaStreamBeginCaptureToGraph, _ptsz, 6)
+PER_THREAD(cudaStreamBeginCapture, _ptsz, 2)
+PER_THREAD(cudaStreamCopyAttributes, _ptsz, 2)
+PER_THREAD(cudaStreamEndCapture, _ptsz, 2)
+PER_THREAD(cudaStreamGetAttribute, _ptsz, 3)
+PER_THREAD(cudaStreamGetCaptureInfo, _ptsz, 7)
 PER_THREAD(cudaStreamGetDevice, _ptsz, 2)
 PER_THREAD(cudaStreamGetFlags, _ptsz, 2)
 PER_THREAD(cudaStreamGetId, _ptsz, 2)
 PER_THREAD(cudaStreamGetPriority, _ptsz, 2)
 PER_THREAD(cudaStreamIsCapturing, _ptsz, 2)
 PER_THREAD(cudaStreamQuery, _ptsz, 1)
+PER_THREAD(cudaStreamSetAttribute, _ptsz, 3)
 PER_THREAD(cudaStreamSynchronize, _ptsz, 1)
+PER_THREAD(cudaStreamUpdateCaptureDependencies, _ptsz, 5)
 PER_THREAD(cudaStreamWaitEvent, _ptsz, 3)
 // NOLINTEND(bugprone-reserved-identifier)

@@ -34,7 +34,7 @@ constexpr Attribute kAttributes[] = {
     {cudaDevAttrClockRate, 1980000},
     {cudaDevAttrTextureAlignment, 512, FIELD(textureAlignment)},
     {cudaDevAttrGpuOverlap, 1},
-    {cudaDevAttrMultiProcessorCount, 132, FIELD(multiProcessorCount)},
+    {cudaDevAttrMultiProcessorCount, h100::kMultiprocessors, FIELD(multiProcessorCount)},
     {cudaDevAttrKernelExecTimeout, 0},
     {cudaDevAttrIntegrated, 0, FIELD(integrated)},
     {cudaDevAttrCanMapHostMemory, 1, FIELD(canMapHostMemory)},
@@ -114,7 +114,8 @@ constexpr Attribute kAttributes[] = {
     {cudaDevAttrDirectManagedMemAccessFromHost, 0, FIELD(directManagedMemAccessFromHost)},
     {cudaDevAttrMaxBlocksPerMultiprocessor, h100::kMaxBlocksPerSm, FIELD(maxBlocksPerMultiProcessor)},
     {cudaDevAttrMaxPersistingL2CacheSize, 32768000, FIELD(persistingL2CacheMaxSize)},
-    {cudaDevAttrMaxAccessPolicyWindowSize, 134217728, FIELD(accessPolicyMaxWindowSize)},
+    {cudaDevAttrMaxAccessPolicyWindowSize, h100::kMaxAccessPolicyWindowBytes,
+     FIELD(accessPolicyMaxWindowSize)},
     {cudaDevAttrReservedSharedMemoryPerBlock, h100::kReservedSharedBytesPerBlock,
      FIELD(reservedSharedMemPerBlock)},
     {cudaDevAttrSparseCudaArraySupported, 1, FIELD(sparseCudaArraySupported)},
@@ -175,5 +176,14 @@ cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device) {
   return api(__func__, [&](ApiCall&) -> Outcome<> {
     if (device != 0) return check_device(device);
     return require(id != nullptr && length > 0 && std::snprintf(id, length, "%s", "0000:00:00.0") < length);
+  });
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* id) {
+  return api(__func__, [&](ApiCall&) -> Outcome<> {
+    const std::string_view text = id != nullptr ? id : "";
+    if (text.find(':') == std::string_view::npos) return invalid_value();
+    return text.find_first_not_of("0:.") == std::string_view::npos ? give(device, 0)
+                                                                   : Failure{Status::InvalidDevice};
   });
 }

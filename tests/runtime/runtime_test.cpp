@@ -66,10 +66,10 @@ TEST(Scheduler, LegacyAndBlockingStreamsWaitForEachOther) {
   Stream free{4, Stream::Kind::NonBlocking};
   std::promise<void> release;
   std::string order;
-  scheduler.submit(first, Work::HostFunction, [&] { release.get_future().wait(); });
-  scheduler.submit(legacy, Work::Kernel, [&] { order += 'L'; });
-  scheduler.submit(second, Work::Brief, [&] { order += 'B'; });
-  scheduler.submit(free, Work::Kernel, [&] { order += 'N'; });
+  scheduler.submit(first, make_operation(Work::HostFunction, [&] { release.get_future().wait(); }));
+  scheduler.submit(legacy, make_operation(Work::Kernel, [&] { order += 'L'; }));
+  scheduler.submit(second, make_operation(Work::Brief, [&] { order += 'B'; }));
+  scheduler.submit(free, make_operation(Work::Kernel, [&] { order += 'N'; }));
   scheduler.settle();
   EXPECT_EQ(order, "N");
   EXPECT_FALSE(scheduler.are_done(scheduler.outstanding(second)));
@@ -83,7 +83,8 @@ TEST(Scheduler, RunsIndependentWorkInTheOrderItCame) {
   std::vector<Stream> streams{{1, Stream::Kind::NonBlocking}, {2, Stream::Kind::NonBlocking}, {3}};
   std::vector<int> order;
   for (int i = 0; i < 10000; ++i) {
-    scheduler.submit(streams[i % 3], i % 7 == 0 ? Work::Kernel : Work::Brief, [&, i] { order.push_back(i); });
+    scheduler.submit(streams[i % 3],
+                     make_operation(i % 7 == 0 ? Work::Kernel : Work::Brief, [&, i] { order.push_back(i); }));
   }
   scheduler.wait(scheduler.outstanding());
   EXPECT_EQ(order.size(), 10000);

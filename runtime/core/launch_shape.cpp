@@ -1,0 +1,106 @@
+#include "runtime/core/launch_shape.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/core/h100.h"
+
+namespace ptxemu::runtime {
+namespace {
+
+constexpr uint64_t kLargestPortableCluster = 8;
+constexpr uint64_t kLargestCluster = 16;
+constexpr int kMaxClusterBlocksPerSm = 8;
+// A cluster of more than two lies in one of these groups of multiprocessors. They give every figure that one
+// H100 gave for cudaOccupancyMaxActiveClusters; chips differ a little.
+constexpr std::array<uint64_t, 8> kGroupSizes{18, 18, 16, 16, 16, 16, 16, 8};
+
+const std::vector<uint32_t>* directive(const LoadedKernel& kernel, std::string_view name) {
+  const auto& directives = kernel.code->function->directives;
+  const auto found = directives.find(name);
+  return found != directives.end() ? &found->second : nullptr;
+}
+
+std::string to_string(const Dim3& size) { return fmt::format("({},{},{})", size.x, size.y, size.z); }
+
+Failure bad_cluster(std::string reason) { return {Status::InvalidClusterSize, std::move(reason)}; }
+
+int blocks_per_sm(const LoadedKernel& kernel, const LaunchConfig& config) {
+  return resident_blocks(kernel, static_cast<int>(config.block.count()), config.dynamic_shared_bytes);
+}
+
+}  // namespace
+
+bool has_fixed_cluster(const LoadedKernel& kernel) {
+  return directive(kernel, "reqnctapercluster") != nullptr;
+}
+
+bool needs_cluster(const LoadedKernel& kernel) { return directive(kernel, "explicitcluster") != nullptr; }
+
+std::optional<Dim3> required_cluster(const LoadedKernel& kernel) {
+  if (const auto* fixed = directive(kernel, "reqnctapercluster")) {
+    std::vector<uint32_t> sizes = *fixed;
+    sizes.resize(3, 1);
+    return Dim3{sizes[0], sizes[1], sizes[2]};
+  }
+  const auto& sizes = kernel.function->required_cluster;
+  const Dim3 chosen{sizes[0], sizes[1], sizes[2]};
+  return chosen != Dim3{0, 0, 0} ? std::optional(chosen) : std::nullopt;
+}
+
+Outcome<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config) {
+  const std::optional<Dim3> required = required_cluster(kernel);
+  if (!config.cluster || *config.cluster == Dim3{0, 0, 0}) config.cluster = required;
+  if (!config.cluster) {
+    return needs_cluster(kernel) ? bad_cluster("the kernel needs a cluster, and the launch names none")
+                                 : Outcome<>{};
+  }
+  const Dim3 cluster = *config.cluster;
+  const std::string text = "the cluster is " + to_string(cluster);
+  if (required && *required != cluster)
+    return bad_cluster(fmt::format("{}, and the kernel requires {}", text, to_string(*required)));
+  if (cluster.count() == 0 || config.grid.x % cluster.x != 0 || config.grid.y % cluster.y != 0 ||
+      config.grid.z % cluster.z != 0) {
+    return bad_cluster(fmt::format("{}, which does not divide the grid {}", text, to_string(config.grid)));
+  }
+  if (const auto* most = directive(kernel, "maxclusterrank");
+      most != nullptr && cluster.count() > most->at(0))
+    return bad_cluster(fmt::format("{}, and __launch_bounds__ allows {} blocks", text, most->at(0)));
+  if (cluster.count() > kLargestPortableCluster && !kernel.function->allows_large_clusters) {
+    return bad_cluster(
+        fmt::format("{}; more than {} blocks need cudaFuncAttributeNonPortableClusterSizeAllowed", text,
+                    kLargestPortableCluster));
+  }
+  return {};
+}
+
+Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
+  if (auto settled = settle_cluster(kernel, config); !settled) return settled;
+  if (config.cluster && config.cluster->count() > kLargestCluster)
+    return bad_cluster(fmt::format("a cluster has at most {} blocks", kLargestCluster));
+  if (!config.cooperative) return {};
+  const uint64_t room = config.cluster ? resident_clusters(kernel, config) * config.cluster->count()
+                                       : uint64_t{h100::kMultiprocessors} * blocks_per_sm(kernel, config);
+  if (config.grid.count() <= room) return {};
+  return Failure{Status::CooperativeLaunchTooLarge,
+                 fmt::format("a cooperative grid must be resident, and {} of its {} blocks fit", room,
+                             config.grid.count())};
+}
+
+int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config) {
+  if (!config.cluster) return 0;
+  const uint64_t size = config.cluster->count();
+  const uint64_t blocks = std::min(blocks_per_sm(kernel, config), kMaxClusterBlocksPerSm);
+  if (size <= 2) return static_cast<int>(h100::kMultiprocessors * blocks / size);
+  uint64_t clusters = 0;
+  for (const uint64_t group : kGroupSizes) clusters += size <= group ? group * blocks / size : 0;
+  return static_cast<int>(clusters);
+}
+
+int largest_cluster(const LoadedKernel& kernel) {
+  return kernel.function->allows_large_clusters ? kLargestCluster : kLargestPortableCluster;
+}
+
+}  // namespace ptxemu::runtime

@@ -1,0 +1,22 @@
+// Clusters and cooperative grids: which ones a device accepts, and how many it holds.
+#pragma once
+
+#include <optional>
+
+#include "runtime/core/kernel_limits.h"
+
+namespace ptxemu::runtime {
+
+// From __cluster_dims__, or else the function's attributes.
+std::optional<Dim3> required_cluster(const LoadedKernel& kernel);
+bool has_fixed_cluster(const LoadedKernel& kernel);  // its code says so
+bool needs_cluster(const LoadedKernel& kernel);
+
+// Gives a launch the cluster that its kernel requires, and checks that and its being cooperative.
+Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config);
+Outcome<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config);
+
+int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config);  // on the whole device
+int largest_cluster(const LoadedKernel& kernel);
+
+}  // namespace ptxemu::runtime

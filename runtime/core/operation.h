@@ -1,0 +1,61 @@
+// One thing for the device to do, and what it comes after. Streams, events and graphs all become these.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "emulator/machine/basics.h"
+
+namespace ptxemu::runtime {
+
+struct Moment;
+struct Operation;
+using OperationRef = std::shared_ptr<Operation>;
+using Operations = std::vector<OperationRef>;
+
+enum class Work : uint8_t {
+  Kernel,
+  Brief,  // ends by itself, so an idle device lets the caller do it at once
+  HostFunction,
+};
+
+struct Operation {
+  Work work = Work::Brief;
+  std::function<void()> run;  // null for one that only orders others
+  HostCallRef call;
+  Operations after;  // emptied when it starts; null ones count as done
+
+  // The rest is the scheduler's.
+  uint64_t submission = 0;  // counts from 1; the operations of a graph's launch share one
+  uint64_t stream = 0;
+  bool in_graph = false;
+  std::tuple<uint64_t, uint64_t, uint64_t> rank;  // of those that are ready, the lowest runs first
+  size_t unmet = 0;
+  Operations dependents;
+  bool stalled = false;  // it has waited for something outside itself
+  bool done = false;
+  std::chrono::steady_clock::time_point end_time;
+  std::shared_ptr<Moment> moment;  // the listener's
+};
+
+inline OperationRef make_operation(Work work, std::function<void()> run, HostCallRef call = nullptr) {
+  return std::make_shared<Operation>(Operation{work, std::move(run), std::move(call)});
+}
+
+// Hears what is ordered after what.
+class OrderListener {
+ public:
+  virtual ~OrderListener() = default;
+
+  // These two come on the thread that runs the operation. None is pending from before `oldest_pending`.
+  virtual void on_start(Operation& operation, uint64_t oldest_pending, uint64_t next_submission) = 0;
+  virtual void on_end(Operation& operation) = 0;
+  // The host has learnt that these are done, before it made `next_submission`.
+  virtual void on_host_wait(const Operations& operations, uint64_t next_submission) = 0;
+};
+
+}  // namespace ptxemu::runtime

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "emulator/machine/allocation.h"
+#include "emulator/machine/site.h"
+#include "runtime/core/order/history.h"
+
+namespace ptxemu::runtime {
+
+// A flag is read or set by a volatile, relaxed, acquiring or releasing access, or by an exchange.
+enum class Use : uint8_t { Read, Write, ReadFlag, SetFlag, Update, Allocate, Free };
+
+// All that one operation did to one allocation in one way: by one instruction, or as one side of a copy.
+struct Touch {
+  std::shared_ptr<Moment> moment;
+  AllocationRef allocation;
+  Use use = Use::Read;
+  uint64_t address = 0;      // the first
+  std::optional<Site> site;  // the first warp to do it, in a kernel
+  unsigned lane = 0;
+  bool polls = false;     // what it reads may decide what the kernel does next
+  bool for_host = false;  // it is a flag that the host can see
+
+  bool writes() const { return use != Use::Read && use != Use::ReadFlag; }
+  bool is_strong() const { return use == Use::ReadFlag || use == Use::SetFlag || use == Use::Update; }
+};
+using TouchRef = std::shared_ptr<const Touch>;
+
+}  // namespace ptxemu::runtime

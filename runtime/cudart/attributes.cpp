@@ -1,0 +1,83 @@
+#include "runtime/cudart/attributes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+#include "runtime/core/h100.h"
+
+namespace ptxemu::runtime {
+namespace {
+
+bool is_valid(const cudaAccessPolicyWindow& window) {
+  return window.num_bytes <= h100::kMaxAccessPolicyWindowBytes && window.hitRatio >= 0 &&
+         window.hitRatio <= 1 && window.hitProp <= cudaAccessPropertyPersisting &&
+         window.missProp < cudaAccessPropertyPersisting;
+}
+
+}  // namespace
+
+Outcome<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
+  cudaLaunchAttributeValue kept = value;
+  if (id == cudaLaunchAttributeAccessPolicyWindow && !is_valid(value.accessPolicyWindow))
+    return invalid_value("its access policy window is not valid");
+  if (id == cudaLaunchAttributeMemSyncDomain && value.memSyncDomain > cudaLaunchMemSyncDomainRemote)
+    return invalid_value("there is no such memory synchronisation domain");
+  if (id == cudaLaunchAttributePriority)
+    kept.priority = std::clamp(value.priority, h100::kGreatestStreamPriority, 0);
+  hints[id] = std::bit_cast<Hints::mapped_type>(kept);
+  return {};
+}
+
+cudaLaunchAttributeValue hint_or_default(const Hints& hints, cudaLaunchAttributeID id) {
+  if (const auto kept = hints.find(id); kept != hints.end())
+    return std::bit_cast<cudaLaunchAttributeValue>(kept->second);
+  cudaLaunchAttributeValue value{};
+  if (id == cudaLaunchAttributeSynchronizationPolicy) value.syncPolicy = cudaSyncPolicyAuto;
+  if (id == cudaLaunchAttributeMemSyncDomainMap) value.memSyncDomainMap = {0, 1};
+  return value;
+}
+
+// Kernels run one at a time and in order, which honours every attribute that only permits or hints.
+Outcome<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
+                          const cudaLaunchAttributeValue& value) {
+  switch (id) {
+    case cudaLaunchAttributeIgnore:
+    case cudaLaunchAttributeProgrammaticEvent:
+    case cudaLaunchAttributeLaunchCompletionEvent: return {};
+    case cudaLaunchAttributeCooperative: request.cooperative = value.cooperative != 0; return {};
+    case cudaLaunchAttributeClusterDimension:
+      request.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+      return {};
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+      request.may_start_early = value.programmaticStreamSerializationAllowed != 0;
+      return {};
+    case cudaLaunchAttributeAccessPolicyWindow:
+    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+    case cudaLaunchAttributePriority:
+    case cudaLaunchAttributeMemSyncDomainMap:
+    case cudaLaunchAttributeMemSyncDomain:
+    case cudaLaunchAttributePreferredClusterDimension:
+    case cudaLaunchAttributePreferredSharedMemoryCarveout:
+    case cudaLaunchAttributeNvlinkUtilCentricScheduling: return keep_hint(request.hints, id, value);
+    case cudaLaunchAttributeDeviceUpdatableKernelNode:
+      if (value.deviceUpdatableKernelNode.deviceUpdatable == 0) return {};
+      return unsupported("graph nodes that kernels update are not supported");
+    default: return invalid_value(fmt::format("{} is no attribute of a launch", static_cast<int>(id)));
+  }
+}
+
+Outcome<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config) {
+  request.grid = to_dim3(config.gridDim);
+  request.block = to_dim3(config.blockDim);
+  request.dynamic_shared_bytes = config.dynamicSmemBytes;
+  if (config.attrs == nullptr && config.numAttrs != 0) return invalid_value();
+  for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (auto applied = apply_attribute(request, attribute.id, attribute.val); !applied) return applied;
+  }
+  return {};
+}
+
+}  // namespace ptxemu::runtime

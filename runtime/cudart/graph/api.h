@@ -1,0 +1,65 @@
+// What the entry points for graphs share.
+#pragma once
+
+#include <functional>
+
+#include "runtime/core/graph/executable.h"
+#include "runtime/cudart/api.h"
+
+namespace ptxemu::runtime {
+
+// These hold the graphs' mutex while `body` runs, and find the handle's object for it.
+cudaError_t graphs_api(const char* name, const std::function<Outcome<>(ApiCall&)>& body);
+cudaError_t graph_api(const char* name, cudaGraph_t graph,
+                      const std::function<Outcome<>(ApiCall&, Graph&)>& body);
+cudaError_t node_api(const char* name, cudaGraphNode_t node,
+                     const std::function<Outcome<>(ApiCall&, Node&)>& body);
+// `body` gets the executable's own copy of the node.
+cudaError_t exec_node_api(const char* name, cudaGraphExec_t executable, cudaGraphNode_t node,
+                          const std::function<Outcome<>(ApiCall&, Executable&, Node&)>& body);
+
+// For a node of one kind.
+template <class A>
+cudaError_t action_api(const char* name, cudaGraphNode_t handle, const auto& body) {
+  return node_api(name, handle, [&](ApiCall& call, Node& node) -> Outcome<> {
+    A* action = node.action<A>();
+    if (action == nullptr) return invalid_value();
+    return body(call, node, *action);
+  });
+}
+
+inline cudaGraph_t handle_of(const Graph* graph) {
+  return graph != nullptr ? static_cast<cudaGraph_t>(graph->handle()) : nullptr;
+}
+inline cudaGraphNode_t handle_of(const Node* node) {
+  return node != nullptr ? static_cast<cudaGraphNode_t>(node->handle()) : nullptr;
+}
+
+Outcome<Edges> edges_to(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count);
+inline cudaGraphEdgeData edge_data_of(EdgeKind kind) { return {kind.from_port, kind.to_port, kind.type}; }
+cudaGraphNodeType type_of(const Node& node);
+
+// Says what a node is to do. It is given the graph, and the node unless that is new.
+using Describe = std::function<Outcome<NodeContent>(ApiCall&, Graph&, const Node*)>;
+
+// Where a new node goes.
+struct NewNode {
+  cudaGraphNode_t* handle = nullptr;
+  cudaGraph_t graph = nullptr;
+  const cudaGraphNode_t* dependencies = nullptr;
+  size_t count = 0;
+  const cudaGraphEdgeData* edge_data = nullptr;
+};
+
+// Every kind of node can be added, changed, and changed in an executable.
+cudaError_t add_node(const char* name, const NewNode& place, const Describe& describe);
+cudaError_t set_node(const char* name, cudaGraphNode_t node, const Describe& describe);
+cudaError_t set_exec_node(const char* name, cudaGraphExec_t executable, cudaGraphNode_t node,
+                          const Describe& describe);
+
+// The descriptions that cudaGraphNodeParams can hold and that have files of their own. Null is an error.
+Describe describe_kernel(const cudaKernelNodeParams* parameters);
+Describe describe_copy(const cudaMemcpy3DParms* parameters);
+Describe describe_memset(const cudaMemsetParams* parameters);
+
+}  // namespace ptxemu::runtime
