@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "emulator/machine/device_heap.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/session.h"
 #include "runtime/cudart/api.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr int kCudaVersion = 13000;
 
-// Kept for the program to read back. None of them bounds or changes what the emulator does.
+// Kept for the program to read back. Only the heap's size changes what the emulator does.
 struct Settings {
   unsigned flags = cudaDeviceMapHost;
   cudaFuncCache cache = cudaFuncCachePreferNone;
@@ -88,6 +89,7 @@ cudaError_t cudaDeviceSynchronize() {
 cudaError_t cudaDeviceReset() {
   return run_api(__func__, ApiCall::Needs::Device, [](ApiCall& call) -> Outcome<> {
     Session::get().reset_device(call.record());
+    call.memory().heap().reset(call.record());
     ThreadState::get().last_error = Status::Success;
     const std::lock_guard lock(settings_mutex);
     settings = {};
@@ -126,6 +128,13 @@ cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+  if (limit == cudaLimitMallocHeapSize) {
+    const cudaError_t error = device_api(__func__, [&](ApiCall& call) {
+      call.device().scheduler().settle();
+      return require(call.memory().heap().set_limit(value, call.record()));
+    });
+    if (error != cudaSuccess) return error;
+  }
   return limit_api(__func__, limit, [&](size_t& setting) { return give(&setting, value); });
 }
 
