@@ -1,4 +1,5 @@
 add_subdirectory(numerics)
+add_subdirectory(texture)
 add_subdirectory(matrix)
 add_subdirectory(tma)
 add_subdirectory(machine)

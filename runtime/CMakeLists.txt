@@ -100,7 +100,11 @@ compile_together(graph_api cudart/graph/*)
 compile_together(stream_api cudart/attributes cudart/events cudart/functions cudart/launches cudart/streams)
 compile_together(memory_api cudart/batches cudart/managed cudart/memory cudart/pools)
 compile_together(other_names cudart/cuda12 cudart/per_thread)
+compile_together(images core/images/*)
+compile_together(image_api cudart/images/*)
 
+add_subdirectory(core/images)
+add_subdirectory(cudart/images)
 add_subdirectory(driver)
 add_subdirectory(faces)
 

@@ -91,6 +91,13 @@ Bytes ElfFile::section(std::string_view name) const {
   return {};
 }
 
+uint64_t ElfFile::address_of(std::string_view section) const {
+  for (const Elf64_Shdr& each : sections(file_)) {
+    if (string_at(file_, header(file_).e_shstrndx, each.sh_name) == section) return each.sh_addr;
+  }
+  return 0;
+}
+
 std::vector<ElfSymbol> ElfFile::symbols() const { return read_symbols(file_, SHT_SYMTAB); }
 
 std::vector<ElfSymbol> ElfFile::dynamic_symbols() const { return read_symbols(file_, SHT_DYNSYM); }

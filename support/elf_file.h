@@ -31,7 +31,8 @@ class ElfFile {
   bool is_x86_64() const;
   bool has_interpreter() const;  // false for a program linked with -static
   std::span<const std::byte> section(std::string_view name) const;
-  std::vector<ElfSymbol> symbols() const;  // those that `strip` removes
+  uint64_t address_of(std::string_view section) const;  // 0 if there is none, and in an object file
+  std::vector<ElfSymbol> symbols() const;               // those that `strip` removes
   std::vector<ElfSymbol> dynamic_symbols() const;
   std::vector<std::string_view> needed_libraries() const;
 

@@ -24,9 +24,11 @@ function(ptxemu_command_test name script)
 endfunction()
 
 ptxemu_command_test(capture/commands capture/capture_test.py)
+ptxemu_command_test(inspect/commands inspect/inspect_test.py)
 ptxemu_command_test(launch/commands launch/launch_test.py)
 
 add_subdirectory(frontend)
+add_subdirectory(coverage)
 add_subdirectory(numerics)
 add_subdirectory(isa)
 add_subdirectory(fuse)

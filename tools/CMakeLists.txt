@@ -3,6 +3,7 @@ add_executable(ptxemu
   main.cpp
   commands/await_exit.cpp
   commands/bisect.cpp
+  commands/inspect.cpp
   commands/launch.cpp
   commands/replay.cpp
   commands/run.cpp
@@ -17,5 +18,6 @@ add_dependencies(ptxemu faces ptxemu-preload)
 
 add_subdirectory(bisect)
 add_subdirectory(fit_sfu)
+add_subdirectory(inspect)
 add_subdirectory(launch)
 add_subdirectory(offline)

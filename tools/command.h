@@ -14,6 +14,7 @@ struct Command {
 };
 
 extern const Command kRun;
+extern const Command kInspect;
 extern const Command kTrace;
 extern const Command kReplay;
 extern const Command kLaunch;

@@ -8,7 +8,7 @@
 namespace ptxemu {
 namespace {
 
-constexpr std::array kCommands = {&kRun, &kTrace, &kReplay, &kLaunch, &kBisect, &kAwaitExit};
+constexpr std::array kCommands = {&kRun, &kInspect, &kTrace, &kReplay, &kLaunch, &kBisect, &kAwaitExit};
 
 void print_usage(std::FILE* to) {
   fmt::print(to,

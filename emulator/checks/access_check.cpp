@@ -164,10 +164,29 @@ void explain_peer(const BadAccess& access, Finding& finding) {
   }
 }
 
+// For an access that the machine has put in words.
+Finding worded_finding(const BadAccess& access) {
+  Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
+  finding.count = access.count;
+  finding.message = access.message + (access.fatal ? "; a device stops the kernel here" : "");
+  finding.hint = access.hint;
+  if (const AllocationRef& object = access.object.allocation;
+      object && object->kind == MemoryKind::Internal) {
+    if (object->released_by)
+      finding.related.push_back({"free", "destroyed here", place_of(object->released_by)});
+    if (object->call) finding.related.push_back({"allocation", "created here", place_of(object->call)});
+  } else {
+    note_allocation(access.object, finding);
+  }
+  finding.related.push_back(launch_note(*access.site.launch));
+  return finding;
+}
+
 }  // namespace
 
 void AccessCheck::on_bad_access(const BadAccess& access) {
   if (!kinds_.has(kind_of(access.kind))) return;
+  if (!access.message.empty()) return sink_.add(worded_finding(access));
   if (access.bytes == 0) return sink_.add(bad_free_finding(access));
   const Launch& launch = *access.site.launch;
   const Object& object = access.object;

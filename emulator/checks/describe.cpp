@@ -47,6 +47,7 @@ std::optional<size_t> argument_pointing_to(const Object& object, const Launch& l
 std::string allocation_name(const Object& object, const Launch* launch) {
   const Allocation& allocation = *object.allocation;
   if (DeviceHeap::contains(object.start)) return "a block of the device's heap";
+  if (allocation.kind == MemoryKind::Array) return "a CUDA array";
   if (!allocation.name.empty()) {
     return fmt::format("the {} '{}'", allocation.kind == MemoryKind::Constant ? "constant" : "variable",
                        variable_name(allocation.name));

@@ -12,6 +12,7 @@ add_library(ptxemu_isa STATIC
   float_vectors.cpp
   floats.cpp
   half_vectors.cpp
+  image_access.cpp
   integer.cpp
   lanewise.cpp
   memory.cpp
@@ -21,10 +22,12 @@ add_library(ptxemu_isa STATIC
   caller.cpp
   device_runtime.cpp
   system_calls.cpp
+  surface.cpp
+  texture.cpp
   video.cpp
 )
 add_subdirectory(matrix)
-target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics)
+target_link_libraries(ptxemu_isa PUBLIC ptxemu_machine PRIVATE ptxemu_numerics ptxemu_texture)
 add_subdirectory(async)
 
 # Handlers are plain loops over 32 lanes, which the compiler must vectorise and unroll.

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "emulator/isa/images.h"
 #include "frontend/printer.h"
 
 namespace ptxemu::isa {
@@ -35,6 +36,8 @@ const auto& rows_by_opcode() {
              conversion_vector_family(),
              conversion_family(),
              video_family(),
+             texture_family(),
+             surface_family(),
          }) {
       for (const Row& row : family) (*all)[row.opcode].push_back(&row);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/isa/glue.h"
+#include "emulator/isa/images.h"
 #include "emulator/isa/selection.h"
 #include "emulator/lower/matrix.h"
 #include "frontend/printer.h"
@@ -101,8 +102,9 @@ void InstructionLowering::lower_plain(DraftOp op) {
   OpInfo& info = op.info;
   const ptx::Instruction& instruction = *info.instruction;
   const std::string_view opcode = instruction.opcode;
+  const auto image_step = isa::image_step_of(opcode);
   for (const ptx::Operand& operand : instruction.operands) {
-    if (operand.kind == Kind::Address) continue;  // only hints have come this far with one
+    if (operand.kind == Kind::Address && image_step == nullptr) continue;  // a hint's
     if (operand.access != ptx::Access::Write) operands_.read(operand, info.sources);
     if (operand.access != ptx::Access::Read) operands_.write(operand, info.results);
   }
@@ -118,7 +120,8 @@ void InstructionLowering::lower_plain(DraftOp op) {
   op.parks =
       info.dataflow == Dataflow::Control || (info.dataflow == Dataflow::CrossLane && opcode != "activemask");
   choose_semantics(op);
-  operands_.finish(std::move(op));
+  OpInfo& finished = operands_.finish(std::move(op)).info;
+  if (image_step != nullptr && finished.problem.empty()) finished.careful = image_step;
 }
 
 // A kernel's argument is the same for all threads, so reading one at a fixed offset is only a copy.

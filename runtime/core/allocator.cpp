@@ -137,6 +137,10 @@ Outcome<> Allocator::free_device(void* pointer, const HostCallRef& call) {
   return free_now(pointer, {MemoryKind::Device, MemoryKind::Managed}, call);
 }
 
+Outcome<> Allocator::free_array(DeviceAddress texels, const HostCallRef& call) {
+  return free_now(pointer_to(texels), {MemoryKind::Array}, call);
+}
+
 Outcome<> Allocator::free_pinned(void* pointer, const HostCallRef& call) {
   return free_now(pointer, {MemoryKind::Pinned}, call);
 }

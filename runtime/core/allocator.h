@@ -21,6 +21,7 @@ class Allocator {
 
   // These wait for the device first.
   Outcome<> free_device(void* pointer, const HostCallRef& call);
+  Outcome<> free_array(DeviceAddress texels, const HostCallRef& call);
   Outcome<> free_pinned(void* pointer, const HostCallRef& call);
   Outcome<> unregister_host(void* pointer, const HostCallRef& call);
   // These take their turn in the stream. Without a pool, the memory is the device's current one's.

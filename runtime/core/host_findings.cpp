@@ -22,6 +22,7 @@ std::string describe(const Allocation& allocation) {
   switch (allocation.kind) {
     case MemoryKind::Managed: return "a managed allocation of " + size;
     case MemoryKind::Pinned: return "a pinned allocation of " + size;
+    case MemoryKind::Array: return "a CUDA array of " + size;
     case MemoryKind::Piece: return "a pool's piece of " + size;
     default: return "a device allocation of " + size;
   }
@@ -83,10 +84,28 @@ Finding double_free_finding(const HostCallRef& call, const Allocation& allocatio
   return finding;
 }
 
+Finding freed_array_finding(const HostCallRef& call, const Allocation& array) {
+  Finding finding = finding_at(call, FindingKind::UseAfterFree,
+                               fmt::format("{} is given {} that was freed", call->api, describe(array)),
+                               "free it once, after its last use");
+  add_history(finding, array);
+  return finding;
+}
+
+Finding array_overrun_finding(const HostCallRef& call, const std::string& problem, const Allocation& array) {
+  Finding finding = finding_at(
+      call, FindingKind::OutOfBounds, call->api + " " + problem,
+      "the call fails and moves nothing; a width counts bytes in a 2D copy, and texels in a 3D one");
+  add_history(finding, array);
+  return finding;
+}
+
 Finding leak_finding(const Allocation& allocation) {
   Finding finding = finding_at(
       allocation.call, FindingKind::Leak, describe(allocation) + " is never freed",
       allocation.kind == MemoryKind::Pinned ? "free it with cudaFreeHost" : "free it with cudaFree");
+  if (allocation.kind == MemoryKind::Array)
+    finding.hint = "free it with cudaFreeArray or cudaFreeMipmappedArray";
   finding.cause = UINT64_MAX;  // it becomes a bug only at the exit
   return finding;
 }

@@ -17,6 +17,8 @@ Finding unsupported_finding(const HostCallRef& call, const std::string& message)
 Finding refused_launch_finding(const HostCallRef& call, const std::string& kernel, const Failure& failure);
 Finding unseen_fault_finding(const HostCallRef& call, const std::string& kernel, Status status);
 Finding double_free_finding(const HostCallRef& call, const Allocation& allocation);
+Finding freed_array_finding(const HostCallRef& call, const Allocation& array);
+Finding array_overrun_finding(const HostCallRef& call, const std::string& problem, const Allocation& array);
 Finding leak_finding(const Allocation& allocation);
 
 // For a side of a copy or memset that no live allocation holds. Nothing, unless it is surely a bug.

@@ -61,6 +61,7 @@ void Session::reset_device(const HostCallRef& call) {
   Context* context = context_;
   if (context == nullptr) return;
   context->device.reset();
+  context->images.reset(call);
   context->allocator.free_all(call);
   modules_.unload_all();
 }

@@ -9,6 +9,7 @@
 #include "runtime/core/allocator.h"
 #include "runtime/core/device.h"
 #include "runtime/core/finding_log.h"
+#include "runtime/core/images/images.h"
 #include "runtime/core/module.h"
 #include "runtime/core/recording.h"
 #include "runtime/core/reporter.h"
@@ -25,6 +26,7 @@ struct Context {
   Recording recording;
   Device device;
   Allocator allocator{device};
+  Images images{device, allocator};
 };
 
 class Session {

@@ -3,31 +3,12 @@
 
 #include "runtime/core/h100.h"
 #include "runtime/core/session.h"
-#include "runtime/core/transfers.h"
-#include "runtime/cudart/api.h"
+#include "runtime/cudart/copying.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;
 
 namespace {
-
-// How a call is ordered: in which stream, and whether its name ends in Async.
-struct Ordering {
-  Call call = Call::Synchronous;
-  cudaStream_t stream = nullptr;
-};
-
-Ordering async(cudaStream_t stream) { return {Call::Asynchronous, stream}; }
-
-Strided strided(const void* pointer, size_t row_pitch = 0, size_t slice_pitch = 0) {
-  return {raw(address_of(pointer)), row_pitch, slice_pitch};
-}
-
-Strided strided(const cudaPitchedPtr& box, const cudaPos& corner = {}) {
-  const size_t slice_pitch = box.pitch * box.ysize;
-  const size_t offset = corner.z * slice_pitch + corner.y * box.pitch + corner.x;
-  return {raw(address_of(box.ptr)) + offset, box.pitch, slice_pitch};
-}
 
 // An H200 blames the pitch only where it steps by it.
 Outcome<> check_pitches(const Strided& side, const Extent& extent) {
@@ -44,8 +25,10 @@ Outcome<> check_pitches(const Strided& side, const Extent& extent) {
   return {};
 }
 
-Outcome<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
-                      cudaMemcpyKind kind, Ordering ordering) {
+}  // namespace
+
+Outcome<> runtime::submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
+                               cudaMemcpyKind kind, Ordering ordering) {
   if (static_cast<unsigned>(kind) > cudaMemcpyDefault) return Failure{Status::InvalidDirection};
   const auto stream = call.stream(ordering.stream);
   if (!stream) return refuse_transfer(call.device(), call.record(), to.address, stream.error());
@@ -55,8 +38,8 @@ Outcome<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, con
   return copy(call.device(), **stream, {to, from, extent, call.record()}, direction, ordering.call);
 }
 
-Outcome<> submit_box_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
-                          cudaMemcpyKind kind, Ordering ordering) {
+Outcome<> runtime::submit_box_copy(ApiCall& call, const Strided& to, const Strided& from,
+                                   const Extent& extent, cudaMemcpyKind kind, Ordering ordering) {
   if (is_empty(extent)) return {};
   for (const Strided& side : {to, from}) {
     if (const auto valid = check_pitches(side, extent); !valid) {
@@ -65,6 +48,8 @@ Outcome<> submit_box_copy(ApiCall& call, const Strided& to, const Strided& from,
   }
   return submit_copy(call, to, from, extent, kind, ordering);
 }
+
+namespace {
 
 cudaError_t copy_1d(const char* name, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                     Ordering ordering) {
@@ -84,8 +69,7 @@ cudaError_t copy_2d(const char* name, void* to, size_t to_pitch, const void* fro
 cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ordering) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     if (box == nullptr) return invalid_value();
-    if (box->srcArray != nullptr || box->dstArray != nullptr)
-      return unsupported("CUDA arrays are not supported");
+    if (box->srcArray != nullptr || box->dstArray != nullptr) return submit_array_copy(call, *box, ordering);
     return submit_box_copy(call, strided(box->dstPtr, box->dstPos), strided(box->srcPtr, box->srcPos),
                            {box->extent.width, box->extent.height, box->extent.depth}, box->kind, ordering);
   });
@@ -95,6 +79,15 @@ cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes
                       Ordering ordering) {
   if (!devices_exist) return api(name, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
   return copy_1d(name, to, from, bytes, cudaMemcpyDeviceToDevice, ordering);
+}
+
+cudaError_t copy_3d_peer(const char* name, const cudaMemcpy3DPeerParms* box, Ordering ordering) {
+  if (box == nullptr) return copy_3d(name, nullptr, ordering);
+  if (box->srcDevice != 0 || box->dstDevice != 0)
+    return api(name, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
+  const cudaMemcpy3DParms within{box->srcArray, box->srcPos, box->srcPtr, box->dstArray,
+                                 box->dstPos,   box->dstPtr, box->extent, cudaMemcpyDeviceToDevice};
+  return copy_3d(name, &within, ordering);
 }
 
 cudaError_t set_box(const char* name, const Strided& to, int value, const Extent& extent, Ordering ordering) {
@@ -178,6 +171,12 @@ cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* box) { return copy_3d(__func__
 
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
   return copy_3d(__func__, box, async(stream));
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* box) { return copy_3d_peer(__func__, box, {}); }
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* box, cudaStream_t stream) {
+  return copy_3d_peer(__func__, box, async(stream));
 }
 
 cudaError_t cudaMemset(void* to, int value, size_t bytes) {

@@ -1,13 +1,17 @@
+add_library(ptxemu_frontend_harness STATIC form_samples.cpp harness.cpp)
+target_compile_options(ptxemu_frontend_harness PRIVATE -O0)
+target_compile_definitions(ptxemu_frontend_harness PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(ptxemu_frontend_harness PUBLIC ptxemu_frontend)
+
 ptxemu_test(frontend_test
   SOURCES
     fatbin_test.cpp
-    harness.cpp
     instruction_test.cpp
     parser_test.cpp
     printer_test.cpp
     source_map_test.cpp
     table_test.cpp
-  LIBRARIES ptxemu_frontend)
+  LIBRARIES ptxemu_frontend_harness)
 
 file(REAL_PATH ${PTXEMU_NVCC} real_nvcc)
 cmake_path(GET real_nvcc PARENT_PATH toolkit_programs)

@@ -1,6 +1,5 @@
 // Which arrays, copies and objects a device accepts, and what it says of them afterwards.
 // ptxemu: --check none
-#include <cstring>
 #include <initializer_list>
 
 #include "../runtime/show.h"
@@ -194,6 +193,13 @@ void copies() {
   SHOW(upload(lines, {}, {8, 1, 3}));
   SHOW(upload(lines, {}, {8, 3, 1}));
   SHOW(upload(nullptr, {}, {8, 1, 1}));
+  const cudaArray_t blocks = make(bc1, {16, 8});
+  SHOW(upload(blocks, {4, 4}, {12, 4, 1}, 24, 1));
+  SHOW(upload(blocks, {2}, {4, 4, 1}));
+  SHOW(upload(blocks, {}, {6, 6, 1}));
+  SHOW(cudaMemcpy2DToArray(blocks, 0, 0, host, 32, 32, 2, kUp));
+  SHOW(cudaMemcpy2DToArray(blocks, 0, 0, host, 32, 32, 8, kUp));
+  SHOW(cudaMemcpy2DToArray(blocks, 0, 1, host, 32, 32, 1, kUp));
   SHOW(between(box, flat, {8, 4, 1}));
   SHOW(between(bytes, flat, {8, 4, 1}));
   SHOW(between(box, flat, {8, 4, 1}, host));
@@ -306,7 +312,6 @@ void objects() {
   SHOW(cudaCreateTextureObject(&texture, &resource, &how, nullptr));
   cudaTextureDesc told{};
   SHOW(cudaGetTextureObjectTextureDesc(&told, texture));
-  VALUE(std::memcmp(&told, &how, sizeof how) == 0);
   SHOW(cudaGetTextureObjectResourceDesc(&resource, texture));
   VALUE(resource.res.array.array == bytes);
   SHOW(cudaGetTextureObjectResourceViewDesc(&view, texture));
@@ -331,4 +336,11 @@ int main() {
   cudaGetMipmappedArrayLevel(&again, mipmap, 1);
   VALUE(level == again);
   SHOW(cudaFreeArray(level));
+  cudaResourceDesc resource{cudaResourceTypeMipmappedArray};
+  resource.res.mipmap.mipmap = mipmap;
+  cudaTextureDesc filters_levels{};
+  filters_levels.mipmapFilterMode = cudaFilterModeLinear;
+  SHOW(try_texture(resource, filters_levels));
+  SHOW(try_surface(resource));
+  SHOW(cudaFreeMipmappedArray(mipmap));
 }

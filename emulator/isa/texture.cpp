@@ -1,0 +1,352 @@
+// PTX ISA, "Texture Instructions": tex and tld4. What a fetch computes is in emulator/texture.
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "emulator/isa/image_access.h"
+#include "emulator/isa/images.h"
+#include "emulator/isa/lanewise.h"
+#include "emulator/machine/float_poison.h"
+#include "emulator/numerics/convert.h"
+#include "emulator/texture/direct.h"
+#include "emulator/texture/sampler.h"
+
+namespace ptxemu::isa {
+namespace {
+
+using texture::Descriptor;
+using texture::Detail;
+using texture::Footprint;
+using texture::Tap;
+using texture::Texel;
+
+// An op's mode. The numbers are those of sources, or 0 for an operand that is absent.
+struct FetchMode {
+  texture::FetchForm form;
+  uint8_t detail = 0;  // the level, or the first gradient
+  uint8_t second_gradient = 0;
+  uint8_t offsets = 0;
+};
+
+// Calls `visit` with each source that steers the fetch, less the handle, and its place in `fetch`.
+template <class Visit>
+void each_operand(const FetchMode& mode, texture::Fetch& fetch, Visit visit) {
+  const bool layered = texture::is_layered(mode.form.geometry);
+  if (layered) visit(1, fetch.layer);
+  if (mode.form.detail == Detail::Level) visit(mode.detail, fetch.level);
+  for (unsigned axis = 0; axis < texture::coordinates_of(mode.form.geometry); ++axis) {
+    visit((layered ? 2 : 1) + axis, fetch.at[axis]);
+    if (mode.offsets != 0) visit(mode.offsets + axis, fetch.offsets[axis]);
+    if (mode.form.detail != Detail::Gradient) continue;
+    visit(mode.detail + axis, fetch.gradients[0][axis]);
+    visit(mode.second_gradient + axis, fetch.gradients[1][axis]);
+  }
+}
+
+texture::Fetch operands_of(const FetchMode& mode, const auto& read_source) {
+  texture::Fetch fetch;
+  each_operand(mode, fetch, [&](unsigned source, uint32_t& place) { place = read_source(source); });
+  return fetch;
+}
+
+uint32_t to_half(uint32_t bits) { return numerics::convert(numerics::kF16, numerics::kF32, bits); }
+
+// The result's type converts nothing, except to halves. No texture is sparse, so every texel is resident.
+uint32_t result_of(const Texel& texel, const Value& result, size_t index) {
+  switch (result.type) {
+    case ptx::Type::Pred: return 1;
+    case ptx::Type::F16: return to_half(texel[index]);
+    case ptx::Type::F16x2: return to_half(texel[2 * index]) | to_half(texel[2 * index + 1]) << 16;
+    default: return texel[index];
+  }
+}
+
+bool is_anisotropic(const Descriptor& texture, const FetchMode& mode) {
+  return texture.sampling.anisotropic && mode.form.detail == Detail::Gradient &&
+         texture.shape != texture::Shape::Volume;
+}
+
+// ---- The common case: every texel is there and clean, and nobody asks which were read. ----
+
+// A texture whose texels lie in one allocation.
+struct Bound {
+  const Descriptor* texture = nullptr;
+  const std::byte* texels = nullptr;
+  uint64_t bytes = 0;              // that the allocation has from there on
+  const Shadow* shadow = nullptr;  // null if all is clean
+  uint64_t shadow_offset = 0;
+
+  bool offers(uint64_t offset, uint32_t size) const {
+    return offset < bytes && size <= bytes - offset &&
+           (shadow == nullptr || shadow->clean(shadow_offset + offset, size));
+  }
+};
+
+Bound bind(Warp& warp, uint64_t handle, const FetchMode& mode) {
+  const Descriptor* texture = descriptor_at(warp, handle, ImageTag::Texture);
+  if (texture == nullptr || !texture::answers(*texture, mode.form) || is_anisotropic(*texture, mode))
+    return {};
+  const Region* region = warp.cta().memory().resolve({texture->texels, 1, ptx::Space::Global}, warp.frame());
+  if (region == nullptr) return {};
+  const uint64_t offset = region->offset_of(texture->texels, 0);
+  const uint64_t bytes = region->object.start + region->object.bytes - texture->texels;
+  const Shadow* shadow = region->storage->shadow();
+  if (shadow != nullptr && shadow->clean_up_to(offset + bytes)) shadow = nullptr;
+  return {texture, region->storage->data() + offset, bytes, shadow, offset};
+}
+
+// Takes the lanes that it serves out of `lanes`.
+void read_directly(const Warp& warp, const OpInfo& info, const FetchMode& mode, const Bound& bound,
+                   LaneMask& lanes, Lanes<Texel>& texels) {
+  if (mode.offsets != 0 || !texture::DirectReader::suits(*bound.texture, mode.form)) return;
+  const texture::DirectReader reader(*bound.texture, mode.form);
+  const uint32_t size = bound.texture->format.element_bytes();
+  const Cell& x = warp.at<Cell>(info.sources[1].slot);
+  const Cell& y = warp.at<Cell>(info.sources[texture::coordinates_of(mode.form.geometry)].slot);
+  LaneMask served;
+  for (const unsigned lane : lanes) {
+    const uint64_t offset = reader.locate(x[lane], y[lane]);
+    if (bound.offers(offset, size) && reader.read(bound.texels + offset, texels[lane]))
+      served |= LaneMask::only(lane);
+  }
+  lanes -= served;
+}
+
+// False if the lane needs care.
+bool sample(const Warp& warp, const OpInfo& info, const FetchMode& mode, const Bound& bound, unsigned lane,
+            Texel& texel) {
+  const auto read_source = [&](unsigned source) { return warp.at<Cell>(info.sources[source].slot)[lane]; };
+  Footprint footprint;
+  texture::locate(*bound.texture, mode.form, operands_of(mode, read_source), footprint);
+  for (const Tap& tap : std::span(footprint.taps.data(), footprint.count)) {
+    if (tap.reads_memory() && !bound.offers(tap.offset, bound.texture->format.element_bytes())) return false;
+  }
+  texel = texture::blend(*bound.texture, mode.form, footprint, bound.texels);
+  return footprint.use != Footprint::Use::Filter || !warp.cta().context().policy.non_finite ||
+         std::ranges::none_of(texel, [](uint32_t bits) { return numerics::kF32.is_nan(bits); });
+}
+
+const Op* fetch(Warp& warp, const Op* op) {
+  const OpInfo& info = *op->info;
+  const LaunchContext& context = warp.cta().context();
+  const bool narrows = ptx::element_of(info.results[0].type) == ptx::Type::F16;
+  if (warp.cta().followed() || !context.listeners.empty() || (narrows && context.policy.non_finite))
+    return warp.trip(op);
+
+  const auto mode = std::bit_cast<FetchMode>(op->mode);
+  const auto& handles = warp.at<Lanes<uint64_t>>(info.sources[0].slot);
+  Lanes<Texel> texels{};
+  for (LaneMask rest = warp.active(); rest;) {
+    const uint64_t handle = handles[rest.first()];
+    LaneMask lanes;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      lanes.bits |= handles[lane] == handle ? kLaneBit<uint32_t>[lane] : 0;
+    lanes &= rest;
+    rest -= lanes;
+    const Bound bound = bind(warp, handle, mode);
+    if (bound.texture == nullptr) return warp.trip(op);
+    read_directly(warp, info, mode, bound, lanes, texels);
+    for (const unsigned lane : lanes) {
+      if (!sample(warp, info, mode, bound, lane, texels[lane])) return warp.trip(op);
+    }
+  }
+  for (unsigned i = 0; i < info.results.size(); ++i) {
+    const Value& result = info.results[i];
+    Cell bits;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = result_of(texels[lane], result, i);
+    result.type == ptx::Type::Pred ? commit(warp, op, LaneMask::all(), i) : commit(warp, op, bits, i);
+  }
+  return op + 1;
+}
+
+// ---- With care ----
+
+class LaneFetch {
+ public:
+  LaneFetch(Step& step, unsigned lane, const FetchMode& mode, uint32_t steering)
+      : step_(step),
+        lane_(lane),
+        mode_(mode),
+        access_(step, lane, steering),
+        texture_(access_.open(ImageTag::Texture)) {}
+
+  const Descriptor* texture() const { return texture_; }
+
+  void run() {
+    const bool succeeded = texture_ != nullptr && find_texels();
+    Texel texel{};
+    if (succeeded) {
+      const std::byte* texels =
+          region_ != nullptr ? region_->storage->data() + region_->offset_of(texture_->texels, 0) : nullptr;
+      texel = texture::blend(*texture_, mode_.form, footprint_, texels);
+    }
+    for (size_t i = 0; i < step_.results.size(); ++i) {
+      const Value& result = step_.info.results[i];
+      const uint32_t bits = result_of(texel, result, i);
+      const bool may_be_poisoned = succeeded && step_.policy.any() && result.type != ptx::Type::Pred;
+      access_.give(i, bits, may_be_poisoned ? poison_of(texel, result, i) : Poison{});
+    }
+  }
+
+ private:
+  bool find_texels() {
+    if (!texture::answers(*texture_, mode_.form)) {
+      constexpr std::string_view kCalls[] = {
+          "tex1D", "tex1DLayered", "tex2D", "tex2DLayered", "tex3D", "texCubemap", "texCubemapLayered"};
+      constexpr std::string_view kFitting[] = {"tex1Dfetch", kCalls[0], kCalls[1], kCalls[2],
+                                               kCalls[3],    kCalls[4], kCalls[5], kCalls[6]};
+      const bool is_1d_fetch = mode_.form.is_integer && mode_.form.geometry == texture::Geometry::Line;
+      access_.report(BadAccess::Kind::OutOfBounds, false,
+                     fmt::format("{} cannot read a texture over {}, and gives zeros",
+                                 is_1d_fetch ? kFitting[0] : kCalls[static_cast<size_t>(mode_.form.geometry)],
+                                 name_of(texture_->shape)),
+                     fmt::format("use {}", kFitting[static_cast<size_t>(texture_->shape)]));
+      return false;
+    }
+    texture::locate(*texture_, mode_.form,
+                    operands_of(mode_, [&](unsigned source) { return step_.sources[source][lane_]; }),
+                    footprint_);
+    for (const Tap& tap : std::span(footprint_.taps.data(), footprint_.count)) {
+      if (!tap.reads_memory()) continue;
+      region_ =
+          access_.reach(texture_->texels + tap.offset, texture_->format.element_bytes(), AccessKind::Read);
+      if (region_ == nullptr) return false;
+    }
+    return true;
+  }
+
+  Poison poison_of(const Texel& texel, const Value& result, size_t index) {
+    if (result.type != ptx::Type::F16x2)
+      return poison_of_channel(texel, index, result.type == ptx::Type::F16);
+    Poison low = poison_of_channel(texel, 2 * index, true);
+    const Poison high = poison_of_channel(texel, 2 * index + 1, true);
+    low.merge(high.on(high.bytes << 2));
+    return low;
+  }
+
+  // The worst poison among the bytes that one of the four results is made of.
+  Poison worst_texel(std::span<const Tap> taps, unsigned channel) {
+    const texture::Format& format = texture_->format;
+    const bool plain = format.packing == texture::Packing::Plain;
+    const unsigned first = plain ? channel * format.bits / 8 : 0;
+    const unsigned bytes = plain ? format.bits / 8 : format.element_bytes();
+    Poison worst;
+    for (const Tap& tap : taps) {
+      for (unsigned done = 0; tap.reads_memory() && done < bytes; done += 8)
+        worst.merge(access_.poison_at(*region_, texture_->texels + tap.offset + first + done,
+                                      std::min(bytes - done, 8U)));
+    }
+    return worst;
+  }
+
+  Poison poison_of_channel(const Texel& texel, unsigned index, bool as_half) {
+    const texture::Format& format = texture_->format;
+    const bool gathers = footprint_.use == Footprint::Use::Gather;
+    const unsigned channel = gathers ? mode_.form.gathered_channel : index;
+    if (channel >= format.channels) return {};
+    const std::span<const Tap> taps(footprint_.taps.data() + (gathers ? 4 * index : 0),
+                                    gathers ? 4 : footprint_.count);
+    const Poison worst = worst_texel(taps, channel);
+
+    const uint8_t all = byte_mask(as_half ? 2 : 4);
+    if (worst.taint >= Taint::Unwritten) {
+      const bool only_moves =
+          footprint_.use != Footprint::Use::Filter && !as_half && (format.is_integer() || format.bits == 32);
+      return only_moves ? worst : step_.spoiled(worst, all, lane_);
+    }
+    if (format.is_integer() || !step_.policy.non_finite) return worst;
+    return float_poison_of(texel[index], taps, channel, worst, as_half);
+  }
+
+  // A filter makes a NaN of opposite infinities, and a half may be too narrow for the result.
+  Poison float_poison_of(uint32_t value, std::span<const Tap> taps, unsigned channel, const Poison& worst,
+                         bool as_half) {
+    const Datum result = as_half ? Datum{to_half(value), ptx::Type::F16} : Datum{value, ptx::Type::F32};
+    if (!worst && (as_half ? numerics::kF16 : numerics::kF32).is_finite(result.bits)) return {};
+    const texture::Format& format = texture_->format;
+    std::vector<Datum> sources;
+    for (const Tap& tap : taps) {
+      if (!tap.counts) continue;
+      const Texel codes =
+          tap.reads_memory()
+              ? texture::unpack(
+                    format, region_->storage->data() + region_->offset_of(texture_->texels + tap.offset, 0),
+                    tap.place)
+              : texture_->sampling.border;
+      sources.push_back({texture::value_of(format.channel(channel), codes[channel]), ptx::Type::F32,
+                         worst.on(byte_mask(4))});
+      Lanes<uint64_t> bits{};
+      bits[lane_] = sources.back().bits;
+      step_.add_witness({{}, Width::Word, ptx::Type::F32}, bits);
+    }
+    Poison poison = float_poison(step_, lane_, result, sources);
+    step_.forget_witnesses();
+    return poison;
+  }
+
+  Step& step_;
+  unsigned lane_;
+  const FetchMode& mode_;
+  ImageAccess access_;
+  const Descriptor* texture_;
+  const Region* region_ = nullptr;  // null if no texel is read
+  Footprint footprint_;
+};
+
+// An H100 ignores a depth to compare with, since CUDA cannot make a depth texture.
+Semantics select_fetch(Request& request) {
+  const std::vector<ptx::Operand>& operands = request.instruction.operands;
+  const std::optional<texture::Geometry> geometry = take_geometry(request);
+  const std::vector<ptx::Operand>& address = operands[1].elements;
+  if (!geometry || address.size() != 2) return {};  // a sampler of its own is OpenCL's
+
+  FetchMode mode{{*geometry}};
+  texture::FetchForm& form = mode.form;
+  form.is_integer = request.type(1) == ptx::Type::S32;
+  form.detail = static_cast<Detail>(std::max(request.take_one_of({"base", "level", "grad"}), 0));
+  form.gathers = request.instruction.opcode == "tld4";
+  if (form.gathers) form.gathered_channel = request.take_one_of({"r", "g", "b", "a"});
+  const bool is_cube = *geometry >= texture::Geometry::Cube;
+  if (form.is_integer && (is_cube || form.detail == Detail::Gradient)) return {};
+
+  size_t operand = 2;
+  size_t source = 1 + std::max<size_t>(address[1].elements.size(), 1);
+  bool is_whole = true;
+  const auto next = [&](size_t needed) {
+    const size_t count = std::max<size_t>(operands[operand++].elements.size(), 1);
+    is_whole &= count >= needed;
+    return static_cast<uint8_t>(std::exchange(source, source + count));
+  };
+  const unsigned axes = texture::coordinates_of(*geometry);
+  if (form.detail != Detail::Base) mode.detail = next(form.detail == Detail::Gradient ? axes : 1);
+  if (form.detail == Detail::Gradient) mode.second_gradient = next(axes);
+  if (operand < operands.size() && request.info.sources[source].type == ptx::Type::S32)
+    mode.offsets = next(axes);
+  if (!is_whole || (is_cube && mode.offsets != 0)) return {};
+  return plain(fetch, std::bit_cast<uint64_t>(mode));
+}
+
+constexpr Row kRows[] = {{"tex", select_fetch}, {"tld4", select_fetch}};
+
+}  // namespace
+
+Family texture_family() { return kRows; }
+
+const Op* fetch_carefully(Step& step) {
+  const auto mode = std::bit_cast<FetchMode>(step.op.mode);
+  uint32_t steering = 1;
+  texture::Fetch unused;
+  each_operand(mode, unused, [&](unsigned source, uint32_t&) { steering |= 1U << source; });
+
+  for (const unsigned lane : step.lanes) {
+    LaneFetch fetch(step, lane, mode, steering);
+    if (fetch.texture() != nullptr && is_anisotropic(*fetch.texture(), mode))
+      return step.warp.stop(&step.op, Fault::Unsupported,
+                            "anisotropic filtering is not supported: set maxAnisotropy to 1");
+    fetch.run();
+    if (step.warp.cta().faulted()) return nullptr;
+  }
+  return &step.op + 1;
+}
+
+}  // namespace ptxemu::isa

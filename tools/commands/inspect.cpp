@@ -1,0 +1,52 @@
+// ptxemu inspect: lists a file's kernels, and anything in it that cannot run.
+#include <fmt/core.h>
+
+#include "report/publish.h"
+#include "support/files.h"
+#include "support/options.h"
+#include "tools/command.h"
+#include "tools/inspect/inspection.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint64_t kMostBytes = uint64_t{8} << 30;
+
+constexpr std::string_view kUsage = R"(Usage: ptxemu inspect FILE [--json]
+
+Lists the kernels of a program, library, object file, fatbin or PTX file, and each instruction, API call or
+library in it that cannot run. Nothing is run. The status is 1 if there is any such thing.
+)";
+
+Result<inspect::Inspection> inspect_file(const std::string& path) {
+  const auto contents = read_file(path, kMostBytes);
+  if (!contents) return contents.error();
+  inspect::Inspection inspection{path};
+  if (auto read = inspect::inspect_device_code(std::as_bytes(std::span(*contents)), inspection); !read) {
+    Error error = read.error();
+    if (!error.where) error.message = path + ": " + error.message;
+    return error;
+  }
+  if (const auto elf = ElfFile::open(path)) inspect::inspect_host_calls(*elf, inspection);
+  return inspection;
+}
+
+int run(const std::vector<std::string>& words) {
+  bool json = false;
+  const Options options{switch_option("json", "print the same as JSON", json)};
+  if (print_help_if_asked(kUsage, options, words)) return 0;
+  const auto files = parse_options(options, words);
+  if (!files) return complain(files.error());
+  if (files->size() != 1) return complain(bad_usage("inspect takes one file"));
+
+  const auto inspection = inspect_file(files->front());
+  if (!inspection) return complain(inspection.error());
+  fmt::print("{}", json ? to_json(*inspection) : to_text(*inspection));
+  return inspection->obstacles.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+const Command kInspect{"inspect", "List a file's kernels, and anything in it that cannot run", run};
+
+}  // namespace ptxemu

@@ -1,0 +1,228 @@
+// Finds a file's modules as the runtime would, and lowers each kernel to see what stands in its way.
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "emulator/emulator.h"
+#include "frontend/fatbin.h"
+#include "frontend/images.h"
+#include "frontend/parser.h"
+#include "frontend/printer.h"
+#include "tools/inspect/inspection.h"
+
+namespace ptxemu::inspect {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+// A cubin has a section of constants for each kernel, named after it.
+void add_kernels_of_cubin(std::string_view cubin, std::vector<std::string>& kernels) {
+  constexpr std::string_view kPrefix("\0.nv.constant0.", 15);
+  for (size_t at = cubin.find(kPrefix); at != std::string_view::npos; at = cubin.find(kPrefix, at)) {
+    at += kPrefix.size();
+    add_once(kernels, std::string(cubin.substr(at, cubin.find('\0', at) - at)));
+  }
+}
+
+std::optional<SourceFrame> place_of(const ptx::Module& module, const ptx::Function& function,
+                                    const ptx::Instruction& instruction) {
+  const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
+  const SourceFrame* frame = user_frame(stack);
+  return frame != nullptr ? std::optional(*frame) : std::nullopt;
+}
+
+std::string type_of(const ptx::Variable& parameter) {
+  std::string type(ptx::name_of(parameter.type));
+  for (const uint64_t count : parameter.dimensions) type += fmt::format("[{}]", count);
+  return type;
+}
+
+class DeviceCode {
+ public:
+  explicit DeviceCode(Inspection& inspection) : inspection_(inspection) {}
+
+  // Relocatable fatbins are linked into one module.
+  Result<void> add_fatbins(std::span<const Bytes> fatbins) {
+    ModuleSummary summary;
+    std::vector<PtxSource> sources;
+    for (const Bytes bytes : fatbins) {
+      const auto entries = fatbin::list_entries(bytes);
+      if (!entries) return entries.error();
+      if (const auto best = fatbin::best_ptx(*entries); !best) {
+        if (auto added = add_machine_code(*entries, best.error()); !added) return added;
+        continue;
+      }
+      auto found = ptx_in_image(bytes, "");
+      if (!found && found.error().kind == ErrorKind::Unsupported) continue;  // the device runtime's own
+      if (!found) return found.error();
+      for (const fatbin::Entry& entry : *entries) add_once(summary.targets, fatbin::architecture_name(entry));
+      std::ranges::move(*found, std::back_inserter(sources));
+    }
+    if (!sources.empty()) add_ptx(std::move(summary), std::move(sources));
+    return {};
+  }
+
+  Result<void> add_image(Bytes file) {
+    auto sources = ptx_in_image(file, inspection_.file);
+    if (!sources && sources.error().kind != ErrorKind::Unsupported) return sources.error();
+    if (!sources) {
+      std::vector<std::string> kernels;
+      add_kernels_of_cubin(as_text(file), kernels);
+      add_unreadable({inspection_.file}, std::move(kernels), sources.error());
+    } else if (sources->size() == 1 && sources->front().name == inspection_.file) {
+      // A PTX file that does not parse is bad input, where a module in a program is only an obstacle.
+      const auto module = ptx::parse_module(inspection_.file, std::move(sources->front().text));
+      if (!module) return module.error();
+      add_module({inspection_.file}, *module);
+    } else {
+      add_ptx({}, std::move(*sources));
+    }
+    return {};
+  }
+
+ private:
+  Result<void> add_machine_code(std::span<const fatbin::Entry> entries, const Error& why) {
+    ModuleSummary summary{fmt::format("fatbin {}", inspection_.modules.size() + 1)};
+    std::vector<std::string> kernels;
+    bool has_ptx = false;  // for a later GPU
+    for (const fatbin::Entry& entry : entries) {
+      add_once(summary.targets, fatbin::architecture_name(entry));
+      if (!entry.identifier.empty()) summary.name = entry.identifier;
+      has_ptx |= entry.kind == fatbin::Kind::Ptx;
+      if (entry.kind != fatbin::Kind::Cubin) continue;
+      const auto cubin = fatbin::extract(entry);
+      if (!cubin) return cubin.error();
+      add_kernels_of_cubin(*cubin, kernels);
+    }
+    // nvcc links an empty fatbin into every program.
+    if (has_ptx || !kernels.empty()) add_unreadable(std::move(summary), std::move(kernels), why);
+    return {};
+  }
+
+  void add_unreadable(ModuleSummary summary, std::vector<std::string> kernels, const Error& why) {
+    for (const std::string& name : kernels)
+      inspection_.kernels.push_back({.name = name, .module = inspection_.modules.size(), .can_run = false});
+    inspection_.obstacles.push_back({.kind = Obstacle::Kind::Module,
+                                     .name = summary.name,
+                                     .message = to_string(why),
+                                     .kernels = std::move(kernels)});
+    inspection_.modules.push_back(std::move(summary));
+  }
+
+  void add_ptx(ModuleSummary summary, std::vector<PtxSource> sources) {
+    summary.name = sources.front().name;
+    auto linked = link_sources(std::move(sources));
+    if (!linked) return add_unreadable(std::move(summary), {}, linked.error());
+    summary.name = linked->name;
+    const auto module = ptx::parse_module(linked->name, std::move(linked->text));
+    if (!module) return add_unreadable(std::move(summary), {}, module.error());
+    add_module(std::move(summary), *module);
+  }
+
+  void add_module(ModuleSummary summary, const std::shared_ptr<const ptx::Module>& module) {
+    summary.ptx_version = fmt::format("{}.{}", module->version_major, module->version_minor);
+    if (!module->targets.empty()) summary.ptx_target = module->targets.front();
+    summary.has_line_info = module->locations.size() > 1;
+    std::vector<std::string> kernels;
+    for (const ptx::Function& function : module->functions) {
+      if (function.is_kernel && function.defined) kernels.push_back(function.name);
+    }
+
+    Emulator emulator({.threads = 1, .fusion = Fusion::Off});
+    const auto loaded = emulator.load(module, "", nullptr);
+    if (!loaded) return add_unreadable(std::move(summary), std::move(kernels), loaded.error());
+    by_position_.clear();
+    for (const std::string& name : kernels) add_kernel(**loaded, name);
+    inspection_.modules.push_back(std::move(summary));
+  }
+
+  void add_kernel(LoadedModule& loaded, const std::string& name) {
+    KernelSummary& summary =
+        inspection_.kernels.emplace_back(KernelSummary{name, inspection_.modules.size()});
+    const Result<const Kernel*> kernel = loaded.kernel(name);
+    if (!kernel) {
+      summary.can_run = false;
+      inspection_.obstacles.push_back({.kind = Obstacle::Kind::Module,
+                                       .name = loaded.source().name,
+                                       .message = to_string(kernel.error()),
+                                       .kernels = {name}});
+      return;
+    }
+    const Program& program = *(*kernel)->program;
+    const ptx::Function& function = *(*kernel)->function;
+    for (const Placement& parameter : program.parameters)
+      summary.parameters.push_back({type_of(*parameter.variable), parameter.address, parameter.bytes});
+    summary.shared_bytes = (*kernel)->static_shared_bytes;
+    summary.local_bytes = (*kernel)->local_bytes;
+    const auto first =
+        std::ranges::find_if(function.body, [](const ptx::Instruction& each) { return each.location != 0; });
+    if (first != function.body.end()) summary.location = place_of(loaded.source(), function, *first);
+
+    for (const Routine& routine : program.routines) {
+      for (const OpInfo& info : routine.infos) {
+        if (info.problem.empty()) continue;
+        summary.can_run = false;
+        add_once(obstacle_at(loaded.source(), info).kernels, name);
+      }
+    }
+  }
+
+  // A function that several kernels call is listed once.
+  Obstacle& obstacle_at(const ptx::Module& module, const OpInfo& info) {
+    const ptx::Instruction& instruction = *info.instruction;
+    const auto [entry, is_new] =
+        by_position_.try_emplace({instruction.line, instruction.column}, inspection_.obstacles.size());
+    if (is_new) {
+      inspection_.obstacles.push_back(
+          {Obstacle::Kind::Instruction, ptx::print_mnemonic(instruction), info.problem,
+           place_of(module, *info.function, instruction),
+           PtxPlace{module.name, instruction.line,
+                    ptx::print_instruction(module, *info.function, instruction)}});
+    }
+    return inspection_.obstacles[entry->second];
+  }
+
+  Inspection& inspection_;
+  std::map<std::pair<uint32_t, uint32_t>, size_t> by_position_;  // the obstacles of the module at hand
+};
+
+bool is_for_host(Bytes file) {
+  Elf64_Ehdr header{};
+  if (!as_text(file).starts_with(ELFMAG) || file.size() < sizeof header) return false;
+  std::ranges::copy(file.first(sizeof header), reinterpret_cast<std::byte*>(&header));
+  return header.e_machine != EM_CUDA;
+}
+
+}  // namespace
+
+Result<void> inspect_device_code(Bytes file, Inspection& inspection) {
+  DeviceCode code(inspection);
+  if (fatbin::is_fatbin(file)) return code.add_fatbins({&file, 1});
+  if (!is_for_host(file)) return code.add_image(file);
+
+  const auto relocatable = fatbin::split_section(cubin::section(file, "__nv_relfatbin"));
+  if (!relocatable) return relocatable.error();
+  if (auto added = code.add_fatbins(*relocatable); !added) return added;
+  const size_t linked_kernels = inspection.kernels.size();
+
+  const auto fatbins = fatbin::split_section(cubin::section(file, ".nv_fatbin"));
+  if (!fatbins) return fatbins.error();
+  for (const Bytes& bytes : *fatbins) {
+    const auto entries = fatbin::list_entries(bytes);
+    if (!entries) return entries.error();
+    // What nvlink made of the relocatable code is among them, as machine code alone.
+    if (linked_kernels != 0 && !fatbin::best_ptx(*entries)) continue;
+    if (auto added = code.add_fatbins({&bytes, 1}); !added) return added;
+  }
+  return {};
+}
+
+}  // namespace ptxemu::inspect
