@@ -32,6 +32,7 @@ add_library(ptxemu_runtime STATIC
   core/graph/memory.cpp
   core/host_call.cpp
   core/host_findings.cpp
+  core/host_waits.cpp
   core/kernel_limits.cpp
   core/launch_shape.cpp
   core/launcher.cpp

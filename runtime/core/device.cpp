@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "emulator/checks/checks.h"
@@ -9,6 +10,7 @@
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/graph/executable.h"
 #include "runtime/core/host_findings.h"
+#include "runtime/core/host_waits.h"
 #include "runtime/core/order/check.h"
 #include "runtime/core/transfers.h"
 
@@ -16,6 +18,11 @@ namespace ptxemu::runtime {
 namespace {
 
 constexpr unsigned kMaxSkippedNotes = 4;
+
+// Another process may write to registered memory.
+bool is_shared_with_others(const DeviceMemory& memory) {
+  return std::ranges::count(memory.live_allocations(), MemoryKind::Registered, &Allocation::kind) != 0;
+}
 
 }  // namespace
 
@@ -162,6 +169,7 @@ OperationRef Device::prepare_work(Work work, const HostCallRef& call, std::funct
   auto unless_faulted = [this, call, run = std::move(run)] {
     if (has_faulted()) return;
     log_.begin_operation(*call);
+    Hope::stir();
     run();
   };
   return make_operation(work, std::move(unless_faulted), call);
@@ -179,9 +187,11 @@ OperationRef Device::prepare_callback(const HostCallRef& call, std::function<voi
 void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (has_faulted()) return note_skipped(kernel.function->name, config.call);
   log_.begin_operation(*config.call);
+  Hope hope;
   const StallHandler while_stalled([&] {
     scheduler_.let_others_run();
     log_.begin_operation(*config.call);
+    return hope.remains() || is_shared_with_others(emulator_.memory());
   });
   LaunchResult result;
   std::optional<Status> status;

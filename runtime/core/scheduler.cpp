@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/core/default_arithmetic.h"
+#include "runtime/core/host_waits.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -199,7 +200,11 @@ bool Scheduler::are_done(const Operations& operations) {
 void Scheduler::wait(const Operations& operations) {
   Lock lock(mutex_);
   release_batch();
-  for (const OperationRef& operation : operations) progressed_.wait(lock, [&] { return is_done(operation); });
+  for (const OperationRef& operation : operations) {
+    if (is_done(operation)) continue;
+    const HostWait waiting;
+    progressed_.wait(lock, [&] { return operation->done; });
+  }
   const uint64_t next_submission = submissions_ + 1;
   lock.unlock();
   if (listener_ != nullptr) listener_->on_host_wait(operations, next_submission);
@@ -222,6 +227,7 @@ bool Scheduler::device_has_work(uint64_t up_to_submission) const {
 void Scheduler::settle() {
   Lock lock(mutex_);
   release_batch();
+  const HostWait waiting;
   progressed_.wait(lock, [&, last = submissions_] { return !device_has_work(last); });
 }
 
@@ -288,6 +294,7 @@ void Scheduler::wake_workers() {
 
 void Scheduler::serve(Unit unit) {
   is_host_function_thread = unit == kHost;
+  if (unit == kDevice) mark_device_thread();
   Lock lock(mutex_);
   while (!stopping_) {
     if (const OperationRef next = next_for(unit)) {

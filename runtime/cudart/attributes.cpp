@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <span>
 
 #include "runtime/core/h100.h"
@@ -35,7 +36,8 @@ cudaLaunchAttributeValue hint_or_default(const Hints& hints, cudaLaunchAttribute
   if (const auto kept = hints.find(id); kept != hints.end())
     return std::bit_cast<cudaLaunchAttributeValue>(kept->second);
   cudaLaunchAttributeValue value{};
-  if (id == cudaLaunchAttributeSynchronizationPolicy) value.syncPolicy = cudaSyncPolicyAuto;
+  if (id == cudaLaunchAttributeSynchronizationPolicy)
+    std::memset(&value, 0xFF, sizeof value.syncPolicy);  // as an H200 says
   if (id == cudaLaunchAttributeMemSyncDomainMap) value.memSyncDomainMap = {0, 1};
   return value;
 }

@@ -69,7 +69,7 @@ Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute,
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
-      if (has_fixed_cluster(kernel)) return Failure{Status::NotPermitted};
+      if (has_fixed_cluster(kernel)) return invalid_value();
       return set(kernel.function->required_cluster[attribute - cudaFuncAttributeRequiredClusterWidth], 0,
                  INT_MAX);
     case cudaFuncAttributeNonPortableClusterSizeAllowed:

@@ -114,7 +114,7 @@ cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise ki
     if (kind == cudaMemAdviseUnsetPreferredLocation)
       return set_all(pages, &PageAdvice::preferred, Home::Nowhere);
     const auto home = home_of(location);
-    if (!home) return home.error();
+    if (!home) return invalid_value();
     if (kind == cudaMemAdviseSetPreferredLocation) return set_all(pages, &PageAdvice::preferred, *home);
     if (kind != cudaMemAdviseSetAccessedBy && kind != cudaMemAdviseUnsetAccessedBy) return invalid_value();
     return set_all(pages,

@@ -14,6 +14,14 @@ bool has_graph(const Graph& graph, const std::function<bool(const Graph&)>& test
   }) != nullptr;
 }
 
+// CUDA Runtime API, "cudaConditionalNodeParams": a body runs without the host's help.
+bool is_out_of_place(const Node& node) {
+  return node.graph->is_conditional_body() &&
+         (node.action<HostAction>() != nullptr || node.action<RecordAction>() != nullptr ||
+          node.action<WaitAction>() != nullptr || node.action<AllocateAction>() != nullptr ||
+          node.action<FreeAction>() != nullptr);
+}
+
 std::vector<const Node*> sinks_of(const Graph& graph) {
   std::vector<const Node*> sinks;
   for (const auto& node : graph.nodes()) {
@@ -87,8 +95,8 @@ class Matcher {
     }
     if (const auto* action = std::get_if<CopyAction>(&older)) {
       const Copy& other = std::get<CopyAction>(newer).copy;
-      return unless(is_on_device(action->copy.to) == is_on_device(other.to) &&
-                        is_on_device(action->copy.from) == is_on_device(other.from),
+      return unless(is_array(action->copy.to) == is_array(other.to) &&
+                        is_array(action->copy.from) == is_array(other.from),
                     Mismatch::Parameters);
     }
     if (const auto* memset = std::get_if<Memset>(&older)) {
@@ -107,10 +115,9 @@ class Matcher {
     return Mismatch::None;
   }
 
-  bool is_on_device(const Strided& side) const {
+  bool is_array(const Strided& side) const {
     const AllocationRef allocation = memory_.find(DeviceAddress{side.address});
-    return DeviceMemory::in_device_range(side.address) ||
-           (allocation && allocation->kind == MemoryKind::Managed);
+    return allocation && allocation->kind == MemoryKind::Array;
   }
 
   const DeviceMemory& memory_;
@@ -127,6 +134,7 @@ Result<std::shared_ptr<Executable>, Flaw> Executable::instantiate(Graph& source,
     return !std::ranges::all_of(graph.conditions(), &Condition::has_node);
   };
   if (has_graph(source, has_unused_condition)) return Flaw::UnusedCondition;
+  if (source.find_node(is_out_of_place) != nullptr) return Flaw::NodeOutOfPlace;
   if (source.is_unique() && !source.executable.expired()) return Flaw::AlreadyInstantiated;
 
   auto executable = std::make_shared<Executable>();

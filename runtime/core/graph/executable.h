@@ -27,7 +27,7 @@ struct UpdateResult {
   const Node* dependency = nullptr;  // of that node, if an edge is what differs
 };
 
-enum class Flaw : uint8_t { Cycle, UnusedCondition, AlreadyInstantiated };
+enum class Flaw : uint8_t { Cycle, NodeOutOfPlace, UnusedCondition, AlreadyInstantiated };
 
 class Executable {
  public:

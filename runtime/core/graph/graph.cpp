@@ -18,15 +18,11 @@ bool is_memory_node(const Node& node) {
   return node.action<AllocateAction>() != nullptr || node.action<FreeAction>() != nullptr;
 }
 
-// CUDA Runtime API, "cudaConditionalNodeParams": a body runs without the host's help.
-bool may_be_in_conditional_body(const Action& action) {
-  if (const auto* child = std::get_if<ChildAction>(&action)) {
-    return child->graph->find_node(
-               [](const Node& node) { return !may_be_in_conditional_body(node.content.action); }) == nullptr;
-  }
-  return std::holds_alternative<NoAction>(action) || std::holds_alternative<KernelAction>(action) ||
-         std::holds_alternative<CopyAction>(action) || std::holds_alternative<Memset>(action) ||
-         std::holds_alternative<ConditionalAction>(action);
+template <class A>
+bool has_node_for(const Graph& graph, const GraphAllocation& memory) {
+  return graph.find_node([&](const Node& node) {
+    return node.action<A>() != nullptr && node.action<A>()->memory.get() == &memory;
+  }) != nullptr;
 }
 
 Outcome<> check_edge(const Action& from, const Action& to, EdgeKind kind) {
@@ -106,13 +102,15 @@ Outcome<> Graph::check_dependencies(const Edges& dependencies) const {
 
 Outcome<Node*> Graph::add(NodeContent content, const Edges& dependencies) {
   if (auto valid = check_dependencies(dependencies); !valid) return valid.error();
-  if (is_conditional_body() && !may_be_in_conditional_body(content.action)) return invalid_value();
   for (const Edge& edge : dependencies) {
     if (auto valid = check_edge(edge.node->content.action, content.action, edge.kind); !valid)
       return valid.error();
   }
   if (const auto* free = std::get_if<FreeAction>(&content.action)) {
-    if (std::exchange(free->memory->has_free_node, true)) return invalid_value("it has a free node already");
+    // Other graphs may each free an allocation, unless its own graph does.
+    if (free->memory->has_free_node || has_node_for<FreeAction>(*this, *free->memory))
+      return invalid_value("it has a free node already");
+    free->memory->has_free_node = has_node_for<AllocateAction>(*this, *free->memory);
   }
   Node& node = append(std::move(content));
   for (const Edge& edge : dependencies) link(*edge.node, node, edge.kind);

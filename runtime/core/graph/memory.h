@@ -13,8 +13,8 @@
 namespace ptxemu::runtime {
 
 struct GraphAllocation {
-  AllocationRef plan;  // its address, size and origin; never live itself
-  bool has_free_node = false;
+  AllocationRef plan;          // its address, size and origin; never live itself
+  bool has_free_node = false;  // in the graph that allocates it
 };
 
 // Safe from any thread.

@@ -115,7 +115,8 @@ void StreamOrderCheck::on_end(Operation& operation) {
   HostGuard::thread_is_device() = false;
   std::unique_lock lock(mutex_);
   history_.end(*operation.moment);
-  if (!turn) return;
+  // A host function may have waited for any thread, and so for all that the host has.
+  if (!turn) return history_.follow_host(*operation.moment);
   --turns_;
   ++edits_;
   follow_flags(*turn);

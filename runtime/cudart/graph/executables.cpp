@@ -31,7 +31,9 @@ Outcome<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
   if (!executable) {
     if (executable.error() == Flaw::AlreadyInstantiated) return Failure{Status::NotSupported};
     parameters.result_out = executable.error() == Flaw::Cycle ? cudaGraphInstantiateInvalidStructure
-                                                              : cudaGraphInstantiateConditionalHandleUnused;
+                            : executable.error() == Flaw::NodeOutOfPlace
+                                ? cudaGraphInstantiateNodeOperationNotSupported
+                                : cudaGraphInstantiateConditionalHandleUnused;
     return invalid_value();
   }
   parameters.result_out = cudaGraphInstantiateSuccess;

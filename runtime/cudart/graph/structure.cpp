@@ -86,6 +86,7 @@ cudaError_t cudaGraphNodeGetType(cudaGraphNode_t handle, cudaGraphNodeType* type
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t handle, cudaGraphNode_t* nodes, size_t* count) {
   return graph_api(__func__, handle, [&](ApiCall&, Graph& graph) {
+    if (nodes != nullptr && count != nullptr && *count == 0) return Outcome<>(invalid_value());
     Edges all;
     for (const auto& node : graph.nodes()) all.push_back({node.get()});
     return give_nodes(all, nodes, nullptr, count);

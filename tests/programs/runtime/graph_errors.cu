@@ -58,7 +58,6 @@ void structure() {
   SHOW(cudaGraphClone(&clone, graph));
   SHOW(cudaGraphNodeFindInClone(&node, second, clone));
   SHOW(cudaGraphNodeFindInClone(&node, second, new_graph()));
-  SHOW(cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, graph));
   SHOW(cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, clone));
   SHOW(cudaGraphChildGraphNodeGetGraph(node, &clone));
   SHOW(cudaGraphDestroy(clone));

@@ -38,7 +38,7 @@ void pools() {
   value = UINT64_MAX;
   SHOW(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &value));
   cudaMallocAsync(&first, 40 << 20, stream);
-  SHOW(cudaFree(first));
+  SHOW(cudaFreeAsync(first, stream));
   cudaDeviceSynchronize();
   FIGURES();
   SHOW(cudaMemPoolTrimTo(pool, 0));
@@ -117,7 +117,7 @@ void managed_memory() {
 void attributes() {
   cudaStreamAttrValue value{};
   SHOW(cudaStreamGetAttribute(stream, cudaStreamAttributeSynchronizationPolicy, &value));
-  VALUE(value.syncPolicy);
+  VALUE(int(value.syncPolicy));
   SHOW(cudaStreamGetAttribute(stream, cudaLaunchAttributeCooperative, &value));
   value.priority = -100;
   SHOW(cudaStreamSetAttribute(stream, cudaStreamAttributePriority, &value));
