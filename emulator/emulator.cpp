@@ -105,8 +105,9 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
   std::unique_lock lock(launching_);
   const StallHandler let_others_launch([&] {
     lock.unlock();
-    StallHandler::call();
+    const bool hopeful = StallHandler::call();
     lock.lock();
+    return hopeful;
   });
   Launch started{kernel.program, config};
   if (config.schedule_seed == 0) started.config.schedule_seed = options_.schedule_seed;

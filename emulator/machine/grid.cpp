@@ -103,7 +103,8 @@ class Turns {
     const uint64_t threads = waiting_.size() * context_.shape.ctas() * context_.config().block.count();
     idle_turns_ += std::clamp<uint64_t>(threads / kWarpSize, 1, kTurnsToStall / 32);
     if (verdict == SpinWatch::Verdict::StuckUnlessHelped) idle_turns_ = kTurnsToStall;
-    if (idle_turns_ >= kTurnsToStall) StallHandler::call();
+    if (idle_turns_ < kTurnsToStall || StallHandler::call()) return;
+    if (verdict == SpinWatch::Verdict::StuckUnlessHelped) report_deadlock(waiting_);
   }
 
   const LaunchContext& context_;

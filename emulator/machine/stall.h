@@ -7,21 +7,23 @@
 namespace ptxemu {
 
 // While one lives, it is called again and again for as long as a launch on this thread is stalled. Other
-// launches may run meanwhile, from start to end or until they stall too.
+// launches may run meanwhile, from start to end or until they stall too. It returns whether anything could
+// still change that memory.
 class StallHandler {
  public:
-  explicit StallHandler(std::function<void()> handle)
+  explicit StallHandler(std::function<bool()> handle)
       : handle_(std::move(handle)), outer_(std::exchange(innermost(), this)) {}
   StallHandler(const StallHandler&) = delete;
   StallHandler& operator=(const StallHandler&) = delete;
   ~StallHandler() { innermost() = outer_; }
 
-  static void call() {
+  static bool call() {
     StallHandler* handler = innermost();
-    if (handler == nullptr) return;
+    if (handler == nullptr) return false;
     innermost() = handler->outer_;  // so that it can pass the stall on
-    handler->handle_();
+    const bool hopeful = handler->handle_();
     innermost() = handler;
+    return hopeful;
   }
 
  private:
@@ -30,7 +32,7 @@ class StallHandler {
     return handler;
   }
 
-  std::function<void()> handle_;
+  std::function<bool()> handle_;
   StallHandler* outer_;
 };
 
