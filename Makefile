@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
 
-.PHONY: all configure demo test bench lint clean
+.PHONY: all configure demo test test-gpu bench lint clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
@@ -22,6 +22,10 @@ test: configure
 	@scripts/install-dependencies --test
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+# Needs an NVIDIA GPU of compute capability 9.0.
+test-gpu: all
+	PYTHONPATH=tests python3 -B tests/gpu/gpu_test.py $(BUILD)/bin/ptxemu "$(NVCC)"
 
 bench: all
 	python3 bench/measure.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"

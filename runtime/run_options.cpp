@@ -142,6 +142,10 @@ constexpr Row kRows[] = {
      [](RunOptions& options, const std::string& value) {
        return parse_number(value, 0, UINT64_MAX, options.emulator.schedule_seed);
      }},
+    {"on", "MACHINE", "emulator, or device: a real GPU, to capture from or to look for NaN on",
+     [](RunOptions& options, const std::string& value) {
+       return choose(options.on_device, value, {{"emulator", false}, {"device", true}});
+     }},
     {"engine", "NAME", "auto or interpreter", set_engine},
 };
 

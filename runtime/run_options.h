@@ -27,7 +27,8 @@ struct RunOptions {
   ReportOptions report;
   trace::TraceOptions trace;  // its selection narrows captures and replays too
   std::string capture;        // a folder; empty for none
-  std::string text;           // the same options for PTXEMU_OPTIONS, with paths that hold in any directory
+  bool on_device = false;
+  std::string text;  // the same options for PTXEMU_OPTIONS, with paths that hold in any directory
   std::map<std::string, std::string> given;  // the last value of each, by name
 };
 

@@ -18,6 +18,7 @@ add_dependencies(ptxemu faces ptxemu-preload)
 
 add_subdirectory(bisect)
 add_subdirectory(fit_sfu)
+add_subdirectory(gpu)
 add_subdirectory(inspect)
 add_subdirectory(launch)
 add_subdirectory(offline)

@@ -19,6 +19,8 @@ extern const Command kTrace;
 extern const Command kReplay;
 extern const Command kLaunch;
 extern const Command kBisect;
+extern const Command kDiff;
+extern const Command kGpuWorker;
 extern const Command kAwaitExit;
 
 }  // namespace ptxemu

@@ -8,7 +8,8 @@
 namespace ptxemu {
 namespace {
 
-constexpr std::array kCommands = {&kRun, &kInspect, &kTrace, &kReplay, &kLaunch, &kBisect, &kAwaitExit};
+constexpr std::array kCommands = {&kRun,  &kInspect, &kTrace,     &kReplay,   &kLaunch,
+                                  &kDiff, &kBisect,  &kGpuWorker, &kAwaitExit};
 
 void print_usage(std::FILE* to) {
   fmt::print(to,

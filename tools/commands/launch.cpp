@@ -71,6 +71,7 @@ Options options_of(Request& request) {
        [&](const std::string& text) { return request.assembler_options = text, Problem(); }},
       switch_option("json", "print the launch and its findings as JSON", request.json)};
   std::ranges::move(run_options(request.run), std::back_inserter(options));
+  std::erase_if(options, [](const Option& option) { return option.name == "on"; });
   return options;
 }
 

@@ -8,6 +8,7 @@
 #include "support/progress.h"
 #include "support/text.h"
 #include "tools/command.h"
+#include "tools/gpu/on_device.h"
 #include "tools/offline/checked_run.h"
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/launch_list.h"
@@ -104,7 +105,8 @@ int run(const std::vector<std::string>& arguments) {
     print_launches(**chosen, request.json);
     return 0;
   }
-  const auto status = replay(**chosen, request);
+  const auto status = request.run.on_device ? gpu::replay_on_device(**chosen, request.run, request.json)
+                                            : replay(**chosen, request);
   return status ? *status : complain(status.error());
 }
 

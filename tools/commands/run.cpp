@@ -12,6 +12,7 @@
 #include "support/files.h"
 #include "tools/child_process.h"
 #include "tools/command.h"
+#include "tools/gpu/on_device.h"
 
 namespace ptxemu {
 namespace {
@@ -80,7 +81,9 @@ int run(const std::vector<std::string>& arguments) {
   }
   const auto options = parse_run_options(own);
   if (!options) return complain(options.error());
-  const auto status = run_program(*options, {separator + 1, arguments.end()});
+  const std::vector<std::string> command(separator + 1, arguments.end());
+  const auto status =
+      options->on_device ? gpu::run_on_device(*options, command) : run_program(*options, command);
   return status ? *status : complain(status.error());
 }
 

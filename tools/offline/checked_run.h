@@ -27,6 +27,7 @@ class CheckedRun {
   CheckedRun(const RunOptions& options, bool json, Journal journal);
 
   Observers observers() const;
+  FindingSink& findings() { return log_; }
   void add(LaunchSummary launch);  // prints what the kernel printed, unless that waits for the JSON
   int finish();                    // reports, and returns the exit status
 

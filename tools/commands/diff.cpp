@@ -1,0 +1,189 @@
+// ptxemu diff: compares the emulator with a real GPU.
+#include "tools/gpu/diff/diff.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "support/files.h"
+#include "support/progress.h"
+#include "tools/child_process.h"
+#include "tools/command.h"
+#include "tools/gpu/diff/print.h"
+#include "tools/offline/chosen_launches.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: ptxemu diff CAPTURE [OPTIONS]
+       ptxemu diff [OPTIONS] -- PROGRAM [ARGS]
+
+Runs each launch on the emulator and on a real GPU, from the same memory, and compares what they write. Where
+they differ, it names the first instruction that disagrees, and the cause. Without a GPU it uses the results
+that --record has stored in the capture.
+
+The exit status is 0 for the same, 1 for different, and 2 if they could not be compared.
+)";
+
+constexpr int kExitDifferent = 1;
+constexpr uint64_t kMostTimeoutSeconds = 1'000'000;
+
+struct Request {
+  RunOptions run;
+  gpu::DiffOptions diff;
+  bool json = false;
+};
+
+Options options_of(Request& request) {
+  const std::map<std::string, std::string> shared = {
+      {"kernel", "compare only kernels whose name has a match"},
+      {"launch", "compare only these launches, counted from 0"},
+      {"block", "look for the divergent instruction in this block"},
+      {"capture", "with a program: keep its capture there"},
+      {"fusion", ""}};
+  Options options = run_options(request.run);
+  std::erase_if(options, [&](const Option& option) { return !shared.contains(option.name); });
+  for (Option& option : options) {
+    if (const std::string& help = shared.at(option.name); !help.empty()) option.help = help;
+  }
+  gpu::DiffOptions& diff = request.diff;
+  options.push_back(
+      {"ulp", "N", "let floats differ by up to N units in the last place",
+       [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, diff.tolerance.emplace()); }});
+  options.push_back({"timeout", "SECONDS", "after this long, a kernel on the GPU has hung (30)",
+                     [&](const std::string& text) {
+                       return parse_number(text, 1, kMostTimeoutSeconds, diff.device.timeout_seconds);
+                     }});
+  options.push_back(switch_option("record", "store the GPU's results in the capture", diff.device.record));
+  options.push_back(switch_option("json", "print JSON", request.json));
+  return options;
+}
+
+Result<int> diff_capture(const std::string& folder, Request& request, gpu::Gpu& device) {
+  const auto opened = choose_launches(folder, request.run);
+  if (!opened) return opened.error();
+  const ChosenLaunches& chosen = **opened;
+  const Result<std::string> name = device.name();
+  const auto is_recorded = [&](size_t i) {
+    return gpu::DeviceResults::are_recorded(chosen.capture, chosen.capture.launches()[i]);
+  };
+  if (!name && std::ranges::none_of(chosen.indices, is_recorded)) {
+    return bad_usage(
+        fmt::format("there is no GPU ({}), and {} has no recording from one; make that with `ptxemu diff "
+                    "--record` where there is a GPU",
+                    name.error().message, folder));
+  }
+
+  // The device runs the PTX as it is, so the emulator does too, whatever the captured run overrode.
+  request.diff.emulator = {.fill = request.run.emulator.fill, .fusion = request.run.emulator.fusion};
+  request.diff.block = request.run.trace.selection.block;
+  gpu::Differ differ(chosen.capture, device, request.diff);
+  gpu::Comparison comparison{!name, request.diff.tolerance};
+  SourceLines sources(request.run.report.sources);
+  Progress progress("comparing", chosen.indices.size());
+  for (size_t i = 0; i < chosen.indices.size(); ++i) {
+    Result<gpu::LaunchDiff> launch = differ.compare(chosen[i]);
+    if (!launch) return launch.error();
+    progress.wipe();
+    if (!request.json) write_all(STDOUT_FILENO, to_text(*launch, sources));
+    comparison.launches.push_back(*std::move(launch));
+    progress.advance();
+  }
+  progress.wipe();
+  if (!write_all(STDOUT_FILENO,
+                 request.json ? to_json(comparison, request.run.report.sources) : summary_of(comparison)))
+    return Error{ErrorKind::System, {}, fmt::format("cannot write the output: {}", std::strerror(errno))};
+  const gpu::Verdict verdict = comparison.verdict();
+  return verdict == gpu::Verdict::Same        ? 0
+         : verdict == gpu::Verdict::Different ? kExitDifferent
+                                              : kExitBadUsage;
+}
+
+Result<void> capture_program(const Request& request, const std::string& folder,
+                             const std::vector<std::string>& command) {
+  const bool json = request.json;
+  std::vector<std::string> words{"ptxemu", "run", "--check=none", "--capture=" + folder};
+  for (const auto& [name, value] : request.run.given) {
+    if (name == "kernel" || name == "launch") words.push_back(fmt::format("--{}={}", name, value));
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), command.begin(), command.end());
+  // Nothing but JSON may reach standard output.
+  const int output = json ? dup(STDOUT_FILENO) : -1;
+  if (json) dup2(STDERR_FILENO, STDOUT_FILENO);
+  const Result<ProcessEnd> end = run_to_end(installed_path("bin/ptxemu"), words);
+  if (json) {
+    dup2(output, STDOUT_FILENO);
+    close(output);
+  }
+  if (!end) return end.error();
+  if (end->status == kExitBadUsage && !capture::Capture::open(folder))
+    return bad_usage("the program could not be captured");
+  if (end->status != 0)
+    print_note(fmt::format("on the emulator, {} ended with status {}", command.front(), end->status));
+  return {};
+}
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "ptxemu-diff-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr)
+      throw std::system_error(errno, std::generic_category(), "cannot make " + path_);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+Result<int> diff(const std::vector<std::string>& arguments) {
+  const auto separator = std::ranges::find(arguments, "--");
+  const bool has_program = separator != arguments.end();
+  Request request;
+  const Options options = options_of(request);
+  if (print_help_if_asked(kUsage, options, arguments)) return 0;
+  const auto words = parse_options(options, {arguments.begin(), separator});
+  if (!words) return words.error();
+  if (has_program ? !words->empty() || separator + 1 == arguments.end() : words->size() != 1)
+    return bad_usage("expected ptxemu diff CAPTURE [OPTIONS], or ptxemu diff [OPTIONS] -- PROGRAM [ARGS]");
+  const bool records = request.diff.device.record, keeps = !request.run.capture.empty();
+  if (keeps && !has_program) return bad_usage("--capture goes with -- and a program");
+  if (records && has_program && !keeps)
+    return bad_usage("--record needs a capture to store results in: add --capture DIR");
+
+  gpu::Gpu device;
+  if (has_program || records) {
+    if (const auto name = device.name(); !name)
+      return bad_usage(fmt::format("there is no GPU ({})", name.error().message));
+  }
+  if (!has_program) return diff_capture(words->front(), request, device);
+  std::optional<TemporaryFolder> temporary;
+  const std::string folder = keeps ? request.run.capture : temporary.emplace().path() + "/capture";
+  if (auto captured = capture_program(request, folder, {separator + 1, arguments.end()}); !captured)
+    return captured.error();
+  return diff_capture(folder, request, device);
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const Result<int> status = diff(arguments);
+  return status ? *status : complain(status.error());
+}
+
+int serve(const std::vector<std::string>& /*arguments*/) { gpu::serve_jobs(); }
+
+}  // namespace
+
+const Command kDiff{"diff", "Compare the emulator with a real GPU", run};
+const Command kGpuWorker{gpu::kWorkerCommand, "", serve};
+
+}  // namespace ptxemu

@@ -1,0 +1,180 @@
+#include "tools/gpu/device/executor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <thread>
+
+#include "support/bits.h"
+#include "tools/gpu/device/faults.h"
+#include "tools/gpu/device/job_memory.h"
+
+namespace ptxemu::gpu {
+namespace {
+
+// A new process finds zeros in shared memory, as the emulator does, where a program finds what its last
+// kernel left. That would hide reads of unwritten data.
+constexpr const char* kSoilingPtx = R"(.version 7.0
+.target sm_75
+.address_size 64
+.extern .shared .align 4 .b8 all[];
+.visible .entry soil(.param .u32 bytes) {
+  .reg .b32 %at, %end, %start;
+  .reg .pred %more;
+  ld.param.u32 %end, [bytes];
+  mov.u32 %start, all;
+  add.u32 %end, %end, %start;
+  mov.u32 %at, %tid.x;
+  mad.lo.u32 %at, %at, 4, %start;
+next:
+  st.volatile.shared.u32 [%at], 0x4B4B4B4B;
+  add.u32 %at, %at, 1024;
+  setp.lt.u32 %more, %at, %end;
+  @%more bra next;
+  ret;
+})";
+constexpr uint32_t kSoilingThreads = 256;
+
+void* as_option(uintptr_t number) { return reinterpret_cast<void*>(number); }
+
+}  // namespace
+
+Result<Executor> Executor::open() {
+  const Result<Driver> cuda = Driver::load();
+  if (!cuda) return cuda.error();
+  CUdevice device = 0;
+  CUcontext context = nullptr;
+  CUresult status = cuda->cuInit(0);
+  if (status == CUDA_SUCCESS) status = cuda->cuDeviceGet(&device, 0);
+  if (status == CUDA_SUCCESS) status = cuda->cuDevicePrimaryCtxRetain(&context, device);
+  if (status == CUDA_SUCCESS) status = cuda->cuCtxSetCurrent(context);
+  if (auto started = cuda->check(status, "start the driver"); !started) return started.error();
+  return Executor(*cuda, device);
+}
+
+int Executor::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  cuda_.cuDeviceGetAttribute(&value, which, device_);
+  return value;
+}
+
+Result<CUfunction> Executor::load(const Job& job, unsigned most_registers) {
+  if (module_ == nullptr || assembled_ != std::tie(job.ptx, job.optimize, most_registers)) {
+    if (module_ != nullptr) cuda_.cuModuleUnload(std::exchange(module_, nullptr));
+    std::array<char, 2048> log{};
+    std::vector options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::vector<void*> values{log.data(), as_option(log.size() - 1)};
+    const auto add = [&](CUjit_option option, uintptr_t value) {
+      options.push_back(option);
+      values.push_back(as_option(value));
+    };
+    if (!job.optimize) add(CU_JIT_OPTIMIZATION_LEVEL, 0);
+    if (most_registers != 0) add(CU_JIT_MAX_REGISTERS, most_registers);
+    CUmodule module = nullptr;
+    const CUresult status =
+        cuda_.cuModuleLoadDataEx(&module, job.ptx.c_str(), options.size(), options.data(), values.data());
+    if (status != CUDA_SUCCESS) {
+      const std::string_view said = log.data();
+      return Error{
+          ErrorKind::Unsupported,
+          {},
+          fmt::format("the driver cannot assemble the PTX: {}",
+                      said.empty() ? cuda_.name_of(status) : std::string(said.substr(0, said.find('\n'))))};
+    }
+    module_ = module;
+    assembled_ = {job.ptx, job.optimize, most_registers};
+  }
+  CUfunction kernel = nullptr;
+  const CUresult status = cuda_.cuModuleGetFunction(&kernel, module_, job.kernel.c_str());
+  if (auto found = cuda_.check(status, "find the kernel"); !found) return found.error();
+  return kernel;
+}
+
+// The assembler does not know the block's size, and may take more registers than a block of it can have.
+Result<CUfunction> Executor::load_to_fit(const Job& job) {
+  constexpr uint64_t kThreadGranule = 128, kRegisterGranule = 8, kMostRegisters = 255;
+  Result<CUfunction> kernel = load(job, 0);
+  if (!kernel) return kernel;
+  int most_threads = 0;
+  cuda_.cuFuncGetAttribute(&most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, *kernel);
+  if (job.block.count() <= static_cast<uint64_t>(most_threads)) return kernel;
+  const uint64_t share =
+      attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK) / align_up(job.block.count(), kThreadGranule);
+  return load(job, std::min(share / kRegisterGranule * kRegisterGranule, kMostRegisters));
+}
+
+Result<void> Executor::soil_shared_memory() {
+  if (soil_ == nullptr) {
+    CUmodule module = nullptr;
+    CUresult status = cuda_.cuModuleLoadDataEx(&module, kSoilingPtx, 0, nullptr, nullptr);
+    if (status == CUDA_SUCCESS) status = cuda_.cuModuleGetFunction(&soil_, module, "soil");
+    if (auto loaded = cuda_.check(status, "load a kernel"); !loaded) return loaded;
+  }
+  const uint32_t bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  const uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  return launch(soil_, {.grid = {multiprocessors}, .block = {kSoilingThreads}, .dynamic_shared_bytes = bytes},
+                {std::string(reinterpret_cast<const char*>(&bytes), sizeof bytes)});
+}
+
+Result<void> Executor::launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const {
+  // If either is refused, so is the launch.
+  cuda_.cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, job.dynamic_shared_bytes);
+  if (job.cluster) cuda_.cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+
+  std::vector<CUlaunchAttribute> attributes;
+  if (job.cluster) {
+    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION});
+    attributes.back().value.clusterDim = {job.cluster->x, job.cluster->y, job.cluster->z};
+  }
+  if (job.cooperative) {
+    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE});
+    attributes.back().value.cooperative = 1;
+  }
+  const CUlaunchConfig config{job.grid.x,
+                              job.grid.y,
+                              job.grid.z,
+                              job.block.x,
+                              job.block.y,
+                              job.block.z,
+                              job.dynamic_shared_bytes,
+                              nullptr,
+                              attributes.data(),
+                              static_cast<unsigned>(attributes.size())};
+  std::vector<void*> pointers(arguments.size());
+  std::ranges::transform(arguments, pointers.begin(), [](std::string& bytes) { return bytes.data(); });
+  return cuda_.check(cuda_.cuLaunchKernelEx(&config, kernel, pointers.data(), nullptr), "launch the kernel");
+}
+
+std::string Executor::await(uint32_t timeout_seconds) const {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(timeout_seconds);
+  CUresult status = CUDA_SUCCESS;
+  while ((status = cuda_.cuStreamQuery(nullptr)) == CUDA_ERROR_NOT_READY) {
+    if (Clock::now() > deadline) return std::string(fault_name(Fault::Deadlock));
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  if (status == CUDA_SUCCESS) status = cuda_.cuCtxSynchronize();
+  if (status == CUDA_SUCCESS) return "";
+  const std::optional<Fault> fault = fault_of(status);
+  return fault ? std::string(fault_name(*fault)) : cuda_.name_of(status);
+}
+
+Result<Outcome> Executor::run(const Job& job) {
+  const Result<CUfunction> kernel = load_to_fit(job);
+  if (!kernel) return kernel.error();
+  auto memory = std::make_unique<JobMemory>(cuda_, device_, job);
+  if (auto ready = memory->upload(module_); !ready) return ready.error();
+  if (auto soiled = soil_shared_memory(); !soiled) return soiled.error();
+
+  std::vector<std::string> arguments = job.arguments;
+  for (std::string& bytes : arguments) bytes = memory->relocated(bytes);
+  if (auto launched = launch(*kernel, job, std::move(arguments)); !launched) return launched.error();
+  std::string fault = await(job.timeout_seconds);
+  if (fault.empty()) return memory->download();
+  std::ignore = memory.release();  // freeing would wait for a kernel that hangs
+  return Outcome{std::move(fault)};
+}
+
+}  // namespace ptxemu::gpu

@@ -1,0 +1,59 @@
+// Answers to what a diff asks of the device: from a GPU if there is one, and else from the capture.
+//
+// The answers for launch N are the attachment "device-N". Each is one frame that holds an Answer, and then a
+// frame for each of its patches.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "emulator/capture/writer.h"
+#include "tools/gpu/device/gpu.h"
+#include "tools/gpu/subject.h"
+
+namespace ptxemu::gpu {
+
+struct Answer {
+  std::string question;
+  std::string device;
+  LogLayout layout;  // if the kernel was instrumented
+  uint64_t patches = 0;
+  Outcome outcome;
+
+  static auto fields(auto& it) { return std::tie(it.question, it.device, it.layout, it.patches, it.outcome); }
+};
+
+struct DeviceOptions {
+  bool record = false;
+  uint32_t timeout_seconds = kUsualTimeoutSeconds;
+};
+
+// For one launch.
+class DeviceResults {
+ public:
+  DeviceResults(const Subject& subject, Gpu& gpu, DeviceOptions options)
+      : subject_(subject), gpu_(gpu), options_(options) {}
+
+  static bool are_recorded(const capture::Capture& capture, const capture::CapturedLaunch& launch);
+
+  Result<Answer> first_run();
+  Result<Answer> second_run();
+  Result<Answer> unoptimized();
+  // The question names the instrumentation in recordings. `instrument` is called only if there is a GPU.
+  Result<Answer> instrumented(const std::string& question, const std::function<Instrumented()>& instrument);
+
+  Result<void> save();  // what has been asked, if it is to be recorded
+
+ private:
+  Result<Answer> ask(const std::string& question, const std::function<Job(LogLayout&)>& make_job);
+  Result<Answer> recall(const std::string& question) const;
+  Result<void> record(Answer& answer);
+
+  const Subject& subject_;
+  Gpu& gpu_;
+  DeviceOptions options_;
+  std::optional<capture::AttachmentWriter> recording_;
+  std::optional<Error> recording_error_;
+};
+
+}  // namespace ptxemu::gpu

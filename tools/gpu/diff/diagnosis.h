@@ -1,0 +1,22 @@
+// Experiments that tell why a launch gave different results on the two machines.
+#pragma once
+
+#include "tools/gpu/device_results.h"
+#include "tools/gpu/diff/buffers.h"
+
+namespace ptxemu::gpu {
+
+struct Mismatch {
+  const Subject& subject;
+  const EmulatorOptions& emulator;
+  DeviceResults& device;
+  BufferComparer& comparer;
+  const Outcome& ours;
+  const Outcome& theirs;
+  const std::vector<BufferDiff>& buffers;
+  std::optional<uint64_t> cta;  // to look at, in place of the one that wrote the first element that differs
+};
+
+Explanation explain(const Mismatch& mismatch);
+
+}  // namespace ptxemu::gpu

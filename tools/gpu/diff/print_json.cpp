@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "emulator/machine/value_text.h"
+#include "report/places.h"
+#include "report/report.h"
+#include "support/text.h"
+#include "tools/gpu/diff/print.h"
+
+namespace ptxemu::gpu {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kJsonVersion = 1;
+
+// Bits are strings, since many readers round integers above 2^53.
+std::string hex(uint64_t bits) { return fmt::format("{:#x}", bits); }
+
+Json json_of(const Dim3& at) { return {at.x, at.y, at.z}; }
+
+Json json_of(const OperandValue& it) {
+  return {{"name", it.name}, {"type", it.type}, {"bits", hex(it.bits)}, {"value", it.text}};
+}
+
+Json json_of(const Place& place) {
+  Json json = Json::object();
+  if (has_source_line(place)) json = {{"file", own_frame(place)->file}, {"line", own_frame(place)->line}};
+  json["ptx"] = {
+      {"module", place.ptx->module}, {"line", place.ptx->line}, {"instruction", place.ptx->instruction}};
+  return json;
+}
+
+Json json_of(const ElementDiff& element, ptx::Type type) {
+  const auto side = [&](uint64_t bits) {
+    return Json{{"bits", hex(bits)}, {"value", value_text(type, bits)}};
+  };
+  const bool is_float = ptx::is_float(type);
+  return {{"index", element.index},
+          {"emulator", side(element.emulator)},
+          {"device", side(element.device)},
+          {is_float ? "ulp" : "difference",
+           is_float && element.distance == kInfiniteDistance ? Json() : Json(element.distance)}};
+}
+
+Json json_of(const BufferDiff& buffer) {
+  Json json = {{"name", buffer.name},           {"address", hex(buffer.address)},
+               {"bytes", buffer.bytes},         {"type", ptx::name_of(buffer.type)},
+               {"elements", buffer.elements},   {"differing", buffer.differing},
+               {"tolerated", buffer.tolerated}, {"first", Json::array()}};
+  for (const ElementDiff& element : buffer.first) json["first"].push_back(json_of(element, buffer.type));
+  if (buffer.worst) json["worst"] = json_of(*buffer.worst, buffer.type);
+  return json;
+}
+
+Json json_of(const Divergence& it) {
+  Json json = {{"location", json_of(it.place)},
+               {"block", json_of(it.block)},
+               {"thread", json_of(it.thread)},
+               {"operands", Json::array()},
+               {"emulator", json_of(it.emulator)},
+               {"device", json_of(it.device)},
+               {"every_result_logged", it.every_result_logged},
+               {"output_unchanged", it.output_unchanged}};
+  for (const OperandValue& operand : it.operands) json["operands"].push_back(json_of(operand));
+  if (it.product) json["product"] = json_of(*it.product);
+  return json;
+}
+
+Json json_of(const LaunchDiff& launch, const SourceReader& sources) {
+  Json json = {
+      {"launch", launch.number}, {"kernel", demangle(launch.kernel)}, {"result", name_of(launch.verdict)}};
+  const auto add = [&](const char* key, const std::string& text) {
+    if (!text.empty()) json[key] = text;
+  };
+  add("device", launch.device);
+  add("reason", launch.why_not_compared);
+  add("emulator_fault", launch.emulator_fault);
+  add("device_fault", launch.device_fault);
+  json["buffers"] = Json::array();
+  for (const BufferDiff& buffer : launch.buffers) json["buffers"].push_back(json_of(buffer));
+  if (const auto& explanation = launch.explanation) {
+    json["cause"] = name_of(explanation->cause);
+    json["reason"] = explanation->reason;
+    if (explanation->divergence) {
+      json["divergence"] = json_of(*explanation->divergence);
+    } else {
+      json["no_divergence"] = explanation->why_no_divergence;
+    }
+    json["findings"] =
+        Json::parse(to_json(Report{.findings = explanation->findings, .sources = sources}))["findings"];
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Comparison& comparison, const SourceReader& sources) {
+  Json json = {{"version", kJsonVersion},
+               {"result", name_of(comparison.verdict())},
+               {"recorded", comparison.from_recording}};
+  if (comparison.tolerance) json["ulp"] = *comparison.tolerance;
+  json["launches"] = Json::array();
+  for (const LaunchDiff& launch : comparison.launches) json["launches"].push_back(json_of(launch, sources));
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace ptxemu::gpu

@@ -1,0 +1,170 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/machine/value_text.h"
+#include "report/places.h"
+#include "support/text.h"
+#include "tools/gpu/diff/print.h"
+
+namespace ptxemu::gpu {
+namespace {
+
+constexpr size_t kMostExcerptLength = 160;
+
+std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
+
+std::string with_bits(ptx::Type type, uint64_t bits) {
+  if (!ptx::is_float(type)) return value_text(type, bits);
+  return fmt::format("{} ({:#0{}x})", value_text(type, bits), bits, ptx::bits_of(type) / 4 + 2);
+}
+
+std::string with_bits(const OperandValue& value) {
+  return fmt::format("{} = {}", value.name,
+                     with_bits(ptx::type_named(value.type).value_or(ptx::Type::B64), value.bits));
+}
+
+std::string distance_text(ptx::Type type, uint64_t distance) {
+  if (!ptx::is_float(type)) return fmt::format("off by {}", distance);
+  return distance == kInfiniteDistance ? "NaN against a number" : fmt::format("{} ULP", distance);
+}
+
+std::string_view title_of(Cause cause) {
+  switch (cause) {
+    case Cause::Race: return "a race";
+    case Cause::UnwrittenMemory: return "unwritten memory";
+    case Cause::AtomicOrder: return "the order of atomics";
+    case Cause::Optimization: return "ptxas's optimisation";
+    case Cause::ModelGap: return "a gap in ptxemu's model";
+    case Cause::UndefinedBehavior: return "undefined behaviour";
+    case Cause::HardwareState: return "the hardware's own state";
+    case Cause::Unknown: break;
+  }
+  return "unknown";
+}
+
+std::string ending(const std::string& fault) {
+  if (fault == "hang") return "does not finish";
+  return fault.empty() ? "finishes" : "stops with " + fault;
+}
+
+class LaunchText {
+ public:
+  explicit LaunchText(SourceLines& sources) : sources_(sources) {}
+
+  std::string write(const LaunchDiff& launch) && {
+    line(0, fmt::format("launch {}, {}: {}", launch.number, bare_name(demangle(launch.kernel)),
+                        verdict_of(launch)));
+    if (launch.emulator_fault != launch.device_fault)
+      line(2, fmt::format("the emulator {}, and the device {}", ending(launch.emulator_fault),
+                          ending(launch.device_fault)));
+    for (const BufferDiff& buffer : launch.buffers) {
+      if (buffer.worst) write(buffer);
+    }
+    if (launch.explanation) write(*launch.explanation);
+    return std::move(out_);
+  }
+
+ private:
+  void line(size_t indent, std::string_view text) {
+    out_ += std::string(indent, ' ') + printable(text) + "\n";
+  }
+
+  static std::string verdict_of(const LaunchDiff& launch) {
+    if (launch.verdict == Verdict::NotCompared) return "could not compare: " + launch.why_not_compared;
+    if (launch.verdict == Verdict::Different) return "different";
+    if (!launch.device_fault.empty()) return "same: each machine " + ending(launch.device_fault);
+    if (std::ranges::any_of(launch.buffers, &BufferDiff::tolerated)) return "same, within the tolerance";
+    if (launch.buffers.empty()) return "same: it changes no memory";
+    uint64_t bytes = 0;
+    for (const BufferDiff& buffer : launch.buffers) bytes += buffer.bytes;
+    return fmt::format("same ({}, {})", count_of(launch.buffers.size(), "buffer"), count_of(bytes, "byte"));
+  }
+
+  void write(const BufferDiff& buffer) {
+    const std::string tolerated =
+        buffer.tolerated != 0 ? fmt::format(", and {} within the tolerance", buffer.tolerated) : "";
+    line(2, fmt::format("{}: {} of {} {} elements differ{}; the worst is [{}], {}", buffer.name,
+                        buffer.differing, buffer.elements, ptx::name_of(buffer.type), tolerated,
+                        buffer.worst->index, distance_text(buffer.type, buffer.worst->distance)));
+    for (const ElementDiff& element : buffer.first) {
+      line(4, fmt::format("[{}] emulator {}, device {}: {}", element.index,
+                          with_bits(buffer.type, element.emulator), with_bits(buffer.type, element.device),
+                          distance_text(buffer.type, element.distance)));
+    }
+  }
+
+  void write_place(size_t indent, const Place& place, std::string_view message) {
+    if (!has_source_line(place))
+      return line(indent, fmt::format("{}:{}: {}", place.ptx->module, place.ptx->line, message));
+    const SourceFrame& frame = *own_frame(place);
+    line(indent, fmt::format("{}:{}: {}", display_path(frame.file), frame.line, message));
+    if (const auto text = sources_.line(frame.file, frame.line))
+      line(indent, fmt::format("{:7} | {}", frame.line, text->substr(0, kMostExcerptLength)));
+  }
+
+  void detail(std::string_view label, std::string_view text) {
+    line(2, fmt::format("{:>9}: {}", label, text));
+  }
+
+  void write(const Divergence& divergence) {
+    write_place(2, divergence.place, "the first instruction that disagrees");
+    detail("ptx", divergence.place.ptx->instruction);
+    detail("thread",
+           fmt::format("{} of block {}", to_string(divergence.thread), to_string(divergence.block)));
+    std::string operands;
+    for (const OperandValue& operand : divergence.operands)
+      operands += fmt::format("{}{} = {}", operands.empty() ? "" : ", ", operand.name, operand.text);
+    if (!operands.empty()) detail("operands", operands);
+    detail("emulator", with_bits(divergence.emulator));
+    detail("device", with_bits(divergence.device));
+    if (!divergence.every_result_logged)
+      detail("note", "only loads, stores and predicates were logged, so the cause may lie in what feeds it");
+    if (!divergence.output_unchanged)
+      detail("note", "the instrumented kernel gave another output, so this is only a lead");
+    if (divergence.product)
+      write_place(2, *divergence.product,
+                  fmt::format("ptxas can fuse `{}` into it", divergence.product->ptx->instruction));
+  }
+
+  void write(const Explanation& explanation) {
+    if (explanation.divergence) {
+      write(*explanation.divergence);
+    } else {
+      line(2, "no instruction is named: " + explanation.why_no_divergence);
+    }
+    line(2, fmt::format("cause: {}: {}", title_of(explanation.cause), explanation.reason));
+    for (const Finding& finding : explanation.findings) {
+      write_place(4, finding.location, fmt::format("{} [{}]", finding.message, name_of(finding.kind)));
+      for (const Related& note : finding.related) write_place(4, note.place, note.message);
+    }
+  }
+
+  SourceLines& sources_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string to_text(const LaunchDiff& launch, SourceLines& sources) {
+  return LaunchText(sources).write(launch);
+}
+
+std::string summary_of(const Comparison& comparison) {
+  std::string text;
+  for (const auto& [verdict, words] : {std::pair{Verdict::Same, "the same"},
+                                       {Verdict::Different, "different"},
+                                       {Verdict::NotCompared, "not compared"}}) {
+    const size_t count = comparison.count(verdict);
+    const char* noun = !text.empty() ? "" : count == 1 ? "launch " : "launches ";
+    if (count != 0) text += fmt::format("{}{} {}{}", text.empty() ? "" : ", ", count, noun, words);
+  }
+  const auto ran =
+      std::ranges::find_if(comparison.launches, [](const LaunchDiff& it) { return !it.device.empty(); });
+  if (ran != comparison.launches.end())
+    text += fmt::format(", against {}{}", comparison.from_recording ? "a recording from " : "",
+                        printable(ran->device));
+  return text + "\n";
+}
+
+}  // namespace ptxemu::gpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tools/gpu/subject.h"
+
+namespace ptxemu::gpu {
+
+// A store that the emulator made.
+struct Writer {
+  uint64_t cta = 0;
+  ptx::Type type = ptx::Type::None;  // of the elements, as far as it tells
+  bool depends_on_order = false;     // an atomic that does not commute
+};
+
+struct Target {
+  size_t region = 0;
+  uint64_t offset = 0;
+};
+
+// For each target, the first block that stores to that byte, or else nearest to it in its region.
+Result<std::vector<std::optional<Writer>>> find_writers(const Subject& subject,
+                                                        const EmulatorOptions& options,
+                                                        const std::vector<Target>& targets);
+
+bool depends_on_order(const ptx::Instruction& instruction);
+
+// The type of all that the kernel stores to global memory, if that is one type.
+ptx::Type only_stored_type(const Program& program);
+
+}  // namespace ptxemu::gpu

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "emulator/checks/finding.h"
+#include "tools/gpu/device/gpu.h"
+#include "tools/gpu/subject.h"
+
+namespace ptxemu::gpu {
+
+struct NanSearch {
+  std::optional<Finding> finding;
+  std::string fault;          // if the kernel stopped early
+  uint64_t storing_ctas = 0;  // they may only pass on a NaN that they read
+  bool output_unchanged = true;
+};
+
+// Finds where a NaN that the launch stores to global memory is born, on the GPU alone.
+Result<NanSearch> search_for_nan(const Subject& subject, Gpu& gpu);
+
+}  // namespace ptxemu::gpu

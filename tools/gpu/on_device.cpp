@@ -1,0 +1,117 @@
+#include "tools/gpu/on_device.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/files.h"
+#include "support/progress.h"
+#include "support/text.h"
+#include "tools/child_process.h"
+#include "tools/gpu/device/driver.h"
+#include "tools/gpu/nan_search.h"
+#include "tools/offline/checked_run.h"
+
+namespace ptxemu::gpu {
+namespace {
+
+Result<void> allow_only(const RunOptions& options, std::initializer_list<std::string_view> names) {
+  for (const auto& [name, value] : options.given) {
+    if (name != "on" && std::ranges::count(names, name) == 0)
+      return bad_usage(fmt::format("--{} needs the emulator, so it does not go with --on device", name));
+  }
+  return {};
+}
+
+Result<void> require(Gpu& gpu) {
+  const Result<std::string> name = gpu.name();
+  if (!name) return bad_usage(fmt::format("there is no GPU ({})", name.error().message));
+  return {};
+}
+
+void note_what_was_captured(const std::string& folder) {
+  if (folder.find("%p") != std::string::npos) return;
+  const auto capture = capture::Capture::open(folder);
+  const auto has_ptx = [](const capture::CapturedLaunch& launch) { return launch.module.has_value(); };
+  const auto count = capture ? std::ranges::count_if(capture->launches(), has_ptx) : 0;
+  print_note(fmt::format("captured {} {} in {}", count, count == 1 ? "launch" : "launches", folder));
+}
+
+}  // namespace
+
+Result<int> run_on_device(const RunOptions& options, const std::vector<std::string>& command) {
+  if (options.capture.empty()) return bad_usage("--on device only captures, so it needs --capture DIR");
+  if (auto allowed = allow_only(options, {"capture", "kernel", "launch"}); !allowed) return allowed.error();
+  const auto path = find_program(command.front());
+  if (!path) return path.error();
+  if (auto present = require(*std::make_unique<Gpu>()); !present) return present.error();
+  const std::string library = installed_path("lib/libptxemu-inject.so");
+  if (access(library.c_str(), R_OK) != 0)
+    return Error{
+        ErrorKind::NotFound, {}, library + " is missing: it is built only where the toolkit has cupti.h"};
+  if (auto ready = prepare_recordings(options); !ready) return ready.error();
+
+  hide_own_libraries();
+  setenv("CUDA_INJECTION64_PATH", library.c_str(), 1);
+  setenv(kOptionsVariable, options.text.c_str(), 1);
+  const auto end = run_to_end(*path, command);
+  if (!end) return end.error();
+  if (end->signal)
+    print_note(fmt::format("{} was ended by a signal: {}", command.front(), strsignal(*end->signal)));
+  note_what_was_captured(options.capture);
+  return end->status;
+}
+
+Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& options, bool json) {
+  if (auto allowed =
+          allow_only(options, {"check", "kernel", "launch", "report", "suppress", "error-exitcode", "color"});
+      !allowed)
+    return allowed.error();
+  for (size_t i = 0; i < kFindingKinds && options.given.contains("check"); ++i) {
+    const auto kind = static_cast<FindingKind>(i);
+    const bool is_always_on = kind == FindingKind::Unsupported || kind == FindingKind::Barrier;
+    if (!is_always_on && options.checks.has(kind) != (kind == FindingKind::Nan))
+      return bad_usage("--on device has one check: --check nan");
+  }
+  Gpu gpu;
+  if (auto present = require(gpu); !present) return present.error();
+  const auto run = CheckedRun::start(options, json);
+  if (!run) return run.error();
+
+  capture::Replayer replayer(chosen.capture, {});
+  Progress progress("searching", chosen.indices.size());
+  bool complete = true;
+  for (size_t i = 0; i < chosen.indices.size(); ++i, progress.advance()) {
+    const capture::CapturedLaunch& launch = chosen[i];
+    const auto note = [&](std::string_view text) {
+      progress.wipe();
+      print_note(
+          fmt::format("launch {} of {} {}", launch.config.number, bare_name(demangle(launch.kernel)), text));
+    };
+    const auto subject = Subject::load(chosen.capture, launch, replayer);
+    Result<NanSearch> search = subject ? search_for_nan(**subject, gpu) : subject.error();
+    if (!search || !search->fault.empty()) {
+      note("could not be searched: " +
+           (search ? "it stops with " + search->fault : to_string(search.error())));
+      complete = false;
+      continue;
+    }
+    (*run)->add({launch.config.number, launch.kernel});
+    if (!search->output_unchanged) note("gives another output when it is instrumented, or from run to run");
+    if (search->finding) {
+      (*run)->findings().add(*std::move(search->finding));
+      break;
+    }
+    if (search->storing_ctas != 0)
+      note(fmt::format("stores a NaN in {}, but was not seen to make one",
+                       count_of(search->storing_ctas, "block")));
+  }
+  progress.wipe();
+  print_note("replayed on " + *gpu.name());
+  const int status = (*run)->finish();
+  return status == 0 && !complete ? kExitBadUsage : status;
+}
+
+}  // namespace ptxemu::gpu

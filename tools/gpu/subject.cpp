@@ -1,0 +1,192 @@
+#include "tools/gpu/subject.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "emulator/fuse/fuse.h"
+#include "emulator/fuse/products.h"
+#include "emulator/lower/draft.h"
+#include "emulator/machine/address_map.h"
+#include "frontend/printer.h"
+#include "tools/gpu/device/faults.h"
+
+namespace ptxemu::gpu {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// These need state that the driver keeps for itself, and that no public call can set.
+std::optional<std::string> obstacle_in(const ptx::Module& module, const ptx::Instruction& instruction) {
+  if (is_one_of(instruction.opcode, {"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
+    return "it uses a texture or a surface, whose handle means nothing to another driver";
+  for (const ptx::Operand& operand : instruction.operands) {
+    if (operand.kind != Kind::Function) continue;
+    const ptx::Function& callee = module.functions[operand.index];
+    if (callee.is_kernel || (!callee.defined && callee.name.find("Launch") != std::string::npos))
+      return "it launches kernels itself";
+    if (!callee.defined && (callee.name == "malloc" || callee.name == "free"))
+      return "it uses the device's heap, whose state cannot be carried to a GPU";
+  }
+  return {};
+}
+
+std::vector<uint32_t> functions_pointed_to(const ptx::Module& module) {
+  std::set<uint32_t> found;
+  const auto add = [&](const ptx::Operand& operand) {
+    if (operand.kind != Kind::Function) return;
+    const ptx::Function& function = module.functions[operand.index];
+    if (function.defined && !function.is_kernel) found.insert(operand.index);
+  };
+  for (const ptx::Variable& variable : module.variables) {
+    for (const ptx::Relocation& relocation : variable.relocations) add(relocation.target);
+  }
+  for (const ptx::Function& function : module.functions) {
+    for (const ptx::Instruction& instruction : function.body) {
+      if (instruction.opcode != "call") std::ranges::for_each(instruction.operands, add);
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+void add_function_table(ptx::Module& module, const std::vector<uint32_t>& functions) {
+  ptx::Variable table{.name = kFunctionTable,
+                      .linkage = ptx::Linkage::Visible,
+                      .type = ptx::Type::U64,
+                      .dimensions = {functions.size()},
+                      .bytes = functions.size() * 8,
+                      .alignment = 8};
+  table.initializer.resize(table.bytes);
+  for (const uint32_t function : functions)
+    table.relocations.push_back(
+        {.offset = table.relocations.size() * 8, .target = {.kind = Kind::Function, .index = function}});
+  module.variables.push_back(std::move(table));
+}
+
+// The driver has no option for --fmad=false, but a sum that names its rounding is never fused.
+void forbid_fusion(ptx::Module& module) {
+  for (ptx::Function& function : module.functions) {
+    for (ptx::Instruction& instruction : function.body) {
+      if (fuse::is_sum(instruction)) instruction.rounding = ptx::Rounding::Rn;
+    }
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Subject>> Subject::load(const capture::Capture& capture,
+                                               const capture::CapturedLaunch& launch,
+                                               capture::Replayer& replayer) {
+  const Result<const Kernel*> kernel = replayer.prepare(launch);
+  if (!kernel) return kernel.error();
+  std::unique_ptr<Subject> it(new Subject(capture, launch));
+  const LaunchConfig& config = launch.config;
+  it->launch_ = std::make_shared<Launch>(Launch{(*kernel)->program, config});
+  const ptx::Module& module = it->module();
+  for (const Routine& routine : (*kernel)->program->routines) {
+    for (const ptx::Instruction& instruction : routine.function->body) {
+      if (auto obstacle = obstacle_in(module, instruction))
+        return Error{ErrorKind::Unsupported, {}, *obstacle};
+    }
+  }
+  it->kernel_ =
+      std::ranges::find(module.functions, launch.kernel, &ptx::Function::name) - module.functions.begin();
+  it->pointed_functions_ = functions_pointed_to(module);
+
+  const std::string& options = capture.modules()[*launch.module].assembler_options;
+  Job& job = it->job_;
+  job = {.optimize = ptxas_optimizes(module, options),
+         .kernel = launch.kernel,
+         .grid = config.grid,
+         .block = config.block,
+         .cluster = config.cluster,
+         .cooperative = config.cooperative,
+         .dynamic_shared_bytes = config.dynamic_shared_bytes};
+  it->forbids_fusion_ = job.optimize && !ptxas_fuses(module, options);
+  job.ptx = it->forbids_fusion_ || !it->pointed_functions_.empty() ? it->text_of(module) : module.text;
+  for (const uint32_t function : it->pointed_functions_)
+    job.function_addresses.push_back(function_address(function));
+  for (const KernelParameter& parameter : (*kernel)->parameters)
+    job.arguments.emplace_back(as_text(config.arguments).substr(parameter.offset, parameter.bytes));
+  if (auto loaded = it->load_memory(); !loaded) return loaded.error();
+  return it;
+}
+
+Result<void> Subject::load_memory() {
+  const std::vector<capture::Id>& variables = capture_.modules()[*captured_.module].variables;
+  for (const capture::Buffer& buffer : captured_.buffers) {
+    const Allocation& allocation = capture_.allocations()[buffer.allocation];
+    auto bytes = capture_.read(buffer.allocation, buffer.before);
+    if (!bytes) return bytes.error();
+    const bool is_variable = std::ranges::count(variables, buffer.allocation) != 0;
+    job_.memory.push_back({raw(allocation.start), allocation.bytes, is_variable ? allocation.name : "",
+                           as_text(contents_.emplace_back(*std::move(bytes)))});
+  }
+  for (const capture::Id id : variables) {
+    const Allocation& variable = capture_.allocations()[id];
+    if (std::ranges::count(captured_.buffers, id, &capture::Buffer::allocation) == 0 &&
+        !variable.name.empty())
+      job_.other_variables.push_back({raw(variable.start), variable.bytes, variable.name});
+  }
+  return {};
+}
+
+std::string Subject::text_of(ptx::Module module) const {
+  if (forbids_fusion_) forbid_fusion(module);
+  if (!pointed_functions_.empty()) add_function_table(module, pointed_functions_);
+  return ptx::print_module(module);
+}
+
+Job Subject::job(const Instrumented& instrumented) const {
+  static constexpr uint64_t kLog = LogLayout::kAddress;
+  Job job = job_;
+  job.ptx = text_of(instrumented.module);
+  job.memory.push_back({kLog, instrumented.layout.bytes});
+  job.memory.push_back(
+      {kLog - 2 * sizeof kLog, sizeof kLog, kLogPointer, as_text(std::as_bytes(std::span(&kLog, 1)))});
+  return job;
+}
+
+const Allocation& Subject::allocation(size_t region) const {
+  return capture_.allocations()[captured_.buffers[region].allocation];
+}
+
+Result<Outcome> Subject::emulate(capture::Replayer& replayer) const {
+  const Result<LaunchResult> result = replayer.run(captured_, {.from_stored = true});
+  if (!result) return result.error();
+  if (result->fault) return Outcome{std::string(fault_name(*result->fault))};
+  Outcome outcome;
+  for (size_t i = 0; i < captured_.buffers.size(); ++i) {
+    const Region& region = job_.memory[i];
+    add_changes(region.address, region.contents, as_text(replayer.bytes(captured_.buffers[i].allocation)),
+                outcome.changes);
+  }
+  return outcome;
+}
+
+Result<Outcome> Subject::captured_outcome() const {
+  if (!captured_.ended) return Error{ErrorKind::NotFound, {}, "the capture ends inside this launch"};
+  if (captured_.fault) return Outcome{std::string(fault_name(*captured_.fault))};
+  Outcome outcome;
+  for (size_t i = 0; i < captured_.buffers.size(); ++i) {
+    if (captured_.buffers[i].after == captured_.buffers[i].before) continue;
+    const auto after = capture_.read(captured_.buffers[i].allocation, captured_.buffers[i].after);
+    if (!after) return after.error();
+    add_changes(job_.memory[i].address, job_.memory[i].contents, as_text(*after), outcome.changes);
+  }
+  return outcome;
+}
+
+std::string take_log(Outcome& outcome, const LogLayout& layout) {
+  const auto in_log = [&](const Patch& patch) { return patch.address - LogLayout::kAddress < layout.bytes; };
+  std::string log = contents_after({LogLayout::kAddress, layout.bytes}, outcome.changes);
+  std::erase_if(outcome.changes, in_log);
+  return log;
+}
+
+}  // namespace ptxemu::gpu
