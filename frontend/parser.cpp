@@ -110,6 +110,7 @@ Result<std::shared_ptr<const Module>> parse_module(std::string name, std::string
   try {
     auto module = std::make_shared<Module>();
     module->name = name;
+    module->address_bits = 64;  // without .address_size, ptxas and the driver take the host's
     module->text = std::move(text);
     parse_text(*module);
     return std::shared_ptr<const Module>(std::move(module));

@@ -1,6 +1,9 @@
 // What the driver says of the device.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <iterator>
 #include <utility>
 
@@ -126,7 +129,14 @@ extern "C" CUresult cuProfilerStop() {
   return forward(__func__, [] { return CUDA_SUCCESS; });
 }
 
+// NVIDIA's compilers ask too, and do without.
 CUresult cuGetExportTable(const void**, const CUuuid*) {
+  Dl_info caller{};
+  if (dladdr(__builtin_return_address(0), &caller) != 0) {
+    for (const char* compiler : {"libnvrtc", "libnvJitLink", "libnvvm"}) {
+      if (std::strstr(caller.dli_fname, compiler) != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    }
+  }
   return forward(__func__, Needs::Nothing, [] {
     return not_supported(
         "the driver's private interface is not supported: it is used by NVIDIA's own libraries, and by a "

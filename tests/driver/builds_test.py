@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Tests programs that are built in several steps, or as they run. Arguments: ptxemu, nvcc, CUDA's headers.
 
-The expected outputs are an H100's.
+The expected floats are an H100's.
 """
 
 import functools
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -143,7 +144,33 @@ class RuntimeCompilation(unittest.TestCase):
         self.assertIn("only machine code", finding["message"])
 
 
+@unittest.skipUnless(shutil.which("clang++"), "there is no clang")
+class Clang(unittest.TestCase):
+    def test_its_ptx_and_its_registration(self) -> None:
+        # A step at a time, since an older clang cannot drive a newer toolkit's programs.
+        clang = ["clang++", "-xcuda", "-nocudainc", "-nocudalib", "--cuda-gpu-arch=sm_80", "-O2", "-w"]
+        clang += ["-gline-tables-only", "-Xclang", "-target-sdk-version=11.5", f"-I{CUDA_INCLUDE}"]
+        source = HERE / "clang.cu"
+        version = ["-Xclang", "-target-feature", "-Xclang", "+ptx70"]
+        make("clang.ptx", *clang, source, "--cuda-device-only", "-S", *version)
+        execute(NVCC.with_name("fatbinary"), "--create=clang.fatbin", "--image3=kind=ptx,sm=80,file=clang.ptx")
+        fatbin = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", "clang.fatbin"]
+        host = make("clang.o", *clang, source, "--cuda-host-only", "-c", *fatbin)
+        program = make("clang", "clang++", host, f"-L{DRIVER.parent}", "-lcudart")
+        output, findings = ptxemu("run", "--", program, "bug")
+        self.assertEqual(output, "6300 2016\n")
+        self.assertEqual(summary(findings), [("out-of-bounds", line_of("clang.cu", "BUG"))])
+
+
 class Library(unittest.TestCase):
+    def test_loads_ptx_from_before_address_size(self) -> None:
+        script = (
+            "import ctypes; cuda = ctypes.CDLL('libcuda.so.1'); handle = ctypes.byref(ctypes.c_void_p());"
+            "ptx = b'.version 1.4 .target sm_10, map_f64_to_f32 .entry old { exit; }';"
+            "print(cuda.cuInit(0), cuda.cuCtxCreate_v2(handle, 0, 0), cuda.cuModuleLoadData(handle, ptx))"
+        )
+        self.assertEqual(ptxemu("run", "--", sys.executable, "-c", script), ("0 0 0\n", []))
+
     def test_exports_all_that_the_header_declares(self) -> None:
         declared = set(re.findall(r"CUDAAPI (cu\w+)\(", (CUDA_INCLUDE / "cuda.h").read_text()))
         exported = set(execute("nm", "-D", "--defined-only", DRIVER / "libcuda.so.1").stdout.split())

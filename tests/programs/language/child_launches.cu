@@ -1,4 +1,6 @@
 // Kernels that launch kernels, allocate, and call virtual functions. What they print has one legal order.
+// The expected output is an H100's, but for the words, which are the manual's: under CUDA 13.0, a kernel's
+// cudaMemsetAsync succeeded there and left them zero.
 // nvcc: -rdc=true
 #include <cstdint>
 #include <cstdio>
@@ -29,7 +31,7 @@ __global__ void say(char letter, Odd odd, short number) {
     printf("%c %c %g %d %d\n", letter, odd.tag, odd.weight, number, shared[3]);
 }
 
-__global__ void sum_words() { printf("words: %x %x %x\n", words[0], words[1], words[2]); }
+__global__ void show_words() { printf("words: %x %x %x\n", words[0], words[1], words[2]); }
 
 __global__ void streams() {
   note_twice<<<1, 1, 0, cudaStreamTailLaunch>>>(4);
@@ -45,7 +47,7 @@ __global__ void streams() {
   cudaStreamWaitEvent(second, event, 0);
   note<<<1, 1, 0, second>>>(3);
   cudaMemcpyAsync(words + 2, words + 1, 4, cudaMemcpyDeviceToDevice, second);
-  sum_words<<<1, 1, 0, second>>>();
+  show_words<<<1, 1, 0, second>>>();
   say<<<dim3(1, 3), 4, 16, second>>>('a', {'b', 2.5}, -7);
   cudaStreamDestroy(first);
   cudaStreamDestroy(second);
