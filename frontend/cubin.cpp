@@ -105,6 +105,8 @@ std::vector<PtxSource> ptx_in(Bytes file) {
     std::string_view rest = tables->contents(section);
     if (tables->name_of(section).starts_with(kAssemblersSection))
       assemblers.push_back({"", restore_text(rest)});
+    // A linker passes on its inputs' sections, ahead of the one that is about its whole result.
+    if (tables->name_of(section) == kOurSection) ours.clear();
     while (tables->name_of(section) == kOurSection && !rest.empty()) {
       PtxSource& source = ours.emplace_back();
       for (std::string* field : {&source.name, &source.assembler_options, &source.text})

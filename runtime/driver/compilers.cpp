@@ -22,19 +22,13 @@ std::mutex mutex;                                      // for these two, and `li
 std::map<std::string, void*, std::less<>> originals;   // by name, without a version
 std::map<std::string, std::string> wrapped_libraries;  // their paths
 
-// nvJitLink calls its own functions as it links, with inputs that it has made from the program's.
-thread_local unsigned originals_running = 0;
-
 template <class... Arguments>
 int call_original(std::string_view name, Arguments... arguments) {
   std::unique_lock lock(mutex);
   const auto found = originals.find(name);
   if (found == originals.end()) return 1;
   lock.unlock();
-  ++originals_running;
-  const int error = reinterpret_cast<int (*)(Arguments...)>(found->second)(arguments...);
-  --originals_running;
-  return error;
+  return reinterpret_cast<int (*)(Arguments...)>(found->second)(arguments...);
 }
 
 // Each result has one function for its size, and one for its bytes.
@@ -168,27 +162,23 @@ int destroy_link(Handle* handle) {
 
 int add_data(Handle handle, int type, const char* data, size_t bytes, const char* name) {
   const int error = call_original("nvJitLinkAddData", handle, type, data, bytes, name);
-  if (error == 0 && originals_running == 0)
-    link_of(handle).inputs.push_back({type, {data, bytes}, name != nullptr ? name : ""});
+  if (error == 0) link_of(handle).inputs.push_back({type, {data, bytes}, name != nullptr ? name : ""});
   return error;
 }
 
 int add_file(Handle handle, int type, const char* path) {
   const int error = call_original("nvJitLinkAddFile", handle, type, path);
-  if (error != 0 || originals_running != 0) return error;
+  if (error != 0) return error;
   if (auto bytes = read_file(path, kMaxInputBytes))
     link_of(handle).inputs.push_back({type, std::move(*bytes), path});
   return 0;
 }
-
-int complete_link(Handle handle) { return call_original("nvJitLinkComplete", handle); }
 
 void* wrapper_for(std::string_view name) {
   const std::pair<std::string_view, void*> wrappers[] = {
       {"nvrtcGetCUBINSize", reinterpret_cast<void*>(get_size<compiled_cubin>)},
       {"nvrtcGetCUBIN", reinterpret_cast<void*>(get_bytes<compiled_cubin>)},
       {"nvJitLinkCreate", reinterpret_cast<void*>(create_link)},
-      {"nvJitLinkComplete", reinterpret_cast<void*>(complete_link)},
       {"nvJitLinkDestroy", reinterpret_cast<void*>(destroy_link)},
       {"nvJitLinkAddData", reinterpret_cast<void*>(add_data)},
       {"nvJitLinkAddFile", reinterpret_cast<void*>(add_file)},
