@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -26,10 +27,10 @@ def build(nvcc: str, source: Path, folder: Path) -> Path:
     return binary
 
 
-def run(ptxemu: str, binary: Path, *options: str) -> Run:
+def run(ptxemu: str, binary: Path, *options: str, arguments: Sequence[str] = ()) -> Run:
     start = time.perf_counter()
     with subprocess.Popen(
-        [ptxemu, "run", *options, "--", binary], stdout=subprocess.PIPE, text=True
+        [ptxemu, "run", *options, "--", binary, *arguments], stdout=subprocess.PIPE, text=True
     ) as child:
         assert child.stdout is not None
         words = child.stdout.read().split()

@@ -45,9 +45,8 @@ void choose_tracking(RunOptions& options) {
 
 Problem set_checks(RunOptions& options, const std::string& list) {
   KindSet checks;
-  // A run that we could not finish, for want of an instruction or in a deadlock, must never look clean.
+  // A run that we could not finish, for want of an instruction, must never look clean.
   checks.add(FindingKind::Unsupported);
-  checks.add(FindingKind::Barrier);
   std::istringstream names(list + ",");
   for (std::string name; std::getline(names, name, ',');) {
     if (auto added = add_checks(checks, name); !added) return added;

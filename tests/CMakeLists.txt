@@ -39,6 +39,7 @@ add_subdirectory(runtime)
 add_subdirectory(driver)
 add_subdirectory(tools)
 add_subdirectory(programs)
+add_subdirectory(race)
 
 # Only the bits count here, not the times.
 add_test(NAME workloads

@@ -5,6 +5,7 @@
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
 #include "emulator/machine/cta.h"
+#include "emulator/machine/meetings.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -21,7 +22,7 @@ struct Gathering {
 
 // Waits until every lane that the last source names, and that has not exited, has come. `Finish` writes
 // the results; it may refuse, and leave the op to a careful step.
-template <class T, auto Finish>
+template <class T, auto Finish, bool kOrdersMemory = false>
 const Op* collective(Warp& warp, const Op* op) {
   using C = CellOf<T>;
   const OpInfo& info = *op->info;
@@ -40,6 +41,9 @@ const Op* collective(Warp& warp, const Op* op) {
     const Source<T> offered(warp, info.sources.front().slot);
     for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = offered[lane];
   }
+  if (meeting != nullptr || !masks_agree(warp.active(), members) || !warp.cta().context().listeners.empty())
+      [[unlikely]]
+    review_collective(warp, *op, members, kOrdersMemory);
   if (!Finish(warp, op, Gathering<C>{values, meeting != nullptr ? meeting->lanes : warp.active(), members})) {
     return warp.trip(op);
   }
@@ -230,7 +234,7 @@ Semantics select_redux(Request& request) {
 }
 
 Semantics select_warp_barrier(Request& request) {
-  return request.take("warp") && request.take("sync") ? vectorised<collective<uint32_t, synchronise>>()
+  return request.take("warp") && request.take("sync") ? vectorised<collective<uint32_t, synchronise, true>>()
                                                       : Semantics{};
 }
 

@@ -16,6 +16,7 @@ add_library(ptxemu_machine STATIC
   in_flight.cpp
   launch_context.cpp
   matrix_flow.cpp
+  meetings.cpp
   memory.cpp
   outcome.cpp
   pages.cpp

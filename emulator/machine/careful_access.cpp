@@ -181,7 +181,8 @@ const Op* access_carefully(Step& step) {
   const LaneMask astray =
       step.report_garbage(PoisonUse::Kind::Address, step.info.sources.front(), step.lanes);
   EarlyReads early_reads;
-  for (const unsigned lane : step.lanes) {
+  for (LaneMask rest = step.lanes; rest;) {
+    const unsigned lane = step.warp.cta().schedule().take(rest);
     const Access access = access_of(step.warp, step.info, step.sources[0][lane]);
     const Region* region = memory.resolve(access, step.frame);
     if (region != nullptr) {

@@ -39,6 +39,7 @@ Cluster::Progress Cluster::run() {
     const Turn turn = run_each_cta();
     if (cta(0).faulted()) return Progress::Faulted;
     if (live_ctas_ == 0) return Progress::Finished;
+    if (turn == Turn::Worked && cta(0).schedule().yields()) return Progress::Waiting;
 
     const bool idle = turn == Turn::Stalled && updates == in_flight_.updates();
     idle_passes_ = idle ? idle_passes_ + 1 : 0;
@@ -54,7 +55,8 @@ Cluster::Progress Cluster::run() {
 
 Turn Cluster::run_each_cta() {
   Turn most = Turn::Blocked;
-  for (const unsigned rank : LaneMask{live_ctas_}) {
+  for (LaneMask rest{live_ctas_}; rest;) {
+    const unsigned rank = cta(0).schedule().take(rest);
     most = std::max(most, cta(rank).run());
     if (cta(rank).faulted()) break;
     if (cta(rank).live_warps() == 0) finish(cta(rank));

@@ -4,6 +4,7 @@
 
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/cluster.h"
+#include "emulator/machine/meetings.h"
 #include "emulator/machine/traffic.h"
 #include "support/bits.h"
 
@@ -83,8 +84,8 @@ Turn Cta::run() {
   for (Turn most = Turn::Blocked;;) {
     bool worked = false;
     bool waits = false;
-    for (Warp& warp : warps_) {
-      if (!warp.live()) continue;
+    for (LaneMask rest{live_warps_}; rest;) {
+      Warp& warp = warps_[schedule_.take(rest)];
       const Turn turn = warp.run();
       if (faulted()) return turn;
       most = std::max(most, turn);
@@ -92,7 +93,7 @@ Turn Cta::run() {
       waits |= turn == Turn::Stalled || turn == Turn::Slept;
       if (!warp.live()) retire(warp);
     }
-    if (!worked || waits || live_warps_ == 0) return most;
+    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled()) return most;
   }
 }
 
@@ -130,6 +131,7 @@ void Cta::open_if_complete(Barrier& barrier) {
   const bool counted =
       barrier.expected_threads != 0 && barrier.arrived_warps * kWarpSize >= barrier.expected_threads;
   if (!counted && barrier.waiting != live_warps_) return;
+  if (barrier.expected_threads == 0) review_barrier(*this, LaneMask{barrier.waiting});
 
   if (!context_.listeners.empty()) {
     tell(OpeningEvent{OpeningEvent::Kind::Barrier, *this, static_cast<uint32_t>(&barrier - barriers_.data()),

@@ -62,10 +62,12 @@ class Turns {
 
   Outcome run() {
     const DefaultFloatState float_state;
+    // In a shuffled order, a cluster that makes way needs others to make way for.
+    const size_t least_admissions = context_.config().schedule_seed != 0 ? 8 : 1;
     while (!outcome_.result.fault && (started_ < span_.count || !waiting_.empty())) {
       // Each pass over those that wait lets in as many again, so that a whole grid gathers in linear time.
-      for (size_t admissions = std::max<size_t>(1, waiting_.size()); admissions != 0 && can_admit();
-           --admissions) {
+      for (size_t admissions = std::max<size_t>(least_admissions, waiting_.size());
+           admissions != 0 && can_admit(); --admissions) {
         admit();
       }
       for (Cluster* cluster : std::exchange(waiting_, {})) give_turn(*cluster);

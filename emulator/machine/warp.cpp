@@ -53,6 +53,7 @@ void Warp::start() {
   live_ = LaneMask::below(std::min<uint64_t>(context.config().block.count() - index_ * kWarpSize, kWarpSize));
   const Routine& kernel = context.program().kernel();
   frame_ = nullptr;
+  resume_ = nullptr;
   polls_ = stalls_ = 0;
   add_path(kernel.ops.data(), &open_frame(kernel, nullptr, live_), live_);
 }
@@ -91,21 +92,24 @@ Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
 
 Turn Warp::run() {
   if (at_barrier_) return Turn::Blocked;
-  for (Path& path : paths_) {
-    if (path.wait == Wait::Asleep) path.wait = Wait::None;
+  if (resume_ == nullptr) {
+    for (Path& path : paths_) {
+      if (path.wait == Wait::Asleep) path.wait = Wait::None;
+    }
+    patience_ = kPollsBeforeSleeping;
   }
-  patience_ = kPollsBeforeSleeping;
   turn_is_over_ = false;
   const uint32_t stalls = stalls_;
   bool moved = false;
   while (live_ && !turn_is_over_ && !cta_.faulted()) {
-    const Op* op = pick_path();
+    const Op* op = resume_ != nullptr ? std::exchange(resume_, nullptr) : pick_path();
     if (op == nullptr) break;
     run_path(op);
     moved = true;
     if (offers_) convene_meetings();
   }
   if (!moved) return Turn::Blocked;
+  if (resume_ != nullptr) return Turn::Worked;
   if (live_) arrive_at_barrier();
   // Polls add up over turns, since a loop that waits may have a barrier in it.
   if (polls_ >= kPollsBeforeSleeping) {
@@ -119,6 +123,17 @@ Turn Warp::run() {
 
 void Warp::run_path(const Op* op) {
   Stepper& stepper = cta_.stepper();
+  if (Schedule& schedule = cta_.schedule(); schedule.shuffled()) [[unlikely]] {
+    // Other lanes may run only where a path can park. So the whole warp stops, and later this path goes on.
+    for (uint32_t quantum = schedule.quantum(); op != nullptr && quantum != 0; --quantum) {
+      // A careful step takes the lanes of a store or an atomic in a shuffled order.
+      if (op->info->memory && op->info->dataflow != ptx::Dataflow::Load && schedule.one_in(2)) trip(op);
+      op = stepper.step(*this, op);
+    }
+    resume_ = op;
+    turn_is_over_ |= op != nullptr;
+    return;
+  }
   const bool watched = cta_.followed() || meeting_;
   while (op != nullptr) {
     if (watched || frame_->poison.any()) {
@@ -155,6 +170,10 @@ const Op* Warp::pick_path() {
     if (path.wait == Wait::None && (best == nullptr || before(path, *best))) best = &path;
   }
   if (best == nullptr) return nullptr;
+  if (paths_.size() > 1 && cta_.schedule().shuffled() && !best->pc->info->exits) [[unlikely]] {
+    Path& other = paths_[cta_.schedule().pick(paths_.size())];
+    if (other.wait == Wait::None) best = &other;
+  }
 
   const Op* pc = best->pc;
   frame_ = best->frame;
@@ -238,6 +257,10 @@ const Op* Warp::stop(const Op* op, Fault fault, std::string reason) {
 
 const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
   if (!offers_) offers_ = std::make_unique<Meeting>();
+  offers_->last_seen.fill(nullptr);
+  for (const Path& path : paths_) {
+    for (const unsigned lane : path.lanes) offers_->last_seen[lane] = path.pc;
+  }
   const Value& offered = op->info->sources.front();
   for (const unsigned lane : active_) {
     offers_->values[lane] = read(offered, lane);

@@ -12,6 +12,7 @@
 #include "tools/offline/checked_run.h"
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/launch_list.h"
+#include "tools/offline/schedule_report.h"
 
 namespace ptxemu {
 namespace {
@@ -23,6 +24,7 @@ Runs the launches that `ptxemu run --capture` saved, or some of them, with any c
 
 struct Request {
   RunOptions run;
+  uint32_t schedules = 0;
   bool list = false;
   bool json = false;
 };
@@ -58,6 +60,9 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   Observers observers = (*run)->observers();
   if (*recorder) observers.push_back(recorder->get());
 
+  const auto verdicts = try_schedules(chosen, options, request.schedules);
+  if (!verdicts) return verdicts.error();
+
   capture::Replayer replayer(chosen.capture, options.emulator, observers, chosen.refill);
   Progress progress("replaying", chosen.indices.size());
   uint64_t compared = 0;
@@ -69,6 +74,7 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
         launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
     if (!result) return result.error();
     LaunchSummary summary{launch.config.number, launch.kernel, *std::move(result)};
+    if (!verdicts->empty()) summary.schedules = (*verdicts)[i];
     if (!block && launch.ended) {
       const auto matches = replayer.matches_capture(launch);
       if (!matches) return matches.error();
@@ -76,7 +82,7 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
       ++compared;
       if (!*matches) different.push_back(launch.config.number);
     }
-    if (!summary.result.standard_output.empty()) progress.wipe();
+    if (!summary.result.standard_output.empty() || summary.schedules) progress.wipe();
     (*run)->add(std::move(summary));
     progress.advance();
   }
@@ -91,6 +97,9 @@ int run(const std::vector<std::string>& arguments) {
   Request request;
   Options options = run_options(request.run);
   std::erase_if(options, [](const Option& option) { return option.name == "capture"; });
+  options.push_back(
+      {"schedules", "N", "also try N other orders of threads, and say if the result depends on them",
+       [&](const std::string& value) { return parse_number(value, 1, 1'000'000, request.schedules); }});
   options.push_back(
       switch_option("list", "list the launches and their buffers, and run nothing", request.list));
   options.push_back(switch_option("json", "print the launches and findings as JSON", request.json));

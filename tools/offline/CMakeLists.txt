@@ -1,1 +1,2 @@
-target_sources(ptxemu PRIVATE checked_run.cpp chosen_launches.cpp launch_list.cpp npy.cpp)
+target_sources(ptxemu PRIVATE checked_run.cpp chosen_launches.cpp launch_list.cpp schedule_report.cpp npy.cpp)
+target_link_libraries(ptxemu PRIVATE ptxemu_schedules)

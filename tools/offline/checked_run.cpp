@@ -10,6 +10,7 @@
 #include "emulator/machine/fault_names.h"
 #include "report/report.h"
 #include "support/text.h"
+#include "tools/offline/schedule_report.h"
 
 namespace ptxemu {
 namespace {
@@ -34,6 +35,7 @@ void print_json(const Report& report, const std::vector<LaunchSummary>& launches
     if (launch.result.fault) entry["fault"] = name_of(*launch.result.fault);
     if (launch.matches_capture) entry["matches_capture"] = *launch.matches_capture;
     if (!launch.result.standard_output.empty()) entry["output"] = launch.result.standard_output;
+    if (launch.schedules) entry["schedules"] = *launch.schedules;
     json["launches"].push_back(std::move(entry));
   }
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
@@ -65,6 +67,8 @@ Observers CheckedRun::observers() const {
 void CheckedRun::add(LaunchSummary launch) {
   if (!json_) print_lines(stdout, std::exchange(launch.result.standard_output, ""));
   print_lines(stderr, std::exchange(launch.result.standard_error, ""));
+  if (launch.schedules && !json_)
+    print_lines(stdout, text_of(*launch.schedules, launch.number, launch.kernel));
   launches_.push_back(std::move(launch));
 }
 

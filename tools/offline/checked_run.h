@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "emulator/machine/events.h"
+#include "emulator/schedules/schedules.h"
 #include "report/journal.h"
 #include "runtime/core/finding_log.h"
 #include "runtime/run_options.h"
@@ -18,6 +19,7 @@ struct LaunchSummary {
   std::string kernel;
   LaunchResult result;
   std::optional<bool> matches_capture;
+  std::optional<ScheduleVerdict> schedules;
 };
 
 class CheckedRun {

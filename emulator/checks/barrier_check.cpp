@@ -1,0 +1,171 @@
+#include "emulator/checks/barrier_check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "emulator/checks/describe.h"
+#include "emulator/checks/flow.h"
+#include "support/text.h"
+
+namespace ptxemu {
+namespace {
+
+// The site's calls, outermost first, and then its op.
+std::vector<const Op*> path_of(const Site& site) {
+  std::vector<const Op*> ops(site.calls.rbegin(), site.calls.rend());
+  ops.push_back(site.op);
+  return ops;
+}
+
+// ---- Barriers ----
+
+struct Party {
+  const Stop::Waiter* first;
+  Place place;
+  uint64_t threads = 0;
+};
+
+// PTX ISA, "bar, barrier": with .aligned, as `bar` implies, all threads must run the same instruction.
+bool is_aligned(const Party& party) {
+  const ptx::Instruction& instruction = *party.first->site.op->info->instruction;
+  return instruction.opcode == "bar" || instruction.has("aligned");
+}
+
+// Copies of one line, as unrolling makes, count as one.
+std::vector<Party> parties_of(const BadMeeting& meeting) {
+  std::vector<Party> parties;
+  for (const Stop::Waiter& waiter : meeting.waiters) {
+    Place place = place_of(waiter.site);
+    auto party = std::ranges::find_if(parties, [&](const Party& each) {
+      return path_of(each.first->site) == path_of(waiter.site) ||
+             (!place.stack.empty() && each.place.stack == place.stack);
+    });
+    if (party == parties.end()) party = parties.insert(party, {&waiter, std::move(place)});
+    party->threads += waiter.lanes.count();
+  }
+  return parties;
+}
+
+// Whether the other party branched around this one's barrier, rather than the reverse.
+bool is_skipped(const Party& party, const Party& other) {
+  const std::vector<const Op*> ours = path_of(party.first->site);
+  const std::vector<const Op*> theirs = path_of(other.first->site);
+  const auto [a, b] = std::ranges::mismatch(ours, theirs);
+  if (a == ours.end() || b == theirs.end() || (*a)->info->function != (*b)->info->function) return false;
+  const Flow flow(Flow::routine_of(*party.first->site.launch->program, *a));
+  if (const bool after = flow.always_after(*b, *a); after != flow.always_after(*a, *b)) return after;
+  // In a loop, those that skip the second barrier come round to the first.
+  if (const bool before = flow.always_before(*b, *a); before != flow.always_before(*a, *b)) return before;
+  return (*a)->info->instruction->line < (*b)->info->instruction->line;
+}
+
+std::optional<Finding> explain_split(const BadMeeting& meeting) {
+  const std::vector<Party> parties = parties_of(meeting);
+  if (parties.size() < 2 || std::ranges::none_of(parties, is_aligned)) return std::nullopt;
+  const Party* skipped = &parties.front();
+  uint64_t threads = 0;
+  for (const Party& party : parties) {
+    if (&party != skipped && is_skipped(party, *skipped)) skipped = &party;
+    threads += party.threads;
+  }
+  Finding finding = finding_at(FindingKind::Barrier, skipped->first->site, skipped->first->lanes.first());
+  finding.message =
+      fmt::format("{} of the block's {} threads wait at this barrier, and the others at another",
+                  skipped->threads, threads);
+  finding.hint =
+      "all threads of a block must reach the same __syncthreads(): move it out of the branch, or give the "
+      "loop one count for all";
+  for (const Party& party : parties) {
+    if (&party == skipped) continue;
+    finding.related.push_back({"waiter",
+                               fmt::format("waiting here: {}, from {}", count_of(party.threads, "thread"),
+                                           thread_text(party.first->site, party.first->lanes.first())),
+                               party.place});
+  }
+  return finding;
+}
+
+// ---- Masks ----
+
+std::string name_of_collective(const Site& site) {
+  const ptx::Instruction& instruction = *site.op->info->instruction;
+  if (instruction.opcode == "bar") return "__syncwarp()";
+  return instruction.opcode == "shfl" ? "a shuffle" : fmt::format("{}.sync", instruction.opcode);
+}
+
+std::string lanes_text(LaneMask lanes) {
+  return lanes.count() == 1 ? fmt::format("lane {}", lanes.first())
+                            : fmt::format("lanes {:#010x}", lanes.bits);
+}
+
+bool has_effect(const Op* op) {
+  const OpInfo& info = *op->info;
+  if (info.memory && (info.memory->space == ptx::Space::Local || info.memory->space == ptx::Space::Param))
+    return false;
+  return info.dataflow == ptx::Dataflow::Store || info.dataflow == ptx::Dataflow::Atomic ||
+         (!info.glue && info.instruction->opcode == "call");
+}
+
+// Lanes that return early are not missing, even if they have some work to finish first. Those that branch
+// around the instruction, and go on with the code that follows it, are.
+bool went_around(const BadMeeting& meeting) {
+  const std::vector<const Op*> path = path_of(meeting.site);
+  const auto skipped = std::ranges::find(path, meeting.elsewhere->info->function,
+                                         [](const Op* op) { return op->info->function; });
+  if (skipped == path.end()) return false;
+  const Flow flow(Flow::routine_of(*meeting.site.launch->program, *skipped));
+  const Op* join = flow.join_of(*skipped, meeting.elsewhere);
+  return join != nullptr && !flow.always_before(*skipped, join) &&
+         std::ranges::any_of(flow.reach(join), has_effect);
+}
+
+std::optional<Finding> explain_mask(const BadMeeting& meeting) {
+  if (meeting.kind == BadMeeting::Kind::Absent && !went_around(meeting)) return std::nullopt;
+  Finding finding = finding_at(FindingKind::Barrier, meeting.site, meeting.lane);
+  finding.message = fmt::format("lane {} calls {} with the mask {:#010x}, ", meeting.lane,
+                                name_of_collective(meeting.site), meeting.mask.bits);
+  finding.hint =
+      "the mask must name exactly the lanes that make the call: take it from a __ballot_sync() of the "
+      "condition, before branching";
+  if (meeting.kind == BadMeeting::Kind::OutsideMask) {
+    finding.message += "which does not name it";
+  } else if (meeting.kind == BadMeeting::Kind::UnequalMasks) {
+    finding.message +=
+        fmt::format("but lane {} gives {:#010x}", meeting.others.first(), meeting.other_mask.bits);
+    finding.hint = "all the lanes that a mask names must give that same mask";
+  } else {
+    finding.message += fmt::format("but {} branched around it", lanes_text(meeting.others));
+  }
+  return finding;
+}
+
+}  // namespace
+
+void BarrierCheck::on_incidents(std::span<const AnyIncident* const> incidents) {
+  reported_early_ = 0;
+  for (const AnyIncident* incident : incidents) {
+    if (std::holds_alternative<BadAccess>(*incident)) return;
+    if (const auto* meeting = std::get_if<BadMeeting>(incident)) {
+      report(*meeting);
+      ++reported_early_;
+    }
+  }
+}
+
+void BarrierCheck::on_bad_meeting(const BadMeeting& meeting) {
+  if (reported_early_ == 0) return report(meeting);
+  --reported_early_;
+}
+
+void BarrierCheck::report(const BadMeeting& meeting) {
+  std::optional<Finding> finding =
+      meeting.kind == BadMeeting::Kind::SplitBarrier ? explain_split(meeting) : explain_mask(meeting);
+  if (!finding) return;
+  finding->count = meeting.count;
+  finding->related.push_back(launch_note(*meeting.site.launch));
+  sink_.add(*std::move(finding));
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "emulator/checks/race/survey.h"
+#include "emulator/machine/site.h"
+#include "emulator/machine/traffic.h"
+
+namespace ptxemu {
+class Storage;
+}
+
+namespace ptxemu::race {
+
+// An op that accesses memory, as reached through certain calls.
+struct Accessor {
+  uint32_t id = 0;
+  const Op* op = nullptr;
+  std::vector<const Op*> calls;
+  AccessKind kind = AccessKind::Read;
+  Completion completion = Completion::AtOnce;
+  uint32_t channel = 0;  // which of its CTA's mbarriers it completes on
+  Role role;
+  bool warp_wide = false;  // a matrix instruction's: no lane in particular makes it
+};
+
+// Numbers a launch's accessors, so that a stamp can name one.
+class Accessors {
+ public:
+  explicit Accessors(std::shared_ptr<const Survey> survey)
+      : survey_(std::move(survey)), recent_(survey_->program().memory_sites + 1) {}
+
+  const Accessor& operator[](uint32_t id) const { return all_[id]; }
+  // Null if there are too many.
+  const Accessor* of(const AccessEvent& event, uint32_t channel = 0);
+  const Accessor* of(const Warp& warp, const Op& op, AccessKind kind, Completion completion,
+                     uint32_t channel);
+
+  // Whether the kernel might write to global memory there, or look at it with a strong read. If every such
+  // op is tied to an argument or a variable, most of what a kernel reads needs no watching.
+  bool may_write(const Storage& storage, const Warp& warp);
+  bool may_observe(const Storage& storage, const Warp& warp);
+
+  bool has_narrow_scopes() const { return narrow_scopes_; }  // among those met so far
+  bool has_volatiles() const { return volatiles_; }
+
+ private:
+  using Key = std::tuple<const Op*, AccessKind, uint32_t, std::vector<const Op*>>;
+  struct Reach {
+    bool everywhere = false;
+    std::vector<const Storage*> storages;
+
+    void add(const OpInfo& info, const Warp& warp);
+    bool has(const Storage& storage) const;
+  };
+
+  void find_reach(const Warp& warp);
+
+  std::shared_ptr<const Survey> survey_;
+  std::deque<Accessor> all_;
+  std::map<Key, const Accessor*> index_;
+  std::vector<const Accessor*> recent_;  // by memory site
+  std::optional<Reach> written_;
+  Reach observed_;
+  bool narrow_scopes_ = false;
+  bool volatiles_ = false;
+};
+
+inline const Accessor* Accessors::of(const AccessEvent& event, uint32_t channel) {
+  return of(event.warp, event.op, event.kind, event.completion, channel);
+}
+
+}  // namespace ptxemu::race

@@ -1,0 +1,229 @@
+#include "emulator/checks/race/comparison.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "emulator/machine/warp.h"
+
+namespace ptxemu::race {
+namespace {
+
+constexpr LaneMask kSegmentEnds{0x8181'8181};
+static_assert(AccessEvent::kSegmentLanes == 8);
+
+Plane next(Plane plane) { return static_cast<Plane>(plane + 1); }
+
+// A byte of what a lane of `st` stores.
+std::byte stored_byte(const AccessEvent& event, unsigned lane, uint64_t index) {
+  const unsigned size = event.op.info->memory->element_bytes;
+  return static_cast<std::byte>(event.warp.read(event.op.info->sources[1 + index / size], lane) >>
+                                index % size * 8);
+}
+
+// A cas that fails only reads.
+bool every_swap_fails(const AccessEvent& event) {
+  const unsigned bytes = std::min<unsigned>(event.bytes, sizeof(uint64_t));
+  for (const unsigned lane : event.lanes) {
+    const uint64_t expected = event.warp.read(event.op.info->sources[1], lane);
+    if (std::memcmp(&expected, event.region.storage->data() + event.offset_of(lane), bytes) == 0)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Comparison::Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared)
+    : launch_(launch),
+      event_(event),
+      accessor_(launch.accessors[stamp.accessor()]),
+      view_(launch.order.viewpoint(stamp.warp(), shared)),
+      stamp_(stamp),
+      shared_(shared),
+      trusts_strong_(accessor_.role.strong && !accessor_.role.is_volatile &&
+                     (!launch.accessors.has_narrow_scopes() || (shared && !launch.order.has_clusters()))) {}
+
+void Comparison::run(History& history) {
+  if (event_.kind == AccessKind::Read || (accessor_.role.swaps && every_swap_fails(event_))) {
+    // Only two reads of a cell are kept. And where lanes know the same, two tell as much as all.
+    const bool alike = event_.shape == AccessEvent::Shape::Uniform && view_.is_alike_for_all_lanes();
+    for_each_cell<&Comparison::read>(history, alike ? kSegmentEnds : event_.lanes);
+  } else if (accessor_.role.strong) {
+    for_each_cell<&Comparison::write_strongly>(history, event_.lanes);
+  } else {
+    for_each_cell<&Comparison::write>(history, event_.lanes);
+  }
+}
+
+template <void (Comparison::*kVisit)(const Comparison::Cell&)>
+void Comparison::for_each_cell(History& history, LaneMask lanes) {
+  Page* page = nullptr;
+  uint64_t page_start = 0;
+  const uint32_t bytes = event_.bytes;
+  for (const unsigned lane : lanes) {
+    uint64_t offset = event_.offset_of(lane);
+    const uint64_t end = offset + bytes;
+    const auto shift = static_cast<uint8_t>(std::countr_zero(offset | bytes | 1U << Page::kLargestCellShift));
+    do {
+      if (page == nullptr || offset - page_start >= Page::kBytes || shift < page->cell_shift) {
+        page = &history.page_at(offset);
+        page_start = offset - offset % Page::kBytes;
+        if (!page->open || shift < page->cell_shift) launch_.pages.open(*page, shift, !shared_);
+      }
+      (this->*kVisit)({*page, static_cast<uint32_t>(offset - page_start) >> page->cell_shift, lane, offset});
+      offset += 1U << page->cell_shift;
+    } while (offset < end);
+  }
+}
+
+// ---- The common cases ----
+
+[[gnu::always_inline]] inline void Comparison::judge_pair(const Cell& cell, Plane older, bool are_reads) {
+  if (cell.page.planes[older] == nullptr) return;
+  for (const Stamp earlier : {cell[older], cell[next(older)]}) {
+    if (!view_.knows(earlier, cell.lane, are_reads)) judge(cell, earlier);
+  }
+}
+
+// An access that this one comes after can make way for it. Failing that, two in different warps say more
+// than two in one, and a new one more than an old one.
+[[gnu::always_inline]] inline void Comparison::remember(const Cell& cell, Plane older, bool is_read) {
+  const Stamp stamp = stamp_.in_lane(cell.lane);
+  Stamp& old = launch_.pages.plane(cell.page, older)[cell.index];
+  if (view_.knows(old, cell.lane, is_read)) {
+    old = stamp;
+    return;
+  }
+  Stamp& recent = launch_.pages.plane(cell.page, next(older))[cell.index];
+  if (old.warp() == stamp.warp() && recent.warp() != stamp.warp() &&
+      !view_.knows(recent, cell.lane, is_read) && view_.is_own_cta(old)) {
+    old = recent;
+  }
+  recent = stamp;
+}
+
+[[gnu::always_inline]] inline void Comparison::read(const Cell& cell) {
+  if (!view_.knows(cell[kWrite], cell.lane, false)) read_unordered_write(cell);
+  if (!trusts_strong_) judge_pair(cell, kOldStrongWrite, false);
+  remember(cell, kOldRead, true);
+}
+
+[[gnu::always_inline]] inline void Comparison::write(const Cell& cell) {
+  judge_pair(cell, kOldStrongWrite, false);
+  Stamp& last = launch_.pages.plane(cell.page, kWrite)[cell.index];
+  if (cell[kTwinWrite] || !view_.knows(last, cell.lane, false)) {
+    if (write_as_twin(cell)) return;
+    if (cell[kTwinWrite]) cell.page.planes[kTwinWrite][cell.index] = {};
+  }
+  judge_pair(cell, kOldRead, true);
+  last = stamp_.in_lane(cell.lane);
+}
+
+[[gnu::always_inline]] inline void Comparison::write_strongly(const Cell& cell) {
+  for (const Stamp earlier : {cell[kWrite], cell[kTwinWrite]}) {
+    if (!view_.knows(earlier, cell.lane, false)) judge(cell, earlier);
+  }
+  judge_pair(cell, kOldRead, true);
+  if (!trusts_strong_) judge_pair(cell, kOldStrongWrite, false);
+  remember(cell, kOldStrongWrite, false);
+}
+
+// ---- Writes of the same value ----
+
+const std::byte* Comparison::host(const Cell& cell) const {
+  return event_.region.storage->data() + cell.offset;
+}
+
+bool Comparison::stores_same_value(const Cell& cell, Stamp earlier) const {
+  // What a copy or a surface store will write is not at hand. Threads that repeat one are given the benefit.
+  if (!event_.op.info->memory || event_.kind != AccessKind::Write || earlier.asynchronous())
+    return earlier.accessor() == accessor_.id;
+  // An earlier lane of this very store has not reached memory yet.
+  const uint64_t start = event_.offset_of(cell.lane);
+  const bool in_flight = earlier == stamp_.in_lane(earlier.lane()) && earlier.lane() < cell.lane &&
+                         event_.lanes.has(earlier.lane()) && event_.offset_of(earlier.lane()) == start;
+  for (uint32_t i = 0; i < 1U << cell.page.cell_shift; ++i) {
+    const uint64_t index = cell.offset - start + i;
+    if (stored_byte(event_, cell.lane, index) !=
+        (in_flight ? stored_byte(event_, earlier.lane(), index) : host(cell)[i]))
+      return false;
+  }
+  return true;
+}
+
+// Reports the earlier writes that this one is not ordered after, unless it repeats their value.
+bool Comparison::write_as_twin(const Cell& cell) {
+  const Stamp last = cell[kWrite];
+  const Stamp first = cell[kTwinWrite];
+  const Stamp unordered = !view_.knows(last, cell.lane, false)    ? last
+                          : !view_.knows(first, cell.lane, false) ? first
+                                                                  : Stamp{};
+  if (!unordered) return false;
+  if (!stores_same_value(cell, last)) {
+    report(cell, unordered);
+    return false;
+  }
+  const uint64_t cta = view_.warp().cta;
+  if (!first) launch_.pages.plane(cell.page, kTwinWrite)[cell.index] = last;
+  const Stamp stamp = stamp_.in_lane(cell.lane);
+  cell.page.planes[kWrite][cell.index] = stamp;
+  launch_.twins.add(cta, host(cell), stamp, !first);
+  return true;
+}
+
+void Comparison::read_unordered_write(const Cell& cell) {
+  const Stamp first = cell[kTwinWrite];
+  if (!first ||
+      !(view_.knows(first, cell.lane, false) || launch_.twins.any_known(view_, cell.lane, host(cell))))
+    report(cell, cell[kWrite]);
+}
+
+// ---- Strong accesses ----
+
+// PTX ISA, "Causality Order": a strong write comes before whatever follows a strong read that saw it,
+// fence or no fence. So the block that draws the last ticket may clear the counter with a plain store.
+bool Comparison::is_observed(const Cell& cell, Stamp write) const {
+  return std::ranges::any_of(
+      std::array{kOldRead, kNewRead, kOldStrongWrite, kNewStrongWrite}, [&](Plane plane) {
+        const Stamp read = cell[plane];
+        if (!read || !launch_.accessors[read.accessor()].role.observes) return false;
+        // A strong write ends its moment, so one that shares it came later, unless it is the same
+        // instruction.
+        const bool after = read.time() > write.time() || read.bits / kWarpSize == write.bits / kWarpSize;
+        return after && (view_.is_own_warp(read) || view_.knows(read, cell.lane, true));
+      });
+}
+
+// The memory model calls volatile accesses strong. But when lanes pass data to each other that way, and
+// neither waits, only lockstep could make it work.
+bool Comparison::assumes_lockstep(const Cell& cell, Stamp earlier, const Accessor& other) const {
+  if (!accessor_.role.is_volatile || !other.role.is_volatile || accessor_.kind == other.kind) return false;
+  const Role& reader = accessor_.kind == AccessKind::Read ? accessor_.role : other.role;
+  return !reader.polls && !reader.is_flag && view_.is_own_warp(earlier) &&
+         !view_.has_polled_since(earlier, cell.lane);
+}
+
+// The two conflict, and no synchronisation orders them.
+void Comparison::judge(const Cell& cell, Stamp earlier) {
+  const Accessor& other = launch_.accessors[earlier.accessor()];
+  if (other.role.strong && accessor_.role.strong) {
+    const Scope scope = std::min(other.role.scope, accessor_.role.scope);
+    const bool in_scope = scope == kGpuScope || shared_ ||
+                          launch_.order.within(scope, launch_.order.cta_at(earlier.time()), view_.warp().cta);
+    if (in_scope && !assumes_lockstep(cell, earlier, other)) return;
+  } else if (other.role.strong && other.kind != AccessKind::Read && is_observed(cell, earlier)) {
+    return;
+  }
+  // A plain and a volatile store may be twins too.
+  const bool both_store = other.kind == AccessKind::Write && event_.kind == AccessKind::Write;
+  if (!both_store || !stores_same_value(cell, earlier)) report(cell, earlier);
+}
+
+void Comparison::report(const Cell& cell, Stamp earlier) {
+  // Which lane makes a matrix instruction's access is ptxemu's own choice.
+  if (accessor_.warp_wide && !earlier.asynchronous() && view_.is_own_warp(earlier)) return;
+  launch_.witness.report(event_, view_, earlier, stamp_.in_lane(cell.lane), cell.offset);
+}
+
+}  // namespace ptxemu::race

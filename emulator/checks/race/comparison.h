@@ -1,0 +1,64 @@
+#pragma once
+
+#include "emulator/checks/race/history.h"
+#include "emulator/checks/race/twins.h"
+#include "emulator/checks/race/witness.h"
+
+namespace ptxemu::race {
+
+// Compares one warp's access with the history of its bytes, and adds it there.
+//
+// PTX ISA, "Conflict and Data-races": two accesses race if they overlap, one writes, neither is ordered
+// before the other, and they are not both strong within each other's scopes.
+class Comparison {
+ public:
+  struct Launch {
+    const Accessors& accessors;
+    const Order& order;
+    PageStore& pages;
+    Witness& witness;
+    Twins& twins;
+  };
+
+  // `stamp` is that of lane 0.
+  Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared);
+
+  void run(History& history);
+
+ private:
+  struct Cell {
+    Page& page;
+    uint32_t index;
+    unsigned lane;
+    uint64_t offset;
+
+    Stamp operator[](Plane plane) const { return page.at(plane, index); }
+  };
+
+  template <void (Comparison::*kVisit)(const Cell&)>
+  void for_each_cell(History& history, LaneMask lanes);
+  void read(const Cell& cell);
+  void write(const Cell& cell);
+  void write_strongly(const Cell& cell);
+  void remember(const Cell& cell, Plane older, bool is_read);
+
+  void read_unordered_write(const Cell& cell);
+  bool write_as_twin(const Cell& cell);
+  bool stores_same_value(const Cell& cell, Stamp earlier) const;
+  void judge_pair(const Cell& cell, Plane older, bool are_reads);
+  void judge(const Cell& cell, Stamp earlier);
+  bool is_observed(const Cell& cell, Stamp write) const;
+  bool assumes_lockstep(const Cell& cell, Stamp earlier, const Accessor& other) const;
+  void report(const Cell& cell, Stamp earlier);
+  const std::byte* host(const Cell& cell) const;
+
+  Launch launch_;
+  const AccessEvent& event_;
+  const Accessor& accessor_;
+  Viewpoint view_;
+  Stamp stamp_;
+  bool shared_;
+  bool trusts_strong_;  // no strong access so far can race with this one
+};
+
+}  // namespace ptxemu::race

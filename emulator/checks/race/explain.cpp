@@ -1,0 +1,144 @@
+// Puts a race into words.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "emulator/checks/describe.h"
+#include "emulator/checks/race/race.h"
+
+namespace ptxemu::race {
+namespace {
+
+std::string_view verb_of(const Side& side) {
+  if (side.kind == AccessKind::Update) return "atomically updates";
+  if (side.asynchronous) return side.kind == AccessKind::Read ? "starts a copy from" : "starts a copy to";
+  return side.kind == AccessKind::Read ? "reads" : "writes";
+}
+
+std::string_view name_of(Scope scope) { return scope == kCtaScope ? "block" : "cluster"; }
+
+struct Line {
+  std::string file;
+  uint32_t number = 0;
+  bool in_ptx = false;
+
+  explicit Line(const Place& place) {
+    const SourceFrame* frame = user_frame(place.stack);
+    in_ptx = frame == nullptr;
+    file = in_ptx ? "" : frame->file.substr(frame->file.rfind('/') + 1);
+    number = in_ptx ? place.ptx->line : frame->line;
+  }
+  std::string text() const { return fmt::format("{}line {}", in_ptx ? "PTX " : "", number); }
+};
+
+// "between lines 12 and 16"
+std::string between(const Line& a, const Line& b) {
+  if (a.file != b.file) return fmt::format("between {} {} and {} {}", a.file, a.text(), b.file, b.text());
+  if (a.number == b.number) return fmt::format("between the two on {}", a.text());
+  return fmt::format("between {}lines {} and {}", a.in_ptx ? "PTX " : "", std::min(a.number, b.number),
+                     std::max(a.number, b.number));
+}
+
+struct Advice {
+  std::string missing;
+  std::string hint;
+  std::string clue;
+};
+
+Advice advise(const Race& race) {
+  const Line earlier(place_of(race.earlier.site));
+  const std::string lines = between(earlier, Line(place_of(race.later.site)));
+  const std::string clue = race.clue ? Line(place_of(*race.clue)).text() : "";
+  const std::string_view scope = name_of(race.clue_scope);
+  const char* const lockstep =
+      "the lanes of a warp need not run in lockstep, volatile or not: put a __syncwarp() between each write "
+      "and "
+      "the reads before and after it";
+  const char* const widen = "use __threadfence() and plain atomics, or thread_scope_device, between blocks";
+  switch (race.gap) {
+    case Gap::WarpBarrier: return {"no __syncwarp() or barrier " + lines, lockstep};
+    case Gap::WarpMask:
+      return {fmt::format("the mask of the __syncwarp() {} does not name both lanes", lines),
+              "a __syncwarp() orders only the lanes in its mask"};
+    case Gap::Shuffle:
+      return {"no __syncwarp() or barrier " + lines,
+              "a shuffle or a vote does not order memory accesses: add a __syncwarp()"};
+    case Gap::CtaBarrier:
+      return {
+          "no barrier " + lines,
+          "put a __syncthreads() between them; a loop needs one after its writes and one after its reads"};
+    case Gap::ClusterBarrier:
+      return {"no cluster barrier " + lines, "__syncthreads() joins only one block: use cluster.sync()"};
+    case Gap::Grid:
+      return {"nothing orders the two blocks " + lines,
+              "blocks run in any order, and __syncthreads() joins only one: use two launches, a grid sync, "
+              "or atomics on both sides"};
+    case Gap::StrongScope: return {fmt::format("the atomic's scope is the {}", scope), widen};
+    case Gap::Wait:
+      return {fmt::format("nothing tells this thread that the copy from {} is complete", earlier.text()),
+              "wait for the copy's group or mbarrier; if another thread does, put a barrier after its wait"};
+    case Gap::ReleaseFence:
+      return {fmt::format("no fence between {} and the signal on {}", earlier.text(), clue),
+              "call __threadfence() before setting the flag or unlocking, or store with memory_order_release",
+              "this signals, but releases nothing"};
+    case Gap::LateFence:
+      return {fmt::format("the fence on {} comes after the signal", clue),
+              "the fence belongs between the data and the flag", "no signal follows this fence"};
+    case Gap::AcquireFence:
+      return {fmt::format("no fence after the signal is read on {}", clue),
+              "call __threadfence() after seeing the flag or locking, or load with memory_order_acquire",
+              "this sees the signal, but acquires nothing"};
+    case Gap::FenceScope:
+      return {fmt::format("the fence's scope is the {}", scope), widen,
+              fmt::format("this fence's scope is the {}", scope)};
+    case Gap::FlagScope:
+      return {fmt::format("the signal's scope is the {}", scope), widen,
+              fmt::format("this access's scope is the {}", scope)};
+  }
+  return {};
+}
+
+// In the order of the program, which unlike that of the run is the same every time.
+bool comes_after(const Site& a, const Site& b) {
+  const auto path = [](const Site& site) {
+    std::vector<const Op*> ops(site.calls.rbegin(), site.calls.rend());
+    ops.push_back(site.op);
+    return ops;
+  };
+  return std::ranges::lexicographical_compare(
+      path(b), path(a), {}, [](const Op* op) { return op->info->instruction->line; },
+      [](const Op* op) { return op->info->instruction->line; });
+}
+
+}  // namespace
+
+Finding explain(const Race& race) {
+  const bool reversed = comes_after(race.earlier.site, race.later.site) && race.gap != Gap::Wait;
+  const Side& here = reversed ? race.earlier : race.later;
+  const Side& there = reversed ? race.later : race.earlier;
+  const Launch& launch = *here.site.launch;
+  Advice advice = advise(race);
+  if (here.site.op == there.site.op && here.site.calls == there.site.calls &&
+      here.kind == AccessKind::Write && !race.clue && race.gap != Gap::Wait) {
+    advice = {"the values differ, and either may come last",
+              "give each thread a place of its own, let only one write, or use an atomic"};
+  }
+
+  Finding finding = finding_at(FindingKind::Race, here.site, here.lane);
+  finding.count = race.count;
+  finding.message = fmt::format("{} {} {} of {}, which {} {}: {}", thread_text(here.site, here.lane),
+                                verb_of(here), element_at(race.object, race.address, race.element_bytes),
+                                ptxemu::name_of(race.object, &launch), thread_text(there.site, there.lane),
+                                verb_of(there), advice.missing);
+  finding.hint = std::move(advice.hint);
+  finding.related.push_back(
+      {"conflict", fmt::format("{} {} it here", thread_text(there.site, there.lane), verb_of(there)),
+       place_of(there.site)});
+  if (race.clue) finding.related.push_back({"signal", std::move(advice.clue), place_of(*race.clue)});
+  note_allocation(race.object, finding);
+  finding.related.push_back(launch_note(launch));
+  return finding;
+}
+
+}  // namespace ptxemu::race

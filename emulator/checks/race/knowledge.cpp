@@ -1,0 +1,90 @@
+#include "emulator/checks/race/knowledge.h"
+
+#include <algorithm>
+
+namespace ptxemu::race {
+
+View& View::operator|=(const View& other) {
+  known |= other.known;
+  for (unsigned scope = 0; scope < kScopes; ++scope) {
+    released[scope] |= other.released[scope];
+    observed[scope] |= other.observed[scope];
+  }
+  return *this;
+}
+
+// Pairs from before the last full meeting are stale, but harmless: they are earlier than it.
+void LaneOrder::meet(LaneMask lanes, Time now) {
+  if (lanes == LaneMask::all()) {
+    all_ = now;
+    partial_ = false;
+    return;
+  }
+  if (!pairs_) pairs_ = std::make_unique<std::array<Row, kWarpSize>>();
+  partial_ = true;
+  Row pooled{};
+  for (const unsigned other : ~lanes) {
+    for (const unsigned lane : lanes) pooled[other] = std::max(pooled[other], (*pairs_)[lane][other]);
+  }
+  for (const unsigned lane : lanes) pooled[lane] = now;
+  for (const unsigned lane : lanes) (*pairs_)[lane] = pooled;
+}
+
+LaneKnowledge& WarpKnowledge::lane(unsigned which) {
+  lanes.resize(kWarpSize);
+  laden |= LaneMask::only(which);
+  return lanes[which];
+}
+
+void WarpKnowledge::add_private(Clock& clock, unsigned which) const {
+  for (const auto& [order, agent] :
+       {std::pair(&met, Agent::Thread), std::pair(&exchanged, Agent::ThreadReads)}) {
+    for (unsigned other = 0; order->partial() && other < kWarpSize; ++other) {
+      const Time time = order->between(which, other);
+      if (time > std::max(met.of_all(), order->of_all())) clock.advance(key(agent, other), time);
+    }
+  }
+  if (!laden.has(which)) return;
+  clock |= lanes[which].view.known;
+  for (unsigned queue = 0; queue < kQueues; ++queue)
+    clock.advance(key(static_cast<Agent>(queue)), lanes[which].awaited[queue]);
+}
+
+View WarpKnowledge::pool(LaneMask present, LaneMask live) const {
+  View pooled;
+  std::array<Time, kQueues> awaited{};
+  for (const unsigned each : present& laden) {
+    pooled |= lanes[each].view;
+    for (unsigned queue = 0; queue < kQueues; ++queue)
+      awaited[queue] = std::max(awaited[queue], lanes[each].awaited[queue]);
+  }
+  for (unsigned queue = 0; queue < kQueues; ++queue)
+    pooled.known.advance(key(static_cast<Agent>(queue)), awaited[queue]);
+
+  for (unsigned scope = 0; scope < kScopes; ++scope) {
+    Time by_all = live && !(live - (present & laden)) ? Stamp::kLatest : 0;
+    for (const unsigned each : live& laden) by_all = std::min(by_all, lanes[each].fenced_at[scope]);
+    pooled.released[scope].advance(key(Agent::Warp), by_all);
+    for (const unsigned each : present& laden) {
+      const Time time = lanes[each].fenced_at[scope];
+      if (time > by_all) pooled.released[scope].advance(key(Agent::Thread, each), time);
+    }
+  }
+  return pooled;
+}
+
+void WarpKnowledge::meet(LaneMask present, LaneMask live, Time now) {
+  present |= ~live;
+  met.meet(present, now);
+  if (!(present & laden)) return;
+  const View pooled = pool(present, live);
+  if (present != LaneMask::all()) {
+    for (const unsigned each : present& live) lane(each).view = pooled;
+    return;
+  }
+  view |= pooled;
+  for (const unsigned each : laden) lanes[each] = {};
+  laden = {};
+}
+
+}  // namespace ptxemu::race

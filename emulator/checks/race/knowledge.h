@@ -1,0 +1,139 @@
+// What threads know of each other's past. Most of it is the same for a whole CTA or warp, and is kept
+// there: a lane knows what its CTA does, what its warp does, and what it has learnt by itself.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/checks/race/clock.h"
+#include "emulator/checks/race/roles.h"
+
+namespace ptxemu::race {
+
+// Whose time a clock holds. An asynchronous copy is not its thread's: it belongs to a queue.
+enum class Agent : uint8_t {
+  Copies,     // a warp's cp.async
+  BulkReads,  // a warp's bulk copies
+  BulkWrites,
+  Mbarrier,  // the copies that a CTA has tied to one
+  Cta,
+  Warp,
+  WarpReads,
+  Thread,
+  ThreadReads,
+};
+constexpr unsigned kQueues = 3;  // the first agents
+constexpr uint32_t kMostChannels = 1U << Stamp::kThreadBits;
+
+constexpr uint64_t agent_key(uint64_t cta, Agent agent, uint32_t index = 0) {
+  return (cta << 4 | static_cast<uint64_t>(agent)) << Stamp::kThreadBits | index;
+}
+
+using ScopedClocks = std::array<Clock, kScopes>;
+
+struct View {
+  Clock known;
+  ScopedClocks released;  // by a fence of that scope or a wider one: a strong write passes it on
+  ScopedClocks observed;  // through strong reads: a fence of that scope would make it known
+
+  View& operator|=(const View& other);
+};
+
+// When each lane of a warp last heard from each other one.
+class LaneOrder {
+ public:
+  Time of_all() const { return all_; }
+  bool partial() const { return partial_; }
+  Time between(unsigned lane, unsigned other) const {
+    return partial_ ? std::max(all_, (*pairs_)[lane][other]) : all_;
+  }
+  void meet(LaneMask lanes, Time now);
+
+ private:
+  using Row = std::array<Time, kWarpSize>;
+
+  Time all_ = 0;
+  bool partial_ = false;
+  std::unique_ptr<std::array<Row, kWarpSize>> pairs_;
+};
+
+struct LaneKnowledge {
+  View view;
+  // These two would be entries in `view`. Kept apart, those of a whole warp become a single one.
+  std::array<Time, kScopes> fenced_at{};
+  std::array<Time, kQueues> awaited{};  // its warp's copies before then are complete
+};
+
+struct CommittedGroup {
+  Time time;
+  LaneMask lanes;
+};
+
+struct WarpKnowledge {
+  uint64_t cta = 0;
+  uint32_t index = 0;
+  View view;
+  LaneOrder met;
+  // A shuffle or a vote is no memory barrier. But what a lane has read before it cannot see what another
+  // writes after it.
+  LaneOrder exchanged;
+  LaneMask laden;  // the lanes that know something by themselves
+  std::vector<LaneKnowledge> lanes;
+  std::vector<Time> polled_at;                        // by lane
+  std::array<std::vector<CommittedGroup>, 2> groups;  // of cp.async, and of bulk copies
+
+  uint64_t key(Agent agent) const { return agent_key(cta, agent, index); }
+  uint64_t key(Agent agent, unsigned lane) const { return agent_key(cta, agent, index * kWarpSize + lane); }
+  LaneKnowledge& lane(unsigned which);
+
+  // What a lane knows beyond its warp and its CTA, but for its own past.
+  void add_private(Clock& clock, unsigned which) const;
+  // The lanes pool what they know. Those that have exited count as present.
+  void meet(LaneMask present, LaneMask live, Time now);
+
+ private:
+  View pool(LaneMask present, LaneMask live) const;
+};
+
+// What the strong writes to each word have released.
+using Signals = std::unordered_map<const void*, Clock>;
+
+struct MbarrierKnowledge {
+  View arrived;
+  View completed;
+  std::vector<uint64_t> copies;  // the agents that the current phase waits for
+};
+
+// A CTA that is launched without a cluster is one by itself.
+struct ClusterKnowledge {
+  Time start = 0;
+  View arrived;
+  View completed;
+  Signals signals;
+  std::unordered_map<const void*, MbarrierKnowledge> mbarriers;
+};
+
+struct BarrierKnowledge {
+  uint32_t expected_warps = 0;  // 0: the whole CTA
+  View arrived;
+  std::vector<std::pair<uint32_t, Time>> warps;
+};
+
+struct CtaKnowledge {
+  uint64_t index = 0;
+  std::shared_ptr<ClusterKnowledge> cluster;
+  Time settled = 0;  // all its threads have met since
+  uint32_t turns = 0;
+  uint32_t live_warps = 0;  // a bit for each
+  View view;
+  View left_behind;  // by warps that have exited, for the next barrier
+  std::vector<WarpKnowledge> warps;
+  std::vector<BarrierKnowledge> barriers;
+  std::vector<const void*> channels;  // the mbarriers that its copies complete on
+  Signals signals;
+};
+
+}  // namespace ptxemu::race

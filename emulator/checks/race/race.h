@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "emulator/checks/finding.h"
+#include "emulator/checks/race/roles.h"
+#include "emulator/machine/object.h"
+#include "emulator/machine/site.h"
+#include "emulator/machine/traffic.h"
+
+namespace ptxemu::race {
+
+// What would have put two accesses in order.
+enum class Gap : uint8_t {
+  WarpBarrier,
+  WarpMask,  // there is a __syncwarp between them, but not for both
+  Shuffle,   // there is only a shuffle or a vote
+  CtaBarrier,
+  ClusterBarrier,
+  Grid,
+  StrongScope,   // both are atomic, but one's scope leaves the other out
+  Wait,          // for an asynchronous copy
+  ReleaseFence,  // `clue` is the flag that was set without one
+  LateFence,     // `clue` is a fence that no flag follows
+  AcquireFence,
+  FenceScope,  // of `clue`
+  FlagScope,   // likewise
+};
+
+struct Side {
+  Site site;
+  unsigned lane = 0;
+  AccessKind kind = AccessKind::Read;
+  Role role;
+  bool asynchronous = false;
+};
+
+// The first time that two instructions raced.
+struct Race {
+  Side earlier;  // in this run
+  Side later;
+  Object object;
+  uint64_t address = 0;
+  uint32_t element_bytes = 0;
+  Gap gap = Gap::Grid;
+  std::optional<Site> clue;
+  Scope clue_scope = kCtaScope;
+  uint64_t count = 1;
+};
+
+Finding explain(const Race& race);
+
+}  // namespace ptxemu::race

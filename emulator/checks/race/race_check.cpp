@@ -1,0 +1,106 @@
+#include "emulator/checks/race/race_check.h"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include "emulator/checks/describe.h"
+#include "emulator/checks/race/detector.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr size_t kMostSurveys = 64;
+
+class RaceCheck final : public Observer {
+ public:
+  explicit RaceCheck(FindingSink& sink) : sink_(sink) {}
+
+  void on_launch(const std::shared_ptr<const Launch>& launch) override {
+    current_ = {};
+    detectors_[std::this_thread::get_id()] =
+        std::make_unique<race::Detector>(launch, survey_of(launch->program), std::exchange(spare_pages_, {}));
+  }
+  bool listens(const Launch& /*launch*/) override { return true; }
+  void on_cta_start(const Cta& cta) override { detector().start(cta); }
+  void on_cta_end(const Cta& cta) override { detector().end(cta); }
+  void on_access(const AccessEvent& event) override { detector().access(event); }
+  void on_sync(const SyncEvent& event) override { detector().synchronise(event); }
+  void on_opening(const OpeningEvent& event) override { detector().open(event); }
+  void on_reuse(const Region& region, uint64_t offset, uint64_t bytes) override {
+    detector().forget(region, offset, bytes);
+  }
+
+  // Its clocks must go on the thread that ran the launch.
+  void on_incidents(std::span<const AnyIncident* const> /*incidents*/) override {
+    races_ = detector().take_races();
+    gave_up_ = detector().gave_up();
+    spare_pages_ = detector().take_pages();
+    detectors_.erase(std::exchange(current_, {}).first);
+  }
+
+  // A race shows only at its second access, which may come long after the first has read what it should not.
+  // So races come before any NaN, and before unwritten data if it lay in an object of theirs.
+  void on_poison_use(const PoisonUse& use) override {
+    const Birth& birth = *use.poison.birth;
+    const bool may_follow =
+        use.poison.taint < Taint::Unwritten || std::ranges::any_of(races_, [&](const race::Race& race) {
+          return race.object.start == birth.object.start;
+        });
+    may_follow ? report(races_.size()) : report_before(birth.site);
+  }
+  void on_bad_access(const BadAccess& access) override { report_before(access.site); }
+  void on_stop(const Stop& stop) override { report_before(stop.site); }
+
+  void on_launch_end(const Launch& launch, const LaunchResult& /*result*/) override {
+    report(races_.size());
+    if (!gave_up_) return;
+    Finding finding{.message = "the kernel is too large for the race check, which did not see all of it",
+                    .location = place_of(launch.config.call)};
+    finding.cause = launch.config.call ? launch.config.call->sequence : 0;
+    sink_.add(std::move(finding));
+  }
+
+ private:
+  std::shared_ptr<const race::Survey> survey_of(const std::shared_ptr<const Program>& program) {
+    if (surveys_.size() == kMostSurveys && !surveys_.contains(program.get())) surveys_.clear();
+    std::shared_ptr<const race::Survey>& survey = surveys_[program.get()];
+    if (!survey) survey = std::make_shared<race::Survey>(program);
+    return survey;
+  }
+
+  // A launch that waits for another stream is set aside while others run, each on a thread of its own.
+  race::Detector& detector() {
+    const std::thread::id thread = std::this_thread::get_id();
+    if (current_.first != thread) current_ = {thread, detectors_.at(thread).get()};
+    return *current_.second;
+  }
+
+  void report_before(const Site& site) {
+    const auto is_later = [&](const race::Race& race) {
+      const Site& seen = race.later.site;
+      return std::tuple(seen.launch->config.number, seen.cta, seen.moment) >
+             std::tuple(site.launch->config.number, site.cta, site.moment);
+    };
+    report(std::ranges::find_if(races_, is_later) - races_.begin());
+  }
+
+  void report(size_t count) {
+    for (const race::Race& race : std::span(races_).first(count)) sink_.add(race::explain(race));
+    races_.erase(races_.begin(), races_.begin() + static_cast<ptrdiff_t>(count));
+  }
+
+  FindingSink& sink_;
+  std::map<std::thread::id, std::unique_ptr<race::Detector>> detectors_;
+  std::pair<std::thread::id, race::Detector*> current_;
+  std::map<const Program*, std::shared_ptr<const race::Survey>> surveys_;
+  race::PageStore spare_pages_;
+  std::vector<race::Race> races_;  // not reported yet
+  bool gave_up_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> make_race_check(FindingSink& sink) { return std::make_unique<RaceCheck>(sink); }
+
+}  // namespace ptxemu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "emulator/checks/race/roles.h"
+#include "emulator/machine/program.h"
+
+namespace ptxemu::race {
+
+// What the race check needs to know of a program, whichever launch it is.
+class Survey {
+ public:
+  explicit Survey(std::shared_ptr<const Program> program);
+
+  const Program& program() const { return *program_; }
+  Role role_of(const OpInfo& info) const { return roles_.at(info.function).of(*info.instruction); }
+
+  // The ops that may write to global memory, and those that may look at it with a strong read.
+  const std::vector<const OpInfo*>& writers() const { return writers_; }
+  const std::vector<const OpInfo*>& observers() const { return observers_; }
+
+ private:
+  std::shared_ptr<const Program> program_;
+  std::map<const ptx::Function*, Roles> roles_;
+  std::vector<const OpInfo*> writers_;
+  std::vector<const OpInfo*> observers_;
+};
+
+}  // namespace ptxemu::race

@@ -1,0 +1,97 @@
+// Whether one access is ordered before another.
+#include <algorithm>
+
+#include "emulator/checks/race/order.h"
+
+namespace ptxemu::race {
+
+Viewpoint Order::viewpoint(uint32_t warp, bool shared) const {
+  Viewpoint view;
+  view.order_ = this;
+  view.cta_ = running_;
+  view.warp_ = &running_->warps[warp];
+  const WarpKnowledge& own = *view.warp_;
+
+  const Time own_from = shared && !has_clusters() ? 0 : turns_.back().from;
+  view.own_from_ = Stamp::of(own_from, 0, 0).bits;
+  view.settled_span_ = Stamp::of(std::max(running_->settled, own_from) - own_from, 0, 0).bits;
+  view.met_before_ = own.met.of_all();
+  view.reads_before_ = std::max(own.met.of_all(), own.exchanged.of_all());
+  view.stale_before_ = shared ? running_->cluster->start : 0;
+  view.informed_ =
+      running_->view.known || own.view.known || own.laden || own.met.partial() || own.exchanged.partial();
+  view.isolated_ = !shared && !view.informed_ && running_->turns == 1;
+  return view;
+}
+
+bool Viewpoint::is_own_cta(Stamp stamp) const {
+  return stamp.time() >= stale_before_ && order_->cta_at(stamp.time()) == cta_->index;
+}
+
+Agent Viewpoint::queue_of(Stamp stamp) const {
+  const Accessor& accessor = order_->accessors_[stamp.accessor()];
+  if (accessor.completion == Completion::Mbarrier) return Agent::Mbarrier;
+  if (accessor.completion == Completion::CopyGroup) return Agent::Copies;
+  return accessor.kind == AccessKind::Read ? Agent::BulkReads : Agent::BulkWrites;
+}
+
+// Looks at the entries of the stamp's own thread, or at all the others that might cover it.
+bool Viewpoint::holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is_read, bool by_thread) const {
+  if (!clock) return false;
+  const auto covers = [&](Agent agent, uint32_t index) {
+    return stamp.time() < clock.at(agent_key(cta, agent, index));
+  };
+  if (stamp.asynchronous()) {
+    const Agent queue = queue_of(stamp);
+    return !by_thread && covers(queue, queue == Agent::Mbarrier ? order_->accessors_[stamp.accessor()].channel
+                                                                : stamp.warp());
+  }
+  if (by_thread)
+    return covers(Agent::Thread, stamp.thread()) || (is_read && covers(Agent::ThreadReads, stamp.thread()));
+  return covers(Agent::Warp, stamp.warp()) || covers(Agent::Cta, 0) ||
+         (is_read && covers(Agent::WarpReads, stamp.warp()));
+}
+
+bool Viewpoint::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) const {
+  // An accessor either reads or writes, so `is_read` is the same for all of these.
+  const uint64_t whole_warp = stamp.bits / kWarpSize;
+  if (whole_warp == known_warp_ || stamp.time() < stale_before_) return true;
+  const uint64_t cta = order_->cta_at(stamp.time());
+  const bool own_cta = cta == cta_->index;
+  if (whole_warp != unknown_warp_) {
+    const bool known = (own_cta && !stamp.asynchronous() && stamp.time() < cta_->settled) ||
+                       holds(warp_->view.known, cta, stamp, is_read, false) ||
+                       holds(cta_->view.known, cta, stamp, is_read, false);
+    (known ? known_warp_ : unknown_warp_) = whole_warp;
+    if (known) return true;
+  }
+
+  const LaneKnowledge* own = warp_->laden.has(lane) ? &warp_->lanes[lane] : nullptr;
+  if (own_cta && stamp.warp() == warp_->index) {
+    if (!stamp.asynchronous()) {
+      if (stamp.lane() == lane || stamp.time() < warp_->met.between(lane, stamp.lane()) ||
+          (is_read && stamp.time() < warp_->exchanged.between(lane, stamp.lane()))) {
+        return true;
+      }
+    } else if (const auto queue = static_cast<size_t>(queue_of(stamp)); own != nullptr && queue < kQueues) {
+      if (stamp.lane() == lane && stamp.time() < own->awaited[queue]) return true;
+    }
+  }
+  if (holds(warp_->view.known, cta, stamp, is_read, true) ||
+      holds(cta_->view.known, cta, stamp, is_read, true))
+    return true;
+  return own != nullptr && (holds(own->view.known, cta, stamp, is_read, false) ||
+                            holds(own->view.known, cta, stamp, is_read, true));
+}
+
+bool Viewpoint::has_observed(Stamp stamp, unsigned lane, bool is_read) const {
+  const uint64_t cta = order_->cta_at(stamp.time());
+  const auto in = [&](const View& view) {
+    return std::ranges::any_of(view.observed, [&](const Clock& clock) {
+      return holds(clock, cta, stamp, is_read, false) || holds(clock, cta, stamp, is_read, true);
+    });
+  };
+  return in(cta_->view) || in(warp_->view) || (warp_->laden.has(lane) && in(warp_->lanes[lane].view));
+}
+
+}  // namespace ptxemu::race

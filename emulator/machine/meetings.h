@@ -1,0 +1,27 @@
+// Notices threads that do not meet as a barrier or a *_sync asks. Whether that is a bug is a check's
+// business.
+#pragma once
+
+#include <cstdint>
+
+#include "emulator/machine/warp.h"
+
+namespace ptxemu {
+
+// Whether the active lanes all give one mask, and are in it.
+inline bool masks_agree(LaneMask active, const Lanes<uint32_t>& masks) {
+  const uint32_t first = masks[active.first()];
+  uint32_t strays = active.bits & ~first;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    strays |= (masks[lane] ^ first) & spread<uint32_t>(active, lane);
+  return strays == 0;
+}
+
+// The active lanes go through a warp-wide instruction, with the others of their meeting if they had to wait.
+// This also tells listeners. It may be left out if there are none, the masks agree and nobody waited.
+void review_collective(const Warp& warp, const Op& op, const Lanes<uint32_t>& masks, bool orders_memory);
+
+// A barrier without a thread count is about to let these warps go.
+void review_barrier(Cta& cta, LaneMask warps);
+
+}  // namespace ptxemu
