@@ -101,6 +101,18 @@ __global__ void untyped(const float* in, void* out) {
   static_cast<__half2*>(out)[global_index()] = x * x + x;  // UNTYPED
 }
 
+// ptxas fuses across iterations only if it unrolls the loop, and it does not unroll one that logs.
+__global__ void carried(const float* in, float* out, int steps) {
+  const float x = in[global_index()];
+  float product = 0, sum = x;
+  asm("{ .reg .pred more; .reg .s32 i; .reg .f32 x; mov.s32 i, 0; mov.f32 x, %2;"
+      "again: add.f32 %1, %1, %0; mul.f32 %0, %1, x;"
+      "add.s32 i, i, 1; setp.lt.s32 more, i, %3; @more bra again; }"
+      : "+f"(product), "+f"(sum)
+      : "f"(x), "r"(steps));
+  out[global_index()] = sum;
+}
+
 }  // namespace fused
 
 namespace differs {
@@ -201,6 +213,7 @@ int main(int count, char** words) {
 
   fused::after_a_call<<<kBlocks, kThreads>>>(in, allocate<float>(kCount));
   fused::untyped<<<kBlocks, kThreads>>>(in, allocate<float>(kCount));
+  fused::carried<<<kBlocks, kThreads>>>(in, allocate<float>(kCount), 12);
   differs::racy<<<kBlocks, kThreads>>>(in, allocate<float>(kCount));
   differs::unwritten<<<kBlocks, kThreads>>>(in, allocate<float>(kCount), 60);
   differs::tickets<<<kBlocks, kThreads>>>(allocate<int>(1), allocate<int>(kCount));

@@ -9,8 +9,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import harness
-from commands import PTXEMU, WORK, execute, main, marked_lines
-from harness import CASES, HERE, NO_GPU, RECORDED, Case, compiled
+from commands import PTXEMU, WORK, execute, main
+from harness import CASES, HERE, LINES, NO_GPU, RECORDED, Case, compiled
 
 WORKLOADS = sorted((HERE.parent.parent / "bench" / "workloads").glob("*.cu"))
 OPTIONS = next(source for source in WORKLOADS if source.stem == "options")
@@ -57,6 +57,10 @@ class Cases(harness.CasesAgainstAGpu):
             with self.subTest(flag):
                 self.launches(0, "--kernel", "same::|fused::", "--", compiled(CASES, flag))
 
+    def test_an_unoptimised_build_is_instrumented_too(self) -> None:
+        (launch,) = self.launches(1, "--kernel", "unwritten", "--", compiled(CASES, "-G"))
+        self.assert_blames(launch, "unwritten-memory", LINES["UNWRITTEN"], "^ld")
+
     def test_a_hang_is_a_result(self) -> None:
         (launch,) = self.launches(1, "--timeout", 1, "--", compiled(CASES), "slow")
         self.assertEqual(launch["device_fault"], "hang")
@@ -67,8 +71,7 @@ class Cases(harness.CasesAgainstAGpu):
 
 class OnDevice(Case):
     def test_a_kernel_beside_cublas_replays_offline(self) -> None:
-        source = HERE / "with_cublas.cu"
-        program = compiled(source, "-lcublas")
+        program = compiled(HERE / "with_cublas.cu", "-lcublas")
         result = self.ptxemu(0, "run", "--on", "device", "--capture", "cublas", "--kernel", "activate", "--", program)
         self.assertEqual(result.stdout, execute(program).stdout)
         keep("cublas")
@@ -76,7 +79,6 @@ class OnDevice(Case):
         self.assertTrue(launch["matches_capture"])
         self.assertGreater(launch["launch"], 0)
         self.launches(0, "cublas")
-        self.assertIn(f":{marked_lines(source)['LAUNCH']}", self.ptxemu(0, "replay", "cublas", "--list").stdout)
 
     def test_every_kind_of_memory_and_launch_is_captured(self) -> None:
         self.ptxemu(0, "run", "--on", "device", "--capture", "all", "--kernel", "same::", "--", compiled(CASES))

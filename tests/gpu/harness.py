@@ -21,10 +21,11 @@ Json = dict[str, Any]
 @functools.cache
 def compiled(source: Path, *flags: str) -> Path:
     """Builds a copy, so that a recording holds no path of the machine that made it."""
-    shutil.copy(source, WORK)
-    program = WORK / f"{source.stem}{''.join(flags)}"
+    for file in (source, *source.parent.glob("*.h")):
+        shutil.copy(file, WORK)
+    program = WORK / f"{source.stem}{''.join(flags)}.out"
     lines = [] if "-G" in flags else ["-lineinfo"]
-    result = execute(NVCC, "-arch=sm_90", "-g", *lines, f"-I{source.parent}", source.name, *flags, "-o", program)
+    result = execute(NVCC, "-arch=sm_90", "-g", *lines, source.name, *flags, "-o", program)
     assert result.returncode == 0, result.stderr
     return program
 
@@ -68,7 +69,7 @@ class CasesAgainstAGpu(Case):
 
     def test_every_kind_of_memory_and_launch_agrees(self) -> None:
         launches = self.launches(0, self.capture, "--kernel", "same::|fused::|nans::")
-        self.assertEqual([launch["result"] for launch in launches], ["same"] * 12)
+        self.assertEqual([launch["result"] for launch in launches], ["same"] * 13)
         self.assertTrue(all(launch["buffers"] for launch in launches[:-1]))
         self.assertEqual(launches[-1]["device_fault"], "trap")
 
@@ -84,6 +85,11 @@ class CasesAgainstAGpu(Case):
         self.assert_blames(launch, "ptxas-optimization", LINES["UNTYPED"], "^add.f16x2")
         (buffer,) = launch["buffers"]
         self.assertEqual((buffer["type"], buffer["elements"], buffer["worst"]["ulp"]), ("f16", 512, 1))
+
+    def test_notices_that_logging_changes_the_output(self) -> None:
+        launch = self.only("carried", "--fusion", "off")
+        self.assertEqual(launch["cause"], "ptxas-optimization")
+        self.assertIn("another output when it is instrumented", launch["no_divergence"])
 
     def test_blames_a_race(self) -> None:
         launch = self.only("racy")

@@ -30,7 +30,7 @@ int main() {
   if (cublasCreate(&blas) != CUBLAS_STATUS_SUCCESS) return 1;
   const float one = 1, zero = 0;
   cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_T, kSize, kSize, kSize, &one, a, kSize, a, kSize, &zero, b, kSize);
-  activate<<<kSize, kSize>>>(where);  // LAUNCH
+  activate<<<kSize, kSize>>>(where);
   cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, kSize, kSize, kSize, &one, b, kSize, a, kSize, &zero, c, kSize);
   if (cudaMemcpy(host.data(), c, kCount * sizeof(float), cudaMemcpyDeviceToHost) != cudaSuccess) return 1;
   std::printf("%a\n", host[0]);

@@ -127,6 +127,15 @@ Result<void> capture_program(const Request& request, const std::string& folder,
   return {};
 }
 
+// Each process after the first leaves a capture of its own beside the folder, with its id after a dot.
+bool has_sibling(const std::filesystem::path& folder) {
+  const std::string prefix = folder.filename().string() + ".";
+  return std::ranges::any_of(
+      std::filesystem::directory_iterator(folder.parent_path()), [&](const auto& entry) {
+        return entry.is_directory() && entry.path().filename().string().starts_with(prefix);
+      });
+}
+
 class TemporaryFolder {
  public:
   TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "ptxemu-diff-XXXXXX") {
@@ -171,6 +180,9 @@ Result<int> diff(const std::vector<std::string>& arguments) {
   const std::string folder = keeps ? request.run.capture : temporary.emplace().path() + "/capture";
   if (auto captured = capture_program(request, folder, {separator + 1, arguments.end()}); !captured)
     return captured.error();
+  if (!keeps && has_sibling(folder))
+    return bad_usage(
+        "several processes used the device; keep their captures with --capture DIR, and diff each");
   return diff_capture(folder, request, device);
 }
 
