@@ -74,7 +74,8 @@ const Op* copy_bulk(Warp& warp, const Op* op) {
     if (bytes == 0) continue;
     const auto copy_to = [&](const Access& to) {
       AsyncCopy copy = issue.begin_copy();
-      copy.rule = reduction_rule(static_cast<Reduction>(op->mode), instruction.type(), true);
+      // The manual has f32 sums flush subnormals. An H200 keeps them.
+      copy.rule = reduction_rule(static_cast<Reduction>(op->mode), instruction.type(), false);
       issue.add(copy, lane, to, issue.access(1, lane, bytes, kBulkAlignment, false));
       return copy;
     };
@@ -179,7 +180,7 @@ Semantics select_small(Request& request) {
 // The op's mode, or nothing if the instruction's type has no such reduction.
 std::optional<uint64_t> reduction_mode(Request& request, ptx::Type type) {
   const Reduction reduction = take_reduction(request);
-  if (reduction != Reduction::None && reduction_rule(reduction, type, true).apply == nullptr)
+  if (reduction != Reduction::None && reduction_rule(reduction, type, false).apply == nullptr)
     return std::nullopt;
   return static_cast<uint64_t>(reduction);
 }

@@ -1,4 +1,4 @@
-// cp.async, mbarriers, bulk copies and clusters, used rightly. The output is an H100's.
+// cp.async, mbarriers, bulk copies and clusters, used rightly. The output is an H200's.
 // ptxemu: --check out-of-bounds,use-after-free,misaligned,uninitialized,barrier,race
 #include "hopper.h"
 

@@ -1,4 +1,4 @@
-// One kernel for each mistake. Those that stop a kernel print the error, which is an H100's unless it would
+// One kernel for each mistake. The sticky errors are an H100's, but for deadlocks, which hang there.
 // hang. ptxemu: --check default expect: uninitialized findings: 23
 #include "hopper.h"
 

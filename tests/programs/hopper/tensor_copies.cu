@@ -1,4 +1,4 @@
-// Random tensor maps, good and bad, and random copies with them. The output is an H100's.
+// Random tensor maps, good and bad, and random copies with them. The output is an H200's.
 // nvcc: -std=c++17 -arch=compute_90a -code=sm_90a,compute_90a
 // ptxemu: --check out-of-bounds,misaligned,uninitialized,barrier
 #include <algorithm>
