@@ -1,6 +1,8 @@
-// The rows of V past the last key are never copied. Their weights are zero, but zero times garbage is
-// garbage. expect: uninitialized findings: 1 says: of the shared array 'v_tile' says: run it with a source
-// size of 0
+// The rows of V past the last key are never copied. Their weights are zero, but 0 * garbage is garbage.
+// expect: uninitialized
+// findings: 1
+// says: of the shared array 'v_tile'
+// says: run it with a source size of 0
 #include <cmath>
 
 #include "hopper.h"

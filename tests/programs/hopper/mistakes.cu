@@ -1,5 +1,7 @@
-// One kernel for each mistake. The sticky errors are an H100's, but for deadlocks, which hang there.
-// hang. ptxemu: --check default expect: uninitialized findings: 23
+// One kernel for each mistake. It prints how each launch ended.
+// ptxemu: --check default
+// expect: uninitialized
+// findings: 23
 #include "hopper.h"
 
 // says: read of element 4 (byte 16) of the shared array 'tile' (32 bytes), before the asynchronous copy
