@@ -126,7 +126,9 @@ class CasesTest(unittest.TestCase):
             for seed in SEEDS:
                 with self.subTest(name, line=line, seed=seed):
                     outcome = self.run_case(self.optimised, name, str(line), seed=seed)
-                    self.assertEqual([each["kind"] for each in outcome.findings[:1]], ["race"], outcome.errors)
+                    self.assertEqual(
+                        [each["kind"] for each in outcome.findings[:1]], ["race"], outcome.errors
+                    )
 
     def test_which_checks_are_on(self) -> None:
         for name, checks, kinds in (

@@ -73,6 +73,19 @@ View WarpKnowledge::pool(LaneMask present, LaneMask live) const {
   return pooled;
 }
 
+// Cooperative groups count on this: one lane acquires, and tells the others through a shuffle.
+void WarpKnowledge::exchange(LaneMask present, LaneMask live, Time now) {
+  present |= ~live;
+  exchanged.meet(present, now);
+  Clock known;
+  for (const unsigned each : present& laden) known |= std::exchange(lanes[each].view.known, {});
+  if (present == LaneMask::all()) {
+    view.known |= known;
+  } else if (known) {
+    for (const unsigned each : present& live) lane(each).view.known = known;
+  }
+}
+
 void WarpKnowledge::meet(LaneMask present, LaneMask live, Time now) {
   present |= ~live;
   met.meet(present, now);

@@ -93,6 +93,8 @@ struct WarpKnowledge {
   void add_private(Clock& clock, unsigned which) const;
   // The lanes pool what they know. Those that have exited count as present.
   void meet(LaneMask present, LaneMask live, Time now);
+  // The same at a shuffle or a vote, for what they have acquired but not for their own writes.
+  void exchange(LaneMask present, LaneMask live, Time now);
 
  private:
   View pool(LaneMask present, LaneMask live) const;

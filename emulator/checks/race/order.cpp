@@ -263,7 +263,7 @@ void Order::synchronise(const SyncEvent& event) {
   };
   switch (event.kind) {
     case Kind::WarpBarrier: return warp.meet(event.lanes, live, ++now_);
-    case Kind::Exchange: return warp.exchanged.meet(event.lanes | ~live, ++now_);
+    case Kind::Exchange: return warp.exchange(event.lanes, live, ++now_);
     case Kind::Fence: return fence(warp, event);
     case Kind::BarrierArrive: return arrive(warp, event);
     case Kind::Exit: return leave(warp);

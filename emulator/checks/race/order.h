@@ -4,6 +4,7 @@
 // "Causality Order". It is wider than the manual's where a device is, and common code counts on it:
 //  - A thread that has exited has arrived at every later barrier that would have waited for it.
 //  - A fence and the strong access that goes with it may be different threads', with a barrier between.
+//  - What one lane has acquired, a shuffle or a vote passes on to the others.
 //  - A ticket acquires: see Order::signal.
 //  - Neither an mbarrier's scope nor a missing proxy fence breaks an order.
 #pragma once

@@ -111,7 +111,7 @@ bool Witness::diagnose_handoff(Race& race, const Viewpoint& view, Stamp earlier)
     if (!reaches(scope)) return blame(Gap::FlagScope, flag, scope);
   }
   if (view.has_observed(earlier, race.later.lane, race.earlier.kind == AccessKind::Read)) {
-    const std::optional<Scope> scope = widest(taker.acquires, taker.flag_read.time());
+    const std::optional<Scope> scope = widest(taker.acquires, taker.flag_read.time() + 1);
     return scope && !reaches(*scope) ? blame(Gap::FenceScope, taker.acquires[*scope], *scope)
                                      : blame(Gap::AcquireFence, taker.flag_read);
   }

@@ -113,3 +113,11 @@ CASE(shuffle_waits_for_lanes_at_barrier, 1, 64) {
   __syncthreads();                                                                      // CAUSE
   out[threadIdx.x] = value;
 }
+
+// expect: barrier
+// says: deadlock
+CASE(lock_never_released, 2, 1) {
+  while (atomicCAS(flags, 0, 1) != 0) {  // FAULT
+  }
+  if (fixed) atomicExch(flags, 0);
+}

@@ -35,6 +35,7 @@ CASE(race_makes_a_nan, 1, 64) {
 
 // expect: race
 // says: atomically updates
+// optimised only
 CASE(histogram_read_early, 1, 128) {
   __shared__ int bins[32];
   if (threadIdx.x < 32) bins[threadIdx.x] = 0;
@@ -116,4 +117,12 @@ CASE(first_reader_forgotten, 1, 128) {
   out[threadIdx.x] = word;  // CAUSE
   if (fixed || threadIdx.x >= 32) asm volatile("bar.sync 1, %0;" ::"n"(fixed ? 128 : 96) : "memory");
   if (threadIdx.x == 127) word = data[2];  // FAULT
+}
+
+// expect: none
+// optimised only
+CASE(tiles_of_two_warps, 2, 128) {
+  const auto pair = cg::tiled_partition<64>(cg::this_thread_block());
+  for (int round = 0; round < 3; ++round)
+    out[blockIdx.x * 128 + threadIdx.x] += pair.all(data[threadIdx.x] > round);
 }
