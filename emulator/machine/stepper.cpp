@@ -54,6 +54,8 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   const uint32_t depth = step.frame.depth;
   warp.deferred_ = false;
 
+  // A conditional branch reads its guard itself, and so does not trip over poison there.
+  if (info.guard && step.frame.poison.lanes(info.guard->slot) & step.active) suspect = true;
   const Op* next = nullptr;
   if (!suspect) {
     next = op->run(warp, op);
