@@ -27,8 +27,8 @@ void commit(std::vector<CommittedGroup>& groups, LaneMask lanes, Time now) {
 
 // When the lane committed the newest of its groups but `pending`.
 Time commit_time(const std::vector<CommittedGroup>& groups, unsigned lane, uint32_t pending) {
-  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-    if (group->lanes.has(lane) && pending-- == 0) return group->time;
+  for (size_t index = groups.size(); index-- != 0;) {
+    if (groups[index].lanes.has(lane) && pending-- == 0) return groups[index].time;
   }
   return groups.size() >= kGroupsRemembered ? groups.front().time : 0;
 }
