@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/machine/address_map.h"
 #include "emulator/machine/warp.h"
 
 namespace ptxemu::race {
@@ -35,6 +36,9 @@ Side Witness::side_of(Stamp stamp) const {
 
 void Witness::report(const AccessEvent& event, const Viewpoint& view, Stamp earlier, Stamp later,
                      uint64_t offset) {
+  // Only cooperative groups' own code reaches the reserved bytes, and it counts on a shuffle to order them.
+  const Object& object = event.region.object;
+  if (object.space == ptx::Space::Shared && shared_offset_of(object.start) < kReservedSharedBytes) return;
   const auto [entry, fresh] =
       index_.try_emplace(std::minmax(earlier.accessor(), later.accessor()), races_.size());
   if (!fresh) {
