@@ -105,12 +105,14 @@ __global__ void untyped(const float* in, void* out) {
 __global__ void carried(const float* in, float* out, int steps) {
   const float x = in[global_index()];
   float product = 0, sum = x;
-  asm("{ .reg .pred more; .reg .s32 i; .reg .f32 x; mov.s32 i, 0; mov.f32 x, %2;"
-      "again: add.f32 %1, %1, %0; mul.f32 %0, %1, x;"
-      "add.s32 i, i, 1; setp.lt.s32 more, i, %3; @more bra again; }"
-      : "+f"(product), "+f"(sum)
+  unsigned noise = threadIdx.x;
+#define STIR "xor.b32 %2, %2, i; mad.lo.u32 %2, %2, %2, 7;"
+  asm("{ .reg .pred more; .reg .s32 i; .reg .f32 x; mov.s32 i, 0; mov.f32 x, %3;"
+      "again: add.f32 %1, %1, %0; mul.f32 %0, %1, x;" STIR STIR STIR STIR STIR
+      "add.s32 i, i, 1; setp.lt.s32 more, i, %4; @more bra again; }"
+      : "+f"(product), "+f"(sum), "+r"(noise)
       : "f"(x), "r"(steps));
-  out[global_index()] = sum;
+  out[global_index()] = noise == 1 ? 0 : sum;
 }
 
 }  // namespace fused

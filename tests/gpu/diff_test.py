@@ -33,7 +33,9 @@ class Recordings(Case):
     def test_text_names_the_instruction_and_shows_the_captured_source(self) -> None:
         output = self.ptxemu(1, "diff", self.options, "--fusion", "off").stdout
         self.assertRegex(output, r"argument 3 \(1200 bytes\): \d+ of 300 f32 elements differ")
-        self.assertRegex(output, r"options.cu:\d+: the first instruction that disagrees\n +\d+ \| .*(logf|erfcf)")
+        self.assertRegex(
+            output, r"options.cu:\d+: the first instruction that disagrees\n +\d+ \| .*(logf|erfcf)"
+        )
         self.assertRegex(output, r"ptx: (add|sub)\.f32")
         self.assertIn("cause: ptxas's optimisation", output)
 

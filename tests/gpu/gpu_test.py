@@ -72,7 +72,9 @@ class Cases(harness.CasesAgainstAGpu):
 class OnDevice(Case):
     def test_a_kernel_beside_cublas_replays_offline(self) -> None:
         program = compiled(HERE / "with_cublas.cu", "-lcublas")
-        result = self.ptxemu(0, "run", "--on", "device", "--capture", "cublas", "--kernel", "activate", "--", program)
+        result = self.ptxemu(
+            0, "run", "--on", "device", "--capture", "cublas", "--kernel", "activate", "--", program
+        )
         self.assertEqual(result.stdout, execute(program).stdout)
         keep("cublas")
         (launch,) = json.loads(self.ptxemu(0, "replay", "cublas", "--json", **NO_GPU).stdout)["launches"]
@@ -81,7 +83,9 @@ class OnDevice(Case):
         self.launches(0, "cublas")
 
     def test_every_kind_of_memory_and_launch_is_captured(self) -> None:
-        self.ptxemu(0, "run", "--on", "device", "--capture", "all", "--kernel", "same::", "--", compiled(CASES))
+        self.ptxemu(
+            0, "run", "--on", "device", "--capture", "all", "--kernel", "same::", "--", compiled(CASES)
+        )
         self.assertEqual(len(self.launches(0, "all", **NO_GPU)), 8)
         self.assertEqual(len(self.launches(0, "all")), 8)
 

@@ -86,10 +86,11 @@ class CasesAgainstAGpu(Case):
         (buffer,) = launch["buffers"]
         self.assertEqual((buffer["type"], buffer["elements"], buffer["worst"]["ulp"]), ("f16", 512, 1))
 
-    def test_notices_that_logging_changes_the_output(self) -> None:
+    def test_logs_less_if_logging_changes_the_output(self) -> None:
         launch = self.only("carried", "--fusion", "off")
         self.assertEqual(launch["cause"], "ptxas-optimization")
-        self.assertIn("another output when it is instrumented", launch["no_divergence"])
+        self.assertFalse(launch["divergence"]["every_result_logged"])
+        self.assertTrue(launch["divergence"]["output_unchanged"])
 
     def test_blames_a_race(self) -> None:
         launch = self.only("racy")

@@ -79,8 +79,8 @@ bool serve_one(Executor& executor) {
     job.memory[i].contents = contents[i];
   }
   Result<Outcome> outcome = executor.run(job);
-  return send_record(STDIN_FILENO,
-                     outcome ? Reply{.outcome = *std::move(outcome)} : Reply{outcome.error().message});
+  if (!outcome) return send_record(STDIN_FILENO, Reply{outcome.error().message});
+  return send_record(STDIN_FILENO, Reply{.outcome = std::move(*outcome)});
 }
 
 }  // namespace

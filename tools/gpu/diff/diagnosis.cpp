@@ -17,6 +17,7 @@ namespace {
 using Nature = Divergence::Nature;
 
 constexpr uint64_t kLogMebibytes[] = {8, 512};  // the larger only if the smaller overflows
+constexpr uint64_t kOtherSchedules[] = {1, 2, 3, 4};
 constexpr size_t kMostFindings = 3;
 
 constexpr FindingKind kUndefined[] = {FindingKind::OutOfBounds, FindingKind::UseAfterFree,
@@ -136,13 +137,25 @@ class Diagnosis : Mismatch {
     return !result_.findings.empty();
   }
 
+  bool changes_with(const EmulatorOptions& options) const {
+    capture::Replayer replayer(subject.capture(), options);
+    const Result<Outcome> other = subject.emulate(replayer);
+    return other && *other != ours;
+  }
+
+  bool changes_with_the_schedule() const {
+    return std::ranges::any_of(kOtherSchedules, [&](uint64_t seed) {
+      EmulatorOptions options = emulator;
+      options.schedule_seed = seed;
+      return changes_with(options);
+    });
+  }
+
   // Global memory is the same on both machines, written or not. The rest is not.
   bool blame_unwritten_memory() {
     EmulatorOptions options = emulator;
     options.fill = emulator.fill == Fill::Random ? Fill::Zero : Fill::Random;
-    capture::Replayer replayer(subject.capture(), options);
-    const Result<Outcome> refilled = subject.emulate(replayer);
-    if (!refilled || *refilled == ours) return false;
+    if (!changes_with(options)) return false;
     run_checks(std::array{FindingKind::Uninitialized});
     return blame(
         Cause::UnwrittenMemory,
@@ -169,8 +182,10 @@ class Diagnosis : Mismatch {
     if (is(Nature::Hardware))
       return blame(Cause::HardwareState,
                    "the output depends on a clock, an address, or where and when a thread runs");
-    if (is(Nature::Atomic) || writer_.depends_on_order ||
-        (first_buffer() != nullptr && (!is(Nature::Computed) || !device_repeats_) && sees_order_of_atomics()))
+    const bool has_atomics =
+        is(Nature::Atomic) || writer_.depends_on_order ||
+        (first_buffer() != nullptr && (!is(Nature::Computed) || !device_repeats_) && sees_order_of_atomics());
+    if (has_atomics && (!device_repeats_ || changes_with_the_schedule()))
       return blame(
           Cause::AtomicOrder,
           "the output depends on the order in which atomic operations land, and every order is legal");

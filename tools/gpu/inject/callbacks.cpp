@@ -173,7 +173,7 @@ void* open_cupti() {
   std::vector<std::string> paths{name, PTXEMU_CUPTI_FOLDER "/" + name};
   for (const std::string toolkit : {home != nullptr ? home : "/usr/local/cuda", "/usr/local/cuda"}) {
     for (const char* folder : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"})
-      paths.push_back(toolkit + folder + name);
+      paths.push_back(fmt::format("{}{}{}", toolkit, folder, name));
   }
   for (const std::string& path : paths) {
     if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
