@@ -1,18 +1,14 @@
 #include "emulator/record/catalog.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/matrix/operation.h"
 #include "frontend/printer.h"
 #include "support/bits.h"
-#include "support/files.h"
 
 namespace ptxemu::trace {
 namespace {
-
-constexpr uint64_t kMostSourceBytes = 16 << 20;
 
 template <class Map, class Key, class Make>
 const auto& remembered(Map& map, const Key& key, Make make) {
@@ -21,29 +17,6 @@ const auto& remembered(Map& map, const Key& key, Make make) {
     std::erase_if(map, [](const auto& entry) { return entry.first.expired(); });
   }
   return map.emplace(key, make()).first->second;
-}
-
-std::string source_text(const std::string& path) {
-  // The path comes from the program, and reading a pipe or a terminal would never end.
-  if (struct stat status{}; stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
-  auto text = read_file(path, kMostSourceBytes);
-  return text ? *std::move(text) : "";
-}
-
-const char* name_of(ptx::Dataflow dataflow) {
-  switch (dataflow) {
-    case ptx::Dataflow::None: break;
-    case ptx::Dataflow::Copy: return "copy";
-    case ptx::Dataflow::Bytewise: return "bytewise";
-    case ptx::Dataflow::Select: return "select";
-    case ptx::Dataflow::Compute: return "compute";
-    case ptx::Dataflow::CrossLane: return "cross-lane";
-    case ptx::Dataflow::Load: return "load";
-    case ptx::Dataflow::Store: return "store";
-    case ptx::Dataflow::Atomic: return "atomic";
-    case ptx::Dataflow::Control: return "control";
-  }
-  return "none";
 }
 
 Variable describe(const Placement& placement) {
@@ -82,6 +55,45 @@ Operand describe(const ptxemu::Program& program, const OpInfo& info, const Value
   return operand;
 }
 
+Fragment describe(const matrix::Fragment& fragment) {
+  Fragment described{fragment.type, fragment.bits()};
+  for (const auto [operand, lane, bit] : fragment.rows) described.rows.push_back({operand, lane, bit});
+  for (const auto [operand, lane, bit] : fragment.columns) described.columns.push_back({operand, lane, bit});
+  return described;
+}
+
+Matrices describe(const matrix::Operation& operation) {
+  const matrix::Product* product = operation.product();
+  if (product == nullptr) return {describe(operation.result()), describe(operation.rearrangement()->from)};
+  Matrices described{describe(product->d), describe(product->a), describe(product->b), describe(product->c),
+                     product->use_c};
+  if (product->metadata) described.metadata = describe(*product->metadata);
+  bool is_plain = true;
+  for (unsigned row = 0; row < product->a.rows.size(); ++row) {
+    for (unsigned term = 0; term < product->a.columns.size(); ++term) {
+      for (unsigned choice = 0; choice < Matrices::kChoices; ++choice) {
+        is_plain &= described.rows_of_b.emplace_back(product->row_of_b(row, term, choice)) == term;
+      }
+    }
+  }
+  if (is_plain) described.rows_of_b.clear();
+  return described;
+}
+
+std::vector<Operand> extras_of(const OpInfo& info) {
+  std::vector<Operand> extras;
+  if (info.dataflow == ptx::Dataflow::CrossLane && info.instruction->opcode == "shfl") {
+    extras.push_back({"from lane", ptx::Type::U8, 8, Home::Special});
+  } else if (info.dataflow == ptx::Dataflow::Atomic && info.memory) {
+    const ptx::Type type = info.sources.back().type;
+    for (uint32_t i = 0; i < info.memory->bytes / info.memory->element_bytes; ++i) {
+      for (const char* name : {"old", "new"})
+        extras.push_back({name, type, ptx::bits_of(type), Home::Special});
+    }
+  }
+  return extras;
+}
+
 }  // namespace
 
 Id Catalog::define(const Definition& definition) {
@@ -96,7 +108,7 @@ Id Catalog::name(const std::string& text) {
 Id Catalog::source_file(const std::string& path) {
   return remembered(files_, path, [&] {
     const bool library = is_library_file(path);
-    return define(File{path, library, library ? "" : source_text(path)});
+    return define(File{path, library, library ? "" : source_(path).value_or("")});
   });
 }
 
@@ -113,6 +125,18 @@ Id Catalog::stack(const std::vector<SourceFrame>& frames, const SourceFrame* own
   key.put(described);
   return remembered(stacks_, key.bytes(), [&] { return define(described); });
 }
+
+Id Catalog::stack(const HostCallRef& call, const std::function<HostStack(const HostCall&)>& resolve) {
+  if (!call) return stack({}, nullptr);
+  const auto add = [&](const HostStack& found) {
+    return stack(found.frames, found.own < found.frames.size() ? &found.frames[found.own] : nullptr);
+  };
+  if (call->return_addresses.empty() && call->stack) return add(*call->stack);
+  return remembered(calls_, call->return_addresses,
+                    [&] { return add(call->stack ? *call->stack : resolve(*call)); });
+}
+
+Id Catalog::kernel(const std::string& mangled) { return define(Kernel{name(mangled)}); }
 
 Id Catalog::kernel(const MachineProgram& program) {
   return remembered(kernels_, program, [&] {
@@ -144,15 +168,17 @@ Op Catalog::op(const ptxemu::Program& program, const Routine& routine, const OpI
                .instruction = instruction(source, *info.function, *info.instruction,
                                           source_stack(source, *info.function, *info.instruction)),
                .opcode = std::string(info.instruction->opcode),
-               .dataflow = name_of(info.dataflow),
+               .dataflow = std::string(kDataflowNames[static_cast<size_t>(info.dataflow)]),
                .glue = info.glue,
                .exits = info.exits,
                .sources = operands(info.sources),
                .results = operands(info.results),
-               .guard_negated = info.guard_negated};
+               .guard_negated = info.guard_negated,
+               .extras = extras_of(info)};
   if (const auto type = info.traits.library_answer) {
     described.answer = {*type, info.traits.answering_sources, operands(info.arguments)};
   }
+  if (info.matrix && info.problem.empty()) described.matrices = describe(*info.matrix);
   if (info.guard) described.guard = describe(program, info, *info.guard);
   if (const auto& memory = info.memory) {
     described.access = {memory->space, memory->offset, memory->bytes,

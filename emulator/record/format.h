@@ -8,7 +8,8 @@
 // lacks its end can be read by hopping from header to header.
 //
 // Nothing here may be renumbered, reordered or removed. Without a new version, a release may add kinds of
-// chunk and of record, and fields at the end of a record: readers skip those.
+// chunk and of record, and fields at the end of a record: readers skip those, and default those that are
+// missing.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@
 #include <vector>
 
 #include "emulator/machine/basics.h"
-#include "frontend/types.h"
+#include "frontend/instruction.h"
 
 namespace ptxemu::trace {
 
@@ -68,9 +69,12 @@ constexpr uint32_t kMostChunkBytes = 1U << 30;
 //
 //   kWarpCode, program, CTA, warp, call depth     who runs the steps that follow
 //   kLanesCode, active lanes, executed lanes      with which lanes
+//   kLanesCode, 0, MoveKind, count, move...       what the next step moves; a move is its lane, how far its
+//                                                 `to` and `from` are from the last move's, and its bytes
 //   kFirstOpCode + op, value...                   a step
 //
-// A step that executes in any lane has a value for each source that is not a constant, then for each result.
+// A step that executes in any lane has a value for each source that is not a constant, then for each result,
+// then for each extra.
 
 constexpr uint64_t kWarpCode = 0;
 constexpr uint64_t kLanesCode = 1;
@@ -83,7 +87,23 @@ enum class ValueForm : uint8_t {
   Bits = 2,     // bits:                   bit k
   Listed = 3,  // width, base:            base + the kth signed number of `width` bytes in the next lane bytes
   Repeated = 4,  // width, base, distance:  likewise, from `distance` bytes before the next lane bytes
+  Spread = 5,  // shift, count, a value of another form for `count` lanes: what that gives lane (k >> shift) %
+               // count
 };
+
+// How a step reaches memory other than by its op's Access. Addresses are generic, and 0 stands for none.
+enum class MoveKind : uint8_t {
+  None = 0,
+  Touch = 1,  // a lane's results are computed from the bytes at `from`; those at `to`, from its sources
+  Pass = 2,   // a call or a return copies local bytes, in each of its lanes
+  // An asynchronous copy lands: a step of its own, of the op and the warp that issued it, with no values.
+  Copy = 3,
+  Reduce = 4,  // likewise, but it combines the bytes with those that were there
+};
+
+// In a launch with clusters, these bits of a shared address name a CTA by its rank, unless the op says
+// .shared.
+constexpr unsigned kRankShift = 24;
 
 // ---- Records ----
 //
@@ -227,13 +247,58 @@ struct Answer {
   static auto fields(auto& it) { return std::tie(it.type, it.sources, it.arguments); }
 };
 
+// Where an element of a matrix starts among an op's sources, or among its results.
+struct Place {
+  uint32_t operand = 0;
+  uint32_t lane = 0;
+  uint32_t bit = 0;
+
+  bool operator==(const Place&) const = default;
+  static auto fields(auto& it) { return std::tie(it.operand, it.lane, it.bit); }
+};
+
+// A matrix that is spread over a warp.
+struct Fragment {
+  ptx::Type type{};
+  uint32_t bits = 0;  // of an element
+  std::vector<Place> rows;
+  std::vector<Place> columns;
+
+  Place at(size_t row, size_t column) const {
+    const Place &a = rows[row], &b = columns[column];
+    return {a.operand + b.operand, a.lane + b.lane, a.bit + b.bit};
+  }
+  static auto fields(auto& it) { return std::tie(it.type, it.bits, it.rows, it.columns); }
+};
+
+// D = A * B + C, with a term for each column of A. Without B and C, D is A in another layout.
+struct Matrices {
+  static constexpr unsigned kChoices = 4;
+
+  Fragment d;
+  Fragment a;
+  std::optional<Fragment> b;
+  std::optional<Fragment> c;
+  std::optional<uint32_t> use_c;     // the source that says whether C takes part
+  std::optional<Fragment> metadata;  // of a sparse A: a choice for each element
+  // The row of B that an element of A is multiplied with, by its row, column and choice. Empty if that is its
+  // column.
+  std::vector<uint32_t> rows_of_b;
+
+  static auto fields(auto& it) {
+    return std::tie(it.d, it.a, it.b, it.c, it.use_c, it.metadata, it.rows_of_b);
+  }
+};
+
+constexpr std::string_view kDataflowNames[] = {"none",       "copy", "bytewise", "select", "compute",
+                                               "cross-lane", "load", "store",    "atomic", "control"};
+
 struct Op {
   uint32_t function = 0;  // in Program::functions
   Instruction instruction;
   std::string opcode;
-  // "none", "copy", "bytewise", "select", "compute", "cross-lane", "load", "store", "atomic" or "control"
-  std::string dataflow;
-  bool glue = false;  // added by the emulator to serve the instruction
+  std::string dataflow;  // one of kDataflowNames, which are in the order of ptx::Dataflow
+  bool glue = false;     // added by the emulator to serve the instruction
   bool exits = false;
   std::vector<Operand> sources;
   std::vector<Operand> results;
@@ -243,10 +308,22 @@ struct Op {
   std::optional<Instruction> fused_with;  // the multiplication that ptxas folds into this op
   std::optional<Signature> call;          // the caller's side
   std::optional<Answer> answer;
+  // Of an atomic: each element in memory before, and after. Of a shuffle: the lane that it read.
+  std::vector<Operand> extras;
+  std::optional<Matrices> matrices;
+
+  // Not stored: a reader works these out.
+  ptx::Dataflow flow{};
+  std::string mnemonic;  // "add.ftz.f32"
+
+  bool has(std::string_view modifier) const {
+    return (mnemonic + ".").find("." + std::string(modifier) + ".") != std::string::npos;
+  }
 
   static auto fields(auto& it) {
     return std::tie(it.function, it.instruction, it.opcode, it.dataflow, it.glue, it.exits, it.sources,
-                    it.results, it.guard, it.guard_negated, it.access, it.fused_with, it.call, it.answer);
+                    it.results, it.guard, it.guard_negated, it.access, it.fused_with, it.call, it.answer,
+                    it.extras, it.matrices);
   }
 };
 
@@ -265,7 +342,8 @@ using Definition = std::variant<std::monostate, Run, Name, File, Stack, Kernel, 
 // ---- The timeline: what the host had the device do, in the order that it happened ----
 
 struct Allocate {
-  // "device", "managed", "pinned", "registered", "variable", "constant", or "piece" (of a pool)
+  // "device", "managed", "pinned", "registered", "variable", "constant", "piece" (of a pool), "array" or
+  // "internal"
   std::string memory;
   uint64_t address = 0;
   uint64_t bytes = 0;
@@ -329,10 +407,17 @@ struct Launch {
   std::string arguments;           // their bytes
   std::optional<Id> program;       // none if the launch was not traced
   std::optional<Dim3> only_block;  // if just one was traced
+  std::optional<Dim3> cluster;
+  uint64_t child = 0;  // counts from 1 the launches that kernels made, which keep the number of the host's
+  // A launch that waits for another stream ends for the time being, and goes on as a further part.
+  uint64_t part = 0;
+
+  using Identity = std::tuple<uint64_t, uint64_t, uint64_t>;
+  Identity id() const { return {number, child, part}; }
 
   static auto fields(auto& it) {
     return std::tie(it.number, it.kernel, it.grid, it.block, it.dynamic_shared_bytes, it.arguments,
-                    it.program, it.only_block);
+                    it.program, it.only_block, it.cluster, it.child, it.part);
   }
 };
 

@@ -6,66 +6,25 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <thread>
 
-#include "emulator/machine/address_map.h"
 #include "emulator/record/catalog.h"
 #include "emulator/record/chunk_file.h"
-#include "emulator/record/steps.h"
+#include "emulator/record/timeline.h"
+#include "emulator/record/transcriber.h"
+#include "support/files.h"
 
 namespace ptxemu::trace {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kChunkBytes = 256 << 10;  // small enough to stay in the cache
 constexpr size_t kLeastChunksInLimit = 16;
 
 // A program may crash at any time, so events reach the file at once. One that makes very many would spend
 // its time on tiny chunks: after the first few, they are gathered for a while.
 constexpr uint64_t kEventsWrittenAtOnce = 1024;
 constexpr auto kGatheringTime = std::chrono::milliseconds(100);
-
-// Lane bytes are mostly the noise of mantissas, on which entropy coding spends much and gains little.
-constexpr int kControlLevel = 1;
-constexpr int kLaneLevel = -200;
-
-const char* name_of(MemoryKind kind) {
-  switch (kind) {
-    case MemoryKind::Device: break;
-    case MemoryKind::Managed: return "managed";
-    case MemoryKind::Pinned: return "pinned";
-    case MemoryKind::Registered: return "registered";
-    case MemoryKind::Variable: return "variable";
-    case MemoryKind::Constant: return "constant";
-    case MemoryKind::Piece: return "piece";
-    case MemoryKind::Array: return "array";
-    case MemoryKind::Internal: return "internal";
-  }
-  return "device";
-}
-
-const char* name_of(Fault fault) {
-  switch (fault) {
-    case Fault::IllegalAddress: return "illegal-address";
-    case Fault::MisalignedAddress: return "misaligned-address";
-    case Fault::InvalidAddressSpace: return "invalid-address-space";
-    case Fault::IllegalInstruction: return "illegal-instruction";
-    case Fault::InvalidPc: return "invalid-pc";
-    case Fault::StackOverflow: return "stack-overflow";
-    case Fault::Assert: return "assert";
-    case Fault::Trap: return "trap";
-    case Fault::Deadlock: return "deadlock";
-    case Fault::Unsupported: break;
-  }
-  return "unsupported";
-}
-
-Side describe(const Strided& place, const TransferSide& side) {
-  return {side.allocation ? name_of(side.allocation->kind) : "host", place.address, place.row_pitch,
-          place.slice_pitch};
-}
-
-Extent describe(const ptxemu::Extent& extent) { return {extent.row_bytes, extent.rows, extent.slices}; }
 
 // Steps are encoded without a lock: while a launch runs, its thread alone touches them. The mutex guards the
 // rest. Definitions and events are always written ahead of the steps that need them.
@@ -76,57 +35,49 @@ class FileRecorder final : public Recorder {
         selection_(std::move(selection)),
         surroundings_(std::move(surroundings)),
         chunk_bytes_(std::min<uint64_t>(kChunkBytes, file_->limit_bytes() / kLeastChunksInLimit)) {
-    Run run{PTXEMU_VERSION, surroundings_.options, surroundings_.command};
-    for (const ptx::Space space : {ptx::Space::Shared, ptx::Space::Local, ptx::Space::Const}) {
-      run.windows.push_back({space, base_of(space), kSpaceBytes});
-    }
-    catalog_.define(run);
+    catalog_.define(describe_run(surroundings_.options, surroundings_.command));
     flush_events();
   }
 
   void on_allocate(const AllocationRef& it) override {
     locked([&] {
-      record(it->call,
-             Allocate{name_of(it->kind), raw(it->start), it->bytes, it->name, it->pitch, it->row_bytes});
+      initialisers_.note(*it);
+      record(it->call, describe_allocation(*it));
     });
   }
   void on_release(const AllocationRef& it) override {
-    locked([&] { record(it->released_by, Free{name_of(it->kind), raw(it->start), it->bytes}); });
+    locked([&] { record(it->released_by, describe_release(*it)); });
   }
   void on_copy(const ptxemu::Copy& copy, const TransferSide& to, const TransferSide& from) override {
     locked([&] {
-      record(copy.call, Copy{describe(copy.to, to), describe(copy.from, from), describe(copy.extent)});
+      if (initialisers_.is_one(to.allocation.get(), copy.call, copy.extent)) return;
+      record(copy.call, describe_copy(copy, to.allocation.get(), from.allocation.get()));
     });
   }
   void on_memset(const Memset& set, const TransferSide& to) override {
     locked([&] {
-      record(set.call, Set{describe(set.to, to), describe(set.extent), set.value, set.value_bytes});
+      if (initialisers_.is_one(to.allocation.get(), set.call, set.extent)) return;
+      record(set.call, describe_memset(set, to.allocation.get()));
     });
   }
 
   void on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) override {
-    traced_ = nullptr;
-    locked([&] { begin(*launch); });
+    locked([&] { begin(launch); });
   }
-  void on_launch_end(const ptxemu::Launch& launch, const LaunchResult& result) override {
+  void on_launch_end(const ptxemu::Launch& /*launch*/, const LaunchResult& result) override {
+    if (!take_turn()) return;
     locked([&] {
-      launching_ = false;
-      ended_steps_ = steps_.steps();
-      record(launch.config.call, LaunchEnd{launch.config.number, result.fault ? name_of(*result.fault) : ""});
+      end_turn(result.fault);
+      unfinished_.erase(std::this_thread::get_id());
       if (result.fault) flush_steps();
     });
   }
 
-  bool follows(const ptxemu::Launch&) override { return open_ && traced_ != nullptr; }
-  bool follows_cta(uint64_t cta) override { return open_ && only_cta_.value_or(cta) == cta; }
+  bool follows(const ptxemu::Launch&) override { return take_turn() && current_->traced != nullptr; }
+  bool follows_cta(uint64_t cta) override { return take_turn() && current_->only_cta.value_or(cta) == cta; }
 
-  void on_instruction(const InstructionEvent& event) override {
-    if (!open_.load(std::memory_order_relaxed)) return;
-    const uint32_t index = index_of(event.op);
-    steps_.add({traced_->id, event.cta, event.warp, event.call_depth}, event.active, event.executed, index,
-               traced_->program.ops[index], event.sources, event.results);
-    if (steps_.bytes() >= chunk_bytes_) locked([&] { flush_steps(); });
-  }
+  void on_instruction(const InstructionEvent& event) override { transcribe(event); }
+  void on_async_copy(const AsyncCopyEvent& event) override { transcribe(event); }
 
   void finish() override {
     locked([&] {
@@ -136,7 +87,7 @@ class FileRecorder final : public Recorder {
         surroundings_.warn(fmt::format(
             "{} holds no instructions: no launch fits --kernel, --launch and --block", file_->path()));
       }
-      close(launching_ ? Ending::CutShort : Ending::Complete);
+      close(unfinished_.empty() ? Ending::Complete : Ending::CutShort);
     });
   }
 
@@ -145,6 +96,15 @@ class FileRecorder final : public Recorder {
   }
 
  private:
+  // One that waits for another stream lets that stream's launches run meanwhile, each on its own thread.
+  struct Unfinished {
+    std::shared_ptr<const ptxemu::Launch> launch;
+    Launch described;
+    const DescribedProgram* traced = nullptr;
+    std::optional<uint64_t> only_cta;
+    std::thread::id thread = std::this_thread::get_id();
+  };
+
   // In a child of fork the mutex may be held for ever, hence the first test.
   template <class Work>
   void locked(Work work) {
@@ -153,58 +113,59 @@ class FileRecorder final : public Recorder {
     if (open_) work();
   }
 
-  void begin(const ptxemu::Launch& launch) {
-    const LaunchConfig& config = launch.config;
-    Launch described{config.number,
-                     catalog_.kernel(launch.program),
-                     config.grid,
-                     config.block,
-                     config.dynamic_shared_bytes,
-                     {reinterpret_cast<const char*>(config.arguments.data()), config.arguments.size()}};
-    if (selection_.has_launch(config.number, launch.program->kernel().function->name, config.grid)) {
-      traced_ = &catalog_.program(launch.program);
+  template <class T>
+  void transcribe(const T& event) {
+    if (!take_turn()) return;
+    steps_.add(event);
+    if (steps_.bytes() >= chunk_bytes_) locked([&] { flush_steps(); });
+  }
+
+  void begin(const std::shared_ptr<const ptxemu::Launch>& launch) {
+    const LaunchConfig& config = launch->config;
+    Unfinished& it = unfinished_[std::this_thread::get_id()] = {
+        launch, describe_launch(config, catalog_.kernel(launch->program))};
+    if (selection_.has_launch(config.number, launch->program->kernel().function->name, config.grid)) {
+      it.traced = &catalog_.program(launch->program);
       any_traced_ = true;
-      routines_.clear();
-      for (const Routine& routine : launch.program->routines) routines_.emplace_back(routine.ops);
-      if (selection_.block) only_cta_ = trace::index_of(*selection_.block, config.grid);
-      described.program = traced_->id;
-      described.only_block = selection_.block;
+      if (selection_.block) it.only_cta = index_of(*selection_.block, config.grid);
+      it.described.program = it.traced->id;
+      it.described.only_block = selection_.block;
     }
-    record(config.call, std::move(described));
-    launching_ = true;
+    start_turn(it);
   }
 
-  uint32_t index_of(const ptxemu::Op& op) const {
-    uint32_t first = 0;
-    for (const std::span<const ptxemu::Op> ops : routines_) {
-      if (std::less_equal()(ops.data(), &op) && std::less()(&op, ops.data() + ops.size())) {
-        return first + (&op - ops.data());
-      }
-      first += ops.size();
-    }
-    std::abort();
+  // Makes the calling thread's launch the current one. Returns whether the trace is still open.
+  bool take_turn() {
+    if (!open_.load(std::memory_order_relaxed)) return false;
+    if (current_ != nullptr && current_->thread == std::this_thread::get_id()) return true;
+    locked([&] { start_turn(unfinished_.at(std::this_thread::get_id())); });
+    return open_;
   }
 
-  Id stack_of(const HostCallRef& call) {
-    if (!call) return catalog_.stack({}, nullptr);
-    const auto [known, is_new] = stacks_.try_emplace(call->return_addresses);
-    if (is_new) {
-      const auto [frames, own] = call->stack ? *call->stack : surroundings_.resolve(*call);
-      known->second = catalog_.stack(frames, own < frames.size() ? &frames[own] : nullptr);
-    }
-    return known->second;
+  void start_turn(Unfinished& it) {
+    if (current_ != nullptr) end_turn(std::nullopt);
+    if (it.traced != nullptr) steps_.start(it.traced->id, it.traced->program, *it.launch->program);
+    record(it.launch->config.call, it.described);
+    ++it.described.part;
+    current_ = &it;
+  }
+
+  void end_turn(std::optional<Fault> fault) {
+    const LaunchConfig& config = std::exchange(current_, nullptr)->launch->config;
+    ended_steps_ = steps_.steps();
+    record(config.call, describe_end(config, fault));
   }
 
   void record(const HostCallRef& call, decltype(Event::what) what) {
-    timeline_.put(Event{ended_steps_, call ? call->sequence : 0, call ? call->api : "", stack_of(call),
-                        std::move(what)});
+    timeline_.put(Event{ended_steps_, call ? call->sequence : 0, call ? call->api : "",
+                        catalog_.stack(call, surroundings_.resolve), std::move(what)});
     if (++events_ <= kEventsWrittenAtOnce || Clock::now() - last_flush_ > kGatheringTime ||
         timeline_.bytes().size() + catalog_.unwritten().bytes().size() >= chunk_bytes_) {
       flush();
     }
   }
 
-  void flush() { launching_ ? flush_events() : flush_steps(); }
+  void flush() { current_ != nullptr ? flush_events() : flush_steps(); }
 
   void flush_events() {
     for (const auto& [kind, records] :
@@ -219,7 +180,7 @@ class FileRecorder final : public Recorder {
     flush_events();
     if (steps_.bytes() == 0) return;
     write(steps_.header(), {{steps_.control(), kControlLevel}, {steps_.lanes(), kLaneLevel}});
-    steps_.next_chunk();
+    steps_.next_chunk(steps_.steps());
   }
 
   void write(const ChunkHeader& header, std::initializer_list<ChunkWriter::Part> parts) {
@@ -255,19 +216,17 @@ class FileRecorder final : public Recorder {
   std::atomic<bool> open_ = true;
 
   std::mutex mutex_;
-  Catalog catalog_;
-  std::map<std::vector<uintptr_t>, Id> stacks_;
+  Catalog catalog_{surroundings_.sources ? surroundings_.sources : read_source};
+  Initialisers initialisers_;
   RecordWriter timeline_;
   uint64_t events_ = 0;
   uint64_t ended_steps_ = 0;
   Clock::time_point last_flush_;
-  bool launching_ = false;
+  std::map<std::thread::id, Unfinished> unfinished_;
+  Unfinished* current_ = nullptr;
   bool any_traced_ = false;
 
-  StepEncoder steps_;
-  const DescribedProgram* traced_ = nullptr;
-  std::vector<std::span<const ptxemu::Op>> routines_;
-  std::optional<uint64_t> only_cta_;
+  Transcriber steps_;
 };
 
 size_t find_process_mark(const std::string& path) { return path.find("%p", path.rfind('/') + 1); }

@@ -1,51 +1,78 @@
-// An open trace. Its definitions are in memory; events and steps are read a chunk at a time.
+// What queries read: a trace file, or a capture that makes its steps again when they are asked for.
 #pragma once
 
-#include <string>
+#include <functional>
 #include <vector>
 
-#include "emulator/record/chunk_file.h"
-#include "emulator/record/format.h"
+#include "emulator/record/definitions.h"
+#include "emulator/record/selection.h"
+#include "emulator/record/steps.h"
 #include "support/result.h"
 
 namespace ptxemu::trace {
 
-// Every Id in the definitions has been checked.
-class Trace {
+// The steps of one traced launch.
+struct Stretch {
+  const Launch& launch;
+  uint64_t first = 0;  // as the events of its start and end say
+  uint64_t end = UINT64_MAX;
+};
+
+// A reader may still pass on steps that these rule out.
+struct Hints {
+  std::optional<uint64_t> cta;
+  Range steps;
+  bool non_finite = false;  // only the CTAs in which arithmetic gives a NaN or an infinity matter
+};
+
+struct StepId {
+  uint64_t cta = 0;
+  uint64_t number = 0;
+};
+
+struct Bytes {
+  uint64_t address = 0;
+  uint64_t count = 0;
+
+  uint64_t end() const { return address + count; }
+  auto operator<=>(const Bytes&) const = default;
+};
+
+// Someone who goes backwards through steps, looking for what wrote some registers and bytes.
+class Seeker {
  public:
-  static Result<Trace> open(const std::string& path);
+  virtual ~Seeker() = default;
 
-  const ChunkReader& file() const { return file_; }
-  const std::vector<Chunk>& step_chunks() const { return step_chunks_; }
-  uint64_t steps() const;
+  virtual bool seeks_in(const Range& ctas) const = 0;  // whether their steps may matter
+  virtual bool may_want(const StepHead& step) = 0;
+  virtual void take(const Step& step) = 0;
 
-  const Frame* own_frame(Id stack) const;  // null for an empty stack
-  bool has_user_line(Id stack) const;
-  bool is_sound(const Event& event) const;
+  virtual std::vector<Bytes> global_wants(const Bytes& among) const = 0;
+  virtual std::optional<uint64_t> shared_owner() const = 0;  // a CTA whose shared memory is wanted
+  virtual bool is_urgent() const = 0;             // it is on its way to a birth, whatever that costs
+  virtual void give_up(const Bytes& global) = 0;  // what wrote these will not be shown
+};
 
-  std::optional<Run> run;  // none if no process used the device
-  std::vector<Name> names;
-  std::vector<File> files;
-  std::vector<Stack> stacks;
-  std::vector<Kernel> kernels;
-  std::vector<Program> programs;
+class Trace : public Definitions {
+ public:
+  using StepSink = std::function<bool(const Step&)>;  // returns whether to go on
 
- private:
-  explicit Trace(ChunkReader file) : file_(std::move(file)) {}
+  virtual ~Trace() = default;
 
-  Result<void> read_definitions(const Chunk& chunk);
-  // Each returns whether the definition makes sense.
-  bool add(std::monostate) { return true; }
-  bool add(Run definition);
-  bool add(Name name);
-  bool add(File source);
-  bool add(Stack stack);
-  bool add(Kernel kernel);
-  bool add(Program program);
-  bool is_sound(const Op& op, const Program& program) const;
+  virtual Ending ending() const = 0;
+  // None for a capture, whose steps count from 0 in each CTA.
+  virtual std::optional<uint64_t> steps() const = 0;
 
-  ChunkReader file_;
-  std::vector<Chunk> step_chunks_;
+  // The timeline comes in pages, so that it need not fit in memory.
+  virtual size_t pages() const = 0;
+  virtual Result<std::vector<Event>> page(size_t index) = 0;
+
+  virtual Result<void> read(const Stretch& stretch, const Hints& hints, const StepSink& sink) = 0;
+  // From the launch's last step, or from `start`, to its first.
+  virtual Result<void> read_back(const Stretch& stretch, std::optional<StepId> start, Seeker& seeker) = 0;
+
+  // Told now and then where the reading is: 0 at the run's start, and 1 at its end.
+  std::function<void(double)> on_position = [](double) {};
 };
 
 }  // namespace ptxemu::trace

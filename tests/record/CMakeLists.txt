@@ -1,5 +1,3 @@
-ptxemu_test(record_test SOURCES record_test.cpp LIBRARIES ptxemu_record ptxemu_emulator)
-
-# One test, so that its cases share what nvcc compiles.
-add_test(NAME record/commands
-  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.py $<TARGET_FILE:ptxemu> ${PTXEMU_NVCC})
+ptxemu_test(record_test SOURCES record_test.cpp LIBRARIES ptxemu_query ptxemu_emulator)
+ptxemu_command_test(record/commands commands_test.py)
+ptxemu_command_test(record/queries queries_test.py)

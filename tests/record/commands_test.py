@@ -2,32 +2,18 @@
 """Tests `run --trace` and `ptxemu trace`, as a user would. Arguments: ptxemu, nvcc."""
 
 import functools
-import json
 import os
 import shutil
 import subprocess
-import sys
-import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
 
-PTXEMU, NVCC = (Path(word).resolve() for word in sys.argv[1:3])
+from commands import NVCC, PTXEMU, WORK, Finished, answer, execute, main, marked_lines
+
 HERE = Path(__file__).resolve().parent
 SOURCE = (HERE / "subject.cu").read_text()
-LINES = {text.split()[-1]: n for n, text in enumerate(SOURCE.splitlines(), 1) if "  // " in text}
-TEMPORARY = tempfile.TemporaryDirectory()
-WORK = Path(TEMPORARY.name)
-
-Finished = subprocess.CompletedProcess[str]
-
-
-def execute(*command: object, **variables: str) -> Finished:
-    words = [str(word) for word in command]
-    environment = os.environ | variables
-    return subprocess.run(
-        words, capture_output=True, text=True, cwd=WORK, env=environment, timeout=300, check=False
-    )
+LINES = marked_lines(HERE / "subject.cu")
 
 
 @functools.cache
@@ -51,9 +37,7 @@ def whole() -> str:
 
 
 def ask(*words: object) -> Any:
-    result = execute(PTXEMU, "trace", *words, "--json")
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
+    return answer("trace", *words)
 
 
 def steps(name: str, options: str = "") -> list[Any]:
@@ -102,8 +86,8 @@ class Show(unittest.TestCase):
 
     def test_bad_usage_says_what_was_expected(self) -> None:
         for words, message in {
-            "": "expected show or find",
-            "show": "trace show FILE",
+            "": "expected why, find, show",
+            "show": "trace show SOURCE",
             "show missing": "cannot read missing",
             "show subject.cu": "is not a trace",
             f"show {whole()} --block 1,x": "--block: expected X",
@@ -196,4 +180,4 @@ class Record(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=[sys.argv[0], *sys.argv[3:]])
+    main()

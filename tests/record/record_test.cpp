@@ -7,8 +7,9 @@
 #include <random>
 
 #include "emulator/emulator.h"
+#include "emulator/query/search.h"
 #include "emulator/record/recorder.h"
-#include "emulator/record/search.h"
+#include "emulator/record/trace_file.h"
 #include "frontend/parser.h"
 #include "support/bits.h"
 #include "support/files.h"
@@ -65,12 +66,12 @@ struct Collector : trace::Visitor {
 };
 
 Result<Collector> read(const std::string& path, trace::Filter filter = {}) {
-  const auto opened = trace::Trace::open(path);
+  const auto opened = trace::TraceFile::open(path);
   if (!opened) return opened.error();
   Collector collector;
-  collector.ending = opened->file().ending();
+  collector.ending = (*opened)->ending();
   filter.glue = true;
-  if (const auto walked = walk(*opened, filter, collector); !walked) return walked.error();
+  if (const auto walked = walk(**opened, filter, collector); !walked) return walked.error();
   return collector;
 }
 
@@ -131,7 +132,7 @@ TEST_F(TraceTest, HoldsEveryValueThatTheMachineSaw) {
   record(2, 5, 30);
   const Collector found = *read(path);
   EXPECT_EQ(found.ending, Ending::Complete);
-  EXPECT_GT(trace::Trace::open(path)->step_chunks().size(), 4U);
+  EXPECT_GT((*trace::TraceFile::open(path))->step_chunks().size(), 4U);
   EXPECT_TRUE(found.steps == witness.steps);
   EXPECT_EQ(warnings, "");
 }
@@ -147,7 +148,7 @@ TEST_F(TraceTest, HoldsAddressesAndHostCalls) {
   EXPECT_EQ(std::get<trace::Allocate>(found.events[0].what).address, out);
   EXPECT_EQ(std::get<trace::Launch>(found.events[1].what).block, Dim3{kThreads});
   EXPECT_EQ(found.events[2].step, witness.steps.size());
-  const auto opened = trace::Trace::open(path);
+  const auto opened = *trace::TraceFile::open(path);
   EXPECT_EQ(opened->own_frame(found.events[0].stack)->line, 7U);
   EXPECT_THAT(opened->files[opened->programs.at(0).module].text, HasSubstr(".entry churn"));
 }
@@ -181,7 +182,7 @@ TEST_F(TraceTest, ReadsOnlyTheChunksOfABlock) {
   options.limit_bytes = 1 << 20;
   record(1, 8, 30);
   std::string bytes = *read_file(path, UINT32_MAX);
-  bytes[trace::Trace::open(path)->step_chunks().front().offset + 100] ^= 1;
+  bytes[(*trace::TraceFile::open(path))->step_chunks().front().offset + 100] ^= 1;
   ASSERT_TRUE(write_file(path, bytes));
   trace::Filter filter;
   filter.block = Dim3{7, 0, 0};

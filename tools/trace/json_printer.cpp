@@ -1,26 +1,16 @@
-// A trace for programs: one JSON document, streamed with an entry on each line.
-#include <fmt/core.h>
-
-#include <cstdio>
-#include <nlohmann/json.hpp>
-
+// Events, steps and matches for programs.
 #include "emulator/machine/value_text.h"
-#include "support/text.h"
+#include "tools/trace/json.h"
 #include "tools/trace/printer.h"
 
 namespace ptxemu::trace {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// A string, since many readers round integers above 2^53.
-std::string hex(uint64_t bits) { return fmt::format("{:#x}", bits); }
+using trace::json_of;
 
 const char* name_of(Ending ending) {
   return ending == Ending::Complete ? "complete" : ending == Ending::Limit ? "limit" : "cut-short";
 }
-
-Json json_of(const Dim3& at) { return {at.x, at.y, at.z}; }
 
 Json json_of(LaneMask lanes) {
   Json json = Json::array();
@@ -65,23 +55,17 @@ Json json_of(const std::vector<Operand>& operands, const std::vector<Column>& co
 
 class JsonPrinter final : public Printer {
  public:
-  JsonPrinter(const Trace& trace, std::string_view list) : Printer(trace) {
-    std::fputs(fmt::format(R"({{"version":1,"ending":"{}","steps":{},"{}":[)", name_of(trace.file().ending()),
-                           trace.steps(), list)
-                   .c_str(),
-               stdout);
-  }
+  JsonPrinter(const Trace& trace, std::string_view list) : trace_(trace), document_(trace, list) {}
 
   void print(const Event& event) override {
     Json json = std::visit([&](const auto& what) { return describe(what); }, event.what);
     if (json.is_null()) return;
-    json["location"] = place(event.stack, line_of(event.stack));
-    if (!event.api.empty()) json["location"]["call"] = event.api;
-    emit(json);
+    json["location"] = document_.place(event.stack, event.api);
+    document_.add(json);
   }
 
   void print(const Visit& visit) override {
-    if (launch_ != visit.launch.number) print(visit.event);
+    if (launch_ != visit.launch.id()) print(visit.event);
     const Step& step = visit.step;
     Json json = {{"event", "step"},
                  {"step", step.number},
@@ -92,36 +76,57 @@ class JsonPrinter final : public Printer {
                  {"executed", hex(step.executed.bits)},
                  {"lanes", json_of(visit.lanes)}};
     add_instruction(json, visit, visit.lanes, Shape::Lists);
-    emit(json);
+    document_.add(json);
   }
 
   void print(const Match& match) override {
     const Visit& visit = match.visit;
     Json json = {{"born", match.born},
                  {"step", visit.step.number},
-                 {"kernel", demangle(kernel_name(visit.launch))},
+                 {"kernel", demangle(trace_.kernel_name(visit.launch))},
                  {"launch", visit.launch.number},
                  {"block", json_of(visit.block())},
                  {"thread", json_of(visit.thread(match.lanes.first()))},
                  {"warp", visit.step.warp},
                  {"lanes", json_of(match.lanes)}};
     add_instruction(json, visit, match.lanes, Shape::Scalars);
-    emit(json);
+    document_.add(json);
   }
 
-  void finish(const std::optional<Tally>& tally) override {
-    const std::string counts =
-        tally ? fmt::format(R"(,"appearances":{},"births":{})", tally->appearances, tally->births) : "";
-    std::puts(fmt::format("\n]{}}}", counts).c_str());
+  void print(const Use& use) override {
+    const Visit& visit = use.visit;
+    Json json = {{"reads", use.reads},
+                 {"writes", use.writes},
+                 {"element", json_of(use.element)},
+                 {"step", visit.step.number},
+                 {"kernel", demangle(trace_.kernel_name(visit.launch))},
+                 {"launch", visit.launch.number},
+                 {"block", json_of(visit.block())},
+                 {"thread", json_of(visit.thread(use.lane))},
+                 {"location", document_.place(visit.step.program, visit.step.op->instruction, visit.stack)}};
+    if (use.read) json["read"] = json_of(*use.read);
+    if (use.written) json["written"] = json_of(*use.written);
+    document_.add(json);
+  }
+
+  void print(const CallUse& use) override {
+    document_.add({{"reads", use.reads},
+                   {"writes", use.writes},
+                   {"location", document_.place(use.event.stack, use.event.api)}});
+  }
+
+  void finish() override { document_.finish(); }
+  void finish(const Tally& tally) override {
+    document_.finish({{"appearances", tally.appearances}, {"births", tally.births}});
+  }
+  void finish(const Elements& elements, const UseTally& tally) override {
+    document_.finish({{"address", hex(elements.bytes.address)},
+                      {"bytes", elements.bytes.count},
+                      {"reads", tally.reads},
+                      {"writes", tally.writes}});
   }
 
  private:
-  // Escaping all but ASCII keeps control characters from a terminal.
-  void emit(const Json& json) {
-    std::fputs(std::exchange(separator_, ",\n"), stdout);
-    std::fputs(json.dump(-1, ' ', true, Json::error_handler_t::replace).c_str(), stdout);
-  }
-
   static Json describe(std::monostate) { return {}; }
   static Json describe(const Allocate& it) {
     Json json = {
@@ -146,15 +151,18 @@ class JsonPrinter final : public Printer {
     return {{"event", "fault"}, {"launch", it.number}, {"fault", it.fault}};
   }
   Json describe(const Launch& it) {
-    launch_ = it.number;
+    launch_ = it.id();
     Json json = {{"event", "launch"},
                  {"launch", it.number},
-                 {"kernel", demangle(kernel_name(it))},
+                 {"kernel", demangle(trace_.kernel_name(it))},
                  {"grid_dim", json_of(it.grid)},
                  {"block_dim", json_of(it.block)},
                  {"dynamic_shared_bytes", it.dynamic_shared_bytes},
                  {"arguments", Json::array()},
                  {"traced", it.program.has_value()}};
+    if (it.cluster) json["cluster_dim"] = json_of(*it.cluster);
+    if (it.child != 0) json["child"] = it.child;
+    if (it.part != 0) json["part"] = it.part;
     if (it.only_block) json["only_block"] = json_of(*it.only_block);
     for (const Variable& parameter : trace_.kernels[it.kernel].parameters) {
       json["arguments"].push_back({{"type", ptx::name_of(parameter.type)},
@@ -164,35 +172,23 @@ class JsonPrinter final : public Printer {
     return json;
   }
 
-  Json place(Id stack, const Line& line) {
-    Json json = Json::object();
-    if (line.file != nullptr) json = {{"file", line.file->path}, {"line", line.number}};
-    if (const Frame* frame = trace_.own_frame(stack)) {
-      if (frame->column != 0) json["column"] = frame->column;
-      const auto [name, is_new] = functions_.try_emplace(frame->function);
-      if (is_new) name->second = demangle(trace_.names[frame->function].text);
-      if (!name->second.empty()) json["function"] = name->second;
-    }
-    if (const auto text = text_of(line)) json["text"] = *text;
-    return json;
-  }
-
-  Json place(const Step& step, const Instruction& instruction, Id stack) {
-    Json json = place(stack, line_of(stack));
-    json["ptx"] = {{"module", trace_.files[trace_.programs[step.program].module].path},
-                   {"line", instruction.line},
-                   {"instruction", instruction.text}};
-    return json;
-  }
-
   void add_instruction(Json& json, const Visit& visit, LaneMask lanes, Shape shape) {
     const Step& step = visit.step;
     const Op& op = *step.op;
-    json["location"] = place(step, op.instruction, visit.stack);
-    if (op.fused_with) json["fused_with"] = place(step, *op.fused_with, op.fused_with->stack);
+    json["location"] = document_.place(step.program, op.instruction, visit.stack);
+    if (op.fused_with)
+      json["fused_with"] = document_.place(step.program, *op.fused_with, op.fused_with->stack);
     if (op.glue) json["glue"] = true;
     json["operands"] = json_of(op.sources, step.sources, lanes, shape);
     json["results"] = json_of(op.results, step.results, lanes, shape);
+    if (!op.extras.empty()) json["extras"] = json_of(op.extras, step.extras, lanes, shape);
+    if (step.is_landing()) json["lands"] = true;
+    for (const auto& [to, from, bytes, lane] : step.moves) {
+      if (step.moved == MoveKind::Pass || !visit.wanted.has(lane)) continue;
+      Json& move = json["moves"].emplace_back(Json{{"lane", lane}, {"bytes", bytes}});
+      if (from != 0) move["from"] = hex(from);
+      if (to != 0) move["to"] = hex(to);
+    }
     if (!op.access) return;
     json["access"] = {
         {"space", ptx::name_of(op.access->space)},
@@ -200,12 +196,72 @@ class JsonPrinter final : public Printer {
         {"address", texts(lanes, shape, [&](unsigned lane) { return hex(step.address(lane)); })}};
   }
 
-  const char* separator_ = "\n";
-  std::optional<uint64_t> launch_;
-  std::map<Id, std::string> functions_;
+  const Trace& trace_;
+  JsonDocument document_;
+  std::optional<Launch::Identity> launch_;
 };
 
+// Escaping all but ASCII keeps control characters from a terminal.
+std::string text_of(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
 }  // namespace
+
+Json json_of(const Datum& value) {
+  return {{"type", ptx::name_of(value.type)}, {"bits", hex(value.bits)}, {"value", to_string(value)}};
+}
+
+Json json_of(const Element& element) {
+  Json json = {{"name", to_string(element)},
+               {"space", ptx::name_of(element.location.space)},
+               {"address", hex(element.location.address)}};
+  if (element.array.empty()) return json;
+  json.update({{"array", element.array},
+               {"index", element.index},
+               {"indices", {element.indices.first, element.indices.last}}});
+  return json;
+}
+
+JsonDocument::JsonDocument(const Trace& trace, std::string_view list) : places_(trace) {
+  const std::string steps = trace.steps() ? std::to_string(*trace.steps()) : "null";
+  std::fputs(
+      fmt::format(R"({{"version":1,"ending":"{}","steps":{},"{}":[)", name_of(trace.ending()), steps, list)
+          .c_str(),
+      stdout);
+}
+
+void JsonDocument::add(const Json& entry) {
+  std::fputs(std::exchange(separator_, ",\n"), stdout);
+  std::fputs(text_of(entry).c_str(), stdout);
+}
+
+void JsonDocument::finish(const Json& more_fields) {
+  std::fputs(more_fields.empty() ? "\n]" : "\n],", stdout);
+  std::puts(text_of(more_fields).substr(1).c_str());
+}
+
+Json JsonDocument::place(Id stack, const std::string& call) {
+  const Line line = places_.line_of(stack);
+  Json json = Json::object();
+  if (line.file != nullptr) json = {{"file", line.file->path}, {"line", line.number}};
+  if (const Frame* frame = places_.definitions().own_frame(stack)) {
+    if (frame->column != 0) json["column"] = frame->column;
+    const auto [name, is_new] = functions_.try_emplace(frame->function);
+    if (is_new) name->second = demangle(places_.definitions().names[frame->function].text);
+    if (!name->second.empty()) json["function"] = name->second;
+  }
+  if (const auto text = places_.text_of(line)) json["text"] = *text;
+  if (!call.empty()) json["call"] = call;
+  return json;
+}
+
+Json JsonDocument::place(Id program, const Instruction& instruction, Id stack) {
+  const Definitions& definitions = places_.definitions();
+  Json json = place(stack);
+  json["ptx"] = {{"module", definitions.files[definitions.programs[program].module].path},
+                 {"line", instruction.line},
+                 {"instruction", instruction.text}};
+  return json;
+}
 
 std::unique_ptr<Printer> make_json_printer(const Trace& trace, std::string_view list) {
   return std::make_unique<JsonPrinter>(trace, list);

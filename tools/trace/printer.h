@@ -1,52 +1,55 @@
 // How `ptxemu trace` prints what it reads: as text, or as JSON.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "emulator/record/search.h"
+#include "emulator/query/stats.h"
+#include "emulator/query/why.h"
+#include "tools/trace/places.h"
 
 namespace ptxemu::trace {
+
+struct CallUse {
+  const Event& event;
+  bool reads = false;
+  bool writes = false;
+};
+
+struct UseTally {
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+};
 
 // The text goes to standard output as it is made.
 class Printer {
  public:
-  explicit Printer(const Trace& trace) : trace_(trace) {}
   virtual ~Printer() = default;
 
   virtual void print(const Event& event) = 0;
   virtual void print(const Visit& visit) = 0;
   virtual void print(const Match& match) = 0;
-  virtual void finish(const std::optional<Tally>& tally) = 0;  // of a search that ran to its end
+  virtual void print(const Use& use) = 0;
+  virtual void print(const CallUse& use) = 0;
 
- protected:
-  // A line of source, or of PTX for code without line information.
-  struct Line {
-    const File* file = nullptr;  // null for a host call without line information
-    uint32_t number = 0;
-
-    bool operator==(const Line&) const = default;
-  };
-
-  Line line_of(Id stack) const;
-  Line line_of(const Step& step, const Instruction& instruction, Id stack) const;
-  std::optional<std::string_view> text_of(const Line& line);
-  const std::string& kernel_name(const Launch& launch) const;  // mangled
-
-  const Trace& trace_;
-
- private:
-  std::map<const File*, std::vector<std::string_view>> lines_;
+  // One of these comes last. The tallies are of a search that ran to its end.
+  virtual void finish() = 0;
+  virtual void finish(const Tally& tally) = 0;
+  virtual void finish(const Elements& elements, const UseTally& tally) = 0;
 };
 
 std::unique_ptr<Printer> make_text_printer(const Trace& trace, std::string target);
 // `list` names the document's array.
 std::unique_ptr<Printer> make_json_printer(const Trace& trace, std::string_view list);
 
-std::string name_of(const Operand& operand);  // even if the PTX gives it none
-// An argument of a launch: a number, or for a struct its bytes in hexadecimal.
-std::string argument_text(const Launch& launch, const Variable& parameter);
+// How much of a long answer the text shows.
+struct Brevity {
+  std::optional<uint64_t> limit;
+  bool all = false;
+};
+
+void print_text(const Trace& trace, const Explanation& explanation, const Brevity& brevity);
+void print_json(const Trace& trace, const Explanation& explanation);
+void print_text(const Trace& trace, const std::vector<KernelStats>& kernels, const Brevity& brevity);
+void print_json(const Trace& trace, const std::vector<KernelStats>& kernels);
 
 }  // namespace ptxemu::trace

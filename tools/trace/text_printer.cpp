@@ -1,14 +1,8 @@
 // A trace for people. Each heading (launch, warp, source line) is printed when it changes.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
-#include <cstdio>
 
-#include "emulator/machine/value_text.h"
-#include "report/places.h"
 #include "support/bits.h"
-#include "support/text.h"
 #include "tools/trace/printer.h"
 
 namespace ptxemu::trace {
@@ -16,20 +10,9 @@ namespace {
 
 constexpr size_t kStepColumn = 12;  // where the instruction starts, after the step's number
 constexpr size_t kRowLength = 100;  // of a list of values
-constexpr size_t kMostExcerpt = 240;
 constexpr size_t kMostArgument = 66;
 
-// All text passes through here, so nothing of the user's reaches the terminal raw.
-template <class... T>
-void say(fmt::format_string<T...> format, T&&... values) {
-  std::puts(printable(fmt::format(format, std::forward<T>(values)...)).c_str());
-}
-
-std::string shortened(std::string_view text, size_t most) {
-  return fmt::format("{}{}", text.substr(0, most), text.size() > most ? "..." : "");
-}
-
-std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
+using trace::to_string;
 
 // "lanes 0-3,8"
 std::string to_string(LaneMask lanes) {
@@ -53,11 +36,8 @@ std::string to_string(const Extent& extent) {
 }
 
 std::string bits_text(ptx::Type type, uint64_t bits) {
-  const unsigned width = ptx::bits_of(type);
-  if (ptx::is_float(type)) return fmt::format("{} ({:#0{}x})", value_text(type, bits), bits, 2 + width / 4);
-  // An integer this far from zero is an address, as a rule.
-  const bool is_wide = width == 64 && bits + UINT32_MAX > 2 * uint64_t{UINT32_MAX};
-  return value_text(is_wide ? ptx::Type::B64 : type, bits);
+  const std::string text = to_string(Datum{type, bits});
+  return ptx::is_float(type) ? fmt::format("{} ({:#0{}x})", text, bits, 2 + ptx::bits_of(type) / 4) : text;
 }
 
 // One operand, or an address, in some lanes.
@@ -92,8 +72,29 @@ std::vector<Row> rows_of(const Step& step, LaneMask lanes) {
     add(name_of(op.results[i]) + " <-", op.results[i].type,
         [&](unsigned lane) { return step.results[i].at(lane); });
   }
+  for (size_t i = 0; i < op.extras.size(); ++i) {
+    const bool is_written = op.access && i % 2 != 0;
+    if (op.access && !is_written && !op.results.empty()) continue;  // the result has told it
+    add(!op.access   ? op.extras[i].name
+        : is_written ? "memory <-"
+                     : "memory =",
+        op.extras[i].type, [&](unsigned lane) { return step.extras[i].at(lane); });
+  }
   return rows;
 }
+
+void print_moves(const Visit& visit) {
+  constexpr size_t kMostMoves = 32;
+  size_t count = 0;
+  for (const auto& [to, from, bytes, lane] : visit.step.moves) {
+    if (visit.step.moved == MoveKind::Pass || !visit.wanted.has(lane) || ++count > kMostMoves) continue;
+    say("{:{}}lane {}: {}{}{}", "", kStepColumn + 2, lane, count_of(bytes, "byte"),
+        from != 0 ? fmt::format(" from {:#x}", from) : "", to != 0 ? fmt::format(" to {:#x}", to) : "");
+  }
+  if (count > kMostMoves) say("{:{}}and {} more", "", kStepColumn + 2, count - kMostMoves);
+}
+
+const char* verb_of(bool reads, bool writes) { return !writes ? "reads" : reads ? "updates" : "writes"; }
 
 // The values on one short line, if they have a pattern.
 std::optional<std::string> summary_of(const Row& row, LaneMask lanes) {
@@ -137,23 +138,24 @@ void print_row(const Row& row, LaneMask lanes, size_t indent) {
 
 class TextPrinter final : public Printer {
  public:
-  TextPrinter(const Trace& trace, std::string target) : Printer(trace), target_(std::move(target)) {}
+  TextPrinter(const Trace& trace, std::string target)
+      : trace_(trace), places_(trace), target_(std::move(target)) {}
 
   void print(const Event& event) override {
     const std::string text = std::visit([&](const auto& what) { return describe(what); }, event.what);
     if (text.empty()) return;
-    const Line line = line_of(event.stack);
+    const Line line = places_.line_of(event.stack);
     const bool is_call = !event.api.empty() && !std::holds_alternative<Launch>(event.what) &&
                          !std::holds_alternative<LaunchEnd>(event.what);
     if (warp_) say("");
     say("{}{}{}{}", is_call ? event.api : "", is_call ? ": " : "", text,
-        line.file != nullptr ? "  at " + place_text(line) : "");
+        line.file != nullptr ? "  at " + places_.name_of(line) : "");
     warp_.reset();
   }
 
   void print(const Visit& visit) override {
     const Step& step = visit.step;
-    if (launch_ != visit.launch.number) print(visit.event);
+    if (launch_ != visit.launch.id()) print(visit.event);
     if (const std::pair warp{step.cta, step.warp}; warp_ != warp) {
       warp_ = warp;
       line_ = {};
@@ -161,19 +163,22 @@ class TextPrinter final : public Printer {
       say("block {}, warp {}, from thread {}", to_string(visit.block()), step.warp,
           to_string(visit.thread(0)));
     }
-    if (const Line line = line_of(step, step.op->instruction, visit.stack); line != line_) {
+    if (const Line line = line_of(visit); line != line_) {
       line_ = line;
-      say("  {}  {}", place_text(line), excerpt(line));
+      say("  {}  {}", places_.name_of(line), places_.excerpt(line));
     }
 
     std::string notes;
-    if (!visit.lanes) {
+    if (step.is_landing()) {
+      notes += "  [lands]";
+    } else if (!visit.lanes) {
       notes += "  [skipped]";
     } else if (step.executed != LaneMask::all()) {
       notes += fmt::format("  [{}]", to_string(step.executed));
     }
     if (step.op->glue) notes += "  [glue]";
     say("{:{}}  {}{}{}", step.number, kStepColumn - 2, step.op->instruction.text, notes, fusion_note(visit));
+    print_moves(visit);
     if (!visit.lanes) return;
     for (const Row& row : rows_of(step, visit.lanes)) print_row(row, visit.lanes, kStepColumn + 2);
   }
@@ -181,23 +186,53 @@ class TextPrinter final : public Printer {
   void print(const Match& match) override {
     const Visit& visit = match.visit;
     const Step& step = visit.step;
-    const Line line = line_of(step, step.op->instruction, visit.stack);
+    const Line line = line_of(visit);
     const unsigned lane = match.lanes.first();
-    say("{}: {} {} at step {}", place_text(line), target_, match.born ? "is born" : "appears", step.number);
-    if (const std::string text = excerpt(line); !text.empty()) say("    {}", text);
-    say("  launch {} of {}, block {}, thread {}{}", visit.launch.number, title_of(visit.launch),
-        to_string(visit.block()), to_string(visit.thread(lane)),
+    say("{}: {} {} at step {}", places_.name_of(line), is_flush() ? "a value" : target_,
+        is_flush()   ? "is flushed to zero"
+        : match.born ? "is born"
+                     : "appears",
+        step.number);
+    if (const std::string text = places_.excerpt(line); !text.empty()) say("    {}", text);
+    say("  launch {} of {}, block {}, thread {}{}", visit.launch.number,
+        places_.title_of(visit.launch.kernel), to_string(visit.block()), to_string(visit.thread(lane)),
         match.lanes.count() > 1 ? fmt::format(" and {} more of its warp", match.lanes.count() - 1) : "");
     say("  {}{}", step.op->instruction.text, fusion_note(visit));
     for (const Row& row : rows_of(step, LaneMask::only(lane))) print_row(row, LaneMask::only(lane), 4);
     say("");
   }
 
-  void finish(const std::optional<Tally>& tally) override {
-    if (!tally) return;
-    if (tally->appearances == 0) return say("{} does not appear", target_);
-    say("{} appears in {}, and is born in {}", target_, count_of(tally->appearances, "step"),
-        tally->births == 0 ? "none" : std::to_string(tally->births));
+  void print(const Use& use) override {
+    const Visit& visit = use.visit;
+    std::string values = use.read ? " = " + to_string(*use.read) : "";
+    if (use.written) values += " <- " + to_string(*use.written);
+    say("{}: {} {} {}{}  (step {}, launch {} of {}, block {}, thread {})", places_.name_of(line_of(visit)),
+        visit.step.op->mnemonic, verb_of(use.reads, use.writes), to_string(use.element), values,
+        visit.step.number, visit.launch.number, places_.title_of(visit.launch.kernel),
+        to_string(visit.block()), to_string(visit.thread(use.lane)));
+  }
+
+  void print(const CallUse& use) override {
+    const Line line = places_.line_of(use.event.stack);
+    say("{}{} {} {}", line.file != nullptr ? places_.name_of(line) + ": " : "",
+        use.event.api.empty() ? "the host" : use.event.api, verb_of(use.reads, use.writes), target_);
+  }
+
+  void finish() override {}
+
+  void finish(const Tally& tally) override {
+    if (is_flush()) return say("values are flushed to zero in {}", count_of(tally.births, "step"));
+    if (tally.appearances == 0) return say("{} does not appear", target_);
+    say("{} appears in {}, and is born in {}", target_, count_of(tally.appearances, "step"),
+        tally.births == 0 ? "none" : std::to_string(tally.births));
+  }
+
+  void finish(const Elements& elements, const UseTally& tally) override {
+    const std::string launch = elements.launch ? fmt::format(" for launch {} of {}", elements.launch->number,
+                                                             places_.title_of(elements.launch->kernel))
+                                               : "";
+    say("{} is at {} {:#x}{}: {}, {}", target_, ptx::name_of(elements.array.space), elements.bytes.address,
+        launch, count_of(tally.reads, "read"), count_of(tally.writes, "write"));
   }
 
  private:
@@ -219,7 +254,8 @@ class TextPrinter final : public Printer {
     return it.fault.empty() ? "" : fmt::format("launch {} stopped: {}", it.number, it.fault);
   }
   std::string describe(const Launch& it) {
-    launch_ = it.number;
+    launch_ = it.id();
+    if (it.part != 0) return fmt::format("launch {} goes on", it.number);
     std::string arguments;
     for (const Variable& parameter : trace_.kernels[it.kernel].parameters) {
       arguments += (arguments.empty() ? "" : ", ") + shortened(argument_text(it, parameter), kMostArgument);
@@ -227,36 +263,24 @@ class TextPrinter final : public Printer {
     const std::string extent = !it.program     ? "  [not traced]"
                                : it.only_block ? fmt::format("  [only block {}]", to_string(*it.only_block))
                                                : "";
-    return fmt::format(
-        "launch {}: {}<<<{}, {}{}>>>({}){}", it.number, title_of(it), to_string(it.grid), to_string(it.block),
-        it.dynamic_shared_bytes != 0 ? fmt::format(", {}", it.dynamic_shared_bytes) : "", arguments, extent);
+    return fmt::format("launch {}: {}<<<{}, {}{}>>>({}){}", it.number, places_.title_of(it.kernel),
+                       to_string(it.grid), to_string(it.block),
+                       it.dynamic_shared_bytes != 0 ? fmt::format(", {}", it.dynamic_shared_bytes) : "",
+                       arguments, extent);
   }
 
-  std::string title_of(const Launch& launch) const { return bare_name(demangle(kernel_name(launch))); }
-
-  std::string place_text(const Line& line) {
-    const auto [path, is_new] = paths_.try_emplace(line.file);
-    if (is_new) path->second = display_path(line.file->path);
-    return fmt::format("{}:{}", path->second, line.number);
+  bool is_flush() const { return target_ == "flushed"; }
+  Line line_of(const Visit& visit) const {
+    return places_.line_of(visit.step.program, visit.step.op->instruction, visit.stack);
   }
-
-  std::string excerpt(const Line& line) {
-    const std::string_view text = text_of(line).value_or("");
-    return shortened(text.substr(std::min(text.size(), text.find_first_not_of(" \t"))), kMostExcerpt);
-  }
-
   std::string fusion_note(const Visit& visit) {
-    const Op& op = *visit.step.op;
-    if (!op.fused_with) return "";
-    const Line product = line_of(visit.step, *op.fused_with, op.fused_with->stack);
-    const bool same_file = product.file == line_of(visit.step, op.instruction, visit.stack).file;
-    return fmt::format("  [fused with {}]",
-                       same_file ? fmt::format("line {}", product.number) : place_text(product));
+    return places_.fusion_note(visit.step.program, *visit.step.op, visit.stack);
   }
 
+  const Trace& trace_;
+  Places places_;
   const std::string target_;
-  std::map<const File*, std::string> paths_;
-  std::optional<uint64_t> launch_;
+  std::optional<Launch::Identity> launch_;
   std::optional<std::pair<uint64_t, uint32_t>> warp_;
   Line line_;
 };

@@ -1,4 +1,4 @@
-#include "emulator/record/search.h"
+#include "emulator/query/search.h"
 
 #include <fmt/core.h>
 
@@ -10,9 +10,12 @@
 
 #include "emulator/machine/float_format.h"
 #include "emulator/numerics/convert.h"
+#include "emulator/query/datum.h"
 
 namespace ptxemu::trace {
 namespace {
+
+using ptx::Dataflow;
 
 template <class T, class... Base>
 bool read_whole(std::string_view text, T& number, Base... base) {
@@ -34,66 +37,88 @@ class Search final : public Visitor {
     const Step& step = visit.step;
     const Op& op = *step.op;
     if (!visit.lanes) return true;
+    if (target_.is_flush()) {
+      const LaneMask flushed = flushing_lanes(step, visit.lanes);
+      return !flushed || count({visit, flushed, true, true});
+    }
     const LaneMask answered = op.answer && target_.is_non_finite() ? answers(step, visit.lanes) : LaneMask{};
     const LaneMask given = answered | lanes_with(op.results, step.results, visit.lanes, true);
     // A constant that is only compared with, or not chosen, has not appeared.
-    const LaneMask held = lanes_with(op.sources, step.sources, visit.lanes, op.access.has_value());
-    if (!given && !held) return true;
+    LaneMask held = lanes_with(op.sources, step.sources, visit.lanes, op.access.has_value());
+    LaneMask written;
+    LaneMask born;
+    for (size_t i = 0; op.flow == Dataflow::Atomic && i + 1 < op.extras.size(); i += 2) {
+      const LaneMask before = lanes_with(op.extras[i], step.extras[i], visit.lanes);
+      const LaneMask after = lanes_with(op.extras[i], step.extras[i + 1], visit.lanes);
+      born |= after - before - held;
+      written |= after;
+      held |= before;
+    }
+    if (!given && !held && !written) return true;
 
-    const LaneMask born = given ? answered | (given - inherited(step, given)) : LaneMask{};
+    if (given) born |= answered | (given - inherited(step, given));
     // Glue stands in for the instruction that it serves, which has the value too.
-    if (op.glue && !(born && op.dataflow == "compute")) return true;
-    ++tally_.appearances;
-    if (born) ++tally_.births;
-    // Unrolling makes many ops of one instruction, and a library's function serves many callers.
-    const bool is_new = born ? places_.emplace(step.program, op.instruction.line, visit.stack).second
-                             : tally_.appearances == 1;
-    if (!is_new && listing_ == Listing::Births) return true;
-    return found_({visit, born ? born : given | held, static_cast<bool>(born)});
+    if (op.glue && !(born && op.flow == Dataflow::Compute && op.mnemonic.find("mma") == std::string::npos))
+      return true;
+    const bool computes =
+        op.flow == Dataflow::Compute || (op.flow == Dataflow::CrossLane && op.opcode.ends_with("mma"));
+    const LaneMask computed = born ? born : written | (computes ? given : LaneMask{});
+    return count(
+        {visit, computed ? computed : given | held, static_cast<bool>(born), static_cast<bool>(computed)});
   }
 
  private:
+  bool count(const Match& match) {
+    const Step& step = match.visit.step;
+    ++tally_.appearances;
+    if (match.born) ++tally_.births;
+    // Unrolling makes many ops of one instruction, and a library's function serves many callers.
+    const bool is_new =
+        match.born ? places_.emplace(step.program, step.op->instruction.line, match.visit.stack).second
+                   : tally_.appearances == 1;
+    return (!is_new && listing_ == Listing::Births) || found_(match);
+  }
+
   const Pattern& pattern_in(ptx::Type type) const { return patterns_[static_cast<size_t>(type)]; }
+
+  LaneMask lanes_with(const Operand& operand, const Column& column, LaneMask among) const {
+    const Pattern& pattern = pattern_in(operand.type);
+    if (pattern.elements == 0) return {};
+    if (column.form == ValueForm::Uniform) return pattern.matches(column.nth(0)) ? among : LaneMask{};
+    LaneMask lanes;
+    unsigned k = 0;
+    for (const unsigned lane : column.executed) {
+      if (pattern.matches(column.nth(k++))) lanes |= LaneMask::only(lane);
+    }
+    return lanes & among;
+  }
 
   LaneMask lanes_with(const std::vector<Operand>& operands, const std::vector<Column>& columns,
                       LaneMask among, bool count_constants) const {
     LaneMask lanes;
     for (size_t i = 0; i < operands.size(); ++i) {
-      const Pattern& pattern = pattern_in(operands[i].type);
-      if (pattern.elements == 0 || (operands[i].home == Home::Constant && !count_constants)) continue;
-      const Column& column = columns[i];
-      if (column.form == ValueForm::Uniform) {
-        if (pattern.matches(column.nth(0))) return among;
-        continue;
-      }
-      unsigned k = 0;
-      for (const unsigned lane : column.executed) {
-        if (pattern.matches(column.nth(k++))) lanes |= LaneMask::only(lane);
-      }
+      if (operands[i].home != Home::Constant || count_constants)
+        lanes |= lanes_with(operands[i], columns[i], among);
     }
-    return lanes & among;
+    return lanes;
   }
 
   LaneMask answers(const Step& step, LaneMask among) const {
-    const Op& op = *step.op;
-    const ptx::Type type = op.answer->type;
-    const unsigned shift = type == ptx::Type::F64 && op.results.front().bits == 32 ? 32 : 0;
-    const bool selects = op.dataflow == "select" && op.sources.size() == 3;
     LaneMask lanes;
-    for (const unsigned lane : among) {
-      if (selects && (op.answer->sources >> (step.sources[2].at(lane) == 0 ? 1 : 0) & 1) == 0) continue;
-      if (pattern_in(type).matches(step.results.front().at(lane) << shift)) lanes |= LaneMask::only(lane);
+    for (const unsigned lane : answering_lanes(step, among)) {
+      const auto [type, bits] = answer_in(step, lane);
+      if (pattern_in(type).matches(bits)) lanes |= LaneMask::only(lane);
     }
-    return selects || !lanes ? lanes : lanes - lanes_with(op.sources, step.sources, lanes, false);
+    return lanes;
   }
 
   // Those of the lanes with a matching result that did not make it themselves.
   LaneMask inherited(const Step& step, LaneMask given) const {
     const Op& op = *step.op;
-    if (op.dataflow == "compute" || op.dataflow == "bytewise") {
+    if (op.flow == Dataflow::Compute || op.flow == Dataflow::Bytewise) {
       return lanes_with(op.sources, step.sources, given, true);
     }
-    const bool made = op.dataflow == "cross-lane" && op.opcode != "shfl" &&
+    const bool made = op.flow == Dataflow::CrossLane && op.opcode != "shfl" &&
                       !lanes_with(op.sources, step.sources, step.executed, false);
     return made ? LaneMask{} : given;
   }
@@ -111,6 +136,7 @@ class Search final : public Visitor {
 Result<Target> Target::parse(const std::string& text) {
   if (text == "nan") return Target(Kind::Nan);
   if (text == "subnormal") return Target(Kind::Subnormal);
+  if (text == "flushed") return Target(Kind::Flushed);
 
   const bool has_sign = text.starts_with('-') || text.starts_with('+');
   const std::string_view magnitude = std::string_view(text).substr(has_sign ? 1 : 0);
@@ -133,13 +159,15 @@ Result<Target> Target::parse(const std::string& text) {
     if (target.as_double_ != 0 && !has_sign) target.negative_ = false;  // a plain 0 finds both zeros
     return target;
   }
-  return Error{
-      ErrorKind::BadInput,
-      {},
-      fmt::format("expected nan, inf, subnormal, a number, or bits such as 0x7fc00000, not '{}'", text)};
+  return Error{ErrorKind::BadInput,
+               {},
+               fmt::format("expected nan, inf, subnormal, flushed, a number, bits such as 0x7fc00000, or an "
+                           "element such as arg0:f32[7], not '{}'",
+                           text)};
 }
 
 Pattern Target::pattern_in(ptx::Type type) const {
+  if (kind_ == Kind::Flushed) return {};
   if (ptx::is_float(type) && kind_ != Kind::Bits) return pattern_in_float(type);
   const unsigned width = std::min(ptx::bits_of(type), 64U);
   if (!integer_ || width <= 1) return {};
@@ -179,7 +207,7 @@ Pattern Target::pattern_in_float(ptx::Type type) const {
           {sign | magnitudes.first, sign | magnitudes.last}};
 }
 
-Result<Tally> search(const Trace& trace, Filter filter, const Target& target, Listing listing,
+Result<Tally> search(Trace& trace, Filter filter, const Target& target, Listing listing,
                      const std::function<bool(const Match&)>& found) {
   filter.glue = true;
   Search visitor(target, listing, found);

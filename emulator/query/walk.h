@@ -4,8 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "emulator/record/selection.h"
-#include "emulator/record/steps.h"
 #include "emulator/record/trace.h"
 
 namespace ptxemu::trace {
@@ -21,7 +19,12 @@ struct Filter : Selection {
   std::optional<Dim3> thread;
   std::optional<LineFilter> line;
   Range steps;
-  bool glue = false;  // whether to visit glue ops too
+  bool glue = false;        // whether to visit glue ops too
+  bool non_finite = false;  // see Hints
+
+  bool selects(const Definitions& definitions, const Launch& launch) const {
+    return has_launch(launch.number, definitions.kernel_name(launch), launch.grid);
+  }
 };
 
 // A step and its circumstances.
@@ -29,8 +32,9 @@ struct Visit {
   const Event& event;  // the launch's
   const Launch& launch;
   const Step& step;
-  LaneMask lanes;  // the executed ones that the filter lets through
-  Id stack;        // the op's own; or in a library's function that was not inlined, that of the user's call
+  LaneMask wanted;  // the active lanes that the filter lets through
+  LaneMask lanes;   // those of them that executed
+  Id stack;         // the op's own; or in a library's function that was not inlined, that of the user's call
 
   Dim3 block() const { return launch.grid.at(step.cta); }
   Dim3 thread(unsigned lane) const { return launch.block.at(uint64_t{step.warp} * kWarpSize + lane); }
@@ -45,7 +49,9 @@ class Visitor {
   virtual bool on_step(const Visit& visit) = 0;
 };
 
-// The index leads to the chunks that hold the filter's launches, block and steps. No others are read.
-Result<void> walk(const Trace& trace, const Filter& filter, Visitor& visitor);
+Result<void> walk(Trace& trace, const Filter& filter, Visitor& visitor);
+
+// Goes through the timeline alone, for as long as `visit` returns true.
+Result<void> each_event(Trace& trace, const std::function<bool(const Event&)>& visit);
 
 }  // namespace ptxemu::trace

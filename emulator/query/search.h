@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "emulator/record/walk.h"
+#include "emulator/query/walk.h"
 
 namespace ptxemu::trace {
 
@@ -26,14 +26,15 @@ struct Pattern {
 
 class Target {
  public:
-  // nan, inf, +inf, -inf, subnormal, a decimal number, or bits as 0x..., 0f... or 0d...
+  // nan, inf, +inf, -inf, subnormal, flushed, a decimal number, or bits as 0x..., 0f... or 0d...
   static Result<Target> parse(const std::string& text);
 
   Pattern pattern_in(ptx::Type type) const;
   bool is_non_finite() const { return kind_ == Kind::Nan || kind_ == Kind::Infinity; }
+  bool is_flush() const { return kind_ == Kind::Flushed; }
 
  private:
-  enum class Kind : uint8_t { Nan, Infinity, Subnormal, Number, Bits };
+  enum class Kind : uint8_t { Nan, Infinity, Subnormal, Flushed, Number, Bits };
 
   explicit Target(Kind kind) : kind_(kind) {}
   Pattern pattern_in_float(ptx::Type type) const;
@@ -48,7 +49,8 @@ class Target {
 struct Match {
   const Visit& visit;
   LaneMask lanes;
-  bool born;  // the op made the value in these lanes, from operands that were not such
+  bool born;      // the op made the value in these lanes, from operands that were not such
+  bool computed;  // born, or else passed on by arithmetic
 };
 
 struct Tally {
@@ -62,7 +64,7 @@ enum class Listing : uint8_t {
 };
 
 // `found` returns whether to go on.
-Result<Tally> search(const Trace& trace, Filter filter, const Target& target, Listing listing,
+Result<Tally> search(Trace& trace, Filter filter, const Target& target, Listing listing,
                      const std::function<bool(const Match&)>& found);
 
 }  // namespace ptxemu::trace

@@ -1,4 +1,4 @@
-#include "emulator/record/walk.h"
+#include "emulator/query/walk.h"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,7 @@ namespace {
 // For each lane that is inside a call, the innermost of the user's lines that led there.
 class Callers {
  public:
-  explicit Callers(const Trace& trace) : trace_(trace) {}
+  explicit Callers(const Definitions& trace) : trace_(trace) {}
 
   void clear() { warps_.clear(); }
 
@@ -41,7 +41,7 @@ class Callers {
     std::map<uint32_t, std::array<std::optional<Id>, kWarpSize>> by_depth;
   };
 
-  const Trace& trace_;
+  const Definitions& trace_;
   std::map<std::pair<uint64_t, uint32_t>, Warp> warps_;
 };
 
@@ -52,104 +52,76 @@ bool names_file(const LineFilter& filter, const File& file) {
 
 class Walk {
  public:
-  Walk(const Trace& trace, const Filter& filter, Visitor& visitor)
+  Walk(Trace& trace, const Filter& filter, Visitor& visitor)
       : trace_(trace),
         filter_(filter),
         visitor_(visitor),
-        visits_events_(!filter.narrows() && !filter.thread && !filter.line),
-        callers_(trace) {
-    if (!filter.line) return;
-    for (const Stack& stack : trace.stacks) {
-      stack_fits_.push_back(std::ranges::any_of(stack.frames, [&](const Frame& frame) {
-        return filter.line->lines.has(frame.line) && names_file(*filter.line, trace.files[frame.file]);
-      }));
-    }
-  }
+        visits_events_(!filter.narrows() && !filter.thread && !filter.line &&
+                       (trace.steps() || filter.steps == Range{})),
+        event_steps_(trace.steps() ? filter.steps : Range{}),
+        callers_(trace) {}
 
   Result<void> run() {
-    std::string contents;
-    for (const Chunk& chunk : trace_.file().chunks()) {
-      if (chunk.kind != ChunkKind::Timeline || done_) continue;
-      if (auto read = trace_.file().read(chunk, contents); !read) return read;
-      for (RecordReader records(contents); !records.empty() && !done_;) {
-        Event event;
-        records.get(event);
-        if (records.failed() || !trace_.is_sound(event)) {
-          return trace_.file().damage(chunk, "a host call makes no sense");
+    for (size_t page = 0; page < trace_.pages() && !done_; ++page) {
+      auto events = trace_.page(page);
+      if (!events) return events.error();
+      for (Event& event : *events) {
+        if (std::holds_alternative<LaunchEnd>(event.what)) {
+          if (auto visited = visit_steps(event.step); !visited) return visited;
         }
-        if (auto visited = visit_steps_before(event.step); !visited) return visited;
-        if (!done_) visit_event(std::move(event));
+        if (done_) break;
+        visit_event(std::move(event));
       }
     }
-    return visit_steps_before(trace_.steps());
+    return visit_steps(UINT64_MAX);
   }
 
  private:
   const Launch& launch() const { return std::get<Launch>(launch_->what); }
 
   void visit_event(Event event) {
-    if (event.step > filter_.steps.last) {
+    const bool ends_launch = std::holds_alternative<LaunchEnd>(event.what);
+    if (event.step > event_steps_.last) {
       done_ = true;
-    } else if ((visits_events_ || (launch_ && std::holds_alternative<LaunchEnd>(event.what))) &&
-               event.step >= filter_.steps.first) {
+    } else if ((visits_events_ || (launch_ && ends_launch)) && event.step >= event_steps_.first) {
       done_ = !visitor_.on_event(event);
     }
+    if (ends_launch) launch_.reset();
     const auto* next = std::get_if<Launch>(&event.what);
     if (next == nullptr) return;
 
     launch_.reset();
-    const std::string& name = trace_.names[trace_.kernels[next->kernel].name].text;
-    if (!next->program || !filter_.has_launch(next->number, name, next->grid)) return;
+    if (!next->program || !filter_.selects(trace_, *next)) return;
     if (filter_.block) cta_ = index_of(*filter_.block, next->grid);
     if (filter_.thread && !(thread_ = index_of(*filter_.thread, next->block))) return;
     launch_ = std::move(event);
     callers_.clear();
   }
 
-  Result<void> visit_steps_before(uint64_t end) {
-    end = std::min(end, trace_.steps());
-    uint64_t next = std::max(std::exchange(position_, end), filter_.steps.first);
-    if (end > filter_.steps.last) end = filter_.steps.last + 1;
-
-    while (launch_ && next < end && !done_) {
-      const Chunk& chunk =
-          *(std::ranges::upper_bound(trace_.step_chunks(), next, {}, &Chunk::first_step) - 1);
-      const uint64_t stop = std::min(end, chunk.first_step + chunk.steps);
-      if (!cta_ || (chunk.least_cta <= *cta_ && *cta_ <= chunk.greatest_cta)) {
-        if (auto visited = visit_steps(chunk, next, stop); !visited) return visited;
-      }
-      next = stop;
+  Result<void> visit_steps(uint64_t end) {
+    if (!launch_ || done_) return {};
+    while (filter_.line && stack_fits_.size() < trace_.stacks.size()) {
+      stack_fits_.push_back(
+          std::ranges::any_of(trace_.stacks[stack_fits_.size()].frames, [&](const Frame& frame) {
+            return filter_.line->lines.has(frame.line) && names_file(*filter_.line, trace_.files[frame.file]);
+          }));
     }
-    return {};
-  }
-
-  // The chunk stays open, since it may hold the steps of many launches.
-  Result<void> visit_steps(const Chunk& chunk, uint64_t first, uint64_t end) {
-    if (&chunk != open_chunk_) {
-      if (auto read = trace_.file().read(chunk, contents_); !read) return read;
-      open_chunk_ = &chunk;
-      decoder_.emplace(chunk, contents_, trace_.programs);
-    }
-    const uint64_t ctas = launch().grid.count();
-    const uint64_t threads = launch().block.count();
-    while (decoder_->next_number() < end && !done_) {
-      const Step* step = decoder_->next();
-      if (step != nullptr && step->number < first) continue;
-      if (step == nullptr || step->cta >= ctas || uint64_t{step->warp} * kWarpSize >= threads) {
-        return trace_.file().damage(chunk, "a step makes no sense");
-      }
-      if (cta_.value_or(step->cta) == step->cta) visit_step(*step);
-    }
-    return {};
+    return trace_.read({launch(), launch_->step, end}, {cta_, filter_.steps, filter_.non_finite},
+                       [&](const Step& step) {
+                         if (cta_.value_or(step.cta) == step.cta) visit_step(step);
+                         return !done_;
+                       });
   }
 
   void visit_step(const Step& step) {
     if (thread_ && *thread_ / kWarpSize != step.warp) return;
     const LaneMask wanted = thread_ ? step.active & LaneMask::only(*thread_ % kWarpSize) : step.active;
-    if (wanted && (filter_.glue || !step.op->glue)) {
+    // Glue that reaches memory does the work of a matrix instruction, unless it only passes a parameter.
+    const bool is_glue = step.op->glue && (!step.op->access || step.op->access->space == ptx::Space::Param);
+    if (wanted && (filter_.glue || !is_glue) && filter_.steps.has(step.number)) {
       const Id stack = callers_.stack_of(step, wanted.first());
       if (!filter_.line || is_on_line(step, stack)) {
-        done_ = !visitor_.on_step({*launch_, launch(), step, step.executed & wanted, stack});
+        done_ = !visitor_.on_step({*launch_, launch(), step, wanted, step.executed & wanted, stack});
       }
     }
     callers_.follow(step);
@@ -166,22 +138,18 @@ class Walk {
            (step.op->fused_with && fits(*step.op->fused_with));
   }
 
-  const Trace& trace_;
+  Trace& trace_;
   const Filter& filter_;
   Visitor& visitor_;
   const bool visits_events_;
+  const Range event_steps_;  // of the events to visit
   std::vector<bool> stack_fits_;
   bool done_ = false;
 
-  std::optional<Event> launch_;  // the latest, if the filter wants it
+  std::optional<Event> launch_;  // the one under way, if the filter wants it
   std::optional<uint64_t> cta_;
   std::optional<uint64_t> thread_;
   Callers callers_;
-
-  uint64_t position_ = 0;  // the steps before it are dealt with
-  const Chunk* open_chunk_ = nullptr;
-  std::string contents_;
-  std::optional<StepDecoder> decoder_;
 };
 
 }  // namespace
@@ -193,8 +161,17 @@ Problem parse(std::string_view text, std::optional<LineFilter>& filter) {
   return parse(text.substr(colon + 1), filter->lines);
 }
 
-Result<void> walk(const Trace& trace, const Filter& filter, Visitor& visitor) {
+Result<void> walk(Trace& trace, const Filter& filter, Visitor& visitor) {
   return Walk(trace, filter, visitor).run();
+}
+
+Result<void> each_event(Trace& trace, const std::function<bool(const Event&)>& visit) {
+  for (size_t page = 0; page < trace.pages(); ++page) {
+    const auto events = trace.page(page);
+    if (!events) return events.error();
+    if (!std::ranges::all_of(*events, std::cref(visit))) break;
+  }
+  return {};
 }
 
 }  // namespace ptxemu::trace

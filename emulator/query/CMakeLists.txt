@@ -1,0 +1,21 @@
+add_library(ptxemu_query STATIC
+  capture_trace.cpp
+  dataflow.cpp
+  datum.cpp
+  elements.cpp
+  folding.cpp
+  objects.cpp
+  origins.cpp
+  retracer.cpp
+  rewind.cpp
+  search.cpp
+  slicer.cpp
+  spool.cpp
+  stats.cpp
+  walk.cpp
+  wants.cpp
+  why.cpp
+)
+target_link_libraries(ptxemu_query PUBLIC ptxemu_record PRIVATE ptxemu_capture)
+set_source_files_properties(capture_trace.cpp dataflow.cpp folding.cpp origins.cpp rewind.cpp spool.cpp why.cpp
+  PROPERTIES COMPILE_OPTIONS "${PTXEMU_COLD_CODE}")

@@ -1,0 +1,124 @@
+#include "emulator/record/definitions.h"
+
+#include <algorithm>
+
+#include "emulator/machine/cluster_shape.h"
+#include "emulator/machine/lanes.h"
+#include "emulator/record/wire.h"
+
+namespace ptxemu::trace {
+
+namespace {
+
+constexpr uint32_t kWidestAccess = 1024;
+constexpr uint64_t kMostThreads = 1024;
+
+void complete(Op& op) {
+  const auto* name = std::ranges::find(kDataflowNames, op.dataflow);
+  op.flow = name == std::end(kDataflowNames) ? ptx::Dataflow::Compute
+                                             : static_cast<ptx::Dataflow>(name - kDataflowNames);
+  std::string_view text = op.instruction.text;
+  if (text.starts_with('@')) text.remove_prefix(text.find(' ') + 1);
+  op.mnemonic = text.substr(0, text.find(' '));
+}
+
+bool fits(const Fragment& fragment, size_t rows, size_t columns, size_t operands) {
+  constexpr size_t kLongestSide = 1024;
+  if (fragment.rows.size() != rows || fragment.columns.size() != columns ||
+      std::max(rows, columns) > kLongestSide || fragment.bits - 1 >= 64)
+    return false;
+  for (size_t i = 0; i < rows * columns; ++i) {
+    const Place place = fragment.at(i / columns, i % columns);
+    if (place.operand >= operands || place.lane >= kWarpSize || place.bit > 64 - fragment.bits) return false;
+  }
+  return true;
+}
+
+bool fits(const Matrices& it, const Op& op) {
+  const size_t rows = it.d.rows.size();
+  const size_t columns = it.d.columns.size();
+  const size_t terms = it.b ? it.a.columns.size() : columns;
+  const size_t sources = op.sources.size();
+  if (!fits(it.d, rows, columns, op.results.size()) || !fits(it.a, rows, terms, sources)) return false;
+  if (!it.b) return true;
+  const size_t depth = it.b->rows.size();
+  return fits(*it.b, depth, columns, sources) && it.c && fits(*it.c, rows, columns, sources) &&
+         (!it.metadata || fits(*it.metadata, rows, terms, sources)) && (!it.use_c || *it.use_c < sources) &&
+         (it.rows_of_b.empty() ? terms <= depth : it.rows_of_b.size() == rows * terms * Matrices::kChoices) &&
+         std::ranges::all_of(it.rows_of_b, [&](uint32_t row) { return row < depth; });
+}
+
+}  // namespace
+
+const Frame* Definitions::own_frame(Id stack) const {
+  const auto& [frames, own] = stacks[stack];
+  return frames.empty() ? nullptr : &frames[own];
+}
+
+bool Definitions::has_user_line(Id stack) const {
+  const Frame* frame = own_frame(stack);
+  return frame != nullptr && frame->line != 0 && !files[frame->file].library;
+}
+
+bool Definitions::add_records(std::string_view bytes) {
+  for (RecordReader records(bytes); !records.empty();) {
+    Definition definition;
+    records.get(definition);
+    if (records.failed() || !std::visit([&](auto& each) { return add(std::move(each)); }, definition))
+      return false;
+  }
+  return true;
+}
+
+bool Definitions::add(Run definition) {
+  run = std::move(definition);
+  return true;
+}
+
+bool Definitions::add(Name name) {
+  names.push_back(std::move(name));
+  return true;
+}
+
+bool Definitions::add(File source) {
+  files.push_back(std::move(source));
+  return true;
+}
+
+bool Definitions::add(Stack stack) {
+  const auto& [frames, own] = stacks.emplace_back(std::move(stack));
+  return (frames.empty() || own < frames.size()) && std::ranges::all_of(frames, [&](const Frame& frame) {
+           return frame.function < names.size() && frame.file < files.size();
+         });
+}
+
+bool Definitions::add(Kernel kernel) { return kernels.emplace_back(std::move(kernel)).name < names.size(); }
+
+bool Definitions::add(Program program) {
+  std::ranges::for_each(program.ops, complete);
+  const Program& added = programs.emplace_back(std::move(program));
+  return added.module < files.size() &&
+         std::ranges::all_of(added.functions,
+                             [&](const Function& each) { return each.name < names.size(); }) &&
+         std::ranges::all_of(added.ops, [&](const Op& op) { return is_sound(op, added); });
+}
+
+bool Definitions::is_sound(const Op& op, const Program& program) const {
+  const auto has_width = [](const Operand& operand) { return operand.bits >= 1 && operand.bits <= 64; };
+  return op.function < program.functions.size() && op.instruction.stack < stacks.size() &&
+         (!op.fused_with || op.fused_with->stack < stacks.size()) && (!op.access || !op.sources.empty()) &&
+         (!op.answer || !op.results.empty()) && std::ranges::all_of(op.sources, has_width) &&
+         std::ranges::all_of(op.results, has_width) && std::ranges::all_of(op.extras, has_width) &&
+         (!op.access || op.access->bytes <= kWidestAccess) && (!op.matrices || fits(*op.matrices, op));
+}
+
+bool Definitions::is_sound(const Event& event) const {
+  if (event.stack >= stacks.size()) return false;
+  const auto* launch = std::get_if<Launch>(&event.what);
+  if (launch == nullptr) return true;
+  return launch->block.count() <= kMostThreads &&
+         ClusterShape(launch->grid, launch->cluster.value_or(Dim3{})).valid() &&
+         launch->kernel < kernels.size() && (!launch->program || *launch->program < programs.size());
+}
+
+}  // namespace ptxemu::trace

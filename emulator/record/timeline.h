@@ -1,0 +1,32 @@
+// The host's calls, in the trace's own terms.
+#pragma once
+
+#include <map>
+
+#include "emulator/machine/allocation.h"
+#include "emulator/machine/launch.h"
+#include "emulator/machine/transfer.h"
+#include "emulator/record/format.h"
+
+namespace ptxemu::trace {
+
+Run describe_run(std::string options, std::vector<std::string> command);
+Allocate describe_allocation(const Allocation& allocation);
+Free describe_release(const Allocation& allocation);
+// Ordinary host memory has no allocation.
+Copy describe_copy(const ptxemu::Copy& copy, const Allocation* to, const Allocation* from);
+Set describe_memset(const Memset& set, const Allocation* to);
+Launch describe_launch(const LaunchConfig& config, Id kernel);  // as if it were not traced
+LaunchEnd describe_end(const LaunchConfig& config, std::optional<Fault> fault);
+
+// A module's variables get their initial values by copies and memsets that the program never asked for.
+class Initialisers {
+ public:
+  void note(const Allocation& allocation);
+  bool is_one(const Allocation* to, const HostCallRef& call, const ptxemu::Extent& extent);
+
+ private:
+  std::map<DeviceAddress, uint64_t> bytes_left_;
+};
+
+}  // namespace ptxemu::trace
