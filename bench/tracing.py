@@ -1,4 +1,4 @@
-"""Measures how fast traces are written and read, and in how much memory. Needs 3 GB of temporary space."""
+"""Measures how fast traces are written and read, and in how much memory. Needs 4 GB of temporary space."""
 
 import argparse
 import json

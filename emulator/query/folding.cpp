@@ -22,13 +22,14 @@ void include(std::optional<Element>& kept, const std::optional<Element>& element
                    std::max(kept->indices.last, element->index)};
 }
 
+uint64_t start_of(const Element& it) {
+  return it.array.empty() ? 0 : it.location.address - it.index * bytes_of(it.type);
+}
+
 // Two launches may call one array by two names, and two arrays by one.
 bool in_same_array(const std::optional<Element>& a, const std::optional<Element>& b) {
   if (!a || !b) return !a && !b;
-  const auto start = [](const Element& it) {
-    return it.array.empty() ? 0 : it.location.address - it.index * bytes_of(it.type);
-  };
-  return a->location.space == b->location.space && a->type == b->type && start(*a) == start(*b);
+  return a->location.space == b->location.space && a->type == b->type && start_of(*a) == start_of(*b);
 }
 
 }  // namespace
@@ -119,10 +120,14 @@ Folding::Folded Folding::add(const Instance& instance, std::span<const NodeId> w
 
 NodeId Folding::add(Node origin, std::optional<Datum> value, NodeId wanted_by) {
   const std::optional<Element> element = origin.element;
-  const auto [known, is_new] =
-      origins_.try_emplace({origin.kind, origin.stack, origin.api, origin.subject,
-                            element ? element->array : "", !value || value->is_finite()},
-                           slice_.nodes.size());
+  // Without their lines, only their sources tell copies apart.
+  const bool goes_by_source = origin.kind == Node::Kind::Copy && !definitions_.has_user_line(*origin.stack);
+  const std::string array = goes_by_source ? std::to_string(start_of(*element))
+                            : element      ? element->array
+                                           : "";
+  const auto [known, is_new] = origins_.try_emplace(
+      {origin.kind, origin.stack, origin.api, origin.subject, array, !value || value->is_finite()},
+      slice_.nodes.size());
   if (is_new) slice_.nodes.push_back(std::move(origin));
   Node& node = slice_.nodes[known->second];
   if (value) include(node.values ? *node.values : node.values.emplace(), *value);

@@ -38,7 +38,7 @@ Result<Spool> Spool::open() {
 
 Result<void> Spool::add(const StepEncoder& steps) {
   const auto written =
-      writer_->write(steps.header(), {{steps.control(), kControlLevel}, {steps.lanes(), kLaneLevel}});
+      writer_->write(steps.header(), {{steps.control(), kStepLevel}, {steps.lanes(), kStepLevel}});
   if (!written) return no_room(written.error().message);
   if (*written == ChunkWriter::Written::OverLimit) return no_room("it would pass ulimit -f");
   return {};

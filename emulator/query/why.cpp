@@ -78,13 +78,20 @@ std::optional<Start> start_of(const Definitions& definitions, const Match& match
   return std::nullopt;
 }
 
+// A line's last instructions often only count its loop.
+int interest_of(const Start& start) {
+  if (start.operand == nullptr || ptx::is_float(start.type)) return 3;
+  return start.type != ptx::Type::Pred ? 2 : start.is_result ? 1 : 0;
+}
+
 class LastValue final : public Visitor {
  public:
   LastValue(const Definitions& definitions, const std::string& name, uint64_t most_steps)
       : definitions_(definitions), name_(name), most_steps_(most_steps) {}
 
   bool on_step(const Visit& visit) override {
-    if (auto found = value_in(visit)) start = std::move(found);
+    if (auto found = value_in(visit); found && (!start || interest_of(*found) >= interest_of(*start)))
+      start = std::move(found);
     return ++steps < most_steps_;
   }
 
@@ -113,7 +120,7 @@ class LastValue final : public Visitor {
       return in_memory(definitions_, visit, visit.lanes.first(), 0);
     if (visit.lanes && !op.results.empty())
       return in_register(visit, visit.lanes.first(), op.results[0], true);
-    if (op.guard && !start) return in_register(visit, visit.wanted.first(), *op.guard, false);
+    if (op.guard) return in_register(visit, visit.wanted.first(), *op.guard, false);
     return std::nullopt;
   }
 

@@ -20,6 +20,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kLeastChunksInLimit = 16;
+constexpr int kRecordLevel = 1;  // of zstd
 
 // A program may crash at any time, so events reach the file at once. One that makes very many would spend
 // its time on tiny chunks: after the first few, they are gathered for a while.
@@ -170,7 +171,7 @@ class FileRecorder final : public Recorder {
   void flush_events() {
     for (const auto& [kind, records] :
          {std::pair{ChunkKind::Definitions, &catalog_.unwritten()}, {ChunkKind::Timeline, &timeline_}}) {
-      if (!records->bytes().empty()) write({kind}, {{records->bytes(), kControlLevel}});
+      if (!records->bytes().empty()) write({kind}, {{records->bytes(), kRecordLevel}});
       records->clear();
     }
     last_flush_ = Clock::now();
@@ -179,7 +180,7 @@ class FileRecorder final : public Recorder {
   void flush_steps() {
     flush_events();
     if (steps_.bytes() == 0) return;
-    write(steps_.header(), {{steps_.control(), kControlLevel}, {steps_.lanes(), kLaneLevel}});
+    write(steps_.header(), {{steps_.control(), kStepLevel}, {steps_.lanes(), kStepLevel}});
     steps_.next_chunk(steps_.steps());
   }
 

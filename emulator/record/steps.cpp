@@ -8,7 +8,7 @@
 namespace ptxemu::trace {
 namespace {
 
-constexpr size_t kMostValueControlBytes = 32;                   // a whole Description and a distance
+constexpr size_t kMostValueControlBytes = 5 + 2 * kMostVarintBytes;
 constexpr size_t kMostStepControlBytes = 9 * kMostVarintBytes;  // apart from its values
 constexpr uint32_t kDeepestCall = 1U << 20;
 
@@ -128,77 +128,80 @@ char* StepEncoder::put_value(char* out, const Operand& operand, const Lanes<uint
     known.stint = stint_;
     known.executed = executed_;
     known.bits = operand.bits;
-    return describe(out, operand, values, known.description);
+    describe(known.description, operand, values);
   }
-  const auto& [bytes, size, list] = known.description;
-  std::memcpy(out, bytes.data(), bytes.size());
-  return list == Description::kNoList ? out + size : put(out + size, lane_bytes_ - list);
+  Description& it = known.description;
+  if (it.count != 0) out = put(out, ValueForm::Spread, it.shift, it.count);
+  switch (it.form) {
+    case ValueForm::Affine: return put(out, it.form, it.base, zigzag(it.stride));
+    case ValueForm::Repeated: return put(out, it.form, it.width, it.base, lane_bytes_ - it.list);
+    case ValueForm::Listed: return put(out, std::exchange(it.form, ValueForm::Repeated), it.width, it.base);
+    default: return put(out, it.form, it.base);
+  }
 }
 
-char* StepEncoder::describe(char* out, const Operand& operand, const Lanes<uint64_t>& values,
-                            Description& again) {
-  list_ = Description::kNoList;
-  char* end = nullptr;
-  const auto spread = [&](unsigned shift, auto count) {
+void StepEncoder::describe(Description& it, const Operand& operand, const Lanes<uint64_t>& values) {
+  const auto spread = [&](uint8_t shift, auto count) {
+    it.shift = shift;
+    it.count = count;
     for (unsigned k = 0; k < count; ++k) dense_[k] = values[k << shift];
-    return put_lanes(put(out, ValueForm::Spread, shift, count.value), operand, dense_.data(), count);
+    describe_lanes(it, operand, dense_.data(), count);
   };
+  it.count = 0;
   if (executed_ != LaneMask::all()) {
     unsigned count = 0;
     for (const unsigned lane : executed_) dense_[count++] = values[lane];
-    end = put_lanes(out, operand, dense_.data(), count);
+    describe_lanes(it, operand, dense_.data(), count);
   } else if (operand.bits > 1 && values[0] != values[16] && is_spread<4, 2>(values.data())) {
-    end = spread(4, std::integral_constant<unsigned, 2>());
+    spread(4, std::integral_constant<unsigned, 2>());
   } else if (operand.bits > 1 && values[0] != values[1] && is_spread<0, 16>(values.data())) {
-    end = spread(0, std::integral_constant<unsigned, 16>());
+    spread(0, std::integral_constant<unsigned, 16>());
   } else {
-    end = put_lanes(out, operand, values.data(), std::integral_constant<unsigned, kWarpSize>());
+    describe_lanes(it, operand, values.data(), std::integral_constant<unsigned, kWarpSize>());
   }
-
-  std::memcpy(again.bytes.data(), out, again.bytes.size());
-  again.list = list_;
-  again.size = (list_ == Description::kNoList ? end : list_distance_) - out;
-  if (list_ != Description::kNoList) again.bytes[list_form_ - out] = static_cast<char>(ValueForm::Repeated);
-  return end;
 }
 
 template <class Count>
-char* StepEncoder::put_lanes(char* out, const Operand& operand, const uint64_t* values, Count count) {
-  const uint64_t stride = count > 1 ? values[1] - values[0] : 0;
-  if (is_affine(values, count, stride)) {
-    return stride == 0 ? put(out, ValueForm::Uniform, values[0])
-                       : put(out, ValueForm::Affine, values[0], zigzag(stride));
+void StepEncoder::describe_lanes(Description& it, const Operand& operand, const uint64_t* values,
+                                 Count count) {
+  it.base = values[0];
+  it.stride = count > 1 ? values[1] - values[0] : 0;
+  if (is_affine(values, count, it.stride)) {
+    it.form = it.stride == 0 ? ValueForm::Uniform : ValueForm::Affine;
+    return;
   }
   if (operand.bits == 1) {
-    uint64_t bits = 0;
-    for (unsigned k = 0; k < count; ++k) bits |= values[k] << k;
-    return put(out, ValueForm::Bits, bits);
+    it.form = ValueForm::Bits;
+    for (unsigned k = 1; k < count; ++k) it.base |= values[k] << k;
+    return;
   }
-
-  const uint64_t base = ptx::is_float(operand.type) ? 0 : values[0];
-  if (operand.bits <= 16) return put_list<uint16_t>(out, values, count, base);
-  if (operand.bits <= 32 || is_near(values, count, base)) return put_list<uint32_t>(out, values, count, base);
-  return put_list<uint64_t>(out, values, count, base);
+  if (ptx::is_float(operand.type)) it.base = 0;
+  if (operand.bits <= 16) return describe_list<uint16_t>(it, values, count);
+  if (operand.bits <= 32 || is_near(values, count, it.base))
+    return describe_list<uint32_t>(it, values, count);
+  describe_list<uint64_t>(it, values, count);
 }
 
 template <class T, class Count>
-char* StepEncoder::put_list(char* out, const uint64_t* values, Count count, uint64_t base) {
+void StepEncoder::describe_list(Description& it, const uint64_t* values, Count count) {
   constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
+  const uint64_t base = it.base;
   uint64_t hash = 0;
   for (const unsigned k : {0U, 1U, count / 2, count - 1}) hash = std::rotl(hash, 16) + (values[k] - base);
-  uint32_t& seen = seen_[hash * kGoldenRatio >> (64 - kHashBits)];
+  const auto tag = static_cast<uint32_t>(hash * kGoldenRatio >> 32);
+  Seen& seen = seen_[tag >> (32 - kHashBits)];
 
   const size_t bytes = count * sizeof(T);
-  const bool is_repeat = seen + bytes <= lane_bytes_ && is_listed<T>(&lanes_[seen], values, count, base);
+  const bool is_repeat = seen.hash == tag && seen.list + bytes <= lane_bytes_ &&
+                         is_listed<T>(&lanes_[seen.list], values, count, base);
   if (!is_repeat) {
-    seen = lane_bytes_;
+    seen = {tag, static_cast<uint32_t>(lane_bytes_)};
     list<T>(&lanes_[lane_bytes_], values, count, base);
     lane_bytes_ += bytes;
   }
-  list_ = seen;
-  list_form_ = out;
-  list_distance_ = put(out, is_repeat ? ValueForm::Repeated : ValueForm::Listed, sizeof(T), base);
-  return is_repeat ? put(list_distance_, lane_bytes_ - seen) : list_distance_;
+  it.form = is_repeat ? ValueForm::Repeated : ValueForm::Listed;
+  it.width = sizeof(T);
+  it.list = seen.list;
 }
 
 void StepEncoder::next_chunk(uint64_t first_step) {

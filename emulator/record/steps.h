@@ -21,9 +21,8 @@ T load(const char* bytes) {
 constexpr size_t kChunkBytes = 256 << 10;  // small enough to stay in the cache
 
 // Of zstd. Lane bytes are mostly the noise of mantissas, on which entropy coding spends much and gains
-// little.
-constexpr int kControlLevel = 1;
-constexpr int kLaneLevel = -200;
+// little. Control bytes would shrink, but at a fifth of all the time that tracing takes.
+constexpr int kStepLevel = -200;
 
 // Who runs a step.
 struct Runner {
@@ -63,15 +62,20 @@ class StepEncoder {
   void next_chunk(uint64_t first_step);
 
  private:
-  static constexpr unsigned kHashBits = 12;
+  static constexpr unsigned kHashBits = 11;
 
-  // A value's control bytes, but for the distance to its list.
   struct Description {
-    static constexpr uint32_t kNoList = UINT32_MAX;
-
-    std::array<char, 24> bytes{};
-    uint32_t size = 0;
-    uint32_t list = kNoList;  // an offset in `lanes_`
+    ValueForm form = ValueForm::Uniform;
+    uint8_t shift = 0;
+    uint8_t count = 0;  // of a value that is spread
+    uint8_t width = 0;
+    uint32_t list = 0;  // an offset in `lanes_`
+    uint64_t base = 0;
+    uint64_t stride = 0;
+  };
+  struct Seen {
+    uint32_t hash = 0;
+    uint32_t list = 0;  // perhaps stale
   };
   struct Known {
     uint64_t stint = 0;
@@ -81,25 +85,21 @@ class StepEncoder {
   };
 
   char* put_value(char* out, const Operand& operand, const Lanes<uint64_t>& values, bool is_source);
-  char* describe(char* out, const Operand& operand, const Lanes<uint64_t>& values, Description& again);
+  void describe(Description& it, const Operand& operand, const Lanes<uint64_t>& values);
   template <class Count>
-  char* put_lanes(char* out, const Operand& operand, const uint64_t* values, Count count);
+  void describe_lanes(Description& it, const Operand& operand, const uint64_t* values, Count count);
   template <class T, class Count>
-  char* put_list(char* out, const uint64_t* values, Count count, uint64_t base);
+  void describe_list(Description& it, const uint64_t* values, Count count);
 
   Lanes<uint64_t> dense_{};  // the executed lanes of one value
   ChunkHeader header_{ChunkKind::Steps};
   std::string control_;
   std::string lanes_;
   size_t lane_bytes_ = 0;
-  std::array<uint32_t, 1U << kHashBits> seen_{};  // offsets in `lanes_`, perhaps stale
-  std::vector<Known> registers_;                  // by number
-  uint64_t stint_ = 0;                            // counts the changes of chunk, runner and function
+  std::array<Seen, 1U << kHashBits> seen_{};
+  std::vector<Known> registers_;  // by number
+  uint64_t stint_ = 0;            // counts the changes of chunk, runner and function
   uint32_t function_ = 0;
-  // Of the list that was put last: where it is in `lanes_`, and where its form and its distance are.
-  uint32_t list_ = Description::kNoList;
-  char* list_form_ = nullptr;
-  char* list_distance_ = nullptr;
   Runner runner_;
   LaneMask active_;
   LaneMask executed_;

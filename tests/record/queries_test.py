@@ -201,6 +201,11 @@ class Why(Queries):
             self.assertEqual([node["subject"] for node in of_kind(address, "argument")], ["arg1"])
         self.assertEqual(marked(self.why("chain", "tile:f32[62] --block 1"), "UPLOAD")["value"], "129")
 
+    def test_a_line_stands_for_its_float_and_not_for_its_loop(self) -> None:
+        line = next(n for n, text in enumerate(VARIANCE.read_text().splitlines(), 1) if "sum += row" in text)
+        last = self.why("variance", f"--line {line} --thread 0")[0]["operations"][0]
+        self.assertEqual((last["opcode"], last["value"], last["count"]), ("add.f32", "192000", 64))
+
     def test_follows_addresses_on_request(self) -> None:
         nodes = self.why("chain", "arg1:f32[131] --launch 0 --addresses")
         self.assertCountEqual(

@@ -45,7 +45,9 @@ std::string Places::fusion_note(Id program, const Op& op, Id stack) {
 }
 
 std::string Places::title_of(Id kernel) const {
-  return bare_name(demangle(definitions_.names[definitions_.kernels[kernel].name].text));
+  constexpr size_t kMostTitle = 80;  // some names are too long to demangle
+  return shortened(bare_name(demangle(definitions_.names[definitions_.kernels[kernel].name].text)),
+                   kMostTitle);
 }
 
 std::string shortened(std::string_view text, size_t most) {
