@@ -29,6 +29,7 @@ test-gpu: all
 
 bench: all
 	python3 bench/measure.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
+	python3 -B bench/tracing.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 
 lint: configure
 	@scripts/install-dependencies --lint

@@ -11,6 +11,7 @@ add_subdirectory(record)
 add_subdirectory(override)
 add_subdirectory(capture)
 add_subdirectory(schedules)
+add_subdirectory(query)
 
 add_library(ptxemu_emulator STATIC emulator.cpp)
 target_link_libraries(ptxemu_emulator PUBLIC ptxemu_lower ptxemu_checks PRIVATE ptxemu_fuse)

@@ -7,10 +7,7 @@ add_executable(ptxemu
   commands/launch.cpp
   commands/replay.cpp
   commands/run.cpp
-  commands/trace.cpp
-  trace/json_printer.cpp
-  trace/printer.cpp
-  trace/text_printer.cpp)
+  commands/trace.cpp)
 target_compile_options(ptxemu PRIVATE ${PTXEMU_COLD_CODE})
 target_link_libraries(ptxemu PRIVATE ptxemu_runtime ptxemu_way_in Boost::program_options
   nlohmann_json::nlohmann_json)
@@ -22,3 +19,4 @@ add_subdirectory(gpu)
 add_subdirectory(inspect)
 add_subdirectory(launch)
 add_subdirectory(offline)
+add_subdirectory(trace)

@@ -32,8 +32,10 @@ struct Request {
 Result<std::unique_ptr<trace::Recorder>> start_trace(const ChosenLaunches& chosen,
                                                      const RunOptions& options) {
   if (options.trace.path.empty()) return std::unique_ptr<trace::Recorder>();
-  return trace::start_trace(
-      options.trace, {.options = options.text, .command = chosen.capture.run().command, .warn = print_note});
+  return trace::start_trace(options.trace, {.options = options.text,
+                                            .command = chosen.capture.run().command,
+                                            .warn = print_note,
+                                            .sources = options.report.sources});
 }
 
 void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
