@@ -51,6 +51,14 @@ struct Pieces {
   }
 };
 
+// A matrix in memory, as wmma names one.
+struct Strided {
+  const Fragment& lines;
+  Value start;
+  int64_t offset;
+  Value stride;
+};
+
 class MatrixLowering {
  public:
   MatrixLowering(DraftOp op, ProgramScope& scope, Operands& operands, Draft& draft)
@@ -171,18 +179,20 @@ class MatrixLowering {
     OpInfo& info = op_.info;
     const unsigned rows = operation.result().rows.size();
     info.matrix = std::make_shared<const matrix::Operation>(operation);
-    op_.semantics = isa::rearrange(instruction_);
     if (instruction_.opcode == "stmatrix") {
       const std::vector<Value> data = info.results = temporaries(Type::B32, 4);
       operands_.read(operand(1), info.sources);
+      op_.semantics = isa::store_squares(instruction_.has("trans"));
       finish();
       return transfer_rows(Dataflow::Store, operand(0), rows, data);
     }
     if (instruction_.opcode == "ldmatrix") {
       info.sources = temporaries(Type::B32, 4);
       transfer_rows(Dataflow::Load, operand(1), rows, info.sources);
+      op_.semantics = isa::load_squares(instruction_.has("trans"));
     } else {
       operands_.read(operand(1), info.sources);
+      op_.semantics = isa::move_square();
     }
     operands_.write(operand(0), info.results);
     finish();
@@ -197,13 +207,17 @@ class MatrixLowering {
     const size_t count = std::max<size_t>(registers.elements.size(), 1);
     if (!fragment || count > kMostResults || count % fragment->operands() != 0) return refuse();
     const Fragment lines = instruction_.has("row") ? *fragment : fragment->transposed();
+    const Strided memory{lines,
+                         operands_.address(operand(loads ? 1 : 0).elements.front(), instruction_.space),
+                         static_cast<int64_t>(operand(loads ? 1 : 0).value),
+                         instruction_.operands.size() > 2 ? read(operand(2)) : literal(lines.columns.size())};
     const Pieces layout(lines);
-    const std::vector<Value> parts = temporaries(layout.type, layout.pieces.size());
 
     OpInfo& info = op_.info;
     info.dataflow = Dataflow::Copy;
     if (loads) {
-      transfer_pieces(Dataflow::Load, operand(1), lines, layout, parts);
+      const std::vector<Value> parts =
+          loads_as_ldmatrix(lines, layout) ? load_squares(memory, layout) : load_pieces(memory, layout);
       // The registers that a fragment has to spare hold copies.
       for (size_t copy = 0; copy < count / fragment->operands(); ++copy)
         info.sources.insert(info.sources.end(), parts.begin(), parts.end());
@@ -211,29 +225,70 @@ class MatrixLowering {
       op_.semantics = isa::pack();
       finish();
     } else {
+      const std::vector<Value> parts = info.results = temporaries(layout.type, layout.pieces.size());
       operands_.read(registers, info.sources);
-      info.results = parts;
       op_.semantics = parts.size() == count ? isa::pack() : isa::unpack();
       finish();
-      transfer_pieces(Dataflow::Store, operand(0), lines, layout, parts);
+      transfer_pieces(Dataflow::Store, memory, layout, parts);
     }
   }
 
-  void transfer_pieces(Dataflow dataflow, const ptx::Operand& address, const Fragment& lines,
-                       const Pieces& layout, const std::vector<Value>& parts) {
-    const Value start = operands_.address(address.elements.front(), instruction_.space);
-    const Value stride = instruction_.operands.size() > 2 ? read(operand(2)) : literal(lines.columns.size());
+  Value line_addresses(const Strided& memory, const LanePattern& pattern, unsigned first_line) {
+    const Width width = memory.start.width;
+    return compute(isa::strided_addresses(pattern, width), width == Width::Double ? Type::U64 : Type::U32,
+                   {memory.start, memory.stride, literal(memory.lines.bits()), literal(first_line)});
+  }
+
+  void transfer_pieces(Dataflow dataflow, const Strided& memory, const Pieces& layout,
+                       const std::vector<Value>& parts) {
     std::map<unsigned, Value> starts;  // by line
     for (size_t i = 0; i < parts.size(); ++i) {
       const auto [line, byte] = layout.pieces[i];
-      if (!starts.contains(line)) {
-        starts[line] = compute(isa::strided_addresses(layout.pattern, start.width),
-                               start.width == Width::Double ? Type::U64 : Type::U32,
-                               {start, stride, literal(lines.bits()), literal(line)});
-      }
-      make_transfer(add_glue(), dataflow, instruction_.space, starts[line],
-                    static_cast<int64_t>(address.value + byte), {parts[i]});
+      if (!starts.contains(line)) starts[line] = line_addresses(memory, layout.pattern, line);
+      make_transfer(add_glue(), dataflow, instruction_.space, starts[line], memory.offset + byte, {parts[i]});
     }
+  }
+
+  std::vector<Value> load_pieces(const Strided& memory, const Pieces& layout) {
+    std::vector<Value> parts = temporaries(layout.type, layout.pieces.size());
+    transfer_pieces(Dataflow::Load, memory, layout, parts);
+    return parts;
+  }
+
+  // As ptxas does. A device then faults unless every line is aligned to 16 bytes.
+  bool loads_as_ldmatrix(const Fragment& lines, const Pieces& layout) const {
+    return instruction_.space == ptx::Space::Shared && !instruction_.has("c") && lines.bits() <= 16 &&
+           layout.type != Type::B8;
+  }
+
+  std::vector<Value> load_squares(const Strided& memory, const Pieces& layout) {
+    const unsigned lines = memory.lines.rows.size();
+    const unsigned count = memory.lines.operands();
+    const bool transposed = layout.type == Type::B16;
+    std::vector<Value> squares;  // down the lines, and then along them
+    for (unsigned first = 0; first < count; first += 4) {
+      const unsigned here = std::min(count - first, 4U);
+      const LanePattern pattern{.low_bits = static_cast<uint8_t>(std::countr_zero(lines)),
+                                .lines_per_low = 1,
+                                .bytes_per_high = kRunBytes,
+                                .last_lane = static_cast<uint8_t>(8 * here - 1)};
+      const Value addresses = line_addresses(memory, pattern, 0);
+      const std::vector<Value> rows = temporaries(Type::B32, 4);
+      make_transfer(add_glue(), Dataflow::Load, ptx::Space::Shared, addresses,
+                    memory.offset + 8 * first / lines * kRunBytes, rows);
+      DraftOp& op = add_glue();
+      op.semantics = isa::load_squares(transposed);
+      op.info.dataflow = Dataflow::CrossLane;
+      op.info.matrix = std::make_shared<const matrix::Operation>(
+          matrix::Operation{matrix::rows_to_squares(here, transposed)});
+      op.info.sources = rows;
+      op.info.results = temporaries(Type::B32, here);
+      squares.insert(squares.end(), op.info.results.begin(), op.info.results.end());
+    }
+    std::vector<Value> registers;
+    for (size_t i = 0; i < layout.pieces.size(); i += transposed ? 2 : 1)
+      registers.push_back(squares[(layout.pieces[i].byte / kRunBytes * lines + layout.pieces[i].line) / 8]);
+    return registers;
   }
 
   // ---- wgmma ----

@@ -255,7 +255,6 @@ void answer(Step& step) {
 
 void move_poison(Step& step) {
   if (step.results.empty() || !step.lanes) return;
-  if (step.info.matrix) return move_matrix_poison(step);
   switch (step.info.dataflow) {
     case Dataflow::Copy: copy(step); break;
     case Dataflow::Bytewise: trace_bytes(step); break;
@@ -263,7 +262,10 @@ void move_poison(Step& step) {
       step.info.sources[2].width == Width::Predicate ? select(step) : trace_bytes(step);
       break;
     case Dataflow::Compute: compute(step); break;
-    case Dataflow::CrossLane: step.info.instruction->opcode == "shfl" ? shuffle(step) : gather(step); break;
+    case Dataflow::CrossLane:
+      if (step.info.matrix) return move_matrix_poison(step);
+      step.info.instruction->opcode == "shfl" ? shuffle(step) : gather(step);
+      break;
     default: break;
   }
   if (step.info.traits.library_answer) answer(step);

@@ -220,10 +220,9 @@ std::optional<Operation> rearrangement(const Instruction& instruction) {
   if (!instruction.has("m8n8") || instruction.type() != Type::B16) return std::nullopt;
   if (instruction.opcode == "movmatrix") return Operation{Rearrangement{squares(1, false), squares(1, true)}};
   const unsigned count = instruction.has("x4") ? 4 : instruction.has("x2") ? 2 : 1;
-  const Fragment rows = in_runs(Type::B16, 8 * count, 8, false);
-  const Fragment registers = squares(count, instruction.has("trans"));
-  return Operation{instruction.opcode == "ldmatrix" ? Rearrangement{rows, registers}
-                                                    : Rearrangement{registers, rows}};
+  Rearrangement move = rows_to_squares(count, instruction.has("trans"));
+  if (instruction.opcode == "stmatrix") std::swap(move.from, move.to);
+  return Operation{move};
 }
 
 }  // namespace
@@ -259,13 +258,17 @@ std::optional<Operation> operation_of(const Instruction& instruction) {
   return opcode == "wgmma" ? warpgroup_product(instruction, *shape) : warp_product(instruction, *shape);
 }
 
+Rearrangement rows_to_squares(unsigned count, bool transposed) {
+  return {in_runs(Type::B16, 8 * count, 8, false), squares(count, transposed)};
+}
+
 std::optional<Fragment> fragment_of(const Instruction& instruction) {
   const MatrixShape shape = *ptx::matrix_shape(instruction);
   const Type type = instruction.type();
   if (!instruction.has("a") && !instruction.has("b")) return fragment_c(type, shape);
-  // The grammar lets any type have any shape, but only these fill whole tiles, and lie in whole bytes.
+  // The grammar lets any type have any shape, but each has one depth, and bits are only packed along it.
   const unsigned bits = ptx::bits_of(type);
-  if (shape.k % (4 * in_a_register(type)) != 0) return std::nullopt;
+  if (shape.k != (bits == 64 ? 4 : bits == 32 ? 8 : std::max(128 / bits, 16U))) return std::nullopt;
   if (bits < 8 && !instruction.has(instruction.has("a") ? "row" : "col")) return std::nullopt;
   return instruction.has("a") ? fragment_a(type, shape) : fragment_b(type, shape);
 }

@@ -91,6 +91,9 @@ struct Operation {
 // ldmatrix loads and stmatrix stores.
 std::optional<Operation> operation_of(const ptx::Instruction& instruction);
 
+// What ldmatrix does with the rows of `count` 8x8 matrices.
+Rearrangement rows_to_squares(unsigned count, bool transposed);
+
 // The fragment that wmma.load makes or wmma.store takes.
 std::optional<Fragment> fragment_of(const ptx::Instruction& instruction);
 

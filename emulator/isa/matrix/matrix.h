@@ -16,7 +16,9 @@ Semantics multiply_in_chains(const matrix::Product& product);  // the forms that
 
 // ---- Moving elements (movement.cpp) ----
 
-Semantics rearrange(const ptx::Instruction& instruction);
+Semantics load_squares(bool transposed);   // ldmatrix, once its rows are loaded
+Semantics store_squares(bool transposed);  // stmatrix, before its rows are stored
+Semantics move_square();
 // Copies between registers and their elements, all of one size, each in a register of its own.
 Semantics pack();
 Semantics unpack();

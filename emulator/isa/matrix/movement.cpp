@@ -180,14 +180,15 @@ const Op* wait_for_warpgroup(Warp& warp, const Op* op) {
 
 }  // namespace
 
-Semantics rearrange(const ptx::Instruction& instruction) {
-  const bool transposes = instruction.has("trans");
-  if (instruction.opcode == "ldmatrix")
-    return transposes ? vectorised<rows_to_squares<true>>() : vectorised<rows_to_squares<false>>();
-  if (instruction.opcode == "stmatrix")
-    return transposes ? vectorised<squares_to_rows<true>>() : vectorised<squares_to_rows<false>>();
-  return vectorised<transpose_square>();
+Semantics load_squares(bool transposed) {
+  return transposed ? vectorised<rows_to_squares<true>>() : vectorised<rows_to_squares<false>>();
 }
+
+Semantics store_squares(bool transposed) {
+  return transposed ? vectorised<squares_to_rows<true>>() : vectorised<squares_to_rows<false>>();
+}
+
+Semantics move_square() { return vectorised<transpose_square>(); }
 
 Semantics pack() { return vectorised<pack_elements>(); }
 Semantics unpack() { return vectorised<unpack_elements>(); }
