@@ -164,27 +164,30 @@ int main(int argc, char** argv) {
     return upload(std::vector<half>(values.begin(), values.end()));
   };
   const half *a = halves(1), *b = halves(2);
-  const struct {
+  struct Way {
     const char* name;
     void (*kernel)(const half*, const half*, float*, int);
+    double seconds = HUGE_VAL;
+    std::vector<float> result = {};
   } ways[] = {{"fma", with_fma}, {"mma", with_mma}, {"wmma", with_wmma}, {"wgmma", with_wgmma}};
 
-  std::vector<float> first;
-  double first_seconds = 0;
-  for (const auto& [name, kernel] : ways) {
-    float* c = upload(std::vector<float>(size_t(n) * n));
-    double best = HUGE_VAL;
-    for (int run = 0; run < 9; ++run) {
+  // They take turns, so that a busy spell on the machine slows all alike.
+  for (int round = 0; round < 15; ++round) {
+    for (Way& way : ways) {
+      float* c = upload(std::vector<float>(size_t(n) * n));
       const std::clock_t start = std::clock();
-      kernel<<<dim3(n / kTile, n / kTile), kThreads>>>(a, b, c, n);
+      way.kernel<<<dim3(n / kTile, n / kTile), kThreads>>>(a, b, c, n);
       check(cudaDeviceSynchronize());
-      best = std::min(best, double(std::clock() - start) / CLOCKS_PER_SEC);
+      way.seconds = std::min(way.seconds, double(std::clock() - start) / CLOCKS_PER_SEC);
+      way.result = download(c, size_t(n) * n);
+      check(cudaFree(c));
     }
-    const std::vector<float> got = download(c, size_t(n) * n);
-    if (first.empty()) first = got, first_seconds = best;
+  }
+  for (const auto& [name, kernel, seconds, result] : ways) {
     const auto close = [&](float x, float y) { return std::abs(x - y) < 1e-6 * n; };
-    const bool ok = std::equal(got.begin(), got.end(), first.begin(), close);
-    std::printf("%-6s %7.1f ms %5.2fx %s\n", name, 1000 * best, best / first_seconds, ok ? "ok" : "WRONG");
+    const bool ok = std::equal(result.begin(), result.end(), ways[0].result.begin(), close);
+    std::printf("%-6s %7.1f ms %5.2fx %s\n", name, 1000 * seconds, seconds / ways[0].seconds,
+                ok ? "ok" : "WRONG");
     if (!ok) return 1;
   }
 }

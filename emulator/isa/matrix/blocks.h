@@ -117,9 +117,14 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
   constexpr unsigned kWidth = kBytes / sizeof(float);
   const int32_t kept_bits = mode.kept_bits;
 
+  // Tiles are copied and cleared inside other loops: by itself, each would be a slow string instruction.
+  Tile<uint32_t> before;
   Tile<int16_t> tops;
   const int min_exponent = mode.sum.min_exponent();
-  for (unsigned i = 0; i < kElements; ++i) tops[i] = exponent_of(sums[i], min_exponent);
+  for (unsigned i = 0; i < kElements; ++i) {
+    before[i] = sums[i];
+    tops[i] = exponent_of(sums[i], min_exponent);
+  }
   accumulate<kBytes, int16_t>(tops.data(), a.exponents.data(), b.exponents, b, first, last,
                               [](auto& top, unsigned, const auto& x, const auto& y) {
                                 const auto exponent = x + y;
@@ -127,11 +132,12 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
                               });
 
   Tile<float> scales;
+  Tile<uint32_t> units;
   for (unsigned i = 0; i < kElements; ++i) {
     const int32_t top = std::min(std::max<int32_t>(tops[i], kLowest), kHighest);
     scales[i] = value(static_cast<uint32_t>(127 + kept_bits - top) << 23);
+    units[i] = 0;
   }
-  Tile<uint32_t> units{};
   accumulate<kBytes, float>(
       units.data(), a.values.data(), b.values, b, first, last,
       [&](auto& total, unsigned part, const auto& x, const auto& y) {
@@ -142,7 +148,6 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
       });
 
   // Sixteen products fit in 32 bits, but with the accumulator they may not.
-  const Tile<uint32_t> before = sums;
   Tile<uint32_t> misfits;
   uint32_t any_misfit = 0;
   const auto finish = [&](auto round) {
