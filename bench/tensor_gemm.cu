@@ -163,7 +163,7 @@ int main(int argc, char** argv) {
     const std::vector<float> values = randomFloats(size_t(n) * n, -1, 1, seed);
     return upload(std::vector<half>(values.begin(), values.end()));
   };
-  const half *a = halves(1), *b = halves(2);
+  half *a = halves(1), *b = halves(2);
   struct Way {
     const char* name;
     void (*kernel)(const half*, const half*, float*, int);
@@ -183,6 +183,7 @@ int main(int argc, char** argv) {
       check(cudaFree(c));
     }
   }
+  for (half* factor : {a, b}) check(cudaFree(factor));
   for (const auto& [name, kernel, seconds, result] : ways) {
     const auto close = [&](float x, float y) { return std::abs(x - y) < 1e-6 * n; };
     const bool ok = std::equal(result.begin(), result.end(), ways[0].result.begin(), close);

@@ -59,6 +59,8 @@ struct Partners {
   }
 };
 
+// NOLINTBEGIN(readability-redundant-typename): Clang 14 needs them
+
 // The two inner loops keep their sums in registers, which compilers manage only with explicit vectors.
 template <class T, unsigned kCount>
 struct VectorOf {
@@ -190,6 +192,8 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
         numerics::sum_products({from_a.data(), last - first}, {from_b.data(), last - first}, before[i], mode);
   }
 }
+
+// NOLINTEND(readability-redundant-typename)
 
 // Adds products of small integers, whose sum a float holds exactly.
 template <unsigned kBytes, bool kSparse>
