@@ -42,6 +42,7 @@ constexpr auto kLibraryPaths = std::to_array<std::string_view>({
     "include/crt/*.hpp",
     "include/cooperative_groups/details",
     // Compilers' own headers.
+    "triton/language",
     "include/c++",
     "lib*/gcc/*/*/include*",
     "lib*/clang/*/include",

@@ -26,6 +26,8 @@ endfunction()
 ptxemu_command_test(capture/commands capture/capture_test.py)
 ptxemu_command_test(inspect/commands inspect/inspect_test.py)
 ptxemu_command_test(launch/commands launch/launch_test.py)
+ptxemu_command_test(matrix/findings matrix/matrix_test.py)
+ptxemu_command_test(triton/kernels triton/triton_test.py)
 
 add_subdirectory(frontend)
 add_subdirectory(coverage)

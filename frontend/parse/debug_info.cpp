@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "frontend/parse/constant.h"
+#include "frontend/text.h"
 
 namespace ptxemu::ptx {
 
@@ -39,14 +40,54 @@ uint32_t DebugInfoParser::visit(const Place& place, const Token& label, uint32_t
   if (is_new) {
     module_.locations.push_back(
         {place[0], place[1], place[2], "", inlined_at, std::string(label.text), offset});
-    if (inlined_at != 0) unnamed_.emplace_back(entry->second, label);
+    if (!label.text.empty()) unnamed_.emplace_back(entry->second, label);
   }
   return record.latest = entry->second;
 }
 
+// LLVM, and so Triton, leaves the calls to a comment: "// a.py:1:2 @[ b.py:3:4 @[ c.py:5:6 ] ]".
+uint32_t DebugInfoParser::commented_call(std::string_view line) {
+  constexpr size_t kLongestComment = 4096;
+  constexpr std::string_view kOpening = " @[ ";
+  if (line.size() > kLongestComment) return 0;
+  uint32_t call = 0;
+  for (size_t end = line.find(" ]"), at = 0; (at = line.substr(0, end).rfind(kOpening)) != line.npos;
+       end = at) {
+    const std::string_view place = line.substr(0, end).substr(at + kOpening.size());
+    const size_t last = place.rfind(':');
+    const size_t first = place.substr(0, last).rfind(':');
+    const size_t colon = std::min(first, last);  // a column of 0 is left out
+    if (colon == place.npos) return 0;
+    const std::optional<uint32_t> number =
+        to_number(place.substr(colon + 1, colon == last ? place.npos : last - colon - 1));
+    const std::optional<uint32_t> column = colon == last ? 0 : to_number(place.substr(last + 1));
+    if (!number || !column) return 0;
+    const auto [entry, is_new] = commented_calls_.try_emplace(line.substr(at), module_.locations.size());
+    if (is_new) {
+      module_.locations.push_back({0, *number, *column, "", call});
+      unfiled_.emplace_back(entry->second, place.substr(0, colon));
+    }
+    call = entry->second;
+  }
+  return call;
+}
+
+// A comment may leave out the directory.
+uint32_t DebugInfoParser::file_named(std::string_view name) {
+  const std::string tail = '/' + std::string(name);
+  for (const auto& [index, path] : module_.files) {
+    if (path == name || path.ends_with(tail)) return index;
+  }
+  uint32_t unused = 1;
+  while (module_.files.contains(unused)) ++unused;
+  module_.files[unused] = name;
+  return unused;
+}
+
 uint32_t DebugInfoParser::parse_loc() {
+  const Token first = lexer_.peek();
   const Place place = parse_place();
-  if (!lexer_.accept(',')) return visit(place, {}, 0, 0);
+  if (!lexer_.accept(',')) return visit(place, {}, 0, commented_call(lexer_.rest_of_line(first)));
   lexer_.expect("function_name");
   const Token label = parse_symbol();
   const uint32_t offset = lexer_.accept('+') ? lexer_.expect_u32("an offset") : 0;
@@ -97,6 +138,7 @@ void DebugInfoParser::parse_section() {
 }
 
 void DebugInfoParser::finish(Allowance& allowance) {
+  for (const auto& [index, name] : unfiled_) module_.locations[index].file = file_named(name);
   std::unordered_map<std::string_view, std::string_view> strings;  // from a label to the end of its section
   for (const Section& section : module_.sections) {
     if (section.name != ".debug_str") continue;

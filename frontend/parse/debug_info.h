@@ -37,6 +37,8 @@ class DebugInfoParser {
   };
 
   Place parse_place();
+  uint32_t commented_call(std::string_view line);
+  uint32_t file_named(std::string_view name);
   Token parse_symbol();
   void parse_item(Section& section, uint8_t bytes);
   uint32_t visit(const Place& place, const Token& label, uint32_t offset, uint32_t inlined_at);
@@ -44,6 +46,8 @@ class DebugInfoParser {
   Lexer& lexer_;
   Module& module_;
   std::map<Place, PlaceRecord> places_;
+  std::map<std::string_view, uint32_t> commented_calls_;        // by the comment, from that call outward
+  std::vector<std::pair<uint32_t, std::string_view>> unfiled_;  // such a call, and the name of its file
   std::vector<std::pair<uint32_t, Token>> unnamed_;  // a location, and the label of its function's name
 };
 

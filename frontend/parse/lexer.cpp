@@ -59,6 +59,11 @@ Token Lexer::peek_second() const {
   return ahead.token_;
 }
 
+std::string_view Lexer::rest_of_line(const Token& token) const {
+  const std::string_view rest = text_.substr(token.text.data() - text_.data());
+  return rest.substr(0, rest.find('\n'));
+}
+
 Token Lexer::take() {
   const Token token = token_;
   advance();

@@ -44,6 +44,7 @@ class Lexer {
   const Token& peek() const { return token_; }
   Token peek_second() const;
   Token take();
+  std::string_view rest_of_line(const Token& token) const;  // comments too
 
   bool at(Token::Kind kind) const { return token_.kind == kind; }
   bool at(std::string_view text) const { return token_.text == text; }

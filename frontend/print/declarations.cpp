@@ -156,6 +156,21 @@ uint32_t& LocationPrinter::latest_at(uint32_t index) {
 }
 
 void LocationPrinter::print(std::string& out, uint32_t index) {
+  if (const Location& location = module_.locations[index];
+      location.inlined_at != 0 && location.function_label.empty()) {
+    // With no function to name, only LLVM's comment can tell of the calls.
+    out += fmt::format("\t.loc {} {} {} //", location.file, location.line, location.column);
+    std::string closing;
+    for (index = location.inlined_at; index != 0; index = module_.locations[index].inlined_at) {
+      const Location& call = module_.locations[index];
+      std::string file = module_.files.contains(call.file) ? module_.files.at(call.file) : "";
+      std::erase(file, '\n');
+      out += fmt::format(" @[ {}:{}:{}", file, call.line, call.column);
+      closing += " ]";
+    }
+    out += closing + '\n';
+    return;
+  }
   std::vector<uint32_t> chain{index};
   for (uint32_t call = module_.locations[index].inlined_at; call != 0 && latest_at(call) != call;
        call = module_.locations[call].inlined_at) {

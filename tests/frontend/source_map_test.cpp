@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "frontend/printer.h"
 #include "tests/frontend/harness.h"
 
 namespace ptxemu {
@@ -44,6 +45,30 @@ TEST(SourceMap, FollowsInlining) {
   EXPECT_EQ(stack(3), stack(1));
   EXPECT_EQ(module->functions[1].body[0].location, 0);
   EXPECT_EQ(module->file_stamps.at(1).bytes, 512);
+}
+
+TEST(SourceMap, FollowsTheCallsThatLlvmLeavesToAComment) {
+  const auto module = ptx::parse_or_throw(std::string(ptx::kPreamble) + R"(
+.entry k() {
+  .loc 2 7 1  // sums.py:7:1 @[ sums.py:9:2 @[ my app.py:30 ] ]
+  membar.gl;
+  .loc 2 7 1  // sums.py:7:1 @[ unlisted.py:4:5 ]
+  membar.gl;
+  .loc 2 7 1  // not a place @[ x ]
+  membar.gl;
+}
+.file 1 "/home/my app.py"
+.file 2 "/lib/sums.py"
+)");
+  for (const auto& each : {module, ptx::parse_or_throw(ptx::print_module(*module))}) {
+    const ptx::Function& kernel = each->functions[0];
+    const auto stack = [&](size_t i) { return inline_stack(*each, kernel, kernel.body[i]); };
+    const SourceFrame inner{"", "/lib/sums.py", 7, 1};
+    EXPECT_THAT(stack(0), ElementsAre(inner, SourceFrame{"", inner.file, 9, 2},
+                                      SourceFrame{"k", "/home/my app.py", 30}));
+    EXPECT_THAT(stack(1), ElementsAre(inner, SourceFrame{"k", "unlisted.py", 4, 5}));
+    EXPECT_THAT(stack(2), ElementsAre(SourceFrame{"k", inner.file, 7, 1}));
+  }
 }
 
 TEST(SourceMap, PrefersTheInnermostLineOfTheUsersOwn) {
