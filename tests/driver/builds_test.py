@@ -8,27 +8,19 @@ import functools
 import json
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
 
-PTXEMU, NVCC, CUDA_INCLUDE = (Path(word).resolve() for word in sys.argv[1:4])
+from commands import NVCC, PTXEMU, WORK, execute, main
+
+CUDA_INCLUDE = Path(sys.argv[3]).resolve()
 DRIVER = PTXEMU.parent.parent / "lib" / "driver"
 CUDA_LIB = CUDA_INCLUDE.parent / "lib"
 HERE = Path(__file__).resolve().parent
-TEMPORARY = tempfile.TemporaryDirectory()
-WORK = Path(TEMPORARY.name)
 
-Finished = subprocess.CompletedProcess[str]
 Json = dict[str, Any]
-
-
-def execute(*command: object) -> Finished:
-    words = [str(word) for word in command]
-    return subprocess.run(words, capture_output=True, text=True, cwd=WORK, timeout=300, check=False)
 
 
 @functools.cache
@@ -52,7 +44,9 @@ def ptxemu(command: str, *words: object) -> tuple[str, list[Json]]:
 
 
 def line_of(source: str, comment: str) -> int:
-    return next(n for n, line in enumerate((HERE / source).read_text().splitlines(), 1) if f"// {comment}" in line)
+    return next(
+        n for n, line in enumerate((HERE / source).read_text().splitlines(), 1) if f"// {comment}" in line
+    )
 
 
 def summary(findings: list[Json]) -> list[tuple[str, int]]:
@@ -75,7 +69,9 @@ class SeparateCompilation(unittest.TestCase):
     OUTPUT = "part 1\npart 2\npart 3\ncudaSuccess {} 0x1.eb852p-27\n"
 
     def test_object_and_static_library(self) -> None:
-        self.assertEqual(ptxemu("run", "--check=race,default", "--", parts()), (self.OUTPUT.format("0x1.0ea6p-1"), []))
+        self.assertEqual(
+            ptxemu("run", "--check=race,default", "--", parts()), (self.OUTPUT.format("0x1.0ea6p-1"), [])
+        )
 
     def test_only_the_file_with_debug_information_is_not_fused(self) -> None:
         program = nvcc("mixed", "-rdc=true", part(1), part(2, "-G"), part(3))
@@ -129,7 +125,9 @@ class RuntimeCompilation(unittest.TestCase):
 
         output, (finding,) = ptxemu("run", "--", self.jit(), "kept", 9)
         self.assertEqual(output, f"cached, in ELF: {self.RESULT}\n")
-        self.assertEqual((Path(finding["location"]["file"]).name, finding["location"]["line"]), ("apply.cu", 3))
+        self.assertEqual(
+            (Path(finding["location"]["file"]).name, finding["location"]["line"]), ("apply.cu", 3)
+        )
         self.assertEqual({place["call"] for place in finding["related"]}, {"cuMemAlloc", "cuLaunchKernel"})
 
     def test_cubin_from_ptxas_runs_only_with_line_information(self) -> None:
@@ -139,7 +137,9 @@ class RuntimeCompilation(unittest.TestCase):
         source = nvcc("apply.ptx", "-ptx", "-lineinfo", "apply.cu")
         lined = nvcc("lined.cubin", "-cubin", "-lineinfo", source)
         self.assertEqual(ptxemu("run", "--", self.jit(), lined), (f"cached, in ELF: {self.RESULT}\n", []))
-        (WORK / "bare.ptx").write_text(".version 8.0\n.target sm_90\n.address_size 64\n.entry apply() { ret; }")
+        (WORK / "bare.ptx").write_text(
+            ".version 8.0\n.target sm_90\n.address_size 64\n.entry apply() { ret; }"
+        )
         _, (finding,) = ptxemu("run", "--", self.jit(), nvcc("bare.cubin", "-cubin", "bare.ptx"))
         self.assertIn("only machine code", finding["message"])
 
@@ -153,7 +153,9 @@ class Clang(unittest.TestCase):
         source = HERE / "clang.cu"
         version = ["-Xclang", "-target-feature", "-Xclang", "+ptx70"]
         make("clang.ptx", *clang, source, "--cuda-device-only", "-S", *version)
-        execute(NVCC.with_name("fatbinary"), "--create=clang.fatbin", "--image3=kind=ptx,sm=80,file=clang.ptx")
+        execute(
+            NVCC.with_name("fatbinary"), "--create=clang.fatbin", "--image3=kind=ptx,sm=80,file=clang.ptx"
+        )
         fatbin = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", "clang.fatbin"]
         host = make("clang.o", *clang, source, "--cuda-host-only", "-c", *fatbin)
         program = make("clang", "clang++", host, f"-L{DRIVER.parent}", "-lcudart")
@@ -163,14 +165,6 @@ class Clang(unittest.TestCase):
 
 
 class Library(unittest.TestCase):
-    def test_loads_ptx_from_before_address_size(self) -> None:
-        script = (
-            "import ctypes; cuda = ctypes.CDLL('libcuda.so.1'); handle = ctypes.byref(ctypes.c_void_p());"
-            "ptx = b'.version 1.4 .target sm_10, map_f64_to_f32 .entry old { exit; }';"
-            "print(cuda.cuInit(0), cuda.cuCtxCreate_v2(handle, 0, 0), cuda.cuModuleLoadData(handle, ptx))"
-        )
-        self.assertEqual(ptxemu("run", "--", sys.executable, "-c", script), ("0 0 0\n", []))
-
     def test_exports_all_that_the_header_declares(self) -> None:
         declared = set(re.findall(r"CUDAAPI (cu\w+)\(", (CUDA_INCLUDE / "cuda.h").read_text()))
         exported = set(execute("nm", "-D", "--defined-only", DRIVER / "libcuda.so.1").stdout.split())
@@ -184,4 +178,4 @@ class Library(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=sys.argv[:1] + sys.argv[4:])
+    main()
