@@ -127,7 +127,7 @@ std::string with_ptx(std::string file, std::span<const PtxSource> sources) {
                    .sh_addralign = 1};
   for (const PtxSource& source : sources) {
     for (const std::string* field : {&source.name, &source.assembler_options, &source.text})
-      longer.append(field->c_str()).push_back('\0');
+      longer.append(*field, 0, field->find('\0')).push_back('\0');
   }
   added.sh_size = longer.size() - added.sh_offset;
 

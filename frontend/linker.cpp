@@ -132,7 +132,7 @@ class Linker {
 
   void merge_headers() {
     const auto rank = [](const std::string& target) {
-      return std::pair(std::atoi(target.c_str() + 3), target.size());
+      return std::pair(std::strtol(target.c_str() + 3, nullptr, 10), target.size());
     };
     std::string architecture = "sm_0";
     linked_.address_bits = 64;

@@ -273,7 +273,7 @@ uint64_t describe_error(const Caller& caller) {
 
 template <uint32_t value>
 Code give_constant(const Caller& caller) {
-  return give(caller, sizeof value, value);
+  return give(caller, sizeof(uint32_t), value);
 }
 
 Code get_attribute(const Caller& caller) {

@@ -142,6 +142,11 @@ class BodyParser {
     spelling_ = opcode.text;
     while (lexer_.at(Token::Kind::Dotted)) spelling_ += lexer_.take().text;
     if (spelling_.size() > kMaxMnemonicBytes) fail(opcode, "this instruction's name is too long");
+    // PTX ISA, "Floating Point Instructions: mad": what the first release's forms mean on a later device.
+    if (context_.module.version_major == 1) {
+      if (spelling_ == "mad.f32" || spelling_ == "mad.sat.f32") spelling_.insert(std::size("mad"), "rn.ftz.");
+      if (spelling_ == "mad.f64") spelling_ = "mad.rn.f64";
+    }
     return find_mnemonic(context_, spelling_);
   }
 

@@ -23,7 +23,7 @@ using Word = uint64_t;
 // None of these functions takes a float, or more than eleven words; one that takes fewer ignores the rest.
 template <Function plain>
 int per_thread(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) {
-  const auto function = reinterpret_cast<decltype(&per_thread<plain>)>(reinterpret_cast<void*>(plain));
+  const auto function = reinterpret_cast<decltype(&per_thread<plain>)>(reinterpret_cast<void (*)()>(plain));
   const PerThreadDefaultStream scope;
   return function(a, b, c, d, e, f, g, h, i, j, k);
 }
@@ -36,7 +36,7 @@ struct EntryPoint {
 }  // namespace
 
 void* find_entry_point(std::string_view name) {
-  static const EntryPoint kEntryPoints[] = {
+  static const EntryPoint entry_points[] = {
 #define ENTRY_POINT(name) {#name, reinterpret_cast<void*>(name)},
 #define PER_THREAD(name, suffix) {#name #suffix, reinterpret_cast<void*>(per_thread<name>)},
 #include "driver_functions.inc"
@@ -44,7 +44,7 @@ void* find_entry_point(std::string_view name) {
   };
   static const auto by_name = [] {
     std::unordered_map<std::string_view, void*> map;
-    for (const EntryPoint& entry : kEntryPoints) map[entry.name] = entry.function;
+    for (const EntryPoint& entry : entry_points) map[entry.name] = entry.function;
     return map;
   }();
   const auto found = by_name.find(name);

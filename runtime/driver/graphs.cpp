@@ -89,6 +89,7 @@ CUresult with_node(const char* name, CUgraphNodeParams* it, const auto& body) {
 #undef cuGraphExecKernelNodeSetParams
 
 // CUDA 12 lengthened their parameters.
+// NOLINTBEGIN(bugprone-macro-parentheses): one is a type
 #define KERNEL_NODES(revision, Parameters)                                                                  \
   extern "C" CUresult cuGraphAddKernelNode##revision(                                                       \
       CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, const Parameters* kernel) { \
@@ -106,6 +107,7 @@ CUresult with_node(const char* name, CUgraphNodeParams* it, const auto& body) {
     return with_kernel(__func__, kernel,                                                                    \
                        [&](auto* it) { return cudaGraphExecKernelNodeSetParams(executable, node, it); });   \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 KERNEL_NODES(, CUDA_KERNEL_NODE_PARAMS_v1)
 KERNEL_NODES(_v2, CUDA_KERNEL_NODE_PARAMS_v2)

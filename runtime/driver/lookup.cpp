@@ -49,7 +49,7 @@ unsigned long long per_thread_by_default(unsigned long long flags) {
 
 const char* name_of(CUresult error) {
 #define DRIVER_ERROR(name) \
-  if (error == name) return #name;
+  if (error == (name)) return #name;
 #include "driver_errors.inc"
   return nullptr;
 }

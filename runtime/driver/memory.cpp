@@ -63,7 +63,7 @@ CUresult set_rows(const char* name, CUdeviceptr to, size_t pitch, Element value,
 template <class T>
 Outcome<> put(void* out, T value) {
   if (out == nullptr) return invalid_value();
-  std::memcpy(out, &value, sizeof value);
+  std::memcpy(out, &value, sizeof(T));
   return {};
 }
 

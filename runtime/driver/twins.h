@@ -15,9 +15,10 @@ template <class To, class From>
 To translate(From value) {
   if constexpr (std::is_convertible_v<From, To>) {
     return value;
+  } else if constexpr (std::is_pointer_v<From>) {
+    static_assert(sizeof(std::remove_pointer_t<To>) == sizeof(std::remove_pointer_t<From>));
+    return reinterpret_cast<To>(value);
   } else {
-    if constexpr (std::is_pointer_v<From>)
-      static_assert(sizeof(std::remove_pointer_t<To>) == sizeof(std::remove_pointer_t<From>));
     return std::bit_cast<To>(value);
   }
 }
