@@ -42,7 +42,8 @@ Location locate(const Definitions& definitions, const Launch& launch, const Runn
   for (const Window& window : windows) address += window.space == named ? window.base : 0;
 
   // A later window may lie inside an earlier one.
-  for (auto window = windows.rbegin(); window != windows.rend(); ++window) {
+  for (size_t i = windows.size(); i-- > 0;) {
+    const Window* window = &windows[i];
     const uint64_t offset = address - window->base;
     if (offset >= window->bytes || window->space == Space::Const) continue;
     if (window->space == Space::Param) return {Space::Param, 0, offset};

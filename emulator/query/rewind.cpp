@@ -121,7 +121,8 @@ class Rewind {
     if (!file) return file.error();
     StepChunks reader(*file, definitions_);
     std::optional<uint64_t> current;
-    for (auto chunk = file->chunks().rbegin(); chunk != file->chunks().rend(); ++chunk) {
+    for (size_t i = file->chunks().size(); i-- > 0;) {
+      const Chunk* chunk = &file->chunks()[i];
       if (start && (chunk->least_cta != start->cta || chunk->first_step > start->number)) continue;
       const uint64_t cluster = rerun_.shape().cluster_of(chunk->least_cta);
       if (clusters != nullptr && current.value_or(cluster) != cluster && has_new_wants()) return {};

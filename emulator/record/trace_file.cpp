@@ -69,7 +69,8 @@ Result<void> TraceFile::read_back(const Stretch& stretch, std::optional<StepId> 
   if (stretch.first >= stretch.end) return {};
   const Range numbers{stretch.first, start ? start->number : stretch.end - 1};
   const std::span<const Chunk> chunks = chunks_with(numbers);
-  for (auto chunk = chunks.rbegin(); chunk != chunks.rend(); ++chunk) {
+  for (size_t i = chunks.size(); i-- > 0;) {
+    const Chunk* chunk = &chunks[i];
     if (!seeker.seeks_in({chunk->least_cta, chunk->greatest_cta})) continue;
     tell_position(*chunk);
     if (auto read = reader_.read_back(*chunk, stretch.launch, numbers, seeker); !read) return read;

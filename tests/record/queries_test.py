@@ -283,7 +283,9 @@ class Tables(Queries):
             rows = [json.loads(line, parse_constant=self.fail) for line in ptxemu(*asked).stdout.splitlines()]
             table = list(csv.DictReader(io.StringIO(ptxemu(*asked, "--format", "csv").stdout)))
             self.assertEqual([list(row) for row in rows], [list(row) for row in table])
-            self.assertEqual([row["bits"] or "" for row in rows], [row["bits"] for row in table])
+            self.assertEqual(
+                [row["bits"] or "" for row in rows], [row["bits"].replace("0x_", "0x") for row in table]
+            )
             sums = [row for row in rows if row["opcode"].startswith("fma") and row["role"] == "result"]
             self.assertEqual(
                 [row["value"] for row in sums], [None if i == 70 else i * i + 1.5 for i in range(64, 128)]

@@ -100,7 +100,9 @@ class Table final : public Exporter {
       put_text("name", trace::name_of(operand));
       put("part", part);
       put_text("type", std::string(ptx::name_of(value.type)));
-      put_raw("bits", fmt::format("\"{:#x}\"", value.bits));
+      // Without the underscore, DuckDB takes the column for signed numbers, and fails at the first negative
+      // double.
+      put_raw("bits", fmt::format("\"0x{}{:x}\"", csv_ ? "_" : "", value.bits));
       ptx::is_float(value.type) ? put_text("class", name_of(value.float_class())) : put_null("class");
       std::string number = fmt::format("{}", value.number());
       if (number.find_first_not_of("-0123456789") == std::string::npos) number += ".0";

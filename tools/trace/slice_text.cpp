@@ -133,6 +133,8 @@ class SliceText {
                       operation.read        ? to_string(*operation.read)
                       : operation.has_value ? value
                                             : "filler");
+    } else if (operation.read && !operation.op->access) {
+      text += fmt::format(" = {}, from texels such as {}", value, to_string(*operation.read));
     } else if (operation.read) {
       text += fmt::format(" {} = {}", to_string(*operation.read), value);
     } else {
