@@ -26,7 +26,7 @@ Result<void> Retracer::run(const capture::ReplayOptions& options) {
     if (!result) return result.error();
     if (sink_ != nullptr) flush();
   } catch (const Enough&) {
-    // Each run starts from stored memory, so one may end anywhere.
+    return {};  // each run starts from stored memory, so one may end anywhere
   }
   return {};
 }
