@@ -70,7 +70,8 @@ const texture::Descriptor* ImageAccess::open(ImageTag tag) {
 
 const Region* ImageAccess::reach(uint64_t address, uint32_t bytes, AccessKind kind) {
   Cta& cta = step_.warp.cta();
-  const Access access{address, bytes, ptx::Space::Global, kind != AccessKind::Read, texels_};
+  const Access access{address, bytes, ptx::Space::Global, kind != AccessKind::Read,
+                      texels_, 1};  // rows have no padding to align them
   const Region* region = cta.memory().resolve(access, step_.frame);
   if (region == nullptr) {
     cta.report_bad_access(step_.warp, step_.op, lane_, access, excused_);

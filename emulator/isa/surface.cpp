@@ -3,9 +3,9 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <bit>
 #include <cstring>
+#include <mutex>
 
 #include "emulator/isa/footprint.h"
 #include "emulator/isa/image_access.h"
@@ -183,13 +183,14 @@ class LaneSurface {
   void reduce() {
     const bool is_signed = mode_.formatted ? surface_->format.encoding == texture::Encoding::Signed
                                            : ptx::is_signed(step_.info.instruction->type());
+    static std::mutex reductions;  // the host's atomics would need an alignment that rows lack
+    const std::lock_guard lock(reductions);
     Poison worst = access_.poison_at(*region_, address_, sizeof(T));
     worst.merge(datum_poison(0));
-    const std::atomic_ref cell(*reinterpret_cast<T*>(host_));
-    T old = cell.load();
-    while (!cell.compare_exchange_weak(old,
-                                       reduced(mode_.reduction, old, static_cast<T>(datum(0)), is_signed))) {
-    }
+    T value = 0;
+    std::memcpy(&value, host_, sizeof value);
+    value = reduced(mode_.reduction, value, static_cast<T>(datum(0)), is_signed);
+    std::memcpy(host_, &value, sizeof value);
     publish(0, sizeof(T), step_.spoiled(worst, byte_mask(sizeof(T)), lane_));
   }
 

@@ -50,6 +50,9 @@ class Locator {
     std::array<uint32_t, 3> at{0, 0, fetch_.layer};
     for (unsigned axis = 0; axis < coordinates_of(form_.geometry); ++axis)
       at[axis] = fetch_.at[axis] + offset_along(axis);
+    // With a level, ptxas asks for the coordinates to be clamped.
+    for (unsigned axis = 0; form_.detail == Detail::Level && axis < 3; ++axis)
+      at[axis] = std::clamp(static_cast<int>(at[axis]), 0, static_cast<int>(level.size[axis]) - 1);
     if (at[0] >= level.size[0] || at[1] >= level.size[1] || at[2] >= level.size[2]) return;
     footprint_.use = Use::Single;
     add_tap(level, static_cast<int>(at[0]), static_cast<int>(at[1]), static_cast<int>(at[2]), kWholeWeight);

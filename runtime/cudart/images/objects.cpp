@@ -156,7 +156,7 @@ void apply_sampling(Descriptor& texture, const cudaTextureDesc& how) {
     format.encoding = Encoding::Srgb;
 
   texture::Sampling& sampling = texture.sampling;
-  sampling = {.normalized = how.normalizedCoords != 0 || texture.is_mipmapped || texture.is_cube(),
+  sampling = {.normalized = how.normalizedCoords != 0 || texture.level_count > 1 || texture.is_cube(),
               .filters = how.filterMode == cudaFilterModeLinear && !format.is_integer(),
               .filters_levels = how.mipmapFilterMode == cudaFilterModeLinear && texture.is_mipmapped &&
                                 !format.is_integer(),
