@@ -12,8 +12,10 @@ target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})
 target_compile_definitions(ptxemu_report PUBLIC PTXEMU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ptxemu_report PUBLIC ptxemu_emulator ptxemu_frontend PRIVATE nlohmann_json::nlohmann_json)
 
+add_subdirectory(page)
+
 if(LLVM_FOUND)
-  add_library(ptxemu-symbolizer MODULE symbolizer/plugin.cpp)
+  add_library(ptxemu-symbolizer MODULE symbolizer/dwarf.cpp symbolizer/plugin.cpp)
   target_include_directories(ptxemu-symbolizer SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
   target_compile_options(ptxemu-symbolizer PRIVATE ${PTXEMU_COLD_CODE})
   set_target_properties(ptxemu-symbolizer PROPERTIES CXX_STANDARD 17)  # LLVM 14's headers are not C++20

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "report/symbolizer/plugin.h"
+#include "report/symbolizer/loader.h"
 #include "support/elf_file.h"
 #include "support/files.h"
 
@@ -17,11 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 auto* plugin() {
-  static auto* const symbolize = [] {
-    void* library = dlopen(installed_path("lib/libptxemu-symbolizer.so").c_str(), RTLD_LAZY | RTLD_LOCAL);
-    return reinterpret_cast<decltype(&ptxemu_symbolize)>(library ? dlsym(library, "ptxemu_symbolize")
-                                                                 : nullptr);
-  }();
+  static auto* const symbolize = from_plugin<decltype(ptxemu_symbolize)>("ptxemu_symbolize");
   return symbolize;
 }
 

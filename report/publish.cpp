@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "report/page/page.h"
 #include "report/report.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -21,29 +22,37 @@ bool use_color(ColorChoice choice) {
   return isatty(STDERR_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
-Result<void> write_files(const Report& report, const ReportOptions& options, int process_id) {
-  for (std::string path : options.files) {
-    const bool is_sarif = path.ends_with(".sarif");
-    if (!is_sarif && !path.ends_with(".json")) {
-      return Error{
-          ErrorKind::BadInput, {}, fmt::format("--report takes a .json or .sarif file, not {}", path)};
-    }
-    if (const size_t at = path.find("%p", path.rfind('/') + 1); at != std::string::npos) {
-      path.replace(at, 2, std::to_string(process_id));
-    }
-    if (auto written = write_file(path, is_sarif ? to_sarif(report) : to_json(report)); !written)
-      return written;
+Result<std::string> contents_of(const std::string& path, const Report& report, const ReportOptions& options) {
+  if (path.ends_with(".json")) return to_json(report);
+  if (path.ends_with(".sarif")) return to_sarif(report);
+  if (!path.ends_with(".html")) {
+    return Error{
+        ErrorKind::BadInput, {}, fmt::format("--report takes a .json, .sarif or .html file, not {}", path)};
   }
-  return {};
+  page::Extras extras;
+  if (options.illustrate) options.illustrate(report, extras);
+  return to_html(report, extras);
 }
 
 }  // namespace
+
+Result<void> write_reports(const Report& report, const ReportOptions& options, int process_id) {
+  for (std::string path : options.files) {
+    const Result<std::string> contents = contents_of(path, report, options);
+    if (!contents) return contents.error();
+    if (const size_t at = path.find("%p", path.rfind('/') + 1); at != std::string::npos) {
+      path.replace(at, 2, std::to_string(process_id));
+    }
+    if (auto written = write_file(path, *contents); !written) return written;
+  }
+  return {};
+}
 
 Result<void> prepare_report(const ReportOptions& options, int process_id) {
   if (const auto suppressions = read_suppressions(options.suppression_files); !suppressions) {
     return suppressions.error();
   }
-  return write_files({}, options, process_id);
+  return write_reports({}, {.files = options.files}, process_id);
 }
 
 int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status,
@@ -57,7 +66,7 @@ int publish(std::vector<Finding> findings, const ReportOptions& options, int pro
 
   int status = report.count(Severity::Error) > 0 ? options.error_exit_code : 0;
   if (!suppressions) status = complain(suppressions.error());
-  if (const auto written = write_files(report, options, process_id); !written)
+  if (const auto written = write_reports(report, options, process_id); !written)
     status = complain(written.error());
   return program_status != 0 ? program_status : status;
 }

@@ -11,21 +11,27 @@
 namespace ptxemu {
 
 struct Report;
+namespace page {
+struct Extras;
+}
 
 inline constexpr int kExitBadUsage = 2;
 
 enum class ColorChoice : uint8_t { Auto, Always, Never };
 
 struct ReportOptions {
-  std::vector<std::string> files;  // each ends in .json or .sarif; %p stands for the process id
+  std::vector<std::string> files;  // each ends in .json, .sarif or .html; %p stands for the process id
   std::vector<std::string> suppression_files;
   ColorChoice color = ColorChoice::Auto;
   int error_exit_code = 1;
   SourceReader sources;
+  std::function<void(const Report&, page::Extras&)> illustrate;  // for .html
 };
 
 // Fails now on whatever would make publish() fail, and leaves each report file without findings.
 Result<void> prepare_report(const ReportOptions& options, int process_id);
+
+Result<void> write_reports(const Report& report, const ReportOptions& options, int process_id);
 
 // Returns the status to exit with. `also` is shown the report too.
 int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status,

@@ -23,6 +23,7 @@ struct Report {
 Report make_report(std::vector<Finding> findings, const std::vector<Suppression>& suppressions);
 
 std::string to_text(const Report& report, bool color);  // empty if there is nothing to say
+std::string to_text(const Finding& finding, const SourceReader& sources);
 std::string to_json(const Report& report);
 std::string to_sarif(const Report& report);
 

@@ -74,6 +74,11 @@ class TextWriter {
     return std::move(out_);
   }
 
+  std::string write(const Finding& finding) {
+    write_finding(finding);
+    return std::move(out_);
+  }
+
  private:
   std::string paint(std::string_view text, std::string_view style = "") const {
     if (!color_ || style.empty()) return printable(text);
@@ -188,6 +193,10 @@ class TextWriter {
 };
 
 }  // namespace
+
+std::string to_text(const Finding& finding, const SourceReader& sources) {
+  return TextWriter(false, sources).write(finding);
+}
 
 std::string to_text(const Report& report, bool color) {
   return TextWriter(color, report.sources).write(report);

@@ -87,7 +87,7 @@ struct Row {
 
 constexpr Row kRows[] = {
     {"check", "KINDS", "none, default, all, or a list such as nan,leak", set_checks},
-    {"report", "FILE", "also write the findings to a .json or .sarif file",
+    {"report", "FILE", "also write the findings to a .json, .sarif or .html file",
      [](RunOptions& options, const std::string& path) -> Problem {
        options.report.files.push_back(path);
        return {};

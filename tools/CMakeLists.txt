@@ -3,6 +3,7 @@ add_executable(ptxemu
   main.cpp
   commands/await_exit.cpp
   commands/bisect.cpp
+  commands/debug.cpp
   commands/inspect.cpp
   commands/launch.cpp
   commands/replay.cpp
@@ -14,8 +15,10 @@ target_link_libraries(ptxemu PRIVATE ptxemu_runtime ptxemu_way_in Boost::program
 add_dependencies(ptxemu faces ptxemu-preload)
 
 add_subdirectory(bisect)
+add_subdirectory(debug)
 add_subdirectory(fit_sfu)
 add_subdirectory(gpu)
+add_subdirectory(illustrate)
 add_subdirectory(inspect)
 add_subdirectory(launch)
 add_subdirectory(offline)

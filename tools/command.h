@@ -19,6 +19,7 @@ extern const Command kTrace;
 extern const Command kReplay;
 extern const Command kLaunch;
 extern const Command kBisect;
+extern const Command kDebug;
 extern const Command kDiff;
 extern const Command kGpuWorker;
 extern const Command kAwaitExit;

@@ -8,8 +8,8 @@
 namespace ptxemu {
 namespace {
 
-constexpr std::array kCommands = {&kRun,  &kInspect, &kTrace,     &kReplay,   &kLaunch,
-                                  &kDiff, &kBisect,  &kGpuWorker, &kAwaitExit};
+constexpr std::array kCommands = {&kRun,  &kInspect, &kTrace, &kReplay,    &kLaunch,
+                                  &kDiff, &kBisect,  &kDebug, &kGpuWorker, &kAwaitExit};
 
 void print_usage(std::FILE* to) {
   fmt::print(to,

@@ -84,6 +84,16 @@ int interest_of(const Start& start) {
   return start.type != ptx::Type::Pred ? 2 : start.is_result ? 1 : 0;
 }
 
+class FirstStep final : public Visitor {
+ public:
+  bool on_step(const Visit& visit) override {
+    start = start_at(visit, visit.wanted.first());
+    return false;
+  }
+
+  std::optional<Start> start;
+};
+
 class LastValue final : public Visitor {
  public:
   LastValue(const Definitions& definitions, const std::string& name, uint64_t most_steps)
@@ -308,6 +318,19 @@ Result<Explanation> why_step(Trace& trace, Filter filter, const std::string& ope
   return bad_question(operand.empty()
                           ? "the steps that the options select give no value"
                           : fmt::format("the steps that the options select have no register {}", operand));
+}
+
+Result<Explanation> why_memory(Trace& trace, Filter filter, bool after, uint64_t address, ptx::Type type,
+                               const SliceOptions& options) {
+  filter.glue = true;
+  FirstStep first;
+  if (auto walked = walk(trace, filter, first); !walked) return walked.error();
+  if (!first.start) return bad_question("the options fit no step");
+  Start& start = *first.start;
+  start.type = type;
+  start.location = locate(trace, start.launch, start.step, start.lane, Space::Generic, address);
+  if (!after && start.step.number != 0) --start.step.number;
+  return explain(trace, start, options);
 }
 
 }  // namespace ptxemu::trace

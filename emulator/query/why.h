@@ -31,4 +31,8 @@ Result<Explanation> why_value(Trace& trace, Filter filter, const Target& target,
 Result<Explanation> why_step(Trace& trace, Filter filter, const std::string& operand,
                              const SliceOptions& options);
 
+// What the filter's one step and thread found at a generic address, or left there.
+Result<Explanation> why_memory(Trace& trace, Filter filter, bool after, uint64_t address, ptx::Type type,
+                               const SliceOptions& options);
+
 }  // namespace ptxemu::trace

@@ -5,11 +5,12 @@
 
 #include "frontend/parser.h"
 #include "runtime/core/h100.h"
-#include "runtime/core/kernel_limits.h"
+#include "runtime/core/launch_shape.h"
 #include "runtime/core/recording.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tools/command.h"
+#include "tools/illustrate/illustrate.h"
 #include "tools/launch/arguments.h"
 #include "tools/offline/checked_run.h"
 
@@ -119,6 +120,9 @@ Result<LaunchConfig> shape_of(const Request& request, const runtime::LoadedKerne
       !fits) {
     return bad_usage("an H100 would refuse this launch: " + fits.error().reason);
   }
+  kernel.function->allows_large_clusters = true;
+  if (const auto fits = runtime::settle_shape(kernel, config); !fits)
+    return bad_usage("an H100 would refuse this launch: " + fits.error().reason);
   if (const auto& only = request.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
     return bad_usage("--block lies outside the grid; --block-dim gives the size of a block");
   }
@@ -184,6 +188,7 @@ int run(const std::vector<std::string>& arguments) {
   if (files->size() != 1)
     return complain(
         bad_usage("expected one PTX file, and the kernel's arguments after --; see ptxemu launch --help"));
+  const auto temporary = arrange_illustrations(request.run);
   const auto status = launch_file(request, files->front(),
                                   {separator + (separator == arguments.end() ? 0 : 1), arguments.end()});
   return status ? *status : complain(status.error());

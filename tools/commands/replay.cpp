@@ -9,6 +9,7 @@
 #include "support/text.h"
 #include "tools/command.h"
 #include "tools/gpu/on_device.h"
+#include "tools/illustrate/illustrate.h"
 #include "tools/offline/checked_run.h"
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/launch_list.h"
@@ -116,6 +117,7 @@ int run(const std::vector<std::string>& arguments) {
     print_launches(**chosen, request.json);
     return 0;
   }
+  arrange_illustrations(request.run, words->front());
   const auto status = request.run.on_device ? gpu::replay_on_device(**chosen, request.run, request.json)
                                             : replay(**chosen, request);
   return status ? *status : complain(status.error());

@@ -13,6 +13,7 @@
 #include "tools/child_process.h"
 #include "tools/command.h"
 #include "tools/gpu/on_device.h"
+#include "tools/illustrate/illustrate.h"
 
 namespace ptxemu {
 namespace {
@@ -79,8 +80,9 @@ int run(const std::vector<std::string>& arguments) {
   if (arguments.end() - separator < 2) {
     return complain({ErrorKind::BadInput, {}, fmt::format("expected -- and a program: {}", kUsage)});
   }
-  const auto options = parse_run_options(own);
+  auto options = parse_run_options(own);
   if (!options) return complain(options.error());
+  const auto temporary = options->on_device ? nullptr : arrange_illustrations(*options);
   const std::vector<std::string> command(separator + 1, arguments.end());
   const auto status =
       options->on_device ? gpu::run_on_device(*options, command) : run_program(*options, command);

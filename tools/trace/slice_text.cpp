@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tools/trace/printer.h"
+#include "tools/trace/slice_graph.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -57,6 +58,27 @@ class SliceText {
     for (const size_t root : roots_) print(root, nullptr, "", "");
     const auto hidden = std::ranges::count(states_, State::Hidden);
     if (hidden != 0) say("({} not shown; --limit N or --all shows more)", count_of(hidden, "node"));
+  }
+
+  std::vector<page::GraphNode> graph() {
+    std::vector<size_t> order(roots_.begin(), roots_.begin() + (roots_.empty() ? 0 : 1));
+    std::vector<page::GraphNode> graph;
+    for (size_t i = 0; i < order.size(); ++i) {
+      const Node& node = nodes_[order[i]];
+      const Line line = line_of(node);
+      graph.push_back(
+          {.file = line.file != nullptr ? line.file->path : "",
+           .line = line.number,
+           .value = value_of(node),
+           .details = details_of(node, i == 0 ? nullptr : &nodes_[parents_[order[i]]]),
+           .is_notable = node.kind == Kind::Unwritten || std::ranges::any_of(node.operations, is_notable)});
+      for (const size_t input : node.inputs) {
+        if (states_[input] == State::Hidden) continue;
+        graph.back().inputs.push_back(std::ranges::find(order, input) - order.begin());
+        if (graph.back().inputs.back() == order.size()) order.push_back(input);
+      }
+    }
+    return graph;
   }
 
  private:
@@ -228,6 +250,10 @@ class SliceText {
 };
 
 }  // namespace
+
+std::vector<page::GraphNode> graph_of(const Trace& trace, const Slice& slice) {
+  return SliceText(trace, slice, {}).graph();
+}
 
 void print_text(const Trace& trace, const Explanation& explanation, const Brevity& brevity) {
   if (explanation.element) {

@@ -1,0 +1,96 @@
+"""Opens `--report FILE.html` in a headless browser, and reads what the page has become."""
+
+import functools
+import html
+import re
+import shutil
+from pathlib import Path
+
+from commands import WORK, Case, execute, main, marked_lines, nvcc, ptxemu
+
+HERE = Path(__file__).resolve().parent
+LINE = marked_lines(HERE / "subject.cu")
+MARKUP = "</script><img src=x onerror=document.write(1)><!--/*DATA*/"
+BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), "chromium")
+
+
+@functools.cache
+def subject() -> Path:
+    source = WORK / "<b>&amp;.cu"
+    source.write_text((HERE / "subject.cu").read_text().replace("// ROOT", f"// {MARKUP} ROOT"))
+    return nvcc(source, "subject")
+
+
+def opened(name: str, script: str = "") -> str:
+    """The body once its scripts have run. What `script` returns is in its last element, <output>."""
+    page = WORK / name.split("#")[0]
+    probe = f"document.body.append(Object.assign(document.createElement('output'), {{value: (() => {{ {script} }})()}}))"
+    (WORK / "probed.html").write_text(page.read_text().replace("</body>", f"<script type=module>{probe}</script></body>"))
+    flags = "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={WORK}/browser", "--window-size=1300,900"
+    result = execute(BROWSER, *flags, "--dump-dom", f"file://{WORK}/probed.html#{name.partition('#')[2]}")
+    assert result.returncode == 0, result.stderr
+    return result.stdout[result.stdout.index("<body>") :]
+
+
+def text_of(body: str) -> str:
+    return html.unescape(re.sub("<[^>]*>", "", body))
+
+
+def output_of(body: str) -> str:
+    return text_of(body[body.rindex("<output>") :]).strip()
+
+
+def report(scene: str) -> str:
+    ptxemu("run", "--report", f"{scene}.html", "--", subject(), scene, MARKUP)
+    return f"{scene}.html"
+
+
+COUNT_COLOURS = """
+  const canvas = [...document.querySelectorAll('canvas')].at(-1);
+  const words = new Uint32Array(canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+  const isUnwritten = x => words[Math.floor(x * canvas.width)] === 0xff453b34;
+  return [0.1, 0.2, 0.3, 0.7].map(isUnwritten).join() + ' ' + document.querySelector('section:last-child input').value;
+"""
+
+CLICK_UPLOAD = """
+  [...document.querySelectorAll('a.node')].find(node => node.textContent.includes('cudaMemcpy')).click();
+  return document.querySelector('.source .tied b').textContent + ' ' + document.querySelectorAll('.graph path').length;
+"""
+
+
+class Page(Case):
+    def test_a_nan_among_a_million_threads(self) -> None:
+        name = report("million")
+        self.assertLess((WORK / name).stat().st_size, 5_000_000)
+        self.assertNotRegex((WORK / name).read_text(), r"(src|href)=[\"']?(http|//)")
+        body = opened(name, CLICK_UPLOAD)
+        text = text_of(body)
+        for part in "NaN is born", "sqrt.rn.f32", "4 of 4096 blocks", "256 of 256 threads", "stream 1", "default stream":
+            self.assertIn(part, text)
+        self.assertRegex(body, rf'class="row fault[^"]*"><b>{LINE["ROOT"]}</b>')
+        line, edges = output_of(body).split()
+        self.assertEqual(int(line), LINE["UPLOAD"])
+        self.assertGreaterEqual(int(edges), 3)
+
+        self.assertGreaterEqual(text.count(MARKUP), 2)  # in the source, and in the command
+        self.assertIn("<b>&amp;.cu", text)
+        self.assertNotIn("<img", body)
+
+    def test_a_wrong_pitch_shows(self) -> None:
+        body = opened(report("pitch"), COUNT_COLOURS)
+        self.assertIn("unwritten", text_of(body))
+        self.assertEqual(output_of(body), "false,false,true,true 512")
+
+    def test_a_replay_and_a_second_finding(self) -> None:
+        ptxemu("run", "--capture", "two", "--", subject(), "two")
+        ptxemu("replay", "two", "--report", "two.html")
+        body = opened("two.html#2", "return document.querySelector('h2').textContent")
+        self.assertRegex(output_of(body), "^out-of-bounds")
+        self.assertIn("beyond the end", text_of(body))
+        self.assertEqual(len(re.findall(r'<a href="#\d"', body[: body.index("</nav>")])), 2)
+
+    def test_no_findings(self) -> None:
+        self.assertIn("No findings", text_of(opened(report("nothing"))))
+
+
+main()

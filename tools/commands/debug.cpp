@@ -1,0 +1,95 @@
+// ptxemu debug: steps through a capture, forwards and backwards.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "tools/command.h"
+#include "tools/debug/prompt.h"
+#include "tools/offline/chosen_launches.h"
+#include "tools/offline/program_capture.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: ptxemu debug CAPTURE [OPTIONS]
+       ptxemu debug [OPTIONS] -- PROGRAM [ARGS]
+
+A debugger for kernels, with gdb's commands and their reverses. `help` lists them. A program first runs to its end, or
+to Ctrl-C, and is captured; the options from --capture on are for that run.
+)";
+
+struct Request {
+  RunOptions run;
+  std::vector<std::string> recording;  // options for `ptxemu run`
+  std::vector<std::string> commands;
+  bool batch = false;
+};
+
+Options options_of(Request& request) {
+  Options options = {
+      {"ex", "COMMAND", "run a command first",
+       [&](const std::string& text) { return request.commands.push_back(text), Problem(); }},
+      {"command", "FILE", "run the commands in a file first; also -x FILE",
+       [&](const std::string& path) { return request.commands.push_back("source " + path), Problem(); }},
+      switch_option("batch", "then exit, with 1 if a command failed", request.batch)};
+  const std::set<std::string_view> shared = {"capture", "kernel",   "launch",       "fill",
+                                             "fusion",  "override", "schedule-seed"};
+  for (Option& option : run_options(request.run)) {
+    if (!shared.contains(option.name)) continue;
+    option.apply = [&request, name = option.name, apply = option.apply](const std::string& value) {
+      if (name != "capture") request.recording.push_back(fmt::format("--{}={}", name, value));
+      return apply(value);
+    };
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+int debug_capture(const std::string& folder, const Request& request) {
+  RunOptions defaults;
+  const auto chosen = choose_launches(folder, defaults);
+  if (!chosen) return complain(chosen.error());
+  debug::Session session((*chosen)->capture);
+  debug::Interpreter interpreter(session);
+  debug::catch_interrupts();
+  bool went_well = true;
+  for (const std::string& command : request.commands)
+    went_well &= session.quit || interpreter.execute(command);
+  if (request.batch) return went_well ? 0 : 1;
+  return debug::converse(interpreter, session) && went_well ? 0 : 1;
+}
+
+int run(const std::vector<std::string>& arguments) {
+  Request request;
+  const Options options = options_of(request);
+  if (print_help_if_asked(kUsage, options, arguments)) return 0;
+  const auto separator = std::ranges::find(arguments, "--");
+  std::vector<std::string> own(arguments.begin(), separator);
+  // gdb's spellings.
+  std::ranges::replace(own, "-x", "--command");
+  std::ranges::replace(own, "-ex", "--ex");
+  std::ranges::replace(own, "-batch", "--batch");
+  const auto words = parse_options(options, own);
+  if (!words) return complain(words.error());
+
+  const bool has_program = arguments.end() - separator >= 2;
+  if (words->size() != (has_program ? 0 : 1))
+    return complain(bad_usage("expected a capture, or -- and a program; see ptxemu debug --help"));
+  if (!has_program) {
+    if (!request.run.given.empty())
+      return complain(
+          bad_usage(fmt::format("--{} is for a program, not a capture", request.run.given.begin()->first)));
+    return debug_capture(words->front(), request);
+  }
+  const TemporaryFolder temporary;
+  const std::string folder = request.run.capture.empty() ? temporary.capture() : request.run.capture;
+  const auto captured = capture_program(folder, request.recording, {separator + 1, arguments.end()});
+  return captured ? debug_capture(folder, request) : complain(captured.error());
+}
+
+}  // namespace
+
+const Command kDebug{"debug", "Step, watch and inspect kernels, forwards and backwards", run};
+
+}  // namespace ptxemu

@@ -1,0 +1,52 @@
+// The findings of a capture's launches, and the moments at which they happen.
+#pragma once
+
+#include <deque>
+
+#include "emulator/checks/finding.h"
+#include "tools/debug/time/tape.h"
+
+namespace ptxemu::debug {
+
+struct Catch {
+  Finding finding;
+  size_t launch = 0;                // that reported it
+  std::vector<uint64_t> addresses;  // operands of the accesses that it may be about
+
+  // Whether it is about this launch's code, as opposed to a host call or an earlier launch.
+  bool is_in(const LaunchConfig& config) const {
+    return finding.thread && finding.location.ptx && finding.thread->launch == config.number;
+  }
+  std::optional<unsigned> lane_at(const Moment& moment) const;
+};
+
+// Checks tell of a launch when it has ended, so they run ahead of the tape, on a replay of their own.
+class Catches final : Observer, FindingSink {
+ public:
+  Catches(const capture::Capture& capture, const KindSet& kinds);
+
+  const KindSet& kinds() const { return kinds_; }
+  std::vector<const Catch*> of(size_t launch);
+
+ private:
+  struct Access {
+    uint32_t line;
+    Dim3 block;
+    Dim3 thread;
+    uint64_t address;
+  };
+
+  void add(Finding finding) override;
+  void on_incidents(std::span<const AnyIncident* const> incidents) override;
+  Observers observers();
+
+  const capture::Capture& capture_;
+  const KindSet kinds_;
+  std::vector<std::unique_ptr<Observer>> checks_;
+  capture::Replayer replayer_;
+  size_t next_ = 0;
+  std::vector<Access> accesses_;  // of the launch that is being checked
+  std::deque<Catch> found_;
+};
+
+}  // namespace ptxemu::debug

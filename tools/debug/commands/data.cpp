@@ -1,0 +1,117 @@
+// Commands that show values.
+#include <fmt/format.h>
+
+#include <functional>
+
+#include "support/options.h"
+#include "tools/debug/complaint.h"
+#include "tools/debug/explain.h"
+#include "tools/debug/language/evaluate.h"
+#include "tools/debug/session.h"
+
+namespace ptxemu::debug {
+namespace {
+
+constexpr uint64_t kMostExamined = 1 << 16;
+
+// "[/LETTERS] [-lanes] EXPRESSION"
+struct Request {
+  explicit Request(std::string text) {
+    const auto take_word = [&] {
+      const size_t end = std::min(text.find(' '), text.size());
+      std::string word = text.substr(0, end);
+      text.erase(0, std::min(text.find_first_not_of(' ', end), text.size()));
+      return word;
+    };
+    if (text.starts_with('/')) letters = take_word().substr(1);
+    all_lanes = text.starts_with("-lanes ");
+    if (all_lanes) take_word();
+    expression = parse_expression(text);
+    spelling = std::move(text);
+  }
+
+  std::string letters;
+  bool all_lanes = false;
+  std::string spelling;
+  Expression expression;
+};
+
+// Lanes that agree share a line.
+void for_lanes(Session& session, const std::function<std::string(const Scope&)>& text_in) {
+  const Moment& moment = session.traveller.moment();
+  std::vector<std::string> texts;
+  for (uint64_t lane = 0;
+       lane < kWarpSize && moment.warp.index() * kWarpSize + lane < moment.launch.config.block.count();
+       ++lane) {
+    try {
+      texts.push_back(text_in(session.thread_scope(lane)));
+    } catch (const Complaint& complaint) {
+      if (lane == session.traveller.lane()) throw;
+      texts.push_back(fmt::format("<{}>", complaint.what()));
+    }
+  }
+  for (size_t first = 0, last = 0; first < texts.size(); first = ++last) {
+    while (last + 1 < texts.size() && texts[last + 1] == texts[first]) ++last;
+    session.say(
+        fmt::format("{:<12} {}",
+                    first == last ? fmt::format("lane {}:", first) : fmt::format("lanes {}-{}:", first, last),
+                    texts[first]));
+  }
+}
+
+void print(Session& session, const std::string& text) {
+  const Request request(text);
+  if (request.letters.size() > 1 || request.letters.find_first_not_of("xdutf") != std::string::npos) {
+    throw Complaint("The formats are /x, /d, /u, /t and /f, not /{}.", request.letters);
+  }
+  const auto text_in = [&](const Scope& scope) {
+    return text_of(evaluate(request.expression, scope), scope, request.letters.c_str()[0]);
+  };
+  if (request.all_lanes) return for_lanes(session, text_in);
+  session.say(fmt::format("{} = {}", request.spelling, text_in(*session.scope())));
+}
+
+void examine(Session& session, const std::string& text) {
+  const Request request(text);
+  const size_t digits = std::min(request.letters.find_first_not_of("0123456789"), request.letters.size());
+  uint64_t count = 1;
+  if (digits != 0 && !parse_number(request.letters.substr(0, digits), 1, kMostExamined, count))
+    throw Complaint("The count is from 1 to {}.", kMostExamined);
+  char format = 'x';
+  unsigned bits = 32;
+  for (const char letter : request.letters.substr(digits)) {
+    if (const size_t size = std::string_view("bhwg").find(letter); size != std::string_view::npos) {
+      bits = 8U << size;
+    } else if (std::string_view("xdutf").find(letter) != std::string_view::npos) {
+      format = letter;
+    } else {
+      throw Complaint("The formats are x, d, u, t and f, and the sizes b, h, w and g, not {}.", letter);
+    }
+  }
+  const TypeRef type = number_type(*ptx::type_named(fmt::format("u{}", bits)));
+  const auto row = [&](const Scope& scope, uint64_t first, uint64_t end) {
+    const uint64_t start = address_in(evaluate(request.expression, scope), scope);
+    std::string line = fmt::format("{:#x}:", start + first * type->bytes);
+    for (uint64_t i = first; i < end; ++i)
+      line += "\t" + text_of({type, start + i * type->bytes}, scope, format);
+    return line;
+  };
+  if (request.all_lanes) return for_lanes(session, [&](const Scope& scope) { return row(scope, 0, count); });
+  const auto scope = session.scope();
+  const uint64_t in_row = bits <= 16 ? 8 : 4;
+  for (uint64_t first = 0; first < count; first += in_row)
+    session.say(row(*scope, first, std::min(count, first + in_row)));
+}
+
+constexpr Command kCommands[] = {
+    {"print", "p", "[/x|d|u|t|f] [-lanes] EXPRESSION", "show a value, in the thread or in all 32 lanes",
+     print},
+    {"x", "", "[/COUNT x|d|u|t|f b|h|w|g] [-lanes] ADDRESS", "show memory", examine},
+    {"why", "", "[EXPRESSION]", "show where a value came from; by default the instruction's result", explain},
+};
+
+}  // namespace
+
+Commands data_commands() { return kCommands; }
+
+}  // namespace ptxemu::debug

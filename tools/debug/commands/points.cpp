@@ -1,0 +1,164 @@
+// Commands that set and clear breakpoints, watchpoints and catchpoints.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "emulator/machine/address_map.h"
+#include "report/places.h"
+#include "support/options.h"
+#include "tools/debug/complaint.h"
+#include "tools/debug/language/evaluate.h"
+#include "tools/debug/session.h"
+
+namespace ptxemu::debug {
+namespace {
+
+constexpr uint64_t kMostWatchedBytes = 4096;
+
+void set_condition(Point& point, const std::string& text) {
+  point.condition = text.empty() ? std::nullopt : std::optional(parse_expression(text));
+  point.condition_text = text;
+}
+
+// Cuts a clause off the end of `text`, and gives what followed its word.
+std::string take_clause(std::string& text, const std::string& word) {
+  const size_t at = text.find(" " + word + " ");
+  if (at == std::string::npos) return "";
+  std::string clause = text.substr(at + word.size() + 2);
+  text.resize(at);
+  return clause;
+}
+
+// "TEXT [block X,Y,Z] [thread X,Y,Z] [if CONDITION]"
+Point point_from(std::string text) {
+  text.insert(0, " ");
+  std::vector<std::string> terms;
+  if (const std::string condition = take_clause(text, "if"); !condition.empty()) terms.push_back(condition);
+  for (const std::string word : {"thread", "block"}) {
+    const std::string at = take_clause(text, word);
+    if (at.empty()) continue;
+    if (terms.size() == 1 && !terms.front().starts_with('$')) terms.front() = "(" + terms.front() + ")";
+    terms.insert(terms.begin(), fmt::format("${} == {}", word, at.starts_with('(') ? at : "(" + at + ")"));
+  }
+  Point point{.text = text.substr(std::min(text.find_first_not_of(' '), text.size()))};
+  set_condition(point, fmt::format("{}", fmt::join(terms, " && ")));
+  return point;
+}
+
+void add(Session& session, Point point) {
+  point.number = ++session.points_made;
+  session.say(fmt::format("{}: {}{}", point.title(), point.text,
+                          point.condition ? " if " + point.condition_text : ""));
+  session.traveller.points.push_back(std::move(point));
+}
+
+template <bool kTemporary>
+void add_breakpoint(Session& session, const std::string& text) {
+  Point point = point_from(text);
+  const Activation here = session.selected_activation();
+  if (point.text.empty()) point.text = std::to_string(here.line);
+  const Spot spot = Spot::parse(point.text, here.file, session.traveller.codes);
+  point.text =
+      spot.function.empty() ? fmt::format("{}:{}", display_path(spot.file), spot.line) : spot.function;
+  point.what = spot;
+  point.temporary = kTemporary;
+  add(session, std::move(point));
+}
+
+void add_watchpoint(Session& session, const std::string& text) {
+  Point point = point_from(text);
+  Watch watch{parse_expression(point.text)};
+  Traveller& traveller = session.traveller;
+  if (traveller.place() != Traveller::Place::Start) {
+    const auto scope = session.scope();
+    const Datum datum = evaluate(watch.expression, *scope);
+    if (datum.type->bytes > kMostWatchedBytes || scope->bytes_of(datum).empty())
+      throw Complaint("A watchpoint covers 1 to {} bytes.", kMostWatchedBytes);
+    watch.type = datum.type;
+    watch.address = datum.address;
+    const ptx::Space space = datum.address ? space_at(*datum.address) : ptx::Space::Reg;
+    if (space != ptx::Space::Global) {
+      const Moment& moment = traveller.moment();
+      watch.owner = {
+          moment.position.launch, moment.position.block, {}, session.thread_scope().frame().activation};
+      if (space != ptx::Space::Shared)
+        watch.owner->thread = moment.warp.index() * kWarpSize + traveller.lane();
+    }
+  }
+  point.what = std::move(watch);
+  add(session, std::move(point));
+}
+
+void add_catchpoint(Session& session, const std::string& text) {
+  KindSet kinds;
+  std::vector<std::string_view> names;
+  for (size_t i = 0; i < kFindingKinds; ++i) {
+    const auto kind = static_cast<FindingKind>(i);
+    if (kind == FindingKind::ApiError || kind == FindingKind::Leak || kind == FindingKind::StreamOrder)
+      continue;  // the host's
+    names.push_back(name_of(kind));
+    if (text == "all" || text == name_of(kind)) kinds.add(kind);
+  }
+  if (text != "all" && std::ranges::count(names, text) == 0)
+    throw Complaint("Expected all, or one of {}.", fmt::join(names, ", "));
+  add(session, {.text = text, .what = kinds});
+}
+
+Point& point_numbered(Session& session, const std::string& word) {
+  std::vector<Point>& points = session.traveller.points;
+  unsigned number = 0;
+  const auto found = parse_number(word, 1, UINT32_MAX, number)
+                         ? std::ranges::find(points, number, &Point::number)
+                         : points.end();
+  if (found == points.end())
+    throw Complaint("There is no point numbered '{}'. Try `info breakpoints`.", word);
+  return *found;
+}
+
+std::vector<unsigned> numbers_in(Session& session, const std::string& text) {
+  std::vector<unsigned> numbers;
+  std::istringstream words(text);
+  for (std::string word; words >> word;) numbers.push_back(point_numbered(session, word).number);
+  if (text.empty())
+    std::ranges::transform(session.traveller.points, std::back_inserter(numbers), &Point::number);
+  return numbers;
+}
+
+void remove(Session& session, const std::string& text) {
+  const std::vector<unsigned> numbers = numbers_in(session, text);
+  std::erase_if(session.traveller.points,
+                [&](const Point& point) { return std::ranges::count(numbers, point.number) != 0; });
+}
+
+template <bool kEnabled>
+void enable(Session& session, const std::string& text) {
+  for (const unsigned number : numbers_in(session, text))
+    std::ranges::find(session.traveller.points, number, &Point::number)->enabled = kEnabled;
+}
+
+void condition(Session& session, const std::string& text) {
+  const size_t space = std::min(text.find(' '), text.size());
+  Point& point = point_numbered(session, text.substr(0, space));
+  if (std::holds_alternative<KindSet>(point.what)) throw Complaint("A catchpoint takes no condition.");
+  set_condition(point, text.substr(std::min(space + 1, text.size())));
+}
+
+constexpr Command kCommands[] = {
+    {"break", "b", "[[FILE:]LINE|FUNCTION] [block X,Y,Z] [thread X,Y,Z] [if CONDITION]",
+     "stop when a warp comes there", add_breakpoint<false>},
+    {"tbreak", "", "...", "likewise, once", add_breakpoint<true>},
+    {"watch", "", "EXPRESSION [if CONDITION]",
+     "stop when a value changes: watch out[1234], watch arg0:f32[1234]", add_watchpoint},
+    {"catch", "", "nan|inf|uninitialized|race|...|all", "stop where such a finding happens", add_catchpoint},
+    {"condition", "", "N [CONDITION]", "set or clear a point's condition", condition},
+    {"delete", "d", "[N...]", "remove points", remove},
+    {"disable", "", "[N...]", "switch points off", enable<false>},
+    {"enable", "", "[N...]", "switch points on", enable<true>},
+};
+
+}  // namespace
+
+Commands point_commands() { return kCommands; }
+
+}  // namespace ptxemu::debug

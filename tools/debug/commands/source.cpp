@@ -1,0 +1,118 @@
+// Commands that show code, and the stack.
+#include <algorithm>
+
+#include "emulator/machine/host_stack.h"
+#include "frontend/printer.h"
+#include "support/options.h"
+#include "support/text.h"
+#include "tools/debug/complaint.h"
+#include "tools/debug/session.h"
+
+namespace ptxemu::debug {
+namespace {
+
+constexpr uint32_t kListedLines = 10;
+constexpr ptrdiff_t kInstructionsAround = 8;
+
+void show_frame(Session& session, const std::vector<StackFrame>& stack, size_t level) {
+  const bool is_inlined = level + 1 < stack.size() && stack[level + 1].frame == stack[level].frame;
+  session.say(
+      fmt::format("#{:<2} {}{}", level, text_of(*stack[level].activation), is_inlined ? " (inlined)" : ""));
+}
+
+void show_backtrace(Session& session, const std::string& /*text*/) {
+  const std::vector<StackFrame> stack = session.stack();
+  for (size_t level = 0; level < stack.size(); ++level) show_frame(session, stack, level);
+  const HostCallRef& call = session.traveller.moment().launch.config.call;
+  if (!call || !call->stack || call->stack->own >= call->stack->frames.size()) return;
+  const SourceFrame& host = call->stack->frames[call->stack->own];
+  session.say("    launched by " +
+              text_of(Activation{bare_name(demangle(host.function)), host.file, host.line}));
+}
+
+// 0 takes the number as it is, and 1 and -1 move by it.
+template <int kDirection>
+void select_frame(Session& session, const std::string& text) {
+  const std::vector<StackFrame> stack = session.stack();
+  const size_t current = session.level.value_or(innermost_users(stack));
+  size_t number = kDirection == 0 ? current : 1;
+  if (!text.empty() && !parse_number(text, 0, INT32_MAX, number))
+    throw Complaint("Expected a number, not '{}'.", text);
+  const size_t level = kDirection == 0 ? number : current + kDirection * number;
+  if (level >= stack.size()) throw Complaint("There is no such frame.");
+  session.level = level;
+  session.list_line = 0;
+  if (kDirection == 0 && text.empty()) session.say("[" + session.thread_text() + "]");
+  show_frame(session, stack, level);
+  session.show_line(stack[level].activation->file, stack[level].activation->line);
+}
+
+Activation start_of(Session& session, const std::string& text, const Activation& here) {
+  Codes& codes = session.traveller.codes;
+  const size_t colon = text.rfind(':');
+  if (uint32_t line = 0; parse_number(text.substr(colon + 1), 1, INT32_MAX, line)) {
+    return {
+        "",
+        colon == std::string::npos ? here.file : Spot::parse(text.substr(0, colon) + ":1", "", codes).file,
+        line};
+  }
+  return Spot::parse(text, here.file, codes).first_line(codes);
+}
+
+void list(Session& session, const std::string& text) {
+  const Activation here = session.selected_activation();
+  if (!text.empty() || session.list_line == 0) {
+    const Activation centre = text.empty() ? here : start_of(session, text, here);
+    session.list_file = centre.file;
+    session.list_line = std::max(centre.line, kListedLines / 2 + 1) - kListedLines / 2;
+  }
+  if (!session.sources.line(session.list_file, session.list_line))
+    throw Complaint("The capture has no line {} of {}.", session.list_line, session.list_file);
+  const bool is_stopped = session.traveller.place() == Traveller::Place::Stopped;
+  for (const uint32_t end = session.list_line + kListedLines; session.list_line < end; ++session.list_line) {
+    const bool is_here = is_stopped && session.list_file == here.file && session.list_line == here.line;
+    session.show_line(session.list_file, session.list_line, is_here ? "> " : "  ");
+  }
+}
+
+// As it runs: what ptxas would fuse is shown fused.
+void disassemble(Session& session, const std::string& text) {
+  if (!text.empty() && text != "all") throw Complaint("Expected nothing, or `all` for the whole function.");
+  const StackFrame frame = session.thread_scope().frame();
+  const ptx::Function& function = *frame.frame->routine.function;
+  const Code& code = session.traveller.code();
+  const ptrdiff_t here = frame.op->info->instruction - function.body.data();
+  const ptrdiff_t around = text.empty() ? kInstructionsAround : std::ssize(function.body);
+  const Activation* heading = nullptr;
+  for (ptrdiff_t i = std::max<ptrdiff_t>(0, here - around);
+       i < std::min(std::ssize(function.body), here + around + 1); ++i) {
+    const ptx::Instruction& instruction = function.body[i];
+    const std::vector<Activation>& inlined = code.activations(instruction.line);
+    const auto own = std::find_if(inlined.rbegin(), inlined.rend(),
+                                  [](const Activation& each) { return !each.is_library; });
+    if (own != inlined.rend() && own->file != code.module().name &&
+        (heading == nullptr || !heading->same_line(*own))) {
+      heading = &*own;
+      session.show_line(heading->file, heading->line);
+    }
+    session.say(fmt::format("{} {:>6}:  {}", i == here ? "=>" : "  ", instruction.line,
+                            ptx::print_instruction(code.module(), function, instruction)));
+  }
+}
+
+constexpr Command kCommands[] = {
+    {"backtrace", "bt", "", "show the thread's calls, inlined ones too", show_backtrace},
+    {"where", "", "", "likewise", show_backtrace},
+    {"frame", "f", "[N]", "select a frame, or show the selected one", select_frame<0>},
+    {"up", "", "[N]", "select the caller's frame", select_frame<1>, true},
+    {"down", "", "[N]", "select the callee's frame", select_frame<-1>, true},
+    {"list", "l", "[[FILE:]LINE|FUNCTION]", "show source lines", list, true},
+    {"disassemble", "", "[all]", "show the PTX around the instruction, or of the whole function",
+     disassemble},
+};
+
+}  // namespace
+
+Commands source_commands() { return kCommands; }
+
+}  // namespace ptxemu::debug

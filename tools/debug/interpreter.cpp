@@ -1,0 +1,159 @@
+#include "tools/debug/interpreter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "support/files.h"
+#include "support/text.h"
+#include "tools/debug/complaint.h"
+
+namespace ptxemu::debug {
+namespace {
+
+constexpr uint64_t kMostScriptBytes = 16 << 20;
+constexpr unsigned kMostOpenFiles = 16;
+
+// The interpreter runs those that have no function itself.
+constexpr Command kOwnCommands[] = {
+    {"info", "i", "TOPIC", "see `help info`", nullptr},
+    {"source", "", "FILE", "run the commands in a file", nullptr},
+    {"echo", "", "TEXT", "print a line",
+     [](Session& session, const std::string& text) { session.say(text); }},
+    {"help", "h", "[COMMAND]", "list the commands, or describe one", nullptr},
+    {"quit", "q", "", "leave", [](Session& session, const std::string&) { session.quit = true; }},
+};
+
+std::vector<Command> all_commands() {
+  std::vector<Command> all;
+  for (const Commands group :
+       {motion_commands(), point_commands(), source_commands(), data_commands(), Commands(kOwnCommands)}) {
+    all.insert(all.end(), group.begin(), group.end());
+  }
+  return all;
+}
+
+std::string trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(" \t") + 1));
+}
+
+std::pair<std::string, std::string> first_word_and_rest(const std::string& text) {
+  const size_t end = std::min(text.find_first_of(" \t/"), text.size());
+  return {text.substr(0, end), trimmed(text.substr(end))};
+}
+
+// By its name, its alias, or enough of its name.
+Command find(Commands among, const std::string& word) {
+  std::vector<Command> begun;
+  for (const Command& command : among) {
+    if (!word.empty() && (command.name == word || command.alias == word)) return command;
+    if (command.name.starts_with(word)) begun.push_back(command);
+  }
+  if (begun.empty()) throw Complaint("There is no command '{}'. Try `help`.", word);
+  if (begun.size() == 1) return begun.front();
+  std::vector<std::string_view> names;
+  std::ranges::transform(begun, std::back_inserter(names), &Command::name);
+  throw Complaint("That could be {}.", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+void Interpreter::help(const std::string& topic) const {
+  const std::vector<Command> all = all_commands();
+  if (topic.empty() || find(all, topic).name == "info") {
+    for (const Command& command : topic.empty() ? Commands(all) : info_commands()) {
+      const std::string alias = command.alias.empty() ? "" : fmt::format(", {}", command.alias);
+      session_.say(fmt::format("{:<22}{}",
+                               fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
+                               command.help));
+    }
+    return;
+  }
+  const Command command = find(all, topic);
+  session_.say(fmt::format("{} {}", command.name, command.arguments));
+  session_.say(fmt::format("  {}", command.help));
+}
+
+void Interpreter::dispatch(const std::string& line) {
+  const auto [word, rest] = first_word_and_rest(line);
+  const Command command = find(all_commands(), word);
+  repeatable_ = !command.repeats ? "" : command.name == "list" ? "list" : line;
+  if (command.run != nullptr) return command.run(session_, rest);
+  if (command.name == "help") return help(rest);
+  if (command.name == "source") {
+    if (!execute_file(rest)) throw Complaint("{} ends there.", rest);
+    return;
+  }
+  if (rest.empty()) return help("info");
+  const auto [topic, arguments] = first_word_and_rest(rest);
+  find(info_commands(), topic).run(session_, arguments);
+}
+
+bool Interpreter::execute(const std::string& line) try {
+  const std::string text = trimmed(line);
+  interrupted = false;
+  if (!text.empty() && !text.starts_with('#')) dispatch(text);
+  return true;
+} catch (const Complaint& complaint) {
+  std::fflush(stdout);
+  fmt::print(stderr, "{}\n", printable(complaint.what()));
+  return false;
+}
+
+bool Interpreter::repeat() { return execute(std::string(repeatable_)); }
+
+bool Interpreter::execute_file(const std::string& path) {
+  const auto text = open_files_ < kMostOpenFiles
+                        ? read_file(path, kMostScriptBytes)
+                        : Error{ErrorKind::BadInput, {}, "scripts are nested too deeply"};
+  if (!text) {
+    fmt::print(stderr, "{}\n", printable(text.error().message));
+    return false;
+  }
+  ++open_files_;
+  const bool went_well = std::ranges::all_of(
+      split_lines(*text), [&](std::string_view line) { return session_.quit || execute(std::string(line)); });
+  --open_files_;
+  return went_well;
+}
+
+std::vector<std::string> Interpreter::completions(const std::string& before) try {
+  std::vector<std::string> words;
+  const auto add_commands = [&](Commands commands) {
+    for (const Command& command : commands) words.emplace_back(command.name);
+  };
+  const std::string first = first_word_and_rest(trimmed(before)).first;
+  const std::string_view name = first.empty() ? "help" : find(all_commands(), first).name;
+  if (name == "help" || name == "info") {
+    add_commands(name == "help" ? Commands(all_commands()) : info_commands());
+    return words;
+  }
+  for (size_t i = 0; name == "catch" && i < kFindingKinds; ++i)
+    words.emplace_back(name_of(static_cast<FindingKind>(i)));
+  if (name == "catch") return words;
+
+  Codes& codes = session_.traveller.codes;
+  const bool wants_place =
+      (name.ends_with("break") || name == "list") && before.find(" if ") == std::string::npos;
+  for (capture::Id id = 0; id < codes.size(); ++id) {
+    const ptx::Module& module = codes[id].module();
+    if (!wants_place) {
+      words.insert(words.end(), codes[id].variable_names().begin(), codes[id].variable_names().end());
+      continue;
+    }
+    for (const ptx::Function& function : module.functions)
+      words.push_back(bare_name(demangle(function.name)));
+    for (const auto& [number, path] : module.files) {
+      if (!is_library_file(path)) words.push_back(std::filesystem::path(path).filename().string() + ":");
+    }
+  }
+  if (!wants_place)
+    words.insert(words.end(), {"threadIdx", "blockIdx", "blockDim", "gridDim", "isnan", "isinf"});
+  return words;
+} catch (const Complaint&) {
+  return {};
+}
+
+}  // namespace ptxemu::debug

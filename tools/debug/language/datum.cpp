@@ -1,0 +1,122 @@
+#include "tools/debug/language/datum.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "emulator/machine/value_text.h"
+#include "support/bits.h"
+#include "tools/debug/complaint.h"
+
+namespace ptxemu::debug {
+namespace {
+
+using Kind = Type::Kind;
+
+constexpr uint64_t kMostShown = 256;  // scalars of one value
+
+class Printer {
+ public:
+  Printer(const Scope& scope, char format) : scope_(scope), format_(format) {}
+
+  std::string text_of(const Datum& datum, bool outermost = false) {
+    const Type& type = *datum.type;
+    switch (type.kind) {
+      case Kind::Void: return "void";
+      case Kind::Array: return array(datum);
+      case Kind::Struct: return structure(datum);
+      case Kind::Number: return number(type, scope_.bits_of(datum));
+      default: break;
+    }
+    ++shown_;
+    const std::string address = fmt::format("{:#x}", scope_.bits_of(datum));
+    const std::string target = type.target()->name;
+    return outermost && !target.empty() ? fmt::format("({} *) {}", target, address) : address;
+  }
+
+ private:
+  std::string number(const Type& type, uint64_t bits) {
+    ++shown_;
+    if (format_ == 'x') return fmt::format("{:#x}", bits);
+    if (format_ == 't') return fmt::format("{:b}", bits);
+    if (format_ != 0 && !(format_ == 'f' && type.is_float())) {
+      const auto as = ptx::type_named(fmt::format("{}{}", format_ == 'd' ? 's' : format_, type.bytes * 8));
+      if (!as) throw Complaint("No float has {} bits.", type.bytes * 8);
+      return value_text(*as, bits);
+    }
+    const auto named = std::ranges::find(type.enumerators, bits, &std::pair<uint64_t, std::string>::first);
+    return named != type.enumerators.end() ? named->second : value_text(type.number, bits);
+  }
+
+  std::string array(const Datum& datum) {
+    const TypeRef& element = datum.type->element;
+    if (datum.type->bytes == 0) return fmt::format("({} []) {:#x}", element->name, datum.address.value_or(0));
+    std::vector<std::string> items;
+    uint64_t offset = 0;
+    for (; offset < datum.type->bytes && shown_ < kMostShown && items.size() < kMostShown;
+         offset += element->bytes) {
+      items.push_back(text_of(part_of(datum, element, offset)));
+    }
+    return fmt::format("{{{}{}}}", fmt::join(items, ", "), offset < datum.type->bytes ? "..." : "");
+  }
+
+  std::string structure(const Datum& datum) {
+    std::vector<std::string> items;
+    for (const Field& field : datum.type->fields) {
+      if (++shown_ > 2 * kMostShown) break;
+      items.push_back((field.name.empty() ? "" : field.name + " = ") +
+                      text_of(field_of(datum, field, scope_)));
+    }
+    return fmt::format("{{{}{}}}", fmt::join(items, ", "),
+                       items.size() < datum.type->fields.size() ? "..." : "");
+  }
+
+  const Scope& scope_;
+  const char format_;
+  uint64_t shown_ = 0;
+};
+
+}  // namespace
+
+Datum datum_of(TypeRef type, uint64_t bits) {
+  std::string bytes(reinterpret_cast<const char*>(&bits), sizeof bits);
+  if (type->bytes > sizeof bits)
+    throw Complaint("A {} does not fit in the register that is said to hold it.", type->name);
+  bytes.resize(type->bytes);
+  return {std::move(type), {}, std::move(bytes)};
+}
+
+Datum datum_of(const Dim3& at) {
+  return {coordinates_type(), {}, std::string(reinterpret_cast<const char*>(&at), sizeof at)};
+}
+
+uint64_t Scope::bits_of(const Datum& datum) const {
+  if (datum.type->bytes > sizeof(uint64_t) || datum.type->bytes == 0)
+    throw Complaint("A {} is not a number.", datum.type->name);
+  uint64_t bits = 0;
+  bytes_of(datum).copy(reinterpret_cast<char*>(&bits), sizeof bits);
+  return bits;
+}
+
+Datum part_of(const Datum& whole, TypeRef type, uint64_t offset) {
+  if (whole.address) return {std::move(type), *whole.address + offset};
+  if (offset > whole.bytes.size() || type->bytes > whole.bytes.size() - offset)
+    throw Complaint("That lies outside the value.");
+  std::string bytes = whole.bytes.substr(offset, type->bytes);
+  return {std::move(type), {}, std::move(bytes), whole.reg, whole.written_by};
+}
+
+Datum field_of(const Datum& whole, const Field& field, const Scope& scope) {
+  Datum unit = part_of(whole, field.type, field.offset);
+  if (field.bits == 0) return unit;
+  const uint64_t bits = scope.bits_of(unit) >> field.first_bit & low_bits(field.bits);
+  const bool is_negative = ptx::is_signed(field.type->number) && bits >> (field.bits - 1) != 0;
+  return datum_of(field.type, is_negative ? bits | ~low_bits(field.bits) : bits);
+}
+
+std::string text_of(const Datum& datum, const Scope& scope, char format) {
+  return Printer(scope, format).text_of(datum, true);
+}
+
+}  // namespace ptxemu::debug

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "emulator/machine/basics.h"
+#include "tools/debug/symbols/types.h"
+
+namespace ptxemu::debug {
+
+// A value, or the place of one.
+struct Datum {
+  TypeRef type;
+  std::optional<uint64_t> address;  // generic; if there is one, it is read when it is needed
+  std::string bytes;
+  // Of a register: its name, and which of the block's executed ops wrote it, from 0.
+  std::string reg;
+  uint64_t written_by = 0;
+};
+
+Datum datum_of(TypeRef type, uint64_t bits);
+Datum datum_of(const Dim3& at);
+
+// What names and addresses mean.
+class Scope {
+ public:
+  virtual ~Scope() = default;
+  virtual Datum look_up(const std::string& name) const = 0;
+  virtual std::string read(uint64_t address, uint64_t bytes) const = 0;
+
+  std::string bytes_of(const Datum& datum) const {
+    return datum.address ? read(*datum.address, datum.type->bytes) : datum.bytes;
+  }
+  uint64_t bits_of(const Datum& datum) const;  // of a scalar, zero-extended
+};
+
+Datum part_of(const Datum& whole, TypeRef type, uint64_t offset);
+Datum field_of(const Datum& whole, const Field& field, const Scope& scope);
+
+// `format` is a letter of print/F, or 0.
+std::string text_of(const Datum& datum, const Scope& scope, char format = 0);
+
+}  // namespace ptxemu::debug

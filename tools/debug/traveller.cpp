@@ -1,0 +1,374 @@
+#include "tools/debug/traveller.h"
+
+#include <algorithm>
+
+#include "emulator/machine/address_map.h"
+#include "emulator/machine/cta.h"
+#include "emulator/machine/fault_names.h"
+#include "tools/debug/complaint.h"
+#include "tools/debug/language/evaluate.h"
+
+namespace ptxemu::debug {
+namespace {
+
+using Stack = std::vector<const Activation*>;
+
+constexpr std::string_view kInterrupted = "Interrupted.";
+
+// Whether a thread that has moved from one place in the source to another has gone a whole stride.
+bool has_gone(Traveller::Stride stride, const Stack& from, const Stack& to) {
+  if (stride == Traveller::Stride::Instruction) return true;
+  if (to.empty() || from.empty()) return !to.empty();
+  const size_t common = stride == Traveller::Stride::OutOfFunction ? from.size() - 1 : from.size();
+  if (to.size() < from.size() || (stride == Traveller::Stride::Line && to.size() != from.size())) return true;
+  return !std::equal(from.begin(), from.begin() + common, to.begin(),
+                     [](const Activation* a, const Activation* b) { return a->same_line(*b); });
+}
+
+bool is_own_step(const History::Step& step, uint32_t warp, unsigned lane) {
+  return step.warp == warp && step.lanes.has(lane) && !step.op->info->glue;
+}
+
+class Searcher final : public Search {
+ public:
+  Searcher(Lookout* lookout, std::optional<BlockId> block, const std::function<bool(const Moment&)>& stop,
+           bool follows_all)
+      : lookout_(lookout), block_(block), stop_(stop), follows_all_(follows_all) {}
+
+  bool follows(const Launch& launch, const BlockId& block) override {
+    return block == block_ || follows_all_ || interrupted ||
+           (lookout_ != nullptr && lookout_->follows(launch, block));
+  }
+  bool stops_at(const Moment& moment) override { return stop_(moment); }
+  bool minds_write(uint64_t address, uint64_t bytes) override {
+    return lookout_ != nullptr && lookout_->minds_write(address, bytes);
+  }
+
+ private:
+  Lookout* lookout_;
+  const std::optional<BlockId> block_;
+  const std::function<bool(const Moment&)>& stop_;
+  const bool follows_all_;
+};
+
+}  // namespace
+
+Traveller::Traveller(const capture::Capture& capture) : codes(capture), capture_(capture), tape_(capture) {
+  for (size_t i = 0; i < capture.launches().size(); ++i) {
+    if (capture.launches()[i].module) launches_.push_back(i);
+  }
+}
+
+const Moment& Traveller::moment() const {
+  if (place_ != Place::Stopped || tape_.moment() == nullptr)
+    throw Complaint("No thread is stopped. Try `start`, or `break` and `run`.");
+  return *tape_.moment();
+}
+
+unsigned Traveller::lane() const { return moment(), lane_; }
+
+std::unique_ptr<LaunchScope> Traveller::scope(std::optional<size_t> level, std::optional<unsigned> lane) {
+  if (place_ == Place::Stopped)
+    return std::make_unique<ThreadScope>(code(), capture_, tape_, moment(), lane.value_or(lane_), level);
+  const size_t launch = place_ == Place::Start ? launches_.front() : launches_.back();
+  if (place_ == Place::Start || !tape_.has_finished(launch)) tape_.wind_to(launch);
+  if (place_ == Place::End && capture_.launches()[launch].ended) {
+    const Stop never = [](const Moment&) { return false; };
+    Searcher search(nullptr, {}, never, false);
+    tape_.play(search);
+  }
+  return std::make_unique<LaunchScope>(codes.of_launch(launch), capture_, launch, tape_);
+}
+
+std::vector<const Catch*> Traveller::findings(size_t launch, const KindSet& kinds) {
+  KindSet wanted = catches_ ? catches_->kinds() : KindSet();
+  bool is_enough = catches_ != nullptr;
+  for (size_t i = 0; i < kFindingKinds; ++i) {
+    const auto kind = static_cast<FindingKind>(i);
+    is_enough &= wanted.has(kind) || !kinds.has(kind);
+    if (kinds.has(kind) || kind != FindingKind::Race) wanted.add(kind);  // only that one is costly
+  }
+  if (!is_enough)
+    earlier_catches_.push_back(std::exchange(catches_, std::make_unique<Catches>(capture_, wanted)));
+  std::vector<const Catch*> found = catches_->of(launch);
+  std::erase_if(found, [&](const Catch* each) { return !kinds.has(each->finding.kind); });
+  return found;
+}
+
+// A watchpoint that was set with no thread stopped takes the first launch in which it means some memory.
+void Traveller::bind_watches(size_t launch) {
+  for (Point& point : points) {
+    auto* watch = std::get_if<Watch>(&point.what);
+    if (watch == nullptr || watch->type) continue;
+    try {
+      const LaunchScope scope(codes.of_launch(launch), capture_, launch, tape_);
+      const Datum datum = evaluate(watch->expression, scope);
+      if (!datum.address || space_at(*datum.address) != ptx::Space::Global || scope.bytes_of(datum).empty())
+        continue;
+      watch->type = datum.type;
+      watch->address = datum.address;
+      say(fmt::format("{}: {} is at {:#x}, as launch {} has it.", point.title(), point.text, *datum.address,
+                      capture_.launches()[launch].config.number));
+    } catch (const Complaint&) {
+      continue;
+    }
+  }
+}
+
+// Nothing if no point can be hit in the launch. Otherwise, when entering it, the tape is wound to its start.
+std::optional<Lookout> Traveller::lookout_for(size_t launch, bool is_entering) {
+  const capture::CapturedLaunch& captured = capture_.launches()[launch];
+  std::vector<std::pair<unsigned, const Catch*>> catches;
+  const auto add = [&](unsigned number, const KindSet& kinds) {
+    for (const Catch* each : findings(launch, kinds)) {
+      if (each->is_in(captured.config)) {
+        catches.emplace_back(number, each);
+      } else if (is_entering && number != 0) {
+        show(*each);
+      }
+    }
+  };
+  for (const Point& point : points) {
+    if (const auto* kinds = std::get_if<KindSet>(&point.what); kinds != nullptr && point.enabled)
+      add(point.number, *kinds);
+  }
+  if (captured.fault) {  // it stops by itself, as a signal would make it
+    KindSet fatal;
+    using enum FindingKind;
+    for (const FindingKind kind : {OutOfBounds, UseAfterFree, Misaligned, HostPointer, Barrier, Unsupported})
+      fatal.add(kind);
+    add(0, fatal);
+  }
+  const Code& code = codes.of_launch(launch);
+  const bool matters = !catches.empty() || !captured.ended || captured.fault ||
+                       std::ranges::any_of(points, [&](const Point& point) {
+                         return Lookout::could_hit(point, capture_, launch, code);
+                       });
+  if (is_entering && !matters) return std::nullopt;
+  if (is_entering) {
+    tape_.wind_to(launch);
+    bind_watches(launch);
+  }
+  return Lookout(capture_, launch, code, tape_, points, std::move(catches));
+}
+
+// Returns false, with the tape wound back, if a block that was not followed has to be.
+bool Traveller::play(Lookout* lookout, std::optional<BlockId> block, const Stop& stop) {
+  // Only a block that is followed can be interrupted, and one of a launch that never ended may need to be.
+  Searcher search(lookout, block, stop, !capture_.launches()[tape_.launch()].ended);
+  if (tape_.play(search) != Tape::Reached::Write) return true;
+  lookout->follow(tape_.writer());
+  tape_.wind_to(tape_.launch(), tape_.writer());
+  return false;
+}
+
+void Traveller::seek(const Position& position, Lookout* lookout) {
+  tape_.wind_to(position.launch, position.block);
+  while (!play(lookout, position.block, [&](const Moment& moment) { return moment.position == position; })) {
+  }
+  place_ = tape_.moment() != nullptr ? Place::Stopped : Place::Start;
+  if (place_ != Place::Stopped)
+    throw Complaint("The launch did not repeat, so the debugger is back at the start.");
+}
+
+Hit Traveller::stop_at(Hit hit) {
+  place_ = Place::Stopped;
+  lane_ = hit.lane;
+  return hit;
+}
+
+// From a position at which the tape stands, or from the launch's start. Nothing if the launch ends.
+std::optional<Hit> Traveller::run_on(size_t launch, Lookout lookout, std::optional<Position> from,
+                                     const Stop& arrived) {
+  std::optional<Hit> hit;
+  const Stop stop = [&](const Moment& moment) {
+    hit = lookout.look(moment);
+    const bool is_plain =
+        !hit || hit->point == 0 ||
+        std::holds_alternative<Spot>(std::ranges::find(points, hit->point, &Point::number)->what);
+    // While one thread is being stepped, the others pass breakpoints by.
+    if (arrived && is_plain && (!hit || hit->caught == nullptr)) {
+      if (!arrived(moment)) return hit.reset(), false;
+      if (!hit || hit->lane != lane_) hit = {moment.position, lane_};
+    }
+    const capture::CapturedLaunch& captured = capture_.launches()[launch];
+    if (!hit && captured.fault && moment.position.after && moment.warp.cta().faulted()) {
+      hit = {.position = moment.position,
+             .lane = moment.active().first(),
+             .remark = fmt::format("The kernel stops here: {}.", name_of(*captured.fault))};
+    }
+    if (!hit && !moment.position.after && interrupted.exchange(false)) {
+      hit = {
+          .position = moment.position, .lane = moment.active().first(), .remark = std::string(kInterrupted)};
+    }
+    return hit.has_value();
+  };
+  while (true) {
+    if (from) lookout.look(*tape_.moment());
+    if (play(&lookout, from ? std::optional(from->block) : std::nullopt, stop)) break;
+    if (tape_.blocks_are_independent()) from.reset();
+    if (from) seek(*from, &lookout);
+  }
+  return hit ? std::optional(stop_at(*hit)) : std::nullopt;
+}
+
+std::optional<Hit> Traveller::resume() {
+  if (place_ == Place::End)
+    throw Complaint("This is the end of the capture. Try `reverse-continue`, or `run`.");
+  auto next = launches_.begin();
+  if (place_ == Place::Stopped) {
+    const Position from = moment().position;
+    if (auto hit = run_on(from.launch, *lookout_for(from.launch, false), from, {})) return hit;
+    next = std::ranges::upper_bound(launches_, from.launch);
+  }
+  place_ = Place::End;
+  for (; next != launches_.end(); ++next) {
+    if (interrupted.exchange(false)) {
+      go_to_launch(*next);
+      return Hit{.position = moment().position, .lane = lane_, .remark = std::string(kInterrupted)};
+    }
+    std::optional<Lookout> lookout = lookout_for(*next, true);
+    if (auto hit = lookout ? run_on(*next, *lookout, {}, {}) : std::nullopt) return hit;
+  }
+  return std::nullopt;
+}
+
+std::optional<Hit> Traveller::step(Stride stride) {
+  const Position from = moment().position;
+  const uint32_t warp = moment().warp.index();
+  const Code& here = code();
+  const Stack stack = here.user_stack(moment().step());
+  if (stride == Stride::OutOfFunction && stack.size() < 2)
+    throw Complaint("\"finish\" means nothing in the kernel itself.");
+  bool exited = false;
+  const Stop arrived = [&](const Moment& moment) {
+    if (moment.position.block != from.block || moment.warp.index() != warp) return false;
+    if (moment.position.after) return exited = !moment.warp.live().has(lane_);
+    return is_own_step(moment.step(), warp, lane_) && has_gone(stride, stack, here.user_stack(moment.step()));
+  };
+  if (!moment().warp.live().has(lane_))
+    throw Complaint("The thread has exited. Try `continue`, `reverse-step`, or another `thread`.");
+  std::optional<Hit> hit = run_on(from.launch, *lookout_for(from.launch, false), from, arrived);
+  if (!hit) {
+    seek(from);
+    throw Complaint("The kernel ends before the thread gets any further.");
+  }
+  if (exited) hit->remark = "The thread has exited.";
+  return hit;
+}
+
+// The last hit before `until`, from the start of a block or of the launch.
+std::optional<Hit> Traveller::last_hit(size_t launch, Lookout& lookout, std::optional<BlockId> from,
+                                       std::optional<Position> until) {
+  std::optional<Hit> last;
+  const Stop stop = [&](const Moment& moment) {
+    std::optional<Hit> hit = lookout.look(moment);
+    // Going backwards, a write is met from its far side, and the stop is on its near one.
+    if (hit && (moment.position != until || moment.position.after)) {
+      last = std::move(hit);
+      last->position.after = false;
+    }
+    return moment.position == until || interrupted;
+  };
+  tape_.wind_to(launch, from);
+  while (!play(&lookout, until ? std::optional(until->block) : std::nullopt, stop)) {
+  }
+  return last;
+}
+
+std::optional<Hit> Traveller::resume_backwards() {
+  if (place_ == Place::Start) throw Complaint("This is the start of the capture.");
+  const std::optional<Position> now =
+      place_ == Place::Stopped ? std::optional(moment().position) : std::nullopt;
+  std::optional<Hit> hit;
+  auto later = launches_.end();
+  if (now) {
+    Lookout lookout = *lookout_for(now->launch, false);
+    if (tape_.blocks_are_independent()) hit = last_hit(now->launch, lookout, now->block, now);
+    if (!hit) hit = last_hit(now->launch, lookout, {}, now);
+    later = std::ranges::find(launches_, now->launch);
+  }
+  place_ = Place::Start;
+  while (!hit && !interrupted && later != launches_.begin()) {
+    std::optional<Lookout> lookout = lookout_for(*--later, true);
+    if (lookout) hit = last_hit(*later, *lookout, {}, {});
+  }
+  if (interrupted.exchange(false)) {
+    now ? seek(*now) : void(place_ = Place::End);
+    throw Complaint("{}", kInterrupted);
+  }
+  if (!hit) return std::nullopt;
+  seek(hit->position);
+  std::swap(hit->old_value, hit->new_value);
+  return stop_at(*hit);
+}
+
+// To the start of the line, or of the one before if it is there already.
+std::optional<Hit> Traveller::step_backwards(Stride stride) {
+  Position target = moment().position;
+  const std::vector<History::Step>& steps = moment().history.steps();
+  const uint32_t warp = moment().warp.index();
+  Stack stack = code().user_stack(moment().step());
+  if (stride == Stride::OutOfFunction && stack.size() < 2)
+    throw Complaint("\"reverse-finish\" means nothing in the kernel itself.");
+  std::optional<uint64_t> found;
+  for (uint64_t i = target.step + (target.after ? 1 : 0); i-- > 0;) {
+    if (!is_own_step(steps[i], warp, lane_)) continue;
+    Stack there = code().user_stack(steps[i]);
+    if (there.empty() && stride != Stride::Instruction) continue;
+    const bool has_left = has_gone(stride, stack, there);
+    if (has_left && found && stride != Stride::OutOfFunction) break;
+    found = i;
+    if (has_left && (stride == Stride::Instruction || stride == Stride::OutOfFunction)) break;
+    if (!has_left) continue;
+    if (stride == Stride::LineOverCalls && there.size() > stack.size()) there.resize(stack.size());
+    stack = std::move(there);
+  }
+  if (!found) throw Complaint("This is the thread's first instruction.");
+  target.step = *found;
+  target.after = false;
+  seek(target);
+  return Hit{target, lane_};
+}
+
+void Traveller::go_to_launch(size_t launch) {
+  place_ = Place::Start;
+  tape_.wind_to(launch);
+  bind_watches(launch);
+  play(nullptr, BlockId{}, [](const Moment& moment) { return !moment.info().glue; });
+  if (tape_.moment() == nullptr) throw Complaint("That launch runs no instruction.");
+  stop_at({.lane = tape_.moment()->active().first()});
+}
+
+bool Traveller::go_to_thread(uint64_t cta, uint32_t thread) {
+  const Position now = moment().position;
+  const BlockId block{now.block.child, cta};
+  const uint32_t warp = thread / kWarpSize;
+  const unsigned lane = thread % kWarpSize;
+  if (block == now.block && warp == moment().warp.index() && moment().active().has(lane))
+    return lane_ = lane, true;
+
+  const Op* op = moment().step().op;
+  const auto is_visit = [&, own_warp = moment().warp.index()](const History::Step& step) {
+    return step.op == op && step.warp == own_warp && step.lanes.has(lane_);
+  };
+  const uint64_t visit = std::ranges::count_if(moment().history.steps(), is_visit);
+  uint64_t visits = 0;
+  std::optional<Position> best;
+  tape_.wind_to(now.launch, block);
+  play(nullptr, block, [&](const Moment& moment) {
+    if (moment.position.block != block || moment.warp.index() != warp) return false;
+    if (moment.position.after) return !moment.warp.live().has(lane);
+    if (!moment.step().lanes.has(lane)) return false;
+    if (moment.step().op == op) ++visits;
+    if (moment.step().op == op || (visits == 0 && !moment.info().glue)) best = moment.position;
+    return visits == std::max<uint64_t>(visit, 1) || interrupted.exchange(false);
+  });
+  if (best) best->after = now.after && visits != 0;
+  seek(best.value_or(now));
+  if (!best) throw Complaint("That thread never runs.");
+  lane_ = lane;
+  return visits != 0;
+}
+
+}  // namespace ptxemu::debug

@@ -1,0 +1,69 @@
+// Moves through a capture, forwards and backwards.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "tools/debug/lookout.h"
+
+namespace ptxemu::debug {
+
+inline std::atomic<bool> interrupted = false;  // by Ctrl-C
+
+class Traveller {
+ public:
+  enum class Place : uint8_t { Start, Stopped, End };
+  enum class Stride : uint8_t { Instruction, Line, LineOverCalls, OutOfFunction };
+
+  explicit Traveller(const capture::Capture& capture);
+
+  Place place() const { return place_; }
+  // These three complain unless a thread is stopped.
+  const Moment& moment() const;
+  unsigned lane() const;
+  const Code& code() { return codes.of_launch(moment().position.launch); }
+  // Of the thread that has the focus; or before the first launch or after the last, of that launch.
+  std::unique_ptr<LaunchScope> scope(std::optional<size_t> level = {}, std::optional<unsigned> lane = {});
+  const Tape& tape() const { return tape_; }
+  const std::vector<size_t>& launches() const { return launches_; }  // that can be run
+
+  void restart() { place_ = Place::Start; }
+  // Each gives the hit that stopped it, if one did.
+  std::optional<Hit> resume();
+  std::optional<Hit> resume_backwards();
+  std::optional<Hit> step(Stride stride);
+  std::optional<Hit> step_backwards(Stride stride);
+  void go_to_launch(size_t launch);
+  // To where that thread is at the current instruction, or as near as it comes. Returns whether it is there.
+  bool go_to_thread(uint64_t cta, uint32_t thread);
+
+  std::vector<const Catch*> findings(size_t launch, const KindSet& kinds);
+
+  Codes codes;
+  std::vector<Point> points;
+  std::function<void(const std::string&)> say;
+  std::function<void(const Catch&)> show;  // a finding that has no moment to stop at
+
+ private:
+  using Stop = std::function<bool(const Moment&)>;
+
+  std::optional<Lookout> lookout_for(size_t launch, bool is_entering);
+  void bind_watches(size_t launch);
+  bool play(Lookout* lookout, std::optional<BlockId> block, const Stop& stop);
+  void seek(const Position& position, Lookout* lookout = nullptr);
+  std::optional<Hit> run_on(size_t launch, Lookout lookout, std::optional<Position> from,
+                            const Stop& arrived);
+  std::optional<Hit> last_hit(size_t launch, Lookout& lookout, std::optional<BlockId> from,
+                              std::optional<Position> until);
+  Hit stop_at(Hit hit);
+
+  const capture::Capture& capture_;
+  std::vector<size_t> launches_;
+  Tape tape_;
+  std::unique_ptr<Catches> catches_;
+  std::vector<std::unique_ptr<Catches>> earlier_catches_;  // hits may still point into them
+  Place place_ = Place::Start;
+  unsigned lane_ = 0;
+};
+
+}  // namespace ptxemu::debug

@@ -1,0 +1,1 @@
+target_sources(ptxemu PRIVATE illustrate.cpp pictures.cpp survey.cpp)

@@ -1,0 +1,213 @@
+#include "tools/illustrate/illustrate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "emulator/capture/replay.h"
+#include "emulator/query/capture_trace.h"
+#include "emulator/query/why.h"
+#include "frontend/printer.h"
+#include "report/report.h"
+#include "support/progress.h"
+#include "support/text.h"
+#include "tools/illustrate/pictures.h"
+#include "tools/illustrate/survey.h"
+#include "tools/trace/slice_graph.h"
+
+namespace ptxemu {
+namespace {
+
+using capture::Capture;
+using capture::CapturedLaunch;
+
+// These keep the page to a few megabytes, whatever the run.
+constexpr size_t kMostIllustrated = 12;
+constexpr size_t kMostLaunches = 500;
+constexpr ptrdiff_t kInstructionsAround = 400;
+
+const CapturedLaunch* launch_of(const Capture& capture, const Finding& finding) {
+  const auto found = std::ranges::find_if(capture.launches(), [&](const CapturedLaunch& launch) {
+    return launch.module && launch.ended && launch.config.number == finding.thread->launch &&
+           launch.kernel == finding.thread->kernel;
+  });
+  return found != capture.launches().end() ? &*found : nullptr;
+}
+
+Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Finding& finding,
+                                              const Survey& survey) {
+  const auto trace = trace::open_capture(capture.folder());
+  if (!trace) return trace.error();
+  trace::Filter filter;
+  filter.launches = {finding.thread->launch, finding.thread->launch};
+  filter.block = finding.thread->block;
+  filter.thread = survey.thread;
+  filter.steps = {survey.moment->step, survey.moment->step};
+  const auto explanation =
+      why_step(**trace, filter, survey.moment->operand, {.addresses = survey.moment->is_address});
+  if (!explanation) return explanation.error();
+  return trace::graph_of(**trace, explanation->slice);
+}
+
+Result<page::Illustration> of_kernel(const Capture& capture, const Finding& finding,
+                                     const EmulatorOptions& options) {
+  page::Illustration illustration;
+  const CapturedLaunch* launch = launch_of(capture, finding);
+  if (launch == nullptr)
+    return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
+  const auto module = capture.parse(capture.modules()[*launch->module]);
+  if (!module) return module.error();
+  illustration.listing = listing_around(**module, finding.location.ptx->line);
+
+  Survey survey(finding);
+  capture::Replayer replayer(capture, options, {&survey});
+  if (const auto ran = replayer.run(*launch); !ran) return ran.error();
+  const LaunchConfig& config = launch->config;
+  const bool is_counted = !survey.hits_by_cta.empty();
+  if (!is_counted) {
+    survey.hits_by_cta[trace::index_of(finding.thread->block, config.grid).value_or(0)] = 1;
+    survey.hits_by_thread[trace::index_of(finding.thread->thread, config.block).value_or(0)] = 1;
+  }
+  illustration.pictures = {picture_of_hits("block", config.grid, survey.hits_by_cta),
+                           picture_of_hits("thread", config.block, survey.hits_by_thread)};
+  for (page::Picture& picture : illustration.pictures) {
+    if (!is_counted) picture.caption = "Only the first is known, for this kind of finding.";
+    if (is_counted && launch->fault) picture.caption += " The kernel stopped early.";
+  }
+  if (const auto live =
+          survey.buffer ? replayer.memory().map_whole(raw(survey.buffer->start)) : DeviceMemory::Mapping{}) {
+    illustration.pictures.push_back(picture_of_buffer(*live.allocation, *live.storage, survey.type,
+                                                      survey.address - raw(live.allocation->start)));
+    illustration.pictures.back().title += ", after the launch";
+  }
+  // A value that has no story, such as a literal address, only goes without a graph.
+  if (survey.moment) {
+    if (auto graph = graph_of(capture, finding, survey)) illustration.graph = *std::move(graph);
+  }
+  return illustration;
+}
+
+// Draws the source of one copy.
+class CopyPainter final : public Observer {
+ public:
+  explicit CopyPainter(uint64_t sequence) : sequence_(sequence) {}
+
+  void on_copy(const Copy& copy, const TransferSide& /*to*/, const TransferSide& from) override {
+    if (!copy.call || copy.call->sequence != sequence_ || from.shadow == nullptr) return;
+    const DeviceMemory::Mapping live = replayer->memory().map_whole(copy.from.address);
+    illustration.pictures = {picture_of_buffer(*live.allocation, *live.storage, ptx::Type::B8, {})};
+  }
+
+  const capture::Replayer* replayer = nullptr;
+  page::Illustration illustration;
+
+ private:
+  const uint64_t sequence_;
+};
+
+Result<page::Illustration> of_copy(const Capture& capture, const Finding& finding,
+                                   const EmulatorOptions& options) {
+  CopyPainter painter(finding.location.call->sequence);
+  capture::Replayer replayer(capture, options, {&painter});
+  painter.replayer = &replayer;
+  for (const CapturedLaunch& launch : capture.launches()) {
+    if (!launch.module || !launch.ended || launch.config.call->sequence > finding.location.call->sequence)
+      continue;
+    if (const auto ran = replayer.run(launch); !ran) return ran.error();
+  }
+  if (auto finished = replayer.finish(); !finished) return finished.error();
+  return std::move(painter.illustration);
+}
+
+page::Extras illustrate(const Report& report, const std::string& folder, const EmulatorOptions& options) {
+  const auto capture = Capture::open(folder);
+  if (!capture) return {.notices = {"There are no pictures: " + capture.error().message}};
+  page::Extras extras = outline_of(*capture, report);
+  EmulatorOptions tracking = options;
+  tracking.track_non_finite = tracking.track_unwritten = true;
+  const size_t count = std::min(report.findings.size(), kMostIllustrated);
+  Progress progress("drawing the report", count);
+  for (const Finding& finding : std::span(report.findings).first(count)) {
+    Result<page::Illustration> made = page::Illustration();
+    if (finding.thread && finding.location.ptx) {
+      made = of_kernel(*capture, finding, tracking);
+    } else if (finding.kind == FindingKind::Uninitialized && finding.location.call) {
+      made = of_copy(*capture, finding, tracking);
+    }
+    if (!made)
+      extras.notices.push_back(fmt::format("Finding {} has no pictures: {}.", extras.illustrations.size() + 1,
+                                           made.error().message));
+    extras.illustrations.push_back(made ? *std::move(made) : page::Illustration());
+    progress.advance();
+  }
+  if (count < report.findings.size())
+    extras.notices.push_back(fmt::format("Only the first {} findings have pictures.", count));
+  return extras;
+}
+
+}  // namespace
+
+std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t line) {
+  std::vector<page::PtxLine> listing;
+  for (const ptx::Function& function : module.functions) {
+    const ptrdiff_t at =
+        std::ranges::find(function.body, line, &ptx::Instruction::line) - function.body.begin();
+    if (at == std::ssize(function.body)) continue;
+    std::multimap<ptrdiff_t, std::string_view> labels;
+    for (const ptx::Label& label : function.labels) {
+      if (!label.name.starts_with("$L__tmp") && !label.name.starts_with("$L__func_"))
+        labels.emplace(label.instruction, label.name);
+    }
+    for (ptrdiff_t i = std::max<ptrdiff_t>(0, at - kInstructionsAround);
+         i < std::min(std::ssize(function.body), at + kInstructionsAround); ++i) {
+      const ptx::Instruction& instruction = function.body[i];
+      for (auto [label, end] = labels.equal_range(i); label != end; ++label)
+        listing.push_back({0, std::string(label->second) + ":"});
+      const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
+      const SourceFrame* frame = user_frame(stack);
+      listing.push_back({instruction.line, ptx::print_instruction(module, function, instruction),
+                         frame != nullptr ? frame->file : "", frame != nullptr ? frame->line : 0});
+    }
+  }
+  return listing;
+}
+
+page::Extras outline_of(const Capture& capture, const Report& report) {
+  page::Extras extras{fmt::format("{}", fmt::join(capture.run().command, " "))};
+  std::set<uint64_t> at_fault;
+  for (const Finding& finding : report.findings) {
+    if (finding.thread) at_fault.insert(finding.thread->launch);
+  }
+  const auto size = [](const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); };
+  for (const CapturedLaunch& launch : capture.launches()) {
+    const LaunchConfig& config = launch.config;
+    if (extras.timeline.size() >= kMostLaunches && !at_fault.contains(config.number)) continue;
+    extras.timeline.push_back({config.number, config.stream, bare_name(demangle(launch.kernel)),
+                               fmt::format("<<<{}, {}>>>", size(config.grid), size(config.block))});
+  }
+  if (extras.timeline.size() < capture.launches().size()) {
+    extras.notices.push_back(
+        fmt::format("Of {} launches, the timeline has the first {} and those with a finding.",
+                    capture.launches().size(), kMostLaunches));
+  }
+  return extras;
+}
+
+std::unique_ptr<TemporaryFolder> arrange_illustrations(RunOptions& options, const std::string& folder) {
+  std::unique_ptr<TemporaryFolder> temporary;
+  if (std::ranges::none_of(options.report.files,
+                           [](const std::string& path) { return path.ends_with(".html"); }))
+    return temporary;
+  if (folder.empty() && options.capture.empty()) {
+    temporary = std::make_unique<TemporaryFolder>();
+    static_cast<void>(parse_options(run_options(options), {"--capture=" + temporary->capture()}));
+  }
+  options.report.illustrate = [source = folder.empty() ? options.capture : folder,
+                               emulator = options.emulator](const Report& report, page::Extras& extras) {
+    extras = illustrate(report, source, emulator);
+  };
+  return temporary;
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,23 @@
+// What the HTML report shows beside the findings. All of it comes from replaying a capture of the run.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "emulator/capture/capture.h"
+#include "report/page/page.h"
+#include "runtime/run_options.h"
+#include "tools/offline/program_capture.h"
+
+namespace ptxemu {
+
+// If the options ask for a page, has it illustrated from a capture: `folder`, or else the one that the run is
+// to make. If that is none, a temporary one is added to the options, and lasts as long as the result.
+std::unique_ptr<TemporaryFolder> arrange_illustrations(RunOptions& options, const std::string& folder = "");
+
+// The title and the timeline.
+page::Extras outline_of(const capture::Capture& capture, const Report& report);
+// The PTX around a line of a launch's module.
+std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t line);
+
+}  // namespace ptxemu

@@ -1,0 +1,49 @@
+// Watches a launch again, to learn what a finding leaves out: every thread that it happened to, the step at
+// which it first did, and the buffer that it is about.
+#pragma once
+
+#include <map>
+
+#include "emulator/checks/finding.h"
+#include "emulator/machine/events.h"
+
+namespace ptxemu {
+
+class Survey final : public Observer {
+ public:
+  // The first time that it happened, if that was in the finding's block.
+  struct Moment {
+    uint64_t step = 0;    // in its block
+    std::string operand;  // the register that was wrong, unless it is what was stored
+    bool is_address = false;
+  };
+
+  explicit Survey(const Finding& finding) : finding_(finding) {}
+
+  std::map<uint64_t, uint64_t> hits_by_cta;
+  std::map<uint64_t, uint64_t> hits_by_thread;
+  std::optional<Moment> moment;
+  Dim3 thread;  // that the moment is in
+  AllocationRef buffer;
+  uint64_t address = 0;
+  ptx::Type type = ptx::Type::B32;  // of the elements there
+
+ private:
+  bool watches(const Launch& launch) override { return is_its(launch); }
+  bool follows(const Launch& launch) override;
+  bool follows_cta(uint64_t cta) override { return cta == cta_; }
+  void on_instruction(const InstructionEvent& /*event*/) override { ++steps_; }
+  void on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) override;
+
+  bool is_its(const Launch& launch) const { return launch.config.number == finding_.thread->launch; }
+  bool tells_of(const BadAccess& access) const;
+  bool tells_of(const PoisonUse& use) const;
+  void note_first(const BadAccess& access);
+  void note_first(const PoisonUse& use);
+
+  const Finding& finding_;
+  std::optional<uint64_t> cta_;
+  uint64_t steps_ = 0;
+};
+
+}  // namespace ptxemu

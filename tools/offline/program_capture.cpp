@@ -1,0 +1,41 @@
+#include "tools/offline/program_capture.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "emulator/capture/capture.h"
+#include "report/publish.h"
+#include "support/files.h"
+#include "support/options.h"
+#include "tools/child_process.h"
+
+namespace ptxemu {
+
+TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "ptxemu-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot make " + path_);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+Result<void> capture_program(const std::string& folder, const std::vector<std::string>& options,
+                             const std::vector<std::string>& command) {
+  std::vector<std::string> words{"ptxemu", "run", "--check=none", "--capture=" + folder};
+  words.insert(words.end(), options.begin(), options.end());
+  words.emplace_back("--");
+  words.insert(words.end(), command.begin(), command.end());
+  const Result<ProcessEnd> end = run_to_end(installed_path("bin/ptxemu"), words);
+  if (!end) return end.error();
+  if (end->status == kExitBadUsage && !capture::Capture::open(folder))
+    return bad_usage("the program could not be captured");
+  if (end->status != 0)
+    print_note(fmt::format("on the emulator, {} ended with status {}", command.front(), end->status));
+  return {};
+}
+
+}  // namespace ptxemu
