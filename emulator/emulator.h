@@ -20,6 +20,13 @@ namespace ptxemu {
 
 enum class Fusion : uint8_t { Auto, On, Off };  // Auto does as ptxas would for this module
 
+namespace jit {
+class Tiers;
+}
+
+// Auto compiles hot kernels beside their execution. Jit waits for each kernel's code before it runs it.
+enum class Engine : uint8_t { Auto, Interpreter, Jit };
+
 struct EmulatorOptions {
   unsigned threads = 0;  // 0: one for each core
   Fill fill = Fill::Zero;
@@ -31,6 +38,7 @@ struct EmulatorOptions {
   uint64_t schedule_seed = 0;        // for launches that have none of their own
   // Edits each module before it is lowered.
   std::function<std::shared_ptr<const ptx::Module>(std::shared_ptr<const ptx::Module>)> rewrite;
+  Engine engine = Engine::Auto;
 };
 
 struct KernelParameter {
@@ -95,6 +103,7 @@ class Emulator {
   Observers observers_;
   DeviceMemory memory_;
   WorkerPool workers_;
+  std::shared_ptr<jit::Tiers> tiers_;  // null under Engine::Interpreter
   std::mutex launching_;
 };
 

@@ -22,7 +22,7 @@ const Op* branch_on(Warp& warp, const Op* op) {
   const LaneMask predicate = warp.at<LaneMask>(op->slots[0]);
   const LaneMask taken = warp.active() & (kNegated ? ~predicate : predicate);
   if (!taken) return warp.go_to(op + 1);
-  if (taken == warp.active()) return warp.go_to(target_of(op));
+  if (taken == warp.active()) return warp.branch(op, target_of(op));
   return warp.diverge(taken, target_of(op), op + 1);
 }
 
@@ -163,19 +163,19 @@ bool guard_is_suspect(const Warp& warp, const Op* op) {
 Family control_family() { return kRows; }
 
 Semantics jump() {
-  return plain([](Warp& warp, const Op* op) { return warp.go_to(target_of(op)); });
+  return plain([](Warp& warp, const Op* op) { return warp.branch(op, target_of(op)); }).as(Role::Jump);
 }
 
-Semantics branch(bool negated) { return plain(negated ? branch_on<true> : branch_on<false>); }
+Semantics branch(bool negated) { return plain(negated ? branch_on<true> : branch_on<false>).as(Role::Jump); }
 
 Semantics indexed_branch() { return plain(branch_by_index); }
 
 Semantics join() {
-  return plain([](Warp& warp, const Op* op) { return warp.go_to(op + 1); });
+  return plain([](Warp& warp, const Op* op) { return warp.go_to(op + 1); }).as(Role::Join);
 }
 
 Semantics poll() {
-  return plain([](Warp& warp, const Op* op) { return warp.poll(op + 1); });
+  return plain([](Warp& warp, const Op* op) { return warp.poll(op + 1); }).as(Role::Other);
 }
 
 Semantics call() {
@@ -195,7 +195,8 @@ Semantics exit() {
 }
 
 Semantics unsupported() {
-  return plain([](Warp& warp, const Op* op) { return warp.stop(op, Fault::Unsupported, op->info->problem); });
+  return plain([](Warp& warp, const Op* op) { return warp.stop(op, Fault::Unsupported, op->info->problem); })
+      .as(Role::Other);
 }
 
 const Op* run_guarded(Warp& warp, const Op* op) {

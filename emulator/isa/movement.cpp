@@ -185,11 +185,7 @@ constexpr Row kRows[] = {
     {"stackrestore", [](Request&) { return plain(restore_stack); }},
 };
 
-}  // namespace
-
-Family movement_family() { return kRows; }
-
-Semantics copy(const OpInfo& info) {
+Semantics select_copy(const OpInfo& info) {
   const Width to = info.results.front().width;
   const Width from = info.sources.front().width;
   const size_t results = info.results.size();
@@ -210,13 +206,7 @@ Semantics copy(const OpInfo& info) {
   return plain(repack);
 }
 
-Semantics narrow() { return lanewise<low_word>(); }
-
-Semantics widen(bool is_signed) {
-  return is_signed ? lanewise<extended<int32_t>>() : lanewise<extended<uint32_t>>();
-}
-
-Semantics negate(Type type) {
+Semantics select_negation(Type type) {
   switch (type) {
     case Type::Pred: return plain(move_predicate<~0U>);
     case Type::F64: return lanewise<negate_f64>();
@@ -225,17 +215,33 @@ Semantics negate(Type type) {
   }
 }
 
+}  // namespace
+
+Family movement_family() { return kRows; }
+
+Semantics copy(const OpInfo& info) { return select_copy(info).as(Role::Copy); }
+
+Semantics narrow() { return lanewise<low_word>().as(Role::Narrow); }
+
+Semantics widen(bool is_signed) {
+  return (is_signed ? lanewise<extended<int32_t>>() : lanewise<extended<uint32_t>>()).as(Role::Widen);
+}
+
+Semantics negate(Type type) { return select_negation(type).as(Role::Negate); }
+
 Semantics frame_address(uint64_t offset, Width width) {
-  return width == Width::Double ? vectorised<address_in_frame<uint64_t>>(offset)
-                                : vectorised<address_in_frame<uint32_t>>(offset);
+  return (width == Width::Double ? vectorised<address_in_frame<uint64_t>>(offset)
+                                 : vectorised<address_in_frame<uint32_t>>(offset))
+      .as(Role::Other);
 }
 
 Semantics read_clock(unsigned shift) {
   return plain(
-      [](Warp& warp, const Op* op) {
-        return give(warp, op, warp.cta().advance_clock(kCyclesPerLook) >> op->mode);
-      },
-      shift);
+             [](Warp& warp, const Op* op) {
+               return give(warp, op, warp.cta().advance_clock(kCyclesPerLook) >> op->mode);
+             },
+             shift)
+      .as(Role::Other);
 }
 
 }  // namespace ptxemu::isa

@@ -18,8 +18,10 @@ struct Semantics {
   std::array<Handler, 3> builds{};  // by VectorIsa
   uint64_t mode = 0;
   LaneAccess access = nullptr;  // memory ops only
+  Role role = Role::Instruction;
 
   explicit operator bool() const { return builds[0] != nullptr; }
+  Semantics as(Role played) const { return {builds, mode, access, played}; }
   Handler build_for(VectorIsa vectors) const { return builds[static_cast<size_t>(vectors)]; }
 };
 

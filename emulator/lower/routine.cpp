@@ -155,6 +155,8 @@ Op assemble(DraftOp& draft, uint32_t index, ProgramScope& scope) {
   Op op{.preserve = draft.keeps_inactive_lanes ? LaneMask::all() : LaneMask{},
         .watch = draft.watch,
         .mode = draft.semantics.mode};
+  info.parks = draft.parks;
+  info.role = draft.semantics.role;
   op.run = info.body = draft.semantics.build_for(scope.options.vectors);
 
   size_t used = 0;
@@ -201,6 +203,7 @@ Result<void> lower_routine(ProgramScope& scope, const ptx::Function& function, R
   find_anchors(scope.module, draft);
   describe_poison(scope, draft);
   SlotAssignment slots = assign_slots(draft);
+  for (const DraftRegister& reg : draft.registers) routine.temporaries.push_back(reg.temporary);
   routine.register_cells = slots.cells;
   routine.read_before_written = std::move(slots.read_before_written);
 

@@ -58,7 +58,7 @@ void Cta::start(uint64_t index, Outcome& outcome) {
   index_ = index;
   outcome_ = &outcome;
   moment_ = clock_ = 0;
-  barriers_ = {};
+  for (const unsigned barrier : LaneMask{std::exchange(used_barriers_, 0)}) barriers_[barrier] = {};
   schedule_ = Schedule(context_.config().schedule_seed, index);
   memory_.sample().reset();
   followers_.clear();
@@ -101,8 +101,8 @@ Turn Cta::run() {
 void Cta::retire(const Warp& warp) {
   if (!context_.listeners.empty()) tell(SyncEvent{SyncEvent::Kind::Exit, warp, nullptr, LaneMask::all()});
   live_warps_ &= ~(1U << warp.index());
-  for (Barrier& barrier : barriers_) {
-    if (barrier.waiting != 0) open_if_complete(barrier);
+  for (const unsigned barrier : LaneMask{used_barriers_}) {
+    if (barriers_[barrier].waiting != 0) open_if_complete(barriers_[barrier]);
   }
   cluster_.open_if_complete();
 }
@@ -110,6 +110,7 @@ void Cta::retire(const Warp& warp) {
 void Cta::forget_windows() { std::ranges::fill(windows_, Window{}); }
 
 void Cta::vote(uint32_t barrier, LaneMask voters, LaneMask ayes) {
+  used_barriers_ |= 1U << barrier;
   barriers_[barrier].voters += voters.count();
   barriers_[barrier].ayes += ayes.count();
 }
@@ -120,6 +121,7 @@ void Cta::arrive(Warp& warp, const BarrierWait& wait) {
   if (wait.barrier == kClusterWait) return cluster_.wait(warp);
   if (!context_.listeners.empty())
     tell(SyncEvent{SyncEvent::Kind::BarrierArrive, warp, op, warp.live(), wait.barrier});
+  used_barriers_ |= 1U << wait.barrier;
   Barrier& barrier = barriers_[wait.barrier];
   barrier.expected_threads = wait.threads;
   ++barrier.arrived_warps;

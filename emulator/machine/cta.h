@@ -92,6 +92,7 @@ class Cta {
   std::vector<Window> windows_;  // by memory site; the first is for windows that are not remembered
   std::vector<Warp> warps_;
   std::array<Barrier, kClusterArrive> barriers_;
+  uint32_t used_barriers_ = 0;  // a bit for each
   Observers followers_;
   Outcome* outcome_ = nullptr;
   uint64_t index_ = 0;

@@ -51,6 +51,12 @@ struct Frame {
   uint32_t end = 0;
   uint64_t stack_bytes = 0;  // that a device would need for it and its callers
   LaneMask lanes;            // that have not left it yet
+
+  // An Accelerator keeps some registers here, as one number for all lanes. While the frame waits at
+  // `suspended_at`, their cells are stale.
+  std::vector<uint64_t> scalars;
+  const Op* suspended_at = nullptr;
+  LaneMask suspended_lanes;
 };
 
 }  // namespace ptxemu

@@ -10,6 +10,8 @@
 
 namespace ptxemu {
 
+class Accelerator;
+
 // What all the CTAs of a launch share. It does not change while they run.
 struct LaunchContext {
   LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
@@ -32,6 +34,8 @@ struct LaunchContext {
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
   Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one
+  Accelerator* accelerator = nullptr;
+  bool has_helpers = false;  // other host threads may run some of its CTAs
 };
 
 // These give every lane of a special register the same value.

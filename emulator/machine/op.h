@@ -127,12 +127,17 @@ struct PoisonTraits {
   uint8_t answering_sources = 0;  // of a selection: a bit for each that is such an answer
 };
 
+// What an op does, where its instruction does not say: glue has the instruction that it serves.
+enum class Role : uint8_t { Instruction, Copy, Narrow, Widen, Negate, Jump, Join, Other };
+
 struct OpInfo {
   const ptx::Function* function = nullptr;
   const ptx::Instruction* instruction = nullptr;
   const ptx::Instruction* fused_with = nullptr;  // the multiplication that ptxas would fold into this
   bool glue = false;                             // added by lowering to serve `instruction`
   bool exits = false;                            // ends the thread
+  bool parks = false;                            // other lanes of the warp may run before it is over
+  Role role = Role::Instruction;
 
   ptx::Dataflow dataflow = ptx::Dataflow::None;
   std::vector<Value> results;

@@ -75,6 +75,7 @@ struct Routine {
   std::vector<Op> ops;
   std::vector<OpInfo> infos;
   uint32_t register_cells = 0;
+  std::vector<bool> temporaries;           // by register: made by lowering, and read only where written
   std::vector<Value> read_before_written;  // registers that some path reads first
   FrameLayout frame;
   Signature signature;

@@ -25,9 +25,12 @@ struct Window {
   uint8_t misalignment = 0;       // of its start, for the accesses of the op that remembers it
   const Region* heard = nullptr;  // its object, if anyone listens to accesses there
 
+  static inline constinit const std::atomic<uint64_t> kAllClean = UINT64_MAX;
+  const std::atomic<uint64_t>* clean_prefix = &kAllClean;  // the shadow's
+
   bool known_clean() const {
-    return shadow == nullptr ||
-           shadow->clean_up_to(shadow_offset + bytes + uint64_t{lane_stride} * (kWarpSize - 1));
+    return shadow_offset + bytes + uint64_t{lane_stride} * (kWarpSize - 1) <=
+           clean_prefix->load(std::memory_order_relaxed);
   }
 };
 
@@ -46,13 +49,17 @@ struct Region {
   Window window_around(uint64_t address) const {
     constexpr uint64_t kStep = Window::kLargest / 2;
     const uint64_t skipped = object.bytes <= Window::kLargest ? 0 : (address - object.start) / kStep * kStep;
+    Shadow* shadow = storage->shadow();
     return {object.start + skipped,
             static_cast<uint32_t>(std::min(object.bytes - skipped, Window::kLargest)),
             lane_stride,
             storage->data() + storage_offset + skipped,
-            storage->shadow(),
+            shadow,
             storage_offset + skipped,
-            object.allocation != nullptr};
+            object.allocation != nullptr,
+            0,
+            nullptr,
+            shadow != nullptr ? &shadow->clean_prefix() : &Window::kAllClean};
   }
 };
 

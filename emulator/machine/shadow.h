@@ -26,6 +26,7 @@ class Shadow {
 
   // Whether [0, end) is known to be clean, without a look at the bitmap. `refresh` finds out anew.
   bool clean_up_to(uint64_t end) const { return end <= clean_prefix_.load(std::memory_order_relaxed); }
+  const std::atomic<uint64_t>& clean_prefix() const { return clean_prefix_; }
   void refresh();
 
   bool clean(uint64_t offset, uint64_t bytes) const {

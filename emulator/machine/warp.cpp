@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "emulator/machine/accelerator.h"
 #include "emulator/machine/cta.h"
 #include "emulator/machine/digest.h"
 #include "support/bits.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr uint32_t kPollsBeforeSleeping = 64;
 // A wait for an mbarrier holds up the whole warp at first, so that its lanes stay together.
 constexpr uint32_t kStallsBeforeSleeping = 16;
+constexpr uint32_t kLoopTurnsInOneGo = 1024;
 
 const Op* no_join() { return reinterpret_cast<const Op*>(UINTPTR_MAX); }
 
@@ -24,6 +26,9 @@ std::byte* bank_at(const Cell* cells) { return reinterpret_cast<std::byte*>(cons
 Warp::Warp(Cta& cta, uint32_t index)
     : windows_(cta.windows()),
       cta_(cta),
+      accelerator_(cta.context().accelerator),
+      threads_(LaneMask::below(
+          std::min<uint64_t>(cta.context().config().block.count() - index * kWarpSize, kWarpSize))),
       index_(index),
       cta_rank_(cta.rank()),
       spare_frames_(cta.context().program().routines.size()) {
@@ -40,18 +45,16 @@ Warp::Warp(Cta& cta, uint32_t index)
     specials_[kLanemaskGe][lane] = ~LaneMask::below(lane).bits;
     specials_[kLanemaskGt][lane] = ~LaneMask::below(lane + 1).bits;
   }
+  banks_[static_cast<unsigned>(Bank::Literal)] = bank_at(cta.context().program().literals.data());
+  banks_[static_cast<unsigned>(Bank::Launch)] = bank_at(cta.context().cells.data());
+  banks_[static_cast<unsigned>(Bank::Cta)] = bank_at(cta.specials());
+  banks_[static_cast<unsigned>(Bank::Scratch)] = bank_at(cta.stepper().scratch());
 }
 
 void Warp::start() {
-  const LaunchContext& context = cta_.context();
-  banks_[static_cast<unsigned>(Bank::Literal)] = bank_at(context.program().literals.data());
-  banks_[static_cast<unsigned>(Bank::Launch)] = bank_at(context.cells.data());
-  banks_[static_cast<unsigned>(Bank::Cta)] = bank_at(cta_.specials());
   banks_[static_cast<unsigned>(Bank::Warp)] = bank_at(specials_.data());
-  banks_[static_cast<unsigned>(Bank::Scratch)] = bank_at(cta_.stepper().scratch());
-
-  live_ = LaneMask::below(std::min<uint64_t>(context.config().block.count() - index_ * kWarpSize, kWarpSize));
-  const Routine& kernel = context.program().kernel();
+  live_ = threads_;
+  const Routine& kernel = cta_.context().program().kernel();
   frame_ = nullptr;
   resume_ = nullptr;
   polls_ = stalls_ = 0;
@@ -123,6 +126,7 @@ Turn Warp::run() {
 
 void Warp::run_path(const Op* op) {
   Stepper& stepper = cta_.stepper();
+  turns_left_ = kLoopTurnsInOneGo;
   if (Schedule& schedule = cta_.schedule(); schedule.shuffled()) [[unlikely]] {
     // Other lanes may run only where a path can park. So the whole warp stops, and later this path goes on.
     for (uint32_t quantum = schedule.quantum(); op != nullptr && quantum != 0; --quantum) {
@@ -136,6 +140,7 @@ void Warp::run_path(const Op* op) {
   }
   const bool watched = cta_.followed() || meeting_;
   while (op != nullptr) {
+    if (accelerator_ != nullptr && (op = accelerator_->run(*this, op)) == nullptr) return;
     if (watched || frame_->poison.any()) {
       op = stepper.step(*this, op);
       continue;
@@ -195,6 +200,10 @@ const Op* Warp::pick_path() {
   std::erase_if(paths_, [](const Path& path) { return path.wait == Wait::Picked; });
   idle_ = frame_->lanes - active_;
   return pc;
+}
+
+void Warp::drop_paths_in_frame() {
+  std::erase_if(paths_, [this](const Path& path) { return path.frame == frame_; });
 }
 
 // ---- Splitting ----
@@ -338,7 +347,10 @@ void Warp::add_state(Digest& digest) const {
     digest.add(reinterpret_cast<uintptr_t>(path.pc));
     digest.add(path.lanes.bits);
   }
-  for (const auto& frame : frames_) digest.add(std::as_bytes(std::span(frame->registers)));
+  for (const auto& frame : frames_) {
+    digest.add(std::as_bytes(std::span(frame->registers)));
+    digest.add(std::as_bytes(std::span(frame->scalars)));
+  }
 }
 
 }  // namespace ptxemu

@@ -18,6 +18,7 @@
 
 namespace ptxemu {
 
+class Accelerator;
 class Cta;
 class Digest;
 
@@ -104,6 +105,10 @@ class Warp {
   // ---- For handlers: control. Each returns what the handler should return. ----
 
   const Op* go_to(const Op* target) { return target < next_join_ ? target : park(target); }
+  // Every so many turns, a loop comes back to `run`, so that none can keep a warp out of its reach.
+  const Op* branch(const Op* op, const Op* target) {
+    return target > op || --turns_left_ != 0 ? go_to(target) : park(target);
+  }
   const Op* diverge(LaneMask taken, const Op* target, const Op* otherwise);
   // Sends some of the active lanes to wait at `target`. The rest, if any, stay active.
   void send(LaneMask lanes, const Op* target);
@@ -135,6 +140,20 @@ class Warp {
   bool supervised() const { return supervised_; }
   // Where a shuffle took each lane's value from.
   Lanes<uint32_t>& source_lanes() { return source_lanes_; }
+
+  // ---- For an Accelerator ----
+
+  std::byte* const* banks() const { return banks_.data(); }
+  Window* windows() const { return windows_; }
+  // Makes these lanes of the frame the active ones. The rest are the caller's to look after.
+  void activate(LaneMask lanes) {
+    active_ = lanes;
+    idle_ = frame_->lanes - lanes;
+    next_join_ = reinterpret_cast<const Op*>(UINTPTR_MAX);
+  }
+  void drop_paths_in_frame();
+  bool has_tripped() const { return tripped_ != nullptr; }
+  void come_back_at_next_turn() { turns_left_ = 1; }
 
   // ---- For the CTA ----
 
@@ -168,12 +187,15 @@ class Warp {
   bool deferred_ = false;  // the last op has not happened yet, and will be run again
   bool at_barrier_ = false;
   bool turn_is_over_ = false;
+  uint32_t turns_left_ = 0;  // of loops
   uint32_t patience_ = 0;
   uint32_t polls_ = 0;   // since it last let other CTAs go first
   uint32_t stalls_ = 0;  // in a row
   LaneMask live_;
 
   Cta& cta_;
+  Accelerator* accelerator_;
+  LaneMask threads_;  // that the CTA has in this warp
   uint32_t index_;
   uint32_t cta_rank_;
   const Op* resume_ = nullptr;

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "emulator/machine/op.h"
+
+namespace ptxemu {
+
+// A faster way to run a launch's ops, which gives the handlers' results and leaves to them whatever is
+// unusual. It is used only where nobody follows instructions or listens to accesses, and the order is not
+// shuffled.
+class Accelerator {
+ public:
+  virtual ~Accelerator() = default;
+
+  // Offered each time that a path is picked, and after each careful step. Like a handler, it returns the op
+  // to go on at, which is `op` itself if it cannot help, or null. Safe from any thread.
+  virtual const Op* run(Warp& warp, const Op* op) = 0;
+};
+
+}  // namespace ptxemu
