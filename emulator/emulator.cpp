@@ -8,6 +8,7 @@
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/child_work.h"
 #include "emulator/machine/grid.h"
+#include "emulator/machine/interruption.h"
 #include "emulator/machine/stall.h"
 
 namespace ptxemu {
@@ -103,6 +104,7 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
 
 LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) {
   std::unique_lock lock(launching_);
+  const Watchdog watchdog;
   const StallHandler let_others_launch([&] {
     lock.unlock();
     const bool hopeful = StallHandler::call();

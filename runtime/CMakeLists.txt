@@ -15,7 +15,7 @@ generate_list(entry_points.inc ${CMAKE_CURRENT_SOURCE_DIR}/cudart/entry_points.t
   "^([A-Za-z0-9_]+)" "ENTRY_POINT(\\1)")
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(ptxemu_run_options STATIC run_options.cpp)
+add_library(ptxemu_run_options STATIC run_options.cpp stopping.cpp)
 target_link_libraries(ptxemu_run_options PUBLIC ptxemu_capture ptxemu_options ptxemu_report)
 
 add_library(ptxemu_runtime STATIC

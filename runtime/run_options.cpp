@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "emulator/capture/writer.h"
+#include "runtime/stopping.h"
 
 namespace ptxemu {
 namespace {
@@ -115,6 +116,11 @@ constexpr Row kRows[] = {
     {"error-exitcode", "N", "the status if the program gives 0 but an error was found (1)",
      [](RunOptions& options, const std::string& value) {
        return parse_number(value, 0, 255, options.report.error_exit_code);
+     }},
+    {"timeout", "SECONDS", "stop a launch that runs longer, and say where its threads are",
+     [](RunOptions&, const std::string& value) {
+       return parse_timeout(value) ? Problem()
+                                   : fmt::format("expected seconds, such as 30 or 0.5, not '{}'", value);
      }},
     {"color", "WHEN", "auto, always or never",
      [](RunOptions& options, const std::string& value) {

@@ -24,6 +24,7 @@ function(ptxemu_command_test name script)
 endfunction()
 
 ptxemu_command_test(capture/commands capture/capture_test.py)
+ptxemu_command_test(faults/commands faults/faults_test.py)
 ptxemu_command_test(inspect/commands inspect/inspect_test.py)
 ptxemu_command_test(launch/commands launch/launch_test.py)
 ptxemu_command_test(matrix/findings matrix/matrix_test.py)

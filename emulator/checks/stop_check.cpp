@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/checks/describe.h"
+#include "emulator/machine/interruption.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -18,10 +19,11 @@ void list_waiters(const Stop& stop, Finding& finding) {
     uint64_t threads = 0;
     for (const Stop::Waiter& other : stop.waiters)
       threads += other.site.op == waiter.site.op ? other.lanes.count() : 0;
-    finding.related.push_back({"waiter",
-                               fmt::format("waiting here: {}, from {}", count_of(threads, "thread"),
-                                           thread_text(waiter.site, waiter.lanes.first())),
-                               place_of(waiter.site)});
+    finding.related.push_back(
+        {"waiter",
+         fmt::format("{} here: {}, from {}", interrupted() ? "stopped" : "waiting",
+                     count_of(threads, "thread"), thread_text(waiter.site, waiter.lanes.first())),
+         place_of(waiter.site)});
     if (!waiter.object) continue;
     finding.related.back().message +=
         fmt::format("; the mbarrier at {} of {} {}", element_at(waiter.object, waiter.address, 1),
@@ -48,6 +50,8 @@ void StopCheck::on_stop(const Stop& stop) {
         finding.message = stop.reason;
         finding.hint = stop.hint;
       }
+      // A device, too, ends a kernel with its program.
+      if (interruption() == Interruption::Exit) finding.severity = Severity::Warning;
       list_waiters(stop, finding);
       break;
     case Fault::IllegalInstruction:

@@ -14,6 +14,7 @@ add_library(ptxemu_machine STATIC
   frame.cpp
   grid.cpp
   in_flight.cpp
+  interruption.cpp
   launch_context.cpp
   matrix_flow.cpp
   meetings.cpp

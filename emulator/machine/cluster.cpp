@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emulator/machine/deadlock.h"
+#include "emulator/machine/interruption.h"
 #include "emulator/machine/traffic.h"
 #include "support/bits.h"
 
@@ -34,7 +35,7 @@ void Cluster::start(uint64_t index, Outcome& outcome) {
 }
 
 Cluster::Progress Cluster::run() {
-  for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding;) {
+  for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding && !interrupted();) {
     const uint64_t updates = in_flight_.updates();
     const Turn turn = run_each_cta();
     if (cta(0).faulted()) return Progress::Faulted;

@@ -4,6 +4,7 @@
 
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/cluster.h"
+#include "emulator/machine/interruption.h"
 #include "emulator/machine/meetings.h"
 #include "emulator/machine/traffic.h"
 #include "support/bits.h"
@@ -93,7 +94,7 @@ Turn Cta::run() {
       waits |= turn == Turn::Stalled || turn == Turn::Slept;
       if (!warp.live()) retire(warp);
     }
-    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled()) return most;
+    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled() || interrupted()) return most;
   }
 }
 

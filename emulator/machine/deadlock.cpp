@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/machine/cluster.h"
+#include "emulator/machine/interruption.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -81,16 +82,14 @@ Cause describe(const Warp& warp, const Warp::Path& path, Stop::Waiter& waiter) {
   return path.wait == Warp::Wait::Asleep ? Cause::Polling : Cause::Barrier;
 }
 
-}  // namespace
-
-void report_deadlock(std::span<Cluster* const> clusters) {
-  Stop stop;
-  stop.fault = Fault::Deadlock;
+// Lists every path, and places the stop at the one that is likeliest to be the cause.
+Cause survey(std::span<Cluster* const> clusters, Stop& stop) {
   std::optional<Cause> likeliest;
   for_each_cta(clusters, [&](const Cta& cta) {
     for (const Warp& warp : cta.warps()) {
       for (const Warp::Path& path : warp.paths()) {
-        const Cause cause = describe(warp, path, stop.waiters.emplace_back());
+        Cause cause = describe(warp, path, stop.waiters.emplace_back());
+        if (interrupted() && path.wait == Warp::Wait::None) cause = std::min(cause, Cause::Polling);
         if (likeliest && *likeliest <= cause) continue;
         likeliest = cause;
         stop.site = stop.waiters.back().site;
@@ -98,12 +97,42 @@ void report_deadlock(std::span<Cluster* const> clusters) {
       }
     }
   });
-  const Cta& any = clusters.front()->cta(0);
-  const Wording wording = wording_of(likeliest.value_or(Cause::Barrier), any.context().config().cooperative);
-  stop.reason = wording.reason;
-  stop.hint = wording.hint;
+  return likeliest.value_or(Cause::Barrier);
+}
+
+// To the program, both are what a device's watchdog would do.
+void halt(const Cta& any, Stop stop) {
+  stop.fault = Fault::Deadlock;
   any.outcome().note({stop.site.op, 0, 0}, [&] { return stop; });
   any.outcome().result.fault = Fault::Deadlock;
+}
+
+}  // namespace
+
+void report_deadlock(std::span<Cluster* const> clusters) {
+  Stop stop;
+  const Cta& any = clusters.front()->cta(0);
+  const Wording wording = wording_of(survey(clusters, stop), any.context().config().cooperative);
+  stop.reason = wording.reason;
+  stop.hint = wording.hint;
+  halt(any, std::move(stop));
+}
+
+void report_interruption(std::span<Cluster* const> clusters) {
+  Stop stop;
+  survey(clusters, stop);
+  stop.hint = "check that this loop ends, and that whatever it waits for can happen";
+  switch (interruption()) {
+    case Interruption::Signal: stop.reason = "interrupted while the kernel was running here"; break;
+    case Interruption::Exit:
+      stop.reason = "the program has exited, and the kernel was stopped here before its end";
+      stop.hint = "wait for it with cudaDeviceSynchronize, or give it longer with --timeout";
+      break;
+    default:
+      stop.reason =
+          fmt::format("timeout: the kernel is still running here after {} s", launch_time_limit().count());
+  }
+  halt(clusters.front()->cta(0), std::move(stop));
 }
 
 SpinWatch::Verdict SpinWatch::look(std::span<Cluster* const> clusters) {

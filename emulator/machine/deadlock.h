@@ -10,6 +10,8 @@ class Cluster;
 
 // Stops the kernel, and says who waits for what.
 void report_deadlock(std::span<Cluster* const> clusters);
+// Stops it because of an Interruption, and says where its warps are.
+void report_interruption(std::span<Cluster* const> clusters);
 
 // Tells loops that only wait from loops that work. Now and then it takes a digest of one pass over the
 // clusters: of the memory that they touch, and of their registers afterwards. If several in a row are the

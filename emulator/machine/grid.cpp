@@ -9,6 +9,7 @@
 
 #include "emulator/machine/cluster.h"
 #include "emulator/machine/deadlock.h"
+#include "emulator/machine/interruption.h"
 #include "emulator/machine/stall.h"
 
 namespace ptxemu {
@@ -71,6 +72,7 @@ class Turns {
         admit();
       }
       for (Cluster* cluster : std::exchange(waiting_, {})) give_turn(*cluster);
+      if (interrupted() && !waiting_.empty() && !outcome_.result.fault) report_interruption(waiting_);
       if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
     }
     return std::move(outcome_);
@@ -78,7 +80,7 @@ class Turns {
 
  private:
   bool can_admit() const {
-    return started_ < span_.count && waiting_.size() < room_ && !outcome_.result.fault;
+    return started_ < span_.count && waiting_.size() < (interrupted() ? 1 : room_) && !outcome_.result.fault;
   }
 
   void admit() {
@@ -126,6 +128,7 @@ void run_to_end(Cluster& cluster) {
   SpinWatch watch;
   const std::array alone{&cluster};
   while (cluster.run() == Cluster::Progress::Waiting) {
+    if (interrupted()) return report_interruption(alone);
     if (watch.look(alone) != SpinWatch::Verdict::Moving) return report_deadlock(alone);
   }
 }

@@ -6,6 +6,7 @@
 #include "emulator/machine/accelerator.h"
 #include "emulator/machine/cta.h"
 #include "emulator/machine/digest.h"
+#include "emulator/machine/interruption.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -110,6 +111,10 @@ Turn Warp::run() {
     run_path(op);
     moved = true;
     if (offers_) convene_meetings();
+    if (interrupted()) [[unlikely]] {
+      if (resume_ != nullptr) park(std::exchange(resume_, nullptr));
+      break;
+    }
   }
   if (!moved) return Turn::Blocked;
   if (resume_ != nullptr) return Turn::Worked;

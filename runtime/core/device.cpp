@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "emulator/checks/checks.h"
+#include "emulator/machine/interruption.h"
 #include "emulator/machine/stall.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/graph/executable.h"
@@ -207,7 +208,7 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   standard_error_ += result.standard_error;
   if (!status) return;
   fault_finding_ = log_.last_error_in_operation();
-  if (fault_finding_ == EntryId::None) {
+  if (fault_finding_ == EntryId::None && interruption() != Interruption::Exit) {
     fault_finding_ = unseen_finding_ =
         log_.record(unseen_fault_finding(config.call, kernel.function->name, *status));
   }

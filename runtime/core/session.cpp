@@ -9,6 +9,7 @@
 #include "runtime/core/crash_handler.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/h100.h"
+#include "runtime/stopping.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -52,6 +53,8 @@ Outcome<Context*> Session::context() {
     const DefaultArithmetic arithmetic;
     auto* made = new Context(options_, log_);
     explain_crashes(made->device.emulator().memory(), made->device.scheduler(), log_);
+    apply_timeout(options_);
+    stop_kernels_before_dying();
     context_ = made;
   });
   return context_.load();
@@ -68,6 +71,7 @@ void Session::reset_device(const HostCallRef& call) {
 
 void Session::on_exit(int status) {
   if (Context* context = context_) {
+    const ExitDeadline deadline;
     context->device.finish_work();
     const auto checks = options_.given.find("check");
     context->allocator.report_leaks(checks != options_.given.end() &&

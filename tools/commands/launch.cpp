@@ -7,6 +7,7 @@
 #include "runtime/core/h100.h"
 #include "runtime/core/launch_shape.h"
 #include "runtime/core/recording.h"
+#include "runtime/stopping.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tools/command.h"
@@ -149,6 +150,8 @@ Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator,
   config->arguments = *std::move(packed);
   config->call = launch::call_for("ptxemu launch");
 
+  apply_timeout(request.run);
+  interrupt_on_signals();
   LaunchSummary summary{0, function.name, emulator.launch(**kernel, *config)};
   if (summary.result.fault) return summary;  // half a result must not replace a whole one
   if (auto saved = arguments.save(); !saved) return saved.error();

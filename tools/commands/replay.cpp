@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/stopping.h"
 #include "support/progress.h"
 #include "support/text.h"
 #include "tools/command.h"
@@ -63,14 +64,16 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   Observers observers = (*run)->observers();
   if (*recorder) observers.push_back(recorder->get());
 
+  apply_timeout(options);
   const auto verdicts = try_schedules(chosen, options, request.schedules);
   if (!verdicts) return verdicts.error();
 
+  interrupt_on_signals();
   capture::Replayer replayer(chosen.capture, options.emulator, observers, chosen.refill);
   Progress progress("replaying", chosen.indices.size());
   uint64_t compared = 0;
   std::vector<uint64_t> different;
-  for (size_t i = 0; i < chosen.indices.size(); ++i) {
+  for (size_t i = 0; i < chosen.indices.size() && !interrupted(); ++i) {
     const capture::CapturedLaunch& launch = chosen[i];
     const std::optional<Dim3>& block = options.trace.selection.block;
     auto result = replayer.run(
@@ -92,7 +95,7 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   if (auto finished = replayer.finish(); !finished) return finished.error();
   if (*recorder) (*recorder)->finish();
   progress.wipe();
-  note_comparison(chosen, compared, different);
+  if (!interrupted()) note_comparison(chosen, compared, different);
   return (*run)->finish();
 }
 

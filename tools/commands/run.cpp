@@ -9,6 +9,7 @@
 #include "report/journal.h"
 #include "runtime/preload/way_in.h"
 #include "runtime/run_options.h"
+#include "runtime/stopping.h"
 #include "support/files.h"
 #include "tools/child_process.h"
 #include "tools/command.h"
@@ -19,6 +20,7 @@ namespace ptxemu {
 namespace {
 
 constexpr std::string_view kUsage = "ptxemu run [OPTIONS] -- PROGRAM [ARGS]";
+constexpr Seconds kReplayTimeAfterSignal{2};
 
 void prepend(const char* variable, const std::string& value) {
   const char* old = std::getenv(variable);
@@ -67,6 +69,9 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
     print_note(
         fmt::format("nothing was checked: neither {} nor any child of it uses the CUDA runtime", name));
   }
+  // An HTML report replays launches, and one of them may be endless.
+  if (end->signal) limit_launch_time(kReplayTimeAfterSignal);
+  apply_timeout(options);
   return publish(std::move(contents->findings), options.report, getpid(), end->status);
 }
 

@@ -9,6 +9,7 @@
 #include "emulator/checks/checks.h"
 #include "emulator/machine/fault_names.h"
 #include "report/report.h"
+#include "runtime/stopping.h"
 #include "support/text.h"
 #include "tools/offline/schedule_report.h"
 
@@ -27,12 +28,18 @@ void print_lines(std::FILE* file, const std::string& text) {
   std::fflush(file);
 }
 
+// The machine has one fault for all kernels that do not end.
+const char* name_of_ending(Fault fault) {
+  const bool may_be_cut_off = interrupted() || launch_time_limit() != Seconds::zero();
+  return fault == Fault::Deadlock && may_be_cut_off ? "hang" : name_of(fault);
+}
+
 void print_json(const Report& report, const std::vector<LaunchSummary>& launches) {
   Json json = Json::parse(to_json(report));
   json["launches"] = Json::array();
   for (const LaunchSummary& launch : launches) {
     Json entry = {{"launch", launch.number}, {"kernel", demangle(launch.kernel)}};
-    if (launch.result.fault) entry["fault"] = name_of(*launch.result.fault);
+    if (launch.result.fault) entry["fault"] = name_of_ending(*launch.result.fault);
     if (launch.matches_capture) entry["matches_capture"] = *launch.matches_capture;
     if (!launch.result.standard_output.empty()) entry["output"] = launch.result.standard_output;
     if (launch.schedules) entry["schedules"] = *launch.schedules;
@@ -81,13 +88,13 @@ int CheckedRun::finish() {
     if (!launch.result.fault) continue;
     faulted = true;
     print_note(fmt::format("launch {} of {} stopped early: {}", launch.number,
-                           bare_name(demangle(launch.kernel)), name_of(*launch.result.fault)));
+                           bare_name(demangle(launch.kernel)), name_of_ending(*launch.result.fault)));
   }
   const int status =
       publish(std::move(contents->findings), options_.report, getpid(), 0, [&](const Report& report) {
         if (json_) print_json(report, launches_);
       });
-  return status == 0 && faulted ? options_.report.error_exit_code : status;
+  return interrupted_status().value_or(status == 0 && faulted ? options_.report.error_exit_code : status);
 }
 
 }  // namespace ptxemu

@@ -1,0 +1,86 @@
+#include "runtime/stopping.h"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+
+namespace ptxemu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double kMostSeconds = 1e8;
+constexpr auto kPatience = 10s;
+constexpr int kSignalStatusBase = 128;
+
+std::atomic<int> caught_signal = 0;
+pid_t owner = 0;
+
+void handle_endings(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = handler;
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_NODEFER | SA_RESTART);
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+void note_signal(int signal) {
+  caught_signal = signal;
+  interrupt(Interruption::Signal);
+}
+
+void die_once_kernels_stop(int signal) {
+  note_signal(signal);
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  // A child of fork has the count of launches, but not their threads.
+  while (getpid() == owner && Watchdog::any_launch_runs() && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(1ms);
+  // A program's later handler may have called this one, and then decides for itself.
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  if (action.sa_handler == SIG_DFL) raise(signal);
+}
+
+}  // namespace
+
+std::optional<Seconds> parse_timeout(const std::string& text) {
+  double seconds = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, seconds).ptr == end && seconds > 0 && seconds <= kMostSeconds)
+    return Seconds(seconds);
+  return std::nullopt;
+}
+
+void apply_timeout(const RunOptions& options) {
+  if (const auto given = options.given.find("timeout"); given != options.given.end())
+    limit_launch_time(*parse_timeout(given->second));
+}
+
+void stop_kernels_before_dying() {
+  owner = getpid();
+  handle_endings(die_once_kernels_stop);
+}
+
+void interrupt_on_signals() { handle_endings(note_signal); }
+
+std::optional<int> interrupted_status() {
+  return caught_signal != 0 ? std::optional(kSignalStatusBase + caught_signal) : std::nullopt;
+}
+
+ExitDeadline::ExitDeadline() {
+  if (launch_time_limit() != Seconds::zero()) return;  // the user has said how long to wait
+  timer_ = std::jthread([](const std::stop_token& all_done) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, all_done, kPatience, [] { return false; });
+    if (!all_done.stop_requested()) interrupt(Interruption::Exit);
+  });
+}
+
+}  // namespace ptxemu

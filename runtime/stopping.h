@@ -1,0 +1,31 @@
+// How a run stops kernels that do not end: --timeout, Ctrl-C, and the program's exit.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "emulator/machine/interruption.h"
+#include "runtime/run_options.h"
+
+namespace ptxemu {
+
+std::optional<Seconds> parse_timeout(const std::string& text);
+void apply_timeout(const RunOptions& options);
+
+// These two leave alone a signal that is handled or ignored already. A second signal is fatal at once.
+// In a user's program, SIGINT and SIGTERM let kernels say where they are, and then end the process:
+void stop_kernels_before_dying();
+// In a command, they only interrupt, so that it can report:
+void interrupt_on_signals();
+std::optional<int> interrupted_status();  // to exit with, after such a signal
+
+// While one lives, the program is exiting, and its kernels have a little longer to end.
+class ExitDeadline {
+ public:
+  ExitDeadline();
+
+ private:
+  std::jthread timer_;
+};
+
+}  // namespace ptxemu

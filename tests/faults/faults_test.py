@@ -1,0 +1,114 @@
+"""Endless kernels, exhausted memory, fork, exit and many host threads."""
+
+import functools
+import json
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from commands import PTXEMU, WORK, Case, answer, main, marked_lines, nvcc, ptxemu
+
+SOURCE = Path(__file__).resolve().with_name("subject.cu")
+LINES = marked_lines(SOURCE)
+
+# Each goes round by another way.
+LOOPS = {
+    "jump": "again: bra again;",
+    "barrier": "again: bar.sync 0; bra again;",
+    "divergent": "setp.lt.u32 %p, %r, 7; again: @%p bra other; bra again; other: add.u32 %r, %r, 1; bra again;",
+    "table": "mov.u32 %r, 0; places: .branchtargets again; again: brx.idx %r, places;",
+    "nothing": "",
+}
+
+
+@functools.cache
+def subject() -> Path:
+    return nvcc(SOURCE, "subject")
+
+
+def write_loop(name: str) -> str:
+    (WORK / f"{name}.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry spin() {\n.reg .pred %p; .reg .u32 %r;\n"
+        f"mov.u32 %r, %tid.x;\n{LOOPS[name]}\nret;\n}}\n"
+    )
+    return f"{name}.ptx"
+
+
+def findings() -> Any:
+    return json.loads((WORK / "report.json").read_text())["findings"]
+
+
+def run(word: str, *options: object) -> Any:
+    return ptxemu("run", "--report", "report.json", *options, "--", subject(), word)
+
+
+class Endless(Case):
+    def assert_placed(self, reason: str, severity: str = "error") -> None:
+        (finding,) = findings()
+        self.assertIn(reason, finding["message"])
+        self.assertEqual((finding["severity"], finding["location"]["line"]), (severity, LINES["LOOP"]))
+        threads = [note["message"] for note in finding["related"] if note["role"] == "waiter"]
+        self.assertRegex(threads[0], r"stopped here: 32 threads, from thread \(0,0,0\) of block \(0,0,0\)")
+
+    def test_timeout_in_a_run_and_in_its_replay(self) -> None:
+        result = run("endless", "--timeout", 0.5, "--capture", "endless")
+        self.assert_says(result, 1, "waited: cudaErrorLaunchTimeout")
+        self.assert_placed("after 0.5 s")
+        lines = [note["line"] for note in findings()[0]["related"] if note["role"] == "waiter"]
+        self.assertEqual(lines, [LINES["LOOP"], LINES["BARRIER"]])
+        result = ptxemu("replay", "endless", "--timeout", 0.2, "--report", "report.json")
+        self.assert_says(result, 1, "stopped early: hang")
+        self.assert_placed("after 0.2 s")
+
+    def test_every_kind_of_loop_in_every_order(self) -> None:
+        for name in LOOPS:
+            for seed in (0, 1):
+                shape = ("--grid-dim", "2147483647,65535", "--block-dim", 64)
+                report = answer(
+                    "launch", write_loop(name), *shape, "--timeout", 0.05, "--schedule-seed", seed
+                )
+                self.assertIn("timeout", report["findings"][0]["message"], name)
+
+    def test_signals(self) -> None:
+        command = [PTXEMU, "run", "--report", "report.json", "--", subject(), "endless"]
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            with subprocess.Popen(
+                command,
+                cwd=WORK,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                # A shell makes its background jobs ignore it.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            ) as process:
+                process.stdout.readline()
+                process.send_signal(ending)
+                process.communicate()
+            self.assertEqual(process.returncode, 128 + ending)
+            self.assert_placed("interrupted")
+
+    def test_exit_during_a_launch(self) -> None:
+        self.assert_says(run("exit"), 0, "1 warning")
+        self.assert_placed("the program has exited", "warning")
+
+    def test_bad_timeouts(self) -> None:
+        for text in ("0", "-1", "nan", "5s"):
+            self.assert_says(ptxemu("run", f"--timeout={text}", "--", "true"), 2, "expected seconds")
+
+
+class Host(Case):
+    def test_fork_during_a_launch(self) -> None:
+        self.assert_says(run("fork"), 0, "8 children were refused\nparent: cudaSuccess\n")
+
+    def test_out_of_memory(self) -> None:
+        failed = ("more than the device has", "device", "managed", "pinned", "pool")
+        expected = "".join(f"{what}: cudaErrorMemoryAllocation\n" for what in failed)
+        self.assertEqual(run("memory").stdout, expected + "small: cudaSuccess\nkernel: cudaSuccess\n")
+
+    def test_32_threads(self) -> None:
+        for options in ((), ("--check", "default,race,stream-order", "--capture", "many", "--trace", "t")):
+            self.assert_says(run("threads", *options), 0, "32 threads got the right sums")
+
+
+if __name__ == "__main__":
+    main()
