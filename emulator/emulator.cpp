@@ -47,7 +47,11 @@ Result<std::shared_ptr<const Program>> kernel_at(LoadedModule& module, uint64_t 
 
 LoadedModule::LoadedModule(std::shared_ptr<const ptx::Module> module, Symbols symbols,
                            const LoweringOptions& options, DeviceMemory& memory)
-    : module_(std::move(module)), symbols_(std::move(symbols)), options_(options), memory_(memory) {}
+    : module_(std::move(module)), symbols_(std::move(symbols)), options_(options), memory_(memory) {
+  for (const ptx::Function& function : module_->functions) {
+    if (function.is_kernel && function.defined) kernels_.emplace(function.name, Kernel{&function});
+  }
+}
 
 LoadedModule::~LoadedModule() {
   for (const auto& [variable, allocation] : symbols_) memory_.release(allocation, nullptr);
@@ -62,16 +66,16 @@ AllocationRef LoadedModule::variable(std::string_view name) const {
 
 Result<const Kernel*> LoadedModule::kernel(std::string_view name) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = kernels_.find(name); found != kernels_.end()) return &found->second;
-
-  const auto function = std::ranges::find(module_->functions, name, &ptx::Function::name);
-  if (function == module_->functions.end() || !function->is_kernel || !function->defined) {
+  const auto found = kernels_.find(name);
+  if (found == kernels_.end())
     return Error{ErrorKind::NotFound, {}, fmt::format("{} has no kernel named {}", module_->name, name)};
-  }
+  Kernel& kernel = found->second;
+  if (kernel.program) return &kernel;
+
   Result<std::shared_ptr<const Program>> program =
-      lower_kernel(module_, function - module_->functions.begin(), symbols_, options_);
+      lower_kernel(module_, kernel.function - module_->functions.data(), symbols_, options_);
   if (!program) return program.error();
-  Kernel& kernel = kernels_.emplace(function->name, describe(*function, *std::move(program))).first->second;
+  kernel = describe(*kernel.function, *std::move(program));
   kernel.module = this;
   return &kernel;
 }
