@@ -1,5 +1,6 @@
 option(PTXEMU_TESTS "Build the tests" ON)
 option(PTXEMU_WERROR "Treat compiler warnings as errors" OFF)
+option(PTXEMU_FUZZ "Instrument everything for the fuzzers; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -29,6 +30,12 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(PTXEMU_WERROR)
   add_compile_options(-Werror)
+endif()
+
+if(PTXEMU_FUZZ)
+  add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined
+    -fno-sanitize-recover=undefined)
+  add_link_options(-fsanitize=address,undefined)
 endif()
 
 # For code that runs a few times in a program's life, and is slower to optimise than to run.

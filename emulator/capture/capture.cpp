@@ -19,6 +19,13 @@ constexpr uint64_t kMostAllocationBytes = uint64_t{1} << 44;
 
 Strided strided(const Side& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
 
+// CUDA refuses any other transfer. Rows on top of each other could keep a replay busy for ever.
+bool rows_are_apart(const Side& side, const Extent& extent) {
+  if (extent.rows == 0 || extent.slices == 0) return true;
+  return (extent.rows == 1 || side.row_pitch >= extent.row_bytes) &&
+         (extent.slices == 1 || side.slice_pitch / extent.rows >= extent.row_bytes);
+}
+
 }  // namespace
 
 // Takes the records in order, and checks that each refers only to what came before.
@@ -85,6 +92,8 @@ class Capture::Builder {
 
   void take(const Transfer& transfer) {
     const Extent extent{transfer.row_bytes, transfer.rows, transfer.slices};
+    require(rows_are_apart(transfer.to, extent) &&
+            rows_are_apart(transfer.from.value_or(transfer.to), extent));
     const HostCallRef call = required_call(transfer.call);
     if (transfer.from) {
       capture_.timeline_.emplace_back(Copy{strided(transfer.to), strided(*transfer.from), extent, call});

@@ -5,8 +5,10 @@
 
 #include <boost/crc.hpp>
 #include <cstring>
+#include <filesystem>
 
 #include "emulator/capture/format.h"
+#include "support/decompression.h"
 
 namespace ptxemu::capture {
 namespace {
@@ -19,10 +21,20 @@ uint32_t crc_of(const FrameHeader& header) {
   return crc.checksum();
 }
 
+// A capture may be a stranger's, and must not lead out of its folder.
+Result<OpenFile> open_unless_link(const std::string& path, OpenFile::Mode mode) {
+  if (std::error_code ignored; std::filesystem::is_symlink(path, ignored)) {
+    return Error{ErrorKind::BadInput,
+                 {},
+                 path + " is a symbolic link, which a capture may not hold; copy the capture with cp -rL"};
+  }
+  return OpenFile::open(path, mode);
+}
+
 }  // namespace
 
 Result<OpenFile> FrameWriter::take(const std::string& path) {
-  auto file = OpenFile::open(path, OpenFile::Mode::Create);
+  auto file = open_unless_link(path, OpenFile::Mode::Create);
   if (!file) return file;
   if (file->size() != 0 && file->read_at(0, kMagic.size()) != kMagic) {
     return file->cannot("it exists and is not part of a capture; remove it or choose another folder");
@@ -65,7 +77,7 @@ Result<uint64_t> FrameWriter::write(std::string_view bytes) {
 }
 
 Result<FrameReader> FrameReader::open(const std::string& path) {
-  auto file = OpenFile::open(path, OpenFile::Mode::Read);
+  auto file = open_unless_link(path, OpenFile::Mode::Read);
   if (!file) return file.error();
   const std::string start = file->read_at(0, kFileHeaderBytes);
   if (start.size() != kFileHeaderBytes || !start.starts_with(kMagic)) {
@@ -89,7 +101,8 @@ Result<std::optional<std::string>> FrameReader::next(uint64_t& offset) const {
   const std::string start = file_.read_at(offset, sizeof header);
   if (start.size() != sizeof header) return end;
   std::memcpy(&header, start.data(), sizeof header);
-  if (header.crc != crc_of(header) || header.bytes > kMostFrameBytes) {
+  if (header.crc != crc_of(header) || header.bytes > kMostFrameBytes ||
+      !zstd_can_yield(header.stored_bytes, header.bytes)) {
     return damage(offset, "a frame's header fails its checksum");
   }
   if (offset + sizeof header + header.stored_bytes > file_.size()) return end;

@@ -7,6 +7,8 @@
 #include <boost/crc.hpp>
 #include <cstring>
 
+#include "support/decompression.h"
+
 namespace ptxemu::trace {
 namespace {
 
@@ -32,7 +34,7 @@ uint32_t crc_of(const ChunkHeader& header) {
 
 bool is_sound(const ChunkHeader& header) {
   return header.crc == crc_of(header) && header.bytes <= kMostChunkBytes &&
-         header.control_bytes <= header.bytes;
+         header.control_bytes <= header.bytes && zstd_can_yield(header.stored_bytes, header.bytes);
 }
 
 uint64_t end_of(const Chunk& chunk) { return chunk.offset + sizeof(ChunkHeader) + chunk.stored_bytes; }

@@ -1,0 +1,25 @@
+add_library(ptxemu_readers STATIC readers.cpp)
+target_compile_options(ptxemu_readers PRIVATE -O0)
+target_link_libraries(ptxemu_readers PUBLIC ptxemu_capture ptxemu_npy ptxemu_query ptxemu_report)
+
+# Objects, so that the linter sees them under any compiler.
+add_library(ptxemu_mutators OBJECT EXCLUDE_FROM_ALL mutators.cpp)
+target_link_libraries(ptxemu_mutators PUBLIC ptxemu_readers)
+
+add_custom_target(fuzzers)
+foreach(reader ptx fatbin trace capture npy suppressions)
+  add_executable(fuzz_${reader} EXCLUDE_FROM_ALL main.cpp)
+  set_target_properties(fuzz_${reader} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(fuzz_${reader} PRIVATE READER=${reader})
+  target_link_libraries(fuzz_${reader} PRIVATE ptxemu_readers)
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  if(reader MATCHES "trace|capture")
+    target_compile_definitions(fuzz_${reader} PRIVATE MUTATOR=mutate_${reader})
+    target_link_libraries(fuzz_${reader} PRIVATE ptxemu_mutators)
+  endif()
+  # The others would only make the linter read main.cpp again.
+  if(NOT reader STREQUAL trace)
+    set_target_properties(fuzz_${reader} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+  add_dependencies(fuzzers fuzz_${reader})
+endforeach()

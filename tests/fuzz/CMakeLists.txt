@@ -1,0 +1,1 @@
+ptxemu_test(hostile_test SOURCES hostile_test.cpp LIBRARIES ptxemu_readers)
