@@ -3,9 +3,11 @@ add_library(ptxemu_report STATIC
   journal.cpp
   json_reports.cpp
   places.cpp
+  process_reports.cpp
   publish.cpp
   report.cpp
   source_lines.cpp
+  stored_report.cpp
   suppressions.cpp
   text_report.cpp)
 target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})

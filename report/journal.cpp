@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <map>
 
+#include "report/journal_reader.h"
 #include "report/wire.h"
 #include "support/files.h"
 
@@ -89,6 +90,31 @@ class ProcessLog {
   std::map<EntryId, Entry> entries_;
 };
 
+Result<std::string> read_journal(const std::string& path) {
+  if (!is_journal(path)) return Error{ErrorKind::System, {}, "the program closed the file of its findings"};
+  return read_file(path, UINT64_MAX);
+}
+
+std::vector<ProcessFindings> decode(const std::string& bytes) {
+  HostSymbolizer symbolizer;
+  std::vector<std::pair<pid_t, ProcessLog>> logs;
+  std::map<pid_t, size_t> log_of;
+  for (wire::Reader reader(bytes, symbolizer); !reader.at_end();) {
+    auto record = reader.next<Record>();
+    if (reader.overran()) break;
+    // After an exec, one process id starts a second log.
+    if (record.type == RecordType::RuntimeUsed || !log_of.contains(record.process)) {
+      log_of[record.process] = logs.size();
+      logs.emplace_back(record.process, ProcessLog());
+    }
+    ProcessLog& log = logs[log_of[record.process]].second;
+    log.add(std::move(record));
+  }
+  std::vector<ProcessFindings> decoded;
+  for (const auto& [process, log] : logs) decoded.push_back({process, log.findings(symbolizer)});
+  return decoded;
+}
+
 }  // namespace
 
 Result<Journal> Journal::create() {
@@ -137,30 +163,21 @@ bool Journal::append(const std::string& record) const {
   return written;
 }
 
+Result<std::vector<ProcessFindings>> read_process_logs(const Journal& journal) {
+  const auto bytes = read_journal(journal.path());
+  if (!bytes) return bytes.error();
+  return decode(*bytes);
+}
+
 Result<JournalContents> Journal::take() const {
-  if (!is_journal(path_)) return Error{ErrorKind::System, {}, "the program closed the file of its findings"};
-  const auto bytes = read_file(path_, UINT64_MAX);
+  const auto bytes = read_journal(path_);
   if (!bytes) return bytes.error();
   if (auto emptied = write_file(path_, ""); !emptied) return emptied.error();
 
-  HostSymbolizer symbolizer;
-  std::vector<ProcessLog> logs;
-  std::map<pid_t, size_t> log_of;
-  for (wire::Reader reader(*bytes, symbolizer); !reader.at_end();) {
-    auto record = reader.next<Record>();
-    if (reader.overran()) break;
-    // After an exec, one process id starts a second log.
-    if (record.type == RecordType::RuntimeUsed || !log_of.contains(record.process)) {
-      log_of[record.process] = logs.size();
-      logs.emplace_back();
-    }
-    ProcessLog& log = logs[log_of[record.process]];
-    log.add(std::move(record));
-  }
-
-  JournalContents contents{.runtime_was_used = !logs.empty()};
-  for (const ProcessLog& log : logs) {
-    std::ranges::move(log.findings(symbolizer), std::back_inserter(contents.findings));
+  JournalContents contents;
+  for (ProcessFindings& log : decode(*bytes)) {
+    contents.runtime_was_used = true;
+    std::ranges::move(log.findings, std::back_inserter(contents.findings));
   }
   return contents;
 }

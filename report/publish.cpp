@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "report/page/page.h"
+#include "report/process_reports.h"
 #include "report/report.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -37,13 +38,10 @@ Result<std::string> contents_of(const std::string& path, const Report& report, c
 }  // namespace
 
 Result<void> write_reports(const Report& report, const ReportOptions& options, int process_id) {
-  for (std::string path : options.files) {
+  for (const std::string& path : options.files) {
     const Result<std::string> contents = contents_of(path, report, options);
     if (!contents) return contents.error();
-    if (const size_t at = path.find("%p", path.rfind('/') + 1); at != std::string::npos) {
-      path.replace(at, 2, std::to_string(process_id));
-    }
-    if (auto written = write_file(path, *contents); !written) return written;
+    if (auto written = write_file(report_path(path, process_id), *contents); !written) return written;
   }
   return {};
 }

@@ -17,6 +17,7 @@ extern const Command kRun;
 extern const Command kInspect;
 extern const Command kTrace;
 extern const Command kReplay;
+extern const Command kMerge;
 extern const Command kLaunch;
 extern const Command kBisect;
 extern const Command kDebug;

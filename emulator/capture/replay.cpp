@@ -125,6 +125,16 @@ class Replayer::Player final : Observer {
     return {};
   }
 
+  // The calls up to the next launch see what the last one left, even if that next one is skipped.
+  Result<void> finish() {
+    const std::vector<Event>& timeline = capture_.timeline();
+    size_t next_launch = next_;
+    while (next_launch < timeline.size() && !std::holds_alternative<Launched>(timeline[next_launch]))
+      ++next_launch;
+    if (auto advanced = advance(next_launch); !advanced) return advanced;
+    return advance(timeline.size());
+  }
+
  private:
   bool follows(const Launch& /*launch*/) override { return in_turns_; }
   bool follows_cta(uint64_t /*cta*/) override { return false; }
@@ -196,9 +206,7 @@ Result<const Kernel*> Replayer::prepare(const CapturedLaunch& launch) {
   return player_for(launch).prepare(launch, true);
 }
 
-Result<void> Replayer::finish() {
-  return player_ ? player_->advance(capture_.timeline().size()) : Result<void>();
-}
+Result<void> Replayer::finish() { return player_ ? player_->finish() : Result<void>(); }
 
 const DeviceMemory& Replayer::memory() const { return player_->memory(); }
 

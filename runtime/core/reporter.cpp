@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "report/process_reports.h"
 #include "support/files.h"
 
 namespace ptxemu::runtime {
@@ -64,12 +65,14 @@ void Reporter::start_watcher() {
 
 int Reporter::finish(int program_status) {
   if (!is_owner_) return program_status;
+  ReportOptions report = options_.report;
+  if (auto written = write_process_reports(*journal_, getpid(), report); !written) complain(written.error());
   auto contents = journal_->take();
   if (!contents) {
     complain(contents.error());
     return program_status;
   }
-  return publish(std::move(contents->findings), options_.report, getpid(), program_status);
+  return publish(std::move(contents->findings), report, getpid(), program_status);
 }
 
 void Reporter::after_fork_in_child() {

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "report/journal.h"
+#include "report/process_reports.h"
 #include "runtime/run_options.h"
 #include "tools/command.h"
 
@@ -16,7 +16,7 @@ namespace {
 int await_exit(const std::vector<std::string>& arguments) {
   const Error misuse{ErrorKind::BadInput, {}, "await-exit is for ptxemu's own library to call"};
   if (arguments.size() != 3 || !Journal::at(arguments[1])) return complain(misuse);
-  const auto options = parse_run_options_text(arguments[2]);
+  auto options = parse_run_options_text(arguments[2]);
   if (!options) return complain(options.error());
 
   closefrom(STDERR_FILENO + 1);  // the program's own, which others may be waiting to see closed
@@ -29,10 +29,12 @@ int await_exit(const std::vector<std::string>& arguments) {
   setsid();  // Ctrl-C is for the program
   close(STDOUT_FILENO);
   for (char byte = 0; read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR;) continue;
+  const auto program = static_cast<int>(std::strtol(arguments[0].c_str(), nullptr, 10));
+  if (auto written = write_process_reports(*journal, program, options->report); !written)
+    complain(written.error());
   auto contents = journal->take();
   if (!contents || contents->findings.empty()) return 0;
-  return publish(std::move(contents->findings), options->report,
-                 static_cast<int>(std::strtol(arguments[0].c_str(), nullptr, 10)), 0);
+  return publish(std::move(contents->findings), options->report, program, 0);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/launch_list.h"
 #include "tools/offline/schedule_report.h"
+#include "tools/offline/shard.h"
 
 namespace ptxemu {
 namespace {
@@ -27,6 +28,7 @@ Runs the launches that `ptxemu run --capture` saved, or some of them, with any c
 struct Request {
   RunOptions run;
   uint32_t schedules = 0;
+  std::optional<Shard> shard;
   bool list = false;
   bool json = false;
 };
@@ -49,7 +51,7 @@ void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
   if (!different.empty()) {
     text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs,
                         different.front());
-  } else if (compared == count) {
+  } else if (compared == count && count != 0) {
     text += ", with the same bits as " + theirs;
   }
   print_note(text);
@@ -59,6 +61,9 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   const RunOptions& options = request.run;
   const auto run = CheckedRun::start(options, request.json);
   if (!run) return run.error();
+  const std::optional<Shard>& shard = request.shard;
+  if (auto labelled = shard ? label_reports(*shard, false, options.report) : Result<void>(); !labelled)
+    return labelled.error();
   const auto recorder = start_trace(chosen, options);
   if (!recorder) return recorder.error();
   Observers observers = (*run)->observers();
@@ -75,6 +80,12 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   std::vector<uint64_t> different;
   for (size_t i = 0; i < chosen.indices.size() && !interrupted(); ++i) {
     const capture::CapturedLaunch& launch = chosen[i];
+    if (shard && shard->divides_blocks) {
+      auto share = run_share_of_blocks(*shard, replayer, launch);
+      if (!share) return share.error();
+      if (*share) (*run)->add({launch.config.number, launch.kernel, **std::move(share)});
+      continue;
+    }
     const std::optional<Dim3>& block = options.trace.selection.block;
     auto result = replayer.run(
         launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
@@ -96,7 +107,11 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   if (*recorder) (*recorder)->finish();
   progress.wipe();
   if (!interrupted()) note_comparison(chosen, compared, different);
-  return (*run)->finish();
+  const int status = (*run)->finish();
+  if (auto labelled = shard ? label_reports(*shard, !interrupted(), options.report) : Result<void>();
+      !labelled)
+    return labelled.error();
+  return status;
 }
 
 int run(const std::vector<std::string>& arguments) {
@@ -106,6 +121,9 @@ int run(const std::vector<std::string>& arguments) {
   options.push_back(
       {"schedules", "N", "also try N other orders of threads, and say if the result depends on them",
        [&](const std::string& value) { return parse_number(value, 1, 1'000'000, request.schedules); }});
+  options.push_back({"shard", "I/N",
+                     "only the Ith of N shares of the launches, or of the only launch's blocks",
+                     [&](const std::string& value) { return parse(value, request.shard); }});
   options.push_back(
       switch_option("list", "list the launches and their buffers, and run nothing", request.list));
   options.push_back(switch_option("json", "print the launches and findings as JSON", request.json));
@@ -116,6 +134,13 @@ int run(const std::vector<std::string>& arguments) {
 
   const auto chosen = choose_launches(words->front(), request.run);
   if (!chosen) return complain(chosen.error());
+  if (request.shard) {
+    if (auto taken = take_share(*request.shard, **chosen, request.run); !taken)
+      return complain(taken.error());
+    if (request.run.on_device) return complain(bad_usage("--shard is for the emulator, not for --on device"));
+    if (request.shard->divides_blocks && request.schedules != 0)
+      return complain(bad_usage("--schedules needs whole launches, and --shard would divide the only one"));
+  }
   if (request.list) {
     print_launches(**chosen, request.json);
     return 0;

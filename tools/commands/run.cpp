@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "report/journal.h"
+#include "report/process_reports.h"
 #include "runtime/preload/way_in.h"
 #include "runtime/run_options.h"
 #include "runtime/stopping.h"
@@ -62,6 +62,11 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
 
   const auto end = run_to_end(*path, command);
   if (!end) return end.error();
+  // An HTML report replays launches, and one of them may be endless.
+  if (end->signal) limit_launch_time(kReplayTimeAfterSignal);
+  apply_timeout(options);
+  ReportOptions report = options.report;
+  if (auto written = write_process_reports(*journal, getpid(), report); !written) return written.error();
   auto contents = journal->take();
   if (!contents) return contents.error();
   if (end->signal) print_note(fmt::format("{} was ended by a signal: {}", name, strsignal(*end->signal)));
@@ -69,10 +74,7 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
     print_note(
         fmt::format("nothing was checked: neither {} nor any child of it uses the CUDA runtime", name));
   }
-  // An HTML report replays launches, and one of them may be endless.
-  if (end->signal) limit_launch_time(kReplayTimeAfterSignal);
-  apply_timeout(options);
-  return publish(std::move(contents->findings), options.report, getpid(), end->status);
+  return publish(std::move(contents->findings), report, getpid(), end->status);
 }
 
 int run(const std::vector<std::string>& arguments) {

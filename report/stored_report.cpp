@@ -1,0 +1,83 @@
+#include "report/stored_report.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/files.h"
+
+namespace ptxemu {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr uint64_t kMostBytes = uint64_t{1} << 30;
+constexpr uint32_t kLastLineWithExcerpt = 1 << 20;  // merging rebuilds the file's lines up to there
+
+const Json& list_at(const Json& object, const char* key) {
+  static const Json none = Json::array();
+  return object.contains(key) ? object[key] : none;
+}
+
+Dim3 dimensions_of(const Json& json) { return {json.at(0), json.at(1), json.at(2)}; }
+
+SourceFrame frame_of(const Json& json) {
+  return {json.value("function", ""), json.value("file", ""), json.value("line", 0U),
+          json.value("column", 0U)};
+}
+
+Place place_of(const Json& json, StoredReport& report) {
+  Place place;
+  for (const Json& frame : list_at(json, "stack")) place.stack.push_back(frame_of(frame));
+  if (json.contains("ptx")) {
+    const Json& ptx = json["ptx"];
+    place.ptx = PtxPlace{ptx.at("module"), ptx.at("line"), ptx.at("instruction")};
+  }
+  if (json.contains("call")) place.call = std::make_shared<HostCall>(HostCall{.api = json["call"]});
+  if (const SourceFrame own = frame_of(json); json.contains("text") && own.line <= kLastLineWithExcerpt)
+    report.excerpts[own.file][own.line] = json["text"];
+  return place;
+}
+
+Finding finding_of(const Json& json, StoredReport& report) {
+  const std::string kind = json.at("kind");
+  if (!finding_kind_named(kind)) throw std::invalid_argument(fmt::format("the kind '{}' is unknown", kind));
+  Finding finding{.kind = *finding_kind_named(kind),
+                  .severity = json.at("severity") == "warning" ? Severity::Warning : Severity::Error,
+                  .message = json.at("message"),
+                  .hint = json.value("hint", ""),
+                  .location = place_of(json.at("location"), report),
+                  .count = json.value("count", uint64_t{1})};
+  if (json.contains("kernel")) {
+    finding.thread = ThreadName{json["kernel"], json.at("launch"), dimensions_of(json.at("block")),
+                                dimensions_of(json.at("thread"))};
+  }
+  for (const Json& operand : list_at(json, "operands")) {
+    const uint64_t bits = std::stoull(operand.at("bits").get<std::string>(), nullptr, 16);
+    finding.operands.push_back({operand.at("name"), operand.at("type"), bits, operand.at("value")});
+  }
+  for (const Json& note : list_at(json, "related"))
+    finding.related.push_back({note.at("role"), note.value("message", ""), place_of(note, report)});
+  return finding;
+}
+
+}  // namespace
+
+Result<StoredReport> read_report(const std::string& path) try {
+  const auto text = read_file(path, kMostBytes);
+  if (!text) return text.error();
+  const Json json = Json::parse(*text);
+  if (json.at("version") != 1) throw std::invalid_argument("its version is not 1");
+  StoredReport report{path};
+  for (const Json& finding : json.at("findings")) report.findings.push_back(finding_of(finding, report));
+  if (json.contains("shard")) {
+    const Json& shard = json["shard"];
+    report.shard = StoredReport::Shard{shard.at("index"), shard.at("count"), shard.at("finished")};
+  }
+  return report;
+} catch (const std::exception& error) {
+  return Error{
+      ErrorKind::BadInput, {}, fmt::format("{} is not one of ptxemu's JSON reports: {}", path, error.what())};
+}
+
+}  // namespace ptxemu

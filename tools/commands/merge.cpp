@@ -1,0 +1,97 @@
+// ptxemu merge: makes one report of many.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/report.h"
+#include "report/stored_report.h"
+#include "runtime/run_options.h"
+#include "tools/command.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: ptxemu merge REPORT.json... [OPTIONS]
+
+Makes one report of those that shards, tests or processes wrote. A bug that several met is one finding.
+The reports of `replay --shard` must all be there, and whole.
+)";
+
+// A lost job must not look like a clean one.
+Result<void> check_shards(const std::vector<StoredReport>& reports) {
+  std::optional<uint64_t> count;
+  std::set<uint64_t> present;
+  for (const StoredReport& report : reports) {
+    if (!report.shard) continue;
+    if (!report.shard->finished) return bad_usage(report.path + " is of a shard that did not finish");
+    if (std::exchange(count, report.shard->count).value_or(report.shard->count) != report.shard->count)
+      return bad_usage(fmt::format("{} is one of {} shards, unlike the others", report.path, *count));
+    if (!present.insert(report.shard->index).second)
+      return bad_usage(report.path + " is of the same shard as another report");
+  }
+  for (uint64_t index = 1; count && index <= *count; ++index) {
+    if (!present.contains(index % *count)) {
+      return bad_usage(fmt::format("the report of shard {}{}/{} is missing", index == *count ? "0 or " : "",
+                                   index, *count));
+    }
+  }
+  return {};
+}
+
+// A report may be a stranger's, so the only source is what it quotes.
+std::string quoted_source(const std::vector<StoredReport>& reports, const std::string& path) {
+  std::map<uint32_t, std::string> lines;
+  for (const StoredReport& report : reports) {
+    if (const auto file = report.excerpts.find(path); file != report.excerpts.end())
+      lines.insert(file->second.begin(), file->second.end());
+  }
+  std::string text;
+  uint32_t at = 1;
+  for (const auto& [number, line] : lines) {
+    if (number >= at) text.append(number - std::exchange(at, number), '\n').append(line);
+  }
+  return text;
+}
+
+Result<int> merge(const std::vector<std::string>& paths, ReportOptions options, bool json) {
+  std::vector<StoredReport> reports;
+  for (const std::string& path : paths) {
+    auto report = read_report(path);
+    if (!report) return report.error();
+    reports.push_back(*std::move(report));
+  }
+  if (auto whole = check_shards(reports); !whole) return whole.error();
+  if (auto known = read_suppressions(options.suppression_files); !known) return known.error();
+  std::ranges::stable_sort(reports, {},
+                           [](const StoredReport& report) { return report.shard ? report.shard->index : 0; });
+
+  std::vector<Finding> findings;
+  for (StoredReport& report : reports) std::ranges::move(report.findings, std::back_inserter(findings));
+  options.sources = [&](const std::string& path) { return quoted_source(reports, path); };
+  return publish(std::move(findings), options, getpid(), 0, [&](const Report& report) {
+    if (json) fmt::print("{}", to_json(report));
+  });
+}
+
+int run(const std::vector<std::string>& arguments) {
+  RunOptions chosen;
+  bool json = false;
+  Options options = run_options(chosen);
+  const std::set<std::string> wanted{"report", "suppress", "error-exitcode", "color"};
+  std::erase_if(options, [&](const Option& option) { return !wanted.contains(option.name); });
+  options.push_back(switch_option("json", "print the merged report as JSON", json));
+  if (print_help_if_asked(kUsage, options, arguments)) return 0;
+  const auto paths = parse_options(options, arguments);
+  if (!paths) return complain(paths.error());
+  if (paths->empty()) return complain(bad_usage("expected reports: ptxemu merge REPORT.json... [OPTIONS]"));
+  const auto status = merge(*paths, chosen.report, json);
+  return status ? *status : complain(status.error());
+}
+
+}  // namespace
+
+const Command kMerge{"merge", "Make one report of those that shards or tests wrote", run};
+
+}  // namespace ptxemu

@@ -1,0 +1,90 @@
+#include "tools/offline/shard.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "emulator/machine/cluster_shape.h"
+#include "report/process_reports.h"
+#include "support/files.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint64_t kMostShards = 1'000'000;
+
+// Shares are runs of neighbours, so that poison passes from launch to launch as it did in the run.
+std::pair<uint64_t, uint64_t> share_of(const Shard& shard, uint64_t total) {
+  const auto start = [&](uint64_t index) {
+    return total / shard.count * index + std::min(index, total % shard.count);
+  };
+  return {start(shard.index), start(shard.index + 1)};
+}
+
+}  // namespace
+
+Problem parse(const std::string& text, std::optional<Shard>& shard) {
+  const size_t slash = text.find('/');
+  Shard& parsed = shard.emplace();
+  if (slash == std::string::npos || !parse_number(text.substr(slash + 1), 1, kMostShards, parsed.count) ||
+      !parse_number(text.substr(0, slash), 0, parsed.count, parsed.index)) {
+    return fmt::format("expected I/N, where I runs from 0 to N-1 or from 1 to N, not '{}'", text);
+  }
+  parsed.index %= parsed.count;  // so that both ways of counting give every share once
+  return {};
+}
+
+Result<void> take_share(Shard& shard, ChosenLaunches& chosen, const RunOptions& options) {
+  std::vector<size_t>& indices = chosen.indices;
+  shard.divides_blocks = indices.size() == 1 && shard.count > 1 && !options.trace.selection.block;
+  if (!shard.divides_blocks) {
+    const auto [first, end] = share_of(shard, indices.size());
+    indices = {indices.begin() + static_cast<int64_t>(first), indices.begin() + static_cast<int64_t>(end)};
+  } else if (!options.trace.path.empty()) {
+    return bad_usage("a trace cannot hold a share of one launch's blocks; narrow it with --block instead");
+  } else if (options.checks.has(FindingKind::Race)) {
+    print_note("a share of one launch runs each block by itself, so races between blocks are not found");
+  }
+  return {};
+}
+
+Result<std::optional<LaunchResult>> run_share_of_blocks(const Shard& shard, capture::Replayer& replayer,
+                                                        const capture::CapturedLaunch& launch) {
+  const auto kernel = replayer.prepare(launch);
+  if (!kernel) return kernel.error();
+  std::optional<LaunchResult> whole;
+  if (launch.config.cooperative || (*kernel)->program->order_matters) {
+    print_note("this launch's blocks may depend on each other, so one shard runs them all");
+    if (shard.index != 0) return whole;
+    auto result = replayer.run(launch, {.resumes_at = 0});
+    if (!result) return result.error();
+    return std::optional(*std::move(result));
+  }
+  const ClusterShape shape(launch.config);
+  const auto [first, end] = share_of(shard, shape.clusters().count());
+  for (uint64_t cluster = first; cluster < end && !(whole && whole->fault); ++cluster) {
+    const auto result = replayer.run(launch, {.only_cta = shape.cta_at(cluster, 0), .resumes_at = 0});
+    if (!result) return result.error();
+    if (!whole) whole.emplace();
+    whole->fault = result->fault;
+    whole->standard_output += result->standard_output;
+    whole->standard_error += result->standard_error;
+  }
+  return whole;
+}
+
+Result<void> label_reports(const Shard& shard, bool finished, const ReportOptions& options) {
+  for (const std::string& pattern : options.files) {
+    if (!pattern.ends_with(".json")) continue;
+    const std::string path = report_path(pattern, getpid());
+    const auto text = read_file(path, UINT64_MAX);
+    if (!text) return text.error();
+    auto report = nlohmann::ordered_json::parse(*text);
+    report["shard"] = {{"index", shard.index}, {"count", shard.count}, {"finished", finished}};
+    if (auto written = write_file(path, report.dump(2) + "\n"); !written) return written;
+  }
+  return {};
+}
+
+}  // namespace ptxemu
