@@ -1,10 +1,12 @@
-# A thin front for CMake. BUILD, JOBS and CMAKE_FLAGS may be set on the command line.
+# A thin front for CMake. The variables may be set on the command line.
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
 
-.PHONY: all configure demo test test-gpu bench lint clean
+.PHONY: all configure install package demo test test-gpu bench fuzz lint clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
@@ -12,6 +14,13 @@ all: configure
 configure:
 	@scripts/install-dependencies
 	cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: all
+	@scripts/install-dependencies --package
+	cpack --config $(BUILD)/CPackConfig.cmake
 
 # The example has a bug, so the demo fails unless ptxemu finds an error.
 demo: all
@@ -32,6 +41,12 @@ bench: all
 	python3 -B bench/tracing.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	"$(NVCC)" -O2 -gencode arch=compute_90a,code=compute_90a bench/tensor_gemm.cu -o $(BUILD)/tensor_gemm
 	$(BUILD)/bin/ptxemu run --threads 1 -- $(BUILD)/tensor_gemm
+
+fuzz: configure
+	@scripts/install-dependencies --fuzz
+	cmake -S . -B $(BUILD)/fuzzing -G Ninja -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_BUILD_TYPE=None -DPTXEMU_FUZZ=ON
+	cmake --build $(BUILD)/fuzzing --parallel $(JOBS) --target fuzzers
+	fuzz/readers/run $(BUILD)/fuzzing "$(NVCC)" $(FUZZ_SECONDS)
 
 lint: configure
 	@scripts/install-dependencies --lint

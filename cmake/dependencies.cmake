@@ -28,6 +28,7 @@ foreach(target fmt::fmt Boost::program_options)
   endif()
 endforeach()
 set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)  # the files are installed as they are built
 
 # Only the source lines of host calls need LLVM.
 find_program(LLVM_CONFIG llvm-config)

@@ -22,6 +22,7 @@ add_library(ptxemu_runtime STATIC
   core/allocator.cpp
   core/crash_handler.cpp
   core/device.cpp
+  core/direct_launch.cpp
   core/driver_contexts.cpp
   core/finding_log.cpp
   core/graph/capture.cpp

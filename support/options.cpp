@@ -8,6 +8,8 @@
 #include <charconv>
 #include <sstream>
 
+#include "support/man_page.h"
+
 namespace ptxemu {
 namespace {
 
@@ -60,6 +62,10 @@ Result<std::vector<std::string>> parse_options(const Options& options,
 
 bool print_help_if_asked(std::string_view usage, const Options& options,
                          const std::vector<std::string>& words) {
+  if (words == std::vector<std::string>{std::string(kManPageWord)}) {
+    fmt::print("{}", man_section(usage, options));
+    return true;
+  }
   const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
   if (std::none_of(words.begin(), std::ranges::find(words, "--"), is_help)) return false;
   std::ostringstream text;

@@ -6,6 +6,7 @@ add_executable(ptxemu
   commands/debug.cpp
   commands/inspect.cpp
   commands/launch.cpp
+  commands/merge.cpp
   commands/replay.cpp
   commands/run.cpp
   commands/trace.cpp)

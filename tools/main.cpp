@@ -3,12 +3,13 @@
 #include <array>
 
 #include "report/publish.h"
+#include "support/man_page.h"
 #include "tools/command.h"
 
 namespace ptxemu {
 namespace {
 
-constexpr std::array kCommands = {&kRun,  &kInspect, &kTrace, &kReplay,    &kLaunch,
+constexpr std::array kCommands = {&kRun,  &kInspect, &kTrace, &kReplay,    &kMerge,    &kLaunch,
                                   &kDiff, &kBisect,  &kDebug, &kGpuWorker, &kAwaitExit};
 
 void print_usage(std::FILE* to) {
@@ -21,6 +22,15 @@ void print_usage(std::FILE* to) {
   fmt::print(to, "\n`ptxemu COMMAND --help` says more. `ptxemu --version` gives the version.\n");
 }
 
+// The part of the man page between packaging/ptxemu.1.in's head and its tail.
+void print_man_sections() {
+  for (const Command* command : kCommands) {
+    if (command->summary.empty()) continue;
+    fmt::print(".SS {}\n", command->name);
+    command->run({std::string(kManPageWord)});
+  }
+}
+
 int dispatch(const std::vector<std::string>& words) {
   if (words.empty()) {
     print_usage(stderr);
@@ -29,6 +39,10 @@ int dispatch(const std::vector<std::string>& words) {
   const std::string& name = words.front();
   if (name == "--help" || name == "-h") {
     print_usage(stdout);
+    return 0;
+  }
+  if (name == kManPageWord) {
+    print_man_sections();
     return 0;
   }
   if (name == "--version") {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "frontend/parser.h"
+#include "runtime/core/direct_launch.h"
 #include "runtime/core/h100.h"
-#include "runtime/core/launch_shape.h"
 #include "runtime/core/recording.h"
 #include "runtime/stopping.h"
 #include "support/files.h"
@@ -115,15 +115,7 @@ Result<LaunchConfig> shape_of(const Request& request, const runtime::LoadedKerne
                       .dynamic_shared_bytes = request.shared_bytes,
                       .cluster = request.cluster,
                       .cooperative = request.cooperative};
-  kernel.function->max_dynamic_shared_bytes = std::max(
-      0, runtime::h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
-  if (const auto fits = runtime::check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
-      !fits) {
-    return bad_usage("an H100 would refuse this launch: " + fits.error().reason);
-  }
-  kernel.function->allows_large_clusters = true;
-  if (const auto fits = runtime::settle_shape(kernel, config); !fits)
-    return bad_usage("an H100 would refuse this launch: " + fits.error().reason);
+  if (auto fits = runtime::settle_direct_launch(kernel, config); !fits) return fits.error();
   if (const auto& only = request.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
     return bad_usage("--block lies outside the grid; --block-dim gives the size of a block");
   }

@@ -1,0 +1,7 @@
+add_library(ptxemu-api SHARED device.cpp relay.cpp)
+target_compile_options(ptxemu-api PRIVATE ${PTXEMU_COLD_CODE})
+target_link_libraries(ptxemu-api PRIVATE ptxemu_runtime)
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/api.map)
+set_target_properties(ptxemu-api PROPERTIES LINK_DEPENDS ${version_script})
+target_link_options(ptxemu-api PRIVATE LINKER:--version-script=${version_script},--no-undefined)
+add_dependencies(ptxemu ptxemu-api)

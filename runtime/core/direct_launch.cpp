@@ -1,0 +1,20 @@
+#include "runtime/core/direct_launch.h"
+
+#include <algorithm>
+
+#include "runtime/core/h100.h"
+#include "runtime/core/launch_shape.h"
+
+namespace ptxemu::runtime {
+
+Result<void> settle_direct_launch(const LoadedKernel& kernel, LaunchConfig& config) {
+  kernel.function->max_dynamic_shared_bytes =
+      std::max(0, h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
+  kernel.function->allows_large_clusters = true;
+  Outcome<> fits = check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
+  if (fits) fits = settle_shape(kernel, config);
+  if (fits) return {};
+  return Error{ErrorKind::BadInput, {}, "an H100 would refuse this launch: " + fits.error().reason};
+}
+
+}  // namespace ptxemu::runtime
