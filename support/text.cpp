@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 namespace ptxemu {
 namespace {
@@ -41,13 +43,37 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-std::string demangle(const std::string& name) {
-  if (!name.starts_with("_Z")) return name;
+namespace {
+
+std::optional<std::string> demangle_whole(const std::string& name) {
   const std::unique_ptr<char, void (*)(void*)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? std::optional<std::string>(plain.get()) : std::nullopt;
+}
+
+// libstdc++ refuses names of over 1024 characters, as CUTLASS's kernels have. Their arguments are left out.
+std::optional<std::string> demangle_template_name(const std::string& name) {
+  const bool nested = name.starts_with("_ZN");
+  size_t end = nested ? 3 : 2;
+  for (size_t length = 0; end < name.size();) {
+    const auto [after, error] = std::from_chars(name.data() + end, name.data() + name.size(), length);
+    if (error != std::errc() || length > name.size()) break;
+    end = after - name.data() + length;
+  }
+  if (end >= name.size() || name[end] != 'I') return std::nullopt;
+  const std::optional<std::string> head = demangle_whole(name.substr(0, end) + (nested ? "E" : ""));
+  return head ? std::optional(*head + "<...>") : std::nullopt;
+}
+
+}  // namespace
+
+std::string demangle(const std::string& name) {
+  if (!name.starts_with("_Z")) return name;
+  std::optional<std::string> plain = demangle_whole(name);
+  if (!plain) plain = demangle_template_name(name);
   if (!plain) return name;
   // nvcc puts static functions in a namespace that it names after the file.
-  const std::string_view text = plain.get();
+  const std::string_view text = *plain;
   const size_t scope = text.starts_with("_INTERNAL_") ? text.find("::") : std::string_view::npos;
   return std::string(scope == std::string_view::npos ? text : text.substr(scope + 2));
 }

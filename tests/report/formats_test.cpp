@@ -135,5 +135,12 @@ TEST(Names, LoseTheirResultsAndArguments) {
   EXPECT_EQ(bare_name("main"), "main");
 }
 
+TEST(Names, OneTooLongToDemangleKeepsItsOwnName) {
+  const std::string arguments = "I" + std::string(3000, 'i') + "E";
+  EXPECT_EQ(bare_name(demangle("_ZN7cutlass6Kernel" + arguments + "EvT_")), "cutlass::Kernel");
+  EXPECT_EQ(bare_name(demangle("_Z4gemm" + arguments + "vT_")), "gemm");
+  EXPECT_EQ(demangle("_Z99gemmI"), "_Z99gemmI");
+}
+
 }  // namespace
 }  // namespace ptxemu
