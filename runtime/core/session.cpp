@@ -21,6 +21,13 @@ RunOptions options_from_environment() {
     _exit(
         complain({ErrorKind::BadInput, {}, std::string(kOptionsVariable) + ": " + options.error().message}));
   }
+  if (options->on_device) {
+    _exit(complain(
+        {ErrorKind::BadInput,
+         {},
+         std::string(kOptionsVariable) +
+             ": a program that is linked against ptxemu cannot run on a GPU; use `ptxemu run --on device`"}));
+  }
   options->emulator.capacity_bytes = h100::kMemoryBytes;
   return std::move(*options);
 }

@@ -171,6 +171,7 @@ class NoWayIn(Case):
         self.assert_says(execute(PTXEMU, "run", "true"), 2, "expected --")
         self.assert_says(execute(PTXEMU, "walk"), 2, "no command 'walk'")
         self.assert_says(execute(direct(), PTXEMU_OPTIONS="--fill 3"), 2, "PTXEMU_OPTIONS: --fill")
+        self.assert_says(execute(direct(), PTXEMU_OPTIONS="--on device"), 2, "ptxemu run --on device")
 
 
 class Endings(Case):
