@@ -23,7 +23,7 @@ bool is_literal(const ptx::Operand& operand) {
 }
 
 bool is_asynchronous(const ptx::Instruction& instruction) {
-  return is_one_of(instruction.opcode, {"cp", "mbarrier", "tensormap"}) ||
+  return is_one_of(instruction.opcode, {"cp", "discard", "mbarrier", "tensormap"}) ||
          (is_one_of(instruction.opcode, {"st", "red"}) && instruction.has("async"));
 }
 

@@ -1,4 +1,4 @@
-// PTX ISA, "Asynchronous copy", but for tensors; and st.async and red.async.
+// PTX ISA, "Asynchronous copy", but for tensors; and st.async, red.async and discard.
 #include <fmt/core.h>
 
 #include <cstring>
@@ -211,9 +211,32 @@ Semantics select_prefetch(Request& request) {
   return plain([](Warp&, const Op* op) { return op + 1; });
 }
 
+// It writes indeterminate values, so the line counts as unwritten again. Its bytes stay as they are.
+const Op* discard(Warp& warp, const Op* op) {
+  constexpr uint32_t kLineBytes = 128;
+  Issue issue(warp, op);
+  issue.check_sources();
+  for (const unsigned lane : warp.active()) {
+    const Access line = issue.access(0, lane, kLineBytes, kLineBytes, true);
+    const Region* region = issue.resolve(line, lane);
+    if (issue.cta.faulted()) break;
+    if (region == nullptr) continue;
+    tell_access(warp, *op, lane, AccessKind::Write, *region, line.address, kLineBytes);
+    if (Shadow* shadow = region->storage->shadow(); shadow != nullptr && issue.cta.context().policy.unwritten)
+      shadow->mark_unwritten(region->offset_of(line.address, lane), kLineBytes);
+  }
+  return issue.next();
+}
+
+Semantics select_discard(Request& request) {
+  request.take("L2");
+  return plain(discard);
+}
+
 constexpr Row kRows[] = {
-    {"cp", select_prefetch}, {"cp", select_group},         {"cp", select_small},
-    {"cp", select_bulk},     {"st", select_store_to_peer}, {"red", select_store_to_peer},
+    {"cp", select_prefetch},     {"cp", select_group},         {"cp", select_small},
+    {"cp", select_bulk},         {"st", select_store_to_peer}, {"red", select_store_to_peer},
+    {"discard", select_discard},
 };
 
 }  // namespace
