@@ -1,6 +1,9 @@
 #include "emulator/lower/ordering.h"
 
 #include <algorithm>
+#include <set>
+
+#include "emulator/lower/draft.h"
 
 namespace ptxemu {
 namespace {
@@ -15,6 +18,20 @@ void mark_reads(const ptx::Operand& operand, std::vector<bool>& read) {
 bool is_fence(const ptx::Instruction& instruction) {
   return (instruction.opcode == "membar" || instruction.opcode == "fence") && !instruction.has("proxy") &&
          !instruction.has("mbarrier_init");
+}
+
+template <class Visit>
+void for_each_part(const ptx::Operand& operand, Visit visit) {
+  visit(operand);
+  for (const ptx::Operand& element : operand.elements) for_each_part(element, visit);
+}
+
+bool only_looks(const ptx::Instruction& instruction) {
+  using enum ptx::Dataflow;
+  const ptx::Dataflow flow = instruction.dataflow;
+  return instruction.opcode != "mbarrier" &&
+         (is_one_of(instruction.opcode, {"ld", "bra", "bar", "barrier", "shfl", "vote"}) || flow == Copy ||
+          flow == Bytewise || flow == Select || flow == Compute);
 }
 
 }  // namespace
@@ -59,6 +76,32 @@ bool Ordering::sees_other_ctas(const ptx::Instruction& instruction) const {
     return true;
   }
   return polls(instruction);
+}
+
+bool stands_still(std::span<const ptx::Instruction* const> loop) {
+  std::set<uint32_t> written;
+  std::set<uint32_t> read_first;
+  bool moves = false;
+  for (auto each = loop.begin(); each != loop.end() && !moves; ++each) {
+    const ptx::Instruction& instruction = **each;
+    moves = !only_looks(instruction);
+    for (const ptx::Operand& operand : instruction.operands) {
+      for_each_part(operand, [&](const ptx::Operand& part) {
+        moves |= part.kind == Kind::Special &&
+                 (part.name.starts_with("clock") || part.name.starts_with("globaltimer"));
+        if (part.kind == Kind::Register && part.access != ptx::Access::Write && !written.contains(part.index))
+          read_first.insert(part.index);
+      });
+    }
+    for (const ptx::Operand& operand : instruction.operands) {
+      for_each_part(operand, [&](const ptx::Operand& part) {
+        if (part.kind != Kind::Register || part.access == ptx::Access::Read) return;
+        moves |= read_first.contains(part.index);
+        written.insert(part.index);
+      });
+    }
+  }
+  return !moves;
 }
 
 }  // namespace ptxemu

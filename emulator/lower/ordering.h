@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "frontend/module.h"
@@ -21,5 +22,9 @@ class Ordering {
 
   std::vector<bool> read_;  // by register
 };
+
+// Whether a loop of these instructions, in their order from its head, changes no memory and hands no register
+// on to its next turn. Then only another thread can end it, even if its loads are plain ones.
+bool stands_still(std::span<const ptx::Instruction* const> loop);
 
 }  // namespace ptxemu

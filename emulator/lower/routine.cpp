@@ -50,14 +50,14 @@ class Emitter {
     for (const Loop& loop : order.loops) heads_loop_[order.order[loop.first]] = &loop;
   }
 
-  void run(bool program_polls) {
+  void run(ProgramScope& scope) {
     auto loop = order_.loops.begin();
     for (uint32_t position = 0; position < order_.order.size(); ++position) {
       const uint32_t index = order_.order[position];
       const BasicBlock& block = order_.blocks[index];
       if (falls_in() && is_join(index)) glue(block.begin, isa::join());
       first_op_[index] = draft_.ops.size();
-      if (heads_loop_[index] != nullptr && may_wait(*heads_loop_[index], program_polls))
+      if (heads_loop_[index] != nullptr && may_wait(*heads_loop_[index], scope))
         glue(block.begin, isa::poll()).parks = true;
       for (uint32_t i = block.begin; i < block.end; ++i) lowering_.lower(i);
       for (const uint32_t target : branch_targets(function_, function_.body[block.end - 1])) {
@@ -109,14 +109,19 @@ class Emitter {
     });
   }
 
-  bool may_wait(const Loop& loop, bool program_polls) const {
-    for (uint32_t position = loop.first; program_polls && position <= loop.last; ++position) {
+  bool may_wait(const Loop& loop, ProgramScope& scope) const {
+    std::vector<const ptx::Instruction*> body;
+    for (uint32_t position = loop.first; position <= loop.last; ++position) {
       const BasicBlock& block = order_.blocks[order_.order[position]];
-      for (uint32_t i = block.begin; i < block.end; ++i) {
-        if (function_.body[i].opcode == "call" || ordering_.polls(function_.body[i])) return true;
-      }
+      for (uint32_t i = block.begin; i < block.end; ++i) body.push_back(&function_.body[i]);
     }
-    return false;
+    const auto polls = [&](const ptx::Instruction* each) {
+      return each->opcode == "call" || ordering_.polls(*each);
+    };
+    if (scope.polls && std::ranges::any_of(body, polls)) return true;
+    if (!stands_still(body)) return false;
+    scope.program.order_matters = true;  // it may be waiting for another block
+    return true;
   }
 
   void add_target(uint32_t block, uint32_t from_position) {
@@ -199,7 +204,7 @@ Result<void> lower_routine(ProgramScope& scope, const ptx::Function& function, R
   Draft draft;
   InstructionLowering lowering(scope, function, routine, origins, draft);
   lowering.begin();
-  Emitter(*rewritten, *order, lowering, draft).run(scope.polls);
+  Emitter(*rewritten, *order, lowering, draft).run(scope);
   find_anchors(scope.module, draft);
   describe_poison(scope, draft);
   SlotAssignment slots = assign_slots(draft);

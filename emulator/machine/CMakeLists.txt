@@ -16,6 +16,7 @@ add_library(ptxemu_machine STATIC
   in_flight.cpp
   interruption.cpp
   launch_context.cpp
+  loop_state.cpp
   matrix_flow.cpp
   meetings.cpp
   memory.cpp

@@ -16,6 +16,19 @@ constexpr unsigned kPassesBeforeYielding = 8;
 // them: 17 seconds in all.
 constexpr uint32_t kIdlePassesBeforeGivingUp = 1 << 14;
 constexpr uint64_t kCyclesAddedByEachPass = 256;
+// A loop that tries an mbarrier may have a barrier in it too, and then its warps seem to work.
+constexpr unsigned kPassesThatCountAsSleep = 64;
+
+bool has_stalled(const Cluster& cluster) {
+  for (uint32_t rank = 0; rank < cluster.size(); ++rank) {
+    for (const Warp& warp : cluster.cta(rank).warps()) {
+      if (std::ranges::any_of(warp.paths(),
+                              [](const Warp::Path& path) { return path.stall.region != nullptr; }))
+        return true;
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -35,6 +48,7 @@ void Cluster::start(uint64_t index, Outcome& outcome) {
 }
 
 Cluster::Progress Cluster::run() {
+  unsigned stalled_passes = 0;  // since an mbarrier last changed
   for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding && !interrupted();) {
     const uint64_t updates = in_flight_.updates();
     const Turn turn = run_each_cta();
@@ -49,7 +63,10 @@ Cluster::Progress Cluster::run() {
       return Progress::Faulted;
     }
     for (const auto& cta : ctas_) cta->advance_clock(idle_passes_ * kCyclesAddedByEachPass);
-    sleepy_passes += idle || turn == Turn::Slept ? 1 : 0;
+    stalled_passes = updates != in_flight_.updates() ? 0 : stalled_passes + (has_stalled(*this) ? 1 : 0);
+    const bool stuck = stalled_passes == kPassesThatCountAsSleep;
+    if (stuck) stalled_passes = 0;
+    sleepy_passes += idle || stuck || turn == Turn::Slept ? 1 : 0;
   }
   return Progress::Waiting;
 }

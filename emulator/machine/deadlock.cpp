@@ -22,7 +22,7 @@ void for_each_cta(std::span<Cluster* const> clusters, Visit visit) {
 }
 
 // What to blame, the likeliest first.
-enum class Cause : uint8_t { Bytes, Arrivals, Polling, ClusterBarrier, Barrier };
+enum class Cause : uint8_t { Bytes, Arrivals, EmptyLoop, Polling, ClusterBarrier, Barrier };
 
 struct Wording {
   std::string_view reason;
@@ -39,6 +39,10 @@ Wording wording_of(Cause cause, bool cooperative) {
       return {"deadlock: threads wait for a phase of an mbarrier that nobody will complete",
               "check the count given to mbarrier.init against the threads that arrive, and the parity waited "
               "for"};
+    case Cause::EmptyLoop:
+      return {
+          "deadlock: threads are in a loop that has no way out",
+          "if it waits for a flag, make that volatile or atomic: the compiler reads a plain one only once"};
     case Cause::Polling:
       return {"deadlock: threads poll memory that no thread is left to change",
               cooperative
@@ -79,7 +83,9 @@ Cause describe(const Warp& warp, const Warp::Path& path, Stop::Waiter& waiter) {
     return describe_mbarrier(path.stall, warp.cta().cluster(), waiter);
   }
   // Lanes that are free to go on are only waiting for the rest of their warp.
-  return path.wait == Warp::Wait::Asleep ? Cause::Polling : Cause::Barrier;
+  if (path.wait != Warp::Wait::Asleep) return Cause::Barrier;
+  const OpInfo& next = *path.pc->info;
+  return !next.guard && next.targets == std::vector{-1} ? Cause::EmptyLoop : Cause::Polling;
 }
 
 // Lists every path, and places the stop at the one that is likeliest to be the cause.
@@ -135,6 +141,26 @@ void report_interruption(std::span<Cluster* const> clusters) {
   halt(clusters.front()->cta(0), std::move(stop));
 }
 
+void SpinWatch::add_registers(const Warp& warp, Digest& digest) {
+  const auto is_opaque = [](const Warp::Path& path) {
+    return path.frame->caller != nullptr || path.frame->suspended_at != nullptr ||
+           path.stall.region != nullptr;
+  };
+  LaneMask parked;  // a seeded order can interrupt the others
+  for (const Warp::Path& path : warp.paths()) parked |= path.lanes;
+  if (parked != warp.live() || std::ranges::any_of(warp.paths(), is_opaque)) return warp.add_state(digest);
+  for (const Warp::Path& path : warp.paths()) {
+    const auto [entry, is_new] = loops_.try_emplace(path.pc);
+    LoopState& loop = entry->second;
+    if (is_new) loop = loop_state_at(path.frame->routine, path.pc);
+    if (loop.calls) return warp.add_state(digest);
+    digest.add(reinterpret_cast<uintptr_t>(path.pc));
+    digest.add(path.lanes.bits);
+    digest.add(loop.is_timed ? warp.cta().advance_clock(0) : 0);
+    for (const uint32_t cell : loop.cells) digest.add(std::as_bytes(std::span(path.frame->registers[cell])));
+  }
+}
+
 SpinWatch::Verdict SpinWatch::look(std::span<Cluster* const> clusters) {
   const uint64_t phase = ++passes_ % kPassesBetweenLooks;
   if (phase == kPassesBetweenLooks - 1) {
@@ -145,19 +171,26 @@ SpinWatch::Verdict SpinWatch::look(std::span<Cluster* const> clusters) {
   }
   if (phase != 0) return Verdict::Moving;
 
-  Digest digest;
+  Digest memory;
   bool reads_global = false;
   bool polls = false;
   for_each_cta(clusters, [&](Cta& cta) {
     const AccessSample sample = std::exchange(cta.memory().sample(), std::nullopt).value_or(AccessSample{});
-    digest.add(cta.index());
-    digest.add(sample.digest.value());
+    memory.add(cta.index());
+    memory.add(sample.digest.value());
     reads_global |= sample.reaches_global;
-    for (const Warp& warp : cta.warps()) warp.add_state(digest);
     polls |= !cta.cluster().idle();
   });
   // Waits for mbarriers alone are the cluster's to judge.
-  repeats_ = std::exchange(last_digest_, digest.value()) == digest.value() && polls ? repeats_ + 1 : 0;
+  if (std::exchange(last_memory_, memory.value()) != memory.value() || !polls) {
+    repeats_ = 0;
+    return Verdict::Moving;
+  }
+  Digest registers;
+  for_each_cta(clusters, [&](const Cta& cta) {
+    for (const Warp& warp : cta.warps()) add_registers(warp, registers);
+  });
+  repeats_ = std::exchange(last_registers_, registers.value()) == registers.value() ? repeats_ + 1 : 0;
   if (repeats_ < kRepeatsToBeSure) return Verdict::Moving;
   return reads_global ? Verdict::StuckUnlessHelped : Verdict::Stuck;
 }

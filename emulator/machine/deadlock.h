@@ -2,11 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
+
+#include "emulator/machine/loop_state.h"
 
 namespace ptxemu {
 
 class Cluster;
+class Digest;
+class Warp;
 
 // Stops the kernel, and says who waits for what.
 void report_deadlock(std::span<Cluster* const> clusters);
@@ -14,8 +19,8 @@ void report_deadlock(std::span<Cluster* const> clusters);
 void report_interruption(std::span<Cluster* const> clusters);
 
 // Tells loops that only wait from loops that work. Now and then it takes a digest of one pass over the
-// clusters: of the memory that they touch, and of their registers afterwards. If several in a row are the
-// same, the clusters are going round in circles.
+// clusters: of the memory that they touch, and of the registers that matter afterwards. If several in a row
+// are the same, the clusters are going round in circles.
 class SpinWatch {
  public:
   enum class Verdict : uint8_t {
@@ -28,8 +33,12 @@ class SpinWatch {
   Verdict look(std::span<Cluster* const> clusters);
 
  private:
+  void add_registers(const Warp& warp, Digest& digest);
+
+  std::map<const Op*, LoopState> loops_;
   uint64_t passes_ = 0;
-  uint64_t last_digest_ = 0;
+  uint64_t last_memory_ = 0;
+  uint64_t last_registers_ = 0;
   uint32_t repeats_ = 0;
 };
 

@@ -103,7 +103,7 @@ class Turns {
   void watch() {
     const SpinWatch::Verdict verdict = spin_watch_.look(waiting_);
     if (verdict == SpinWatch::Verdict::Stuck) return report_deadlock(waiting_);
-    // A loop that counts its polls, or reads a clock, never looks the same twice.
+    // A loop with a limit on its polls or its time never looks the same twice.
     const uint64_t threads = waiting_.size() * context_.shape.ctas() * context_.config().block.count();
     idle_turns_ += std::clamp<uint64_t>(threads / kWarpSize, 1, kTurnsToStall / 32);
     if (verdict == SpinWatch::Verdict::StuckUnlessHelped) idle_turns_ = kTurnsToStall;

@@ -346,8 +346,10 @@ void Warp::pass_barrier(const std::shared_ptr<const Meeting>& votes) {
 }
 
 void Warp::add_state(Digest& digest) const {
-  // A wait for an mbarrier may read the clock as it goes round.
-  if (std::ranges::any_of(paths_, [](const Path& path) { return path.stall.region != nullptr; })) return;
+  // A loop that does nothing but wait for an mbarrier may read the clock as it goes round.
+  if (stalls_ > 1 &&
+      std::ranges::any_of(paths_, [](const Path& path) { return path.stall.region != nullptr; }))
+    return;
   for (const Path& path : paths_) {
     digest.add(reinterpret_cast<uintptr_t>(path.pc));
     digest.add(path.lanes.bits);

@@ -50,7 +50,10 @@ class RaceCheck final : public Observer {
     may_follow ? report(races_.size()) : report_before(birth.site);
   }
   void on_bad_access(const BadAccess& access) override { report_before(access.site); }
-  void on_stop(const Stop& stop) override { report_before(stop.site); }
+  // A deadlock is found only once every block has done all that it can.
+  void on_stop(const Stop& stop) override {
+    stop.fault == Fault::Deadlock ? report(races_.size()) : report_before(stop.site);
+  }
 
   void on_launch_end(const Launch& launch, const LaunchResult& /*result*/) override {
     report(races_.size());

@@ -121,3 +121,84 @@ CASE(lock_never_released, 2, 1) {
   }
   if (fixed) atomicExch(flags, 0);
 }
+
+// expect: barrier
+// says: deadlock
+// optimised only
+CASE(wait_counts_its_turns, 1, 64) {
+  __shared__ int ready;
+  if (threadIdx.x == 0) ready = 0;
+  __syncthreads();
+  if (fixed && threadIdx.x == 63) store_volatile(&ready, 1);
+  int turns = 0;
+  while (atomicOr(&ready, 0) == 0) ++turns;  // FAULT
+  if (turns < 0) out[threadIdx.x] = turns;
+}
+
+// expect: barrier
+// says: deadlock
+// optimised only
+// As libcu++'s semaphores, latches and atomics wait.
+CASE(wait_sleeps_by_the_clock, 1, 32) {
+  __shared__ int ready;
+  if (threadIdx.x == 0) ready = fixed;
+  __syncthreads();
+  const long long start = clock64();
+  while (atomicOr(&ready, 0) == 0) {                               // FAULT
+    if (clock64() - start > 4000) __nanosleep(clock64() - start);  // FAULT
+  }
+}
+
+// expect: none
+CASE(waits_that_give_up, 1, 32) {
+  __shared__ long long ready;
+  if (threadIdx.x == 0) ready = 0;
+  __syncthreads();
+  const volatile long long& flag = ready;
+  for (int turns = 0; turns < 100'000 && flag == 0;) ++turns;
+  for (const long long start = clock64(); clock64() - start < 20'000'000 && flag == 0;) {
+  }
+}
+
+// expect: barrier
+// says: a loop that has no way out
+// optimised only
+CASE(flag_is_read_once, 1, 32) {
+  while (data[fixed ? 1 : 0] == 0) {  // FAULT
+  }
+  out[threadIdx.x] = 1;
+}
+
+// expect: race
+// The reader never sees the flag if it is optimised. Otherwise it must let the writer run.
+CASE(flag_is_not_volatile, 2, 1) {
+  std::conditional_t<fixed, volatile int, int>* flag = flags + out[1];
+  if (blockIdx.x == 1) {
+    *flag = 1;  // FAULT
+    return;
+  }
+  while (*flag == 0) {  // FAULT
+  }
+  *out = 1;
+}
+
+// expect: barrier
+// says: mbarrier
+// optimised only
+__device__ int has_completed(unsigned mbarrier) {
+  int done;
+  asm volatile("{.reg .pred p; mbarrier.test_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p;}"
+               : "=r"(done)
+               : "r"(mbarrier));  // FAULT
+  return done;
+}
+CASE(block_tries_an_mbarrier_together, 1, 64) {
+  __shared__ unsigned long long full;
+  const unsigned address = __cvta_generic_to_shared(&full);
+  if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address) : "memory");
+  if (threadIdx.x == 0 && fixed)
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address) : "memory");
+  __syncthreads();
+  while (!__syncthreads_or(has_completed(address))) {  // FAULT
+  }
+}
