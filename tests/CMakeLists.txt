@@ -34,6 +34,8 @@ ptxemu_command_test(shards/commands shards/shards_test.py)
 ptxemu_command_test(triton/kernels triton/triton_test.py)
 ptxemu_command_test(tutorial/commands tutorial/tutorial_test.py)
 
+add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
+
 add_subdirectory(frontend)
 add_subdirectory(coverage)
 add_subdirectory(numerics)

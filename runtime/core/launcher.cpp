@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/machine/pointers.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/launch_shape.h"
@@ -36,25 +37,13 @@ bool exists(const Dim3& grid, const Dim3& block) {
          block.count() <= h100::kMaxThreadsPerBlock;
 }
 
-// Pointers may lie inside structs, so any aligned word counts.
-std::vector<AllocationRef> allocations_in(const DeviceMemory& memory,
-                                          const std::vector<std::byte>& arguments) {
-  std::vector<AllocationRef> allocations;
-  DeviceAddress word{};
-  for (size_t offset = 0; offset + sizeof word <= arguments.size(); offset += sizeof word) {
-    std::memcpy(&word, &arguments[offset], sizeof word);
-    if (AllocationRef allocation = memory.find(word)) allocations.push_back(std::move(allocation));
-  }
-  return allocations;
-}
-
 std::vector<AllocationRef> left_unwritten(Device& device, const LaunchRequest& request) {
   const DeviceMemory& memory = device.emulator().memory();
   const auto kernel = device.load(request.function, request.call);
   // Without its code, we cannot tell which of the arguments are pointers.
   if (!kernel) return memory.live_allocations();
   const auto arguments = pack_arguments(*kernel->code, request);
-  return arguments ? allocations_in(memory, *arguments) : std::vector<AllocationRef>{};
+  return arguments ? pointed_into(memory, *arguments) : std::vector<AllocationRef>{};
 }
 
 }  // namespace

@@ -45,7 +45,6 @@ const Accessor* Accessors::of(const Warp& warp, const Op& op, AccessKind kind, C
     known = &all_.emplace_back(static_cast<uint32_t>(all_.size()), &op, std::move(calls), kind, completion,
                                channel, role, warp_wide);
     narrow_scopes_ |= role.strong && role.scope != kGpuScope;
-    volatiles_ |= role.is_volatile;
   }
   return recent = known;
 }

@@ -47,7 +47,6 @@ class Accessors {
   bool may_observe(const Storage& storage, const Warp& warp);
 
   bool has_narrow_scopes() const { return narrow_scopes_; }  // among those met so far
-  bool has_volatiles() const { return volatiles_; }
 
  private:
   using Key = std::tuple<const Op*, AccessKind, uint32_t, std::vector<const Op*>>;
@@ -68,7 +67,6 @@ class Accessors {
   std::optional<Reach> written_;
   Reach observed_;
   bool narrow_scopes_ = false;
-  bool volatiles_ = false;
 };
 
 inline const Accessor* Accessors::of(const AccessEvent& event, uint32_t channel) {
