@@ -95,7 +95,9 @@ TEST(AccessPatterns, MatchAByteByByteModel) {
           std::copy_n(&data[kSources + from[lane] * form.bytes], form.bytes,
                       &expected[kTargets + to[lane] * form.bytes]);
         }
-        ASSERT_TRUE(bench.run("test", data).findings.empty()) << form.type << ", round " << round;
+        // Lanes may share a target, which is a race.
+        for (const Finding& finding : bench.run("test", data).findings)
+          ASSERT_EQ(finding.kind, FindingKind::Race) << form.type << ", round " << round;
         ASSERT_EQ(data, expected) << form.type << ", round " << round;
       }
     }

@@ -43,8 +43,7 @@ TEST(RunOptions, SurviveTheEnvironment) {
 }
 
 TEST(RunOptions, SayWhatIsWrong) {
-  for (const auto& [text, message] : {std::pair{"--check race", "no race check"},
-                                      {"--check nan,", "expected some of"},
+  for (const auto& [text, message] : {std::pair{"--check nan,", "expected some of"},
                                       {"--engine jit", "no JIT"},
                                       {"--threads -1", "from 1 to"},
                                       {"--error-exitcode 256", "from 0 to 255"},

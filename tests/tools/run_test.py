@@ -165,7 +165,7 @@ class NoWayIn(Case):
 
     def test_bad_usage(self) -> None:
         self.assert_says(run("./absent"), 2, "cannot run ./absent")
-        self.assert_says(run("true", options="--report r.txt"), 2, ".json or .sarif")
+        self.assert_says(run("true", options="--report r.txt"), 2, ".json, .sarif or .html")
         self.assert_says(run("true", options="--report absent/r.json"), 2, "cannot write")
         self.assert_says(run("true", options="--suppress absent"), 2, "cannot read")
         self.assert_says(execute(PTXEMU, "run", "true"), 2, "expected --")
