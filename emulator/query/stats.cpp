@@ -74,6 +74,47 @@ void count_passes(Traffic& traffic, const Request& request, uint64_t bytes) {
   count(traffic, passes, groups);
 }
 
+// Gathers the bytes that one instruction reaches, which may take it several steps.
+class TileTally {
+ public:
+  void add(TileTraffic& traffic, const Location& at, uint64_t bytes) {
+    if (traffic_ == nullptr) traffic_ = &traffic;
+    if (at.space == Space::Global) global_.emplace_back(at.address, at.address + bytes);
+    if (at.space == Space::Shared || at.space == Space::SharedCluster)
+      shared_.emplace_back(at.address, at.address + bytes);
+  }
+
+  void close() {
+    if (traffic_ == nullptr) return;
+    ++traffic_->requests;
+    traffic_->global_bytes += units_in(global_, 1);
+    traffic_->sectors += units_in(global_, kSectorBytes);
+    traffic_->shared_bytes += units_in(shared_, 1);
+    global_.clear();
+    shared_.clear();
+    traffic_ = nullptr;
+  }
+
+ private:
+  using Spans = std::vector<std::pair<uint64_t, uint64_t>>;
+
+  static uint64_t units_in(Spans& spans, uint64_t unit_bytes) {
+    std::ranges::sort(spans);
+    uint64_t units = 0;
+    uint64_t counted_to = 0;
+    for (const auto& [start, end] : spans) {
+      const uint64_t first = std::max(counted_to, start / unit_bytes);
+      counted_to = std::max(counted_to, align_up(end, unit_bytes) / unit_bytes);
+      units += counted_to - std::min(first, counted_to);
+    }
+    return units;
+  }
+
+  TileTraffic* traffic_ = nullptr;
+  Spans global_;
+  Spans shared_;
+};
+
 // Compares floats by their bits, which is many times quicker than converting them.
 class FloatTally {
  public:
@@ -144,13 +185,18 @@ class Gatherer final : public Visitor {
   bool on_step(const Visit& visit) override {
     const Step& step = visit.step;
     const Op& op = *step.op;
+    const bool goes_on =
+        last_op_ != nullptr && &op > last_op_ && op.instruction.line == last_op_->instruction.line;
+    if (!goes_on) tile_.close();
+    last_op_ = &op;
     Site& site = site_of(visit);
     Counts& counts = site.counts;
     if (step.is_landing()) {
-      if (!op.has("bulk")) count_copy(counts, visit);
+      op.has("bulk") ? count_moves(counts, visit) : count_copy(counts, visit);
       return true;
     }
-    if (op.access) count_access(counts, visit);
+    if (step.moved == MoveKind::Touch) count_moves(counts, visit);
+    if (op.access) op.opcode.ends_with("mma") ? count_fragment(counts, visit) : count_access(counts, visit);
     if (op.glue) return true;
 
     ++counts.instructions;
@@ -168,6 +214,7 @@ class Gatherer final : public Visitor {
   }
 
   std::vector<KernelStats> finish() && {
+    tile_.close();
     std::vector<std::map<std::pair<Id, uint32_t>, LineStats>> lines(kernels_.size());
     for (auto& [id, program] : programs_) {
       KernelStats& kernel = kernels_[program.kernel];
@@ -225,13 +272,28 @@ class Gatherer final : public Visitor {
     counts.divergent_branches += parts ? 1 : 0;
   }
 
-  // The glue of wmma and wgmma does not reach memory in the pattern that a device does.
+  void count_fragment(Counts& counts, const Visit& visit) {
+    for (const unsigned lane : visit.lanes)
+      tile_.add(counts.tiles, locate(definitions_, visit.launch, visit.step, lane),
+                visit.step.op->access->bytes);
+  }
+
+  void count_moves(Counts& counts, const Visit& visit) {
+    for (const Move& move : visit.step.moves) {
+      for (const uint64_t address : {move.from, move.to}) {
+        if (address == 0 || !visit.wanted.has(move.lane)) continue;
+        tile_.add(counts.tiles,
+                  locate(definitions_, visit.launch, visit.step, move.lane, Space::Generic, address),
+                  move.bytes);
+      }
+    }
+  }
+
   void count_access(Counts& counts, const Visit& visit) const {
     const Step& step = visit.step;
     const Op& op = *step.op;
     const Space named = op.access->space;
-    if (op.opcode.ends_with("mma") || named == Space::Local || named == Space::Param || named == Space::Const)
-      return;
+    if (named == Space::Local || named == Space::Param || named == Space::Const) return;
     Request global;
     Request shared;
     for (const unsigned lane : visit.lanes) {
@@ -264,6 +326,8 @@ class Gatherer final : public Visitor {
   std::map<Id, ProgramSites> programs_;
   std::optional<Launch::Identity> launch_;
   ProgramSites* program_ = nullptr;
+  const Op* last_op_ = nullptr;
+  TileTally tile_;
 };
 
 void add(Traffic& sum, const Traffic& other) {
@@ -286,6 +350,10 @@ Counts& Counts::operator+=(const Counts& other) {
   divergent_branches += other.divergent_branches;
   add(global, other.global);
   add(shared, other.shared);
+  tiles.requests += other.tiles.requests;
+  tiles.global_bytes += other.tiles.global_bytes;
+  tiles.sectors += other.tiles.sectors;
+  tiles.shared_bytes += other.tiles.shared_bytes;
   keep_best(floats.least, other.floats.least, std::less());
   keep_best(floats.greatest, other.floats.greatest, std::greater());
   keep_best(floats.smallest, other.floats.smallest, std::less());

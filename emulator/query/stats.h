@@ -19,6 +19,15 @@ struct Traffic {
   uint64_t least_cost = 0;  // had the same bytes been laid out well
 };
 
+// Of wmma, wgmma, bulk copies and textures. A device keeps to itself in what order those reach memory, so
+// only what each one reaches in all is known.
+struct TileTraffic {
+  uint64_t requests = 0;
+  uint64_t global_bytes = 0;
+  uint64_t sectors = 0;
+  uint64_t shared_bytes = 0;
+};
+
 // Of the floats that instructions gave or stored. The three values are finite.
 struct FloatRange {
   std::optional<Datum> least;
@@ -38,6 +47,7 @@ struct Counts {
   uint64_t divergent_branches = 0;
   Traffic global;
   Traffic shared;
+  TileTraffic tiles;
   FloatRange floats;
 
   Counts& operator+=(const Counts& other);

@@ -277,6 +277,17 @@ class Tables(Queries):
         self.assertEqual((total["global"]["sectors"], total["global"]["uncoalesced"]), (64, 0))
         self.assertEqual(total["active_lanes"], 32 * total["instructions"])
 
+    def test_stats_count_tiles_and_texels(self) -> None:
+        (kernel,) = self.ask(sources("tiles"), "stats")["kernels"]
+        expected = {
+            "FRAGMENT": (1024, 32, 0),
+            "STAGED": (0, 0, 1024),
+            "TEXEL": (64, 16, 0),
+            "BULK": (256, 8, 256),
+        }
+        for mark, figures in expected.items():
+            self.assertEqual(tuple(marked(kernel["lines"], mark)["tiles"].values()), (1, *figures), mark)
+
     def test_both_exports_hold_the_same_table(self) -> None:
         for name in sources("spoiled"):
             asked = ["trace", "export", name, "--launch", "0", "--block", "1"]

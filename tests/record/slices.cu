@@ -1,5 +1,6 @@
 // Each mode takes a value along another road. Tests know the lines by their marks.
 #include <cuda_fp16.h>
+#include <mma.h>
 
 #include <cmath>
 #include <string>
@@ -101,6 +102,22 @@ __global__ void flush(float* data) {
   data[threadIdx.x] = product;
 }
 
+__global__ void tiles(const float* in, float* out, cudaTextureObject_t texture) {
+  using namespace nvcuda::wmma;
+  __shared__ __align__(32) float staged[16 * 16];
+  fragment<accumulator, 16, 16, 16, float> tile;
+  load_matrix_sync(tile, in, 16, mem_row_major);                        // FRAGMENT
+  store_matrix_sync(staged, tile, 16, mem_row_major);                   // STAGED
+  const float texel = tex1Dfetch<float>(texture, threadIdx.x / 2 * 8);  // TEXEL
+  out[128 + threadIdx.x] = texel;
+  asm volatile("fence.proxy.async;");
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  const unsigned from = __cvta_generic_to_shared(staged);
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;" ::"l"(out), "r"(from));  // BULK
+  asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;");
+}
+
 template <class T>
 T* upload(const std::vector<T>& host) {
   T* device;
@@ -139,6 +156,13 @@ int main(int, char** words) {
     for (int i = 0; i < 256; ++i) a[i] = __float2half(i == 3 * 16 + 11 ? NAN : i);
     const __half* on_device = upload(a);
     multiply<<<1, 32>>>(on_device, upload(b), out);
+  } else if (mode == "tiles") {
+    cudaResourceDesc resource{cudaResourceTypeLinear};
+    resource.res.linear = {in, cudaCreateChannelDesc<float>(), 1024};
+    const cudaTextureDesc plain{};
+    cudaTextureObject_t texture;
+    cudaCreateTextureObject(&texture, &resource, &plain, nullptr);
+    tiles<<<1, 32>>>(in, out, texture);
   } else if (mode == "blocks") {
     meet<<<1, 32>>>(in, out);
     swap<<<4, 1>>>(in, out);

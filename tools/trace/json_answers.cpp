@@ -91,6 +91,12 @@ Json json_of(const Counts& counts) {
                       {"passes", shared.cost},
                       {"bank_conflicts", shared.cost - shared.least_cost}};
   }
+  if (const TileTraffic& tiles = counts.tiles; tiles.requests != 0) {
+    json["tiles"] = {{"requests", tiles.requests},
+                     {"global_bytes", tiles.global_bytes},
+                     {"sectors", tiles.sectors},
+                     {"shared_bytes", tiles.shared_bytes}};
+  }
   if (floats.values == 0) return json;
   json["floats"] = {{"values", floats.values},
                     {"subnormal", floats.subnormals},

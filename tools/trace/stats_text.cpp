@@ -83,6 +83,14 @@ class KernelText {
                      std::to_string(it.shared.cost - it.shared.least_cost)};
         });
     print_lines(
+        {"tiles and texels", "requests", "global bytes", "sectors", "shared bytes"},
+        [](const Counts& it) { return it.tiles.global_bytes + it.tiles.shared_bytes; },
+        [](const Counts& counts) {
+          const TileTraffic& it = counts.tiles;
+          return Row{std::to_string(it.requests), std::to_string(it.global_bytes), std::to_string(it.sectors),
+                     std::to_string(it.shared_bytes)};
+        });
+    print_lines(
         {"floats", "least", "greatest", "nearest 0", "subnormal", "inf", "nan"},
         [](const Counts& it) { return it.floats.values; },
         [](const Counts& counts) {
