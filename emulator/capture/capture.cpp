@@ -174,12 +174,17 @@ Result<Capture> Capture::open(const std::string& folder) {
     const uint64_t start = offset;
     const auto frame = timeline->next(offset);
     if (!frame) return frame.error();
-    if (!*frame) return capture;
+    if (!*frame) break;
     trace::RecordReader reader(**frame);
     Record record;
     reader.get(record);
     if (reader.failed() || !builder.add(record)) return timeline->damage(start, "a record makes no sense");
   }
+  // Whoever shows a source line would take a damaged file for a missing one.
+  for (const auto& [path, blob] : capture.sources_) {
+    if (const auto text = capture.blobs_.read(static_cast<uint64_t>(blob)); !text) return text.error();
+  }
+  return capture;
 }
 
 Result<std::shared_ptr<const ptx::Module>> Capture::parse(const Module& module) const {

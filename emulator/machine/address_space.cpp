@@ -46,7 +46,9 @@ const ptx::Variable* group_scratch() {
   return variable;
 }
 
+// Linux puts a program's heap, libraries and stack up there. A replay cannot ask the process that had them.
 bool host_has_memory_at(uint64_t address) {
+  if (address >= 0x5500'0000'0000 && address < 0x8000'0000'0000) return true;
   unsigned char resident = 0;
   return !DeviceMemory::in_device_range(address) &&
          mincore(reinterpret_cast<void*>(address & ~uint64_t{4095}), 1, &resident) == 0;

@@ -105,6 +105,10 @@ class Files(Case):
         self.assertEqual([launch["ended"] for launch in listed["launches"]], [True, False])
         self.assert_says(ptxemu("replay", name, "--launch", 0), 0, "cut short", "same bits")
 
+    def test_a_wait_for_the_host_is_explained(self) -> None:
+        result = ptxemu("replay", captured("killed"), "--launch", 1)
+        self.assert_says(result, 1, "did not deadlock when it was captured", "the host or another stream")
+
     def test_a_full_disk_leaves_the_run_alone(self) -> None:
         def limit() -> None:
             resource.setrlimit(resource.RLIMIT_FSIZE, (3 << 19, 3 << 19))
@@ -164,7 +168,9 @@ class Bisect(Case):
         rounding_error = np.float32(float(x) * float(scale) - float(x * scale))
         self.assertEqual(abs(np.float32(change["before"]["result"]["value"])), abs(rounding_error))
         self.assertEqual(change["after"]["result"]["bits"], "0x0")
-        self.assert_says(ptxemu("bisect", "softmax", "--until", "finite"), 0, "fma", "__fmul_rn", "most * scale")
+        self.assert_says(
+            ptxemu("bisect", "softmax", "--until", "finite"), 0, "fma", "__fmul_rn", "most * scale"
+        )
 
     def test_match_through_two_launches(self) -> None:
         np.save(WORK / "cpu.npy", np.arange(256, dtype=np.float32) / np.float32(3) / 2)
@@ -173,7 +179,9 @@ class Bisect(Case):
         close = answer("bisect", "thirds", "--until", "match:cpu.npy", "--ulp", 2)
         self.assertEqual(close["result"], "already-reached")
         self.assert_says(ptxemu("bisect", "thirds", "--until", "match:cpu.npy", "--buffer", "arg0"), 1)
-        self.assert_says(ptxemu("bisect", "thirds", "--until", "match:cpu.npy", "--buffer", "arg5"), 2, "arg1")
+        self.assert_says(
+            ptxemu("bisect", "thirds", "--until", "match:cpu.npy", "--buffer", "arg5"), 2, "arg1"
+        )
 
     def test_no_modifier_is_to_blame(self) -> None:
         for scene in "power", "chain":

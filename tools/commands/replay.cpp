@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "emulator/machine/stall.h"
 #include "runtime/stopping.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -57,6 +58,14 @@ void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
   print_note(text);
 }
 
+void note_lone_wait(const capture::CapturedLaunch& launch, bool is_one_block) {
+  print_note(
+      fmt::format("launch {} did not deadlock when it was captured. It polls memory that {} may have "
+                  "changed, which a replay leaves out",
+                  launch.config.number,
+                  is_one_block ? "another block, another stream or the host" : "the host or another stream"));
+}
+
 Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   const RunOptions& options = request.run;
   const auto run = CheckedRun::start(options, request.json);
@@ -87,9 +96,15 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
       continue;
     }
     const std::optional<Dim3>& block = options.trace.selection.block;
+    bool stalled = false;
+    const StallHandler on_stall([&] { return stalled = true, false; });
     auto result = replayer.run(
         launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
     if (!result) return result.error();
+    if (stalled && result->fault == Fault::Deadlock && launch.fault != Fault::Deadlock) {
+      progress.wipe();
+      note_lone_wait(launch, block.has_value());
+    }
     LaunchSummary summary{launch.config.number, launch.kernel, *std::move(result)};
     if (!verdicts->empty()) summary.schedules = (*verdicts)[i];
     if (!block && launch.ended) {
