@@ -1,62 +1,74 @@
-#!/usr/bin/env python3
-"""Measures what a watchpoint and a reverse step cost in `ptxemu debug`."""
+"""Measures what a watchpoint and a reverse step cost in `ptxemu debug`, in CPU time."""
 
 import argparse
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-WORKLOADS = Path(__file__).resolve().parent / "workloads"
+from measure import HERE, build
+
+SIZE = 512
 RUNS = 5
 
 
-def seconds_for(*command: object) -> float:
-    """The least of several runs."""
-    times = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        subprocess.run([str(word) for word in command], check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def cpu_seconds(*command: object) -> float:
+    with subprocess.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        sys.exit(f"{command} exited with status {child.returncode}")
+    return usage.ru_utime + usage.ru_stime
 
 
-def answer_times(ptxemu: Path, capture: Path, commands: list[str]) -> list[float]:
+def answer_times(ptxemu: str, capture: Path, commands: list[str]) -> list[float]:
     times = []
     pipe = subprocess.PIPE
-    with subprocess.Popen([ptxemu, "debug", capture], stdin=pipe, stdout=pipe, text=True) as debugger:
+    with subprocess.Popen(
+        [ptxemu, "debug", "--json", capture], stdin=pipe, stdout=pipe, text=True
+    ) as debugger:
         assert debugger.stdin and debugger.stdout
+        clock = (~debugger.pid << 3) | 2  # what clock_getcpuclockid gives on Linux
         for command in commands:
-            start = time.perf_counter()
-            debugger.stdin.write(f"{command}\necho done\n")
+            start = time.clock_gettime(clock)
+            debugger.stdin.write(command + "\n")
             debugger.stdin.flush()
-            while debugger.stdout.readline() not in ("done\n", ""):
-                pass
-            times.append(time.perf_counter() - start)
-    assert debugger.returncode == 0
+            debugger.stdout.readline()
+            times.append(time.clock_gettime(clock) - start)
+    if debugger.returncode != 0:
+        sys.exit("a command failed")
     return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ptxemu", type=Path)
+    parser.add_argument("ptxemu")
     parser.add_argument("--nvcc", default="nvcc")
     arguments = parser.parse_args()
     ptxemu = arguments.ptxemu
     with tempfile.TemporaryDirectory() as folder:
-        program, capture = Path(folder) / "sgemm", Path(folder) / "capture"
-        flags = ["-arch=sm_90", "-O2", "-lineinfo"]
-        subprocess.run([arguments.nvcc, *flags, WORKLOADS / "sgemm.cu", "-o", program], check=True)
-        run = [ptxemu, "run", "--check=none", "--threads=1"]
-        subprocess.run([*run, "--capture", capture, "--", program, "512"], check=True, capture_output=True)
+        program = build(arguments.nvcc, HERE / "workloads/sgemm.cu", Path(folder))
+        capture = Path(folder) / "capture"
+        cpu_seconds(ptxemu, "run", "--check=none", "--capture", capture, "--", program, SIZE)
 
         # The last element, so that the whole launch is watched.
-        watch = f"watch arg2:f32[{512 * 512 - 1}]"
-        plain = seconds_for(ptxemu, "replay", capture, "--check=none")
-        watched = seconds_for(ptxemu, "debug", capture, "--batch", "--ex", watch, "--ex", "run")
-        print(f"sgemm 512: {plain:.3f} s plain, {watched:.3f} s to the watchpoint: {watched / plain:.2f}x")
+        watch = f"watch arg2:f32[{SIZE * SIZE - 1}]"
+        replay = ptxemu, "replay", capture, "--check=none", "--threads=1", "--engine=interpreter"
+        debug = ptxemu, "debug", capture, "--batch", "--ex", watch, "--ex", "run"
+        pairs = [(cpu_seconds(*replay), cpu_seconds(*debug)) for _ in range(RUNS)]
+        plain, watched = map(min, zip(*pairs, strict=True))
+        print(
+            f"sgemm {SIZE}: {plain:.3f} s on the interpreter, {watched:.3f} s to a watchpoint: {watched / plain:.2f}x (the goal is 1.5x)"
+        )
         steps = answer_times(ptxemu, capture, [watch, "run", *["reverse-step", "reverse-stepi"] * RUNS])[2:]
-        print(f"a reverse step at the end of the last block: at most {max(steps) * 1000:.0f} ms")
+        print(
+            f"a reverse step at the end of the last block: at most {max(steps) * 1000:.0f} ms (the goal is 200)"
+        )
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@ add_library(ptxemu_frontend STATIC
   instruction.cpp
   linker.cpp
   parser.cpp
+  pointee.cpp
   source_map.cpp
   special_registers.cpp
   text.cpp

@@ -30,6 +30,7 @@ add_library(ptxemu_machine STATIC
   storage.cpp
   traffic.cpp
   transfer.cpp
+  value_distance.cpp
   value_text.cpp
   warp.cpp
   watch.cpp

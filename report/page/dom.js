@@ -6,7 +6,7 @@ const data = JSON.parse(document.getElementById('data').textContent);
 function element(selector, ...rest) {
   const [tag, ...classes] = selector.split('.');
   const node = document.createElement(tag || 'div');
-  node.classList.add(...classes);
+  if (classes.length > 0) node.classList.add(...classes);
   const properties = rest[0]?.constructor === Object ? rest.shift() : {};
   node.append(...rest.flat().filter(child => child || child === 0));
   return Object.assign(node, properties);

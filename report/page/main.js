@@ -16,7 +16,10 @@ function summaryView(finding, index, code) {
   }
   if (finding.location.ptx) add('ptx', element('code', finding.location.ptx.instruction));
   if (finding.operands) add('values', element('code', finding.operands.map(each => `${each.name} = ${each.value}`).join(', ')));
-  for (const note of finding.related) add(note.role, placeName(note) && [code.link(note), ' '], note.message);
+  finding.related.forEach((note, at) => {
+    const role = note.role === finding.related[at - 1]?.role ? '' : note.role;
+    add(role, placeName(note) && [code.link(note), ' '], note.message);
+  });
   if (finding.hint) add('hint', finding.hint);
   return element('section', element('h2', badge(finding, index), finding.message), element('dl', facts));
 }
@@ -25,7 +28,7 @@ function timelineView() {
   const streams = [...new Set(data.timeline.map(([, stream]) => stream))].sort((a, b) => a - b);
   const rows = streams.map((stream, row) => element('span', {style: `grid-row: ${row + 1}`}, stream ? `stream ${stream}` : 'default stream'));
   const bars = data.timeline.map(([number, stream, kernel, shape], column) => {
-    const found = data.findings.findIndex(finding => finding.launch === number);
+    const found = data.findings.findIndex((finding, index) => (finding.launch ?? illustrationOf(index).launch) === number);
     return element(found >= 0 ? 'a.launch' : '.launch', {
       title: `launch ${number}: ${kernel}${shape}`,
       style: `grid-area: ${streams.indexOf(stream) + 1} / ${column + 2}`,
@@ -44,7 +47,7 @@ function render() {
   const maps = pictures.map(pictureView);
   const chain = graph.length > 0 && graphView(graph, code);
   const main = element(
-      'main', finding ? [summaryView(finding, index, code), code.node] : element('section', element('h2', 'No findings')),
+      'main', finding ? [summaryView(finding, index, code), code.node] : element('section', element('h2', data.summary ? 'No differences' : 'No findings')),
       maps.length > 0 && element('.pictures', maps), chain, data.timeline.length > 0 && timelineView(),
       data.notices.map(notice => element('p.faint', notice)));
 
@@ -56,7 +59,7 @@ function render() {
     return count > 0 && element(`b.${severity}`, plural(count, severity));
   });
   document.body.replaceChildren(
-      element('header', element('h1', 'ptxemu'), element('code', data.title), counts,
+      element('header', element('h1', 'ptxemu'), element('code', data.title), data.summary ? element('b', data.summary) : counts,
               data.suppressed > 0 && element('span.faint', `${data.suppressed} suppressed`)),
       element(nav ? '.layout' : '.layout.single', nav, main));
 

@@ -40,6 +40,7 @@ Json json_of(const Illustration& illustration) {
                {"graph", Json::array()},
                {"pictures", Json::array()},
                {"listing", Json::array()}};
+  if (illustration.launch) json["launch"] = *illustration.launch;
   for (const GraphNode& node : illustration.graph) {
     json["graph"].push_back({{"file", node.file},
                              {"line", node.line},
@@ -102,6 +103,7 @@ std::string for_script(const Json& json) {
 std::string to_html(const Report& report, const Extras& extras) {
   Json data = Json::parse(to_json(report));
   data["title"] = extras.title;
+  data["summary"] = extras.summary;
   data["notices"] = extras.notices;
   data["illustrations"] = data["timeline"] = Json::array();
   for (const Illustration& illustration : extras.illustrations)

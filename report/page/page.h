@@ -45,8 +45,9 @@ struct PtxLine {
 };
 
 struct Illustration {
-  std::string label;             // in place of the finding's kind
-  std::vector<GraphNode> graph;  // the first is the value in question
+  std::string label;               // in place of the finding's kind
+  std::optional<uint64_t> launch;  // for a finding that names no thread
+  std::vector<GraphNode> graph;    // the first is the value in question
   std::vector<Picture> pictures;
   std::vector<PtxLine> listing;
 };
@@ -60,6 +61,7 @@ struct TimelineLaunch {
 
 struct Extras {
   std::string title;
+  std::string summary;  // in place of the counts of errors and warnings
   std::vector<std::string> notices;
   std::vector<Illustration> illustrations;  // of the first findings
   std::vector<TimelineLaunch> timeline;

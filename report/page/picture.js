@@ -1,31 +1,33 @@
 // Maps of memory, blocks, threads and errors.
 
 const PICTURE_WIDTH = 512;
+const PICTURE_HEIGHT = 200;
 const LARGEST_CELL = 16;
 const TALLEST_CANVAS = 16384;
 
-function paint(canvas, picture, columns) {
-  const {cells, palette, marker, unitsPerCell} = picture;
+// Cells of a long, flat picture grow taller, so that its rows can be told apart.
+function paint(canvas, {cells, legend, palette}, columns) {
   const rows = Math.ceil(cells.length / columns);
-  const size = Math.max(1, Math.min(LARGEST_CELL, Math.floor(PICTURE_WIDTH / columns), Math.floor(TALLEST_CANVAS / rows)));
-  const gap = size >= 8 ? 1 : 0;
-  [canvas.width, canvas.height] = [columns * size, rows * size];
+  const width = Math.max(1, Math.min(LARGEST_CELL, Math.floor(PICTURE_WIDTH / columns), Math.floor(TALLEST_CANVAS / rows)));
+  const height = Math.max(width, Math.min(LARGEST_CELL, Math.floor(PICTURE_HEIGHT / rows)));
+  const gap = width >= 12 ? 1 : 0;
+  [canvas.width, canvas.height] = [columns * width, rows * height];
   const style = getComputedStyle(document.documentElement);
   const context = canvas.getContext('2d');
-  const corner = index => [index % columns * size, Math.floor(index / columns) * size];
-  picture.legend.forEach((name, kind) => {
+  legend.forEach((name, kind) => {
     context.fillStyle = style.getPropertyValue(`--${palette}-${kind}`);
     for (let at = cells.indexOf(kind); at >= 0; at = cells.indexOf(kind, at + 1)) {
-      context.fillRect(...corner(at), size - gap, size - gap);
+      context.fillRect(at % columns * width, Math.floor(at / columns) * height, width - gap, height - gap);
     }
   });
-  if (marker === undefined) return;
-  const [x, y] = corner(Math.floor(marker / unitsPerCell));
-  context.strokeStyle = style.getPropertyValue('--link');
-  context.lineWidth = 2;
-  context.beginPath();
-  context.arc(x + size / 2, y + size / 2, Math.max(7, size * 0.8), 0, 2 * Math.PI);
-  context.stroke();
+}
+
+function placeRing(ring, {cells, marker, unitsPerCell}, columns) {
+  const index = Math.floor(marker / unitsPerCell);
+  ring.style.left = `${(index % columns + 0.5) / columns * 100}%`;
+  ring.style.top = `${(Math.floor(index / columns) + 0.5) / Math.ceil(cells.length / columns) * 100}%`;
+  const pane = ring.closest('.canvas');
+  pane.scrollTop = ring.offsetTop - pane.clientHeight / 2;
 }
 
 function pictureView(picture) {
@@ -39,12 +41,16 @@ function pictureView(picture) {
   const readout = element('span');
   const canvas = element('canvas', {role: 'img', ariaLabel: picture.title});
   canvas.onmousemove = event => {
-    const size = canvas.clientWidth / columns;
-    const index = Math.floor(event.offsetY / size) * columns + Math.floor(event.offsetX / size);
+    const row = Math.floor(event.offsetY / canvas.clientHeight * Math.ceil(cells.length / columns));
+    const index = row * columns + Math.floor(event.offsetX / canvas.clientWidth * columns);
     readout.textContent = index < cells.length ? `${unit} ${index * unitsPerCell}: ${legend[cells[index]]}` : '';
   };
   const width = element('input', {type: 'number', value: columns * unitsPerCell, min: unitsPerCell, step: unitsPerCell});
-  const draw = () => paint(canvas, picture, columns);
+  const ring = picture.marker !== undefined && element('.ring');
+  const draw = () => {
+    paint(canvas, picture, columns);
+    if (ring) placeRing(ring, picture, columns);
+  };
   width.oninput = () => {
     columns = Math.min(cells.length, TALLEST_CANVAS, Math.max(1, fewest, Math.round(width.value / unitsPerCell)));
     draw();
@@ -57,7 +63,7 @@ function pictureView(picture) {
   });
   const scale = unitsPerCell > 1 ? ` A cell is ${plural(unitsPerCell, unit)}.` : '';
   return Object.assign(
-      section(picture.title, element('.canvas', canvas), element('.legend', keys), element('p.faint', picture.caption + scale),
-              element('label', `${unit}s in a row`, width, readout)),
+      section(picture.title, element('.canvas', element('.frame', canvas, ring)), element('.legend', keys), element('p.faint', picture.caption + scale),
+              element('label', cells.length > 32 && [`${unit}s in a row`, width], readout)),
       {draw});
 }

@@ -1,6 +1,7 @@
 """Tests `ptxemu debug`, by scripts and through a pseudo-terminal."""
 
 import functools
+import json
 import os
 import pty
 import re
@@ -18,7 +19,9 @@ BUILDS = "-G", "-lineinfo"
 def subject(build: str) -> Path:
     if build == "-lineinfo":
         return nvcc(SOURCE, "optimised")
-    result = execute(NVCC, "-arch=sm_90", "-g", "-cudart=shared", *build.split(), SOURCE, "-o", f"subject{build}")
+    result = execute(
+        NVCC, "-arch=sm_90", "-g", "-cudart=shared", *build.split(), SOURCE, "-o", f"subject{build}"
+    )
     assert result.returncode == 0, result.stderr
     return WORK / f"subject{build}"
 
@@ -33,7 +36,9 @@ class Scripted(Case):
     def debug(self, scene: str, build: str, *commands: str, status: int = 0) -> list[str]:
         """What each command printed, complaints included."""
         words = [word for command in commands for word in ("--ex", command, "--ex", "echo @@")]
-        result = execute("sh", "-c", '"$@" 2>&1', "sh", PTXEMU, "debug", captured(scene, build), "--batch", *words)
+        result = execute(
+            "sh", "-c", '"$@" 2>&1', "sh", PTXEMU, "debug", captured(scene, build), "--batch", *words
+        )
         self.assertEqual(result.returncode, status, result.stdout)
         return result.stdout.split("@@\n")[:-1]
 
@@ -50,7 +55,9 @@ class Watching(Scripted):
         for build, element in zip(BUILDS, ("out[654321]", "arg1:f32[654321]"), strict=True):
             commands = f"watch {element}", "run", "reverse-stepi", f"print {element}", "reverse-stepi"
             commands += "info operands", "continue", "continue", "reverse-continue", f"print {element}"
-            _, stop, _, before, _, operands, again, second, back, restored = self.debug("million", build, *commands)
+            _, stop, _, before, _, operands, again, second, back, restored = self.debug(
+                "million", build, *commands
+            )
             thread = "block (2555,0,0), thread (241,0,0)"
             self.assert_at(stop, "STORE", "Old value = 7\n", "New value = 1308649\n", "launch 0, " + thread)
             self.assert_has(before, " = 7\n")
@@ -61,18 +68,36 @@ class Watching(Scripted):
             self.assert_has(restored, " = 1308649\n")
 
     def test_shared_memory_and_a_register(self) -> None:
-        commands = "start", "watch tile[1][5]", "continue", "delete", "run", "start", "thread 2", "next 3"
+        commands = "start", "watch tile[1][5]", "continue", "delete", "run", "start", "thread 2", "next 2"
         outputs = self.debug("update", "-G", *commands, "watch sum", "continue", "continue")
         self.assert_at(outputs[2], "TILE", "thread (37,0,0)", f"New value = {2 * 37**2 + 38**2 + 39**2}\n")
         self.assert_has(outputs[-1], "Old value = 4\n", "New value = 13\n")
 
     def test_atomics_with_a_condition(self) -> None:
-        _, stop, back = self.debug("roots", "-lineinfo", "watch *arg1 if block == 2", "run", "reverse-continue")
+        _, stop, back = self.debug(
+            "roots", "-lineinfo", "watch *arg1 if block == 2", "run", "reverse-continue"
+        )
         self.assert_at(stop, "ATOMIC", "block (2,0,0)")
         self.assert_has(back, "st")
 
+    def test_an_address(self) -> None:
+        address = self.debug("update", "-lineinfo", "print &arg1[64]")[0].split()[-1]
+        for text, value in (
+            (f"*(float *) {address}", 4293.125),
+            (f"{address}:f32", 4293.125),
+            (address, 0x45862900),
+        ):
+            self.assert_at(
+                self.debug("update", "-lineinfo", f"watch {text}", "run")[1],
+                "RESULT",
+                f"New value = {value}\n",
+                "block (1,0,0)",
+            )
+
     def test_a_name_that_means_nothing(self) -> None:
-        self.assert_has(self.debug("million", "-lineinfo", "watch out[5]", "run")[1], "meant no memory", "ended")
+        self.assert_has(
+            self.debug("million", "-lineinfo", "watch out[5]", "run")[1], "meant no memory", "ended"
+        )
 
 
 class Breaking(Scripted):
@@ -81,7 +106,9 @@ class Breaking(Scripted):
             point = f"break subject.cu:{LINE['STORE']} block 4000 if threadIdx.x % 100 == 99 && launch == 1"
             outputs = self.debug("million", build, point, "run", "c", "c", "rc", "rc", "rc")
             for output, thread in zip(outputs[1:], (99, 199, None, 199, 99, None), strict=True):
-                self.assert_has(output, f"launch 1, block (4000,0,0), thread ({thread}," if thread else "The capture")
+                self.assert_has(
+                    output, f"launch 1, block (4000,0,0), thread ({thread}," if thread else "The capture"
+                )
 
     def test_a_kernel_is_hit_once_a_launch(self) -> None:
         outputs = self.debug("million", "-lineinfo", "break saxpy", "run", "continue", "continue", "info b")
@@ -101,31 +128,68 @@ class Breaking(Scripted):
         self.assert_has(operands, "sqrt", " = -1 (")
         self.assert_has(why, "nan is born", f"subject.cu:{LINE['UPLOAD']}")
 
+    def test_a_host_pointer_is_still_one_in_a_capture(self) -> None:
+        self.assert_at(
+            self.debug("host", "-lineinfo", "catch host-pointer", "run")[1], "STRAY", "[host-pointer]"
+        )
+
     def test_a_fault_stops_by_itself(self) -> None:
         self.assert_at(self.debug("stray", "-lineinfo", "run")[0], "STRAY", "out-of-bounds")
 
 
 class Stepping(Scripted):
     def test_calls_forwards_and_backwards(self) -> None:
-        walk = [("run", "CALL"), ("next", "RESULT"), ("reverse-next", "CALL"), ("step 2", "PRODUCT")]
+        walk = [("run", "CALL"), ("next", "RESULT"), ("reverse-next", "CALL"), ("step", "PRODUCT")]
         walk += [("next", "RETURN"), ("reverse-step", "PRODUCT"), ("reverse-finish", "CALL")]
-        outputs = self.debug("update", "-G", f"tbreak {LINE['CALL']} block 1", *(command for command, _ in walk))
+        outputs = self.debug(
+            "update", "-G", f"tbreak {LINE['CALL']} block 1", *(command for command, _ in walk)
+        )
         for output, (_, marker) in zip(outputs[1:], walk, strict=True):
             self.assert_at(output, marker)
 
     def test_inlined_frames(self) -> None:
         for build in BUILDS:
             _, _, stack, finished = self.debug("update", build, "tbreak square", "run", "backtrace", "finish")
-            self.assertRegex(stack, rf"#0  square at .*:{LINE['SQUARE']} \(inlined\)\n#1  update at .*:{LINE['LOOP']}\n")
+            self.assertRegex(
+                stack, rf"#0  square at .*:{LINE['SQUARE']} \(inlined\)\n#1  update at .*:{LINE['LOOP']}\n"
+            )
             self.assertRegex(stack, rf"launched by main at .*:{LINE['LAUNCH']}\n")
             self.assert_has(finished, "] update at")
 
     def test_another_thread_at_the_same_place(self) -> None:
-        commands = f"break {LINE['STORE']} block 9", "run", "block 3 thread 200", "print i", "thread 1", "print i"
+        commands = (
+            f"break {LINE['STORE']} block 9",
+            "run",
+            "block 3 thread 200",
+            "print i",
+            "thread 1",
+            "print i",
+        )
         outputs = self.debug("million", "-G", *commands, "info warps", "print -lanes i / 16")
         self.assertEqual((outputs[3], outputs[5]), ("i = 968\n", "i = 769\n"))
         self.assertRegex(outputs[6], r"\* 0 .*saxpy at.*\n  1 .*not started")
         self.assertEqual(outputs[7].split(), ["lanes", "0-15:", "48", "lanes", "16-31:", "49"])
+
+    def test_until_leaves_a_loop_and_a_display_follows(self) -> None:
+        commands = (
+            f"tbreak {LINE['LOOP']} thread 1",
+            "run",
+            "display k",
+            f"until {LINE['LOOP']}",
+            "until",
+            "until",
+        )
+        outputs = self.debug("update", "-G", *commands)
+        self.assert_at(outputs[3], "LOOP", "1: k = 1\n")
+        self.assert_at(outputs[-1], "TILE", "1: k = 3\n")
+
+    def test_a_function_stops_with_its_arguments_in_place(self) -> None:
+        outputs = self.debug(
+            "update", "-G", "break update", "run", "print p.mass", "cuda thread (5,0,0)", "ptype p"
+        )
+        self.assertEqual(outputs[2], "p.mass = 0.25\n")
+        self.assert_has(outputs[3], "thread (5,0,0)")
+        self.assert_has(outputs[4], "type = Particle", "at byte 16: double mass")
 
 
 class Printing(Scripted):
@@ -139,18 +203,22 @@ class Printing(Scripted):
             "tile[0][1]@2": "{15, 33}",
             "gains": "{1, 0.5}",
             "&out[2] - out": "2",
-            "/x weighed": "0x4607dd00",
+            "(int) p.spin + (float) n / 2": "2.5",
+            "/x ((const unsigned *) in)[1]": "0x3f800000",
+            "/x weighed": "0x46062900",  # 8586.25
             "threadIdx": "{x = 3, y = 0, z = 0}",
         }
         start = f"break {LINE['RESULT']} thread 3", "run"
         outputs = self.debug("update", "-G", *start, *(f"print {text}" for text in expected), "x/3fw in + 4")
-        self.assertEqual([output.split(" = ", 1)[1].strip() for output in outputs[2:-1]], list(expected.values()))
+        self.assertEqual(
+            [output.split(" = ", 1)[1].strip() for output in outputs[2:-1]], list(expected.values())
+        )
         self.assertEqual(outputs[-1].split()[1:], ["4", "5", "6"])
 
     def test_a_callers_variables(self) -> None:
         commands = f"break {LINE['RETURN']}", "run", "info args", "info locals", "up", "print n"
         outputs = self.debug("update", "-G", *commands)
-        self.assertEqual((outputs[3], outputs[5]), ("product = 8694\n", "n = 3\n"))
+        self.assertEqual((outputs[3], outputs[5]), ("product = 8586\n", "n = 3\n"))
         self.assert_has(outputs[2], "value = 4293", "mass = 0.25")
 
     def test_an_optimised_build_keeps_dead_values(self) -> None:
@@ -181,8 +249,20 @@ class Printing(Scripted):
             "delete 7": "no point numbered",
             "echo \x1b[2J": r"\x1b[2J",
         }
-        for output, says in zip(self.debug("update", "-G", *mistakes, status=1), mistakes.values(), strict=True):
+        for output, says in zip(
+            self.debug("update", "-G", *mistakes, status=1), mistakes.values(), strict=True
+        ):
             self.assert_has(output, says)
+
+    def test_json(self) -> None:
+        commands = "--ex", "break square", "--ex", "run", "--ex", "print nothing"
+        result = ptxemu("debug", captured("update", "-G"), "--batch", "--json", *commands)
+        point, stop, mistake = map(json.loads, result.stdout.splitlines())
+        self.assertEqual(point, {"version": 1, "command": "break square", "output": ["Breakpoint 1: square"]})
+        self.assertEqual(
+            stop["location"], {"file": str(SOURCE), "line": LINE["SQUARE"], "function": "square"}
+        )
+        self.assert_has(mistake["error"], "Nothing is named")
 
     def test_a_program_and_a_script(self) -> None:
         (WORK / "script").write_bytes(b"\xef\xbb\xbf# a comment\r\nbreak saxpy\r\nrun\r\nprint a\r\n")
@@ -207,7 +287,11 @@ class Terminal(Case):
         process, self.terminal = pty.fork()
         if process == 0:
             os.chdir(WORK)
-            os.execve(PTXEMU, [PTXEMU, "debug", capture], os.environ | {"TERM": "xterm", "XDG_STATE_HOME": str(WORK)})
+            os.execve(
+                PTXEMU,
+                [PTXEMU, "debug", capture],
+                os.environ | {"TERM": "xterm", "XDG_STATE_HOME": str(WORK)},
+            )
         self.until(r"\(ptxemu\) $")
         self.type("tbr\tfore\t\n", "Breakpoint 1: forever")
         self.type("run\n", r"thread \(0,0,0\)")

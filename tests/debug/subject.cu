@@ -85,6 +85,12 @@ int main(int, char** words) {
   }
   if (scene == "roots") roots<<<4, 64>>>(upload(256, 258, -1), upload(1, 0, 0), 5);
   if (scene == "stray") stray<<<1, 4>>>(reinterpret_cast<int**>(upload(8, 0, 0)));
+  if (scene == "host") {
+    int* on_host = new int;
+    float* table = upload(2, 0, 0);
+    cudaMemcpy(table, &on_host, sizeof on_host, cudaMemcpyHostToDevice);
+    stray<<<1, 1>>>(reinterpret_cast<int**>(table));
+  }
   if (scene == "forever") {
     int* started;
     cudaMallocHost(&started, sizeof *started);

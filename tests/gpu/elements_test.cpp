@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "emulator/machine/address_map.h"
+#include "frontend/pointee.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -58,8 +59,8 @@ TEST(Elements, PointersToSharedMemoryNeverDiffer) {
 TEST(Pointee, ComesFromTheSignature) {
   const std::string kernel = "_Z1kIfEvPKT_P7__half2St4pairIiiEPPfP6float4Py";
   const std::vector expected{Type::F32, Type::F16, Type::None, Type::None, Type::F32, Type::U64, Type::None};
-  for (size_t i = 0; i < expected.size(); ++i) EXPECT_EQ(pointee_of(kernel, i), expected[i]) << i;
-  EXPECT_EQ(pointee_of("extern_c_kernel", 0), Type::None);
+  for (size_t i = 0; i < expected.size(); ++i) EXPECT_EQ(ptx::pointee_of(kernel, i), expected[i]) << i;
+  EXPECT_EQ(ptx::pointee_of("extern_c_kernel", 0), Type::None);
 }
 
 }  // namespace

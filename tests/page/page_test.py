@@ -2,16 +2,17 @@
 
 import functools
 import html
+import json
 import re
 import shutil
 from pathlib import Path
 
-from commands import WORK, Case, execute, main, marked_lines, nvcc, ptxemu
+from commands import PTXEMU, WORK, Case, execute, main, marked_lines, nvcc, ptxemu
 
 HERE = Path(__file__).resolve().parent
 LINE = marked_lines(HERE / "subject.cu")
 MARKUP = "</script><img src=x onerror=document.write(1)><!--/*DATA*/"
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), "chromium")
+BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), "chromium")
 
 
 @functools.cache
@@ -25,8 +26,16 @@ def opened(name: str, script: str = "") -> str:
     """The body once its scripts have run. What `script` returns is in its last element, <output>."""
     page = WORK / name.split("#")[0]
     probe = f"document.body.append(Object.assign(document.createElement('output'), {{value: (() => {{ {script} }})()}}))"
-    (WORK / "probed.html").write_text(page.read_text().replace("</body>", f"<script type=module>{probe}</script></body>"))
-    flags = "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={WORK}/browser", "--window-size=1300,900"
+    (WORK / "probed.html").write_text(
+        page.read_text().replace("</body>", f"<script type=module>{probe}</script></body>")
+    )
+    flags = (
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        f"--user-data-dir={WORK}/browser",
+        "--window-size=1300,900",
+    )
     result = execute(BROWSER, *flags, "--dump-dom", f"file://{WORK}/probed.html#{name.partition('#')[2]}")
     assert result.returncode == 0, result.stderr
     return result.stdout[result.stdout.index("<body>") :]
@@ -49,7 +58,7 @@ COUNT_COLOURS = """
   const canvas = [...document.querySelectorAll('canvas')].at(-1);
   const words = new Uint32Array(canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer);
   const isUnwritten = x => words[Math.floor(x * canvas.width)] === 0xff453b34;
-  return [0.1, 0.2, 0.3, 0.7].map(isUnwritten).join() + ' ' + document.querySelector('section:last-child input').value;
+  return [0.1, 0.2, 0.3, 0.7].map(isUnwritten).join() + ' ' + document.querySelector('.pictures section:last-child input').value;
 """
 
 CLICK_UPLOAD = """
@@ -65,7 +74,14 @@ class Page(Case):
         self.assertNotRegex((WORK / name).read_text(), r"(src|href)=[\"']?(http|//)")
         body = opened(name, CLICK_UPLOAD)
         text = text_of(body)
-        for part in "NaN is born", "sqrt.rn.f32", "4 of 4096 blocks", "256 of 256 threads", "stream 1", "default stream":
+        for part in (
+            "NaN is born",
+            "sqrt.rn.f32",
+            "4 of 4096 blocks",
+            "256 of 256 threads",
+            "stream 1",
+            "default stream",
+        ):
             self.assertIn(part, text)
         self.assertRegex(body, rf'class="row fault[^"]*"><b>{LINE["ROOT"]}</b>')
         line, edges = output_of(body).split()
@@ -88,6 +104,23 @@ class Page(Case):
         self.assertRegex(output_of(body), "^out-of-bounds")
         self.assertIn("beyond the end", text_of(body))
         self.assertEqual(len(re.findall(r'<a href="#\d"', body[: body.index("</nav>")])), 2)
+
+    def test_the_graph_starts_at_the_wrong_half_of_a_vector(self) -> None:
+        body = opened(report("pair"), "return document.querySelector('.node b').textContent")
+        self.assertEqual(output_of(body), "nan")
+
+    def test_a_diff_has_a_map_of_its_errors(self) -> None:
+        recording = HERE.parent / "gpu/recorded/options"
+        words = "diff", recording, "--fusion", "off", "--json", "--report"
+        result = execute(PTXEMU, *words, "diff.html", CUDA_VISIBLE_DEVICES="")
+        (buffer,) = json.loads(result.stdout)["launches"][0]["buffers"]
+        body = opened("diff.html")
+        (cells,) = re.findall(r'"cells":"(\d+)"', (WORK / "diff.html").read_text())
+        self.assertEqual((len(cells), len(cells) - cells.count("0")), (300, buffer["differing"]))
+        self.assertEqual(cells[buffer["worst"]["index"]], max(cells))
+        for part in "ptxas's optimisation", "1 launch different", "up to 4 ULP", "add.f32":
+            self.assertIn(part, text_of(body))
+        self.assert_says(ptxemu(*words, "diff.sarif"), 2, ".html")
 
     def test_no_findings(self) -> None:
         self.assertIn("No findings", text_of(opened(report("nothing"))))

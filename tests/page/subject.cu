@@ -9,6 +9,8 @@ __global__ void root(const float* in, float* out) {
   out[i] = sqrtf(in[i]);  // ROOT
 }
 
+__global__ void pair(const float* in, float2* out) { *out = {in[1], logf(-in[2])}; }
+
 float* upload(int count) {
   std::vector<float> values(count);
   for (int i = 0; i < count; ++i) values[i] = i;
@@ -29,6 +31,7 @@ int main(int, char** words) {
     root<<<blocks, 256>>>(in, out);
   }
   if (scene == "two") shift<<<1, 64>>>(upload(60), 1);
+  if (scene == "pair") pair<<<1, 1>>>(upload(4), reinterpret_cast<float2*>(upload(2)));
   if (scene == "pitch") {
     constexpr int kSize = 128;
     float* image;

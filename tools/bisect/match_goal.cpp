@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "emulator/capture/replay.h"
-#include "emulator/machine/float_format.h"
+#include "emulator/machine/value_distance.h"
 #include "emulator/machine/value_text.h"
 #include "tools/bisect/goal.h"
 #include "tools/offline/npy.h"
@@ -19,11 +19,8 @@ struct Target {
 };
 
 bool is_within(ptx::Type type, uint64_t a, uint64_t b, uint64_t ulps) {
-  if (!ptx::is_float(type)) return a == b;
-  const numerics::Format format = FloatLayout(type).format;
-  if (format.is_nan(a) || format.is_nan(b)) return format.is_nan(a) && format.is_nan(b);
-  const auto [low, high] = std::minmax({format.magnitude(a), format.magnitude(b)});
-  return (format.is_negative(a) == format.is_negative(b) ? high - low : high + low) <= ulps;
+  const uint64_t distance = distance_between(type, a, b);
+  return distance != kInfiniteDistance && distance <= (ptx::is_float(type) ? ulps : 0);
 }
 
 // Learns which block last wrote one address.

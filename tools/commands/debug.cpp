@@ -24,6 +24,7 @@ struct Request {
   std::vector<std::string> recording;  // options for `ptxemu run`
   std::vector<std::string> commands;
   bool batch = false;
+  bool json = false;
 };
 
 Options options_of(Request& request) {
@@ -32,7 +33,8 @@ Options options_of(Request& request) {
        [&](const std::string& text) { return request.commands.push_back(text), Problem(); }},
       {"command", "FILE", "run the commands in a file first; also -x FILE",
        [&](const std::string& path) { return request.commands.push_back("source " + path), Problem(); }},
-      switch_option("batch", "then exit, with 1 if a command failed", request.batch)};
+      switch_option("batch", "then exit, with 1 if a command failed", request.batch),
+      switch_option("json", "answer each command with a line of JSON", request.json)};
   const std::set<std::string_view> shared = {"capture", "kernel",   "launch",       "fill",
                                              "fusion",  "override", "schedule-seed"};
   for (Option& option : run_options(request.run)) {
@@ -51,7 +53,7 @@ int debug_capture(const std::string& folder, const Request& request) {
   const auto chosen = choose_launches(folder, defaults);
   if (!chosen) return complain(chosen.error());
   debug::Session session((*chosen)->capture);
-  debug::Interpreter interpreter(session);
+  debug::Interpreter interpreter(session, request.json);
   debug::catch_interrupts();
   bool went_well = true;
   for (const std::string& command : request.commands)
@@ -84,7 +86,8 @@ int run(const std::vector<std::string>& arguments) {
   }
   const TemporaryFolder temporary;
   const std::string folder = request.run.capture.empty() ? temporary.capture() : request.run.capture;
-  const auto captured = capture_program(folder, request.recording, {separator + 1, arguments.end()});
+  const auto captured =
+      capture_program(folder, request.recording, {separator + 1, arguments.end()}, request.json);
   return captured ? debug_capture(folder, request) : complain(captured.error());
 }
 

@@ -10,10 +10,11 @@
 
 #include "support/files.h"
 #include "support/progress.h"
-#include "tools/child_process.h"
 #include "tools/command.h"
 #include "tools/gpu/diff/print.h"
+#include "tools/illustrate/diff_page.h"
 #include "tools/offline/chosen_launches.h"
+#include "tools/offline/program_capture.h"
 
 namespace ptxemu {
 namespace {
@@ -43,6 +44,7 @@ Options options_of(Request& request) {
       {"launch", "compare only these launches, counted from 0"},
       {"block", "look for the divergent instruction in this block"},
       {"capture", "with a program: keep its capture there"},
+      {"report", "also write an .html page, with maps of the errors"},
       {"fusion", ""}};
   Options options = run_options(request.run);
   std::erase_if(options, [&](const Option& option) { return !shared.contains(option.name); });
@@ -96,35 +98,21 @@ Result<int> diff_capture(const std::string& folder, Request& request, gpu::Gpu& 
   if (!write_all(STDOUT_FILENO,
                  request.json ? to_json(comparison, request.run.report.sources) : summary_of(comparison)))
     return Error{ErrorKind::System, {}, fmt::format("cannot write the output: {}", std::strerror(errno))};
+  if (auto written = write_diff_pages(comparison, chosen.capture, request.run.report); !written)
+    return written.error();
   const gpu::Verdict verdict = comparison.verdict();
   return verdict == gpu::Verdict::Same        ? 0
          : verdict == gpu::Verdict::Different ? kExitDifferent
                                               : kExitBadUsage;
 }
 
-Result<void> capture_program(const Request& request, const std::string& folder,
-                             const std::vector<std::string>& command) {
-  const bool json = request.json;
-  std::vector<std::string> words{"ptxemu", "run", "--check=none", "--capture=" + folder};
+Result<void> capture_for(const Request& request, const std::string& folder,
+                         const std::vector<std::string>& command) {
+  std::vector<std::string> options;
   for (const auto& [name, value] : request.run.given) {
-    if (name == "kernel" || name == "launch") words.push_back(fmt::format("--{}={}", name, value));
+    if (name == "kernel" || name == "launch") options.push_back(fmt::format("--{}={}", name, value));
   }
-  words.emplace_back("--");
-  words.insert(words.end(), command.begin(), command.end());
-  // Nothing but JSON may reach standard output.
-  const int output = json ? dup(STDOUT_FILENO) : -1;
-  if (json) dup2(STDERR_FILENO, STDOUT_FILENO);
-  const Result<ProcessEnd> end = run_to_end(installed_path("bin/ptxemu"), words);
-  if (json) {
-    dup2(output, STDOUT_FILENO);
-    close(output);
-  }
-  if (!end) return end.error();
-  if (end->status == kExitBadUsage && !capture::Capture::open(folder))
-    return bad_usage("the program could not be captured");
-  if (end->status != 0)
-    print_note(fmt::format("on the emulator, {} ended with status {}", command.front(), end->status));
-  return {};
+  return capture_program(folder, options, command, request.json);
 }
 
 // Each process after the first leaves a capture of its own beside the folder, with its id after a dot.
@@ -135,25 +123,6 @@ bool has_sibling(const std::filesystem::path& folder) {
         return entry.is_directory() && entry.path().filename().string().starts_with(prefix);
       });
 }
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "ptxemu-diff-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr)
-      throw std::system_error(errno, std::generic_category(), "cannot make " + path_);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 Result<int> diff(const std::vector<std::string>& arguments) {
   const auto separator = std::ranges::find(arguments, "--");
@@ -169,6 +138,10 @@ Result<int> diff(const std::vector<std::string>& arguments) {
   if (keeps && !has_program) return bad_usage("--capture goes with -- and a program");
   if (records && has_program && !keeps)
     return bad_usage("--record needs a capture to store results in: add --capture DIR");
+  for (const std::string& path : request.run.report.files) {
+    if (!path.ends_with(".html"))
+      return bad_usage(fmt::format("diff's --report takes an .html file, not {}; --json prints JSON", path));
+  }
 
   gpu::Gpu device;
   if (has_program || records) {
@@ -177,8 +150,8 @@ Result<int> diff(const std::vector<std::string>& arguments) {
   }
   if (!has_program) return diff_capture(words->front(), request, device);
   std::optional<TemporaryFolder> temporary;
-  const std::string folder = keeps ? request.run.capture : temporary.emplace().path() + "/capture";
-  if (auto captured = capture_program(request, folder, {separator + 1, arguments.end()}); !captured)
+  const std::string folder = keeps ? request.run.capture : temporary.emplace().capture();
+  if (auto captured = capture_for(request, folder, {separator + 1, arguments.end()}); !captured)
     return captured.error();
   if (!keeps && has_sibling(folder))
     return bad_usage(

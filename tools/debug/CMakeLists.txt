@@ -7,6 +7,7 @@ target_sources(ptxemu PRIVATE
   commands/source.cpp
   explain.cpp
   interpreter.cpp
+  json_answer.cpp
   language/datum.cpp
   language/evaluate.cpp
   language/expression.cpp

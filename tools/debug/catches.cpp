@@ -58,7 +58,9 @@ Observers Catches::observers() {
 std::vector<const Catch*> Catches::of(size_t launch) {
   for (; next_ <= launch; ++next_) {
     const capture::CapturedLaunch& captured = capture_.launches()[next_];
-    if (captured.module && captured.ended) must(replayer_.run(captured));
+    if (!captured.module || !captured.ended) continue;
+    must(replayer_.run(captured));
+    if (&captured == &capture_.launches().back()) must(replayer_.finish());
   }
   std::vector<const Catch*> catches;
   for (const Catch& each : found_) {

@@ -50,7 +50,12 @@ trace::Explanation ask(Session& session, trace::Trace& trace, const std::string&
 
 void explain(Session& session, const std::string& text) {
   const auto trace = must(trace::open_capture(session.capture.folder()));
-  print_text(*trace, ask(session, *trace, text), {});
+  const trace::Explanation explanation = ask(session, *trace, text);
+  if (!text.empty()) {
+    const auto scope = session.scope();
+    session.say(fmt::format("{} = {}", text, text_of(evaluate(parse_expression(text), *scope), *scope)));
+  }
+  print_text(*trace, explanation, {});
   std::fflush(stdout);
 }
 

@@ -8,6 +8,7 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "tools/debug/complaint.h"
+#include "tools/debug/json_answer.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -19,6 +20,7 @@ constexpr unsigned kMostOpenFiles = 16;
 constexpr Command kOwnCommands[] = {
     {"info", "i", "TOPIC", "see `help info`", nullptr},
     {"source", "", "FILE", "run the commands in a file", nullptr},
+    {"cuda", "", "block ...|thread ...", "cuda-gdb's way to say `block` and `thread`", nullptr},
     {"echo", "", "TEXT", "print a line",
      [](Session& session, const std::string& text) { session.say(text); }},
     {"help", "h", "[COMMAND]", "list the commands, or describe one", nullptr},
@@ -82,41 +84,45 @@ void Interpreter::dispatch(const std::string& line) {
   repeatable_ = !command.repeats ? "" : command.name == "list" ? "list" : line;
   if (command.run != nullptr) return command.run(session_, rest);
   if (command.name == "help") return help(rest);
-  if (command.name == "source") {
-    if (!execute_file(rest)) throw Complaint("{} ends there.", rest);
-    return;
-  }
+  if (command.name == "source") return run_script(rest);
+  if (command.name == "cuda")
+    return dispatch(rest.starts_with("block") || rest.starts_with("thread") ? rest : "frame");
   if (rest.empty()) return help("info");
-  const auto [topic, arguments] = first_word_and_rest(rest);
+  const auto [topic, arguments] =
+      first_word_and_rest(rest.starts_with("cuda ") ? trimmed(rest.substr(sizeof "cuda")) : rest);
   find(info_commands(), topic).run(session_, arguments);
 }
 
-bool Interpreter::execute(const std::string& line) try {
+std::optional<std::string> Interpreter::attempt(const std::string& line) try {
   const std::string text = trimmed(line);
-  interrupted = false;
   if (!text.empty() && !text.starts_with('#')) dispatch(text);
-  return true;
+  return std::nullopt;
 } catch (const Complaint& complaint) {
+  return complaint.what();
+}
+
+bool Interpreter::execute(const std::string& line) {
+  interrupted = false;
+  if (json_) return answer_in_json(session_, line, [&] { return attempt(line); });
+  const std::optional<std::string> complaint = attempt(line);
   std::fflush(stdout);
-  fmt::print(stderr, "{}\n", printable(complaint.what()));
-  return false;
+  if (complaint) fmt::print(stderr, "{}\n", printable(*complaint));
+  return !complaint;
 }
 
 bool Interpreter::repeat() { return execute(std::string(repeatable_)); }
 
-bool Interpreter::execute_file(const std::string& path) {
-  const auto text = open_files_ < kMostOpenFiles
-                        ? read_file(path, kMostScriptBytes)
-                        : Error{ErrorKind::BadInput, {}, "scripts are nested too deeply"};
-  if (!text) {
-    fmt::print(stderr, "{}\n", printable(text.error().message));
-    return false;
-  }
+// It ends at its first mistake.
+void Interpreter::run_script(const std::string& path) {
+  if (open_files_ == kMostOpenFiles) throw Complaint("Scripts are nested too deeply.");
+  const std::string text = must(read_file(path, kMostScriptBytes));
+  const std::vector<std::string_view> lines = split_lines(text);
+  std::optional<std::string> complaint;
+  size_t done = 0;
   ++open_files_;
-  const bool went_well = std::ranges::all_of(
-      split_lines(*text), [&](std::string_view line) { return session_.quit || execute(std::string(line)); });
+  while (done < lines.size() && !complaint && !session_.quit) complaint = attempt(std::string(lines[done++]));
   --open_files_;
-  return went_well;
+  if (complaint) throw Complaint("{}:{}: {}", path, done, *complaint);
 }
 
 std::vector<std::string> Interpreter::completions(const std::string& before) try {

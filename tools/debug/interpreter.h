@@ -7,21 +7,23 @@ namespace ptxemu::debug {
 
 class Interpreter {
  public:
-  explicit Interpreter(Session& session) : session_(session) {}
+  Interpreter(Session& session, bool json) : session_(session), json_(json) {}
 
-  // These print any complaint, and return whether there was none. A script ends at its first.
+  // These print any complaint, and return whether there was none.
   bool execute(const std::string& line);
-  bool execute_file(const std::string& path);
   bool repeat();  // for an empty line at the prompt
 
   // The words that could follow `before`.
   std::vector<std::string> completions(const std::string& before);
 
  private:
+  std::optional<std::string> attempt(const std::string& line);  // gives the complaint
   void dispatch(const std::string& line);
+  void run_script(const std::string& path);
   void help(const std::string& topic) const;
 
   Session& session_;
+  const bool json_;
   std::string repeatable_;
   unsigned open_files_ = 0;
 };

@@ -40,7 +40,8 @@ Spot at_line(const std::string& file, uint32_t line, Codes& codes) {
   each_activation(codes, [&](const ptx::Function&, const Activation& activation) {
     if (!names_file(activation.file, file)) return;
     files.insert(activation.file);
-    if (activation.line >= line && activation.line < spot.line) spot = {activation.file, activation.line};
+    if (!activation.is_prologue && activation.line >= line && activation.line < spot.line)
+      spot = {activation.file, activation.line};
   });
   if (files.empty())
     throw Complaint("No captured kernel has code from a file named {}. Was it built with -lineinfo or -G?",
@@ -69,6 +70,7 @@ Spot Spot::parse(const std::string& text, const std::string& default_file, Codes
 }
 
 bool Spot::covers(const Activation& activation) const {
+  if (activation.is_prologue) return false;
   return function.empty() ? activation.line == line && activation.file == file
                           : names_function(activation.function, function);
 }

@@ -117,6 +117,7 @@ void Session::announce(const std::optional<Hit>& hit, bool by_instruction) {
   }
   show_line(here.file, here.line);
   if (by_instruction) show_instruction();
+  show_displays(*this);
 }
 
 }  // namespace ptxemu::debug

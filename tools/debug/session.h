@@ -30,6 +30,8 @@ struct Session {
   SourceLines sources;
   std::optional<size_t> level;  // the selected frame; by default the user's innermost
   unsigned points_made = 0;
+  std::map<unsigned, std::string> displays;  // by number
+  unsigned displays_made = 0;
   std::string list_file;  // where `list` goes on
   uint32_t list_line = 0;
   std::string last_heading;
@@ -38,6 +40,8 @@ struct Session {
 
 std::string text_of(const Dim3& at);
 std::string text_of(const Activation& activation);  // "scale at kernel.cu:12"
+
+void show_displays(Session& session);
 
 struct Command {
   std::string_view name;

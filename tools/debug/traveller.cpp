@@ -234,17 +234,36 @@ std::optional<Hit> Traveller::resume() {
 }
 
 std::optional<Hit> Traveller::step(Stride stride) {
+  const Stack from = code().user_stack(moment().step());
+  if (stride == Stride::OutOfFunction && from.size() < 2)
+    throw Complaint("\"finish\" means nothing in the kernel itself.");
+  return step_to([&](const Stack& to) { return has_gone(stride, from, to); });
+}
+
+std::optional<Hit> Traveller::step_until(const std::optional<Spot>& spot) {
+  const Stack from = code().user_stack(moment().step());
+  bool has_left = false;
+  return step_to([&](const Stack& to) {
+    if (to.empty() || from.empty()) return !to.empty();
+    if (has_gone(Stride::OutOfFunction, from, to)) return true;
+    if (!spot) return to[from.size() - 1]->line > from.back()->line;
+    const bool is_in = std::ranges::any_of(to, [&](const Activation* each) { return spot->covers(*each); });
+    has_left |=
+        !is_in || !std::ranges::any_of(from, [&](const Activation* each) { return spot->covers(*each); });
+    return is_in && has_left;
+  });
+}
+
+// Until the thread that has the focus comes to an instruction whose place in the source fits.
+std::optional<Hit> Traveller::step_to(const std::function<bool(const Stack&)>& is_there) {
   const Position from = moment().position;
   const uint32_t warp = moment().warp.index();
   const Code& here = code();
-  const Stack stack = here.user_stack(moment().step());
-  if (stride == Stride::OutOfFunction && stack.size() < 2)
-    throw Complaint("\"finish\" means nothing in the kernel itself.");
   bool exited = false;
   const Stop arrived = [&](const Moment& moment) {
     if (moment.position.block != from.block || moment.warp.index() != warp) return false;
     if (moment.position.after) return exited = !moment.warp.live().has(lane_);
-    return is_own_step(moment.step(), warp, lane_) && has_gone(stride, stack, here.user_stack(moment.step()));
+    return is_own_step(moment.step(), warp, lane_) && is_there(here.user_stack(moment.step()));
   };
   if (!moment().warp.live().has(lane_))
     throw Complaint("The thread has exited. Try `continue`, `reverse-step`, or another `thread`.");
@@ -335,7 +354,9 @@ void Traveller::go_to_launch(size_t launch) {
   place_ = Place::Start;
   tape_.wind_to(launch);
   bind_watches(launch);
-  play(nullptr, BlockId{}, [](const Moment& moment) { return !moment.info().glue; });
+  play(nullptr, BlockId{}, [&code = codes.of_launch(launch)](const Moment& moment) {
+    return !moment.info().glue && !code.activations(moment.info().instruction->line).back().is_prologue;
+  });
   if (tape_.moment() == nullptr) throw Complaint("That launch runs no instruction.");
   stop_at({.lane = tape_.moment()->active().first()});
 }

@@ -32,6 +32,9 @@ class Traveller {
   std::optional<Hit> resume();
   std::optional<Hit> resume_backwards();
   std::optional<Hit> step(Stride stride);
+  // To the spot, or without one to a later line of the function, as out of a loop; or until the function
+  // returns.
+  std::optional<Hit> step_until(const std::optional<Spot>& spot);
   std::optional<Hit> step_backwards(Stride stride);
   void go_to_launch(size_t launch);
   // To where that thread is at the current instruction, or as near as it comes. Returns whether it is there.
@@ -55,6 +58,7 @@ class Traveller {
                             const Stop& arrived);
   std::optional<Hit> last_hit(size_t launch, Lookout& lookout, std::optional<BlockId> from,
                               std::optional<Position> until);
+  std::optional<Hit> step_to(const std::function<bool(const std::vector<const Activation*>&)>& is_there);
   Hit stop_at(Hit hit);
 
   const capture::Capture& capture_;

@@ -18,6 +18,7 @@ add_library(ptxemu_gpu STATIC
   diff/elements.cpp
   diff/print_json.cpp
   diff/print_text.cpp
+  diff/wording.cpp
   diff/writers.cpp
   instrument/body_editor.cpp
   instrument/log.cpp

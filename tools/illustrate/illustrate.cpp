@@ -35,6 +35,31 @@ const CapturedLaunch* launch_of(const Capture& capture, const Finding& finding) 
   return found != capture.launches().end() ? &*found : nullptr;
 }
 
+std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t line) {
+  std::vector<page::PtxLine> listing;
+  for (const ptx::Function& function : module.functions) {
+    const ptrdiff_t at =
+        std::ranges::find(function.body, line, &ptx::Instruction::line) - function.body.begin();
+    if (at == std::ssize(function.body)) continue;
+    std::multimap<ptrdiff_t, std::string_view> labels;
+    for (const ptx::Label& label : function.labels) {
+      if (!label.name.starts_with("$L__tmp") && !label.name.starts_with("$L__func_"))
+        labels.emplace(label.instruction, label.name);
+    }
+    for (ptrdiff_t i = std::max<ptrdiff_t>(0, at - kInstructionsAround);
+         i < std::min(std::ssize(function.body), at + kInstructionsAround); ++i) {
+      const ptx::Instruction& instruction = function.body[i];
+      for (auto [label, end] = labels.equal_range(i); label != end; ++label)
+        listing.push_back({0, std::string(label->second) + ":"});
+      const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
+      const SourceFrame* frame = user_frame(stack);
+      listing.push_back({instruction.line, ptx::print_instruction(module, function, instruction),
+                         frame != nullptr ? frame->file : "", frame != nullptr ? frame->line : 0});
+    }
+  }
+  return listing;
+}
+
 Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Finding& finding,
                                               const Survey& survey) {
   const auto trace = trace::open_capture(capture.folder());
@@ -44,8 +69,10 @@ Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Find
   filter.block = finding.thread->block;
   filter.thread = survey.thread;
   filter.steps = {survey.moment->step, survey.moment->step};
-  const auto explanation =
-      why_step(**trace, filter, survey.moment->operand, {.addresses = survey.moment->is_address});
+  const Survey::Moment& moment = *survey.moment;
+  const auto explanation = moment.element
+                               ? why_memory(**trace, filter, true, *moment.element, survey.type, {})
+                               : why_step(**trace, filter, moment.operand, {.addresses = moment.is_address});
   if (!explanation) return explanation.error();
   return trace::graph_of(**trace, explanation->slice);
 }
@@ -56,9 +83,7 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
   const CapturedLaunch* launch = launch_of(capture, finding);
   if (launch == nullptr)
     return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
-  const auto module = capture.parse(capture.modules()[*launch->module]);
-  if (!module) return module.error();
-  illustration.listing = listing_around(**module, finding.location.ptx->line);
+  illustration.listing = listing_of(capture, finding);
 
   Survey survey(finding);
   capture::Replayer replayer(capture, options, {&survey});
@@ -69,17 +94,29 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
     survey.hits_by_cta[trace::index_of(finding.thread->block, config.grid).value_or(0)] = 1;
     survey.hits_by_thread[trace::index_of(finding.thread->thread, config.block).value_or(0)] = 1;
   }
-  illustration.pictures = {picture_of_hits("block", config.grid, survey.hits_by_cta),
-                           picture_of_hits("thread", config.block, survey.hits_by_thread)};
+  if (config.grid.count() > 1)
+    illustration.pictures.push_back(picture_of_hits("block", config.grid, survey.hits_by_cta));
+  if (config.block.count() > 1)
+    illustration.pictures.push_back(picture_of_hits("thread", config.block, survey.hits_by_thread));
   for (page::Picture& picture : illustration.pictures) {
-    if (!is_counted) picture.caption = "Only the first is known, for this kind of finding.";
+    if (!is_counted) {
+      picture.caption = "Only the first is known, for this kind of finding.";
+      picture.legend.front() = "not known";
+      picture.legend.back() = "the first";
+    }
     if (is_counted && launch->fault) picture.caption += " The kernel stopped early.";
   }
+  // A kernel may well overwrite the unwritten bytes that it read.
+  capture::Replayer earlier(capture, options);
+  const bool shows_before =
+      finding.kind == FindingKind::Uninitialized && survey.buffer && earlier.prepare(*launch);
+  const DeviceMemory& memory = (shows_before ? earlier : replayer).memory();
   if (const auto live =
-          survey.buffer ? replayer.memory().map_whole(raw(survey.buffer->start)) : DeviceMemory::Mapping{}) {
+          survey.buffer ? memory.map_whole(raw(survey.buffer->start)) : DeviceMemory::Mapping{}) {
     illustration.pictures.push_back(picture_of_buffer(*live.allocation, *live.storage, survey.type,
                                                       survey.address - raw(live.allocation->start)));
-    illustration.pictures.back().title += ", after the launch";
+    illustration.pictures.back().title =
+        fmt::format("{}, {} the launch", survey.buffer_name, shows_before ? "before" : "after");
   }
   // A value that has no story, such as a literal address, only goes without a graph.
   if (survey.moment) {
@@ -148,29 +185,11 @@ page::Extras illustrate(const Report& report, const std::string& folder, const E
 
 }  // namespace
 
-std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t line) {
-  std::vector<page::PtxLine> listing;
-  for (const ptx::Function& function : module.functions) {
-    const ptrdiff_t at =
-        std::ranges::find(function.body, line, &ptx::Instruction::line) - function.body.begin();
-    if (at == std::ssize(function.body)) continue;
-    std::multimap<ptrdiff_t, std::string_view> labels;
-    for (const ptx::Label& label : function.labels) {
-      if (!label.name.starts_with("$L__tmp") && !label.name.starts_with("$L__func_"))
-        labels.emplace(label.instruction, label.name);
-    }
-    for (ptrdiff_t i = std::max<ptrdiff_t>(0, at - kInstructionsAround);
-         i < std::min(std::ssize(function.body), at + kInstructionsAround); ++i) {
-      const ptx::Instruction& instruction = function.body[i];
-      for (auto [label, end] = labels.equal_range(i); label != end; ++label)
-        listing.push_back({0, std::string(label->second) + ":"});
-      const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
-      const SourceFrame* frame = user_frame(stack);
-      listing.push_back({instruction.line, ptx::print_instruction(module, function, instruction),
-                         frame != nullptr ? frame->file : "", frame != nullptr ? frame->line : 0});
-    }
-  }
-  return listing;
+std::vector<page::PtxLine> listing_of(const Capture& capture, const Finding& finding) {
+  const CapturedLaunch* launch = launch_of(capture, finding);
+  if (launch == nullptr) return {};
+  const auto module = capture.parse(capture.modules()[*launch->module]);
+  return module ? listing_around(**module, finding.location.ptx->line) : std::vector<page::PtxLine>();
 }
 
 page::Extras outline_of(const Capture& capture, const Report& report) {

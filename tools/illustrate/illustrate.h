@@ -17,7 +17,7 @@ std::unique_ptr<TemporaryFolder> arrange_illustrations(RunOptions& options, cons
 
 // The title and the timeline.
 page::Extras outline_of(const capture::Capture& capture, const Report& report);
-// The PTX around a line of a launch's module.
-std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t line);
+// The PTX around the instruction of a finding in a kernel. Empty if its launch was not captured.
+std::vector<page::PtxLine> listing_of(const capture::Capture& capture, const Finding& finding);
 
 }  // namespace ptxemu

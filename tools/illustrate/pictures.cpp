@@ -17,9 +17,14 @@ using page::Picture;
 constexpr uint64_t kMostCells = 1 << 16;
 
 // In order of what matters most, where a cell has several.
-enum Content : uint8_t { kWritten, kUnwritten, kInfinite, kNan, kOutside };
+enum Content : uint8_t { kWritten, kUnwritten, kInfinite, kNan, kOutside, kPadding };
 
 uint64_t divide_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
+
+bool is_padding(const Allocation& allocation, uint64_t start, uint64_t end) {
+  const uint64_t pitch = allocation.pitch;
+  return pitch != 0 && start % pitch >= allocation.row_bytes && start / pitch == (end - 1) / pitch;
+}
 
 }  // namespace
 
@@ -37,15 +42,19 @@ Picture picture_of_hits(const std::string& unit, const Dim3& size, const std::ma
   uint64_t most = 1;
   for (const auto& [index, count] : hits) most = std::max(most, count);
   const uint64_t levels = picture.legend.size() - 1;
-  for (uint64_t level = 1; level <= levels; ++level) {
-    const uint64_t least = (level - 1) * most / levels + 1;
-    const uint64_t greatest = level * most / levels;
-    picture.legend[level] =
-        least == greatest ? count_of(least, "time") : fmt::format("{} to {} times", least, greatest);
-  }
+  std::map<uint8_t, std::pair<uint64_t, uint64_t>> spans;  // of the counts at each level
   for (const auto& [index, count] : hits) {
+    const uint8_t level = divide_up(count * levels, most);
     uint8_t& cell = picture.cells.at(index / picture.units_per_cell);
-    cell = std::max<uint8_t>(cell, divide_up(count * levels, most));
+    cell = std::max(cell, level);
+    auto& [least, greatest] = spans.try_emplace(level, count, count).first->second;
+    least = std::min(least, count);
+    greatest = std::max(greatest, count);
+  }
+  for (const auto& [level, span] : spans) {
+    picture.legend[level] = span.first == span.second
+                                ? count_of(span.first, "time")
+                                : fmt::format("{} to {} times", span.first, span.second);
   }
   return picture;
 }
@@ -56,15 +65,15 @@ Picture picture_of_buffer(const Allocation& allocation, const Storage& storage, 
   const uint64_t element = std::max(1U, ptx::bits_of(type) / 8);
   if (marker && *marker > 2 * bytes + 256) marker.reset();
   const uint64_t shown = std::max(bytes, marker.value_or(0) + 1);
-  Picture picture{.title = allocation.name.empty() ? fmt::format("The buffer at {:#x}", raw(allocation.start))
-                                                   : "The variable " + demangle(allocation.name),
-                  .caption = count_of(bytes, "byte") + (marker ? "; the ring marks the access." : "."),
-                  .palette = Picture::Palette::Memory,
-                  .legend = {"written", "unwritten", "infinite", "NaN", "beyond the end"},
-                  .unit = "byte",
-                  .units_per_cell = element * std::bit_ceil(divide_up(shown / element + 1, kMostCells + 1)),
-                  .units_per_row = allocation.pitch,
-                  .marker = marker};
+  Picture picture{
+      .title = fmt::format("the buffer at {:#x} ({})", raw(allocation.start), count_of(bytes, "byte")),
+      .caption = marker ? "The ring marks the access." : "",
+      .palette = Picture::Palette::Memory,
+      .legend = {"written", "unwritten", "infinite", "NaN", "beyond the end", "padding"},
+      .unit = "byte",
+      .units_per_cell = element * std::bit_ceil(divide_up(shown / element + 1, kMostCells + 1)),
+      .units_per_row = allocation.pitch,
+      .marker = marker};
   const uint64_t cell_bytes = picture.units_per_cell;
   picture.cells.resize(divide_up(bytes, cell_bytes), kWritten);
   picture.cells.resize(divide_up(shown, cell_bytes), kOutside);
@@ -84,7 +93,14 @@ Picture picture_of_buffer(const Allocation& allocation, const Storage& storage, 
   for (const Shadow::Run& run : storage.shadow()->unwritten(0, bytes)) {
     for (uint64_t cell = run.offset / cell_bytes; cell < divide_up(run.offset + run.bytes, cell_bytes);
          ++cell) {
-      picture.cells[cell] = std::max<uint8_t>(picture.cells[cell], kUnwritten);
+      if (picture.cells[cell] != kWritten) continue;
+      const uint64_t start = std::max(run.offset, cell * cell_bytes);
+      const uint64_t end = std::min(run.offset + run.bytes, (cell + 1) * cell_bytes);
+      if (!is_padding(allocation, start, end)) {
+        picture.cells[cell] = kUnwritten;
+      } else if (end - start == cell_bytes) {
+        picture.cells[cell] = kPadding;
+      }
     }
   }
   return picture;

@@ -60,6 +60,8 @@ void Survey::note_first(const PoisonUse& use) {
   const Birth& birth = *use.poison.birth;
   const OpInfo& bearer = *birth.site.op->info;
   moment = {steps_};
+  if (use.kind == PoisonUse::Kind::Store && user.dataflow == ptx::Dataflow::Store && user.sources.size() > 2)
+    moment->element = use.address;
   if (use.kind == PoisonUse::Kind::Address && !user.sources.empty())
     moment->operand = name_of(use.site, user.sources.front());
   if (use.kind == PoisonUse::Kind::Branch && user.guard) moment->operand = name_of(use.site, *user.guard);
@@ -85,6 +87,7 @@ void Survey::on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane
     if (hits_by_cta.empty()) {
       note_first(*each);
       thread = each->site.thread(lane);
+      if (buffer) buffer_name = name_of(object_of(buffer), each->site.launch.get());
       if (cta != cta_) moment.reset();
     }
     ++hits_by_cta[cta];

@@ -16,6 +16,7 @@ class Survey final : public Observer {
     uint64_t step = 0;    // in its block
     std::string operand;  // the register that was wrong, unless it is what was stored
     bool is_address = false;
+    std::optional<uint64_t> element;  // the address of the wrong one, if a vector was stored
   };
 
   explicit Survey(const Finding& finding) : finding_(finding) {}
@@ -25,6 +26,7 @@ class Survey final : public Observer {
   std::optional<Moment> moment;
   Dim3 thread;  // that the moment is in
   AllocationRef buffer;
+  std::string buffer_name;
   uint64_t address = 0;
   ptx::Type type = ptx::Type::B32;  // of the elements there
 

@@ -10,6 +10,7 @@
 #include "support/files.h"
 #include "support/options.h"
 #include "tools/child_process.h"
+#include "tools/offline/redirected_output.h"
 
 namespace ptxemu {
 
@@ -24,11 +25,12 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 Result<void> capture_program(const std::string& folder, const std::vector<std::string>& options,
-                             const std::vector<std::string>& command) {
+                             const std::vector<std::string>& command, bool keeps_output_clear) {
   std::vector<std::string> words{"ptxemu", "run", "--check=none", "--capture=" + folder};
   words.insert(words.end(), options.begin(), options.end());
   words.emplace_back("--");
   words.insert(words.end(), command.begin(), command.end());
+  const RedirectedOutput output(keeps_output_clear ? STDERR_FILENO : STDOUT_FILENO);
   const Result<ProcessEnd> end = run_to_end(installed_path("bin/ptxemu"), words);
   if (!end) return end.error();
   if (end->status == kExitBadUsage && !capture::Capture::open(folder))

@@ -21,8 +21,9 @@ class TemporaryFolder {
   std::string path_;
 };
 
-// Runs it on the emulator, unchecked. `options` are words for `ptxemu run`.
+// Runs it on the emulator, unchecked. `options` are words for `ptxemu run`. To keep standard output clear for
+// JSON, the program writes to standard error.
 Result<void> capture_program(const std::string& folder, const std::vector<std::string>& options,
-                             const std::vector<std::string>& command);
+                             const std::vector<std::string>& command, bool keeps_output_clear);
 
 }  // namespace ptxemu

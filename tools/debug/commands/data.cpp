@@ -59,16 +59,19 @@ void for_lanes(Session& session, const std::function<std::string(const Scope&)>&
   }
 }
 
-void print(Session& session, const std::string& text) {
-  const Request request(text);
+std::string value_text(const Request& request, const Scope& scope) {
   if (request.letters.size() > 1 || request.letters.find_first_not_of("xdutf") != std::string::npos) {
     throw Complaint("The formats are /x, /d, /u, /t and /f, not /{}.", request.letters);
   }
-  const auto text_in = [&](const Scope& scope) {
-    return text_of(evaluate(request.expression, scope), scope, request.letters.c_str()[0]);
-  };
-  if (request.all_lanes) return for_lanes(session, text_in);
-  session.say(fmt::format("{} = {}", request.spelling, text_in(*session.scope())));
+  return text_of(evaluate(request.expression, scope), scope,
+                 request.letters.empty() ? 0 : request.letters.front());
+}
+
+void print(Session& session, const std::string& text) {
+  const Request request(text);
+  if (request.all_lanes)
+    return for_lanes(session, [&](const Scope& scope) { return value_text(request, scope); });
+  session.say(fmt::format("{} = {}", request.spelling, value_text(request, *session.scope())));
 }
 
 void examine(Session& session, const std::string& text) {
@@ -103,14 +106,55 @@ void examine(Session& session, const std::string& text) {
     session.say(row(*scope, first, std::min(count, first + in_row)));
 }
 
+void describe_type(Session& session, const std::string& text) {
+  const auto scope = session.scope();
+  const TypeRef type = evaluate(parse_expression(text), *scope).type;
+  session.say("type = " + spelling_of(*type));
+  for (const Field& field : type->fields) {
+    session.say(fmt::format("  at byte {}: {} {}{}", field.offset, spelling_of(*field.type),
+                            field.name.empty() ? "(base)" : field.name,
+                            field.bits != 0 ? fmt::format(" : {}", field.bits) : ""));
+  }
+}
+
+void display(Session& session, const std::string& text) {
+  if (!text.empty()) {
+    if (Request(text).all_lanes) throw Complaint("`display` shows one lane.");
+    session.displays.emplace(++session.displays_made, text);
+  }
+  show_displays(session);
+}
+
+void undisplay(Session& session, const std::string& text) {
+  if (text.empty()) return session.displays.clear();
+  unsigned number = 0;
+  if (!parse_number(text, 1, UINT32_MAX, number) || session.displays.erase(number) == 0)
+    throw Complaint("There is no display numbered '{}'.", text);
+}
+
 constexpr Command kCommands[] = {
     {"print", "p", "[/x|d|u|t|f] [-lanes] EXPRESSION", "show a value, in the thread or in all 32 lanes",
      print},
     {"x", "", "[/COUNT x|d|u|t|f b|h|w|g] [-lanes] ADDRESS", "show memory", examine},
+    {"display", "", "[/x|d|u|t|f] [EXPRESSION]", "show a value at every stop", display},
+    {"undisplay", "", "[N]", "stop showing it", undisplay},
+    {"ptype", "whatis", "EXPRESSION", "show a value's type", describe_type},
     {"why", "", "[EXPRESSION]", "show where a value came from; by default the instruction's result", explain},
 };
 
 }  // namespace
+
+void show_displays(Session& session) {
+  for (const auto& [number, text] : session.displays) {
+    const Request request(text);
+    try {
+      session.say(
+          fmt::format("{}: {} = {}", number, request.spelling, value_text(request, *session.scope())));
+    } catch (const Complaint& complaint) {
+      session.say(fmt::format("{}: {} = <{}>", number, request.spelling, complaint.what()));
+    }
+  }
+}
 
 Commands data_commands() { return kCommands; }
 

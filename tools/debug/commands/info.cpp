@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "emulator/machine/address_map.h"
 #include "emulator/machine/cta.h"
 #include "emulator/machine/value_text.h"
 #include "frontend/printer.h"
@@ -15,9 +16,14 @@
 namespace ptxemu::debug {
 namespace {
 
+// PTX has no type for pointers.
+std::string readable(ptx::Type type, uint64_t bits) {
+  const bool is_address = !ptx::is_float(type) && bits >= kDeviceRangeStart && bits >> 47 == 0;
+  return is_address ? fmt::format("{:#x}", bits) : value_text(type, bits);
+}
+
 std::string value_with_bits(ptx::Type type, uint64_t bits) {
-  return ptx::is_float(type) ? fmt::format("{} ({:#x})", value_text(type, bits), bits)
-                             : value_text(type, bits);
+  return ptx::is_float(type) ? fmt::format("{} ({:#x})", value_text(type, bits), bits) : readable(type, bits);
 }
 
 std::string name_of(const Code& code, const OpInfo& info, const Value& value) {
@@ -133,7 +139,7 @@ void values(Session& session, const std::string& /*text*/) {
     if (std::exchange(last_file, place.first) != place.first) session.say(display_path(place.first) + ":");
     std::vector<std::string> texts;
     for (size_t i = 0; i < record->bits.size(); ++i)
-      texts.push_back(value_text(record->values[i].type, record->bits[i][session.traveller.lane()]));
+      texts.push_back(readable(record->values[i].type, record->bits[i][session.traveller.lane()]));
     const std::string line = session.sources.line(place.first, place.second).value_or("");
     session.say(fmt::format("{:>5}  {:<16} {}", place.second, fmt::format("{}", fmt::join(texts, ", ")),
                             line.substr(std::min(line.find_first_not_of(" \t"), line.size()))));
@@ -177,14 +183,14 @@ void variables(Session& session, const std::string& /*text*/) {
 
 constexpr Command kCommands[] = {
     {"args", "", "", "the function's arguments", variables<true>},
-    {"breakpoints", "b", "", "breakpoints, watchpoints and catchpoints", breakpoints},
+    {"breakpoints", "watchpoints", "", "breakpoints, watchpoints and catchpoints", breakpoints},
     {"findings", "", "", "what the default checks find in the whole capture", findings},
-    {"launches", "", "", "the launches", launches},
+    {"launches", "kernels", "", "the launches", launches},
     {"locals", "", "", "the function's variables; needs -G", variables<false>},
     {"operands", "", "", "the instruction's operands, and its results once it has run", operands},
     {"registers", "r", "", "the registers that the thread has set, dead ones too", registers},
     {"values", "", "", "what each source line last computed in the thread", values},
-    {"warps", "", "", "where each warp of the block is", warps},
+    {"warps", "threads", "", "where each warp of the block is", warps},
 };
 
 }  // namespace

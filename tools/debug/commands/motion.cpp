@@ -37,6 +37,12 @@ void step(Session& session, const std::string& text) {
   }
 }
 
+void until(Session& session, const std::string& text) {
+  std::optional<Spot> spot;
+  if (!text.empty()) spot = Spot::parse(text, session.selected_activation().file, session.traveller.codes);
+  session.announce(session.traveller.step_until(spot));
+}
+
 void run(Session& session, const std::string& text) {
   if (!text.empty()) throw Complaint("The program has run already, so it takes no other arguments.");
   session.traveller.restart();
@@ -96,6 +102,8 @@ constexpr Command kCommands[] = {
     {"next", "n", "[N]", "likewise, over calls", step<kForwards, Stride::LineOverCalls>, true},
     {"stepi", "si", "[N]", "go to the thread's next instruction", step<kForwards, Stride::Instruction>, true},
     {"finish", "", "", "go on until the function returns", step<kForwards, Stride::OutOfFunction>, true},
+    {"until", "u", "[[FILE:]LINE|FUNCTION]", "go on until the thread is there, or past the loop", until,
+     true},
     {"reverse-continue", "rc", "[N]", "go back until a point is hit", resume<&Traveller::resume_backwards>,
      true},
     {"reverse-step", "rs", "[N]", "go back to the start of a line", step<kBackwards, Stride::Line>, true},

@@ -69,6 +69,10 @@ void add_breakpoint(Session& session, const std::string& text) {
 void add_watchpoint(Session& session, const std::string& text) {
   Point point = point_from(text);
   Watch watch{parse_expression(point.text)};
+  // An address never changes, so what is meant is the memory there.
+  using Kind = Expression::Kind;
+  if (const Kind kind = watch.expression.kind; kind == Kind::Number || kind == Kind::View)
+    watch.expression = {Kind::Unary, "*", {watch.expression}};
   Traveller& traveller = session.traveller;
   if (traveller.place() != Traveller::Place::Start) {
     const auto scope = session.scope();

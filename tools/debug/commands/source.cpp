@@ -87,6 +87,7 @@ void disassemble(Session& session, const std::string& text) {
   for (ptrdiff_t i = std::max<ptrdiff_t>(0, here - around);
        i < std::min(std::ssize(function.body), here + around + 1); ++i) {
     const ptx::Instruction& instruction = function.body[i];
+    if (i != here && instruction.line < function.body.front().line) continue;  // the `ret` that lowering adds
     const std::vector<Activation>& inlined = code.activations(instruction.line);
     const auto own = std::find_if(inlined.rbegin(), inlined.rend(),
                                   [](const Activation& each) { return !each.is_library; });
@@ -107,7 +108,7 @@ constexpr Command kCommands[] = {
     {"up", "", "[N]", "select the caller's frame", select_frame<1>, true},
     {"down", "", "[N]", "select the callee's frame", select_frame<-1>, true},
     {"list", "l", "[[FILE:]LINE|FUNCTION]", "show source lines", list, true},
-    {"disassemble", "", "[all]", "show the PTX around the instruction, or of the whole function",
+    {"disassemble", "disas", "[all]", "show the PTX around the instruction, or of the whole function",
      disassemble},
 };
 

@@ -31,8 +31,9 @@ class Printer {
     }
     ++shown_;
     const std::string address = fmt::format("{:#x}", scope_.bits_of(datum));
-    const std::string target = type.target()->name;
-    return outermost && !target.empty() ? fmt::format("({} *) {}", target, address) : address;
+    if (outermost && type.kind == Kind::Reference)
+      return fmt::format("@{}: {}", address, text_of({type.target(), scope_.bits_of(datum)}));
+    return outermost ? fmt::format("({}) {}", spelling_of(type), address) : address;
   }
 
  private:

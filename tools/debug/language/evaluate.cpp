@@ -85,6 +85,7 @@ class Evaluator {
       case Expression::Kind::Index: return element(value(operands[0]), as_integer(value(operands[1])));
       case Expression::Kind::Member: return member(value(operands[0]), expression.text);
       case Expression::Kind::View: return view(value(operands[0]), expression.text);
+      case Expression::Kind::Cast: return cast(value(operands[0]), type_spelled(expression.text));
       case Expression::Kind::Call: return call(expression.text, operands);
       case Expression::Kind::Coordinates: break;
     }
@@ -98,6 +99,17 @@ class Evaluator {
     const auto type = launch::scalar_type_named(name);
     if (!type) throw Complaint("Expected a type such as f32 or s64, not '{}'.", name);
     return datum_of(pointer_to(number_type(*type)), as_integer(array));
+  }
+
+  Datum cast(const Datum& datum, TypeRef type) const {
+    if (type->number == ptx::Type::F32 || type->number == ptx::Type::F64)
+      return real(as_real(datum), type->number == ptx::Type::F64);
+    if (type->is_float()) throw Complaint("Only pointers can be cast to {}.", type->name);
+    if (type->number == ptx::Type::Pred) return truth(as_real(datum) != 0);
+    if (!datum.type->is_float()) return datum_of(std::move(type), as_integer(datum));
+    const double number = as_real(datum);
+    if (!(std::abs(number) < 0x1p63)) throw Complaint("{} is no integer's value.", number);
+    return datum_of(std::move(type), static_cast<int64_t>(number));
   }
 
   Datum element(const Datum& array, int64_t index) const {
@@ -143,7 +155,7 @@ class Evaluator {
   Datum unary(std::string_view sign, const Expression& operand) {
     if (sign == "!") return truth(!is_true(operand));
     Datum datum = value(operand);
-    if (sign == "*") return element(datum, 0);
+    if (sign == "*") return element(operand.kind == Expression::Kind::Number ? view(datum, "s32") : datum, 0);
     if (sign == "-") return negated(datum);
     if (sign == "~") return integer(~as_integer(datum));
     if (sign == "+") return datum;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "tools/debug/complaint.h"
+#include "tools/debug/symbols/types.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -103,6 +104,11 @@ class Parser {
   Expression unary() {
     for (const std::string_view sign : {"-", "+", "!", "~", "*", "&"}) {
       if (accept(sign)) return node(Kind::Unary, sign, unary());
+    }
+    if (const size_t end = rest_.starts_with('(') ? rest_.find(')') : 0;
+        end != 0 && end != std::string_view::npos) {
+      const std::string_view inside = rest_.substr(1, end - 1);
+      if (type_spelled(inside)) return take(end + 1), node(Kind::Cast, inside, unary());
     }
     Expression value = primary();
     while (true) {

@@ -4,9 +4,9 @@
 
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/cta.h"
+#include "frontend/pointee.h"
 #include "support/text.h"
 #include "tools/debug/complaint.h"
-#include "tools/gpu/diff/elements.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -76,7 +76,7 @@ LaunchScope::LaunchScope(const Code& code, const capture::Capture& capture, size
 std::optional<Datum> LaunchScope::argument(const std::string& name) const {
   const ptx::Function& kernel = *program_.kernel().function;
   std::vector<const Entry*> described;
-  if (const auto scopes = code_.dwarf().scopes_at(kernel.body.empty() ? 0 : kernel.body.back().line);
+  if (const auto scopes = code_.dwarf().scopes_at(kernel.body.empty() ? 0 : kernel.body.front().line);
       !scopes.empty()) {
     std::ranges::copy_if(scopes.front()->children, std::back_inserter(described),
                          [](const Entry* entry) { return entry->tag == "formal_parameter"; });
@@ -90,7 +90,7 @@ std::optional<Datum> LaunchScope::argument(const std::string& name) const {
     TypeRef type = number_type(parameter.variable->type);
     if (entry != nullptr) {
       type = type_of(code_.dwarf(), *entry);
-    } else if (const ptx::Type pointee = gpu::pointee_of(kernel.name, i); pointee != ptx::Type::None) {
+    } else if (const ptx::Type pointee = ptx::pointee_of(kernel.name, i); pointee != ptx::Type::None) {
       type = pointer_to(number_type(pointee));
     } else if (type->bytes != parameter.bytes) {
       type = array_of(type, parameter.bytes / type->bytes);
@@ -253,13 +253,21 @@ std::optional<Datum> ThreadScope::register_named(std::string_view name) const {
   return datum;
 }
 
+// Of the PTX. A variable moves to an instruction's result where the next instruction begins.
+uint32_t ThreadScope::next_line() const {
+  const OpInfo& info = *frame_.op->info;
+  const bool has_run = moment_.position.after && frame_.frame == &moment_.frame && !info.glue &&
+                       info.dataflow != ptx::Dataflow::Control;
+  return has_run && info.instruction != &info.function->body.back() ? std::next(info.instruction)->line
+                                                                    : info.instruction->line;
+}
+
 // Where DWARF says that it is nowhere now, it is what the thread last put in one of its places.
 Datum ThreadScope::variable(const Entry& entry) const {
   const TypeRef type = type_of(code_.dwarf(), entry);
   const std::string& name = code_.dwarf().declaration_of(entry).name;
   if (const auto constant = entry.number("const_value")) return datum_of(type, *constant);
-  const uint32_t line =
-      frame_.op->info->instruction->line + (moment_.position.after && frame_.frame == &moment_.frame ? 1 : 0);
+  const uint32_t line = next_line();
   std::optional<Datum> best;
   for (const Location& location : entry.locations) {
     if (!location.unsupported.empty())

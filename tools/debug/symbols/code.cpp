@@ -6,6 +6,23 @@
 #include "tools/debug/complaint.h"
 
 namespace ptxemu::debug {
+namespace {
+
+// nvcc gives a prologue the line of the declaration, and no column.
+bool is_in_prologue(const ptx::Module& module, const ptx::Function& function,
+                    const ptx::Instruction& instruction) {
+  const auto place_of = [&](const ptx::Instruction& each) {
+    const std::vector<SourceFrame> stack = source_stack(module, function, each);
+    return stack.empty() ? std::pair(0U, 0U) : std::pair(stack.front().line, stack.front().column);
+  };
+  const auto first = place_of(function.body.front());
+  if (first.second != 0 || first.first == 0 || place_of(instruction) != first) return false;
+  const auto end = std::ranges::find_if(
+      function.body, [&](const ptx::Instruction& each) { return place_of(each) != first; });
+  return end != function.body.end() && &instruction < &*end && place_of(*end).second != 0;
+}
+
+}  // namespace
 
 Code::Code(std::shared_ptr<const ptx::Module> module) : module_(std::move(module)), dwarf_(*module_) {
   for (const ptx::Function& function : module_->functions) {
@@ -26,7 +43,9 @@ const std::vector<Activation>& Code::activations(uint32_t ptx_line) const {
   const auto [known, is_new] = activations_.try_emplace(ptx_line);
   if (const auto found = is_new ? instructions_.find(ptx_line) : instructions_.end();
       found != instructions_.end()) {
-    known->second = describe(*found->second.first, *found->second.second);
+    const auto [function, instruction] = found->second;
+    known->second = describe(*function, *instruction);
+    known->second.back().is_prologue = is_in_prologue(*module_, *function, *instruction);
   }
   return known->second;
 }
@@ -75,7 +94,7 @@ std::vector<const Activation*> Code::user_stack(const History::Step& step) const
   std::vector<const Activation*> stack;
   const auto add = [&](const Op* op) {
     for (const Activation& activation : activations(op->info->instruction->line)) {
-      if (!activation.is_library) stack.push_back(&activation);
+      if (!activation.is_library && !activation.is_prologue) stack.push_back(&activation);
     }
   };
   std::ranges::for_each(*step.calls, add);

@@ -18,6 +18,7 @@ struct Activation {
   uint32_t line = 0;
   bool is_library = false;
   std::vector<const Entry*> scopes;  // its own, outermost first
+  bool is_prologue = false;          // the arguments are not in their places yet
 
   bool same_line(const Activation& other) const {
     return line == other.line && function == other.function && file == other.file;
@@ -35,7 +36,7 @@ class Code {
 
   // Of the instruction on a line of the PTX, outermost first.
   const std::vector<Activation>& activations(uint32_t ptx_line) const;
-  // The user's own, through all the calls.
+  // The user's own, through all the calls, and without a prologue.
   std::vector<const Activation*> user_stack(const History::Step& step) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "support/bits.h"
 #include "support/text.h"
@@ -26,6 +27,33 @@ constexpr std::pair<std::string_view, ptx::Type> kSmallFloats[] = {{"__half", pt
                                                                    {"__nv_bfloat16", ptx::Type::Bf16},
                                                                    {"__nv_fp8_e4m3", ptx::Type::E4m3},
                                                                    {"__nv_fp8_e5m2", ptx::Type::E5m2}};
+
+constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {{"bool", "pred"},
+                                                                        {"char", "s8"},
+                                                                        {"signed char", "s8"},
+                                                                        {"unsigned char", "u8"},
+                                                                        {"short", "s16"},
+                                                                        {"unsigned short", "u16"},
+                                                                        {"int", "s32"},
+                                                                        {"unsigned", "u32"},
+                                                                        {"unsigned int", "u32"},
+                                                                        {"long", "s64"},
+                                                                        {"unsigned long", "u64"},
+                                                                        {"long long", "s64"},
+                                                                        {"unsigned long long", "u64"},
+                                                                        {"size_t", "u64"},
+                                                                        {"int8_t", "s8"},
+                                                                        {"uint8_t", "u8"},
+                                                                        {"int16_t", "s16"},
+                                                                        {"uint16_t", "u16"},
+                                                                        {"int32_t", "s32"},
+                                                                        {"uint32_t", "u32"},
+                                                                        {"int64_t", "s64"},
+                                                                        {"uint64_t", "u64"},
+                                                                        {"float", "f32"},
+                                                                        {"double", "f64"},
+                                                                        {"__half", "f16"},
+                                                                        {"__nv_bfloat16", "bf16"}};
 
 Type sized_number(char letter, uint64_t bytes) {
   const auto type = ptx::type_named(fmt::format("{}{}", letter, bytes * 8));
@@ -152,6 +180,30 @@ TypeRef coordinates_type() {
                                        .fields = {{"x", word, 0}, {"y", word, 4}, {"z", word, 8}}});
   }();
   return type;
+}
+
+TypeRef type_spelled(std::string_view text) {
+  const size_t star = std::min(text.find('*'), text.size());
+  if (text.find_first_not_of("* ", star) != std::string_view::npos) return nullptr;
+  std::istringstream words{std::string(text.substr(0, star))};
+  std::string name;
+  for (std::string word; words >> word;) {
+    if (word != "const") name += (name.empty() ? "" : " ") + word;
+  }
+  const auto* found =
+      std::ranges::find(kSpellings, name, &std::pair<std::string_view, std::string_view>::first);
+  if (found == std::end(kSpellings)) return nullptr;
+  Type named = *number_type(*ptx::type_named(found->second));
+  named.name = name;
+  TypeRef type = std::make_shared<Type>(std::move(named));
+  for (auto stars = std::ranges::count(text, '*'); stars > 0; --stars) type = pointer_to(type);
+  return type;
+}
+
+std::string spelling_of(const Type& type) {
+  if (!type.name.empty() || !type.target) return type.name;
+  const std::string target = spelling_of(*type.target());
+  return target + (target.ends_with('*') ? "" : " ") + (type.kind == Kind::Pointer ? "*" : "&");
 }
 
 TypeRef type_of(const Dwarf& dwarf, const Entry& variable) {

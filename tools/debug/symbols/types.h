@@ -42,7 +42,10 @@ struct Type {
 TypeRef number_type(ptx::Type type);
 TypeRef pointer_to(TypeRef target);  // null for void
 TypeRef array_of(TypeRef element, uint64_t count);
-TypeRef coordinates_type();  // dim3
+TypeRef coordinates_type();                   // dim3
+TypeRef type_spelled(std::string_view text);  // "const unsigned int *"; null unless C has that name for a
+                                              // number or a pointer to one
+std::string spelling_of(const Type& type);
 
 // `dwarf` must outlive the result.
 TypeRef type_of(const Dwarf& dwarf, const Entry& variable);

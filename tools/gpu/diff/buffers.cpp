@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "emulator/checks/describe.h"
+#include "frontend/pointee.h"
 #include "tools/gpu/diff/elements.h"
 #include "tools/gpu/diff/writers.h"
 
@@ -25,7 +26,7 @@ Type declared_type(const Job& job, const Region& region) {
     if (job.arguments[i].size() != sizeof pointer) continue;
     std::memcpy(&pointer, job.arguments[i].data(), sizeof pointer);
     if (pointer - region.address >= region.bytes) continue;
-    const Type pointee = pointee_of(job.kernel, i);
+    const Type pointee = ptx::pointee_of(job.kernel, i);
     type = type.value_or(pointee) == pointee ? pointee : Type::None;
   }
   return type.value_or(Type::None);

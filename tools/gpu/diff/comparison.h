@@ -8,12 +8,10 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
+#include "emulator/machine/value_distance.h"
 #include "frontend/types.h"
 
 namespace ptxemu::gpu {
-
-// Distances are in units in the last place for floats, and plain differences for integers.
-constexpr uint64_t kInfiniteDistance = UINT64_MAX;  // between a NaN and a number
 
 struct ElementDiff {
   uint64_t index = 0;

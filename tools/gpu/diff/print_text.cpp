@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "emulator/machine/value_text.h"
 #include "report/places.h"
 #include "support/text.h"
 #include "tools/gpu/diff/print.h"
+#include "tools/gpu/diff/wording.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -14,40 +14,6 @@ constexpr size_t kMostExcerptLength = 160;
 
 std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
 
-std::string with_bits(ptx::Type type, uint64_t bits) {
-  if (!ptx::is_float(type)) return value_text(type, bits);
-  return fmt::format("{} ({:#0{}x})", value_text(type, bits), bits, ptx::bits_of(type) / 4 + 2);
-}
-
-std::string with_bits(const OperandValue& value) {
-  return fmt::format("{} = {}", value.name,
-                     with_bits(ptx::type_named(value.type).value_or(ptx::Type::B64), value.bits));
-}
-
-std::string distance_text(ptx::Type type, uint64_t distance) {
-  if (!ptx::is_float(type)) return fmt::format("off by {}", distance);
-  return distance == kInfiniteDistance ? "NaN against a number" : fmt::format("{} ULP", distance);
-}
-
-std::string_view title_of(Cause cause) {
-  switch (cause) {
-    case Cause::Race: return "a race";
-    case Cause::UnwrittenMemory: return "unwritten memory";
-    case Cause::AtomicOrder: return "the order of atomics";
-    case Cause::Optimization: return "ptxas's optimisation";
-    case Cause::ModelGap: return "a gap in ptxemu's model";
-    case Cause::UndefinedBehavior: return "undefined behaviour";
-    case Cause::HardwareState: return "the hardware's own state";
-    case Cause::Unknown: break;
-  }
-  return "unknown";
-}
-
-std::string ending(const std::string& fault) {
-  if (fault == "hang") return "does not finish";
-  return fault.empty() ? "finishes" : "stops with " + fault;
-}
-
 class LaunchText {
  public:
   explicit LaunchText(SourceLines& sources) : sources_(sources) {}
@@ -55,9 +21,7 @@ class LaunchText {
   std::string write(const LaunchDiff& launch) && {
     line(0, fmt::format("launch {}, {}: {}", launch.number, bare_name(demangle(launch.kernel)),
                         verdict_of(launch)));
-    if (launch.emulator_fault != launch.device_fault)
-      line(2, fmt::format("the emulator {}, and the device {}", ending(launch.emulator_fault),
-                          ending(launch.device_fault)));
+    if (launch.emulator_fault != launch.device_fault) line(2, endings_of(launch));
     for (const BufferDiff& buffer : launch.buffers) {
       if (buffer.worst) write(buffer);
     }
@@ -82,16 +46,8 @@ class LaunchText {
   }
 
   void write(const BufferDiff& buffer) {
-    const std::string tolerated =
-        buffer.tolerated != 0 ? fmt::format(", and {} within the tolerance", buffer.tolerated) : "";
-    line(2, fmt::format("{}: {} of {} {} elements differ{}; the worst is [{}], {}", buffer.name,
-                        buffer.differing, buffer.elements, ptx::name_of(buffer.type), tolerated,
-                        buffer.worst->index, distance_text(buffer.type, buffer.worst->distance)));
-    for (const ElementDiff& element : buffer.first) {
-      line(4, fmt::format("[{}] emulator {}, device {}: {}", element.index,
-                          with_bits(buffer.type, element.emulator), with_bits(buffer.type, element.device),
-                          distance_text(buffer.type, element.distance)));
-    }
+    line(2, fmt::format("{}: {}", buffer.name, extent_of(buffer)));
+    for (const ElementDiff& element : buffer.first) line(4, text_of(element, buffer.type));
   }
 
   void write_place(size_t indent, const Place& place, std::string_view message) {
@@ -118,10 +74,7 @@ class LaunchText {
     if (!operands.empty()) detail("operands", operands);
     detail("emulator", with_bits(divergence.emulator));
     detail("device", with_bits(divergence.device));
-    if (!divergence.every_result_logged)
-      detail("note", "only loads, stores and predicates were logged, so the cause may lie in what feeds it");
-    if (!divergence.output_unchanged)
-      detail("note", "the instrumented kernel gave another output, so this is only a lead");
+    for (const std::string_view caveat : caveats_of(divergence)) detail("note", caveat);
     if (divergence.product)
       write_place(2, *divergence.product,
                   fmt::format("ptxas can fuse `{}` into it", divergence.product->ptx->instruction));

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "frontend/types.h"
+
+namespace ptxemu::ptx {
+
+// What a kernel's parameter points to, as its mangled name tells: f16 for `const __half2*`. None if that is
+// not a number or a vector of numbers.
+Type pointee_of(const std::string& mangled_kernel, size_t parameter);
+
+}  // namespace ptxemu::ptx
