@@ -11,9 +11,9 @@ function summaryView(finding, index, code) {
   if (placeName(finding.location)) add('at', code.link(finding.location));
   if (finding.kernel) {
     add('in', element('code', finding.kernel),
-        `, launch ${finding.launch}, block ${coordinates(finding.block)}, thread ${coordinates(finding.thread)}`,
-        finding.count > 1 && `; ${plural(finding.count, 'time')} in all`);
+        `, launch ${finding.launch}, block ${coordinates(finding.block)}, thread ${coordinates(finding.thread)}`);
   }
+  if (finding.count > 1) add('count', plural(finding.count, 'time'));
   if (finding.location.ptx) add('ptx', element('code', finding.location.ptx.instruction));
   if (finding.operands) add('values', element('code', finding.operands.map(each => `${each.name} = ${each.value}`).join(', ')));
   finding.related.forEach((note, at) => {
@@ -63,7 +63,8 @@ function render() {
               data.suppressed > 0 && element('span.faint', `${data.suppressed} suppressed`)),
       element(nav ? '.layout' : '.layout.single', nav, main));
 
-  for (const view of [...maps, chain]) view.draw?.();
+  window.onresize = () => [...maps, chain].forEach(view => view.draw?.());
+  window.onresize();
   if (finding) code.show([finding.location, ...finding.related].find(lineText) ?? finding.location);
 }
 

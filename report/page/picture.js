@@ -1,16 +1,21 @@
 // Maps of memory, blocks, threads and errors.
 
-const PICTURE_WIDTH = 512;
+const USUAL_COLUMNS = 256;
+const MOST_COLUMNS = 2048;
+const CANVAS_PADDING = 10;
 const PICTURE_HEIGHT = 200;
 const LARGEST_CELL = 16;
 const TALLEST_CANVAS = 16384;
 
 // Cells of a long, flat picture grow taller, so that its rows can be told apart.
 function paint(canvas, {cells, legend, palette}, columns) {
+  const room = canvas.closest('.canvas').clientWidth - 2 * CANVAS_PADDING;
   const rows = Math.ceil(cells.length / columns);
-  const width = Math.max(1, Math.min(LARGEST_CELL, Math.floor(PICTURE_WIDTH / columns), Math.floor(TALLEST_CANVAS / rows)));
+  const width = Math.max(1, Math.min(LARGEST_CELL, Math.floor(room / columns), Math.floor(TALLEST_CANVAS / rows)));
   const height = Math.max(width, Math.min(LARGEST_CELL, Math.floor(PICTURE_HEIGHT / rows)));
-  const gap = width >= 12 ? 1 : 0;
+  const gap = width >= 8 ? 1 : 0;
+  // Smoothing keeps a lone cell from being dropped when the picture has to shrink.
+  canvas.style.imageRendering = columns > room ? 'auto' : 'pixelated';
   [canvas.width, canvas.height] = [columns * width, rows * height];
   const style = getComputedStyle(document.documentElement);
   const context = canvas.getContext('2d');
@@ -35,8 +40,8 @@ function pictureView(picture) {
   const fewest = Math.ceil(cells.length / TALLEST_CANVAS);
   const squarish = 2 ** Math.ceil(Math.log2(Math.sqrt(cells.length * 2)));
   const suggested = picture.unitsPerRow / unitsPerCell;
-  const fits = Number.isInteger(suggested) && suggested >= Math.max(1, fewest) && suggested <= 4 * PICTURE_WIDTH;
-  let columns = Math.min(cells.length, fits ? suggested : Math.max(32, squarish));
+  const fits = Number.isInteger(suggested) && suggested >= Math.max(1, fewest) && suggested <= MOST_COLUMNS;
+  let columns = Math.min(cells.length, fits ? suggested : Math.min(USUAL_COLUMNS, Math.max(32, squarish)));
 
   const readout = element('span');
   const canvas = element('canvas', {role: 'img', ariaLabel: picture.title});

@@ -122,6 +122,13 @@ class Breaking(Scripted):
         self.assertEqual((total, last), (f"sum = {32**2 + 33**2}\n", f"t = {33**2}\n"))
         self.assert_has(end, "ended")
 
+    def test_each_call_of_a_recursion(self) -> None:
+        outputs = self.debug(
+            "recurse", "-G", "break factorial", "run", "continue 3", "print n", "up 2", "print n", "c"
+        )
+        self.assertEqual((outputs[3], outputs[5]), ("n = 1\n", "n = 3\n"))
+        self.assert_has(outputs[6], "ended")
+
     def test_catching_finds_the_turn_of_the_loop(self) -> None:
         _, stop, operands, why = self.debug("roots", "-lineinfo", "catch nan", "run", "info operands", "why")
         self.assert_at(stop, "ROOT", "square root of a negative", "block (3,0,0), thread (63,0,0)")
@@ -203,6 +210,7 @@ class Printing(Scripted):
             "tile[0][1]@2": "{15, 33}",
             "gains": "{1, 0.5}",
             "&out[2] - out": "2",
+            "n > 5 ? 0 : in:f32[n]": "3",
             "(int) p.spin + (float) n / 2": "2.5",
             "/x ((const unsigned *) in)[1]": "0x3f800000",
             "/x weighed": "0x46062900",  # 8586.25
@@ -214,6 +222,22 @@ class Printing(Scripted):
             [output.split(" = ", 1)[1].strip() for output in outputs[2:-1]], list(expected.values())
         )
         self.assertEqual(outputs[-1].split()[1:], ["4", "5", "6"])
+
+    def test_members_captures_and_a_thread_in_the_other_branch(self) -> None:
+        commands = (
+            f"tbreak {LINE['CAPTURE']}",
+            "run",
+            "print base",
+            "step",
+            "print id + by",
+            f"tbreak {LINE['ODD']}",
+        )
+        outputs = self.debug(
+            "branches", "-G", *commands, "run", "thread 2", f"list {LINE['ODD']},{LINE['ODD']}"
+        )
+        self.assertEqual((outputs[2], outputs[4]), ("base = {id = 7}\n", "id + by = 8\n"))
+        self.assert_has(outputs[7], "never comes", "thread (2,0,0)")
+        self.assertRegex(outputs[8], r"^. \d+\t.*ODD\n$")
 
     def test_a_callers_variables(self) -> None:
         commands = f"break {LINE['RETURN']}", "run", "info args", "info locals", "up", "print n"

@@ -8,6 +8,7 @@
 enum class Mode { Plain, Twice };
 struct Base {
   int id;
+  __device__ int plus(int by) const { return id + by; }
 };
 struct Particle : Base {
   float2 at;
@@ -56,6 +57,20 @@ __global__ void roots(const float* in, float* out, int n) {
   atomicAdd(out, sum);                                                              // ATOMIC
 }
 
+__global__ void branches(float* out, Base base) {
+  const auto sum = [&](int by) {
+    return base.plus(by);  // CAPTURE
+  };
+  if (threadIdx.x % 2 != 0) {
+    out[threadIdx.x] = sum(1);  // ODD
+  } else {
+    out[threadIdx.x] = sum(1) * 2;
+  }
+}
+
+__device__ __noinline__ int factorial(int n) { return n <= 1 ? 1 : n * factorial(n - 1); }
+__global__ void recurse(float* out) { *out = factorial(4); }
+
 __global__ void stray(int* const* table) {
   *table[threadIdx.x] = 1;  // STRAY
 }
@@ -83,6 +98,8 @@ int main(int, char** words) {
     const Particle p{{42}, {2, 5}, 0.25, 6, -3, 1.5F};
     update<<<3, 64>>>(upload(64, 0, 1), upload(192, 0, 0), p, 3, Mode::Twice);  // LAUNCH
   }
+  if (scene == "branches") branches<<<1, 4>>>(upload(4, 0, 0), {7});
+  if (scene == "recurse") recurse<<<1, 1>>>(upload(1, 0, 0));
   if (scene == "roots") roots<<<4, 64>>>(upload(256, 258, -1), upload(1, 0, 0), 5);
   if (scene == "stray") stray<<<1, 4>>>(reinterpret_cast<int**>(upload(8, 0, 0)));
   if (scene == "host") {

@@ -47,13 +47,13 @@ std::pair<std::string, std::string> first_word_and_rest(const std::string& text)
 }
 
 // By its name, its alias, or enough of its name.
-Command find(Commands among, const std::string& word) {
+Command find(Commands among, const std::string& word, std::string_view help = "help") {
   std::vector<Command> begun;
   for (const Command& command : among) {
     if (!word.empty() && (command.name == word || command.alias == word)) return command;
     if (command.name.starts_with(word)) begun.push_back(command);
   }
-  if (begun.empty()) throw Complaint("There is no command '{}'. Try `help`.", word);
+  if (begun.empty()) throw Complaint("There is no command '{}'. Try `{}`.", word, help);
   if (begun.size() == 1) return begun.front();
   std::vector<std::string_view> names;
   std::ranges::transform(begun, std::back_inserter(names), &Command::name);
@@ -80,6 +80,7 @@ void Interpreter::help(const std::string& topic) const {
 
 void Interpreter::dispatch(const std::string& line) {
   const auto [word, rest] = first_word_and_rest(line);
+  if (word == "set") throw Complaint("A capture has happened already, so nothing can be set.");
   const Command command = find(all_commands(), word);
   repeatable_ = !command.repeats ? "" : command.name == "list" ? "list" : line;
   if (command.run != nullptr) return command.run(session_, rest);
@@ -90,7 +91,7 @@ void Interpreter::dispatch(const std::string& line) {
   if (rest.empty()) return help("info");
   const auto [topic, arguments] =
       first_word_and_rest(rest.starts_with("cuda ") ? trimmed(rest.substr(sizeof "cuda")) : rest);
-  find(info_commands(), topic).run(session_, arguments);
+  find(info_commands(), topic, "help info").run(session_, arguments);
 }
 
 std::optional<std::string> Interpreter::attempt(const std::string& line) try {

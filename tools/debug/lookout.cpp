@@ -99,7 +99,9 @@ std::optional<Hit> Lookout::look_for_spot(const Point& point, const Moment& mome
     return std::nullopt;
   for (const unsigned lane : moment.step().lanes) {
     const History::Step* previous = moment.history.previous(moment.position.step, lane);
-    if (previous != nullptr && (covers(previous->op) || std::ranges::any_of(*previous->calls, covers)))
+    const size_t depth = moment.step().calls->size();
+    const bool was_in_frame = previous != nullptr && previous->calls->size() >= depth;
+    if (was_in_frame && covers(previous->calls->size() == depth ? previous->op : (*previous->calls)[depth]))
       continue;
     if (Hit hit; holds(point, moment, lane, hit)) return hit;
   }

@@ -334,7 +334,7 @@ std::optional<Hit> Traveller::step_backwards(Stride stride) {
   for (uint64_t i = target.step + (target.after ? 1 : 0); i-- > 0;) {
     if (!is_own_step(steps[i], warp, lane_)) continue;
     Stack there = code().user_stack(steps[i]);
-    if (there.empty() && stride != Stride::Instruction) continue;
+    if (stride != Stride::Instruction && (there.empty() || code().is_prologue(*steps[i].op))) continue;
     const bool has_left = has_gone(stride, stack, there);
     if (has_left && found && stride != Stride::OutOfFunction) break;
     found = i;
@@ -355,7 +355,7 @@ void Traveller::go_to_launch(size_t launch) {
   tape_.wind_to(launch);
   bind_watches(launch);
   play(nullptr, BlockId{}, [&code = codes.of_launch(launch)](const Moment& moment) {
-    return !moment.info().glue && !code.activations(moment.info().instruction->line).back().is_prologue;
+    return !moment.info().glue && !code.is_prologue(*moment.step().op);
   });
   if (tape_.moment() == nullptr) throw Complaint("That launch runs no instruction.");
   stop_at({.lane = tape_.moment()->active().first()});
@@ -382,7 +382,8 @@ bool Traveller::go_to_thread(uint64_t cta, uint32_t thread) {
     if (moment.position.after) return !moment.warp.live().has(lane);
     if (!moment.step().lanes.has(lane)) return false;
     if (moment.step().op == op) ++visits;
-    if (moment.step().op == op || (visits == 0 && !moment.info().glue)) best = moment.position;
+    const bool is_nearer = visits == 0 && !moment.info().glue && (!best || best->step < now.step);
+    if (moment.step().op == op || is_nearer) best = moment.position;
     return visits == std::max<uint64_t>(visit, 1) || interrupted.exchange(false);
   });
   if (best) best->after = now.after && visits != 0;

@@ -37,7 +37,8 @@ class Traveller {
   std::optional<Hit> step_until(const std::optional<Spot>& spot);
   std::optional<Hit> step_backwards(Stride stride);
   void go_to_launch(size_t launch);
-  // To where that thread is at the current instruction, or as near as it comes. Returns whether it is there.
+  // To where that thread is at the current instruction, or else at about this time. Returns whether it is
+  // there.
   bool go_to_thread(uint64_t cta, uint32_t thread);
 
   std::vector<const Catch*> findings(size_t launch, const KindSet& kinds);

@@ -158,7 +158,9 @@ void registers(Session& session, const std::string& /*text*/) {
 template <bool kArguments>
 void variables(Session& session, const std::string& /*text*/) {
   const ThreadScope scope = session.thread_scope();
+  bool has_any = false;
   const auto show = [&](const std::string& name, auto get) {
+    has_any = true;
     try {
       session.say(fmt::format("{} = {}", name, text_of(get(), scope)));
     } catch (const Complaint& complaint) {
@@ -179,6 +181,7 @@ void variables(Session& session, const std::string& /*text*/) {
            [&] { return scope.variable(*entry); });
     }
   }
+  if (!has_any) session.say(kArguments ? "No arguments." : "No locals.");
 }
 
 constexpr Command kCommands[] = {

@@ -80,7 +80,7 @@ void focus(Session& session, const std::string& block, const std::string& thread
   const uint32_t index = thread.empty() ? moment.warp.index() * kWarpSize + session.traveller.lane()
                                         : index_in(thread, config.block, "thread");
   if (!session.traveller.go_to_thread(cta, index))
-    session.say("That thread never comes to this instruction, so this is its last.");
+    session.say("That thread never comes to this instruction, so this is where it goes next, or ends.");
   session.last_heading.clear();
   session.announce({});
 }

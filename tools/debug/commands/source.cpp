@@ -12,6 +12,7 @@ namespace ptxemu::debug {
 namespace {
 
 constexpr uint32_t kListedLines = 10;
+constexpr uint32_t kMostListedLines = 100000;
 constexpr ptrdiff_t kInstructionsAround = 8;
 
 void show_frame(Session& session, const std::vector<StackFrame>& stack, size_t level) {
@@ -61,15 +62,28 @@ Activation start_of(Session& session, const std::string& text, const Activation&
 
 void list(Session& session, const std::string& text) {
   const Activation here = session.selected_activation();
-  if (!text.empty() || session.list_line == 0) {
-    const Activation centre = text.empty() ? here : start_of(session, text, here);
+  const size_t comma = text.find(',');
+  uint32_t count = kListedLines;
+  if (comma != std::string::npos) {
+    const Activation first = start_of(session, text.substr(0, comma), here);
+    uint32_t last = 0;
+    if (!parse_number(text.substr(text.find_last_of(", ") + 1), first.line, first.line + kMostListedLines - 1,
+                      last))
+      throw Complaint("Expected FIRST,LAST, for at most {} lines.", kMostListedLines);
+    session.list_file = first.file;
+    session.list_line = first.line;
+    count = last - first.line + 1;
+  } else if (text == "-" && session.list_line != 0) {
+    session.list_line = std::max(session.list_line, 2 * kListedLines + 1) - 2 * kListedLines;
+  } else if (!text.empty() || session.list_line == 0) {
+    const Activation centre = text.empty() || text == "-" ? here : start_of(session, text, here);
     session.list_file = centre.file;
     session.list_line = std::max(centre.line, kListedLines / 2 + 1) - kListedLines / 2;
   }
   if (!session.sources.line(session.list_file, session.list_line))
     throw Complaint("The capture has no line {} of {}.", session.list_line, session.list_file);
   const bool is_stopped = session.traveller.place() == Traveller::Place::Stopped;
-  for (const uint32_t end = session.list_line + kListedLines; session.list_line < end; ++session.list_line) {
+  for (const uint32_t end = session.list_line + count; session.list_line < end; ++session.list_line) {
     const bool is_here = is_stopped && session.list_file == here.file && session.list_line == here.line;
     session.show_line(session.list_file, session.list_line, is_here ? "> " : "  ");
   }
@@ -107,7 +121,7 @@ constexpr Command kCommands[] = {
     {"frame", "f", "[N]", "select a frame, or show the selected one", select_frame<0>},
     {"up", "", "[N]", "select the caller's frame", select_frame<1>, true},
     {"down", "", "[N]", "select the callee's frame", select_frame<-1>, true},
-    {"list", "l", "[[FILE:]LINE|FUNCTION]", "show source lines", list, true},
+    {"list", "l", "[[FILE:]LINE[,LAST]|FUNCTION|-]", "show source lines", list, true},
     {"disassemble", "disas", "[all]", "show the PTX around the instruction, or of the whole function",
      disassemble},
 };

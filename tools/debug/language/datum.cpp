@@ -116,6 +116,15 @@ Datum field_of(const Datum& whole, const Field& field, const Scope& scope) {
   return datum_of(field.type, is_negative ? bits | ~low_bits(field.bits) : bits);
 }
 
+std::optional<Datum> find_member(const Datum& whole, const std::string& name, const Scope& scope) {
+  for (const Field& field : whole.type->fields) {
+    if (field.name == name) return field_of(whole, field, scope);
+    if (!field.name.empty()) continue;
+    if (auto inner = find_member(field_of(whole, field, scope), name, scope)) return inner;
+  }
+  return std::nullopt;
+}
+
 std::string text_of(const Datum& datum, const Scope& scope, char format) {
   return Printer(scope, format).text_of(datum, true);
 }

@@ -37,6 +37,9 @@ class Scope {
 Datum part_of(const Datum& whole, TypeRef type, uint64_t offset);
 Datum field_of(const Datum& whole, const Field& field, const Scope& scope);
 
+std::optional<Datum> find_member(const Datum& whole, const std::string& name,
+                                 const Scope& scope);  // in bases too
+
 // `format` is a letter of print/F, or 0.
 std::string text_of(const Datum& datum, const Scope& scope, char format = 0);
 

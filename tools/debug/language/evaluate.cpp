@@ -82,6 +82,7 @@ class Evaluator {
       case Expression::Kind::Name: return scope_.look_up(expression.text);
       case Expression::Kind::Unary: return unary(expression.text, operands[0]);
       case Expression::Kind::Binary: return binary(expression.text, operands[0], operands[1]);
+      case Expression::Kind::Choice: return value(operands[is_true(operands[0]) ? 1 : 2]);
       case Expression::Kind::Index: return element(value(operands[0]), as_integer(value(operands[1])));
       case Expression::Kind::Member: return member(value(operands[0]), expression.text);
       case Expression::Kind::View: return view(value(operands[0]), expression.text);
@@ -96,9 +97,7 @@ class Evaluator {
   }
 
   Datum view(const Datum& array, const std::string& name) const {
-    const auto type = launch::scalar_type_named(name);
-    if (!type) throw Complaint("Expected a type such as f32 or s64, not '{}'.", name);
-    return datum_of(pointer_to(number_type(*type)), as_integer(array));
+    return datum_of(pointer_to(number_type(*launch::scalar_type_named(name))), as_integer(array));
   }
 
   Datum cast(const Datum& datum, TypeRef type) const {
@@ -121,18 +120,9 @@ class Evaluator {
     return {target, scope_.bits_of(array) + index * target->bytes};
   }
 
-  std::optional<Datum> find_member(const Datum& whole, const std::string& name) const {
-    for (const Field& field : whole.type->fields) {
-      if (field.name == name) return field_of(whole, field, scope_);
-      if (auto inner = field.name.empty() ? find_member(field_of(whole, field, scope_), name) : std::nullopt)
-        return inner;
-    }
-    return std::nullopt;
-  }
-
   Datum member(Datum whole, const std::string& name) const {
     if (whole.type->kind == Kind::Pointer) whole = element(whole, 0);
-    if (auto found = find_member(whole, name)) return *std::move(found);
+    if (auto found = find_member(whole, name, scope_)) return *std::move(found);
     throw Complaint("A {} has no member named {}.", whole.type->name, name);
   }
 

@@ -5,6 +5,7 @@
 
 #include "tools/debug/complaint.h"
 #include "tools/debug/symbols/types.h"
+#include "tools/launch/scalars.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -33,7 +34,7 @@ class Parser {
   explicit Parser(std::string_view text) : rest_(text) {}
 
   Expression whole() {
-    Expression expression = binary(0);
+    Expression expression = choice();
     if (!skip().empty()) expected("an operator");
     return expression;
   }
@@ -83,10 +84,18 @@ class Parser {
   std::vector<Expression> list() {
     std::vector<Expression> items;
     do {
-      items.push_back(binary(0));
+      items.push_back(choice());
     } while (accept(","));
     expect(")");
     return items;
+  }
+
+  // Any other colon belongs to a `?`.
+  bool accept_view() {
+    if (!skip().starts_with(':')) return false;
+    const std::string_view name =
+        rest_.substr(1, std::find_if_not(rest_.begin() + 1, rest_.end(), in_word) - rest_.begin() - 1);
+    return launch::scalar_type_named(std::string(name)) && accept(":");
   }
 
   Expression primary() {
@@ -114,11 +123,11 @@ class Parser {
     while (true) {
       if (accept("[")) {
         value = node(Kind::Index, "", std::move(value));
-        value.operands.push_back(binary(0));
+        value.operands.push_back(choice());
         expect("]");
       } else if (accept(".") || accept("->")) {
         value = node(Kind::Member, word(), std::move(value));
-      } else if (accept(":")) {
+      } else if (accept_view()) {
         value = node(Kind::View, word(), std::move(value));
       } else {
         return value;
@@ -136,6 +145,16 @@ class Parser {
       left = node(Kind::Binary, next->first, std::move(left));
       left.operands.push_back(binary(next->second));
     }
+  }
+
+  Expression choice() {
+    Expression condition = binary(0);
+    if (!accept("?")) return condition;
+    Expression made = node(Kind::Choice, "", std::move(condition));
+    made.operands.push_back(choice());
+    expect(":");
+    made.operands.push_back(choice());
+    return made;
   }
 
   std::string_view rest_;

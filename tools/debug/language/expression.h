@@ -12,7 +12,19 @@
 namespace ptxemu::debug {
 
 struct Expression {
-  enum class Kind : uint8_t { Number, Name, Unary, Binary, Index, Member, View, Cast, Call, Coordinates };
+  enum class Kind : uint8_t {
+    Number,
+    Name,
+    Unary,
+    Binary,
+    Choice,
+    Index,
+    Member,
+    View,
+    Cast,
+    Call,
+    Coordinates
+  };
 
   Kind kind = Kind::Name;
   std::string text;  // the literal, name, operator, member, type or function

@@ -305,6 +305,17 @@ const Entry* ThreadScope::find_variable(const std::string& name) const {
   return nullptr;
 }
 
+// A lambda's captures are members too.
+std::optional<Datum> ThreadScope::member_of_this(const std::string& name) const try {
+  const Entry* entry = find_variable("this");
+  if (entry == nullptr) return std::nullopt;
+  const Datum self = variable(*entry);
+  if (!self.type->target) return std::nullopt;
+  return find_member({self.type->target(), bits_of(self)}, name, *this);
+} catch (const Complaint&) {
+  return std::nullopt;
+}
+
 std::optional<Datum> ThreadScope::thread_built_in(std::string_view name) const {
   if (name == "threadIdx" || name == "$thread" || name == "%tid") return datum_of(moment_.thread(lane_));
   if (name == "$lane" || name == "%laneid") return count(lane_);
@@ -315,6 +326,7 @@ std::optional<Datum> ThreadScope::thread_built_in(std::string_view name) const {
 Datum ThreadScope::look_up(const std::string& name) const {
   if (auto found = thread_built_in(name)) return *found;
   if (const Entry* entry = find_variable(name)) return variable(*entry);
+  if (auto found = member_of_this(name)) return *std::move(found);
   const ptx::Function& function = *frame_.frame->routine.function;
   if (std::ranges::count(function.registers, name, &ptx::Register::name) != 0) {
     if (auto found = register_named(name)) return *std::move(found);

@@ -74,6 +74,7 @@ class ThreadScope final : public LaunchScope {
   std::optional<uint64_t> address_of(const std::string& symbol) const override;
   std::optional<Datum> thread_built_in(std::string_view name) const;
   const Entry* find_variable(const std::string& name) const;
+  std::optional<Datum> member_of_this(const std::string& name) const;
   uint32_t next_line() const;
   std::vector<const Region*> regions() const;
 

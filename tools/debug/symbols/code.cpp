@@ -90,6 +90,10 @@ std::vector<Activation> Code::describe(const ptx::Function& function,
   return found;
 }
 
+bool Code::is_prologue(const Op& op) const {
+  return std::ranges::any_of(activations(op.info->instruction->line), &Activation::is_prologue);
+}
+
 std::vector<const Activation*> Code::user_stack(const History::Step& step) const {
   std::vector<const Activation*> stack;
   const auto add = [&](const Op* op) {

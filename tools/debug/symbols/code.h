@@ -36,6 +36,7 @@ class Code {
 
   // Of the instruction on a line of the PTX, outermost first.
   const std::vector<Activation>& activations(uint32_t ptx_line) const;
+  bool is_prologue(const Op& op) const;
   // The user's own, through all the calls, and without a prologue.
   std::vector<const Activation*> user_stack(const History::Step& step) const;
 
