@@ -132,6 +132,9 @@ struct CtaKnowledge {
   uint32_t live_warps = 0;  // a bit for each
   View view;
   View left_behind;  // by warps that have exited, for the next barrier
+  // Other CTAs' reads that flags have shown to be over, and what of that all threads have met since.
+  Clock reads_heard_of;
+  Clock reads_over;
   std::vector<WarpKnowledge> warps;
   std::vector<BarrierKnowledge> barriers;
   std::vector<const void*> channels;  // the mbarriers that its copies complete on

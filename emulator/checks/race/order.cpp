@@ -199,6 +199,7 @@ void Order::open_barrier(CtaKnowledge& cta, uint32_t number, uint32_t waiting) {
     cta.settled = ++now_;
     cta.view |= barrier.arrived;
     cta.left_behind = {};
+    cta.reads_over = cta.reads_heard_of;
     for (const unsigned warp : LaneMask{waiting}) cta.warps[warp].view = {};
   } else {
     for (const auto& [warp, time] : barrier.warps)

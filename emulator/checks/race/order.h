@@ -6,6 +6,7 @@
 //  - A fence and the strong access that goes with it may be different threads', with a barrier between.
 //  - What one lane has acquired, a shuffle or a vote passes on to the others.
 //  - A ticket acquires: see Order::signal.
+//  - Reads need no fence: see Order::signal_reads.
 //  - Neither an mbarrier's scope nor a missing proxy fence breaks an order.
 #pragma once
 
@@ -123,6 +124,7 @@ class Order {
                    unsigned acquired_scopes);
   void write_signal(const WarpKnowledge& warp, unsigned lane, const void* word, Scope scope,
                     const Clock& released);
+  void signal_reads(const AccessEvent& event, const Role& role);
   Signals& signals(unsigned scope);
 
   const Accessors& accessors_;
@@ -137,6 +139,7 @@ class Order {
   const Cta* running_key_ = nullptr;
   CtaKnowledge* running_ = nullptr;
   Signals signals_;
+  Signals reads_over_;
   Clock grid_arrivals_;
   bool any_fence_ = false;
   bool any_signal_ = false;

@@ -48,6 +48,24 @@ void Order::write_signal(const WarpKnowledge& warp, unsigned lane, const void* w
   }
 }
 
+// A barrier ends only once its block's loads have their values, and no store starts before the branch that
+// leads to it is decided. So a block that sees a flag, fenced or not, may after its own next barrier
+// overwrite what the flag's block read before its last one. Thrust's selections in place count on that.
+void Order::signal_reads(const AccessEvent& event, const Role& role) {
+  CtaKnowledge& cta = *running_;
+  if (event.kind == AccessKind::Read && (!role.polls || reads_over_.empty())) return;
+  Clock over = cta.reads_heard_of;
+  if (event.kind == AccessKind::Write) over.advance(agent_key(cta.index, Agent::Cta), cta.settled);
+  for (const unsigned lane : event.lanes) {
+    const void* word = event.region.storage->data() + event.offset_of(lane);
+    if (event.kind == AccessKind::Write) {
+      reads_over_[word] = over;
+    } else if (const auto found = reads_over_.find(word); found != reads_over_.end()) {
+      cta.reads_heard_of |= found->second;
+    }
+  }
+}
+
 void Order::signal(const AccessEvent& event, const Role& role, bool observable) {
   WarpKnowledge& warp = running_->warps[event.warp.index()];
   const bool writes = event.kind != AccessKind::Read;
@@ -56,6 +74,9 @@ void Order::signal(const AccessEvent& event, const Role& role, bool observable) 
     for (const unsigned lane : event.lanes) warp.polled_at[lane] = now_;
   }
   if (writes) ++now_;
+  if (observable && event.kind != AccessKind::Update && role.scope == kGpuScope &&
+      event.region.object.allocation)
+    signal_reads(event, role);
   const bool leaves = writes && observable && (any_fence_ || role.releases);
   if (!leaves && !(role.observes && any_signal_)) return;
 

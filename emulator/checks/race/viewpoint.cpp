@@ -18,8 +18,8 @@ Viewpoint Order::viewpoint(uint32_t warp, bool shared) const {
   view.met_before_ = own.met.of_all();
   view.reads_before_ = std::max(own.met.of_all(), own.exchanged.of_all());
   view.stale_before_ = shared ? running_->cluster->start : 0;
-  view.informed_ =
-      running_->view.known || own.view.known || own.laden || own.met.partial() || own.exchanged.partial();
+  view.informed_ = running_->view.known || running_->reads_over || own.view.known || own.laden ||
+                   own.met.partial() || own.exchanged.partial();
   view.isolated_ = !shared && !view.informed_ && running_->turns == 1;
   return view;
 }
@@ -60,6 +60,8 @@ bool Viewpoint::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) cons
   const bool own_cta = cta == cta_->index;
   if (whole_warp != unknown_warp_) {
     const bool known = (own_cta && !stamp.asynchronous() && stamp.time() < cta_->settled) ||
+                       (is_read && !stamp.asynchronous() &&
+                        stamp.time() < cta_->reads_over.at(agent_key(cta, Agent::Cta))) ||
                        holds(warp_->view.known, cta, stamp, is_read, false) ||
                        holds(cta_->view.known, cta, stamp, is_read, false);
     (known ? known_warp_ : unknown_warp_) = whole_warp;

@@ -196,3 +196,17 @@ CASE(chain_of_blocks, 20, 32) {
   __threadfence();
   store_volatile(&flags[blockIdx.x], 1);
 }
+
+// expect: race
+// Each block moves its tile down over that of the block before, as a selection in place does.
+CASE(compaction_in_place, 4, 64) {
+  const int value = data[(blockIdx.x + 1) * 64 + threadIdx.x];  // CAUSE
+  if (fixed) __syncthreads();
+  if (threadIdx.x == 0) {
+    while (blockIdx.x != 0 && load_volatile(flags + blockIdx.x - 1) == 0) {
+    }
+    store_volatile(flags + blockIdx.x, 1);
+  }
+  __syncthreads();
+  data[blockIdx.x * 64 + threadIdx.x] = value;  // FAULT
+}
