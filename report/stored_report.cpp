@@ -12,7 +12,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr uint64_t kMostBytes = uint64_t{1} << 30;
-constexpr uint32_t kLastLineWithExcerpt = 1 << 20;  // merging rebuilds the file's lines up to there
+constexpr uint64_t kMostSourceLines = 1 << 22;
 
 const Json& list_at(const Json& object, const char* key) {
   static const Json none = Json::array();
@@ -34,7 +34,7 @@ Place place_of(const Json& json, StoredReport& report) {
     place.ptx = PtxPlace{ptx.at("module"), ptx.at("line"), ptx.at("instruction")};
   }
   if (json.contains("call")) place.call = std::make_shared<HostCall>(HostCall{.api = json["call"]});
-  if (const SourceFrame own = frame_of(json); json.contains("text") && own.line <= kLastLineWithExcerpt)
+  if (const SourceFrame own = frame_of(json); json.contains("text"))
     report.excerpts[own.file][own.line] = json["text"];
   return place;
 }
@@ -61,6 +61,13 @@ Finding finding_of(const Json& json, StoredReport& report) {
   return finding;
 }
 
+// To show an excerpt, its file is rebuilt up to that line.
+void limit_excerpts(StoredReport& report) {
+  uint64_t lines = 0;
+  std::erase_if(report.excerpts,
+                [&](const auto& file) { return (lines += file.second.rbegin()->first) > kMostSourceLines; });
+}
+
 }  // namespace
 
 Result<StoredReport> read_report(const std::string& path) try {
@@ -70,6 +77,7 @@ Result<StoredReport> read_report(const std::string& path) try {
   if (json.at("version") != 1) throw std::invalid_argument("its version is not 1");
   StoredReport report{path};
   for (const Json& finding : json.at("findings")) report.findings.push_back(finding_of(finding, report));
+  limit_excerpts(report);
   if (json.contains("shard")) {
     const Json& shard = json["shard"];
     report.shard = StoredReport::Shard{shard.at("index"), shard.at("count"), shard.at("finished")};

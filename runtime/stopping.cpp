@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <condition_variable>
 #include <csignal>
-#include <mutex>
 
 namespace ptxemu {
 namespace {
@@ -71,16 +69,6 @@ void interrupt_on_signals() { handle_endings(note_signal); }
 
 std::optional<int> interrupted_status() {
   return caught_signal != 0 ? std::optional(kSignalStatusBase + caught_signal) : std::nullopt;
-}
-
-ExitDeadline::ExitDeadline() {
-  if (launch_time_limit() != Seconds::zero()) return;  // the user has said how long to wait
-  timer_ = std::jthread([](const std::stop_token& all_done) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, all_done, kPatience, [] { return false; });
-    if (!all_done.stop_requested()) interrupt(Interruption::Exit);
-  });
 }
 
 }  // namespace ptxemu

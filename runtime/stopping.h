@@ -1,4 +1,4 @@
-// How a run stops kernels that do not end: --timeout, Ctrl-C, and the program's exit.
+// How a run stops kernels that do not end: --timeout and Ctrl-C.
 #pragma once
 
 #include <optional>
@@ -18,14 +18,5 @@ void stop_kernels_before_dying();
 // In a command, they only interrupt, so that it can report:
 void interrupt_on_signals();
 std::optional<int> interrupted_status();  // to exit with, after such a signal
-
-// While one lives, the program is exiting, and its kernels have a little longer to end.
-class ExitDeadline {
- public:
-  ExitDeadline();
-
- private:
-  std::jthread timer_;
-};
 
 }  // namespace ptxemu

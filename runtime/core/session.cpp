@@ -3,12 +3,14 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
 
 #include "runtime/core/crash_handler.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/h100.h"
+#include "runtime/core/host_waits.h"
 #include "runtime/stopping.h"
 
 namespace ptxemu::runtime {
@@ -30,6 +32,20 @@ RunOptions options_from_environment() {
   }
   options->emulator.capacity_bytes = h100::kMemoryBytes;
   return std::move(*options);
+}
+
+// A device ends its kernels with the program. Here they get a little longer, to show their bugs.
+void finish_work_at_exit(Device& device) {
+  constexpr std::chrono::seconds kPatience{10};
+  const std::jthread timer([&](const std::stop_token& all_done) {
+    mark_device_thread();
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, all_done, kPatience, [] { return false; });
+    const bool has_timeout = launch_time_limit() != Seconds::zero();
+    if (!all_done.stop_requested() && !has_timeout) interrupt(Interruption::Exit);
+  });
+  device.finish_work();
 }
 
 }  // namespace
@@ -78,8 +94,7 @@ void Session::reset_device(const HostCallRef& call) {
 
 void Session::on_exit(int status) {
   if (Context* context = context_) {
-    const ExitDeadline deadline;
-    context->device.finish_work();
+    finish_work_at_exit(context->device);
     const auto checks = options_.given.find("check");
     context->allocator.report_leaks(checks != options_.given.end() &&
                                     checks->second.find("leak") != std::string::npos);

@@ -4,6 +4,7 @@ import functools
 import json
 import signal
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,11 @@ def write_loop(name: str) -> str:
         f"mov.u32 %r, %tid.x;\n{LOOPS[name]}\nret;\n}}\n"
     )
     return f"{name}.ptx"
+
+
+def catches(process: int, number: int) -> bool:
+    mask = Path(f"/proc/{process}/status").read_text().split("SigCgt:")[1].split()[0]
+    return int(mask, 16) >> (number - 1) & 1 == 1
 
 
 def findings() -> Any:
@@ -86,6 +92,19 @@ class Endless(Case):
                 process.communicate()
             self.assertEqual(process.returncode, 128 + ending)
             self.assert_placed("interrupted")
+
+    def test_a_signal_ends_a_command_with_its_report(self) -> None:
+        command = [PTXEMU, "launch", write_loop("jump"), "--grid-dim=1", "--block-dim=1", "--json"]
+        with subprocess.Popen(command, cwd=WORK, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            while process.poll() is None and not catches(process.pid, signal.SIGTERM):
+                time.sleep(0.01)
+            process.terminate()
+            report = json.loads(process.communicate()[0])
+        self.assertEqual((process.returncode, report["launches"][0]["fault"]), (128 + signal.SIGTERM, "hang"))
+        self.assertIn("interrupted", report["findings"][0]["message"])
+
+    def test_a_wait_for_a_host_that_has_exited_is_a_deadlock(self) -> None:
+        self.assert_says(run("abandon"), 1, "deadlock")
 
     def test_exit_during_a_launch(self) -> None:
         self.assert_says(run("exit"), 0, "1 warning")

@@ -117,6 +117,7 @@ int main(int, char** words) {
   if (word == "endless" || word == "exit") start_endless_kernel();
   if (word == "endless") show("waited", cudaDeviceSynchronize());
   if (word == "exit") std::thread([] { std::exit(0); }).join();
+  if (word == "abandon") await<<<1, 1>>>(make_flags());
   if (word == "fork") fork_during_launch();
   if (word == "memory") run_out_of_memory();
   if (word == "threads") use_many_threads();

@@ -93,6 +93,14 @@ class Shards(Case):
             (WORK / "bad.json").write_text(text)
             self.assert_says(ptxemu("merge", "bad.json"), 2, "not one of ptxemu's JSON reports")
 
+    def test_a_huge_line_number_costs_nothing(self) -> None:
+        place = {"file": "a.cu", "line": 2**32 - 1, "text": "far away"}
+        finding = {"kind": "nan", "severity": "error", "message": "m", "location": place | {"stack": [place]}}
+        (WORK / "far.json").write_text(json.dumps({"version": 1, "findings": [finding]}))
+        self.assert_says(
+            execute("prlimit", f"--data={2**28}", PTXEMU, "merge", "far.json"), 1, "a.cu:4294967295"
+        )
+
     def test_the_examples(self) -> None:
         (WORK / "sbatch").write_text(SBATCH)
         (WORK / "sbatch").chmod(0o755)
