@@ -49,7 +49,8 @@ void Cluster::start(uint64_t index, Outcome& outcome) {
 
 Cluster::Progress Cluster::run() {
   unsigned stalled_passes = 0;  // since an mbarrier last changed
-  for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding && !interrupted();) {
+  for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding;) {
+    if (interrupted() && heed_interruption(std::array{this})) break;
     const uint64_t updates = in_flight_.updates();
     const Turn turn = run_each_cta();
     if (cta(0).faulted()) return Progress::Faulted;

@@ -21,6 +21,13 @@ void for_each_cta(std::span<Cluster* const> clusters, Visit visit) {
   }
 }
 
+// A seeded order can end a warp's turn in the middle of a path.
+bool is_parked(const Warp& warp) {
+  LaneMask parked;
+  for (const Warp::Path& path : warp.paths()) parked |= path.lanes;
+  return parked == warp.live();
+}
+
 // What to blame, the likeliest first.
 enum class Cause : uint8_t { Bytes, Arrivals, EmptyLoop, Polling, ClusterBarrier, Barrier };
 
@@ -124,6 +131,13 @@ void report_deadlock(std::span<Cluster* const> clusters) {
   halt(any, std::move(stop));
 }
 
+bool heed_interruption(std::span<Cluster* const> clusters) {
+  bool at_rest = interrupted() && !clusters.empty();
+  if (!at_rest) return false;
+  for_each_cta(clusters, [&](const Cta& cta) { at_rest &= std::ranges::all_of(cta.warps(), is_parked); });
+  return at_rest;
+}
+
 void report_interruption(std::span<Cluster* const> clusters) {
   Stop stop;
   survey(clusters, stop);
@@ -146,9 +160,7 @@ void SpinWatch::add_registers(const Warp& warp, Digest& digest) {
     return path.frame->caller != nullptr || path.frame->suspended_at != nullptr ||
            path.stall.region != nullptr;
   };
-  LaneMask parked;  // a seeded order can interrupt the others
-  for (const Warp::Path& path : warp.paths()) parked |= path.lanes;
-  if (parked != warp.live() || std::ranges::any_of(warp.paths(), is_opaque)) return warp.add_state(digest);
+  if (!is_parked(warp) || std::ranges::any_of(warp.paths(), is_opaque)) return warp.add_state(digest);
   for (const Warp::Path& path : warp.paths()) {
     const auto [entry, is_new] = loops_.try_emplace(path.pc);
     LoopState& loop = entry->second;

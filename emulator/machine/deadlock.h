@@ -15,7 +15,8 @@ class Warp;
 
 // Stops the kernel, and says who waits for what.
 void report_deadlock(std::span<Cluster* const> clusters);
-// Stops it because of an Interruption, and says where its warps are.
+// Whether there is an Interruption, and all their lanes have come to rest. Then the next may say where.
+bool heed_interruption(std::span<Cluster* const> clusters);
 void report_interruption(std::span<Cluster* const> clusters);
 
 // Tells loops that only wait from loops that work. Now and then it takes a digest of one pass over the

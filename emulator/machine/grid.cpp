@@ -72,7 +72,7 @@ class Turns {
         admit();
       }
       for (Cluster* cluster : std::exchange(waiting_, {})) give_turn(*cluster);
-      if (interrupted() && !waiting_.empty() && !outcome_.result.fault) report_interruption(waiting_);
+      if (!outcome_.result.fault && heed_interruption(waiting_)) report_interruption(waiting_);
       if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
     }
     return std::move(outcome_);
@@ -128,7 +128,7 @@ void run_to_end(Cluster& cluster) {
   SpinWatch watch;
   const std::array alone{&cluster};
   while (cluster.run() == Cluster::Progress::Waiting) {
-    if (interrupted()) return report_interruption(alone);
+    if (heed_interruption(alone)) return report_interruption(alone);
     if (watch.look(alone) != SpinWatch::Verdict::Moving) return report_deadlock(alone);
   }
 }

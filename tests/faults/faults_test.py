@@ -13,12 +13,13 @@ from commands import PTXEMU, WORK, Case, answer, main, marked_lines, nvcc, ptxem
 SOURCE = Path(__file__).resolve().with_name("subject.cu")
 LINES = marked_lines(SOURCE)
 
-# Each goes round by another way.
+# Each goes round by another way. They count, or they would be found to be deadlocks.
+COUNT = "add.u64 %n, %n, 1; setp.eq.u64 %p, %n, 0; @%p exit;"
 LOOPS = {
-    "jump": "again: bra again;",
-    "barrier": "again: bar.sync 0; bra again;",
-    "divergent": "setp.lt.u32 %p, %r, 7; again: @%p bra other; bra again; other: add.u32 %r, %r, 1; bra again;",
-    "table": "mov.u32 %r, 0; places: .branchtargets again; again: brx.idx %r, places;",
+    "jump": f"again: {COUNT} bra again;",
+    "barrier": f"again: {COUNT} bar.sync 0; bra again;",
+    "divergent": f"again: {COUNT} setp.lt.u32 %p, %r, 7; @%p bra again; add.u32 %r, %r, 32; bra again;",
+    "table": f"mov.u32 %r, 0; places: .branchtargets again; again: {COUNT} brx.idx %r, places;",
     "nothing": "",
 }
 
@@ -31,7 +32,7 @@ def subject() -> Path:
 def write_loop(name: str) -> str:
     (WORK / f"{name}.ptx").write_text(
         ".version 8.0\n.target sm_90\n.address_size 64\n.entry spin() {\n.reg .pred %p; .reg .u32 %r;\n"
-        f"mov.u32 %r, %tid.x;\n{LOOPS[name]}\nret;\n}}\n"
+        f".reg .u64 %n; mov.u64 %n, 0; mov.u32 %r, %tid.x;\n{LOOPS[name]}\nret;\n}}\n"
     )
     return f"{name}.ptx"
 
@@ -69,10 +70,10 @@ class Endless(Case):
 
     def test_every_kind_of_loop_in_every_order(self) -> None:
         for name in LOOPS:
-            for seed in (0, 1):
+            for seed in range(6):
                 shape = ("--grid-dim", "2147483647,65535", "--block-dim", 64)
                 report = answer(
-                    "launch", write_loop(name), *shape, "--timeout", 0.05, "--schedule-seed", seed
+                    "launch", write_loop(name), *shape, "--timeout", 0.01, "--schedule-seed", seed
                 )
                 self.assertIn("timeout", report["findings"][0]["message"], name)
 
