@@ -55,12 +55,17 @@ struct Atomic {
       }
       return;
     }
-    const auto run = [&](bool global) {
-      for (const unsigned lane : warp.active()) {
-        olds[lane] = to_cell(apply(host + offsets[lane], operands[lane], replacements[lane], global));
-      }
+    const auto run = [&](unsigned lane, bool global) {
+      olds[lane] = to_cell(apply(host + offsets[lane], operands[lane], replacements[lane], global));
     };
-    window.contended ? run(true) : run(false);
+    if (window.contended) {
+      for (const unsigned lane : warp.active()) run(lane, true);
+    } else if (warp.active() != LaneMask::all()) {
+      for (const unsigned lane : warp.active()) run(lane, false);
+    } else {
+#pragma GCC unroll 8
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) run(lane, false);
+    }
   }
 
   // The vector forms are atomic element by element.

@@ -49,7 +49,11 @@ class Footprint {
       shape_ = Shape::Single;
       return;
     }
-    if (scatter(offset_of(first))) shape_ = Shape::Scattered;
+    if (!scatter(offset_of(first))) return;
+    shape_ = Shape::Scattered;
+    if (const uint32_t stride = window_->lane_stride) {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) offsets_[lane] += lane * stride;
+    }
   }
 
   bool good() const { return shape_ != kBad; }
@@ -62,12 +66,42 @@ class Footprint {
   void mark_clean() const {
     if (!window_->known_clean()) ptxemu::mark_clean(*window_, offsets_.data(), runs(), run_bytes());
   }
+  // The next warps will most likely go on where this one stops, and the host's own prefetcher does not see
+  // that. Unless these are inlined at once, GCC drops the calls as having no effect.
+  [[gnu::always_inline]] static void prefetch_after(const std::byte* host) {
+    for (uint32_t at = 0; at < kWarpSize * kBytes; at += kCacheLineBytes)
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(host) + kPrefetchBytes + at));
+  }
+  [[gnu::always_inline]] void prefetch() const {
+    if (window_->contended && shape_ != Shape::Single && shape_ != Shape::Uniform)
+      prefetch_after(window_->host + offsets_[0]);
+  }
   // To be called once the access is sure to be made.
   void announce(const Warp& warp, const Op& op, AccessKind kind) const {
     if (window_->heard == nullptr) [[likely]]
       return;
     tell(AccessEvent{warp, op, *window_->heard, kind, shape_, active_, kBytes, window_->shadow_offset,
                      offsets_.data()});
+  }
+
+  // Whether the lanes of each segment are kStride apart.
+  template <uint32_t kStride>
+  static bool are_segments(const Lanes<A>& operands) {
+    static constexpr auto kRamp = [] {
+      std::array<A, kSegmentLanes> ramp{};
+      for (unsigned i = 0; i < kSegmentLanes; ++i) ramp[i] = i * kStride;
+      return ramp;
+    }();
+    const A* lanes = operands.data();
+    const auto stray = [&](unsigned segment, unsigned i) {
+      return (lanes[segment * kSegmentLanes + i] - kRamp[i]) ^ lanes[segment * kSegmentLanes];
+    };
+    A strays = 0;
+#pragma GCC unroll 1  // or it is unrolled before it is vectorised, and then never is
+    for (unsigned i = 0; i < kSegmentLanes; ++i)
+      strays |= stray(0, i) | stray(1, i) | stray(2, i) | stray(3, i);
+    return strays == 0;
   }
 
  private:
@@ -82,21 +116,7 @@ class Footprint {
 
   template <uint32_t kStride>
   bool has_segments() {
-    static constexpr auto kRamp = [] {
-      std::array<A, kSegmentLanes> ramp{};
-      for (unsigned i = 0; i < kSegmentLanes; ++i) ramp[i] = i * kStride;
-      return ramp;
-    }();
-    const A* lanes = operands_.data();
-    const auto stray = [&](unsigned segment, unsigned i) {
-      return (lanes[segment * kSegmentLanes + i] - kRamp[i]) ^ lanes[segment * kSegmentLanes];
-    };
-    A strays = 0;
-#pragma GCC unroll 1  // or it is unrolled before it is vectorised, and then never is
-    for (unsigned i = 0; i < kSegmentLanes; ++i)
-      strays |= stray(0, i) | stray(1, i) | stray(2, i) | stray(3, i);
-    if (strays != 0) return false;
-
+    if (!are_segments<kStride>(operands_)) return false;
     for (unsigned segment = 0; segment < kSegments; ++segment) {
       const A offset = offset_of(segment * kSegmentLanes);
       if (!fits(offset, kBytes + (kSegmentLanes - 1) * kStride)) return false;
@@ -106,21 +126,21 @@ class Footprint {
   }
 
   bool scatter(uint32_t safe_offset) {
-    // Offsets have 31 bits, so the sign of `last - offset` tells whether one is too large.
-    const uint32_t last = window_->bytes - kBytes;
-    const uint32_t misalignment = window_->misalignment;
-    const uint32_t stride = window_->lane_stride;
     const auto start = static_cast<A>(window_->start);
-    uint32_t wrong = 0;
+    const uint32_t last = window_->bytes - kBytes;
+    uint32_t highs = 0;
+    uint32_t largest = 0;
+    uint32_t differences = 0;  // from an offset that is aligned
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       const A whole = operands_[lane] - start;
-      const auto offset = static_cast<uint32_t>(whole);
-      const auto high = static_cast<uint32_t>(uint64_t{whole} >> 32);
       const uint32_t active = spread<uint32_t>(active_, lane);
-      wrong |= (high | (offset | (last - offset)) >> 31 | (offset + misalignment) % kBytes) & active;
-      offsets_[lane] = ((offset & active) | (safe_offset & ~active)) + lane * stride;
+      const uint32_t difference = (static_cast<uint32_t>(whole) ^ safe_offset) & active;
+      offsets_[lane] = safe_offset ^ difference;
+      highs |= static_cast<uint32_t>(uint64_t{whole} >> 32) & active;
+      largest = std::max(largest, safe_offset ^ difference);
+      differences |= difference;
     }
-    return wrong == 0;
+    return highs == 0 && largest <= last && differences % kBytes == 0;
   }
 
   LaneMask runs() const {

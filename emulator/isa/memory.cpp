@@ -23,14 +23,60 @@ void write_at(std::byte* host, size_t index, CellOf<T> value) {
   reinterpret_cast<Aliasing*>(host)[index] = static_cast<T>(value);
 }
 
+// The commonest load of all: by a whole warp, in segments, from the clean object that it read last.
+template <class A, class T, uint32_t kStride>
+bool load_segments(const Warp& warp, const Op& op, const Lanes<A>& operands) {
+  using Where = Footprint<A, sizeof(T)>;
+  const Window& window = warp.window(op);
+  std::array<A, Where::kSegments> offsets;
+  A largest = 0;
+  A bits = window.misalignment;
+  for (unsigned segment = 0; segment < Where::kSegments; ++segment) {
+    offsets[segment] = operands[segment * Where::kSegmentLanes] - static_cast<A>(window.start);
+    largest = std::max(largest, offsets[segment]);
+    bits |= offsets[segment];
+  }
+  if (largest >= window.bytes || window.bytes - largest < sizeof(T) + (Where::kSegmentLanes - 1) * kStride ||
+      bits % sizeof(T) != 0 || window.heard != nullptr || !Where::template are_segments<kStride>(operands) ||
+      (window.shadow != nullptr && !window.known_clean())) {
+    return false;
+  }
+  const std::byte* host = window.host;
+  if (kStride != 0 && window.contended) Where::prefetch_after(host + offsets[0]);
+  CellOf<T>* __restrict cells = warp.at<Lanes<CellOf<T>>>(op.slots[0]).data();
+  for (unsigned segment = 0; segment < Where::kSegments; ++segment) {
+    const std::byte* from = host + offsets[segment];
+    if constexpr (kStride == 0) {
+      const CellOf<T> value = to_cell(read_at<T>(from, 0));
+#pragma GCC unroll 1
+      for (unsigned i = 0; i < Where::kSegmentLanes; ++i) cells[segment * Where::kSegmentLanes + i] = value;
+    } else {
+#if !defined(__clang__)
+#pragma GCC ivdep  // registers are not device memory
+#endif
+#pragma GCC unroll 1
+      for (unsigned i = 0; i < Where::kSegmentLanes; ++i)
+        cells[segment * Where::kSegmentLanes + i] = to_cell(read_at<T>(from, i));
+    }
+  }
+  return true;
+}
+
 template <class A, class T, unsigned kCount>
 const Op* load(Warp& warp, const Op* op) {
+  if (kCount == 1 && warp.active() == LaneMask::all()) {
+    const auto& operands = warp.at<Lanes<A>>(op->slots[1]);
+    if (operands[0] == operands[1] ? load_segments<A, T, 0>(warp, *op, operands)
+                                   : load_segments<A, T, sizeof(T)>(warp, *op, operands))
+      return op + 1;
+  }
   using Where = Footprint<A, sizeof(T) * kCount>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[kCount], offsets);
   if (!where.good() || !where.clean()) [[unlikely]]
     return warp.trip(op);
   where.announce(warp, *op, AccessKind::Read);
+  where.prefetch();
 
   const std::byte* host = where.window().host;
   const auto by_segment = [&](unsigned element, unsigned stride) {
@@ -72,6 +118,7 @@ const Op* store(Warp& warp, const Op* op) {
   if (!where.good()) [[unlikely]]
     return warp.trip(op);
   where.announce(warp, *op, AccessKind::Write);
+  where.prefetch();
 
   std::byte* host = where.window().host;
   std::array<const CellOf<T>*, kCount> values;

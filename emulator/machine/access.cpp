@@ -2,6 +2,7 @@
 
 #include "emulator/machine/cta.h"
 #include "emulator/machine/device_heap.h"
+#include "emulator/machine/traffic.h"
 
 namespace ptxemu {
 namespace {
@@ -20,6 +21,12 @@ bool each_run(const Window& window, const uint32_t* offsets, LaneMask which, uin
     end = std::max(end, offset + bytes);
   }
   return visit(window.shadow_offset + start, end - start);
+}
+
+// Whether the runs are those of single lanes, none of which straddles two words of the bitmap.
+bool are_aligned_values(const Window& window, LaneMask which, uint32_t bytes) {
+  return which.bits >> AccessEvent::kSegments != 0 && bytes <= 32 &&
+         (window.shadow_offset & (bytes - 1)) == 0 && window.misalignment == 0;
 }
 
 bool tell_watchers(const Warp& warp, const OpInfo& info) {
@@ -59,11 +66,15 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
 }
 
 bool all_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {
+  if (are_aligned_values(window, which, bytes))
+    return window.shadow->each_clean(window.shadow_offset, offsets, which, bytes);
   return each_run(window, offsets, which, bytes,
                   [&](uint64_t offset, uint64_t run) { return window.shadow->clean(offset, run); });
 }
 
 void mark_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {
+  if (are_aligned_values(window, which, bytes))
+    return window.shadow->mark_each_clean(window.shadow_offset, offsets, which, bytes);
   each_run(window, offsets, which, bytes, [&](uint64_t offset, uint64_t run) {
     window.shadow->mark_clean(offset, run);
     return true;

@@ -9,6 +9,9 @@
 
 namespace ptxemu {
 
+constexpr uint32_t kCacheLineBytes = 64;
+constexpr uint32_t kPrefetchBytes = 1024;  // how far ahead of a warp
+
 // The access that an op makes when its address operand holds `operand`.
 inline Access access_of(const Warp& warp, const OpInfo& info, uint64_t operand) {
   const MemoryOperand& memory = *info.memory;

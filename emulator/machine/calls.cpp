@@ -49,7 +49,7 @@ Frame& Warp::open_frame(const Routine& routine, const Op* call, LaneMask lanes) 
 void Warp::leave_frame(Frame& frame) {
   frame.poison.clear(active_);
   frame.lanes -= active_;
-  if (!frame.lanes) spare_frames_[frame.routine.index].push_back(&frame);
+  if (frame.caller != nullptr && !frame.lanes) spare_frames_[frame.routine.index].push_back(&frame);
 }
 
 const Op* Warp::enter(const Routine& callee, const Op* call, LaneMask lanes) {
@@ -72,8 +72,12 @@ const Op* Warp::leave() {
 }
 
 const Op* Warp::exit() {
-  for (Frame* frame = frame_; frame != nullptr; frame = frame->caller) leave_frame(*frame);
   live_ -= active_;
+  if (frame_->caller == nullptr && !frame_->poison.any()) {
+    frame_->lanes -= active_;
+    return nullptr;
+  }
+  for (Frame* frame = frame_; frame != nullptr; frame = frame->caller) leave_frame(*frame);
   return nullptr;
 }
 

@@ -101,6 +101,7 @@ void Cluster::arrive(Warp& warp, const Op* op) {
                               "a warp arrives at the cluster's barrier again before the barrier is complete",
                               "put a barrier.cluster.wait between two arrivals"});
   }
+  uses_barrier_ = true;
   attendance.arrived |= bit;
   attendance.cleared &= ~bit;
   tell(SyncEvent{SyncEvent::Kind::ClusterArrive, warp, op, warp.live()});

@@ -35,6 +35,7 @@ class Cluster {
   void arrive(Warp& warp, const Op* op);
   void wait(Warp& warp);
   void open_if_complete();
+  bool uses_barrier() const { return uses_barrier_; }
 
  private:
   // A bit for each warp of one CTA.
@@ -55,6 +56,7 @@ class Cluster {
   uint64_t index_ = 0;
   uint32_t live_ctas_ = 0;  // a bit for each
   uint32_t idle_passes_ = 0;
+  bool uses_barrier_ = false;
 };
 
 }  // namespace ptxemu

@@ -60,7 +60,7 @@ void Cta::start(uint64_t index, Outcome& outcome) {
   outcome_ = &outcome;
   moment_ = clock_ = 0;
   for (const unsigned barrier : LaneMask{std::exchange(used_barriers_, 0)}) barriers_[barrier] = {};
-  schedule_ = Schedule(context_.config().schedule_seed, index);
+  if (context_.config().schedule_seed != 0) schedule_ = Schedule(context_.config().schedule_seed, index);
   memory_.sample().reset();
   followers_.clear();
   for (Observer* follower : context_.followers) {
@@ -105,7 +105,7 @@ void Cta::retire(const Warp& warp) {
   for (const unsigned barrier : LaneMask{used_barriers_}) {
     if (barriers_[barrier].waiting != 0) open_if_complete(barriers_[barrier]);
   }
-  cluster_.open_if_complete();
+  if (cluster_.uses_barrier()) cluster_.open_if_complete();
 }
 
 void Cta::forget_windows() { std::ranges::fill(windows_, Window{}); }

@@ -69,6 +69,7 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
     region.object.start = kLocalBase + start + (i == 0 ? layout.parameters : layout.locals[i - 1]).address;
     if (region.object.bytes != 0) region.storage->recycle(policy, region.object.start);
   }
+  is_bare_ = layout.locals.empty() && layout.parameters.bytes == 0 && routine.read_before_written.empty();
 
   for (const Value& value : routine.read_before_written) {
     const std::span cells(&registers[value.slot.cell()], cells_of(value.width));
@@ -80,6 +81,7 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
 }
 
 uint32_t Frame::allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy& policy) {
+  is_bare_ = false;
   const uint32_t address = align_up(end, std::max(alignment, kWidestAccess));
   Region& region =
       locals.emplace_back(local_region(ptx::Space::Local, {nullptr, address, bytes}, routine, policy));

@@ -34,6 +34,11 @@ struct Frame {
 
   // Readies the frame, new or used, for a call from `from` (null for the kernel's).
   void open(Frame* from, const Op* call_op, LaneMask entering, const PoisonPolicy& policy);
+  void open_for_kernel(LaneMask entering, const PoisonPolicy& policy) {
+    if (!is_bare_) return open(nullptr, nullptr, entering, policy);
+    lanes = entering;
+    suspended_at = nullptr;
+  }
   // Adds `bytes` for each lane on top of the stack, and returns their local address.
   uint32_t allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy& policy);
   void free_from(uint32_t address);
@@ -57,6 +62,9 @@ struct Frame {
   std::vector<uint64_t> scalars;
   const Op* suspended_at = nullptr;
   LaneMask suspended_lanes;
+
+ private:
+  bool is_bare_ = false;  // it has been opened, and there was nothing in it to fill
 };
 
 }  // namespace ptxemu

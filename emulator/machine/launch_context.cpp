@@ -22,9 +22,11 @@ Region make_workspace() {
 }  // namespace
 
 void spread_dimensions(Cell* cells, Dim3 dimensions) {
-  cells[0].fill(dimensions.x);
-  cells[1].fill(dimensions.y);
-  cells[2].fill(dimensions.z);
+  // From one CTA to the next, only x changes as a rule.
+  for (const uint32_t component : {dimensions.x, dimensions.y, dimensions.z}) {
+    if ((*cells)[0] != component) cells->fill(component);
+    ++cells;
+  }
 }
 
 void spread_bits(Cell* cell, Width width, uint64_t bits) {

@@ -35,7 +35,6 @@ struct LaunchContext {
   Region arguments;
   Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one
   Accelerator* accelerator = nullptr;
-  bool has_helpers = false;  // other host threads may run some of its CTAs
 };
 
 // These give every lane of a special register the same value.

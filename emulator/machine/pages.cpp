@@ -6,15 +6,24 @@
 #include <new>
 #include <utility>
 
+#include "support/bits.h"
+
 namespace ptxemu {
 namespace {
 
 constexpr uint64_t kLargestOnHeap = 64 << 10;
+constexpr uint64_t kHugePageBytes = 2 << 20;
 constexpr uint64_t kGapBytes = 4096;  // keeps one mapping's end from being the next one's start
 constexpr std::align_val_t kCacheLine{64};
 constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 }  // namespace
+
+void expect_to_fill(std::byte* start, uint64_t bytes) {
+  const uint64_t first = align_up(reinterpret_cast<uintptr_t>(start), kHugePageBytes);
+  const uint64_t end = (reinterpret_cast<uintptr_t>(start) + bytes) / kHugePageBytes * kHugePageBytes;
+  if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+}
 
 Pages::Pages(uint64_t bytes, Placement placement) {
   if (placement == Placement::Anywhere && bytes <= kLargestOnHeap) {

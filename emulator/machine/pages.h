@@ -5,6 +5,10 @@
 
 namespace ptxemu {
 
+// Says that all these bytes are about to be written, so that huge pages waste nothing there. They fault less
+// often, and kernels that roam over them miss the TLB less.
+void expect_to_fill(std::byte* start, uint64_t bytes);
+
 // Zeroed host memory, aligned to a cache line. A large buffer takes no RAM until it is touched.
 class Pages {
  public:

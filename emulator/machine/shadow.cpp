@@ -2,6 +2,9 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
+
+#include "support/bits.h"
 
 namespace ptxemu {
 namespace {
@@ -27,6 +30,34 @@ void Shadow::reset() {
   std::memset(bitmap_.data(), 0, bitmap_bytes(bytes_));
   clean_prefix_.store(0, std::memory_order_relaxed);
   pages_.clear();
+}
+
+bool Shadow::each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes) const {
+  uint64_t clean = ~uint64_t{0};
+  for (const unsigned lane : which)
+    clean &= load(words()[(base + offsets[lane]) / 64]) >> (base + offsets[lane]) % 64;
+  return (~clean & low_bits(bytes)) == 0;
+}
+
+void Shadow::mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes) {
+  uint64_t* const bitmap = words();
+  const uint64_t ones = low_bits(bytes);
+  if (sharing_ == Sharing::OneThread) {
+    for (const unsigned lane : which)
+      bitmap[(base + offsets[lane]) / 64] |= ones << (base + offsets[lane]) % 64;
+    return;
+  }
+  if (each_clean(base, offsets, which, bytes)) return;
+  // Neighbours share a word, and one locked instruction.
+  uint64_t* word = &bitmap[(base + offsets[which.first()]) / 64];
+  uint64_t bits = 0;
+  for (const unsigned lane : which) {
+    uint64_t* const next = &bitmap[(base + offsets[lane]) / 64];
+    if (next != word)
+      std::atomic_ref(*std::exchange(word, next)).fetch_or(std::exchange(bits, 0), std::memory_order_relaxed);
+    bits |= ones << (base + offsets[lane]) % 64;
+  }
+  std::atomic_ref(*word).fetch_or(bits, std::memory_order_relaxed);
 }
 
 void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {

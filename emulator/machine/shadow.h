@@ -13,6 +13,7 @@
 #include <mutex>
 #include <vector>
 
+#include "emulator/machine/lanes.h"
 #include "emulator/machine/pages.h"
 #include "emulator/machine/poison.h"
 
@@ -43,6 +44,10 @@ class Shadow {
       return true;
     });
   }
+  // The same for `bytes` at each of the chosen offsets from `base`. Each must be aligned to that power of
+  // two.
+  bool each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes) const;
+  void mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes);
   void mark_unwritten(uint64_t offset, uint64_t bytes);
   void reset();  // to all unwritten
 

@@ -32,6 +32,10 @@ class Rows {
     return mapping_ ? mapping_.storage->data() + offset(slice, row)
                     : reinterpret_cast<std::byte*>(offset(slice, row));
   }
+  void expect_writes(const Extent& extent) const {
+    if (mapping_ && mapping_.allocation->kind == MemoryKind::Device)
+      expect_to_fill(host(0, 0), extent.row_bytes);
+  }
   Shadow* shadow() const { return mapping_ ? mapping_.storage->shadow() : nullptr; }
   TransferSide described() const { return {mapping_.allocation, shadow()}; }
 
@@ -67,6 +71,7 @@ bool DeviceMemory::copy(const Copy& copy) {
   for (Observer* observer : observers_) observer->on_copy(copy, to.described(), from.described());
 
   const uint64_t bytes = copy.extent.row_bytes;
+  to.expect_writes(copy.extent);
   each_row(copy.extent, [&](uint64_t slice, uint64_t row) {
     std::memmove(to.host(slice, row), from.host(slice, row), bytes);
     if (to.shadow() == nullptr) return;
@@ -100,6 +105,7 @@ bool DeviceMemory::set(const Memset& memset) {
   for (Observer* observer : observers_) observer->on_memset(memset, to.described());
 
   const uint64_t bytes = memset.extent.row_bytes;
+  to.expect_writes(memset.extent);
   each_row(memset.extent, [&](uint64_t slice, uint64_t row) {
     std::byte* host = to.host(slice, row);
     if (memset.value_bytes == 1) {

@@ -55,11 +55,13 @@ Warp::Warp(Cta& cta, uint32_t index)
 void Warp::start() {
   banks_[static_cast<unsigned>(Bank::Warp)] = bank_at(specials_.data());
   live_ = threads_;
-  const Routine& kernel = cta_.context().program().kernel();
-  frame_ = nullptr;
   resume_ = nullptr;
   polls_ = stalls_ = 0;
-  add_path(kernel.ops.data(), &open_frame(kernel, nullptr, live_), live_);
+  if (frames_.empty())
+    frames_.push_back(std::make_unique<Frame>(cta_.context().program().kernel(), cta_.context().policy));
+  Frame& frame = *frames_.front();
+  frame.open_for_kernel(live_, cta_.context().policy);
+  new_path(frame.routine.ops.data(), &frame, live_, Wait::None);
 }
 
 void Warp::read(const Value& value, Lanes<uint64_t>& bits) const {
@@ -94,7 +96,7 @@ Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
 
 // ---- Running ----
 
-Turn Warp::run() {
+[[gnu::flatten]] Turn Warp::run() {
   if (at_barrier_) return Turn::Blocked;
   if (resume_ == nullptr) {
     for (Path& path : paths_) {
@@ -132,17 +134,8 @@ Turn Warp::run() {
 void Warp::run_path(const Op* op) {
   Stepper& stepper = cta_.stepper();
   turns_left_ = kLoopTurnsInOneGo;
-  if (Schedule& schedule = cta_.schedule(); schedule.shuffled()) [[unlikely]] {
-    // Other lanes may run only where a path can park. So the whole warp stops, and later this path goes on.
-    for (uint32_t quantum = schedule.quantum(); op != nullptr && quantum != 0; --quantum) {
-      // A careful step takes the lanes of a store or an atomic in a shuffled order.
-      if (op->info->memory && op->info->dataflow != ptx::Dataflow::Load && schedule.one_in(2)) trip(op);
-      op = stepper.step(*this, op);
-    }
-    resume_ = op;
-    turn_is_over_ |= op != nullptr;
-    return;
-  }
+  if (cta_.schedule().shuffled()) [[unlikely]]
+    return run_quantum(op);
   const bool watched = cta_.followed() || meeting_;
   while (op != nullptr) {
     if (accelerator_ != nullptr && (op = accelerator_->run(*this, op)) == nullptr) return;
@@ -157,6 +150,19 @@ void Warp::run_path(const Op* op) {
   }
 }
 
+[[gnu::noinline]] void Warp::run_quantum(const Op* op) {
+  Schedule& schedule = cta_.schedule();
+  Stepper& stepper = cta_.stepper();
+  // Other lanes may run only where a path can park. So the whole warp stops, and later this path goes on.
+  for (uint32_t quantum = schedule.quantum(); op != nullptr && quantum != 0; --quantum) {
+    // A careful step takes the lanes of a store or an atomic in a shuffled order.
+    if (op->info->memory && op->info->dataflow != ptx::Dataflow::Load && schedule.one_in(2)) trip(op);
+    op = stepper.step(*this, op);
+  }
+  resume_ = op;
+  turn_is_over_ |= op != nullptr;
+}
+
 const Op* Warp::run_for(LaneMask lanes, const Op* op) {
   const LaneMask active = active_;
   const LaneMask idle = idle_;
@@ -169,6 +175,19 @@ const Op* Warp::run_for(LaneMask lanes, const Op* op) {
 }
 
 const Op* Warp::pick_path() {
+  if (paths_.size() != 1) return pick_among_paths();
+  Path& only = paths_.front();
+  if (only.wait != Wait::None) return nullptr;
+  const Op* pc = only.pc;
+  frame_ = only.frame;
+  banks_[static_cast<unsigned>(Bank::Frame)] = bank_at(frame_->registers.data());
+  if (meeting_ || only.meeting) meeting_ = std::move(only.meeting);
+  activate(only.lanes);
+  paths_.pop_back();
+  return pc;
+}
+
+[[gnu::noinline]] const Op* Warp::pick_among_paths() {
   // Lanes that are about to exit go first, since then nobody need preserve their registers.
   const auto before = [](const Path& a, const Path& b) {
     if (a.pc->info->exits != b.pc->info->exits) return a.pc->info->exits;
@@ -221,7 +240,17 @@ void Warp::add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait) {
       return;
     }
   }
-  paths_.push_back({pc, frame, lanes, wait});
+  new_path(pc, frame, lanes, wait);
+}
+
+// Built in place: a copy would read whole what was just written in parts, which stalls the host.
+Warp::Path& Warp::new_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait) {
+  Path& path = paths_.emplace_back();
+  path.pc = pc;
+  path.frame = frame;
+  path.lanes = lanes;
+  path.wait = wait;
+  return path;
 }
 
 const Op* Warp::park(const Op* target) {
@@ -292,7 +321,7 @@ const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
 }
 
 // PTX ISA, "shfl.sync": lanes meet at the same kind of instruction with the same mask, wherever it is.
-void Warp::convene_meetings() {
+[[gnu::noinline]] void Warp::convene_meetings() {
   for (const Path& host : paths_) {
     if (host.wait != Wait::Members) continue;
     const auto attends = [&, members = host.members](const Path& path) {
@@ -316,7 +345,7 @@ void Warp::convene_meetings() {
 // ---- Waiting for other warps ----
 
 const Op* Warp::wait_at_barrier(const Op* op, const BarrierWait& wait) {
-  paths_.push_back({op, frame_, active_, Wait::Barrier, {}, wait});
+  new_path(op, frame_, active_, Wait::Barrier).barrier = wait;
   deferred_ = wait.reduces;
   return nullptr;
 }
@@ -324,7 +353,7 @@ const Op* Warp::wait_at_barrier(const Op* op, const BarrierWait& wait) {
 // PTX ISA, "bar, barrier": a warp arrives once all its threads that have not exited are there.
 void Warp::arrive_at_barrier() {
   if (paths_.empty()) return;
-  const BarrierWait wait = paths_.front().barrier;
+  const BarrierWait& wait = paths_.front().barrier;
   for (const Path& path : paths_) {
     if (path.wait != Wait::Barrier || path.barrier.barrier != wait.barrier) return;
   }

@@ -56,8 +56,8 @@ class Warp {
     uint64_t address = 0;
   };
   struct Path {
-    const Op* pc;
-    Frame* frame;
+    const Op* pc = nullptr;
+    Frame* frame = nullptr;
     LaneMask lanes;
     Wait wait = Wait::None;
     LaneMask members;
@@ -169,8 +169,11 @@ class Warp {
   friend class Stepper;
 
   void add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait = Wait::None);
+  Path& new_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait);
   const Op* pick_path();
+  const Op* pick_among_paths();
   void run_path(const Op* op);
+  void run_quantum(const Op* op);
   void convene_meetings();
   void arrive_at_barrier();
   Frame& open_frame(const Routine& routine, const Op* call, LaneMask lanes);
