@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/fuse/fuse.h"
+#include "emulator/jit/tiers.h"
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/child_work.h"
 #include "emulator/machine/grid.h"
@@ -20,6 +21,23 @@ LoweringOptions::Floats floats_for(Fusion fusion, const ptx::Module& module,
   if (fusion != Fusion::Auto) return fusion == Fusion::On ? Floats::Fused : Floats::AsWritten;
   if (ptxas_fuses(module, assembler_options)) return Floats::Fused;
   return ptxas_optimizes(module, assembler_options) ? Floats::Simplified : Floats::AsWritten;
+}
+
+VectorIsa vectors_for(const EmulatorOptions& options) {
+  return std::min(best_vector_isa(), options.vectors.value_or(VectorIsa::Avx512));
+}
+
+Outcome run_on_best_engine(LaunchContext context, jit::Tiers* tiers, WorkerPool& workers) {
+  if (tiers == nullptr) return run_grid(context, workers);
+  const Result<std::shared_ptr<Accelerator>> accelerator = tiers->accelerator_for(context);
+  if (!accelerator) {
+    Outcome refused;
+    refused.result = {Fault::Unsupported, "",
+                      fmt::format("ptxemu: --engine jit cannot compile: {}\n", accelerator.error().message)};
+    return refused;
+  }
+  context.accelerator = accelerator->get();
+  return run_grid(context, workers);
 }
 
 Kernel describe(const ptx::Function& function, std::shared_ptr<const Program> program) {
@@ -84,7 +102,10 @@ Emulator::Emulator(const EmulatorOptions& options)
     : options_(options),
       policy_{options.fill, options.track_non_finite, options.track_unwritten},
       memory_(policy_, options.capacity_bytes, observers_),
-      workers_(options.threads) {}
+      workers_(options.threads) {
+  if (options.engine != Engine::Interpreter)
+    tiers_ = std::make_shared<jit::Tiers>(vectors_for(options), options.engine == Engine::Jit);
+}
 
 Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::Module> module,
                                                      std::string_view assembler_options,
@@ -101,8 +122,7 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
   const ModuleLoad event{module, assembler_options, in_order_of_definition(*module, *symbols)};
   for (Observer* observer : observers_) observer->on_load(event);
   const LoweringOptions lowering{floats_for(options_.fusion, *module, assembler_options),
-                                 std::min(best_vector_isa(), options_.vectors.value_or(VectorIsa::Avx512)),
-                                 policy_.non_finite};
+                                 vectors_for(options_), policy_.non_finite};
   return std::make_shared<LoadedModule>(std::move(module), *std::move(symbols), lowering, memory_);
 }
 
@@ -124,7 +144,7 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     const auto launch = std::make_shared<Launch>(queue.take());
     launch->children = &work;
     for (Observer* observer : observers_) observer->on_launch(launch);
-    Outcome outcome = run_grid(LaunchContext(launch, memory_, policy_, observers_), workers_);
+    Outcome outcome = run_on_best_engine({launch, memory_, policy_, observers_}, tiers_.get(), workers_);
     launch->children = nullptr;
     outcome.publish(observers_);
     if (!outcome.result.fault) queue.add(std::move(work));

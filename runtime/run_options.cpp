@@ -56,10 +56,9 @@ Problem set_checks(RunOptions& options, const std::string& list) {
   return {};
 }
 
-Problem set_engine(RunOptions&, const std::string& value) {
-  if (value == "jit") return std::string("this version has no JIT; use auto or interpreter");
-  bool interpret = false;
-  return choose(interpret, value, {{"auto", true}, {"interpreter", true}});
+Problem set_engine(RunOptions& options, const std::string& value) {
+  return choose(options.emulator.engine, value,
+                {{"auto", Engine::Auto}, {"interpreter", Engine::Interpreter}, {"jit", Engine::Jit}});
 }
 
 Problem set_trace_limit(RunOptions& options, const std::string& value) {
@@ -151,7 +150,7 @@ constexpr Row kRows[] = {
      [](RunOptions& options, const std::string& value) {
        return choose(options.on_device, value, {{"emulator", false}, {"device", true}});
      }},
-    {"engine", "NAME", "auto or interpreter", set_engine},
+    {"engine", "NAME", "auto, interpreter or jit; none changes a result", set_engine},
 };
 
 std::string escaped(std::string_view word) {

@@ -224,7 +224,9 @@ Semantics copy(const OpInfo& info) { return select_copy(info).as(Role::Copy); }
 Semantics narrow() { return lanewise<low_word>().as(Role::Narrow); }
 
 Semantics widen(bool is_signed) {
-  return (is_signed ? lanewise<extended<int32_t>>() : lanewise<extended<uint32_t>>()).as(Role::Widen);
+  Semantics semantics = is_signed ? lanewise<extended<int32_t>>() : lanewise<extended<uint32_t>>();
+  semantics.mode = is_signed ? 1 : 0;
+  return semantics.as(Role::Widen);
 }
 
 Semantics negate(Type type) { return select_negation(type).as(Role::Negate); }

@@ -1,0 +1,41 @@
+add_library(ptxemu_jit STATIC
+  code.cpp
+  compilation.cpp
+  fetch.cpp
+  handover.cpp
+  scalars.cpp
+  tiers.cpp
+  translate/approximate.cpp
+  translate/collectives.cpp
+  translate/control.cpp
+  translate/conversions.cpp
+  translate/doubts.cpp
+  translate/floats.cpp
+  translate/flow.cpp
+  translate/formulas.cpp
+  translate/integers.cpp
+  translate/ir.cpp
+  translate/memory.cpp
+  translate/ops.cpp
+  translate/stretch.cpp
+  translate/terms.cpp
+  translate/translate.cpp)
+target_link_libraries(ptxemu_jit PUBLIC ptxemu_lower PRIVATE Boost::headers PkgConfig::xxhash)
+
+set_source_files_properties(scalars.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+if(LLVM_FOUND)
+  add_executable(ptxemu-jit compiler/compile.cpp compiler/main.cpp)
+  # LLVM 14's headers are not C++20.
+  set_target_properties(ptxemu-jit PROPERTIES CXX_STANDARD 17 RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  target_include_directories(ptxemu-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_options(ptxemu-jit PRIVATE ${PTXEMU_COLD_CODE} -fno-rtti)
+  # LLVM's archives, where there are any: they start faster, and need nothing else installed.
+  if(TARGET LLVMOrcJIT)
+    target_link_libraries(ptxemu-jit PRIVATE LLVMOrcJIT LLVMAsmParser LLVMX86CodeGen)
+  else()
+    target_link_libraries(ptxemu-jit PRIVATE LLVM)
+  endif()
+  target_link_options(ptxemu-jit PRIVATE LINKER:--gc-sections,--as-needed,--strip-all)
+  add_dependencies(ptxemu_jit ptxemu-jit)
+endif()

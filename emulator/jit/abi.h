@@ -1,0 +1,32 @@
+// What compiled code and the emulator agree on. The code names no symbol, so it runs wherever it is mapped.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "emulator/machine/region.h"
+
+namespace ptxemu::jit {
+
+struct Context {
+  uint32_t active = 0;  // the lanes that are running
+  uint32_t exited = 0;  // those that have ended, which the warp has yet to learn
+  uint32_t turns_left = 0;
+  uint32_t follows_flushes = 0;  // as Stepper::follows_flushes
+  std::byte* const* banks = nullptr;
+
+  // Runs an op by its handler. Returns whether compiled code may go on.
+  uint32_t (*run_call)(Context*, uint32_t op) = nullptr;
+  // The bytes of Plan::fetches[fetch], where its window did not serve. Null if some lane's load needs care.
+  const std::byte* (*find_bytes)(Context*, uint32_t fetch, uint64_t base, uint32_t lanes) = nullptr;
+  void (*mark_clean)(const Window*, uint64_t offset, uint64_t bytes) = nullptr;
+};
+
+// Runs from the start of a stretch. Returns the stretch at which the interpreter is to go on, or one of
+// these.
+using Entry = uint32_t (*)(Context*, uint32_t stretch, std::byte* registers, uint64_t* scalars,
+                           Window* windows);
+constexpr uint32_t kAllExited = ~0U;
+constexpr uint32_t kLeftByCall = ~1U;
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,64 @@
+#include "emulator/jit/fetch.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "emulator/machine/access.h"
+#include "support/bits.h"
+
+namespace ptxemu::jit {
+namespace {
+
+bool is_clean(const Window& window, int64_t offset, int64_t bytes) {
+  return window.known_clean() || window.shadow->clean(window.shadow_offset + offset, bytes);
+}
+
+std::byte* scratch_for(const Plan& plan, const Plan::Fetch& fetch) {
+  thread_local std::vector<std::byte> scratch;
+  if (scratch.size() < plan.scratch_bytes) scratch.resize(plan.scratch_bytes);
+  return &scratch[fetch.scratch_offset];
+}
+
+}  // namespace
+
+const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& warp, uint64_t base,
+                              LaneMask lanes) {
+  if (!lanes) return scratch_for(plan, fetch);
+  const std::vector<Op>& ops = warp.frame().routine.ops;
+  const Op& leader = ops[fetch.ops.front()];
+  const MemoryOperand& memory = *leader.info->memory;
+  const uint64_t address_mask = low_bits(32 * cells_of(leader.info->sources[0].width));
+  const int64_t first = fetch.address.at(lanes.first());
+  const uint64_t operand = (base + first) & address_mask;
+
+  const Window* window = &warp.window(leader);
+  if (((operand - window->start) & address_mask) >= window->bytes)
+    window = find_window(warp, leader, operand);
+  if (window == nullptr || window->lane_stride != 0) return nullptr;
+  // Where the base would be in the window.
+  const int64_t origin = static_cast<int64_t>((operand - window->start) & address_mask) - first;
+  if ((origin + first + window->misalignment) % memory.bytes != 0) return nullptr;
+
+  const int64_t start = origin + fetch.lowest;
+  const int64_t end = start + fetch.bytes;
+  const int64_t inside_start = std::max<int64_t>(start, 0);
+  const int64_t inside_end = std::min<int64_t>(end, window->bytes);
+  const bool inside = start == inside_start && end == inside_end;
+  const bool clean = is_clean(*window, inside_start, inside_end - inside_start);
+  for (size_t i = 0; i < fetch.ops.size() && !(inside && clean); ++i) {
+    const int64_t distance = ops[fetch.ops[i]].info->memory->offset - memory.offset;
+    Lanes<uint32_t> offsets;
+    for (const unsigned lane : lanes) {
+      const int64_t offset = origin + distance + fetch.address.at(lane);
+      if (offset < 0 || offset + memory.bytes > window->bytes) return nullptr;
+      offsets[lane] = offset;
+    }
+    if (!clean && !all_clean(*window, offsets.data(), lanes, memory.bytes)) return nullptr;
+  }
+  if (inside) return window->host + start;
+  std::byte* copy = scratch_for(plan, fetch);
+  std::memcpy(copy + (inside_start - start), window->host + inside_start, inside_end - inside_start);
+  return copy;
+}
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,176 @@
+#include "emulator/jit/handover.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "emulator/jit/fetch.h"
+#include "emulator/jit/scalars.h"
+#include "emulator/machine/cta.h"
+
+namespace ptxemu::jit {
+namespace {
+
+constexpr uint32_t kLoopTurnsInOneGo = 1 << 14;
+
+// One stay in compiled code.
+class Visit : Context {
+ public:
+  Visit(const Plan& plan, Warp& warp)
+      : Context{warp.active().bits, 0,
+                kLoopTurnsInOneGo,  warp.cta().stepper().follows_flushes() ? 1U : 0U,
+                warp.banks(),       on_call,
+                on_fetch,           on_mark_clean},
+        plan_(plan),
+        warp_(warp),
+        frame_(warp.frame()),
+        ops_(frame_.routine.ops.data()) {}
+
+  [[gnu::always_inline]] const Op* run(Entry entry, uint32_t stretch) {
+    stretch = entry(this, stretch, reinterpret_cast<std::byte*>(frame_.registers.data()),
+                    frame_.scalars.data(), warp_.windows());
+    if (exception_) [[unlikely]]
+      std::rethrow_exception(exception_);
+    if (stretch == kLeftByCall) return next_;
+    retire();
+    if (stretch == kAllExited) return nullptr;
+    const Plan::Stretch& at = plan_.stretches[stretch];
+    give_back(at.live, at);
+    return turns_left == 0 ? warp_.park(ops_ + at.op) : ops_ + at.op;
+  }
+
+ private:
+  // No exception can pass through compiled code.
+  template <class Action>
+  static auto guarded(Context* context, Action action) noexcept {
+    Visit& visit = *static_cast<Visit*>(context);
+    try {
+      return action(visit);
+    } catch (...) {
+      visit.exception_ = std::current_exception();
+      return decltype(action(visit)){};
+    }
+  }
+
+  static uint32_t on_call(Context* context, uint32_t op) {
+    return guarded(context, [&](Visit& visit) { return visit.run_handler(visit.ops_ + op); }) ? 1 : 0;
+  }
+
+  static const std::byte* on_fetch(Context* context, uint32_t fetch, uint64_t base, uint32_t lanes) {
+    return guarded(context, [&](Visit& visit) {
+      return fetch_slowly(visit.plan_, visit.plan_.fetches[fetch], visit.warp_, base, {lanes});
+    });
+  }
+
+  static void on_mark_clean(const Window* window, uint64_t offset, uint64_t bytes) {
+    window->shadow->mark_clean(window->shadow_offset + offset, bytes);
+  }
+
+  void retire() {
+    if (exited == 0) return;
+    warp_.activate({std::exchange(exited, 0)});
+    warp_.exit();
+  }
+
+  // Leaves the warp as the interpreter would have it.
+  [[gnu::noinline]] void give_back(const Plan::Scalars& live, const Plan::Stretch& stretch) {
+    spread_scalars(plan_, live, warp_, {active});
+    warp_.activate({active});
+    for (const Plan::Parking& parking : stretch.parkings) {
+      const LaneMask lanes{static_cast<uint32_t>(std::exchange(frame_.scalars[parking.mask], 0))};
+      if (!lanes) continue;
+      const Plan::Stretch& place = plan_.stretches[parking.stretch];
+      spread_scalars(plan_, place.live, warp_, lanes);
+      warp_.send(lanes, ops_ + place.op);
+    }
+    warp_.come_back_at_next_turn();
+  }
+
+  bool run_handler(const Op* op) {
+    retire();
+    // An op that may let other lanes run, or send some away, must find the waiting ones among the warp's
+    // paths.
+    if (frame_.lanes.bits != active && steers(*op->info)) [[unlikely]]
+      return leave(op, op);
+    warp_.activate({active});
+    const Op* next = op->run(warp_, op);
+    return next == op + 1 || recover(op, next);
+  }
+
+  static bool steers(const OpInfo& info) { return info.parks || !info.targets.empty(); }
+
+  [[gnu::noinline]] bool recover(const Op* op, const Op* next) {
+    if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
+    if (next != nullptr || !steers(*op->info))
+      return (next == op + 1 && !frame_.poison.any()) || leave(op, next);
+    // Most likely at a barrier, after which the same lanes will come straight back.
+    frame_.suspended_at = op;
+    frame_.suspended_lanes = {active};
+    return false;
+  }
+
+  [[gnu::noinline]] bool leave(const Op* op, const Op* next) {
+    const Plan::Call& call = plan_.calls[plan_.call_at[op - ops_]];
+    give_back(call.live_after, plan_.stretches[call.stretch]);
+    next_ = next;
+    return false;
+  }
+
+  const Plan& plan_;
+  Warp& warp_;
+  Frame& frame_;
+  const Op* ops_;
+  const Op* next_ = nullptr;
+  std::exception_ptr exception_;
+};
+
+// Takes in the frame's lanes, if all are where the code expects them and their registers have the shapes that
+// it does.
+[[gnu::noinline]] bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
+  Frame& frame = warp.frame();
+  frame.scalars.resize(plan.scalars.size() + 1);
+  for (const uint32_t scalar : stretch.live) {
+    if (!collect_scalar(plan, scalar, warp, warp.active(), false)) return false;
+  }
+  if (warp.active() == frame.lanes) return true;
+
+  std::vector<std::pair<uint32_t, LaneMask>> masks;
+  std::vector<bool> collected(plan.scalars.size());
+  for (const uint32_t scalar : stretch.live) collected[scalar] = true;
+  LaneMask missing = frame.lanes - warp.active();
+  for (const Warp::Path& path : warp.paths()) {
+    if (path.frame != &frame) continue;
+    const auto parking = std::ranges::find(
+        stretch.parkings, plan.stretch_at[path.pc - frame.routine.ops.data()], &Plan::Parking::stretch);
+    if (parking == stretch.parkings.end() || path.wait != Warp::Wait::None || path.meeting) return false;
+    for (const uint32_t scalar : plan.stretches[parking->stretch].live) {
+      if (!collect_scalar(plan, scalar, warp, path.lanes, collected[scalar])) return false;
+      collected[scalar] = true;
+    }
+    masks.emplace_back(parking->mask, path.lanes);
+    missing -= path.lanes;
+  }
+  if (missing) return false;
+  for (const auto& [mask, lanes] : masks) frame.scalars[mask] |= lanes.bits;
+  warp.drop_paths_in_frame();
+  return true;
+}
+
+}  // namespace
+
+const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op) {
+  Frame& frame = warp.frame();
+  const Op* ops = frame.routine.ops.data();
+  const uint32_t stretch = plan.stretch_at[op - ops];
+  const bool may_enter = stretch != Plan::kNone && warp.meeting() == nullptr && !frame.poison.any();
+  const Op* suspended = std::exchange(frame.suspended_at, nullptr);
+  const bool scalars_are_ready =
+      suspended != nullptr ? op == suspended + 1 : op == ops && plan.stretches[0].live.empty();
+  if (!may_enter || !scalars_are_ready || warp.active() != frame.lanes || frame.scalars.empty()) {
+    if (suspended != nullptr)
+      spread_scalars(plan, plan.calls[plan.call_at[suspended - ops]].live_after, warp, frame.suspended_lanes);
+    if (!may_enter || !take_over(plan, plan.stretches[stretch], warp)) return op;
+  }
+  return Visit(plan, warp).run(entry, stretch);
+}
+
+}  // namespace ptxemu::jit

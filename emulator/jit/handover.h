@@ -1,0 +1,13 @@
+// Hands a warp from the interpreter to compiled code, and back.
+#pragma once
+
+#include "emulator/jit/abi.h"
+#include "emulator/jit/plan.h"
+#include "emulator/machine/warp.h"
+
+namespace ptxemu::jit {
+
+// As Accelerator::run, for a warp whose frame is one of the planned routine's.
+const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op);
+
+}  // namespace ptxemu::jit

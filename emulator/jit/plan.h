@@ -1,0 +1,68 @@
+// A routine's translation: the text for LLVM, and what the emulator needs to hand a warp to the code and
+// back.
+//
+// The code is cut into stretches. A stretch keeps its values in the host's registers, and changes nothing
+// until it has found that none of its ops needs care. If one does, the interpreter runs the stretch from its
+// start. Between stretches a varying register is in its cells, and any other is a single number in
+// Frame::scalars.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "emulator/jit/shape.h"
+#include "emulator/machine/op.h"
+
+namespace ptxemu::jit {
+
+struct Plan {
+  static constexpr uint32_t kNone = ~0U;
+
+  // A register that is not varying.
+  struct Scalar {
+    Value value;
+    Shape shape;
+  };
+  using Scalars = std::vector<uint32_t>;  // indices into `scalars` and Frame::scalars alike
+
+  // A place where lanes may be waiting to rejoin, and the scalar that holds their mask.
+  struct Parking {
+    uint32_t stretch = 0;
+    uint32_t mask = 0;
+  };
+
+  struct Stretch {
+    uint32_t op = 0;
+    Scalars live;
+    std::vector<Parking> parkings;
+  };
+
+  // An op that is left to its handler.
+  struct Call {
+    uint32_t stretch = 0;  // that it ends, for the parkings
+    Scalars live_after;
+  };
+
+  // Loads at fixed distances from one base, whose bytes are checked together.
+  struct Fetch {
+    std::vector<uint32_t> ops;
+    Shape address;
+    int64_t lowest = 0;  // of its bytes, from the first op's base
+    uint32_t bytes = 0;
+    uint32_t scratch_offset = 0;
+  };
+
+  std::string text;
+  std::set<Pattern> patterns;
+  std::vector<Scalar> scalars;  // those that hold masks have no value
+  std::vector<Stretch> stretches;
+  std::vector<uint32_t> stretch_at;  // by op
+  std::vector<Call> calls;
+  std::vector<uint32_t> call_at;  // by op
+  std::vector<Fetch> fetches;
+  uint32_t scratch_bytes = 0;
+};
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,170 @@
+#include "emulator/jit/tiers.h"
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "emulator/jit/compilation.h"
+#include "emulator/jit/handover.h"
+#include "emulator/jit/translate/translate.h"
+#include "emulator/machine/cta.h"
+
+namespace ptxemu::jit {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr unsigned kOffersBetweenLooks = 8;
+constexpr Clock::duration kTimeBetweenPolls = 1ms;
+
+// A routine takes each step once the interpreter has spent about as long in it as the step costs.
+Clock::duration time_to_translate(size_t ops) { return 300us + ops * 5us; }
+// LLVM takes far longer, but on another core, and once for all later runs.
+Clock::duration time_to_compile(size_t ops) { return 10ms + ops * 50us; }
+
+// Compilers that this process has started, and has not heard from.
+std::atomic<unsigned> compilations = 0;
+
+// A routine on its way from the interpreter to compiled code.
+class Unit {
+ public:
+  ~Unit() { compilations -= compilation_ ? 1 : 0; }
+
+  Entry entry() const { return entry_.load(std::memory_order_acquire); }
+  const Plan& plan() const { return *plan_; }
+
+  void warm(const Program& program, const Routine& routine, const Target& target, Clock::duration spent) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || settled_) return;
+    heat_ += spent;
+    if (!plan_ && heat_ >= time_to_translate(routine.ops.size())) look_up(program, routine, target);
+    if (!plan_ || settled_ || heat_ < std::max(time_to_compile(routine.ops.size()), next_poll_)) return;
+    next_poll_ = heat_ + kTimeBetweenPolls;
+    if (compilation_) {
+      if (compilation_->has_ended()) static_cast<void>(finish());
+    } else if (compilations < std::max(2U, std::thread::hardware_concurrency() / 2)) {
+      start();
+    }
+  }
+
+  Result<void> compile_now(const Program& program, const Routine& routine, const Target& target) {
+    if (!settled_) look_up(program, routine, target);
+    if (settled_) return {};
+    start();
+    return finish();
+  }
+
+ private:
+  void look_up(const Program& program, const Routine& routine, const Target& target) {
+    plan_ = translate(program, routine, target);
+    settled_ = !plan_;
+    if (plan_) cache_path_ = cache_path_for(plan_->text);
+    if (cache_path_.empty()) return;
+    if (std::unique_ptr<Code> code = load_from_cache(cache_path_)) install(std::move(code));
+  }
+
+  void start() {
+    compilation_.emplace(plan_->text, cache_path_);
+    ++compilations;
+  }
+
+  Result<void> finish() {
+    Result<std::unique_ptr<Code>> code = compilation_->wait();
+    compilation_.reset();
+    --compilations;
+    settled_ = true;
+    if (!code) return code.error();
+    install(*std::move(code));
+    return {};
+  }
+
+  void install(std::unique_ptr<Code> code) {
+    code_ = std::move(code);
+    std::string().swap(plan_->text);
+    settled_ = true;
+    entry_.store(code_->entry(), std::memory_order_release);
+  }
+
+  std::atomic<Entry> entry_ = nullptr;
+  std::mutex mutex_;
+  Clock::duration heat_{};
+  Clock::duration next_poll_{};
+  bool settled_ = false;  // it has its code, or never will
+  std::optional<Plan> plan_;
+  std::string cache_path_;
+  std::optional<Compilation> compilation_;
+  std::unique_ptr<Code> code_;
+};
+
+}  // namespace
+
+// A program, for one size of CTA.
+class Variant final : public Accelerator {
+ public:
+  Variant(const std::shared_ptr<const Program>& program, const Target& target)
+      : program_(program), target_(target), units_(program->routines.size()) {}
+
+  bool is_stale() const { return program_.expired(); }
+  const Target& target() const { return target_; }
+  void begin_launch() { launched_.store(Clock::now(), std::memory_order_relaxed); }
+
+  Result<void> compile_now(const Program& program) {
+    for (const Routine& routine : program.routines) {
+      if (auto compiled = units_[routine.index].compile_now(program, routine, target_); !compiled)
+        return compiled;
+    }
+    return {};
+  }
+
+  const Op* run(Warp& warp, const Op* op) override {
+    Unit& unit = units_[warp.frame().routine.index];
+    if (const Entry entry = unit.entry()) return run_compiled(unit.plan(), entry, warp, op);
+    sample(unit, warp);
+    return op;
+  }
+
+ private:
+  // Charges the time since this thread last looked to the routine that it is in now.
+  [[gnu::noinline]] void sample(Unit& unit, const Warp& warp) {
+    thread_local unsigned offers = 0;
+    thread_local Clock::time_point looked;
+    if (++offers % kOffersBetweenLooks != 0) return;
+    const Clock::time_point since = std::max(looked, launched_.load(std::memory_order_relaxed));
+    looked = Clock::now();
+    unit.warm(warp.cta().context().program(), warp.frame().routine, target_, looked - since);
+  }
+
+  std::weak_ptr<const Program> program_;
+  Target target_;
+  std::vector<Unit> units_;  // by routine
+  std::atomic<Clock::time_point> launched_;
+};
+
+Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext& context) {
+  if (vectors_ == VectorIsa::Baseline && eager_)
+    return Error{ErrorKind::Unsupported, {}, "it needs a processor with AVX2"};
+  if (vectors_ == VectorIsa::Baseline || !context.followers.empty() || !context.listeners.empty() ||
+      context.config().schedule_seed != 0 || context.config().block.count() == 0) {
+    return std::shared_ptr<Accelerator>();
+  }
+  if (variants_.size() >= sweep_at_) {
+    std::erase_if(variants_, [](const auto& entry) { return entry.second->is_stale(); });
+    sweep_at_ = 2 * variants_.size() + 1;
+  }
+  const Target target{context.config().block, vectors_, context.policy.any()};
+  const auto [first, last] = variants_.equal_range(&context.program());
+  auto found = std::find_if(first, last, [&](const auto& entry) {
+    return !entry.second->is_stale() && entry.second->target() == target;
+  });
+  if (found == last)
+    found = variants_.emplace(&context.program(), std::make_shared<Variant>(context.launch->program, target));
+  if (eager_) {
+    if (auto compiled = found->second->compile_now(context.program()); !compiled) return compiled.error();
+  }
+  found->second->begin_launch();
+  return std::shared_ptr<Accelerator>(found->second);
+}
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "emulator/jit/translate/flow.h"
+#include "emulator/jit/translate/translate.h"
+
+namespace ptxemu::jit {
+
+using BlockSet = std::set<uint32_t>;
+
+// What the passes over a routine have learnt. They start from the best case, and only ever give things up.
+struct Analysis {
+  Analysis(const Program& whole, const Routine& translated, const Target& chosen);
+
+  // In a CTA of one thread nothing varies, and every register stays in its cells.
+  bool single() const { return target.block.count() == 1; }
+
+  const Program& program;
+  const Routine& routine;
+  const Target target;
+  const Flow flow;
+  std::set<Pattern> patterns;
+  std::array<Shape, 3> thread_index;
+  bool has_locals = false;  // a generic address may then mean something else in each lane
+
+  std::vector<std::optional<Shape>> shapes;  // by register, between stretches
+  std::vector<BlockSet> parked;              // by block: where other lanes may be waiting while it runs
+  std::vector<bool> passes_on;               // by op: a later op's test for NaN serves this one too
+  bool changed = false;
+};
+
+}  // namespace ptxemu::jit

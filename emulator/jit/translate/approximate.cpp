@@ -1,0 +1,125 @@
+// Formulas for the commonest functions of numerics/sfu.h, on the arguments that need no special case.
+#include <array>
+
+#include "emulator/jit/translate/formulas.h"
+#include "emulator/numerics/sfu.h"
+
+namespace ptxemu::jit {
+namespace {
+
+namespace sfu = numerics::sfu;
+
+// An i32 with C++'s operators for a uint32_t.
+struct Word {
+  Word with(std::string_view opcode, const Ref& other) const { return {ir, ir->binary(opcode, ref, other)}; }
+  Word with(std::string_view opcode, uint32_t other) const { return with(opcode, Ir::like(ref, other)); }
+  Word with(std::string_view opcode, const Word& other) const { return with(opcode, other.ref); }
+  Ref is(std::string_view relation, uint32_t other) const { return ir->compare(relation, ref, other); }
+  Word unless(const Ref& condition, const Word& other) const {
+    return {ir, ir->select(condition, other.ref, ref)};
+  }
+  Word number(uint32_t bits) const { return {ir, Ir::like(ref, bits)}; }
+  Word signed_shift(uint32_t places) const { return with("ashr", places); }
+
+  Word operator+(const auto& other) const { return with("add", other); }
+  Word operator-(const auto& other) const { return with("sub", other); }
+  Word operator*(const auto& other) const { return with("mul", other); }
+  Word operator&(const auto& other) const { return with("and", other); }
+  Word operator|(const auto& other) const { return with("or", other); }
+  Word operator^(const auto& other) const { return with("xor", other); }
+  Word operator<<(const auto& other) const { return with("shl", other); }
+  Word operator>>(const auto& other) const { return with("lshr", other); }
+
+  Ir* ir;
+  Ref ref;
+};
+
+// sfu::square, with its cross terms four at a time, a byte each.
+Word square(const Word& offset) {
+  const Word high = offset >> 9;
+  const Word low = offset & 0x1ff;
+  const auto four_terms = [](const Word& seven_bits, const Word& choices) {
+    return (seven_bits * 0x20'4081 & 0x0f1f'3f7f) & (choices * 0x804'0201 >> 6 & 0x0101'0101) * 0xff;
+  };
+  const Word terms = four_terms(low >> 2, high >> 1) + four_terms(low >> 6, high << 3 & 0x70);
+  return (high * high >> 1) + (terms * 0x0101'0101 >> 24);
+}
+
+// The high part of sfu::look_up.
+template <size_t kSegments>
+Word look_up(const std::array<sfu::PackedSegment, kSegments>& table, const sfu::Weights& weights,
+             const Word& segment, const Word& offset) {
+  std::array<int64_t, kSegments> constants{};
+  std::array<int64_t, kSegments> slopes{};
+  for (size_t i = 0; i < kSegments; ++i) {
+    const sfu::Segment each = table[i].unpacked();
+    constants[i] = static_cast<uint32_t>(each.c0) << (weights.c0_shift - 9);
+    slopes[i] = each.c1 * 4096 + (each.c2 & 0xfff);
+  }
+  Ir* ir = offset.ir;
+  const Word packed{ir, ir->look_up(slopes, segment.ref)};
+  const Word c1 = packed.signed_shift(12);
+  const Word quadratic = (packed << 20).signed_shift(20) * square(offset);
+  const Word fine = c1 * (offset & 0x1ff) + ((quadratic & 0x1ff) << weights.c2_shift) + weights.bias;
+  return Word{ir, ir->look_up(constants, segment.ref)} + c1 * (offset >> 9) +
+         (quadratic.signed_shift(9) << weights.c2_shift) + fine.signed_shift(9);
+}
+
+void doubt_outside(Job& job, const Word& a, uint32_t lowest, uint32_t end) {
+  job.doubts.add((a + (sfu::kSign - lowest)).is("sge", sfu::kSign + (end - lowest)));
+}
+
+Word exponent_of(const Word& magnitude) { return (magnitude >> 23) - 127; }
+Word pack(const Word& exponent, const Word& significand) { return ((exponent + 126) << 23) + significand; }
+
+Word reciprocal(Job& job, const Word& a, bool /*flushes*/) {
+  const Word magnitude = a & ~sfu::kSign;
+  doubt_outside(job, magnitude, sfu::kMinNormal, std::bit_cast<uint32_t>(0x1p125F));
+  const Word sum = look_up(sfu::kRcpTable, sfu::kRcpWeights, a >> 16 & 127, a << 1 & 0x1'ffff);
+  return (a & sfu::kSign) | pack(exponent_of(magnitude) ^ ~0U, sum >> 7);
+}
+
+Word reciprocal_root(Job& job, const Word& a, bool /*flushes*/) {
+  doubt_outside(job, a, sfu::kMinNormal, sfu::kInfinity);
+  const Word sum = look_up(sfu::kRsqrtTable, sfu::kRsqrtWeights, (a >> 17 & 127) ^ 64, a & 0x1'ffff);
+  const Word significand = (sum >> 7).unless((a & 0xff'ffff).is("eq", 0x80'0000), a.number(1U << 24));
+  return pack(exponent_of(a).signed_shift(1) ^ ~0U, significand);
+}
+
+Word power_of_two(Job& job, const Word& a, bool flushes) {
+  Ir& ir = job.ir;
+  const Word magnitude = a & ~sfu::kSign;
+  job.doubts.add(magnitude.is("sgt", sfu::kInfinity));
+  if (!flushes) job.doubts.add(a.is("ugt", std::bit_cast<uint32_t>(-125.0F)));
+  const Word places{&ir, ir.intrinsic("umin", {(a.number(134) - (magnitude >> 23)).ref, a.number(31).ref})};
+  const Word size = ((a & 0x7f'ffff) | 0x80'0000) << 7 >> places;
+  const Word negated = (size ^ ~0U).unless((size & 0x7f'ffff).is("eq", 0), a.number(0) - size);
+  const Word fixed = size.unless(a.is("slt", 0), negated);
+  const Word sum = look_up(sfu::kEx2Table, sfu::kEx2Weights, fixed >> 17 & 63, fixed & 0x1'ffff);
+  const Word bits = pack(fixed.signed_shift(23), sum >> 6);
+  const Word out_of_range = a.number(sfu::kInfinity).unless(a.is("slt", 0), a.number(0));
+  const Word result = bits.unless(bits.is("slt", sfu::kMinNormal), a.number(0))
+                          .unless(magnitude.is("sge", 134 << 23), out_of_range);
+  if (job.follows_flushes)
+    job.doubts.add_if(job.follows_flushes,
+                      ir.binary("and", result.is("eq", 0), magnitude.is("ne", sfu::kInfinity)));
+  return result;
+}
+
+template <Word (*Function)(Job&, const Word&, bool)>
+Results approximate(Job& job) {
+  if (job.type() != ptx::Type::F32 || job.instruction.has("exact") || !job.take("approx")) return {};
+  Term result = Algebra::of(Function(job, {&job.ir, job.value(0)}, job.take("ftz")).ref);
+  result.not_subnormal = true;
+  return {result};
+}
+
+constexpr Formula kFormulas[] = {{"rcp", approximate<reciprocal>},
+                                 {"rsqrt", approximate<reciprocal_root>},
+                                 {"ex2", approximate<power_of_two>}};
+
+}  // namespace
+
+std::span<const Formula> approximate_formulas() { return kFormulas; }
+
+}  // namespace ptxemu::jit

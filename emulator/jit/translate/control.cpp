@@ -1,0 +1,143 @@
+#include "emulator/jit/translate/control.h"
+
+#include "emulator/jit/abi.h"
+#include "emulator/jit/translate/ops.h"
+
+namespace ptxemu::jit {
+namespace {
+
+constexpr uint32_t kLongestStretch = 192;  // LLVM's time grows faster than a block's length
+constexpr uint32_t kExit = ~0U;            // as a block: lanes that come here have ended
+
+class ControlWriter {
+ public:
+  ControlWriter(Analysis& analysis, bool silent)
+      : analysis_(analysis), flow_(analysis.flow), out_(analysis, silent), ir_(out_.ir) {}
+
+  Plan write() {
+    for (block_ = 0; block_ < flow_.blocks.size(); ++block_) write_block(flow_.blocks[block_]);
+    return out_.finish();
+  }
+
+ private:
+  const OpInfo& info(uint32_t op) const { return analysis_.routine.infos[op]; }
+  bool exits(uint32_t op) const { return info(op).exits && analysis_.routine.index == 0; }
+
+  uint32_t block_at(uint32_t op) const {
+    return op == flow_.block_of.size() || (exits(op) && !info(op).guard) ? kExit : flow_.block_of[op];
+  }
+
+  void write_block(const Flow::Block& block) {
+    out_.begin_block(block_);
+    out_.begin(block.begin);
+    for (uint32_t op = block.begin, length = 0; op < block.end; ++op) {
+      if (info(op).role == Role::Jump || exits(op)) return write_branch(op);
+      const bool ended = write_op(out_, op);
+      if (!ended && ++length < kLongestStretch && op + 1 != block.end) continue;
+      if (!ended) out_.end();
+      if (op + 1 == block.end) break;
+      ir_.jump(out_.label_at(op + 1));
+      out_.begin(op + 1);
+      length = 0;
+    }
+    go(block_at(block.end), out_.active(), analysis_.parked[block_]);
+  }
+
+  void write_branch(uint32_t op) {
+    const uint32_t target = exits(op) ? kExit : block_at(op + info(op).targets.front());
+    const std::optional<Term> guard = info(op).guard ? std::optional(out_.guard(info(op))) : std::nullopt;
+    // Found now, while the comparison that made it is in the same one of LLVM's blocks.
+    const Ref taken = guard && guard->shape.varying ? out_.lanes(info(op)) : Ref{};
+    out_.pass(op);
+    out_.end();
+    const BlockSet parked = analysis_.parked[block_];
+    const uint32_t next = block_at(op + 1);
+    if (!guard || target == next) return go(target, out_.active(), parked);
+    if (!taken) {
+      return either(
+          guard->ref, [&] { go(target, out_.active(), parked); }, [&] { go(next, out_.active(), parked); });
+    }
+    const Ref rest = ir_.binary("xor", out_.active(), taken);
+    if (target < next) return diverge(target, taken, next, rest, parked);
+    diverge(next, rest, target, taken, parked);
+  }
+
+  template <class Yes, class No>
+  void either(const Ref& condition, Yes yes, No no) {
+    const Label if_true = ir_.label();
+    const Label if_false = ir_.label();
+    ir_.branch(condition, if_true, if_false);
+    ir_.place(if_true);
+    yes();
+    ir_.place(if_false);
+    no();
+  }
+
+  void diverge(uint32_t earlier, const Ref& early_lanes, uint32_t later, const Ref& late_lanes,
+               const BlockSet& parked) {
+    either(
+        ir_.compare("eq", early_lanes, 0), [&] { go(later, late_lanes, parked); },
+        [&] { go(earlier, early_lanes, park(later, late_lanes, parked)); });
+  }
+
+  BlockSet park(uint32_t block, const Ref& lanes, BlockSet parked) {
+    if (block == kExit) {
+      out_.set_field(offsetof(Context, exited),
+                     ir_.binary("or", out_.field({Element::I32}, offsetof(Context, exited)), lanes));
+    } else {
+      out_.set_parked_mask(
+          block, parked.insert(block).second ? lanes : ir_.binary("or", out_.parked_mask(block), lanes));
+    }
+    return parked;
+  }
+
+  // Sends all the running lanes to a block, and runs whichever lanes are then furthest behind.
+  void go(uint32_t block, const Ref& lanes, BlockSet parked) {
+    while (!parked.empty() && *parked.begin() < block) {
+      const uint32_t behind = parked.extract(parked.begin()).value();
+      const Ref waiting = out_.parked_mask(behind);
+      const Label none = ir_.label();
+      const Label some = ir_.label();
+      ir_.branch(ir_.compare("eq", waiting, 0), none, some);
+      ir_.place(some);
+      out_.set_parked_mask(behind, Ir::literal(Element::I32, 0));
+      enter(behind, waiting, park(block, lanes, parked));
+      ir_.place(none);
+    }
+    if (block == kExit) {
+      park(block, lanes, {});
+      return ir_.give(kAllExited);
+    }
+    if (parked.erase(block) == 0) return enter(block, lanes, parked);
+    const Ref joined = ir_.binary("or", lanes, out_.parked_mask(block));
+    out_.set_parked_mask(block, Ir::literal(Element::I32, 0));
+    enter(block, joined, parked);
+  }
+
+  void enter(uint32_t block, const Ref& lanes, const BlockSet& parked) {
+    BlockSet& known = analysis_.parked[block];
+    const size_t before = known.size();
+    known.insert(parked.begin(), parked.end());
+    analysis_.changed |= known.size() != before && block <= block_;
+
+    if (lanes.literal != out_.active().literal || lanes.number != out_.active().number)
+      out_.set_field(offsetof(Context, active), lanes);
+    const uint32_t op = flow_.blocks[block].begin;
+    if (block > block_) return ir_.jump(out_.label_at(op));
+    const Ref turns = ir_.binary("sub", out_.field({Element::I32}, offsetof(Context, turns_left)), 1);
+    out_.set_field(offsetof(Context, turns_left), turns);
+    ir_.branch(ir_.compare("ne", turns, 0), out_.label_at(op), out_.way_out_at(op), Ir::Odds::Likely);
+  }
+
+  Analysis& analysis_;
+  const Flow& flow_;
+  Stretches out_;
+  Ir& ir_;
+  uint32_t block_ = 0;
+};
+
+}  // namespace
+
+Plan write_routine(Analysis& analysis, bool silent) { return ControlWriter(analysis, silent).write(); }
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,140 @@
+// Formulas for isa/conversion_vectors.cpp.
+#include <bit>
+#include <cmath>
+
+#include "emulator/jit/translate/formulas.h"
+
+namespace ptxemu::jit {
+namespace {
+
+using ptx::Rounding;
+using ptx::Type;
+
+bool is_host_float(Type type) { return type == Type::F32 || type == Type::F64; }
+
+bool is_whole_integer(Type type) {
+  return !ptx::is_float(type) && ptx::element_of(type) == type && ptx::bits_of(type) >= 8 &&
+         ptx::bits_of(type) <= 64;
+}
+
+bool rounds_to_nearest(const Job& job) {
+  return job.instruction.rounding == Rounding::None || job.instruction.rounding == Rounding::Rn;
+}
+
+Ref float_literal(const Ref& model, double number) {
+  return Ir::like(model, model.bits() == 32 ? std::bit_cast<uint32_t>(static_cast<float>(number))
+                                            : std::bit_cast<uint64_t>(number));
+}
+
+// Empty unless the instruction rounds to an integer.
+Ref integral(Job& job, const Ref& number) {
+  switch (job.instruction.rounding) {
+    case Rounding::Rni: return job.ir.intrinsic("nearbyint", {number});
+    case Rounding::Rzi: return job.ir.intrinsic("trunc", {number});
+    case Rounding::Rmi: return job.ir.intrinsic("floor", {number});
+    case Rounding::Rpi: return job.ir.intrinsic("ceil", {number});
+    default: return {};
+  }
+}
+
+Results between_integers(Job& job, Type to, Type from) {
+  Algebra& math = job.math;
+  Term term = job.integer(0, from);
+  if (ptx::bits_of(to) == 64)
+    return {ptx::bits_of(from) == 64 ? term : math.widen(term, ptx::is_signed(from))};
+  if (ptx::bits_of(from) == 64) term = math.narrow(term);
+  if (to == Type::U16 && from == Type::S8) return {};
+  if (ptx::bits_of(to) <= ptx::bits_of(from))
+    term = math.extend_in_cell(term, ptx::bits_of(to), ptx::is_signed(to));
+  return {term};
+}
+
+Results from_integer(Job& job, Type to, Type from) {
+  if (!is_host_float(to) || !rounds_to_nearest(job)) return {};
+  job.take("ftz");
+  const bool fits_signed = ptx::is_signed(from) || ptx::bits_of(from) < 32;
+  const Ref number = job.math.value(job.integer(0, from));
+  return {Algebra::of(
+      job.ir.as_integer(job.ir.cast(fits_signed ? "sitofp" : "uitofp", number, float_of(ptx::bits_of(to)))))};
+}
+
+Results to_integer(Job& job, Type to, Type from) {
+  Ir& ir = job.ir;
+  const unsigned bits = ptx::bits_of(to);
+  if (!is_host_float(from) || bits < 32) return {};
+  const bool flushes = from == Type::F32 && job.take("ftz") && job.instruction.rounding != Rounding::Rzi;
+  Ref number = float_source(job, 0, flushes);
+  if (job.instruction.rounding != Rounding::Rzi) number = integral(job, number);
+  if (!number) return {};
+  // What would saturate is left to the handler.
+  const bool is_signed = ptx::is_signed(to);
+  const Ref beyond = float_literal(number, std::ldexp(1.0, static_cast<int>(bits) - (is_signed ? 1 : 0)));
+  job.doubts.add(ir.compare("uge", ir.intrinsic("fabs", {number}), beyond), number.bits());
+  if (!is_signed) job.doubts.add(ir.compare("ole", number, float_literal(number, -1)), number.bits());
+  return {
+      Algebra::of(ir.unary("freeze", ir.cast(is_signed ? "fptosi" : "fptoui", number, integer_of(bits))))};
+}
+
+Results unless_nan(Job& job, const Ref& source, const Ref& result) {
+  job.doubts.add(job.ir.compare("uno", source, source), source.bits());
+  return {Algebra::of(job.ir.as_integer(result))};
+}
+
+Results within_format(Job& job) {
+  Ir& ir = job.ir;
+  const Ref number = float_source(job, 0, job.type() == Type::F32 && job.take("ftz"));
+  if (const Ref whole = integral(job, number)) return unless_nan(job, number, whole);
+  if (job.type() != Type::F32 || !job.take("sat")) return {};
+  const Ref one = float_literal(number, 1);
+  const Ref at_most_one = ir.select(ir.compare("ogt", number, one), one, number);
+  return {
+      Algebra::of(ir.as_integer(ir.select(ir.compare("ogt", number, 0), at_most_one, Ir::like(number, 0))))};
+}
+
+Ref to_half(Job& job, size_t index, Type half) {
+  Ir& ir = job.ir;
+  const Ref bits = job.value(index);
+  const Ref number = ir.as_float(bits);
+  job.doubts.add(ir.compare("uno", number, number));
+  if (half == Type::F16) return ir.resize(ir.as_integer(ir.cast("fptrunc", number, Element::F16)), 32, false);
+  const Ref odd = ir.binary("and", ir.binary("lshr", bits, 16), 1);
+  return ir.binary("lshr", ir.binary("add", ir.binary("add", bits, 0x7fff), odd), 16);
+}
+
+Results between_floats(Job& job, Type to, Type from) {
+  Ir& ir = job.ir;
+  if (!rounds_to_nearest(job)) return {};
+  if (is_host_float(to) && is_host_float(from)) {
+    const Ref number = float_source(job, 0, from == Type::F32 && job.take("ftz"));
+    return unless_nan(job, number,
+                      ir.cast(to == Type::F64 ? "fpext" : "fptrunc", number, float_of(ptx::bits_of(to))));
+  }
+  if (to == Type::F32 && from == Type::Bf16) return {Algebra::of(ir.binary("shl", job.value(0), 16))};
+  if (to == Type::F32 && from == Type::F16) {
+    const Ref number = ir.cast("fpext", ir.as_float(ir.resize(job.value(0), 16, false)), Element::F32);
+    return unless_nan(job, number, number);
+  }
+  const Type half = ptx::element_of(to);
+  if (from != Type::F32 || (half != Type::F16 && half != Type::Bf16)) return {};
+  if (half == to) return {Algebra::of(to_half(job, 0, half))};
+  return {Algebra::of(ir.binary("or", ir.binary("shl", to_half(job, 0, half), 16), to_half(job, 1, half)))};
+}
+
+Results convert(Job& job) {
+  const Type to = job.type(0);
+  const Type from = job.type(1);
+  if (job.instruction.types.size() != 2) return {};
+  if (is_whole_integer(to))
+    return is_whole_integer(from) ? between_integers(job, to, from) : to_integer(job, to, from);
+  if (is_whole_integer(from)) return from_integer(job, to, from);
+  if (to != from) return between_floats(job, to, from);
+  return is_host_float(to) ? within_format(job) : Results{};
+}
+
+constexpr Formula kFormulas[] = {{"cvt", convert}};
+
+}  // namespace
+
+std::span<const Formula> conversion_formulas() { return kFormulas; }
+
+}  // namespace ptxemu::jit

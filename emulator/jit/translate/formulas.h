@@ -1,0 +1,60 @@
+// The instructions that compiled code computes itself. Each restates its handler for the ordinary case, and
+// adds a doubt for every other. tests/jit compares the two.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "emulator/isa/selection.h"
+#include "emulator/jit/translate/terms.h"
+
+namespace ptxemu::jit {
+
+// As in isa/selection.h, a formula must take every flag of its instruction.
+struct Job : isa::Request {
+  Job(const Op& translated, Ir& writer, Algebra& terms, Doubts& gathered)
+      : Request(*translated.info->instruction, *translated.info),
+        op(translated),
+        ir(writer),
+        math(terms),
+        doubts(gathered) {}
+
+  Ref value(size_t index) const { return math.value(operands[index]); }
+  // A source of an integer type, with the bits of its cell beyond that type extended.
+  Term integer(size_t index, ptx::Type as) const {
+    return math.extend_in_cell(operands[index], ptx::bits_of(as), ptx::is_signed(as));
+  }
+
+  const Op& op;
+  Ir& ir;
+  Algebra& math;
+  Doubts& doubts;
+  std::vector<Term> operands;
+  Ref active;                // the mask of the running lanes
+  Ref follows_flushes;       // whether a product that comes to nothing needs care; empty if it never does
+  bool whole_warps = false;  // every warp of the CTA has 32 threads
+  bool passes_on_non_finite = false;  // set by a formula: a source's NaN or infinity makes the result one too
+  bool is_arithmetic = false;         // set by a formula: the result is a float, and wrong if it is a NaN
+};
+
+using Results = std::vector<Term>;  // empty if the form is left to its handler
+
+struct Formula {
+  std::string_view opcode;
+  Results (*translate)(Job&);
+};
+
+std::span<const Formula> integer_formulas();
+std::span<const Formula> float_formulas();
+std::span<const Formula> approximate_formulas();
+std::span<const Formula> conversion_formulas();
+std::span<const Formula> collective_formulas();
+
+bool has_formula(const OpInfo& info);  // for some form of its opcode
+Results apply_formula(Job& job);
+
+// A source as a float. With .ftz, a subnormal one is doubted.
+Ref float_source(Job& job, size_t index, bool flushes);
+
+}  // namespace ptxemu::jit

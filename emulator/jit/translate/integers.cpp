@@ -1,0 +1,247 @@
+// Formulas for isa/integer.cpp, isa/bits.cpp and isa/comparison.cpp.
+#include <array>
+
+#include "emulator/jit/translate/formulas.h"
+#include "support/bits.h"
+
+namespace ptxemu::jit {
+namespace {
+
+using ptx::Comparison;
+using ptx::Type;
+
+bool is_plain_integer(Type type) {
+  return !ptx::is_float(type) && ptx::element_of(type) == type && ptx::bits_of(type) >= 16 &&
+         ptx::bits_of(type) <= 64;
+}
+
+template <Results (*Translate)(Job&)>
+Results of_integers(Job& job) {
+  return is_plain_integer(job.type()) ? Translate(job) : Results{};
+}
+
+Results add(Job& job) { return {job.math.add(job.operands[0], job.operands[1])}; }
+
+Results subtract(Job& job) {
+  const Term& b = job.operands[1];
+  if (job.operands[0].shape.varying || b.shape.varying)
+    return {Algebra::of(job.ir.binary("sub", job.value(0), job.value(1)))};
+  return {job.math.add(job.operands[0], job.math.negate(b))};
+}
+
+Results negate(Job& job) { return {job.math.negate(job.operands[0])}; }
+
+std::optional<Term> product(Job& job) {
+  Algebra& math = job.math;
+  if (job.take("lo")) return math.multiply(job.operands[0], job.operands[1]);
+  const unsigned bits = ptx::bits_of(job.type());
+  const bool is_signed = ptx::is_signed(job.type());
+  const Term a = job.integer(0, job.type());
+  const Term b = job.integer(1, job.type());
+  if (job.take("wide")) {
+    if (bits == 16) return math.multiply(a, b);
+    // A pattern that the product will lose is not worth a doubt.
+    const bool stays_affine = a.shape.number() || b.shape.number();
+    const auto widen = [&](const Term& term) {
+      return math.widen(stays_affine || term.shape.uniform() ? term : Algebra::of(math.value(term)),
+                        is_signed);
+    };
+    return math.multiply(widen(a), widen(b));
+  }
+  if (!job.take("hi") || bits == 16 || (bits == 64 && !(a.shape.uniform() && b.shape.uniform()))) return {};
+  const auto wide = [&](const Term& term) { return job.ir.resize(math.value(term), 2 * bits, is_signed); };
+  return Algebra::of(
+      job.ir.resize(job.ir.binary("lshr", job.ir.binary("mul", wide(a), wide(b)), bits), bits, false));
+}
+
+Results multiply(Job& job) {
+  const std::optional<Term> term = product(job);
+  if (!term) return {};
+  return {job.sources() == 3 ? job.math.add(*term, job.operands[2]) : *term};
+}
+
+// Only where the host divides as fast as the handler does: in scalars, or by a constant.
+template <bool kRemainder>
+Results divide(Job& job) {
+  Ir& ir = job.ir;
+  const bool is_signed = ptx::is_signed(job.type());
+  const Term a = job.integer(0, job.type());
+  const Term b = job.integer(1, job.type());
+  if (!b.shape.uniform() || (!a.shape.uniform() && !b.shape.constant) || ptx::bits_of(job.type()) == 16)
+    return {};
+  // The host traps on a zero, and may on -1.
+  const Ref traps = is_signed ? ir.compare("ult", ir.binary("add", b.ref, 1), 2) : ir.compare("eq", b.ref, 0);
+  job.doubts.add(traps);
+  const std::string_view opcode = kRemainder ? (is_signed ? "srem" : "urem") : (is_signed ? "sdiv" : "udiv");
+  return {Algebra::of(ir.binary(opcode, job.math.value(a), ir.select(traps, Ir::like(b.ref, 1), b.ref)))};
+}
+
+template <bool kMax>
+Results extreme(Job& job) {
+  const bool is_signed = ptx::is_signed(job.type());
+  const auto source = [&](size_t index) { return job.math.value(job.integer(index, job.type())); };
+  return {Algebra::of(job.ir.intrinsic(kMax ? (is_signed ? "smax" : "umax") : (is_signed ? "smin" : "umin"),
+                                       {source(0), source(1)}))};
+}
+
+Results absolute(Job& job) {
+  return {Algebra::of(job.ir.intrinsic("abs", {job.math.value(job.integer(0, job.type()))}, true))};
+}
+
+Results logic(Job& job) {
+  const std::string_view opcode = job.instruction.opcode;
+  if (job.type() == Type::Pred) return {job.math.combine(opcode, job.operands[0], job.operands[1])};
+  return {job.math.logic(opcode, job.operands[0], job.operands[1])};
+}
+
+Results invert(Job& job) {
+  if (job.type() == Type::Pred) return {job.math.invert(job.operands[0])};
+  return {Algebra::of(job.ir.binary("xor", job.value(0), ~uint64_t{0}))};
+}
+
+Results logic_by_table(Job& job) {
+  Ir& ir = job.ir;
+  const std::optional<uint64_t> table = job.operands[3].shape.number();
+  if (!table) return {};
+  const std::array inputs{job.value(2), job.value(1), job.value(0)};
+  Ref result = Ir::literal(Element::I32, 0);
+  for (unsigned row = 0; row < 8; ++row) {
+    if ((*table >> row & 1) == 0) continue;
+    Ref match = Ir::literal(Element::I32, UINT32_MAX);
+    for (unsigned bit = 0; bit < inputs.size(); ++bit)
+      match = ir.binary("and", match,
+                        (row >> bit & 1) != 0 ? inputs[bit] : ir.binary("xor", inputs[bit], UINT32_MAX));
+    result = ir.binary("or", result, match);
+  }
+  return {Algebra::of(result)};
+}
+
+Results shift_left(Job& job) { return {job.math.shift_left(job.operands[0], job.operands[1])}; }
+
+Results shift_right(Job& job) {
+  return {job.math.shift_right(job.integer(0, job.type()), job.operands[1], ptx::is_signed(job.type()))};
+}
+
+Results funnel_shift(Job& job) {
+  const bool left = job.take_one_of({"l", "r"}) == 0;
+  if (!job.take("wrap")) return {};
+  return {Algebra::of(job.ir.intrinsic(left ? "fshl" : "fshr", {job.value(1), job.value(0), job.value(2)}))};
+}
+
+Results count_bits(Job& job) {
+  const bool leading = job.instruction.opcode == "clz";
+  return {Algebra::of(
+      job.ir.resize(job.ir.intrinsic(leading ? "ctlz" : "ctpop", {job.value(0)}, leading), 32, false))};
+}
+
+Results reverse_bits(Job& job) { return {Algebra::of(job.ir.intrinsic("bitreverse", {job.value(0)}))}; }
+
+// A position and a length that are fixed, and lie inside the word.
+std::optional<std::pair<unsigned, unsigned>> fixed_field(const Job& job, size_t first) {
+  const std::optional<uint64_t> position = job.operands[first].shape.number();
+  const std::optional<uint64_t> length = job.operands[first + 1].shape.number();
+  if (!position || !length || *length == 0 || *position + *length > ptx::bits_of(job.type())) return {};
+  return std::pair<unsigned, unsigned>(*position, *length);
+}
+
+Results extract_field(Job& job) {
+  const auto field = fixed_field(job, 1);
+  if (!field) return {};
+  const auto [position, length] = *field;
+  const unsigned bits = ptx::bits_of(job.type());
+  Algebra& math = job.math;
+  const auto count = [](unsigned places) { return Algebra::constant(32, places); };
+  if (ptx::is_signed(job.type()))
+    return {math.shift_right(math.shift_left(job.operands[0], count(bits - position - length)),
+                             count(bits - length), true)};
+  return {math.logic("and", math.shift_right(job.operands[0], count(position), false),
+                     Algebra::constant(bits, low_bits(length)))};
+}
+
+Results insert_field(Job& job) {
+  const auto field = fixed_field(job, 2);
+  if (!field) return {};
+  const auto [position, length] = *field;
+  const unsigned bits = ptx::bits_of(job.type());
+  const uint64_t mask = low_bits(length) << position;
+  Algebra& math = job.math;
+  const Term moved = math.shift_left(job.operands[0], Algebra::constant(32, position));
+  return {math.logic("or", math.logic("and", moved, Algebra::constant(bits, mask)),
+                     math.logic("and", job.operands[1], Algebra::constant(bits, ~mask)))};
+}
+
+Results permute_bytes(Job& job) {
+  Ir& ir = job.ir;
+  const std::optional<uint64_t> selectors = job.operands[2].shape.number();
+  if (!selectors || (*selectors & 0x8888) != 0) return {};
+  Ref result = Ir::literal(Element::I32, 0);
+  for (unsigned i = 0; i < 4; ++i) {
+    const unsigned selector = *selectors >> 4 * i & 7;
+    const Ref byte =
+        ir.binary("and", ir.binary("lshr", job.value(selector / 4), uint64_t{selector % 4} * 8), 0xff);
+    result = ir.binary("or", result, ir.binary("shl", byte, uint64_t{i} * 8));
+  }
+  return {Algebra::of(result)};
+}
+
+Results test(Job& job) {
+  const bool is_signed = ptx::is_signed(job.type());
+  const auto relation = [&]() -> std::string_view {
+    switch (job.instruction.comparison) {
+      case Comparison::Eq: return "eq";
+      case Comparison::Ne: return "ne";
+      case Comparison::Lt:
+      case Comparison::Lo: return is_signed ? "slt" : "ult";
+      case Comparison::Le:
+      case Comparison::Ls: return is_signed ? "sle" : "ule";
+      case Comparison::Gt:
+      case Comparison::Hi: return is_signed ? "sgt" : "ugt";
+      default: return is_signed ? "sge" : "uge";
+    }
+  };
+  const auto source = [&](size_t index) { return job.math.value(job.integer(index, job.type())); };
+  return {Algebra::of(job.ir.compare(relation(), source(0), source(1)))};
+}
+
+Results select(Job& job) { return {job.math.choose(job.operands[2], job.operands[0], job.operands[1])}; }
+
+Results convert_address(Job& job) {
+  job.take("to");
+  return {job.math.add(job.operands[0], Algebra::constant(64, job.op.mode))};
+}
+
+constexpr Formula kFormulas[] = {
+    {"add", of_integers<add>},
+    {"sub", of_integers<subtract>},
+    {"neg", of_integers<negate>},
+    {"mul", of_integers<multiply>},
+    {"mad", of_integers<multiply>},
+    {"div", of_integers<divide<false>>},
+    {"rem", of_integers<divide<true>>},
+    {"min", of_integers<extreme<false>>},
+    {"max", of_integers<extreme<true>>},
+    {"abs", of_integers<absolute>},
+    {"and", logic},
+    {"or", logic},
+    {"xor", logic},
+    {"not", invert},
+    {"lop3", logic_by_table},
+    {"shl", shift_left},
+    {"shr", shift_right},
+    {"shf", funnel_shift},
+    {"popc", count_bits},
+    {"clz", count_bits},
+    {"brev", reverse_bits},
+    {"bfe", extract_field},
+    {"bfi", insert_field},
+    {"prmt", permute_bytes},
+    {"setp", of_integers<test>},
+    {"selp", select},
+    {"cvta", convert_address},
+};
+
+}  // namespace
+
+std::span<const Formula> integer_formulas() { return kFormulas; }
+
+}  // namespace ptxemu::jit

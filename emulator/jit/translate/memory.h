@@ -1,0 +1,14 @@
+// Loads and stores whose addresses are a base and a pattern. One test of the base then checks the whole warp.
+#pragma once
+
+#include "emulator/jit/translate/formulas.h"
+#include "emulator/jit/translate/stretch.h"
+
+namespace ptxemu::jit {
+
+// Empty if the load is left to its handler.
+Results write_load(Stretches& out, uint32_t op);
+// Ends the stretch, unless it returns false: then the store is left to its handler.
+bool write_store(Stretches& out, uint32_t op);
+
+}  // namespace ptxemu::jit

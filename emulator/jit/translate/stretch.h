@@ -1,0 +1,101 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/jit/abi.h"
+#include "emulator/jit/plan.h"
+#include "emulator/jit/translate/analysis.h"
+#include "emulator/jit/translate/terms.h"
+
+namespace ptxemu::jit {
+
+// Writes the stretches of a routine, one after another: their registers, their ways out, and their calls.
+class Stretches {
+ public:
+  Stretches(Analysis& known, bool silent);
+
+  // ---- The order of things ----
+
+  void begin_block(uint32_t block);
+  void begin(uint32_t op);
+  void pass(uint32_t op) { analysis.flow.pass(op, live_); }
+  // Leaves for the interpreter if there are doubts. Then stores the live registers that have changed.
+  void end();
+  void leave_unless(const Ref& condition);
+  Label label_at(uint32_t op);
+  // Has the interpreter go on at a stretch that may not have been written yet.
+  Label way_out_at(uint32_t op);
+  Plan finish();
+
+  // ---- Values ----
+
+  Term read(const Value& value);
+  void write(const Value& value, const Term& term);
+  Term guard(const OpInfo& info);
+  const Ref& active() const { return active_; }
+  Ref lanes(const OpInfo& info);  // those that are active and pass its guard
+  Ref cell(Slot slot) { return ir.offset(bank(slot.bank()), slot.byte_offset()); }
+  Ref window(const Op& op) { return ir.offset(windows_, int64_t{op.site} * int64_t{sizeof(Window)}); }
+  Ref field(Kind kind, size_t offset) { return ir.load(kind, context, static_cast<int64_t>(offset), 4); }
+  void set_field(size_t offset, const Ref& value) {
+    ir.store(value, context, static_cast<int64_t>(offset), 4);
+  }
+  Ref parked_mask(uint32_t block);
+  void set_parked_mask(uint32_t block, const Ref& mask);
+
+  // ---- Handlers. The stretch has ended, and `op` is yet to be passed. ----
+
+  void call_handler(uint32_t op);
+  // An op that is computed here when all is well may put off storing the sources that die with it.
+  void end_before(uint32_t op);
+  void store_the_rest();
+
+  Analysis& analysis;
+  Plan plan;
+  Ir ir;
+  Doubts doubts{ir};
+  Algebra math{ir, doubts, analysis.patterns};
+  const Ref context = ir.fresh({Element::Pointer});
+  // Where the bytes of loads are, if they were checked with an earlier load's. It lasts for a stretch.
+  std::unordered_map<uint32_t, std::pair<Ref, int64_t>> fetched;
+  uint32_t scratch_bytes = 0;
+
+ private:
+  Ref bank(Bank which);
+  Term load_cell(Slot slot, Width width, bool uniform);
+  Term load_constant(const Value& value);
+  Term load_register(const Value& value);
+  void store_register(uint32_t reg, const Term& term);
+  void store_cell(const Value& value, const Term& term);
+  void settle();
+  void give_up_shape(uint32_t reg, const Shape& shape);
+  uint32_t scalar_of(uint32_t reg);
+  uint32_t mask_of(uint32_t block);
+  Plan::Scalars scalars_among(const RegisterSet& registers);
+  uint32_t stretch_at(uint32_t op);
+
+  const bool silent_;
+  const Ref entry_ = ir.fresh({Element::I32});
+  const Ref registers_ = ir.fresh({Element::Pointer});
+  const Ref scalars_ = ir.fresh({Element::Pointer});
+  const Ref windows_ = ir.fresh({Element::Pointer});
+  const Label dispatch_ = ir.label();
+  const Label left_by_call_ = ir.label();
+  std::vector<Label> labels_;  // these two are by stretch
+  std::vector<std::optional<Label>> ways_out_;
+  std::vector<uint32_t> scalar_of_;  // by register
+  std::vector<uint32_t> mask_of_;    // by block
+
+  uint32_t block_ = 0;
+  RegisterSet live_;
+  RegisterSet parked_registers_;  // that waiting lanes need
+  std::vector<bool> parked_cells_;
+
+  uint32_t first_op_ = 0;
+  Ref active_;
+  std::unordered_map<uint32_t, Term> terms_;  // by register
+  std::vector<uint32_t> changed_;
+};
+
+}  // namespace ptxemu::jit

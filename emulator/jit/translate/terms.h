@@ -1,0 +1,67 @@
+// Values while a stretch computes them, and the arithmetic that keeps them from becoming vectors.
+#pragma once
+
+#include <set>
+
+#include "emulator/jit/shape.h"
+#include "emulator/jit/translate/doubts.h"
+#include "emulator/jit/translate/ir.h"
+
+namespace ptxemu::jit {
+
+struct Term {
+  static constexpr uint32_t kNoOp = ~0U;
+
+  Shape shape;
+  // The base, or all lanes if it is varying. A number is an integer as wide as its cell. A varying predicate
+  // is a vector of i1, or an i32 with a bit for each lane.
+  Ref ref;
+  uint32_t computed_by = kNoOp;  // the float arithmetic of this stretch whose result it is, up to its sign
+  bool not_subnormal = false;
+};
+
+class Algebra {
+ public:
+  Algebra(Ir& ir, Doubts& doubts, std::set<Pattern>& patterns)
+      : ir_(ir), doubts_(doubts), patterns_(patterns) {}
+
+  // ---- Numbers ----
+
+  static Term constant(unsigned bits, uint64_t number);
+  static Term of(const Ref& value) { return {value.is_vector() ? kVarying : Shape{}, value}; }
+  Term with_pattern(Term base, const Pattern& pattern);
+  Ref value(const Term& term);  // a scalar if it is uniform, or else a vector
+  Ref lanes(const Term& term) { return ir_.splat(value(term), kWarpSize); }
+
+  Term add(const Term& a, const Term& b);
+  Term negate(const Term& a) { return multiply(a, constant(a.ref.bits(), ~uint64_t{0})); }
+  Term multiply(const Term& a, const Term& b);
+  Term shift_left(const Term& a, const Term& count);
+  Term shift_right(const Term& a, const Term& count, bool is_signed);
+  Term logic(std::string_view opcode, const Term& a, const Term& b);  // and, or, xor
+  Term widen(const Term& a, bool is_signed);
+  Term narrow(const Term& a);
+  Term extend_in_cell(const Term& a, unsigned bits, bool is_signed);
+
+  // ---- Predicates ----
+
+  Ref mask(const Term& predicate);
+  static Term of_mask(const Ref& mask) { return {kVarying, mask}; }
+  Ref condition(const Term& predicate, unsigned bits);  // for a choice between values of that width
+  Term combine(std::string_view opcode, const Term& a, const Term& b);
+  Term invert(const Term& predicate);
+  Term choose(const Term& predicate, const Term& a, const Term& b);
+  Term choose_predicate(const Term& predicate, const Term& a, const Term& b);
+
+ private:
+  template <class Function>
+  Term map_pattern(Term base, Function function);
+  Term base_operation(std::string_view opcode, const Term& a, const Term& b, unsigned zeros,
+                      uint64_t (*fold)(uint64_t, uint64_t));
+
+  Ir& ir_;
+  Doubts& doubts_;
+  std::set<Pattern>& patterns_;
+};
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "emulator/isa/semantics.h"
+#include "emulator/jit/plan.h"
+#include "emulator/machine/basics.h"
+#include "emulator/machine/program.h"
+
+namespace ptxemu::jit {
+
+// What code is specialised for.
+struct Target {
+  Dim3 block;
+  VectorIsa vectors = VectorIsa::Avx2;
+  bool has_shadows = false;  // memory may hold poison
+
+  bool operator==(const Target&) const = default;
+};
+
+// Empty if the routine is too large to be worth LLVM's time.
+std::optional<Plan> translate(const Program& program, const Routine& routine, const Target& target);
+
+}  // namespace ptxemu::jit
