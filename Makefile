@@ -30,7 +30,7 @@ demo: all
 test: configure
 	@scripts/install-dependencies --test
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	PTXEMU_CACHE=$(abspath $(BUILD))/code-cache ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
 # Needs an NVIDIA GPU of compute capability 9.0.
 test-gpu: all

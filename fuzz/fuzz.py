@@ -80,8 +80,9 @@ class Batch:
         recording = self.recording_of(source)
         return recording.read_text() if recording.exists() else self.record(source)
 
-    def emulate(self, source: Path, ptxemu: str) -> str:
-        return output_of([ptxemu, "run", "--check", "none", "--", self.build(source, "compute_90")])
+    def emulate(self, source: Path, ptxemu: str, engine: str) -> str:
+        program = self.build(source, "compute_90")
+        return output_of([ptxemu, "run", "--check", "none", "--engine", engine, "--", program])
 
 
 def hashes_in(output: str) -> dict[str, list[str]]:
@@ -98,9 +99,9 @@ def verdict(expected: list[str], actual: list[str] | None) -> str:
     return "different on edge inputs" if actual[0] == expected[0] else "different on ordinary inputs"
 
 
-def compare(batch: Batch, ptxemu: str) -> bool:
+def compare(batch: Batch, ptxemu: str, engine: str) -> bool:
     recorded = for_each(batch.expected, batch.sources)
-    emulated = for_each(lambda source: batch.emulate(source, ptxemu), batch.sources)
+    emulated = for_each(lambda source: batch.emulate(source, ptxemu, engine), batch.sources)
     totals: Counter[str] = Counter()
     for source, recording, emulation in zip(batch.sources, recorded, emulated, strict=True):
         actual = hashes_in(emulation)
@@ -132,6 +133,7 @@ def parse_arguments() -> argparse.Namespace:
     recording = command("record", "build the programs, and save what a GPU prints")
     comparing = command("compare", "name the kernels that differ; use a GPU for what has no recording")
     comparing.add_argument("--ptxemu", default="ptxemu", help="the program to test")
+    comparing.add_argument("--engine", default="auto", help="passed on to it")
     for running in (recording, comparing):
         running.add_argument("--nvcc", default="nvcc")
         running.add_argument("--recordings", type=Path, help="where they are kept, if not in the folder")
@@ -152,7 +154,7 @@ def main() -> int:
         if arguments.command == "record":
             for_each(batch.record, batch.sources)
             return 0
-        return 0 if compare(batch, arguments.ptxemu) else 1
+        return 0 if compare(batch, arguments.ptxemu, arguments.engine) else 1
     except (Failure, OSError) as failure:
         print(f"fuzz.py: {failure}", file=sys.stderr)
         return 2

@@ -11,8 +11,12 @@ foreach(build lineinfo plain fast debug)
   list(APPEND compiled_ptx math_domains.${build}.ptx)
 endforeach()
 
+add_library(ptxemu_kernel_runner STATIC kernel_runner.cpp)
+target_compile_options(ptxemu_kernel_runner PRIVATE -O0)
+target_link_libraries(ptxemu_kernel_runner PUBLIC ptxemu_emulator)
+
 ptxemu_test(emulator_test
-  SOURCES access_patterns_test.cpp kernel_runner.cpp kernels_test.cpp math_domains_test.cpp memory_test.cpp
+  SOURCES access_patterns_test.cpp kernels_test.cpp math_domains_test.cpp memory_test.cpp
     repeatability_test.cpp ${compiled_ptx}
-  LIBRARIES ptxemu_emulator)
+  LIBRARIES ptxemu_kernel_runner)
 target_compile_definitions(emulator_test PRIVATE COMPILED_PTX="${CMAKE_CURRENT_BINARY_DIR}")

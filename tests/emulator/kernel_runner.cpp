@@ -18,10 +18,13 @@ T value_of(Result<T> result) {
 
 }  // namespace
 
-Bench::Bench(const std::string& ptx, const EmulatorOptions& options, Observer* observer)
+Bench::Bench(const std::string& ptx, const EmulatorOptions& options, Observer* observer, bool races)
     : emulator_(options) {
   KindSet kinds;
-  for (size_t kind = 0; kind < kFindingKinds; ++kind) kinds.add(static_cast<FindingKind>(kind));
+  for (size_t kind = 0; kind < kFindingKinds; ++kind) {
+    if (races || static_cast<FindingKind>(kind) != FindingKind::Race)
+      kinds.add(static_cast<FindingKind>(kind));
+  }
   checks_ = make_checks(kinds, *this);
   for (const auto& check : checks_) emulator_.add_observer(*check);
   if (observer != nullptr) emulator_.add_observer(*observer);

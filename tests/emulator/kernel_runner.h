@@ -24,9 +24,11 @@ struct Observed {
 };
 
 // One module on an emulator of its own, with every check listening. It throws what does not load.
+// The check for races keeps a launch in the interpreter.
 class Bench final : FindingSink {
  public:
-  Bench(const std::string& ptx, const EmulatorOptions& options, Observer* observer = nullptr);
+  Bench(const std::string& ptx, const EmulatorOptions& options, Observer* observer = nullptr,
+        bool races = true);
 
   const ptx::Module& module() const { return module_->source(); }
 

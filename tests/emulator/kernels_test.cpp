@@ -58,10 +58,16 @@ TEST_P(Kernels, DoAsTheirHeadersSay) {
   const std::vector<uint32_t> block = numbers(header(*text, "block"));
   Follower follower;
   for (const VectorIsa vectors : {VectorIsa::Baseline, VectorIsa::Avx2, VectorIsa::Avx512}) {
-    for (const int care : {0, 1, 2}) {
+    for (const int care : {0, 1, 2, 3}) {
+      const bool compiled = care == 3;
+      if (compiled && (vectors != best_vector_isa() || vectors == VectorIsa::Baseline)) continue;
       SCOPED_TRACE(testing::Message() << "vectors " << static_cast<int>(vectors) << ", care " << care);
-      Bench bench(*text, {.track_non_finite = care > 0, .track_unwritten = care > 0, .vectors = vectors},
-                  care > 1 ? &follower : nullptr);
+      Bench bench(*text,
+                  {.track_non_finite = care > 0,
+                   .track_unwritten = care > 0,
+                   .vectors = vectors,
+                   .engine = compiled ? Engine::Jit : Engine::Interpreter},
+                  care == 2 ? &follower : nullptr, !compiled);
       std::vector<uint32_t> words(expected.empty() ? kWarpSize : expected.size());
       const Observed observed = bench.run("test", words, {.block = {block.empty() ? kWarpSize : block[0]}});
       EXPECT_EQ(observed.result.fault, fault_named(header(*text, "fault")));

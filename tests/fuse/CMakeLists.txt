@@ -9,7 +9,9 @@ if(NOT nvcc_version MATCHES "release 13\\.0,")
 endif()
 set(fuzz Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/fuzz/fuzz.py)
 add_test(NAME fuse/generate COMMAND ${fuzz} generate batch --seed 500000 --count 48 --fixed)
-add_test(NAME fuse/recorded COMMAND ${fuzz} compare batch --ptxemu $<TARGET_FILE:ptxemu> --nvcc ${PTXEMU_NVCC}
-  --recordings ${CMAKE_CURRENT_SOURCE_DIR}/h100)
 set_tests_properties(fuse/generate PROPERTIES FIXTURES_SETUP fuse_batch)
-set_tests_properties(fuse/recorded PROPERTIES FIXTURES_REQUIRED fuse_batch)
+foreach(engine interpreter jit)
+  add_test(NAME fuse/recorded/${engine} COMMAND ${fuzz} compare batch --ptxemu $<TARGET_FILE:ptxemu>
+    --nvcc ${PTXEMU_NVCC} --recordings ${CMAKE_CURRENT_SOURCE_DIR}/h100 --engine ${engine})
+  set_tests_properties(fuse/recorded/${engine} PROPERTIES FIXTURES_REQUIRED fuse_batch RESOURCE_LOCK fuse_batch)
+endforeach()

@@ -19,7 +19,8 @@ std::string name_of(VectorIsa vectors) {
   return std::array{"baseline", "avx2", "avx512"}[static_cast<size_t>(vectors)];
 }
 
-Runner::Runner(VectorIsa vectors) : emulator_({.threads = 1, .vectors = vectors}) {}
+Runner::Runner(VectorIsa vectors, Engine engine)
+    : emulator_({.threads = 1, .vectors = vectors, .engine = engine}) {}
 
 AllocationRef Runner::upload(const std::vector<uint64_t>& words) {
   AllocationRef allocation = *emulator_.memory().allocate({.bytes = 8 * words.size() + 8});
@@ -52,6 +53,26 @@ Result<std::vector<uint64_t>> Runner::run(const Form& form, const std::vector<ui
   if (!result.fault) return outputs;
   return Error{
       ErrorKind::Unsupported, {}, result.fault == Fault::Unsupported ? "it is unsupported" : "it faults"};
+}
+
+Result<std::vector<uint64_t>> Runner::run_a_warp_each(const Form& form, const std::vector<uint64_t>& inputs) {
+  std::vector<uint64_t> repeated;
+  for (size_t thread = 0; thread < size_t{kCases} * kWarpSize; ++thread) {
+    const auto words = std::span(inputs).subspan(thread / kWarpSize * form.inputs.size(), form.inputs.size());
+    repeated.insert(repeated.end(), words.begin(), words.end());
+  }
+  const Result<std::vector<uint64_t>> all = run(form, repeated, kCases * kWarpSize);
+  if (!all) return all.error();
+  const size_t width = form.outputs.size();
+  std::vector<uint64_t> outputs;
+  for (size_t word = 0; word < all->size(); ++word) {
+    if (word / width % kWarpSize == 0) {
+      outputs.push_back((*all)[word]);
+    } else if ((*all)[word] != (*all)[word - width]) {
+      return Error{ErrorKind::BadInput, {}, "its lanes disagree"};
+    }
+  }
+  return outputs;
 }
 
 }  // namespace ptxemu::probe

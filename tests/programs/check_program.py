@@ -18,6 +18,7 @@ Json = dict[str, Any]
 Place = tuple[str, int]
 
 NVCC_FLAGS = ["-arch=sm_90", "-lineinfo", "-g", "-w"]
+BEYOND_DEFAULT = {"race", "stream-order", "leak"}
 RUN_SECONDS = 300
 
 
@@ -61,10 +62,10 @@ class Program:
             partial.rename(binary)
         return binary
 
-    def run(self, ptxemu: Path, binary: Path) -> Outcome:
+    def run(self, ptxemu: Path, binary: Path, how: str = "--check all") -> Outcome:
         with tempfile.TemporaryDirectory() as folder:
             report = Path(folder) / "report.json"
-            options = ["--check", "all", *shlex.split(self.header("ptxemu")), "--report", str(report)]
+            options = [*how.split(), *shlex.split(self.header("ptxemu")), "--report", str(report)]
             result = subprocess.run(
                 [str(ptxemu), "run", *options, "--", str(binary)],
                 capture_output=True,
@@ -124,12 +125,16 @@ def expect_text(program: Program, outcome: Outcome) -> None:
 
 def check(program: Program, ptxemu: Path, nvcc: Path, cache: Path) -> None:
     kind = program.header("expect", "none")
-    outcome = program.run(ptxemu, program.build(nvcc, cache))
-    if kind == "none":
-        expect_clean(outcome)
-    else:
-        expect_finding(program, outcome, kind)
-    expect_text(program, outcome)
+    binary = program.build(nvcc, cache)
+    # The checks beyond the default ones keep a launch in the interpreter.
+    for how in ["--check all"] + ([] if kind in BEYOND_DEFAULT else ["--engine jit"]):
+        print(f"With {how}:", file=sys.stderr)
+        outcome = program.run(ptxemu, binary, how)
+        if kind == "none":
+            expect_clean(outcome)
+        else:
+            expect_finding(program, outcome, kind)
+        expect_text(program, outcome)
     if "FIXED" in program.text:
         print("With -DFIXED:", file=sys.stderr)
         expect_clean(program.run(ptxemu, program.build(nvcc, cache, "-DFIXED")))

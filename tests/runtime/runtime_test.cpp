@@ -44,7 +44,7 @@ TEST(RunOptions, SurviveTheEnvironment) {
 
 TEST(RunOptions, SayWhatIsWrong) {
   for (const auto& [text, message] : {std::pair{"--check nan,", "expected some of"},
-                                      {"--engine jit", "no JIT"},
+                                      {"--engine turbo", "interpreter"},
                                       {"--threads -1", "from 1 to"},
                                       {"--error-exitcode 256", "from 0 to 255"},
                                       {"--fill ones", "zero, nan, random"},
