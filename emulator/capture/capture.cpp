@@ -106,7 +106,7 @@ class Capture::Builder {
   void take(const LaunchStart& start) {
     require(!start.module || *start.module < capture_.modules_.size());
     const auto arguments = std::as_bytes(std::span(start.arguments));
-    running_[start.number] = capture_.launches_.size();
+    require(running_.try_emplace(start.number, capture_.launches_.size()).second);
     capture_.launches_.push_back({.config = {.number = start.number,
                                              .grid = start.grid,
                                              .block = start.block,

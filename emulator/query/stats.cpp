@@ -248,7 +248,9 @@ class Gatherer final : public Visitor {
 
   Site& site_of(const Visit& visit) {
     const std::vector<Op>& ops = definitions_.programs[visit.step.program].ops;
-    if (std::exchange(launch_, visit.launch.id()) != visit.launch.id()) {
+    const bool is_next_launch = std::exchange(launch_, visit.launch.id()) != visit.launch.id();
+    // A damaged trace can give two launches one number.
+    if (is_next_launch || program_ != &programs_[visit.step.program]) {
       const Id name = definitions_.kernels[visit.launch.kernel].name;
       const size_t kernel = std::ranges::find(kernels_, name, &KernelStats::name) - kernels_.begin();
       if (kernel == kernels_.size()) kernels_.push_back({name});
