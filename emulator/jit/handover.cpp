@@ -100,7 +100,9 @@ class Visit : Context {
 
   [[gnu::noinline]] bool recover(const Op* op, const Op* next) {
     if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
-    if (next != nullptr || !steers(*op->info))
+    // A loop that has gone to sleep may be stuck, which is judged by its registers.
+    const bool sleeps = op->info->glue && op->info->parks;
+    if (next != nullptr || !steers(*op->info) || sleeps)
       return (next == op + 1 && !frame_.poison.any()) || leave(op, next);
     // Most likely at a barrier, after which the same lanes will come straight back.
     frame_.suspended_at = op;
