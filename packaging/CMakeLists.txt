@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 # Private, since lib/ has a libcudart that must not displace NVIDIA's. It is installed whole.
 set(home lib/ptxemu)
-install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ DESTINATION ${home}/lib)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ DESTINATION ${home}/lib USE_SOURCE_PERMISSIONS)
 install(PROGRAMS $<TARGET_FILE:ptxemu> DESTINATION ${home}/bin)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 file(CREATE_LINK ../${home}/bin/ptxemu ${CMAKE_CURRENT_BINARY_DIR}/bin/ptxemu SYMBOLIC)

@@ -77,6 +77,12 @@ class Endless(Case):
                 )
                 self.assertIn("timeout", report["findings"][0]["message"], name)
 
+    def test_compiled_loops(self) -> None:
+        for name in LOOPS:
+            shape = ("--grid-dim", "2147483647,65535", "--block-dim", 64)
+            report = answer("launch", write_loop(name), *shape, "--timeout", 0.2, "--engine", "jit")
+            self.assertIn("timeout", report["findings"][0]["message"], name)
+
     def test_signals(self) -> None:
         command = [PTXEMU, "run", "--report", "report.json", "--", subject(), "endless"]
         for ending in (signal.SIGINT, signal.SIGTERM):

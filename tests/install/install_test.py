@@ -56,8 +56,9 @@ def complete(line: str) -> set[str]:
 
 class Installed(Case):
     def assert_runs_the_demo(self, root: Path) -> None:
-        result: Finished = execute(root / "bin/ptxemu", "run", "--", demo())
+        result: Finished = execute(root / "bin/ptxemu", "run", "--engine", "jit", "--", demo())
         self.assert_says(result, 1, "normalize.cu:22:3: error: NaN is born", "normalize.cu:43")
+        self.assertTrue(os.access(root / "lib/ptxemu/lib/ptxemu-jit", os.X_OK))
 
     def test_a_moved_tree_runs_the_demo_and_never_looks_into_the_build(self) -> None:
         self.assert_runs_the_demo(prefix())
