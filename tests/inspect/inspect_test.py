@@ -63,7 +63,12 @@ class Inspect(Case):
         )
 
     def test_finds_only_the_calls_that_are_made_however_the_runtime_is_linked(self) -> None:
-        files = object_file(), linked("static"), linked("shared", "-cudart=shared"), linked("lib.so", "-shared")
+        files = (
+            object_file(),
+            linked("static"),
+            linked("shared", "-cudart=shared"),
+            linked("lib.so", "-shared"),
+        )
         for file in files:
             with self.subTest(file.name):
                 self.assertEqual(obstacles(answer("inspect", file)), [QUERY, CALL])
@@ -92,7 +97,9 @@ class Inspect(Case):
 
     def test_exits_0_when_all_can_run(self) -> None:
         (WORK / "fine.ptx").write_text(HEADER + ".entry k() { ret; }")
-        self.assert_says(ptxemu("inspect", "fine.ptx"), 0, "k()", "without line info", "nothing that cannot run")
+        self.assert_says(
+            ptxemu("inspect", "fine.ptx"), 0, "k()", "without line info", "nothing that cannot run"
+        )
         self.assert_says(ptxemu("inspect", "/bin/sh"), 0, "no device code")
 
     def test_refuses_bad_input(self) -> None:

@@ -74,7 +74,14 @@ class Arrays(Case):
 
     def test_scalars(self) -> None:
         (WORK / "three.bin").write_bytes(struct.pack("<f", 3))
-        for word in "3", "f32:3e0", "f32:0x40400000", "bytes:00004040", "raw:three.bin", "struct:u16:0,bf16:3":
+        for word in (
+            "3",
+            "f32:3e0",
+            "f32:0x40400000",
+            "bytes:00004040",
+            "raw:three.bin",
+            "struct:u16:0,bf16:3",
+        ):
             save("a.npy", np.ones(6, np.float32))
             self.assert_says(scale("inout:a.npy", word), 0)
             self.assertEqual(load("a.npy").tolist(), [3] * 6)
