@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/machine/interruption.h"
 #include "emulator/machine/pointers.h"
 
 namespace ptxemu::capture {
@@ -92,11 +93,13 @@ void Capturer::on_launch_end(const Launch& launch, const LaunchResult& result) {
   if (result.children_follow) return;
   const std::lock_guard lock(mutex_);
   const auto running = std::ranges::find(running_, launch.config.number, &Running::number);
+  // A launch that was stopped from outside is left without an end, since a replay may never come to one.
+  const bool has_ended = result.fault != Fault::Deadlock || !interrupted();
   for (const auto& [id, allocation] : running->reached) {
     forget_image(allocation);
-    if (running->selected) store(*running, allocation, Writer::When::After);
+    if (running->selected && has_ended) store(*running, allocation, Writer::When::After);
   }
-  writer_->launch_end(launch.config.number, result.fault);
+  if (has_ended) writer_->launch_end(launch.config.number, result.fault);
   running_.erase(running);
 }
 

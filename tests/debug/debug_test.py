@@ -140,6 +140,13 @@ class Breaking(Scripted):
             self.debug("host", "-lineinfo", "catch host-pointer", "run")[1], "STRAY", "[host-pointer]"
         )
 
+    def test_a_kernel_that_was_stopped_pauses_and_has_a_page(self) -> None:
+        options = "--timeout", 0.2, "--capture", "endless-G", "--report", "endless.html"
+        self.assert_says(ptxemu("run", *options, "--", subject("-G"), "endless"), 1, "after 0.2 s")
+        self.assertIn("forever", (WORK / "endless.html").read_text())
+        result = ptxemu("debug", "endless-G", "--batch", "--ex", "run", "--ex", "print turns > 1000")
+        self.assert_says(result, 0, "did not end in the run", "FOREVER", "= true")
+
     def test_a_fault_stops_by_itself(self) -> None:
         self.assert_at(self.debug("stray", "-lineinfo", "run")[0], "STRAY", "out-of-bounds")
 
@@ -326,6 +333,7 @@ class Terminal(Case):
         self.type("half a line\x03", "")
         os.write(self.terminal, b"echo now\n")
         self.until(r"(?s)now\r\n.*\(ptxemu\) $")
+        self.type("watch turns if turns == 0\n", "Watchpoint")  # slow, so that Ctrl-C comes before a pause
         os.write(self.terminal, b"continue\n")
         self.until("continue\r\n")
         while not select.select([self.terminal], [], [], 0.3)[0]:

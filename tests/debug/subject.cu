@@ -108,6 +108,7 @@ int main(int, char** words) {
     cudaMemcpy(table, &on_host, sizeof on_host, cudaMemcpyHostToDevice);
     stray<<<1, 1>>>(reinterpret_cast<int**>(table));
   }
+  if (scene == "endless") forever<<<1, 1>>>(reinterpret_cast<int*>(upload(1, 0, 0)));
   if (scene == "forever") {
     int* started;
     cudaMallocHost(&started, sizeof *started);

@@ -16,7 +16,7 @@ struct Complaint : std::runtime_error {
 };
 
 template <class T>
-T must(Result<T> result) {
+T must(Result<T>&& result) {
   if (!result) throw Complaint("{}", to_string(result.error()));
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }

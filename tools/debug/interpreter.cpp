@@ -67,7 +67,7 @@ void Interpreter::help(const std::string& topic) const {
   if (topic.empty() || find(all, topic).name == "info") {
     for (const Command& command : topic.empty() ? Commands(all) : info_commands()) {
       const std::string alias = command.alias.empty() ? "" : fmt::format(", {}", command.alias);
-      session_.say(fmt::format("{:<22}{}",
+      session_.say(fmt::format("{:<31}{}",
                                fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
                                command.help));
     }

@@ -78,7 +78,7 @@ class Editor {
     std::ranges::sort(matches, std::greater());
     matches.erase(std::unique(matches.begin(), matches.end()), matches.end());
     *current->symbol<int>("rl_completion_append_character") =
-        matches.size() == 1 && matches.front().ends_with(':') ? '\0' : ' ';
+        matches.size() == 1 && matches.front().ends_with(':') ? 0 : int{' '};
     return current->symbol<char**(const char*, char* (*)(const char*, int))>("rl_completion_matches")(
         word, next_match);
   }

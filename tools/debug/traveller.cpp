@@ -14,6 +14,8 @@ namespace {
 using Stack = std::vector<const Activation*>;
 
 constexpr std::string_view kInterrupted = "Interrupted.";
+// In a launch that never ended. The history of a block that goes on for ever would fill all memory.
+constexpr uint64_t kStepsBetweenPauses = 2'000'000;
 
 // Whether a thread that has moved from one place in the source to another has gone a whole stride.
 bool has_gone(Traveller::Stride stride, const Stack& from, const Stack& to) {
@@ -200,6 +202,13 @@ std::optional<Hit> Traveller::run_on(size_t launch, Lookout lookout, std::option
     if (!hit && !moment.position.after && interrupted.exchange(false)) {
       hit = {
           .position = moment.position, .lane = moment.active().first(), .remark = std::string(kInterrupted)};
+    }
+    if (const uint64_t step = moment.position.step;
+        !hit && !captured.ended && !moment.position.after && step != 0 && step % kStepsBetweenPauses == 0) {
+      hit = {.position = moment.position,
+             .lane = moment.active().first(),
+             .remark = fmt::format(
+                 "This launch did not end in the run, and its block is still going after {} steps.", step)};
     }
     return hit.has_value();
   };

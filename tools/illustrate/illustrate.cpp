@@ -29,7 +29,7 @@ constexpr ptrdiff_t kInstructionsAround = 400;
 
 const CapturedLaunch* launch_of(const Capture& capture, const Finding& finding) {
   const auto found = std::ranges::find_if(capture.launches(), [&](const CapturedLaunch& launch) {
-    return launch.module && launch.ended && launch.config.number == finding.thread->launch &&
+    return launch.module && launch.config.number == finding.thread->launch &&
            launch.kernel == finding.thread->kernel;
   });
   return found != capture.launches().end() ? &*found : nullptr;
@@ -84,6 +84,7 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
   if (launch == nullptr)
     return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
   illustration.listing = listing_of(capture, finding);
+  if (!launch->ended) return illustration;
 
   Survey survey(finding);
   capture::Replayer replayer(capture, options, {&survey});

@@ -37,7 +37,7 @@ Datum literal(std::string_view text) {
 }
 
 template <class T>
-std::optional<bool> compare(std::string_view sign, T a, T b) {
+std::optional<bool> compare(std::string_view sign, const T& a, const T& b) {
   if (sign == "==" || sign == "!=") return (a == b) == (sign == "==");
   if (sign == "<" || sign == ">") return sign == "<" ? a < b : a > b;
   if (sign == "<=" || sign == ">=") return sign == "<=" ? a <= b : a >= b;
