@@ -20,6 +20,7 @@ target_link_libraries(ptxemu_run_options PUBLIC ptxemu_capture ptxemu_options pt
 
 add_library(ptxemu_runtime STATIC
   core/allocator.cpp
+  core/backtrace.cpp
   core/crash_handler.cpp
   core/device.cpp
   core/direct_launch.cpp

@@ -83,14 +83,29 @@ struct Atomic {
 
 using WarpWide = void (*)(Warp&, const Op&, const Window&, const Lanes<uint32_t>&);
 
+// A float sum may be the birth of poison, and by the time that shows, the old value is gone. But no sum of 33 numbers
+// overflows if all are 64 times smaller than that.
+template <uint32_t kBytes>
+bool stays_finite(const Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
+  using Bits = std::conditional_t<kBytes == 8, uint64_t, uint32_t>;
+  constexpr numerics::Format kFormat = kBytes == 8 ? numerics::kF64 : numerics::kF32;
+  if (op.info->instruction->type() != Type::F32 && op.info->instruction->type() != Type::F64) return false;
+  const Source<Bits> operands(warp, op.info->sources.back().slot);
+  Bits largest = 0;
+  for (const unsigned lane : warp.active()) {
+    const Bits old = std::atomic_ref(*reinterpret_cast<Bits*>(window.host + offsets[lane])).load(std::memory_order_relaxed);
+    largest = std::max<Bits>(largest, std::max<Bits>(old << 1, operands[lane] << 1) >> 1);
+  }
+  return largest < kFormat.infinity() - 6 * (kFormat.infinity() & -kFormat.infinity());
+}
+
 template <class A, uint32_t kBytes>
 const Op* update(Warp& warp, const Op* op) {
-  // A float sum may be the birth of poison, and by the time that shows, the old value is gone.
-  if (op->watch != 0) return warp.trip(op);
   using Where = Footprint<A, kBytes>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[op->info->results.size()], offsets, false);
   if (!where.good() || !where.clean()) return warp.trip(op);
+  if (op->watch != 0 && !stays_finite<kBytes>(warp, *op, where.window(), offsets)) return warp.trip(op);
   where.announce(warp, *op, AccessKind::Update);
   reinterpret_cast<WarpWide>(op->mode)(warp, *op, where.window(), offsets);
   return op + 1;

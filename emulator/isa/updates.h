@@ -7,6 +7,7 @@
 #include "emulator/machine/float_format.h"
 #include "emulator/numerics/arithmetic.h"
 #include "emulator/numerics/compare.h"
+#include "emulator/numerics/host.h"
 
 namespace ptxemu::isa::updates {
 
@@ -55,15 +56,14 @@ constexpr uint32_t dec(Update<uint32_t> u) { return u.old == 0 || u.old > u.oper
 
 // On an H100, L2 does global atomics with an adder of its own, and shared ones are loops around an add.
 inline uint32_t add_f32(Update<uint32_t> u) {
-  using numerics::Subnormals;
-  return numerics::add(numerics::kF32, u.old, u.operand,
-                       {.subnormals = u.global ? Subnormals::Flush : Subnormals::Keep});
+  constexpr numerics::Mode kFlushing{.subnormals = numerics::Subnormals::Flush};
+  return u.global ? numerics::host::add<uint32_t, kFlushing>(u.old, u.operand) : numerics::host::add(u.old, u.operand);
 }
 
 inline uint64_t add_f64(Update<uint64_t> u) {
   if (u.global && numerics::kF64.is_nan(u.operand)) return u.operand;
   if (u.global && numerics::kF64.is_nan(u.old)) return u.old;
-  return numerics::add(numerics::kF64, u.old, u.operand);
+  return numerics::host::add(u.old, u.operand);
 }
 
 enum class HalfOp : uint8_t { Add, Min, Max };

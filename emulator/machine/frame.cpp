@@ -13,8 +13,10 @@ constexpr uint32_t kWidestAccess = 32;
 Region local_region(ptx::Space space, const Placement& placement, const Routine& routine,
                     const PoisonPolicy& policy) {
   const uint32_t stride = align_up(placement.bytes, kWidestAccess);
+  // Most frames have no parameters. They share one storage, and no count of its owners.
+  static Storage* const nothing = new Storage(nullptr, 0);
   return {{space, 0, placement.bytes, nullptr, placement.variable, routine.function.get()},
-          std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
+          stride == 0 ? std::shared_ptr<Storage>(std::shared_ptr<Storage>(), nothing) : std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
           0,
           stride};
 }
@@ -86,7 +88,7 @@ uint32_t Frame::allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy&
   Region& region =
       locals.emplace_back(local_region(ptx::Space::Local, {nullptr, address, bytes}, routine, policy));
   region.object.start = kLocalBase + address;
-  region.storage->recycle(policy, address);
+  if (bytes != 0) region.storage->recycle(policy, address);
   end = address + bytes + kWidestAccess;
   stack_bytes += bytes;
   return address;

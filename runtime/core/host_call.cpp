@@ -1,38 +1,18 @@
 #include "runtime/core/host_call.h"
 
-#include <execinfo.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 
-// The linker's names for the two ends of this library's code.
-extern "C" const char kCodeStart[] asm("__ehdr_start") __attribute__((visibility("hidden")));
-extern "C" const char kCodeEnd[] asm("__etext") __attribute__((visibility("hidden")));
+#include "runtime/core/backtrace.h"
 
 namespace ptxemu::runtime {
 namespace {
 
-constexpr int kMaxFrames = 96;  // Thrust built without optimisation is some 40 deep
-
 std::atomic<uint64_t> calls_made = 0;
 thread_local const char* outer_call = nullptr;
 
-bool is_ours(uintptr_t address) {
-  return address >= reinterpret_cast<uintptr_t>(kCodeStart) &&
-         address < reinterpret_cast<uintptr_t>(kCodeEnd);
-}
-
 std::shared_ptr<HostCall> record(std::string api) {
-  auto call = std::make_shared<HostCall>(HostCall{++calls_made, std::move(api)});
-  std::array<void*, kMaxFrames> frames;
-  const int count = backtrace(frames.data(), kMaxFrames);
-  call->return_addresses.reserve(count);
-  for (int i = 0; i < count; ++i) {
-    const auto address = reinterpret_cast<uintptr_t>(frames[i]);
-    if (!is_ours(address)) call->return_addresses.push_back(address);
-  }
-  return call;
+  return std::make_shared<HostCall>(HostCall{++calls_made, std::move(api), program_return_addresses()});
 }
 
 }  // namespace

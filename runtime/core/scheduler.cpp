@@ -6,6 +6,7 @@
 #include <csignal>
 #include <utility>
 
+#include "emulator/machine/worker_pool.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/host_waits.h"
 
@@ -16,7 +17,10 @@ using namespace std::chrono_literals;
 
 // A device's queue is finite too. Without a limit, a loop of launches would fill memory.
 constexpr size_t kMaxPending = 4096;
+constexpr size_t kPendingToResume = kMaxPending - 256;  // so that a full queue does not wake the host at each step
 constexpr uint64_t kMaxBatch = 256;
+// Waking a thread takes longer than a small kernel does.
+constexpr auto kTimeToStayAwake = 30us;
 // Neither is likely to be waiting for the thread that keeps pace with it, but either may be.
 constexpr auto kHostFunctionPatience = 200ms;
 constexpr auto kKernelPatience = 60s;
@@ -71,7 +75,7 @@ OperationRef Scheduler::submit(Stream& stream, OperationRef operation) {
 void Scheduler::submit(Stream& stream, const Operations& operations) {
   Lock lock(mutex_);
   // A batch is small, unless it holds a graph; so this does not make the order depend on timing.
-  progressed_.wait(lock, [&] { return pending_.size() < kMaxPending; });
+  if (pending_.size() >= kMaxPending) room_came_.wait(lock, [&] { return pending_.size() <= kPendingToResume; });
   const uint64_t submission = ++submissions_;
   order(stream, operations.front(), operations.back());
 
@@ -88,6 +92,7 @@ void Scheduler::submit(Stream& stream, const Operations& operations) {
   }
   if (!gathers() || submission - open_batch_ == kMaxBatch || operations.size() > kMaxBatch) release_batch();
 
+  ++changes_;
   const OperationRef& last = operations.back();
   if (pending_.size() == 1 && last->work == Work::Brief && next_for(kDevice)) return execute(lock, last);
   wake_workers();
@@ -203,7 +208,10 @@ void Scheduler::wait(const Operations& operations) {
   for (const OperationRef& operation : operations) {
     if (is_done(operation)) continue;
     const HostWait waiting;
-    progressed_.wait(lock, [&] { return operation->done; });
+    stay_awake(lock);
+    awaited_.push_back(operation.get());
+    awaited_is_done_.wait(lock, [&] { return operation->done; });
+    awaited_.erase(std::ranges::find(awaited_, operation.get()));
   }
   const uint64_t next_submission = submissions_ + 1;
   lock.unlock();
@@ -277,8 +285,23 @@ void Scheduler::execute(Lock& lock, const OperationRef operation) {
   for (const OperationRef& dependent : std::exchange(operation->dependents, {})) {
     if (--dependent->unmet == 0) engines_[unit_of(*dependent)].ready.insert(dependent);
   }
+  ++changes_;
   progressed_.notify_all();
+  if (std::ranges::find(awaited_, operation.get()) != awaited_.end()) awaited_is_done_.notify_all();
+  if (pending_.size() == kPendingToResume) room_came_.notify_all();
   if (!pending_.empty()) wake_workers();
+}
+
+// Lets go of the lock until an operation comes or ends, but only for a moment.
+void Scheduler::stay_awake(Lock& lock) const {
+  static const bool has_other_cores = WorkerPool(0).threads() > 1;
+  if (!has_other_cores) return;
+  const uint64_t seen = changes_;
+  lock.unlock();
+  for (const auto deadline = Clock::now() + kTimeToStayAwake; Clock::now() < deadline; __builtin_ia32_pause()) {
+    if (changes_ != seen && lock.try_lock()) return;
+  }
+  lock.lock();
 }
 
 // An operation that is set aside keeps its thread, so there must be one more.
@@ -299,6 +322,7 @@ void Scheduler::serve(Unit unit) {
   while (!stopping_) {
     if (const OperationRef next = next_for(unit)) {
       execute(lock, next);
+      if (unit == kDevice && pending_.empty()) stay_awake(lock);
     } else if (!exposed_ || open_batch_ > submissions_) {
       work_came_.wait(lock);
     } else {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -86,6 +87,7 @@ class Scheduler {
   void keep_pace(Lock& lock, const Operation& last);
   void execute(Lock& lock, OperationRef operation);
   void wake_workers();
+  void stay_awake(Lock& lock) const;
   void serve(Unit unit);
 
   const uint64_t seed_;
@@ -94,6 +96,10 @@ class Scheduler {
   mutable std::mutex mutex_;
   std::condition_variable work_came_;
   std::condition_variable progressed_;
+  std::condition_variable room_came_;
+  std::condition_variable awaited_is_done_;
+  std::vector<const Operation*> awaited_;
+  std::atomic<uint64_t> changes_ = 0;  // counts submissions and ends
   std::array<Engine, kUnits> engines_;
   std::multiset<uint64_t> pending_;  // the submission of each operation that is not done
   std::map<uint64_t, Tail> tails_;   // by stream, until the host has waited for them
