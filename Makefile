@@ -42,7 +42,11 @@ bench: all
 	python3 -B bench/debugger.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	python3 -B bench/check_all.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	"$(NVCC)" -O2 -gencode arch=compute_90a,code=compute_90a bench/tensor_gemm.cu -o $(BUILD)/tensor_gemm
-	$(BUILD)/bin/ptxemu run --threads 1 -- $(BUILD)/tensor_gemm
+	$(BUILD)/bin/ptxemu run --threads 1 --engine interpreter -- $(BUILD)/tensor_gemm
+	"$(NVCC)" -O2 -arch=sm_90 bench/launches.cu -o $(BUILD)/launches
+	$(BUILD)/bin/ptxemu run -- $(BUILD)/launches
+	"$(NVCC)" -O2 -arch=sm_90 -lineinfo bench/thrust_sort.cu -o $(BUILD)/thrust_sort
+	for engine in interpreter jit auto; do $(BUILD)/bin/ptxemu run --threads 1 --engine $$engine -- $(BUILD)/thrust_sort; done
 
 fuzz: configure
 	@scripts/install-dependencies --fuzz

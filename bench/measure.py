@@ -1,4 +1,4 @@
-"""Times the workloads under ptxemu, with and without checks. Fails unless each gives an H100's bits."""
+"""Times the workloads under ptxemu, on each engine. Fails unless each gives an H100's bits."""
 
 import argparse
 import os
@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -46,41 +46,53 @@ def best(runs: list[Run], field: str) -> float:
     return min(float(each.fields[field]) for each in runs)
 
 
+def measure(ptxemu: str, binary: Path, recorded: str, threads: int, runs: int) -> list[float]:
+    """A row of the table."""
+
+    def several(*options: str, count: int = runs, on: int = threads, keep_code: bool = True) -> list[Run]:
+        os.environ["PTXEMU_CACHE"] = str(binary.parent / "cache") if keep_code else ""
+        done = [run(ptxemu, binary, "--threads", str(on), *options) for _ in range(count)]
+        if any(f"hash={each.fields['hash']}" != recorded for each in done):
+            sys.exit(f"{binary.name} does not give the H100's bits with {' '.join(options)}")
+        return done
+
+    interpreted = several("--check", "none", "--engine", "interpreter")
+    first = several("--check", "none", keep_code=False)
+    for checks in ("none", "default"):
+        several("--check", checks, "--engine", "jit", count=1)  # fills the cache
+    bare = several("--check", "none")
+    checked = several("--check", "default")
+    doubled = several("--check", "none", on=2 * threads)
+    native = best(interpreted + first + bare + checked, "native_s")
+    return [
+        *(best(each, "kernel_s") / native for each in (interpreted, first, bare, checked)),
+        checked[0].peak_kib / bare[0].peak_kib,
+        best(bare, "kernel_s") / best(doubled, "kernel_s"),
+    ]
+
+
+def print_row(name: str, figures: Iterable[float]) -> None:
+    print(f"{name:<12}" + "".join(f"{figure:>11.2f}x" for figure in figures), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ptxemu")
     parser.add_argument("--nvcc", default="nvcc")
     parser.add_argument("--runs", type=int, default=5, help="of each workload; the best time counts")
-    parser.add_argument("--threads", default="1")
+    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
 
-    print(f"{'':<12}{'slowdown':>10}{'checks: time':>14}{'memory':>8}")
+    columns = ("interpreter", "first run", "cached", "checks", "memory", "2x threads")
+    print(" " * 12 + "".join(f"{column:>12}" for column in columns))
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for line in (HERE / "workloads/h100.txt").read_text().splitlines():
             name, _, recorded, _ = line.split()
             binary = build(arguments.nvcc, HERE / f"workloads/{name}.cu", Path(folder))
-            bare, checked = (
-                [
-                    run(arguments.ptxemu, binary, "--threads", arguments.threads, "--check", checks)
-                    for _ in range(arguments.runs)
-                ]
-                for checks in ("none", "default")
-            )
-            if any(f"hash={each.fields['hash']}" != recorded for each in bare + checked):
-                sys.exit(f"{name} does not give the H100's bits")
-            kernel = best(bare, "kernel_s")
-            rows.append(
-                (
-                    kernel / best(bare, "native_s"),
-                    best(checked, "kernel_s") / kernel,
-                    checked[0].peak_kib / bare[0].peak_kib,
-                )
-            )
-            print("{:<12}{:>9.2f}x{:>13.2f}x{:>7.2f}x".format(name, *rows[-1]), flush=True)
-        print(
-            "{:<12}{:>9.2f}x{:>13.2f}x{:>7.2f}x".format("mean", *map(geometric_mean, zip(*rows, strict=True)))
-        )
+            rows.append(measure(arguments.ptxemu, binary, recorded, arguments.threads, arguments.runs))
+            print_row(name, rows[-1])
+        print_row("mean", map(geometric_mean, zip(*rows, strict=True)))
 
         tiny = build(arguments.nvcc, HERE / "tiny.cu", Path(folder))
         seconds = median(run(arguments.ptxemu, tiny).seconds for _ in range(10 * arguments.runs))
