@@ -83,8 +83,8 @@ struct Atomic {
 
 using WarpWide = void (*)(Warp&, const Op&, const Window&, const Lanes<uint32_t>&);
 
-// A float sum may be the birth of poison, and by the time that shows, the old value is gone. But no sum of 33 numbers
-// overflows if all are 64 times smaller than that.
+// A float sum may be the birth of poison, and by the time that shows, the old value is gone. But no sum of 33
+// numbers overflows if all are 64 times smaller than that.
 template <uint32_t kBytes>
 bool stays_finite(const Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
   using Bits = std::conditional_t<kBytes == 8, uint64_t, uint32_t>;
@@ -93,7 +93,8 @@ bool stays_finite(const Warp& warp, const Op& op, const Window& window, const La
   const Source<Bits> operands(warp, op.info->sources.back().slot);
   Bits largest = 0;
   for (const unsigned lane : warp.active()) {
-    const Bits old = std::atomic_ref(*reinterpret_cast<Bits*>(window.host + offsets[lane])).load(std::memory_order_relaxed);
+    const Bits old = std::atomic_ref(*reinterpret_cast<Bits*>(window.host + offsets[lane]))
+                         .load(std::memory_order_relaxed);
     largest = std::max<Bits>(largest, std::max<Bits>(old << 1, operands[lane] << 1) >> 1);
   }
   return largest < kFormat.infinity() - 6 * (kFormat.infinity() & -kFormat.infinity());

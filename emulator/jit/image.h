@@ -11,12 +11,13 @@
 
 namespace ptxemu::jit {
 
-struct alignas(64) ImageHeader {
+struct ImageHeader {
   static constexpr std::array<char, 8> kMagic{'p', 't', 'x', 'c', 'o', 'd', 'e', '1'};
 
   std::array<char, 8> magic = kMagic;
   uint64_t entry = 0;  // counts from the header's end
   uint64_t checksum = 0;
+  std::array<char, 40> unused{};
 
   uint64_t checksum_of(std::string_view code) const {
     return XXH3_64bits_withSeed(code.data(), code.size(), entry);

@@ -16,7 +16,9 @@ Region local_region(ptx::Space space, const Placement& placement, const Routine&
   // Most frames have no parameters. They share one storage, and no count of its owners.
   static Storage* const nothing = new Storage(nullptr, 0);
   return {{space, 0, placement.bytes, nullptr, placement.variable, routine.function.get()},
-          stride == 0 ? std::shared_ptr<Storage>(std::shared_ptr<Storage>(), nothing) : std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
+          stride == 0
+              ? std::shared_ptr<Storage>(std::shared_ptr<Storage>(), nothing)
+              : std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
           0,
           stride};
 }

@@ -1,5 +1,6 @@
-// Unwinding costs more than an empty launch, and a loop of launches comes with the same stack each time. So each
-// thread remembers where its last few stacks had their return addresses, and looks whether they are still there.
+// Unwinding costs more than an empty launch, and a loop of launches comes with the same stack each time. So
+// each thread remembers where its last few stacks had their return addresses, and looks whether they are
+// still there.
 #include "runtime/core/backtrace.h"
 
 #include <unwind.h>
@@ -37,7 +38,8 @@ struct Stack {
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* opaque) {
   Stack& stack = *static_cast<Stack*>(opaque);
-  const Stack::Frame frame{_Unwind_GetIP(context), reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(context)) - 1};
+  const Stack::Frame frame{_Unwind_GetIP(context),
+                           reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(context)) - 1};
   // The first is the caller's own, and is gone when the unwinder has returned.
   const bool is_first = std::exchange(stack.is_fresh, false);
   if (frame.return_address != 0 && !is_first) stack.all[stack.count++] = frame;
@@ -45,7 +47,8 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* opaque) {
 }
 
 bool is_ours(uintptr_t address) {
-  return address >= reinterpret_cast<uintptr_t>(kCodeStart) && address < reinterpret_cast<uintptr_t>(kCodeEnd);
+  return address >= reinterpret_cast<uintptr_t>(kCodeStart) &&
+         address < reinterpret_cast<uintptr_t>(kCodeEnd);
 }
 
 }  // namespace

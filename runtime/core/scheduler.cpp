@@ -17,7 +17,8 @@ using namespace std::chrono_literals;
 
 // A device's queue is finite too. Without a limit, a loop of launches would fill memory.
 constexpr size_t kMaxPending = 4096;
-constexpr size_t kPendingToResume = kMaxPending - 256;  // so that a full queue does not wake the host at each step
+constexpr size_t kPendingToResume =
+    kMaxPending - 256;  // so that a full queue does not wake the host at each step
 constexpr uint64_t kMaxBatch = 256;
 // Waking a thread takes longer than a small kernel does.
 constexpr auto kTimeToStayAwake = 30us;
@@ -75,7 +76,8 @@ OperationRef Scheduler::submit(Stream& stream, OperationRef operation) {
 void Scheduler::submit(Stream& stream, const Operations& operations) {
   Lock lock(mutex_);
   // A batch is small, unless it holds a graph; so this does not make the order depend on timing.
-  if (pending_.size() >= kMaxPending) room_came_.wait(lock, [&] { return pending_.size() <= kPendingToResume; });
+  if (pending_.size() >= kMaxPending)
+    room_came_.wait(lock, [&] { return pending_.size() <= kPendingToResume; });
   const uint64_t submission = ++submissions_;
   order(stream, operations.front(), operations.back());
 
@@ -264,7 +266,7 @@ void Scheduler::keep_pace(Lock& lock, const Operation& last) {
   }
 }
 
-void Scheduler::execute(Lock& lock, const OperationRef operation) {
+void Scheduler::execute(Lock& lock, const OperationRef& operation) {
   Engine& engine = engines_[unit_of(*operation)];
   engine.ready.erase(operation);
   engine.running = operation;
@@ -298,7 +300,8 @@ void Scheduler::stay_awake(Lock& lock) const {
   if (!has_other_cores) return;
   const uint64_t seen = changes_;
   lock.unlock();
-  for (const auto deadline = Clock::now() + kTimeToStayAwake; Clock::now() < deadline; __builtin_ia32_pause()) {
+  for (const auto deadline = Clock::now() + kTimeToStayAwake; Clock::now() < deadline;
+       __builtin_ia32_pause()) {
     if (changes_ != seen && lock.try_lock()) return;
   }
   lock.lock();

@@ -85,7 +85,7 @@ class Scheduler {
   OperationRef next_for(Unit unit) const;
   bool device_has_work(uint64_t up_to_submission) const;
   void keep_pace(Lock& lock, const Operation& last);
-  void execute(Lock& lock, OperationRef operation);
+  void execute(Lock& lock, const OperationRef& operation);
   void wake_workers();
   void stay_awake(Lock& lock) const;
   void serve(Unit unit);

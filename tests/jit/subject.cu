@@ -1,4 +1,5 @@
-// Sums for long enough to be compiled in the middle of its loop, and looks for children that it did not start.
+// Sums for long enough to be compiled in the middle of its loop, and looks for children that it did not
+// start.
 #include <sys/wait.h>
 
 #include <csignal>

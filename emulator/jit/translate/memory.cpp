@@ -54,38 +54,38 @@ void go_to_if_any(Ir& ir, std::span<const Ref> conditions, Label target) {
 class WindowTest {
  public:
   WindowTest(Stretches& out, const Op& op, const Term& address, const Reach& reach)
-      : ir_(out.ir), window(out.window(op)) {
+      : ir_(out.ir), window_(out.window(op)) {
     const Ref start = field(address.ref.kind.element, offsetof(Window, start));
-    offset = ir_.resize(ir_.binary("sub", ir_.binary("add", address.ref, reach.lowest), start), 64, false);
+    offset_ = ir_.resize(ir_.binary("sub", ir_.binary("add", address.ref, reach.lowest), start), 64, false);
     const Ref bytes = ir_.resize(field(Element::I32, offsetof(Window, bytes)), 64, false);
     const Ref misalignment = ir_.resize(field(Element::I8, offsetof(Window, misalignment)), 64, false);
     const Ref remainder =
-        ir_.binary("and", ir_.binary("add", offset, misalignment), op.info->memory->bytes - 1);
-    out_of_bounds = {ir_.compare("uge", offset, bytes),
-                     ir_.compare("ugt", ir_.binary("add", offset, reach.bytes()), bytes),
-                     ir_.compare("ne", remainder, 0)};
+        ir_.binary("and", ir_.binary("add", offset_, misalignment), op.info->memory->bytes - 1);
+    objections_ = {ir_.compare("uge", offset_, bytes),
+                   ir_.compare("ugt", ir_.binary("add", offset_, reach.bytes()), bytes),
+                   ir_.compare("ne", remainder, 0)};
   }
 
-  void go_to_unless_it_fits(Label otherwise) { go_to_if_any(ir_, out_of_bounds, otherwise); }
-  Ref host() { return ir_.offset(field(Element::Pointer, offsetof(Window, host)), offset); }
+  void go_to_unless_it_fits(Label otherwise) { go_to_if_any(ir_, objections_, otherwise); }
+  const Ref& window() const { return window_; }
+  const Ref& offset() const { return offset_; }
+  Ref host() { return ir_.offset(field(Element::Pointer, offsetof(Window, host)), offset_); }
   Ref known_clean(int64_t bytes) {
     const Ref prefix =
         ir_.load({Element::I64}, field(Element::Pointer, offsetof(Window, clean_prefix)), 0, 8);
-    const Ref start = ir_.binary("add", field(Element::I64, offsetof(Window, shadow_offset)), offset);
+    const Ref start = ir_.binary("add", field(Element::I64, offsetof(Window, shadow_offset)), offset_);
     return ir_.compare("ule", ir_.binary("add", start, bytes), prefix);
   }
 
  private:
   Ref field(Element element, size_t at) {
-    return ir_.load({element}, window, static_cast<int64_t>(at), bits_of(element) / 8);
+    return ir_.load({element}, window_, static_cast<int64_t>(at), bits_of(element) / 8);
   }
 
   Ir& ir_;
-  std::array<Ref, 3> out_of_bounds;
-
- public:
-  const Ref window;
-  Ref offset;
+  Ref window_;
+  std::array<Ref, 3> objections_;
+  Ref offset_;
 };
 
 // As Footprint::prefetch.
@@ -319,7 +319,7 @@ bool write_store(Stretches& out, uint32_t op) {
     ir.place(fresh);
     for (const Run& run : runs) {
       ir.call(Element::Void, out.field({Element::Pointer}, offsetof(Context, mark_clean)),
-              {test.window, ir.binary("add", test.offset, address.shape.at(run.first) - reach->lowest),
+              {test.window(), ir.binary("add", test.offset(), address.shape.at(run.first) - reach->lowest),
                Ir::literal(Element::I64, uint64_t{run.lanes} * memory.bytes)});
     }
   }
