@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 
 #include "runtime/core/host_call.h"
@@ -29,7 +30,7 @@ constexpr uint64_t kManySteps = 100'000;
 constexpr size_t kMostProtectedRanges = 1024;  // of an allocation: a process can have only so many mappings
 constexpr size_t kRecentWatches = 16;
 
-HostGuard* the_guard = nullptr;
+std::atomic<HostGuard*> the_guard = nullptr;
 struct sigaction earlier_on_fault {};
 struct sigaction earlier_on_trap {};
 thread_local bool is_stepping = false;
@@ -183,12 +184,12 @@ void HostGuard::stop() {
 }
 
 void HostGuard::install_handlers() {
-  if (std::exchange(the_guard, this) == nullptr) {
+  if (the_guard.exchange(this) == nullptr) {
     // A child has no device to wait for.
-    pthread_atfork([] { the_guard->mutex_.lock(); }, [] { the_guard->mutex_.unlock(); },
+    pthread_atfork([] { the_guard.load()->mutex_.lock(); }, [] { the_guard.load()->mutex_.unlock(); },
                    [] {
-                     the_guard->stop();
-                     the_guard->mutex_.unlock();
+                     the_guard.load()->stop();
+                     the_guard.load()->mutex_.unlock();
                    });
   }
   install(SIGSEGV, on_fault, earlier_on_fault);
@@ -197,9 +198,9 @@ void HostGuard::install_handlers() {
 
 void HostGuard::on_fault(int signal, siginfo_t* info, void* context) {
   const int saved_errno = errno;
-  const bool is_ours =
-      info->si_code == SEGV_ACCERR &&
-      the_guard->handle_fault(reinterpret_cast<uintptr_t>(info->si_addr), *static_cast<ucontext_t*>(context));
+  const bool is_ours = info->si_code == SEGV_ACCERR &&
+                       the_guard.load()->handle_fault(reinterpret_cast<uintptr_t>(info->si_addr),
+                                                      *static_cast<ucontext_t*>(context));
   errno = saved_errno;
   if (!is_ours) pass_on(earlier_on_fault, signal, info, context);
 }
@@ -245,9 +246,9 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
 void HostGuard::on_step(int signal, siginfo_t* info, void* context) {
   if (!std::exchange(is_stepping, false)) return pass_on(earlier_on_trap, signal, info, context);
   static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
-  const std::lock_guard lock(the_guard->mutex_);
-  for (auto& [start, guarded] : the_guard->guarded_) {
-    if (guarded.is_stale) the_guard->protect(guarded);
+  const std::lock_guard lock(the_guard.load()->mutex_);
+  for (auto& [start, guarded] : the_guard.load()->guarded_) {
+    if (guarded.is_stale) the_guard.load()->protect(guarded);
   }
 }
 
