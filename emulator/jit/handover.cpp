@@ -129,15 +129,18 @@ class Visit : Context {
 // it does.
 [[gnu::noinline]] bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
   Frame& frame = warp.frame();
-  frame.scalars.resize(plan.scalars.size() + 1);
+  frame.scalars.resize(plan.words + 1);
   for (const uint32_t scalar : stretch.live) {
     if (!collect_scalar(plan, scalar, warp, warp.active(), false)) return false;
   }
   if (warp.active() == frame.lanes) return true;
 
   std::vector<std::pair<uint32_t, LaneMask>> masks;
-  std::vector<bool> collected(plan.scalars.size());
-  for (const uint32_t scalar : stretch.live) collected[scalar] = true;
+  std::vector<bool> collected(plan.words);
+  const auto note = [&](uint32_t scalar) {
+    if (!plan.scalars[scalar].shape.constant) collected[plan.scalars[scalar].word] = true;
+  };
+  std::ranges::for_each(stretch.live, note);
   LaneMask missing = frame.lanes - warp.active();
   for (const Warp::Path& path : warp.paths()) {
     if (path.frame != &frame) continue;
@@ -145,8 +148,8 @@ class Visit : Context {
         stretch.parkings, plan.stretch_at[path.pc - frame.routine.ops.data()], &Plan::Parking::stretch);
     if (parking == stretch.parkings.end() || path.wait != Warp::Wait::None || path.meeting) return false;
     for (const uint32_t scalar : plan.stretches[parking->stretch].live) {
-      if (!collect_scalar(plan, scalar, warp, path.lanes, collected[scalar])) return false;
-      collected[scalar] = true;
+      if (!collect_scalar(plan, scalar, warp, path.lanes, collected[plan.scalars[scalar].word])) return false;
+      note(scalar);
     }
     masks.emplace_back(parking->mask, path.lanes);
     missing -= path.lanes;

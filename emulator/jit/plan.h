@@ -20,14 +20,15 @@ namespace ptxemu::jit {
 struct Plan {
   static constexpr uint32_t kNone = ~0U;
 
-  // A register that is not varying.
+  // A register, at a place where it is not varying.
   struct Scalar {
     Value value;
     Shape shape;
+    uint32_t word = 0;  // of Frame::scalars, unless it is a constant
   };
-  using Scalars = std::vector<uint32_t>;  // indices into `scalars` and Frame::scalars alike
+  using Scalars = std::vector<uint32_t>;  // indices into `scalars`
 
-  // A place where lanes may be waiting to rejoin, and the scalar that holds their mask.
+  // A place where lanes may be waiting to rejoin, and the word of Frame::scalars that holds their mask.
   struct Parking {
     uint32_t stretch = 0;
     uint32_t mask = 0;
@@ -56,7 +57,8 @@ struct Plan {
 
   std::string text;
   std::set<Pattern> patterns;
-  std::vector<Scalar> scalars;  // those that hold masks have no value
+  std::vector<Scalar> scalars;
+  uint32_t words = 0;  // of Frame::scalars
   std::vector<Stretch> stretches;
   std::vector<uint32_t> stretch_at;  // by op
   std::vector<Call> calls;

@@ -27,8 +27,8 @@ const Pattern& pattern_of(const Shape& shape) { return shape.pattern != nullptr 
 
 // Code stores only the low word of a scalar that is no wider.
 uint64_t base_of(const Plan& plan, uint32_t index, const Warp& warp) {
-  const auto& [value, shape] = plan.scalars[index];
-  return shape.constant.value_or(warp.frame().scalars[index] & low_bits(32 * cells_of(value.width)));
+  const auto& [value, shape, word] = plan.scalars[index];
+  return shape.constant.value_or(warp.frame().scalars[word] & low_bits(32 * cells_of(value.width)));
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ uint64_t base_of(const Plan& plan, uint32_t index, const Warp& warp) {
 [[gnu::target("avx2")]] void spread_scalars(const Plan& plan, const Plan::Scalars& which, const Warp& warp,
                                             LaneMask lanes) {
   for (const uint32_t index : which) {
-    const auto& [value, shape] = plan.scalars[index];
+    const auto& [value, shape, word] = plan.scalars[index];
     const uint64_t base = base_of(plan, index, warp);
     if (value.width == Width::Word) {
       spread_over<uint32_t>(warp.at<Lanes<uint32_t>>(value.slot), base, pattern_of(shape), lanes);
@@ -52,13 +52,13 @@ uint64_t base_of(const Plan& plan, uint32_t index, const Warp& warp) {
 
 [[gnu::target("avx2")]] bool collect_scalar(const Plan& plan, uint32_t which, const Warp& warp,
                                             LaneMask lanes, bool again) {
-  const auto& [value, shape] = plan.scalars[which];
+  const auto& [value, shape, word] = plan.scalars[which];
   const uint64_t base =
       (warp.read(value, lanes.first()) - shape.at(lanes.first())) & low_bits(32 * cells_of(value.width));
   if ((base & low_bits(shape.zeros)) != 0 ||
       ((again || shape.constant) && base != base_of(plan, which, warp)))
     return false;
-  warp.frame().scalars[which] = base;
+  if (!shape.constant) warp.frame().scalars[word] = base;
   if (value.width == Width::Word)
     return follows<uint32_t>(warp.at<Lanes<uint32_t>>(value.slot), base, pattern_of(shape), lanes);
   if (value.width == Width::Double)

@@ -26,6 +26,8 @@ constexpr auto kArithmetic = std::to_array<std::string_view>({
     "mad.lo.s32 =i, %ctaid.x, %ntid.x, $i;",
     "[min|max|div|rem].[s32|u32] =i, $i, [$i|#9];",
     "and.b32 =i, $r, 63;",
+    "sad.u32 =i, $i, $i, #9;",
+    "[bfind.u32|cnot.b32] =i, $i;",
     "selp.b32 =i, $i, $i, $p;",
     "[add|sub|mul.lo|mul.hi|min|max|div|rem].[s32|u32] =r, [$r|$i], [$r|$i|-#9|#2000000000];",
     "[and|or|xor|shl].b32 =r, [$r|$i], [$r|$i];",
@@ -184,7 +186,7 @@ mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; a
 
   void instruction(std::string_view pattern) {
     const bool guarded =
-        below(8) == 0 && std::ranges::count(pattern, '=') <= 1 && std::ranges::count(pattern, ';') == 1;
+        below(5) == 0 && std::ranges::count(pattern, '=') <= 1 && std::ranges::count(pattern, ';') == 1;
     expand(guarded ? "@[|!]$p " + std::string(pattern) : std::string(pattern), guarded);
   }
 

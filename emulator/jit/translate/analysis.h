@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -11,6 +12,7 @@
 namespace ptxemu::jit {
 
 using BlockSet = std::set<uint32_t>;
+using Shapes = std::map<uint32_t, Shape>;  // of the registers that are not varying
 
 // What the passes over a routine have learnt. They start from the best case, and only ever give things up.
 struct Analysis {
@@ -27,9 +29,9 @@ struct Analysis {
   std::array<Shape, 3> thread_index;
   bool has_locals = false;  // a generic address may then mean something else in each lane
 
-  std::vector<std::optional<Shape>> shapes;  // by register, between stretches
-  std::vector<BlockSet> parked;              // by block: where other lanes may be waiting while it runs
-  std::vector<bool> passes_on;               // by op: a later op's test for NaN serves this one too
+  std::vector<std::optional<Shapes>> shapes;  // by block, at its start; empty until a way there is known
+  std::vector<BlockSet> parked;               // by block: where other lanes may be waiting while it runs
+  std::vector<bool> passes_on;                // by op: a later op's test for NaN serves this one too
   bool changed = false;
 };
 

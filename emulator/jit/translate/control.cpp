@@ -75,9 +75,16 @@ class ControlWriter {
 
   void diverge(uint32_t earlier, const Ref& early_lanes, uint32_t later, const Ref& late_lanes,
                const BlockSet& parked) {
+    const auto split = [&] {
+      if (later != kExit) out_.send(later, late_lanes, parked);
+      go(earlier, early_lanes, park(later, late_lanes, parked));
+    };
     either(
-        ir_.compare("eq", early_lanes, 0), [&] { go(later, late_lanes, parked); },
-        [&] { go(earlier, early_lanes, park(later, late_lanes, parked)); });
+        ir_.compare("eq", late_lanes, 0), [&] { go(earlier, out_.active(), parked); },
+        [&] {
+          either(
+              ir_.compare("eq", early_lanes, 0), [&] { go(later, out_.active(), parked); }, split);
+        });
   }
 
   BlockSet park(uint32_t block, const Ref& lanes, BlockSet parked) {
@@ -93,6 +100,7 @@ class ControlWriter {
 
   // Sends all the running lanes to a block, and runs whichever lanes are then furthest behind.
   void go(uint32_t block, const Ref& lanes, BlockSet parked) {
+    if (block != kExit) out_.send(block, lanes, parked);
     while (!parked.empty() && *parked.begin() < block) {
       const uint32_t behind = parked.extract(parked.begin()).value();
       const Ref waiting = out_.parked_mask(behind);
@@ -120,8 +128,7 @@ class ControlWriter {
     known.insert(parked.begin(), parked.end());
     analysis_.changed |= known.size() != before && block <= block_;
 
-    if (lanes.literal != out_.active().literal || lanes.number != out_.active().number)
-      out_.set_field(offsetof(Context, active), lanes);
+    if (lanes != out_.active()) out_.set_field(offsetof(Context, active), lanes);
     const uint32_t op = flow_.blocks[block].begin;
     if (block > block_) return ir_.jump(out_.label_at(op));
     const Ref turns = ir_.binary("sub", out_.field({Element::I32}, offsetof(Context, turns_left)), 1);

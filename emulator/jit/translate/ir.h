@@ -34,6 +34,7 @@ struct Ref {
   uint64_t number = 0;  // its bits if it is a literal, which is a scalar; or else its name
 
   explicit operator bool() const { return kind.element != Element::Void; }
+  bool operator==(const Ref&) const = default;
   bool is_vector() const { return kind.lanes != 0; }
   unsigned bits() const { return bits_of(kind.element); }
 };

@@ -18,7 +18,8 @@ Stretches::Stretches(Analysis& known, bool silent)
     : analysis(known),
       ir(silent),
       silent_(silent),
-      scalar_of_(known.shapes.size(), Plan::kNone),
+      word_of_(known.flow.registers.size(), Plan::kNone),
+      scalars_of_(word_of_.size()),
       mask_of_(known.parked.size(), Plan::kNone) {
   plan.stretch_at.assign(analysis.routine.ops.size(), Plan::kNone);
   plan.call_at = plan.stretch_at;
@@ -32,10 +33,12 @@ void Stretches::begin_block(uint32_t block) {
   const Flow& flow = analysis.flow;
   block_ = block;
   live_ = flow.blocks[block].live_in;
-  parked_registers_ = RegisterSet(live_.size());
-  for (const uint32_t other : analysis.parked[block]) parked_registers_ |= flow.blocks[other].live_in;
+  if (!analysis.shapes[block]) analysis.shapes[block].emplace();
+  shapes_ = *analysis.shapes[block];
+  RegisterSet needed(live_.size());
+  for (const uint32_t other : analysis.parked[block]) needed |= flow.blocks[other].live_in;
   parked_cells_.assign(analysis.routine.register_cells, false);
-  for_each_in(parked_registers_, [&](size_t reg) { parked_cells_[flow.registers[reg].slot.cell()] = true; });
+  for_each_in(needed, [&](size_t reg) { parked_cells_[flow.registers[reg].slot.cell()] = true; });
 }
 
 uint32_t Stretches::stretch_at(uint32_t op) {
@@ -57,6 +60,7 @@ Label Stretches::way_out_at(uint32_t op) {
 }
 
 void Stretches::begin(uint32_t op) {
+  std::erase_if(shapes_, [this](const auto& entry) { return !live_[entry.first]; });
   ir.place(label_at(op));
   first_op_ = op;
   terms_.clear();
@@ -107,10 +111,13 @@ void Stretches::call_handler(uint32_t op) {
   const OpInfo& info = analysis.routine.infos[op];
   for_each_source(info, [&](uint32_t reg) {
     const Value& value = analysis.flow.registers[reg];
-    if (!analysis.shapes[reg].value_or(kVarying).varying) store_cell(value, read(value));
-    if (!analysis.shapes[reg]) give_up_shape(reg, kVarying);
+    if (shapes_.contains(reg)) store_cell(value, peek(value), active_);
   });
-  for (const Value& result : info.results) give_up_shape(result.reg, kVarying);
+  for (const Value& result : info.results) {
+    // Where the guard fails, it keeps its value.
+    if (info.guard && shapes_.contains(result.reg)) store_cell(result, peek(result), active_);
+    shapes_.erase(result.reg);
+  }
   if (silent_) return;
   Plan::Call call{stretch_at(first_op_)};
   RegisterSet after = live_;
@@ -124,6 +131,26 @@ void Stretches::call_handler(uint32_t op) {
   const Label next = ir.label();
   ir.branch(ir.compare("ne", goes_on, 0), next, left_by_call_, Ir::Odds::Likely);
   ir.place(next);
+}
+
+void Stretches::send(uint32_t block, const Ref& lanes, const BlockSet& parked) {
+  const RegisterSet& live = analysis.flow.blocks[block].live_in;
+  std::optional<Shapes>& there = analysis.shapes[block];
+  if (!there) std::erase_if(there.emplace(shapes_), [&](const auto& entry) { return !live[entry.first]; });
+  for (auto entry = there->begin(); entry != there->end();) {
+    const auto here = shapes_.find(entry->first);
+    const Shape both = here != shapes_.end() ? meet(here->second, entry->second) : kVarying;
+    analysis.changed |= both != std::exchange(entry->second, both);
+    entry = both.varying ? there->erase(entry) : std::next(entry);
+  }
+  for (const auto& [reg, shape] : shapes_) {
+    const Value& value = analysis.flow.registers[reg];
+    if (const auto found = there->find(reg); found == there->end()) {
+      if (live[reg]) store_cell(value, peek(value), lanes);
+    } else if (shape.constant && !found->second.constant) {
+      store_word(reg, peek(value), parked);
+    }
+  }
 }
 
 Plan Stretches::finish() {
@@ -146,19 +173,13 @@ Plan Stretches::finish() {
 
 // ---- Where registers are between stretches ----
 
-uint32_t Stretches::scalar_of(uint32_t reg) {
-  if (scalar_of_[reg] == Plan::kNone) {
-    scalar_of_[reg] = plan.scalars.size();
-    plan.scalars.push_back({analysis.flow.registers[reg], *analysis.shapes[reg]});
-  }
-  return scalar_of_[reg];
+uint32_t Stretches::word_of(uint32_t reg) {
+  if (word_of_[reg] == Plan::kNone) word_of_[reg] = plan.words++;
+  return word_of_[reg];
 }
 
 uint32_t Stretches::mask_of(uint32_t block) {
-  if (mask_of_[block] == Plan::kNone) {
-    mask_of_[block] = plan.scalars.size();
-    plan.scalars.emplace_back();
-  }
+  if (mask_of_[block] == Plan::kNone) mask_of_[block] = plan.words++;
   return mask_of_[block];
 }
 
@@ -172,18 +193,17 @@ void Stretches::set_parked_mask(uint32_t block, const Ref& mask) {
 
 Plan::Scalars Stretches::scalars_among(const RegisterSet& registers) {
   Plan::Scalars scalars;
-  for_each_in(registers, [&](size_t reg) {
-    if (!analysis.shapes[reg].value_or(kVarying).varying) scalars.push_back(scalar_of(reg));
-  });
+  for (const auto& entry : shapes_) {
+    const uint32_t reg = entry.first;
+    if (!registers[reg]) continue;
+    Plan::Scalars& known = scalars_of_[reg];
+    const auto same = std::ranges::find_if(
+        known, [&](uint32_t index) { return plan.scalars[index].shape == entry.second; });
+    scalars.push_back(same != known.end() ? *same : known.emplace_back(plan.scalars.size()));
+    if (scalars.back() == plan.scalars.size())
+      plan.scalars.push_back({analysis.flow.registers[reg], entry.second, word_of(reg)});
+  }
   return scalars;
-}
-
-void Stretches::give_up_shape(uint32_t reg, const Shape& shape) {
-  std::optional<Shape>& known = analysis.shapes[reg];
-  const Shape both = known ? meet(*known, shape) : shape;
-  // Nothing has read a register that had no shape yet.
-  analysis.changed |= known && both != *known;
-  known = both;
 }
 
 Ref Stretches::bank(Bank which) {
@@ -222,29 +242,40 @@ Term Stretches::load_constant(const Value& value) {
 }
 
 Term Stretches::load_register(const Value& value) {
-  if (!analysis.shapes[value.reg]) give_up_shape(value.reg, kVarying);
-  const Shape shape = *analysis.shapes[value.reg];
-  if (shape.varying) return load_cell(value.slot, value.width, analysis.single());
+  const auto found = shapes_.find(value.reg);
+  if (found == shapes_.end()) return load_cell(value.slot, value.width, analysis.single());
+  const Shape& shape = found->second;
   const unsigned bits = bits_in(value.width);
   if (shape.constant) return {shape, Ir::literal(integer_of(bits), *shape.constant)};
-  const Ref number =
-      ir.load({integer_of(std::max(bits, 32U))}, scalars_, int64_t{scalar_of(value.reg)} * 8, 8);
+  const Ref number = ir.load({integer_of(std::max(bits, 32U))}, scalars_, int64_t{word_of(value.reg)} * 8, 8);
   return {shape, ir.resize(number, bits, false)};
 }
 
 void Stretches::store_register(uint32_t reg, const Term& term) {
-  // One number cannot serve both these lanes and those that wait.
-  give_up_shape(reg, analysis.single() || parked_registers_[reg] ? kVarying : term.shape);
-  const Shape& shape = *analysis.shapes[reg];
-  if (shape.varying) return store_cell(analysis.flow.registers[reg], term);
-  if (!shape.constant)
-    ir.store(ir.resize(term.ref, std::max(term.ref.bits(), 32U), false), scalars_,
-             int64_t{scalar_of(reg)} * 8, 8);
+  if (term.shape.varying || analysis.single()) {
+    shapes_.erase(reg);
+    return store_cell(analysis.flow.registers[reg], term, active_);
+  }
+  shapes_[reg] = term.shape;
+  if (!term.shape.constant) store_word(reg, term, analysis.parked[block_]);
 }
 
-void Stretches::store_cell(const Value& value, const Term& term) {
-  const bool shared = parked_cells_[value.slot.cell()];
-  const Term running = Algebra::of_mask(active_);
+void Stretches::store_word(uint32_t reg, const Term& term, const BlockSet& parked) {
+  // One word cannot serve both these lanes and those that wait, so they must keep theirs in cells.
+  for (const uint32_t block : parked) {
+    Shapes& theirs = *analysis.shapes[block];
+    if (const auto found = theirs.find(reg); found != theirs.end() && !found->second.constant) {
+      theirs.erase(found);
+      analysis.changed = true;
+    }
+  }
+  ir.store(ir.resize(term.ref, std::max(term.ref.bits(), 32U), false), scalars_, int64_t{word_of(reg)} * 8,
+           8);
+}
+
+void Stretches::store_cell(const Value& value, const Term& term, const Ref& lanes) {
+  const bool shared = parked_cells_[value.slot.cell()] || lanes != active_;
+  const Term running = Algebra::of_mask(lanes);
   Ref bits;
   if (value.width == Width::Predicate) {
     bits = math.mask(shared ? math.choose_predicate(running, term, load_cell(value.slot, value.width, false))
@@ -258,6 +289,12 @@ void Stretches::store_cell(const Value& value, const Term& term) {
 }
 
 // ---- Values ----
+
+// For code that does not come before all the rest of the stretch, and so can leave it nothing.
+Term Stretches::peek(const Value& value) {
+  const auto found = terms_.find(value.reg);
+  return found != terms_.end() ? found->second : load_register(value);
+}
 
 Term Stretches::read(const Value& value) {
   if (!value.is_register()) return load_constant(value);

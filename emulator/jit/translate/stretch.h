@@ -28,6 +28,10 @@ class Stretches {
   Label way_out_at(uint32_t op);
   Plan finish();
 
+  // Readies the registers of some of the running lanes for a block, while others are parked. The stretch has
+  // ended.
+  void send(uint32_t block, const Ref& lanes, const BlockSet& parked);
+
   // ---- Values ----
 
   Term read(const Value& value);
@@ -67,10 +71,11 @@ class Stretches {
   Term load_constant(const Value& value);
   Term load_register(const Value& value);
   void store_register(uint32_t reg, const Term& term);
-  void store_cell(const Value& value, const Term& term);
+  void store_cell(const Value& value, const Term& term, const Ref& lanes);
+  void store_word(uint32_t reg, const Term& term, const BlockSet& parked);
+  Term peek(const Value& value);
   void settle();
-  void give_up_shape(uint32_t reg, const Shape& shape);
-  uint32_t scalar_of(uint32_t reg);
+  uint32_t word_of(uint32_t reg);
   uint32_t mask_of(uint32_t block);
   Plan::Scalars scalars_among(const RegisterSet& registers);
   uint32_t stretch_at(uint32_t op);
@@ -84,13 +89,14 @@ class Stretches {
   const Label left_by_call_ = ir.label();
   std::vector<Label> labels_;  // these two are by stretch
   std::vector<std::optional<Label>> ways_out_;
-  std::vector<uint32_t> scalar_of_;  // by register
-  std::vector<uint32_t> mask_of_;    // by block
+  std::vector<uint32_t> word_of_;  // these two are by register
+  std::vector<Plan::Scalars> scalars_of_;
+  std::vector<uint32_t> mask_of_;  // by block
 
   uint32_t block_ = 0;
   RegisterSet live_;
-  RegisterSet parked_registers_;  // that waiting lanes need
-  std::vector<bool> parked_cells_;
+  Shapes shapes_;                   // as the registers are stored
+  std::vector<bool> parked_cells_;  // that waiting lanes need
 
   uint32_t first_op_ = 0;
   Ref active_;

@@ -34,10 +34,9 @@ Analysis::Analysis(const Program& whole, const Routine& translated, const Target
       routine(translated),
       target(chosen),
       flow(translated),
-      shapes(flow.registers.size()),
+      shapes(flow.blocks.size()),
       parked(flow.blocks.size()),
       passes_on(translated.ops.size()) {
-  for (const Value& value : routine.read_before_written) shapes[value.reg] = kVarying;
   thread_index = {shape_of_index(target.block, &Dim3::x, patterns),
                   shape_of_index(target.block, &Dim3::y, patterns),
                   shape_of_index(target.block, &Dim3::z, patterns)};
