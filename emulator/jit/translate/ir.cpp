@@ -138,7 +138,9 @@ Ref Ir::select(const Ref& condition, const Ref& a, const Ref& b) {
   const unsigned lanes = std::max({condition.kind.lanes, a.kind.lanes, b.kind.lanes});
   const Ref x = splat(a, lanes);
   const Ref y = splat(b, lanes);
-  return define(x.kind, "select {}, {}, {}", condition, x, y);
+  const Ref chosen = define(x.kind, "select {}, {}, {}", condition, x, y);
+  // LLVM 14 moves an extension into a choice between two loads, and forgets to widen the condition.
+  return condition.is_vector() ? unary("freeze", chosen) : chosen;
 }
 
 Ref Ir::unary(std::string_view opcode, const Ref& a) { return define(a.kind, "{} {}", opcode, a); }
