@@ -246,7 +246,7 @@ class LaneFetch {
     if (channel >= format.channels) return {};
     const std::span<const Tap> taps(footprint_.taps.data() + (gathers ? 4 * index : 0),
                                     gathers ? 4 : footprint_.count);
-    const Poison worst = worst_texel(taps, channel);
+    Poison worst = worst_texel(taps, channel);
 
     const uint8_t all = byte_mask(as_half ? 2 : 4);
     if (worst.taint >= Taint::Unwritten) {

@@ -21,7 +21,7 @@ cudaError_t kernel_api(const char* name, const void* function, const auto& body)
 
 int target_number(const ptx::Module& module) {
   for (const std::string& target : module.targets) {
-    if (target.starts_with("sm_")) return std::atoi(target.c_str() + 3);
+    if (target.starts_with("sm_")) return static_cast<int>(std::strtol(target.c_str() + 3, nullptr, 10));
   }
   return 0;
 }

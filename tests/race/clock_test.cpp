@@ -19,6 +19,7 @@ TEST(Clock, JoinsAsAMapDoes) {
   for (int step = 0; step < 3000; ++step) {
     auto& [clock, map] = pairs[random() % pairs.size()];
     if (random() % 4 == 0) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be the pair that changes
       const auto other = pairs[random() % pairs.size()];
       clock |= other.first;
       for (const auto& [agent, time] : other.second) map[agent] = std::max(map[agent], time);

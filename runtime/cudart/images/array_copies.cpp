@@ -39,7 +39,7 @@ Outcome<Strided> place_of(ApiCall& call, const Side& side, const Extent& extent,
                        extent.row_bytes / pitch + (extent.row_bytes % pitch + side.byte + pitch - 1) / pitch};
   const auto first_row =
       images().place(array, {side.byte < pitch ? 0 : side.byte, side.row, 0}, covered, call.record());
-  if (!first_row) return first_row;
+  if (!first_row) return first_row.error();
   return Strided{first_row->address + side.byte, extent.row_bytes, extent.row_bytes};
 }
 
