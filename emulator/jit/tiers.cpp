@@ -153,7 +153,7 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
     std::erase_if(variants_, [](const auto& entry) { return entry.second->is_stale(); });
     sweep_at_ = 2 * variants_.size() + 1;
   }
-  const Target target{context.config().block, vectors_, context.policy.any()};
+  const Target target{context.config().block, context.policy.any()};
   const auto [first, last] = variants_.equal_range(&context.program());
   auto found = std::find_if(first, last, [&](const auto& entry) {
     return !entry.second->is_stale() && entry.second->target() == target;

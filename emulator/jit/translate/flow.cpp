@@ -49,6 +49,13 @@ void Flow::find_blocks(const Routine& routine) {
     if ((!transfers(last) || last.guard) && block.end != count)
       block.successors.push_back(block_of[block.end]);
   }
+  // A loop's blocks lie together, and the last goes back to the first.
+  for (size_t index = blocks.size(), header = index; index-- != 0;) {
+    for (const uint32_t successor : blocks[index].successors) {
+      if (successor <= index) header = std::min<size_t>(header, successor);
+    }
+    blocks[index].in_loop = header <= index;
+  }
 }
 
 RegisterSet Flow::walk_back(const Routine& routine, const Block& block) {

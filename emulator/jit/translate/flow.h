@@ -34,6 +34,7 @@ struct Flow {
     uint32_t end = 0;
     std::vector<uint32_t> successors;
     RegisterSet live_in;
+    bool in_loop = false;
   };
 
   explicit Flow(const Routine& routine);

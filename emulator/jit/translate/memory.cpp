@@ -14,6 +14,7 @@ using ptx::Space;
 constexpr int64_t kWidestFetch = 16 << 10;
 constexpr uint32_t kLookAhead = 256;  // ops
 constexpr unsigned kChunkLanes = 8;
+constexpr uint64_t kTurnsAhead = 4;
 constexpr size_t kMostRuns = 8;
 
 // The bytes that lanes reach, counted from the base.
@@ -88,12 +89,23 @@ class WindowTest {
   Ref offset_;
 };
 
-// As Footprint::prefetch.
-void prefetch(Ir& ir, const OpInfo& info, const Shape& address, const Ref& host) {
-  const bool global = info.memory->space == Space::Global || info.memory->space == Space::Generic;
-  for (uint32_t at = 0; global && !address.uniform() && at < kWarpSize * info.memory->bytes;
-       at += kCacheLineBytes)
-    ir.prefetch(host, kPrefetchBytes + at);
+// As Footprint::prefetch. A warp runs a whole loop before the next one starts, so there it also looks some
+// turns ahead.
+void prefetch(Stretches& out, uint32_t op, const Shape& address, const Ref& host) {
+  Ir& ir = out.ir;
+  const Flow& flow = out.analysis.flow;
+  const MemoryOperand& memory = *out.analysis.routine.infos[op].memory;
+  if (address.uniform() || (memory.space != Space::Global && memory.space != Space::Generic)) return;
+  const auto fetch_from = [&](const Ref& start) {
+    for (uint32_t at = 0; at < kWarpSize * memory.bytes; at += kCacheLineBytes) ir.prefetch(start, at);
+  };
+  fetch_from(ir.offset(host, kPrefetchBytes));
+  if (!flow.blocks[flow.block_of[op]].in_loop) return;
+  const Ref last = out.new_word();
+  const Ref now = ir.cast("ptrtoint", host, Element::I64);
+  const Ref stride = ir.binary("sub", now, ir.load({Element::I64}, last, 0, 8));
+  ir.store(now, last, 0, 8);
+  fetch_from(ir.offset(host, ir.binary("mul", stride, kTurnsAhead)));
 }
 
 bool same_value(const Value& a, const Value& b) { return a.reg == b.reg && a.slot == b.slot; }
@@ -136,7 +148,7 @@ void write_fetch(Stretches& out, Plan::Fetch fetch, const Term& address) {
   WindowTest test(out, leader, address, {fetch.lowest, fetch.lowest + fetch.bytes});
   test.go_to_unless_it_fits(slow);
   const Ref direct = test.host();
-  prefetch(ir, *leader.info, address.shape, direct);
+  prefetch(out, fetch.ops.front(), address.shape, direct);
   const Label fast = ir.here();
   if (out.analysis.target.has_shadows) {
     ir.branch(test.known_clean(fetch.bytes), done, slow, Ir::Odds::Likely);
@@ -295,7 +307,7 @@ bool write_store(Stretches& out, uint32_t op) {
   ir.place(some);
   WindowTest test(out, store, address, *reach);
   test.go_to_unless_it_fits(slow);
-  prefetch(ir, info, address.shape, test.host());
+  prefetch(out, op, address.shape, test.host());
   const Ref base = ir.offset(test.host(), -reach->lowest);
   if (address.shape.uniform()) {
     store_once(ir, elements, lanes, base);

@@ -164,10 +164,9 @@ Plan Stretches::finish() {
   ir.give(kLeftByCall);
   ir.place(dispatch_);
   ir.branch_by(entry_, labels_);
+  // Not AVX-512, even where the host has it: LLVM 14 gives a masked vpternlog the wrong table.
   plan.text = ir.finish(std::array{context, entry_, registers_, scalars_, windows_},
-                        analysis.target.vectors == VectorIsa::Avx512
-                            ? R"("target-cpu"="x86-64-v4" "prefer-vector-width"="512")"
-                            : R"("target-cpu"="x86-64-v3" "target-features"="+fast-gather")");
+                        R"("target-cpu"="x86-64-v3" "target-features"="+fast-gather")");
   return std::move(plan);
 }
 

@@ -45,6 +45,9 @@ class Stretches {
   void set_field(size_t offset, const Ref& value) {
     ir.store(value, context, static_cast<int64_t>(offset), 4);
   }
+  Ref new_word() {
+    return ir.offset(scalars_, int64_t{plan.words++} * 8);
+  }  // that lasts from one turn to the next
   Ref parked_mask(uint32_t block);
   void set_parked_mask(uint32_t block, const Ref& mask);
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "emulator/isa/semantics.h"
 #include "emulator/jit/plan.h"
 #include "emulator/machine/basics.h"
 #include "emulator/machine/program.h"
@@ -12,7 +11,6 @@ namespace ptxemu::jit {
 // What code is specialised for.
 struct Target {
   Dim3 block;
-  VectorIsa vectors = VectorIsa::Avx2;
   bool has_shadows = false;  // memory may hold poison
 
   bool operator==(const Target&) const = default;
