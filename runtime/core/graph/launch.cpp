@@ -61,7 +61,7 @@ class Expansion {
     return index < action.bodies.size() ? action.bodies[index].get() : nullptr;
   }
 
-  OperationRef add(const Node& node, Operations after) {
+  OperationRef add(const Node& node, const Operations& after) {
     if (!node.enabled) return append(make_operation(Work::Brief, nullptr), after);
     if (const auto* child = node.action<ChildAction>())
       return append(make_operation(Work::Brief, nullptr), add(*child->graph, after));
