@@ -62,6 +62,33 @@ bool load_segments(const Warp& warp, const Op& op, const Lanes<A>& operands) {
   return true;
 }
 
+// The next commonest: by a lane that works alone, or of one vector by all.
+template <class A, class T, unsigned kCount>
+bool load_once(const Warp& warp, const Op& op, const Lanes<A>& operands) {
+  const LaneMask active = warp.active();
+  const A operand = operands[active.first()];
+  if (active != LaneMask::only(active.first())) {
+    if (kCount == 1 || operand != operands[kWarpSize - 1]) return false;
+    A differences = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= operands[lane] ^ operand;
+    if (differences != 0) return false;
+  }
+  const Window& window = warp.window(op);
+  const A offset = operand - static_cast<A>(window.start);
+  if (offset >= window.bytes || window.bytes - offset < sizeof(T) * kCount ||
+      (offset + window.misalignment) % (sizeof(T) * kCount) != 0 || window.heard != nullptr ||
+      (window.shadow != nullptr && !window.known_clean())) {
+    return false;
+  }
+  const std::byte* from = window.host + offset;
+  for (unsigned element = 0; element < kCount; ++element) {
+    Lanes<CellOf<T>> result;
+    result.fill(to_cell(read_at<T>(from, element)));
+    commit(warp, &op, result, element);
+  }
+  return true;
+}
+
 template <class A, class T, unsigned kCount>
 const Op* load(Warp& warp, const Op* op) {
   if (kCount == 1 && warp.active() == LaneMask::all()) {
@@ -69,6 +96,8 @@ const Op* load(Warp& warp, const Op* op) {
     if (operands[0] == operands[1] ? load_segments<A, T, 0>(warp, *op, operands)
                                    : load_segments<A, T, sizeof(T)>(warp, *op, operands))
       return op + 1;
+  } else if (load_once<A, T, kCount>(warp, *op, warp.at<Lanes<A>>(op->slots[kCount]))) {
+    return op + 1;
   }
   using Where = Footprint<A, sizeof(T) * kCount>;
   Lanes<uint32_t> offsets;
