@@ -30,7 +30,7 @@ class Expansion {
     for (const Node* node : graph.in_order()) {
       Operations after = node->dependencies.empty() ? start : Operations{};
       for (const Edge& edge : node->dependencies) after.push_back(ends[edge.node]);
-      const OperationRef& end = ends[node] = add(*node, std::move(after));
+      const OperationRef& end = ends[node] = add(*node, after);
       if (node->dependents.empty()) last.push_back(end);
     }
     return last.empty() ? start : last;
