@@ -57,7 +57,8 @@ constexpr uint32_t dec(Update<uint32_t> u) { return u.old == 0 || u.old > u.oper
 // On an H100, L2 does global atomics with an adder of its own, and shared ones are loops around an add.
 inline uint32_t add_f32(Update<uint32_t> u) {
   constexpr numerics::Mode kFlushing{.subnormals = numerics::Subnormals::Flush};
-  return u.global ? numerics::host::add<uint32_t, kFlushing>(u.old, u.operand) : numerics::host::add(u.old, u.operand);
+  return u.global ? numerics::host::add<uint32_t, kFlushing>(u.old, u.operand)
+                  : numerics::host::add(u.old, u.operand);
 }
 
 inline uint64_t add_f64(Update<uint64_t> u) {

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "emulator/jit/fetch.h"
+#include "emulator/jit/reluctance.h"
 #include "emulator/jit/scalars.h"
 #include "emulator/machine/cta.h"
 
@@ -11,6 +12,8 @@ namespace ptxemu::jit {
 namespace {
 
 constexpr uint32_t kLoopTurnsInOneGo = 1 << 14;
+constexpr uint32_t kTurnsThatPay = 3;
+constexpr uint32_t kOpsThatPay = 48;
 
 // One stay in compiled code.
 class Visit : Context {
@@ -36,6 +39,12 @@ class Visit : Context {
     const Plan::Stretch& at = plan_.stretches[stretch];
     give_back(at.live, at);
     return turns_left == 0 ? warp_.park(ops_ + at.op) : ops_ + at.op;
+  }
+
+  // Whether it got far enough to have been worth a `take_over`.
+  bool paid(const Op* start) const {
+    return left_at_ == nullptr || kLoopTurnsInOneGo - turns_left >= kTurnsThatPay ||
+           left_at_ - start >= kOpsThatPay;
   }
 
  private:
@@ -73,6 +82,7 @@ class Visit : Context {
 
   // Leaves the warp as the interpreter would have it.
   [[gnu::noinline]] void give_back(const Plan::Scalars& live, const Plan::Stretch& stretch) {
+    left_at_ = ops_ + stretch.op;
     spread_scalars(plan_, live, warp_, {active});
     warp_.activate({active});
     for (const Plan::Parking& parking : stretch.parkings) {
@@ -82,7 +92,7 @@ class Visit : Context {
       spread_scalars(plan_, place.live, warp_, lanes);
       warp_.send(lanes, ops_ + place.op);
     }
-    warp_.come_back_at_next_turn();
+    if (!stretch.polls) warp_.come_back_at_next_turn();
   }
 
   bool run_handler(const Op* op) {
@@ -101,8 +111,7 @@ class Visit : Context {
   [[gnu::noinline]] bool recover(const Op* op, const Op* next) {
     if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
     // A loop that has gone to sleep may be stuck, which is judged by its registers.
-    const bool sleeps = op->info->glue && op->info->parks;
-    if (next != nullptr || !steers(*op->info) || sleeps)
+    if (next != nullptr || !steers(*op->info) || is_poll(*op->info))
       return (next == op + 1 && !frame_.poison.any()) || leave(op, next);
     // Most likely at a barrier, after which the same lanes will come straight back.
     frame_.suspended_at = op;
@@ -122,42 +131,65 @@ class Visit : Context {
   Frame& frame_;
   const Op* ops_;
   const Op* next_ = nullptr;
+  const Op* left_at_ = nullptr;  // if the registers were given back
   std::exception_ptr exception_;
 };
 
+// Where the code expects a path of the warp's frame, if it does.
+const Plan::Parking* parking_of(const Plan& plan, const Plan::Stretch& stretch, const Warp::Path& path) {
+  if (path.wait != Warp::Wait::None || path.meeting) return nullptr;
+  const uint32_t place = plan.stretch_at[path.pc - path.frame->routine.ops.data()];
+  const auto parking = std::ranges::find(stretch.parkings, place, &Plan::Parking::stretch);
+  return parking != stretch.parkings.end() ? &*parking : nullptr;
+}
+
 // Takes in the frame's lanes, if all are where the code expects them and their registers have the shapes that
 // it does.
-[[gnu::noinline]] bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
+bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
   Frame& frame = warp.frame();
-  frame.scalars.resize(plan.words + 1);
-  for (const uint32_t scalar : stretch.live) {
-    if (!collect_scalar(plan, scalar, warp, warp.active(), false)) return false;
-  }
-  if (warp.active() == frame.lanes) return true;
-
-  std::vector<std::pair<uint32_t, LaneMask>> masks;
-  std::vector<bool> collected(plan.words);
-  const auto note = [&](uint32_t scalar) {
-    if (!plan.scalars[scalar].shape.constant) collected[plan.scalars[scalar].word] = true;
-  };
-  std::ranges::for_each(stretch.live, note);
   LaneMask missing = frame.lanes - warp.active();
+  // It would be back within a turn.
+  if (missing && stretch.polls) return false;
   for (const Warp::Path& path : warp.paths()) {
-    if (path.frame != &frame) continue;
-    const auto parking = std::ranges::find(
-        stretch.parkings, plan.stretch_at[path.pc - frame.routine.ops.data()], &Plan::Parking::stretch);
-    if (parking == stretch.parkings.end() || path.wait != Warp::Wait::None || path.meeting) return false;
-    for (const uint32_t scalar : plan.stretches[parking->stretch].live) {
-      if (!collect_scalar(plan, scalar, warp, path.lanes, collected[plan.scalars[scalar].word])) return false;
-      note(scalar);
-    }
-    masks.emplace_back(parking->mask, path.lanes);
-    missing -= path.lanes;
+    if (path.frame == &frame && parking_of(plan, stretch, path) != nullptr) missing -= path.lanes;
   }
   if (missing) return false;
-  for (const auto& [mask, lanes] : masks) frame.scalars[mask] |= lanes.bits;
+
+  frame.scalars.resize(plan.words + 1);
+  std::vector<bool> collected(plan.words);
+  const auto collect = [&](const Plan::Scalars& scalars, LaneMask lanes) {
+    return std::ranges::all_of(scalars, [&](uint32_t scalar) {
+      const uint32_t word = plan.scalars[scalar].word;
+      const bool again = collected[word];
+      collected[word] = again || !plan.scalars[scalar].shape.constant;
+      return collect_scalar(plan, scalar, warp, lanes, again);
+    });
+  };
+  if (!collect(stretch.live, warp.active())) return false;
+  for (const Warp::Path& path : warp.paths()) {
+    if (path.frame == &frame &&
+        !collect(plan.stretches[parking_of(plan, stretch, path)->stretch].live, path.lanes))
+      return false;
+  }
+  for (const Warp::Path& path : warp.paths()) {
+    if (path.frame == &frame) frame.scalars[parking_of(plan, stretch, path)->mask] |= path.lanes.bits;
+  }
   warp.drop_paths_in_frame();
   return true;
+}
+
+[[gnu::noinline]] const Op* join_late(const Plan& plan, Entry entry, Warp& warp, const Op* op,
+                                      uint32_t stretch) {
+  Reluctance& reluctance = Reluctance::at(op);
+  if (reluctance.declines()) return op;
+  if (!take_over(plan, plan.stretches[stretch], warp)) {
+    reluctance.learn(false);
+    return op;
+  }
+  Visit visit(plan, warp);
+  const Op* next = visit.run(entry, stretch);
+  reluctance.learn(visit.paid(op));
+  return next;
 }
 
 }  // namespace
@@ -170,12 +202,13 @@ const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op) 
   const Op* suspended = std::exchange(frame.suspended_at, nullptr);
   const bool scalars_are_ready =
       suspended != nullptr ? op == suspended + 1 : op == ops && plan.stretches[0].live.empty();
-  if (!may_enter || !scalars_are_ready || warp.active() != frame.lanes || frame.scalars.empty()) {
-    if (suspended != nullptr)
-      spread_scalars(plan, plan.calls[plan.call_at[suspended - ops]].live_after, warp, frame.suspended_lanes);
-    if (!may_enter || !take_over(plan, plan.stretches[stretch], warp)) return op;
+  if (may_enter && scalars_are_ready && warp.active() == frame.lanes) {
+    if (frame.scalars.empty()) frame.scalars.resize(plan.words + 1);
+    return Visit(plan, warp).run(entry, stretch);
   }
-  return Visit(plan, warp).run(entry, stretch);
+  if (suspended != nullptr)
+    spread_scalars(plan, plan.calls[plan.call_at[suspended - ops]].live_after, warp, frame.suspended_lanes);
+  return may_enter ? join_late(plan, entry, warp, op, stretch) : op;
 }
 
 }  // namespace ptxemu::jit

@@ -17,6 +17,8 @@
 
 namespace ptxemu::jit {
 
+inline bool is_poll(const OpInfo& info) { return info.role == Role::Other && info.glue && info.parks; }
+
 struct Plan {
   static constexpr uint32_t kNone = ~0U;
 
@@ -38,6 +40,7 @@ struct Plan {
     uint32_t op = 0;
     Scalars live;
     std::vector<Parking> parkings;
+    bool polls = false;  // it is in a loop that may be waiting for another thread
   };
 
   // An op that is left to its handler.

@@ -5,7 +5,7 @@
 namespace ptxemu {
 
 // A faster way to run a launch's ops, which gives the handlers' results and leaves to them whatever is
-// unusual. It is used only where nobody follows instructions or listens to accesses, and the order is not
+// unusual. It is not used in a CTA that is followed, where anyone listens to accesses, or where the order is
 // shuffled.
 class Accelerator {
  public:

@@ -138,8 +138,8 @@ void Warp::run_path(const Op* op) {
     return run_quantum(op);
   const bool watched = cta_.followed() || meeting_;
   while (op != nullptr) {
-    const bool may_accelerate =
-        accelerator_ != nullptr && (!frame_->poison.any() || frame_->suspended_at != nullptr);
+    const bool may_accelerate = accelerator_ != nullptr && !cta_.followed() &&
+                                (!frame_->poison.any() || frame_->suspended_at != nullptr);
     if (may_accelerate && (op = accelerator_->run(*this, op)) == nullptr) return;
     if (watched || frame_->poison.any()) {
       op = stepper.step(*this, op);

@@ -50,11 +50,11 @@ void Flow::find_blocks(const Routine& routine) {
       block.successors.push_back(block_of[block.end]);
   }
   // A loop's blocks lie together, and the last goes back to the first.
-  for (size_t index = blocks.size(), header = index; index-- != 0;) {
-    for (const uint32_t successor : blocks[index].successors) {
-      if (successor <= index) header = std::min<size_t>(header, successor);
+  for (uint32_t last = 0; last < blocks.size(); ++last) {
+    for (const uint32_t first : blocks[last].successors) {
+      for (uint32_t index = first; index <= last; ++index)
+        blocks[index].loop = std::max(first, blocks[index].loop.value_or(0));
     }
-    blocks[index].in_loop = header <= index;
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <boost/dynamic_bitset.hpp>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "emulator/machine/program.h"
@@ -34,7 +35,7 @@ struct Flow {
     uint32_t end = 0;
     std::vector<uint32_t> successors;
     RegisterSet live_in;
-    bool in_loop = false;
+    std::optional<uint32_t> loop;  // the first block of the innermost one around it
   };
 
   explicit Flow(const Routine& routine);
