@@ -57,12 +57,12 @@ def main() -> None:
 
         # The last element, so that the whole launch is watched.
         watch = f"watch arg2:f32[{SIZE * SIZE - 1}]"
-        replay = ptxemu, "replay", capture, "--check=none", "--threads=1", "--engine=interpreter"
+        replay = ptxemu, "replay", capture, "--check=none", "--threads=1"
         debug = ptxemu, "debug", capture, "--batch", "--ex", watch, "--ex", "run"
         pairs = [(cpu_seconds(*replay), cpu_seconds(*debug)) for _ in range(RUNS)]
         plain, watched = map(min, zip(*pairs, strict=True))
         print(
-            f"sgemm {SIZE}: {plain:.3f} s on the interpreter, {watched:.3f} s to a watchpoint: {watched / plain:.2f}x (the goal is 1.5x)"
+            f"sgemm {SIZE}: {plain:.3f} s to replay, {watched:.3f} s to a watchpoint: {watched / plain:.2f}x (the goal is 1.5x)"
         )
         steps = answer_times(ptxemu, capture, [watch, "run", *["reverse-step", "reverse-stepi"] * RUNS])[2:]
         print(
