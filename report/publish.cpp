@@ -57,6 +57,7 @@ int publish(std::vector<Finding> findings, const ReportOptions& options, int pro
             const std::function<void(const Report&)>& also) {
   const auto suppressions = read_suppressions(options.suppression_files);
   Report report = make_report(std::move(findings), suppressions ? *suppressions : std::vector<Suppression>{});
+  report.suppressed += options.already_suppressed;
   report.sources = options.sources;
   write_all(STDERR_FILENO, to_text(report, use_color(options.color)));
 

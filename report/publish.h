@@ -22,6 +22,7 @@ enum class ColorChoice : uint8_t { Auto, Always, Never };
 struct ReportOptions {
   std::vector<std::string> files;  // each ends in .json, .sarif or .html; %p stands for the process id
   std::vector<std::string> suppression_files;
+  size_t already_suppressed = 0;  // by the runs whose reports are merged
   ColorChoice color = ColorChoice::Auto;
   int error_exit_code = 1;
   SourceReader sources;

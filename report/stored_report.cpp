@@ -9,28 +9,28 @@
 namespace ptxemu {
 namespace {
 
-using Json = nlohmann::json;
+using StoredJson = nlohmann::json;
 
 constexpr uint64_t kMostBytes = uint64_t{1} << 30;
 constexpr uint64_t kMostSourceLines = 1 << 22;
 
-const Json& list_at(const Json& object, const char* key) {
-  static const Json none = Json::array();
+const StoredJson& list_at(const StoredJson& object, const char* key) {
+  static const StoredJson none = StoredJson::array();
   return object.contains(key) ? object[key] : none;
 }
 
-Dim3 dimensions_of(const Json& json) { return {json.at(0), json.at(1), json.at(2)}; }
+Dim3 dimensions_of(const StoredJson& json) { return {json.at(0), json.at(1), json.at(2)}; }
 
-SourceFrame frame_of(const Json& json) {
+SourceFrame frame_of(const StoredJson& json) {
   return {json.value("function", ""), json.value("file", ""), json.value("line", 0U),
           json.value("column", 0U)};
 }
 
-Place place_of(const Json& json, StoredReport& report) {
+Place place_of(const StoredJson& json, StoredReport& report) {
   Place place;
-  for (const Json& frame : list_at(json, "stack")) place.stack.push_back(frame_of(frame));
+  for (const StoredJson& frame : list_at(json, "stack")) place.stack.push_back(frame_of(frame));
   if (json.contains("ptx")) {
-    const Json& ptx = json["ptx"];
+    const StoredJson& ptx = json["ptx"];
     place.ptx = PtxPlace{ptx.at("module"), ptx.at("line"), ptx.at("instruction")};
   }
   if (json.contains("call")) place.call = std::make_shared<HostCall>(HostCall{.api = json["call"]});
@@ -39,7 +39,7 @@ Place place_of(const Json& json, StoredReport& report) {
   return place;
 }
 
-Finding finding_of(const Json& json, StoredReport& report) {
+Finding finding_of(const StoredJson& json, StoredReport& report) {
   const std::string kind = json.at("kind");
   if (!finding_kind_named(kind)) throw std::invalid_argument(fmt::format("the kind '{}' is unknown", kind));
   Finding finding{.kind = *finding_kind_named(kind),
@@ -52,11 +52,11 @@ Finding finding_of(const Json& json, StoredReport& report) {
     finding.thread = ThreadName{json["kernel"], json.at("launch"), dimensions_of(json.at("block")),
                                 dimensions_of(json.at("thread"))};
   }
-  for (const Json& operand : list_at(json, "operands")) {
+  for (const StoredJson& operand : list_at(json, "operands")) {
     const uint64_t bits = std::stoull(operand.at("bits").get<std::string>(), nullptr, 16);
     finding.operands.push_back({operand.at("name"), operand.at("type"), bits, operand.at("value")});
   }
-  for (const Json& note : list_at(json, "related"))
+  for (const StoredJson& note : list_at(json, "related"))
     finding.related.push_back({note.at("role"), note.value("message", ""), place_of(note, report)});
   return finding;
 }
@@ -73,13 +73,15 @@ void limit_excerpts(StoredReport& report) {
 Result<StoredReport> read_report(const std::string& path) try {
   const auto text = read_file(path, kMostBytes);
   if (!text) return text.error();
-  const Json json = Json::parse(*text);
+  const StoredJson json = StoredJson::parse(*text);
   if (json.at("version") != 1) throw std::invalid_argument("its version is not 1");
   StoredReport report{path};
-  for (const Json& finding : json.at("findings")) report.findings.push_back(finding_of(finding, report));
+  for (const StoredJson& finding : json.at("findings"))
+    report.findings.push_back(finding_of(finding, report));
+  report.suppressed = json.value("suppressed", size_t{0});
   limit_excerpts(report);
   if (json.contains("shard")) {
-    const Json& shard = json["shard"];
+    const StoredJson& shard = json["shard"];
     report.shard = StoredReport::Shard{shard.at("index"), shard.at("count"), shard.at("finished")};
   }
   return report;

@@ -20,6 +20,7 @@ struct StoredReport {
 
   std::string path;
   std::vector<Finding> findings;
+  size_t suppressed = 0;
   std::map<std::string, std::map<uint32_t, std::string>> excerpts;  // by file and line
   std::optional<Shard> shard;
 };

@@ -86,6 +86,11 @@ class Shards(Case):
         self.assertTrue(whole.stderr.endswith(merged.stderr), merged.stderr)
         self.assertEqual((WORK / "merged.sarif").read_text(), (WORK / "whole.sarif").read_text())
 
+    def test_suppressed_findings_are_still_counted(self) -> None:
+        (WORK / "known").write_text("nan\n")
+        names, _ = replay_shards(range(2), 2, "--suppress", "known")
+        self.assertEqual(answer("merge", *names)["suppressed"], 2)
+
     def test_bad_usage(self) -> None:
         for text in "3/2", "1/0", "1", "/":
             self.assert_says(ptxemu("replay", capture(), "--shard", text), 2, "expected I/N")
