@@ -3,6 +3,7 @@ project(ptxemu VERSION 0.1.0 DESCRIPTION "A CPU emulator for NVIDIA's PTX" LANGU
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 add_subdirectory(support)
 add_subdirectory(frontend)
@@ -18,3 +19,5 @@ if(PTXEMU_TESTS)
   add_subdirectory(fuzz/readers)
   add_subdirectory(tests)
 endif()
+
+ptxemu_group_sources(${PROJECT_SOURCE_DIR})

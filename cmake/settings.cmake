@@ -1,6 +1,8 @@
 option(PTXEMU_TESTS "Build the tests" ON)
 option(PTXEMU_WERROR "Treat compiler warnings as errors" OFF)
 option(PTXEMU_FUZZ "Instrument everything for the fuzzers; needs clang" OFF)
+option(PTXEMU_TSAN "Instrument everything with ThreadSanitizer; needs GCC" OFF)
+option(CMAKE_UNITY_BUILD "Compile each folder as one file: quicker from scratch, slower after a small change" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -28,6 +30,8 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR})
 # A host compiler that fused a * b + c by itself would change the device's bits.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# GCC takes each file of a unity build for a header.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(PTXEMU_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -36,6 +40,15 @@ if(PTXEMU_FUZZ)
   add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined
     -fno-sanitize-recover=undefined)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(PTXEMU_TSAN)
+  # The resolver of a cloned function would run before the sanitizer has started.
+  add_compile_options(-O1 -g1 -fsanitize=thread -Wno-tsan "-Dtarget_clones(...)=")
+  add_link_options(-fsanitize=thread)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libtsan.so
+    OUTPUT_VARIABLE sanitizer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_compile_definitions(PTXEMU_SANITIZER_LIBRARY="${sanitizer}")
 endif()
 
 # For code that runs a few times in a program's life, and is slower to optimise than to run.

@@ -102,15 +102,4 @@ std::vector<ElfSymbol> ElfFile::symbols() const { return read_symbols(file_, SHT
 
 std::vector<ElfSymbol> ElfFile::dynamic_symbols() const { return read_symbols(file_, SHT_DYNSYM); }
 
-std::vector<std::string_view> ElfFile::needed_libraries() const {
-  std::vector<std::string_view> names;
-  for (const Elf64_Shdr& section : sections(file_)) {
-    if (section.sh_type != SHT_DYNAMIC) continue;
-    for (const Elf64_Dyn& entry : contents<Elf64_Dyn>(file_, section)) {
-      if (entry.d_tag == DT_NEEDED) names.push_back(string_at(file_, section.sh_link, entry.d_un.d_val));
-    }
-  }
-  return names;
-}
-
 }  // namespace ptxemu

@@ -34,7 +34,6 @@ class ElfFile {
   uint64_t address_of(std::string_view section) const;  // 0 if there is none, and in an object file
   std::vector<ElfSymbol> symbols() const;               // those that `strip` removes
   std::vector<ElfSymbol> dynamic_symbols() const;
-  std::vector<std::string_view> needed_libraries() const;
 
  private:
   ElfFile(std::shared_ptr<const std::byte> mapping, size_t bytes);

@@ -60,3 +60,9 @@ add_subdirectory(race)
 add_test(NAME workloads
   COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/measure.py $<TARGET_FILE:ptxemu>
     --nvcc ${PTXEMU_NVCC} --runs 1 --threads 2)
+
+# The tests compile these as a user would. They are named here so that the linter knows their flags.
+add_library(ptxemu_user_code OBJECT EXCLUDE_FROM_ALL
+  driver/jit.cpp ../examples/check/cancellation.cpp ../examples/project/smooth_test.cpp)
+target_include_directories(ptxemu_user_code PRIVATE ${PROJECT_SOURCE_DIR}/api)
+target_link_libraries(ptxemu_user_code PRIVATE ptxemu_cuda_headers)

@@ -24,3 +24,7 @@ add_subdirectory(inspect)
 add_subdirectory(launch)
 add_subdirectory(offline)
 add_subdirectory(trace)
+
+# Each has its own kUsage, Request and run().
+file(GLOB commands commands/*.cpp)
+ptxemu_compile_alone(ptxemu ${commands})

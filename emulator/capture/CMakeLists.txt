@@ -2,4 +2,3 @@ add_library(ptxemu_capture STATIC capture.cpp capturer.cpp frame_file.cpp replay
 target_link_libraries(ptxemu_capture PUBLIC ptxemu_emulator ptxemu_override
   PRIVATE PkgConfig::zstd PkgConfig::xxhash Boost::headers)
 target_compile_definitions(ptxemu_capture PRIVATE PTXEMU_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(capture.cpp capturer.cpp replay.cpp PROPERTIES COMPILE_OPTIONS "${PTXEMU_COLD_CODE}")

@@ -32,4 +32,6 @@ add_subdirectory(async)
 
 # Handlers are plain loops over 32 lanes, which the compiler must vectorise and unroll.
 target_compile_options(ptxemu_isa PRIVATE
-  $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math -mprefer-vector-width=512)
+  $<$<NOT:$<CONFIG:Debug,None>>:-O3> -fno-math-errno -fno-trapping-math -mprefer-vector-width=512)
+# Each file has a table of the same name.
+set_target_properties(ptxemu_isa PROPERTIES UNITY_BUILD OFF)

@@ -6,27 +6,27 @@ namespace ptxemu {
 namespace {
 
 // What a register may hold, over all the writes to it.
-struct Provenance {
+struct Lineage {
   enum class Kind : uint8_t { Unset, Index, Pointer, Unknown };
 
   Kind kind = Kind::Unset;
   Anchor anchor;  // of a Pointer
 
-  bool same_as(const Provenance& other) const {
+  bool same_as(const Lineage& other) const {
     return kind == other.kind && (kind != Kind::Pointer || anchor.address.slot == other.anchor.address.slot);
   }
 };
-using Kind = Provenance::Kind;
+using LineageKind = Lineage::Kind;
 
-Provenance either(const Provenance& a, const Provenance& b) {
-  if (a.kind == Kind::Unset) return b;
-  return b.kind == Kind::Unset || a.same_as(b) ? a : Provenance{Kind::Unknown};
+Lineage either(const Lineage& a, const Lineage& b) {
+  if (a.kind == LineageKind::Unset) return b;
+  return b.kind == LineageKind::Unset || a.same_as(b) ? a : Lineage{LineageKind::Unknown};
 }
 
-Provenance sum(const Provenance& a, const Provenance& b) {
-  if (a.kind == Kind::Unset || b.kind == Kind::Unset) return {};
-  if (a.kind == Kind::Index) return b;
-  return b.kind == Kind::Index ? a : Provenance{Kind::Unknown};
+Lineage sum(const Lineage& a, const Lineage& b) {
+  if (a.kind == LineageKind::Unset || b.kind == LineageKind::Unset) return {};
+  if (a.kind == LineageKind::Index) return b;
+  return b.kind == LineageKind::Index ? a : Lineage{LineageKind::Unknown};
 }
 
 class Tracer {
@@ -46,8 +46,8 @@ class Tracer {
       const OpInfo& info = *pending.back();
       pending.pop_back();
       for (size_t i = 0; i < info.results.size(); ++i) {
-        Provenance& known = registers_[info.results[i].reg];
-        const Provenance merged = either(known, of_result(info, i));
+        Lineage& known = registers_[info.results[i].reg];
+        const Lineage merged = either(known, of_result(info, i));
         if (merged.same_as(known)) continue;
         known = merged;
         pending.insert(pending.end(), readers[info.results[i].reg].begin(),
@@ -56,49 +56,51 @@ class Tracer {
     }
   }
 
-  Provenance of(const OpInfo& info, const Value& value) const {
+  Lineage of(const OpInfo& info, const Value& value) const {
     if (value.is_register()) return registers_[value.reg];
-    if (value.slot.bank() == Bank::Launch && value.width == Width::Double) return {Kind::Pointer, {value}};
+    if (value.slot.bank() == Bank::Launch && value.width == Width::Double)
+      return {LineageKind::Pointer, {value}};
     const ptx::Variable* variable =
         value.operand != nullptr ? ptx::variable_of(module_, *info.function, *value.operand) : nullptr;
-    if (variable == nullptr) return {Kind::Index};
+    if (variable == nullptr) return {LineageKind::Index};
     const bool generic =
         info.memory && info.memory->space == ptx::Space::Generic && &value == &info.sources.front();
-    return {Kind::Pointer, {value, generic ? ptx::Space::Generic : variable->space}};
+    return {LineageKind::Pointer, {value, generic ? ptx::Space::Generic : variable->space}};
   }
 
  private:
-  Provenance of_result(const OpInfo& info, size_t index) const {
+  Lineage of_result(const OpInfo& info, size_t index) const {
     const std::string_view opcode = info.instruction->opcode;
     const auto source = [&](size_t i) { return of(info, info.sources[i]); };
     if (ptx::is_float(info.results[index].type) || info.results[index].width == Width::Predicate)
-      return {Kind::Index};
+      return {LineageKind::Index};
     if (info.dataflow == ptx::Dataflow::Copy && info.results.size() == info.sources.size())
       return source(index);
     if (info.sources.empty() || info.memory || info.dataflow == ptx::Dataflow::CrossLane)
-      return {Kind::Unknown};
+      return {LineageKind::Unknown};
 
     // Whatever is scaled, or widened from 32 bits, is an index; or else it is a narrowed shared address.
     if (info.sources.size() == 1 && (info.glue || opcode == "cvt")) {
-      const Provenance from = source(0);
-      return from.kind == Kind::Unknown && info.sources[0].width == Width::Word ? Provenance{Kind::Index}
-                                                                                : from;
+      const Lineage from = source(0);
+      return from.kind == LineageKind::Unknown && info.sources[0].width == Width::Word
+                 ? Lineage{LineageKind::Index}
+                 : from;
     }
     if (opcode == "mul" || opcode == "shl" || opcode == "shr" || opcode == "div" || opcode == "rem")
-      return {Kind::Index};
+      return {LineageKind::Index};
     if (opcode == "add" && info.sources.size() == 2) return sum(source(0), source(1));
     if (opcode == "mad" && info.sources.size() == 3) return source(2);
     if (opcode == "wmma" && info.dataflow == ptx::Dataflow::Compute) return source(0);  // a lane's address
     if (opcode == "selp") return either(source(0), source(1));
-    if (opcode == "sub" && source(1).kind == Kind::Index) return source(0);
+    if (opcode == "sub" && source(1).kind == LineageKind::Index) return source(0);
 
-    Provenance all{Kind::Index};
+    Lineage all{LineageKind::Index};
     for (size_t i = 0; i < info.sources.size(); ++i) all = sum(all, source(i));
-    return all.kind == Kind::Pointer ? Provenance{Kind::Unknown} : all;
+    return all.kind == LineageKind::Pointer ? Lineage{LineageKind::Unknown} : all;
   }
 
   const ptx::Module& module_;
-  std::vector<Provenance> registers_;
+  std::vector<Lineage> registers_;
 };
 
 }  // namespace
@@ -108,14 +110,14 @@ void find_anchors(const ptx::Module& module, Draft& draft) {
   for (DraftOp& op : draft.ops) {
     for (AddressOperand& operand : op.info.addresses) {
       const Value& value = op.info.sources[operand.source];
-      const Provenance address = tracer.of(op.info, value);
-      if (address.kind != Kind::Pointer) continue;
+      const Lineage address = tracer.of(op.info, value);
+      if (address.kind != LineageKind::Pointer) continue;
       operand.anchor = address.anchor;
       if (!value.is_register()) operand.anchor->space = operand.space;
     }
     if (!op.info.memory) continue;
-    const Provenance address = tracer.of(op.info, op.info.sources.front());
-    if (address.kind == Kind::Pointer) op.info.memory->anchor = address.anchor;
+    const Lineage address = tracer.of(op.info, op.info.sources.front());
+    if (address.kind == LineageKind::Pointer) op.info.memory->anchor = address.anchor;
   }
 }
 

@@ -37,3 +37,5 @@ add_library(ptxemu_machine STATIC
   worker_pool.cpp
 )
 target_link_libraries(ptxemu_machine PUBLIC ptxemu_frontend ptxemu_matrix ptxemu_numerics Threads::Threads)
+# Warp::run inlines all that it can see.
+ptxemu_compile_alone(ptxemu_machine warp.cpp)

@@ -6,8 +6,8 @@ namespace ptxemu {
 namespace {
 
 // One side of a transfer of one or two dimensions.
-struct Rows {
-  Rows(const DeviceMemory& memory, const Strided& side, const Extent& extent)
+struct MappedSide {
+  MappedSide(const DeviceMemory& memory, const Strided& side, const Extent& extent)
       : mapping(memory.map(DeviceAddress{side.address})), pitch(side.row_pitch) {
     uint64_t span = 0;
     if (!mapping || __builtin_mul_overflow(pitch, extent.rows - 1, &span) ||
@@ -28,8 +28,8 @@ struct Rows {
 };
 
 void transfer(const DeviceMemory& memory, const Copy& copy) {
-  const Rows to(memory, copy.to, copy.extent);
-  const Rows from(memory, copy.from, copy.extent);
+  const MappedSide to(memory, copy.to, copy.extent);
+  const MappedSide from(memory, copy.from, copy.extent);
   if (!to.mapping || !from.mapping) return;
   const uint64_t bytes = copy.extent.row_bytes;
   for (uint64_t row = 0; row < copy.extent.rows; ++row) {
@@ -43,7 +43,7 @@ void transfer(const DeviceMemory& memory, const Copy& copy) {
 }
 
 void transfer(const DeviceMemory& memory, const Memset& memset) {
-  const Rows to(memory, memset.to, memset.extent);
+  const MappedSide to(memory, memset.to, memset.extent);
   if (!to.mapping) return;
   for (uint64_t row = 0; row < memset.extent.rows; ++row) {
     std::memset(to.data(row), static_cast<int>(memset.value), memset.extent.row_bytes);
@@ -54,7 +54,7 @@ void transfer(const DeviceMemory& memory, const Memset& memset) {
 }  // namespace
 
 bool kernel_may_transfer(const DeviceMemory& memory, const Strided& side, const Extent& extent) {
-  return static_cast<bool>(Rows(memory, side, extent).mapping);
+  return static_cast<bool>(MappedSide(memory, side, extent).mapping);
 }
 
 ChildQueue::ChildQueue(Launch first, const DeviceMemory& memory)

@@ -79,8 +79,6 @@ void Cta::start(uint64_t index, Outcome& outcome) {
   tell_start(*this);
 }
 
-uint64_t Cta::cluster_index() const { return cluster_.index(); }
-
 Turn Cta::run() {
   for (Turn most = Turn::Blocked;;) {
     bool worked = false;

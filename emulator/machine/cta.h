@@ -37,7 +37,6 @@ class Cta {
   const LaunchContext& context() const { return context_; }
   uint64_t index() const { return index_; }
   Cluster& cluster() const { return cluster_; }
-  uint64_t cluster_index() const;
   uint32_t rank() const { return rank_; }
   std::span<Warp> warps() { return warps_; }
   std::span<const Warp> warps() const { return warps_; }

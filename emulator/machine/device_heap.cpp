@@ -8,7 +8,7 @@ namespace ptxemu {
 namespace {
 
 constexpr uint64_t kGranuleBytes = 16;
-constexpr uint64_t kGapBytes =
+constexpr uint64_t kBlockGapBytes =
     64;  // after each block; it counts against the limit, as a device's header does
 constexpr uint64_t kSmallestLimitBytes = 4 << 20;
 constexpr uint64_t kLargestLimitBytes = DeviceHeap::kSpan / 3;
@@ -21,7 +21,7 @@ constexpr uint64_t kLimitShares = 5;
 uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 uint64_t footprint_of(uint64_t bytes) {
-  return round_up(std::max<uint64_t>(bytes, 1), kGranuleBytes) + kGapBytes;
+  return round_up(std::max<uint64_t>(bytes, 1), kGranuleBytes) + kBlockGapBytes;
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ class DeviceHeap::Table {
 
   Block* add(Block block, uint64_t alignment) {
     for (int laps = 0; laps < 2;) {
-      block.offset = round_up(std::max(header.cursor, start_ + kGapBytes), alignment);
+      block.offset = round_up(std::max(header.cursor, start_ + kBlockGapBytes), alignment);
       if (header.above != 0 && next().offset < block.end()) {
         pass_next();
       } else if (block.end() > end_) {

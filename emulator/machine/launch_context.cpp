@@ -52,9 +52,9 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
 
   const std::vector<Placement>& parameters = program().parameters;
   const uint32_t bytes = parameters.empty() ? 0 : parameters.back().address + parameters.back().bytes;
-  arguments = {{ptx::Space::Param, kLocalBase + kKernelArgumentsStart, bytes, nullptr, nullptr,
-                program().kernel().function.get()},
-               std::make_shared<Storage>(Pages(bytes), bytes)};
+  arguments.object = {ptx::Space::Param, kLocalBase + kKernelArgumentsStart, bytes, nullptr,
+                      nullptr,           program().kernel().function.get()};
+  arguments.storage = std::make_shared<Storage>(Pages(bytes), bytes);
   std::copy_n(config().arguments.begin(), std::min<size_t>(bytes, config().arguments.size()),
               arguments.storage->data());
 

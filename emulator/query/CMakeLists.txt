@@ -17,5 +17,3 @@ add_library(ptxemu_query STATIC
   why.cpp
 )
 target_link_libraries(ptxemu_query PUBLIC ptxemu_record PRIVATE ptxemu_capture)
-set_source_files_properties(capture_trace.cpp dataflow.cpp folding.cpp origins.cpp rewind.cpp spool.cpp why.cpp
-  PROPERTIES COMPILE_OPTIONS "${PTXEMU_COLD_CODE}")

@@ -13,7 +13,6 @@ namespace {
 using numerics::kF16;
 using numerics::kF32;
 
-constexpr int kWeightBits = 8;
 constexpr int kGuardBits = 4;
 constexpr int kNoExponent = -1000;
 

@@ -14,7 +14,6 @@ namespace {
 
 using Use = Footprint::Use;
 
-constexpr int kWeightBits = 8;
 constexpr uint32_t kLastLayer = 0xffff;
 constexpr int kOutside = -1;
 

@@ -30,7 +30,8 @@ struct Fetch {
   std::array<uint32_t, 3> offsets{};
 };
 
-constexpr int kWholeWeight = 256;
+constexpr int kWeightBits = 8;
+constexpr int kWholeWeight = 1 << kWeightBits;
 
 struct Tap {
   static constexpr uint64_t kBorder = ~uint64_t{0};

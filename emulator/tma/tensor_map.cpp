@@ -32,7 +32,7 @@ constexpr Bits kPromotion{2, 17, 2};
 constexpr Bits kWiderSwizzles{2, 22, 1};  // of later devices
 constexpr Bits kPixels{15, 0, 10};
 constexpr Bits kBoxBytes{16, 0, 32};  // these two are the driver's notes: an H100 does without them
-constexpr Bits kSharedAlignment{18, 0, 32};
+constexpr Bits kSharedAlignmentField{18, 0, 32};
 constexpr Bits stride_low(unsigned i) { return {3 + i, 0, 32}; }
 constexpr Bits stride_high(unsigned i) { return {7, 4 * i, 4}; }
 constexpr Bits size_bits(unsigned i) { return {8 + i, 0, 32}; }
@@ -167,7 +167,7 @@ EncodedMap encode(const TensorMap& map) {
     }
   }
   kBoxBytes.set(words, box_bytes(map));
-  kSharedAlignment.set(words, map.swizzle == Swizzle::None ? kGranuleBytes : 8 * span_of(map.swizzle));
+  kSharedAlignmentField.set(words, map.swizzle == Swizzle::None ? kGranuleBytes : 8 * span_of(map.swizzle));
   return words;
 }
 

@@ -8,13 +8,13 @@
 namespace ptxemu::ptx {
 namespace {
 
-using Kind = Constant::Kind;
+using ConstantKind = Constant::Kind;
 
 constexpr int kMaxDepth = 200;
 constexpr uint64_t kWarpSize = 32;
 
-Constant from_bool(bool value) { return {Kind::Signed, value ? 1U : 0U}; }
-Constant from_double(double value) { return {Kind::Float64, std::bit_cast<uint64_t>(value)}; }
+Constant from_bool(bool value) { return {ConstantKind::Signed, value ? 1U : 0U}; }
+Constant from_double(double value) { return {ConstantKind::Float64, std::bit_cast<uint64_t>(value)}; }
 
 // 0 for a token that is no binary operator.
 int precedence_of(const Token& token) {
@@ -47,22 +47,24 @@ Constant apply_to_floats(const Token& op, double a, double b) {
   fail_on_name(op, "takes integers");
 }
 
-Kind common_kind(Constant a, Constant b) { return a.kind == Kind::Unsigned ? a.kind : b.kind; }
+ConstantKind common_kind(Constant a, Constant b) {
+  return a.kind == ConstantKind::Unsigned ? a.kind : b.kind;
+}
 
 Constant apply_to_integers(const Token& op, Constant left, Constant right) {
-  const Kind kind = common_kind(left, right);
+  const ConstantKind kind = common_kind(left, right);
   const uint64_t a = left.bits;
   const uint64_t b = right.bits;
   const auto signed_a = static_cast<int64_t>(a);
   const auto signed_b = static_cast<int64_t>(b);
-  if (const auto result = compare(op.text, kind == Kind::Signed ? signed_a <=> signed_b : a <=> b))
+  if (const auto result = compare(op.text, kind == ConstantKind::Signed ? signed_a <=> signed_b : a <=> b))
     return *result;
   if (op.text == "&&") return from_bool(a != 0 && b != 0);
   if (op.text == "||") return from_bool(a != 0 || b != 0);
   if (op.text == "<<") return {left.kind, a << (b % 64)};
   if (op.text == ">>") {
     return {left.kind,
-            left.kind == Kind::Signed ? static_cast<uint64_t>(signed_a >> (b % 64)) : a >> (b % 64)};
+            left.kind == ConstantKind::Signed ? static_cast<uint64_t>(signed_a >> (b % 64)) : a >> (b % 64)};
   }
   switch (op.text[0]) {
     case '+': return {kind, a + b};
@@ -74,8 +76,8 @@ Constant apply_to_integers(const Token& op, Constant left, Constant right) {
     default: break;
   }
   if (b == 0) fail(op, "division by zero");
-  if (op.text == "%") return {Kind::Unsigned, a % b};
-  if (kind == Kind::Unsigned) return {kind, a / b};
+  if (op.text == "%") return {ConstantKind::Unsigned, a % b};
+  if (kind == ConstantKind::Unsigned) return {kind, a / b};
   // The lowest number divided by -1 would trap.
   return {kind, signed_b == -1 ? -a : static_cast<uint64_t>(signed_a / signed_b)};
 }
@@ -120,19 +122,20 @@ class Evaluator {
     const Token token = lexer_.peek();
     if (depth > kMaxDepth) fail(token, "this expression is nested too deeply");
     if (lexer_.accept(Token::Kind::Integer))
-      return {token.is_unsigned ? Kind::Unsigned : Kind::Signed, token.value};
-    if (lexer_.accept(Token::Kind::Float32)) return {Kind::Float32, token.value};
-    if (lexer_.accept(Token::Kind::Float64)) return {Kind::Float64, token.value};
-    if (lexer_.accept("WARP_SZ")) return {Kind::Signed, kWarpSize};
+      return {token.is_unsigned ? ConstantKind::Unsigned : ConstantKind::Signed, token.value};
+    if (lexer_.accept(Token::Kind::Float32)) return {ConstantKind::Float32, token.value};
+    if (lexer_.accept(Token::Kind::Float64)) return {ConstantKind::Float64, token.value};
+    if (lexer_.accept("WARP_SZ")) return {ConstantKind::Signed, kWarpSize};
     if (lexer_.accept('+')) return unary(depth + 1);
     if (lexer_.accept('-')) return negate(unary(depth + 1));
     if (lexer_.accept('!')) return from_bool(integer(token, unary(depth + 1)) == 0);
-    if (lexer_.accept('~')) return {Kind::Unsigned, ~integer(token, unary(depth + 1))};
+    if (lexer_.accept('~')) return {ConstantKind::Unsigned, ~integer(token, unary(depth + 1))};
     if (!lexer_.accept('(')) lexer_.fail_expecting("a constant");
     if (lexer_.at(".s64") || lexer_.at(".u64")) {
       const Token cast = lexer_.take();
       lexer_.expect(')');
-      return {cast.text == ".s64" ? Kind::Signed : Kind::Unsigned, integer(cast, unary(depth + 1))};
+      return {cast.text == ".s64" ? ConstantKind::Signed : ConstantKind::Unsigned,
+              integer(cast, unary(depth + 1))};
     }
     const Constant value = conditional(depth + 1);
     lexer_.expect(')');
@@ -141,7 +144,7 @@ class Evaluator {
 
   static Constant negate(Constant value) {
     if (value.is_integer()) return {value.kind, -value.bits};
-    return {value.kind, value.bits ^ (uint64_t{1} << (value.kind == Kind::Float32 ? 31 : 63))};
+    return {value.kind, value.bits ^ (uint64_t{1} << (value.kind == ConstantKind::Float32 ? 31 : 63))};
   }
 
   Lexer& lexer_;
@@ -151,10 +154,10 @@ class Evaluator {
 
 double Constant::to_double() const {
   switch (kind) {
-    case Kind::Signed: return static_cast<double>(static_cast<int64_t>(bits));
-    case Kind::Unsigned: return static_cast<double>(bits);
-    case Kind::Float32: return std::bit_cast<float>(static_cast<uint32_t>(bits));
-    case Kind::Float64: return std::bit_cast<double>(bits);
+    case ConstantKind::Signed: return static_cast<double>(static_cast<int64_t>(bits));
+    case ConstantKind::Unsigned: return static_cast<double>(bits);
+    case ConstantKind::Float32: return std::bit_cast<float>(static_cast<uint32_t>(bits));
+    case ConstantKind::Float64: return std::bit_cast<double>(bits);
   }
   return 0;
 }

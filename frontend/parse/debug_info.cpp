@@ -7,20 +7,20 @@
 
 namespace ptxemu::ptx {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 void DebugInfoParser::parse_file() {
   const uint32_t index = lexer_.expect_u32("a file number");
   std::string path = lexer_.expect_string("a file name in quotes");
-  if (lexer_.at(Kind::String)) {  // LLVM may give the directory apart
+  if (lexer_.at(TokenKind::String)) {  // LLVM may give the directory apart
     const std::string name = lexer_.expect_string("a file name in quotes");
     path = name.starts_with('/') || path.empty() ? name : path + '/' + name;
   }
   module_.files[index] = std::move(path);
   if (!lexer_.accept(',')) return;
   FileStamp& stamp = module_.file_stamps[index];
-  stamp.modified = lexer_.expect(Kind::Integer, "a timestamp").value;
-  if (lexer_.accept(',')) stamp.bytes = lexer_.expect(Kind::Integer, "a file size").value;
+  stamp.modified = lexer_.expect(TokenKind::Integer, "a timestamp").value;
+  if (lexer_.accept(',')) stamp.bytes = lexer_.expect(TokenKind::Integer, "a file size").value;
 }
 
 DebugInfoParser::Place DebugInfoParser::parse_place() {
@@ -29,7 +29,7 @@ DebugInfoParser::Place DebugInfoParser::parse_place() {
 }
 
 Token DebugInfoParser::parse_symbol() {
-  return lexer_.at(Kind::Dotted) ? lexer_.take() : lexer_.expect(Kind::Name, "a label");
+  return lexer_.at(TokenKind::Dotted) ? lexer_.take() : lexer_.expect(TokenKind::Name, "a label");
 }
 
 uint32_t DebugInfoParser::visit(const Place& place, const Token& label, uint32_t offset,
@@ -101,9 +101,9 @@ uint32_t DebugInfoParser::parse_loc() {
 
 void DebugInfoParser::parse_item(Section& section, uint8_t bytes) {
   uint64_t value = 0;
-  if (lexer_.at(Kind::Name) || lexer_.at(Kind::Dotted)) {
+  if (lexer_.at(TokenKind::Name) || lexer_.at(TokenKind::Dotted)) {
     Section::Reference reference{section.data.size(), std::string(lexer_.take().text)};
-    if (lexer_.at('-') && lexer_.peek_second().kind != Kind::Integer) {
+    if (lexer_.at('-') && lexer_.peek_second().kind != TokenKind::Integer) {
       lexer_.take();
       reference.minus = parse_symbol().text;
     }
@@ -120,7 +120,7 @@ void DebugInfoParser::parse_section() {
   section.name = parse_symbol().text;
   lexer_.expect('{');
   while (!lexer_.accept('}')) {
-    if (lexer_.at(Kind::Name)) {
+    if (lexer_.at(TokenKind::Name)) {
       section.labels.push_back({std::string(lexer_.take().text), section.data.size()});
       lexer_.expect(':');
       continue;

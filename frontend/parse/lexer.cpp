@@ -14,7 +14,7 @@
 namespace ptxemu::ptx {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
@@ -78,19 +78,19 @@ void Lexer::expect(std::string_view text) {
   if (!accept(text)) fail_expecting(fmt::format("'{}'", text));
 }
 
-Token Lexer::expect(Kind kind, std::string_view description) {
+Token Lexer::expect(TokenKind kind, std::string_view description) {
   if (!at(kind)) fail_expecting(description);
   return take();
 }
 
 uint32_t Lexer::expect_u32(std::string_view description) {
-  const Token number = expect(Kind::Integer, description);
+  const Token number = expect(TokenKind::Integer, description);
   if (number.value > std::numeric_limits<uint32_t>::max()) fail_on_name(number, "does not fit in 32 bits");
   return number.value;
 }
 
 std::string Lexer::expect_string(std::string_view description) {
-  std::string_view rest = expect(Kind::String, description).text;
+  std::string_view rest = expect(TokenKind::String, description).text;
   rest = rest.substr(1, rest.size() - 2);
   std::string text;
   for (size_t i = 0; i < rest.size(); ++i) {
@@ -119,7 +119,8 @@ std::string Lexer::expect_string(std::string_view description) {
 }
 
 void Lexer::fail_expecting(std::string_view description) const {
-  const std::string found = at(Kind::End) ? "the end of the file" : fmt::format("'{}'", excerpt(token_.text));
+  const std::string found =
+      at(TokenKind::End) ? "the end of the file" : fmt::format("'{}'", excerpt(token_.text));
   fail(token_, fmt::format("expected {}, found {}", description, found));
 }
 
@@ -147,7 +148,7 @@ void Lexer::start_token() {
   token_.column = offset_ - line_start_ + 1;
 }
 
-void Lexer::finish_token(Kind kind, size_t end) {
+void Lexer::finish_token(TokenKind kind, size_t end) {
   token_.kind = kind;
   token_.text = {text_.data() + offset_, end - offset_};
   offset_ = end;
@@ -160,13 +161,13 @@ void Lexer::advance() {
   if (is_digit(first)) {
     scan_number();
   } else if (is_name_character(first) || (first == '%' && is_name_character(char_at(offset_ + 1)))) {
-    finish_token(Kind::Name, skip_name(offset_ + 1));
+    finish_token(TokenKind::Name, skip_name(offset_ + 1));
   } else if (first == '.' && is_name_character(char_at(offset_ + 1))) {
     scan_dotted();
   } else if (first == '"') {
     scan_string();
   } else if (offset_ == text_.size()) {
-    finish_token(Kind::End, offset_);
+    finish_token(TokenKind::End, offset_);
   } else {
     scan_punctuation();
   }
@@ -221,14 +222,14 @@ void Lexer::scan_dotted() {
   }
   size_t end = skip_name(offset_ + 1);
   while (char_at(end) == ':' && char_at(end + 1) == ':') end = skip_name(end + 2);
-  finish_token(Kind::Dotted, end);
+  finish_token(TokenKind::Dotted, end);
 }
 
 void Lexer::scan_number() {
   const size_t decimal_end = skip_decimal(offset_);
   if (decimal_end != skip_digits(offset_)) return scan_decimal_float(decimal_end);
 
-  finish_token(Kind::Integer, skip_name(decimal_end));
+  finish_token(TokenKind::Integer, skip_name(decimal_end));
   std::string_view digits = token_.text;
   const char radix = digits.size() > 1 && digits[0] == '0' ? lower(digits[1]) : '\0';
   if (radix == 'f' || radix == 'd') {
@@ -236,7 +237,7 @@ void Lexer::scan_number() {
       fail_on_name(token_,
                    radix == 'f' ? "must have 8 hexadecimal digits" : "must have 16 hexadecimal digits");
     }
-    token_.kind = radix == 'f' ? Kind::Float32 : Kind::Float64;
+    token_.kind = radix == 'f' ? TokenKind::Float32 : TokenKind::Float64;
     token_.value = read_digits(token_, digits.substr(2), 16);
     return;
   }
@@ -251,7 +252,7 @@ void Lexer::scan_number() {
 }
 
 void Lexer::scan_decimal_float(size_t end) {
-  finish_token(Kind::Float64, end);
+  finish_token(TokenKind::Float64, end);
   double value = 0;
   if (std::from_chars(token_.text.data(), token_.text.data() + token_.text.size(), value).ec != std::errc{}) {
     fail_on_name(token_, "is out of the range of .f64");
@@ -263,7 +264,7 @@ void Lexer::scan_decimal_float(size_t end) {
 void Lexer::scan_string() {
   const size_t end = text_.find_first_of("\"\n", offset_ + 1);
   if (char_at(end) != '"') fail(token_, "this string never ends");
-  finish_token(Kind::String, end + 1);
+  finish_token(TokenKind::String, end + 1);
 }
 
 void Lexer::scan_punctuation() {
@@ -284,7 +285,7 @@ void Lexer::scan_punctuation() {
         fail(token_, fmt::format("'{}' cannot appear in PTX", excerpt({&first, 1})));
       }
   }
-  finish_token(Kind::Punctuation, offset_ + length);
+  finish_token(TokenKind::Punctuation, offset_ + length);
 }
 
 }  // namespace ptxemu::ptx

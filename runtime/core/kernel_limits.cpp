@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kSharedGranuleBytes = 128;
 
-std::optional<Dim3> directive(const LoadedKernel& kernel, std::string_view name) {
+std::optional<Dim3> dimensions_in_directive(const LoadedKernel& kernel, std::string_view name) {
   const auto& directives = kernel.code->function->directives;
   const auto found = directives.find(name);
   if (found == directives.end()) return std::nullopt;
@@ -20,8 +20,6 @@ std::optional<Dim3> directive(const LoadedKernel& kernel, std::string_view name)
   values.resize(3, 1);
   return Dim3{values[0], values[1], values[2]};
 }
-
-std::string to_string(const Dim3& size) { return fmt::format("({},{},{})", size.x, size.y, size.z); }
 
 Outcome<> check_size(std::string_view what, const Dim3& size, const Dim3& limit) {
   for (const auto& [axis, member] : {std::pair{'x', &Dim3::x}, {'y', &Dim3::y}, {'z', &Dim3::z}}) {
@@ -37,9 +35,11 @@ uint64_t divide_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / 
 
 }  // namespace
 
+std::string to_string(const Dim3& size) { return fmt::format("({},{},{})", size.x, size.y, size.z); }
+
 int max_threads_per_block(const LoadedKernel& kernel) {
-  const Dim3 bound =
-      directive(kernel, "maxntid").value_or(directive(kernel, "reqntid").value_or(h100::kMaxBlock));
+  const Dim3 bound = dimensions_in_directive(kernel, "maxntid")
+                         .value_or(dimensions_in_directive(kernel, "reqntid").value_or(h100::kMaxBlock));
   return static_cast<int>(std::min<uint64_t>(bound.count(), h100::kMaxThreadsPerBlock));
 }
 
@@ -59,7 +59,7 @@ Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3&
         fmt::format("the block has {} threads, and {} {}", block.count(),
                     most < h100::kMaxThreadsPerBlock ? "__launch_bounds__ allows" : "the limit is", most));
   }
-  if (const auto required = directive(kernel, "reqntid"); required && *required != block) {
+  if (const auto required = dimensions_in_directive(kernel, "reqntid"); required && *required != block) {
     return invalid_value(
         fmt::format("the block is {}, and the kernel requires {}", to_string(block), to_string(*required)));
   }

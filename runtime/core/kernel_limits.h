@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "emulator/emulator.h"
 #include "runtime/core/module.h"
@@ -27,5 +28,7 @@ Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3&
 
 int resident_blocks(const LoadedKernel& kernel, int threads, uint64_t dynamic_shared_bytes);
 uint64_t dynamic_shared_bytes_left(const LoadedKernel& kernel, int blocks);
+
+std::string to_string(const Dim3& size);
 
 }  // namespace ptxemu::runtime

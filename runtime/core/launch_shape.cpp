@@ -23,8 +23,6 @@ const std::vector<uint32_t>* directive(const LoadedKernel& kernel, std::string_v
   return found != directives.end() ? &found->second : nullptr;
 }
 
-std::string to_string(const Dim3& size) { return fmt::format("({},{},{})", size.x, size.y, size.z); }
-
 Failure bad_cluster(std::string reason) { return {Status::InvalidClusterSize, std::move(reason)}; }
 
 int blocks_per_sm(const LoadedKernel& kernel, const LaunchConfig& config) {

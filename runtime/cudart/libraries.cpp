@@ -9,13 +9,11 @@ using namespace ptxemu::runtime;
 
 namespace {
 
-ModuleRegistry& modules() { return Session::get().modules(); }
-
 // As on a device, bad code is noticed only when it is first used. Options for the driver's compiler have
 // nothing to act on.
 Outcome<> add_library(cudaLibrary_t* library, Outcome<std::shared_ptr<Module>> module) {
   if (!module) return module.error();
-  return give(library, static_cast<cudaLibrary_t>(modules().add(std::move(*module))));
+  return give(library, static_cast<cudaLibrary_t>(Session::get().modules().add(std::move(*module))));
 }
 
 struct Library {
@@ -31,13 +29,13 @@ struct Library {
   }
 
   cudaKernel_t kernel(const std::string& name) const {
-    return reinterpret_cast<cudaKernel_t>(modules().add_function(module, name, nullptr));
+    return reinterpret_cast<cudaKernel_t>(Session::get().modules().add_function(module, name, nullptr));
   }
 };
 
 cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
-    const auto module = modules().module(handle);
+    const auto module = Session::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
     const auto loaded = module->load(call.device().emulator(), call.record());
     if (!loaded) return loaded.error();
@@ -77,7 +75,7 @@ cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cu
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
   return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) {
     call.device().scheduler().settle();  // copies in a stream may name its variables
-    return require(modules().remove(library), Status::InvalidHandle);
+    return require(Session::get().modules().remove(library), Status::InvalidHandle);
   });
 }
 

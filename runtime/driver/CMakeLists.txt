@@ -10,4 +10,6 @@ target_include_directories(ptxemu-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 target_sources(ptxemu-core PRIVATE ${sources})
+# These declare the functions in other ways than cuda.h does by default.
+ptxemu_compile_alone(ptxemu-core entry_points.cpp older.cpp)
 target_link_libraries(ptxemu-core PRIVATE ptxemu_tma)

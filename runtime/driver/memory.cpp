@@ -14,8 +14,6 @@ using namespace ptxemu::runtime::driver;
 
 namespace {
 
-DriverContexts& contexts() { return DriverContexts::get(); }
-
 // The runtime may have freed it already.
 template <cudaError_t (*release)(void*)>
 void release_if_live(void* start) {
@@ -28,14 +26,14 @@ void release_if_live(void* start) {
 
 template <cudaError_t (*release)(void*)>
 cudaError_t adopt(cudaError_t allocation, void* const* start) {
-  if (allocation == cudaSuccess) contexts().adopt(*start, release_if_live<release>);
+  if (allocation == cudaSuccess) DriverContexts::get().adopt(*start, release_if_live<release>);
   return allocation;
 }
 
 CUresult give_up(const char* name, void* start, cudaError_t (*release)(void*)) {
   return forward_handle(name, [&] {
     const cudaError_t error = release(start);
-    if (error == cudaSuccess) contexts().disown(start);
+    if (error == cudaSuccess) DriverContexts::get().disown(start);
     return error;
   });
 }
@@ -76,7 +74,7 @@ Outcome<> get_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr ad
   const bool is_plain = known && allocation.kind == MemoryKind::Device;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
-      return put(out, known ? contexts().owner(pointer_to(allocation.start)) : nullptr);
+      return put(out, known ? DriverContexts::get().owner(pointer_to(allocation.start)) : nullptr);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       return put<unsigned>(out, !known    ? CUmemorytype{}
                                 : is_host ? CU_MEMORYTYPE_HOST
@@ -155,7 +153,7 @@ CUresult cuMemHostUnregister(void* start) { return give_up(__func__, start, cuda
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return forward(__func__, stream, [&] {
-    contexts().disown(pointer(address));
+    DriverContexts::get().disown(pointer(address));
     return cudaFreeAsync(pointer(address), stream);
   });
 }

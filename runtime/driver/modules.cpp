@@ -97,23 +97,23 @@ CUresult get_owner(const char* name, Handle* owner, const void* kernel) {
   });
 }
 
-struct Link {
+struct LinkState {
   JitOptions options;
   std::vector<PtxSource> sources;
   std::string result;
 };
 
-HandleTable<Link> links;
+HandleTable<LinkState> link_states;
 
 CUresult link_api(const char* name, CUlinkState handle, const auto& body) {
   return driver_api(name, Needs::Initialization, [&](ApiCall&) -> Outcome<> {
-    const std::shared_ptr<Link> link = links.find(handle);
+    const std::shared_ptr<LinkState> link = link_states.find(handle);
     if (!link) return Failure{Status::InvalidHandle};
     return link->options.logged(body(*link));
   });
 }
 
-Outcome<> add_input(Link& link, CUjitInputType type, std::string_view image, const char* name) {
+Outcome<> add_input(LinkState& link, CUjitInputType type, std::string_view image, const char* name) {
   if (type == CU_JIT_INPUT_NVVM) return unsupported("the driver's linker does not take NVVM: use nvJitLink");
   if (static_cast<unsigned>(type) >= CU_JIT_NUM_INPUT_TYPES) return invalid_value();
   auto sources = ptx_in_image(std::as_bytes(std::span(image)), name != nullptr ? name : "");
@@ -135,7 +135,7 @@ bool calls(const ptx::Module& module, uint32_t callee) {
 }
 
 // What a device would get is a cubin. PTX serves the same ends: to be loaded, here or there.
-Outcome<> complete(Link& link) {
+Outcome<> complete(LinkState& link) {
   if (link.sources.empty()) return Failure{Status::NoImageForDevice, "there is nothing to link"};
   auto linked = link_sources(link.sources);
   if (!linked) return failure(CUDA_ERROR_INVALID_SOURCE, to_string(linked.error()));
@@ -239,13 +239,14 @@ CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function) {
 CUresult cuLinkCreate(unsigned count, CUjit_option* names, void** values, CUlinkState* handle) {
   return forward(__func__, [&] {
     if (handle == nullptr) return cudaErrorInvalidValue;
-    return answer(handle, links.add(std::make_shared<Link>(Link{JitOptions(count, names, values)})));
+    return answer(handle,
+                  link_states.add(std::make_shared<LinkState>(LinkState{JitOptions(count, names, values)})));
   });
 }
 
 CUresult cuLinkAddData(CUlinkState handle, CUjitInputType type, void* image, size_t bytes, const char* name,
                        unsigned, CUjit_option*, void**) {
-  return link_api(__func__, handle, [&](Link& link) -> Outcome<> {
+  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
     if (image == nullptr || bytes == 0) return invalid_value();
     return add_input(link, type, {static_cast<const char*>(image), bytes}, name);
   });
@@ -253,7 +254,7 @@ CUresult cuLinkAddData(CUlinkState handle, CUjitInputType type, void* image, siz
 
 CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char* path, unsigned, CUjit_option*,
                        void**) {
-  return link_api(__func__, handle, [&](Link& link) -> Outcome<> {
+  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
     if (path == nullptr) return invalid_value();
     const auto image = read_image(path);
     if (!image) return image.error();
@@ -262,7 +263,7 @@ CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char* path
 }
 
 CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* bytes) {
-  return link_api(__func__, handle, [&](Link& link) -> Outcome<> {
+  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
     if (link.result.empty()) {
       if (auto completed = complete(link); !completed) return completed;
     }
@@ -273,6 +274,6 @@ CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* bytes) {
 }
 
 CUresult cuLinkDestroy(CUlinkState handle) {
-  return forward_handle(__func__,
-                        [&] { return links.remove(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; });
+  return forward_handle(
+      __func__, [&] { return link_states.remove(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; });
 }

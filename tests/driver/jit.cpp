@@ -75,7 +75,7 @@ int main(int count, char** words) {
   CHECK(cuInit(0));
   CHECK(cuCtxCreate(&context, nullptr, 0, 0));
   if (std::ifstream cached(count > 1 ? words[1] : ""); cached) {
-    run("cached", {std::istreambuf_iterator<char>(cached), {}}, count > 2 ? std::atoi(words[2]) : 8);
+    run("cached", {std::istreambuf_iterator<char>(cached), {}}, count > 2 ? std::stoi(words[2]) : 8);
   } else {
     nvrtcProgram whole = compile(kCallee + kCaller, {});
     const std::string cubin = fetch(whole, nvrtcGetCUBINSize, nvrtcGetCUBIN);

@@ -106,7 +106,6 @@ TEST(Redirect, LeavesAShortFunctionsNeighbourAlone) {
 
 TEST(ElfFile, ReadsAWholeFileAndSurvivesACutOne) {
   const auto self = ElfFile::open("/proc/self/exe");
-  EXPECT_THAT(self->needed_libraries(), testing::Contains("libc.so.6"));
   EXPECT_TRUE(
       std::ranges::any_of(self->symbols(), [](const ElfSymbol& symbol) { return symbol.name == "main"; }));
 

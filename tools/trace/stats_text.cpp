@@ -12,7 +12,7 @@ constexpr size_t kUsualOpcodes = 12;
 constexpr size_t kUsualLines = 40;
 constexpr size_t kMostExcerpt = 60;
 
-using Row = std::vector<std::string>;
+using Cells = std::vector<std::string>;
 
 double ratio(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
@@ -24,16 +24,16 @@ std::string brief(const std::optional<Datum>& value) {
 }
 
 // The first column names the row. It is text, and so is any after the numbers.
-void print_table(Row heading, std::vector<Row> rows, size_t left_out) {
+void print_table(Cells heading, std::vector<Cells> rows, size_t left_out) {
   if (rows.empty()) return;
   const size_t last_number = heading.size() - 1;
   rows.insert(rows.begin(), std::move(heading));
   std::vector<size_t> widths(last_number + 2);
-  for (const Row& row : rows) {
+  for (const Cells& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   say("");
-  for (const Row& row : rows) {
+  for (const Cells& row : rows) {
     std::string text;
     for (size_t i = 0; i < row.size(); ++i) {
       text += i == 0 || i > last_number ? fmt::format("  {:<{}}", row[i], widths[i])
@@ -60,47 +60,47 @@ class KernelText {
     print_lines(
         {"line", "instructions", "share", "lanes"}, [](const Counts& it) { return it.instructions; },
         [&](const Counts& it) {
-          return Row{std::to_string(it.instructions), share(it.instructions, total.instructions),
-                     mean(it.active_lanes, it.instructions)};
+          return Cells{std::to_string(it.instructions), share(it.instructions, total.instructions),
+                       mean(it.active_lanes, it.instructions)};
         });
     print_lines(
         {"divergence", "branches", "divergent"}, [](const Counts& it) { return it.divergent_branches; },
         [](const Counts& it) {
-          return Row{std::to_string(it.branches), std::to_string(it.divergent_branches)};
+          return Cells{std::to_string(it.branches), std::to_string(it.divergent_branches)};
         });
     print_lines(
         {"uncoalesced", "requests", "sectors each", "ideal"},
         [](const Counts& it) { return it.global.cost - it.global.least_cost; },
         [](const Counts& it) {
-          return Row{std::to_string(it.global.requests), mean(it.global.cost, it.global.requests),
-                     mean(it.global.least_cost, it.global.requests)};
+          return Cells{std::to_string(it.global.requests), mean(it.global.cost, it.global.requests),
+                       mean(it.global.least_cost, it.global.requests)};
         });
     print_lines(
         {"bank conflicts", "requests", "passes each", "conflicts"},
         [](const Counts& it) { return it.shared.cost - it.shared.least_cost; },
         [](const Counts& it) {
-          return Row{std::to_string(it.shared.requests), mean(it.shared.cost, it.shared.requests),
-                     std::to_string(it.shared.cost - it.shared.least_cost)};
+          return Cells{std::to_string(it.shared.requests), mean(it.shared.cost, it.shared.requests),
+                       std::to_string(it.shared.cost - it.shared.least_cost)};
         });
     print_lines(
         {"tiles and texels", "requests", "global bytes", "sectors", "shared bytes"},
         [](const Counts& it) { return it.tiles.global_bytes + it.tiles.shared_bytes; },
         [](const Counts& counts) {
           const TileTraffic& it = counts.tiles;
-          return Row{std::to_string(it.requests), std::to_string(it.global_bytes), std::to_string(it.sectors),
-                     std::to_string(it.shared_bytes)};
+          return Cells{std::to_string(it.requests), std::to_string(it.global_bytes),
+                       std::to_string(it.sectors), std::to_string(it.shared_bytes)};
         });
     print_lines(
         {"floats", "least", "greatest", "nearest 0", "subnormal", "inf", "nan"},
         [](const Counts& it) { return it.floats.values; },
         [](const Counts& counts) {
           const FloatRange& it = counts.floats;
-          return Row{brief(it.least),
-                     brief(it.greatest),
-                     brief(it.smallest),
-                     std::to_string(it.subnormals),
-                     std::to_string(it.infinities),
-                     std::to_string(it.nans)};
+          return Cells{brief(it.least),
+                       brief(it.greatest),
+                       brief(it.smallest),
+                       std::to_string(it.subnormals),
+                       std::to_string(it.infinities),
+                       std::to_string(it.nans)};
         });
   }
 
@@ -111,7 +111,7 @@ class KernelText {
     std::vector<std::pair<std::string, uint64_t>> opcodes;
     for (const auto& [name, counts] : kernel_.opcodes) opcodes.emplace_back(name, counts.instructions);
     std::ranges::stable_sort(opcodes, std::greater(), [](const auto& it) { return it.second; });
-    std::vector<Row> rows;
+    std::vector<Cells> rows;
     for (const auto& [name, count] :
          std::span(opcodes).first(std::min(opcodes.size(), most(kUsualOpcodes)))) {
       rows.push_back({name, std::to_string(count), share(count, kernel_.total.instructions)});
@@ -120,8 +120,8 @@ class KernelText {
   }
 
   // The lines of the greatest weight, in the order of the source.
-  void print_lines(Row heading, uint64_t (*weight)(const Counts&),
-                   const std::function<Row(const Counts&)>& cells) {
+  void print_lines(Cells heading, uint64_t (*weight)(const Counts&),
+                   const std::function<Cells(const Counts&)>& cells) {
     std::vector<const LineStats*> lines;
     for (const LineStats& line : kernel_.lines) {
       if (weight(line.counts) != 0) lines.push_back(&line);
@@ -131,10 +131,10 @@ class KernelText {
                              [&](const LineStats* line) { return weight(line->counts); });
     lines.resize(std::min(count, most(kUsualLines)));
     std::ranges::sort(lines);
-    std::vector<Row> rows;
+    std::vector<Cells> rows;
     for (const LineStats* each : lines) {
       const Line line = places_.line_of(each->program, *each->instruction, each->stack);
-      Row& row = rows.emplace_back(cells(each->counts));
+      Cells& row = rows.emplace_back(cells(each->counts));
       row.insert(row.begin(), places_.name_of(line));
       row.push_back(shortened(places_.excerpt(line), kMostExcerpt));
     }

@@ -114,12 +114,12 @@ Results approximate(Job& job) {
   return {result};
 }
 
-constexpr Formula kFormulas[] = {{"rcp", approximate<reciprocal>},
-                                 {"rsqrt", approximate<reciprocal_root>},
-                                 {"ex2", approximate<power_of_two>}};
+constexpr Formula kApproximateFormulas[] = {{"rcp", approximate<reciprocal>},
+                                            {"rsqrt", approximate<reciprocal_root>},
+                                            {"ex2", approximate<power_of_two>}};
 
 }  // namespace
 
-std::span<const Formula> approximate_formulas() { return kFormulas; }
+std::span<const Formula> approximate_formulas() { return kApproximateFormulas; }
 
 }  // namespace ptxemu::jit

@@ -58,10 +58,10 @@ Results vote(Job& job) {
 
 Results active_mask(Job& job) { return job.info.guard ? Results{} : Results{Algebra::of(job.active)}; }
 
-constexpr Formula kFormulas[] = {{"shfl", shuffle}, {"vote", vote}, {"activemask", active_mask}};
+constexpr Formula kCollectiveFormulas[] = {{"shfl", shuffle}, {"vote", vote}, {"activemask", active_mask}};
 
 }  // namespace
 
-std::span<const Formula> collective_formulas() { return kFormulas; }
+std::span<const Formula> collective_formulas() { return kCollectiveFormulas; }
 
 }  // namespace ptxemu::jit

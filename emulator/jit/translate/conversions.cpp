@@ -131,10 +131,10 @@ Results convert(Job& job) {
   return is_host_float(to) ? within_format(job) : Results{};
 }
 
-constexpr Formula kFormulas[] = {{"cvt", convert}};
+constexpr Formula kConversionFormulas[] = {{"cvt", convert}};
 
 }  // namespace
 
-std::span<const Formula> conversion_formulas() { return kFormulas; }
+std::span<const Formula> conversion_formulas() { return kConversionFormulas; }
 
 }  // namespace ptxemu::jit

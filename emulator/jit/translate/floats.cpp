@@ -121,7 +121,7 @@ Results copy_sign(Job& job, bool /*flushes*/) {
       ir.binary("or", ir.binary("and", job.value(0), sign), ir.binary("and", job.value(1), ~sign)))};
 }
 
-constexpr Formula kFormulas[] = {
+constexpr Formula kFloatFormulas[] = {
     {"add", of_floats<sum>},         {"sub", of_floats<sum>},
     {"mul", of_floats<product>},     {"fma", of_floats<product>},
     {"mad", of_floats<product>},     {"div", of_floats<quotient>},
@@ -139,6 +139,6 @@ Ref float_source(Job& job, size_t index, bool flushes) {
   return job.ir.as_float(bits);
 }
 
-std::span<const Formula> float_formulas() { return kFormulas; }
+std::span<const Formula> float_formulas() { return kFloatFormulas; }
 
 }  // namespace ptxemu::jit

@@ -29,7 +29,7 @@ Results subtract(Job& job) {
   return {job.math.add(job.operands[0], job.math.negate(b))};
 }
 
-Results negate(Job& job) { return {job.math.negate(job.operands[0])}; }
+Results negate_integer(Job& job) { return {job.math.negate(job.operands[0])}; }
 
 std::optional<Term> product(Job& job) {
   Algebra& math = job.math;
@@ -210,10 +210,10 @@ Results convert_address(Job& job) {
   return {job.math.add(job.operands[0], Algebra::constant(64, job.op.mode))};
 }
 
-constexpr Formula kFormulas[] = {
+constexpr Formula kIntegerFormulas[] = {
     {"add", of_integers<add>},
     {"sub", of_integers<subtract>},
-    {"neg", of_integers<negate>},
+    {"neg", of_integers<negate_integer>},
     {"mul", of_integers<multiply>},
     {"mad", of_integers<multiply>},
     {"div", of_integers<divide<false>>},
@@ -242,6 +242,6 @@ constexpr Formula kFormulas[] = {
 
 }  // namespace
 
-std::span<const Formula> integer_formulas() { return kFormulas; }
+std::span<const Formula> integer_formulas() { return kIntegerFormulas; }
 
 }  // namespace ptxemu::jit

@@ -100,7 +100,7 @@ void prefetch(Stretches& out, uint32_t op, const Shape& address, const Ref& host
     for (uint32_t at = 0; at < kWarpSize * memory.bytes; at += kCacheLineBytes) ir.prefetch(start, at);
   };
   fetch_from(ir.offset(host, kPrefetchBytes));
-  if (!flow.blocks[flow.block_of[op]].in_loop) return;
+  if (!flow.blocks[flow.block_of[op]].loop) return;
   const Ref last = out.new_word();
   const Ref now = ir.cast("ptrtoint", host, Element::I64);
   const Ref stride = ir.binary("sub", now, ir.load({Element::I64}, last, 0, 8));

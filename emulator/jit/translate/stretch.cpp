@@ -73,7 +73,9 @@ void Stretches::begin(uint32_t op) {
   std::vector<Plan::Parking> parkings;
   for (const uint32_t other : analysis.parked[block_])
     parkings.push_back({stretch_at(analysis.flow.blocks[other].begin), mask_of(other)});
-  plan.stretches[stretch_at(op)] = {op, scalars_among(live_), std::move(parkings)};
+  const std::optional<uint32_t> loop = analysis.flow.blocks[block_].loop;
+  const bool polls = loop && is_poll(analysis.routine.infos[analysis.flow.blocks[*loop].begin]);
+  plan.stretches[stretch_at(op)] = {op, scalars_among(live_), std::move(parkings), polls};
 }
 
 void Stretches::leave_unless(const Ref& condition) {

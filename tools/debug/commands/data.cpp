@@ -59,7 +59,7 @@ void for_lanes(Session& session, const std::function<std::string(const Scope&)>&
   }
 }
 
-std::string value_text(const Request& request, const Scope& scope) {
+std::string requested_text(const Request& request, const Scope& scope) {
   if (request.letters.size() > 1 || request.letters.find_first_not_of("xdutf") != std::string::npos) {
     throw Complaint("The formats are /x, /d, /u, /t and /f, not /{}.", request.letters);
   }
@@ -70,8 +70,8 @@ std::string value_text(const Request& request, const Scope& scope) {
 void print(Session& session, const std::string& text) {
   const Request request(text);
   if (request.all_lanes)
-    return for_lanes(session, [&](const Scope& scope) { return value_text(request, scope); });
-  session.say(fmt::format("{} = {}", request.spelling, value_text(request, *session.scope())));
+    return for_lanes(session, [&](const Scope& scope) { return requested_text(request, scope); });
+  session.say(fmt::format("{} = {}", request.spelling, requested_text(request, *session.scope())));
 }
 
 void examine(Session& session, const std::string& text) {
@@ -132,7 +132,7 @@ void undisplay(Session& session, const std::string& text) {
     throw Complaint("There is no display numbered '{}'.", text);
 }
 
-constexpr Command kCommands[] = {
+constexpr Command kDataCommands[] = {
     {"print", "p", "[/x|d|u|t|f] [-lanes] EXPRESSION", "show a value, in the thread or in all 32 lanes",
      print},
     {"x", "", "[/COUNT x|d|u|t|f b|h|w|g] [-lanes] ADDRESS", "show memory", examine},
@@ -149,13 +149,13 @@ void show_displays(Session& session) {
     const Request request(text);
     try {
       session.say(
-          fmt::format("{}: {} = {}", number, request.spelling, value_text(request, *session.scope())));
+          fmt::format("{}: {} = {}", number, request.spelling, requested_text(request, *session.scope())));
     } catch (const Complaint& complaint) {
       session.say(fmt::format("{}: {} = <{}>", number, request.spelling, complaint.what()));
     }
   }
 }
 
-Commands data_commands() { return kCommands; }
+Commands data_commands() { return kDataCommands; }
 
 }  // namespace ptxemu::debug

@@ -184,7 +184,7 @@ void variables(Session& session, const std::string& /*text*/) {
   if (!has_any) session.say(kArguments ? "No arguments." : "No locals.");
 }
 
-constexpr Command kCommands[] = {
+constexpr Command kInfoCommands[] = {
     {"args", "", "", "the function's arguments", variables<true>},
     {"breakpoints", "watchpoints", "", "breakpoints, watchpoints and catchpoints", breakpoints},
     {"findings", "", "", "what the default checks find in the whole capture", findings},
@@ -198,6 +198,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Commands info_commands() { return kCommands; }
+Commands info_commands() { return kInfoCommands; }
 
 }  // namespace ptxemu::debug

@@ -94,7 +94,7 @@ void block(Session& session, const std::string& text) {
 constexpr auto kForwards = &Traveller::step;
 constexpr auto kBackwards = &Traveller::step_backwards;
 
-constexpr Command kCommands[] = {
+constexpr Command kMotionCommands[] = {
     {"run", "r", "", "go from the start until a point is hit", run},
     {"start", "", "", "stop at the first instruction of the first launch", launch},
     {"continue", "c", "[N]", "go on until a point is hit", resume<&Traveller::resume>, true},
@@ -119,6 +119,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Commands motion_commands() { return kCommands; }
+Commands motion_commands() { return kMotionCommands; }
 
 }  // namespace ptxemu::debug

@@ -148,7 +148,7 @@ void condition(Session& session, const std::string& text) {
   set_condition(point, text.substr(std::min(space + 1, text.size())));
 }
 
-constexpr Command kCommands[] = {
+constexpr Command kPointCommands[] = {
     {"break", "b", "[[FILE:]LINE|FUNCTION] [block X,Y,Z] [thread X,Y,Z] [if CONDITION]",
      "stop when a warp comes there", add_breakpoint<false>},
     {"tbreak", "", "...", "likewise, once", add_breakpoint<true>},
@@ -163,6 +163,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Commands point_commands() { return kCommands; }
+Commands point_commands() { return kPointCommands; }
 
 }  // namespace ptxemu::debug

@@ -115,7 +115,7 @@ void disassemble(Session& session, const std::string& text) {
   }
 }
 
-constexpr Command kCommands[] = {
+constexpr Command kSourceCommands[] = {
     {"backtrace", "bt", "", "show the thread's calls, inlined ones too", show_backtrace},
     {"where", "", "", "likewise", show_backtrace},
     {"frame", "f", "[N]", "select a frame, or show the selected one", select_frame<0>},
@@ -128,6 +128,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Commands source_commands() { return kCommands; }
+Commands source_commands() { return kSourceCommands; }
 
 }  // namespace ptxemu::debug

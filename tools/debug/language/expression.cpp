@@ -10,7 +10,7 @@
 namespace ptxemu::debug {
 namespace {
 
-using Kind = Expression::Kind;
+using ExpressionKind = Expression::Kind;
 
 constexpr size_t kLongestText = 4096;  // which bounds the depth too
 
@@ -23,7 +23,7 @@ constexpr std::pair<std::string_view, int> kOperators[] = {
 bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-Expression node(Kind kind, std::string_view text, Expression first) {
+Expression node(ExpressionKind kind, std::string_view text, Expression first) {
   Expression made{kind, std::string(text)};
   made.operands.push_back(std::move(first));
   return made;
@@ -102,33 +102,34 @@ class Parser {
     if (accept("(")) {
       std::vector<Expression> items = list();
       return items.size() == 1 ? std::move(items.front())
-                               : Expression{Kind::Coordinates, "", std::move(items)};
+                               : Expression{ExpressionKind::Coordinates, "", std::move(items)};
     }
-    if (!rest_.empty() && (is_digit(rest_.front()) || rest_.front() == '.')) return {Kind::Number, number()};
+    if (!rest_.empty() && (is_digit(rest_.front()) || rest_.front() == '.'))
+      return {ExpressionKind::Number, number()};
     std::string name = word();
-    return accept("(") ? Expression{Kind::Call, std::move(name), list()}
-                       : Expression{Kind::Name, std::move(name)};
+    return accept("(") ? Expression{ExpressionKind::Call, std::move(name), list()}
+                       : Expression{ExpressionKind::Name, std::move(name)};
   }
 
   Expression unary() {
     for (const std::string_view sign : {"-", "+", "!", "~", "*", "&"}) {
-      if (accept(sign)) return node(Kind::Unary, sign, unary());
+      if (accept(sign)) return node(ExpressionKind::Unary, sign, unary());
     }
     if (const size_t end = rest_.starts_with('(') ? rest_.find(')') : 0;
         end != 0 && end != std::string_view::npos) {
       const std::string_view inside = rest_.substr(1, end - 1);
-      if (type_spelled(inside)) return take(end + 1), node(Kind::Cast, inside, unary());
+      if (type_spelled(inside)) return take(end + 1), node(ExpressionKind::Cast, inside, unary());
     }
     Expression value = primary();
     while (true) {
       if (accept("[")) {
-        value = node(Kind::Index, "", std::move(value));
+        value = node(ExpressionKind::Index, "", std::move(value));
         value.operands.push_back(choice());
         expect("]");
       } else if (accept(".") || accept("->")) {
-        value = node(Kind::Member, word(), std::move(value));
+        value = node(ExpressionKind::Member, word(), std::move(value));
       } else if (accept_view()) {
-        value = node(Kind::View, word(), std::move(value));
+        value = node(ExpressionKind::View, word(), std::move(value));
       } else {
         return value;
       }
@@ -142,7 +143,7 @@ class Parser {
           kOperators, [&](const auto& entry) { return skip().starts_with(entry.first); });
       if (next == std::end(kOperators) || next->second <= looser_than) return left;
       accept(next->first);
-      left = node(Kind::Binary, next->first, std::move(left));
+      left = node(ExpressionKind::Binary, next->first, std::move(left));
       left.operands.push_back(binary(next->second));
     }
   }
@@ -150,7 +151,7 @@ class Parser {
   Expression choice() {
     Expression condition = binary(0);
     if (!accept("?")) return condition;
-    Expression made = node(Kind::Choice, "", std::move(condition));
+    Expression made = node(ExpressionKind::Choice, "", std::move(condition));
     made.operands.push_back(choice());
     expect(":");
     made.operands.push_back(choice());

@@ -12,7 +12,7 @@ namespace {
 using ptx::Dataflow;
 using ptx::Operand;
 using ptx::Type;
-using Kind = NanWatch::Kind;
+using WatchKind = NanWatch::Kind;
 
 std::vector<Operand> floats_among(std::vector<Operand> registers) {
   std::erase_if(registers, [](const Operand& it) { return !ptx::is_float(it.type); });
@@ -42,7 +42,7 @@ std::vector<std::optional<NanWatch>> watch_stores(const ptx::Function& function)
     data = floats_among(std::move(data));
     const bool leaves = instruction.space == ptx::Space::Global || instruction.space == ptx::Space::Generic ||
                         (instruction.space == ptx::Space::Shared && shared_leaves);
-    if (!data.empty()) watches[index] = {leaves ? Kind::Store : Kind::Handover, std::move(data)};
+    if (!data.empty()) watches[index] = {leaves ? WatchKind::Store : WatchKind::Handover, std::move(data)};
   }
   return watches;
 }
@@ -79,12 +79,12 @@ std::optional<NanWatch> watch_arithmetic(const ptx::Instruction& instruction, ui
   const bool is_matrix = instruction.dataflow == Dataflow::CrossLane && instruction.opcode.ends_with("mma");
   std::vector<Operand> results = floats_among(registers_of(instruction, ptx::Access::Write));
   if (!(computes || is_matrix) || results.empty() || !visibility.is_visible(index)) return {};
-  if (is_matrix) return NanWatch{Kind::Matrix, {}, std::move(results)};
-  return NanWatch{Kind::Arithmetic, floats_among(visibility.visible_sources(index)), std::move(results)};
+  if (is_matrix) return NanWatch{WatchKind::Matrix, {}, std::move(results)};
+  return NanWatch{WatchKind::Arithmetic, floats_among(visibility.visible_sources(index)), std::move(results)};
 }
 
-Entry observe(BodyEditor& editor, const Probe& probe, const NanWatch& watch,
-              const ptx::Instruction& instruction) {
+Entry observe_nan(BodyEditor& editor, const Probe& probe, const NanWatch& watch,
+                  const ptx::Instruction& instruction) {
   Entry entry;
   const std::optional<Operand> guard = editor.guard_of(instruction);
   for (size_t i = 0; i < watch.operands.size(); ++i) append_words(editor, probe.registers[i], entry.words);
@@ -107,7 +107,7 @@ Instrumented flag_nan_stores(const ptx::Module& module, uint32_t kernel, uint64_
     const Operand flags = editor.make("ld.global.u64", Type::B64, {memory_at(pointer)});
     const Operand cta = editor.flat_index("ctaid", "nctaid");
     editor.rewrite([&](uint32_t index, const ptx::Instruction& instruction) {
-      if (const std::optional<NanWatch>& store = stores[index]; store && store->kind == Kind::Store) {
+      if (const std::optional<NanWatch>& store = stores[index]; store && store->kind == WatchKind::Store) {
         const Operand hit = editor.both(editor.guard_of(instruction), any_nan(editor, store->operands));
         const Operand offset = editor.make("selp.b64", Type::B64, {cta, literal(ctas), hit});
         editor.emit("st.global.u8",
@@ -133,14 +133,14 @@ Instrumented log_nans(const ptx::Module& module, const LogRequest& request, std:
       for (const auto* list : {&watch->operands, &watch->results}) {
         for (const Operand& each : *list) probe.registers.push_back(probed(function, each));
       }
-      if (watch->kind == Kind::Matrix) probe.registers.clear();
+      if (watch->kind == WatchKind::Matrix) probe.registers.clear();
       watches.push_back(*watch);
     }
   }
   return write_log(
       module, request, std::move(probes),
       [&](BodyEditor& editor, uint32_t number, const Probe& probe, const ptx::Instruction& instruction) {
-        return observe(editor, probe, watches[number - 1], instruction);
+        return observe_nan(editor, probe, watches[number - 1], instruction);
       });
 }
 
