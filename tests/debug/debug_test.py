@@ -6,6 +6,8 @@ import os
 import pty
 import re
 import select
+import termios
+import time
 from pathlib import Path
 
 from commands import PTXEMU, WORK, Case, execute, main, marked_lines, nvcc, ptxemu, NVCC
@@ -309,9 +311,23 @@ class Terminal(Case):
             text += os.read(self.terminal, 4096).decode()
         return text
 
-    def type(self, keys: str, pattern: str) -> str:
+    def until_prompt(self, pattern: str = "") -> None:
+        self.until(rf"(?s){pattern}.*\(ptxemu\) $")
+        # libedit shows the prompt just before it takes the keys over from the terminal.
+        deadline = time.monotonic() + 300
+        while termios.tcgetattr(self.terminal)[3] & termios.ICANON:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.001)
+
+    def type(self, keys: str, pattern: str) -> None:
         os.write(self.terminal, keys.encode())
-        return self.until(rf"(?s){pattern}.*\(ptxemu\) $")
+        self.until_prompt(pattern)
+
+    def interrupt_after(self, keys: str, echo: str) -> None:
+        os.write(self.terminal, keys.encode())
+        self.until(echo)
+        while not select.select([self.terminal], [], [], 0.3)[0]:
+            os.write(self.terminal, b"\x03")
 
     def test_editing_completion_history_and_interruption(self) -> None:
         capture = captured("forever", "-G")
@@ -323,22 +339,19 @@ class Terminal(Case):
                 [PTXEMU, "debug", capture],
                 os.environ | {"TERM": "xterm", "XDG_STATE_HOME": str(WORK)},
             )
-        self.until(r"\(ptxemu\) $")
+        self.until_prompt()
         self.type("tbr\tfore\t\n", "Breakpoint 1: forever")
         self.type("run\n", r"thread \(0,0,0\)")
         self.type("stepi\n", "=> ")
         self.type("\n", "=> ")  # an empty line repeats it
         self.type("rint 6 * 7\x01p\n", "= 42")
         self.type("\x1b[A\x7f8\n", "= 48")
-        self.type("half a line\x03", "")
-        os.write(self.terminal, b"echo now\n")
-        self.until(r"(?s)now\r\n.*\(ptxemu\) $")
+        self.interrupt_after("half a line", "line")
+        self.until_prompt()
+        self.type("print 7 * 7\n", "= 49")
         self.type("watch turns if turns == 0\n", "Watchpoint")  # slow, so that Ctrl-C comes before a pause
-        os.write(self.terminal, b"continue\n")
-        self.until("continue\r\n")
-        while not select.select([self.terminal], [], [], 0.3)[0]:
-            os.write(self.terminal, b"\x03")
-        self.until(r"(?s)Interrupted.*FOREVER.*\(ptxemu\) $")
+        self.interrupt_after("continue\n", "continue\r\n")
+        self.until_prompt("Interrupted.*FOREVER")
         self.type("print turns > 1\n", "= true")
         os.write(self.terminal, b"\x04")
         self.assertEqual(os.waitpid(process, 0)[1], 0)
