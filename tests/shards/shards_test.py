@@ -89,7 +89,8 @@ class Shards(Case):
     def test_suppressed_findings_are_still_counted(self) -> None:
         (WORK / "known").write_text("nan\n")
         names, _ = replay_shards(range(2), 2, "--suppress", "known")
-        self.assertEqual(answer("merge", *names)["suppressed"], 2)
+        # One shard has the NaNs of launches 1 and 5, and the other that of launch 4.
+        self.assertEqual(answer("merge", *names)["suppressed"], 3)
 
     def test_bad_usage(self) -> None:
         for text in "3/2", "1/0", "1", "/":
