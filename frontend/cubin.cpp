@@ -6,6 +6,8 @@
 #include <cstring>
 #include <optional>
 
+#include "support/bytes.h"
+
 namespace ptxemu::cubin {
 namespace {
 
@@ -14,11 +16,9 @@ constexpr std::string_view kOurSection = ".ptxemu.ptx";
 // The text without debug directives, with a NUL after each line. A linker keeps one for each input.
 constexpr std::string_view kAssemblersSection = ".nv_debug_ptx_txt";
 
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
-
 template <class T>
 void append(std::string& file, const T& value) {
-  file.append(reinterpret_cast<const char*>(&value), sizeof value);
+  file.append(object_bytes(value));
 }
 
 struct Tables {

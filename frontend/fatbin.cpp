@@ -11,6 +11,8 @@
 #include <optional>
 #include <tuple>
 
+#include "support/bytes.h"
+
 namespace ptxemu::fatbin {
 namespace {
 
@@ -75,8 +77,6 @@ std::optional<T> read(Bytes bytes, uint64_t offset = 0) {
 
 Error bad_input(std::string message) { return {ErrorKind::BadInput, {}, std::move(message)}; }
 Error damaged(std::string_view why) { return bad_input(fmt::format("the fatbin is damaged: {}", why)); }
-
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 std::optional<std::string> read_text(Bytes header, TextField field) {
   if (field.bytes == 0) return "";

@@ -12,14 +12,13 @@
 #include "frontend/fatbin.h"
 #include "frontend/linker.h"
 #include "frontend/parser.h"
+#include "support/bytes.h"
 
 namespace ptxemu {
 namespace {
 
 using Bytes = std::span<const std::byte>;
 using Sources = std::vector<PtxSource>;
-
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 // nvcc records the source file's name only with -lineinfo or -G.
 std::string module_name(const std::string& source_file) {

@@ -9,6 +9,7 @@
 #include "emulator/checks/finding.h"
 #include "emulator/machine/host_stack.h"
 #include "report/host_symbolizer.h"
+#include "support/bytes.h"
 
 namespace ptxemu::wire {
 
@@ -34,7 +35,7 @@ class Writer {
   template <class T>
   void put(const T& value) {
     if constexpr (Plain<T>) {
-      bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+      bytes_.append(object_bytes(value));
     } else {
       fields(*this, const_cast<T&>(value));
     }

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "emulator/capture/format.h"
+#include "support/bytes.h"
 #include "support/decompression.h"
 
 namespace ptxemu::capture {
@@ -45,8 +46,7 @@ Result<OpenFile> FrameWriter::take(const std::string& path) {
 
 Result<FrameWriter> FrameWriter::start(OpenFile file) {
   if (auto emptied = file.clear(); !emptied) return emptied.error();
-  const std::string header =
-      std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion);
+  const std::string header = std::string(kMagic).append(object_bytes(kVersion));
   if (auto written = file.append(header); !written) return written.error();
   return FrameWriter(std::move(file));
 }

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "emulator/record/wire.h"
+#include "support/bytes.h"
 #include "support/files.h"
 
 namespace ptxemu::capture {
@@ -168,15 +169,14 @@ Id Writer::module(const ptx::Module& module, std::string_view assembler_options,
 }
 
 void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::optional<Id> module) {
-  const std::string arguments(reinterpret_cast<const char*>(config.arguments.data()),
-                              config.arguments.size());
+  const std::string arguments(as_text(config.arguments));
   record(LaunchStart{describe(config.call), config.number, module, kernel, config.grid, config.block,
                      config.dynamic_shared_bytes, arguments, config.cluster, config.cooperative,
                      config.stream, config.schedule_seed});
 }
 
 Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten) {
-  const std::string_view whole(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view whole = as_text(bytes);
   Image image;
   for (size_t at = 0; at < whole.size() && open_; at += kPageBytes) {
     // Hashed from a copy, since the host may be writing to pinned memory meanwhile.

@@ -6,15 +6,15 @@
 #include <span>
 #include <string_view>
 
+#include "support/bytes.h"
+
 namespace ptxemu {
 
 // Tells, within one run, whether some state has changed.
 class Digest {
  public:
   void add(uint64_t number) { value_ = (value_ ^ value_ >> 29 ^ number) * 0x9e37'79b9'7f4a'7c15; }
-  void add(std::span<const std::byte> bytes) {
-    add(std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
-  }
+  void add(std::span<const std::byte> bytes) { add(std::hash<std::string_view>{}(as_text(bytes))); }
   uint64_t value() const { return value_; }
 
  private:

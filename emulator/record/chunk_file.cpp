@@ -7,17 +7,13 @@
 #include <boost/crc.hpp>
 #include <cstring>
 
+#include "support/bytes.h"
 #include "support/decompression.h"
 
 namespace ptxemu::trace {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-template <class T>
-std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 template <class T>
 T load(std::string_view bytes) {
@@ -49,7 +45,7 @@ Result<void> reserve_file(const std::string& path) {
   }
   if (!file->lock()) return file->cannot("another run is writing it");
   if (auto emptied = file->clear(); !emptied) return emptied;
-  return file->append(std::string(kMagic) += bytes_of(kVersion));
+  return file->append(std::string(kMagic) += object_bytes(kVersion));
 }
 
 // ---- Writing ----
@@ -103,16 +99,16 @@ Result<ChunkWriter::Written> ChunkWriter::write(ChunkHeader header, std::initial
     return Written::OverLimit;
   }
   if (auto appended = append(chunk); !appended) return appended.error();
-  index_ += bytes_of(header);
+  index_ += object_bytes(header);
   return Written::Yes;
 }
 
 Result<void> ChunkWriter::finish(Ending ending) {
   ChunkHeader header{ChunkKind::Index};
-  index_.insert(0, bytes_of(ending));
+  index_.insert(0, object_bytes(ending));
   if (auto compressed = compress(header, {{index_, 1}}); !compressed) return compressed;
   buffer_.resize(sizeof header + header.stored_bytes);
-  return append(buffer_.append(bytes_of(size_)).append(kMagic));
+  return append(buffer_.append(object_bytes(size_)).append(kMagic));
 }
 
 // ---- Reading ----

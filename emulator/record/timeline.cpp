@@ -2,6 +2,7 @@
 
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/fault_names.h"
+#include "support/bytes.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -60,7 +61,7 @@ Launch describe_launch(const LaunchConfig& config, Id kernel) {
           .grid = config.grid,
           .block = config.block,
           .dynamic_shared_bytes = config.dynamic_shared_bytes,
-          .arguments = {reinterpret_cast<const char*>(config.arguments.data()), config.arguments.size()},
+          .arguments = std::string(as_text(config.arguments)),
           .cluster = config.cluster,
           .child = config.child};
 }

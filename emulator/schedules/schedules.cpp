@@ -10,6 +10,7 @@
 #include "emulator/checks/race/race_check.h"
 #include "emulator/machine/fault_names.h"
 #include "emulator/schedules/order_probe.h"
+#include "support/bytes.h"
 
 namespace ptxemu {
 namespace {
@@ -28,8 +29,7 @@ Result<std::vector<uint64_t>> digest_of_run(Replayer& replayer, const LaunchToTr
   std::vector<uint64_t> digest{UINT64_MAX};
   for (const capture::Buffer& buffer : each.launch->buffers) {
     const std::span<const std::byte> bytes = replayer.bytes(buffer.allocation);
-    digest.push_back(
-        std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+    digest.push_back(std::hash<std::string_view>()(as_text(bytes)));
   }
   return digest;
 }

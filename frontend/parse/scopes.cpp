@@ -7,8 +7,8 @@
 namespace ptxemu::ptx {
 
 void Scopes::open(const Token& at) {
-  constexpr size_t kMaxDepth = 256;
-  if (starts_.size() == kMaxDepth) fail(at, "blocks are nested too deeply");
+  constexpr size_t kMostBlocks = 256;
+  if (starts_.size() == kMostBlocks) fail(at, "blocks are nested too deeply");
   starts_.push_back(symbols_.size());
 }
 

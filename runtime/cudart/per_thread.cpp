@@ -4,6 +4,7 @@
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
+// NOLINTNEXTLINE(readability-redundant-declaration): no public header has it
 PTXEMU_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void**, size_t, cudaStream_t);
 
 #define PER_THREAD(function, suffix, count) FORWARD(function##suffix, function, count, true)

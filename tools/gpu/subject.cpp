@@ -10,16 +10,13 @@
 #include "emulator/lower/draft.h"
 #include "emulator/machine/address_map.h"
 #include "frontend/printer.h"
+#include "support/bytes.h"
 #include "tools/gpu/device/faults.h"
 
 namespace ptxemu::gpu {
 namespace {
 
 using Kind = ptx::Operand::Kind;
-
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 // These need state that the driver keeps for itself, and that no public call can set.
 std::optional<std::string> obstacle_in(const ptx::Module& module, const ptx::Instruction& instruction) {
@@ -147,8 +144,7 @@ Job Subject::job(const Instrumented& instrumented) const {
   Job job = job_;
   job.ptx = text_of(instrumented.module);
   job.memory.push_back({kLog, instrumented.layout.bytes});
-  job.memory.push_back(
-      {kLog - 2 * sizeof kLog, sizeof kLog, kLogPointer, as_text(std::as_bytes(std::span(&kLog, 1)))});
+  job.memory.push_back({kLog - 2 * sizeof kLog, sizeof kLog, kLogPointer, object_bytes(kLog)});
   return job;
 }
 

@@ -10,14 +10,13 @@
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "frontend/printer.h"
+#include "support/bytes.h"
 #include "tools/inspect/inspection.h"
 
 namespace ptxemu::inspect {
 namespace {
 
 using Bytes = std::span<const std::byte>;
-
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);

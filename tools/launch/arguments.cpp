@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "emulator/machine/host_stack.h"
+#include "support/bytes.h"
 #include "support/files.h"
 #include "support/options.h"
 #include "support/text.h"
@@ -31,7 +32,7 @@ Error bad_word(const std::string& word, std::string_view why) {
   return bad_usage(fmt::format("'{}' {}", word, why));
 }
 
-std::string bytes_of(uint64_t number) { return {reinterpret_cast<const char*>(&number), sizeof number}; }
+std::string bytes_of(uint64_t number) { return std::string(object_bytes(number)); }
 
 // At the commas that are not inside a shape.
 std::vector<std::string> split(std::string_view list) {

@@ -7,6 +7,7 @@
 
 #include "emulator/machine/value_text.h"
 #include "support/bits.h"
+#include "support/bytes.h"
 #include "tools/debug/complaint.h"
 
 namespace ptxemu::debug {
@@ -81,16 +82,14 @@ class Printer {
 }  // namespace
 
 Datum datum_of(TypeRef type, uint64_t bits) {
-  std::string bytes(reinterpret_cast<const char*>(&bits), sizeof bits);
+  std::string bytes(object_bytes(bits));
   if (type->bytes > sizeof bits)
     throw Complaint("A {} does not fit in the register that is said to hold it.", type->name);
   bytes.resize(type->bytes);
   return {std::move(type), {}, std::move(bytes)};
 }
 
-Datum datum_of(const Dim3& at) {
-  return {coordinates_type(), {}, std::string(reinterpret_cast<const char*>(&at), sizeof at)};
-}
+Datum datum_of(const Dim3& at) { return {coordinates_type(), {}, std::string(object_bytes(at))}; }
 
 uint64_t Scope::bits_of(const Datum& datum) const {
   if (datum.type->bytes > sizeof(uint64_t) || datum.type->bytes == 0)

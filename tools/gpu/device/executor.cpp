@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "support/bits.h"
+#include "support/bytes.h"
 #include "tools/gpu/device/faults.h"
 #include "tools/gpu/device/job_memory.h"
 
@@ -115,7 +116,7 @@ Result<void> Executor::soil_shared_memory() {
   const uint32_t bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   const uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   return launch(soil_, {.grid = {multiprocessors}, .block = {kSoilingThreads}, .dynamic_shared_bytes = bytes},
-                {std::string(reinterpret_cast<const char*>(&bytes), sizeof bytes)});
+                {std::string(object_bytes(bytes))});
 }
 
 Result<void> Executor::launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const {
