@@ -15,6 +15,9 @@
 
 #include "support/files.h"
 
+// The C library's other name for `clone`. ThreadSanitizer takes a call of that for a fork, and goes astray.
+extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
+
 namespace ptxemu::jit {
 namespace {
 
@@ -38,7 +41,7 @@ void start_unseen(Command& command) {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t process = clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &command);
+  const pid_t process = __clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &command);
   if (process > 0) waitpid(process, nullptr, __WCLONE);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
