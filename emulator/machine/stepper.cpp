@@ -30,9 +30,9 @@ bool touches_poison(const RegisterPoison& poison, const Op& op, LaneMask lanes) 
 }
 
 // What Warp::read does for each value, at the speed that tracing needs.
-__attribute__((target_clones("avx2", "default"))) std::span<const Lanes<uint64_t>> keep(
-    const Warp& warp, const std::vector<Value>& values, std::vector<Lanes<uint64_t>>& pool) {
-  if (pool.size() < values.size()) pool.resize(values.size());
+__attribute__((target_clones("avx2", "default"))) void read_all(const Warp& warp,
+                                                                const std::vector<Value>& values,
+                                                                Lanes<uint64_t>* pool) {
   for (size_t i = 0; i < values.size(); ++i) {
     const Value& value = values[i];
     uint64_t* __restrict bits = pool[i].data();
@@ -47,6 +47,12 @@ __attribute__((target_clones("avx2", "default"))) std::span<const Lanes<uint64_t
       pool[i] = warp.at<Lanes<uint64_t>>(value.slot);
     }
   }
+}
+
+std::span<const Lanes<uint64_t>> keep(const Warp& warp, const std::vector<Value>& values,
+                                      std::vector<Lanes<uint64_t>>& pool) {
+  if (pool.size() < values.size()) pool.resize(values.size());
+  read_all(warp, values, pool.data());
   return {pool.data(), values.size()};
 }
 
