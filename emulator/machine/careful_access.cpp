@@ -1,6 +1,7 @@
 // Loads, stores and atomics, a lane at a time: bad accesses, and poison on its way through memory.
+#include <atomic>
 #include <bit>
-#include <cstring>
+#include <mutex>
 
 #include "emulator/machine/access.h"
 #include "emulator/machine/cluster.h"
@@ -12,6 +13,19 @@ namespace ptxemu {
 namespace {
 
 using ptx::Dataflow;
+
+// Makes the update of a value and of its poison one step, for CTAs on other threads.
+std::mutex& lock_for_updates_at(uint64_t address) {
+  constexpr uint64_t kWidestUpdate = 16;
+  static std::array<std::mutex, 61> locks;
+  return locks[address / kWidestUpdate % locks.size()];
+}
+
+// Another thread's atomic may be changing it.
+template <class T>
+uint64_t peek(std::byte* host) {
+  return std::atomic_ref(*reinterpret_cast<T*>(host)).load(std::memory_order_relaxed);
+}
 
 // Gives the reads of one step that come before a copy has landed a birth that names the copy.
 class EarlyReads {
@@ -64,9 +78,13 @@ class LaneAccessor {
   void move_data() const { step_.info.memory->access(step_.warp, step_.op, lane_, host_); }
 
   uint64_t bits_at(size_t element) const {
-    uint64_t bits = 0;
-    std::memcpy(&bits, host_ + element * size_, size_);
-    return bits;
+    std::byte* host = host_ + element * size_;
+    switch (size_) {
+      case 1: return peek<uint8_t>(host);
+      case 2: return peek<uint16_t>(host);
+      case 4: return peek<uint32_t>(host);
+      default: return peek<uint64_t>(host);
+    }
   }
 
   Poison take(size_t element) {
@@ -115,6 +133,8 @@ class LaneAccessor {
   }
 
   void update() {
+    std::unique_lock lock(lock_for_updates_at(address_), std::defer_lock);
+    if (object_.allocation) lock.lock();
     const size_t elements = step_.info.memory->bytes / size_;
     std::array<Datum, kMostResults> before;
     for (size_t i = 0; i < elements; ++i) before[i] = {bits_at(i), step_.info.sources.back().type, take(i)};
