@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
 
-.PHONY: all configure install package demo test test-gpu bench fuzz lint clean
+.PHONY: all configure install package demo test-programs test test-threads test-gpu bench fuzz lint clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
@@ -27,10 +27,16 @@ demo: all
 	"$(NVCC)" -arch=sm_90 -lineinfo -g examples/normalize.cu -o $(BUILD)/normalize
 	$(BUILD)/bin/ptxemu run -- $(BUILD)/normalize; test $$? -eq 1
 
-test: configure
+test-programs: configure
 	@scripts/install-dependencies --test
 	cmake --build $(BUILD) --parallel $(JOBS)
+
+test: test-programs
 	PTXEMU_CACHE=$(abspath $(BUILD))/code-cache ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+test-threads:
+	$(MAKE) test-programs BUILD=$(BUILD)/threads CMAKE_FLAGS="-DCMAKE_BUILD_TYPE=None -DPTXEMU_TSAN=ON"
+	scripts/test-threads $(BUILD)/threads --parallel $(JOBS)
 
 # Needs an NVIDIA GPU of compute capability 9.0.
 test-gpu: all

@@ -46,9 +46,6 @@ if(PTXEMU_TSAN)
   # The resolver of a cloned function would run before the sanitizer has started.
   add_compile_options(-O1 -g1 -fsanitize=thread -Wno-tsan "-Dtarget_clones(...)=")
   add_link_options(-fsanitize=thread)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libtsan.so
-    OUTPUT_VARIABLE sanitizer OUTPUT_STRIP_TRAILING_WHITESPACE)
-  add_compile_definitions(PTXEMU_SANITIZER_LIBRARY="${sanitizer}")
 endif()
 
 # For code that runs a few times in a program's life, and is slower to optimise than to run.

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -46,7 +48,10 @@ std::optional<CodeAddress> object_holding(uintptr_t address) {
 
 bool is_plumbing(std::string_view object) {
   const std::string_view name = object.substr(object.rfind('/') + 1);
-  return name == "libc.so.6" || name.starts_with("ld-linux") || name == "libptxemu-preload.so";
+  // A sanitizer has its own memset and the like.
+  return std::ranges::any_of(
+      std::array{"libc.so.", "ld-linux", "libptxemu-preload.so", "libasan.so", "libtsan.so", "libclang_rt."},
+      [&](const char* start) { return name.starts_with(start); });
 }
 
 std::string function_at(const std::string& object, uint64_t offset) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any
 PTXEMU, NVCC = (Path(word).resolve() for word in sys.argv[1:3])
 TEMPORARY = tempfile.TemporaryDirectory()
 WORK = Path(TEMPORARY.name)
+LINK_FLAGS = shlex.split(os.environ.get("LDFLAGS", ""))
 
 Finished = subprocess.CompletedProcess[str]
 
@@ -40,6 +42,10 @@ def nvcc(source: Path, output: str, *flags: str) -> Path:
     result = execute(NVCC, "-arch=sm_90", "-lineinfo", "-g", "-cudart=shared", *flags, source, "-o", output)
     assert result.returncode == 0, result.stderr
     return WORK / output
+
+
+def unless_thread_sanitizer(reason: str) -> Any:
+    return unittest.skipIf("TSAN_OPTIONS" in os.environ, f"ThreadSanitizer {reason}")
 
 
 def marked_lines(source: Path) -> dict[str, int]:

@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from commands import NVCC, PTXEMU, WORK, execute, main
+from commands import LINK_FLAGS, NVCC, PTXEMU, WORK, execute, main, unless_thread_sanitizer
 
 CUDA_INCLUDE = Path(sys.argv[3]).resolve()
 DRIVER = PTXEMU.parent.parent / "lib" / "driver"
@@ -116,7 +116,7 @@ class RuntimeCompilation(unittest.TestCase):
     def jit(self) -> Path:
         libraries = ["-lcuda", "-l:libnvrtc.so.13", "-l:libnvJitLink.so.13"]
         folders = [f"-I{CUDA_INCLUDE}", f"-L{DRIVER}", f"-L{CUDA_LIB}", f"-Wl,-rpath,{CUDA_LIB},-z,now"]
-        return make("jit", "g++", "-std=c++17", "-g", HERE / "jit.cpp", *folders, *libraries)
+        return make("jit", "g++", *LINK_FLAGS, "-std=c++17", "-g", HERE / "jit.cpp", *folders, *libraries)
 
     def test_cubins_carry_their_ptx_even_through_a_file(self) -> None:
         ways = ["PTX", "cubin, in ELF", "linked, in ELF", "optimised, in ELF"]
@@ -158,7 +158,7 @@ class Clang(unittest.TestCase):
         )
         fatbin = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", "clang.fatbin"]
         host = make("clang.o", *clang, source, "--cuda-host-only", "-c", *fatbin)
-        program = make("clang", "clang++", host, f"-L{DRIVER.parent}", "-lcudart")
+        program = make("clang", "clang++", *LINK_FLAGS, host, f"-L{DRIVER.parent}", "-lcudart")
         output, findings = ptxemu("run", "--", program, "bug")
         self.assertEqual(output, "6300 2016\n")
         self.assertEqual(summary(findings), [("out-of-bounds", line_of("clang.cu", "BUG"))])
@@ -171,6 +171,7 @@ class Library(unittest.TestCase):
         self.assertGreater(len(declared), 400)
         self.assertEqual(declared - exported, set())
 
+    @unless_thread_sanitizer("cannot be loaded into Python")
     def test_is_found_by_name_and_says_what_it_lacks(self) -> None:
         script = "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuGreenCtxCreate())"
         output, (finding,) = ptxemu("run", "--", sys.executable, "-c", script)

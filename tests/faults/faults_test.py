@@ -8,7 +8,18 @@ import time
 from pathlib import Path
 from typing import Any
 
-from commands import PTXEMU, WORK, Case, answer, main, marked_lines, nvcc, ptxemu
+from commands import (
+    PTXEMU,
+    WORK,
+    Case,
+    answer,
+    execute,
+    main,
+    marked_lines,
+    nvcc,
+    ptxemu,
+    unless_thread_sanitizer,
+)
 
 SOURCE = Path(__file__).resolve().with_name("subject.cu")
 LINES = marked_lines(SOURCE)
@@ -111,7 +122,7 @@ class Endless(Case):
         self.assertIn("interrupted", report["findings"][0]["message"])
 
     def test_a_wait_for_a_host_that_has_exited_is_a_deadlock(self) -> None:
-        self.assert_says(run("abandon"), 1, "deadlock")
+        self.assert_says(run("abandon", "--timeout", 300), 1, "deadlock")
 
     def test_exit_during_a_launch(self) -> None:
         self.assert_says(run("exit"), 0, "1 warning")
@@ -126,6 +137,7 @@ class Host(Case):
     def test_fork_during_a_launch(self) -> None:
         self.assert_says(run("fork"), 0, "8 children were refused\nparent: cudaSuccess\n")
 
+    @unless_thread_sanitizer("maps more than the limit")
     def test_out_of_memory(self) -> None:
         failed = ("more than the device has", "device", "managed", "pinned", "pool")
         expected = "".join(f"{what}: cudaErrorMemoryAllocation\n" for what in failed)
@@ -134,6 +146,12 @@ class Host(Case):
     def test_32_threads(self) -> None:
         for options in ((), ("--check", "default,race,stream-order", "--capture", "many", "--trace", "t")):
             self.assert_says(run("threads", *options), 0, "32 threads got the right sums")
+
+    def test_a_program_with_thread_sanitizer_survives_the_compiler(self) -> None:
+        program = nvcc(SOURCE, "sanitized", "-Xcompiler=-fsanitize=thread")
+        variables = {"PTXEMU_CACHE": str(WORK / "empty"), "TSAN_OPTIONS": "report_bugs=0"}
+        result = execute(PTXEMU, "run", "--engine", "jit", "--", program, "threads", **variables)
+        self.assert_says(result, 0, "32 threads got the right sums")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from commands import PTXEMU, WORK, Case, answer, execute, main, nvcc, ptxemu
+from commands import PTXEMU, WORK, Case, answer, execute, main, nvcc, ptxemu, unless_thread_sanitizer
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent.parent / "examples" / "shards"
@@ -99,6 +99,7 @@ class Shards(Case):
             (WORK / "bad.json").write_text(text)
             self.assert_says(ptxemu("merge", "bad.json"), 2, "not one of ptxemu's JSON reports")
 
+    @unless_thread_sanitizer("maps more than the limit")
     def test_a_huge_line_number_costs_nothing(self) -> None:
         place = {"file": "a.cu", "line": 2**32 - 1, "text": "far away"}
         finding = {"kind": "nan", "severity": "error", "message": "m", "location": place | {"stack": [place]}}

@@ -1,4 +1,1 @@
-# One test, so that its cases share what nvcc compiles.
-add_test(NAME tools/run
-  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/run_test.py
-    $<TARGET_FILE:ptxemu> ${PTXEMU_NVCC} ${PTXEMU_CUDA_INCLUDE})
+ptxemu_command_test(tools/run run_test.py ${PTXEMU_CUDA_INCLUDE})

@@ -3,34 +3,22 @@
 
 import functools
 import json
-import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-import unittest
 from pathlib import Path
 from typing import Any
 
-PTXEMU, NVCC, CUDA_INCLUDE = (Path(word).resolve() for word in sys.argv[1:4])
+import commands
+from commands import LINK_FLAGS, NVCC, PTXEMU, WORK, Finished, execute, main, unless_thread_sanitizer
+
+CUDA_INCLUDE = Path(sys.argv[3]).resolve()
 LIB = PTXEMU.parent.parent / "lib"
 SUBJECT = Path(__file__).resolve().with_name("subject.cu")
 BUG_LINE = next(n for n, line in enumerate(SUBJECT.read_text().splitlines(), 1) if line.endswith("// BUG"))
-TEMPORARY = tempfile.TemporaryDirectory()
-WORK = Path(TEMPORARY.name)
 REPORT = WORK / "report.json"
-
-Finished = subprocess.CompletedProcess[str]
-
-
-def execute(*command: object, **variables: str) -> Finished:
-    words = [str(word) for word in command]
-    environment = os.environ | variables
-    return subprocess.run(
-        words, capture_output=True, text=True, cwd=WORK, env=environment, timeout=120, check=False
-    )
 
 
 def make(name: str, *command: object) -> Path:
@@ -69,12 +57,12 @@ def linked(name: str, *flags: str) -> Path:
 
 @functools.cache
 def direct() -> Path:
-    return make("direct", "g++", compiled(), f"-L{LIB}", "-lcudart", f"-Wl,-rpath,{LIB}")
+    return make("direct", "g++", *LINK_FLAGS, compiled(), f"-L{LIB}", "-lcudart", f"-Wl,-rpath,{LIB}")
 
 
 def host_program(name: str, text: str, *flags: object) -> Path:
     (WORK / f"{name}.c").write_text(text)
-    return make(name, "gcc", f"{name}.c", *flags)
+    return make(name, "gcc", *LINK_FLAGS, f"{name}.c", *flags)
 
 
 def loader() -> Path:
@@ -84,7 +72,7 @@ def loader() -> Path:
     )
 
 
-class Case(unittest.TestCase):
+class Case(commands.Case):
     def assert_found_the_bug(self, result: Finished, status: int = 1, count: int = 1) -> None:
         self.assertEqual(result.returncode, status, result.stderr)
         self.assertEqual(result.stderr.count("[api-error]"), 1, result.stderr)
@@ -109,8 +97,15 @@ class WaysIn(Case):
         rpath = f"-Xlinker=--disable-new-dtags,-rpath,{NVCC.parent.parent / 'lib64'}"
         self.assert_enters(linked("rpath", "-cudart=shared", rpath))
 
+    @unless_thread_sanitizer("does not go with another")
     def test_with_address_sanitizer(self) -> None:
         self.assertEqual(run(linked("sanitized", "-Xcompiler=-fsanitize=address")).returncode, 0)
+
+    @unless_thread_sanitizer("does not go with another")
+    def test_a_finding_is_not_placed_in_a_sanitizer(self) -> None:
+        source = SUBJECT.parents[1] / "programs/stream_order/staging_buffer_refilled.cu"
+        run(commands.nvcc(source, "refilled", "-Xcompiler=-fsanitize=address"), options="--check all")
+        self.assertEqual(findings()[0]["location"]["line"], commands.marked_lines(source)["FAULT"])
 
     def test_library_with_static_runtime(self) -> None:
         text = "int act(int, char**);\nint main(int n, char** w) { return act(n, w); }"
@@ -143,10 +138,6 @@ class WaysIn(Case):
 
 
 class NoWayIn(Case):
-    def assert_says(self, result: Finished, status: int, text: str) -> None:
-        self.assertEqual(result.returncode, status, result.stderr)
-        self.assertIn(text, result.stderr)
-
     def test_stripped_program(self) -> None:
         self.assert_says(run(linked("stripped", "-Xlinker=-s")), 2, "-cudart shared")
 
@@ -223,5 +214,4 @@ class Endings(Case):
 
 
 if __name__ == "__main__":
-    with TEMPORARY:
-        unittest.main(argv=[sys.argv[0], *sys.argv[4:]])
+    main()

@@ -38,9 +38,6 @@ Result<void> prepare_environment(const RunOptions& options, const Journal& journ
   }
   prepend("LD_LIBRARY_PATH", folder + ":" + folder + "/driver");
   prepend("LD_PRELOAD", folder.find(' ') == std::string::npos ? preload : name);  // spaces split this list
-#ifdef PTXEMU_SANITIZER_LIBRARY
-  prepend("LD_PRELOAD", PTXEMU_SANITIZER_LIBRARY);  // it cannot be loaded later, with our runtime
-#endif
   // AddressSanitizer would refuse to be loaded second, and its leak check crashes on the thread-local data
   // of a library that was dlopened.
   prepend("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0");
