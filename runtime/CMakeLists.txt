@@ -34,6 +34,7 @@ add_library(ptxemu_runtime STATIC
   core/graph/memory.cpp
   core/host_call.cpp
   core/host_findings.cpp
+  core/host_threads.cpp
   core/host_waits.cpp
   core/kernel_limits.cpp
   core/launch_shape.cpp

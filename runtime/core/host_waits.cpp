@@ -1,36 +1,17 @@
 #include "runtime/core/host_waits.h"
 
-#include <dirent.h>
-#include <pthread.h>
-
+#include <algorithm>
 #include <atomic>
-#include <string>
-
-#include "support/files.h"
+#include <utility>
 
 namespace ptxemu::runtime {
 namespace {
 
-constexpr const char* kDeviceThreadName = "ptxemu-device";
 constexpr std::chrono::seconds kQuietTime{2};
 constexpr uint64_t kQuietCalls = 64;  // so that the kernel has looked at memory afresh
 
 std::atomic<uint64_t> waiting_threads = 0;
 std::atomic<uint64_t> stirs = 0;  // counts all that may have changed memory, or be about to
-
-// The thread of host functions counts as the program's, and never waits.
-bool all_threads_wait() {
-  DIR* tasks = opendir("/proc/self/task");
-  if (tasks == nullptr) return false;
-  uint64_t threads = 0;
-  while (const dirent* task = readdir(tasks)) {
-    if (task->d_name[0] == '.') continue;
-    const auto name = read_file(std::string("/proc/self/task/") + task->d_name + "/comm", 64);
-    if (!name || !name->starts_with(kDeviceThreadName)) ++threads;
-  }
-  closedir(tasks);
-  return threads == waiting_threads;
-}
 
 }  // namespace
 
@@ -44,9 +25,15 @@ HostWait::~HostWait() {
   ++stirs;
 }
 
-void mark_device_thread() { pthread_setname_np(pthread_self(), kDeviceThreadName); }
-
 void Hope::stir() { ++stirs; }
+
+bool Hope::all_threads_wait() {
+  const std::vector<HostThread> earlier = std::exchange(threads_, program_threads());
+  if (threads_.empty()) return false;
+  const auto is_parked = [](const HostThread& thread) { return thread.parked.has_value(); };
+  return threads_.size() == waiting_threads ||
+         (threads_ == earlier && std::ranges::all_of(threads_, is_parked));
+}
 
 bool Hope::remains() {
   const auto now = std::chrono::steady_clock::now();

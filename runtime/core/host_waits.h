@@ -3,6 +3,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <vector>
+
+#include "runtime/core/host_threads.h"
 
 namespace ptxemu::runtime {
 
@@ -15,9 +18,6 @@ class HostWait {
   ~HostWait();
 };
 
-// For the device's threads, and so for those that they start: they are not the program's.
-void mark_device_thread();
-
 // One for each kernel, while it runs.
 class Hope {
  public:
@@ -26,10 +26,13 @@ class Hope {
   static void stir();  // something else is changing memory
 
   // For one that is stalled. False once, for a good while, nothing else has run and all of the program's
-  // threads have been waiting for the device.
+  // threads have been waiting for the device or for each other.
   bool remains();
 
  private:
+  bool all_threads_wait();
+
+  std::vector<HostThread> threads_;  // at the last look
   uint64_t stirs_seen_ = 0;
   uint64_t quiet_calls_ = 0;
   std::chrono::steady_clock::time_point quiet_since_;

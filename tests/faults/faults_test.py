@@ -121,8 +121,16 @@ class Endless(Case):
         self.assertEqual((process.returncode, report["launches"][0]["fault"]), (128 + signal.SIGTERM, "hang"))
         self.assertIn("interrupted", report["findings"][0]["message"])
 
+    @unless_thread_sanitizer("has a thread that never rests")
     def test_a_wait_for_a_host_that_has_exited_is_a_deadlock(self) -> None:
-        self.assert_says(run("abandon", "--timeout", 300), 1, "deadlock")
+        self.assert_says(run("abandon"), 1, "deadlock")
+
+    @unless_thread_sanitizer("has a thread that never rests")
+    def test_threads_that_wait_for_each_other_cannot_end_a_deadlock(self) -> None:
+        self.assert_says(run("idle"), 1, "deadlock", "waited: cudaErrorLaunchTimeout")
+
+    def test_a_thread_that_waits_for_a_time_can(self) -> None:
+        self.assert_says(run("late"), 0, "waited: cudaSuccess")
 
     def test_exit_during_a_launch(self) -> None:
         self.assert_says(run("exit"), 0, "1 warning")

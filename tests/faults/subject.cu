@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <cstdio>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -64,6 +66,33 @@ void fork_during_launch() {
   show("parent", cudaDeviceSynchronize());
 }
 
+// A second thread waits for the kernel, the first for the second, and a third for work, as in a pool.
+// With `late_help`, a fourth waits a while and then lets the kernel go.
+void wait_among_idle_threads(bool late_help) {
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool over = false;
+  const auto is_over = [&] { return over; };
+  volatile int* flags = make_flags();
+  std::thread idle([&] {
+    std::unique_lock lock(mutex);
+    changed.wait(lock, is_over);
+  });
+  std::thread helper([&] {
+    std::unique_lock lock(mutex);
+    if (late_help) flags[1] = !changed.wait_for(lock, std::chrono::seconds(6), is_over);
+  });
+  std::thread([&] {
+    await<<<1, 1>>>(flags);
+    show("waited", cudaDeviceSynchronize());
+    const std::lock_guard lock(mutex);
+    over = true;
+    changed.notify_all();
+  }).join();
+  idle.join();
+  helper.join();
+}
+
 void run_out_of_memory() {
   void* memory;
   show("more than the device has", cudaMalloc(&memory, size_t{100} << 30));
@@ -118,6 +147,7 @@ int main(int, char** words) {
   if (word == "endless") show("waited", cudaDeviceSynchronize());
   if (word == "exit") std::thread([] { std::exit(0); }).join();
   if (word == "abandon") await<<<1, 1>>>(make_flags());
+  if (word == "idle" || word == "late") wait_among_idle_threads(word == "late");
   if (word == "fork") fork_during_launch();
   if (word == "memory") run_out_of_memory();
   if (word == "threads") use_many_threads();

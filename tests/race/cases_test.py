@@ -1,6 +1,7 @@
 """Holds each case in cases/ to its markers. See README.md."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -98,6 +99,8 @@ class CasesTest(unittest.TestCase):
             self.assertIn(text, outcome.errors)
 
     def check_case(self, case: Case, binary: str, seeds: tuple[str, ...]) -> None:
+        if case.marked("// waits for the host") and "TSAN_OPTIONS" in os.environ:
+            self.skipTest("ThreadSanitizer has a thread that never rests")
         outputs = set()
         for seed in seeds:
             if case.kind != "none":

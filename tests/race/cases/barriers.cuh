@@ -116,6 +116,7 @@ CASE(shuffle_waits_for_lanes_at_barrier, 1, 64) {
 
 // expect: barrier
 // says: deadlock
+// waits for the host
 CASE(lock_never_released, 2, 1) {
   while (atomicCAS(flags, 0, 1) != 0) {  // FAULT
   }
