@@ -13,8 +13,8 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
 }
 
 template <class T>
-  requires std::is_trivially_copyable_v<T>
 std::string_view object_bytes(const T& value) {
+  static_assert(std::is_trivially_copyable_v<T>);
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
