@@ -105,7 +105,7 @@ Result<ChunkWriter::Written> ChunkWriter::write(ChunkHeader header, std::initial
 
 Result<void> ChunkWriter::finish(Ending ending) {
   ChunkHeader header{ChunkKind::Index};
-  index_.insert(0, object_bytes(ending));
+  index_ = std::string(object_bytes(ending)).append(index_);
   if (auto compressed = compress(header, {{index_, 1}}); !compressed) return compressed;
   buffer_.resize(sizeof header + header.stored_bytes);
   return append(buffer_.append(object_bytes(size_)).append(kMagic));
