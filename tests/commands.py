@@ -38,10 +38,14 @@ def answer(*words: object) -> Any:
     return json.loads(result.stdout)
 
 
-def nvcc(source: Path, output: str, *flags: str) -> Path:
-    result = execute(NVCC, "-arch=sm_90", "-lineinfo", "-g", "-cudart=shared", *flags, source, "-o", output)
+def make(name: str, *command: object) -> Path:
+    result = execute(*command, "-o", name)
     assert result.returncode == 0, result.stderr
-    return WORK / output
+    return WORK / name
+
+
+def nvcc(source: Path, output: str, *flags: str) -> Path:
+    return make(output, NVCC, "-arch=sm_90", "-lineinfo", "-g", "-cudart=shared", *flags, source)
 
 
 def unless_thread_sanitizer(reason: str) -> Any:

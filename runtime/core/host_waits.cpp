@@ -27,6 +27,7 @@ HostWait::~HostWait() {
 
 void Hope::stir() { ++stirs; }
 
+// The count needs only one look, and serves where the system does not show what a thread is blocked in.
 bool Hope::all_threads_wait() {
   const std::vector<HostThread> earlier = std::exchange(threads_, program_threads());
   if (threads_.empty()) return false;

@@ -13,6 +13,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+import commands
 from commands import LINK_FLAGS, NVCC, PTXEMU, WORK, execute, main, unless_thread_sanitizer
 
 CUDA_INCLUDE = Path(sys.argv[3]).resolve()
@@ -23,11 +24,7 @@ HERE = Path(__file__).resolve().parent
 Json = dict[str, Any]
 
 
-@functools.cache
-def make(name: str, *command: object) -> Path:
-    result = execute(*command, "-o", name)
-    assert result.returncode == 0, result.stderr
-    return WORK / name
+make = functools.cache(commands.make)
 
 
 def nvcc(name: str, *words: object) -> Path:

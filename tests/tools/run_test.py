@@ -12,19 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import commands
-from commands import LINK_FLAGS, NVCC, PTXEMU, WORK, Finished, execute, main, unless_thread_sanitizer
+from commands import LINK_FLAGS, NVCC, PTXEMU, WORK, Finished, execute, main, make, unless_thread_sanitizer
 
 CUDA_INCLUDE = Path(sys.argv[3]).resolve()
 LIB = PTXEMU.parent.parent / "lib"
 SUBJECT = Path(__file__).resolve().with_name("subject.cu")
 BUG_LINE = next(n for n, line in enumerate(SUBJECT.read_text().splitlines(), 1) if line.endswith("// BUG"))
 REPORT = WORK / "report.json"
-
-
-def make(name: str, *command: object) -> Path:
-    result = execute(*command, "-o", name)
-    assert result.returncode == 0, result.stderr
-    return WORK / name
 
 
 def run(*words: object, options: str = "") -> Finished:
