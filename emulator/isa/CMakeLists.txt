@@ -13,6 +13,7 @@ add_library(ptxemu_isa STATIC
   floats.cpp
   half_vectors.cpp
   image_access.cpp
+  indexing.cpp
   integer.cpp
   lanewise.cpp
   memory.cpp

@@ -45,15 +45,18 @@ constexpr uint32_t clz(C a) {
 
 // A predicate is already a vector of 32 bits.
 template <auto Function>
-const Op* on_predicates(Warp& warp, const Op* op) {
-  const auto mask = [&](unsigned index) { return warp.at<LaneMask>(op->slots[index]).bits; };
-  if constexpr (std::is_invocable_v<decltype(Function), uint32_t>) {
-    commit(warp, op, LaneMask{Function(mask(1))});
-  } else {
-    commit(warp, op, LaneMask{Function(mask(1), mask(2))});
+struct OnPredicates {
+  template <VectorIsa = VectorIsa::Baseline>
+  static LaneMask of_all(const Warp& warp, const Op& op) {
+    const auto mask = [&](unsigned index) { return warp.at<LaneMask>(op.slots[index]).bits; };
+    if constexpr (std::is_invocable_v<decltype(Function), uint32_t>) {
+      return {Function(mask(1))};
+    } else {
+      return {Function(mask(1), mask(2))};
+    }
   }
-  return op + 1;
-}
+  static bool of_one(const Warp& warp, const Op& op, unsigned lane) { return of_all(warp, op).has(lane); }
+};
 
 constexpr uint32_t lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
   uint32_t result = 0;
@@ -184,7 +187,7 @@ constexpr uint32_t prmt_named(Permutation permutation, uint32_t low, uint32_t hi
 
 template <auto Of32, auto Of64>
 Semantics select_logic(Request& request) {
-  if (request.type() == Type::Pred) return plain(on_predicates<Of32>);
+  if (request.type() == Type::Pred) return Predicate<OnPredicates<Of32>>::semantics();
   return ptx::bits_of(request.type()) == 64 ? lanewise<Of64>() : lanewise<Of32>();
 }
 

@@ -22,7 +22,7 @@ struct Gathering {
 
 // Waits until every lane that the last source names, and that has not exited, has come. `Finish` writes
 // the results; it may refuse, and leave the op to a careful step.
-template <class T, auto Finish, bool kOrdersMemory = false>
+template <class T, auto Finish, VectorIsa kIsa = VectorIsa::Baseline, bool kOrdersMemory = false>
 const Op* collective(Warp& warp, const Op* op) {
   using C = CellOf<T>;
   const OpInfo& info = *op->info;
@@ -41,8 +41,8 @@ const Op* collective(Warp& warp, const Op* op) {
     const Source<T> offered(warp, info.sources.front().slot);
     for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = offered[lane];
   }
-  if (meeting != nullptr || !masks_agree(warp.active(), members) || !warp.cta().context().listeners.empty())
-      [[unlikely]]
+  if (meeting != nullptr || !masks_agree<kIsa>(warp.active(), members) ||
+      !warp.cta().context().listeners.empty()) [[unlikely]]
     review_collective(warp, *op, members, kOrdersMemory);
   if (!Finish(warp, op, Gathering<C>{values, meeting != nullptr ? meeting->lanes : warp.active(), members})) {
     return warp.trip(op);
@@ -75,13 +75,13 @@ bool for_each_group(Warp& warp, const Op* op, const Gathering<C>& all, Result re
 
 enum class Shuffle : uint8_t { Up, Down, Butterfly, Index };
 
-template <Shuffle kMode>
+template <Shuffle kMode, VectorIsa kIsa>
 bool shuffle(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
   const size_t results = op->info->results.size();
   const Source<uint32_t> amounts(warp, op->slots[results + 1]);
   const Source<uint32_t> bounds(warp, op->slots[results + 2]);
   Lanes<uint32_t> from;
-  LaneMask in_range;
+  Lanes<uint32_t> in_range;
   for (int32_t lane = 0; lane < int32_t{kWarpSize}; ++lane) {
     const auto amount = static_cast<int32_t>(amounts[lane] & 31);
     const auto segment = static_cast<int32_t>(bounds[lane] >> 8 & 31);
@@ -92,10 +92,10 @@ bool shuffle(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
                                                          : (lane & segment) | (amount & ~segment);
     const bool valid = kMode == Shuffle::Up ? wanted >= limit : wanted <= limit;
     from[lane] = valid ? wanted : lane;
-    in_range.bits |= (0U - valid) & kLaneBit<uint32_t>[lane];
+    in_range[lane] = 0U - valid;
   }
   Lanes<uint32_t> result;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) result[lane] = all.values[from[lane]];
+  Vectors<kIsa>::permute(all.values, from, result);
 
   // What an absent lane gives is undefined, so it counts as unwritten.
   if (all.present != LaneMask::all()) {
@@ -108,9 +108,17 @@ bool shuffle(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
   }
   for (unsigned lane = 0; lane < kWarpSize; ++lane) warp.source_lanes()[lane] = from[lane];
   commit(warp, op, result);
-  if (results > 1) commit(warp, op, in_range, 1);
+  if (results > 1) commit(warp, op, Vectors<kIsa>::mask_of(in_range), 1);
   return true;
 }
+
+template <Shuffle kMode>
+struct Shuffling {
+  template <VectorIsa kIsa>
+  static const Op* run(Warp& warp, const Op* op) {
+    return collective<uint32_t, shuffle<kMode, kIsa>, kIsa>(warp, op);
+  }
+};
 
 enum class Vote : uint8_t { All, Any, Uniform, Ballot };
 
@@ -204,10 +212,10 @@ const Op* active_mask(Warp& warp, const Op* op) {
 Semantics select_shfl(Request& request) {
   if (!request.take("sync")) return {};
   switch (static_cast<Shuffle>(request.take_one_of({"up", "down", "bfly", "idx"}))) {
-    case Shuffle::Up: return vectorised<collective<uint32_t, shuffle<Shuffle::Up>>>();
-    case Shuffle::Down: return vectorised<collective<uint32_t, shuffle<Shuffle::Down>>>();
-    case Shuffle::Butterfly: return vectorised<collective<uint32_t, shuffle<Shuffle::Butterfly>>>();
-    default: return vectorised<collective<uint32_t, shuffle<Shuffle::Index>>>();
+    case Shuffle::Up: return vectorised<Shuffling<Shuffle::Up>>();
+    case Shuffle::Down: return vectorised<Shuffling<Shuffle::Down>>();
+    case Shuffle::Butterfly: return vectorised<Shuffling<Shuffle::Butterfly>>();
+    default: return vectorised<Shuffling<Shuffle::Index>>();
   }
 }
 
@@ -234,8 +242,9 @@ Semantics select_redux(Request& request) {
 }
 
 Semantics select_warp_barrier(Request& request) {
-  return request.take("warp") && request.take("sync") ? vectorised<collective<uint32_t, synchronise, true>>()
-                                                      : Semantics{};
+  return request.take("warp") && request.take("sync")
+             ? vectorised<collective<uint32_t, synchronise, VectorIsa::Baseline, true>>()
+             : Semantics{};
 }
 
 constexpr Row kRows[] = {

@@ -15,15 +15,9 @@ namespace {
 
 constexpr uint64_t kCyclesPerNanosecond = 2;
 
-const Op* target_of(const Op* op) { return op + static_cast<int64_t>(op->mode); }
-
 template <bool kNegated>
-const Op* branch_on(Warp& warp, const Op* op) {
-  const LaneMask predicate = warp.at<LaneMask>(op->slots[0]);
-  const LaneMask taken = warp.active() & (kNegated ? ~predicate : predicate);
-  if (!taken) return warp.go_to(op + 1);
-  if (taken == warp.active()) return warp.branch(op, target_of(op));
-  return warp.diverge(taken, target_of(op), op + 1);
+const Op* branch_on_guard(Warp& warp, const Op* op) {
+  return branch_on(warp, op, warp.at<LaneMask>(op->slots[0]), kNegated);
 }
 
 const Op* branch_by_index(Warp& warp, const Op* op) {
@@ -166,7 +160,9 @@ Semantics jump() {
   return plain([](Warp& warp, const Op* op) { return warp.branch(op, target_of(op)); }).as(Role::Jump);
 }
 
-Semantics branch(bool negated) { return plain(negated ? branch_on<true> : branch_on<false>).as(Role::Jump); }
+Semantics branch(bool negated) {
+  return plain(negated ? branch_on_guard<true> : branch_on_guard<false>).as(Role::Jump);
+}
 
 Semantics indexed_branch() { return plain(branch_by_index); }
 

@@ -129,17 +129,21 @@ constexpr uint64_t kInverted = LaneMask::all().bits;
 constexpr uint64_t kSwapped = uint64_t{1} << 32;
 
 template <class Bits, auto Read, Orders kOrders>
-const Op* compare_lanes(Warp& warp, const Op* op) {
-  const unsigned swapped = op->mode / kSwapped;
-  const Source<Bits> a(warp, op->slots[1 + swapped]);
-  const Source<Bits> b(warp, op->slots[2 - swapped]);
-  Bits mask = 0;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    mask |= (ordered<kOrders>(Read(a[lane]), Read(b[lane])) ? ~Bits{0} : 0) & kLaneBit<Bits>[lane];
+struct Relation {
+  static auto bound_to(const Warp& warp, const Op& op) {
+    const unsigned swapped = op.mode / kSwapped;
+    return [a = Source<Bits>(warp, op.slots[1 + swapped]), b = Source<Bits>(warp, op.slots[2 - swapped])](
+               unsigned lane) { return ordered<kOrders>(Read(a[lane]), Read(b[lane])); };
   }
-  commit(warp, op, LaneMask{static_cast<uint32_t>(mask ^ op->mode)});
-  return op + 1;
-}
+
+  template <VectorIsa kIsa>
+  static LaneMask of_all(const Warp& warp, const Op& op) {
+    return lanes_where<kIsa, Bits>(bound_to(warp, op)) ^ LaneMask { static_cast<uint32_t>(op.mode) };
+  }
+  static bool of_one(const Warp& warp, const Op& op, unsigned lane) {
+    return bound_to(warp, op)(lane) != ((op.mode & 1) != 0);
+  }
+};
 
 template <class Bits, auto Read>
 Semantics vector_setp(Orders orders) {
@@ -153,11 +157,11 @@ Semantics vector_setp(Orders orders) {
     mode |= kSwapped;
   }
   switch (orders) {
-    case kEqual: return vectorised<compare_lanes<Bits, Read, kEqual>>(mode);
-    case kLess: return vectorised<compare_lanes<Bits, Read, kLess>>(mode);
-    case kLess | kEqual: return vectorised<compare_lanes<Bits, Read, kLess | kEqual>>(mode);
-    case kLess | kGreater: return vectorised<compare_lanes<Bits, Read, kLess | kGreater>>(mode);
-    default: return vectorised<compare_lanes<Bits, Read, kOrdered>>(mode);
+    case kEqual: return Predicate<Relation<Bits, Read, kEqual>>::semantics(mode);
+    case kLess: return Predicate<Relation<Bits, Read, kLess>>::semantics(mode);
+    case kLess | kEqual: return Predicate<Relation<Bits, Read, kLess | kEqual>>::semantics(mode);
+    case kLess | kGreater: return Predicate<Relation<Bits, Read, kLess | kGreater>>::semantics(mode);
+    default: return Predicate<Relation<Bits, Read, kOrdered>>::semantics(mode);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "emulator/isa/direct_access.h"
 #include "emulator/machine/access.h"
 #include "emulator/machine/traffic.h"
 
@@ -12,7 +13,7 @@ namespace ptxemu::isa {
 
 // Where the active lanes of a memory op go, if all go to one object and none goes wrong. `A` is the type
 // of the address operand.
-template <class A, uint32_t kBytes>
+template <class A, uint32_t kBytes, VectorIsa kIsa = VectorIsa::Baseline>
 class Footprint {
  public:
   // A CTA's rows are often 8 or 16 threads wide, so patterns are looked for in each quarter of a warp.
@@ -66,16 +67,9 @@ class Footprint {
   void mark_clean() const {
     if (!window_->known_clean()) ptxemu::mark_clean(*window_, offsets_.data(), runs(), run_bytes());
   }
-  // The next warps will most likely go on where this one stops, and the host's own prefetcher does not see
-  // that. Unless these are inlined at once, GCC drops the calls as having no effect.
-  [[gnu::always_inline]] static void prefetch_after(const std::byte* host) {
-    for (uint32_t at = 0; at < kWarpSize * kBytes; at += kCacheLineBytes)
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(host) + kPrefetchBytes + at));
-  }
   [[gnu::always_inline]] void prefetch() const {
     if (window_->contended && shape_ != Shape::Single && shape_ != Shape::Uniform)
-      prefetch_after(window_->host + offsets_[0]);
+      prefetch_after(window_->host + offsets_[0], kWarpSize * kBytes);
   }
   // To be called once the access is sure to be made.
   void announce(const Warp& warp, const Op& op, AccessKind kind) const {
@@ -97,11 +91,11 @@ class Footprint {
     const auto stray = [&](unsigned segment, unsigned i) {
       return (lanes[segment * kSegmentLanes + i] - kRamp[i]) ^ lanes[segment * kSegmentLanes];
     };
-    A strays = 0;
+    std::array<A, kSegmentLanes> strays;
 #pragma GCC unroll 1  // or it is unrolled before it is vectorised, and then never is
     for (unsigned i = 0; i < kSegmentLanes; ++i)
-      strays |= stray(0, i) | stray(1, i) | stray(2, i) | stray(3, i);
-    return strays == 0;
+      strays[i] = stray(0, i) | stray(1, i) | stray(2, i) | stray(3, i);
+    return !Vectors<kIsa>::any(strays);
   }
 
  private:
@@ -128,19 +122,15 @@ class Footprint {
   bool scatter(uint32_t safe_offset) {
     const auto start = static_cast<A>(window_->start);
     const uint32_t last = window_->bytes - kBytes;
-    uint32_t highs = 0;
-    uint32_t largest = 0;
-    uint32_t differences = 0;  // from an offset that is aligned
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    return !any_lane_has<kIsa>([&](unsigned lane) {
       const A whole = operands_[lane] - start;
       const uint32_t active = spread<uint32_t>(active_, lane);
+      // From an offset that is aligned.
       const uint32_t difference = (static_cast<uint32_t>(whole) ^ safe_offset) & active;
-      offsets_[lane] = safe_offset ^ difference;
-      highs |= static_cast<uint32_t>(uint64_t{whole} >> 32) & active;
-      largest = std::max(largest, safe_offset ^ difference);
-      differences |= difference;
-    }
-    return highs == 0 && largest <= last && differences % kBytes == 0;
+      const uint32_t offset = offsets_[lane] = safe_offset ^ difference;
+      return (static_cast<uint32_t>(uint64_t{whole} >> 32) & active) | (offset > last ? ~0U : 0U) |
+             difference % kBytes;
+    });
   }
 
   LaneMask runs() const {

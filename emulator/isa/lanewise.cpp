@@ -1,6 +1,22 @@
 #include "emulator/isa/lanewise.h"
 
 namespace ptxemu {
+namespace {
+
+template <class C>
+struct CommitSuspect {
+  template <VectorIsa kIsa>
+  static const Op* run(Warp& warp, const Op* op) {
+    if (may_bear_poison<kIsa>(warp, *op, warp.handed_on<C>())) return warp.trip(op);
+    isa::commit(warp, op, warp.handed_on<C>());
+    return op + 1;
+  }
+};
+
+}  // namespace
+
+constinit const std::array<isa::Builds, 2> isa::kCommitSuspect{builds_of<CommitSuspect<uint32_t>>(),
+                                                               builds_of<CommitSuspect<uint64_t>>()};
 
 VectorIsa best_vector_isa() {
   __builtin_cpu_init();
@@ -28,6 +44,21 @@ const Op* isa::run_per_lane(Warp& warp, const Op* op, LaneFunction function) {
   for (size_t i = 0; i < results.size(); ++i) {
     for (const unsigned lane : warp.active())
       warp.write(op->slots[i], results[i].width, lane, computed[lane][i]);
+  }
+  return op + 1;
+}
+
+const Op* isa::run_once_for_all(Warp& warp, const Op* op) {
+  const unsigned first = warp.active().first();
+  if (warp.run_for(LaneMask::only(first), op) == nullptr) return nullptr;
+  for (unsigned i = 0; i < op->info->results.size(); ++i) {
+    const Value& result = op->info->results[i];
+    const uint64_t bits = warp.read(result, first);
+    switch (result.width) {
+      case Width::Predicate: commit(warp, op, bits != 0 ? LaneMask::all() : LaneMask{}, i); break;
+      case Width::Word: commit_scalar<uint32_t>(warp, op, bits, i); break;
+      case Width::Double: commit_scalar(warp, op, bits, i);
+    }
   }
   return op + 1;
 }

@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "emulator/isa/predicates.h"
 #include "emulator/isa/semantics.h"
 #include "emulator/machine/warp.h"
 #include "emulator/machine/watch.h"
@@ -80,46 +81,77 @@ void commit(const Warp& warp, const Op* op, const Lanes<C>& result, unsigned ind
   }
 }
 
-inline void commit(const Warp& warp, const Op* op, LaneMask result, unsigned index = 0) {
-  auto& predicate = warp.at<LaneMask>(op->slots[index]);
-  predicate = (predicate - warp.active()) | (result & warp.active());
+// Writes one value to the active lanes.
+template <class C>
+void commit_scalar(const Warp& warp, const Op* op, C value, unsigned index = 0) {
+  if (warp.active().is_one_lane()) {
+    warp.at<Lanes<C>>(op->slots[index])[warp.active().first()] = value;
+    return;
+  }
+  Lanes<C> result;
+  result.fill(value);
+  commit(warp, op, result, index);
 }
 
-// Ends a handler that has computed a floating-point result, which may be the birth of poison.
-template <class C>
-const Op* commit_float(Warp& warp, const Op* op, const Lanes<C>& result) {
-  if (op->watch != 0 && may_bear_poison(warp, *op, result)) [[unlikely]]
-    return warp.trip(op);
-  commit(warp, op, result);
-  return op + 1;
-}
+// Ends an op whose float result, which it has handed on, may be the birth of poison. For words, then doubles.
+extern const std::array<Builds, 2> kCommitSuspect;
 
 template <auto Function>
 struct Lanewise;
 
 template <class R, class... Args, R (*Function)(Args...)>
 struct Lanewise<Function> {
-  static const Op* run(Warp& warp, const Op* op) {
-    return [&]<size_t... I>(std::index_sequence<I...>) {
-      return apply(warp, op, Source<Args>(warp, op->slots[1 + I])...);
-    }
-    (std::index_sequence_for<Args...>{});
+  // The function of the op's sources, given a lane.
+  static auto bound_to(const Warp& warp, const Op& op) {
+    return bound_to(warp, op, std::index_sequence_for<Args...>{});
+  }
+  template <size_t... I>
+  static auto bound_to(const Warp& warp, const Op& op, std::index_sequence<I...> /*indices*/) {
+    return [sources = std::tuple(Source<Args>(warp, op.slots[1 + I])...)](unsigned lane) {
+      return Function(std::get<I>(sources)[lane]...);
+    };
   }
 
-  static const Op* apply(Warp& warp, const Op* op, Source<Args>... sources) {
-    if constexpr (std::is_same_v<R, bool>) {
-      uint32_t mask = 0;
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-        mask |= (0U - Function(sources[lane]...)) & kLaneBit<uint32_t>[lane];
-      }
-      commit(warp, op, LaneMask{mask});
-    } else {
-      Lanes<CellOf<R>> result;
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) result[lane] = to_cell(Function(sources[lane]...));
-      if constexpr (!std::is_integral_v<R>) return commit_float(warp, op, result);
-      commit(warp, op, result);
+  struct Test {
+    template <VectorIsa kIsa>
+    static LaneMask of_all(const Warp& warp, const Op& op) {
+      return lanes_where<kIsa, std::common_type_t<CellOf<Args>...>>(bound_to(warp, op));
     }
+    static bool of_one(const Warp& warp, const Op& op, unsigned lane) { return bound_to(warp, op)(lane); }
+  };
+
+  struct AllLanes {
+    template <VectorIsa kIsa>
+    static const Op* run(Warp& warp, const Op* op) {
+      const auto function = bound_to(warp, *op);
+      Lanes<CellOf<R>> result;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) result[lane] = to_cell(function(lane));
+      if constexpr (!std::is_integral_v<R>) {
+        if (op->watch != 0 && is_suspect<kIsa>(*op, result)) [[unlikely]] {
+          for (unsigned lane = 0; lane < kWarpSize; ++lane) warp.handed_on<CellOf<R>>()[lane] = result[lane];
+          return kCommitSuspect[sizeof(R) / 8][static_cast<size_t>(kIsa)](warp, op);
+        }
+      }
+      commit(warp, op, result);
+      return op + 1;
+    }
+  };
+
+  static const Op* scalar(Warp& warp, const Op* op) {
+    const CellOf<R> result = to_cell(bound_to(warp, *op)(warp.active().first()));
+    if (!std::is_integral_v<R> && op->watch != 0 && is_suspect(*op, result)) [[unlikely]]
+      return op->run(warp, op);
+    commit_scalar(warp, op, result);
     return op + 1;
+  }
+  static constexpr Shortcuts kShortcuts{.scalar = vectorised<scalar>().builds};
+
+  static constexpr Semantics semantics() {
+    if constexpr (std::is_same_v<R, bool>) {
+      return Predicate<Test>::semantics();
+    } else {
+      return vectorised<AllLanes>().with(kShortcuts);
+    }
   }
 };
 
@@ -127,13 +159,17 @@ struct Lanewise<Function> {
 // be free of branches.
 template <auto Function>
 constexpr Semantics lanewise() {
-  return vectorised<Lanewise<Function>::run>();
+  return Lanewise<Function>::semantics();
 }
 
 // ---- Rare forms ----
 
 using LaneFunction = void (*)(uint64_t mode, const uint64_t* sources, uint64_t* results);
 const Op* run_per_lane(Warp& warp, const Op* op, LaneFunction function);
+
+// Runs the op's own handler for one lane, and copies its results to the others.
+const Op* run_once_for_all(Warp& warp, const Op* op);
+inline constexpr Shortcuts kOnceForAll{.scalar = plain(run_once_for_all).builds};
 
 template <auto Function, bool kTakesMode>
 struct PerLane;
@@ -171,7 +207,7 @@ struct PerLane<Function, kTakesMode> {
 // results. Sources that the instruction lacks read as 0, and results that it lacks are dropped.
 template <auto Function>
 constexpr Semantics per_lane() {
-  return plain(PerLane<Function, false>::run);
+  return plain(PerLane<Function, false>::run).with(kOnceForAll);
 }
 
 // The same, with the instruction's modifiers as the function's first parameter.
@@ -180,7 +216,7 @@ Semantics per_lane(const Mode& mode) {
   static_assert(sizeof(Mode) <= sizeof(uint64_t) && std::is_trivially_copyable_v<Mode>);
   uint64_t bits = 0;
   std::memcpy(&bits, &mode, sizeof mode);
-  return plain(PerLane<Function, true>::run, bits);
+  return plain(PerLane<Function, true>::run, bits).with(kOnceForAll);
 }
 
 }  // namespace ptxemu::isa

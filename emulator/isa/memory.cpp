@@ -11,95 +11,36 @@
 namespace ptxemu::isa {
 namespace {
 
-template <class T>
-T read_at(const std::byte* host, size_t index) {
-  using Aliasing [[gnu::may_alias]] = T;
-  return reinterpret_cast<const Aliasing*>(host)[index];
-}
-
-template <class T>
-void write_at(std::byte* host, size_t index, CellOf<T> value) {
-  using Aliasing [[gnu::may_alias]] = T;
-  reinterpret_cast<Aliasing*>(host)[index] = static_cast<T>(value);
-}
-
 // The commonest load of all: by a whole warp, in segments, from the clean object that it read last.
-template <class A, class T, uint32_t kStride>
+template <class A, class T, uint32_t kStride, VectorIsa kIsa>
 bool load_segments(const Warp& warp, const Op& op, const Lanes<A>& operands) {
-  using Where = Footprint<A, sizeof(T)>;
-  const Window& window = warp.window(op);
-  std::array<A, Where::kSegments> offsets;
-  A largest = 0;
-  A bits = window.misalignment;
-  for (unsigned segment = 0; segment < Where::kSegments; ++segment) {
-    offsets[segment] = operands[segment * Where::kSegmentLanes] - static_cast<A>(window.start);
-    largest = std::max(largest, offsets[segment]);
-    bits |= offsets[segment];
-  }
-  if (largest >= window.bytes || window.bytes - largest < sizeof(T) + (Where::kSegmentLanes - 1) * kStride ||
-      bits % sizeof(T) != 0 || window.heard != nullptr || !Where::template are_segments<kStride>(operands) ||
-      (window.shadow != nullptr && !window.known_clean())) {
-    return false;
-  }
-  const std::byte* host = window.host;
-  if (kStride != 0 && window.contended) Where::prefetch_after(host + offsets[0]);
-  CellOf<T>* __restrict cells = warp.at<Lanes<CellOf<T>>>(op.slots[0]).data();
-  for (unsigned segment = 0; segment < Where::kSegments; ++segment) {
-    const std::byte* from = host + offsets[segment];
-    if constexpr (kStride == 0) {
-      const CellOf<T> value = to_cell(read_at<T>(from, 0));
-#pragma GCC unroll 1
-      for (unsigned i = 0; i < Where::kSegmentLanes; ++i) cells[segment * Where::kSegmentLanes + i] = value;
-    } else {
-#if !defined(__clang__)
-#pragma GCC ivdep  // registers are not device memory
-#endif
-#pragma GCC unroll 1
-      for (unsigned i = 0; i < Where::kSegmentLanes; ++i)
-        cells[segment * Where::kSegmentLanes + i] = to_cell(read_at<T>(from, i));
-    }
-  }
-  return true;
+  using Where = Footprint<A, sizeof(T), kIsa>;
+  return Where::template are_segments<kStride>(operands) &&
+         DirectAccess<A, T, 1>::template load_runs<Where::kSegmentLanes, kStride != 0>(
+             warp, &op, [&](unsigned lane) { return operands[lane]; });
 }
 
 // The next commonest: by a lane that works alone, or of one vector by all.
-template <class A, class T, unsigned kCount>
-bool load_once(const Warp& warp, const Op& op, const Lanes<A>& operands) {
-  const LaneMask active = warp.active();
-  const A operand = operands[active.first()];
-  if (active != LaneMask::only(active.first())) {
-    if (kCount == 1 || operand != operands[kWarpSize - 1]) return false;
-    A differences = 0;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= operands[lane] ^ operand;
-    if (differences != 0) return false;
-  }
-  const Window& window = warp.window(op);
-  const A offset = operand - static_cast<A>(window.start);
-  if (offset >= window.bytes || window.bytes - offset < sizeof(T) * kCount ||
-      (offset + window.misalignment) % (sizeof(T) * kCount) != 0 || window.heard != nullptr ||
-      (window.shadow != nullptr && !window.known_clean())) {
-    return false;
-  }
-  const std::byte* from = window.host + offset;
-  for (unsigned element = 0; element < kCount; ++element) {
-    Lanes<CellOf<T>> result;
-    result.fill(to_cell(read_at<T>(from, element)));
-    commit(warp, &op, result, element);
-  }
-  return true;
+template <class A, class T, unsigned kCount, VectorIsa kIsa>
+bool load_once(const Warp& warp, const Op* op, const Lanes<A>& operands) {
+  const A operand = operands[warp.active().first()];
+  const bool alike = warp.active().is_one_lane() ||
+                     (kCount > 1 && operand == operands[kWarpSize - 1] &&
+                      !any_lane_has<kIsa>([&](unsigned lane) { return operands[lane] ^ operand; }));
+  return alike && DirectAccess<A, T, kCount>::load_once(warp, op, operand);
 }
 
-template <class A, class T, unsigned kCount>
+template <class A, class T, unsigned kCount, VectorIsa kIsa>
 const Op* load(Warp& warp, const Op* op) {
   if (kCount == 1 && warp.active() == LaneMask::all()) {
     const auto& operands = warp.at<Lanes<A>>(op->slots[1]);
-    if (operands[0] == operands[1] ? load_segments<A, T, 0>(warp, *op, operands)
-                                   : load_segments<A, T, sizeof(T)>(warp, *op, operands))
+    if (operands[0] == operands[1] ? load_segments<A, T, 0, kIsa>(warp, *op, operands)
+                                   : load_segments<A, T, sizeof(T), kIsa>(warp, *op, operands))
       return op + 1;
-  } else if (load_once<A, T, kCount>(warp, *op, warp.at<Lanes<A>>(op->slots[kCount]))) {
+  } else if (load_once<A, T, kCount, kIsa>(warp, op, warp.at<Lanes<A>>(op->slots[kCount]))) {
     return op + 1;
   }
-  using Where = Footprint<A, sizeof(T) * kCount>;
+  using Where = Footprint<A, sizeof(T) * kCount, kIsa>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[kCount], offsets);
   if (!where.good() || !where.clean()) [[unlikely]]
@@ -125,9 +66,7 @@ const Op* load(Warp& warp, const Op* op) {
     } else if (where.shape() == Where::Shape::Uniform) {
       by_segment(element, 0);
     } else if (where.shape() == Where::Shape::Single) {
-      Lanes<CellOf<T>> result;
-      result.fill(to_cell(read_at<T>(host + offsets[0], element)));
-      commit(warp, op, result, element);
+      commit_scalar(warp, op, to_cell(read_at<T>(host + offsets[0], element)), element);
     } else {
       Lanes<CellOf<T>> result;
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
@@ -139,9 +78,9 @@ const Op* load(Warp& warp, const Op* op) {
 }
 
 // Of lanes that store to one address, the highest wins.
-template <class A, class T, unsigned kCount>
+template <class A, class T, unsigned kCount, VectorIsa kIsa>
 const Op* store(Warp& warp, const Op* op) {
-  using Where = Footprint<A, sizeof(T) * kCount>;
+  using Where = Footprint<A, sizeof(T) * kCount, kIsa>;
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[0], offsets);
   if (!where.good()) [[unlikely]]
@@ -200,15 +139,24 @@ void store_lane(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
   }
 }
 
+template <bool kLoads, class A, class T, unsigned kCount>
+struct Transfer {
+  template <VectorIsa kIsa>
+  static const Op* run(Warp& warp, const Op* op) {
+    if constexpr (kLoads) {
+      return load<A, T, kCount, kIsa>(warp, op);
+    } else {
+      return store<A, T, kCount, kIsa>(warp, op);
+    }
+  }
+  static constexpr Shortcuts kShortcuts = DirectAccess<A, T, kCount>::template shortcuts<kLoads>();
+  static Semantics semantics() { return vectorised<Transfer>().with(kShortcuts); }
+};
+
 template <bool kLoads, class T, unsigned kCount>
 Semantics for_address(Width address) {
-  if constexpr (kLoads) {
-    return address == Width::Double ? vectorised<load<uint64_t, T, kCount>>()
-                                    : vectorised<load<uint32_t, T, kCount>>();
-  } else {
-    return address == Width::Double ? vectorised<store<uint64_t, T, kCount>>()
-                                    : vectorised<store<uint32_t, T, kCount>>();
-  }
+  return address == Width::Double ? Transfer<kLoads, uint64_t, T, kCount>::semantics()
+                                  : Transfer<kLoads, uint32_t, T, kCount>::semantics();
 }
 
 template <bool kLoads, class T>

@@ -39,10 +39,13 @@ constexpr uint64_t negate_f64(uint64_t a) {
 }
 
 template <uint32_t kFlip>
-const Op* move_predicate(Warp& warp, const Op* op) {
-  commit(warp, op, warp.at<LaneMask>(op->slots[1]) ^ LaneMask{kFlip});
-  return op + 1;
-}
+struct MovePredicate {
+  template <VectorIsa = VectorIsa::Baseline>
+  static LaneMask of_all(const Warp& warp, const Op& op) {
+    return warp.at<LaneMask>(op.slots[1]) ^ LaneMask { kFlip };
+  }
+  static bool of_one(const Warp& warp, const Op& op, unsigned lane) { return of_all(warp, op).has(lane); }
+};
 
 template <class C>
 const Op* unpack_pair(Warp& warp, const Op* op) {
@@ -100,6 +103,13 @@ const Op* add_base(Warp& warp, const Op* op) {
   return op + 1;
 }
 
+const Op* add_base_once(Warp& warp, const Op* op) {
+  commit_scalar(warp, op, warp.at<Lanes<uint64_t>>(op->slots[1])[warp.active().first()] + op->mode);
+  return op + 1;
+}
+constexpr Shortcuts kAddBaseOnce{.scalar = vectorised<add_base_once>().builds};
+constexpr Shortcuts kNothingQuicker;
+
 constexpr bool isspacep(Space space, uint64_t address) {
   const bool argument = address - kLocalBase - kKernelArgumentsStart < kKernelArgumentsStart;
   // PTX ISA, "isspacep": the window of kernel parameters lies inside the global one.
@@ -121,9 +131,7 @@ const Op* is_own_shared(Warp& warp, const Op* op) {
 
 template <class C>
 const Op* broadcast(Warp& warp, const Op* op, C value) {
-  Lanes<C> result;
-  result.fill(value);
-  commit(warp, op, result);
+  commit_scalar(warp, op, value);
   return op + 1;
 }
 
@@ -163,7 +171,7 @@ Semantics select_cvta(Request& request) {
   const uint64_t base = base_of(request.instruction.space);
   const bool to_space = request.take("to");
   if (ptx::bits_of(request.type()) != 64) return {};
-  return vectorised<add_base>(to_space ? 0 - base : base);
+  return vectorised<add_base>(to_space ? 0 - base : base).with(kAddBaseOnce);
 }
 
 Semantics select_isspacep(Request& request) {
@@ -191,24 +199,26 @@ Semantics select_copy(const OpInfo& info) {
   const size_t results = info.results.size();
   const size_t sources = info.sources.size();
   if (results == 1 && sources == 1) {
-    if (to == Width::Predicate) return plain(move_predicate<0>);
+    if (to == Width::Predicate) return Predicate<MovePredicate<0>>::semantics();
     return to == Width::Double ? lanewise<same<uint64_t>>() : lanewise<same<uint32_t>>();
   }
   if (results == sources && info.sources.front().slot.bank() == Bank::Launch) {
-    return to == Width::Double ? vectorised<copy_each<uint64_t>>() : vectorised<copy_each<uint32_t>>();
+    return (to == Width::Double ? vectorised<copy_each<uint64_t>>() : vectorised<copy_each<uint32_t>>())
+        .with(kNothingQuicker);
   }
   if (results == 1 && sources == 2 && bytes_of(info.results[0]) >= 4) {
     return to == Width::Double ? lanewise<pack_words>() : lanewise<pack_halves>();
   }
   if (results == 2 && sources == 1 && bytes_of(info.sources[0]) >= 4) {
-    return from == Width::Double ? vectorised<unpack_pair<uint64_t>>() : vectorised<unpack_pair<uint32_t>>();
+    return (from == Width::Double ? vectorised<unpack_pair<uint64_t>>() : vectorised<unpack_pair<uint32_t>>())
+        .with(kNothingQuicker);
   }
   return plain(repack);
 }
 
 Semantics select_negation(Type type) {
   switch (type) {
-    case Type::Pred: return plain(move_predicate<~0U>);
+    case Type::Pred: return Predicate<MovePredicate<~0U>>::semantics();
     case Type::F64: return lanewise<negate_f64>();
     case Type::F32: return lanewise<flip_signs<0x8000'0000>>();
     default: return lanewise<flip_signs<0x8000'8000>>();

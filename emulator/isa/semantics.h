@@ -4,24 +4,35 @@
 #include <cstdint>
 
 #include "emulator/machine/op.h"
+#include "emulator/machine/vectors.h"
 
-namespace ptxemu {
+namespace ptxemu::isa {
 
-// The host's vector instructions. Each gives the same bits.
-enum class VectorIsa : uint8_t { Baseline, Avx2, Avx512 };
-VectorIsa best_vector_isa();
+using Builds = std::array<Handler, 3>;  // of one handler, by VectorIsa
 
-namespace isa {
+// Quicker handlers for a form, where lowering knows more of an op than its form. Any may be missing. They are
+// never supervised, and leave whatever is unusual to `Op::run`.
+struct Shortcuts {
+  Builds scalar{};           // the sources are the same in all active lanes, and so then are the results
+  Builds row{};              // each lane's address follows the last one's, unless an index has wrapped
+  Builds segment_scalars{};  // as those two, within each quarter of the warp
+  Builds segment_rows{};
+  Builds then_branch{};         // also runs the next op, a branch on the result
+  Builds scalar_then_branch{};  // both of those
+};
 
 // How to run one form of one instruction. Empty if the form is not supported.
 struct Semantics {
-  std::array<Handler, 3> builds{};  // by VectorIsa
+  Builds builds{};
   uint64_t mode = 0;
   LaneAccess access = nullptr;  // memory ops only
   Role role = Role::Instruction;
+  // Only memory ops have them, and those whose results are a function of each lane's own sources.
+  const Shortcuts* shortcuts = nullptr;
 
   explicit operator bool() const { return builds[0] != nullptr; }
-  Semantics as(Role played) const { return {builds, mode, access, played}; }
+  Semantics as(Role played) const { return {builds, mode, access, played, shortcuts}; }
+  constexpr Semantics with(const Shortcuts& quicker) const { return {builds, mode, access, role, &quicker}; }
   Handler build_for(VectorIsa vectors) const { return builds[static_cast<size_t>(vectors)]; }
 };
 
@@ -33,8 +44,6 @@ struct Semantics {
 // Left alone, GCC turns the loop that writes a result into a memcpy through the stack.
 #define PTXEMU_BUILD gnu::flatten, gnu::optimize("no-tree-loop-distribute-patterns", "fp-contract=off")
 #endif
-#define PTXEMU_AVX2 "avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt"
-#define PTXEMU_AVX512 PTXEMU_AVX2 ",avx512f,avx512vl,avx512bw,avx512dq,avx512cd"
 
 template <Handler Body>
 [[PTXEMU_BUILD]] const Op* baseline_build(Warp& warp, const Op* op) {
@@ -57,8 +66,20 @@ constexpr Semantics vectorised(uint64_t mode = 0) {
   return {{baseline_build<Body>, avx2_build<Body>, avx512_build<Body>}, mode};
 }
 
+// The same for a body that needs to know the instruction set: `Body::run<kIsa>`.
+template <class Body>
+constexpr Builds builds_of() {
+  using enum VectorIsa;
+  return {baseline_build<Body::template run<Baseline>>, avx2_build<Body::template run<Avx2>>,
+          avx512_build<Body::template run<Avx512>>};
+}
+
+template <class Body>
+constexpr Semantics vectorised(uint64_t mode = 0) {
+  return {builds_of<Body>(), mode};
+}
+
 // A handler that is built once.
 constexpr Semantics plain(Handler handler, uint64_t mode = 0) { return {{handler, handler, handler}, mode}; }
 
-}  // namespace isa
-}  // namespace ptxemu
+}  // namespace ptxemu::isa

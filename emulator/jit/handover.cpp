@@ -196,6 +196,7 @@ bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
 
 const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op) {
   Frame& frame = warp.frame();
+  frame.in_lockstep = false;
   const Op* ops = frame.routine.ops.data();
   const uint32_t stretch = plan.stretch_at[op - ops];
   const bool may_enter = stretch != Plan::kNone && warp.meeting() == nullptr && !frame.poison.any();

@@ -12,7 +12,9 @@ add_library(ptxemu_lower STATIC
   operands.cpp
   ordering.cpp
   routine.cpp
+  shortcuts.cpp
   slots.cpp
+  strides.cpp
   traits.cpp
 )
 target_link_libraries(ptxemu_lower PUBLIC ptxemu_isa PRIVATE ptxemu_fuse)

@@ -36,6 +36,12 @@ bool only_looks(const ptx::Instruction& instruction) {
 
 }  // namespace
 
+bool is_volatile_load(const ptx::Instruction& instruction) {
+  return instruction.opcode == "ld" && instruction.space != ptx::Space::Local &&
+         (instruction.has("volatile") || instruction.has("relaxed") || instruction.has("acquire") ||
+          instruction.has("cv"));
+}
+
 Ordering::Ordering(const ptx::Function& function) : read_(function.registers.size()) {
   for (const ptx::Instruction& instruction : function.body) {
     for (const ptx::Operand& operand : instruction.operands) mark_reads(operand, read_);
@@ -54,12 +60,7 @@ bool Ordering::result_is_used(const ptx::Operand& result) const {
 bool Ordering::polls(const ptx::Instruction& instruction) const {
   if (instruction.form == nullptr) return false;
   if (instruction.opcode == "atom") return result_is_used(instruction.operands.front());
-  if (instruction.opcode == "ld") {
-    return instruction.space != ptx::Space::Local &&
-           (instruction.has("volatile") || instruction.has("relaxed") || instruction.has("acquire") ||
-            instruction.has("cv"));
-  }
-  return is_fence(instruction) || instruction.opcode == "nanosleep";
+  return is_volatile_load(instruction) || is_fence(instruction) || instruction.opcode == "nanosleep";
 }
 
 bool Ordering::sees_other_ctas(const ptx::Instruction& instruction) const {

@@ -23,6 +23,9 @@ class Ordering {
   std::vector<bool> read_;  // by register
 };
 
+// Whether it is a load that asks for what other threads may be writing just then.
+bool is_volatile_load(const ptx::Instruction& instruction);
+
 // Whether a loop of these instructions, in their order from its head, changes no memory and hands no register
 // on to its next turn. Then only another thread can end it, even if its loads are plain ones.
 bool stands_still(std::span<const ptx::Instruction* const> loop);

@@ -8,6 +8,7 @@
 #include "emulator/lower/block_order.h"
 #include "emulator/lower/instruction.h"
 #include "emulator/lower/ordering.h"
+#include "emulator/lower/shortcuts.h"
 #include "emulator/lower/slots.h"
 #include "emulator/lower/traits.h"
 #include "frontend/verifier.h"
@@ -212,11 +213,11 @@ Result<void> lower_routine(ProgramScope& scope, const ptx::Function& function, R
   routine.register_cells = slots.cells;
   routine.read_before_written = std::move(slots.read_before_written);
 
+  for (uint32_t i = 0; i < draft.ops.size(); ++i) routine.ops.push_back(assemble(draft.ops[i], i, scope));
+  choose_shortcuts(scope, draft, routine);
   routine.infos.reserve(draft.ops.size());
-  for (uint32_t i = 0; i < draft.ops.size(); ++i) {
-    routine.ops.push_back(assemble(draft.ops[i], i, scope));
-    routine.ops.back().info = &routine.infos.emplace_back(std::move(draft.ops[i].info));
-  }
+  for (uint32_t i = 0; i < draft.ops.size(); ++i)
+    routine.ops[i].info = &routine.infos.emplace_back(std::move(draft.ops[i].info));
   return {};
 }
 

@@ -61,6 +61,7 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
   caller = from;
   call = call_op;
   lanes = entering;
+  in_lockstep = true;
   suspended_at = nullptr;
   depth = from != nullptr ? from->depth + 1 : 0;
   start = from != nullptr ? align_up(from->end, kFrameAlignment) : kStackStart;

@@ -37,6 +37,7 @@ struct Frame {
   void open_for_kernel(LaneMask entering, const PoisonPolicy& policy) {
     if (!is_bare_) return open(nullptr, nullptr, entering, policy);
     lanes = entering;
+    in_lockstep = true;
     suspended_at = nullptr;
   }
   // Adds `bytes` for each lane on top of the stack, and returns their local address.
@@ -56,6 +57,7 @@ struct Frame {
   uint32_t end = 0;
   uint64_t stack_bytes = 0;  // that a device would need for it and its callers
   LaneMask lanes;            // that have not left it yet
+  bool in_lockstep = false;  // no lanes have rejoined, and only the handlers have computed
 
   // An Accelerator keeps some registers here, as one number for all lanes. While the frame waits at
   // `suspended_at`, their cells are stale.

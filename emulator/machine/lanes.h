@@ -24,7 +24,9 @@ struct LaneMask {
 
   constexpr bool has(unsigned lane) const { return (bits >> lane & 1) != 0; }
   constexpr unsigned first() const { return std::countr_zero(bits); }
+  constexpr unsigned last() const { return kWarpSize - 1 - std::countl_zero(bits); }
   constexpr unsigned count() const { return std::popcount(bits); }
+  constexpr bool is_one_lane() const { return (bits & (bits - 1)) == 0 && bits != 0; }
   constexpr explicit operator bool() const { return bits != 0; }
   constexpr bool operator==(const LaneMask&) const = default;
 

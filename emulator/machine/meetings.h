@@ -4,17 +4,18 @@
 
 #include <cstdint>
 
+#include "emulator/machine/vectors.h"
 #include "emulator/machine/warp.h"
 
 namespace ptxemu {
 
 // Whether the active lanes all give one mask, and are in it.
-inline bool masks_agree(LaneMask active, const Lanes<uint32_t>& masks) {
+template <VectorIsa kIsa>
+bool masks_agree(LaneMask active, const Lanes<uint32_t>& masks) {
   const uint32_t first = masks[active.first()];
-  uint32_t strays = active.bits & ~first;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    strays |= (masks[lane] ^ first) & spread<uint32_t>(active, lane);
-  return strays == 0;
+  return !(active - LaneMask{first}) && !any_lane_has<kIsa>([&](unsigned lane) {
+    return (masks[lane] ^ first) & spread<uint32_t>(active, lane);
+  });
 }
 
 // The active lanes go through a warp-wide instruction, with the others of their meeting if they had to wait.

@@ -1,6 +1,7 @@
 // A kernel and the functions that it can call, lowered.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -69,11 +70,23 @@ struct FrameLayout {
   uint32_t bytes = 0;
 };
 
+// What is known of the lanes that are running. It decides which values are sure to be alike in all of them.
+enum class Lockstep : uint8_t {
+  Lost,            // they may have come by different ways
+  KeptInRows,      // all have run the same ops since the routine began, and lie in one row of their CTA
+  KeptInSegments,  // the same, but only each quarter of the warp is sure to lie in one row
+  OneLane,
+};
+constexpr unsigned kLocksteps = 4;
+
 struct Routine {
   std::shared_ptr<const ptx::Function> function;  // after fusion
   uint32_t index = 0;                             // in Program::routines
   std::vector<Op> ops;
   std::vector<OpInfo> infos;
+  // By Lockstep and op: the quickest handler for a warp that needs no care. It may run the next ops too, and
+  // need not write registers that only those read.
+  std::array<std::vector<Handler>, kLocksteps> shortcuts;
   uint32_t register_cells = 0;
   std::vector<bool> temporaries;           // by register: made by lowering, and read only where written
   std::vector<Value> read_before_written;  // registers that some path reads first

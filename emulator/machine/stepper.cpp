@@ -97,6 +97,7 @@ const Op* Stepper::step(Warp& warp, const Op* op) {
 
 const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   Step step(*this, warp, *op);
+  step.frame.in_lockstep = false;  // a bad access may give each lane another value
   const OpInfo& info = step.info;
   const uint32_t depth = step.frame.depth;
   warp.deferred_ = false;

@@ -7,6 +7,7 @@
 #include "emulator/machine/cta.h"
 #include "emulator/machine/digest.h"
 #include "emulator/machine/interruption.h"
+#include "emulator/machine/traffic.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -22,6 +23,11 @@ const Op* no_join() { return reinterpret_cast<const Op*>(UINTPTR_MAX); }
 
 std::byte* bank_at(const Cell* cells) { return reinterpret_cast<std::byte*>(const_cast<Cell*>(cells)); }
 
+Lockstep best_lockstep_in(const Dim3& block) {
+  if (block.x % kWarpSize == 0 || block.count() == block.x) return Lockstep::KeptInRows;
+  return block.x % AccessEvent::kSegmentLanes == 0 ? Lockstep::KeptInSegments : Lockstep::Lost;
+}
+
 }  // namespace
 
 Warp::Warp(Cta& cta, uint32_t index)
@@ -32,6 +38,7 @@ Warp::Warp(Cta& cta, uint32_t index)
           std::min<uint64_t>(cta.context().config().block.count() - index * kWarpSize, kWarpSize))),
       index_(index),
       cta_rank_(cta.rank()),
+      best_lockstep_(best_lockstep_in(cta.context().config().block)),
       spare_frames_(cta.context().program().routines.size()) {
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const Dim3 thread = cta.context().config().block.at(index * kWarpSize + lane);
@@ -145,11 +152,21 @@ void Warp::run_path(const Op* op) {
       op = stepper.step(*this, op);
       continue;
     }
-    do {
-      op = op->run(*this, op);
-    } while (op != nullptr);
-    if (tripped_ != nullptr) op = stepper.step(*this, tripped_);
+    run_unwatched(op);
+    op = tripped_ != nullptr ? stepper.step(*this, tripped_) : nullptr;
   }
+}
+
+// Lanes may leave the path meanwhile, but none can join it.
+void Warp::run_unwatched(const Op* op) {
+  const Lockstep lockstep = active_.is_one_lane() ? Lockstep::OneLane
+                            : frame_->in_lockstep ? best_lockstep_
+                                                  : Lockstep::Lost;
+  const Op* ops = frame_->routine.ops.data();
+  const Handler* handlers = frame_->routine.shortcuts[static_cast<size_t>(lockstep)].data();
+  do {
+    op = handlers[op - ops](*this, op);
+  } while (op != nullptr);
 }
 
 [[gnu::noinline]] void Warp::run_quantum(const Op* op) {
@@ -217,6 +234,7 @@ const Op* Warp::pick_path() {
     if (path.wait == Wait::None && path.frame == frame_) {
       if (path.pc == pc && path.meeting == meeting_) {
         path.wait = Wait::Picked;
+        frame_->in_lockstep = false;
       } else {
         next_join_ = std::min(next_join_, path.pc);
       }
@@ -239,6 +257,7 @@ void Warp::add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait) {
     for (Path& path : paths_) {
       if (path.pc != pc || path.frame != frame || path.wait != Wait::None || path.meeting) continue;
       path.lanes |= lanes;
+      frame->in_lockstep = false;
       return;
     }
   }

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include "emulator/machine/events.h"
@@ -141,6 +142,12 @@ class Warp {
   // Where a shuffle took each lane's value from.
   Lanes<uint32_t>& source_lanes() { return source_lanes_; }
 
+  // For one handler to pass lanes to another. Both would need a stack frame otherwise.
+  template <class C>
+  Lanes<C>& handed_on() {
+    return std::get<Lanes<C>>(handed_on_);
+  }
+
   // ---- For an Accelerator ----
 
   std::byte* const* banks() const { return banks_.data(); }
@@ -173,6 +180,7 @@ class Warp {
   const Op* pick_path();
   const Op* pick_among_paths();
   void run_path(const Op* op);
+  void run_unwatched(const Op* op);
   void run_quantum(const Op* op);
   void convene_meetings();
   void arrive_at_barrier();
@@ -201,6 +209,7 @@ class Warp {
   LaneMask threads_;  // that the CTA has in this warp
   uint32_t index_;
   uint32_t cta_rank_;
+  Lockstep best_lockstep_;  // for the shape of its CTA
   const Op* resume_ = nullptr;
   std::vector<Path> paths_;
   std::shared_ptr<const Meeting> meeting_;
@@ -209,6 +218,7 @@ class Warp {
   std::vector<std::vector<Frame*>> spare_frames_;  // by routine
   std::array<Cell, kWarpCells> specials_{};
   Lanes<uint32_t> source_lanes_{};
+  std::tuple<Lanes<uint32_t>, Lanes<uint64_t>> handed_on_;
 };
 
 inline uint64_t Warp::read(Slot slot, Width width, unsigned lane) const {

@@ -34,7 +34,7 @@ LaneMask flushable_lanes(const Warp& warp, const Op& op) {
 bool deserves_care(const Warp& warp, const Op& op, LaneMask zero, LaneMask non_finite) {
   if (warp.supervised()) return false;
   if (non_finite) return true;
-  return zero && (op.watch & Op::kWatchZeros) != 0 && warp.cta().stepper().follows_flushes() &&
+  return zero && watches_zeros(op) && warp.cta().stepper().follows_flushes() &&
          zero & flushable_lanes(warp, op);
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "emulator/machine/vectors.h"
 #include "emulator/machine/warp.h"
 
 namespace ptxemu {
@@ -12,33 +13,49 @@ LaneMask flushable_lanes(const Warp& warp, const Op& op);
 
 [[gnu::noinline]] bool deserves_care(const Warp& warp, const Op& op, LaneMask zero, LaneMask non_finite);
 
+// Tests the floats of a result that an op watches. Each test gives bits that are zero unless it holds.
 template <class C>
-bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result) {
+class Exponents {
+ public:
+  explicit Exponents(const Op& op)
+      : exponents_(C{op.watch & ~Op::kWatchZeros} << (sizeof(C) * 8 - 32)),
+        ones_(exponents_ & ~(exponents_ << 1)) {}
+
   // Adding one to an exponent of all ones carries into the sign bit, in every element of a packed word.
-  const uint32_t exponents = op.watch & ~Op::kWatchZeros;
-  const uint32_t ones = exponents & ~(exponents << 1);
-  const uint32_t signs = exponents + ones;
-  const auto high = [&](unsigned lane) {
-    return static_cast<uint32_t>(result[lane] >> (sizeof(C) * 8 - 32));
-  };
-  const auto all_ones = [&](unsigned lane) { return (high(lane) & exponents) + ones; };
-  const auto all_zeros = [&](unsigned lane) { return (~high(lane) & exponents) + ones; };
+  C all_ones(C result) const { return ((result & exponents_) + ones_) & (exponents_ + ones_); }
+  C all_zeros(C result) const { return all_ones(~result); }
+  C either(C result) const { return all_ones(result) | all_zeros(result); }
 
-  uint32_t carries = 0;
-  if ((op.watch & Op::kWatchZeros) == 0) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) carries |= all_ones(lane);
-  } else {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) carries |= all_ones(lane) | all_zeros(lane);
-  }
-  if ((carries & signs) == 0) [[likely]]
+ private:
+  C exponents_;
+  C ones_;
+};
+
+inline bool watches_zeros(const Op& op) { return (op.watch & Op::kWatchZeros) != 0; }
+
+// A quick test, which errs on the side of care.
+template <class C>
+bool is_suspect(const Op& op, C result) {
+  const Exponents<C> test(op);
+  return (watches_zeros(op) ? test.either(result) : test.all_ones(result)) != 0;
+}
+
+template <VectorIsa kIsa, class C>
+bool is_suspect(const Op& op, const Lanes<C>& result) {
+  const Exponents<C> test(op);
+  return watches_zeros(op) ? any_lane_has<kIsa>([&](unsigned lane) { return test.either(result[lane]); })
+                           : any_lane_has<kIsa>([&](unsigned lane) { return test.all_ones(result[lane]); });
+}
+
+template <VectorIsa kIsa = VectorIsa::Baseline, class C>
+bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result) {
+  if (!is_suspect<kIsa>(op, result)) [[likely]]
     return false;
-
-  LaneMask non_finite;
-  LaneMask zero;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    non_finite.bits |= (all_ones(lane) & signs) != 0 ? kLaneBit<uint32_t>[lane] : 0;
-    zero.bits |= (all_zeros(lane) & signs) != 0 ? kLaneBit<uint32_t>[lane] : 0;
-  }
+  const Exponents<C> test(op);
+  const LaneMask zero =
+      lanes_where<kIsa, C>([&](unsigned lane) { return test.all_zeros(result[lane]) != 0; });
+  const LaneMask non_finite =
+      lanes_where<kIsa, C>([&](unsigned lane) { return test.all_ones(result[lane]) != 0; });
   return deserves_care(warp, op, zero & warp.active(), non_finite & warp.active());
 }
 

@@ -23,6 +23,11 @@ struct Observed {
   std::vector<Finding> findings;
 };
 
+// Following a launch takes every op through the careful step, which must change nothing.
+struct Follower final : Observer {
+  bool follows(const Launch& /*launch*/) override { return true; }
+};
+
 // One module on an emulator of its own, with every check listening. It throws what does not load.
 // The check for races keeps a launch in the interpreter.
 class Bench final : FindingSink {

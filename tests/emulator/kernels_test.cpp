@@ -44,11 +44,6 @@ std::optional<Fault> fault_named(const std::string& name) {
   return name.empty() ? std::nullopt : std::optional(faults.at(name));
 }
 
-// Following a launch takes every op through the careful step, which must change nothing.
-struct Follower final : Observer {
-  bool follows(const Launch& /*launch*/) override { return true; }
-};
-
 class Kernels : public testing::TestWithParam<std::string> {};
 
 TEST_P(Kernels, DoAsTheirHeadersSay) {

@@ -168,7 +168,7 @@ constexpr std::string_view kKernel = R"(.version 8.7
 .address_size 64
 .visible .entry probe(.param .u64 in, .param .u64 out, .param .u64 scratch)
 {{
-.reg .b32 %i, %j, %s, %t<4>;
+.reg .b32 %i, %j, %s, %threads, %t<4>;
 .reg .b64 %in, %out, %g, %w<4>;
 .reg .b16 %h<4>;
 .reg .pred %p<4>;
@@ -177,7 +177,8 @@ mov.u32 %j, %tid.x;
 mov.u32 %s, slots;
 mad.lo.u32 %s, %j, {scratch_bytes}, %s;
 mov.u32 %i, %ctaid.x;
-mad.lo.u32 %i, %i, {block}, %j;
+mov.u32 %threads, %ntid.x;
+mad.lo.u32 %i, %i, %threads, %j;
 {before}{code}
 {after}ret;
 }}
@@ -258,8 +259,8 @@ std::string kernel_text(const Form& form) {
   }
   return fmt::format(kKernel, fmt::arg("target", warpgroup ? "sm_90a" : "sm_90"),
                      fmt::arg("shared_bytes", kScratchBytes * kBlock),
-                     fmt::arg("scratch_bytes", kScratchBytes), fmt::arg("block", kBlock),
-                     fmt::arg("before", before), fmt::arg("code", form.code), fmt::arg("after", after));
+                     fmt::arg("scratch_bytes", kScratchBytes), fmt::arg("before", before),
+                     fmt::arg("code", form.code), fmt::arg("after", after));
 }
 
 std::vector<uint64_t> make_inputs(const std::vector<std::string>& kinds) {

@@ -30,7 +30,7 @@ AllocationRef Runner::upload(const std::vector<uint64_t>& words) {
 }
 
 Result<std::vector<uint64_t>> Runner::run(const Form& form, const std::vector<uint64_t>& inputs,
-                                          uint32_t cases) {
+                                          uint32_t cases, uint32_t block) {
   const auto source = ptx::parse_module("probe.ptx", kernel_text(form));
   if (!source) return source.error();
   const auto module = emulator_.load(*source, "", nullptr);
@@ -45,7 +45,7 @@ Result<std::vector<uint64_t>> Runner::run(const Form& form, const std::vector<ui
   const std::span<const std::byte> arguments = std::as_bytes(std::span(pointers));
   const LaunchResult result = emulator_.launch(
       **kernel,
-      {.grid = {cases / kBlock}, .block = {kBlock}, .arguments = {arguments.begin(), arguments.end()}});
+      {.grid = {cases / block}, .block = {block}, .arguments = {arguments.begin(), arguments.end()}});
 
   emulator_.memory().copy(
       {{reinterpret_cast<uint64_t>(outputs.data())}, {raw(pointers[1])}, {8 * outputs.size()}});

@@ -16,9 +16,9 @@ class Runner {
  public:
   explicit Runner(VectorIsa vectors, Engine engine = Engine::Interpreter);
 
-  // `cases` is a multiple of kBlock.
+  // `cases` is a multiple of `block`.
   Result<std::vector<uint64_t>> run(const Form& form, const std::vector<uint64_t>& inputs,
-                                    uint32_t cases = kCases);
+                                    uint32_t cases = kCases, uint32_t block = kBlock);
   // The same outputs, from a run in which all the lanes of a warp have one case. It fails if they disagree.
   Result<std::vector<uint64_t>> run_a_warp_each(const Form& form, const std::vector<uint64_t>& inputs);
 

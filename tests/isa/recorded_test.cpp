@@ -20,14 +20,14 @@ std::vector<std::string> groups() {
   return names;
 }
 
-void expect_recorded_bits(const std::string& group, VectorIsa vectors) {
+void expect_recorded_bits(const std::string& group, VectorIsa vectors, uint32_t block = kBlock) {
   const std::vector<Recorded> all = read_recorded(kFolder / (group + ".txt"));
   ASSERT_FALSE(all.empty()) << group << ".txt is malformed";
   Runner runner(vectors);
   std::map<std::vector<std::string>, std::vector<uint64_t>> inputs;
   for (const auto& [digest, form] : all) {
     if (!inputs.contains(form.inputs)) inputs[form.inputs] = make_inputs(form.inputs);
-    const Result<std::vector<uint64_t>> outputs = runner.run(form, inputs[form.inputs]);
+    const Result<std::vector<uint64_t>> outputs = runner.run(form, inputs[form.inputs], kCases, block);
     if (!outputs) {
       ADD_FAILURE() << form.code << "  cannot run: " << to_string(outputs.error());
     } else if (digest_of(*outputs) != digest) {
@@ -38,15 +38,30 @@ void expect_recorded_bits(const std::string& group, VectorIsa vectors) {
 
 class RecordedForms : public testing::TestWithParam<std::tuple<std::string, VectorIsa>> {};
 
+std::string name_of_case(const testing::TestParamInfo<RecordedForms::ParamType>& test) {
+  return std::get<0>(test.param) + "_" + name_of(std::get<1>(test.param));
+}
+
 TEST_P(RecordedForms, GiveTheDevicesBits) {
   expect_recorded_bits(std::get<0>(GetParam()), std::get<1>(GetParam()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Isa, RecordedForms,
                          testing::Combine(testing::ValuesIn(groups()), testing::ValuesIn(host_vector_isas())),
-                         [](const auto& test) {
-                           return std::get<0>(test.param) + "_" + name_of(std::get<1>(test.param));
-                         });
+                         name_of_case);
+
+// A thread that runs alone has handlers of its own, which also serve for values that all lanes share.
+class RecordedScalars : public RecordedForms {};
+
+TEST_P(RecordedScalars, GiveTheDevicesBits) {
+  expect_recorded_bits(std::get<0>(GetParam()), std::get<1>(GetParam()), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Isa, RecordedScalars,
+                         testing::Combine(testing::Values("approx", "compare", "convert", "float", "fusion",
+                                                          "half", "integer"),
+                                          testing::ValuesIn(host_vector_isas())),
+                         name_of_case);
 
 // As in a program that was built with -ffast-math and calls fesetround.
 TEST(HostFloatingPointState, NeitherLeaksInNorOut) {

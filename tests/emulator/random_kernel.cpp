@@ -1,4 +1,4 @@
-#include "tests/jit/random_kernel.h"
+#include "tests/emulator/random_kernel.h"
 
 #include <fmt/format.h>
 
@@ -211,6 +211,28 @@ mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; a
     }
   }
 
+  // As a compiler writes `array[index]`, with registers that nothing else writes.
+  void subscript() {
+    const unsigned name = names_ += 2;
+    const bool wide = below(4) == 0;
+    expand(
+        fmt::format("[mov.u32 %n{0}, $i|add.u32 %n{0}, %tid.x, #40|sub.u32 %n{0}, %laneid, %ctaid.x|mov.u32 "
+                    "%n{0}, %tid.y|"
+                    "mad.lo.u32 %n{0}, %tid.y, 48, %tid.x|and.b32 %n{0}, $r, 1023];",
+                    name));
+    const bool shared = below(3) == 0;
+    expand(fmt::format(fmt::runtime(shared ? "mad.lo.u32 %n{1}, %n{0}, {2}, %tile;"
+                                           : "mul.wide.[s32|u32] %g{1}, %n{0}, {2}; "
+                                             "add.s64 %g{0}, [%data, %g{1}|%g{1}, %data];"),
+                       name, name - 1, wide ? 8 : 4));
+    for (unsigned count = 1 + below(3) / 2; count != 0; --count) {
+      expand(fmt::format(
+          fmt::runtime(below(3) != 0 ? "ld.{0}.{2} ={3}, <{1}+64>;" : "st.{0}.{2} <{1}+64>, ${3};"),
+          shared ? "shared" : "global", shared ? fmt::format("%n{}", name - 1) : fmt::format("%g{}", name),
+          wide ? "u64" : "u32", wide ? 'l' : 'r'));
+    }
+  }
+
   void nested(Place place) {
     const auto outside = registers_;
     ++place.depth;
@@ -221,7 +243,7 @@ mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; a
   void choice(Place place) {
     const unsigned label = ++names_;
     place.together = false;
-    expand(fmt::format("@[|!]$p bra ELSE{};", label));
+    expand(fmt::format("[|setp.lt.u32 =p, $i, #40;|setp.gt.f32 =p, $f, $f;] @[|!]$p bra ELSE{};", label));
     nested(place);
     const bool otherwise = below(2) == 0;
     expand(fmt::format(fmt::runtime(otherwise ? "bra END{0}; ELSE{0}:" : "ELSE{0}:"), label));
@@ -254,6 +276,8 @@ mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; a
         expand(fmt::format("@$p bra [NEXT|DONE]{};", place.loop));
       } else if (roll < 34 && place.together) {
         expand(kCollectives[below(kCollectives.size())]);
+      } else if (roll >= 92) {
+        subscript();
       } else if (roll == 35) {
         expand("[setp.eq.u32 %q, $i, #40; @%q ret|activemask.b32 =r|call (=r), triangle, ($i)];");
       } else {
