@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import select
+import struct
 import termios
 import time
 from pathlib import Path
@@ -206,6 +207,52 @@ class Stepping(Scripted):
         self.assertEqual(outputs[2], "p.mass = 0.25\n")
         self.assert_has(outputs[3], "thread (5,0,0)")
         self.assert_has(outputs[4], "type = Particle", "at byte 16: double mass")
+
+
+class Finishing(Scripted):
+    def values(self, outputs: list[str]) -> list[str]:
+        return ["".join(re.findall(r"Value returned is (.*)", output)) for output in outputs]
+
+    def returned_by(self, build: str, *functions: str) -> list[str]:
+        commands = [each for name in functions for each in (f"tbreak {name} thread 3", "run", "finish")]
+        return self.values(self.debug("results", build, *commands)[2::3])
+
+    def fourth_element(self) -> str:
+        return self.debug("results", "-lineinfo", "print &arg0[3]")[0].split()[-1]
+
+    def test_types_from_debug_information(self) -> None:
+        self.assertEqual(
+            self.returned_by("-G", "halved", "is_odd", "span_of", "element", "counted", "times", "clear"),
+            [
+                "1.5",
+                "true",
+                "{first = -3, width = 4.5}",
+                f"(float *) {self.fourth_element()}",
+                "{count = 3}",
+                "{count = 15}",
+                "",
+            ],
+        )
+
+    def test_types_from_the_ptx(self) -> None:
+        *scalars, span = self.returned_by("-lineinfo", "halved", "is_odd", "element", "clear", "span_of")
+        self.assertEqual(scalars, ["1.5", "0x1", self.fourth_element(), ""])
+        data = bytes(int(byte, 16) for byte in span.strip("{}").split(", "))
+        self.assertEqual(struct.unpack("<h6xd", data), (-3, 4.5))
+
+    def test_an_inlined_function_has_no_value(self) -> None:
+        for build in BUILDS:
+            finished = self.debug("update", build, "tbreak square", "run", "finish")[-1]
+            self.assertNotIn("Value", finished)
+
+    def test_each_level_of_a_recursion(self) -> None:
+        commands = "break factorial", "run", "continue 3", "delete", "finish", "up", "finish", "finish"
+        self.assertEqual(self.values(self.debug("recurse", "-G", *commands)[4:]), ["1", "", "6", "24"])
+
+    def test_a_watchpoint_on_the_way_leaves_no_value(self) -> None:
+        stopped = self.debug("results", "-G", "tbreak exchange", "run", "watch *out", "finish")[-1]
+        self.assert_has(stopped, "Watchpoint 2")
+        self.assertNotIn("Value returned", stopped)
 
 
 class Printing(Scripted):

@@ -71,6 +71,36 @@ __global__ void branches(float* out, Base base) {
 __device__ __noinline__ int factorial(int n) { return n <= 1 ? 1 : n * factorial(n - 1); }
 __global__ void recurse(float* out) { *out = factorial(4); }
 
+struct Span {
+  short first;
+  double width;
+};
+struct Counted {
+  __device__ Counted(int start) : count(start) {}
+  __device__ Counted(const Counted& other) : count(other.count + 1) {}
+  __device__ __noinline__ Counted times(int by) const { return {count * by}; }
+  int count;
+};
+__device__ __noinline__ float halved(float v) { return v / 2; }
+__device__ __noinline__ float* element(float* all, int i) { return all + i; }
+__device__ __noinline__ Span span_of(int i) { return {static_cast<short>(-i), i * 1.5}; }
+__device__ __noinline__ bool is_odd(int i) { return i % 2 != 0; }
+__device__ __noinline__ Counted counted(int i) { return {i}; }
+__device__ __noinline__ float exchange(float* out, float value) {
+  const float old = *out;
+  *out = value;
+  return old;
+}
+__device__ __noinline__ void clear(Span*, float* out) { *out = 0; }
+
+__global__ void results(float* out) {
+  const int i = threadIdx.x;
+  const Span span = span_of(i);
+  *element(out, i) = halved(i) + halved(span.width) + span.first + is_odd(i) + counted(i).times(5).count;
+  exchange(out + 4 + i, 9);
+  clear(nullptr, out + 4 + i);
+}
+
 __global__ void stray(int* const* table) {
   *table[threadIdx.x] = 1;  // STRAY
 }
@@ -100,6 +130,7 @@ int main(int, char** words) {
   }
   if (scene == "branches") branches<<<1, 4>>>(upload(4, 0, 0), {7});
   if (scene == "recurse") recurse<<<1, 1>>>(upload(1, 0, 0));
+  if (scene == "results") results<<<1, 4>>>(upload(8, 0, 0));
   if (scene == "roots") roots<<<4, 64>>>(upload(256, 258, -1), upload(1, 0, 0), 5);
   if (scene == "stray") stray<<<1, 4>>>(reinterpret_cast<int**>(upload(8, 0, 0)));
   if (scene == "host") {

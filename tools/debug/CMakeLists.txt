@@ -11,6 +11,7 @@ target_sources(ptxemu PRIVATE
   language/datum.cpp
   language/evaluate.cpp
   language/expression.cpp
+  language/returned.cpp
   language/scopes.cpp
   lookout.cpp
   points.cpp

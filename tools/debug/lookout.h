@@ -16,6 +16,7 @@ struct Hit {
   std::string old_value;  // of a watchpoint
   std::string new_value;
   std::string remark;
+  std::optional<Datum> returned;  // by the function that `finish` left
 };
 
 class Lookout {

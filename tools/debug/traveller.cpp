@@ -7,6 +7,7 @@
 #include "emulator/machine/fault_names.h"
 #include "tools/debug/complaint.h"
 #include "tools/debug/language/evaluate.h"
+#include "tools/debug/language/returned.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -244,9 +245,32 @@ std::optional<Hit> Traveller::resume() {
 
 std::optional<Hit> Traveller::step(Stride stride) {
   const Stack from = code().user_stack(moment().step());
-  if (stride == Stride::OutOfFunction && from.size() < 2)
-    throw Complaint("\"finish\" means nothing in the kernel itself.");
   return step_to([&](const Stack& to) { return has_gone(stride, from, to); });
+}
+
+std::optional<Hit> Traveller::finish(size_t level) {
+  const Code& here = code();
+  std::vector<StackFrame> frames = backtrace(here, moment());
+  frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(std::min(level, frames.size())));
+  std::erase_if(frames, [](const StackFrame& frame) { return frame.activation->is_library; });
+  if (frames.size() < 2) throw Complaint("\"finish\" means nothing in the kernel itself.");
+  Stack from;
+  for (size_t i = frames.size(); i-- > 0;) from.push_back(frames[i].activation);
+
+  const std::optional<PendingCall> call = PendingCall::of(here, frames.front(), lane_);
+  std::optional<Datum> returned;
+  bool has_left = false;
+  bool is_in_prologue = false;
+  std::optional<Hit> hit = step_to(
+      [&](const Stack& to) {
+        return has_left = !is_in_prologue && has_gone(Stride::OutOfFunction, from, to);
+      },
+      [&](const Moment& moment) {
+        is_in_prologue = here.is_prologue(*moment.step().op);  // and so missing from the stack
+        if (call && !returned && call->has_returned(moment)) returned = call->value(moment, lane_);
+      });
+  if (has_left) hit->returned = std::move(returned);
+  return hit;
 }
 
 std::optional<Hit> Traveller::step_until(const std::optional<Spot>& spot) {
@@ -264,7 +288,8 @@ std::optional<Hit> Traveller::step_until(const std::optional<Spot>& spot) {
 }
 
 // Until the thread that has the focus comes to an instruction whose place in the source fits.
-std::optional<Hit> Traveller::step_to(const std::function<bool(const Stack&)>& is_there) {
+std::optional<Hit> Traveller::step_to(const std::function<bool(const Stack&)>& is_there,
+                                      const std::function<void(const Moment&)>& on_own_step) {
   const Position from = moment().position;
   const uint32_t warp = moment().warp.index();
   const Code& here = code();
@@ -272,6 +297,7 @@ std::optional<Hit> Traveller::step_to(const std::function<bool(const Stack&)>& i
   const Stop arrived = [&](const Moment& moment) {
     if (moment.position.block != from.block || moment.warp.index() != warp) return false;
     if (moment.position.after) return exited = !moment.warp.live().has(lane_);
+    if (on_own_step && moment.step().lanes.has(lane_)) on_own_step(moment);
     return is_own_step(moment.step(), warp, lane_) && is_there(here.user_stack(moment.step()));
   };
   if (!moment().warp.live().has(lane_))

@@ -32,6 +32,8 @@ class Traveller {
   std::optional<Hit> resume();
   std::optional<Hit> resume_backwards();
   std::optional<Hit> step(Stride stride);
+  // Out of the function at this level of the backtrace, or else the nearest of the user's that led to it.
+  std::optional<Hit> finish(size_t level);
   // To the spot, or without one to a later line of the function, as out of a loop; or until the function
   // returns.
   std::optional<Hit> step_until(const std::optional<Spot>& spot);
@@ -59,7 +61,8 @@ class Traveller {
                             const Stop& arrived);
   std::optional<Hit> last_hit(size_t launch, Lookout& lookout, std::optional<BlockId> from,
                               std::optional<Position> until);
-  std::optional<Hit> step_to(const std::function<bool(const std::vector<const Activation*>&)>& is_there);
+  std::optional<Hit> step_to(const std::function<bool(const std::vector<const Activation*>&)>& is_there,
+                             const std::function<void(const Moment&)>& on_own_step = {});
   Hit stop_at(Hit hit);
 
   const capture::Capture& capture_;

@@ -37,6 +37,20 @@ void step(Session& session, const std::string& text) {
   }
 }
 
+void finish(Session& session, const std::string& text) {
+  for (uint64_t left = count_in(text); left != 0; --left) {
+    const std::optional<Hit> hit = session.traveller.finish(session.level.value_or(0));
+    session.announce(hit);
+    if (const std::optional<Datum>& value = hit->returned) {
+      session.say(value->address || value->bytes.size() == value->type->bytes
+                      ? "Value returned is " + text_of(*value, *session.scope())
+                      : fmt::format("Value returned has type {}. Its contents are not recorded.",
+                                    spelling_of(*value->type)));
+    }
+    if (hit->point != 0 || !hit->remark.empty() || interrupted) break;
+  }
+}
+
 void until(Session& session, const std::string& text) {
   std::optional<Spot> spot;
   if (!text.empty()) spot = Spot::parse(text, session.selected_activation().file, session.traveller.codes);
@@ -101,7 +115,7 @@ constexpr Command kMotionCommands[] = {
     {"step", "s", "[N]", "go to the thread's next line", step<kForwards, Stride::Line>, true},
     {"next", "n", "[N]", "likewise, over calls", step<kForwards, Stride::LineOverCalls>, true},
     {"stepi", "si", "[N]", "go to the thread's next instruction", step<kForwards, Stride::Instruction>, true},
-    {"finish", "", "", "go on until the function returns", step<kForwards, Stride::OutOfFunction>, true},
+    {"finish", "", "", "go on until the function returns, and print its value", finish, true},
     {"until", "u", "[[FILE:]LINE|FUNCTION]", "go on until the thread is there, or past the loop", until,
      true},
     {"reverse-continue", "rc", "[N]", "go back until a point is hit", resume<&Traveller::resume_backwards>,
