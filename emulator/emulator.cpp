@@ -147,9 +147,13 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     Outcome outcome = run_on_best_engine({launch, memory_, policy_, observers_}, tiers_.get(), workers_);
     launch->children = nullptr;
     outcome.publish(observers_);
-    if (!outcome.result.fault) queue.add(std::move(work));
+    std::vector<KernelTransfer> transfers;
+    if (!outcome.result.fault) transfers = queue.add(std::move(work));
     outcome.result.children_follow = !outcome.result.fault && !queue.empty();
     for (Observer* observer : observers_) observer->on_launch_end(*launch, outcome.result);
+    for (const KernelTransfer& transfer : transfers) {
+      for (Observer* observer : observers_) observer->on_kernel_transfer(transfer);
+    }
     whole.fault = outcome.result.fault;
     whole.standard_output += outcome.result.standard_output;
     whole.standard_error += outcome.result.standard_error;

@@ -38,6 +38,13 @@ def answer(*words: object) -> Any:
     return json.loads(result.stdout)
 
 
+def without_steps(tree: Any) -> Any:
+    """A trace and a capture of one run give the same answers, but for how they number steps."""
+    if isinstance(tree, dict):
+        return {key: without_steps(value) for key, value in tree.items() if key not in ("step", "steps")}
+    return [without_steps(item) for item in tree] if isinstance(tree, list) else tree
+
+
 def make(name: str, *command: object) -> Path:
     result = execute(*command, "-o", name)
     assert result.returncode == 0, result.stderr

@@ -163,6 +163,7 @@ Code submit(const Caller& caller, Launch launch, uint64_t buffer, uint64_t strea
     const std::byte* start = arguments.storage->data() + arguments.offset;
     launch.config.arguments.assign(start, start + bytes);
   }
+  launch.config.argument_buffer = buffer;
   launch.config.call = caller.as_call("cudaLaunchDevice");
   return queue(caller, stream, std::move(launch));
 }
@@ -195,19 +196,21 @@ Code launch_device(const Caller& caller) {
 
 // ---- Memory ----
 
-Code queue_copy(const Caller& caller, const Copy& copy, uint64_t direction, uint64_t stream) {
+Code queue_copy(const Caller& caller, Copy copy, uint64_t direction, uint64_t stream) {
   if (direction != kDeviceToDevice && direction != kAnyDirection) return kInvalidDirection;
   if (copy.extent.row_bytes == 0 || copy.extent.rows == 0) return kSuccess;
   for (const Strided& side : {copy.to, copy.from}) {
     if (copy.extent.rows > 1 && side.row_pitch < copy.extent.row_bytes) return kInvalidPitch;
     if (!kernel_may_transfer(caller.context().memory, side, copy.extent)) return kInvalidValue;
   }
+  copy.call = caller.as_call("cudaMemcpyAsync");
   return queue(caller, stream, copy);
 }
 
-Code queue_memset(const Caller& caller, const Memset& memset, uint64_t stream) {
+Code queue_memset(const Caller& caller, Memset memset, uint64_t stream) {
   if (memset.extent.row_bytes == 0 || memset.extent.rows == 0) return kSuccess;
   if (!kernel_may_transfer(caller.context().memory, memset.to, memset.extent)) return kInvalidValue;
+  memset.call = caller.as_call("cudaMemsetAsync");
   return queue(caller, stream, memset);
 }
 

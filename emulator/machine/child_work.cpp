@@ -27,10 +27,11 @@ struct MappedSide {
   uint64_t pitch;
 };
 
-void transfer(const DeviceMemory& memory, const Copy& copy) {
+// These return false if the memory has been freed meanwhile.
+bool transfer(const DeviceMemory& memory, const Copy& copy) {
   const MappedSide to(memory, copy.to, copy.extent);
   const MappedSide from(memory, copy.from, copy.extent);
-  if (!to.mapping || !from.mapping) return;
+  if (!to.mapping || !from.mapping) return false;
   const uint64_t bytes = copy.extent.row_bytes;
   for (uint64_t row = 0; row < copy.extent.rows; ++row) {
     std::memmove(to.data(row), from.data(row), bytes);
@@ -40,15 +41,17 @@ void transfer(const DeviceMemory& memory, const Copy& copy) {
       to.shadow()->mark_clean(to.offset(row), bytes);
     }
   }
+  return true;
 }
 
-void transfer(const DeviceMemory& memory, const Memset& memset) {
+bool transfer(const DeviceMemory& memory, const Memset& memset) {
   const MappedSide to(memory, memset.to, memset.extent);
-  if (!to.mapping) return;
+  if (!to.mapping) return false;
   for (uint64_t row = 0; row < memset.extent.rows; ++row) {
     std::memset(to.data(row), static_cast<int>(memset.value), memset.extent.row_bytes);
     if (to.shadow() != nullptr) to.shadow()->mark_clean(to.offset(row), memset.extent.row_bytes);
   }
+  return true;
 }
 
 }  // namespace
@@ -62,11 +65,12 @@ ChildQueue::ChildQueue(Launch first, const DeviceMemory& memory)
       inherited_{.number = first.config.number,
                  .stream = first.config.stream,
                  .schedule_seed = first.config.schedule_seed} {
-  items_.emplace_back(std::move(first));
+  items_.push_back({std::move(first)});
 }
 
 Launch ChildQueue::take() {
-  Launch launch = std::get<Launch>(std::move(items_.back()));
+  Launch launch = std::get<Launch>(std::move(items_.back().item));
+  launch.config.parent = items_.back().parent;
   items_.pop_back();
   launch.config.number = inherited_.number;
   launch.config.stream = inherited_.stream;
@@ -75,13 +79,23 @@ Launch ChildQueue::take() {
   return launch;
 }
 
-void ChildQueue::add(ChildWork work) {
-  for (std::vector<ChildWork::Item>* items : {&work.tail_items, &work.items})
-    std::move(items->rbegin(), items->rend(), std::back_inserter(items_));
-  for (; !items_.empty() && !std::holds_alternative<Launch>(items_.back()); items_.pop_back()) {
-    if (const auto* copy = std::get_if<Copy>(&items_.back())) transfer(memory_, *copy);
-    if (const auto* memset = std::get_if<Memset>(&items_.back())) transfer(memory_, *memset);
+std::vector<KernelTransfer> ChildQueue::add(ChildWork work) {
+  for (std::vector<ChildWork::Item>* items : {&work.tail_items, &work.items}) {
+    for (; !items->empty(); items->pop_back())
+      items_.push_back({std::move(items->back()), inherited_.child - 1});
   }
+  const auto allocation_of = [&](const Strided& side) {
+    return memory_.map(DeviceAddress{side.address}).allocation;
+  };
+  std::vector<KernelTransfer> done;
+  for (; !items_.empty() && !std::holds_alternative<Launch>(items_.back().item); items_.pop_back()) {
+    const auto& [item, parent] = items_.back();
+    if (const auto* copy = std::get_if<Copy>(&item); copy != nullptr && transfer(memory_, *copy))
+      done.push_back({*copy, allocation_of(copy->to), allocation_of(copy->from), parent});
+    if (const auto* memset = std::get_if<Memset>(&item); memset != nullptr && transfer(memory_, *memset))
+      done.push_back({*memset, allocation_of(memset->to), nullptr, parent});
+  }
+  return done;
 }
 
 }  // namespace ptxemu

@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "emulator/machine/events.h"
 #include "emulator/machine/memory.h"
 #include "emulator/machine/site.h"
 
@@ -42,14 +43,19 @@ class ChildQueue {
 
   bool empty() const { return items_.empty(); }
   Launch take();
-  // Of the launch that was taken last. Copies and memsets are done as soon as their turn has come. They are
-  // the kernel's doing, so observers hear only that the memory was reached.
-  void add(ChildWork work);
+  // Of the launch that was taken last. Copies and memsets are done as soon as their turn has come, and
+  // returned.
+  std::vector<KernelTransfer> add(ChildWork work);
 
  private:
+  struct Pending {
+    ChildWork::Item item;
+    uint64_t parent = 0;
+  };
+
   const DeviceMemory& memory_;
   LaunchConfig inherited_;
-  std::vector<ChildWork::Item> items_;  // the next one last
+  std::vector<Pending> items_;  // the next one last
 };
 
 // Whether a side of a transfer, of one or two dimensions, lies inside one live object.

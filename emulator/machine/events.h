@@ -136,6 +136,18 @@ struct TransferSide {
   const Shadow* shadow = nullptr;
 };
 
+// A copy or memset that a kernel asked for.
+struct KernelTransfer {
+  std::variant<Copy, Memset> what;
+  AllocationRef to;
+  AllocationRef from;
+  uint64_t parent = 0;  // see LaunchConfig
+
+  HostCallRef call() const {
+    return std::visit([](const auto& each) { return each.call; }, what);
+  }
+};
+
 struct ModuleLoad {
   std::shared_ptr<const ptx::Module> module;
   std::string_view assembler_options;
@@ -173,6 +185,8 @@ class Observer {
   virtual void on_bad_meeting(const BadMeeting& /*meeting*/) {}
   virtual void on_misuse(const Misuse& /*misuse*/) {}
   virtual void on_launch_end(const Launch& /*launch*/, const LaunchResult& /*result*/) {}
+  // Once it is done, between the ends and starts of the grids of one launch of the host's.
+  virtual void on_kernel_transfer(const KernelTransfer& /*transfer*/) {}
 
   // A launch that anyone follows runs its CTAs in order, on one thread.
   virtual bool follows(const Launch& /*launch*/) { return false; }

@@ -23,6 +23,8 @@ struct LaunchConfig {
   // The rest are the emulator's own. Launches that kernels make share the number of the host's, and count
   // from 1.
   uint64_t child = 0;
+  uint64_t parent = 0;               // of a child: the `child` of the grid that launched it,
+  uint64_t argument_buffer = 0;      // and the address at which that grid stored its arguments
   std::optional<uint64_t> only_cta;  // run just this one, or its cluster
   uint64_t first_cta = 0;            // or those from its cluster on
   uint64_t schedule_seed = 0;        // picks a legal order of lanes, warps and CTAs; 0 is the usual one

@@ -1,8 +1,10 @@
 add_library(ptxemu_query STATIC
   capture_trace.cpp
+  child_batch.cpp
   dataflow.cpp
   datum.cpp
   elements.cpp
+  family.cpp
   folding.cpp
   objects.cpp
   origins.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/query/child_batch.h"
 #include "emulator/query/rewind.h"
 #include "emulator/record/catalog.h"
 #include "emulator/record/timeline.h"
@@ -44,11 +45,16 @@ class CaptureTrace final : public Trace {
     Launch& launch =
         events.front().what.emplace<Launch>(describe_launch(captured->config, (*loaded)->kernel));
     launch.program = (*loaded)->program;
-    launches_[launch.id()] = captured;
+    launches_[launch.number] = captured;
     if (!is_sound(events.front())) {
       return Error{ErrorKind::BadInput, {}, capture_.folder() + " is damaged: a launch makes no sense"};
     }
-    if (captured->ended) events.emplace_back(event).what = describe_end(captured->config, captured->fault);
+    if (!captured->ended) return events;
+    if ((*loaded)->may_have_family) {
+      const auto family = family_of(*captured);
+      return family ? events_of(**family) : Result<std::vector<Event>>(family.error());
+    }
+    events.emplace_back(event).what = describe_end(captured->config, captured->fault);
     return events;
   }
 
@@ -57,12 +63,18 @@ class CaptureTrace final : public Trace {
     std::optional<std::set<uint64_t>> clusters;
     if (hints.cta) {
       clusters = {rerun.shape().cluster_of(*hints.cta)};
+    } else if (hints.non_finite && rerun.member != nullptr) {
+      if (rerun.member->suspects.empty()) return {};
+      clusters = rerun.member->suspects;
     } else if (hints.non_finite) {
       tell_position(rerun, 0);
       auto survey = retracer_.survey(rerun, {});
       if (!survey) return survey.error();
       clusters = std::move(survey->suspects);
     }
+    const auto held = hold_in_batch(rerun, ChildBatch::Direction::Forwards);
+    if (!held) return held.error();
+    if (*held) return batch_.read(stretch.launch, sink);
     std::string contents;
     return retracer_.trace(
         rerun, clusters ? &*clusters : nullptr, !rerun.coupled, [&](const StepEncoder& steps) {
@@ -80,6 +92,10 @@ class CaptureTrace final : public Trace {
   Result<void> read_back(const Stretch& stretch, std::optional<StepId> start, Seeker& seeker) override {
     const Rerun rerun = rerun_of(stretch.launch);
     tell_position(rerun, 0);
+    if (!start && rerun.member != nullptr && !rerun.member->may_interest(seeker)) return {};
+    const auto held = hold_in_batch(rerun, ChildBatch::Direction::Backwards);
+    if (!held) return held.error();
+    if (*held) return batch_.read_back(stretch.launch, start, seeker);
     return read_backwards(*this, retracer_, rerun, stretch.launch, start, seeker);
   }
 
@@ -92,12 +108,20 @@ class CaptureTrace final : public Trace {
     Id kernel = 0;
     std::optional<Id> program;  // none if the capture left it out
     bool coupled = false;
+    bool may_have_family = false;
+  };
+  struct KnownFamily {
+    Family members;
+    std::vector<Rerun> reruns;
   };
 
-  void add(const HostCallRef& call, decltype(Event::what) what, const CapturedLaunch* launch = nullptr) {
+  Event event_of(const HostCallRef& call, decltype(Event::what) what, std::optional<uint64_t> parent = {}) {
     const Id stack = catalog_.stack(call, [](const HostCall&) { return HostStack{}; });
-    timeline_.push_back(
-        {{0, call ? call->sequence : 0, call ? call->api : "", stack, std::move(what)}, launch});
+    return {0, call ? call->sequence : 0, call ? call->api : "", stack, std::move(what), parent};
+  }
+
+  void add(const HostCallRef& call, decltype(Event::what) what, const CapturedLaunch* launch = nullptr) {
+    timeline_.push_back({event_of(call, std::move(what)), launch});
   }
 
   void lay_out_timeline() {
@@ -149,31 +173,83 @@ class CaptureTrace final : public Trace {
   Result<const Loaded*> load(const CapturedLaunch& launch) {
     const std::pair key(launch.module, launch.kernel);
     if (const auto found = loaded_.find(key); found != loaded_.end()) return &found->second;
-    Loaded loaded;
     if (launch.module) {
       const auto kernel = retracer_.load(launch);
       if (!kernel) return kernel.error();
-      const Catalog::MachineProgram& program = (*kernel)->program;
-      loaded = {catalog_.kernel(program), catalog_.program(program).id, program->order_matters};
-    } else {
-      loaded.kernel = catalog_.kernel(launch.kernel);
+      return &load(*launch.module, (*kernel)->program);
+    }
+    const Loaded left_out{catalog_.kernel(launch.kernel)};
+    adopt_definitions();
+    return &(loaded_[key] = left_out);
+  }
+
+  const Loaded& load(capture::Id module, const Catalog::MachineProgram& program) {
+    const auto [entry, is_new] = loaded_.try_emplace({module, program->kernel().function->name});
+    Loaded& loaded = entry->second;
+    if (!is_new) return loaded;
+    loaded = {catalog_.kernel(program), catalog_.program(program).id, program->order_matters,
+              may_have_family(*program)};
+    adopt_definitions();
+    loaded.coupled |= has_global_atomics(programs[*loaded.program]);
+    return loaded;
+  }
+
+  Result<const KnownFamily*> family_of(const CapturedLaunch& launch) {
+    if (const auto found = families_.find(&launch); found != families_.end()) return &found->second;
+    auto members = retracer_.family_of(launch);
+    if (!members) return members.error();
+    KnownFamily& family = families_[&launch] = {*std::move(members)};
+    for (const Member& member : family.members) {
+      const Loaded& loaded = load(*launch.module, member.launch->program);
+      family.reruns.push_back(rerun_of(launch, member.launch->config, loaded, &member));
+    }
+    return &family;
+  }
+
+  std::vector<Event> events_of(const KnownFamily& family) {
+    std::vector<Event> events;
+    for (const Rerun& rerun : family.reruns) {
+      const LaunchConfig& config = rerun.config;
+      Launch launch =
+          describe_launch(config, load(*rerun.launch.module, rerun.member->launch->program).kernel);
+      launch.program = rerun.program_id;
+      events.push_back(event_of(config.call, std::move(launch), parent_of(config)));
+      events.push_back(event_of(config.call, describe_end(config, rerun.member->fault)));
+      for (const KernelTransfer& transfer : rerun.member->transfers)
+        events.push_back(event_of(transfer.call(), describe_transfer(transfer), transfer.parent));
     }
     adopt_definitions();
-    loaded.coupled |= loaded.program && has_global_atomics(programs[*loaded.program]);
-    return &(loaded_[key] = loaded);
+    return events;
+  }
+
+  Rerun rerun_of(const CapturedLaunch& launch, const LaunchConfig& config, const Loaded& loaded,
+                 const Member* member) const {
+    const bool is_one_unit = ClusterShape(config).clusters().count() == 1;
+    return {launch,
+            config,
+            *loaded.program,
+            programs[*loaded.program],
+            !is_one_unit && (loaded.coupled || config.cooperative),
+            member};
   }
 
   Rerun rerun_of(const Launch& launch) const {
-    const CapturedLaunch& captured = *launches_.at(launch.id());
-    const Loaded& loaded = loaded_.at({captured.module, captured.kernel});
-    const bool is_one_unit = ClusterShape(captured.config).clusters().count() == 1;
-    return {captured, *loaded.program, programs[*loaded.program],
-            !is_one_unit && (loaded.coupled || captured.config.cooperative)};
+    const CapturedLaunch& captured = *launches_.at(launch.number);
+    if (const auto family = families_.find(&captured); family != families_.end())
+      return family->second.reruns.at(launch.child);
+    return rerun_of(captured, captured.config, loaded_.at({captured.module, captured.kernel}), nullptr);
+  }
+
+  Result<bool> hold_in_batch(const Rerun& rerun, ChildBatch::Direction direction) {
+    if (rerun.member == nullptr) return false;
+    return batch_.hold(families_.at(&rerun.launch).reruns, rerun.config.child, direction);
   }
 
   void tell_position(const Rerun& rerun, uint64_t cta) const {
     const auto before = static_cast<double>(&rerun.launch - capture_.launches().data());
-    const double part = static_cast<double>(cta) / static_cast<double>(rerun.launch.config.grid.count());
+    const double of_grid = static_cast<double>(cta) / static_cast<double>(rerun.config.grid.count());
+    const size_t grids = rerun.member != nullptr ? families_.at(&rerun.launch).members.size() : 1;
+    const double part = (static_cast<double>(rerun.config.child) + of_grid) / static_cast<double>(grids);
     on_position((before + part) / static_cast<double>(capture_.launches().size()));
   }
 
@@ -182,7 +258,9 @@ class CaptureTrace final : public Trace {
   Catalog catalog_{[this](const std::string& path) { return capture_.source(path); }};
   std::vector<Entry> timeline_;
   std::map<std::pair<std::optional<capture::Id>, std::string>, Loaded> loaded_;
-  std::map<Launch::Identity, const CapturedLaunch*> launches_;
+  std::map<uint64_t, const CapturedLaunch*> launches_;  // by number
+  std::map<const CapturedLaunch*, KnownFamily> families_;
+  ChildBatch batch_{*this, retracer_};
 };
 
 }  // namespace

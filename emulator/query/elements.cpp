@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "support/bits.h"
 
@@ -29,6 +30,31 @@ std::optional<Array> array_called(const Objects& objects, const std::string& nam
   if (allocation == nullptr) return std::nullopt;
   return Array{name, Space::Global, {*address, allocation->address + allocation->bytes - *address}};
 }
+
+// Follows the launches, copies and memsets that one grid leads to. In CUDA, it is not complete before they
+// are.
+class Descendants {
+ public:
+  explicit Descendants(const Launch& ancestor) : number_(ancestor.number), grids_{ancestor.child} {}
+
+  // Of the events after the ancestor's, in order: whether it is the end of one of them.
+  bool is_ended_by(const Event& event) {
+    if (const auto* launch = std::get_if<Launch>(&event.what)) {
+      in_family_ = launch->number == number_;
+      in_descendant_ = in_family_ && launch->child != 0 && grids_.contains(event.parent.value_or(0));
+      if (in_descendant_) grids_.insert(launch->child);
+      return false;
+    }
+    if (std::holds_alternative<LaunchEnd>(event.what)) return in_descendant_;
+    return in_family_ && event.parent && grids_.contains(*event.parent);
+  }
+
+ private:
+  uint64_t number_;
+  std::set<uint64_t> grids_;
+  bool in_family_ = true;
+  bool in_descendant_ = false;
+};
 
 class Uses final : public Visitor {
  public:
@@ -151,20 +177,25 @@ Result<ElementName> ElementName::parse(std::string_view text) {
 
 Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& name,
                          ptx::Type default_type) {
-  const bool names_launch = filter.kernel || filter.launches != Range{};
+  const bool names_launch = filter.kernel || filter.launches != Range{} || filter.children != Range{};
   std::optional<Elements> found;
   std::optional<Array> lasting;  // an address or a variable, for as long as it is allocated
   Objects objects(trace);
   Objects outside(trace);  // of any launch
   uint64_t events = 0;
+  std::optional<Descendants> descendants;  // of the launch that was found
   const auto read = each_event(trace, [&](const Event& event) {
     objects.apply(event);
     outside.apply(event);
+    if (descendants && descendants->is_ended_by(event)) found->events = events + 1;
     if (const auto* launch = std::get_if<Launch>(&event.what);
         launch != nullptr && filter.selects(trace, *launch)) {
       objects.enter(*launch);
       const auto array = lasting && !names_launch ? std::nullopt : array_called(objects, name.array);
-      if (array) found = {.array = *array, .launch = *launch};
+      if (array) {
+        found = {.array = *array, .launch = *launch};
+        descendants.emplace(*launch);
+      }
     } else if (const auto* made = std::get_if<Allocate>(&event.what)) {
       if (!lasting && (!made->name.empty() || address_in(name.array)))
         lasting = array_called(outside, name.array);
@@ -172,7 +203,10 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
       lasting.reset();
     }
     ++events;
-    if (lasting && !names_launch) found = {.array = *lasting, .events = events};
+    if (lasting && !names_launch) {
+      found = {.array = *lasting, .events = events};
+      descendants.reset();
+    }
     return true;
   });
   if (!read) return read.error();
@@ -180,8 +214,8 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
     const char* problem = address_in(name.array)          ? "lies in no allocation"
                           : name.array.starts_with("arg") ? "points to device memory in no launch"
                                                           : "is no variable of any launch";
-    return bad_input(
-        fmt::format("{} {}{}", name.array, problem, filter.narrows() ? " that the options select" : ""));
+    return bad_input(fmt::format("{} {}{}", name.array, problem,
+                                 filter.leaves_out_grids() ? " that the options select" : ""));
   }
 
   found->type = name.type.value_or(default_type);

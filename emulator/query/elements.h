@@ -26,7 +26,9 @@ struct Elements {
   // The last of the filter's launches that knows the array. None if the filter names no launch, and the array
   // belongs to none.
   std::optional<Launch> launch;
-  uint64_t events = 0;  // without a launch: how many come before the array is freed
+  // How many come before the array is freed; or with a launch, up to the last of its descendants, if it has
+  // any.
+  uint64_t events = 0;
 };
 
 Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& name, ptx::Type default_type);

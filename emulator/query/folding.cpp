@@ -105,6 +105,7 @@ Folding::Folded Folding::add(const Instance& instance, std::span<const NodeId> w
         Operation{.op = step.op,
                   .step = step.number,
                   .launch = launch.number,
+                  .child = launch.child,
                   .block = launch.grid.at(step.cta),
                   .thread = launch.block.at(uint64_t{step.warp} * kWarpSize + lane),
                   .born = born,

@@ -34,12 +34,18 @@ void Slicer::from_argument(uint64_t offset, const Want& want) {
   MemoryWant read{want, {}, 0};
   const std::string_view all = launch().arguments;
   all.substr(std::min<uint64_t>(offset, all.size())).copy(reinterpret_cast<char*>(&*read.bits), want.size);
-  folding_.add({.kind = Kind::Argument,
-                .stack = launch_.stack,
-                .kernel = launch().kernel,
-                .api = launch_.api,
-                .subject = subject},
-               read.value(), want.node);
+  read.node = folding_.add({.kind = Kind::Argument,
+                            .stack = launch_.stack,
+                            .kernel = launch().kernel,
+                            .api = launch_.api,
+                            .subject = subject},
+                           read.value(), want.node);
+  if (launch().child == 0) return;
+  if (!launch_.parent) return folding_.mark_partial(read.node);  // an earlier release wrote the trace
+  read.location = {Space::Global, 0, launch().argument_buffer + offset};
+  read.user_line.reset();
+  read.is_argument = true;
+  arguments_[{launch().number, *launch_.parent}].add(read);
 }
 
 void Slicer::from_nowhere(const MemoryWant& want, Node origin) {
@@ -57,7 +63,9 @@ void Slicer::from_nowhere(const MemoryWant& want, Node origin) {
 void Slicer::from_elsewhere(const MemoryWant& want) {
   const Allocate* allocation =
       want.location.space == Space::Global ? objects_.allocation_at(want.location.address) : nullptr;
-  if (want.is_parameter) {
+  if (want.is_argument) {
+    folding_.mark_partial(want.node);
+  } else if (want.is_parameter) {
     folding_.add({.kind = Kind::Untraced, .subject = "a function of the device's own, such as malloc"},
                  value_of(want), want.node);
   } else if (allocation != nullptr && host_can_write(*allocation)) {
@@ -74,9 +82,24 @@ void Slicer::from_elsewhere(const MemoryWant& want) {
 void Slicer::enter(const Event& launch_event) {
   launch_ = launch_event;
   objects_.enter(launch());
+  if (auto stored = arguments_.extract({launch().number, launch().child}))
+    entered_arguments_ = stored.mapped().take_all(Space::Global);
+  for (const MemoryWant& want : entered_arguments_) memory_.add(want);
+}
+
+// Those whose stores are not among the steps, which may be only a part of the launch's.
+void Slicer::withdraw_arguments() {
+  for (const MemoryWant& entered : std::exchange(entered_arguments_, {})) {
+    for (const MemoryWant& want :
+         memory_.take(entered.location, entered.size, [](const MemoryWant& it) { return it.is_argument; })) {
+      launch().part != 0 ? arguments_[{launch().number, launch().child}].add(want)
+                         : folding_.mark_partial(want.node);
+    }
+  }
 }
 
 void Slicer::leave() {
+  withdraw_arguments();
   if (launch().part != 0) {
     for (const RegisterWant& want : registers_.take_all()) folding_.mark_partial(want.node);
     for (const Space space : {Space::Local, Space::Shared}) {
@@ -196,6 +219,9 @@ void Slicer::undo(const Event& event, const Allocate& allocation) {
 }
 
 Slice Slicer::finish() && {
+  for (auto& [parent, wants] : arguments_) {
+    for (const MemoryWant& want : wants.take_all(Space::Global)) folding_.mark_partial(want.node);
+  }
   for (const MemoryWant& want : memory_.take_all(Space::Global)) from_elsewhere(want);
   return std::move(folding_).finish();
 }

@@ -8,19 +8,22 @@
 
 #include "emulator/capture/replay.h"
 #include "emulator/machine/cluster_shape.h"
+#include "emulator/query/family.h"
 #include "emulator/record/trace.h"
 #include "emulator/record/transcriber.h"
 
 namespace ptxemu::trace {
 
-// A captured launch, ready to run.
+// A captured launch, or one that it leads to, ready to run.
 struct Rerun {
-  const capture::CapturedLaunch& launch;
+  const capture::CapturedLaunch& launch;  // the host's
+  const LaunchConfig& config;
   Id program_id;
   const Program& program;
-  bool coupled;  // its clusters may see what others wrote, so none can run alone
+  bool coupled;                    // its clusters may see what others wrote, so none can run alone
+  const Member* member = nullptr;  // if it has a family
 
-  ClusterShape shape() const { return ClusterShape(launch.config); }
+  ClusterShape shape() const { return ClusterShape(config); }
 };
 
 // What one run at full speed has shown.
@@ -28,7 +31,6 @@ struct Survey {
   struct Watched {
     Bytes bytes;
     Range writers{UINT64_MAX, 0};  // the first and the last cluster to write any of them
-    bool by_child = false;         // a launch that the kernel made wrote some, and those are not traced
   };
 
   std::vector<Watched> watched;  // in order
@@ -45,41 +47,47 @@ class Retracer final : Observer {
   using ChunkSink = std::function<bool(const StepEncoder&)>;
 
   Retracer(const capture::Capture& capture, const EmulatorOptions& options)
-      : capture_(capture), replayer_(capture, options, {this}) {}
+      : capture_(capture), replayer_(capture, options, {this, &family_watcher_}) {}
 
   const capture::Capture& capture() const { return capture_; }
 
   Result<const ptxemu::Kernel*> load(const capture::CapturedLaunch& launch) {
     return replayer_.prepare(launch);
   }
+  Result<Family> family_of(const capture::CapturedLaunch& launch);
   Result<Survey> survey(const Rerun& rerun, const std::vector<Bytes>& watched);
   // Null stands for every cluster. If `in_order`, each is known to end before the next starts.
   Result<void> trace(const Rerun& rerun, const std::set<uint64_t>* clusters, bool in_order,
                      const ChunkSink& sink);
+  // Launches that follow each other in one family.
+  Result<void> trace_whole(std::span<const Rerun> reruns,
+                           const std::function<bool(uint64_t child, const StepEncoder&)>& sink);
 
   uint64_t effort() const { return effort_; }  // so far, as if it were all steps traced
 
  private:
   struct Enough {};  // thrown to end a run
 
-  Result<void> run(const capture::ReplayOptions& options);
+  Result<void> run(std::span<const Rerun> reruns, const capture::ReplayOptions& options);
   void turn_to(uint64_t cta);
   void flush();
 
   void on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) override;
-  bool watches(const ptxemu::Launch&) override { return survey_ != nullptr; }
+  void on_launch_end(const ptxemu::Launch& launch, const LaunchResult& result) override;
+  bool watches(const ptxemu::Launch&) override { return survey_ != nullptr && rerun_ != nullptr; }
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void on_suspect_float(uint64_t cta) override;
-  bool follows(const ptxemu::Launch&) override { return sink_ != nullptr && !in_child_; }
+  bool follows(const ptxemu::Launch&) override { return sink_ != nullptr && rerun_ != nullptr; }
   bool follows_cta(uint64_t cta) override;
   void on_instruction(const InstructionEvent& event) override;
   void on_async_copy(const AsyncCopyEvent& event) override;
 
   const capture::Capture& capture_;
+  FamilyWatcher family_watcher_;
   capture::Replayer replayer_;
-  const Rerun* rerun_ = nullptr;
+  std::span<const Rerun> reruns_;
+  const Rerun* rerun_ = nullptr;  // the one of those that is running
   uint64_t effort_ = 0;
-  bool in_child_ = false;
 
   std::mutex mutex_;
   Survey* survey_ = nullptr;

@@ -26,7 +26,6 @@ class Rewind {
         most_effort_(std::min(retracer.effort() + kEffortForLaunch, kEffortInAll)) {}
 
   Result<void> run(std::optional<StepId> start) {
-    is_at_end_ = !start;
     const std::optional<uint64_t> first = start ? start->cta : seeker_.shared_owner();
     if (!first && wants(false).empty()) return {};
     if (rerun_.coupled) {
@@ -51,11 +50,12 @@ class Rewind {
   }
 
  private:
-  // Those in the allocations that the launch reached, or only in those that it changed.
+  // Those in the allocations that the launch reached, or only in those that it changed. Another of its
+  // family may have changed them back.
   std::vector<Bytes> wants(bool changed) const {
     std::vector<Bytes> all;
     for (const capture::Buffer& buffer : rerun_.launch.buffers) {
-      if (changed && buffer.before == buffer.after) continue;
+      if (changed && rerun_.member == nullptr && buffer.before == buffer.after) continue;
       const Allocation& allocation = retracer_.capture().allocations()[buffer.allocation];
       std::ranges::copy(seeker_.global_wants({raw(allocation.start), allocation.bytes}),
                         std::back_inserter(all));
@@ -75,10 +75,6 @@ class Rewind {
     auto surveyed = retracer_.survey(rerun_, wants(false));
     if (!surveyed) return surveyed.error();
     survey_ = *std::move(surveyed);
-    for (const Survey::Watched& watched : survey_->watched) {
-      if (watched.by_child && is_at_end_) seeker_.give_up(watched.bytes);
-    }
-    is_at_end_ = false;
     return {};
   }
 
@@ -142,7 +138,6 @@ class Rewind {
   Seeker& seeker_;
   uint64_t unread_;  // the clusters before this one
   const uint64_t most_effort_;
-  bool is_at_end_ = true;  // where the launches that the kernel made have run
   std::optional<Survey> survey_;
 };
 

@@ -32,6 +32,7 @@ struct Operation {
   const Op* op = nullptr;  // in the trace's definitions
   uint64_t step = 0;
   uint64_t launch = 0;
+  uint64_t child = 0;
   Dim3 block;
   Dim3 thread;
   std::vector<Input> operands;
@@ -49,7 +50,7 @@ struct Node {
     Line,       // of a kernel
     Copy,       // cudaMemcpy and its kin
     Set,        // cudaMemset
-    Argument,   // of a launch
+    Argument,   // of a launch; a child's has the parent's stores as its inputs
     Initial,    // a variable's initial value
     Host,       // memory that the host writes directly, which no trace sees
     Unwritten,  // nothing wrote it

@@ -163,7 +163,8 @@ void Slicer::take_writes(const Step& step, unsigned lane) {
       return want.bits.value_or(written) == written;
     };
     for (const MemoryWant& want : memory_.take(at, share, agrees)) {
-      claims.push_back({{Output::Kind::Element, element, lane, offset_of(want), want.size}, want});
+      claims.push_back(
+          {{Output::Kind::Element, element, lane, offset_of(want), want.size}, want, {}, want.is_argument});
     }
   }
   explain(step, std::move(claims));
@@ -287,6 +288,7 @@ Instance Slicer::instance_of(const Step& step, const Claim& claim, const Flow& f
   const auto at = [&](Space space, uint64_t address, ptx::Type as) {
     return element_at(locate(definitions_, launch(), step, output.lane, space, address), as);
   };
+  if (claim.is_argument) return instance;  // where its buffer lies means nothing to the program
   if (output.kind == Output::Kind::Element) {
     const uint64_t offset =
         uint64_t{output.index} * (op.access->bytes / elements_written(op)) + output.offset;

@@ -31,7 +31,7 @@ class Slicer final : public Seeker {
   void leave();                     // after them
   void doubt();                     // the launch that was entered has steps that the trace lacks
   void undo(const Event& event);    // any other
-  bool is_done() const { return memory_.size() == 0 && registers_.size() == 0; }
+  bool is_done() const { return memory_.size() == 0 && registers_.size() == 0 && arguments_.empty(); }
   Slice finish() &&;
 
   bool seeks_in(const Range& ctas) const override;
@@ -47,6 +47,7 @@ class Slicer final : public Seeker {
     Output output;
     Want want;
     std::optional<uint64_t> bits;
+    bool is_argument = false;  // see MemoryWant
   };
   // What the lanes of a split warp bring to a shuffle.
   struct Offer {
@@ -73,6 +74,7 @@ class Slicer final : public Seeker {
 
   // origins.cpp
   void from_argument(uint64_t offset, const Want& want);
+  void withdraw_arguments();
   void from_nowhere(const MemoryWant& want, Node origin);
   void from_elsewhere(const MemoryWant& want);
   MemoryWants::List take_rows(const Rows& rows);
@@ -88,6 +90,10 @@ class Slicer final : public Seeker {
   Folding folding_;
   RegisterWants registers_;
   MemoryWants memory_;
+  // Children's arguments, by their parents' number and child number. They are wanted only in that grid, since
+  // another may use their buffer again.
+  std::map<std::pair<uint64_t, uint64_t>, MemoryWants> arguments_;
+  MemoryWants::List entered_arguments_;
   Event launch_;
   uint64_t taken_ = 0;
   std::optional<StepId> skipped_;  // the step whose operand is the question

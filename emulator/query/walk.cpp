@@ -56,7 +56,7 @@ class Walk {
       : trace_(trace),
         filter_(filter),
         visitor_(visitor),
-        visits_events_(!filter.narrows() && !filter.thread && !filter.line &&
+        visits_events_(!filter.leaves_out_grids() && !filter.thread && !filter.line &&
                        (trace.steps() || filter.steps == Range{})),
         event_steps_(trace.steps() ? filter.steps : Range{}),
         callers_(trace) {}

@@ -18,12 +18,15 @@ Problem parse(std::string_view text, std::optional<LineFilter>& filter);  // [FI
 struct Filter : Selection {
   std::optional<Dim3> thread;
   std::optional<LineFilter> line;
+  Range children;  // see Launch::child
   Range steps;
   bool glue = false;        // whether to visit glue ops too
   bool non_finite = false;  // see Hints
 
+  bool leaves_out_grids() const { return narrows() || children != Range{}; }
   bool selects(const Definitions& definitions, const Launch& launch) const {
-    return has_launch(launch.number, definitions.kernel_name(launch), launch.grid);
+    return children.has(launch.child) &&
+           has_launch(launch.number, definitions.kernel_name(launch), launch.grid);
   }
 };
 

@@ -37,6 +37,7 @@ struct MemoryWant : Want {
   std::optional<uint64_t> bits;  // that were read
   uint64_t made_at = 0;          // counts the steps that the slice has taken
   bool is_parameter = false;
+  bool is_argument = false;  // of a child, in the buffer where its parent stored it
   Doubt doubt = Doubt::None;
 
   MemoryWant part(uint64_t offset, uint64_t bytes) const;

@@ -248,6 +248,7 @@ Result<Explanation> explain(Trace& trace, const Start& start, const SliceOptions
                    });
   if (!slice) return slice.error();
   return Explanation{.launch = start.launch.number,
+                     .child = start.launch.child,
                      .step = start.step.number,
                      .block = start.launch.grid.at(start.step.cta),
                      .thread = start.launch.block.at(uint64_t{start.step.warp} * kWarpSize + start.lane),
@@ -270,12 +271,14 @@ Result<Explanation> why_element(Trace& trace, const Filter& filter, const Elemen
     if (!found->launch->program)
       return bad_question(fmt::format("launch {} was not traced", found->launch->number));
   }
-  auto slice = Journey(trace, options).run(found->launch, found->events, std::nullopt, [&](Slicer& slicer) {
-    slicer.want(location, found->type);
-  });
+  const bool outlasts_grid = location.space != Space::Shared && found->events != 0;
+  auto slice = Journey(trace, options)
+                   .run(outlasts_grid ? std::nullopt : found->launch, found->events, std::nullopt,
+                        [&](Slicer& slicer) { slicer.want(location, found->type); });
   if (!slice) return slice.error();
   return Explanation{.element = element_of(&found->array, location, found->type),
                      .launch = found->launch ? std::optional(found->launch->number) : std::nullopt,
+                     .child = found->launch ? found->launch->child : 0,
                      .slice = *std::move(slice)};
 }
 
@@ -309,10 +312,20 @@ Result<Explanation> why_step(Trace& trace, Filter filter, const std::string& ope
   const bool is_one_step = filter.steps.first == filter.steps.last;
   filter.glue = is_one_step;
   LastValue last(trace, operand, is_one_step ? 2 : UINT64_MAX);
-  if (auto walked = walk(trace, filter, last); !walked) return walked.error();
+  // In a capture every grid has a step of that number, and the host's is meant unless another is named.
+  if (is_one_step && !trace.steps() && filter.children == Range{}) {
+    Filter of_host = filter;
+    of_host.children = {0, 0};
+    if (auto walked = walk(trace, of_host, last); !walked) return walked.error();
+  }
+  if (last.steps == 0) {
+    if (auto walked = walk(trace, filter, last); !walked) return walked.error();
+  }
   if (last.steps == 0) return bad_question("the options fit no step");
   if (last.steps > 1 && is_one_step) {
-    return bad_question("in a capture, each block counts its steps from 0: add --launch and --block");
+    return bad_question(
+        "in a capture, each block counts its steps from 0: add --launch and --block, and --child for a "
+        "launch that a kernel made");
   }
   if (last.start) return explain(trace, *last.start, options);
   return bad_question(operand.empty()

@@ -11,6 +11,7 @@ struct Explanation {
   // What was asked about: an element, and the launch after which it had the value; or else a step.
   std::optional<Element> element;
   std::optional<uint64_t> launch;
+  uint64_t child = 0;
   std::optional<uint64_t> step;
   Dim3 block;
   Dim3 thread;
@@ -18,7 +19,8 @@ struct Explanation {
   Slice slice;
 };
 
-// An element, as the last of the filter's launches left it. Shared memory is that of the filter's block.
+// An element, as the last of the filter's launches left it, with its descendants. Shared memory is that of
+// the filter's block.
 Result<Explanation> why_element(Trace& trace, const Filter& filter, const ElementName& name,
                                 const SliceOptions& options);
 

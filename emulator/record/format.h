@@ -411,13 +411,14 @@ struct Launch {
   uint64_t child = 0;  // counts from 1 the launches that kernels made, which keep the number of the host's
   // A launch that waits for another stream ends for the time being, and goes on as a further part.
   uint64_t part = 0;
+  uint64_t argument_buffer = 0;  // of a child: the address at which its parent stored the arguments, if known
 
   using Identity = std::tuple<uint64_t, uint64_t, uint64_t>;
   Identity id() const { return {number, child, part}; }
 
   static auto fields(auto& it) {
     return std::tie(it.number, it.kernel, it.grid, it.block, it.dynamic_shared_bytes, it.arguments,
-                    it.program, it.only_block, it.cluster, it.child, it.part);
+                    it.program, it.only_block, it.cluster, it.child, it.part, it.argument_buffer);
   }
 };
 
@@ -435,8 +436,11 @@ struct Event {
   std::string api;        // "cudaMemcpy"
   Id stack = 0;
   std::variant<std::monostate, Allocate, Free, Copy, Set, Launch, LaunchEnd> what;
+  std::optional<uint64_t> parent;  // of a launch, copy or memset that a kernel asked for: that grid's `child`
 
-  static auto fields(auto& it) { return std::tie(it.step, it.sequence, it.api, it.stack, it.what); }
+  static auto fields(auto& it) {
+    return std::tie(it.step, it.sequence, it.api, it.stack, it.what, it.parent);
+  }
 };
 
 }  // namespace ptxemu::trace

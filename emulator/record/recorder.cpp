@@ -74,6 +74,10 @@ class FileRecorder final : public Recorder {
     });
   }
 
+  void on_kernel_transfer(const KernelTransfer& transfer) override {
+    locked([&] { record(transfer.call(), describe_transfer(transfer), transfer.parent); });
+  }
+
   bool follows(const ptxemu::Launch&) override { return take_turn() && current_->traced != nullptr; }
   bool follows_cta(uint64_t cta) override { return take_turn() && current_->only_cta.value_or(cta) == cta; }
 
@@ -146,7 +150,7 @@ class FileRecorder final : public Recorder {
   void start_turn(Unfinished& it) {
     if (current_ != nullptr) end_turn(std::nullopt);
     if (it.traced != nullptr) steps_.start(it.traced->id, it.traced->program, *it.launch->program);
-    record(it.launch->config.call, it.described);
+    record(it.launch->config.call, it.described, parent_of(it.launch->config));
     ++it.described.part;
     current_ = &it;
   }
@@ -157,9 +161,9 @@ class FileRecorder final : public Recorder {
     record(config.call, describe_end(config, fault));
   }
 
-  void record(const HostCallRef& call, decltype(Event::what) what) {
+  void record(const HostCallRef& call, decltype(Event::what) what, std::optional<uint64_t> parent = {}) {
     timeline_.put(Event{ended_steps_, call ? call->sequence : 0, call ? call->api : "",
-                        catalog_.stack(call, surroundings_.resolve), std::move(what)});
+                        catalog_.stack(call, surroundings_.resolve), std::move(what), parent});
     if (++events_ <= kEventsWrittenAtOnce || Clock::now() - last_flush_ > kGatheringTime ||
         timeline_.bytes().size() + catalog_.unwritten().bytes().size() >= chunk_bytes_) {
       flush();

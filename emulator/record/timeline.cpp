@@ -55,6 +55,12 @@ Set describe_memset(const Memset& set, const Allocation* to) {
   return {describe(set.to, to), describe(set.extent), set.value, set.value_bytes};
 }
 
+decltype(Event::what) describe_transfer(const KernelTransfer& transfer) {
+  if (const auto* copy = std::get_if<ptxemu::Copy>(&transfer.what))
+    return describe_copy(*copy, transfer.to.get(), transfer.from.get());
+  return describe_memset(std::get<Memset>(transfer.what), transfer.to.get());
+}
+
 Launch describe_launch(const LaunchConfig& config, Id kernel) {
   return {.number = config.number,
           .kernel = kernel,
@@ -63,7 +69,12 @@ Launch describe_launch(const LaunchConfig& config, Id kernel) {
           .dynamic_shared_bytes = config.dynamic_shared_bytes,
           .arguments = std::string(as_text(config.arguments)),
           .cluster = config.cluster,
-          .child = config.child};
+          .child = config.child,
+          .argument_buffer = config.argument_buffer};
+}
+
+std::optional<uint64_t> parent_of(const LaunchConfig& config) {
+  return config.child != 0 ? std::optional(config.parent) : std::nullopt;
 }
 
 LaunchEnd describe_end(const LaunchConfig& config, std::optional<Fault> fault) {

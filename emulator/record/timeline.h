@@ -4,7 +4,7 @@
 #include <map>
 
 #include "emulator/machine/allocation.h"
-#include "emulator/machine/launch.h"
+#include "emulator/machine/events.h"
 #include "emulator/machine/transfer.h"
 #include "emulator/record/format.h"
 
@@ -16,7 +16,9 @@ Free describe_release(const Allocation& allocation);
 // Ordinary host memory has no allocation.
 Copy describe_copy(const ptxemu::Copy& copy, const Allocation* to, const Allocation* from);
 Set describe_memset(const Memset& set, const Allocation* to);
+decltype(Event::what) describe_transfer(const KernelTransfer& transfer);
 Launch describe_launch(const LaunchConfig& config, Id kernel);  // as if it were not traced
+std::optional<uint64_t> parent_of(const LaunchConfig& config);
 LaunchEnd describe_end(const LaunchConfig& config, std::optional<Fault> fault);
 
 // A module's variables get their initial values by copies and memsets that the program never asked for.

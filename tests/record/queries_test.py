@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from commands import Case, answer, main, marked_lines, nvcc, ptxemu
+from commands import Case, answer, main, marked_lines, nvcc, ptxemu, without_steps
 
 HERE = Path(__file__).resolve().parent
 LINES = marked_lines(HERE / "slices.cu")
@@ -32,12 +32,6 @@ def sources(mode: str, *flags: str, options: str = "") -> list[str]:
     result = ptxemu("run", *recording, "--", binary, mode)
     assert result.returncode == (mode == "variance"), result.stderr
     return names
-
-
-def without_steps(tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: without_steps(value) for key, value in tree.items() if key not in ("step", "steps")}
-    return [without_steps(item) for item in tree] if isinstance(tree, list) else tree
 
 
 class Queries(Case):

@@ -51,6 +51,8 @@ Options options_of(Request& request) {
   Filter& filter = request.filter;
   return {
       {"launch", "N[-M]", "only these launches, counted from 0", narrow(filter.launches)},
+      {"child", "N[-M]", "only these of the launches that kernels made, from 1; 0 is the host's",
+       narrow(filter.children)},
       {"kernel", "REGEX", "only kernels whose name has a match", narrow(filter.kernel)},
       {"block", "X,Y,Z", "only this block", narrow(filter.block)},
       {"thread", "X,Y,Z", "only this thread of each block", narrow(filter.thread)},

@@ -11,6 +11,7 @@ namespace {
 trace::Filter filter_for(const Moment& moment, unsigned lane, uint64_t step) {
   trace::Filter filter;
   filter.launches = {moment.launch.config.number, moment.launch.config.number};
+  filter.children = {moment.launch.config.child, moment.launch.config.child};
   filter.block = moment.block();
   filter.thread = moment.thread(lane);
   filter.steps = {step, step};
@@ -32,8 +33,6 @@ trace::Explanation ask(Session& session, trace::Trace& trace, const std::string&
   }
   const Moment& moment = traveller.moment();
   const unsigned lane = traveller.lane();
-  if (moment.position.block.child != 0)
-    throw Complaint("`why` cannot start inside a launch that a kernel made.");
   const uint64_t step = moment.history.executed() - (moment.position.after ? 1 : 0);
   if (text.empty()) return must(why_step(trace, filter_for(moment, lane, step), "", {}));
 

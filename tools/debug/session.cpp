@@ -7,6 +7,7 @@
 #include "report/report.h"
 #include "support/text.h"
 #include "tools/debug/complaint.h"
+#include "tools/trace/places.h"
 
 namespace ptxemu::debug {
 
@@ -54,8 +55,7 @@ void Session::show_instruction() {
 std::string Session::thread_text() const {
   const Moment& moment = traveller.moment();
   const LaunchConfig& config = moment.launch.config;
-  return fmt::format("launch {}{}, block {}, thread {}", config.number,
-                     config.child == 0 ? "" : fmt::format(", child {}", config.child),
+  return fmt::format("{}, block {}, thread {}", trace::launch_text(config.number, config.child),
                      text_of(moment.block()), text_of(moment.thread(traveller.lane())));
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view kCsvHeading =
     "step,launch,kernel,block_x,block_y,block_z,warp,file,line,ptx_line,opcode,lane,thread_x,thread_y,thread_"
     "z,space,"
-    "address,role,name,part,type,bits,class,value\n";
+    "address,role,name,part,type,bits,class,value,child\n";
 
 const char* name_of(FloatClass kind) {
   constexpr const char* kNames[] = {"zero", "subnormal", "normal", "inf", "nan"};
@@ -60,6 +60,7 @@ class Table final : public Exporter {
     const auto [kernel, is_new] = kernels_.try_emplace(visit.launch.kernel);
     if (is_new) kernel->second = demangle(places_.definitions().kernel_name(visit.launch));
     const Line line = places_.line_of(step.program, step.op->instruction, visit.stack);
+    child_ = std::to_string(visit.launch.child);
     row_.clear();
     put("step", step.number);
     put("launch", visit.launch.number);
@@ -136,12 +137,16 @@ class Table final : public Exporter {
     return cell + '"';
   }
 
-  void end_row() { rows_.append(csv_ ? "" : "{").append(row_).append(csv_ ? "\n" : "}\n"); }
+  void end_row() {
+    put_raw("child", child_);
+    rows_.append(csv_ ? "" : "{").append(row_).append(csv_ ? "\n" : "}\n");
+  }
 
   Places places_;
   const bool csv_;
   std::map<Id, std::string> kernels_;
   std::unordered_map<std::string, std::string> cells_;
+  std::string child_;
   std::string row_;
   std::string rows_;
 };

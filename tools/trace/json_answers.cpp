@@ -38,6 +38,7 @@ Json json_of(JsonDocument& document, const Node& node, const Operation& operatio
                {"born", operation.born},
                {"flushed", operation.flushed},
                {"operands", Json::array()}};
+  if (operation.child != 0) json["child"] = operation.child;
   for (const Operation::Input& input : operation.operands) {
     Json& operand = json["operands"].emplace_back(Json{{"name", input.name}});
     operand.update(trace::json_of(input.value));
@@ -123,6 +124,7 @@ void print_json(const Trace& trace, const Explanation& explanation) {
   Json question = Json::object();
   if (explanation.element) question["element"] = json_of(*explanation.element);
   if (explanation.launch) question["launch"] = *explanation.launch;
+  if (explanation.child != 0) question["child"] = explanation.child;
   if (explanation.step) {
     question.update({{"step", *explanation.step},
                      {"block", json_of(explanation.block)},

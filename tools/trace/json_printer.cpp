@@ -60,6 +60,7 @@ class JsonPrinter final : public Printer {
   void print(const Event& event) override {
     Json json = std::visit([&](const auto& what) { return describe(what); }, event.what);
     if (json.is_null()) return;
+    if (event.parent) json["parent"] = *event.parent;
     json["location"] = document_.place(event.stack, event.api);
     document_.add(json);
   }
@@ -75,6 +76,7 @@ class JsonPrinter final : public Printer {
                  {"active", hex(step.active.bits)},
                  {"executed", hex(step.executed.bits)},
                  {"lanes", json_of(visit.lanes)}};
+    add_child(json, visit.launch);
     add_instruction(json, visit, visit.lanes, Shape::Lists);
     document_.add(json);
   }
@@ -89,6 +91,7 @@ class JsonPrinter final : public Printer {
                  {"thread", json_of(visit.thread(match.lanes.first()))},
                  {"warp", visit.step.warp},
                  {"lanes", json_of(match.lanes)}};
+    add_child(json, visit.launch);
     add_instruction(json, visit, match.lanes, Shape::Scalars);
     document_.add(json);
   }
@@ -104,6 +107,7 @@ class JsonPrinter final : public Printer {
                  {"block", json_of(visit.block())},
                  {"thread", json_of(visit.thread(use.lane))},
                  {"location", document_.place(visit.step.program, visit.step.op->instruction, visit.stack)}};
+    add_child(json, visit.launch);
     if (use.read) json["read"] = json_of(*use.read);
     if (use.written) json["written"] = json_of(*use.written);
     document_.add(json);
@@ -127,6 +131,10 @@ class JsonPrinter final : public Printer {
   }
 
  private:
+  static void add_child(Json& json, const Launch& launch) {
+    if (launch.child != 0) json["child"] = launch.child;
+  }
+
   static Json describe(std::monostate) { return {}; }
   static Json describe(const Allocate& it) {
     Json json = {
@@ -161,7 +169,7 @@ class JsonPrinter final : public Printer {
                  {"arguments", Json::array()},
                  {"traced", it.program.has_value()}};
     if (it.cluster) json["cluster_dim"] = json_of(*it.cluster);
-    if (it.child != 0) json["child"] = it.child;
+    add_child(json, it);
     if (it.part != 0) json["part"] = it.part;
     if (it.only_block) json["only_block"] = json_of(*it.only_block);
     for (const Variable& parameter : trace_.kernels[it.kernel].parameters) {

@@ -50,8 +50,17 @@ std::string Places::title_of(Id kernel) const {
                    kMostTitle);
 }
 
+std::string Places::title_of(uint64_t launch, uint64_t child, Id kernel) const {
+  if (child == 0) return fmt::format("launch {} of {}", launch, title_of(kernel));
+  return fmt::format("{} ({})", launch_text(launch, child), title_of(kernel));
+}
+
 std::string shortened(std::string_view text, size_t most) {
   return fmt::format("{}{}", text.substr(0, most), text.size() > most ? "..." : "");
+}
+
+std::string launch_text(uint64_t number, uint64_t child) {
+  return child == 0 ? fmt::format("launch {}", number) : fmt::format("launch {}, child {}", number, child);
 }
 
 std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }

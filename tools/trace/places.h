@@ -35,7 +35,9 @@ class Places {
   std::string name_of(const Line& line);  // "scale.cu:12"
   std::string excerpt(const Line& line);  // its text, trimmed
   std::string fusion_note(Id program, const Op& op, Id stack);
-  std::string title_of(Id kernel) const;  // "scale"
+  std::string title_of(Id kernel) const;                                   // "scale"
+  std::string title_of(uint64_t launch, uint64_t child, Id kernel) const;  // "launch 3 of scale"
+  std::string title_of(const Launch& it) const { return title_of(it.number, it.child, it.kernel); }
 
  private:
   const Definitions& definitions_;
@@ -52,6 +54,7 @@ void say(fmt::format_string<T...> format, T&&... values) {
 }
 
 std::string shortened(std::string_view text, size_t most);
+std::string launch_text(uint64_t number, uint64_t child);  // "launch 3", "launch 3, child 2"
 std::string to_string(const Dim3& at);
 std::string to_string(const Datum& value);
 std::string name_of(const Operand& operand);  // even if the PTX gives it none

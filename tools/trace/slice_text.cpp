@@ -100,7 +100,8 @@ class SliceText {
     size_t births = 0;
     for (size_t i = 0; i < order.size(); ++i) {
       const Node& node = nodes_[order[i]];
-      const bool is_end = node.kind != Kind::Line && ends++ < kUsualOrigins;
+      const bool is_passed_on = node.kind == Kind::Argument && !node.inputs.empty();
+      const bool is_end = node.kind != Kind::Line && !is_passed_on && ends++ < kUsualOrigins;
       const bool is_birth = std::ranges::any_of(node.operations, is_notable) && births++ < kUsualOrigins;
       if (i >= std::max(most, roots_.size()) && !is_end && !is_birth) continue;
       for (size_t at = order[i]; states_[at] == State::Hidden; at = parents_[at]) states_[at] = State::Chosen;
@@ -129,7 +130,10 @@ class SliceText {
       }
       case Kind::Set: return call + " set it";
       case Kind::Argument:
-        return fmt::format("{} of the launch of {}", node.subject, places_.title_of(node.kernel));
+        return fmt::format(
+            "{} of the launch of {}{}", node.subject, places_.title_of(node.kernel),
+            node.partial ? "; the chain ends at this argument, as the steps that stored it are not at hand"
+                         : "");
       case Kind::Initial: return "the initial value of " + element;
       case Kind::Host:
         return fmt::format("{} is in {} memory: the host wrote it directly, if anything did", element,
@@ -177,13 +181,13 @@ class SliceText {
     const Operation& own = node.operations.front();
     const Operation* theirs =
         user != nullptr && user->kind == Kind::Line ? &user->operations.front() : nullptr;
-    const bool new_launch = theirs == nullptr || theirs->launch != own.launch;
+    const bool new_launch = theirs == nullptr || theirs->launch != own.launch || theirs->child != own.child;
     const bool new_block = new_launch || theirs->block != own.block;
     if (!new_block && theirs->thread == own.thread) return "";
-    return fmt::format(
-        "{}{}thread {}, step {}",
-        new_launch ? fmt::format("launch {} of {}, ", own.launch, places_.title_of(node.kernel)) : "",
-        new_block ? fmt::format("block {}, ", to_string(own.block)) : "", to_string(own.thread), own.step);
+    return fmt::format("{}{}thread {}, step {}",
+                       new_launch ? places_.title_of(own.launch, own.child, node.kernel) + ", " : "",
+                       new_block ? fmt::format("block {}, ", to_string(own.block)) : "",
+                       to_string(own.thread), own.step);
   }
 
   std::vector<std::string> details_of(const Node& node, const Node* user) {
@@ -258,7 +262,7 @@ std::vector<page::GraphNode> graph_of(const Trace& trace, const Slice& slice) {
 void print_text(const Trace& trace, const Explanation& explanation, const Brevity& brevity) {
   if (explanation.element) {
     say("{}, {}:", to_string(*explanation.element),
-        explanation.launch ? fmt::format("after launch {}", *explanation.launch) : "in the end");
+        explanation.launch ? "after " + launch_text(*explanation.launch, explanation.child) : "in the end");
   }
   SliceText(trace, explanation.slice, brevity).print();
 }

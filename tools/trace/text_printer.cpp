@@ -194,8 +194,8 @@ class TextPrinter final : public Printer {
                      : "appears",
         step.number);
     if (const std::string text = places_.excerpt(line); !text.empty()) say("    {}", text);
-    say("  launch {} of {}, block {}, thread {}{}", visit.launch.number,
-        places_.title_of(visit.launch.kernel), to_string(visit.block()), to_string(visit.thread(lane)),
+    say("  {}, block {}, thread {}{}", places_.title_of(visit.launch), to_string(visit.block()),
+        to_string(visit.thread(lane)),
         match.lanes.count() > 1 ? fmt::format(" and {} more of its warp", match.lanes.count() - 1) : "");
     say("  {}{}", step.op->instruction.text, fusion_note(visit));
     for (const Row& row : rows_of(step, LaneMask::only(lane))) print_row(row, LaneMask::only(lane), 4);
@@ -206,10 +206,10 @@ class TextPrinter final : public Printer {
     const Visit& visit = use.visit;
     std::string values = use.read ? " = " + to_string(*use.read) : "";
     if (use.written) values += " <- " + to_string(*use.written);
-    say("{}: {} {} {}{}  (step {}, launch {} of {}, block {}, thread {})", places_.name_of(line_of(visit)),
+    say("{}: {} {} {}{}  (step {}, {}, block {}, thread {})", places_.name_of(line_of(visit)),
         visit.step.op->mnemonic, verb_of(use.reads, use.writes), to_string(use.element), values,
-        visit.step.number, visit.launch.number, places_.title_of(visit.launch.kernel),
-        to_string(visit.block()), to_string(visit.thread(use.lane)));
+        visit.step.number, places_.title_of(visit.launch), to_string(visit.block()),
+        to_string(visit.thread(use.lane)));
   }
 
   void print(const CallUse& use) override {
@@ -228,9 +228,7 @@ class TextPrinter final : public Printer {
   }
 
   void finish(const Elements& elements, const UseTally& tally) override {
-    const std::string launch = elements.launch ? fmt::format(" for launch {} of {}", elements.launch->number,
-                                                             places_.title_of(elements.launch->kernel))
-                                               : "";
+    const std::string launch = elements.launch ? " for " + places_.title_of(*elements.launch) : "";
     say("{} is at {} {:#x}{}: {}, {}", target_, ptx::name_of(elements.array.space), elements.bytes.address,
         launch, count_of(tally.reads, "read"), count_of(tally.writes, "write"));
   }
@@ -255,7 +253,7 @@ class TextPrinter final : public Printer {
   }
   std::string describe(const Launch& it) {
     launch_ = it.id();
-    if (it.part != 0) return fmt::format("launch {} goes on", it.number);
+    if (it.part != 0) return fmt::format("{} goes on", launch_text(it.number, it.child));
     std::string arguments;
     for (const Variable& parameter : trace_.kernels[it.kernel].parameters) {
       arguments += (arguments.empty() ? "" : ", ") + shortened(argument_text(it, parameter), kMostArgument);
@@ -263,8 +261,8 @@ class TextPrinter final : public Printer {
     const std::string extent = !it.program     ? "  [not traced]"
                                : it.only_block ? fmt::format("  [only block {}]", to_string(*it.only_block))
                                                : "";
-    return fmt::format("launch {}: {}<<<{}, {}{}>>>({}){}", it.number, places_.title_of(it.kernel),
-                       to_string(it.grid), to_string(it.block),
+    return fmt::format("{}: {}<<<{}, {}{}>>>({}){}", launch_text(it.number, it.child),
+                       places_.title_of(it.kernel), to_string(it.grid), to_string(it.block),
                        it.dynamic_shared_bytes != 0 ? fmt::format(", {}", it.dynamic_shared_bytes) : "",
                        arguments, extent);
   }
