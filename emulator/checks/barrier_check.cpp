@@ -143,6 +143,10 @@ std::optional<Finding> explain_mask(const BadMeeting& meeting) {
 
 }  // namespace
 
+std::optional<Finding> explain(const BadMeeting& meeting) {
+  return meeting.kind == BadMeeting::Kind::SplitBarrier ? explain_split(meeting) : explain_mask(meeting);
+}
+
 void BarrierCheck::on_incidents(std::span<const AnyIncident* const> incidents) {
   reported_early_ = 0;
   for (const AnyIncident* incident : incidents) {
@@ -160,8 +164,7 @@ void BarrierCheck::on_bad_meeting(const BadMeeting& meeting) {
 }
 
 void BarrierCheck::report(const BadMeeting& meeting) {
-  std::optional<Finding> finding =
-      meeting.kind == BadMeeting::Kind::SplitBarrier ? explain_split(meeting) : explain_mask(meeting);
+  std::optional<Finding> finding = explain(meeting);
   if (!finding) return;
   finding->count = meeting.count;
   finding->related.push_back(launch_note(*meeting.site.launch));

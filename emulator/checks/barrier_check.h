@@ -5,6 +5,9 @@
 
 namespace ptxemu {
 
+// Nothing if it is harmless.
+std::optional<Finding> explain(const BadMeeting& meeting);
+
 // barrier: threads that meet at different __syncthreads(), and *_sync masks that are not true to who calls.
 // Deadlocks stop the kernel, and are StopCheck's.
 class BarrierCheck final : public Observer {

@@ -5,7 +5,6 @@
 #include "emulator/checks/describe.h"
 
 namespace ptxemu {
-namespace {
 
 FindingKind kind_of(Misuse::Kind kind) {
   switch (kind) {
@@ -16,8 +15,6 @@ FindingKind kind_of(Misuse::Kind kind) {
     default: return FindingKind::Barrier;
   }
 }
-
-}  // namespace
 
 void MisuseCheck::on_misuse(const Misuse& misuse) {
   if (!kinds_.has(kind_of(misuse.kind))) return;

@@ -5,6 +5,8 @@
 
 namespace ptxemu {
 
+FindingKind kind_of(Misuse::Kind kind);
+
 // The broken rules of asynchronous copies, mbarriers and clusters, each as the kind of finding nearest to it.
 class MisuseCheck final : public Observer {
  public:

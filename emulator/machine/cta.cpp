@@ -181,6 +181,7 @@ void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Pois
 
 void Cta::report_misuse(Misuse misuse) {
   if (misuse.fault) outcome_->result.fault = misuse.fault;
+  for (Observer* watcher : context_.watchers) watcher->on_misuse_hit(misuse);
   const uint32_t bug = 2 * static_cast<uint32_t>(misuse.kind) + (misuse.fault ? 2 : 1);
   outcome_->note({misuse.site.op, name_of_object(misuse.object), bug << 24},
                  [&] { return std::move(misuse); });

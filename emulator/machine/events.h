@@ -113,6 +113,7 @@ struct BadMeeting : Incident {
   LaneMask others;
   LaneMask other_mask;
   const Op* elsewhere = nullptr;
+  LaneMask callers;  // the lanes of which this is true, as it is of `lane`
 };
 
 // A rule of asynchronous copies, mbarriers or clusters was broken.
@@ -175,6 +176,9 @@ class Observer {
   virtual void on_write(uint64_t /*cta*/, uint64_t /*address*/, uint64_t /*bytes*/) {}
   // Each time that a bad access or a use of poison happens, with the incident that stands for it.
   virtual void on_hit(const AnyIncident& /*incident*/, const Warp& /*warp*/, unsigned /*lane*/) {}
+  // Each time that threads meet badly, or break a rule of mbarriers, with a description of that time.
+  virtual void on_meeting_hit(const BadMeeting& /*meeting*/) {}
+  virtual void on_misuse_hit(const Misuse& /*misuse*/) {}
 
   virtual void on_launch(const std::shared_ptr<const Launch>& /*launch*/) {}
   // All of a launch's incidents at once, before each is told of in turn.

@@ -13,9 +13,16 @@ Outcome::Key key_of(Kind kind, const Op& op, const Op* other) {
   return {&op, reinterpret_cast<uintptr_t>(other), (static_cast<uint32_t>(kind) + 1) << 16};
 }
 
-void note(const Warp& warp, const Op& op, unsigned lane, BadMeeting meeting) {
-  warp.cta().outcome().note(key_of(meeting.kind, op, meeting.elsewhere), [&] {
-    static_cast<Incident&>(meeting) = {warp.site(&op), lane};
+template <class Describe>
+void note(const Cta& cta, const Outcome::Key& key, Describe describe) {
+  cta.outcome().note(key, describe);
+  for (Observer* watcher : cta.context().watchers) watcher->on_meeting_hit(describe());
+}
+
+void note(const Warp& warp, const Op& op, LaneMask callers, BadMeeting meeting) {
+  note(warp.cta(), key_of(meeting.kind, op, meeting.elsewhere), [&] {
+    static_cast<Incident&>(meeting) = {warp.site(&op), callers.first()};
+    meeting.callers = callers;
     return meeting;
   });
 }
@@ -27,14 +34,15 @@ LaneMask lanes_giving(uint32_t mask, LaneMask among, const Lanes<uint32_t>& mask
   return lanes & among;
 }
 
-void review_absent(const Warp& warp, const Op& op, unsigned lane, LaneMask mask, const Meeting& meeting) {
+void review_absent(const Warp& warp, const Op& op, LaneMask callers, LaneMask mask, const Meeting& meeting) {
   for (LaneMask rest = mask - meeting.lanes; rest;) {
     const Op* elsewhere = meeting.last_seen[rest.first()];
     LaneMask together;
     for (const unsigned other : rest)
       together |= meeting.last_seen[other] == elsewhere ? LaneMask::only(other) : LaneMask{};
     if (elsewhere != nullptr)
-      note(warp, op, lane, {.kind = Kind::Absent, .mask = mask, .others = together, .elsewhere = elsewhere});
+      note(warp, op, callers,
+           {.kind = Kind::Absent, .mask = mask, .others = together, .elsewhere = elsewhere});
     rest -= together;
   }
 }
@@ -56,19 +64,18 @@ void review_collective(const Warp& warp, const Op& op, const Lanes<uint32_t>& ma
   const Meeting* meeting = warp.meeting();
   const LaneMask present = meeting != nullptr ? meeting->lanes : warp.active();
   for (LaneMask rest = warp.active(); rest;) {
-    const unsigned lane = rest.first();
-    const LaneMask mask{masks[lane]};
+    const LaneMask mask{masks[rest.first()]};
     const LaneMask alike = lanes_giving(mask.bits, warp.active(), masks);
     if (const LaneMask outside = alike - mask) {
-      note(warp, op, outside.first(), {.kind = Kind::OutsideMask, .mask = mask});
+      note(warp, op, outside, {.kind = Kind::OutsideMask, .mask = mask});
     } else if (const LaneMask others = (mask & warp.active()) - alike) {
-      note(warp, op, lane,
+      note(warp, op, alike,
            {.kind = Kind::UnequalMasks,
             .mask = mask,
             .others = others,
             .other_mask = {masks[others.first()]}});
     } else if (meeting != nullptr) {
-      review_absent(warp, op, lane, mask, *meeting);
+      review_absent(warp, op, alike, mask, *meeting);
     }
     tell(SyncEvent{orders_memory ? SyncEvent::Kind::WarpBarrier : SyncEvent::Kind::Exchange, warp, &op,
                    (mask & present) | alike});
@@ -83,7 +90,7 @@ void review_barrier(Cta& cta, LaneMask warps) {
       const Op* other = difference(path, first);
       if (other == nullptr) [[likely]]
         continue;
-      cta.outcome().note(key_of(Kind::SplitBarrier, *difference(first, path), other), [&] {
+      note(cta, key_of(Kind::SplitBarrier, *difference(first, path), other), [&] {
         BadMeeting meeting;
         for (const unsigned each : warps) {
           const Warp& warp = cta.warps()[each];

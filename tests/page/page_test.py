@@ -49,9 +49,15 @@ def output_of(body: str) -> str:
     return text_of(body[body.rindex("<output>") :]).strip()
 
 
-def report(scene: str) -> str:
-    ptxemu("run", "--report", f"{scene}.html", "--", subject(), scene, MARKUP)
+def report(scene: str, *options: str) -> str:
+    ptxemu("run", *options, "--report", f"{scene}.html", "--", subject(), scene, MARKUP)
     return f"{scene}.html"
+
+
+def hit(name: str) -> list[list[int]]:
+    """The cells that are lit in each map of the page."""
+    maps = re.findall(r'"cells":"(\d+)"', (WORK / name).read_text())
+    return [[i for i, level in enumerate(cells) if level != "0"] for cells in maps]
 
 
 COUNT_COLOURS = """
@@ -124,6 +130,37 @@ class Page(Case):
 
     def test_no_findings(self) -> None:
         self.assertIn("No findings", text_of(opened(report("nothing"))))
+
+
+class Maps(Case):
+    def test_both_sides_of_a_race_in_shared_memory(self) -> None:
+        name = report("tiles", "--check", "race")
+        self.assertEqual(hit(name), [[*range(1, 64, 2)], [*range(32, 224), *range(249, 255)]])
+        text = text_of(opened(name))
+        for part in "32 of 64 blocks", "198 of 256 threads", "198 times", "32 times":
+            self.assertIn(part, text)
+
+    def test_every_reader_before_a_write_in_another_block(self) -> None:
+        self.assertEqual(hit(report("late", "--check", "race")), [[*range(6), 15], [*range(64), 100]])
+
+    def test_a_race_among_a_million_threads(self) -> None:
+        name = report("tally", "--check", "race")
+        self.assertEqual(hit(name), [[*range(4096)], [*range(256)]])
+        self.assertLess((WORK / name).stat().st_size, 200_000)
+
+    def test_each_copy_of_an_unrolled_line(self) -> None:
+        self.assertEqual(hit(report("unrolled", "--check", "race")), [[*range(8)]])
+
+    def test_the_threads_at_a_barrier_that_others_skip(self) -> None:
+        name = report("split")
+        self.assertEqual(hit(name), [[*range(0, 64, 4)], [*range(64)]])
+        self.assertIn("16 times", text_of(opened(name)))
+
+    def test_lanes_outside_their_mask(self) -> None:
+        self.assertEqual(hit(report("mask")), [[0, 1, 2], [*range(24, 32), *range(56, 64)]])
+
+    def test_a_deadlock(self) -> None:
+        self.assertEqual(hit(report("stuck")), [[*range(64)]])
 
 
 main()

@@ -6,7 +6,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-from commands import Case, answer, main, marked_lines, nvcc, ptxemu, without_steps
+from commands import WORK, Case, answer, main, marked_lines, nvcc, ptxemu, without_steps
 
 SOURCE = Path(__file__).resolve().with_name("family.cu")
 LINE = marked_lines(SOURCE)
@@ -162,6 +162,12 @@ class Others(Family):
         result = ptxemu("debug", sources("generations", "-G")[1], "--batch", *words)
         self.assert_says(result, 0, "[launch 0, child 2, block (3,0,0)", "mul.f32(2, 4) = 8")
         self.assert_says(result, 0, "child 1 (scale), block (0,0,0), thread (3,0,0)", "sub.f32(3, 8) = -5")
+
+    def test_the_page(self) -> None:
+        ptxemu("replay", sources("generations")[1], "--report", "page.html")
+        page = (WORK / "page.html").read_text()
+        for part in '"notices":[]', "child 5 (root)", "mul.f32(2, 4) = 8":
+            self.assertIn(part, page)
 
 
 main()

@@ -13,6 +13,7 @@
 #include "support/progress.h"
 #include "support/text.h"
 #include "tools/illustrate/pictures.h"
+#include "tools/illustrate/race_hits.h"
 #include "tools/illustrate/survey.h"
 #include "tools/trace/slice_graph.h"
 
@@ -29,8 +30,10 @@ constexpr ptrdiff_t kInstructionsAround = 400;
 
 const CapturedLaunch* launch_of(const Capture& capture, const Finding& finding) {
   const auto found = std::ranges::find_if(capture.launches(), [&](const CapturedLaunch& launch) {
-    return launch.module && launch.config.number == finding.thread->launch &&
-           launch.kernel == finding.thread->kernel;
+    if (!launch.module || launch.config.number != finding.thread->launch) return false;
+    // A child's kernel is another one of the same module.
+    return launch.kernel == finding.thread->kernel ||
+           capture.modules()[*launch.module].name == finding.location.ptx->module;
   });
   return found != capture.launches().end() ? &*found : nullptr;
 }
@@ -66,6 +69,7 @@ Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Find
   if (!trace) return trace.error();
   trace::Filter filter;
   filter.launches = {finding.thread->launch, finding.thread->launch};
+  filter.children = {survey.hits.config->child, survey.hits.config->child};
   filter.block = finding.thread->block;
   filter.thread = survey.thread;
   filter.steps = {survey.moment->step, survey.moment->step};
@@ -75,6 +79,38 @@ Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Find
                                : why_step(**trace, filter, moment.operand, {.addresses = moment.is_address});
   if (!explanation) return explanation.error();
   return trace::graph_of(**trace, explanation->slice);
+}
+
+std::vector<page::Picture> maps_of(const Hits& hits) {
+  std::vector<page::Picture> maps;
+  const LaunchConfig& config = *hits.config;
+  if (config.grid.count() > 1) maps.push_back(picture_of_hits("block", config.grid, hits.by_cta));
+  if (config.block.count() > 1) maps.push_back(picture_of_hits("thread", config.block, hits.by_thread));
+  return maps;
+}
+
+std::vector<page::Picture> maps_of(const Hits& hits, const Finding& finding, bool stopped_early) {
+  std::vector<page::Picture> maps = maps_of(hits);
+  for (page::Picture& map : maps) {
+    if (finding.kind == FindingKind::Race)
+      map.caption += " Each thread on either side of the race counts once.";
+    if (hits.config->child != 0) map.caption += fmt::format(" This is child {}.", hits.config->child);
+    if (hits.is_partial) map.caption += " There may be more: the accesses were too many to keep.";
+    if (stopped_early) map.caption += " The kernel stopped early.";
+  }
+  return maps;
+}
+
+std::vector<page::Picture> maps_of_first(const LaunchConfig& config, const ThreadName& first) {
+  std::vector<page::Picture> maps = maps_of({config,
+                                             {{trace::index_of(first.block, config.grid).value_or(0), 1}},
+                                             {{trace::index_of(first.thread, config.block).value_or(0), 1}}});
+  for (page::Picture& map : maps) {
+    map.caption = "Only the first is known, for this finding.";
+    map.legend.front() = "not known";
+    map.legend.back() = "the first";
+  }
+  return maps;
 }
 
 Result<page::Illustration> of_kernel(const Capture& capture, const Finding& finding,
@@ -89,24 +125,13 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
   Survey survey(finding);
   capture::Replayer replayer(capture, options, {&survey});
   if (const auto ran = replayer.run(*launch); !ran) return ran.error();
-  const LaunchConfig& config = launch->config;
-  const bool is_counted = !survey.hits_by_cta.empty();
-  if (!is_counted) {
-    survey.hits_by_cta[trace::index_of(finding.thread->block, config.grid).value_or(0)] = 1;
-    survey.hits_by_thread[trace::index_of(finding.thread->thread, config.block).value_or(0)] = 1;
-  }
-  if (config.grid.count() > 1)
-    illustration.pictures.push_back(picture_of_hits("block", config.grid, survey.hits_by_cta));
-  if (config.block.count() > 1)
-    illustration.pictures.push_back(picture_of_hits("thread", config.block, survey.hits_by_thread));
-  for (page::Picture& picture : illustration.pictures) {
-    if (!is_counted) {
-      picture.caption = "Only the first is known, for this kind of finding.";
-      picture.legend.front() = "not known";
-      picture.legend.back() = "the first";
-    }
-    if (is_counted && launch->fault) picture.caption += " The kernel stopped early.";
-  }
+  if (!survey.config)
+    return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
+  const Result<Hits> hits =
+      finding.kind == FindingKind::Race ? hits_of_race(capture, *launch, finding, options) : survey.hits;
+  if (!hits) return hits.error();
+  illustration.pictures = hits->config ? maps_of(*hits, finding, launch->fault.has_value())
+                                       : maps_of_first(*survey.config, *finding.thread);
   // A kernel may well overwrite the unwritten bytes that it read.
   capture::Replayer earlier(capture, options);
   const bool shows_before =

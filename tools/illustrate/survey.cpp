@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "emulator/checks/barrier_check.h"
 #include "emulator/checks/describe.h"
+#include "emulator/checks/misuse_check.h"
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/cta.h"
 #include "emulator/record/selection.h"
@@ -26,15 +28,23 @@ ptx::Type element_type(const OpInfo& info) {
 
 }  // namespace
 
+void Survey::on_launch(const std::shared_ptr<const Launch>& launch) {
+  if (!place_.has(*launch)) return;
+  if (!config) config = launch->config;
+  cta_ = trace::index_of(finding_.thread->block, launch->config.grid);
+  steps_ = 0;
+}
+
 bool Survey::follows(const Launch& launch) {
-  if (is_its(launch)) cta_ = trace::index_of(finding_.thread->block, launch.config.grid);
-  return is_its(launch);
+  return place_.has(launch) && !hits.config && finding_.kind != FindingKind::Race &&
+         finding_.kind != FindingKind::Barrier;
 }
 
 bool Survey::tells_of(const BadAccess& access) const {
   const bool is_about_poison = finding_.kind == FindingKind::Nan || finding_.kind == FindingKind::Inf ||
                                finding_.kind == FindingKind::Uninitialized;
-  return !is_about_poison && is_at(finding_.location, access.site);
+  const bool is_about_order = finding_.kind == FindingKind::Race || finding_.kind == FindingKind::Barrier;
+  return !is_about_order && !is_about_poison && is_at(finding_.location, access.site);
 }
 
 bool Survey::tells_of(const PoisonUse& use) const {
@@ -84,17 +94,52 @@ void Survey::on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane
   const auto take = [&](const auto* each) {
     if (each == nullptr || !tells_of(*each)) return;
     const uint64_t cta = warp.cta().index();
-    if (hits_by_cta.empty()) {
+    if (!hits.config) {
       note_first(*each);
       thread = each->site.thread(lane);
       if (buffer) buffer_name = name_of(object_of(buffer), each->site.launch.get());
       if (cta != cta_) moment.reset();
     }
-    ++hits_by_cta[cta];
-    ++hits_by_thread[warp.index() * kWarpSize + lane];
+    hits.add(*warp.cta().context().launch, cta, warp.index() * kWarpSize + lane);
   };
   take(std::get_if<BadAccess>(&incident));
   take(std::get_if<PoisonUse>(&incident));
+}
+
+// To explain a meeting takes a look at the whole function, so it is done once for each set of places.
+bool Survey::tells_of(const BadMeeting& meeting) {
+  std::vector<const Op*> ops = meeting.site.calls;
+  ops.insert(ops.end(), {meeting.site.op, meeting.elsewhere});
+  for (const Stop::Waiter& waiter : meeting.waiters) {
+    ops.push_back(waiter.site.op);
+    ops.insert(ops.end(), waiter.site.calls.begin(), waiter.site.calls.end());
+  }
+  const auto [verdict, is_new] = verdicts_.try_emplace({meeting.kind, std::move(ops)});
+  if (!is_new) return verdict->second;
+  const std::optional<Finding> finding = explain(meeting);
+  return verdict->second = finding && place_.has(finding->location);
+}
+
+// Those that wait elsewhere are left out, so that the map shows how a block was split.
+void Survey::count(std::span<const Stop::Waiter> waiters) {
+  for (const Stop::Waiter& waiter : waiters) {
+    if (place_.has(waiter.site)) hits.add(waiter.site, waiter.lanes);
+  }
+}
+
+void Survey::on_meeting_hit(const BadMeeting& meeting) {
+  if (finding_.kind != FindingKind::Barrier || !tells_of(meeting)) return;
+  hits.add(meeting.site, meeting.callers);
+  count(meeting.waiters);
+}
+
+void Survey::on_misuse_hit(const Misuse& misuse) {
+  if (kind_of(misuse.kind) == finding_.kind && place_.has(misuse.site))
+    hits.add(misuse.site, LaneMask::only(misuse.lane));
+}
+
+void Survey::on_stop(const Stop& stop) {
+  if (finding_.kind == FindingKind::Barrier && place_.has(stop.site)) count(stop.waiters);
 }
 
 }  // namespace ptxemu

@@ -6,6 +6,7 @@
 
 #include "emulator/checks/finding.h"
 #include "emulator/machine/events.h"
+#include "tools/illustrate/hits.h"
 
 namespace ptxemu {
 
@@ -19,10 +20,10 @@ class Survey final : public Observer {
     std::optional<uint64_t> element;  // the address of the wrong one, if a vector was stored
   };
 
-  explicit Survey(const Finding& finding) : finding_(finding) {}
+  explicit Survey(const Finding& finding) : finding_(finding), place_(finding) {}
 
-  std::map<uint64_t, uint64_t> hits_by_cta;
-  std::map<uint64_t, uint64_t> hits_by_thread;
+  std::optional<LaunchConfig> config;  // of the first grid that runs the finding's kernel
+  Hits hits;                           // none for a race: see race_hits.h
   std::optional<Moment> moment;
   Dim3 thread;  // that the moment is in
   AllocationRef buffer;
@@ -31,19 +32,26 @@ class Survey final : public Observer {
   ptx::Type type = ptx::Type::B32;  // of the elements there
 
  private:
-  bool watches(const Launch& launch) override { return is_its(launch); }
+  void on_launch(const std::shared_ptr<const Launch>& launch) override;
+  bool watches(const Launch& launch) override { return place_.has(launch); }
   bool follows(const Launch& launch) override;
   bool follows_cta(uint64_t cta) override { return cta == cta_; }
   void on_instruction(const InstructionEvent& /*event*/) override { ++steps_; }
   void on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) override;
+  void on_meeting_hit(const BadMeeting& meeting) override;
+  void on_misuse_hit(const Misuse& misuse) override;
+  void on_stop(const Stop& stop) override;
 
-  bool is_its(const Launch& launch) const { return launch.config.number == finding_.thread->launch; }
+  void count(std::span<const Stop::Waiter> waiters);
+  bool tells_of(const BadMeeting& meeting);
   bool tells_of(const BadAccess& access) const;
   bool tells_of(const PoisonUse& use) const;
   void note_first(const BadAccess& access);
   void note_first(const PoisonUse& use);
 
   const Finding& finding_;
+  FindingPlace place_;
+  std::map<std::pair<BadMeeting::Kind, std::vector<const Op*>>, bool> verdicts_;  // by the ops that take part
   std::optional<uint64_t> cta_;
   uint64_t steps_ = 0;
 };

@@ -48,12 +48,19 @@ void Comparison::run(History& history) {
   if (event_.kind == AccessKind::Read || (accessor_.role.swaps && every_swap_fails(event_))) {
     // Only two reads of a cell are kept. And where lanes know the same, two tell as much as all.
     const bool alike = event_.shape == AccessEvent::Shape::Uniform && view_.is_alike_for_all_lanes();
-    for_each_cell<&Comparison::read>(history, alike ? kSegmentEnds : event_.lanes);
+    visit_cells<&Comparison::read>(history, alike ? kSegmentEnds : event_.lanes);
   } else if (accessor_.role.strong) {
-    for_each_cell<&Comparison::write_strongly>(history, event_.lanes);
+    visit_cells<&Comparison::write_strongly>(history, event_.lanes);
   } else {
-    for_each_cell<&Comparison::write>(history, event_.lanes);
+    visit_cells<&Comparison::write>(history, event_.lanes);
   }
+}
+
+template <void (Comparison::*kVisit)(const Comparison::Cell&)>
+void Comparison::visit_cells(History& history, LaneMask lanes) {
+  if (launch_.crowd == nullptr) [[likely]]
+    return for_each_cell<kVisit>(history, lanes);
+  for_each_cell<&Comparison::with_crowd<kVisit>>(history, event_.lanes);
 }
 
 template <void (Comparison::*kVisit)(const Comparison::Cell&)>
@@ -127,6 +134,46 @@ void Comparison::for_each_cell(History& history, LaneMask lanes) {
   judge_pair(cell, kOldRead, true);
   if (!trusts_strong_) judge_pair(cell, kOldStrongWrite, false);
   remember(cell, kOldStrongWrite, false);
+}
+
+// ---- Roll calls ----
+
+template <void (Comparison::*kVisit)(const Comparison::Cell&)>
+void Comparison::with_crowd(const Cell& cell) {
+  const auto stamps = [&] {
+    std::array<Stamp, kPlanes> all;
+    for (unsigned plane = 0; plane < kPlanes; ++plane) all[plane] = cell[static_cast<Plane>(plane)];
+    return all;
+  };
+  const std::array before = stamps();
+  const uint64_t reports = launch_.witness.reports();
+  (this->*kVisit)(cell);
+  meet_crowd(cell, kVisit != &Comparison::read, launch_.witness.reports() != reports);
+
+  const std::array after = stamps();
+  for (unsigned plane = 0; plane < kPlanes; ++plane) {
+    const Stamp stamp = before[plane];
+    const bool is_read = plane == kOldRead || plane == kNewRead;
+    if (std::ranges::find(after, stamp) == after.end() && !view_.knows(stamp, cell.lane, is_read) &&
+        launch_.crowd->minds(*launch_.accessors[stamp.accessor()].op)) {
+      launch_.crowd->add(host(cell), is_read, stamp);
+    }
+  }
+}
+
+// The crowd is asked only where the page has shown a race. Each of its accesses is then named once, or a
+// million readers and a million writers would make 10^12 pairs.
+void Comparison::meet_crowd(const Cell& cell, bool writes, bool has_raced) {
+  Crowd& crowd = *launch_.crowd;
+  if (!has_raced && writes && cell[kWrite] == stamp_.in_lane(cell.lane) && !cell[kTwinWrite])
+    crowd.forget(host(cell), 1);  // it comes after them all
+  if (!has_raced || !crowd.minds(*accessor_.op)) return;
+  for (const bool are_reads : {false, true}) {
+    if (are_reads && !writes) continue;
+    for (const Stamp earlier : crowd.take(host(cell), are_reads)) {
+      if (!view_.knows(earlier, cell.lane, are_reads)) judge(cell, earlier);
+    }
+  }
 }
 
 // ---- Writes of the same value ----

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "emulator/checks/race/crowd.h"
 #include "emulator/checks/race/history.h"
 #include "emulator/checks/race/twins.h"
 #include "emulator/checks/race/witness.h"
@@ -18,6 +19,7 @@ class Comparison {
     PageStore& pages;
     Witness& witness;
     Twins& twins;
+    Crowd* crowd;  // null without a roll call
   };
 
   // `stamp` is that of lane 0.
@@ -37,11 +39,16 @@ class Comparison {
 
   template <void (Comparison::*kVisit)(const Cell&)>
   void for_each_cell(History& history, LaneMask lanes);
+  template <void (Comparison::*kVisit)(const Cell&)>
+  void visit_cells(History& history, LaneMask lanes);
+  template <void (Comparison::*kVisit)(const Cell&)>
+  void with_crowd(const Cell& cell);
   void read(const Cell& cell);
   void write(const Cell& cell);
   void write_strongly(const Cell& cell);
   void remember(const Cell& cell, Plane older, bool is_read);
 
+  void meet_crowd(const Cell& cell, bool writes, bool has_raced);
   void read_unordered_write(const Cell& cell);
   bool write_as_twin(const Cell& cell);
   bool stores_same_value(const Cell& cell, Stamp earlier) const;

@@ -20,11 +20,12 @@ uint32_t offsets_in(AccessEvent::Shape shape) {
 }  // namespace
 
 Detector::Detector(const std::shared_ptr<const Launch>& launch, std::shared_ptr<const Survey> survey,
-                   PageStore pages)
+                   PageStore pages, RollCall* roll_call)
     : pages_(std::move(pages)),
       accessors_(std::move(survey)),
       order_(launch->config, accessors_),
-      witness_(launch, accessors_, order_),
+      witness_(launch, accessors_, order_, roll_call),
+      crowd_(roll_call != nullptr ? std::make_unique<Crowd>(*roll_call) : nullptr),
       recent_(launch->program->memory_sites + 1) {}
 
 PageStore Detector::take_pages() {
@@ -116,7 +117,8 @@ void Detector::enter_listed_reads(Watched& object, const Region& region, Time se
 void Detector::compare(Watched& object, const AccessEvent& event, const Accessor& accessor, Time time) {
   const Stamp stamp =
       Stamp::of(time, accessor.id, event.warp.index(), event.completion != Completion::AtOnce);
-  Comparison({accessors_, order_, pages_, witness_, twins_}, event, stamp, object.shared).run(object.history);
+  Comparison({accessors_, order_, pages_, witness_, twins_, crowd_.get()}, event, stamp, object.shared)
+      .run(object.history);
   pages_.trim();
 }
 
@@ -133,6 +135,7 @@ void Detector::synchronise(const SyncEvent& event) {
 void Detector::forget(const Region& region, uint64_t offset, uint64_t bytes) {
   const auto found = global_.find(region.storage.get());
   if (found == global_.end()) return;
+  if (crowd_) crowd_->forget(region.storage->data() + offset, bytes);
   for (const uint64_t end = offset + bytes; offset < end;) {
     const uint64_t stop = std::min(end, offset - offset % Page::kBytes + Page::kBytes);
     Page& page = found->second.history.page_at(offset);

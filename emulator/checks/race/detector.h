@@ -11,8 +11,8 @@ namespace ptxemu::race {
 
 class Detector {
  public:
-  Detector(const std::shared_ptr<const Launch>& launch, std::shared_ptr<const Survey> survey,
-           PageStore pages);
+  Detector(const std::shared_ptr<const Launch>& launch, std::shared_ptr<const Survey> survey, PageStore pages,
+           RollCall* roll_call);
   ~Detector() = default;
   Detector(const Detector&) = delete;
   Detector& operator=(const Detector&) = delete;
@@ -63,6 +63,7 @@ class Detector {
   Order order_;
   Witness witness_;
   Twins twins_;
+  const std::unique_ptr<Crowd> crowd_;
   std::unordered_map<const Storage*, Watched> global_;
   // Shared memory is not cleared for the next CTA: a stamp's time says whether it counts.
   std::unordered_map<const Storage*, Watched> shared_;

@@ -99,24 +99,11 @@ Advice advise(const Race& race) {
   return {};
 }
 
-// In the order of the program, which unlike that of the run is the same every time.
-bool comes_after(const Site& a, const Site& b) {
-  const auto path = [](const Site& site) {
-    std::vector<const Op*> ops(site.calls.rbegin(), site.calls.rend());
-    ops.push_back(site.op);
-    return ops;
-  };
-  return std::ranges::lexicographical_compare(
-      path(b), path(a), {}, [](const Op* op) { return op->info->instruction->line; },
-      [](const Op* op) { return op->info->instruction->line; });
-}
-
 }  // namespace
 
 Finding explain(const Race& race) {
-  const bool reversed = comes_after(race.earlier.site, race.later.site) && race.gap != Gap::Wait;
-  const Side& here = reversed ? race.earlier : race.later;
-  const Side& there = reversed ? race.later : race.earlier;
+  const Side& here = race.here();
+  const Side& there = race.there();
   const Launch& launch = *here.site.launch;
   Advice advice = advise(race);
   if (here.site.op == there.site.op && here.site.calls == there.site.calls &&

@@ -47,6 +47,10 @@ struct Race {
   std::optional<Site> clue;
   Scope clue_scope = kCtaScope;
   uint64_t count = 1;
+  bool is_reversed = false;  // its finding is placed at the earlier side
+
+  const Side& here() const { return is_reversed ? earlier : later; }
+  const Side& there() const { return is_reversed ? later : earlier; }
 };
 
 Finding explain(const Race& race);

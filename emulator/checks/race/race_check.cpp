@@ -14,12 +14,12 @@ constexpr size_t kMostSurveys = 64;
 
 class RaceCheck final : public Observer {
  public:
-  explicit RaceCheck(FindingSink& sink) : sink_(sink) {}
+  RaceCheck(FindingSink& sink, race::RollCall* roll_call) : sink_(sink), roll_call_(roll_call) {}
 
   void on_launch(const std::shared_ptr<const Launch>& launch) override {
     current_ = {};
-    detectors_[std::this_thread::get_id()] =
-        std::make_unique<race::Detector>(launch, survey_of(launch->program), std::exchange(spare_pages_, {}));
+    detectors_[std::this_thread::get_id()] = std::make_unique<race::Detector>(
+        launch, survey_of(launch->program), std::exchange(spare_pages_, {}), roll_call_);
   }
   bool listens(const Launch& /*launch*/) override { return true; }
   void on_cta_start(const Cta& cta) override { detector().start(cta); }
@@ -94,6 +94,7 @@ class RaceCheck final : public Observer {
   }
 
   FindingSink& sink_;
+  race::RollCall* const roll_call_;
   std::map<std::thread::id, std::unique_ptr<race::Detector>> detectors_;
   std::pair<std::thread::id, race::Detector*> current_;
   std::map<const Program*, std::shared_ptr<const race::Survey>> surveys_;
@@ -104,6 +105,8 @@ class RaceCheck final : public Observer {
 
 }  // namespace
 
-std::unique_ptr<Observer> make_race_check(FindingSink& sink) { return std::make_unique<RaceCheck>(sink); }
+std::unique_ptr<Observer> make_race_check(FindingSink& sink, race::RollCall* roll_call) {
+  return std::make_unique<RaceCheck>(sink, roll_call);
+}
 
 }  // namespace ptxemu

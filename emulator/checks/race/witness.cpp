@@ -6,6 +6,21 @@
 #include "emulator/machine/warp.h"
 
 namespace ptxemu::race {
+namespace {
+
+// In the order of the program, which unlike that of the run is the same every time.
+bool comes_after(const Site& a, const Site& b) {
+  const auto path = [](const Site& site) {
+    std::vector<const Op*> ops(site.calls.rbegin(), site.calls.rend());
+    ops.push_back(site.op);
+    return ops;
+  };
+  return std::ranges::lexicographical_compare(
+      path(b), path(a), {}, [](const Op* op) { return op->info->instruction->line; },
+      [](const Op* op) { return op->info->instruction->line; });
+}
+
+}  // namespace
 
 void Witness::saw_fence(uint64_t cta, Stamp stamp, const Role& role) {
   if (role.releases) attempts_[cta].releases[role.scope] = stamp;
@@ -41,10 +56,19 @@ void Witness::report(const AccessEvent& event, const Viewpoint& view, Stamp earl
   if (object.space == ptx::Space::Shared && shared_offset_of(object.start) < kReservedSharedBytes) return;
   const auto [entry, fresh] =
       index_.try_emplace(std::minmax(earlier.accessor(), later.accessor()), races_.size());
-  if (!fresh) {
+  if (fresh) {
+    describe(event, view, earlier, later, offset);
+  } else {
     ++races_[entry->second].count;
-    return;
   }
+  ++reports_;
+  if (roll_call_ == nullptr) return;
+  roll_call_->on_race(races_[entry->second], {order_.cta_at(earlier.time()), earlier.thread()},
+                      {view.warp().cta, later.thread()});
+}
+
+void Witness::describe(const AccessEvent& event, const Viewpoint& view, Stamp earlier, Stamp later,
+                       uint64_t offset) {
   const Region& region = event.region;
   const auto& memory = event.op.info->memory;
   Race& race = races_.emplace_back(side_of(earlier), side_of(later), region.object,
@@ -52,6 +76,7 @@ void Witness::report(const AccessEvent& event, const Viewpoint& view, Stamp earl
                                    memory ? memory->element_bytes : 1);
   race.later.site = event.warp.site(&event.op);
   diagnose(race, view, earlier);
+  race.is_reversed = comes_after(race.earlier.site, race.later.site) && race.gap != Gap::Wait;
 }
 
 void Witness::diagnose(Race& race, const Viewpoint& view, Stamp earlier) const {
