@@ -125,6 +125,16 @@ class Variant final : public Accelerator {
     return op;
   }
 
+  std::optional<uint64_t> scalar_of(const Frame& frame, const Value& value) override {
+    const Plan& plan = units_[frame.routine.index].plan();
+    for (const uint32_t index :
+         plan.calls[plan.call_at[frame.suspended_at - frame.routine.ops.data()]].live_after) {
+      const Plan::Scalar& scalar = plan.scalars[index];
+      if (scalar.value.slot == value.slot) return scalar.shape.constant ? 0 : frame.scalars[scalar.word];
+    }
+    return std::nullopt;
+  }
+
  private:
   // Charges the time since this thread last looked to the routine that it is in now.
   [[gnu::noinline]] void sample(Unit& unit, const Warp& warp) {

@@ -23,6 +23,7 @@ add_library(ptxemu_machine STATIC
   outcome.cpp
   pages.cpp
   register_flow.cpp
+  retry_watch.cpp
   schedule.cpp
   shadow.cpp
   step.cpp

@@ -14,18 +14,15 @@ namespace {
 constexpr unsigned kPassesBeforeYielding = 8;
 // A wait for an mbarrier may have a time limit, so it is given many tries, and ever more time passes between
 // them: 17 seconds in all.
-constexpr uint32_t kIdlePassesBeforeGivingUp = 1 << 14;
+constexpr uint64_t kIdlePassesBeforeGivingUp = 1 << 14;
 constexpr uint64_t kCyclesAddedByEachPass = 256;
+constexpr uint64_t kIdlePassesBetweenLooks = 256;
 // A loop that tries an mbarrier may have a barrier in it too, and then its warps seem to work.
 constexpr unsigned kPassesThatCountAsSleep = 64;
 
 bool has_stalled(const Cluster& cluster) {
   for (uint32_t rank = 0; rank < cluster.size(); ++rank) {
-    for (const Warp& warp : cluster.cta(rank).warps()) {
-      if (std::ranges::any_of(warp.paths(),
-                              [](const Warp::Path& path) { return path.stall.region != nullptr; }))
-        return true;
-    }
+    if (std::ranges::any_of(cluster.cta(rank).warps(), &Warp::has_stalled)) return true;
   }
   return false;
 }
@@ -59,17 +56,26 @@ Cluster::Progress Cluster::run() {
 
     const bool idle = turn == Turn::Stalled && updates == in_flight_.updates();
     idle_passes_ = idle ? idle_passes_ + 1 : 0;
-    if (turn == Turn::Blocked || idle_passes_ == kIdlePassesBeforeGivingUp) {
+    if (turn == Turn::Blocked || (idle && has_waited_in_vain())) {
       report_deadlock(std::array{this});
       return Progress::Faulted;
     }
-    for (const auto& cta : ctas_) cta->advance_clock(idle_passes_ * kCyclesAddedByEachPass);
+    for (const auto& cta : ctas_)
+      cta->advance_clock(std::min(idle_passes_, kIdlePassesBeforeGivingUp) * kCyclesAddedByEachPass);
     stalled_passes = updates != in_flight_.updates() ? 0 : stalled_passes + (has_stalled(*this) ? 1 : 0);
     const bool stuck = stalled_passes == kPassesThatCountAsSleep;
     if (stuck) stalled_passes = 0;
     sleepy_passes += idle || stuck || turn == Turn::Slept ? 1 : 0;
   }
   return Progress::Waiting;
+}
+
+bool Cluster::has_waited_in_vain() {
+  if (idle_passes_ % kIdlePassesBetweenLooks != 0) return false;
+  const bool is_first_look = idle_passes_ == kIdlePassesBetweenLooks;
+  if (is_first_look) retries_.forget();
+  if (retries_.sees_news(std::array{this}) || is_first_look) idle_passes_at_news_ = idle_passes_;
+  return idle_passes_ - idle_passes_at_news_ >= kIdlePassesBeforeGivingUp;
 }
 
 Turn Cluster::run_each_cta() {

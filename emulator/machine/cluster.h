@@ -3,11 +3,13 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "emulator/machine/cluster_shape.h"
 #include "emulator/machine/cta.h"
 #include "emulator/machine/in_flight.h"
+#include "emulator/machine/retry_watch.h"
 
 namespace ptxemu {
 
@@ -46,6 +48,7 @@ class Cluster {
   };
 
   Turn run_each_cta();
+  bool has_waited_in_vain();
   void finish(Cta& cta);
   void pass(Warp& warp);
 
@@ -55,8 +58,17 @@ class Cluster {
   InFlight in_flight_{*this};
   uint64_t index_ = 0;
   uint32_t live_ctas_ = 0;  // a bit for each
-  uint32_t idle_passes_ = 0;
+  uint64_t idle_passes_ = 0;
+  uint64_t idle_passes_at_news_ = 0;
+  RetryWatch retries_;
   bool uses_barrier_ = false;
 };
+
+template <class Visit>
+void for_each_cta(std::span<Cluster* const> clusters, Visit visit) {
+  for (const Cluster* cluster : clusters) {
+    for (uint32_t rank = 0; rank < cluster->size(); ++rank) visit(cluster->cta(rank));
+  }
+}
 
 }  // namespace ptxemu

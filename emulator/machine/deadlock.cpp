@@ -14,13 +14,6 @@ namespace {
 constexpr uint64_t kPassesBetweenLooks = 8;
 constexpr uint32_t kRepeatsToBeSure = 3;
 
-template <class Visit>
-void for_each_cta(std::span<Cluster* const> clusters, Visit visit) {
-  for (const Cluster* cluster : clusters) {
-    for (uint32_t rank = 0; rank < cluster->size(); ++rank) visit(cluster->cta(rank));
-  }
-}
-
 // A seeded order can end a warp's turn in the middle of a path.
 bool is_parked(const Warp& warp) {
   LaneMask parked;
@@ -164,12 +157,14 @@ void SpinWatch::add_registers(const Warp& warp, Digest& digest) {
   for (const Warp::Path& path : warp.paths()) {
     const auto [entry, is_new] = loops_.try_emplace(path.pc);
     LoopState& loop = entry->second;
-    if (is_new) loop = loop_state_at(path.frame->routine, path.pc);
+    if (is_new) loop = loop_state_at(warp.cta().context().program(), path.frame->routine, path.pc);
     if (loop.calls) return warp.add_state(digest);
     digest.add(reinterpret_cast<uintptr_t>(path.pc));
     digest.add(path.lanes.bits);
     digest.add(loop.is_timed ? warp.cta().advance_clock(0) : 0);
-    for (const uint32_t cell : loop.cells) digest.add(std::as_bytes(std::span(path.frame->registers[cell])));
+    for (const Value& value : loop.registers)
+      digest.add(
+          std::as_bytes(std::span(path.frame->registers).subspan(value.slot.cell(), cells_of(value.width))));
   }
 }
 
@@ -196,6 +191,7 @@ SpinWatch::Verdict SpinWatch::look(std::span<Cluster* const> clusters) {
   // Waits for mbarriers alone are the cluster's to judge.
   if (std::exchange(last_memory_, memory.value()) != memory.value() || !polls) {
     repeats_ = 0;
+    retries_.forget();
     return Verdict::Moving;
   }
   Digest registers;
@@ -203,6 +199,7 @@ SpinWatch::Verdict SpinWatch::look(std::span<Cluster* const> clusters) {
     for (const Warp& warp : cta.warps()) add_registers(warp, registers);
   });
   repeats_ = std::exchange(last_registers_, registers.value()) == registers.value() ? repeats_ + 1 : 0;
+  if (retries_.sees_news(clusters)) repeats_ = 0;
   if (repeats_ < kRepeatsToBeSure) return Verdict::Moving;
   return reads_global ? Verdict::StuckUnlessHelped : Verdict::Stuck;
 }

@@ -6,12 +6,9 @@
 #include <span>
 
 #include "emulator/machine/loop_state.h"
+#include "emulator/machine/retry_watch.h"
 
 namespace ptxemu {
-
-class Cluster;
-class Digest;
-class Warp;
 
 // Stops the kernel, and says who waits for what.
 void report_deadlock(std::span<Cluster* const> clusters);
@@ -37,6 +34,7 @@ class SpinWatch {
   void add_registers(const Warp& warp, Digest& digest);
 
   std::map<const Op*, LoopState> loops_;
+  RetryWatch retries_;
   uint64_t passes_ = 0;
   uint64_t last_memory_ = 0;
   uint64_t last_registers_ = 0;

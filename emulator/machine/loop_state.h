@@ -2,7 +2,6 @@
 // repeat, though it gets nowhere. This finds the registers that could make a difference.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "emulator/machine/program.h"
@@ -11,12 +10,14 @@ namespace ptxemu {
 
 // Of lanes that are about to run some op, for as long as they can come back to it.
 struct LoopState {
-  // The register cells that decide what they do to memory and to other threads, and whether they leave.
-  std::vector<uint32_t> cells;
+  // The registers that decide what they do to memory and to other threads, and whether they leave.
+  std::vector<Value> registers;
   bool is_timed = false;  // a clock decides too
   bool calls = false;     // so there is no telling
 };
 
-LoopState loop_state_at(const Routine& routine, const Op* pc);
+LoopState loop_state_at(const Program& program, const Routine& routine, const Op* pc);
+// Fewer: those that decide which way the lanes go, for as long as their waits for mbarriers fail.
+std::vector<Value> steering_registers_at(const Program& program, const Routine& routine, const Op* pc);
 
 }  // namespace ptxemu

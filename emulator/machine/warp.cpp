@@ -304,7 +304,11 @@ const Op* Warp::poll(const Op* next) {
 const Op* Warp::stall(const Op* op, const Stall& at) {
   // The loop's own polls, such as a nanosleep, are part of this wait. Those of another path are not.
   if (polls_ < kPollsBeforeSleeping) polls_ = 0;
-  turn_is_over_ = ++stalls_ % kStallsBeforeSleeping != 0;
+  // Once one path has made way, all that stall do, or a third would never run.
+  turn_is_over_ =
+      ++stalls_ % kStallsBeforeSleeping != 0 && std::ranges::none_of(paths_, [](const Path& path) {
+        return path.wait == Wait::Asleep && path.stall.region != nullptr;
+      });
   paths_.push_back({op + 1, frame_, active_, turn_is_over_ ? Wait::None : Wait::Asleep, {}, {}, nullptr, at});
   return nullptr;
 }
@@ -395,11 +399,13 @@ void Warp::pass_barrier(const std::shared_ptr<const Meeting>& votes) {
   }
 }
 
+bool Warp::has_stalled() const {
+  return std::ranges::any_of(paths_, [](const Path& path) { return path.stall.region != nullptr; });
+}
+
 void Warp::add_state(Digest& digest) const {
-  // A loop that does nothing but wait for an mbarrier may read the clock as it goes round.
-  if (stalls_ > 1 &&
-      std::ranges::any_of(paths_, [](const Path& path) { return path.stall.region != nullptr; }))
-    return;
+  // A loop that does nothing but wait for an mbarrier may read the clock as it goes round: see RetryWatch.
+  if (stalls_ > 1 && has_stalled()) return;
   for (const Path& path : paths_) {
     digest.add(reinterpret_cast<uintptr_t>(path.pc));
     digest.add(path.lanes.bits);

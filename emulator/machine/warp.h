@@ -169,6 +169,7 @@ class Warp {
   Turn run();
   void pass_barrier(const std::shared_ptr<const Meeting>& votes);
   const std::vector<Path>& paths() const { return paths_; }
+  bool has_stalled() const;  // some path has just tried an mbarrier in vain
   // Adds where its lanes are and what they hold.
   void add_state(Digest& digest) const;
 
