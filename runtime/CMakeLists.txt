@@ -43,6 +43,7 @@ add_library(ptxemu_runtime STATIC
   core/order/check.cpp
   core/order/history.cpp
   core/order/host_guard.cpp
+  core/order/io_hooks.cpp
   core/order/marks.cpp
   core/order/wording.cpp
   core/pool.cpp
@@ -52,7 +53,7 @@ add_library(ptxemu_runtime STATIC
   core/session.cpp
   core/status.cpp
   core/transfers.cpp)
-target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options Threads::Threads)
+target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options ptxemu_way_in Threads::Threads)
 
 # Both APIs and all below them. The libraries that programs ask for only jump here: see faces/.
 add_library(ptxemu-core SHARED
@@ -98,11 +99,11 @@ add_subdirectory(cudart/images)
 add_subdirectory(driver)
 add_subdirectory(faces)
 
-add_library(ptxemu_way_in STATIC preload/redirect.cpp preload/way_in.cpp)
+add_library(ptxemu_way_in STATIC preload/rebind.cpp preload/redirect.cpp preload/way_in.cpp)
 target_link_libraries(ptxemu_way_in PUBLIC ptxemu_support)
 
 # It is loaded into every process, so it must not bring a libstdc++ that would displace a program's own.
-add_library(ptxemu-preload MODULE preload/preload.cpp preload/rebind.cpp)
+add_library(ptxemu-preload MODULE preload/preload.cpp)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/preload/preload.map)
 set_target_properties(ptxemu-preload PROPERTIES LINK_DEPENDS ${version_script})
 target_link_libraries(ptxemu-preload PRIVATE ptxemu_way_in)

@@ -7,6 +7,7 @@
 #include "emulator/machine/region.h"
 #include "emulator/machine/traffic.h"
 #include "emulator/machine/warp.h"
+#include "runtime/core/order/io_hooks.h"
 #include "runtime/core/order/wording.h"
 
 namespace ptxemu::runtime {
@@ -74,6 +75,8 @@ bool stands_for(const Touch& mine, const Touch& other) {
 }
 
 }  // namespace
+
+StreamOrderCheck::StreamOrderCheck(FindingLog& log) : log_(log), guard_(mutex_, log) { hook_io(guard_); }
 
 StreamOrderCheck::Turn*& StreamOrderCheck::current_turn() {
   thread_local Turn* turn = nullptr;

@@ -19,7 +19,7 @@ namespace ptxemu::runtime {
 
 class StreamOrderCheck final : public Observer, public OrderListener {
  public:
-  explicit StreamOrderCheck(FindingLog& log) : log_(log), guard_(mutex_, log) {}
+  explicit StreamOrderCheck(FindingLog& log);
 
   void stop_guarding();
 
@@ -61,7 +61,7 @@ class StreamOrderCheck final : public Observer, public OrderListener {
   uint64_t edits_ = 0;  // counts the changes that may move marks
   std::unordered_map<const Allocation*, TouchRef> births_;
 
-  std::mutex mutex_;  // for the rest, and the moments
+  GuardMutex mutex_;  // for the rest, and the moments
   History history_;
   HostGuard guard_;
   std::vector<AllocationRef> released_;  // whose marks have yet to go

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <span>
 
 #include "runtime/core/host_call.h"
 #include "runtime/core/order/wording.h"
@@ -20,8 +21,8 @@ constexpr uint8_t kOpen = PROT_READ | PROT_WRITE;
 constexpr greg_t kTrapFlag = 0x100;
 constexpr greg_t kWriteFault = 2;
 
-// A system call fails on a protected page. So a long run, which may well be half of a buffer that read() is
-// filling, leaves alone a page that it shares.
+// A long run may well be half of a buffer whose other half the host is busy with, so it leaves alone a page
+// that it shares.
 constexpr uint64_t kLongRunBytes = 64 << 10;
 // A step takes microseconds, so a page that needs many goes unwatched; and sooner once a run has taken many.
 constexpr uint16_t kStepsPerPage = 1100;
@@ -29,6 +30,7 @@ constexpr uint16_t kStepsPerPageLater = 4;
 constexpr uint64_t kManySteps = 100'000;
 constexpr size_t kMostProtectedRanges = 1024;  // of an allocation: a process can have only so many mappings
 constexpr size_t kRecentWatches = 16;
+constexpr size_t kUsualLoans = 256;  // room for them is made early, since a signal handler must not allocate
 
 std::atomic<HostGuard*> the_guard = nullptr;
 struct sigaction earlier_on_fault {};
@@ -58,12 +60,38 @@ void install(int signal, void (*handler)(int, siginfo_t*, void*), struct sigacti
   if (found.sa_sigaction != handler) earlier = found;
 }
 
-bool holds(const std::vector<HostGuard::Run>& runs, uint64_t address) {
-  const auto run = std::ranges::upper_bound(runs, address, {}, &HostGuard::Run::end);
-  return run != runs.end() && run->start <= address;
+std::optional<uint64_t> first_shared(const std::vector<HostGuard::Run>& runs, HostGuard::Run bytes) {
+  const auto run = std::ranges::upper_bound(runs, bytes.start, {}, &HostGuard::Run::end);
+  if (run == runs.end() || run->start >= bytes.end) return std::nullopt;
+  return std::max(run->start, bytes.start);
 }
 
 }  // namespace
+
+bool& GuardMutex::is_held() {
+  thread_local bool held = false;
+  return held;
+}
+
+HostGuard::HostGuard(GuardMutex& history_mutex, FindingLog& log) : mutex_(history_mutex), log_(log) {
+  loans_.reserve(kUsualLoans);
+  the_guard = this;
+}
+
+// A thread may do I/O, and so need our lock, while it holds any other. `fork` must therefore take ours last,
+// which it does if these handlers are the first to be registered.
+const int HostGuard::kForkHandlers = pthread_atfork(
+    [] {
+      if (HostGuard* guard = the_guard) guard->mutex_.lock();
+    },
+    [] {
+      if (GuardMutex::is_held()) the_guard.load()->mutex_.unlock();
+    },
+    [] {
+      if (!GuardMutex::is_held()) return;
+      the_guard.load()->stop();  // a child has no device to wait for
+      the_guard.load()->mutex_.unlock();
+    });
 
 bool& HostGuard::thread_is_device() {
   thread_local bool is_device = false;
@@ -94,8 +122,9 @@ void HostGuard::watch(TouchRef touch, std::vector<Run> runs) {
   });
   if (same != watches.end()) {
     same->touch = std::move(touch);
+    same->number = ++last_watch_;
   } else {
-    count(guarded, watches.emplace_back(std::move(touch), std::move(runs)), 1);
+    count(guarded, watches.emplace_back(std::move(touch), std::move(runs), ++last_watch_), 1);
   }
 }
 
@@ -122,14 +151,22 @@ bool HostGuard::is_worn_out(const Page& page) const {
 
 void HostGuard::protect(Guarded& guarded) const {
   size_t ranges = 0;
-  const auto wanted = [&](const Page& page) -> uint8_t {
-    if (guarded.is_open || is_worn_out(page) || ranges > kMostProtectedRanges) return kOpen;
-    return page.writers != 0 ? PROT_NONE : page.readers != 0 ? PROT_READ : kOpen;
+  const auto wanted = [&](size_t index) -> uint8_t {
+    const Page& page = guarded.pages[index];
+    const bool is_watched = page.writers != 0 || page.readers != 0;
+    if (!is_watched || guarded.is_open || is_worn_out(page) || ranges > kMostProtectedRanges) return kOpen;
+    uint8_t protection = page.writers != 0 ? PROT_NONE : PROT_READ;
+    const uint64_t start = guarded.start + index * kPageBytes;
+    for (const Loan& loan : loans_) {
+      if (loan.bytes.start < start + kPageBytes && start < loan.bytes.end)
+        protection |= loan.writes ? kOpen : PROT_READ;
+    }
+    return protection;
   };
   for (size_t first = 0, end = 0; first < guarded.pages.size(); first = end, ++ranges) {
-    const uint8_t protection = wanted(guarded.pages[first]);
+    const uint8_t protection = wanted(first);
     bool differs = false;
-    for (; end < guarded.pages.size() && wanted(guarded.pages[end]) == protection; ++end)
+    for (; end < guarded.pages.size() && wanted(end) == protection; ++end)
       differs |= std::exchange(guarded.pages[end].protection, protection) != protection;
     if (differs)
       mprotect(reinterpret_cast<void*>(guarded.start + first * kPageBytes), (end - first) * kPageBytes,
@@ -155,6 +192,85 @@ HostGuard::Guarded* HostGuard::guarded_at(uint64_t address) {
   if (above == guarded_.begin()) return nullptr;
   Guarded& guarded = std::prev(above)->second;
   return address - guarded.start < guarded.pages.size() * kPageBytes ? &guarded : nullptr;
+}
+
+// Visits each allocation that has some of the bytes, with its pages that do.
+template <class Visit>
+void HostGuard::for_each_guarded(Run bytes, Visit visit) {
+  if (bytes.start >= bytes.end) return;
+  auto entry = guarded_.upper_bound(bytes.start);
+  if (entry != guarded_.begin()) --entry;
+  for (; entry != guarded_.end() && entry->first < bytes.end; ++entry) {
+    Guarded& guarded = entry->second;
+    const uint64_t first = (std::max(bytes.start, guarded.start) - guarded.start) / kPageBytes;
+    const uint64_t end = std::min((bytes.end - 1 - guarded.start) / kPageBytes + 1, guarded.pages.size());
+    if (first < end) visit(guarded, std::span(guarded.pages).subspan(first, end - first));
+  }
+}
+
+// The watch ends there, so that a loop over its bytes is reported once.
+std::optional<HostGuard::Clash> HostGuard::take_clash(Guarded& guarded, Run bytes, bool is_write,
+                                                      uint64_t last_watch) {
+  for (auto watch = guarded.watches.begin(); watch != guarded.watches.end(); ++watch) {
+    if (watch->number > last_watch || !(is_write || watch->touch->writes())) continue;
+    const std::optional<uint64_t> address = first_shared(watch->runs, bytes);
+    if (!address) continue;
+    Clash clash{watch->touch, *address};
+    count(guarded, *watch, -1);
+    guarded.watches.erase(watch);
+    return clash;
+  }
+  return std::nullopt;
+}
+
+// A buffer that nothing guards is noted too, since work may come to use its pages while the call blocks.
+void HostGuard::Borrower::borrow(uint64_t address, uint64_t bytes) {
+  if (bytes == 0) return;
+  const Run run{address, address + std::min(bytes, UINT64_MAX - address)};
+  const std::lock_guard lock(guard_.mutex_);
+  guard_.loans_.push_back({this, run, writes_, guard_.last_watch_});
+  has_loans_ = true;
+  guard_.for_each_guarded(run, [&](Guarded& guarded, std::span<Page> pages) {
+    const auto is_shut = [&](const Page& page) {
+      return (page.protection & (writes_ ? PROT_WRITE : PROT_READ)) == 0;
+    };
+    if (std::ranges::none_of(pages, is_shut)) return;
+    ++guard_.steps_;
+    for (Page& page : pages) page.steps += is_shut(page) ? 1 : 0;
+    guard_.protect(guarded);
+  });
+}
+
+void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
+  if (!std::exchange(has_loans_, false)) return;
+  std::optional<Clash> clash;
+  bool is_stale = false;
+  std::unique_lock lock(guard_.mutex_);
+  for (const Loan& loan : guard_.loans_) {
+    if (loan.borrower != this) continue;
+    const uint64_t used = std::min(used_bytes, loan.bytes.end - loan.bytes.start);
+    used_bytes -= used;
+    guard_.for_each_guarded(loan.bytes, [&](Guarded& guarded, std::span<Page> pages) {
+      if (!clash && used != 0)
+        clash = take_clash(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_, loan.last_watch);
+      guarded.is_stale |= std::ranges::any_of(pages, [&](const Page& page) {
+        return (page.writers != 0 || (writes_ && page.readers != 0)) && !guard_.is_worn_out(page);
+      });
+      is_stale |= guarded.is_stale;
+    });
+  }
+  std::erase_if(guard_.loans_, [&](const Loan& loan) { return loan.borrower == this; });
+  if (is_stale) guard_.protect_stale();
+  lock.unlock();
+  if (clash)
+    guard_.log_.record(
+        early_host_access_finding(*clash->touch, clash->address, writes_, record_host_call(function)));
+}
+
+void HostGuard::protect_stale() {
+  for (auto& [start, guarded] : guarded_) {
+    if (guarded.is_stale) protect(guarded);
+  }
 }
 
 void HostGuard::open(const Allocation& allocation) {
@@ -184,14 +300,6 @@ void HostGuard::stop() {
 }
 
 void HostGuard::install_handlers() {
-  if (the_guard.exchange(this) == nullptr) {
-    // A child has no device to wait for.
-    pthread_atfork([] { the_guard.load()->mutex_.lock(); }, [] { the_guard.load()->mutex_.unlock(); },
-                   [] {
-                     the_guard.load()->stop();
-                     the_guard.load()->mutex_.unlock();
-                   });
-  }
   install(SIGSEGV, on_fault, earlier_on_fault);
   install(SIGTRAP, on_step, earlier_on_trap);
 }
@@ -221,10 +329,8 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
     return true;
   }
 
-  const auto clash = std::ranges::find_if(guarded->watches, [&](const Watch& watch) {
-    return (is_write || watch.touch->writes()) && holds(watch.runs, address);
-  });
-  if (clash == guarded->watches.end()) {
+  const std::optional<Clash> clash = take_clash(*guarded, {address, address + 1}, is_write, last_watch_);
+  if (!clash) {
     ++steps_;
     ++page.steps;
     page.protection = kOpen;
@@ -234,12 +340,10 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
     return mprotect(page_start, kPageBytes, kOpen) == 0;
   }
 
-  const TouchRef touch = clash->touch;
-  count(*guarded, *clash, -1);
-  guarded->watches.erase(clash);
   protect(*guarded);
   lock.unlock();
-  log_.record(early_host_access_finding(*touch, address, is_write, record_host_fault(registers[REG_RIP])));
+  log_.record(
+      early_host_access_finding(*clash->touch, address, is_write, record_host_fault(registers[REG_RIP])));
   return true;
 }
 
@@ -247,9 +351,7 @@ void HostGuard::on_step(int signal, siginfo_t* info, void* context) {
   if (!std::exchange(is_stepping, false)) return pass_on(earlier_on_trap, signal, info, context);
   static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
   const std::lock_guard lock(the_guard.load()->mutex_);
-  for (auto& [start, guarded] : the_guard.load()->guarded_) {
-    if (guarded.is_stale) the_guard.load()->protect(guarded);
-  }
+  the_guard.load()->protect_stale();
 }
 
 }  // namespace ptxemu::runtime

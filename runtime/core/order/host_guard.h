@@ -2,13 +2,14 @@
 //
 // Work has really run by the time its call returns, so its bytes are known. Their pages are then protected
 // until the host waits for it. A fault on those bytes is a finding. An instruction that faults on a page's
-// other bytes is let through for a single step.
+// other bytes is let through for a single step. A system call borrows its buffers: see io_hooks.h.
 #pragma once
 
 #include <csignal>
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "runtime/core/finding_log.h"
@@ -16,7 +17,24 @@
 
 namespace ptxemu::runtime {
 
-// Safe from any thread. A process has one at most.
+// A signal handler may do I/O while its thread holds the lock, and must not wait for it then.
+class GuardMutex {
+ public:
+  void lock() {
+    is_held() = true;
+    mutex_.lock();
+  }
+  void unlock() {
+    mutex_.unlock();
+    is_held() = false;
+  }
+  static bool& is_held();  // by this thread
+
+ private:
+  std::mutex mutex_;
+};
+
+// Safe from any thread. A process has one at most, which it keeps to its end.
 class HostGuard {
  public:
   struct Run {
@@ -26,8 +44,26 @@ class HostGuard {
     bool operator==(const Run&) const = default;
   };
 
+  // Keeps open the buffers of one system call. Its user does not hold the lock.
+  class Borrower {
+   public:
+    Borrower(HostGuard& guard, bool writes) : guard_(guard), writes_(writes) {}
+    Borrower(const Borrower&) = delete;
+    Borrower& operator=(const Borrower&) = delete;
+    ~Borrower() { give_back(0, ""); }  // the thread may be cancelled in the call
+
+    void borrow(uint64_t address, uint64_t bytes);  // in the order in which the call uses them
+    // It is a finding if the call has used bytes of work that was pending all the while.
+    void give_back(uint64_t used_bytes, const char* function);
+
+   private:
+    HostGuard& guard_;
+    const bool writes_;
+    bool has_loans_ = false;
+  };
+
   // `history_mutex` guards the moments. Callers hold it.
-  HostGuard(std::mutex& history_mutex, FindingLog& log) : mutex_(history_mutex), log_(log) {}
+  HostGuard(GuardMutex& history_mutex, FindingLog& log);
 
   void watch(TouchRef touch, std::vector<Run> runs);  // in rising order
   void drop_finished();
@@ -45,6 +81,17 @@ class HostGuard {
   struct Watch {
     TouchRef touch;
     std::vector<Run> runs;
+    uint64_t number = 0;
+  };
+  struct Loan {
+    const Borrower* borrower = nullptr;
+    Run bytes;
+    bool writes = false;
+    uint64_t last_watch = 0;  // its number, when the loan began
+  };
+  struct Clash {
+    TouchRef touch;
+    uint64_t address = 0;
   };
   struct Page {
     uint32_t readers = 0;
@@ -63,17 +110,25 @@ class HostGuard {
 
   static void count(Guarded& guarded, const Watch& watch, int change);
   void protect(Guarded& guarded) const;
+  void protect_stale();
   bool is_worn_out(const Page& page) const;
   Guarded* guarded_at(uint64_t address);
+  template <class Visit>
+  void for_each_guarded(Run bytes, Visit visit);
+  static std::optional<Clash> take_clash(Guarded& guarded, Run bytes, bool is_write, uint64_t last_watch);
 
-  void install_handlers();
+  static void install_handlers();
   static void on_fault(int signal, siginfo_t* info, void* context);
   static void on_step(int signal, siginfo_t* info, void* context);
   bool handle_fault(uint64_t address, ucontext_t& context);
 
-  std::mutex& mutex_;
+  static const int kForkHandlers;
+
+  GuardMutex& mutex_;
   FindingLog& log_;
   std::map<uint64_t, Guarded> guarded_;  // by the first page's address
+  std::vector<Loan> loans_;
+  uint64_t last_watch_ = 0;
   uint64_t steps_ = 0;
   bool has_stopped_ = false;
 };
