@@ -2,6 +2,8 @@
 // of each segment. Only the first address of each run is looked at.
 #pragma once
 
+#include <algorithm>
+
 #include "emulator/isa/lanewise.h"
 #include "emulator/machine/access.h"
 #include "emulator/machine/traffic.h"
@@ -41,10 +43,14 @@ class Runs {
     return (sizeof(A) == 4 || offset < window_.bytes) && offset + kRunBytes <= window_.bytes &&
            (offset + window_.misalignment) % kAlignment == 0 && (run != 0 || window_.heard == nullptr);
   }
-  // Without a look at the bitmap, which a load leaves to its own handler.
   bool known_clean() const {
     const uint64_t end = window_.shadow_offset + (kRuns == 1 ? offsets_[0] + kRunBytes : window_.bytes);
     return end <= window_.clean_prefix->load(std::memory_order_relaxed);
+  }
+  bool clean() const {
+    return known_clean() || std::ranges::all_of(offsets_, [this](uint64_t offset) {
+             return window_.shadow->clean(window_.shadow_offset + offset, kRunBytes);
+           });
   }
   std::byte* host(unsigned run) const { return window_.host + offsets_[run]; }
   [[gnu::always_inline]] void prefetch() const {
@@ -67,10 +73,10 @@ class DirectAccess {
   static constexpr unsigned kSegment = AccessEvent::kSegmentLanes;
 
  public:
-  // These two say whether they could.
+  // These three say whether they could. Those for runs need all lanes to be active.
   static bool load_once(const Warp& warp, const Op* op, A address) {
     Runs<kBytes, kBytes> runs(warp.window(*op));
-    if (!runs.place(0, address) || !runs.known_clean()) return false;
+    if (!runs.place(0, address) || !runs.clean()) return false;
     for (unsigned element = 0; element < kCount; ++element)
       commit_scalar(warp, op, to_cell(read_at<T>(runs.host(0), element)), element);
     return true;
@@ -81,7 +87,7 @@ class DirectAccess {
   static bool load_runs(const Warp& warp, const Op* op, Address address) {
     constexpr unsigned kRuns = kWarpSize / kRunLanes;
     Runs<kBytes, kRises ? kRunLanes * kBytes : kBytes, kRuns> runs(warp.window(*op));
-    if (!place_all<kRunLanes>(runs, address) || !runs.known_clean()) return false;
+    if (!place_all<kRunLanes>(runs, address) || !runs.clean()) return false;
     if (kRises) runs.prefetch();
     for (unsigned element = 0; element < kCount; ++element) {
       CellOf<T>* __restrict cells = warp.at<Lanes<CellOf<T>>>(op->slots[element]).data();
@@ -96,6 +102,17 @@ class DirectAccess {
           cells[run * kRunLanes + i] = to_cell(kRises ? read_at<T>(from, i * kCount + element) : first);
       }
     }
+    return true;
+  }
+
+  template <unsigned kRunLanes>
+  static bool store_runs(const Warp& warp, const Op* op, const Lanes<A>& addresses) {
+    Runs<kBytes, kRunLanes * kBytes, kWarpSize / kRunLanes> runs(warp.window(*op));
+    if (!place_all<kRunLanes>(runs, [&](unsigned lane) { return addresses[lane]; })) return false;
+    runs.prefetch();
+    for (unsigned run = 0; run < kWarpSize / kRunLanes; ++run)
+      write_run<kRunLanes>(warp, op, runs.host(run), run * kRunLanes);
+    if (!runs.known_clean()) runs.mark_clean();
     return true;
   }
 
@@ -176,16 +193,9 @@ class DirectAccess {
   template <unsigned kRunLanes>
   static const Op* store(Warp& warp, const Op* op) {
     const auto& addresses = warp.at<Lanes<A>>(op->slots[0]);
-    Runs<kBytes, kRunLanes * kBytes, kWarpSize / kRunLanes> runs(warp.window(*op));
-    if (warp.active() != LaneMask::all() || !rises_unbroken<kRunLanes>(addresses) ||
-        !place_all<kRunLanes>(runs, [&](unsigned lane) { return addresses[lane]; })) {
-      return op->run(warp, op);
-    }
-    runs.prefetch();
-    for (unsigned run = 0; run < kWarpSize / kRunLanes; ++run)
-      write_run<kRunLanes>(warp, op, runs.host(run), run * kRunLanes);
-    if (!runs.known_clean()) runs.mark_clean();
-    return op + 1;
+    const bool done = warp.active() == LaneMask::all() && rises_unbroken<kRunLanes>(addresses) &&
+                      store_runs<kRunLanes>(warp, op, addresses);
+    return done ? op + 1 : op->run(warp, op);
   }
 };
 

@@ -3,16 +3,16 @@
 namespace ptxemu::isa {
 namespace {
 
-std::optional<numerics::Format> format_of(ptx::Type element) {
+const numerics::Format* format_of(ptx::Type element) {
   switch (element) {
-    case ptx::Type::F64: return numerics::kF64;
-    case ptx::Type::F32: return numerics::kF32;
-    case ptx::Type::F16: return numerics::kF16;
-    case ptx::Type::Bf16: return numerics::kBf16;
-    case ptx::Type::Tf32: return numerics::kTf32;
-    case ptx::Type::E4m3: return numerics::kE4m3;
-    case ptx::Type::E5m2: return numerics::kE5m2;
-    default: return {};
+    case ptx::Type::F64: return &numerics::kF64;
+    case ptx::Type::F32: return &numerics::kF32;
+    case ptx::Type::F16: return &numerics::kF16;
+    case ptx::Type::Bf16: return &numerics::kBf16;
+    case ptx::Type::Tf32: return &numerics::kTf32;
+    case ptx::Type::E4m3: return &numerics::kE4m3;
+    case ptx::Type::E5m2: return &numerics::kE5m2;
+    default: return nullptr;
   }
 }
 
@@ -23,12 +23,12 @@ FloatType::FloatType(ptx::Type type)
 
 std::optional<FloatType> FloatType::of(ptx::Type type) {
   const FloatType candidate(type);
-  const bool is_known =
-      format_of(candidate.element_) && ptx::bits_of(type) == candidate.count() * candidate.element_bits();
+  const bool is_known = format_of(candidate.element_) != nullptr &&
+                        ptx::bits_of(type) == candidate.count() * candidate.element_bits();
   return is_known && type != ptx::Type::F32x2 ? std::optional(candidate) : std::nullopt;
 }
 
-numerics::Format FloatType::format() const { return *format_of(element_); }
+const numerics::Format& FloatType::format() const { return *format_of(element_); }
 
 std::optional<numerics::Rounding> rounding_of(const Request& request) {
   using enum ptx::Rounding;

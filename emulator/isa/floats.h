@@ -20,7 +20,7 @@ class FloatType {
   // Empty unless `type` is a float that an H100 has.
   static std::optional<FloatType> of(ptx::Type type);
 
-  numerics::Format format() const;
+  const numerics::Format& format() const;
   unsigned count() const { return is_packed_ ? 2 : 1; }
   unsigned element_bits() const { return element_bits_; }
   uint64_t element(uint64_t operand, unsigned index) const {

@@ -11,7 +11,7 @@
 namespace ptxemu::isa {
 namespace {
 
-// The commonest load of all: by a whole warp, in segments, from the clean object that it read last.
+// By a whole warp, from the clean object that it read last.
 template <class A, class T, uint32_t kStride, VectorIsa kIsa>
 bool load_segments(const Warp& warp, const Op& op, const Lanes<A>& operands) {
   using Where = Footprint<A, sizeof(T), kIsa>;
@@ -20,7 +20,7 @@ bool load_segments(const Warp& warp, const Op& op, const Lanes<A>& operands) {
              warp, &op, [&](unsigned lane) { return operands[lane]; });
 }
 
-// The next commonest: by a lane that works alone, or of one vector by all.
+// By a lane that works alone, or of one vector by all.
 template <class A, class T, unsigned kCount, VectorIsa kIsa>
 bool load_once(const Warp& warp, const Op* op, const Lanes<A>& operands) {
   const A operand = operands[warp.active().first()];
@@ -141,15 +141,41 @@ void store_lane(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
 
 template <bool kLoads, class A, class T, unsigned kCount>
 struct Transfer {
+  using Direct = DirectAccess<A, T, kCount>;
+
+  struct AnyPattern {
+    template <VectorIsa kIsa>
+    static const Op* run(Warp& warp, const Op* op) {
+      if constexpr (kLoads) {
+        return load<A, T, kCount, kIsa>(warp, op);
+      } else {
+        return store<A, T, kCount, kIsa>(warp, op);
+      }
+    }
+  };
+
+  // Most accesses turn out to be rows, even where that could not be known beforehand.
   template <VectorIsa kIsa>
   static const Op* run(Warp& warp, const Op* op) {
-    if constexpr (kLoads) {
-      return load<A, T, kCount, kIsa>(warp, op);
-    } else {
-      return store<A, T, kCount, kIsa>(warp, op);
-    }
+    constexpr A kBytes = sizeof(T) * kCount;
+    const auto& addresses = warp.at<Lanes<A>>(op->slots[kLoads ? kCount : 0]);
+    const auto stray = [&](unsigned lane) { return addresses[lane] - addresses[0] - lane * kBytes; };
+    const auto move_row = [&] {
+      if constexpr (kLoads) {
+        return Direct::template load_runs<kWarpSize, true>(warp, op,
+                                                           [&](unsigned lane) { return addresses[lane]; });
+      } else {
+        return Direct::template store_runs<kWarpSize>(warp, op, addresses);
+      }
+    };
+    if (warp.active() == LaneMask::all() && stray(kWarpSize - 1) == 0 && !any_lane_has<kIsa>(stray) &&
+        move_row())
+      return op + 1;
+    constexpr Handler kOtherwise = builds_of<AnyPattern>()[static_cast<size_t>(kIsa)];
+    return kOtherwise(warp, op);
   }
-  static constexpr Shortcuts kShortcuts = DirectAccess<A, T, kCount>::template shortcuts<kLoads>();
+
+  static constexpr Shortcuts kShortcuts = Direct::template shortcuts<kLoads>();
   static Semantics semantics() { return vectorised<Transfer>().with(kShortcuts); }
 };
 

@@ -37,12 +37,14 @@ struct Semantics {
 };
 
 // The builds of a handler differ only in what the compiler may use. Everything that the body calls is
-// inlined into each, so no function is ever shared between them, and one source file serves all.
+// inlined into each, so no function is ever shared between them, and one source file serves all. Only another
+// build stays a call.
 #if defined(__clang__)
-#define PTXEMU_BUILD gnu::flatten
+#define PTXEMU_BUILD gnu::flatten, gnu::noinline
 #else
 // Left alone, GCC turns the loop that writes a result into a memcpy through the stack.
-#define PTXEMU_BUILD gnu::flatten, gnu::optimize("no-tree-loop-distribute-patterns", "fp-contract=off")
+#define PTXEMU_BUILD \
+  gnu::flatten, gnu::noinline, gnu::optimize("no-tree-loop-distribute-patterns", "fp-contract=off")
 #endif
 
 template <Handler Body>

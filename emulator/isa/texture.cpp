@@ -112,6 +112,29 @@ void read_directly(const Warp& warp, const OpInfo& info, const FetchMode& mode, 
   lanes -= served;
 }
 
+// The commonest fetch of all: each active lane finds a word that needs no conversion.
+bool copy_words(const Warp& warp, const Op* op, const FetchMode& mode, const Bound& bound) {
+  const OpInfo& info = *op->info;
+  if (mode.offsets != 0 || bound.shadow != nullptr || bound.bytes < sizeof(uint32_t) ||
+      info.results.size() != 4 || ptx::bits_of(info.results[0].type) != 32 ||
+      !texture::DirectReader::suits(*bound.texture, mode.form))
+    return false;
+  const texture::DirectReader reader(*bound.texture, mode.form);
+  if (!reader.only_copies()) return false;
+  const Cell& x = warp.at<Cell>(info.sources[1].slot);
+  const Cell& y = warp.at<Cell>(info.sources[texture::coordinates_of(mode.form.geometry)].slot);
+  Cell words{};
+  for (const unsigned lane : warp.active()) {
+    const uint64_t offset = reader.locate(x[lane], y[lane]);
+    if (offset > bound.bytes - sizeof(uint32_t)) return false;
+    std::memcpy(&words[lane], bound.texels + offset, sizeof(uint32_t));
+    if (reader.is_changed_by_filter(words[lane])) return false;
+  }
+  commit(warp, op, words);
+  for (unsigned i = 1; i < 4; ++i) commit_scalar(warp, op, 0U, i);
+  return true;
+}
+
 // False if the lane needs care.
 bool sample(const Warp& warp, const OpInfo& info, const FetchMode& mode, const Bound& bound, unsigned lane,
             Texel& texel) {
@@ -145,6 +168,7 @@ const Op* fetch(Warp& warp, const Op* op) {
     rest -= lanes;
     const Bound bound = bind(warp, handle, mode);
     if (bound.texture == nullptr) return warp.trip(op);
+    if (lanes == warp.active() && copy_words(warp, op, mode, bound)) return op + 1;
     read_directly(warp, info, mode, bound, lanes, texels);
     for (const unsigned lane : lanes) {
       if (!sample(warp, info, mode, bound, lane, texels[lane])) return warp.trip(op);

@@ -46,6 +46,12 @@ class DirectReader {
     return level_.offset + row * level_.row_pitch + column * element_bytes_;
   }
 
+  // Whether a texel is one word, and is its own result.
+  bool only_copies() const { return element_bytes_ == sizeof(uint32_t) && format_.bits == 32; }
+  bool is_changed_by_filter(uint32_t bits) const {
+    return filters_ && (numerics::kF32.is_subnormal(bits) || numerics::kF32.is_nan(bits));
+  }
+
   // False if a filter would change the texel.
   bool read(const std::byte* element, Texel& texel) const {
     texel = format_.bits == 32 ? Texel{} : unpack(format_, element);
@@ -55,8 +61,7 @@ class DirectReader {
         continue;
       }
       std::memcpy(&texel[i], element + i * sizeof texel[i], sizeof texel[i]);
-      if (filters_ && (numerics::kF32.is_subnormal(texel[i]) || numerics::kF32.is_nan(texel[i])))
-        return false;
+      if (is_changed_by_filter(texel[i])) return false;
     }
     return true;
   }

@@ -30,8 +30,9 @@ TEST(CompiledApproximations, MatchTheHandlersOverWholeBinades) {
   constexpr uint32_t kCount = 1 << 20;
   std::vector<uint64_t> inputs(kCount);
   for (uint32_t i = 0; i < kCount; ++i) inputs[i] = (120 + i % 13) << 23 | (i * 0x9e37'79b1 & 0x7f'ffff);
-  for (const char* code : {"rcp.approx.f32 %d0, %a0;", "rsqrt.approx.ftz.f32 %d0, %a0;",
-                           "ex2.approx.f32 %d0, %a0;", "neg.f32 %a0, %a0; ex2.approx.ftz.f32 %d0, %a0;"}) {
+  for (const char* code :
+       {"rcp.approx.f32 %d0, %a0;", "rsqrt.approx.ftz.f32 %d0, %a0;", "ex2.approx.f32 %d0, %a0;",
+        "neg.f32 %a0, %a0; ex2.approx.ftz.f32 %d0, %a0;", "div.approx.f32 %d0, 0f40490fdb, %a0;"}) {
     const Form form = make_form("f32", "f32", code);
     EXPECT_TRUE(*Runner(best_vector_isa(), Engine::Jit).run(form, inputs, kCount) ==
                 *Runner(best_vector_isa()).run(form, inputs, kCount))

@@ -114,7 +114,16 @@ Results approximate(Job& job) {
   return {result};
 }
 
+// The two kinds differ only for a divisor that `reciprocal` doubts.
+Results divide(Job& job) {
+  if (job.type() != ptx::Type::F32 || job.take_one_of({"approx", "full"}) < 0) return {};
+  job.operands[1] = Algebra::of(reciprocal(job, {&job.ir, job.value(1)}, false).ref);
+  job.operands[1].not_subnormal = true;
+  return float_product(job, job.take("ftz"));
+}
+
 constexpr Formula kApproximateFormulas[] = {{"rcp", approximate<reciprocal>},
+                                            {"div", divide},
                                             {"rsqrt", approximate<reciprocal_root>},
                                             {"ex2", approximate<power_of_two>}};
 

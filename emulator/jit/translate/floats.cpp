@@ -139,6 +139,8 @@ Ref float_source(Job& job, size_t index, bool flushes) {
   return job.ir.as_float(bits);
 }
 
+Results float_product(Job& job, bool flushes) { return product(job, flushes); }
+
 std::span<const Formula> float_formulas() { return kFloatFormulas; }
 
 }  // namespace ptxemu::jit

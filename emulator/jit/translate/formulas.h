@@ -56,5 +56,7 @@ Results apply_formula(Job& job);
 
 // A source as a float. With .ftz, a subnormal one is doubted.
 Ref float_source(Job& job, size_t index, bool flushes);
+// A mul, or with three sources an fma.
+Results float_product(Job& job, bool flushes);
 
 }  // namespace ptxemu::jit
