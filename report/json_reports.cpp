@@ -54,6 +54,7 @@ Json json_of(const Finding& finding, SourceLines& sources) {
   if (const auto& thread = finding.thread) {
     json["kernel"] = demangle(thread->kernel);
     json["launch"] = thread->launch;
+    if (thread->child != 0) json["child"] = thread->child;
     json["block"] = json_of(thread->block);
     json["thread"] = json_of(thread->thread);
   }

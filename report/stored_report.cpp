@@ -50,7 +50,7 @@ Finding finding_of(const StoredJson& json, StoredReport& report) {
                   .count = json.value("count", uint64_t{1})};
   if (json.contains("kernel")) {
     finding.thread = ThreadName{json["kernel"], json.at("launch"), dimensions_of(json.at("block")),
-                                dimensions_of(json.at("thread"))};
+                                dimensions_of(json.at("thread")), json.value("child", uint64_t{0})};
   }
   for (const StoredJson& operand : list_at(json, "operands")) {
     const uint64_t bits = std::stoull(operand.at("bits").get<std::string>(), nullptr, 16);

@@ -93,9 +93,9 @@ class TextWriter {
                         paint(name_of(finding.kind), style));
     write_excerpt(finding.location);
     if (const auto& thread = finding.thread) {
-      write_detail("kernel",
-                   fmt::format("{}, launch {}, block {}, thread {}", function_name(thread->kernel),
-                               thread->launch, to_string(thread->block), to_string(thread->thread)));
+      write_detail("kernel", fmt::format("{}, {}, block {}, thread {}", function_name(thread->kernel),
+                                         launch_text(thread->launch, thread->child), to_string(thread->block),
+                                         to_string(thread->thread)));
     }
     if (const auto& ptx = finding.location.ptx; ptx && has_source_line(finding.location)) {
       write_detail("ptx", ptx->instruction);

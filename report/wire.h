@@ -17,7 +17,7 @@ void fields(auto& io, CodeAddress& x) { io(x.object, x.offset); }
 void fields(auto& io, SourceFrame& x) { io(x.function, x.file, x.line, x.column); }
 void fields(auto& io, PtxPlace& x) { io(x.module, x.line, x.instruction); }
 void fields(auto& io, Related& x) { io(x.role, x.message, x.place); }
-void fields(auto& io, ThreadName& x) { io(x.kernel, x.launch, x.block, x.thread); }
+void fields(auto& io, ThreadName& x) { io(x.kernel, x.launch, x.block, x.thread, x.child); }
 void fields(auto& io, OperandValue& x) { io(x.name, x.type, x.bits, x.text); }
 void fields(auto& io, Finding& x) {
   io(x.kind, x.severity, x.message, x.hint, x.location, x.thread, x.operands, x.related, x.count, x.cause);

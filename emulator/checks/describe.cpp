@@ -88,7 +88,7 @@ Finding finding_at(FindingKind kind, const Site& site, unsigned lane) {
   finding.kind = kind;
   finding.location = place_of(site);
   finding.thread = {site.launch->program->kernel().function->name, config.number, site.block(),
-                    site.thread(lane)};
+                    site.thread(lane), config.child};
   finding.cause = config.call ? config.call->sequence : 0;
   return finding;
 }

@@ -1,5 +1,7 @@
 #include "emulator/checks/finding.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -18,6 +20,10 @@ std::optional<FindingKind> finding_kind_named(std::string_view name) {
   const auto* found = std::find(kNames.begin(), kNames.end(), name);
   if (found == kNames.end()) return std::nullopt;
   return static_cast<FindingKind>(found - kNames.begin());
+}
+
+std::string launch_text(uint64_t number, uint64_t child) {
+  return child == 0 ? fmt::format("launch {}", number) : fmt::format("launch {}, child {}", number, child);
 }
 
 }  // namespace ptxemu

@@ -69,7 +69,10 @@ struct ThreadName {
   uint64_t launch = 0;
   Dim3 block;
   Dim3 thread;
+  uint64_t child = 0;  // see LaunchConfig::child
 };
+
+std::string launch_text(uint64_t number, uint64_t child);  // "launch 3", "launch 3, child 2"
 
 struct OperandValue {
   std::string name;  // "%f7", or a literal

@@ -10,8 +10,8 @@ function summaryView(finding, index, code) {
   const coordinates = at => `(${at.join(',')})`;
   if (placeName(finding.location)) add('at', code.link(finding.location));
   if (finding.kernel) {
-    add('in', element('code', finding.kernel),
-        `, launch ${finding.launch}, block ${coordinates(finding.block)}, thread ${coordinates(finding.thread)}`);
+    add('in', element('code', finding.kernel), `, launch ${finding.launch}`, finding.child ? `, child ${finding.child}` : '',
+        `, block ${coordinates(finding.block)}, thread ${coordinates(finding.thread)}`);
   }
   if (finding.count > 1) add('count', plural(finding.count, 'time'));
   if (finding.location.ptx) add('ptx', element('code', finding.location.ptx.instruction));

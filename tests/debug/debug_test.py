@@ -164,6 +164,28 @@ class Stepping(Scripted):
         for output, (_, marker) in zip(outputs[1:], walk, strict=True):
             self.assert_at(output, marker)
 
+    def test_the_stepped_thread_stops_at_a_breakpoint_on_its_way(self) -> None:
+        start = f"tbreak {LINE['CALL']} block 1 thread 37", "run", f"break {LINE['RETURN']}"
+        for way in ["next"], ["next 3"], [f"until {LINE['RESULT']}"], ["step", "finish"]:
+            *_, stop, thread = self.debug("update", "-G", *start, *way, "print threadIdx.x")
+            self.assert_at(stop, "RETURN", "Breakpoint 2")
+            self.assertNotIn("Value returned", stop)
+            self.assert_has(thread, "= 37\n")
+
+    def test_it_does_so_backwards_too(self) -> None:
+        start = f"tbreak {LINE['RESULT']} block 1 thread 37", "run", f"break {LINE['PRODUCT']}"
+        for way in ["reverse-next"], ["reverse-next 2"], ["reverse-step 2", "reverse-finish"]:
+            *_, stop, thread = self.debug("update", "-G", *start, *way, "print threadIdx.x")
+            self.assert_at(stop, "PRODUCT", "Breakpoint 2")
+            self.assert_has(thread, "= 37\n")
+
+    def test_steps_pass_the_breakpoints_of_other_threads(self) -> None:
+        others = (f"break {LINE['RETURN']} thread {thread}" for thread in (3, 36))
+        start = f"tbreak {LINE['CALL']} block 1 thread 37", "run", *others
+        *_, forwards, backwards = self.debug("update", "-G", *start, "next", "reverse-next")
+        self.assert_at(forwards, "RESULT")
+        self.assert_at(backwards, "CALL")
+
     def test_inlined_frames(self) -> None:
         for build in BUILDS:
             _, _, stack, finished = self.debug("update", build, "tbreak square", "run", "backtrace", "finish")

@@ -66,6 +66,16 @@ __global__ void patient(float* out, const float* in) {
   for (int i = 0; i < 3; ++i) linger<<<1024, 256>>>(out, in[3] * (i + 1), 100);
 }
 
+// Each child makes the same NaN in the same thread, but only the last one stores it.
+__global__ void twin(float* out, float value, int stores) {
+  const float result = sqrtf(value);  // TWIN
+  if (threadIdx.x < stores) out[threadIdx.x] = result;
+}
+
+__global__ void twins(float* out) {
+  for (const int stores : {0, 0, 2}) twin<<<1, 4>>>(out, -1, stores);
+}
+
 float* upload(const std::vector<float>& values) {
   float* device;
   cudaMalloc(&device, values.size() * sizeof(float));
@@ -79,6 +89,7 @@ int main(int, char** words) {
   if (scene == "generations") ancestor<<<2, 1>>>(in, scaled, out);
   if (scene == "copies") copier<<<1, 1>>>(out, scaled, in);
   if (scene == "stored") bearer<<<1, 1>>>(out, in);
+  if (scene == "twins") twins<<<1, 1>>>(out);
   if (scene == "long") patient<<<1, 1>>>(out, in);
   if (scene == "crowd") crowd<<<50, 100>>>(out, in);
   return cudaDeviceSynchronize();

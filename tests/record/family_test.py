@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import json
 import io
 from pathlib import Path
 from typing import Any
@@ -167,6 +168,29 @@ class Others(Family):
         ptxemu("replay", sources("generations")[1], "--report", "page.html")
         page = (WORK / "page.html").read_text()
         for part in '"notices":[]', "child 5 (root)", "mul.f32(2, 4) = 8":
+            self.assertIn(part, page)
+
+
+class Findings(Family):
+    def capture(self) -> str:
+        return sources("twins", "-G")[1]
+
+    def test_a_finding_names_its_child_for_why(self) -> None:
+        ptxemu("run", "--report", "twins.json", "--", program("-G"), "twins")
+        (finding,) = json.loads((WORK / "twins.json").read_text())["findings"]
+        self.assertEqual((finding["launch"], finding["child"]), (0, 3))
+        found = answer("trace", "why", self.capture(), "nan", "--child", finding["child"])
+        self.assertEqual(found["question"]["child"], 3)
+        self.assert_says(ptxemu("replay", self.capture()), 1, "launch 0, child 3, block (0,0,0)")
+
+    def test_catch_passes_siblings_that_look_the_same(self) -> None:
+        result = ptxemu("debug", self.capture(), "--batch", "--ex", "catch nan", "--ex", "run")
+        self.assert_says(result, 0, "[launch 0, child 3, block (0,0,0)", f"{LINE['TWIN']}\t")
+
+    def test_the_page_draws_that_child(self) -> None:
+        ptxemu("replay", self.capture(), "--report", "twins.html")
+        page = (WORK / "twins.html").read_text()
+        for part in '"notices":[]', '"child":3', "This is child 3.", "child 3 (twin)":
             self.assertIn(part, page)
 
 

@@ -27,7 +27,7 @@ class JournalTest : public testing::Test {
 TEST_F(JournalTest, CarriesAFindingWhole) {
   Finding sent = finding("wrong");
   sent.location = {{{"f", "a.cu", 3, 4}}, PtxPlace{"a.ptx", 9, "ret;"}};
-  sent.thread = ThreadName{"k", 2, {1, 2, 3}, {4, 5, 6}};
+  sent.thread = ThreadName{"k", 2, {1, 2, 3}, {4, 5, 6}, 7};
   sent.operands = {{"%r1", "u32", 7, "7"}};
   journal.add(EntryId{1}, sent);
   journal.add_count(EntryId{1}, 4);
@@ -37,6 +37,7 @@ TEST_F(JournalTest, CarriesAFindingWhole) {
   EXPECT_EQ(got.location.stack, sent.location.stack);
   EXPECT_EQ(got.location.ptx->instruction, "ret;");
   EXPECT_EQ(got.thread->thread, (Dim3{4, 5, 6}));
+  EXPECT_EQ(got.thread->child, 7);
   EXPECT_EQ(got.operands.at(0).bits, 7);
   EXPECT_EQ(got.count, 5);
   EXPECT_EQ(got.related.at(0).message, "later");

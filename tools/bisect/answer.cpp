@@ -148,9 +148,9 @@ std::string to_text(const Answer& answer, SourceLines sources) {
     }
     say(fmt::format("  {}: {}", instruction_text(blamed), charge_against(blamed)));
     if (const auto& evidence = answer.evidence[i]) {
-      const auto& [kernel, launch, block, thread] = evidence->thread;
-      say(fmt::format("    launch {}, block ({},{},{}), thread ({},{},{})", launch, block.x, block.y, block.z,
-                      thread.x, thread.y, thread.z));
+      const auto& [kernel, launch, block, thread, child] = evidence->thread;
+      say(fmt::format("    {}, block ({},{},{}), thread ({},{},{})", launch_text(launch, child), block.x,
+                      block.y, block.z, thread.x, thread.y, thread.z));
       say("    before: " + text_of(evidence->before));
       say("    after:  " + text_of(evidence->after));
     }
@@ -189,12 +189,13 @@ std::string to_json(const Answer& answer, SourceLines sources) {
                   {"fix", fix_for(blamed)},
                   {"override", override_for(blamed)}};
     if (const auto& evidence = answer.evidence[i]) {
-      const auto& [kernel, launch, block, thread] = evidence->thread;
+      const auto& [kernel, launch, block, thread, child] = evidence->thread;
       entry.update({{"launch", launch},
                     {"block", {block.x, block.y, block.z}},
                     {"thread", {thread.x, thread.y, thread.z}},
                     {"before", json_of(evidence->before)},
                     {"after", json_of(evidence->after)}});
+      if (child != 0) entry["child"] = child;
     }
     json["changes"].push_back(std::move(entry));
   }

@@ -114,7 +114,7 @@ std::optional<Evidence> most_telling(const Samples& before, const Samples& after
       if (best && rank <= best_rank) continue;
       best_rank = rank;
       best = {{site.launch->program->kernel().function->name, site.launch->config.number, site.block(),
-               site.thread(lane)},
+               site.thread(lane), site.launch->config.child},
               execution_of(was, lane),
               execution_of(now->second, lane)};
     }

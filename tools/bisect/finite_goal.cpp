@@ -78,7 +78,7 @@ class FiniteGoal final : public Goal, Observer, FindingSink {
         has_source_line(finding.location)
             ? fmt::format("{}:{}: {}", display_path(frame->file), frame->line, finding.message)
             : finding.message;
-    if (!finding.thread) return;
+    if (!finding.thread || finding.thread->child != 0) return;  // a child has a grid of its own
     verdict_.focus = {launch_->number, *trace::index_of(finding.thread->block, launch_->grid),
                       trace::index_of(finding.thread->thread, launch_->block)};
   }

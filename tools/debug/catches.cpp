@@ -18,6 +18,10 @@ void resolve(Place& place) {
 
 }  // namespace
 
+bool Catch::is_in(const Launch& running, const BlockId& block) const {
+  return finding.thread->child == block.child && finding.thread->block == running.config.grid.at(block.cta);
+}
+
 // A finding names a thread and an instruction. Its operands or its address tell which turn of a loop it was.
 std::optional<unsigned> Catch::lane_at(const Moment& moment) const {
   const OpInfo& info = moment.info();
@@ -25,7 +29,7 @@ std::optional<unsigned> Catch::lane_at(const Moment& moment) const {
   const bool is_there =
       info.instruction->line == line || (info.fused_with != nullptr && info.fused_with->line == line);
   if (!is_there || moment.position.after || (info.glue && !info.memory) ||
-      moment.block() != finding.thread->block)
+      !is_in(moment.launch, moment.position.block))
     return std::nullopt;
   for (const unsigned lane : moment.step().lanes& moment.warp.guard_passes(info)) {
     if (moment.thread(lane) != finding.thread->thread) continue;
@@ -72,7 +76,8 @@ std::vector<const Catch*> Catches::of(size_t launch) {
 void Catches::on_incidents(std::span<const AnyIncident* const> incidents) {
   accesses_.clear();
   const auto note = [&](const Site& site, unsigned lane, uint64_t address) {
-    accesses_.push_back({site.op->info->instruction->line, site.block(), site.thread(lane), address});
+    accesses_.push_back({site.op->info->instruction->line, site.launch->config.child, site.block(),
+                         site.thread(lane), address});
   };
   for (const AnyIncident* incident : incidents) {
     if (const auto* access = std::get_if<BadAccess>(incident))
@@ -94,8 +99,8 @@ void Catches::add(Finding finding) {
   if (!added.is_in(capture_.launches()[next_].config)) return;
   for (const Access& access : accesses_) {
     const ThreadName& thread = *added.finding.thread;
-    if (access.line == added.finding.location.ptx->line && access.block == thread.block &&
-        access.thread == thread.thread) {
+    if (access.line == added.finding.location.ptx->line && access.child == thread.child &&
+        access.block == thread.block && access.thread == thread.thread) {
       added.addresses.push_back(access.address);
     }
   }

@@ -17,6 +17,7 @@ struct Catch {
   bool is_in(const LaunchConfig& config) const {
     return finding.thread && finding.location.ptx && finding.thread->launch == config.number;
   }
+  bool is_in(const Launch& running, const BlockId& block) const;
   std::optional<unsigned> lane_at(const Moment& moment) const;
 };
 
@@ -31,6 +32,7 @@ class Catches final : Observer, FindingSink {
  private:
   struct Access {
     uint32_t line;
+    uint64_t child;
     Dim3 block;
     Dim3 thread;
     uint64_t address;

@@ -30,10 +30,12 @@ Json focus_of(Session& session) {
   const Moment& moment = session.traveller.moment();
   const Activation here = session.selected_activation();
   const auto coordinates = [](const Dim3& at) { return Json{at.x, at.y, at.z}; };
-  return {{"launch", moment.launch.config.number},
-          {"block", coordinates(moment.block())},
-          {"thread", coordinates(moment.thread(session.traveller.lane()))},
-          {"location", {{"file", here.file}, {"line", here.line}, {"function", here.function}}}};
+  Json focus = {{"launch", moment.launch.config.number},
+                {"block", coordinates(moment.block())},
+                {"thread", coordinates(moment.thread(session.traveller.lane()))},
+                {"location", {{"file", here.file}, {"line", here.line}, {"function", here.function}}}};
+  if (moment.launch.config.child != 0) focus["child"] = moment.launch.config.child;
+  return focus;
 }
 
 }  // namespace

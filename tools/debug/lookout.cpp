@@ -49,6 +49,7 @@ bool Lookout::could_hit(const Point& point, const capture::Capture& capture, siz
 }
 
 bool Lookout::may_hold(const Point& point, const Launch& launch, const BlockId& block) const try {
+  if (stepped_) return block == stepped_->block;
   if (!point.condition) return !std::get<Spot>(point.what).is_kernel || block.cta == 0;
   return is_true(*point.condition, BlockScope(code_, launch.config, block.cta));
 } catch (const Complaint&) {
@@ -65,9 +66,7 @@ bool Lookout::follows(const Launch& launch, const BlockId& block) const {
                                                      : !writers_.empty() && !(block < *writers_.begin());
   return writes || std::ranges::any_of(watches_, owns) ||
          std::ranges::any_of(spots_, [&](const Point* point) { return may_hold(*point, launch, block); }) ||
-         std::ranges::any_of(catches_, [&](const auto& each) {
-           return each.second->finding.thread->block == launch.config.grid.at(block.cta);
-         });
+         std::ranges::any_of(catches_, [&](const auto& each) { return each.second->is_in(launch, block); });
 }
 
 bool Lookout::minds_write(uint64_t address, uint64_t bytes) const {
@@ -95,9 +94,12 @@ std::optional<Hit> Lookout::look_for_spot(const Point& point, const Moment& mome
                                [&](const Activation& each) { return spot.covers(each); });
   };
   if (moment.position.after || moment.info().glue || !covers(moment.step().op)) return std::nullopt;
+  if (stepped_ && (moment.position.block != stepped_->block || moment.warp.index() != stepped_->warp))
+    return std::nullopt;
   if (!point.condition && spot.is_kernel && (moment.position.block.cta != 0 || moment.warp.index() != 0))
     return std::nullopt;
-  for (const unsigned lane : moment.step().lanes) {
+  for (const unsigned lane :
+       moment.step().lanes&(stepped_ ? LaneMask::only(stepped_->lane) : LaneMask::all())) {
     const History::Step* previous = moment.history.previous(moment.position.step, lane);
     const size_t depth = moment.step().calls->size();
     const bool was_in_frame = previous != nullptr && previous->calls->size() >= depth;

@@ -27,6 +27,10 @@ class Lookout {
 
   static bool could_hit(const Point& point, const capture::Capture& capture, size_t launch, const Code& code);
 
+  // While one thread is being stepped, the others pass breakpoints by.
+  void break_only_for(const BlockId& block, uint32_t warp, unsigned lane) { stepped_ = {block, warp, lane}; }
+  void ignore_watches() { watches_.clear(); }
+
   bool follows(const Launch& launch, const BlockId& block) const;
   bool minds_write(uint64_t address, uint64_t bytes) const;
   void follow(const BlockId& block);  // because it made such a write
@@ -35,6 +39,12 @@ class Lookout {
   std::optional<Hit> look(const Moment& moment);
 
  private:
+  struct Thread {
+    BlockId block;
+    uint32_t warp = 0;
+    unsigned lane = 0;
+  };
+
   bool may_hold(const Point& point, const Launch& launch, const BlockId& block) const;
   bool holds(const Point& point, const Moment& moment, unsigned lane, Hit& hit) const;
   std::optional<Hit> look_for_spot(const Point& point, const Moment& moment) const;
@@ -50,6 +60,7 @@ class Lookout {
   std::vector<std::optional<std::string>> before_;  // what each of those held before the op
   std::vector<std::pair<unsigned, const Catch*>> catches_;
   std::set<BlockId> writers_;
+  std::optional<Thread> stepped_;
 };
 
 }  // namespace ptxemu::debug

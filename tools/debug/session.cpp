@@ -55,7 +55,7 @@ void Session::show_instruction() {
 std::string Session::thread_text() const {
   const Moment& moment = traveller.moment();
   const LaunchConfig& config = moment.launch.config;
-  return fmt::format("{}, block {}, thread {}", trace::launch_text(config.number, config.child),
+  return fmt::format("{}, block {}, thread {}", launch_text(config.number, config.child),
                      text_of(moment.block()), text_of(moment.thread(traveller.lane())));
 }
 

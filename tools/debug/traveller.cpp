@@ -189,10 +189,10 @@ std::optional<Hit> Traveller::run_on(size_t launch, Lookout lookout, std::option
     const bool is_plain =
         !hit || hit->point == 0 ||
         std::holds_alternative<Spot>(std::ranges::find(points, hit->point, &Point::number)->what);
-    // While one thread is being stepped, the others pass breakpoints by.
     if (arrived && is_plain && (!hit || hit->caught == nullptr)) {
-      if (!arrived(moment)) return hit.reset(), false;
-      if (!hit || hit->lane != lane_) hit = {moment.position, lane_};
+      const bool is_there = arrived(moment);
+      if (!is_there && !hit) return false;
+      if (!hit) hit = {moment.position, lane_};
     }
     const capture::CapturedLaunch& captured = capture_.launches()[launch];
     if (!hit && captured.fault && moment.position.after && moment.warp.cta().faulted()) {
@@ -302,7 +302,9 @@ std::optional<Hit> Traveller::step_to(const std::function<bool(const Stack&)>& i
   };
   if (!moment().warp.live().has(lane_))
     throw Complaint("The thread has exited. Try `continue`, `reverse-step`, or another `thread`.");
-  std::optional<Hit> hit = run_on(from.launch, *lookout_for(from.launch, false), from, arrived);
+  Lookout lookout = *lookout_for(from.launch, false);
+  lookout.break_only_for(from.block, warp, lane_);
+  std::optional<Hit> hit = run_on(from.launch, std::move(lookout), from, arrived);
   if (!hit) {
     seek(from);
     throw Complaint("The kernel ends before the thread gets any further.");
@@ -357,6 +359,20 @@ std::optional<Hit> Traveller::resume_backwards() {
   return stop_at(*hit);
 }
 
+// That the thread with the focus has hit. It may leave the tape anywhere.
+std::optional<Hit> Traveller::last_own_breakpoint() {
+  const Position now = moment().position;
+  const bool could_hit = std::ranges::any_of(points, [&](const Point& point) {
+    return std::holds_alternative<Spot>(point.what) &&
+           Lookout::could_hit(point, capture_, now.launch, code());
+  });
+  if (!could_hit) return std::nullopt;
+  Lookout lookout(capture_, now.launch, code(), tape_, points, {});
+  lookout.ignore_watches();
+  lookout.break_only_for(now.block, moment().warp.index(), lane_);
+  return last_hit(now.launch, lookout, now.block, now);
+}
+
 // To the start of the line, or of the one before if it is there already.
 std::optional<Hit> Traveller::step_backwards(Stride stride) {
   Position target = moment().position;
@@ -381,8 +397,10 @@ std::optional<Hit> Traveller::step_backwards(Stride stride) {
   if (!found) throw Complaint("This is the thread's first instruction.");
   target.step = *found;
   target.after = false;
-  seek(target);
-  return Hit{target, lane_};
+  const std::optional<Hit> passed = last_own_breakpoint();
+  Hit hit = passed && passed->position.step >= target.step ? *passed : Hit{target, lane_};
+  seek(hit.position);
+  return hit;
 }
 
 void Traveller::go_to_launch(size_t launch) {

@@ -61,6 +61,7 @@ class Traveller {
                             const Stop& arrived);
   std::optional<Hit> last_hit(size_t launch, Lookout& lookout, std::optional<BlockId> from,
                               std::optional<Position> until);
+  std::optional<Hit> last_own_breakpoint();
   std::optional<Hit> step_to(const std::function<bool(const std::vector<const Activation*>&)>& is_there,
                              const std::function<void(const Moment&)>& on_own_step = {});
   Hit stop_at(Hit hit);

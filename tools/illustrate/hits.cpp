@@ -7,7 +7,6 @@ namespace ptxemu {
 
 void Hits::add(const Launch& launch, uint64_t cta, uint32_t thread) {
   if (!config) config = launch.config;
-  if (config->child != launch.config.child) return;
   ++by_cta[cta];
   ++by_thread[thread];
 }
@@ -17,8 +16,7 @@ void Hits::add(const Site& site, LaneMask lanes) {
 }
 
 bool FindingPlace::has(const Launch& launch) const {
-  return launch.config.number == finding_.thread->launch &&
-         launch.program->kernel().function->name == finding_.thread->kernel;
+  return launch.config.number == finding_.thread->launch && launch.config.child == finding_.thread->child;
 }
 
 // A finding in a library's kernel goes by the host's line, which `place` lacks.

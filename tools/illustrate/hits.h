@@ -9,7 +9,6 @@
 namespace ptxemu {
 
 struct Hits {
-  // Of the grids that a launch of the host's leads to, only the first one that is hit counts.
   void add(const Launch& launch, uint64_t cta, uint32_t thread);
   void add(const Site& site, LaneMask lanes);
 

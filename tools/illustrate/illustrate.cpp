@@ -69,7 +69,7 @@ Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Find
   if (!trace) return trace.error();
   trace::Filter filter;
   filter.launches = {finding.thread->launch, finding.thread->launch};
-  filter.children = {survey.hits.config->child, survey.hits.config->child};
+  filter.children = {finding.thread->child, finding.thread->child};
   filter.block = finding.thread->block;
   filter.thread = survey.thread;
   filter.steps = {survey.moment->step, survey.moment->step};

@@ -30,14 +30,13 @@ ptx::Type element_type(const OpInfo& info) {
 
 void Survey::on_launch(const std::shared_ptr<const Launch>& launch) {
   if (!place_.has(*launch)) return;
-  if (!config) config = launch->config;
+  config = launch->config;
   cta_ = trace::index_of(finding_.thread->block, launch->config.grid);
   steps_ = 0;
 }
 
 bool Survey::follows(const Launch& launch) {
-  return place_.has(launch) && !hits.config && finding_.kind != FindingKind::Race &&
-         finding_.kind != FindingKind::Barrier;
+  return place_.has(launch) && finding_.kind != FindingKind::Race && finding_.kind != FindingKind::Barrier;
 }
 
 bool Survey::tells_of(const BadAccess& access) const {

@@ -59,10 +59,6 @@ std::string shortened(std::string_view text, size_t most) {
   return fmt::format("{}{}", text.substr(0, most), text.size() > most ? "..." : "");
 }
 
-std::string launch_text(uint64_t number, uint64_t child) {
-  return child == 0 ? fmt::format("launch {}", number) : fmt::format("launch {}, child {}", number, child);
-}
-
 std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
 
 // An integer this far from zero is an address, as a rule.

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/checks/finding.h"
 #include "emulator/query/datum.h"
 #include "emulator/record/definitions.h"
 #include "support/text.h"
@@ -54,7 +55,6 @@ void say(fmt::format_string<T...> format, T&&... values) {
 }
 
 std::string shortened(std::string_view text, size_t most);
-std::string launch_text(uint64_t number, uint64_t child);  // "launch 3", "launch 3, child 2"
 std::string to_string(const Dim3& at);
 std::string to_string(const Datum& value);
 std::string name_of(const Operand& operand);  // even if the PTX gives it none
