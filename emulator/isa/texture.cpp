@@ -82,7 +82,7 @@ struct Bound {
   }
 };
 
-Bound bind(Warp& warp, uint64_t handle, const FetchMode& mode) {
+[[gnu::noinline]] Bound bind(Warp& warp, uint64_t handle, const FetchMode& mode) {
   const Descriptor* texture = descriptor_at(warp, handle, ImageTag::Texture);
   if (texture == nullptr || !texture::answers(*texture, mode.form) || is_anisotropic(*texture, mode))
     return {};
@@ -95,45 +95,58 @@ Bound bind(Warp& warp, uint64_t handle, const FetchMode& mode) {
   return {texture, region->storage->data() + offset, bytes, shadow, offset};
 }
 
-// Takes the lanes that it serves out of `lanes`.
-void read_directly(const Warp& warp, const OpInfo& info, const FetchMode& mode, const Bound& bound,
-                   LaneMask& lanes, Lanes<Texel>& texels) {
-  if (mode.offsets != 0 || !texture::DirectReader::suits(*bound.texture, mode.form)) return;
-  const texture::DirectReader reader(*bound.texture, mode.form);
-  const uint32_t size = bound.texture->format.element_bytes();
-  const Cell& x = warp.at<Cell>(info.sources[1].slot);
-  const Cell& y = warp.at<Cell>(info.sources[texture::coordinates_of(mode.form.geometry)].slot);
-  LaneMask served;
-  for (const unsigned lane : lanes) {
-    const uint64_t offset = reader.locate(x[lane], y[lane]);
-    if (bound.offers(offset, size) && reader.read(bound.texels + offset, texels[lane]))
-      served |= LaneMask::only(lane);
+// Fetches that each find one texel.
+class DirectFetch {
+ public:
+  static bool suits(const FetchMode& mode, const Bound& bound) {
+    return mode.offsets == 0 && texture::DirectReader::suits(*bound.texture, mode.form);
   }
-  lanes -= served;
-}
 
-// The commonest fetch of all: each active lane finds a word that needs no conversion.
-bool copy_words(const Warp& warp, const Op* op, const FetchMode& mode, const Bound& bound) {
-  const OpInfo& info = *op->info;
-  if (mode.offsets != 0 || bound.shadow != nullptr || bound.bytes < sizeof(uint32_t) ||
-      info.results.size() != 4 || ptx::bits_of(info.results[0].type) != 32 ||
-      !texture::DirectReader::suits(*bound.texture, mode.form))
-    return false;
-  const texture::DirectReader reader(*bound.texture, mode.form);
-  if (!reader.only_copies()) return false;
-  const Cell& x = warp.at<Cell>(info.sources[1].slot);
-  const Cell& y = warp.at<Cell>(info.sources[texture::coordinates_of(mode.form.geometry)].slot);
-  Cell words{};
-  for (const unsigned lane : warp.active()) {
-    const uint64_t offset = reader.locate(x[lane], y[lane]);
-    if (offset > bound.bytes - sizeof(uint32_t)) return false;
-    std::memcpy(&words[lane], bound.texels + offset, sizeof(uint32_t));
-    if (reader.is_changed_by_filter(words[lane])) return false;
+  DirectFetch(const Warp& warp, const OpInfo& info, const FetchMode& mode, const Bound& bound)
+      : bound_(bound), reader_(*bound.texture, mode.form) {
+    reader_.locate(warp.at<Cell>(info.sources[1].slot),
+                   warp.at<Cell>(info.sources[texture::coordinates_of(mode.form.geometry)].slot), offsets_);
   }
-  commit(warp, op, words);
-  for (unsigned i = 1; i < 4; ++i) commit_scalar(warp, op, 0U, i);
-  return true;
-}
+
+  // The commonest of all: each active lane finds a word that needs no conversion.
+  template <VectorIsa kIsa>
+  bool copy_words(const Warp& warp, const Op* op) const {
+    const auto& results = op->info->results;
+    if (bound_.shadow != nullptr || bound_.bytes < sizeof(uint32_t) || !reader_.only_copies() ||
+        results.size() != 4 || ptx::bits_of(results[0].type) != 32) [[unlikely]]
+      return false;
+    const uint64_t last = bound_.bytes - sizeof(uint32_t);
+    if (lanes_where<kIsa, uint64_t>([&](unsigned lane) { return offsets_[lane] > last; }) & warp.active())
+        [[unlikely]]
+      return false;
+    Cell words;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      std::memcpy(&words[lane], bound_.texels + std::min(offsets_[lane], last), sizeof(uint32_t));
+    if (reader_.filters() && lanes_where<kIsa, uint32_t>([&](unsigned lane) {
+                               return texture::DirectReader::is_changed_by_filter(words[lane]);
+                             }) & warp.active()) [[unlikely]]
+      return false;
+    commit(warp, op, words);
+    for (unsigned i = 1; i < 4; ++i) commit_scalar(warp, op, 0U, i);
+    return true;
+  }
+
+  // Returns the lanes that it has served.
+  LaneMask read(LaneMask lanes, Lanes<Texel>& texels) const {
+    const uint32_t size = bound_.texture->format.element_bytes();
+    LaneMask served;
+    for (const unsigned lane : lanes) {
+      if (bound_.offers(offsets_[lane], size) && reader_.read(bound_.texels + offsets_[lane], texels[lane]))
+        served |= LaneMask::only(lane);
+    }
+    return served;
+  }
+
+ private:
+  const Bound& bound_;
+  texture::DirectReader reader_;
+  Lanes<uint64_t> offsets_;
+};
 
 // False if the lane needs care.
 bool sample(const Warp& warp, const OpInfo& info, const FetchMode& mode, const Bound& bound, unsigned lane,
@@ -149,27 +162,20 @@ bool sample(const Warp& warp, const OpInfo& info, const FetchMode& mode, const B
          std::ranges::none_of(texel, [](uint32_t bits) { return numerics::kF32.is_nan(bits); });
 }
 
-const Op* fetch(Warp& warp, const Op* op) {
+[[gnu::noinline]] const Op* fetch_any(Warp& warp, const Op* op) {
   const OpInfo& info = *op->info;
-  const LaunchContext& context = warp.cta().context();
-  const bool narrows = ptx::element_of(info.results[0].type) == ptx::Type::F16;
-  if (warp.cta().followed() || !context.listeners.empty() || (narrows && context.policy.non_finite))
-    return warp.trip(op);
-
   const auto mode = std::bit_cast<FetchMode>(op->mode);
   const auto& handles = warp.at<Lanes<uint64_t>>(info.sources[0].slot);
   Lanes<Texel> texels{};
   for (LaneMask rest = warp.active(); rest;) {
     const uint64_t handle = handles[rest.first()];
-    LaneMask lanes;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      lanes.bits |= handles[lane] == handle ? kLaneBit<uint32_t>[lane] : 0;
-    lanes &= rest;
+    LaneMask lanes =
+        lanes_where<VectorIsa::Baseline, uint64_t>([&](unsigned lane) { return handles[lane] == handle; }) &
+        rest;
     rest -= lanes;
     const Bound bound = bind(warp, handle, mode);
     if (bound.texture == nullptr) return warp.trip(op);
-    if (lanes == warp.active() && copy_words(warp, op, mode, bound)) return op + 1;
-    read_directly(warp, info, mode, bound, lanes, texels);
+    if (DirectFetch::suits(mode, bound)) lanes -= DirectFetch(warp, info, mode, bound).read(lanes, texels);
     for (const unsigned lane : lanes) {
       if (!sample(warp, info, mode, bound, lane, texels[lane])) return warp.trip(op);
     }
@@ -182,6 +188,30 @@ const Op* fetch(Warp& warp, const Op* op) {
   }
   return op + 1;
 }
+
+// Without the hints, GCC takes what follows so many tests to be cold, and does not vectorise it.
+struct WarpFetch {
+  template <VectorIsa kIsa>
+  static const Op* run(Warp& warp, const Op* op) {
+    const OpInfo& info = *op->info;
+    const LaunchContext& context = warp.cta().context();
+    const bool narrows = ptx::element_of(info.results[0].type) == ptx::Type::F16;
+    if (warp.cta().followed() || !context.listeners.empty() || (narrows && context.policy.non_finite))
+        [[unlikely]]
+      return warp.trip(op);
+
+    const auto mode = std::bit_cast<FetchMode>(op->mode);
+    const auto& handles = warp.at<Lanes<uint64_t>>(info.sources[0].slot);
+    const uint64_t handle = handles[warp.active().first()];
+    if (lanes_where<kIsa, uint64_t>([&](unsigned lane) { return handles[lane] != handle; }) & warp.active())
+        [[unlikely]]
+      return fetch_any(warp, op);
+    const Bound bound = bind(warp, handle, mode);
+    if (bound.texture == nullptr || !DirectFetch::suits(mode, bound)) [[unlikely]]
+      return fetch_any(warp, op);
+    return DirectFetch(warp, info, mode, bound).copy_words<kIsa>(warp, op) ? op + 1 : fetch_any(warp, op);
+  }
+};
 
 // ---- With care ----
 
@@ -347,7 +377,7 @@ Semantics select_fetch(Request& request) {
   if (operand < operands.size() && request.info.sources[source].type == ptx::Type::S32)
     mode.offsets = next(axes);
   if (!is_whole || (is_cube && mode.offsets != 0)) return {};
-  return plain(fetch, std::bit_cast<uint64_t>(mode));
+  return vectorised<WarpFetch>(std::bit_cast<uint64_t>(mode));
 }
 
 constexpr Row kRows[] = {{"tex", select_fetch}, {"tld4", select_fetch}};

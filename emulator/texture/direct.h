@@ -3,10 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
-#include "emulator/numerics/format.h"
 #include "emulator/texture/sampler.h"
 
 namespace ptxemu::texture {
@@ -38,18 +38,28 @@ class DirectReader {
         normalized_(texture.sampling.normalized),
         filters_(texture.sampling.filters && !form.is_integer) {}
 
-  // The texel's offset, or kNone if the fetch is not such a one.
-  uint64_t locate(uint32_t x, uint32_t y) const {
-    const uint64_t column = index_of(x, level_.size[0]);
-    const uint64_t row = has_rows_ ? index_of(y, level_.size[1]) : 0;
-    if (column >= level_.size[0] || row >= level_.size[1]) return kNone;
-    return level_.offset + row * level_.row_pitch + column * element_bytes_;
+  // Each texel's offset, or kNone if its fetch is not such a one. The loops have no branch, so as to
+  // vectorise.
+  template <size_t kCount>
+  void locate(const std::array<uint32_t, kCount>& x, const std::array<uint32_t, kCount>& y,
+              std::array<uint64_t, kCount>& offsets) const {
+    const auto [width, height, depth] = level_.size;
+    const auto columns = indices_of(x, width);
+    const auto rows = has_rows_ ? indices_of(y, height) : std::array<uint32_t, kCount>{};
+    for (size_t i = 0; i < kCount; ++i) {
+      const uint64_t offset =
+          level_.offset + uint64_t{rows[i]} * level_.row_pitch + uint64_t{columns[i]} * element_bytes_;
+      offsets[i] = offset | (columns[i] >= width ? kNone : 0) | (rows[i] >= height ? kNone : 0);
+    }
   }
 
   // Whether a texel is one word, and is its own result.
   bool only_copies() const { return element_bytes_ == sizeof(uint32_t) && format_.bits == 32; }
-  bool is_changed_by_filter(uint32_t bits) const {
-    return filters_ && (numerics::kF32.is_subnormal(bits) || numerics::kF32.is_nan(bits));
+  bool filters() const { return filters_; }
+  // A subnormal or a NaN.
+  static bool is_changed_by_filter(uint32_t bits) {
+    const uint32_t magnitude = bits & ~(1U << 31);
+    return magnitude - 1 < 0x7f'ffff || magnitude > 0x7f80'0000;
   }
 
   // False if a filter would change the texel.
@@ -61,7 +71,7 @@ class DirectReader {
         continue;
       }
       std::memcpy(&texel[i], element + i * sizeof texel[i], sizeof texel[i]);
-      if (is_changed_by_filter(texel[i])) return false;
+      if (filters_ && is_changed_by_filter(texel[i])) return false;
     }
     return true;
   }
@@ -69,13 +79,24 @@ class DirectReader {
  private:
   static constexpr uint32_t kLargestNormalized = 8192;  // whose coordinates have 21 bits
 
-  uint64_t index_of(uint32_t coordinate, uint32_t size) const {
-    if (is_integer_) return coordinate;
-    if (coordinate >= std::bit_cast<uint32_t>(0x1p20F)) return kNone;  // negative numbers and NaNs too
-    const auto value = std::bit_cast<float>(coordinate);
-    const int64_t halves =
-        normalized_ ? static_cast<int64_t>(value * 0x1p21F) * size >> 12 : static_cast<int64_t>(value * 512);
-    return !filters_ || (halves + 1) / 2 % kWholeWeight == kWholeWeight / 2 ? halves / 512 : kNone;
+  template <size_t kCount>
+  std::array<uint32_t, kCount> indices_of(const std::array<uint32_t, kCount>& coordinates,
+                                          uint32_t size) const {
+    if (is_integer_) return coordinates;
+    const auto limit =
+        std::bit_cast<uint32_t>(normalized_ ? 1 : 0x1p20F);  // negatives and NaNs lie above too
+    const float scale = normalized_ ? 0x1p21F : 512;
+    const uint64_t factor = normalized_ ? size : 1 << 12;
+    const uint32_t weight_mask = filters_ ? kWholeWeight - 1 : 0;
+    std::array<uint32_t, kCount> indices;
+    for (size_t i = 0; i < kCount; ++i) {
+      const uint32_t outside = coordinates[i] >= limit ? ~0U : 0;
+      const uint32_t fixed = static_cast<int32_t>(std::bit_cast<float>(coordinates[i] & ~outside) * scale);
+      const uint32_t halves = fixed * factor >> 12;
+      const uint32_t off_centre = ((halves + 1) / 2 ^ kWholeWeight / 2) & weight_mask;
+      indices[i] = halves / 512 | outside | (off_centre != 0 ? ~0U : 0);
+    }
+    return indices;
   }
 
   Format format_;
