@@ -2,6 +2,7 @@ add_library(ptxemu_machine STATIC
   access.cpp
   address_space.cpp
   async_copy.cpp
+  byte_trials.cpp
   calls.cpp
   careful_access.cpp
   child_work.cpp
@@ -22,7 +23,9 @@ add_library(ptxemu_machine STATIC
   memory.cpp
   outcome.cpp
   pages.cpp
+  peers.cpp
   register_flow.cpp
+  register_poison.cpp
   retry_watch.cpp
   schedule.cpp
   shadow.cpp

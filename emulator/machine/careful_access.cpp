@@ -31,6 +31,7 @@ uint64_t peek(std::byte* host) {
 class EarlyReads {
  public:
   Poison explain(Step& step, Poison poison, uint64_t address) {
+    if (!step.warp.cta().cluster().in_flight().any_issued()) return poison;
     address += std::countr_zero(poison.bytes);
     if (copy_ == nullptr || !copy_->will_write(address)) {
       const AsyncCopy* copy = step.warp.cta().cluster().in_flight().writer_of(address);
@@ -100,7 +101,7 @@ class LaneAccessor {
     const bool sign_poisoned =
         ptx::is_signed(step_.info.results[element].type) && (poison.bytes >> (size_ - 1) & 1) != 0;
     if (sign_poisoned) poison.bytes |= ~byte_mask(size_);
-    step_.give(element, lane_, std::move(poison));
+    step_.give(element, lane_, poison);
   }
 
   Poison publish(size_t element, const Poison& poison) {

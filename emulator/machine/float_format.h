@@ -15,14 +15,16 @@ struct FloatLayout {
   numerics::Format format;
   unsigned count = 1;
 
-  explicit FloatLayout(ptx::Type type) {
+  explicit FloatLayout(ptx::Type type) : format(numerics::kF32) {
+    if (type == ptx::Type::F32) [[likely]]
+      return;
     switch (ptx::element_of(type)) {
       case ptx::Type::F64: format = numerics::kF64; break;
       case ptx::Type::F16: format = numerics::kF16; break;
       case ptx::Type::Bf16: format = numerics::kBf16; break;
       case ptx::Type::E4m3: format = numerics::kE4m3; break;
       case ptx::Type::E5m2: format = numerics::kE5m2; break;
-      default: format = numerics::kF32;  // a register holds a tf32 as the f32 of the same value
+      default: break;  // a register holds a tf32 as the f32 of the same value
     }
     count = std::max(1U, ptx::bits_of(type) / format.width());
   }

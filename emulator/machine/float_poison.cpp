@@ -50,6 +50,31 @@ bool any_element(uint64_t bits, unsigned bytes, const Poison& poison, Test test)
   return false;
 }
 
+// These two take the floats that lie `shift` bits up in the values. AVX2 compares only signed numbers.
+__attribute__((target_clones("avx2", "default"))) LaneMask lanes_beyond_finite(
+    numerics::Format format, unsigned shift, const Lanes<uint64_t>& values) {
+  const uint64_t mask = format.sign_bit() - 1;
+  const auto most = static_cast<int64_t>(format.max_finite());
+  uint64_t lanes = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    lanes |= static_cast<int64_t>(values[lane] >> shift & mask) > most ? kLaneBit<uint64_t>[lane] : 0;
+  return {static_cast<uint32_t>(lanes)};
+}
+
+// Appends two bits that tell zero, finite, infinite and NaN apart.
+__attribute__((target_clones("avx2", "default"))) void add_float_classes(numerics::Format format,
+                                                                         unsigned shift,
+                                                                         const uint64_t* __restrict values,
+                                                                         uint64_t* __restrict traits) {
+  const uint64_t mask = format.sign_bit() - 1;
+  const auto most = static_cast<int64_t>(format.max_finite());
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const auto magnitude = static_cast<int64_t>(values[lane] >> shift & mask);
+    traits[lane] = 4 * traits[lane] + (magnitude > 0 ? 1 : 0) + (magnitude > most ? 1 : 0) +
+                   (magnitude > most + 1 ? 1 : 0);
+  }
+}
+
 }  // namespace
 
 bool is_exponential(const Poison& poison) { return poison.birth->site.op->info->traits.exponential; }
@@ -57,13 +82,28 @@ bool is_exponential(const Poison& poison) { return poison.birth->site.op->info->
 LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values) {
   const FloatLayout layout(type);
   LaneMask lanes;
-  for (unsigned element = 0; element < layout.count; ++element) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      lanes.bits |=
-          layout.format.is_finite(layout.element(values[lane], element)) ? 0 : kLaneBit<uint32_t>[lane];
-    }
-  }
+  for (unsigned element = 0; element < layout.count; ++element)
+    lanes |= lanes_beyond_finite(layout.format, element * layout.format.width(), values);
   return lanes;
+}
+
+void float_traits(const Step& step, Lanes<uint64_t>& traits) {
+  traits.fill(0);
+  for (const unsigned lane : step.flushable) traits[lane] = 1;
+  const auto add_operand = [&](ptx::Type type, const Lanes<uint64_t>& values, bool may_be_chosen) {
+    if (!ptx::is_float(type)) return;
+    const FloatLayout layout(type);
+    for (unsigned element = 0; element < layout.count; ++element) {
+      add_float_classes(layout.format, element * layout.format.width(), values.data(), traits.data());
+      for (unsigned lane = 0; may_be_chosen && lane < kWarpSize; ++lane) {
+        const bool is_result = layout.element(values[lane] ^ step.results[0][lane], element) == 0;
+        traits[lane] = 2 * traits[lane] + (is_result ? 1 : 0);
+      }
+    }
+  };
+  add_operand(step.info.results[0].type, step.results[0], false);
+  for (size_t i = 0; i < step.sources.size(); ++i)
+    add_operand(step.info.sources[i].type, step.sources[i], step.info.traits.decides && step.poisoned(i));
 }
 
 Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const Datum> sources) {

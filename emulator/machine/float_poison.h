@@ -19,6 +19,9 @@ LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values);
 // The poison of a float that was computed from sources none of which is unwritten.
 Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const Datum> sources);
 
+// A number for each lane that sums up all that `float_poison` asks of the values of a step's operands.
+void float_traits(const Step& step, Lanes<uint64_t>& traits);
+
 // Whether a poison's infinity is one that an exponential made.
 bool is_exponential(const Poison& poison);
 

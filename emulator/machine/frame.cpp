@@ -25,29 +25,6 @@ Region local_region(ptx::Space space, const Placement& placement, const Routine&
 
 }  // namespace
 
-const Poison& RegisterPoison::at(Slot slot, unsigned lane) const {
-  static const Poison none;
-  return lanes(slot).has(lane) ? (*poisons_[slot.cell()])[lane] : none;
-}
-
-void RegisterPoison::set(Slot slot, unsigned lane, Poison poison) {
-  if (!poison) return clear(slot, LaneMask::only(lane));
-  auto& poisons = poisons_[slot.cell()];
-  if (!poisons) poisons = std::make_unique<LanePoisons>();
-  (*poisons)[lane] = std::move(poison);
-  if (!lanes_[slot.cell()]) ++poisoned_cells_;
-  lanes_[slot.cell()] |= LaneMask::only(lane);
-}
-
-void RegisterPoison::clear(Slot slot, LaneMask lanes) {
-  LaneMask& poisoned = lanes_[slot.cell()];
-  if (poisoned && !(poisoned -= lanes)) --poisoned_cells_;
-}
-
-void RegisterPoison::clear(LaneMask lanes) {
-  for (uint32_t cell = 0; any() && cell < lanes_.size(); ++cell) clear({Bank::Frame, cell}, lanes);
-}
-
 Frame::Frame(const Routine& called, const PoisonPolicy& policy)
     : routine(called), registers(called.register_cells), poison(called.register_cells) {
   locals.push_back(local_region(ptx::Space::Param, routine.frame.parameters, routine, policy));
@@ -80,8 +57,7 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
     const std::span cells(&registers[value.slot.cell()], cells_of(value.width));
     fill_bytes(std::as_writable_bytes(cells), policy.fill, value.reg);
     if (!policy.unwritten) continue;
-    const Poison unwritten{nullptr, Taint::Unwritten, byte_mask(bytes_of(value))};
-    for (const unsigned lane : lanes) poison.set(value.slot, lane, unwritten);
+    poison.set(value.slot, lanes, {nullptr, Taint::Unwritten, byte_mask(bytes_of(value))});
   }
 }
 

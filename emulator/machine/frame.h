@@ -4,29 +4,11 @@
 #include <memory>
 #include <vector>
 
-#include "emulator/machine/poison.h"
 #include "emulator/machine/program.h"
 #include "emulator/machine/region.h"
+#include "emulator/machine/register_poison.h"
 
 namespace ptxemu {
-
-// The poison in a frame's registers. Constants, which live in other banks, have none.
-class RegisterPoison {
- public:
-  explicit RegisterPoison(uint32_t cells) : lanes_(cells), poisons_(cells) {}
-
-  bool any() const { return poisoned_cells_ != 0; }
-  LaneMask lanes(Slot slot) const { return slot.bank() == Bank::Frame ? lanes_[slot.cell()] : LaneMask{}; }
-  const Poison& at(Slot slot, unsigned lane) const;
-  void set(Slot slot, unsigned lane, Poison poison);
-  void clear(Slot slot, LaneMask lanes);
-  void clear(LaneMask lanes);
-
- private:
-  std::vector<LaneMask> lanes_;
-  std::vector<std::unique_ptr<LanePoisons>> poisons_;  // stale outside `lanes_`
-  uint32_t poisoned_cells_ = 0;
-};
 
 // One call of a routine, by the lanes that made it together.
 struct Frame {

@@ -20,12 +20,19 @@ const Poison kNeverWritten{nullptr, Taint::Unwritten, UINT8_MAX};
 
 uint8_t bytes_at(const Place& place, unsigned bits) { return byte_mask((bits + 7) / 8) << place.bit / 8; }
 
-// Null if the element is clean.
+// Null if the element is clean. It lacks the lane of its birth.
 const Poison* poison_at(const Step& step, const Place& place, unsigned bits) {
   if (!step.lanes.has(place.lane)) return step.policy.unwritten ? &kNeverWritten : nullptr;
   if (!step.poisoned(place.operand).has(place.lane)) return nullptr;
-  const Poison& poison = step.frame.poison.at(step.info.sources[place.operand].slot, place.lane);
+  const Poison& poison =
+      step.frame.poison.in(step.info.sources[place.operand].slot).group_of(place.lane).poison;
   return (poison.bytes & bytes_at(place, bits)) != 0 ? &poison : nullptr;
+}
+
+// All of it, for an element that has some.
+Poison whole_poison_at(const Step& step, const Place& place) {
+  if (!step.lanes.has(place.lane)) return kNeverWritten;
+  return step.frame.poison.at(step.info.sources[place.operand].slot, place.lane);
 }
 
 void rearrange(Step& step, const matrix::Rearrangement& move) {
@@ -37,7 +44,8 @@ void rearrange(Step& step, const matrix::Rearrangement& move) {
       const Poison* poison = poison_at(step, from, bits);
       if (poison == nullptr || !step.lanes.has(to.lane)) continue;
       step.give_also(to.operand, to.lane,
-                     poison->on((poison->bytes & bytes_at(from, bits)) >> from.bit / 8 << to.bit / 8));
+                     whole_poison_at(step, from)
+                         .on((poison->bytes & bytes_at(from, bits)) >> from.bit / 8 << to.bit / 8));
     }
   }
 }
@@ -154,7 +162,7 @@ class ProductFlow {
     }
     const Share from = shares_of(result);
     if (from.taint() == Taint::Unwritten) return step_.spoiled(with_story(from), bytes, lane);
-    if (from.taint() > Taint::Unwritten) return from.poison->on(bytes);
+    if (from.taint() > Taint::Unwritten) return whole_poison_at(step_, from.culprit.place).on(bytes);
     if (!floats_) return {};
 
     // As in float_poison, a NaN or infinity that has no poison is the program's own.
@@ -165,7 +173,7 @@ class ProductFlow {
     } else if (!from.nan && (outcome == Taint::Nan || !from.infinite)) {
       return bear(outcome, result).on(bytes);
     }
-    return from.taint() == outcome ? from.poison->on(bytes) : Poison{};
+    return from.taint() == outcome ? whole_poison_at(step_, from.culprit.place).on(bytes) : Poison{};
   }
 
   // ---- Unwritten elements ----
@@ -214,7 +222,7 @@ class ProductFlow {
     };
     if (const auto known = std::ranges::find_if(told_, same); known != told_.end()) return *known;
 
-    Poison poison = *share.poison;
+    Poison poison = whole_poison_at(step_, culprit.place);
     Birth birth = poison.birth ? *poison.birth : Birth{step_.warp.site(&step_.op)};
     if (!poison.birth)
       poison.lane = step_.lanes.has(culprit.place.lane) ? culprit.place.lane : step_.lanes.first();
@@ -258,7 +266,7 @@ class ProductFlow {
       witness.bits[lane] = bits_of(operand);
       if (const Share share = share_of(operand); share.poison != nullptr && share.taint() < taint) {
         auto poisons = std::make_shared<LanePoisons>();
-        (*poisons)[lane] = *share.poison;
+        (*poisons)[lane] = whole_poison_at(step_, operand.place);
         witness.poisons = std::move(poisons);
       }
     }

@@ -37,16 +37,17 @@ struct Poison {
   bool spliced = false;
 
   explicit operator bool() const { return taint != Taint::None; }
-  Poison on(uint8_t affected) const {
-    return affected != 0 ? Poison{birth, taint, affected, lane, spliced} : Poison{};
+  Poison on(uint8_t affected) const& { return Poison(*this).on(affected); }
+  Poison on(uint8_t affected) && {
+    return affected != 0 ? Poison{std::move(birth), taint, affected, lane, spliced} : Poison{};
   }
   bool same_origin(const Poison& other) const {
     return birth == other.birth && taint == other.taint && lane == other.lane;
   }
   // Takes in the poison of other bytes of the same value.
-  void merge(const Poison& other) {
+  void merge(Poison other) {
     if (other.taint > taint) {
-      *this = other;
+      *this = std::move(other);
     } else if (other.taint == taint) {
       bytes |= other.bytes;
       spliced |= other.spliced;

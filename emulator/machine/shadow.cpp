@@ -20,8 +20,7 @@ Shadow::Shadow(uint64_t bytes, Sharing sharing)
 
 void Shadow::refresh() {
   if (clean_up_to(bytes_)) return;
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (sharing_ == Sharing::ManyThreads) lock.lock();
+  const auto lock = guard();
   clean_prefix_.store(find(clean_prefix_, bytes_, false), std::memory_order_relaxed);
   if (clean_up_to(bytes_)) pages_.clear();
 }
@@ -42,22 +41,20 @@ bool Shadow::each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, 
 void Shadow::mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes) {
   uint64_t* const bitmap = words();
   const uint64_t ones = low_bits(bytes);
-  if (sharing_ == Sharing::OneThread) {
-    for (const unsigned lane : which)
-      bitmap[(base + offsets[lane]) / 64] |= ones << (base + offsets[lane]) % 64;
-    return;
-  }
-  if (each_clean(base, offsets, which, bytes)) return;
-  // Neighbours share a word, and one locked instruction.
+  const bool is_shared = sharing_ == Sharing::ManyThreads;
+  if (is_shared && each_clean(base, offsets, which, bytes)) return;
+  const auto set = [&](uint64_t& word, uint64_t bits) {
+    is_shared ? std::atomic_ref(word).fetch_or(bits, std::memory_order_relaxed) : word |= bits;
+  };
+  // Neighbours share a word, and one store.
   uint64_t* word = &bitmap[(base + offsets[which.first()]) / 64];
   uint64_t bits = 0;
   for (const unsigned lane : which) {
     uint64_t* const next = &bitmap[(base + offsets[lane]) / 64];
-    if (next != word)
-      std::atomic_ref(*std::exchange(word, next)).fetch_or(std::exchange(bits, 0), std::memory_order_relaxed);
+    if (next != word) set(*std::exchange(word, next), std::exchange(bits, 0));
     bits |= ones << (base + offsets[lane]) % 64;
   }
-  std::atomic_ref(*word).fetch_or(bits, std::memory_order_relaxed);
+  set(*word, bits);
 }
 
 void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {
@@ -106,22 +103,34 @@ const Poison& Shadow::tag_at(uint64_t offset) const {
 }
 
 Poison Shadow::read(uint64_t offset, unsigned bytes) const {
-  if (clean(offset, bytes)) return {};
-  const std::lock_guard lock(mutex_);
-  Poison poison;
+  const uint64_t shift = offset % 64;
+  const auto word_at = [&](uint64_t at) {
+    return std::atomic_ref(words()[at / 64]).load(std::memory_order_acquire);
+  };
+  const uint64_t bits =
+      word_at(offset) >> shift | (shift + bytes > 64 ? word_at(offset + 64) << (64 - shift) : 0);
+  const uint8_t soiled = ~bits & byte_mask(bytes);
+  if (soiled == 0 || !has_had_tags_) return kNeverRead.on(soiled);
+
+  const auto lock = guard();
+  const Poison* worst = nullptr;
+  uint8_t affected = 0;
   for (unsigned i = 0; i < bytes; ++i) {
     if (clean(offset + i, 1)) continue;
     const Poison& tag = tag_at(offset + i);
-    if (tag.taint > poison.taint) poison = tag.on(1U << i);
-    if (tag.taint == poison.taint) poison.bytes |= 1U << i;
+    if (worst == nullptr || tag.taint > worst->taint) {
+      worst = &tag;
+      affected = 0;
+    }
+    if (tag.taint == worst->taint) affected |= 1U << i;
   }
-  return poison;
+  return worst != nullptr ? worst->on(affected) : Poison{};
 }
 
 void Shadow::write(uint64_t offset, unsigned bytes, const Poison& poison) {
   mark_clean(offset, bytes);
   if (!poison) return;
-  const std::lock_guard lock(mutex_);
+  const auto lock = guard();
   for (unsigned rest = poison.bytes & byte_mask(bytes); rest != 0;) {
     const unsigned first = std::countr_zero(rest);
     const unsigned run = std::countr_one(rest >> first);
@@ -148,13 +157,14 @@ uint8_t Shadow::Page::choice_for(const Poison& tag) {
 }
 
 void Shadow::soil(uint64_t offset, uint64_t bytes, const Poison& tag) {
+  const bool plain = tag.same_origin(kNeverRead);
+  if (!plain && !has_had_tags_) has_had_tags_ = true;
   each_word(offset, bytes, [](uint64_t& word, uint64_t bits) {
-    if ((load(word) & bits) != 0) std::atomic_ref(word).fetch_and(~bits, std::memory_order_relaxed);
+    if ((load(word) & bits) != 0) std::atomic_ref(word).fetch_and(~bits, std::memory_order_release);
     return true;
   });
   if (offset < clean_prefix_) clean_prefix_ = offset;
 
-  const bool plain = tag.same_origin(kNeverRead);
   for (const uint64_t end = offset + bytes; offset < end;) {
     const uint64_t here = std::min(end - offset, kPageBytes - offset % kPageBytes);
     if (!plain || pages_.contains(offset / kPageBytes)) {

@@ -74,6 +74,9 @@ class Shadow {
     uint8_t choice_for(const Poison& tag);
   };
 
+  std::unique_lock<std::mutex> guard() const {
+    return sharing_ == Sharing::ManyThreads ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+  }
   static uint64_t load(uint64_t& word) { return std::atomic_ref(word).load(std::memory_order_relaxed); }
   uint64_t* words() const { return reinterpret_cast<uint64_t*>(bitmap_.data()); }
 
@@ -95,6 +98,7 @@ class Shadow {
   const Poison& tag_at(uint64_t offset) const;
 
   std::atomic<uint64_t> clean_prefix_ = 0;
+  std::atomic<bool> has_had_tags_ = false;  // until then, the bitmap says all and needs no lock
   uint64_t bytes_;
   Sharing sharing_;
   Pages bitmap_;

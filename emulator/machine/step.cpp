@@ -2,16 +2,39 @@
 
 #include <algorithm>
 
+#include "support/bits.h"
+
 namespace ptxemu {
 namespace {
 
-template <class T>
-std::span<T> first(std::vector<T>& pool, size_t count) {
-  if (pool.size() < count) pool.resize(count);
-  return {pool.data(), count};
+// What Warp::read does for each value, at the speed that tracing needs.
+__attribute__((target_clones("avx2", "default"))) void read_all(const Warp& warp,
+                                                                const std::vector<Value>& values,
+                                                                Lanes<uint64_t>* pool) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Value& value = values[i];
+    uint64_t* __restrict bits = pool[i].data();
+    if (value.width == Width::Predicate) {
+      const LaneMask ayes = warp.at<LaneMask>(value.slot);
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = spread<uint64_t>(ayes, lane) & 1;
+    } else if (value.width == Width::Word) {
+      const auto mask = static_cast<uint32_t>(low_bits(ptx::bits_of(value.type)));
+      const uint32_t* __restrict cells = warp.at<Lanes<uint32_t>>(value.slot).data();
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = cells[lane] & mask;
+    } else {
+      pool[i] = warp.at<Lanes<uint64_t>>(value.slot);
+    }
+  }
 }
 
 }  // namespace
+
+std::span<Lanes<uint64_t>> keep_values(const Warp& warp, const std::vector<Value>& values,
+                                       std::vector<Lanes<uint64_t>>& pool) {
+  if (pool.size() < values.size()) pool.resize(values.size());
+  read_all(warp, values, pool.data());
+  return {pool.data(), values.size()};
+}
 
 Step::Step(Stepper& stepper, Warp& stepped, const Op& stepped_op)
     : warp(stepped),
@@ -21,42 +44,40 @@ Step::Step(Stepper& stepper, Warp& stepped, const Op& stepped_op)
       policy(warp.cta().context().policy),
       active(warp.active()),
       lanes(warp.guard_passes(info)),
-      sources(first(stepper.sources_, info.sources.size())),
-      results(first(stepper.results_, info.results.size())),
+      sources(keep_values(warp, info.sources, stepper.sources_)),
       stepper_(stepper) {
-  for (size_t i = 0; i < sources.size(); ++i) warp.read(info.sources[i], sources[i]);
-  std::fill_n(given_.begin(), results.size(), 0);
+  const size_t count = info.results.size();
+  if (stepper.results_.size() < count) stepper.results_.resize(count);
+  if (stepper.result_poisons_.size() < count) stepper.result_poisons_.resize(count);
+  results = {stepper.results_.data(), count};
+  for (size_t i = 0; i < count; ++i) given(i).clear(LaneMask::all());
 }
 
-void Step::keep_results() {
-  for (size_t i = 0; i < results.size(); ++i) warp.read(info.results[i], results[i]);
-}
+void Step::keep_results() { read_all(warp, info.results, results.data()); }
 
 Poison Step::poison_of(const Value& value, unsigned lane) const {
-  const Poison& poison = frame.poison.at(value.slot, lane);
-  return poison.on(poison.bytes & byte_mask(bytes_of(value)));
+  Poison poison = frame.poison.at(value.slot, lane);
+  const uint8_t bytes = poison ? poison.bytes & byte_mask(bytes_of(value)) : 0;
+  return std::move(poison).on(bytes);
 }
 
-void Step::give(size_t result, unsigned lane, Poison poison) {
-  if (!poison) {
-    given_[result] &= ~LaneMask::only(lane).bits;
-    return;
-  }
-  first(stepper_.result_poisons_, results.size())[result][lane] = std::move(poison);
-  given_[result] |= LaneMask::only(lane).bits;
+LaneMask Step::poisoned() const {
+  LaneMask any;
+  for (size_t i = 0; i < sources.size(); ++i) any |= poisoned(i);
+  return any;
 }
 
-void Step::give_also(size_t result, unsigned lane, const Poison& poison) {
-  if (!LaneMask{given_[result]}.has(lane)) return give(result, lane, poison);
-  stepper_.result_poisons_[result][lane].merge(poison);
+void Step::give_also(size_t result, unsigned lane, const Poison& poison) const {
+  Poison whole = given(result).at(lane);
+  whole.merge(poison);
+  give(result, lane, whole);
 }
 
 void Step::commit_poison() {
   for (size_t i = 0; i < results.size(); ++i) {
     const Slot slot = info.results[i].slot;
     frame.poison.clear(slot, lanes | ~op.preserve);
-    for (const unsigned lane : LaneMask{given_[i]})
-      frame.poison.set(slot, lane, std::move(stepper_.result_poisons_[i][lane]));
+    frame.poison.take(slot, given(i));
   }
 }
 
@@ -80,8 +101,8 @@ Poison Step::bear(Taint taint, uint8_t bytes, unsigned lane, const Object& objec
       if (taint > Taint::Nan || !poisoned) return nullptr;
       auto poisons = std::make_shared<LanePoisons>();
       for (const unsigned each : poisoned) {
-        const Poison& poison = frame.poison.at(value.slot, each);
-        if (poison.taint < taint) (*poisons)[each] = poison;
+        const WarpPoison& held = frame.poison.in(value.slot);
+        if (held.group_of(each).poison.taint < taint) (*poisons)[each] = held.at(each);
       }
       return poisons;
     };
@@ -111,10 +132,10 @@ Poison Step::dated(Poison poison, unsigned lane, const Object& object) {
   return bear(Taint::Unwritten, poison.bytes, lane, object);
 }
 
-Poison Step::spoiled(const Poison& poison, uint8_t bytes, unsigned lane) {
+Poison Step::spoiled(Poison poison, uint8_t bytes, unsigned lane) {
   if (poison.taint < Taint::Unwritten) return {};
-  Poison result = dated(poison, lane).on(bytes);
-  if (result) result.taint = std::max(poison.taint, Taint::Garbage);
+  Poison result = dated(std::move(poison), lane).on(bytes);
+  if (result) result.taint = std::max(result.taint, Taint::Garbage);
   return result;
 }
 

@@ -19,9 +19,13 @@ class Step {
   Poison source_poison(size_t source, unsigned lane) const { return poison_of(info.sources[source], lane); }
   Poison poison_of(const Value& value, unsigned lane) const;
   LaneMask poisoned(size_t source) const { return frame.poison.lanes(info.sources[source].slot) & lanes; }
+  LaneMask poisoned() const;  // in any source
   // Results are clean unless they are given poison. It takes effect at `commit_poison`.
-  void give(size_t result, unsigned lane, Poison poison);
-  void give_also(size_t result, unsigned lane, const Poison& poison);  // for more of its bytes
+  WarpPoison& given(size_t result) const { return stepper_.result_poisons_[result]; }
+  void give(size_t result, unsigned lane, const Poison& poison) const {
+    given(result).set(LaneMask::only(lane), poison);
+  }
+  void give_also(size_t result, unsigned lane, const Poison& poison) const;  // for more of its bytes
   void commit_poison();
 
   // Poison that is born in this step.
@@ -34,7 +38,7 @@ class Step {
   // Unwritten bytes get their birth from the first instruction that does more than move them.
   Poison dated(Poison poison, unsigned lane, const Object& object = {});
   // What becomes of unwritten data, or worse, once it is computed with. Nothing for lesser poison.
-  Poison spoiled(const Poison& poison, uint8_t bytes, unsigned lane);
+  Poison spoiled(Poison poison, uint8_t bytes, unsigned lane);
   // One poison stands for all that a CTA stores from the same instruction, so that memory keeps few births.
   Poison representative(const Poison& poison);
   // Reports the lanes in which a value is unwritten or computed from such, and returns them.
@@ -53,11 +57,14 @@ class Step {
 
  private:
   Stepper& stepper_;
-  std::array<uint32_t, kMostProductResults> given_;  // lanes, by result; the rest is left unset, for speed
   std::vector<Witness> extra_witnesses_;
   std::shared_ptr<const Birth> birth_;  // shared by the lanes
   Taint birth_taint_ = Taint::None;
 };
+
+// Copies values, cut to the widths of their types, to the start of a pool that grows as needed.
+std::span<Lanes<uint64_t>> keep_values(const Warp& warp, const std::vector<Value>& values,
+                                       std::vector<Lanes<uint64_t>>& pool);
 
 // The rules. The first is for ops that stay in registers, after the handler has run.
 void move_poison(Step& step);

@@ -3,7 +3,6 @@
 #include "emulator/machine/step.h"
 #include "emulator/machine/traffic.h"
 #include "emulator/machine/watch.h"
-#include "support/bits.h"
 
 namespace ptxemu {
 namespace {
@@ -29,33 +28,6 @@ bool touches_poison(const RegisterPoison& poison, const Op& op, LaneMask lanes) 
   return any_poison(poison, op.info->results, lanes) || any_poison(poison, op.info->sources, lanes);
 }
 
-// What Warp::read does for each value, at the speed that tracing needs.
-__attribute__((target_clones("avx2", "default"))) void read_all(const Warp& warp,
-                                                                const std::vector<Value>& values,
-                                                                Lanes<uint64_t>* pool) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Value& value = values[i];
-    uint64_t* __restrict bits = pool[i].data();
-    if (value.width == Width::Predicate) {
-      const LaneMask ayes = warp.at<LaneMask>(value.slot);
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = spread<uint64_t>(ayes, lane) & 1;
-    } else if (value.width == Width::Word) {
-      const auto mask = static_cast<uint32_t>(low_bits(ptx::bits_of(value.type)));
-      const uint32_t* __restrict cells = warp.at<Lanes<uint32_t>>(value.slot).data();
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = cells[lane] & mask;
-    } else {
-      pool[i] = warp.at<Lanes<uint64_t>>(value.slot);
-    }
-  }
-}
-
-std::span<const Lanes<uint64_t>> keep(const Warp& warp, const std::vector<Value>& values,
-                                      std::vector<Lanes<uint64_t>>& pool) {
-  if (pool.size() < values.size()) pool.resize(values.size());
-  read_all(warp, values, pool.data());
-  return {pool.data(), values.size()};
-}
-
 }  // namespace
 
 void Stepper::reset() {
@@ -79,13 +51,13 @@ const Op* Stepper::step(Warp& warp, const Op* op) {
                            warp.frame().depth,
                            warp.active(),
                            warp.guard_passes(*op->info),
-                           keep(warp, op->info->sources, sources_),
+                           keep_values(warp, op->info->sources, sources_),
                            {},
                            provenance_};
     warp.deferred_ = false;
     const Op* next = op->run(warp, op);
     if (warp.tripped_ == nullptr) {
-      event.results = keep(warp, op->info->results, results_);
+      event.results = keep_values(warp, op->info->results, results_);
       if (!warp.deferred_) tell(warp, event);
       return next;
     }

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "emulator/machine/poison.h"
 #include "emulator/machine/provenance.h"
+#include "emulator/machine/register_poison.h"
 
 namespace ptxemu {
 
@@ -35,7 +35,7 @@ class Stepper {
   std::array<Cell, 2 * Op::kSlots> scratch_{};
   std::vector<Lanes<uint64_t>> sources_;
   std::vector<Lanes<uint64_t>> results_;
-  std::vector<LanePoisons> result_poisons_;
+  std::vector<WarpPoison> result_poisons_;
   std::unordered_map<const Op*, Poison> stored_;  // see Step::representative
   uint32_t flushes_left_ = 0;
   Provenance provenance_;

@@ -83,6 +83,16 @@ void Warp::read(const Value& value, Lanes<uint64_t>& bits) const {
   }
 }
 
+void Warp::write(const Value& value, const Lanes<uint64_t>& bits) const {
+  if (value.width == Width::Predicate) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) write(value, lane, bits[lane]);
+  } else if (value.width == Width::Word) {
+    std::ranges::copy(bits, at<Lanes<uint32_t>>(value.slot).begin());
+  } else {
+    at<Lanes<uint64_t>>(value.slot) = bits;
+  }
+}
+
 Site Warp::site(const Op* op) const { return site(op, *frame_); }
 
 Site Warp::site(const Op* op, const Frame& frame) const {

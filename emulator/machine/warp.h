@@ -84,6 +84,7 @@ class Warp {
   }
   // All lanes, cut to the width of the value's type.
   void read(const Value& value, Lanes<uint64_t>& bits) const;
+  void write(const Value& value, const Lanes<uint64_t>& bits) const;
 
   LaneMask active() const { return active_; }
   LaneMask live() const { return live_; }
