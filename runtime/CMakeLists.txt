@@ -40,6 +40,7 @@ add_library(ptxemu_runtime STATIC
   core/launch_shape.cpp
   core/launcher.cpp
   core/module.cpp
+  core/order/byte_set.cpp
   core/order/check.cpp
   core/order/history.cpp
   core/order/host_guard.cpp

@@ -1,1 +1,1 @@
-ptxemu_test(runtime_tests SOURCES runtime_test.cpp LIBRARIES ptxemu_runtime ptxemu_way_in)
+ptxemu_test(runtime_tests SOURCES byte_set_test.cpp runtime_test.cpp LIBRARIES ptxemu_runtime ptxemu_way_in)

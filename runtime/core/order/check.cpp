@@ -20,6 +20,11 @@ struct StreamOrderCheck::Trail {
   uint64_t edits = 0;
   MarkedPage* page = nullptr;
   size_t index = 0;
+
+  // A gather keeps coming back to pages. It marks them in a plain array, until someone needs the marks.
+  uint64_t revisits = 0;
+  uint64_t draft_address = 0;
+  std::vector<ByteSet> draft;
 };
 
 // An operation while it runs.
@@ -97,6 +102,7 @@ void StreamOrderCheck::on_start(Operation& operation, uint64_t oldest_pending, u
     if (history_.tell_host(*operation.moment, next_submission)) guard_.drop_finished();
     return;
   }
+  enter_drafts();
   // A kernel that has signalled the host counts as done, though it may only be set aside.
   if (is_closed && turns_ == 0) {
     marks_.clear();
@@ -120,6 +126,7 @@ void StreamOrderCheck::on_end(Operation& operation) {
   history_.end(*operation.moment);
   // A host function may have waited for any thread, and so for all that the host has.
   if (!turn) return history_.follow_host(*operation.moment);
+  enter_drafts();
   --turns_;
   ++edits_;
   follow_flags(*turn);
@@ -281,6 +288,7 @@ void StreamOrderCheck::on_access(const AccessEvent& event) {
     end = std::max(end, offset + bytes);
   });
   mark(*turn, trail, base + start, end - start);
+  draft_if_worthwhile(*turn, trail);
 }
 
 StreamOrderCheck::Trail& StreamOrderCheck::trail_of(Turn& turn, const AccessEvent& event) {
@@ -321,25 +329,54 @@ TouchRef StreamOrderCheck::new_touch(Turn& turn, const AccessEvent& event) {
 void StreamOrderCheck::mark(Turn& turn, Trail& trail, uint64_t address, uint64_t bytes) {
   while (bytes != 0) {
     const uint64_t offset = address % kMarkedPageBytes;
-    if (address - offset != trail.page_address || trail.edits != edits_) {
-      MarkedPage& page = marks_.page_at(address);
-      bool is_listed = false;
-      size_t index = 0;
-      for (; index < page.size() && page[index].touch != trail.touch; ++index)
-        is_listed |= page[index].touch->moment == turn.moment;
-      if (index == page.size()) {
-        page.push_back({trail.touch});
-        if (!is_listed) turn.pages.emplace_back(address - offset, &page);
-      }
-      trail.page_address = address - offset;
-      trail.edits = edits_;
-      trail.page = &page;
-      trail.index = index;
-    }
     const uint64_t count = std::min(bytes, kMarkedPageBytes - offset);
-    (*trail.page)[trail.index].bytes.add(offset, count);
+    const uint64_t page = (address - trail.draft_address) / kMarkedPageBytes;
+    (page < trail.draft.size() ? trail.draft[page] : mark_on(turn, trail, address - offset))
+        .add(offset, count);
     address += count;
     bytes -= count;
+  }
+}
+
+ByteSet& StreamOrderCheck::mark_on(Turn& turn, Trail& trail, uint64_t page_address) {
+  if (page_address != trail.page_address || trail.edits != edits_) {
+    MarkedPage& page = marks_.page_at(page_address);
+    bool is_listed = false;
+    size_t index = 0;
+    for (; index < page.size() && page[index].touch != trail.touch; ++index)
+      is_listed |= page[index].touch->moment == turn.moment;
+    if (index == page.size()) {
+      page.push_back({trail.touch});
+      if (!is_listed) turn.pages.emplace_back(page_address, &page);
+    } else {
+      ++trail.revisits;
+    }
+    trail.page_address = page_address;
+    trail.edits = edits_;
+    trail.page = &page;
+    trail.index = index;
+  }
+  return (*trail.page)[trail.index].bytes;
+}
+
+void StreamOrderCheck::draft_if_worthwhile(Turn& turn, Trail& trail) {
+  constexpr uint64_t kRevisitsOfEachPage = 8;
+  const Allocation& allocation = *trail.touch->allocation;
+  const uint64_t pages = allocation.bytes / kMarkedPageBytes + 2;
+  if (trail.revisits < kRevisitsOfEachPage * pages || !trail.draft.empty()) return;
+  trail.draft_address = raw(allocation.start) - raw(allocation.start) % kMarkedPageBytes;
+  trail.draft.resize(pages);
+  drafts_.emplace_back(&turn, &trail);
+}
+
+void StreamOrderCheck::enter_drafts() {
+  for (const auto& [turn, trail] : std::exchange(drafts_, {})) {
+    uint64_t address = trail->draft_address;
+    for (const ByteSet& bytes : std::exchange(trail->draft, {})) {
+      if (!bytes.empty()) mark_on(*turn, *trail, address).add(bytes);
+      address += kMarkedPageBytes;
+    }
+    trail->revisits = 0;
   }
 }
 
@@ -351,6 +388,7 @@ void StreamOrderCheck::on_sync(const SyncEvent& event) {
 }
 
 void StreamOrderCheck::on_reuse(const Region& region, uint64_t storage_offset, uint64_t bytes) {
+  enter_drafts();
   marks_.forget(region.object.start - region.storage_offset + storage_offset, bytes);
   ++edits_;
 }

@@ -48,6 +48,9 @@ class StreamOrderCheck final : public Observer, public OrderListener {
   Trail& trail_of(Turn& turn, const AccessEvent& event);
   TouchRef new_touch(Turn& turn, const AccessEvent& event);
   void mark(Turn& turn, Trail& trail, uint64_t address, uint64_t bytes);
+  ByteSet& mark_on(Turn& turn, Trail& trail, uint64_t page_address);
+  void draft_if_worthwhile(Turn& turn, Trail& trail);
+  void enter_drafts();
   void mark_side(const Strided& place, const Extent& extent, const TransferSide& side, Use use);
   void follow_flags(Turn& turn);
   void compare(Turn& turn, uint64_t address, MarkedPage& page);
@@ -59,6 +62,7 @@ class StreamOrderCheck final : public Observer, public OrderListener {
   Marks marks_;
   size_t turns_ = 0;    // that have started and not ended
   uint64_t edits_ = 0;  // counts the changes that may move marks
+  std::vector<std::pair<Turn*, Trail*>> drafts_;
   std::unordered_map<const Allocation*, TouchRef> births_;
 
   GuardMutex mutex_;  // for the rest, and the moments

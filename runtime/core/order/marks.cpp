@@ -1,34 +1,8 @@
 #include "runtime/core/order/marks.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace ptxemu::runtime {
-
-bool ByteSet::remove(const ByteSet& other) {
-  uint64_t left = 0;
-  for (size_t i = 0; i < words_.size(); ++i) left |= words_[i] &= ~other.words_[i];
-  return left != 0;
-}
-
-std::optional<uint64_t> ByteSet::first_shared_with(const ByteSet& other) const {
-  for (size_t i = 0; i < words_.size(); ++i) {
-    if (const uint64_t shared = words_[i] & other.words_[i]; shared != 0)
-      return i * 64 + std::countr_zero(shared);
-  }
-  return std::nullopt;
-}
-
-void ByteSet::for_each_run(const std::function<void(uint64_t, uint64_t)>& visit) const {
-  for (size_t i = 0; i < words_.size(); ++i) {
-    for (uint64_t word = words_[i]; word != 0;) {
-      const unsigned first = std::countr_zero(word);
-      const unsigned count = std::countr_one(word >> first);
-      visit(i * 64 + first, count);
-      word &= ~low_bits(first + count);
-    }
-  }
-}
 
 MarkedPage& Marks::page_at(uint64_t address) {
   const uint64_t start = address - address % kChunkBytes;

@@ -5,32 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
-#include <optional>
 #include <vector>
 
+#include "runtime/core/order/byte_set.h"
 #include "runtime/core/order/touch.h"
-#include "support/bits.h"
 
 namespace ptxemu::runtime {
-
-inline constexpr uint64_t kMarkedPageBytes = 1024;
-
-// A bit for each byte of a page.
-class ByteSet {
- public:
-  void add(uint64_t first, uint64_t count) {
-    for (const uint64_t end = first + count; first < end; first = (first | 63) + 1)
-      words_[first / 64] |= low_bits(end - first) << first % 64;
-  }
-
-  bool remove(const ByteSet& other);  // false if none is left
-  std::optional<uint64_t> first_shared_with(const ByteSet& other) const;
-  void for_each_run(const std::function<void(uint64_t first, uint64_t count)>& visit) const;
-
- private:
-  std::array<uint64_t, kMarkedPageBytes / 64> words_{};
-};
 
 struct Mark {
   TouchRef touch;
