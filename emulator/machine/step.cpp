@@ -2,29 +2,14 @@
 
 #include <algorithm>
 
-#include "support/bits.h"
-
 namespace ptxemu {
 namespace {
 
-// What Warp::read does for each value, at the speed that tracing needs.
+// Tracing reads every operand of every step, so wider vectors pay here.
 __attribute__((target_clones("avx2", "default"))) void read_all(const Warp& warp,
                                                                 const std::vector<Value>& values,
                                                                 Lanes<uint64_t>* pool) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Value& value = values[i];
-    uint64_t* __restrict bits = pool[i].data();
-    if (value.width == Width::Predicate) {
-      const LaneMask ayes = warp.at<LaneMask>(value.slot);
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = spread<uint64_t>(ayes, lane) & 1;
-    } else if (value.width == Width::Word) {
-      const auto mask = static_cast<uint32_t>(low_bits(ptx::bits_of(value.type)));
-      const uint32_t* __restrict cells = warp.at<Lanes<uint32_t>>(value.slot).data();
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = cells[lane] & mask;
-    } else {
-      pool[i] = warp.at<Lanes<uint64_t>>(value.slot);
-    }
-  }
+  for (size_t i = 0; i < values.size(); ++i) warp.read(values[i], pool[i]);
 }
 
 }  // namespace

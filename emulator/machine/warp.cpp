@@ -8,7 +8,6 @@
 #include "emulator/machine/digest.h"
 #include "emulator/machine/interruption.h"
 #include "emulator/machine/traffic.h"
-#include "support/bits.h"
 
 namespace ptxemu {
 namespace {
@@ -69,18 +68,6 @@ void Warp::start() {
   Frame& frame = *frames_.front();
   frame.open_for_kernel(live_, cta_.context().policy);
   new_path(frame.routine.ops.data(), &frame, live_, Wait::None);
-}
-
-void Warp::read(const Value& value, Lanes<uint64_t>& bits) const {
-  const uint64_t mask = low_bits(ptx::bits_of(value.type));
-  if (value.width == Width::Predicate) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = at<LaneMask>(value.slot).has(lane) ? 1 : 0;
-  } else if (value.width == Width::Word) {
-    const auto& cells = at<Lanes<uint32_t>>(value.slot);
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = cells[lane] & mask;
-  } else {
-    bits = at<Lanes<uint64_t>>(value.slot);
-  }
 }
 
 void Warp::write(const Value& value, const Lanes<uint64_t>& bits) const {

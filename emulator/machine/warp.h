@@ -16,6 +16,7 @@
 #include "emulator/machine/events.h"
 #include "emulator/machine/frame.h"
 #include "emulator/machine/op.h"
+#include "support/bits.h"
 
 namespace ptxemu {
 
@@ -83,7 +84,18 @@ class Warp {
     write(value.slot, value.width, lane, bits);
   }
   // All lanes, cut to the width of the value's type.
-  void read(const Value& value, Lanes<uint64_t>& bits) const;
+  [[gnu::always_inline]] void read(const Value& value, Lanes<uint64_t>& __restrict bits) const {
+    if (value.width == Width::Predicate) {
+      const LaneMask ayes = at<LaneMask>(value.slot);
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = spread<uint64_t>(ayes, lane) & 1;
+    } else if (value.width == Width::Word) {
+      const auto mask = static_cast<uint32_t>(low_bits(ptx::bits_of(value.type)));
+      const auto& cells = at<Lanes<uint32_t>>(value.slot);
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = cells[lane] & mask;
+    } else {
+      bits = at<Lanes<uint64_t>>(value.slot);
+    }
+  }
   void write(const Value& value, const Lanes<uint64_t>& bits) const;
 
   LaneMask active() const { return active_; }
