@@ -9,8 +9,8 @@
 #include "emulator/machine/host_stack.h"
 #include "frontend/parser.h"
 #include "report/report.h"
-#include "runtime/core/direct_launch.h"
 #include "runtime/core/h100.h"
+#include "runtime/core/kernels/direct_launch.h"
 #include "runtime/stopping.h"
 #include "support/text.h"
 

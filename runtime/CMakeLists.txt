@@ -21,11 +21,8 @@ target_link_libraries(ptxemu_run_options PUBLIC ptxemu_capture ptxemu_options pt
 add_library(ptxemu_runtime STATIC
   core/allocator.cpp
   core/backtrace.cpp
-  core/crash_handler.cpp
   core/device.cpp
-  core/direct_launch.cpp
   core/driver_contexts.cpp
-  core/finding_log.cpp
   core/graph/capture.cpp
   core/graph/dot.cpp
   core/graph/executable.cpp
@@ -36,10 +33,6 @@ add_library(ptxemu_runtime STATIC
   core/host_findings.cpp
   core/host_threads.cpp
   core/host_waits.cpp
-  core/kernel_limits.cpp
-  core/launch_shape.cpp
-  core/launcher.cpp
-  core/module.cpp
   core/order/byte_set.cpp
   core/order/check.cpp
   core/order/history.cpp
@@ -48,8 +41,6 @@ add_library(ptxemu_runtime STATIC
   core/order/marks.cpp
   core/order/wording.cpp
   core/pool.cpp
-  core/recording.cpp
-  core/reporter.cpp
   core/scheduler.cpp
   core/session.cpp
   core/status.cpp
@@ -96,24 +87,9 @@ target_link_options(ptxemu-core PRIVATE
 ptxemu_compile_alone(ptxemu-core cudart/stubs.cpp)
 
 add_subdirectory(core/images)
+add_subdirectory(core/kernels)
+add_subdirectory(core/reporting)
 add_subdirectory(cudart/images)
 add_subdirectory(driver)
 add_subdirectory(faces)
-
-add_library(ptxemu_way_in STATIC preload/rebind.cpp preload/redirect.cpp preload/way_in.cpp)
-target_link_libraries(ptxemu_way_in PUBLIC ptxemu_support)
-
-# It is loaded into every process, so it must not bring a libstdc++ that would displace a program's own.
-add_library(ptxemu-preload MODULE preload/preload.cpp)
-set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/preload/preload.map)
-set_target_properties(ptxemu-preload PROPERTIES LINK_DEPENDS ${version_script})
-target_link_libraries(ptxemu-preload PRIVATE ptxemu_way_in)
-target_link_options(ptxemu-preload PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--version-script=${version_script},--as-needed,--gc-sections,--no-undefined)
-if(PTXEMU_TSAN)
-  # It also runs in processes that have no sanitizer, and before one has started.
-  foreach(target IN ITEMS ptxemu-preload ptxemu_way_in ptxemu_support)
-    target_compile_options(${target} PRIVATE -fno-sanitize=thread)
-  endforeach()
-  target_link_options(ptxemu-preload PRIVATE -fno-sanitize=thread)
-endif()
+add_subdirectory(preload)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "emulator/machine/transfer.h"
-#include "runtime/core/kernel_limits.h"
+#include "runtime/core/kernels/kernel_limits.h"
 #include "runtime/core/stream.h"
 
 namespace ptxemu::runtime {

@@ -13,10 +13,10 @@
 
 #include "emulator/emulator.h"
 #include "runtime/core/action.h"
-#include "runtime/core/finding_log.h"
 #include "runtime/core/graph/capture.h"
 #include "runtime/core/graph/memory.h"
 #include "runtime/core/handle_table.h"
+#include "runtime/core/reporting/finding_log.h"
 #include "runtime/core/scheduler.h"
 #include "runtime/core/status.h"
 
@@ -70,6 +70,10 @@ class Device {
   Outcome<> synchronize() { return synchronize(scheduler_.outstanding()); }
   Outcome<> query(const Operations& operations);  // NotReady, or as synchronize()
 
+  // cudaLimitStackSize, for each thread.
+  uint64_t stack_limit_bytes() const { return stack_limit_bytes_; }
+  void set_stack_limit_bytes(uint64_t bytes) { stack_limit_bytes_ = bytes; }
+
   Status sticky_error() const { return sticky_error_; }  // as far as the host knows
   bool has_faulted() const { return fault_ != Status::Success; }
 
@@ -105,6 +109,7 @@ class Device {
   std::mutex submit_mutex_;  // keeps launches' numbers in their order in the queue
   std::atomic<uint64_t> launches_ = 0;
 
+  std::atomic<uint64_t> stack_limit_bytes_ = 1024;
   std::atomic<Status> fault_ = Status::Success;
   std::atomic<Status> sticky_error_ = Status::Success;
   std::mutex mutex_;  // for the rest

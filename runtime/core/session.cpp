@@ -7,10 +7,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "runtime/core/crash_handler.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/host_waits.h"
+#include "runtime/core/reporting/crash_handler.h"
 #include "runtime/stopping.h"
 
 namespace ptxemu::runtime {

@@ -8,11 +8,11 @@
 
 #include "runtime/core/allocator.h"
 #include "runtime/core/device.h"
-#include "runtime/core/finding_log.h"
 #include "runtime/core/images/images.h"
-#include "runtime/core/module.h"
-#include "runtime/core/recording.h"
-#include "runtime/core/reporter.h"
+#include "runtime/core/kernels/module.h"
+#include "runtime/core/reporting/finding_log.h"
+#include "runtime/core/reporting/recording.h"
+#include "runtime/core/reporting/reporter.h"
 #include "runtime/run_options.h"
 
 namespace ptxemu::runtime {

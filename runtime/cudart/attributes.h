@@ -1,7 +1,7 @@
 // Launch attributes, which launches, streams and kernel nodes share.
 #pragma once
 
-#include "runtime/core/launcher.h"
+#include "runtime/core/kernels/launcher.h"
 #include "runtime/cudart/api.h"
 
 namespace ptxemu::runtime {

@@ -135,10 +135,19 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
     });
     if (error != cudaSuccess) return error;
   }
+  if (limit == cudaLimitStackSize) {
+    return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+      call.device().set_stack_limit_bytes(value);
+      return {};
+    });
+  }
   return limit_api(__func__, limit, [&](size_t& setting) { return give(&setting, value); });
 }
 
 cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
+  if (limit == cudaLimitStackSize)
+    return device_api(__func__,
+                      [&](ApiCall& call) { return give(value, call.device().stack_limit_bytes()); });
   return limit_api(__func__, limit, [&](const size_t& setting) { return give(value, setting); });
 }
 

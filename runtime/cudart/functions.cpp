@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "runtime/core/h100.h"
-#include "runtime/core/launch_shape.h"
+#include "runtime/core/kernels/launch_shape.h"
 #include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "frontend/parser.h"
-#include "runtime/core/direct_launch.h"
 #include "runtime/core/h100.h"
-#include "runtime/core/recording.h"
+#include "runtime/core/kernels/direct_launch.h"
+#include "runtime/core/reporting/recording.h"
 #include "runtime/stopping.h"
 #include "support/files.h"
 #include "support/text.h"

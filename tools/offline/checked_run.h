@@ -9,7 +9,7 @@
 #include "emulator/machine/events.h"
 #include "emulator/schedules/schedules.h"
 #include "report/journal.h"
-#include "runtime/core/finding_log.h"
+#include "runtime/core/reporting/finding_log.h"
 #include "runtime/run_options.h"
 
 namespace ptxemu {

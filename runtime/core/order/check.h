@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "emulator/machine/events.h"
-#include "runtime/core/finding_log.h"
 #include "runtime/core/operation.h"
 #include "runtime/core/order/host_guard.h"
 #include "runtime/core/order/marks.h"
+#include "runtime/core/reporting/finding_log.h"
 
 namespace ptxemu::runtime {
 

@@ -12,8 +12,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/core/finding_log.h"
 #include "runtime/core/order/touch.h"
+#include "runtime/core/reporting/finding_log.h"
 
 namespace ptxemu::runtime {
 

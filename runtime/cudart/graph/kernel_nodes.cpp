@@ -1,5 +1,5 @@
 // Kernel nodes and their attributes.
-#include "runtime/core/launch_shape.h"
+#include "runtime/core/kernels/launch_shape.h"
 #include "runtime/cudart/attributes.h"
 #include "runtime/cudart/graph/api.h"
 

@@ -8,7 +8,7 @@
 #include "emulator/lower/layout.h"
 #include "emulator/machine/address_map.h"
 #include "runtime/core/host_call.h"
-#include "runtime/core/recording.h"
+#include "runtime/core/reporting/recording.h"
 #include "support/text.h"
 #include "tools/gpu/device/faults.h"
 

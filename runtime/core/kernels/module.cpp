@@ -1,4 +1,4 @@
-#include "runtime/core/module.h"
+#include "runtime/core/kernels/module.h"
 
 #include "frontend/images.h"
 #include "frontend/parser.h"

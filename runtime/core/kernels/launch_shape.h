@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "runtime/core/kernel_limits.h"
+#include "runtime/core/kernels/kernel_limits.h"
 
 namespace ptxemu::runtime {
 

@@ -1,4 +1,4 @@
-#include "runtime/core/launch_shape.h"
+#include "runtime/core/kernels/launch_shape.h"
 
 #include <fmt/core.h>
 

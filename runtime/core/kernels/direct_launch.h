@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/core/kernel_limits.h"
+#include "runtime/core/kernels/kernel_limits.h"
 
 namespace ptxemu::runtime {
 

@@ -1,9 +1,9 @@
-#include "runtime/core/direct_launch.h"
+#include "runtime/core/kernels/direct_launch.h"
 
 #include <algorithm>
 
 #include "runtime/core/h100.h"
-#include "runtime/core/launch_shape.h"
+#include "runtime/core/kernels/launch_shape.h"
 
 namespace ptxemu::runtime {
 

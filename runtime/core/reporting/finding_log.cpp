@@ -1,4 +1,4 @@
-#include "runtime/core/finding_log.h"
+#include "runtime/core/reporting/finding_log.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "runtime/core/crash_handler.h"
+#include "runtime/core/reporting/crash_handler.h"
 
 #include <ucontext.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "runtime/core/launcher.h"
+#include "runtime/core/kernels/launcher.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "emulator/machine/pointers.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
-#include "runtime/core/launch_shape.h"
+#include "runtime/core/kernels/launch_shape.h"
 
 namespace ptxemu::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/core/recording.h"
+#include "runtime/core/reporting/recording.h"
 
 #include <sstream>
 

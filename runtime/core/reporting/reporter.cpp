@@ -1,4 +1,4 @@
-#include "runtime/core/reporter.h"
+#include "runtime/core/reporting/reporter.h"
 
 #include <fcntl.h>
 #include <spawn.h>

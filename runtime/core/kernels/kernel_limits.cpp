@@ -1,4 +1,4 @@
-#include "runtime/core/kernel_limits.h"
+#include "runtime/core/kernels/kernel_limits.h"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "emulator/emulator.h"
-#include "runtime/core/module.h"
+#include "runtime/core/kernels/module.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/machine/memory.h"
-#include "runtime/core/finding_log.h"
+#include "runtime/core/reporting/finding_log.h"
 #include "runtime/core/scheduler.h"
 
 namespace ptxemu::runtime {
