@@ -8,6 +8,7 @@ add_library(ptxemu_report STATIC
   report.cpp
   source_lines.cpp
   stored_report.cpp
+  summary.cpp
   suppressions.cpp
   text_report.cpp)
 target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,6 @@
 #include <cerrno>
 #include <map>
 
-#include "report/journal_reader.h"
 #include "report/wire.h"
 #include "support/files.h"
 
@@ -19,19 +19,22 @@ namespace {
 
 constexpr const char* kName = "ptxemu-journal";
 
-enum class RecordType : uint8_t { RuntimeUsed, Finding, Count, Related };
+enum class RecordType : uint32_t { Begin, Finding, Count, Related, Summary, Launches, OutOfMemory, Reported };
 
-// `body` stays encoded until its finding is known to stand, so that a clean run never loads LLVM.
-struct Record {
+struct Header {
   RecordType type{};
   pid_t process = getpid();
   EntryId id{};
   EntryId consequence_of{};
   int64_t count = 0;
-  std::string body;
+  uint64_t body_bytes = 0;
 };
 
-void fields(auto& io, Record& x) { io(x.type, x.process, x.id, x.consequence_of, x.count, x.body); }
+// `body` stays encoded until its finding is known to stand, so that a clean run never loads LLVM.
+struct Record {
+  Header header;
+  std::string_view body;
+};
 
 std::string encode(const auto& value) {
   wire::Writer writer;
@@ -46,27 +49,65 @@ bool is_journal(const std::string& path) {
          std::string_view(target.data()).starts_with(std::string("/memfd:") + kName);
 }
 
+// For one use, since programs close descriptors that they do not know.
+class OpenJournal {
+ public:
+  explicit OpenJournal(const std::string& path)
+      : descriptor_(is_journal(path) ? open(path.c_str(), O_RDWR | O_APPEND | O_CLOEXEC) : -1) {}
+  OpenJournal(const OpenJournal&) = delete;
+  OpenJournal& operator=(const OpenJournal&) = delete;
+  ~OpenJournal() { close(descriptor_); }
+
+  bool append(Header header, std::string_view body = {}) const {
+    header.body_bytes = body.size();
+    const std::array<iovec, 2> parts{
+        {{&header, sizeof header}, {const_cast<char*>(body.data()), body.size()}}};
+    return writev(descriptor_, parts.data(), parts.size()) ==
+           static_cast<ssize_t>(sizeof header + body.size());
+  }
+
+  uint64_t position() const { return lseek(descriptor_, 0, SEEK_CUR); }
+
+  std::shared_ptr<std::byte> map(uint64_t offset, uint64_t bytes) const {
+    const uint64_t before = offset % sysconf(_SC_PAGESIZE);
+    void* start = mmap(nullptr, before + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_,
+                       static_cast<off_t>(offset - before));
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    return {static_cast<std::byte*>(start) + before, [=](std::byte*) { munmap(start, before + bytes); }};
+  }
+
+ private:
+  int descriptor_;
+};
+
 // What one run of one program wrote.
 class ProcessLog {
  public:
-  void add(Record record) {
-    Entry& entry = entries_[record.id];
-    entry.count += record.count;
-    if (record.type == RecordType::Related) entry.related.push_back(std::move(record.body));
-    if (record.type == RecordType::Finding) {
-      entry.finding = std::move(record.body);
-      entry.consequence_of = record.consequence_of;
+  void add(const Record& record, HostSymbolizer& symbolizer) {
+    const Header& header = record.header;
+    if (header.type == RecordType::Summary) {
+      summary_.add(wire::Reader(record.body, symbolizer).next<RunSummary>());
+    } else if (header.type == RecordType::Launches) {
+      summary_.add({.launches = header.count, .reached_emulator = true});
+    } else if (header.type == RecordType::OutOfMemory) {
+      summary_.finished = false;
+    } else if (header.type == RecordType::Related) {
+      entries_[header.id].related.push_back(record.body);
+    } else if (header.type == RecordType::Count) {
+      entries_[header.id].count += header.count;
+    } else if (header.type == RecordType::Finding) {
+      entries_[header.id] = {record.body, {}, header.consequence_of, header.count};
     }
   }
 
-  std::vector<Finding> findings(HostSymbolizer& symbolizer) const {
+  RunResults results(HostSymbolizer& symbolizer) const {
     std::vector<Finding> findings;
     std::map<EntryId, size_t> index_of;
     for (const auto& [id, entry] : entries_) {
       if (entry.count <= 0 || entry.finding.empty()) continue;
       auto finding = wire::Reader(entry.finding, symbolizer).next<Finding>();
       finding.count = entry.count;
-      for (const std::string& related : entry.related) {
+      for (const std::string_view related : entry.related) {
         finding.related.push_back(wire::Reader(related, symbolizer).next<Related>());
       }
       if (const auto cause = index_of.find(entry.consequence_of); cause != index_of.end()) {
@@ -77,17 +118,18 @@ class ProcessLog {
       }
     }
     std::ranges::stable_sort(findings, {}, &Finding::cause);
-    return findings;
+    return {std::move(findings), summary_};
   }
 
  private:
   struct Entry {
-    std::string finding;
-    std::vector<std::string> related;
+    std::string_view finding;
+    std::vector<std::string_view> related;
     EntryId consequence_of{};
     int64_t count = 0;
   };
   std::map<EntryId, Entry> entries_;
+  RunSummary summary_;
 };
 
 Result<std::string> read_journal(const std::string& path) {
@@ -95,27 +137,26 @@ Result<std::string> read_journal(const std::string& path) {
   return read_file(path, UINT64_MAX);
 }
 
-std::vector<ProcessFindings> decode(const std::string& bytes) {
-  HostSymbolizer symbolizer;
-  std::vector<std::pair<pid_t, ProcessLog>> logs;
-  std::map<pid_t, size_t> log_of;
-  for (wire::Reader reader(bytes, symbolizer); !reader.at_end();) {
-    auto record = reader.next<Record>();
-    if (reader.overran()) break;
-    // After an exec, one process id starts a second log.
-    if (record.type == RecordType::RuntimeUsed || !log_of.contains(record.process)) {
-      log_of[record.process] = logs.size();
-      logs.emplace_back(record.process, ProcessLog());
-    }
-    ProcessLog& log = logs[log_of[record.process]].second;
-    log.add(std::move(record));
+// Less one that was cut short.
+std::vector<Record> records_in(std::string_view bytes) {
+  std::vector<Record> records;
+  for (Header header; bytes.size() >= sizeof header; bytes.remove_prefix(sizeof header + header.body_bytes)) {
+    std::memcpy(&header, bytes.data(), sizeof header);
+    if (header.body_bytes > bytes.size() - sizeof header) break;
+    records.push_back({header, bytes.substr(sizeof header, header.body_bytes)});
   }
-  std::vector<ProcessFindings> decoded;
-  for (const auto& [process, log] : logs) decoded.push_back({process, log.findings(symbolizer)});
-  return decoded;
+  return records;
 }
 
 }  // namespace
+
+void LaunchCounter::add_one() { std::memcpy(place_.get(), &++count_, sizeof count_); }
+
+RunResults JournalContents::joined() const {
+  RunResults all;
+  for (const ProcessResults& each : processes) all.add(each.results);
+  return all;
+}
 
 Result<Journal> Journal::create() {
   // Well above the standard streams, which may be closed now and reopened later.
@@ -136,50 +177,64 @@ std::optional<Journal> Journal::at(const std::string& path) {
   return Journal(path);
 }
 
-bool Journal::note_runtime_used() const { return append(encode(Record{.type = RecordType::RuntimeUsed})); }
+bool Journal::begin_process() const { return OpenJournal(path_).append({RecordType::Begin}); }
 
 bool Journal::add(EntryId id, const Finding& finding, EntryId consequence_of) const {
-  return append(encode(Record{.type = RecordType::Finding,
-                              .id = id,
-                              .consequence_of = consequence_of,
-                              .count = static_cast<int64_t>(finding.count),
-                              .body = encode(finding)}));
+  return OpenJournal(path_).append({.type = RecordType::Finding,
+                                    .id = id,
+                                    .consequence_of = consequence_of,
+                                    .count = static_cast<int64_t>(finding.count)},
+                                   encode(finding));
 }
 
 bool Journal::add_count(EntryId id, int64_t change) const {
-  return append(encode(Record{.type = RecordType::Count, .id = id, .count = change}));
+  return OpenJournal(path_).append({.type = RecordType::Count, .id = id, .count = change});
 }
 
 bool Journal::add_related(EntryId id, const Related& related) const {
-  return append(encode(Record{.type = RecordType::Related, .id = id, .body = encode(related)}));
+  return OpenJournal(path_).append({.type = RecordType::Related, .id = id}, encode(related));
 }
 
-// Opened each time, since programs close descriptors that they do not know.
-bool Journal::append(const std::string& record) const {
-  const int descriptor = is_journal(path_) ? open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-  if (descriptor < 0) return false;
-  const bool written = write_all(descriptor, record);
-  close(descriptor);
-  return written;
+bool Journal::add_summary(const RunSummary& part) const {
+  return OpenJournal(path_).append({RecordType::Summary}, encode(part));
 }
 
-Result<std::vector<ProcessFindings>> read_process_logs(const Journal& journal) {
-  const auto bytes = read_journal(journal.path());
-  if (!bytes) return bytes.error();
-  return decode(*bytes);
+bool Journal::note_out_of_memory() const { return OpenJournal(path_).append({RecordType::OutOfMemory}); }
+
+std::optional<LaunchCounter> Journal::add_launch_counter() const {
+  const OpenJournal file(path_);
+  if (!file.append({RecordType::Launches})) return std::nullopt;
+  return LaunchCounter(file.map(file.position() - sizeof(Header) + offsetof(Header, count), sizeof(int64_t)));
 }
 
-Result<JournalContents> Journal::take() const {
+Result<JournalContents> Journal::read() const {
   const auto bytes = read_journal(path_);
   if (!bytes) return bytes.error();
-  if (auto emptied = write_file(path_, ""); !emptied) return emptied.error();
-
   JournalContents contents;
-  for (ProcessFindings& log : decode(*bytes)) {
-    contents.runtime_was_used = true;
-    std::ranges::move(log.findings, std::back_inserter(contents.findings));
+  HostSymbolizer symbolizer;
+  std::vector<std::pair<pid_t, ProcessLog>> logs;
+  std::map<pid_t, size_t> log_of;
+  for (const Record& record : records_in(*bytes)) {
+    const auto [type, process] = std::pair(record.header.type, record.header.process);
+    if (type == RecordType::Reported) continue;
+    contents.ran_out_of_memory |= type == RecordType::OutOfMemory;
+    // After an exec, one process id starts a second log.
+    if (type == RecordType::Begin || !log_of.contains(process)) {
+      log_of[process] = logs.size();
+      logs.emplace_back(process, ProcessLog());
+    }
+    logs[log_of[process]].second.add(record, symbolizer);
   }
+  for (const auto& [process, log] : logs) contents.processes.push_back({process, log.results(symbolizer)});
   return contents;
+}
+
+bool Journal::mark_reported() const { return OpenJournal(path_).append({RecordType::Reported}); }
+
+bool Journal::was_reported() const {
+  const auto bytes = read_journal(path_);
+  const std::vector<Record> records = bytes ? records_in(*bytes) : std::vector<Record>();
+  return !records.empty() && records.back().header.type == RecordType::Reported;
 }
 
 }  // namespace ptxemu

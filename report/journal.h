@@ -6,11 +6,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "emulator/checks/finding.h"
+#include "report/summary.h"
 #include "support/result.h"
 
 namespace ptxemu {
@@ -19,10 +21,27 @@ inline constexpr const char* kJournalVariable = "PTXEMU_JOURNAL";  // holds the 
 
 enum class EntryId : uint32_t { None };  // numbers one process's findings, from 1
 
+// A number in a journal that is raised in place, with no system call. For one thread at a time.
+class LaunchCounter {
+ public:
+  explicit LaunchCounter(std::shared_ptr<std::byte> place) : place_(std::move(place)) {}
+  void add_one();
+
+ private:
+  std::shared_ptr<std::byte> place_;
+  int64_t count_ = 0;
+};
+
+struct ProcessResults {
+  int process = 0;
+  RunResults results;
+};
+
 struct JournalContents {
-  // Each process's findings in the order of their causes, with host stacks resolved.
-  std::vector<Finding> findings;
-  bool runtime_was_used = false;
+  std::vector<ProcessResults> processes;  // one for each program that a process ran; stacks are resolved
+  bool ran_out_of_memory = false;
+
+  RunResults joined() const;
 };
 
 class Journal {
@@ -33,18 +52,23 @@ class Journal {
   const std::string& path() const { return path_; }
 
   // These return false if the owner has gone. Any thread may call them.
-  bool note_runtime_used() const;
+  bool begin_process() const;
   // While `consequence_of` has a count, this finding is only a note on that one.
   bool add(EntryId id, const Finding& finding, EntryId consequence_of = EntryId::None) const;
   bool add_count(EntryId id, int64_t change) const;  // a finding whose count falls to 0 is withdrawn
   bool add_related(EntryId id, const Related& related) const;
+  bool add_summary(const RunSummary& part) const;
+  bool note_out_of_memory() const;  // allocates nothing
+  std::optional<LaunchCounter> add_launch_counter() const;
 
-  // Reads the journal and empties it.
-  Result<JournalContents> take() const;
+  Result<JournalContents> read() const;
+
+  // Whether the owner has reported all that is there.
+  bool mark_reported() const;
+  bool was_reported() const;
 
  private:
   explicit Journal(std::string path) : path_(std::move(path)) {}
-  bool append(const std::string& record) const;
 
   std::string path_;
 };

@@ -131,8 +131,10 @@ std::string to_json(const Report& report) {
   SourceLines sources(report.sources);
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(json_of(finding, sources));
-  return dump(
-      {{"version", kJsonVersion}, {"findings", std::move(findings)}, {"suppressed", report.suppressed}});
+  return dump({{"version", kJsonVersion},
+               {"findings", std::move(findings)},
+               {"suppressed", report.summary.suppressed},
+               {"notes", report.summary.notes}});
 }
 
 std::string to_sarif(const Report& report) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/journal_reader.h"
 #include "report/report.h"
 
 namespace ptxemu {
@@ -14,17 +13,14 @@ std::string report_path(std::string pattern, int process_id) {
   return at == std::string::npos ? pattern : pattern.replace(at, 2, std::to_string(process_id));
 }
 
-Result<void> write_process_reports(const Journal& journal, int owner, ReportOptions& options) {
+Result<void> write_process_reports(const JournalContents& journal, int owner, ReportOptions& options) {
   const auto is_shared = [&](const std::string& pattern) { return report_path(pattern, owner) == pattern; };
   if (std::ranges::all_of(options.files, is_shared)) return {};
-  const auto logs = read_process_logs(journal);
-  if (!logs) return logs.error();
   const auto suppressions = read_suppressions(options.suppression_files);
   if (!suppressions) return suppressions.error();
 
-  std::map<int, std::vector<Finding>> findings_of;
-  for (const ProcessFindings& log : *logs)
-    std::ranges::copy(log.findings, std::back_inserter(findings_of[log.process]));
+  std::map<int, RunResults> findings_of;
+  for (const auto& [process, results] : journal.processes) findings_of[process].add(results);
   if (findings_of.empty()) return {};
 
   ReportOptions each = options;
@@ -32,8 +28,8 @@ Result<void> write_process_reports(const Journal& journal, int owner, ReportOpti
   std::erase_if(options.files, std::not_fn(is_shared));
   if (findings_of.size() > 1) each.illustrate = nullptr;  // it has the capture of only one
   for (const std::string& pattern : each.files) unlink(report_path(pattern, owner).c_str());
-  for (auto& [process, findings] : findings_of) {
-    Report report = make_report(std::move(findings), *suppressions);
+  for (auto& [process, results] : findings_of) {
+    Report report = make_report(std::move(results.findings), *suppressions, results.summary);
     report.sources = options.sources;
     if (auto written = write_reports(report, each, process); !written) return written;
   }

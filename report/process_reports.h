@@ -9,6 +9,6 @@ namespace ptxemu {
 std::string report_path(std::string pattern, int process_id);
 
 // Writes those files from a journal, which `owner` has prepared reports for. Leaves the others in `options`.
-Result<void> write_process_reports(const Journal& journal, int owner, ReportOptions& options);
+Result<void> write_process_reports(const JournalContents& journal, int owner, ReportOptions& options);
 
 }  // namespace ptxemu

@@ -53,11 +53,12 @@ Result<void> prepare_report(const ReportOptions& options, int process_id) {
   return write_reports({}, {.files = options.files}, process_id);
 }
 
-int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status,
+int publish(RunResults results, const ReportOptions& options, int process_id, int program_status,
             const std::function<void(const Report&)>& also) {
   const auto suppressions = read_suppressions(options.suppression_files);
-  Report report = make_report(std::move(findings), suppressions ? *suppressions : std::vector<Suppression>{});
-  report.suppressed += options.already_suppressed;
+  Report report =
+      make_report(std::move(results.findings), suppressions ? *suppressions : std::vector<Suppression>{},
+                  std::move(results.summary));
   report.sources = options.sources;
   write_all(STDERR_FILENO, to_text(report, use_color(options.color)));
 

@@ -6,6 +6,7 @@
 
 #include "emulator/checks/finding.h"
 #include "report/source_lines.h"
+#include "report/summary.h"
 #include "support/result.h"
 
 namespace ptxemu {
@@ -22,7 +23,6 @@ enum class ColorChoice : uint8_t { Auto, Always, Never };
 struct ReportOptions {
   std::vector<std::string> files;  // each ends in .json, .sarif or .html; %p stands for the process id
   std::vector<std::string> suppression_files;
-  size_t already_suppressed = 0;  // by the runs whose reports are merged
   ColorChoice color = ColorChoice::Auto;
   int error_exit_code = 1;
   SourceReader sources;
@@ -35,7 +35,7 @@ Result<void> prepare_report(const ReportOptions& options, int process_id);
 Result<void> write_reports(const Report& report, const ReportOptions& options, int process_id);
 
 // Returns the status to exit with. `also` is shown the report too.
-int publish(std::vector<Finding> findings, const ReportOptions& options, int process_id, int program_status,
+int publish(RunResults results, const ReportOptions& options, int process_id, int program_status,
             const std::function<void(const Report&)>& also = {});
 
 // Prints "ptxemu: error: ..." and returns kExitBadUsage.

@@ -46,8 +46,9 @@ size_t Report::count(Severity severity) const {
   return std::ranges::count(findings, severity, &Finding::severity);
 }
 
-Report make_report(std::vector<Finding> findings, const std::vector<Suppression>& suppressions) {
-  Report report;
+Report make_report(std::vector<Finding> findings, const std::vector<Suppression>& suppressions,
+                   RunSummary summary) {
+  Report report{.summary = std::move(summary)};
   std::map<BugKey, size_t> index_of;
   std::set<BugKey> suppressed;
   for (Finding& finding : findings) {
@@ -66,7 +67,7 @@ Report make_report(std::vector<Finding> findings, const std::vector<Suppression>
     }
   }
   std::ranges::for_each(report.findings, drop_repeated_notes);
-  report.suppressed = suppressed.size();
+  report.summary.suppressed += suppressed.size();
   return report;
 }
 

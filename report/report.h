@@ -7,20 +7,22 @@
 
 #include "emulator/checks/finding.h"
 #include "report/source_lines.h"
+#include "report/summary.h"
 #include "report/suppressions.h"
 
 namespace ptxemu {
 
 struct Report {
   std::vector<Finding> findings;
-  size_t suppressed = 0;
+  RunSummary summary;
   SourceReader sources;
 
   size_t count(Severity severity) const;
 };
 
 // Findings of one kind on one line fold into the first of them, which keeps its place in the order.
-Report make_report(std::vector<Finding> findings, const std::vector<Suppression>& suppressions);
+Report make_report(std::vector<Finding> findings, const std::vector<Suppression>& suppressions,
+                   RunSummary summary = {});
 
 std::string to_text(const Report& report, bool color);  // empty if there is nothing to say
 std::string to_text(const Finding& finding, const SourceReader& sources);

@@ -70,6 +70,7 @@ class TextWriter {
               ? "add -g to nvcc's flags to see the source lines of host calls"
               : "the source lines of host calls need libptxemu-symbolizer.so, which is built with LLVM");
     }
+    for (const std::string& note : report.summary.notes) write_advice(note);
     write_summary(report);
     return std::move(out_);
   }
@@ -181,7 +182,7 @@ class TextWriter {
     };
     add(report.count(Severity::Error), count_of(report.count(Severity::Error), "error"));
     add(report.count(Severity::Warning), count_of(report.count(Severity::Warning), "warning"));
-    add(report.suppressed, count_of(report.suppressed, "finding") + " suppressed");
+    add(report.summary.suppressed, count_of(report.summary.suppressed, "finding") + " suppressed");
     if (!counts.empty()) out_ += paint("ptxemu: " + counts, kBold) + "\n";
   }
 

@@ -9,6 +9,7 @@
 #include "emulator/checks/finding.h"
 #include "emulator/machine/host_stack.h"
 #include "report/host_symbolizer.h"
+#include "report/summary.h"
 #include "support/bytes.h"
 
 namespace ptxemu::wire {
@@ -21,6 +22,9 @@ void fields(auto& io, ThreadName& x) { io(x.kernel, x.launch, x.block, x.thread,
 void fields(auto& io, OperandValue& x) { io(x.name, x.type, x.bits, x.text); }
 void fields(auto& io, Finding& x) {
   io(x.kind, x.severity, x.message, x.hint, x.location, x.thread, x.operands, x.related, x.count, x.cause);
+}
+void fields(auto& io, RunSummary& x) {
+  io(x.launches, x.reached_emulator, x.checks_off, x.notes, x.suppressed, x.finished);
 }
 
 template <class T>

@@ -30,7 +30,7 @@ Finding nan_at(uint32_t line, uint32_t ptx_line = 30) {
 }
 
 size_t suppressed_by(std::string_view rules) {
-  return make_report({nan_at(2)}, *parse_suppressions("rules", rules)).suppressed;
+  return make_report({nan_at(2)}, *parse_suppressions("rules", rules)).summary.suppressed;
 }
 
 TEST(TextReport, ReadsLikeACompilers) {

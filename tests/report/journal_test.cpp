@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "report/host_symbolizer.h"
 #include "support/files.h"
 
@@ -19,7 +21,8 @@ Finding finding(const char* message, uint64_t cause = 0) { return {.message = me
 
 class JournalTest : public testing::Test {
  public:
-  std::vector<Finding> findings() const { return journal.take()->findings; }
+  RunResults results() const { return journal.read()->joined(); }
+  std::vector<Finding> findings() const { return results().findings; }
 
   const Journal journal = *Journal::create();
 };
@@ -41,7 +44,6 @@ TEST_F(JournalTest, CarriesAFindingWhole) {
   EXPECT_EQ(got.operands.at(0).bits, 7);
   EXPECT_EQ(got.count, 5);
   EXPECT_EQ(got.related.at(0).message, "later");
-  EXPECT_TRUE(findings().empty());
 }
 
 TEST_F(JournalTest, ResolvesHostCalls) {
@@ -85,6 +87,21 @@ TEST_F(JournalTest, DropsARecordThatWasCutShort) {
   const std::string bytes = *read_file(journal.path(), UINT64_MAX);
   ASSERT_TRUE(write_file(journal.path(), bytes.substr(0, bytes.size() - 3)));
   EXPECT_EQ(findings().size(), 1);
+}
+
+TEST_F(JournalTest, KeepsTheLaunchesAndNotesOfAProcessThatIsKilled) {
+  journal.add_summary({.notes = {"said by both"}});
+  journal.add_launch_counter()->add_one();
+  const pid_t child = fork();
+  if (child == 0) {
+    journal.add_summary({.notes = {"said by both"}});
+    LaunchCounter counter = *journal.add_launch_counter();
+    for (int i = 0; i < 1000; ++i) counter.add_one();
+    raise(SIGKILL);
+  }
+  waitpid(child, nullptr, 0);
+  EXPECT_EQ(results().summary.launches, 1001);
+  EXPECT_EQ(results().summary.notes, std::vector<std::string>{"said by both"});
 }
 
 TEST(Journal, IsNeverAnotherFile) { EXPECT_FALSE(Journal::at("/proc/self/fd/2")); }

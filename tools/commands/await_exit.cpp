@@ -30,11 +30,11 @@ int await_exit(const std::vector<std::string>& arguments) {
   close(STDOUT_FILENO);
   for (char byte = 0; read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR;) continue;
   const auto program = static_cast<int>(std::strtol(arguments[0].c_str(), nullptr, 10));
-  if (auto written = write_process_reports(*journal, program, options->report); !written)
+  const auto contents = journal->read();
+  if (!contents || journal->was_reported()) return 0;
+  if (auto written = write_process_reports(*contents, program, options->report); !written)
     complain(written.error());
-  auto contents = journal->take();
-  if (!contents || contents->findings.empty()) return 0;
-  return publish(std::move(contents->findings), options->report, program, 0);
+  return publish(contents->joined(), options->report, program, 0);
 }
 
 }  // namespace

@@ -67,13 +67,11 @@ Result<int> merge(const std::vector<std::string>& paths, ReportOptions options, 
   std::ranges::stable_sort(reports, {},
                            [](const StoredReport& report) { return report.shard ? report.shard->index : 0; });
 
-  std::vector<Finding> findings;
-  for (StoredReport& report : reports) {
-    std::ranges::move(report.findings, std::back_inserter(findings));
-    options.already_suppressed += report.suppressed;
-  }
+  RunResults results;
+  for (StoredReport& report : reports)
+    results.add({std::move(report.findings), {.suppressed = report.suppressed}});
   options.sources = [&](const std::string& path) { return quoted_source(reports, path); };
-  return publish(std::move(findings), options, getpid(), 0, [&](const Report& report) {
+  return publish(std::move(results), options, getpid(), 0, [&](const Report& report) {
     if (json) fmt::print("{}", to_json(report));
   });
 }

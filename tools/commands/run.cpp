@@ -66,15 +66,15 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
   if (end->signal) limit_launch_time(kReplayTimeAfterSignal);
   apply_timeout(options);
   ReportOptions report = options.report;
-  if (auto written = write_process_reports(*journal, getpid(), report); !written) return written.error();
-  auto contents = journal->take();
+  const auto contents = journal->read();
   if (!contents) return contents.error();
+  if (auto written = write_process_reports(*contents, getpid(), report); !written) return written.error();
   if (end->signal) print_note(fmt::format("{} was ended by a signal: {}", name, strsignal(*end->signal)));
-  if (!contents->runtime_was_used) {
+  if (contents->processes.empty()) {
     print_note(
         fmt::format("nothing was checked: neither {} nor any child of it uses the CUDA runtime", name));
   }
-  return publish(std::move(contents->findings), report, getpid(), end->status);
+  return publish(contents->joined(), report, getpid(), end->status);
 }
 
 int run(const std::vector<std::string>& arguments) {

@@ -80,7 +80,7 @@ void CheckedRun::add(LaunchSummary launch) {
 }
 
 int CheckedRun::finish() {
-  auto contents = journal_.take();
+  auto contents = journal_.read();
   if (!contents) return complain(contents.error());
   note_unused_overrides(options_);
   bool faulted = false;
@@ -90,10 +90,9 @@ int CheckedRun::finish() {
     print_note(fmt::format("launch {} of {} stopped early: {}", launch.number,
                            bare_name(demangle(launch.kernel)), name_of_ending(*launch.result.fault)));
   }
-  const int status =
-      publish(std::move(contents->findings), options_.report, getpid(), 0, [&](const Report& report) {
-        if (json_) print_json(report, launches_);
-      });
+  const int status = publish(contents->joined(), options_.report, getpid(), 0, [&](const Report& report) {
+    if (json_) print_json(report, launches_);
+  });
   return interrupted_status().value_or(status == 0 && faulted ? options_.report.error_exit_code : status);
 }
 

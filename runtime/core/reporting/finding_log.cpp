@@ -104,4 +104,17 @@ void FindingLog::remember(FailedCall failure) {
   failures_.push_back(std::move(failure));
 }
 
+void FindingLog::note(std::string text) {
+  const std::lock_guard lock(mutex_);
+  if (const auto inserted = notes_.insert(std::move(text)); inserted.second)
+    write_([&](const Journal& journal) { return journal.add_summary({.notes = {*inserted.first}}); });
+}
+
+void FindingLog::count_launch() {
+  const std::lock_guard lock(mutex_);
+  if (!launches_)
+    write_([&](const Journal& journal) { return (launches_ = journal.add_launch_counter()).has_value(); });
+  if (launches_) launches_->add_one();
+}
+
 }  // namespace ptxemu::runtime

@@ -4,6 +4,8 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -46,6 +48,10 @@ class FindingLog final : public FindingSink {
   void annotate(EntryId id, const Related& note);
   void remember(FailedCall failure);
 
+  // A remark that is no finding. The run's report has it once, however many processes make it.
+  void note(std::string text);
+  void count_launch();
+
  private:
   using Key = std::tuple<FindingKind, Severity, std::string, uint32_t, std::vector<uintptr_t>>;
 
@@ -58,6 +64,8 @@ class FindingLog final : public FindingSink {
   mutable std::recursive_mutex mutex_;
   std::map<Key, EntryId> known_;
   std::vector<FailedCall> failures_;  // oldest first
+  std::set<std::string> notes_;
+  std::optional<LaunchCounter> launches_;
   uint64_t operation_ = UINT64_MAX;
   EntryId last_error_ = EntryId::None;
 };

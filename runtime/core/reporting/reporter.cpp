@@ -17,7 +17,7 @@ Reporter::Reporter(const RunOptions& options) : options_(options), command_(inst
 
 Result<void> Reporter::start() {
   if (const char* inherited = std::getenv(kJournalVariable)) journal_ = Journal::at(inherited);
-  if (journal_ && journal_->note_runtime_used()) return {};
+  if (journal_ && journal_->begin_process()) return {};
   if (auto owned = own_a_journal(); !owned) return owned;
   setenv(kJournalVariable, journal_->path().c_str(), 1);
   return prepare_report(options_.report, getpid());
@@ -66,13 +66,14 @@ void Reporter::start_watcher() {
 int Reporter::finish(int program_status) {
   if (!is_owner_) return program_status;
   ReportOptions report = options_.report;
-  if (auto written = write_process_reports(*journal_, getpid(), report); !written) complain(written.error());
-  auto contents = journal_->take();
+  const auto contents = journal_->read();
   if (!contents) {
     complain(contents.error());
     return program_status;
   }
-  return publish(std::move(contents->findings), report, getpid(), program_status);
+  journal_->mark_reported();
+  if (auto written = write_process_reports(*contents, getpid(), report); !written) complain(written.error());
+  return publish(contents->joined(), report, getpid(), program_status);
 }
 
 void Reporter::after_fork_in_child() {
