@@ -1,11 +1,13 @@
 add_library(ptxemu_report STATIC
+  builds.cpp
   host_symbolizer.cpp
   journal.cpp
   json_reports.cpp
   places.cpp
-  process_reports.cpp
   publish.cpp
   report.cpp
+  report_file.cpp
+  run_report.cpp
   source_lines.cpp
   stored_report.cpp
   summary.cpp

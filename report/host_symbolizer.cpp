@@ -12,6 +12,7 @@
 #include "report/symbolizer/loader.h"
 #include "support/elf_file.h"
 #include "support/files.h"
+#include "support/sources.h"
 
 namespace ptxemu {
 namespace {
@@ -21,29 +22,6 @@ namespace fs = std::filesystem;
 auto* plugin() {
   static auto* const symbolize = from_plugin<decltype(ptxemu_symbolize)>("ptxemu_symbolize");
   return symbolize;
-}
-
-// Not dladdr: that waits for a dlopen in progress, whose constructors may be waiting for the device.
-std::optional<CodeAddress> object_holding(uintptr_t address) {
-  struct Search {
-    uintptr_t address;
-    std::optional<CodeAddress> found;
-  } search{address};
-  const auto visit = [](dl_phdr_info* object, size_t, void* context) {
-    Search& state = *static_cast<Search*>(context);
-    const uint64_t offset = state.address - object->dlpi_addr;
-    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
-      state.found = {object->dlpi_name, offset};
-      return 1;
-    }
-    return 0;
-  };
-  if (dl_iterate_phdr(visit, &search) == 0) return std::nullopt;
-  std::string& path = search.found->object;
-  std::error_code ignored;
-  path = path.empty() ? fs::read_symlink("/proc/self/exe", ignored) : fs::absolute(path, ignored);
-  return search.found;
 }
 
 bool is_plumbing(std::string_view object) {
@@ -75,10 +53,37 @@ std::vector<SourceFrame> frames_at(const CodeAddress& address) {
         {function, fs::path(file).lexically_normal(), line, column});
   };
   plugin()(address.object.c_str(), in_call, add, &frames);
+  const FileTime built = modified_at(address.object);
+  for (const SourceFrame& frame : frames) {
+    if (frame.line != 0 && !is_library_file(frame.file)) note_build(frame.file, built);
+  }
   return frames;
 }
 
 }  // namespace
+
+// Not dladdr: that waits for a dlopen in progress, whose constructors may be waiting for the device.
+std::optional<CodeAddress> object_holding(uintptr_t address) {
+  struct Search {
+    uintptr_t address;
+    std::optional<CodeAddress> found;
+  } search{address};
+  const auto visit = [](dl_phdr_info* object, size_t, void* context) {
+    Search& state = *static_cast<Search*>(context);
+    const uint64_t offset = state.address - object->dlpi_addr;
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
+      state.found = {object->dlpi_name, offset};
+      return 1;
+    }
+    return 0;
+  };
+  if (dl_iterate_phdr(visit, &search) == 0) return std::nullopt;
+  std::string& path = search.found->object;
+  std::error_code ignored;
+  path = path.empty() ? fs::read_symlink("/proc/self/exe", ignored) : fs::absolute(path, ignored);
+  return search.found;
+}
 
 std::vector<CodeAddress> locate(const HostCall& call) {
   std::vector<CodeAddress> addresses;

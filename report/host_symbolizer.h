@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -22,6 +23,8 @@ struct CodeAddress {
     return std::tie(offset, object) < std::tie(other.offset, other.object);
   }
 };
+
+std::optional<CodeAddress> object_holding(uintptr_t address);
 
 // For a call that this process made. Cheap.
 std::vector<CodeAddress> locate(const HostCall& call);

@@ -8,11 +8,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <map>
 
 #include "report/wire.h"
 #include "support/files.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu {
 namespace {
@@ -20,6 +22,8 @@ namespace {
 constexpr const char* kName = "ptxemu-journal";
 
 enum class RecordType : uint32_t { Begin, Finding, Count, Related, Summary, Launches, OutOfMemory, Reported };
+
+enum class LockedByte : uint8_t { Reports, Attached };
 
 struct Header {
   RecordType type{};
@@ -66,14 +70,26 @@ class OpenJournal {
            static_cast<ssize_t>(sizeof header + body.size());
   }
 
+  // Such a lock lasts as long as the open file, which a mapping keeps open too.
+  struct flock lock(int command, short type, LockedByte byte) const {
+    struct flock range {
+      .l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(byte), .l_len = 1
+    };
+    while (fcntl(descriptor_, command, &range) != 0) {
+      if (errno != EINTR) return {.l_type = F_UNLCK};
+    }
+    return range;
+  }
+
+  uint64_t bytes() const { return lseek(descriptor_, 0, SEEK_END); }
   uint64_t position() const { return lseek(descriptor_, 0, SEEK_CUR); }
 
-  std::shared_ptr<std::byte> map(uint64_t offset, uint64_t bytes) const {
+  // For the rest of the process's life. Null if it fails.
+  std::byte* map(uint64_t offset, uint64_t count) const {
     const uint64_t before = offset % sysconf(_SC_PAGESIZE);
-    void* start = mmap(nullptr, before + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_,
+    void* start = mmap(nullptr, before + count, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_,
                        static_cast<off_t>(offset - before));
-    if (start == MAP_FAILED) throw std::bad_alloc();
-    return {static_cast<std::byte*>(start) + before, [=](std::byte*) { munmap(start, before + bytes); }};
+    return start != MAP_FAILED ? static_cast<std::byte*>(start) + before : nullptr;
   }
 
  private:
@@ -85,12 +101,14 @@ class ProcessLog {
  public:
   void add(const Record& record, HostSymbolizer& symbolizer) {
     const Header& header = record.header;
-    if (header.type == RecordType::Summary) {
+    if (header.type == RecordType::Begin || header.type == RecordType::Summary) {
       summary_.add(wire::Reader(record.body, symbolizer).next<RunSummary>());
     } else if (header.type == RecordType::Launches) {
       summary_.add({.launches = header.count, .reached_emulator = true});
     } else if (header.type == RecordType::OutOfMemory) {
-      summary_.finished = false;
+      summary_.add({.notes = {"ptxemu itself ran out of memory, so the run was not checked to its end"},
+                    .finished = false,
+                    .ran_out_of_memory = true});
     } else if (header.type == RecordType::Related) {
       entries_[header.id].related.push_back(record.body);
     } else if (header.type == RecordType::Count) {
@@ -118,7 +136,9 @@ class ProcessLog {
       }
     }
     std::ranges::stable_sort(findings, {}, &Finding::cause);
-    return {std::move(findings), summary_};
+    RunResults results{std::move(findings), summary_};
+    results.summary.reached_emulator |= !entries_.empty();
+    return results;
   }
 
  private:
@@ -150,7 +170,7 @@ std::vector<Record> records_in(std::string_view bytes) {
 
 }  // namespace
 
-void LaunchCounter::add_one() { std::memcpy(place_.get(), &++count_, sizeof count_); }
+void LaunchCounter::add_one() { std::memcpy(place_, &++count_, sizeof count_); }
 
 RunResults JournalContents::joined() const {
   RunResults all;
@@ -177,7 +197,28 @@ std::optional<Journal> Journal::at(const std::string& path) {
   return Journal(path);
 }
 
-bool Journal::begin_process() const { return OpenJournal(path_).append({RecordType::Begin}); }
+std::optional<Journal> Journal::inherited() {
+  const char* path = std::getenv(kJournalVariable);
+  return path != nullptr ? at(path) : std::nullopt;
+}
+
+std::optional<Journal> Journal::kept_open() const {
+  return at(fmt::format("/proc/self/fd/{}", open(path_.c_str(), O_RDONLY | O_CLOEXEC)));
+}
+
+void Journal::attach() const {
+  const OpenJournal file(path_);
+  file.lock(F_OFD_SETLK, F_RDLCK, LockedByte::Attached);
+  file.map(0, 1);
+}
+
+bool Journal::has_attached_processes() const {
+  return OpenJournal(path_).lock(F_OFD_GETLK, F_WRLCK, LockedByte::Attached).l_type != F_UNLCK;
+}
+
+bool Journal::begin_process(const RunSummary& so_far) const {
+  return OpenJournal(path_).append({RecordType::Begin}, encode(so_far));
+}
 
 bool Journal::add(EntryId id, const Finding& finding, EntryId consequence_of) const {
   return OpenJournal(path_).append({.type = RecordType::Finding,
@@ -199,12 +240,18 @@ bool Journal::add_summary(const RunSummary& part) const {
   return OpenJournal(path_).append({RecordType::Summary}, encode(part));
 }
 
-bool Journal::note_out_of_memory() const { return OpenJournal(path_).append({RecordType::OutOfMemory}); }
+void Journal::receive_out_of_memory() const {
+  static std::atomic<const std::string*> receiver;
+  receiver = new std::string(path_);  // kept, as it may be needed while the program exits
+  on_out_of_memory([] { OpenJournal(*receiver).append({RecordType::OutOfMemory}); });
+}
 
 std::optional<LaunchCounter> Journal::add_launch_counter() const {
   const OpenJournal file(path_);
   if (!file.append({RecordType::Launches})) return std::nullopt;
-  return LaunchCounter(file.map(file.position() - sizeof(Header) + offsetof(Header, count), sizeof(int64_t)));
+  std::byte* count = file.map(file.position() - sizeof(Header) + offsetof(Header, count), sizeof(int64_t));
+  if (count == nullptr) exit_out_of_memory();
+  return LaunchCounter(count);
 }
 
 Result<JournalContents> Journal::read() const {
@@ -217,7 +264,6 @@ Result<JournalContents> Journal::read() const {
   for (const Record& record : records_in(*bytes)) {
     const auto [type, process] = std::pair(record.header.type, record.header.process);
     if (type == RecordType::Reported) continue;
-    contents.ran_out_of_memory |= type == RecordType::OutOfMemory;
     // After an exec, one process id starts a second log.
     if (type == RecordType::Begin || !log_of.contains(process)) {
       log_of[process] = logs.size();
@@ -229,12 +275,24 @@ Result<JournalContents> Journal::read() const {
   return contents;
 }
 
+uint64_t Journal::bytes() const { return OpenJournal(path_).bytes(); }
+
+std::shared_ptr<const void> Journal::lock_reports() const {
+  auto file = std::make_shared<OpenJournal>(path_);
+  file->lock(F_OFD_SETLKW, F_WRLCK, LockedByte::Reports);
+  return file;
+}
+
 bool Journal::mark_reported() const { return OpenJournal(path_).append({RecordType::Reported}); }
 
 bool Journal::was_reported() const {
   const auto bytes = read_journal(path_);
-  const std::vector<Record> records = bytes ? records_in(*bytes) : std::vector<Record>();
-  return !records.empty() && records.back().header.type == RecordType::Reported;
+  bool reported = false;
+  for (const Record& record : records_in(bytes ? std::string_view(*bytes) : "")) {
+    if (record.header.type == RecordType::Reported) reported = true;
+    if (record.header.type == RecordType::Finding) reported = false;
+  }
+  return reported;
 }
 
 }  // namespace ptxemu

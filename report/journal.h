@@ -24,11 +24,11 @@ enum class EntryId : uint32_t { None };  // numbers one process's findings, from
 // A number in a journal that is raised in place, with no system call. For one thread at a time.
 class LaunchCounter {
  public:
-  explicit LaunchCounter(std::shared_ptr<std::byte> place) : place_(std::move(place)) {}
+  explicit LaunchCounter(std::byte* place) : place_(place) {}
   void add_one();
 
  private:
-  std::shared_ptr<std::byte> place_;
+  std::byte* place_;
   int64_t count_ = 0;
 };
 
@@ -39,7 +39,6 @@ struct ProcessResults {
 
 struct JournalContents {
   std::vector<ProcessResults> processes;  // one for each program that a process ran; stacks are resolved
-  bool ran_out_of_memory = false;
 
   RunResults joined() const;
 };
@@ -48,24 +47,34 @@ class Journal {
  public:
   static Result<Journal> create();
   static std::optional<Journal> at(const std::string& path);  // nothing if its owner has gone
+  static std::optional<Journal> inherited();                  // the one that the environment names
 
   const std::string& path() const { return path_; }
+  // The same journal, for this process and its forks, even when the owner has gone.
+  std::optional<Journal> kept_open() const;
+
+  // Tells the owner that more may come, until this process and its forks have ended or called exec.
+  void attach() const;
+  bool has_attached_processes() const;
 
   // These return false if the owner has gone. Any thread may call them.
-  bool begin_process() const;
+  bool begin_process(const RunSummary& so_far) const;
   // While `consequence_of` has a count, this finding is only a note on that one.
   bool add(EntryId id, const Finding& finding, EntryId consequence_of = EntryId::None) const;
   bool add_count(EntryId id, int64_t change) const;  // a finding whose count falls to 0 is withdrawn
   bool add_related(EntryId id, const Related& related) const;
   bool add_summary(const RunSummary& part) const;
-  bool note_out_of_memory() const;  // allocates nothing
   std::optional<LaunchCounter> add_launch_counter() const;
 
-  Result<JournalContents> read() const;
+  void receive_out_of_memory() const;  // from now on, it is told if ptxemu runs out in this process
 
-  // Whether the owner has reported all that is there.
+  Result<JournalContents> read() const;
+  uint64_t bytes() const;
+
+  // The owner and its watcher take turns to write reports.
+  std::shared_ptr<const void> lock_reports() const;
   bool mark_reported() const;
-  bool was_reported() const;
+  bool was_reported() const;  // with all the findings that are there now
 
  private:
   explicit Journal(std::string path) : path_(std::move(path)) {}

@@ -2,6 +2,7 @@
 // to compile.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -89,14 +90,22 @@ std::string uri_of(const std::string& file) {
 
 Json sarif_text(const std::string& text) { return {{"text", text}}; }
 
-Json sarif_location(const SourceFrame* frame) {
+Json sarif_place(const std::string& file, uint32_t line) {
+  return {{"artifactLocation", {{"uri", uri_of(file)}}}, {"region", {{"startLine", line}}}};
+}
+
+// Compilers count a line's bytes, and SARIF its characters.
+uint32_t sarif_column(const SourceFrame& frame, SourceLines& sources) {
+  const std::string before = sources.line(frame.file, frame.line).value_or("").substr(0, frame.column - 1);
+  return frame.column - std::ranges::count_if(before, [](char c) { return (c & 0xC0) == 0x80; });
+}
+
+Json sarif_location(const SourceFrame* frame, SourceLines& sources) {
   Json location = Json::object();
   if (frame == nullptr) return location;
   if (frame->line != 0) {
-    Json& physical = location["physicalLocation"];
-    physical["artifactLocation"]["uri"] = uri_of(frame->file);
-    physical["region"]["startLine"] = frame->line;
-    if (frame->column != 0) physical["region"]["startColumn"] = frame->column;
+    Json& physical = location["physicalLocation"] = sarif_place(frame->file, frame->line);
+    if (frame->column != 0) physical["region"]["startColumn"] = sarif_column(*frame, sources);
   }
   if (!frame->function.empty()) {
     location["logicalLocations"].push_back(
@@ -105,24 +114,43 @@ Json sarif_location(const SourceFrame* frame) {
   return location;
 }
 
-Json sarif_result(const Finding& finding) {
+// Code scanning services refuse a whole file for one place that is in no file. Without a source line, that
+// is the PTX, or else the program.
+Json sarif_location(const Place& place, const std::string& program, SourceLines& sources) {
+  Json location = sarif_location(own_frame(place), sources);
+  if (has_source_line(place)) return location;
+  location["physicalLocation"] = place.ptx ? sarif_place(place.ptx->module, std::max(place.ptx->line, 1U))
+                                           : sarif_place(program.empty() ? "program" : program, 1);
+  return location;
+}
+
+Json sarif_result(const Finding& finding, const std::string& program, SourceLines& sources) {
   Json result = {
       {"ruleId", name_of(finding.kind)},
       {"level", name_of(finding.severity)},
       {"message", sarif_text(finding.message + (finding.hint.empty() ? "" : "\nHint: " + finding.hint))},
       {"occurrenceCount", finding.count}};
-  if (const SourceFrame* frame = own_frame(finding.location))
-    result["locations"].push_back(sarif_location(frame));
+  result["locations"].push_back(sarif_location(finding.location, program, sources));
   for (size_t i = 0; i < finding.related.size(); ++i) {
-    Json location = sarif_location(own_frame(finding.related[i].place));
+    Json location = sarif_location(finding.related[i].place, program, sources);
     location["id"] = i;
     location["message"] = sarif_text(finding.related[i].message);
     result["relatedLocations"].push_back(std::move(location));
   }
   for (const SourceFrame& frame : finding.location.stack) {
-    result["stacks"][0]["frames"].push_back({{"location", sarif_location(&frame)}});
+    result["stacks"][0]["frames"].push_back({{"location", sarif_location(&frame, sources)}});
   }
   return result;
+}
+
+Json sarif_invocation(const RunSummary& summary) {
+  Json notifications = Json::array();
+  if (!summary.finished)
+    notifications.push_back({{"level", "error"}, {"message", sarif_text("the run did not finish")}});
+  for (const std::string& note : summary.notes)
+    notifications.push_back({{"level", "note"}, {"message", sarif_text(note)}});
+  return {{"executionSuccessful", summary.finished},
+          {"toolExecutionNotifications", std::move(notifications)}};
 }
 
 }  // namespace
@@ -131,10 +159,21 @@ std::string to_json(const Report& report) {
   SourceLines sources(report.sources);
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(json_of(finding, sources));
-  return dump({{"version", kJsonVersion},
+  const RunSummary& run = report.summary;
+  Json json = {{"version", kJsonVersion},
                {"findings", std::move(findings)},
-               {"suppressed", report.summary.suppressed},
-               {"notes", report.summary.notes}});
+               {"suppressed", run.suppressed},
+               {"finished", run.finished},
+               {"reached_emulator", run.reached_emulator},
+               {"checks_off", names_of(run.checks_off)},
+               {"notes", run.notes}};
+  if (run.launches) json["launch_count"] = *run.launches;
+  if (!run.program.empty()) json["program"] = run.program;
+  if (const auto& shard = report.shard) {
+    json["shard"] = {{"index", shard->index}, {"count", shard->count}, {"finished", run.finished}};
+    if (shard->divides_blocks) json["shard"]["divides_blocks"] = true;
+  }
+  return dump(json);
 }
 
 std::string to_sarif(const Report& report) {
@@ -145,8 +184,12 @@ std::string to_sarif(const Report& report) {
   for (const Finding& finding : report.findings) kinds.insert(finding.kind);
   for (const FindingKind kind : kinds) driver["rules"].push_back({{"id", name_of(kind)}});
 
+  run["invocations"].push_back(sarif_invocation(report.summary));
+  run["columnKind"] = "unicodeCodePoints";
   run["results"] = Json::array();
-  for (const Finding& finding : report.findings) run["results"].push_back(sarif_result(finding));
+  SourceLines sources(report.sources);
+  for (const Finding& finding : report.findings)
+    run["results"].push_back(sarif_result(finding, report.summary.program, sources));
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                {"version", "2.1.0"},
                {"runs", Json::array({std::move(run)})}});

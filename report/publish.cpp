@@ -5,10 +5,10 @@
 
 #include <cstdlib>
 
-#include "report/page/page.h"
-#include "report/process_reports.h"
-#include "report/report.h"
+#include "report/places.h"
+#include "report/report_file.h"
 #include "support/files.h"
+#include "support/sources.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -23,61 +23,79 @@ bool use_color(ColorChoice choice) {
   return isatty(STDERR_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
-Result<std::string> contents_of(const std::string& path, const Report& report, const ReportOptions& options) {
-  if (path.ends_with(".json")) return to_json(report);
-  if (path.ends_with(".sarif")) return to_sarif(report);
-  if (!path.ends_with(".html")) {
-    return Error{
-        ErrorKind::BadInput, {}, fmt::format("--report takes a .json, .sarif or .html file, not {}", path)};
+void note_changed_sources(Report& report) {
+  const auto look_at = [&](const Place& place) {
+    if (has_source_line(place) && has_changed_since_build(own_frame(place)->file))
+      report.summary.notes.insert(note_on_changed_source(own_frame(place)->file));
+  };
+  for (const Finding& finding : report.findings) {
+    look_at(finding.location);
+    for (const Related& note : finding.related) look_at(note.place);
   }
-  page::Extras extras;
-  if (options.illustrate) options.illustrate(report, extras);
-  return to_html(report, extras);
+}
+
+Report report_with(RunResults results, const std::vector<Suppression>& suppressions,
+                   const ReportOptions& options) {
+  Report report = make_report(std::move(results.findings), suppressions, std::move(results.summary));
+  report.sources = options.sources;
+  report.shard = options.shard;
+  note_changed_sources(report);
+  return report;
 }
 
 }  // namespace
 
+Result<Report> make_report(RunResults results, const ReportOptions& options) {
+  const auto suppressions = read_suppressions(options.suppression_files);
+  if (!suppressions) return suppressions.error();
+  return report_with(std::move(results), *suppressions, options);
+}
+
 Result<void> write_reports(const Report& report, const ReportOptions& options, int process_id) {
-  for (const std::string& path : options.files) {
-    const Result<std::string> contents = contents_of(path, report, options);
-    if (!contents) return contents.error();
-    if (auto written = write_file(report_path(path, process_id), *contents); !written) return written;
+  Result<void> all;
+  for (const std::string& pattern : options.files) {
+    auto written = write_report_file(report_path(pattern, process_id), report, options.illustrate);
+    if (all) all = std::move(written);
   }
-  return {};
+  return all;
 }
 
 Result<void> prepare_report(const ReportOptions& options, int process_id) {
-  if (const auto suppressions = read_suppressions(options.suppression_files); !suppressions) {
-    return suppressions.error();
+  const auto empty = make_report({.summary = {.finished = false}}, options);
+  if (!empty) return empty.error();
+  for (const std::string& pattern : options.files) {
+    if (auto allowed = check_report_file(report_path(pattern, process_id)); !allowed) return allowed;
   }
-  return write_reports({}, {.files = options.files}, process_id);
+  return write_reports(*empty, {.files = options.files}, process_id);
 }
 
 int publish(RunResults results, const ReportOptions& options, int process_id, int program_status,
-            const std::function<void(const Report&)>& also) {
+            const ReportListener& also) {
   const auto suppressions = read_suppressions(options.suppression_files);
   Report report =
-      make_report(std::move(results.findings), suppressions ? *suppressions : std::vector<Suppression>{},
-                  std::move(results.summary));
-  report.sources = options.sources;
-  write_all(STDERR_FILENO, to_text(report, use_color(options.color)));
-
-  if (also) also(report);
+      report_with(std::move(results), suppressions ? *suppressions : std::vector<Suppression>{}, options);
+  const bool color = use_color(options.color);
+  if (!write_standard_error(to_text(report, color) + (options.quiet ? "" : closing_line(report, color)))) {
+    report.summary.finished = false;
+    report.summary.notes.insert("standard error was closed before the run had ended");
+  }
 
   int status = report.count(Severity::Error) > 0 ? options.error_exit_code : 0;
   if (!suppressions) status = complain(suppressions.error());
   if (const auto written = write_reports(report, options, process_id); !written)
     status = complain(written.error());
+  if (also) also(report);
+  if (report.summary.ran_out_of_memory) return kExitBadUsage;
   return program_status != 0 ? program_status : status;
 }
 
 int complain(const Error& error) {
-  write_all(STDERR_FILENO, fmt::format("ptxemu: error: {}\n", printable(to_string(error))));
+  write_standard_error(fmt::format("ptxemu: error: {}\n", printable(to_string(error))));
   return kExitBadUsage;
 }
 
 void print_note(const std::string& text) {
-  write_all(STDERR_FILENO, fmt::format("ptxemu: note: {}\n", printable(text)));
+  write_standard_error(fmt::format("ptxemu: note: {}\n", printable(text)));
 }
 
 }  // namespace ptxemu

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
-#include "report/source_lines.h"
-#include "report/summary.h"
+#include "report/publish.h"
 #include "report/suppressions.h"
 
 namespace ptxemu {
@@ -16,6 +15,7 @@ struct Report {
   std::vector<Finding> findings;
   RunSummary summary;
   SourceReader sources;
+  std::optional<Shard> shard;
 
   size_t count(Severity severity) const;
 };
@@ -25,6 +25,7 @@ Report make_report(std::vector<Finding> findings, const std::vector<Suppression>
                    RunSummary summary = {});
 
 std::string to_text(const Report& report, bool color);  // empty if there is nothing to say
+std::string closing_line(const Report& report, bool color);
 std::string to_text(const Finding& finding, const SourceReader& sources);
 std::string to_json(const Report& report);
 std::string to_sarif(const Report& report);

@@ -1,6 +1,6 @@
 #include "report/source_lines.h"
 
-#include "support/files.h"
+#include "support/sources.h"
 #include "support/text.h"
 
 namespace ptxemu {

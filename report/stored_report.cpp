@@ -61,6 +61,21 @@ Finding finding_of(const StoredJson& json, StoredReport& report) {
   return finding;
 }
 
+// The first release wrote only `suppressed`.
+RunSummary summary_of(const StoredJson& json) {
+  RunSummary summary{.program = json.value("program", ""),
+                     .launches = std::nullopt,
+                     .reached_emulator = json.value("reached_emulator", true),
+                     .suppressed = json.value("suppressed", size_t{0}),
+                     .finished = json.value("finished", true)};
+  if (json.contains("launch_count")) summary.launches = json["launch_count"].get<uint64_t>();
+  for (const StoredJson& name : list_at(json, "checks_off")) {
+    if (const auto kind = finding_kind_named(name.get<std::string>())) summary.checks_off.add(*kind);
+  }
+  for (const StoredJson& note : list_at(json, "notes")) summary.notes.insert(note.get<std::string>());
+  return summary;
+}
+
 // To show an excerpt, its file is rebuilt up to that line.
 void limit_excerpts(StoredReport& report) {
   uint64_t lines = 0;
@@ -78,11 +93,12 @@ Result<StoredReport> read_report(const std::string& path) try {
   StoredReport report{path};
   for (const StoredJson& finding : json.at("findings"))
     report.findings.push_back(finding_of(finding, report));
-  report.suppressed = json.value("suppressed", size_t{0});
+  report.summary = summary_of(json);
   limit_excerpts(report);
   if (json.contains("shard")) {
     const StoredJson& shard = json["shard"];
-    report.shard = StoredReport::Shard{shard.at("index"), shard.at("count"), shard.at("finished")};
+    report.shard = Shard{shard.at("index"), shard.at("count"), shard.value("divides_blocks", false)};
+    report.summary.finished &= shard.at("finished").get<bool>();
   }
   return report;
 } catch (const std::exception& error) {

@@ -7,20 +7,15 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
+#include "report/summary.h"
 #include "support/result.h"
 
 namespace ptxemu {
 
 struct StoredReport {
-  struct Shard {
-    uint64_t index = 0;
-    uint64_t count = 1;
-    bool finished = false;
-  };
-
   std::string path;
   std::vector<Finding> findings;
-  size_t suppressed = 0;
+  RunSummary summary;
   std::map<std::string, std::map<uint32_t, std::string>> excerpts;  // by file and line
   std::optional<Shard> shard;
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,15 +11,23 @@
 
 namespace ptxemu {
 
+// One of `count` shares of a replay.
+struct Shard {
+  uint64_t index = 0;  // from 0
+  uint64_t count = 1;
+  bool divides_blocks = false;  // of the only launch
+};
+
 struct RunSummary {
+  std::string program;                   // its first that used CUDA
   std::optional<uint64_t> launches = 0;  // unknown for a stored report that does not say
   bool reached_emulator = false;
   KindSet checks_off;              // in any of its processes
-  std::vector<std::string> notes;  // remarks that are no findings
+  std::set<std::string> notes;     // remarks that are no findings
   size_t suppressed = 0;           // how many findings were left out
   bool finished = true;            // the run has ended, and all its findings are in
+  bool ran_out_of_memory = false;  // ptxemu did, not the device
 
-  void add_note(std::string note);  // unless it is there
   void add(const RunSummary& part);
 };
 
@@ -30,7 +39,7 @@ struct RunResults {
   void add(RunResults part);
 };
 
-std::vector<FindingKind> kinds_in(const KindSet& kinds);
+std::vector<std::string_view> names_of(const KindSet& kinds);
 KindSet kinds_not_in(const KindSet& kinds);
 
 }  // namespace ptxemu

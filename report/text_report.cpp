@@ -1,5 +1,5 @@
 // The report for a terminal, laid out like a compiler's diagnostics.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -56,6 +56,26 @@ std::string blanks_under(std::string_view text) {
   return blanks;
 }
 
+std::string what_was_found(const Report& report) {
+  const RunSummary& run = report.summary;
+  std::vector<std::string> counts;
+  if (const size_t errors = report.count(Severity::Error)) counts.push_back(count_of(errors, "error"));
+  if (const size_t warnings = report.count(Severity::Warning))
+    counts.push_back(count_of(warnings, "warning"));
+  std::string text = counts.empty() ? "no findings" : fmt::format("{}", fmt::join(counts, ", "));
+  if (run.launches)
+    text += fmt::format(" in {} {}", *run.launches, run.launches == 1U ? "launch" : "launches");
+  if (run.launches == 0U) text += " (no kernel reached the emulator)";
+  if (run.suppressed != 0) text += fmt::format(", {} suppressed", count_of(run.suppressed, "finding"));
+  return text;
+}
+
+std::string what_was_checked(const RunSummary& run) {
+  const std::vector<std::string_view> off = names_of(run.checks_off);
+  if (!off.empty()) return fmt::format("; checks off: {}", fmt::join(off, ", "));
+  return run.launches ? "; all checks on" : "";  // a report that lacks the one figure lacks the other
+}
+
 // All text goes through paint(), so nothing of the user's reaches the terminal raw.
 class TextWriter {
  public:
@@ -71,7 +91,6 @@ class TextWriter {
               : "the source lines of host calls need libptxemu-symbolizer.so, which is built with LLVM");
     }
     for (const std::string& note : report.summary.notes) write_advice(note);
-    write_summary(report);
     return std::move(out_);
   }
 
@@ -175,17 +194,6 @@ class TextWriter {
     out_ += fmt::format("{} {} {}\n", paint("ptxemu:", kBold), paint("note:", kCyan), paint(text));
   }
 
-  void write_summary(const Report& report) {
-    std::string counts;
-    const auto add = [&](size_t count, const std::string& text) {
-      if (count > 0) counts += (counts.empty() ? "" : ", ") + text;
-    };
-    add(report.count(Severity::Error), count_of(report.count(Severity::Error), "error"));
-    add(report.count(Severity::Warning), count_of(report.count(Severity::Warning), "warning"));
-    add(report.summary.suppressed, count_of(report.summary.suppressed, "finding") + " suppressed");
-    if (!counts.empty()) out_ += paint("ptxemu: " + counts, kBold) + "\n";
-  }
-
   bool color_;
   bool lacks_device_lines_ = false;
   bool lacks_host_lines_ = false;
@@ -197,6 +205,14 @@ class TextWriter {
 
 std::string to_text(const Finding& finding, const SourceReader& sources) {
   return TextWriter(false, sources).write(finding);
+}
+
+std::string closing_line(const Report& report, bool color) {
+  const RunSummary& run = report.summary;
+  std::string line = run.reached_emulator ? what_was_found(report) + what_was_checked(run)
+                                          : "nothing reached the emulator, so nothing was checked";
+  if (!run.finished) line += "; the run did not finish";
+  return color ? fmt::format("\x1b[{}mptxemu: {}\x1b[0m\n", kBold, line) : "ptxemu: " + line + "\n";
 }
 
 std::string to_text(const Report& report, bool color) {

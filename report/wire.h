@@ -11,11 +11,11 @@
 #include "report/host_symbolizer.h"
 #include "report/summary.h"
 #include "support/bytes.h"
+#include "support/sources.h"
 
 namespace ptxemu::wire {
 
 void fields(auto& io, CodeAddress& x) { io(x.object, x.offset); }
-void fields(auto& io, SourceFrame& x) { io(x.function, x.file, x.line, x.column); }
 void fields(auto& io, PtxPlace& x) { io(x.module, x.line, x.instruction); }
 void fields(auto& io, Related& x) { io(x.role, x.message, x.place); }
 void fields(auto& io, ThreadName& x) { io(x.kernel, x.launch, x.block, x.thread, x.child); }
@@ -24,7 +24,8 @@ void fields(auto& io, Finding& x) {
   io(x.kind, x.severity, x.message, x.hint, x.location, x.thread, x.operands, x.related, x.count, x.cause);
 }
 void fields(auto& io, RunSummary& x) {
-  io(x.launches, x.reached_emulator, x.checks_off, x.notes, x.suppressed, x.finished);
+  io(x.program, x.launches, x.reached_emulator, x.checks_off, x.notes, x.suppressed, x.finished,
+     x.ran_out_of_memory);
 }
 
 template <class T>
@@ -53,10 +54,14 @@ class Writer {
     put(items.size());
     for (const T& item : items) put(item);
   }
+  void put(const std::set<std::string>& items) { put(std::vector(items.begin(), items.end())); }
   template <class T>
   void put(const std::optional<T>& value) {
     put(value.has_value());
     if (value) put(*value);
+  }
+  void put(const SourceFrame& frame) {
+    (*this)(frame.function, frame.file, frame.line, frame.column, build_time_of(frame.file));
   }
   void put(const Place& place) {
     const HostStack* known = place.call ? place.call->stack.get() : nullptr;
@@ -107,9 +112,16 @@ class Reader {
   void get(std::vector<T>& items) {
     for (auto count = next<size_t>(); count > 0 && !overran_; --count) get(items.emplace_back());
   }
+  void get(std::set<std::string>& items) {
+    for (std::string& item : next<std::vector<std::string>>()) items.insert(std::move(item));
+  }
   template <class T>
   void get(std::optional<T>& value) {
     if (next<bool>()) value = next<T>();
+  }
+  void get(SourceFrame& frame) {
+    (*this)(frame.function, frame.file, frame.line, frame.column);
+    note_build(frame.file, next<FileTime>());
   }
   void get(Place& place) {
     (*this)(place.stack, place.ptx);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/program_options/parsers.hpp>
 #include <cstdlib>
 #include <filesystem>
@@ -80,7 +81,7 @@ Problem narrow(RunOptions& options, const std::string& value) {
 
 struct Row {
   const char* name;
-  std::string_view value;  // a FILE or DIR is made absolute
+  std::string_view value;  // empty for a switch; a FILE or DIR is made absolute
   const char* help;
   Problem (*apply)(RunOptions&, const std::string&);
 };
@@ -125,6 +126,11 @@ constexpr Row kRows[] = {
      [](RunOptions& options, const std::string& value) {
        using enum ColorChoice;
        return choose(options.report.color, value, {{"auto", Auto}, {"always", Always}, {"never", Never}});
+     }},
+    {"quiet", "", "leave out the closing line",
+     [](RunOptions& options, const std::string&) -> Problem {
+       options.report.quiet = true;
+       return {};
      }},
     {"fill", "VALUE", "what unwritten memory holds: zero, nan or random (zero)",
      [](RunOptions& options, const std::string& value) {
@@ -180,8 +186,8 @@ Options run_options(RunOptions& options) {
              if (value.empty()) return std::string("expected a path");
              value = std::filesystem::absolute(value);
            }
-           options.text +=
-               fmt::format("{}--{}={}", options.text.empty() ? "" : " ", row.name, escaped(value));
+           options.text += fmt::format("{}--{}{}{}", options.text.empty() ? "" : " ", row.name,
+                                       row.value.empty() ? "" : "=", escaped(value));
            options.given[row.name] = value;
            Problem applied = row.apply(options, value);
            choose_tracking(options);
@@ -196,9 +202,14 @@ Result<RunOptions> parse_run_options(const std::vector<std::string>& words) {
   const auto others = parse_options(run_options(options), words);
   if (!others) return others.error();
   if (!others->empty()) return bad_usage(fmt::format("expected an option, not '{}'", others->front()));
-  if (options.trace.path.empty() && options.capture.empty() && options.trace.selection.narrows()) {
+  // `run` makes a capture of its own for the pictures of an HTML report.
+  const auto is_page = [](const std::string& path) { return path.ends_with(".html"); };
+  const bool is_recorded = !options.trace.path.empty() || !options.capture.empty() ||
+                           (!options.on_device && std::ranges::any_of(options.report.files, is_page));
+  if (!is_recorded && options.trace.selection.narrows()) {
     return bad_usage(
-        "--kernel, --launch and --block narrow a recording, so they need --trace FILE or --capture DIR");
+        "--kernel, --launch and --block narrow a recording, so they need --trace FILE, --capture DIR or an "
+        "HTML --report");
   }
   return options;
 }

@@ -1,5 +1,5 @@
 add_library(ptxemu_support STATIC
-  elf_file.cpp files.cpp open_file.cpp out_of_memory.cpp progress.cpp result.cpp text.cpp)
+  elf_file.cpp files.cpp open_file.cpp out_of_memory.cpp progress.cpp result.cpp sources.cpp text.cpp)
 target_link_libraries(ptxemu_support PUBLIC fmt::fmt ${CMAKE_DL_LIBS})
 
 # Apart, so that the preloaded library does without Boost.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -9,10 +10,12 @@
 namespace ptxemu {
 
 Result<std::string> read_file(const std::string& path, uint64_t max_bytes);
-// For a path that a program names: nothing, unless it is a regular file of a sane size.
-std::optional<std::string> read_source(const std::string& path);
 Result<void> write_file(const std::string& path, std::string_view contents);
+// Whoever reads the file finds all of its old contents or all of the new, also if the writer is killed.
+Result<void> replace_file(const std::string& path, std::initializer_list<std::string_view> parts);
+Result<void> make_folder_for(const std::string& path);
 bool write_all(int descriptor, std::string_view bytes);
+bool write_standard_error(std::string_view text);  // with no SIGPIPE if nobody reads it
 
 // A part of ptxemu, such as "lib/libcudart.so.13", found from where the running one lies.
 std::string installed_path(std::string_view relative);

@@ -2,6 +2,7 @@
 // and never passes the failure on as the device's.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <thread>
 
@@ -10,10 +11,14 @@ namespace ptxemu {
 // Says so and exits with status 2. It allocates nothing, and any thread may call it.
 [[noreturn]] void exit_out_of_memory();
 
-// Gives it one more thing to do first, which must not allocate either.
+// For a request that a device would have granted, and that can be refused. The run will still end with 2.
+void note_out_of_memory(uint64_t bytes);
+
+// Gives both one more thing to do first, which must not allocate either.
 void on_out_of_memory(void (*handler)());
 
-// A thread that exits in that way if there is no room for its stack, or for what its body allocates.
+// These exit in that way if there is no room for what the work allocates, or for a thread's stack.
+void exit_if_out_of_memory(const std::function<void()>& work);
 std::thread start_thread(std::function<void()> body);
 
 }  // namespace ptxemu

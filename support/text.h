@@ -16,7 +16,7 @@ std::string demangle(const std::string& name);
 // A demangled function without its result, template arguments and parameters: "solver::scale".
 std::string bare_name(std::string_view demangled);
 
-// The lines of a file as people save it: with or without a byte order mark, and with LF or CRLF.
+// The lines of a file as people save it: with or without a byte order mark, and with LF, CRLF or CR.
 std::vector<std::string_view> split_lines(std::string_view text);
 
 std::string count_of(uint64_t count, std::string_view noun);  // "1 byte", "2 bytes"

@@ -1,6 +1,8 @@
 add_executable(ptxemu
   child_process.cpp
   main.cpp
+  orphans.cpp
+  watched_report.cpp
   commands/await_exit.cpp
   commands/bisect.cpp
   commands/debug.cpp

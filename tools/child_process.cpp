@@ -1,22 +1,30 @@
 #include "tools/child_process.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <sstream>
 
+#include "report/publish.h"
+#include "tools/orphans.h"
+
 namespace ptxemu {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr int kSignalStatusBase = 128;
+constexpr std::array kEndingSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 bool is_executable(const std::string& path) {
   struct stat status {};
@@ -26,6 +34,9 @@ bool is_executable(const std::string& path) {
 Error cannot_run(const std::string& name, std::string_view reason) {
   return {ErrorKind::System, {}, fmt::format("cannot run {}: {}", name, reason)};
 }
+
+// Then our children have had it too.
+bool came_from_terminal(const siginfo_t& signal) { return signal.si_code == SI_KERNEL; }
 
 // While one lives, these signals wait for next() instead of acting.
 class HeldSignals {
@@ -41,29 +52,108 @@ class HeldSignals {
 
   void release() const { sigprocmask(SIG_SETMASK, &before_, nullptr); }
 
-  siginfo_t next() const {
+  // One that is to be passed on, if it comes within the time. A child's end cuts the wait short.
+  std::optional<int> next(const timespec* patience = nullptr) {
     siginfo_t info{};
-    while (sigwaitinfo(&held_, &info) < 0) continue;
-    return info;
+    if (sigtimedwait(&held_, &info, patience) < 0 || info.si_signo == SIGCHLD) return std::nullopt;
+    if (std::ranges::count(kEndingSignals, info.si_signo) != 0) ending = info;
+    return came_from_terminal(info) ? std::nullopt : std::optional(info.si_signo);
   }
+
+  std::optional<siginfo_t> ending;  // the last one that asked us to end
 
  private:
   sigset_t held_{};
   sigset_t before_{};
 };
 
-ProcessEnd wait_for(pid_t child, const HeldSignals& signals) {
+// `among` is the child, or -1 to reap others meanwhile.
+ProcessEnd wait_for(pid_t child, pid_t among, HeldSignals& signals) {
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    const siginfo_t info = signals.next();
-    const bool came_from_terminal = info.si_code == SI_KERNEL;  // then the child has had it too
-    if (info.si_signo != SIGCHLD && !came_from_terminal) kill(child, info.si_signo);
+  for (pid_t ended = 0; (ended = waitpid(among, &status, WNOHANG)) != child && ended >= 0;) {
+    if (const auto signal = ended == 0 ? signals.next() : std::nullopt) kill(child, *signal);
   }
   if (WIFSIGNALED(status)) return {kSignalStatusBase + WTERMSIG(status), WTERMSIG(status)};
   return {WEXITSTATUS(status)};
 }
 
+Result<ProcessEnd> run_child(const std::string& path, std::vector<std::string> arguments,
+                             HeldSignals& signals, bool reaps_others) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+
+  std::array<int, 2> exec_failure{};  // closes without a word if exec succeeds
+  if (pipe2(exec_failure.data(), O_CLOEXEC) != 0) return cannot_run(path, std::strerror(errno));
+  const pid_t child = fork();
+  if (child < 0) return cannot_run(path, std::strerror(errno));
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // a time-out that kills us must not leave it running
+    signals.release();
+    execvp(path.c_str(), pointers.data());
+    const int code = errno;
+    _exit(write(exec_failure[1], &code, sizeof code) < 0 ? 1 : 0);
+  }
+
+  close(exec_failure[1]);
+  int code = 0;
+  const bool failed = read(exec_failure[0], &code, sizeof code) > 0;
+  close(exec_failure[0]);
+  const ProcessEnd end = wait_for(child, reaps_others ? -1 : child, signals);
+  if (failed) return cannot_run(path, std::strerror(code));
+  return end;
+}
+
+std::vector<std::string> names_of(const std::vector<Orphans::Process>& processes) {
+  std::vector<std::string> names;
+  for (const auto& [id, name] : processes) names.push_back(fmt::format("{} ({})", name, id));
+  return names;
+}
+
+// There is no telling a daemon from a script that has yet to start its CUDA program, but by waiting.
+JobEnd wait_for_background(const ProcessEnd& program, const Orphans& orphans, HeldSignals& signals,
+                           const std::function<bool()>& uses_cuda) {
+  constexpr auto kPatience = 10s;
+  constexpr auto kPatienceWhenEnding = 2s;
+  constexpr auto kSilence = 1s;
+  constexpr timespec kTick{.tv_nsec = std::chrono::nanoseconds(20ms).count()};
+  const auto now = std::chrono::steady_clock::now;
+  const auto start = now();
+  auto deadline = start + (program.was_killed() ? kPatienceWhenEnding : kPatience);
+  bool said = false;
+  JobEnd end{program};
+  for (auto living = orphans.living(); !living.empty(); living = orphans.living()) {
+    if (signals.ending && !end.interruption) {
+      end.interruption = signals.ending->si_signo;
+      for (const Orphans::Process& process : living) {
+        if (!came_from_terminal(*signals.ending)) kill(process.id, *end.interruption);
+      }
+      deadline = now() + kPatienceWhenEnding;
+    }
+    if (!end.interruption && !program.was_killed() && uses_cuda()) deadline = now() + kPatience;
+    if (now() > deadline) {
+      end.left_running = names_of(living);
+      break;
+    }
+    if (now() - start > kSilence && !std::exchange(said, true))
+      print_note(fmt::format("waiting for {}, in the background", fmt::join(names_of(living), ", ")));
+    signals.next(&kTick);
+  }
+  return end;
+}
+
 }  // namespace
+
+// A shell passes on the signal that killed its last command as a status.
+bool ProcessEnd::was_killed() const {
+  constexpr std::array kCrashes{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+  if (signal) return std::ranges::count(kCrashes, *signal) == 0;
+  return status == kSignalStatusBase + SIGKILL ||
+         std::ranges::count(kEndingSignals, status - kSignalStatusBase) != 0;
+}
+
+int JobEnd::status() const {
+  return program.status == 0 && interruption ? kSignalStatusBase + *interruption : program.status;
+}
 
 Result<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
@@ -82,29 +172,18 @@ Result<std::string> find_program(const std::string& name) {
 }
 
 Result<ProcessEnd> run_to_end(const std::string& path, std::vector<std::string> arguments) {
-  std::vector<char*> pointers(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+  HeldSignals signals;
+  return run_child(path, std::move(arguments), signals, false);
+}
 
-  std::array<int, 2> exec_failure{};  // closes without a word if exec succeeds
-  if (pipe2(exec_failure.data(), O_CLOEXEC) != 0) return cannot_run(path, std::strerror(errno));
-  const HeldSignals signals;
-  const pid_t child = fork();
-  if (child < 0) return cannot_run(path, std::strerror(errno));
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // a time-out that kills us must not leave it running
-    signals.release();
-    execvp(path.c_str(), pointers.data());
-    const int code = errno;
-    _exit(write(exec_failure[1], &code, sizeof code) < 0 ? 1 : 0);
-  }
-
-  close(exec_failure[1]);
-  int code = 0;
-  const bool failed = read(exec_failure[0], &code, sizeof code) > 0;
-  close(exec_failure[0]);
-  const ProcessEnd end = wait_for(child, signals);
-  if (failed) return cannot_run(path, std::strerror(code));
-  return end;
+Result<JobEnd> run_job_to_end(const std::string& path, std::vector<std::string> arguments,
+                              const std::function<bool()>& uses_cuda) {
+  HeldSignals signals;
+  const Orphans orphans;
+  const auto program = run_child(path, std::move(arguments), signals, true);
+  if (!program) return program.error();
+  if (!program->was_killed()) signals.ending.reset();  // it has dealt with that itself
+  return wait_for_background(*program, orphans, signals, uses_cuda);
 }
 
 }  // namespace ptxemu

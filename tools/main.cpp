@@ -1,9 +1,15 @@
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
+#include <csignal>
+#include <cstring>
+#include <new>
 
 #include "report/publish.h"
 #include "support/man_page.h"
+#include "support/out_of_memory.h"
 #include "tools/command.h"
 
 namespace ptxemu {
@@ -56,11 +62,38 @@ int dispatch(const std::vector<std::string>& words) {
       {ErrorKind::BadInput, {}, fmt::format("there is no command '{}'; see ptxemu --help", name)});
 }
 
+// Or else the next file to be opened would take a closed one's number, and get its text. Using them still
+// fails.
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
+}
+
+// Without a message, since `| head` is usually why. A program that we start gets the default action again.
+void fail_on_broken_pipe() {
+  if (std::signal(SIGPIPE, [](int) { _exit(kExitBadUsage); }) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
+}
+
+int run_command(const std::vector<std::string>& words) {
+  int status = kExitBadUsage;
+  try {
+    exit_if_out_of_memory([&] { status = dispatch(words); });
+  } catch (const std::exception& error) {
+    if (std::ferror(stdout) == 0) complain({ErrorKind::System, {}, error.what()});
+  }
+  const bool flushed = std::fflush(stdout) == 0;
+  if (std::ferror(stdout) == 0) return status;
+  const std::string reason = flushed ? "" : std::string(": ") + std::strerror(errno);
+  return complain({ErrorKind::System, {}, "cannot write the output" + reason});
+}
+
 }  // namespace
 }  // namespace ptxemu
 
-int main(int count, char** words) try {
-  return ptxemu::dispatch({words + 1, words + count});
-} catch (const std::exception& error) {
-  return ptxemu::complain({ptxemu::ErrorKind::System, {}, error.what()});
+int main(int count, char** words) {
+  std::set_new_handler(ptxemu::exit_out_of_memory);
+  ptxemu::fill_closed_streams();
+  ptxemu::fail_on_broken_pipe();
+  return ptxemu::run_command({words + 1, words + count});
 }

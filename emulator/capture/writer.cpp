@@ -11,6 +11,7 @@
 #include "emulator/record/wire.h"
 #include "support/bytes.h"
 #include "support/files.h"
+#include "support/sources.h"
 
 namespace ptxemu::capture {
 namespace {

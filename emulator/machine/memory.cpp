@@ -8,6 +8,7 @@
 
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/device_heap.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu {
 namespace {
@@ -127,6 +128,8 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
     allocations_[raw(allocation->start)] = {allocation, std::move(storage), false,
                                             on_device(allocation->kind)};
   } catch (const std::bad_alloc&) {
+    // With a GPU too, pinned memory is the host's to refuse.
+    if (allocation->kind != MemoryKind::Pinned && bytes <= capacity_bytes_) note_out_of_memory(bytes);
     return out_of_memory(bytes);
   }
   for (Observer* observer : observers_) observer->on_allocate(allocation);
@@ -151,6 +154,7 @@ Result<AllocationRef> DeviceMemory::allocate_at(DeviceAddress start, AllocationR
     bytes_in_use_ += bytes;
     allocations_[raw(start)] = {allocation, storage, false, true};
   } catch (const std::bad_alloc&) {
+    note_out_of_memory(bytes);
     return out_of_memory(bytes);
   }
   for (Observer* observer : observers_) observer->on_allocate(allocation);

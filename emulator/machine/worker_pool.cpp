@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "support/out_of_memory.h"
+
 namespace ptxemu {
 namespace {
 
@@ -32,12 +34,12 @@ void WorkerPool::run(unsigned helpers, const std::function<void()>& job) {
   if (helpers == 0) return job();
 
   std::unique_lock lock(mutex_);
-  while (workers_.size() < helpers) workers_.emplace_back([this] { serve(); });
+  while (workers_.size() < helpers) workers_.push_back(start_thread([this] { serve(); }));
   job_ = &job;
   openings_ = helpers;
   lock.unlock();
   work_.notify_all();
-  job();
+  exit_if_out_of_memory(job);  // the others are using what an exception would destroy
   lock.lock();
   openings_ = 0;
   idle_.wait(lock, [this] { return busy_ == 0; });

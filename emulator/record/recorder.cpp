@@ -13,6 +13,7 @@
 #include "emulator/record/timeline.h"
 #include "emulator/record/transcriber.h"
 #include "support/files.h"
+#include "support/sources.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -88,10 +89,6 @@ class FileRecorder final : public Recorder {
     locked([&] {
       flush();
       if (!open_) return;
-      if (selection_.narrows() && !any_traced_) {
-        surroundings_.warn(fmt::format(
-            "{} holds no instructions: no launch fits --kernel, --launch and --block", file_->path()));
-      }
       close(unfinished_.empty() ? Ending::Complete : Ending::CutShort);
     });
   }
@@ -131,7 +128,6 @@ class FileRecorder final : public Recorder {
         launch, describe_launch(config, catalog_.kernel(launch->program))};
     if (selection_.has_launch(config.number, launch->program->kernel().function->name, config.grid)) {
       it.traced = &catalog_.program(launch->program);
-      any_traced_ = true;
       if (selection_.block) it.only_cta = index_of(*selection_.block, config.grid);
       it.described.program = it.traced->id;
       it.described.only_block = selection_.block;
@@ -229,7 +225,6 @@ class FileRecorder final : public Recorder {
   Clock::time_point last_flush_;
   std::map<std::thread::id, Unfinished> unfinished_;
   Unfinished* current_ = nullptr;
-  bool any_traced_ = false;
 
   Transcriber steps_;
 };
@@ -240,11 +235,10 @@ size_t find_process_mark(const std::string& path) { return path.find("%p", path.
 
 Result<void> prepare_trace(const TraceOptions& options) {
   const std::string& path = options.path;
-  if (find_process_mark(path) == std::string::npos) return reserve_file(path);
-  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
-  if (access(folder.c_str(), W_OK) == 0) return {};
-  return Error{
-      ErrorKind::System, {}, fmt::format("cannot write {}: its folder is missing or read-only", path)};
+  if (access(path.c_str(), F_OK) != 0) {
+    if (auto made = make_folder_for(path); !made) return made;
+  }
+  return find_process_mark(path) == std::string::npos ? reserve_file(path) : Result<void>();
 }
 
 Result<std::unique_ptr<Recorder>> start_trace(const TraceOptions& options, Surroundings surroundings) {

@@ -39,6 +39,12 @@ function timelineView() {
   return section('Launches, in the order that they ran', element(bars.length > 40 ? '.timeline.dense' : '.timeline', {style}, rows, bars));
 }
 
+function headingWithoutFindings() {
+  if (data.summary) return 'No differences';
+  if (!data.finished) return 'No findings so far';
+  return data.reached_emulator ? 'No findings' : 'Nothing reached the emulator, so nothing was checked';
+}
+
 function render() {
   const index = Math.min(Math.max(parseInt(location.hash.slice(1)) || 1, 1), data.findings.length) - 1;
   const finding = data.findings[index];
@@ -47,9 +53,9 @@ function render() {
   const maps = pictures.map(pictureView);
   const chain = graph.length > 0 && graphView(graph, code);
   const main = element(
-      'main', finding ? [summaryView(finding, index, code), code.node] : element('section', element('h2', data.summary ? 'No differences' : 'No findings')),
+      'main', finding ? [summaryView(finding, index, code), code.node] : element('section', element('h2', headingWithoutFindings())),
       maps.length > 0 && element('.pictures', maps), chain, data.timeline.length > 0 && timelineView(),
-      data.notices.map(notice => element('p.faint', notice)));
+      [...data.notes, ...data.notices].map(notice => element('p.faint', notice)));
 
   const nav = data.findings.length > 1 && element('nav', data.findings.map((each, number) => element(
       'a', {href: `#${number + 1}`, ariaCurrent: number === index ? 'true' : null}, badge(each, number),
@@ -60,6 +66,7 @@ function render() {
   });
   document.body.replaceChildren(
       element('header', element('h1', 'ptxemu'), element('code', data.title), data.summary ? element('b', data.summary) : counts,
+              !data.finished && element('b.error', 'the run did not finish'),
               data.suppressed > 0 && element('span.faint', `${data.suppressed} suppressed`)),
       element(nav ? '.layout' : '.layout.single', nav, main));
 

@@ -14,6 +14,7 @@
 #include "runtime/core/host_waits.h"
 #include "runtime/core/order/check.h"
 #include "runtime/core/transfers.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -188,6 +189,7 @@ OperationRef Device::prepare_callback(const HostCallRef& call, std::function<voi
 void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (has_faulted()) return note_skipped(kernel.function->name, config.call);
   log_.begin_operation(*config.call);
+  log_.count_launch();
   Hope hope;
   const StallHandler while_stalled([&] {
     scheduler_.let_others_run();
@@ -200,7 +202,7 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
     result = emulator_.launch(*kernel.code, config);
     if (result.fault) status = status_of(*result.fault);
   } catch (const std::bad_alloc&) {
-    status = Status::OutOfMemory;
+    exit_out_of_memory();
   }
 
   const std::lock_guard lock(mutex_);

@@ -9,6 +9,7 @@
 #include "emulator/machine/worker_pool.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/host_waits.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -39,14 +40,14 @@ uint64_t mix(uint64_t a, uint64_t b) {
 }
 
 // The program's signals must go to its own threads, which may be waiting for them.
-std::thread start_thread(std::function<void()> body) {
+std::thread start_worker(std::function<void()> body) {
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   const DefaultArithmetic arithmetic;
-  std::thread thread(std::move(body));
+  std::thread thread = start_thread(std::move(body));
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
 }
@@ -313,7 +314,7 @@ void Scheduler::wake_workers() {
     Engine& engine = engines_[unit];
     if (engine.ready.empty() || engine.workers > engine.set_aside.size()) continue;
     ++engine.workers;
-    workers_.push_back(start_thread([this, unit] { serve(unit); }));
+    workers_.push_back(start_worker([this, unit] { serve(unit); }));
   }
   work_came_.notify_all();
 }

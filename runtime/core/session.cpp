@@ -12,6 +12,7 @@
 #include "runtime/core/host_waits.h"
 #include "runtime/core/reporting/crash_handler.h"
 #include "runtime/stopping.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -56,16 +57,23 @@ Session& Session::get() {
 }
 
 Session::Session(RunOptions options)
-    : options_(std::move(options)), log_(options_.checks, [this](const auto& record) {
-        const std::lock_guard lock(reporter_mutex_);
-        reporter_.write(record);
-      }) {
+    : options_(std::move(options)),
+      log_(
+          options_.checks,
+          [this](const auto& record) {
+            const std::lock_guard lock(reporter_mutex_);
+            reporter_.write(record);
+          },
+          [this] {
+            const std::lock_guard lock(reporter_mutex_);
+            reporter_.on_first_finding();
+          }) {
   if (const auto started = reporter_.start(); !started) _exit(complain(started.error()));
   if (!recordings_are_prepared(options_)) {
     if (const auto ready = prepare_recordings(options_); !ready) _exit(complain(ready.error()));
   }
   // Registered before main, this runs after every destructor of the program and of its libraries.
-  ::on_exit([](int status, void*) { get().on_exit(status); }, nullptr);
+  ::on_exit([](int status, void*) { exit_if_out_of_memory([=] { get().on_exit(status); }); }, nullptr);
   pthread_atfork([] { get().reporter_mutex_.lock(); }, [] { get().reporter_mutex_.unlock(); },
                  [] { get().after_fork_in_child(); });
 }
@@ -78,6 +86,7 @@ Outcome<Context*> Session::context() {
     explain_crashes(made->device.emulator().memory(), made->device.scheduler(), log_);
     apply_timeout(options_);
     stop_kernels_before_dying();
+    log_.note_device_used();
     context_ = made;
   });
   return context_.load();
@@ -98,7 +107,7 @@ void Session::on_exit(int status) {
     const auto checks = options_.given.find("check");
     context->allocator.report_leaks(checks != options_.given.end() &&
                                     checks->second.find("leak") != std::string::npos);
-    context->recording.finish();
+    context->recording.finish(log_);
     note_unused_overrides(options_);
   }
   std::fflush(nullptr);  // the program's output comes first

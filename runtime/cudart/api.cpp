@@ -6,6 +6,7 @@
 #include "runtime/core/host_call.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/session.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -82,7 +83,7 @@ cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
       Session::get().log().record(unsupported_finding(record(), outcome.error().reason));
     }
   } catch (const std::bad_alloc&) {
-    status = Status::OutOfMemory;
+    exit_out_of_memory();
   } catch (const std::exception& error) {
     status = Status::Unknown;
     complain({ErrorKind::System, {}, std::string(name_) + ": " + error.what()});

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/driver/api.h"
+#include "runtime/preload/way_in.h"
 
 using namespace ptxemu::runtime::driver;
 
@@ -137,10 +138,10 @@ CUresult cuGetExportTable(const void**, const CUuuid*) {
       if (std::strstr(caller.dli_fname, compiler) != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
     }
   }
-  return forward(__func__, Needs::Nothing, [] {
-    return not_supported(
-        "the driver's private interface is not supported: it is used by NVIDIA's own libraries, and by a "
-        "CUDA "
-        "runtime that was linked statically and then stripped");
-  });
+  const std::string reason = ptxemu::why_no_way_in(__builtin_return_address(0))
+                                 .value_or(
+                                     "the driver's private interface is not supported: it is used by "
+                                     "NVIDIA's own libraries, and by a CUDA "
+                                     "runtime that was linked statically and then stripped");
+  return forward(__func__, Needs::Nothing, [&] { return not_supported(reason.c_str()); });
 }

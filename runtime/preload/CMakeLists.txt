@@ -1,8 +1,8 @@
-add_library(ptxemu_way_in STATIC rebind.cpp redirect.cpp way_in.cpp)
+add_library(ptxemu_way_in STATIC environment.cpp rebind.cpp redirect.cpp way_in.cpp)
 target_link_libraries(ptxemu_way_in PUBLIC ptxemu_support)
 
 # It is loaded into every process, so it must not bring a libstdc++ that would displace a program's own.
-add_library(ptxemu-preload MODULE preload.cpp)
+add_library(ptxemu-preload MODULE children.cpp preload.cpp static_child.cpp)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/preload.map)
 set_target_properties(ptxemu-preload PROPERTIES LINK_DEPENDS ${version_script})
 target_link_libraries(ptxemu-preload PRIVATE ptxemu_way_in)

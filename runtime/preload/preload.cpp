@@ -18,6 +18,7 @@
 #include "runtime/preload/redirect.h"
 #include "runtime/preload/way_in.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace ptxemu {
 namespace {
@@ -30,10 +31,6 @@ void* core_symbol(const char* name) {
 }
 
 #define FROM_CORE(function) reinterpret_cast<decltype(&(function))>(core_symbol(#function))
-
-void report(const char* api, const std::string& message) {
-  FROM_CORE(ptxemu_report_unsupported)(api, message.c_str());
-}
 
 // These are reported when they are called, since many programs link one and never use it.
 bool is_nvidia_library(std::string_view path) {
@@ -72,9 +69,9 @@ void enter(void* address_inside) {
   const auto file = ElfFile::open(object->l_name[0] != '\0' ? object->l_name : "/proc/self/exe");
   if (!file) return;
   if (is_compiler(object->l_name)) return wrap_compiler(*object, *file);
-  const std::string name = info.dli_fname;
-  if (const auto reason = why_no_way_in(*file, name)) return report("dlopen", *reason);
 
+  // A runtime that is out of our reach may never be used. If it is, it asks our driver for its private
+  // interface, and is reported there.
   const std::vector<ElfSymbol> entry_points = runtime_entry_points(*file);
   if (entry_points.empty()) return;
   const auto find_ours = FROM_CORE(ptxemu_entry_point);
@@ -86,14 +83,15 @@ void enter(void* address_inside) {
     if (void* ours = find_ours(entry.name.data(), major)) redirections.push_back({{code, entry.bytes}, ours});
   }
   if (const auto done = redirect(std::move(redirections)); !done) {
-    report("dlopen", "cannot redirect the CUDA runtime in " + name + " (" + done.error().message +
-                         "): link it with -cudart shared");
+    write_standard_error("ptxemu: note: cannot redirect the CUDA runtime in " + printable(info.dli_fname) +
+                         " (" + done.error().message + "): link it with -cudart shared\n");
   }
 }
 
 int refuse_library(const char* function, const std::string& library) {
-  report(function,
-         library + " is not supported: replace the call to " + function + " and what depends on it");
+  const std::string message =
+      library + " is not supported: replace the call to " + function + " and what depends on it";
+  FROM_CORE(ptxemu_report_unsupported)(function, message.c_str());
   return 1;  // a failure in each of these libraries
 }
 

@@ -1,5 +1,8 @@
 #include "runtime/preload/way_in.h"
 
+#include <dlfcn.h>
+#include <link.h>
+
 #include <algorithm>
 
 #include "runtime/faces/hooks.h"
@@ -43,6 +46,14 @@ std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string&
   return name +
          " has the CUDA runtime linked in, and its symbols stripped: link it with -cudart shared, or do not "
          "strip it";
+}
+
+std::optional<std::string> why_no_way_in(const void* code) {
+  Dl_info info{};
+  link_map* object = nullptr;
+  if (dladdr1(code, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return std::nullopt;
+  const auto file = ElfFile::open(object->l_name[0] != '\0' ? object->l_name : "/proc/self/exe");
+  return file ? why_no_way_in(*file, info.dli_fname) : std::nullopt;
 }
 
 std::optional<std::string> why_cannot_start(const ElfFile& file, const std::string& name) {

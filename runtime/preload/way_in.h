@@ -16,6 +16,7 @@ int cuda_major_of(const std::vector<ElfSymbol>& entry_points);
 
 // Why its device code is out of our reach, and the flag that would help.
 std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string& name);
+std::optional<std::string> why_no_way_in(const void* code);  // for whatever has this address
 
 // For a program only: what keeps us from loading into it at all.
 std::optional<std::string> why_cannot_start(const ElfFile& file, const std::string& name);

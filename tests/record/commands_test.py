@@ -19,7 +19,8 @@ LINES = marked_lines(HERE / "subject.cu")
 @functools.cache
 def subject(flag: str = "-lineinfo") -> Path:
     """Its source has a terminal's escape code in a comment."""
-    (WORK / "subject.cu").write_text(SOURCE.replace("// SUM", "// SUM \x1b[2J"))
+    if not (WORK / "subject.cu").exists():
+        (WORK / "subject.cu").write_text(SOURCE.replace("// SUM", "// SUM \x1b[2J"))
     result = execute(NVCC, "-arch=sm_90", "-g", "-cudart=shared", flag, "subject.cu", "-o", f"subject{flag}")
     assert result.returncode == 0, result.stderr
     return WORK / f"subject{flag}"
@@ -31,7 +32,7 @@ def record(name: str, *command: object, options: str = "") -> Finished:
 
 @functools.cache
 def whole() -> str:
-    result = record("whole.trace", subject())
+    result = record("whole.trace", subject(), options="--quiet")
     assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return "whole.trace"
 
@@ -142,7 +143,7 @@ class Record(unittest.TestCase):
     def test_narrows(self) -> None:
         record("part.trace", subject(), options="--kernel root --launch 0-1 --block 1,0,0")
         self.assertEqual({(step["launch"], *step["block"]) for step in steps("part.trace")}, {(1, 1, 0, 0)})
-        self.assertIn("no launch fits", record("part.trace", subject(), options="--launch 2").stderr)
+        self.assertIn("no launch matches", record("part.trace", subject(), options="--launch 2").stderr)
         self.assertIn("--trace", execute(PTXEMU, "run", "--launch", "2", "--", subject()).stderr)
 
     def test_a_killed_run_keeps_what_it_did(self) -> None:

@@ -48,11 +48,19 @@ TEST(TextReport, ReadsLikeACompilers) {
       4 | int main() { root<<<1, 1>>>(nullptr); }
 hint: clamp it
 
-ptxemu: 1 error
 )");
 }
 
 TEST(TextReport, IsEmptyForACleanRun) { EXPECT_EQ(to_text({}, true), ""); }
+
+TEST(TextReport, ClosesWithWhatWasFoundAndChecked) {
+  Report report{{nan_at(2), nan_at(3), {.severity = Severity::Warning}},
+                {.launches = 12, .reached_emulator = true, .suppressed = 3, .finished = false}};
+  report.summary.checks_off.add(FindingKind::Leak);
+  EXPECT_EQ(closing_line(report, false),
+            "ptxemu: 2 errors, 1 warning in 12 launches, 3 findings suppressed; checks off: leak; the run "
+            "did not finish\n");
+}
 
 TEST(TextReport, NamesTheFlagsThatWouldGiveLines) {
   Finding finding = nan_at(2);
@@ -113,7 +121,7 @@ TEST(SarifReport, GivesRulesAndEscapedLocations) {
 TEST(Suppressions, MatchByKindFileLineAndFunction) {
   for (const char* rule :
        {"nan", "* file:sample.txt", "nan file:report/*.txt:2", "nan function:root", "nan\tfunction:sqrt*",
-        "\xEF\xBB\xBF# known\r\n\r\n  nan function:root(float*)  \r\n"}) {
+        "# known\rnan\r", "\xEF\xBB\xBF# known\r\n\r\n  nan function:root(float*)  \r\n"}) {
     EXPECT_EQ(suppressed_by(rule), 1) << rule;
   }
   for (const char* rule : {"", "inf", "nan file:ample.txt", "nan file:sample.txt:3", "* function:main"}) {

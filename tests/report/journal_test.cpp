@@ -101,7 +101,7 @@ TEST_F(JournalTest, KeepsTheLaunchesAndNotesOfAProcessThatIsKilled) {
   }
   waitpid(child, nullptr, 0);
   EXPECT_EQ(results().summary.launches, 1001);
-  EXPECT_EQ(results().summary.notes, std::vector<std::string>{"said by both"});
+  EXPECT_EQ(results().summary.notes, std::set<std::string>{"said by both"});
 }
 
 TEST(Journal, IsNeverAnotherFile) { EXPECT_FALSE(Journal::at("/proc/self/fd/2")); }

@@ -151,7 +151,7 @@ class NoWayIn(Case):
     def test_bad_usage(self) -> None:
         self.assert_says(run("./absent"), 2, "cannot run ./absent")
         self.assert_says(run("true", options="--report r.txt"), 2, ".json, .sarif or .html")
-        self.assert_says(run("true", options="--report absent/r.json"), 2, "cannot write")
+        self.assert_says(run("true", options="--report /dev/null/r.json"), 2, "cannot write")
         self.assert_says(run("true", options="--suppress absent"), 2, "cannot read")
         self.assert_says(execute(PTXEMU, "run", "true"), 2, "expected --")
         self.assert_says(execute(PTXEMU, "walk"), 2, "no command 'walk'")
@@ -160,8 +160,8 @@ class NoWayIn(Case):
 
 
 class Endings(Case):
-    def test_clean_run_is_silent_and_printf_waits_for_a_synchronisation(self) -> None:
-        result = run(linked("static"), "print", "fork")
+    def test_a_quiet_clean_run_is_silent_and_printf_waits_for_a_synchronisation(self) -> None:
+        result = run(linked("static"), "print", "fork", options="--quiet")
         self.assertEqual((result.returncode, result.stderr, findings()), (0, "", []))
         self.assertTrue(result.stdout.startswith("kernel 1\nbefore\nkernel 3\nafter\n"), result.stdout)
 
@@ -173,7 +173,7 @@ class Endings(Case):
     def test_suppression(self) -> None:
         (WORK / "known").write_text(f"api-error file:subject.cu:{BUG_LINE}\n")
         result = run(linked("static"), "bug", options="--suppress known")
-        self.assertEqual((result.returncode, result.stderr), (0, "ptxemu: 1 finding suppressed\n"))
+        self.assert_says(result, 0, "ptxemu: no findings in 1 launch, 1 finding suppressed;")
 
     def test_findings_survive_under_run(self) -> None:
         self.assert_found_the_bug(run(linked("static"), "bug", "abort"), 128 + signal.SIGABRT)

@@ -16,16 +16,18 @@ namespace {
 constexpr std::string_view kUsage = R"(Usage: ptxemu merge REPORT.json... [OPTIONS]
 
 Makes one report of those that shards, tests or processes wrote. A bug that several met is one finding.
-The reports of `replay --shard` must all be there, and whole.
+Each run must have finished, and the reports of `replay --shard` must all be there.
 )";
 
 // A lost job must not look like a clean one.
-Result<void> check_shards(const std::vector<StoredReport>& reports) {
+Result<void> check_whole(const std::vector<StoredReport>& reports) {
   std::optional<uint64_t> count;
   std::set<uint64_t> present;
   for (const StoredReport& report : reports) {
+    if (!report.summary.finished)
+      return bad_usage(
+          fmt::format("{} is of a {} that did not finish", report.path, report.shard ? "shard" : "run"));
     if (!report.shard) continue;
-    if (!report.shard->finished) return bad_usage(report.path + " is of a shard that did not finish");
     if (std::exchange(count, report.shard->count).value_or(report.shard->count) != report.shard->count)
       return bad_usage(fmt::format("{} is one of {} shards, unlike the others", report.path, *count));
     if (!present.insert(report.shard->index).second)
@@ -62,14 +64,17 @@ Result<int> merge(const std::vector<std::string>& paths, ReportOptions options, 
     if (!report) return report.error();
     reports.push_back(*std::move(report));
   }
-  if (auto whole = check_shards(reports); !whole) return whole.error();
+  if (auto whole = check_whole(reports); !whole) return whole.error();
   if (auto known = read_suppressions(options.suppression_files); !known) return known.error();
   std::ranges::stable_sort(reports, {},
                            [](const StoredReport& report) { return report.shard ? report.shard->index : 0; });
 
   RunResults results;
-  for (StoredReport& report : reports)
-    results.add({std::move(report.findings), {.suppressed = report.suppressed}});
+  for (StoredReport& report : reports) {
+    if (report.shard && report.shard->divides_blocks && report.shard->index != 0)
+      report.summary.launches = 0;  // all the shards ran the same one
+    results.add({std::move(report.findings), report.summary});
+  }
   options.sources = [&](const std::string& path) { return quoted_source(reports, path); };
   return publish(std::move(results), options, getpid(), 0, [&](const Report& report) {
     if (json) fmt::print("{}", to_json(report));
@@ -80,7 +85,7 @@ int run(const std::vector<std::string>& arguments) {
   RunOptions chosen;
   bool json = false;
   Options options = run_options(chosen);
-  const std::set<std::string> wanted{"report", "suppress", "error-exitcode", "color"};
+  const std::set<std::string> wanted{"report", "suppress", "error-exitcode", "color", "quiet"};
   std::erase_if(options, [&](const Option& option) { return !wanted.contains(option.name); });
   options.push_back(switch_option("json", "print the merged report as JSON", json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;

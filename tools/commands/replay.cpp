@@ -29,7 +29,6 @@ Runs the launches that `ptxemu run --capture` saved, or some of them, with any c
 struct Request {
   RunOptions run;
   uint32_t schedules = 0;
-  std::optional<Shard> shard;
   bool list = false;
   bool json = false;
 };
@@ -70,9 +69,7 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   const RunOptions& options = request.run;
   const auto run = CheckedRun::start(options, request.json);
   if (!run) return run.error();
-  const std::optional<Shard>& shard = request.shard;
-  if (auto labelled = shard ? label_reports(*shard, false, options.report) : Result<void>(); !labelled)
-    return labelled.error();
+  const std::optional<Shard>& shard = options.report.shard;
   const auto recorder = start_trace(chosen, options);
   if (!recorder) return recorder.error();
   Observers observers = (*run)->observers();
@@ -122,15 +119,12 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   if (*recorder) (*recorder)->finish();
   progress.wipe();
   if (!interrupted()) note_comparison(chosen, compared, different);
-  const int status = (*run)->finish();
-  if (auto labelled = shard ? label_reports(*shard, !interrupted(), options.report) : Result<void>();
-      !labelled)
-    return labelled.error();
-  return status;
+  return (*run)->finish();
 }
 
 int run(const std::vector<std::string>& arguments) {
   Request request;
+  std::optional<Shard>& shard = request.run.report.shard;
   Options options = run_options(request.run);
   std::erase_if(options, [](const Option& option) { return option.name == "capture"; });
   options.push_back(
@@ -138,7 +132,7 @@ int run(const std::vector<std::string>& arguments) {
        [&](const std::string& value) { return parse_number(value, 1, 1'000'000, request.schedules); }});
   options.push_back({"shard", "I/N",
                      "only the Ith of N shares of the launches, or of the only launch's blocks",
-                     [&](const std::string& value) { return parse(value, request.shard); }});
+                     [&](const std::string& value) { return parse(value, shard); }});
   options.push_back(
       switch_option("list", "list the launches and their buffers, and run nothing", request.list));
   options.push_back(switch_option("json", "print the launches and findings as JSON", request.json));
@@ -149,11 +143,10 @@ int run(const std::vector<std::string>& arguments) {
 
   const auto chosen = choose_launches(words->front(), request.run);
   if (!chosen) return complain(chosen.error());
-  if (request.shard) {
-    if (auto taken = take_share(*request.shard, **chosen, request.run); !taken)
-      return complain(taken.error());
+  if (shard) {
+    if (auto taken = take_share(*shard, **chosen, request.run); !taken) return complain(taken.error());
     if (request.run.on_device) return complain(bad_usage("--shard is for the emulator, not for --on device"));
-    if (request.shard->divides_blocks && request.schedules != 0)
+    if (shard->divides_blocks && request.schedules != 0)
       return complain(bad_usage("--schedules needs whole launches, and --shard would divide the only one"));
   }
   if (request.list) {

@@ -1,12 +1,12 @@
 // ptxemu run: starts a program with our runtime in NVIDIA's place, and reports once it has ended.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
-#include "report/process_reports.h"
+#include "runtime/preload/environment.h"
 #include "runtime/preload/way_in.h"
 #include "runtime/run_options.h"
 #include "runtime/stopping.h"
@@ -15,6 +15,7 @@
 #include "tools/command.h"
 #include "tools/gpu/on_device.h"
 #include "tools/illustrate/illustrate.h"
+#include "tools/watched_report.h"
 
 namespace ptxemu {
 namespace {
@@ -29,21 +30,38 @@ void prepend(const char* variable, const std::string& value) {
 
 // The program's children inherit all of this, so they are emulated too.
 Result<void> prepare_environment(const RunOptions& options, const Journal& journal) {
-  const std::string name = "libptxemu-preload.so";
   const std::string folder = installed_path("lib");
-  const std::string preload = folder + "/" + name;
+  const std::string preload = preload_path();
   if (access(preload.c_str(), R_OK) != 0) return Error{ErrorKind::NotFound, {}, preload + " is missing"};
   if (folder.find_first_of(":;") != std::string::npos) {
     return Error{ErrorKind::System, {}, "the loader cannot use a path with ':' or ';' in it: " + folder};
   }
-  prepend("LD_LIBRARY_PATH", folder + ":" + folder + "/driver");
-  prepend("LD_PRELOAD", folder.find(' ') == std::string::npos ? preload : name);  // spaces split this list
-  // AddressSanitizer would refuse to be loaded second, and its leak check crashes on the thread-local data
-  // of a library that was dlopened.
-  prepend("ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0");
+  for (const auto& [variable, value] : entries_for_emulation()) prepend(variable.c_str(), value);
   setenv(kOptionsVariable, options.text.c_str(), 1);
   setenv(kJournalVariable, journal.path().c_str(), 1);
   return {};
+}
+
+// A run around this one must not look clean.
+Error refuse(const std::string& path, std::string reason) {
+  if (const auto outer = Journal::inherited()) {
+    outer->begin_process({.program = path});
+    outer->add(EntryId{1}, {.kind = FindingKind::Unsupported, .message = reason});
+  }
+  return {ErrorKind::Unsupported, {}, std::move(reason)};
+}
+
+RunSummary summary_of(const JobEnd& end, const KindSet& checks, const std::string& name) {
+  RunSummary summary{.checks_off = kinds_not_in(checks),
+                     .finished = !end.program.was_killed() && !end.interruption};
+  if (const auto signal = end.program.signal)
+    summary.notes.insert(fmt::format("{} was ended by a signal: {}", name, strsignal(*signal)));
+  if (!end.left_running.empty()) {
+    summary.notes.insert(
+        fmt::format("{} left {} running, and the report has nothing that may yet come from there", name,
+                    fmt::join(end.left_running, ", ")));
+  }
+  return summary;
 }
 
 Result<int> run_program(const RunOptions& options, const std::vector<std::string>& command) {
@@ -51,30 +69,19 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
   const auto path = find_program(name);
   if (!path) return path.error();
   if (const auto file = ElfFile::open(*path)) {  // else a script, perhaps
-    if (auto reason = why_cannot_start(*file, name))
-      return Error{ErrorKind::Unsupported, {}, std::move(*reason)};
+    if (auto reason = why_cannot_start(*file, name)) return refuse(*path, std::move(*reason));
   }
-  if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
-  if (auto ready = prepare_recordings(options); !ready) return ready.error();
-  const auto journal = Journal::create();
-  if (!journal) return journal.error();
-  if (auto ready = prepare_environment(options, *journal); !ready) return ready.error();
+  const auto report = WatchedReport::start(options);
+  if (!report) return report.error();
+  const Journal& journal = (*report)->journal();
+  if (auto ready = prepare_environment(options, journal); !ready) return ready.error();
 
-  const auto end = run_to_end(*path, command);
+  const auto end = run_job_to_end(*path, command, [&] { return journal.has_attached_processes(); });
   if (!end) return end.error();
   // An HTML report replays launches, and one of them may be endless.
-  if (end->signal) limit_launch_time(kReplayTimeAfterSignal);
+  if (end->program.signal || end->interruption) limit_launch_time(kReplayTimeAfterSignal);
   apply_timeout(options);
-  ReportOptions report = options.report;
-  const auto contents = journal->read();
-  if (!contents) return contents.error();
-  if (auto written = write_process_reports(*contents, getpid(), report); !written) return written.error();
-  if (end->signal) print_note(fmt::format("{} was ended by a signal: {}", name, strsignal(*end->signal)));
-  if (contents->processes.empty()) {
-    print_note(
-        fmt::format("nothing was checked: neither {} nor any child of it uses the CUDA runtime", name));
-  }
-  return publish(contents->joined(), report, getpid(), end->status);
+  return (*report)->run().publish(summary_of(*end, options.checks, name), end->status());
 }
 
 int run(const std::vector<std::string>& arguments) {

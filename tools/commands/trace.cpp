@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 
 #include "emulator/query/capture_trace.h"
 #include "report/publish.h"
@@ -289,11 +288,33 @@ void note_ending(const Trace& trace, const std::string& path) {
     print_note(
         cut +
         ", at its size limit; record it again with --kernel, --launch, --block or a larger --trace-limit");
-  } else if (trace.pages() == 0) {
-    print_note(fmt::format("{} holds nothing: its run did not use the device, or was cut short", path));
   } else {
     print_note(cut + ": its run is still going, did not exit normally, or could not write more");
   }
+}
+
+// "nan does not appear" would be a false all-clear, if there is nothing for it to appear in.
+Result<void> require_a_launch(Trace& trace, const Filter& filter, const std::string& path,
+                              bool lists_host_calls) {
+  if (trace.pages() == 0)
+    return bad_usage(path + " holds nothing: its run did not use the device, or was cut short");
+  bool any_ran = false;
+  bool any_recorded = false;
+  bool any_selected = false;
+  const auto looked = each_event(trace, [&](const Event& event) {
+    const auto* launch = std::get_if<trace::Launch>(&event.what);
+    any_ran |= launch != nullptr;
+    if (launch == nullptr || !launch->program) return true;
+    any_recorded = true;
+    const bool has_block = !filter.block || launch->only_block.value_or(*filter.block) == *filter.block;
+    any_selected = has_block && filter.selects(trace, *launch);
+    return !any_selected;
+  });
+  if (!looked || any_selected || (lists_host_calls && !any_ran && !filter.leaves_out_grids())) return looked;
+  note_ending(trace, path);
+  if (any_recorded) return bad_usage("the options fit none of the launches in " + path);
+  return bad_usage(path + " holds no launch" +
+                   (any_ran ? ": none matched the --kernel, --launch or --block of its run" : ""));
 }
 
 Result<void> ask(const std::vector<std::string>& arguments, const Options& options, Request& request) {
@@ -313,14 +334,15 @@ Result<void> ask(const std::vector<std::string>& arguments, const Options& optio
   request.words = {words->begin() + 1, words->end()};
   const auto trace = open_trace(words->front());
   if (!trace) return trace.error();
+  if (auto any = require_a_launch(**trace, request.filter, words->front(), name == "show"); !any) return any;
 
   std::signal(SIGPIPE, SIG_IGN);  // `| head` is no failure
   Inquiry inquiry{**trace, request};
   auto answered = question->answer(inquiry);
   inquiry.meter.wipe();
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-    if (errno == EPIPE) return {};
-    return Error{ErrorKind::System, {}, fmt::format("cannot write the output: {}", std::strerror(errno))};
+    if (errno == EPIPE) std::clearerr(stdout);
+    return {};
   }
   if (answered) note_ending(**trace, words->front());
   return answered;

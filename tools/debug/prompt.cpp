@@ -110,9 +110,10 @@ void catch_interrupts() {
 bool converse(Interpreter& interpreter, const Session& session) {
   if (isatty(STDIN_FILENO) == 0) {
     bool went_well = true;
-    for (std::string line; !session.quit && std::getline(std::cin, line);) {
-      if (line.ends_with('\r')) line.pop_back();
-      went_well &= interpreter.execute(line);
+    for (std::string text; !session.quit && std::getline(std::cin, text);) {
+      for (const std::string_view line : split_lines(text)) {
+        if (!session.quit) went_well &= interpreter.execute(std::string(line));
+      }
     }
     return went_well;
   }

@@ -19,7 +19,7 @@ namespace {
 
 Result<void> allow_only(const RunOptions& options, std::initializer_list<std::string_view> names) {
   for (const auto& [name, value] : options.given) {
-    if (name != "on" && std::ranges::count(names, name) == 0)
+    if (name != "on" && name != "quiet" && std::ranges::count(names, name) == 0)
       return bad_usage(fmt::format("--{} needs the emulator, so it does not go with --on device", name));
   }
   return {};
@@ -60,7 +60,7 @@ Result<int> run_on_device(const RunOptions& options, const std::vector<std::stri
   if (!end) return end.error();
   if (end->signal)
     print_note(fmt::format("{} was ended by a signal: {}", command.front(), strsignal(*end->signal)));
-  note_what_was_captured(options.capture);
+  if (!options.report.quiet) note_what_was_captured(options.capture);
   return end->status;
 }
 
@@ -110,7 +110,7 @@ Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& opt
   }
   progress.wipe();
   print_note("replayed on " + *gpu.name());
-  const int status = (*run)->finish();
+  const int status = (*run)->finish(complete);
   return status == 0 && !complete ? kExitBadUsage : status;
 }
 

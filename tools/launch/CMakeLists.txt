@@ -1,1 +1,1 @@
-target_sources(ptxemu PRIVATE arguments.cpp scalars.cpp)
+target_sources(ptxemu PRIVATE arguments.cpp scalars.cpp signature.cpp)

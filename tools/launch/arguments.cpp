@@ -13,6 +13,7 @@
 #include "support/options.h"
 #include "support/text.h"
 #include "tools/launch/scalars.h"
+#include "tools/launch/signature.h"
 
 namespace ptxemu::launch {
 namespace {
@@ -82,6 +83,27 @@ ptx::Type declared_type(const ptx::Function& kernel, size_t index) {
   return parameter.dimensions.empty()
              ? scalar_type_named(ptx::name_of(parameter.type)).value_or(ptx::Type::None)
              : ptx::Type::None;
+}
+
+// Bytes that come from no file and go to none are scratch memory, for any type.
+ptx::Type element_type(const std::string& word, const NpyArray& array) {
+  const bool is_scratch = word.ends_with(']') && array.item_bytes() == 1;
+  return is_scratch ? ptx::Type::None : array.type();
+}
+
+Result<void> check_type(const std::string& word, ptx::Type number, bool is_pointer,
+                        const SourceParameter& wanted) {
+  if (is_pointer != wanted.is_pointer) {
+    // An integer may be an address, and an address an integer.
+    if (!ptx::is_float(is_pointer ? wanted.number : number)) return {};
+    return bad_word(word, fmt::format("is {}, and the kernel takes {}", is_pointer ? "an array" : "a number",
+                                      wanted.text));
+  }
+  // A vector that is passed by value has several numbers, whose size is checked later.
+  const bool sizes_agree = is_pointer || ptx::bits_of(number) == ptx::bits_of(wanted.number);
+  if (!sizes_agree || may_pass_as(number, wanted.number)) return {};
+  return bad_word(word, fmt::format("{} {}, and the kernel takes {}", is_pointer ? "holds" : "is",
+                                    ptx::name_of(number), wanted.text));
 }
 
 }  // namespace
@@ -168,7 +190,8 @@ Result<Arguments::Value> Arguments::parse_value(const std::string& word, ptx::Ty
     auto array = parse_array(word);
     if (!array) return array.error();
     if (auto placed = place(*std::move(array)); !placed) return placed.error();
-    return Value{word, bytes_of(arrays_.back().address), sizeof(uint64_t)};
+    return Value{word, bytes_of(arrays_.back().address), sizeof(uint64_t),
+                 element_type(word, arrays_.back().contents), true};
   }
 
   const size_t colon = word.find(':');
@@ -181,7 +204,7 @@ Result<Arguments::Value> Arguments::parse_value(const std::string& word, ptx::Ty
   if (!bytes)
     return bad_word(word, fmt::format("is not a value of type {}{}", ptx::name_of(type),
                                       is_bare ? "; name its type, as in f32:2.5" : ""));
-  return Value{word, *bytes, bytes->size()};
+  return Value{word, *bytes, bytes->size(), type};
 }
 
 // Laid out as C would.
@@ -227,17 +250,33 @@ Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::
     error.message += "; the kernel is " + signature_of(function);
     return error;
   };
+  const std::vector<SourceParameter> wanted = source_parameters(function.name);
   std::vector<Value> values;
-  for (const std::string& word : words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    // Without a signature, the PTX still tells a float from an integer.
+    const ptx::Type declared = declared_type(function, values.size());
+    SourceParameter parameter{fmt::format(".{}", ptx::name_of(declared)),
+                              ptx::is_float(declared) ? declared : ptx::Type::None};
+    if (wanted.size() == words.size()) parameter = wanted[i];
+
+    Result<void> fits;
     if (word.starts_with("numba:")) {
       if (auto added = add_numba_array(word, values); !added) return added.error();
+      fits = check_type(word, element_type(word, arrays_.back().contents), true, parameter);
     } else if (values.size() >= kernel.parameters.size()) {
       values.push_back({word});
     } else {
-      auto value = parse_value(word, declared_type(function, values.size()));
+      // Some compilers declare a float by its size alone.
+      const bool is_float = !parameter.is_pointer && ptx::is_float(parameter.number) &&
+                            ptx::is_untyped(declared) &&
+                            ptx::bits_of(declared) == ptx::bits_of(parameter.number);
+      auto value = parse_value(word, is_float ? parameter.number : declared);
       if (!value) return names_array(word) ? value.error() : with_signature(value.error());
+      fits = check_type(word, value->number, value->is_pointer, parameter);
       values.push_back(*std::move(value));
     }
+    if (!fits) return with_signature(fits.error());
   }
   if (values.size() != kernel.parameters.size()) {
     return with_signature(bad_usage(

@@ -38,6 +38,8 @@ class Arguments {
     std::string word;
     std::string bytes;
     size_t alignment = 1;
+    ptx::Type number = ptx::Type::None;  // what it is or points to, if the word says
+    bool is_pointer = false;
   };
 
   Result<Array> parse_array(const std::string& word);

@@ -51,19 +51,22 @@ void print_json(const Report& report, const std::vector<LaunchSummary>& launches
 }  // namespace
 
 Result<std::unique_ptr<CheckedRun>> CheckedRun::start(const RunOptions& options, bool json) {
-  if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
-  if (auto ready = prepare_recordings(options); !ready) return ready.error();
-  auto journal = Journal::create();
-  if (!journal) return journal.error();
-  return std::make_unique<CheckedRun>(options, json, *std::move(journal));
+  auto report = WatchedReport::start(options);
+  if (!report) return report.error();
+  return std::make_unique<CheckedRun>(options, json, *std::move(report));
 }
 
-CheckedRun::CheckedRun(const RunOptions& options, bool json, Journal journal)
+CheckedRun::CheckedRun(const RunOptions& options, bool json, std::unique_ptr<WatchedReport> report)
     : options_(options),
       json_(json),
-      journal_(std::move(journal)),
-      log_(options.checks, [this](const auto& record) { record(journal_); }),
-      checks_(make_checks(options.checks, log_)) {}
+      report_(std::move(report)),
+      log_(options.checks, [this](const auto& record) { record(report_->journal()); }),
+      checks_(make_checks(options.checks, log_)) {
+  KindSet only_nan;
+  only_nan.add(FindingKind::Nan);
+  report_->journal().begin_process(
+      {.checks_off = kinds_not_in(options.on_device ? only_nan : options.checks)});
+}
 
 Observers CheckedRun::observers() const {
   Observers observers;
@@ -76,23 +79,23 @@ void CheckedRun::add(LaunchSummary launch) {
   print_lines(stderr, std::exchange(launch.result.standard_error, ""));
   if (launch.schedules && !json_)
     print_lines(stdout, text_of(*launch.schedules, launch.number, launch.kernel));
+  log_.count_launch();
   launches_.push_back(std::move(launch));
 }
 
-int CheckedRun::finish() {
-  auto contents = journal_.read();
-  if (!contents) return complain(contents.error());
+int CheckedRun::finish(bool is_complete) {
   note_unused_overrides(options_);
   bool faulted = false;
   for (const LaunchSummary& launch : launches_) {
     if (!launch.result.fault) continue;
     faulted = true;
-    print_note(fmt::format("launch {} of {} stopped early: {}", launch.number,
-                           bare_name(demangle(launch.kernel)), name_of_ending(*launch.result.fault)));
+    log_.note(fmt::format("launch {} of {} stopped early: {}", launch.number,
+                          bare_name(demangle(launch.kernel)), name_of_ending(*launch.result.fault)));
   }
-  const int status = publish(contents->joined(), options_.report, getpid(), 0, [&](const Report& report) {
-    if (json_) print_json(report, launches_);
-  });
+  const int status = report_->run().publish({.finished = is_complete && !interrupted_status()}, 0,
+                                            [&](const Report& report) {
+                                              if (json_) print_json(report, launches_);
+                                            });
   return interrupted_status().value_or(status == 0 && faulted ? options_.report.error_exit_code : status);
 }
 

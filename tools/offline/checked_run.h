@@ -8,9 +8,8 @@
 
 #include "emulator/machine/events.h"
 #include "emulator/schedules/schedules.h"
-#include "report/journal.h"
 #include "runtime/core/reporting/finding_log.h"
-#include "runtime/run_options.h"
+#include "tools/watched_report.h"
 
 namespace ptxemu {
 
@@ -26,17 +25,17 @@ class CheckedRun {
  public:
   // Fails now on a report or recording that could not be written.
   static Result<std::unique_ptr<CheckedRun>> start(const RunOptions& options, bool json);
-  CheckedRun(const RunOptions& options, bool json, Journal journal);
+  CheckedRun(const RunOptions& options, bool json, std::unique_ptr<WatchedReport> report);
 
   Observers observers() const;
-  FindingSink& findings() { return log_; }
-  void add(LaunchSummary launch);  // prints what the kernel printed, unless that waits for the JSON
-  int finish();                    // reports, and returns the exit status
+  runtime::FindingLog& findings() { return log_; }
+  void add(LaunchSummary launch);       // prints what the kernel printed, unless that waits for the JSON
+  int finish(bool is_complete = true);  // reports, and returns the exit status
 
  private:
   const RunOptions& options_;
   const bool json_;
-  Journal journal_;
+  const std::unique_ptr<WatchedReport> report_;
   runtime::FindingLog log_;
   std::vector<std::unique_ptr<Observer>> checks_;
   std::vector<LaunchSummary> launches_;

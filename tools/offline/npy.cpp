@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 #include <optional>
 
+#include "support/files.h"
 #include "support/open_file.h"
 
 namespace ptxemu {
@@ -154,11 +154,7 @@ Result<NpyArray> make_npy(Type type, std::vector<uint64_t> shape) {
 }
 
 Result<void> check_npy_target(const std::string& path) {
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  if (access(folder.c_str(), W_OK) != 0)
-    return Error{
-        ErrorKind::System, {}, fmt::format("cannot write {}: its folder is missing or read-only", path)};
-  if (access(path.c_str(), F_OK) != 0) return {};
+  if (access(path.c_str(), F_OK) != 0) return make_folder_for(path);
   const auto file = OpenFile::open(path, OpenFile::Mode::Append);
   if (!file) return file.error();
   if (file->size() == 0 || file->read_at(0, kMagic.size()) == kMagic) return {};
@@ -177,18 +173,7 @@ Result<void> write_npy(const std::string& path, const NpyArray& array) {
   header.back() = '\n';
   const std::string start = std::string(kMagic) + std::string{1, 0, static_cast<char>(header.size()),
                                                               static_cast<char>(header.size() >> 8)};
-
-  std::error_code failed;
-  const std::string target = std::filesystem::weakly_canonical(path, failed);
-  const std::string partial = fmt::format("{}.{}.partial", target, getpid());
-  auto file = OpenFile::open(partial, OpenFile::Mode::Create);
-  if (!file) return file.error();
-  Result<void> written = file->append(start + header);
-  if (written) written = file->append(array.data);
-  if (written) std::filesystem::rename(partial, target, failed);
-  if (written && failed) written = file->cannot(failed.message());
-  if (!written) std::filesystem::remove(partial, failed);
-  return written;
+  return replace_file(path, {start, header, array.data});
 }
 
 }  // namespace ptxemu

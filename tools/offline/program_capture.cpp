@@ -26,7 +26,7 @@ TemporaryFolder::~TemporaryFolder() {
 
 Result<void> capture_program(const std::string& folder, const std::vector<std::string>& options,
                              const std::vector<std::string>& command, bool keeps_output_clear) {
-  std::vector<std::string> words{"ptxemu", "run", "--check=none", "--capture=" + folder};
+  std::vector<std::string> words{"ptxemu", "run", "--quiet", "--check=none", "--capture=" + folder};
   words.insert(words.end(), options.begin(), options.end());
   words.emplace_back("--");
   words.insert(words.end(), command.begin(), command.end());

@@ -1,13 +1,8 @@
 #include "tools/offline/shard.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <nlohmann/json.hpp>
 
 #include "emulator/machine/cluster_shape.h"
-#include "report/process_reports.h"
-#include "support/files.h"
 
 namespace ptxemu {
 namespace {
@@ -72,19 +67,6 @@ Result<std::optional<LaunchResult>> run_share_of_blocks(const Shard& shard, capt
     whole->standard_error += result->standard_error;
   }
   return whole;
-}
-
-Result<void> label_reports(const Shard& shard, bool finished, const ReportOptions& options) {
-  for (const std::string& pattern : options.files) {
-    if (!pattern.ends_with(".json")) continue;
-    const std::string path = report_path(pattern, getpid());
-    const auto text = read_file(path, UINT64_MAX);
-    if (!text) return text.error();
-    auto report = nlohmann::ordered_json::parse(*text);
-    report["shard"] = {{"index", shard.index}, {"count", shard.count}, {"finished", finished}};
-    if (auto written = write_file(path, report.dump(2) + "\n"); !written) return written;
-  }
-  return {};
 }
 
 }  // namespace ptxemu

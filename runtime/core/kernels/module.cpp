@@ -2,6 +2,7 @@
 
 #include "frontend/images.h"
 #include "frontend/parser.h"
+#include "report/builds.h"
 #include "runtime/core/default_arithmetic.h"
 #include "support/files.h"
 
@@ -73,6 +74,7 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
   assembler_options_ = std::move(linked->assembler_options);
   auto module = ptx::parse_module(std::move(linked->name), std::move(linked->text));
   if (!module) return unsupported("cannot read the PTX: " + to_string(module.error()), Status::InvalidPtx);
+  if (image_ != nullptr) note_sources(**module, image_);
   return std::move(*module);
 }
 

@@ -83,6 +83,7 @@ EntryId FindingLog::append(const Finding& finding, EntryId consequence_of) {
     return inserted.second ? journal.add(id, finding, consequence_of)
                            : journal.add_count(id, static_cast<int64_t>(finding.count));
   });
+  if (inserted.second && known_.size() == 1) on_first_finding_();
   return id;
 }
 
@@ -115,6 +116,11 @@ void FindingLog::count_launch() {
   if (!launches_)
     write_([&](const Journal& journal) { return (launches_ = journal.add_launch_counter()).has_value(); });
   if (launches_) launches_->add_one();
+}
+
+void FindingLog::note_device_used() {
+  const std::lock_guard lock(mutex_);
+  write_([](const Journal& journal) { return journal.add_summary({.reached_emulator = true}); });
 }
 
 }  // namespace ptxemu::runtime

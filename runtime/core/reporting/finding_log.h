@@ -33,7 +33,9 @@ class FindingLog final : public FindingSink {
  public:
   using Write = std::function<void(const std::function<bool(const Journal&)>&)>;
 
-  FindingLog(const KindSet& kinds, Write write) : kinds_(kinds), write_(std::move(write)) {}
+  FindingLog(
+      const KindSet& kinds, Write write, std::function<void()> on_first_finding = [] {})
+      : kinds_(kinds), write_(std::move(write)), on_first_finding_(std::move(on_first_finding)) {}
 
   bool checks(FindingKind kind) const { return kinds_.has(kind); }
 
@@ -51,6 +53,7 @@ class FindingLog final : public FindingSink {
   // A remark that is no finding. The run's report has it once, however many processes make it.
   void note(std::string text);
   void count_launch();
+  void note_device_used();
 
  private:
   using Key = std::tuple<FindingKind, Severity, std::string, uint32_t, std::vector<uintptr_t>>;
@@ -61,6 +64,7 @@ class FindingLog final : public FindingSink {
 
   const KindSet kinds_;
   const Write write_;
+  const std::function<void()> on_first_finding_;
   mutable std::recursive_mutex mutex_;
   std::map<Key, EntryId> known_;
   std::vector<FailedCall> failures_;  // oldest first

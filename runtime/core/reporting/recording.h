@@ -5,6 +5,7 @@
 
 #include "emulator/capture/capturer.h"
 #include "emulator/record/recorder.h"
+#include "runtime/core/reporting/finding_log.h"
 #include "runtime/run_options.h"
 
 namespace ptxemu::runtime {
@@ -16,10 +17,13 @@ class Recording {
  public:
   void start(const RunOptions& options, Emulator& emulator);
 
-  void finish();
+  void finish(FindingLog& log);
   void abandon();  // for a child of fork
 
  private:
+  class Matches;
+
+  std::shared_ptr<Matches> matches_;
   std::unique_ptr<trace::Recorder> trace_;
   std::unique_ptr<capture::Capturer> capture_;
 };

@@ -7,8 +7,9 @@
 
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 
-#include "report/process_reports.h"
+#include "report/run_report.h"
 #include "support/files.h"
 
 namespace ptxemu::runtime {
@@ -16,11 +17,23 @@ namespace ptxemu::runtime {
 Reporter::Reporter(const RunOptions& options) : options_(options), command_(installed_path("bin/ptxemu")) {}
 
 Result<void> Reporter::start() {
-  if (const char* inherited = std::getenv(kJournalVariable)) journal_ = Journal::at(inherited);
-  if (journal_ && journal_->begin_process()) return {};
+  journal_ = Journal::inherited();
+  if (journal_ && joins(*journal_)) {
+    journal_->attach();
+    return {};
+  }
+  const char* inherited = std::getenv(kJournalVariable);
+  is_late_ = inherited != nullptr && *inherited != '\0';
   if (auto owned = own_a_journal(); !owned) return owned;
   setenv(kJournalVariable, journal_->path().c_str(), 1);
-  return prepare_report(options_.report, getpid());
+  return is_late_ ? Result<void>() : prepare_report(options_.report, getpid());
+}
+
+bool Reporter::joins(const Journal& journal) const {
+  journal.receive_out_of_memory();
+  std::error_code ignored;
+  return journal.begin_process({.program = std::filesystem::read_symlink("/proc/self/exe", ignored),
+                                .checks_off = kinds_not_in(options_.checks)});
 }
 
 Result<void> Reporter::own_a_journal() {
@@ -28,27 +41,32 @@ Result<void> Reporter::own_a_journal() {
   if (!created) return created.error();
   journal_ = std::move(*created);
   is_owner_ = true;
+  joins(*journal_);
   return {};
 }
 
 void Reporter::write(const std::function<bool(const Journal&)>& record) {
   if (!record(*journal_)) {  // we have outlived its owner
+    is_late_ |= !is_owner_;
     if (const auto owned = own_a_journal(); !owned) complain(owned.error());
     record(*journal_);
   }
-  if (is_owner_ && !watcher_pipe_) start_watcher();
+  if (is_late_ || !options_.report.files.empty()) start_watcher();
 }
+
+void Reporter::on_first_finding() { start_watcher(); }
 
 // The watcher reads a pipe whose other end closes when we are gone. It detaches before it returns, so the
 // program never has a child that it did not start.
 void Reporter::start_watcher() {
+  if (!is_owner_ || watcher_pipe_) return;
   std::array<int, 2> ends{-1, -1};
   const bool have_pipe = pipe2(ends.data(), O_CLOEXEC) == 0;
   watcher_pipe_ = ends[1];
   if (!have_pipe) return;
 
-  std::array<std::string, 5> words{command_, "await-exit", std::to_string(getpid()), journal_->path(),
-                                   options_.text};
+  std::array<std::string, 6> words{command_,         "await-exit",  std::to_string(getpid()),
+                                   journal_->path(), options_.text, is_late_ ? "late" : "own"};
   std::array<char*, words.size() + 1> arguments{};
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
 
@@ -65,15 +83,13 @@ void Reporter::start_watcher() {
 
 int Reporter::finish(int program_status) {
   if (!is_owner_) return program_status;
-  ReportOptions report = options_.report;
-  const auto contents = journal_->read();
-  if (!contents) {
-    complain(contents.error());
-    return program_status;
-  }
-  journal_->mark_reported();
-  if (auto written = write_process_reports(*contents, getpid(), report); !written) complain(written.error());
-  return publish(contents->joined(), report, getpid(), program_status);
+  RunReport run{*journal_, options_.report, getpid()};
+  if (is_late_) run.options.files.clear();
+  RunSummary own;
+  if (journal_->has_attached_processes())
+    own = {.notes = {"children that use CUDA are still running; `ptxemu run` would wait for them"},
+           .finished = false};
+  return run.publish(own, program_status);
 }
 
 void Reporter::after_fork_in_child() {

@@ -2,7 +2,8 @@
 //
 // Under `ptxemu run`, or below a program that is linked against us, that only means writing to the journal
 // that the environment names. Otherwise this process owns a journal and reports when it exits. In case it
-// never gets to, its first finding starts `ptxemu await-exit`, which reports whatever is left.
+// never gets to, `ptxemu await-exit` watches over it, from its first finding or its first use of a report
+// file.
 #pragma once
 
 #include <sys/types.h>
@@ -23,17 +24,20 @@ class Reporter {
 
   Result<void> start();
   void write(const std::function<bool(const Journal&)>& record);
+  void on_first_finding();
   int finish(int program_status);  // returns the status to exit with
   void after_fork_in_child();
 
  private:
   Result<void> own_a_journal();
   void start_watcher();
+  bool joins(const Journal& journal) const;
 
   const RunOptions& options_;
   const std::string command_;  // found early, as that takes the loader's lock
   std::optional<Journal> journal_;
   bool is_owner_ = false;
+  bool is_late_ = false;  // it has outlived its run, whose report files it must leave alone
   std::optional<int> watcher_pipe_;
 };
 

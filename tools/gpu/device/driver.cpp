@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "report/journal.h"
+
 namespace ptxemu::gpu {
 namespace {
 
@@ -72,6 +74,7 @@ std::string Driver::device_name() const {
 }
 
 void hide_own_libraries() {
+  setenv(kJournalVariable, "", 1);  // or a run around this one would put them back
   remove_from_list("LD_PRELOAD",
                    [](const std::string& file) { return file.ends_with("libptxemu-preload.so"); });
   remove_from_list("LD_LIBRARY_PATH", [](const std::string& folder) {

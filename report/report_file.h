@@ -1,0 +1,16 @@
+// The files of --report. They replace only an empty file or another report, and never with half of one.
+#pragma once
+
+#include <string>
+
+#include "report/report.h"
+#include "support/result.h"
+
+namespace ptxemu {
+
+std::string report_path(std::string pattern, int process_id);  // %p in its name stands for the id
+
+Result<void> check_report_file(const std::string& path);  // and makes its folder
+Result<void> write_report_file(const std::string& path, const Report& report, const Illustrator& illustrate);
+
+}  // namespace ptxemu
