@@ -127,6 +127,24 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
   }
 }
 
+void explain_protected(const BadAccess& access, Finding& finding) {
+  const Object& object = access.object;
+  const std::string name = name_of(object, access.site.launch.get());
+  if (object.space != ptx::Space::Global) {
+    finding.message = fmt::format("{} to {}, which is read-only", action_of(access), name);
+    finding.hint = "only the host can change constants and kernel arguments";
+    return;
+  }
+  finding.message =
+      fmt::format("{} at {} of {}, which the device may not {}", action_of(access),
+                  element_at(object, access.address, access.bytes), name, access.writes ? "write" : "read");
+  switch (object.allocation->kind) {
+    case MemoryKind::Registered: finding.hint = "it was registered with cudaHostRegisterReadOnly"; break;
+    case MemoryKind::Pinned: finding.hint = "open its pool to the device with cudaMemPoolSetAccess"; break;
+    default: finding.hint = "grant the access with cuMemSetAccess, after each cuMemMap";
+  }
+}
+
 Finding bad_free_finding(const BadAccess& access) {
   Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
   finding.count = access.count;
@@ -216,11 +234,7 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
     case Kind::OtherCta:
     case Kind::NoSuchCta:
     case Kind::EndedCta: explain_peer(access, finding); break;
-    case Kind::ReadOnly:
-      finding.message =
-          fmt::format("{} to {}, which is read-only", action_of(access), name_of(object, &launch));
-      finding.hint = "only the host can change constants and kernel arguments";
-      break;
+    case Kind::ReadOnly: explain_protected(access, finding); break;
     case Kind::WrongSpace:
       finding.message = fmt::format("{} in global memory, through a pointer into {} memory",
                                     action_of(access), ptx::name_of(space_at(access.address)));

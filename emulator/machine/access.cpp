@@ -52,7 +52,9 @@ bool tell_watchers(const Warp& warp, const OpInfo& info) {
 const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   const Access access = access_of(warp, *op.info, operand);
   const Region* region = warp.cta().memory().resolve(access, warp.frame());
-  if (region == nullptr) return nullptr;
+  // A window is checked only for its bounds.
+  if (region == nullptr || !region->allows(region->object.start, region->object.bytes, access.writes))
+    return nullptr;
   const bool watched = access.writes && region->object.allocation && tell_watchers(warp, *op.info);
   // Each warp and each call has local memory of its own, so that is not worth remembering. A watched write
   // must come here every time, and so must an access to the heap, whose blocks may be freed at any moment.

@@ -127,7 +127,8 @@ const Region* AddressSpace::global_region_at(uint64_t address) {
   DeviceMemory::Mapping mapping = context_.memory.map(DeviceAddress{address});
   if (!mapping) return nullptr;
   if (Shadow* shadow = mapping.storage->shadow()) shadow->refresh();
-  const Region region{object_of(mapping.allocation), std::move(mapping.storage), mapping.offset};
+  const Region region{object_of(mapping.allocation), std::move(mapping.storage), mapping.offset, 0,
+                      std::move(mapping.protected_ranges)};
   return &global_.try_emplace(region.object.start, region).first->second;
 }
 
@@ -158,6 +159,7 @@ const Region* AddressSpace::resolve(const Access& access, const Frame& frame) {
   if (region == nullptr) region = region_at(access.address, frame);
   if (region == nullptr || !region->object.holds(access.address, access.bytes)) return nullptr;
   if (access.writes && read_only(region->object)) return nullptr;
+  if (!region->allows(access.address, access.bytes, access.writes)) return nullptr;
   take_note(access, *region);
   return region;
 }
@@ -237,6 +239,7 @@ BadAccess AddressSpace::diagnose(const Access& access, const Frame& frame) {
     bad.object = landed != nullptr ? landed->object : nearest_object(access.address, space, frame);
   if (landed != nullptr && landed->object.start != bad.object.start) bad.neighbour = landed->object;
 
+  const bool is_forbidden = landed != nullptr && !landed->allows(access.address, access.bytes, access.writes);
   const bool released = bad.object.allocation && bad.object.allocation->released;
   if (const std::optional<Kind> kind = misdirected(access); kind && bad.object) {
     bad.kind = *kind;
@@ -249,12 +252,13 @@ BadAccess AddressSpace::diagnose(const Access& access, const Frame& frame) {
     bad.kind = host ? Kind::HostPointer : Kind::OutOfBounds;
   } else if (access.address % bad.alignment != 0 && !released) {
     bad.kind = Kind::Misaligned;
-  } else if (access.writes && read_only(bad.object)) {
+  } else if ((access.writes && read_only(bad.object)) || (is_forbidden && !bad.neighbour)) {
     bad.kind = Kind::ReadOnly;
   } else {
     bad.kind = released ? Kind::Released : Kind::OutOfBounds;
-    bad.fatal = !bad.neighbour && !(device_survives(bad.object, access.address) &&
-                                    device_survives(bad.object, access.address + access.bytes - 1));
+    bad.fatal = bad.neighbour ? is_forbidden
+                              : !(device_survives(bad.object, access.address) &&
+                                  device_survives(bad.object, access.address + access.bytes - 1));
   }
   return bad;
 }

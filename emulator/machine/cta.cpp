@@ -19,11 +19,12 @@ uint64_t name_of_object(const Object& object) {
   return object.space == ptx::Space::Shared ? with_shared_rank(object.start, 0) : object.start;
 }
 
-Fault fault_of(BadAccess::Kind kind) {
-  switch (kind) {
+Fault fault_of(const BadAccess& access) {
+  switch (access.kind) {
     case BadAccess::Kind::Misaligned: return Fault::MisalignedAddress;
-    case BadAccess::Kind::WrongSpace:
-    case BadAccess::Kind::ReadOnly: return Fault::InvalidAddressSpace;
+    case BadAccess::Kind::WrongSpace: return Fault::InvalidAddressSpace;
+    case BadAccess::Kind::ReadOnly:
+      return access.object.space == ptx::Space::Global ? Fault::IllegalAddress : Fault::InvalidAddressSpace;
     case BadAccess::Kind::OtherCta: return Fault::IllegalInstruction;
     case BadAccess::Kind::NoSuchCta: return Fault::Trap;
     default: return Fault::IllegalAddress;
@@ -160,7 +161,7 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
       });
   for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
   std::get<BadAccess>(noted).fatal |= bad.fatal;
-  if (bad.fatal) outcome_->result.fault = fault_of(bad.kind);
+  if (bad.fatal) outcome_->result.fault = fault_of(bad);
 }
 
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,

@@ -216,6 +216,19 @@ void DeviceMemory::remember_released(const AllocationRef& allocation) {
   released_.pop_front();
 }
 
+void DeviceMemory::protect(const AllocationRef& allocation, Protection whole) {
+  protect(allocation, {{raw(allocation->start), allocation->bytes, whole}});
+}
+
+void DeviceMemory::protect(const AllocationRef& allocation, ProtectedRanges ranges) {
+  std::erase_if(ranges, [](const ProtectedRange& range) { return range.protection == Protection::Open; });
+  const std::lock_guard lock(mutex_);
+  const auto found = allocations_.find(raw(allocation->start));
+  if (found == allocations_.end()) return;
+  found->second.protected_ranges =
+      ranges.empty() ? nullptr : std::make_shared<const ProtectedRanges>(std::move(ranges));
+}
+
 void DeviceMemory::mark_pool(const AllocationRef& allocation, bool is_pool) {
   const std::lock_guard lock(mutex_);
   const auto found = allocations_.find(raw(allocation->start));
@@ -286,7 +299,7 @@ DeviceMemory::Mapping DeviceMemory::map_whole(uint64_t address) const {
   const std::shared_lock lock(mutex_);
   const Entry* entry = entry_at(allocations_, address);
   if (entry == nullptr || entry->allocation->released) return {};
-  return {entry->allocation, entry->storage};
+  return {entry->allocation, entry->storage, 0, entry->protected_ranges};
 }
 
 DeviceMemory::Mapping DeviceMemory::reach(uint64_t address) const {
@@ -305,7 +318,7 @@ DeviceMemory::Mapping DeviceMemory::map(DeviceAddress address) const {
 DeviceMemory::Mapping DeviceMemory::map_piece(DeviceAddress address, const Mapping& whole) const {
   if (AllocationRef piece = find_piece(address)) {
     const uint64_t offset = raw(piece->start) - raw(whole.allocation->start);
-    return {std::move(piece), whole.storage, offset};
+    return {std::move(piece), whole.storage, offset, whole.protected_ranges};
   }
   return is_pool(whole.allocation) ? Mapping{} : whole;
 }

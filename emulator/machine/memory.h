@@ -8,6 +8,7 @@
 
 #include "emulator/machine/allocation.h"
 #include "emulator/machine/events.h"
+#include "emulator/machine/protection.h"
 #include "emulator/machine/storage.h"
 #include "emulator/machine/transfer.h"
 #include "support/result.h"
@@ -26,9 +27,13 @@ class DeviceMemory {
   struct Mapping {
     AllocationRef allocation;
     std::shared_ptr<Storage> storage;
-    uint64_t offset = 0;  // of the allocation's start in the storage
+    uint64_t offset = 0;                                      // of the allocation's start in the storage
+    std::shared_ptr<const ProtectedRanges> protected_ranges;  // null if all is open
 
     explicit operator bool() const { return allocation != nullptr; }
+    Protection protection_of(uint64_t start, uint64_t bytes) const {
+      return protected_ranges ? ptxemu::protection_of(*protected_ranges, start, bytes) : Protection::Open;
+    }
   };
 
   DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, const Observers& observers);
@@ -45,6 +50,10 @@ class DeviceMemory {
   // At an address of the caller's choice. Whatever its kind, the host cannot touch it.
   Result<AllocationRef> allocate_at(DeviceAddress start, AllocationRequest request);
   void release(const AllocationRef& allocation, HostCallRef call);
+
+  // These take the place of what was set before. A kernel that is running may not notice.
+  void protect(const AllocationRef& allocation, Protection whole);
+  void protect(const AllocationRef& allocation, ProtectedRanges ranges);
 
   // A pool's own bytes are out of bounds, except for those of its live pieces.
   void mark_pool(const AllocationRef& allocation, bool is_pool);
@@ -76,6 +85,7 @@ class DeviceMemory {
     std::shared_ptr<Storage> storage;
     bool is_pool = false;
     bool counted = false;  // against the capacity
+    std::shared_ptr<const ProtectedRanges> protected_ranges;
   };
   using Entries = std::map<uint64_t, Entry>;  // by address; they never overlap
 

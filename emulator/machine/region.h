@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "emulator/machine/object.h"
+#include "emulator/machine/protection.h"
 #include "emulator/machine/storage.h"
 
 namespace ptxemu {
@@ -40,7 +41,11 @@ struct Region {
   std::shared_ptr<Storage> storage;
   uint64_t storage_offset = 0;
   uint32_t lane_stride = 0;
+  std::shared_ptr<const ProtectedRanges> protected_ranges;  // null if all is open
 
+  bool allows(uint64_t start, uint64_t bytes, bool writes) const {
+    return !protected_ranges || ptxemu::allows(protection_of(*protected_ranges, start, bytes), writes);
+  }
   // Whether other threads can reach it too.
   bool is_common() const { return object.allocation || object.space == ptx::Space::Shared; }
   uint64_t offset_of(uint64_t address, unsigned lane) const {
