@@ -23,6 +23,7 @@ add_library(ptxemu_runtime STATIC
   core/backtrace.cpp
   core/device.cpp
   core/driver_contexts.cpp
+  core/environment.cpp
   core/graph/capture.cpp
   core/graph/dot.cpp
   core/graph/executable.cpp
@@ -30,9 +31,11 @@ add_library(ptxemu_runtime STATIC
   core/graph/launch.cpp
   core/graph/memory.cpp
   core/host_call.cpp
+  core/host_pages.cpp
   core/host_findings.cpp
   core/host_threads.cpp
   core/host_waits.cpp
+  core/limits.cpp
   core/order/byte_set.cpp
   core/order/check.cpp
   core/order/history.cpp
@@ -52,6 +55,7 @@ add_library(ptxemu-core SHARED
   cudart/api.cpp
   cudart/attributes.cpp
   cudart/batches.cpp
+  cudart/contexts.cpp
   cudart/copies.cpp
   cudart/cuda12.cpp
   cudart/devices.cpp

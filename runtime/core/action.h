@@ -20,6 +20,7 @@ struct GraphAllocation;
 struct Direction {
   bool to_device = false;
   bool from_device = false;
+  bool between_hosts = false;  // it says that neither is
 };
 
 struct NoAction {};

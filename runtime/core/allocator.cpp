@@ -4,10 +4,23 @@
 
 #include <algorithm>
 
+#include "emulator/machine/device_heap.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
+#include "runtime/core/host_pages.h"
+#include "support/bits.h"
 
 namespace ptxemu::runtime {
+
+bool ended_with_its_context(const Allocation& released) {
+  if (!released.released_by) return true;
+  const std::string& api = released.released_by->api;
+  return api == "cudaDeviceReset" || api.starts_with("cuCtx") || api.starts_with("cuDevicePrimaryCtx");
+}
+
+uint64_t Allocator::free_bytes() const {
+  return h100::kMemoryBytes - std::min(h100::kMemoryBytes, memory_.bytes_in_use() + set_aside_bytes_);
+}
 
 Failure Allocator::refuse(const AllocationRequest& request, std::string reason) {
   Failure failure{Status::OutOfMemory,
@@ -18,15 +31,16 @@ Failure Allocator::refuse(const AllocationRequest& request, std::string reason) 
 }
 
 Outcome<AllocationRef> Allocator::add(const AllocationRequest& request, Owned owned) {
+  const auto lacks_room = [&] { return refuse(request, fmt::format("with {} free", free_bytes())); };
+  const bool is_on_device = request.kind == MemoryKind::Device || request.kind == MemoryKind::Array;
+  if (is_on_device && request.bytes > free_bytes()) return lacks_room();
   const auto allocation = memory_.allocate(request);
-  if (!allocation) {
-    const uint64_t free_bytes = h100::kMemoryBytes - std::min(h100::kMemoryBytes, memory_.bytes_in_use());
-    return refuse(request, fmt::format("with {} free", free_bytes));
-  }
+  if (!allocation) return lacks_room();
   if (owned.pool && !owned.pool->take(request.bytes)) {
     memory_.release(*allocation, nullptr);
     return refuse(request, "more than its pool's maxSize leaves");
   }
+  if (owned.pool && !owned.pool->state().is_open_to_device) memory_.protect(*allocation, Protection::Closed);
   owned.allocation = *allocation;
   const std::lock_guard lock(mutex_);
   owned_[(*allocation)->start] = std::move(owned);
@@ -36,7 +50,9 @@ Outcome<AllocationRef> Allocator::add(const AllocationRequest& request, Owned ow
 Outcome<void*> Allocator::allocate(const AllocationRequest& request, unsigned host_flags) {
   if (request.bytes == 0) return static_cast<void*>(nullptr);
   if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed.error();
-  const auto allocation = add(request, {.host_flags = host_flags});
+  const auto allocation = add(request, {.host_flags = host_flags,
+                                        .context = &DriverContexts::current_or_primary(),
+                                        .is_synchronous = request.kind == MemoryKind::Managed});
   if (!allocation) return allocation.error();
   return pointer_to((*allocation)->start);
 }
@@ -60,23 +76,51 @@ Outcome<void*> Allocator::allocate_in_order(std::shared_ptr<Pool> pool, uint64_t
   return pointer_to((*allocation)->start);
 }
 
-Outcome<> Allocator::register_host(void* start, uint64_t bytes, unsigned host_flags,
+Outcome<> Allocator::register_host(void* start, uint64_t bytes, unsigned host_flags, Protection protection,
                                    const HostCallRef& call) {
   const DeviceAddress first = address_of(start);
   if (start == nullptr || bytes == 0 || raw(first + bytes) < raw(first)) return invalid_value();
   if (DeviceMemory::in_device_range(raw(first))) return invalid_value();
+  if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed;
 
   const std::lock_guard lock(mutex_);
-  if (auto below = owned_.lower_bound(first + bytes); below != owned_.begin()) {
-    const Allocation& other = *(--below)->second.allocation;
-    if (other.start + other.bytes > first) {
+  // A page that is shared with a neighbour has been checked, and the stream-order check may be guarding it.
+  uint64_t unchecked = raw(first);
+  uint64_t unchecked_end = raw(first + bytes);
+  const auto above = owned_.lower_bound(first + bytes);
+  if (above != owned_.end())
+    unchecked_end = std::min(unchecked_end, raw(above->first) / kHostPageBytes * kHostPageBytes);
+  if (above != owned_.begin()) {
+    const Allocation& other = *std::prev(above)->second.allocation;
+    if (other.start + other.bytes > first)
       return Failure{other.kind == MemoryKind::Registered ? Status::AlreadyRegistered : Status::InvalidValue};
-    }
+    unchecked = std::max(unchecked, align_up(raw(other.start + other.bytes), kHostPageBytes));
   }
+  if (host_protection(unchecked, unchecked_end) > protection) return invalid_value();
+
   const auto allocation = memory_.register_host(start, bytes, call);
   if (!allocation) return invalid_value(allocation.error().message);
-  owned_[first] = {*allocation, host_flags};
+  memory_.protect(*allocation, protection);
+  owned_[first] = {*allocation, host_flags, nullptr, &DriverContexts::current_or_primary()};
   return {};
+}
+
+DriverContext* Allocator::context_of(const Allocation& allocation) const {
+  const std::lock_guard lock(mutex_);
+  const auto owned = owned_.find(allocation.start);
+  return owned != owned_.end() ? owned->second.context : nullptr;
+}
+
+bool Allocator::is_synchronous(const Allocation& allocation) const {
+  const std::lock_guard lock(mutex_);
+  const auto owned = owned_.find(allocation.start);
+  return owned != owned_.end() && owned->second.is_synchronous;
+}
+
+void Allocator::set_synchronous(const Allocation& allocation, bool is_synchronous) {
+  const std::lock_guard lock(mutex_);
+  if (const auto owned = owned_.find(allocation.start); owned != owned_.end())
+    owned->second.is_synchronous = is_synchronous;
 }
 
 Outcome<unsigned> Allocator::host_flags(const void* pointer) const {
@@ -89,45 +133,67 @@ Outcome<unsigned> Allocator::host_flags(const void* pointer) const {
   return owned->second.host_flags;
 }
 
+Failure Allocator::refuse_free(void* pointer, std::initializer_list<MemoryKind> kinds,
+                               const HostCallRef& call) {
+  const DeviceAddress address = address_of(pointer);
+  if (const auto planned = device_.graph_memory().find(address); planned && !memory_.find(address))
+    device_.scheduler().settle();  // a graph may still be freeing it
+  std::unique_lock lock(mutex_);
+  const bool is_owned = owned_.contains(address);
+  lock.unlock();
+  // The first free may still be in a stream.
+  if (const AllocationRef live = memory_.find(address); live && live->start == address && !is_owned)
+    device_.scheduler().settle();
+
+  const AllocationRef old = memory_.find_nearest(address);
+  if (!old || !old->released || old->start != address)
+    return invalid_value(why_not_freed(address, old && old->contains(address) ? old.get() : nullptr));
+  if (ended_with_its_context(*old)) return explained(invalid_value());
+  if (std::ranges::count(kinds, old->kind) == 0) return invalid_value(why_not_freed(address, old.get()));
+  device_.log().record(double_free_finding(call, *old));
+  return explained(invalid_value());
+}
+
 Outcome<AllocationRef> Allocator::take(void* pointer, std::initializer_list<MemoryKind> kinds,
                                        const HostCallRef& call) {
-  const DeviceAddress address = address_of(pointer);
-  const auto may_free = [&](const Allocation& allocation) {
-    return std::ranges::count(kinds, allocation.kind) != 0;
-  };
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto owned = owned_.find(address); owned != owned_.end()) {
-      if (!may_free(*owned->second.allocation)) return invalid_value();
-      has_freed_ = true;
-      if (owned->second.pool) owned->second.pool->give_back(owned->second.allocation->bytes);
-      return owned_.extract(owned).mapped().allocation;
-    }
+  std::unique_lock lock(mutex_);
+  const auto owned = owned_.find(address_of(pointer));
+  if (owned == owned_.end() || std::ranges::count(kinds, owned->second.allocation->kind) == 0) {
+    lock.unlock();
+    return refuse_free(pointer, kinds, call);
   }
-  device_.scheduler().settle();  // the first free may still be in a stream
-  const AllocationRef old = memory_.find_nearest(address);
-  // Destructors that run after cudaDeviceReset free what it has freed, and no harm comes of it.
-  const bool is_second_free = old && old->start == address && old->released && may_free(*old) &&
-                              old->kind != MemoryKind::Registered && old->released_by &&
-                              old->released_by->api != "cudaDeviceReset";
-  if (is_second_free) device_.log().record(double_free_finding(call, *old));
-  return invalid_value();
+  has_freed_ = true;
+  if (owned->second.pool) owned->second.pool->give_back(owned->second.allocation->bytes);
+  return owned_.extract(owned).mapped().allocation;
 }
 
 Outcome<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind> kinds,
                               const HostCallRef& call) {
-  if (pointer == nullptr) return {};
-  if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed;
-  if (auto synchronized = device_.synchronize(); !synchronized) return synchronized;
-  const auto planned = device_.graph_memory().find(address_of(pointer));
-  if (planned && planned->plan->start == address_of(pointer) &&
-      std::ranges::count(kinds, MemoryKind::Device) != 0 && device_.graph_memory().disown(*planned)) {
+  if (auto allowed = device_.captures().check_unsafe_call(); !allowed || pointer == nullptr) return allowed;
+  const DeviceAddress address = address_of(pointer);
+  DriverContext& current = DriverContexts::current_or_primary();
+  const auto planned = device_.graph_memory().find(address);
+  if (planned && planned->plan->start == address && std::ranges::count(kinds, MemoryKind::Device) != 0 &&
+      device_.graph_memory().is_owned(*planned)) {
+    if (auto synchronized = device_.synchronize(current); !synchronized) return synchronized;
+    device_.graph_memory().disown(*planned);
     device_.graph_memory().unmap(*planned, call);
     return {};
   }
-  const auto allocation = take(pointer, kinds, call);
-  if (!allocation) return allocation.error();
-  memory_.release(*allocation, call);
+  const AllocationRef live = memory_.find(address);
+  const DriverContext* context = live ? context_of(*live) : nullptr;
+  if (context != nullptr && live->start == address && std::ranges::count(kinds, live->kind) != 0) {
+    if (auto synchronized = device_.synchronize(*context); !synchronized) return synchronized;
+  }
+  const auto taken = take(pointer, kinds, call);
+  if (!taken) return taken.error();
+  const auto release = [this, allocation = *taken, call] { memory_.release(allocation, call); };
+  if (context != nullptr) {
+    release();
+  } else {
+    // The host does not wait for a pool's memory. Whether a kernel still has it must not depend on timing.
+    device_.submit_after_all(current, make_operation(Work::Brief, release, call));
+  }
   return {};
 }
 
@@ -146,14 +212,17 @@ Outcome<> Allocator::free_pinned(void* pointer, const HostCallRef& call) {
 }
 
 Outcome<> Allocator::unregister_host(void* pointer, const HostCallRef& call) {
-  if (pointer == nullptr) return invalid_value();
-  if (!memory_.find(address_of(pointer))) return Failure{Status::NotRegistered};
+  if (pointer == nullptr) return invalid_value("the pointer is null");
+  if (!memory_.find(address_of(pointer)))
+    return Failure{Status::NotRegistered, "the memory is not registered"};
   return free_now(pointer, {MemoryKind::Registered}, call);
 }
 
 Outcome<> Allocator::free_in_order(void* pointer, Stream& stream, const HostCallRef& call) {
-  if (pointer == nullptr) return {};
   const bool is_capturing = device_.captures().is_capturing(stream);
+  if (auto allowed = is_capturing ? Outcome<>{} : device_.captures().check_unsafe_call();
+      !allowed || pointer == nullptr)
+    return allowed;
   const auto planned = device_.graph_memory().find(address_of(pointer));
   if (planned && planned->plan->start == address_of(pointer) &&
       (is_capturing || device_.graph_memory().is_owned(*planned))) {
@@ -162,6 +231,9 @@ Outcome<> Allocator::free_in_order(void* pointer, Stream& stream, const HostCall
   if (is_capturing) return invalid_value("a graph can free only what a graph has allocated");
 
   const std::shared_ptr<Pool> pool = pool_of(pointer);
+  if (const AllocationRef live = memory_.find(address_of(pointer));
+      live && live->kind == MemoryKind::Managed && !pool)
+    return Failure{Status::NotSupported, why_not_freed(live->start, live.get())};
   const auto taken = take(pointer, {pool ? pool->state().kind : MemoryKind::Device}, call);
   if (!taken) return taken.error();
   const auto release = [this, allocation = *taken, call] { memory_.release(allocation, call); };
@@ -202,6 +274,18 @@ Outcome<> Allocator::destroy_pool(const void* handle) {
   return {};
 }
 
+void Allocator::set_open_to_device(Pool& pool, bool is_open) {
+  if (pool.change([&](PoolState& state) { return std::exchange(state.is_open_to_device, is_open); }) ==
+      is_open)
+    return;
+  device_.scheduler().settle();
+  const std::lock_guard lock(mutex_);
+  for (const auto& [address, owned] : owned_) {
+    if (owned.pool.get() == &pool)
+      memory_.protect(owned.allocation, is_open ? Protection::Open : Protection::Closed);
+  }
+}
+
 std::shared_ptr<Pool> Allocator::pool_of(const void* pointer) const {
   const AllocationRef allocation = memory_.find(address_of(pointer));
   const std::lock_guard lock(mutex_);
@@ -210,19 +294,23 @@ std::shared_ptr<Pool> Allocator::pool_of(const void* pointer) const {
 }
 
 void Allocator::free_all(const HostCallRef& call) {
-  for (const auto& allocation : device_.graph_memory().owned()) {
-    device_.graph_memory().disown(*allocation);
-    device_.graph_memory().unmap(*allocation, call);
+  if (!DriverContexts::get().any_is_active()) {
+    for (const auto& allocation : device_.graph_memory().owned()) {
+      device_.graph_memory().disown(*allocation);
+      device_.graph_memory().unmap(*allocation, call);
+    }
+    memory_.heap().reset(call);
   }
   const std::lock_guard lock(mutex_);
-  for (const auto& [address, owned] : std::exchange(owned_, {})) memory_.release(owned.allocation, call);
-  default_pools_.clear();
-  current_pools_.clear();
+  std::erase_if(owned_, [&](const auto& entry) {
+    if (has_ended(entry.second.context)) memory_.release(entry.second.allocation, call);
+    return has_ended(entry.second.context);
+  });
 }
 
 void Allocator::report_leaks(bool is_strict) {
   if (!device_.log().checks(FindingKind::Leak)) return;
-  if (device_.has_faulted()) return;  // every free has failed since
+  if (device_.fails_waits()) return;  // every free has failed since
   const std::lock_guard lock(mutex_);
   std::map<uint64_t, AllocationRef> by_age;
   for (const auto& [address, owned] : owned_) {

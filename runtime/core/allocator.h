@@ -1,6 +1,7 @@
 // Allocating and freeing, with a device's rules for which call may free what.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -16,10 +17,21 @@ class Allocator {
 
   // No bytes give a null pointer. `host_flags` are only kept, for whoever asks.
   Outcome<void*> allocate(const AllocationRequest& request, unsigned host_flags = 0);
-  Outcome<> register_host(void* start, uint64_t bytes, unsigned host_flags, const HostCallRef& call);
+  Outcome<> register_host(void* start, uint64_t bytes, unsigned host_flags, Protection protection,
+                          const HostCallRef& call);
   Outcome<unsigned> host_flags(const void* pointer) const;
 
-  // These wait for the device first.
+  // Null for what belongs to none: the memory of pools, graphs, mappings and variables.
+  DriverContext* context_of(const Allocation& allocation) const;
+  // Whether copies and memsets that are not called Async wait for their end, wherever the other side is.
+  bool is_synchronous(const Allocation& allocation) const;
+  void set_synchronous(const Allocation& allocation, bool is_synchronous);
+
+  uint64_t free_bytes() const;
+  // Says how much device memory is held besides that of allocations. Aliases make it negative.
+  void set_aside(int64_t bytes) { set_aside_bytes_ = bytes; }
+
+  // These wait for the memory's context first, unless it is a pool's.
   Outcome<> free_device(void* pointer, const HostCallRef& call);
   Outcome<> free_array(DeviceAddress texels, const HostCallRef& call);
   Outcome<> free_pinned(void* pointer, const HostCallRef& call);
@@ -32,10 +44,11 @@ class Allocator {
   std::shared_ptr<Pool> default_pool(MemoryKind kind);
   std::shared_ptr<Pool> current_pool(MemoryKind kind);
   void set_current_pool(std::shared_ptr<Pool> pool);
-  Outcome<> destroy_pool(const void* handle);                // its allocations stay
+  Outcome<> destroy_pool(const void* handle);  // its allocations stay
+  void set_open_to_device(Pool& pool, bool is_open);
   std::shared_ptr<Pool> pool_of(const void* pointer) const;  // null if it came from none
 
-  void free_all(const HostCallRef& call);
+  void free_all(const HostCallRef& call);  // that belongs to contexts that have ended
   // A program that has freed nothing has left its memory to the exit. Unless `is_strict`, that is a leak only
   // where one call has allocated again and again.
   void report_leaks(bool is_strict);
@@ -45,10 +58,13 @@ class Allocator {
     AllocationRef allocation;
     unsigned host_flags = 0;
     std::shared_ptr<Pool> pool;
+    DriverContext* context = nullptr;
+    bool is_synchronous = false;
   };
 
   Outcome<AllocationRef> add(const AllocationRequest& request, Owned owned);
   Failure refuse(const AllocationRequest& request, std::string reason);
+  Failure refuse_free(void* pointer, std::initializer_list<MemoryKind> kinds, const HostCallRef& call);
   Outcome<AllocationRef> take(void* pointer, std::initializer_list<MemoryKind> kinds,
                               const HostCallRef& call);
   Outcome<> free_now(void* pointer, std::initializer_list<MemoryKind> kinds, const HostCallRef& call);
@@ -57,10 +73,14 @@ class Allocator {
   DeviceMemory& memory_;
   mutable std::mutex mutex_;
   std::map<DeviceAddress, Owned> owned_;  // what the program has yet to free
+  std::atomic<int64_t> set_aside_bytes_ = 0;
   bool has_freed_ = false;
   std::map<MemoryKind, std::shared_ptr<Pool>> default_pools_;
   std::map<MemoryKind, std::shared_ptr<Pool>> current_pools_;  // where that is not the default one
 };
+
+// Destructors that run after cudaDeviceReset free what it has freed, and no harm comes of it.
+bool ended_with_its_context(const Allocation& released);
 
 inline DeviceAddress address_of(const void* pointer) {
   return DeviceAddress{reinterpret_cast<uintptr_t>(pointer)};

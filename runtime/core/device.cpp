@@ -9,6 +9,7 @@
 #include "emulator/machine/interruption.h"
 #include "emulator/machine/stall.h"
 #include "runtime/core/default_arithmetic.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/graph/executable.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/host_waits.h"
@@ -54,21 +55,51 @@ Device::Device(const EmulatorOptions& options, const KindSet& checks, FindingLog
 
 Device::~Device() = default;
 
-std::shared_ptr<Stream> Device::make_stream(Stream::Kind kind, int priority) {
-  return std::make_shared<Stream>(Stream{streams_made_++, kind, priority});
+std::shared_ptr<Stream> Device::make_stream(DriverContext& context, Stream::Kind kind, int priority) {
+  const bool is_first = kind == Stream::Kind::Legacy && &context == DriverContexts::get().primary();
+  return std::make_shared<Stream>(Stream{is_first ? 0 : ++streams_made_, kind, priority, &context});
 }
 
+std::shared_ptr<Stream> Device::legacy_stream(DriverContext& context) {
+  const std::lock_guard lock(legacy_streams_mutex_);
+  std::shared_ptr<Stream>& stream = legacy_streams_[&context];
+  if (!stream) stream = make_stream(context, Stream::Kind::Legacy);
+  return stream;
+}
+
+uint64_t Device::stack_limit_bytes() {
+  return *DriverContexts::current_or_primary().limits.get(Limit::StackBytes);
+}
+
+void Device::set_stack_limit_bytes(uint64_t bytes) {
+  DriverContexts::current_or_primary().limits.set(Limit::StackBytes, bytes);
+}
+
+void Device::fail_later_waits(Status status) {
+  Status none = Status::Success;
+  gap_.compare_exchange_strong(none, status);
+}
+
+void Device::fault(Status status) { fault_ = status; }
+
 Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, const HostCallRef& call) {
+  const auto refuse = [&](const Failure& failure) {
+    // Libraries ask about a kernel before they launch it, and some drop the error.
+    if (failure.is_our_gap) fail_later_waits(failure.status);
+    return failure;
+  };
   auto module = function->module->load(emulator_, call);
-  if (!module) return module.error();
+  if (!module) return refuse(module.error());
   const DefaultArithmetic arithmetic;
   const auto code = (*module)->kernel(function->name);
   if (code) return LoadedKernel{function, std::move(*module), *code};
   if (code.error().kind == ErrorKind::NotFound) return Failure{Status::NotFound, code.error().message};
-  return unsupported(to_string(code.error()));
+  return refuse(unsupported(to_string(code.error())));
 }
 
 Outcome<OperationRef> Device::enqueue(Stream& stream, Action action, const HostCallRef& call, EdgeKind edge) {
+  if (const auto* launch = std::get_if<KernelAction>(&action); launch != nullptr && stream.context != nullptr)
+    stream.context->limits.note_launch(launch->kernel.code->program);
   if (captures_.is_capturing(stream)) {
     const auto captured = captures_.add(stream, {action, call}, edge);
     if (!captured) return captured.error();
@@ -94,6 +125,11 @@ Outcome<> Device::wait(Stream& stream, const std::shared_ptr<Event>& event) {
 
 OperationRef Device::submit(Stream& stream, const HostCallRef& call, std::function<void()> work) {
   return scheduler_.submit(stream, prepare_work(Work::Brief, call, std::move(work)));
+}
+
+OperationRef Device::submit_after_all(DriverContext& context, OperationRef operation) {
+  operation->after = scheduler_.outstanding(&context);
+  return scheduler_.submit(*make_stream(context, Stream::Kind::NonBlocking), std::move(operation));
 }
 
 void Device::submit_birth(Stream& stream, const AllocationRef& allocation) {
@@ -232,11 +268,18 @@ Outcome<> Device::synchronize(const Operations& operations) {
   pools_.for_each([](Pool& pool) { pool.trim(); });
   const Status fault = fault_;
   print_kernel_output();
-  if (fault == Status::Success) return {};
+  if (fault == Status::Success) {
+    if (gap_ == Status::Success) return {};
+    return explained({gap_, "an earlier kernel could not be emulated"});
+  }
   const std::lock_guard lock(mutex_);
   sticky_error_ = fault;
   log_.withdraw(std::exchange(unseen_finding_, EntryId::None));
   return Failure{fault};
+}
+
+Outcome<> Device::block_if_asked(const Stream& stream) {
+  return launches_block() && !captures_.is_capturing(stream) ? synchronize(*stream.context) : Outcome<>{};
 }
 
 Outcome<> Device::query(const Operations& operations) {
@@ -264,19 +307,20 @@ void Device::finish_work() {
 void Device::reset() {
   scheduler_.wait(scheduler_.outstanding());
   print_kernel_output();
-  streams_.clear();
-  events_.clear();
-  pools_.clear();
-  {
-    const std::lock_guard lock(graph_mutex_);
-    captures_.clear();
-    executables_.clear();
-    graphs_.clear();
-  }
-  const std::lock_guard lock(mutex_);
-  fault_ = sticky_error_ = Status::Success;
-  fault_finding_ = unseen_finding_ = EntryId::None;
-  skipped_ = 0;
+  sticky_error_ = fault_.load();
+  if (!DriverContexts::get().any_is_active()) gap_ = Status::Success;
+
+  const std::lock_guard lock(graph_mutex_);
+  const auto forget = [&](const DriverContext* context, const auto& object) {
+    if (has_ended(context)) captures_.forget(object);
+    return has_ended(context);
+  };
+  streams_.remove_if([&](const Stream& stream) { return forget(stream.context, stream); });
+  events_.remove_if([&](const Event& event) { return forget(event.context(), event); });
+  executables_.remove_if([](const Executable& executable) { return has_ended(executable.context); });
+  if (!DriverContexts::get().any_is_active()) captures_.clear();
+  const std::lock_guard legacy_lock(legacy_streams_mutex_);
+  std::erase_if(legacy_streams_, [](const auto& entry) { return has_ended(entry.first); });
 }
 
 }  // namespace ptxemu::runtime

@@ -13,6 +13,7 @@
 
 #include "emulator/emulator.h"
 #include "runtime/core/action.h"
+#include "runtime/core/driver_contexts.h"
 #include "runtime/core/graph/capture.h"
 #include "runtime/core/graph/memory.h"
 #include "runtime/core/handle_table.h"
@@ -45,8 +46,8 @@ class Device {
   Captures& captures() { return captures_; }
   GraphMemory& graph_memory() { return graph_memory_; }
 
-  const std::shared_ptr<Stream>& legacy_stream() const { return legacy_stream_; }
-  std::shared_ptr<Stream> make_stream(Stream::Kind kind, int priority = 0);
+  std::shared_ptr<Stream> legacy_stream(DriverContext& context);
+  std::shared_ptr<Stream> make_stream(DriverContext& context, Stream::Kind kind, int priority = 0);
 
   Outcome<LoadedKernel> load(const std::shared_ptr<Function>& function, const HostCallRef& call);
   void note_skipped(const std::string& kernel, const HostCallRef& call);
@@ -57,6 +58,8 @@ class Device {
   Outcome<> wait(Stream& stream, const std::shared_ptr<Event>& event);
   // These are never captured. The first is dropped if a kernel has faulted before its turn.
   OperationRef submit(Stream& stream, const HostCallRef& call, std::function<void()> work);
+  // It comes after all that the context has been given, and holds up no stream.
+  OperationRef submit_after_all(DriverContext& context, OperationRef operation);
   void submit_birth(Stream& stream, const AllocationRef& allocation);  // other streams must wait for this
   void submit_callback(Stream& stream, const HostCallRef& call, std::function<void(Status)> function);
 
@@ -67,18 +70,26 @@ class Device {
   std::shared_ptr<const void> number_late();
 
   Outcome<> synchronize(const Operations& operations);
-  Outcome<> synchronize() { return synchronize(scheduler_.outstanding()); }
-  Outcome<> query(const Operations& operations);  // NotReady, or as synchronize()
+  Outcome<> synchronize(const DriverContext& context) {
+    return synchronize(scheduler_.outstanding(&context));
+  }
+  Outcome<> block_if_asked(const Stream& stream);  // after a launch, by CUDA_LAUNCH_BLOCKING
+  Outcome<> query(const Operations& operations);   // NotReady, or as synchronize()
 
-  // cudaLimitStackSize, for each thread.
-  uint64_t stack_limit_bytes() const { return stack_limit_bytes_; }
-  void set_stack_limit_bytes(uint64_t bytes) { stack_limit_bytes_ = bytes; }
+  // The current context's cudaLimitStackSize, for each thread.
+  static uint64_t stack_limit_bytes();
+  static void set_stack_limit_bytes(uint64_t bytes);
+
+  // For work that a GPU would do and we cannot. No program should go on with what that leaves unwritten.
+  void fail_later_waits(Status status);
 
   Status sticky_error() const { return sticky_error_; }  // as far as the host knows
   bool has_faulted() const { return fault_ != Status::Success; }
+  bool fails_waits() const { return has_faulted() || gap_ != Status::Success; }
+  void fault(Status status);  // for an operation that is no kernel
 
   void finish_work();  // at exit, where nobody is left to be given an error
-  void reset();
+  void reset();        // lets go of what belongs to contexts that have ended; a fault stays
 
  private:
   class Exposure;
@@ -97,7 +108,8 @@ class Device {
   HandleTable<Event> events_;
   HandleTable<Pool> pools_;
   std::atomic<uint64_t> streams_made_ = 0;
-  std::shared_ptr<Stream> legacy_stream_ = make_stream(Stream::Kind::Legacy);
+  std::mutex legacy_streams_mutex_;
+  std::map<const DriverContext*, std::shared_ptr<Stream>> legacy_streams_;
 
   std::recursive_mutex graph_mutex_;
   HandleTable<Graph> graphs_;
@@ -109,7 +121,7 @@ class Device {
   std::mutex submit_mutex_;  // keeps launches' numbers in their order in the queue
   std::atomic<uint64_t> launches_ = 0;
 
-  std::atomic<uint64_t> stack_limit_bytes_ = 1024;
+  std::atomic<Status> gap_ = Status::Success;
   std::atomic<Status> fault_ = Status::Success;
   std::atomic<Status> sticky_error_ = Status::Success;
   std::mutex mutex_;  // for the rest

@@ -3,11 +3,31 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
-#include "runtime/core/host_call.h"
+#include "runtime/core/environment.h"
 
 namespace ptxemu::runtime {
+
+// At most one way of waiting may be chosen.
+bool DriverContext::are_valid(unsigned flags) {
+  constexpr unsigned kAll = 0xFF;
+  constexpr unsigned kWaysOfWaiting = 0x07;
+  return (flags & ~kAll) == 0 && std::popcount(flags & kWaysOfWaiting) <= 1;
+}
+
+Outcome<> DriverContext::set_flags(unsigned wanted) {
+  if (!are_valid(wanted)) return invalid_value();
+  flags = (wanted & ~kMapsHost) | (flags & kMapsHost);
+  return {};
+}
+
+DriverContexts::DriverContexts() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (get().state_ == State::Initialized) get().state_ = State::Forked;
+  });
+}
 
 DriverContexts& DriverContexts::get() {
   static DriverContexts& contexts = *new DriverContexts;
@@ -26,18 +46,45 @@ std::vector<DriverContext*>& DriverContexts::stack() {
   return *static_cast<Stack*>(pthread_getspecific(key));
 }
 
-void DriverContexts::enter_runtime() {
-  if (OuterCall::name() != nullptr) return;
-  initialize();
-  if (stack().empty()) stack().push_back(primary_);
-  if (current() != primary_) return;
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(runtime_holds_primary_, true)) ++primary_->references;
+void DriverContexts::set_current(DriverContext* context) {
+  if (!stack().empty()) stack().pop_back();
+  if (context != nullptr) stack().push_back(context);
+}
+
+DriverContext& DriverContexts::current_or_primary() {
+  DriverContext* context = current();
+  return context != nullptr ? *context : *get().primary();
+}
+
+Outcome<> DriverContexts::initialize() {
+  if (state_ == State::Fresh) {
+    if (auto visible = check_visible_devices(); !visible) return visible;
+    state_ = State::Initialized;
+  }
+  return check_initialized();
+}
+
+Outcome<> DriverContexts::check_initialized() const {
+  if (state_ == State::Initialized) return {};
+  return Failure{Status::NotInitialized, state_ == State::Forked
+                                             ? "a child of fork cannot use CUDA once its parent has"
+                                             : "cuInit has not been called"};
+}
+
+void DriverContexts::activate(DriverContext* context) {
+  if (context->is_active) return;
+  context->id = ++activations_;
+  context->is_active = true;
 }
 
 DriverContext* DriverContexts::create(unsigned flags) {
   const std::lock_guard lock(mutex_);
-  return &contexts_.emplace_back(DriverContext{contexts_.size() + 1, flags, 1});
+  DriverContext* context = &contexts_.emplace_back();
+  context->flags = flags;
+  context->references = 1;
+  activate(context);
+  has_several_ = true;
+  return context;
 }
 
 DriverContext* DriverContexts::find(const void* handle) {
@@ -46,37 +93,43 @@ DriverContext* DriverContexts::find(const void* handle) {
   return found != contexts_.end() ? &*found : nullptr;
 }
 
-bool DriverContexts::is_active(const DriverContext* context) const {
-  const std::lock_guard lock(mutex_);
-  return context->references != 0;
-}
-
 bool DriverContexts::any_is_active() const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(contexts_, [](const DriverContext& each) { return each.references != 0; });
+  return std::ranges::any_of(contexts_, [](const DriverContext& each) { return each.is_active.load(); });
 }
 
 void DriverContexts::retain(DriverContext* context) {
   const std::lock_guard lock(mutex_);
   ++context->references;
+  activate(context);
+}
+
+void DriverContexts::retain_for_runtime() {
+  if (runtime_holds_primary_ && primary_->is_active) return;
+  const std::lock_guard lock(mutex_);
+  if (!runtime_holds_primary_.exchange(true)) ++primary_->references;
+  activate(primary_);
 }
 
 bool DriverContexts::drop(DriverContext* context) {
   const std::lock_guard lock(mutex_);
-  if (context->references == 0 || --context->references != 0) return false;
+  if (context->references == 0) return false;
+  if (--context->references != 0) return true;
   if (context == primary_) runtime_holds_primary_ = false;
+  deactivate(context);
   return true;
 }
 
 void DriverContexts::deactivate(DriverContext* context) {
-  const std::lock_guard lock(mutex_);
-  context->references = 0;
-  if (context == primary_) runtime_holds_primary_ = false;
+  if (!context->is_active.exchange(false)) return;
+  context->flags = 0;
+  context->cache_preference = 0;
+  context->limits.reset();
 }
 
 void DriverContexts::adopt(void* object, Release release) {
   const std::lock_guard lock(mutex_);
-  if (object != nullptr) objects_[object] = {current() != nullptr ? current() : primary_, release};
+  if (object != nullptr) objects_[object] = {&current_or_primary(), release};
 }
 
 void DriverContexts::disown(const void* object) {
@@ -87,7 +140,7 @@ void DriverContexts::disown(const void* object) {
 DriverContext* DriverContexts::owner(const void* object) {
   const std::lock_guard lock(mutex_);
   const auto found = objects_.find(object);
-  return found != objects_.end() ? found->second.owner : primary_;
+  return found != objects_.end() ? found->second.owner : nullptr;
 }
 
 void DriverContexts::release_objects(const DriverContext* context) {

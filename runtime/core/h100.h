@@ -1,6 +1,7 @@
 // The device that we claim to be: an H100 SXM5 with 80 GB, as CUDA 13.0 describes it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "emulator/machine/basics.h"
@@ -8,6 +9,7 @@
 namespace ptxemu::runtime::h100 {
 
 inline constexpr const char* kName = "NVIDIA H100 80GB HBM3";
+inline constexpr std::array<uint8_t, 16> kUuid{'p', 't', 'x', 'e', 'm', 'u'};
 inline constexpr uint64_t kMemoryBytes = 85'017'493'504;
 inline constexpr int kMajor = 9;
 inline constexpr int kMinor = 0;
@@ -25,6 +27,8 @@ inline constexpr int kReservedSharedBytesPerBlock = 1024;
 inline constexpr int kMaxPitch = 2'147'483'647;
 inline constexpr int kPitchAlignment = 512;
 inline constexpr int kMaxAccessPolicyWindowBytes = 134'217'728;
+inline constexpr int kMaxPersistingL2Bytes = 32'768'000;
+inline constexpr int kSyncDomains = 4;
 inline constexpr int kGreatestStreamPriority = -5;
 
 }  // namespace ptxemu::runtime::h100

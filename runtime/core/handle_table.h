@@ -37,6 +37,11 @@ class HandleTable {
     for (const auto& entry : objects_) visit(*entry.second);
   }
 
+  void remove_if(auto is_doomed) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(objects_, [&](const auto& entry) { return is_doomed(*entry.second); });
+  }
+
   void clear() {
     const std::lock_guard lock(mutex_);
     objects_.clear();

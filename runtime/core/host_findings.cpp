@@ -22,6 +22,7 @@ std::string describe(const Allocation& allocation) {
   switch (allocation.kind) {
     case MemoryKind::Managed: return "a managed allocation of " + size;
     case MemoryKind::Pinned: return "a pinned allocation of " + size;
+    case MemoryKind::Registered: return "registered host memory of " + size;
     case MemoryKind::Array: return "a CUDA array of " + size;
     case MemoryKind::Piece: return "a pool's piece of " + size;
     default: return "a device allocation of " + size;
@@ -54,6 +55,36 @@ std::string kernel_title(const std::string& mangled) { return bare_name(demangle
 std::string describe_failure(const HostCall& call, const Failure& failure) {
   return fmt::format("{} failed with {}{}{}", call.api, name_of(failure.status),
                      failure.reason.empty() ? "" : ": ", failure.reason);
+}
+
+std::string why_not_freed(DeviceAddress address, const Allocation* allocation) {
+  if (allocation == nullptr) {
+    return DeviceMemory::in_device_range(raw(address)) ? "the pointer lies in no allocation"
+                                                       : "the pointer is to ordinary host memory";
+  }
+  if (allocation->start != address) {
+    return fmt::format("the pointer is at offset {} of {}, not at its start",
+                       offset_in(*allocation, raw(address)), describe(*allocation));
+  }
+  if (!allocation->name.empty() || !allocation->call) return "the pointer is to " + describe(*allocation);
+  return fmt::format("the pointer is to {} from {}, which another call frees", describe(*allocation),
+                     allocation->call->api);
+}
+
+Finding refused_call_finding(const HostCallRef& call, const Failure& failure) {
+  Finding finding = finding_at(call, FindingKind::ApiError, describe_failure(*call, failure),
+                               "the call does nothing: check its arguments, and what it returns");
+  finding.severity = Severity::Warning;
+  return finding;
+}
+
+Finding closed_word_finding(const HostCallRef& call, const Allocation& allocation) {
+  Finding finding =
+      finding_at(call, FindingKind::OutOfBounds,
+                 fmt::format("{} writes to {}, which is read-only", call->api, describe(allocation)),
+                 "map or register it for writing too");
+  add_history(finding, allocation);
+  return finding;
 }
 
 Finding unsupported_finding(const HostCallRef& call, const std::string& message) {

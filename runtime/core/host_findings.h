@@ -12,9 +12,13 @@ namespace ptxemu::runtime {
 
 std::string kernel_title(const std::string& mangled);  // "scale", for messages
 std::string describe_failure(const HostCall& call, const Failure& failure);
+// `allocation` is the one at that address, if any.
+std::string why_not_freed(DeviceAddress address, const Allocation* allocation);
 
 Finding unsupported_finding(const HostCallRef& call, const std::string& message);
 Finding refused_launch_finding(const HostCallRef& call, const std::string& kernel, const Failure& failure);
+Finding refused_call_finding(const HostCallRef& call, const Failure& failure);
+Finding closed_word_finding(const HostCallRef& call, const Allocation& allocation);
 Finding unseen_fault_finding(const HostCallRef& call, const std::string& kernel, Status status);
 Finding double_free_finding(const HostCallRef& call, const Allocation& allocation);
 Finding freed_array_finding(const HostCallRef& call, const Allocation& array);

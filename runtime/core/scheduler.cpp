@@ -106,16 +106,24 @@ void Scheduler::submit(Stream& stream, const Operations& operations) {
 // each other.
 void Scheduler::order(Stream& stream, const OperationRef& first, const OperationRef& last) {
   first->after.push_back(std::exchange(stream.last, last));
+  Fences& fences = fences_[stream.context];
+  if (fences.all) first->after.push_back(fences.all);
   if (stream.kind == Stream::Kind::Legacy) {
     for (auto& [id, tail] : tails_) {
-      if (tail.blocks_legacy) first->after.push_back(std::exchange(tail.last, nullptr));
+      if (tail.blocks_legacy && tail.context == stream.context)
+        first->after.push_back(std::exchange(tail.last, nullptr));
     }
     std::erase_if(tails_, [](const auto& entry) { return !entry.second.last; });
-    last_legacy_ = last;
+    fences.blocking = last;
   } else if (stream.kind == Stream::Kind::Blocking) {
-    first->after.push_back(last_legacy_);
+    first->after.push_back(fences.blocking);
   }
-  tails_[stream.id] = {last, stream.kind == Stream::Kind::Blocking};
+  tails_[stream.id] = {last, stream.context, stream.kind == Stream::Kind::Blocking};
+}
+
+void Scheduler::hold_back(const DriverContext* context, OperationRef operation) {
+  const Lock lock(mutex_);
+  fences_[context].all = std::move(operation);
 }
 
 void Scheduler::admit(const OperationRef& operation, uint64_t batch, uint64_t salt) {
@@ -187,7 +195,16 @@ Operations Scheduler::outstanding(const Stream& stream) const {
   Operations operations{stream.last};
   if (stream.kind != Stream::Kind::Legacy) return operations;
   for (const auto& [id, tail] : tails_) {
-    if (tail.blocks_legacy) operations.push_back(tail.last);
+    if (tail.blocks_legacy && tail.context == stream.context) operations.push_back(tail.last);
+  }
+  return operations;
+}
+
+Operations Scheduler::outstanding(const DriverContext* context) const {
+  const Lock lock(mutex_);
+  Operations operations;
+  for (const auto& [id, tail] : tails_) {
+    if (tail.context == context) operations.push_back(tail.last);
   }
   return operations;
 }

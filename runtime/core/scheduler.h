@@ -46,8 +46,12 @@ class Scheduler {
   // and if there is a listener, submit() returns only when the device has done what it can.
   void expose_to_host();
 
-  // What must end before a stream, or the device, counts as complete.
+  // All that is submitted in this context from now on comes after the operation.
+  void hold_back(const DriverContext* context, OperationRef operation);
+
+  // What must end before a stream, a context or the device counts as complete.
   Operations outstanding(const Stream& stream) const;
+  Operations outstanding(const DriverContext* context) const;
   Operations outstanding() const;
 
   bool are_done(const Operations& operations);
@@ -74,7 +78,13 @@ class Scheduler {
   };
   struct Tail {
     OperationRef last;
+    const DriverContext* context = nullptr;
     bool blocks_legacy = false;  // and the legacy stream has yet to wait for it
+  };
+  // What a context's streams wait for.
+  struct Fences {
+    OperationRef blocking;  // the legacy stream's last
+    OperationRef all;
   };
 
   static Unit unit_of(const Operation& operation);
@@ -103,7 +113,7 @@ class Scheduler {
   std::array<Engine, kUnits> engines_;
   std::multiset<uint64_t> pending_;  // the submission of each operation that is not done
   std::map<uint64_t, Tail> tails_;   // by stream, until the host has waited for them
-  OperationRef last_legacy_;
+  std::map<const DriverContext*, Fences> fences_;
   uint64_t submissions_ = 0;
   uint64_t admitted_ = 0;
   uint64_t open_batch_ = 1;  // it is named after its first submission

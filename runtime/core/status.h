@@ -20,10 +20,14 @@ enum class Status : int {
   InvalidPitch = 12,
   InvalidSymbol = 13,
   InvalidDirection = 21,
+  DevicesUnavailable = 46,
+  IncompatibleContext = 49,
   MissingConfiguration = 52,
   InvalidFunction = 98,
+  NoDevice = 100,
   InvalidDevice = 101,
   InvalidImage = 200,
+  InvalidContext = 201,
   NoImageForDevice = 209,
   UnsupportedLimit = 215,
   PeerAccessUnsupported = 217,
@@ -38,6 +42,7 @@ enum class Status : int {
   IllegalAddress = 700,
   LaunchTimeout = 702,
   PeerAccessNotEnabled = 705,
+  ContextIsDestroyed = 709,
   Assert = 710,
   AlreadyRegistered = 712,
   NotRegistered = 713,
@@ -69,8 +74,9 @@ Status status_of(Fault fault);
 
 struct Failure {
   Status status = Status::Unknown;
-  std::string reason;       // for a finding that this failure leads to
-  bool is_our_gap = false;  // a device would have done it, so it is an `unsupported` finding
+  std::string reason;         // for a finding that this failure leads to
+  bool is_our_gap = false;    // a device would have done it, so it is an `unsupported` finding
+  bool is_explained = false;  // a finding has been made of it, or none is due
 };
 
 template <class T = void>
@@ -82,6 +88,11 @@ Outcome<> discard(const Outcome<T>& outcome) {
 }
 
 inline Failure invalid_value(std::string reason = "") { return {Status::InvalidValue, std::move(reason)}; }
+
+inline Failure explained(Failure failure) {
+  failure.is_explained = true;
+  return failure;
+}
 
 inline Failure unsupported(std::string reason, Status status = Status::NotSupported) {
   return {status, std::move(reason), true};

@@ -9,6 +9,9 @@
 namespace ptxemu::runtime {
 namespace {
 
+// The driver stages this much of a pageable source. For more, the host waits.
+constexpr uint64_t kMostStagedBytes = 2 << 20;
+
 struct Side {
   const Strided& place;
   bool is_write;
@@ -21,12 +24,16 @@ void remember(Device& device, const HostCallRef& call, uint64_t to, const Failur
   if (target) device.log().remember({call, describe_failure(*call, failure), {target}, false, stand_in});
 }
 
+__uint128_t span_of(const Strided& side, const Extent& extent) {
+  return __uint128_t{extent.slices - 1} * side.slice_pitch + __uint128_t{extent.rows - 1} * side.row_pitch +
+         extent.row_bytes;
+}
+
 // Whether there is memory behind a graph's address is known only when the transfer's turn comes.
 bool is_planned(Device& device, const Strided& side, const Extent& extent) {
   const auto planned = device.graph_memory().find(DeviceAddress{side.address});
   if (!planned) return false;
-  const __uint128_t span = __uint128_t{extent.slices - 1} * side.slice_pitch +
-                           __uint128_t{extent.rows - 1} * side.row_pitch + extent.row_bytes;
+  const __uint128_t span = span_of(side, extent);
   return span <= UINT64_MAX && object_of(planned->plan).holds(side.address, static_cast<uint64_t>(span));
 }
 
@@ -43,8 +50,14 @@ Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t
   };
   if (side.place.address == 0) return refuse("is a null pointer");
   if (memory.holds(side.place, extent)) {
-    if (!side.must_be_known || memory.find(DeviceAddress{side.place.address})) return {};
-    return refuse("must be on the device, but is ordinary host memory");
+    const DeviceMemory::Mapping known = memory.map_whole(side.place.address);
+    if (!known)
+      return side.must_be_known ? refuse("must be on the device, but is ordinary host memory") : Outcome<>{};
+    const Protection protection =
+        known.protection_of(side.place.address, static_cast<uint64_t>(span_of(side.place, extent)));
+    if (protection == Protection::Closed)
+      return refuse("is memory that the device has not been given access to");
+    return protection == Protection::ReadOnly && side.is_write ? refuse("is read-only") : Outcome<>{};
   }
 
   const auto finding = bad_transfer_finding(memory, call, side.place, extent, side.is_write);
@@ -52,7 +65,7 @@ Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t
   const EntryId id = device.log().record(*finding);
   Failure failure = invalid_value("it" + finding->message.substr(call->api.size()));
   remember(device, call, to, failure, finding->kind == FindingKind::OutOfBounds ? id : EntryId::None);
-  return failure;
+  return explained(failure);
 }
 
 Outcome<> check(Device& device, const Copy& copy, Direction direction, When when) {
@@ -90,7 +103,7 @@ std::shared_ptr<std::byte[]> stage(Copy& copy) {
 }
 
 Outcome<> check_capture(Device& device, const Stream& stream, Call call) {
-  return call == Call::Synchronous ? device.captures().check_not_capturing(stream) : Outcome<>{};
+  return call != Call::Asynchronous ? device.captures().check_not_capturing(stream) : Outcome<>{};
 }
 
 Outcome<> wait_if(bool waits, Device& device, const Outcome<OperationRef>& queued) {
@@ -101,9 +114,11 @@ Outcome<> wait_if(bool waits, Device& device, const Outcome<OperationRef>& queue
 }  // namespace
 
 Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Failure failure) {
-  remember(device, call, to, failure, EntryId::None);
-  return failure;
+  remember(device, call, to, failure, device.log().record(refused_call_finding(call, failure)));
+  return explained(std::move(failure));
 }
+
+Outcome<> check_memset(Device& device, const Memset& memset) { return check(device, memset, When::Queued); }
 
 // A free that was ahead of it in a stream may have taken a side away.
 void perform(Device& device, const Copy& copy) {
@@ -125,8 +140,15 @@ Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direc
   const auto is_pageable = [&](const Strided& side) {
     return !is_on_device(side) && !memory.find(DeviceAddress{side.address});
   };
-  const bool waits =
-      call == Call::Synchronous ? !is_on_device(copy.to) || !is_on_device(copy.from) : is_pageable(copy.to);
+  const auto is_on_host = [&](const Strided& side) {
+    if (is_on_device(side)) return false;
+    const AllocationRef known = memory.find(DeviceAddress{side.address});
+    return !known || known->kind != MemoryKind::Managed || direction.between_hosts;
+  };
+  const bool waits = call == Call::Asynchronous
+                         ? is_pageable(copy.to) || (is_on_host(copy.to) && is_on_host(copy.from)) ||
+                               (copy.extent.bytes() > kMostStagedBytes && is_pageable(copy.from))
+                         : call == Call::Blocking || !is_on_device(copy.to) || !is_on_device(copy.from);
 
   if (!waits && is_pageable(copy.from) && !device.captures().is_capturing(stream)) {
     Copy queued = copy;
@@ -139,10 +161,13 @@ Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direc
 
 Outcome<> set(Device& device, Stream& stream, const Memset& memset, Call call) {
   if (is_empty(memset.extent)) return note_empty(device, stream, memset.to, memset.call);
-  if (auto valid = check(device, memset, When::Queued); !valid) return valid;
+  if (!device.captures().is_capturing(stream)) {
+    if (auto valid = check_memset(device, memset); !valid) return valid;
+  }
   if (auto allowed = check_capture(device, stream, call); !allowed) return allowed;
 
-  const bool waits = call == Call::Synchronous && !DeviceMemory::in_device_range(memset.to.address);
+  const bool waits = call == Call::Blocking ||
+                     (call == Call::Synchronous && !DeviceMemory::in_device_range(memset.to.address));
   return wait_if(waits, device, device.enqueue(stream, memset, memset.call));
 }
 

@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/host_call.h"
 #include "runtime/core/host_findings.h"
@@ -12,6 +15,20 @@ namespace ptxemu::runtime {
 namespace {
 
 [[gnu::constructor]] void start_session() { Session::get(); }
+
+bool moves_or_frees(std::string_view api) {
+  const auto has = [&](std::string_view part) { return api.find(part) != std::string_view::npos; };
+  return !has("GetParams") && std::ranges::any_of(std::array{"Memcpy", "Memset", "Free", "HostUnregister",
+                                                             "ArrayDestroy", "MemUnmap", "MemRelease"},
+                                                  has);
+}
+
+bool blames_arguments(Status status) {
+  return std::ranges::count(std::array{Status::InvalidValue, Status::InvalidPitch, Status::InvalidSymbol,
+                                       Status::InvalidDirection, Status::InvalidDevice, Status::InvalidHandle,
+                                       Status::NotRegistered, Status::NotSupported},
+                            status) != 0;
+}
 
 }  // namespace
 
@@ -31,18 +48,19 @@ const HostCallRef& ApiCall::record() {
   return record_;
 }
 
-Device& ApiCall::device() const { return context_->device; }
+Device& ApiCall::device() const { return (*Session::get().context())->device; }
 
-Allocator& ApiCall::allocator() const { return context_->allocator; }
+Allocator& ApiCall::allocator() const { return (*Session::get().context())->allocator; }
 
 Outcome<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
   ThreadState& thread = ThreadState::get();
   if (handle == nullptr)
     handle = thread.default_stream_is_per_thread ? cudaStreamPerThread : cudaStreamLegacy;
-  if (handle == cudaStreamLegacy) return device().legacy_stream();
+  if (handle == cudaStreamLegacy) return device().legacy_stream(context());
   if (handle == cudaStreamPerThread) {
-    if (!thread.per_thread_stream) thread.per_thread_stream = device().make_stream(Stream::Kind::Blocking);
-    return thread.per_thread_stream;
+    std::shared_ptr<Stream>& stream = thread.per_thread_streams[context().id];
+    if (!stream) stream = device().make_stream(context(), Stream::Kind::Blocking);
+    return stream;
   }
   if (auto stream = device().streams().find(handle)) return stream;
   return Failure{Status::InvalidHandle, "its stream has been destroyed, or was never created"};
@@ -60,16 +78,77 @@ Outcome<LoadedKernel> ApiCall::kernel(const void* handle_or_stub) {
   return device().load(*found, record());
 }
 
-Outcome<> ApiCall::enter(Needs needs) {
-  DriverContexts::get().enter_runtime();
+Outcome<> ApiCall::start_driver() {
+  Outcome<> initialized = DriverContexts::get().initialize();
+  if (!initialized) Session::get().log().note("CUDA could not start: " + initialized.error().reason);
+  return initialized;
+}
+
+// The runtime tries once, and a child of fork inherits its answer.
+Outcome<> ApiCall::start_runtime() {
+  static const Outcome<>& started = *new Outcome<>(start_driver());
+  return started;
+}
+
+void ApiCall::touch_runtime() {
+  if (!ThreadState::get().in_driver_call) static_cast<void>(start_runtime());
+}
+
+Outcome<> ApiCall::activate_primary() const {
+  DriverContexts& contexts = DriverContexts::get();
+  if (!contexts.primary()->is_active && device().has_faulted())
+    return Failure{Status::DevicesUnavailable, "a kernel has faulted, and not even a reset cures that"};
+  contexts.retain_for_runtime();
+  return {};
+}
+
+// The runtime works in the current context. If there is none, it makes the primary one current.
+Outcome<> ApiCall::enter_context() const {
+  DriverContext* const primary = DriverContexts::get().primary();
+  DriverContext* const current = DriverContexts::current();
+  if (current != nullptr && current != primary)
+    return current->is_active ? Outcome<>{}
+                              : Failure{Status::InvalidContext, "its context has been destroyed"};
+  if (auto active = activate_primary(); !active) return active;
+  if (current == nullptr) DriverContexts::set_current(primary);
+  return {};
+}
+
+Outcome<> ApiCall::enter(Needs needs) const {
   if (needs == Needs::Nothing) return {};
-  if (Scheduler::in_host_function())
-    return Failure{Status::NotPermitted, "a host function may not call CUDA"};
-  const auto context = Session::get().context();
-  if (!context) return context.error();
-  context_ = *context;
+  const bool is_runtimes = !ThreadState::get().in_driver_call;
+  if (is_runtimes) {
+    if (auto started = start_runtime(); !started || needs == Needs::Runtime) return started;
+    if (auto usable = DriverContexts::get().check_initialized(); !usable) return usable;
+    if (needs != Needs::HealthyHandle && Scheduler::in_host_function())
+      return Failure{Status::NotPermitted, "a host function may not call CUDA"};
+  }
+  if (needs <= Needs::Driver) return {};
+  if (is_runtimes && needs != Needs::HealthyHandle) {
+    if (auto entered = enter_context(); !entered) return entered;
+  }
+  return needs == Needs::Device ? Outcome<>{} : check_healthy();
+}
+
+Outcome<> ApiCall::check_healthy() const {
   const Status sticky = device().sticky_error();
-  return require(needs == Needs::Device || sticky == Status::Success, sticky);
+  return require(sticky == Status::Success, sticky);
+}
+
+void ApiCall::clean_up_after(const DriverContext& context) {
+  // The calls that release things must not bring the context back.
+  const bool was_in_driver_call = std::exchange(ThreadState::get().in_driver_call, true);
+  DriverContexts::get().release_objects(&context);
+  ThreadState::get().in_driver_call = was_in_driver_call;
+  Session::get().reset_device(record());
+}
+
+// A copy, a memset or a free that is refused leaves stale data or a leak, and programs seldom look.
+void ApiCall::warn_if_due(const Failure& failure) {
+  const char* outer = OuterCall::name();
+  if (!moves_or_frees(outer != nullptr ? outer : name_) || !blames_arguments(failure.status)) return;
+  ++ThreadState::get().refusals_explained;
+  if (!failure.is_explained) Session::get().log().record(refused_call_finding(record(), failure));
 }
 
 cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
@@ -81,6 +160,9 @@ cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
     status = outcome.error().status;
     if (outcome.error().is_our_gap) {
       Session::get().log().record(unsupported_finding(record(), outcome.error().reason));
+      ++ThreadState::get().refusals_explained;
+    } else {
+      warn_if_due(outcome.error());
     }
   } catch (const std::bad_alloc&) {
     exit_out_of_memory();

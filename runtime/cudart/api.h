@@ -18,8 +18,6 @@
 
 namespace ptxemu::runtime {
 
-struct Context;
-
 // What <<<>>> has announced, and nvcc's stub has yet to launch.
 struct LaunchConfiguration {
   dim3 grid;
@@ -38,7 +36,9 @@ struct ThreadState {
   HostCallRef launch_site;                          // of the configuration that was taken last
   bool default_stream_is_per_thread = false;
   bool launches_as_cuda_12 = false;
-  std::shared_ptr<Stream> per_thread_stream;
+  bool in_driver_call = false;  // which needs no context of the runtime's
+  uint64_t refusals_explained = 0;
+  std::map<uint64_t, std::shared_ptr<Stream>> per_thread_streams;  // by the context's id
 };
 
 // One call, while it is being made.
@@ -50,21 +50,39 @@ class ApiCall {
 
   Device& device() const;
   Allocator& allocator() const;
+  static DriverContext& context() { return DriverContexts::current_or_primary(); }
   DeviceMemory& memory() const { return device().emulator().memory(); }
   Outcome<std::shared_ptr<Stream>> stream(cudaStream_t handle) const;
   Outcome<std::shared_ptr<Function>> function(const void* handle_or_stub) const;
   Outcome<LoadedKernel> kernel(const void* handle_or_stub);
 
-  enum class Needs : uint8_t { Nothing, Device, HealthyDevice };
+  // What must be in order before a call begins. Each level has the needs of those before it.
+  enum class Needs : uint8_t {
+    Nothing,
+    Runtime,        // it found the device, if only before a fork
+    Driver,         // this process can use the device, and this thread is in no host function
+    Device,         // a context is current and active; if none is, the primary one becomes so
+    HealthyDevice,  // no sticky error
+    HealthyHandle,  // as the last, for a call that a host function may make, and that wants no context
+  };
   using Body = Outcome<> (*)(const void* closure, ApiCall& call);
   cudaError_t run(Needs needs, Body body, const void* closure) noexcept;
 
+  Outcome<> enter(Needs needs) const;
+  static Outcome<> start_driver();
+  static Outcome<> start_runtime();
+  static void touch_runtime();  // for a call that starts it, and answers however that went
+  Outcome<> activate_primary() const;
+  // Ends what belongs to a context that is no longer active.
+  void clean_up_after(const DriverContext& context);
+  Outcome<> check_healthy() const;
+  void warn_if_due(const Failure& failure);
+
  private:
-  Outcome<> enter(Needs needs);
+  Outcome<> enter_context() const;
 
   const char* name_;
   HostCallRef record_;
-  Context* context_ = nullptr;
 };
 
 template <class Body>
@@ -78,11 +96,24 @@ cudaError_t run_api(const char* name, ApiCall::Needs needs, const Body& body) {
 }
 
 // These run `body`, and turn its outcome into an error code and the thread's last error.
-// This one is for calls that work whatever state the device is in,
-cudaError_t api(const char* name, const auto& body) { return run_api(name, ApiCall::Needs::Nothing, body); }
-// and this one for those that a sticky error fails.
+// This one is for calls that need no context,
+cudaError_t api(const char* name, const auto& body) { return run_api(name, ApiCall::Needs::Driver, body); }
+// and this one for those that work in one, and that a sticky error fails.
 cudaError_t device_api(const char* name, const auto& body) {
   return run_api(name, ApiCall::Needs::HealthyDevice, body);
+}
+// The runtime answers a request for nothing by itself, and so in spite of a sticky error.
+cudaError_t sized_api(const char* name, bool is_empty, const auto& body) {
+  const bool is_answered = is_empty && !ThreadState::get().in_driver_call;
+  return run_api(name, is_answered ? ApiCall::Needs::Device : ApiCall::Needs::HealthyDevice, body);
+}
+
+// Wraps the body of a call that fails, and spoils a capture, if one forbids unsafe calls.
+auto unsafe(const auto& body) {
+  return [&body](ApiCall& call) -> Outcome<> {
+    if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
+    return body(call);
+  };
 }
 
 cudaError_t stream_api(const char* name, cudaStream_t handle, const auto& body) {

@@ -18,14 +18,30 @@ bool is_valid(const cudaAccessPolicyWindow& window) {
          window.missProp < cudaAccessPropertyPersisting;
 }
 
+bool is_valid(cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
+  switch (id) {
+    case cudaLaunchAttributeAccessPolicyWindow: return is_valid(value.accessPolicyWindow);
+    case cudaLaunchAttributeMemSyncDomain: return value.memSyncDomain <= cudaLaunchMemSyncDomainRemote;
+    case cudaLaunchAttributeMemSyncDomainMap:
+      return std::max(value.memSyncDomainMap.default_, value.memSyncDomainMap.remote) < h100::kSyncDomains;
+    case cudaLaunchAttributeSynchronizationPolicy:
+      return value.syncPolicy >= cudaSyncPolicyAuto && value.syncPolicy <= cudaSyncPolicyBlockingSync;
+    case cudaLaunchAttributeClusterSchedulingPolicyPreference:
+      return value.clusterSchedulingPolicyPreference <= cudaClusterSchedulingPolicyLoadBalancing;
+    case cudaLaunchAttributePreferredSharedMemoryCarveout: {
+      const auto percent = static_cast<int>(value.sharedMemCarveout);
+      return percent >= cudaSharedmemCarveoutDefault && percent <= cudaSharedmemCarveoutMaxShared;
+    }
+    default: return true;
+  }
+}
+
 }  // namespace
 
 Outcome<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
+  if (!is_valid(id, value))
+    return invalid_value(fmt::format("the value of its attribute {} is out of range", static_cast<int>(id)));
   cudaLaunchAttributeValue kept = value;
-  if (id == cudaLaunchAttributeAccessPolicyWindow && !is_valid(value.accessPolicyWindow))
-    return invalid_value("its access policy window is not valid");
-  if (id == cudaLaunchAttributeMemSyncDomain && value.memSyncDomain > cudaLaunchMemSyncDomainRemote)
-    return invalid_value("there is no such memory synchronisation domain");
   if (id == cudaLaunchAttributePriority)
     kept.priority = std::clamp(value.priority, h100::kGreatestStreamPriority, 0);
   hints[id] = std::bit_cast<Hints::mapped_type>(kept);
@@ -74,7 +90,7 @@ Outcome<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
 Outcome<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config) {
   request.grid = to_dim3(config.gridDim);
   request.block = to_dim3(config.blockDim);
-  request.dynamic_shared_bytes = config.dynamicSmemBytes;
+  request.dynamic_shared_bytes = static_cast<uint32_t>(config.dynamicSmemBytes);  // all that the driver takes
   if (config.attrs == nullptr && config.numAttrs != 0) return invalid_value();
   for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     if (auto applied = apply_attribute(request, attribute.id, attribute.val); !applied) return applied;

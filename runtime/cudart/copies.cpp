@@ -12,6 +12,7 @@ namespace {
 
 // An H200 blames the pitch only where it steps by it.
 Outcome<> check_pitches(const Strided& side, const Extent& extent) {
+  if (extent.rows == 1 && extent.slices == 1 && side.row_pitch == 0) return {};
   if (extent.row_bytes > side.row_pitch || (extent.rows > 1 && side.row_pitch > h100::kMaxPitch)) {
     return Failure{
         extent.rows > 1 || extent.slices > 1 ? Status::InvalidPitch : Status::InvalidValue,
@@ -27,15 +28,36 @@ Outcome<> check_pitches(const Strided& side, const Extent& extent) {
 
 }  // namespace
 
+Call runtime::settle_call(ApiCall& call, const Stream& stream, Call given,
+                          std::initializer_list<Strided> sides) {
+  if (given != Call::Synchronous) return given;
+  bool blocks = (ApiCall::context().flags & DriverContext::kSyncsTransfers) != 0;
+  for (const Strided& side : sides) {
+    const AllocationRef allocation = call.memory().find(DeviceAddress{side.address});
+    if (!allocation) continue;
+    blocks |= call.allocator().is_synchronous(*allocation);
+    // It takes its turn in the context that the memory belongs to as well.
+    DriverContext* owner =
+        DriverContexts::get().has_several() ? call.allocator().context_of(*allocation) : nullptr;
+    if (owner == nullptr || owner == stream.context) continue;
+    Scheduler& scheduler = call.device().scheduler();
+    scheduler.wait(scheduler.outstanding(*call.device().legacy_stream(*owner)));
+    blocks = true;
+  }
+  return blocks ? Call::Blocking : given;
+}
+
 Outcome<> runtime::submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
                                cudaMemcpyKind kind, Ordering ordering) {
-  if (static_cast<unsigned>(kind) > cudaMemcpyDefault) return Failure{Status::InvalidDirection};
+  if (static_cast<unsigned>(kind) > cudaMemcpyDefault)
+    return Failure{Status::InvalidDirection, "there is no such cudaMemcpyKind"};
   const auto stream = call.stream(ordering.stream);
   if (!stream) return refuse_transfer(call.device(), call.record(), to.address, stream.error());
-  const Direction direction{
-      .to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice,
-      .from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice};
-  return copy(call.device(), **stream, {to, from, extent, call.record()}, direction, ordering.call);
+  const Direction direction{.to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice,
+                            .from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice,
+                            .between_hosts = kind == cudaMemcpyHostToHost};
+  return copy(call.device(), **stream, {to, from, extent, call.record()}, direction,
+              settle_call(call, **stream, ordering.call, {to, from}));
 }
 
 Outcome<> runtime::submit_box_copy(ApiCall& call, const Strided& to, const Strided& from,
@@ -53,14 +75,14 @@ namespace {
 
 cudaError_t copy_1d(const char* name, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                     Ordering ordering) {
-  return device_api(name, [&](ApiCall& call) {
+  return sized_api(name, bytes == 0, [&](ApiCall& call) {
     return submit_copy(call, strided(to), strided(from), {bytes}, kind, ordering);
   });
 }
 
 cudaError_t copy_2d(const char* name, void* to, size_t to_pitch, const void* from, size_t from_pitch,
                     const Extent& extent, cudaMemcpyKind kind, Ordering ordering) {
-  return device_api(name, [&](ApiCall& call) {
+  return sized_api(name, is_empty(extent), [&](ApiCall& call) {
     return submit_box_copy(call, strided(to, to_pitch, to_pitch * extent.rows),
                            strided(from, from_pitch, from_pitch * extent.rows), extent, kind, ordering);
   });
@@ -77,8 +99,14 @@ cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ord
 
 cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes, bool devices_exist,
                       Ordering ordering) {
-  if (!devices_exist) return api(name, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
-  return copy_1d(name, to, from, bytes, cudaMemcpyDeviceToDevice, ordering);
+  return sized_api(name, bytes == 0, [&](ApiCall& call) -> Outcome<> {
+    if (bytes == 0) return {};
+    if (!devices_exist) return Failure{Status::InvalidDevice, "there is only device 0"};
+    if (const auto stream = call.stream(ordering.stream)) {
+      if (auto allowed = call.device().captures().check_not_capturing(**stream); !allowed) return allowed;
+    }
+    return submit_copy(call, strided(to), strided(from), {bytes}, cudaMemcpyDeviceToDevice, ordering);
+  });
 }
 
 cudaError_t copy_3d_peer(const char* name, const cudaMemcpy3DPeerParms* box, Ordering ordering) {
@@ -91,7 +119,7 @@ cudaError_t copy_3d_peer(const char* name, const cudaMemcpy3DPeerParms* box, Ord
 }
 
 cudaError_t set_box(const char* name, const Strided& to, int value, const Extent& extent, Ordering ordering) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return sized_api(name, is_empty(extent), [&](ApiCall& call) -> Outcome<> {
     const auto refuse = [&](const Failure& failure) {
       return refuse_transfer(call.device(), call.record(), to.address, failure);
     };
@@ -102,7 +130,7 @@ cudaError_t set_box(const char* name, const Strided& to, int value, const Extent
         return refuse(invalid_value(valid.error().reason));
     }
     return set(call.device(), **stream, {to, extent, static_cast<uint8_t>(value), 1, call.record()},
-               ordering.call);
+               settle_call(call, **stream, ordering.call, {to}));
   });
 }
 
@@ -116,20 +144,24 @@ Outcome<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
     const bool is_variable = managed->kind == MemoryKind::Managed && !managed->name.empty();
     if (is_variable && managed->start == address_of(host_variable)) variable = std::move(managed);
   }
-  if (!variable) return Failure{Status::InvalidSymbol};
-  return variable;
+  if (variable) return variable;
+  return Failure{Status::InvalidSymbol,
+                 "the symbol is no __device__ or __constant__ variable; pass the variable itself, not its "
+                 "address or its name"};
 }
 
 // `own_kind` is the direction that the call's name stands for.
 cudaError_t copy_symbol(const char* name, const void* symbol, size_t offset, const void* other, size_t bytes,
                         cudaMemcpyKind kind, cudaMemcpyKind own_kind, Ordering ordering) {
+  if (bytes == 0) return cudaSuccess;
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     const auto variable = find_variable(call, symbol);
     if (!variable) return variable.error();
-    if (kind != own_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault) {
-      return Failure{Status::InvalidDirection};
-    }
-    if (offset > (*variable)->bytes) return invalid_value();
+    if (kind != own_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
+      return Failure{Status::InvalidDirection, "its cudaMemcpyKind puts the variable on the host"};
+    if (offset > (*variable)->bytes)
+      return invalid_value(
+          fmt::format("its offset is {}, in a variable of {} bytes", offset, (*variable)->bytes));
     Strided to{raw((*variable)->start + offset)};
     Strided from = strided(other);
     if (own_kind == cudaMemcpyDeviceToHost) std::swap(to, from);

@@ -24,6 +24,9 @@ inline Strided strided(const cudaPitchedPtr& box, const cudaPos& corner = {}) {
   return {raw(address_of(box.ptr)) + offset, box.pitch, slice_pitch};
 }
 
+// A synchronous call blocks if its context or its memory is set to.
+Call settle_call(ApiCall& call, const Stream& stream, Call given, std::initializer_list<Strided> sides);
+
 Outcome<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
                       cudaMemcpyKind kind, Ordering ordering);
 // Checks the pitches too.

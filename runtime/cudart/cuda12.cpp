@@ -109,7 +109,8 @@ class OldProperties {
 }  // namespace
 
 CUDA_12 cuda12_cudaRuntimeGetVersion(int* version) {
-  return api("cudaRuntimeGetVersion", [&](ApiCall&) { return give(version, kLastVersion); });
+  return run_api("cudaRuntimeGetVersion", ApiCall::Needs::Nothing,
+                 [&](ApiCall&) { return give(version, kLastVersion); });
 }
 
 CUDA_12 cuda12_cudaGetDeviceProperties(void* out, int device) {

@@ -25,6 +25,9 @@ const char* usual_text(cudaError_t error) {
     case cudaErrorInvalidSymbol: return "invalid device symbol";
     case cudaErrorInvalidMemcpyDirection: return "invalid copy direction for memcpy";
     case cudaErrorMissingConfiguration: return "__global__ function call is not configured";
+    case cudaErrorInitializationError: return "initialization error";
+    case cudaErrorDevicesUnavailable: return "CUDA-capable device(s) is/are busy or unavailable";
+    case cudaErrorDeviceUninitialized: return "invalid device context";
     case cudaErrorNoDevice: return "no CUDA-capable device is detected";
     case cudaErrorInvalidDevice: return "invalid device ordinal";
     case cudaErrorInvalidKernelImage: return "device kernel image is invalid";
@@ -64,6 +67,7 @@ std::string words_of(std::string_view name) {
 
 // Once the program has been given a launch's error, that is no longer a finding.
 cudaError_t tell_last_error(ThreadState& thread) {
+  if (const auto started = ApiCall::start_runtime(); !started) thread.last_error = started.error().status;
   std::erase_if(thread.unseen_launch_errors, [&](const auto& entry) {
     const bool is_told = entry.first.first == thread.last_error;
     if (is_told) Session::get().log().withdraw(entry.first.second, entry.second);
@@ -90,6 +94,7 @@ const char* cudaGetErrorName(cudaError_t error) {
 }
 
 const char* cudaGetErrorString(cudaError_t error) {
+  ApiCall::touch_runtime();
   if (const char* text = usual_text(error)) return text;
   const std::string_view name = name_of(static_cast<Status>(error));
   if (name.empty()) return kUnrecognized;

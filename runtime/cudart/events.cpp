@@ -12,7 +12,7 @@ constexpr unsigned kEventFlags = cudaEventBlockingSync | cudaEventDisableTiming 
 
 // For calls that ask about the work behind an event.
 cudaError_t event_api(const char* name, cudaEvent_t handle, const auto& body) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return run_api(name, ApiCall::Needs::HealthyHandle, [&](ApiCall& call) -> Outcome<> {
     const auto event = call.device().events().find(handle);
     if (!event) return Failure{Status::InvalidHandle};
     if (auto real = call.device().captures().check_not_captured(*event); !real) return real;
@@ -29,6 +29,8 @@ cudaError_t order_by_event(const char* name, cudaStream_t stream_handle, cudaEve
     Device& device = call.device();
     const auto event = device.events().find(handle);
     if (!event) return Failure{Status::InvalidHandle};
+    if (std::is_same_v<External, RecordAction> && event->context() != stream.context)
+      return Failure{Status::InvalidHandle, "its event and its stream are of different contexts"};
     if (flags > 1) return invalid_value();
     if (flags == 0) return (device.*plain)(stream, event);
     if (!device.captures().is_capturing(stream)) return Failure{Status::IllegalState};
@@ -43,8 +45,8 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned flags) {
     const bool is_timed = (flags & cudaEventDisableTiming) == 0;
     if (handle == nullptr || (flags & ~kEventFlags) != 0) return invalid_value();
     if (is_timed && (flags & cudaEventInterprocess) != 0) return invalid_value();
-    return give(handle,
-                static_cast<cudaEvent_t>(call.device().events().add(std::make_shared<Event>(is_timed))));
+    return give(handle, static_cast<cudaEvent_t>(call.device().events().add(
+                            std::make_shared<Event>(is_timed, &ApiCall::context()))));
   });
 }
 
@@ -89,7 +91,8 @@ cudaError_t cudaEventQuery(cudaEvent_t handle) {
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start_handle, cudaEvent_t end_handle) {
   return event_api(__func__, start_handle, [&](Device& device, Event& start) -> Outcome<> {
     const auto end = device.events().find(end_handle);
-    if (!end || !start.is_timed() || !end->is_timed()) return Failure{Status::InvalidHandle};
+    if (!end || !start.is_timed() || !end->is_timed() || start.context() != end->context())
+      return Failure{Status::InvalidHandle};
     if (auto real = device.captures().check_not_captured(*end); !real) return real;
     const OperationRef first = start.last_record();
     const OperationRef last = end->last_record();

@@ -4,6 +4,8 @@
 #include <span>
 
 #include "runtime/core/host_call.h"
+#include "runtime/core/host_findings.h"
+#include "runtime/core/session.h"
 #include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;
@@ -15,37 +17,65 @@ namespace {
 Outcome<> record_events(ApiCall& call, Stream& stream, const cudaLaunchConfig_t& config,
                         cudaLaunchAttributeID id) {
   for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
-    if (attribute.id != id) continue;
-    const bool is_start = id == cudaLaunchAttributeLaunchCompletionEvent;
+    const bool is_start = attribute.id == cudaLaunchAttributeLaunchCompletionEvent;
+    if (!is_start && attribute.id != cudaLaunchAttributeProgrammaticEvent) continue;
     const auto event = call.device().events().find(is_start ? attribute.val.launchCompletionEvent.event
                                                             : attribute.val.programmaticEvent.event);
     if (!event) return Failure{Status::InvalidHandle, "its event has been destroyed, or was never created"};
+    if (event->is_timed()) return Failure{Status::NotSupported, "its event lacks cudaEventDisableTiming"};
+    if (attribute.id != id) continue;
     if (auto recorded = call.device().record(stream, event); !recorded) return recorded;
   }
   return {};
 }
 
+// A module's functions belong to the context that loaded it. A library's kernels belong to none.
+Outcome<> check_context(const Function& function, const Stream& stream) {
+  DriverContexts& contexts = DriverContexts::get();
+  const DriverContext* owner = contexts.has_several() ? contexts.owner(function.module.get()) : nullptr;
+  if (owner == nullptr || owner == stream.context) return {};
+  return Failure{Status::InvalidHandle, "its function and its stream are of different contexts"};
+}
+
 Result<void, RefusedLaunch> try_launch(ApiCall& call, const cudaLaunchConfig_t& config,
                                        LaunchRequest request) {
-  const auto refuse = [&](const Failure& failure) { return refuse_launch(call.device(), request, failure); };
+  const auto refuse = [&](const Failure& failure) {
+    if (failure.is_our_gap) call.device().fail_later_waits(failure.status);
+    return refuse_launch(call.device(), request, failure);
+  };
   const auto found = call.function(request.handle);
   if (!found) return refuse(found.error());
   request.function = *found;
   const auto stream = call.stream(config.stream);
   if (!stream) return refuse(stream.error());
-  Outcome<> outcome = apply_config(request, config);
+  Outcome<> outcome = check_context(**found, **stream);
+  if (outcome) outcome = apply_config(request, config);
   if (outcome) outcome = record_events(call, **stream, config, cudaLaunchAttributeLaunchCompletionEvent);
   if (!outcome) return refuse(outcome.error());
   if (auto launched = launch(call.device(), **stream, request); !launched) return launched;
   outcome = record_events(call, **stream, config, cudaLaunchAttributeProgrammaticEvent);
+  if (outcome) outcome = call.device().block_if_asked(**stream);
   return outcome ? Result<void, RefusedLaunch>{} : RefusedLaunch{outcome.error()};
+}
+
+// For a <<<>>> in a process or a thread that cannot use the device at all.
+void note_unstarted(ApiCall& call, const HostCallRef& site, const void* stub, const Failure& failure) {
+  const auto function = call.function(stub);
+  const std::string name = function ? (*function)->name : "the kernel";
+  if (failure.status == Status::DevicesUnavailable) return call.device().note_skipped(name, site);
+  const EntryId unseen = Session::get().log().record(refused_launch_finding(site, name, failure));
+  if (unseen != EntryId::None) ++ThreadState::get().unseen_launch_errors[{failure.status, unseen}];
 }
 
 cudaError_t launch_kernel(const char* name, const cudaLaunchConfig_t& config, const void* function,
                           void** arguments) {
   ThreadState& thread = ThreadState::get();
   const HostCallRef site = std::exchange(thread.launch_site, nullptr);
-  return run_api(name, ApiCall::Needs::Device, [&](ApiCall& call) -> Outcome<> {
+  return run_api(name, ApiCall::Needs::Nothing, [&](ApiCall& call) -> Outcome<> {
+    if (auto entered = call.enter(ApiCall::Needs::Device); !entered) {
+      if (site) note_unstarted(call, site, function, entered.error());
+      return entered;
+    }
     const auto launched = try_launch(
         call, config,
         {.arguments = arguments,
@@ -73,7 +103,7 @@ PTXEMU_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t
 
 PTXEMU_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
                                                      void* stream) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return run_api(__func__, ApiCall::Needs::Nothing, [&](ApiCall&) -> Outcome<> {
     ThreadState& thread = ThreadState::get();
     if (thread.configurations.empty()) return Failure{Status::MissingConfiguration};
     LaunchConfiguration& top = thread.configurations.back();

@@ -108,7 +108,8 @@ Outcome<> read_attribute(Range pages, cudaMemRangeAttribute attribute, void* dat
 
 cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise kind,
                           cudaMemLocation location) {
-  return range_api(__func__, pointer, bytes, [&](ApiCall&, Range pages) -> Outcome<> {
+  return range_api(__func__, pointer, bytes, [&](ApiCall& call, Range pages) -> Outcome<> {
+    if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
     if (kind == cudaMemAdviseSetReadMostly || kind == cudaMemAdviseUnsetReadMostly)
       return set_all(pages, &PageAdvice::read_mostly, kind == cudaMemAdviseSetReadMostly);
     if (kind == cudaMemAdviseUnsetPreferredLocation)
@@ -161,6 +162,7 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t handle, void* pointer, size_t 
     const bool is_valid = flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ||
                           (flags == cudaMemAttachSingle && stream.kind != Stream::Kind::Legacy);
     if (!is_whole || !is_valid) return invalid_value();
-    return call.device().captures().check_not_capturing(stream);
+    auto allowed = call.device().captures().check_not_capturing(stream);
+    return allowed ? call.device().captures().check_unsafe_call() : allowed;
   });
 }

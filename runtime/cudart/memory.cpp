@@ -10,8 +10,9 @@ using namespace ptxemu::runtime;
 namespace {
 
 constexpr unsigned kHostAllocFlags = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
+// No memory here is another device's, as cudaHostRegisterIoMemory would say.
 constexpr unsigned kHostRegisterFlags =
-    cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterIoMemory | cudaHostRegisterReadOnly;
+    cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterReadOnly;
 
 Outcome<> allocate(ApiCall& call, void** pointer, AllocationRequest request, unsigned host_flags = 0) {
   if (pointer == nullptr) return invalid_value();
@@ -51,7 +52,7 @@ cudaMemoryType type_of(MemoryKind kind) {
 }  // namespace
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
-  return device_api(__func__, [&](ApiCall& call) {
+  return sized_api(__func__, bytes == 0, [&](ApiCall& call) {
     return allocate(call, pointer, {MemoryKind::Device, bytes});
   });
 }
@@ -98,7 +99,10 @@ cudaError_t cudaFreeHost(void* pointer) {
 cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
   return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
     if ((flags & ~kHostRegisterFlags) != 0) return invalid_value();
-    return call.allocator().register_host(pointer, bytes, flags | cudaHostRegisterMapped, call.record());
+    const Protection protection =
+        (flags & cudaHostRegisterReadOnly) != 0 ? Protection::ReadOnly : Protection::Open;
+    return call.allocator().register_host(pointer, bytes, flags | cudaHostRegisterMapped, protection,
+                                          call.record());
   });
 }
 
@@ -110,7 +114,8 @@ cudaError_t cudaHostUnregister(void* pointer) {
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
   return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
     const AllocationRef allocation = call.memory().find(address_of(on_host));
-    if (flags != 0 || !allocation || !allocation->host_can_touch()) return invalid_value();
+    if (flags != 0 || !allocation || !allocation->host_can_touch() || allocation->kind == MemoryKind::Managed)
+      return invalid_value();
     return give(on_device, on_host);
   });
 }
@@ -125,24 +130,25 @@ cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
 
 cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
   return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
-    const uint64_t used = std::min(call.memory().bytes_in_use(), h100::kMemoryBytes);
-    if (free_bytes != nullptr) *free_bytes = h100::kMemoryBytes - used;
+    if (free_bytes != nullptr) *free_bytes = call.allocator().free_bytes();
     if (total_bytes != nullptr) *total_bytes = h100::kMemoryBytes;
     return {};
   });
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) {
+  return api(__func__, [&](ApiCall& call) {
     void* same = const_cast<void*>(pointer);
-    AllocationRef allocation = call.memory().find(address_of(pointer));
+    const DeviceMemory::Mapping whole = call.memory().map_whole(raw(address_of(pointer)));
+    const bool is_closed = whole.protection_of(raw(address_of(pointer)), 1) == Protection::Closed;
+    AllocationRef allocation = whole.allocation;
     GraphMemory& graph_memory = call.device().graph_memory();
     if (const auto planned = graph_memory.find(address_of(pointer));
         planned && graph_memory.is_owned(*planned))
       allocation = planned->plan;
     if (!allocation)
       return give(attributes, {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same});
-    return give(attributes,
-                {type_of(allocation->kind), 0, same, allocation->host_can_touch() ? same : nullptr});
+    return give(attributes, {type_of(allocation->kind), 0, is_closed ? nullptr : same,
+                             allocation->host_can_touch() ? same : nullptr});
   });
 }

@@ -1,4 +1,5 @@
 // Stream-ordered allocation, and its pools.
+#include <algorithm>
 #include <span>
 
 #include "runtime/cudart/api.h"
@@ -8,12 +9,13 @@ using namespace ptxemu::runtime;
 
 namespace {
 
+// Pools belong to the device, and to no context.
 cudaError_t pool_api(const char* name, cudaMemPool_t handle, const auto& body) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
-    const auto pool = call.device().pools().find(handle);
-    if (!pool) return invalid_value();
-    return body(*pool);
-  });
+  return api(name, unsafe([&](ApiCall& call) -> Outcome<> {
+               const auto pool = call.device().pools().find(handle);
+               if (!pool) return invalid_value();
+               return body(call, *pool);
+             }));
 }
 
 bool is_host(const cudaMemLocation& location) {
@@ -36,7 +38,7 @@ Outcome<MemoryKind> kind_of(const cudaMemLocation* location, cudaMemAllocationTy
 
 cudaError_t get_pool(const char* name, cudaMemPool_t* handle, const cudaMemLocation* location,
                      cudaMemAllocationType type, std::shared_ptr<Pool> (Allocator::*get)(MemoryKind)) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return api(name, [&](ApiCall& call) -> Outcome<> {
     const auto kind = kind_of(location, type);
     if (!kind) return kind.error();
     return give(handle, reinterpret_cast<cudaMemPool_t>((call.allocator().*get)(*kind).get()));
@@ -84,18 +86,23 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* handle, const cudaMemPoolProps* properties) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
-    if (handle == nullptr || properties == nullptr) return invalid_value();
-    const auto kind = kind_of(&properties->location, properties->allocType);
-    if (!kind) return kind.error();
-    auto pool = std::make_shared<Pool>(PoolState{
-        .kind = *kind, .max_bytes = properties->maxSize, .is_open_to_device = *kind != MemoryKind::Pinned});
-    return give(handle, static_cast<cudaMemPool_t>(call.device().pools().add(std::move(pool))));
-  });
+  return api(__func__, unsafe([&](ApiCall& call) -> Outcome<> {
+               if (handle == nullptr || properties == nullptr) return invalid_value();
+               if ((properties->handleTypes & (cudaMemHandleTypeWin32 | cudaMemHandleTypeWin32Kmt)) != 0 ||
+                   std::ranges::any_of(properties->reserved, std::identity()))
+                 return invalid_value();
+               const auto kind = kind_of(&properties->location, properties->allocType);
+               if (!kind) return kind.error();
+               auto pool =
+                   std::make_shared<Pool>(PoolState{.kind = *kind,
+                                                    .max_bytes = properties->maxSize,
+                                                    .is_open_to_device = *kind != MemoryKind::Pinned});
+               return give(handle, static_cast<cudaMemPool_t>(call.device().pools().add(std::move(pool))));
+             }));
 }
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t handle) {
-  return device_api(__func__, [&](ApiCall& call) { return call.allocator().destroy_pool(handle); });
+  return api(__func__, unsafe([&](ApiCall& call) { return call.allocator().destroy_pool(handle); }));
 }
 
 cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
@@ -108,17 +115,17 @@ cudaError_t cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocation* location, cu
 }
 
 cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocationType type, cudaMemPool_t handle) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
-    const auto pool = call.device().pools().find(handle);
-    const auto kind = kind_of(location, type);
-    if (!pool || !kind || pool->state().kind != *kind) return invalid_value();
-    call.allocator().set_current_pool(pool);
-    return {};
-  });
+  return api(__func__, unsafe([&](ApiCall& call) -> Outcome<> {
+               const auto pool = call.device().pools().find(handle);
+               const auto kind = kind_of(location, type);
+               if (!pool || !kind || pool->state().kind != *kind) return invalid_value();
+               call.allocator().set_current_pool(pool);
+               return {};
+             }));
 }
 
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
-  if (device != 0) return cudaSetDevice(device);
+  if (device != 0) return api(__func__, [&](ApiCall&) { return check_device(device); });
   cudaMemLocation location{cudaMemLocationTypeDevice, device};
   return cudaMemGetDefaultMemPool(pool, &location, cudaMemAllocationTypePinned);
 }
@@ -134,14 +141,14 @@ cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
 }
 
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t handle, size_t bytes) {
-  return pool_api(__func__, handle, [&](Pool& pool) {
+  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) {
     pool.trim_to(bytes);
     return Outcome<>{};
   });
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attribute, void* value) {
-  return pool_api(__func__, handle, [&](Pool& pool) -> Outcome<> {
+  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) -> Outcome<> {
     PoolState state = pool.state();
     if (is_reuse_policy(attribute))
       return give(static_cast<int*>(value), state.reuse_policies.try_emplace(attribute, 1).first->second);
@@ -171,25 +178,26 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attrib
       default: return invalid_value();
     }
   };
-  return pool_api(__func__, handle, [&](Pool& pool) { return pool.change(set); });
+  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) { return pool.change(set); });
 }
 
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t handle, const cudaMemAccessDesc* descriptions, size_t count) {
-  const auto set = [&](PoolState& state) -> Outcome<> {
+  return pool_api(__func__, handle, [&](ApiCall& call, Pool& pool) -> Outcome<> {
     if (descriptions == nullptr && count != 0) return invalid_value();
     for (const cudaMemAccessDesc& access : std::span(descriptions, count)) {
-      if (!is_device(access.location)) return Failure{Status::InvalidDevice};
+      if (is_host(access.location) || access.flags == cudaMemAccessFlagsProtRead)
+        return Failure{Status::NotSupported};  // by a device
       const bool opens = access.flags == cudaMemAccessFlagsProtReadWrite;
-      if (!opens && state.kind != MemoryKind::Pinned) return Failure{Status::InvalidDevice};
-      state.is_open_to_device = opens;
+      if (!is_device(access.location) || (!opens && pool.state().kind != MemoryKind::Pinned))
+        return Failure{Status::InvalidDevice};
+      call.allocator().set_open_to_device(pool, opens);
     }
     return {};
-  };
-  return pool_api(__func__, handle, [&](Pool& pool) { return pool.change(set); });
+  });
 }
 
 cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t handle, cudaMemLocation* location) {
-  return pool_api(__func__, handle, [&](Pool& pool) -> Outcome<> {
+  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) -> Outcome<> {
     if (location == nullptr || (!is_device(*location) && !is_host(*location))) return invalid_value();
     const PoolState state = pool.state();
     const bool is_open = is_device(*location) ? state.is_open_to_device : state.kind != MemoryKind::Device;
@@ -198,7 +206,7 @@ cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t handle
 }
 
 cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void* value) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (device != 0) return check_device(device);
     // All that graphs have reserved counts as used until it is trimmed.
     const PoolState state = call.device().graph_memory().pool().state();
@@ -214,7 +222,7 @@ cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType
 }
 
 cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void* value) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (device != 0) return check_device(device);
     if (value == nullptr ||
         (attribute != cudaGraphMemAttrUsedMemHigh && attribute != cudaGraphMemAttrReservedMemHigh))
@@ -225,7 +233,7 @@ cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType
 }
 
 cudaError_t cudaDeviceGraphMemTrim(int device) {
-  return device_api(__func__, [&](ApiCall& call) {
+  return api(__func__, [&](ApiCall& call) {
     if (device == 0) call.device().graph_memory().pool().trim_to(0);
     return check_device(device);
   });

@@ -1,4 +1,6 @@
 // What an H100 says of itself. One table answers both ways of asking.
+#include <cuda.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -11,7 +13,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 struct Attribute {
-  cudaDeviceAttr id;
+  int id;  // of either API
   int value;
   void (*set_property)(cudaDeviceProp&, int) = nullptr;  // if cudaDeviceProp has it too
 };
@@ -113,7 +115,7 @@ constexpr Attribute kAttributes[] = {
     {cudaDevAttrPageableMemoryAccessUsesHostPageTables, 0, FIELD(pageableMemoryAccessUsesHostPageTables)},
     {cudaDevAttrDirectManagedMemAccessFromHost, 0, FIELD(directManagedMemAccessFromHost)},
     {cudaDevAttrMaxBlocksPerMultiprocessor, h100::kMaxBlocksPerSm, FIELD(maxBlocksPerMultiProcessor)},
-    {cudaDevAttrMaxPersistingL2CacheSize, 32768000, FIELD(persistingL2CacheMaxSize)},
+    {cudaDevAttrMaxPersistingL2CacheSize, h100::kMaxPersistingL2Bytes, FIELD(persistingL2CacheMaxSize)},
     {cudaDevAttrMaxAccessPolicyWindowSize, h100::kMaxAccessPolicyWindowBytes,
      FIELD(accessPolicyMaxWindowSize)},
     {cudaDevAttrReservedSharedMemoryPerBlock, h100::kReservedSharedBytesPerBlock,
@@ -129,7 +131,7 @@ constexpr Attribute kAttributes[] = {
     {cudaDevAttrClusterLaunch, 1, FIELD(clusterLaunch)},
     {cudaDevAttrDeferredMappingCudaArraySupported, 1, FIELD(deferredMappingCudaArraySupported)},
     {cudaDevAttrIpcEventSupport, 1, FIELD(ipcEventSupported)},
-    {cudaDevAttrMemSyncDomainCount, 4},
+    {cudaDevAttrMemSyncDomainCount, h100::kSyncDomains},
     {cudaDevAttrNumaConfig, 0, FIELD(deviceNumaConfig)},
     {cudaDevAttrNumaId, -1, FIELD(deviceNumaId)},
     {cudaDevAttrMpsEnabled, 0, FIELD(mpsEnabled)},
@@ -143,6 +145,32 @@ constexpr Attribute kAttributes[] = {
     {cudaDevAttrPciBusId, 0, FIELD(pciBusID)},
     {cudaDevAttrPciDeviceId, 0, FIELD(pciDeviceID)},
     {cudaDevAttrPciDomainId, 0, FIELD(pciDomainID)},
+    {cudaDevAttrGpuPciDeviceId, 0, FIELD(gpuPciDeviceID)},
+    {cudaDevAttrGpuPciSubsystemId, 0, FIELD(gpuPciSubsystemID)},
+    // The runtime has no name for these, and answers all the same.
+    {CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER, 1},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1, 0},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1, 0},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1, 0},
+    {CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH, 1},
+    {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_HANDLE_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_KMT_HANDLE_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 1},
+    {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR, 1},
+    {CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS, 1},
+    {CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED, 0},
+    {CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK, 0},
+    {CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH, 0},
+    {CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
+    {CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
 };
 
 #undef FIELD
@@ -152,7 +180,7 @@ constexpr Attribute kAttributes[] = {
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
   return api(__func__, [&](ApiCall&) -> Outcome<> {
     if (device != 0) return check_device(device);
-    const auto* known = std::ranges::find(kAttributes, attribute, &Attribute::id);
+    const auto* known = std::ranges::find(kAttributes, static_cast<int>(attribute), &Attribute::id);
     if (known != std::end(kAttributes)) return give(value, known->value);
     if (attribute <= 0 || attribute >= cudaDevAttrMax) return invalid_value();
     return unsupported("device attribute " + std::to_string(attribute) + " is not supported");
@@ -160,11 +188,11 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return run_api(__func__, ApiCall::Needs::Runtime, [&](ApiCall&) -> Outcome<> {
     if (device != 0) return check_device(device);
     cudaDeviceProp properties{.totalGlobalMem = h100::kMemoryBytes, .unifiedFunctionPointers = 1};
     std::snprintf(properties.name, sizeof properties.name, "%s", h100::kName);
-    std::snprintf(properties.uuid.bytes, sizeof properties.uuid.bytes, "ptxemu");
+    std::ranges::copy(h100::kUuid, properties.uuid.bytes);
     for (const Attribute& attribute : kAttributes) {
       if (attribute.set_property != nullptr) attribute.set_property(properties, attribute.value);
     }

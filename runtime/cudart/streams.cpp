@@ -20,13 +20,23 @@ Outcome<> check_may_ask(Device& device, const Stream& stream) {
   return allowed ? device.captures().check_unsafe_call() : allowed;
 }
 
+// For the questions that a stream does not answer while it is being captured.
+template <class T>
+cudaError_t ask_uncaptured(const char* name, cudaStream_t handle, T* out, const auto& answer) {
+  return stream_api(name, handle, [&](ApiCall& call, Stream& stream) {
+    auto allowed = call.device().captures().check_not_capturing(stream);
+    return allowed ? give(out, answer(stream)) : allowed;
+  });
+}
+
 }  // namespace
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* handle, unsigned flags, int priority) {
   return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (handle == nullptr || flags > cudaStreamNonBlocking) return invalid_value();
     const auto kind = flags == cudaStreamNonBlocking ? Stream::Kind::NonBlocking : Stream::Kind::Blocking;
-    auto stream = call.device().make_stream(kind, std::clamp(priority, h100::kGreatestStreamPriority, 0));
+    auto stream = call.device().make_stream(ApiCall::context(), kind,
+                                            std::clamp(priority, h100::kGreatestStreamPriority, 0));
     return give(handle, static_cast<cudaStream_t>(call.device().streams().add(std::move(stream))));
   });
 }
@@ -48,8 +58,8 @@ cudaError_t cudaStreamDestroy(cudaStream_t handle) {
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t handle, unsigned* flags) {
-  return stream_api(__func__, handle, [&](ApiCall&, Stream& stream) {
-    return give(flags, stream.kind == Stream::Kind::NonBlocking ? cudaStreamNonBlocking : cudaStreamDefault);
+  return ask_uncaptured(__func__, handle, flags, [](const Stream& stream) -> unsigned {
+    return stream.kind == Stream::Kind::NonBlocking ? cudaStreamNonBlocking : cudaStreamDefault;
   });
 }
 
@@ -59,11 +69,11 @@ cudaError_t cudaStreamGetPriority(cudaStream_t handle, int* priority) {
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t handle, unsigned long long* id) {
-  return stream_api(__func__, handle, [&](ApiCall&, Stream& stream) { return give(id, stream.id + 1); });
+  return ask_uncaptured(__func__, handle, id, [](const Stream& stream) { return stream.id + 1; });
 }
 
 cudaError_t cudaStreamGetDevice(cudaStream_t handle, int* device) {
-  return stream_api(__func__, handle, [&](ApiCall&, Stream&) { return give(device, 0); });
+  return ask_uncaptured(__func__, handle, device, [](const Stream&) { return 0; });
 }
 
 cudaError_t cudaStreamSetAttribute(cudaStream_t handle, cudaStreamAttrID id,

@@ -8,11 +8,12 @@
 using namespace ptxemu::runtime;
 
 int ptxemu::runtime::refuse_entry_point(const char* name) {
-  return api(name, [&](ApiCall&) { return unsupported(std::string(name) + " is not supported"); });
+  return run_api(name, ApiCall::Needs::Nothing,
+                 [&](ApiCall&) { return unsupported(std::string(name) + " is not supported"); });
 }
 
 void ptxemu_report_unsupported(const char* api_name, const char* message) {
-  api(api_name, [&](ApiCall&) { return unsupported(message); });
+  run_api(api_name, ApiCall::Needs::Nothing, [&](ApiCall&) { return unsupported(message); });
 }
 
 // It has no way to fail, so it cannot be left to a stub.

@@ -8,7 +8,6 @@
 #include <bit>
 
 #include "emulator/machine/address_map.h"
-#include "runtime/core/h100.h"
 
 namespace ptxemu::runtime::driver {
 namespace {
@@ -76,12 +75,11 @@ Outcome<> AddressRanges::unreserve(uint64_t start, uint64_t bytes) {
   return {};
 }
 
-Outcome<CUmemGenericAllocationHandle> AddressRanges::create(uint64_t bytes,
+Outcome<CUmemGenericAllocationHandle> AddressRanges::create(ApiCall& call, uint64_t bytes,
                                                             const CUmemAllocationProp& properties) {
   if (!is_whole(0, bytes)) return invalid_value();
   if (file_ < 0) file_ = memfd_create("ptxemu-physical-memory", MFD_CLOEXEC);
-  if (bytes > h100::kMemoryBytes - physical_bytes_ ||
-      ftruncate(file_, static_cast<off_t>(file_bytes_ + bytes)) != 0)
+  if (bytes > call.allocator().free_bytes() || ftruncate(file_, static_cast<off_t>(file_bytes_ + bytes)) != 0)
     return Failure{Status::OutOfMemory};
   const auto physical = std::make_shared<Physical>(*this, bytes, properties);
   handles_[physical->handle()] = physical;
@@ -130,21 +128,32 @@ bool AddressRanges::is_mapped_exactly(uint64_t start, uint64_t bytes) const {
   return bytes != 0 && reached - start == bytes;
 }
 
-Outcome<> AddressRanges::map(uint64_t start, uint64_t bytes, CUmemGenericAllocationHandle handle) {
+Outcome<> AddressRanges::map(ApiCall& call, uint64_t start, uint64_t bytes,
+                             CUmemGenericAllocationHandle handle) {
   const auto physical = handles_.find(handle);
   if (!is_whole(start, bytes) || physical == handles_.end() || !is_unmapped(start, bytes))
     return invalid_value();
   if (bytes != physical->second->bytes) return Failure{Status::NotSupported};  // by a device
-  const auto after = reservations_.upper_bound(start);
-  if (after == reservations_.begin() || std::prev(after)->first + std::prev(after)->second < start + bytes)
-    return invalid_value();
-  mappings_[start] = {bytes, physical->second};
+  const auto place = place_of(start);
+  if (!place || place->reservation.start + place->reservation.bytes < start + bytes) return invalid_value();
+  const auto made = mappings_.insert({start, {bytes, physical->second}}).first;
   ++physical->second->mappings;
-  return {};
+  return publish(call, made, std::next(made));
 }
 
-// Releases the allocation at this address, if there is one, and keeps its poison.
-void AddressRanges::withdraw(ApiCall& call, uint64_t address) {
+std::optional<VirtualPlace> AddressRanges::place_of(uint64_t address) {
+  const auto after = reservations_.upper_bound(address);
+  if (after == reservations_.begin()) return std::nullopt;
+  const auto [start, bytes] = *std::prev(after);
+  if (address - start >= bytes) return std::nullopt;
+  const auto mapping = mapping_at(address);
+  return VirtualPlace{{start, bytes},
+                      mapping != mappings_.end() ? Span{mapping->first, mapping->second.bytes} : Span{}};
+}
+
+// Releases the allocation at this address, if there is one, and keeps its poison. `low` and `high` grow to
+// hold it.
+void AddressRanges::withdraw(ApiCall& call, uint64_t address, uint64_t& low, uint64_t& high) {
   const DeviceMemory::Mapping whole = call.memory().map_whole(address);
   if (!whole) return;
   const uint64_t start = raw(whole.allocation->start);
@@ -157,17 +166,26 @@ void AddressRanges::withdraw(ApiCall& call, uint64_t address) {
     physical.poison->copy(0, *shadow, it->first - start, physical.bytes);
   }
   call.memory().release(whole.allocation, call.record());
+  published_bytes_ -= whole.allocation->bytes;
+  low = std::min(low, start);
+  high = std::max(high, start + whole.allocation->bytes);
 }
 
 Outcome<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end) {
   const uint64_t start = first->first;
   const uint64_t bytes = std::prev(end)->first + std::prev(end)->second.bytes - start;
-  if (!call.memory().allocate_at(DeviceAddress{start}, {MemoryKind::Device, bytes, call.record()}))
-    return Failure{Status::OutOfMemory};
+  const auto allocation =
+      call.memory().allocate_at(DeviceAddress{start}, {MemoryKind::Device, bytes, call.record()});
+  if (!allocation) return Failure{Status::OutOfMemory};
+  published_bytes_ += bytes;
   const Storage& storage = *call.memory().map_whole(start).storage;
+  ProtectedRanges protections;
+  bool has_alias = false;
   for (auto it = first; it != end; ++it) {
     const Physical& physical = *it->second.physical;
     const uint64_t offset = it->first - start;
+    protections.push_back({it->first, physical.bytes, it->second.protection});
+    has_alias |= physical.mappings > 1;
     if (mmap(storage.data() + offset, physical.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_,
              static_cast<off_t>(physical.offset)) == MAP_FAILED) {
       return Failure{Status::OutOfMemory};
@@ -175,6 +193,8 @@ Outcome<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappin
     if (storage.shadow() != nullptr && physical.poison)
       storage.shadow()->copy(offset, *physical.poison, 0, physical.bytes);
   }
+  call.memory().protect(*allocation, std::move(protections));
+  if (!has_alias) return {};
   // What is written through one alias is not seen to be written in another, so aliases hold no unwritten
   // bytes.
   for (const auto& [address, mapping] : mappings_) {
@@ -188,44 +208,46 @@ Outcome<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappin
 
 template <class Change>
 Outcome<> AddressRanges::rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change) {
-  if (!is_mapped_exactly(start, bytes)) return invalid_value();
-  if (auto idle = call.device().synchronize(); !idle) return idle;
-  withdraw(call, start - 1);
-  for (auto it = mappings_.find(start); it != mappings_.end() && it->first <= start + bytes; ++it)
-    withdraw(call, it->first);
-  change(mappings_.find(start), mappings_.lower_bound(start + bytes));
+  call.device().scheduler().settle();  // a kernel that is running holds on to the allocations
+  uint64_t low = start;
+  uint64_t high = start + bytes;
+  withdraw(call, start - 1, low, high);
+  for (auto it = mappings_.lower_bound(start); it != mappings_.end() && it->first <= start + bytes; ++it)
+    withdraw(call, it->first, low, high);
+  change(mappings_.lower_bound(start), mappings_.lower_bound(start + bytes));
 
-  const auto is_open = [](const auto& entry) { return entry.second.access != CU_MEM_ACCESS_FLAGS_PROT_NONE; };
-  for (auto first = mappings_.begin(); first != mappings_.end();) {
+  const auto is_open = [](const auto& entry) { return entry.second.protection != Protection::Closed; };
+  const auto last = mappings_.lower_bound(high);
+  for (auto first = mappings_.lower_bound(low); first != last;) {
     auto end = std::next(first);
-    while (is_open(*first) && end != mappings_.end() && is_open(*end) &&
+    while (is_open(*first) && end != last && is_open(*end) &&
            end->first == std::prev(end)->first + std::prev(end)->second.bytes)
       ++end;
-    if (is_open(*first) && !call.memory().find(DeviceAddress{first->first})) {
-      if (auto published = publish(call, first, end); !published) return published;
-    }
+    if (auto published = publish(call, first, end); !published) return published;
     first = end;
   }
   return {};
 }
 
+// The range may have holes, but may not cut a mapping.
 Outcome<> AddressRanges::unmap(ApiCall& call, uint64_t start, uint64_t bytes) {
+  const auto cuts = [&](uint64_t address) {
+    const auto mapping = mapping_at(address);
+    return mapping != mappings_.end() && mapping->first != address;
+  };
+  if (!is_whole(start, bytes) || !place_of(start) || cuts(start) || cuts(start + bytes))
+    return invalid_value("its range must lie in a reservation, and cover whole mappings");
   return rebuild(call, start, bytes, [&](auto first, auto end) {
     std::for_each(first, end, [](auto& entry) { --entry.second.physical->mappings; });
     mappings_.erase(first, end);
   });
 }
 
-Outcome<> AddressRanges::set_access(ApiCall& call, uint64_t start, uint64_t bytes, CUmemAccess_flags access) {
+Outcome<> AddressRanges::protect(ApiCall& call, uint64_t start, uint64_t bytes, Protection protection) {
+  if (!is_mapped_exactly(start, bytes)) return invalid_value();
   return rebuild(call, start, bytes, [&](auto first, auto end) {
-    std::for_each(first, end, [&](auto& entry) { entry.second.access = access; });
+    std::for_each(first, end, [&](auto& entry) { entry.second.protection = protection; });
   });
-}
-
-Outcome<CUmemAccess_flags> AddressRanges::access_at(uint64_t address) {
-  const auto mapping = mapping_at(address);
-  if (mapping == mappings_.end()) return invalid_value();
-  return mapping->second.access;
 }
 
 }  // namespace ptxemu::runtime::driver

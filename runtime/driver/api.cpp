@@ -6,6 +6,7 @@
 #include "runtime/core/host_call.h"
 #include "runtime/cudart/api.h"
 #include "runtime/driver/untyped.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu::runtime::driver {
 namespace {
@@ -18,31 +19,38 @@ CUresult to_result(int error) {
 }
 
 int enter(Needs needs) {
-  DriverContexts& contexts = DriverContexts::get();
-  if (needs != Needs::Nothing && !contexts.is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
-  if (needs != Needs::Context) return CUDA_SUCCESS;
-  if (contexts.current() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-  return contexts.is_active(contexts.current()) ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  if (needs == Needs::Nothing) return CUDA_SUCCESS;
+  if (!DriverContexts::get().check_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
+  if (needs != Needs::Handle && Scheduler::in_host_function()) return CUDA_ERROR_NOT_PERMITTED;
+  if (needs < Needs::NoDeadContext) return CUDA_SUCCESS;
+  const DriverContext* context = DriverContexts::current();
+  if (context == nullptr) return needs == Needs::Context ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+  return context->is_active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 }  // namespace
 
 CUresult run_call(const char* name, Needs needs, int (*body)(const void* closure), const void* closure) {
   const OuterCall outer(name);
-  Status& last_error = ThreadState::get().last_error;
-  const Status runtime_error = last_error;
+  ThreadState& thread = ThreadState::get();
+  const Status runtime_error = thread.last_error;
+  const uint64_t explained = thread.refusals_explained;
+  const bool was_in_driver_call = std::exchange(thread.in_driver_call, true);
   int error = enter(needs);
   try {
     if (error == CUDA_SUCCESS) error = body(closure);
+    if (error != CUDA_SUCCESS && thread.refusals_explained == explained)
+      ApiCall(name).warn_if_due({static_cast<Status>(error)});
   } catch (const std::bad_alloc&) {
-    error = CUDA_ERROR_OUT_OF_MEMORY;
+    exit_out_of_memory();
   }
-  last_error = runtime_error;
+  thread.in_driver_call = was_in_driver_call;
+  thread.last_error = runtime_error;
   return to_result(error);
 }
 
 cudaError_t not_supported(const char* message) {
-  return api(__func__, [&](ApiCall&) { return unsupported(message); });
+  return run_api(__func__, ApiCall::Needs::Nothing, [&](ApiCall&) { return unsupported(message); });
 }
 
 int refuse(const char* name) {

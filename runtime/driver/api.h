@@ -14,7 +14,14 @@
 
 namespace ptxemu::runtime::driver {
 
-enum class Needs { Nothing, Initialization, Context };
+// What must be in order before a call begins.
+enum class Needs {
+  Nothing,
+  Handle,          // cuInit; a host function may make the call
+  Initialization,  // cuInit, and not being in a host function
+  NoDeadContext,   // that, and the current context, if there is one, has not been destroyed
+  Context,         // there is one
+};
 
 inline bool is_default_stream(CUstream stream) {
   return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;

@@ -1,6 +1,6 @@
-// Contexts, and the streams and events that belong to them.
+// Contexts.
 #include "runtime/core/driver_contexts.h"
-#include "runtime/driver/api.h"
+#include "runtime/driver/core_call.h"
 
 using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
@@ -13,133 +13,136 @@ DriverContexts& contexts() { return DriverContexts::get(); }
 
 CUcontext handle_of(DriverContext* context) { return reinterpret_cast<CUcontext>(context); }
 
-bool are_valid(unsigned flags) {
-  const unsigned schedule = flags & CU_CTX_SCHED_MASK;
-  return (flags & ~CU_CTX_FLAGS_MASK) == 0 && (schedule & (schedule - 1)) == 0;
+CUresult context_api(const char* name, const void* handle, const auto& body) {
+  return device_wide_api(name, [&](ApiCall& call) -> Outcome<> {
+    DriverContext* context = contexts().find(handle);
+    if (context == nullptr) return Failure{Status::InvalidContext};
+    if (!context->is_active) return Failure{Status::ContextIsDestroyed};
+    return body(call, *context);
+  });
 }
 
-// A null handle means the current context.
-CUresult context_api(const char* name, CUcontext handle, const auto& body) {
-  return forward(name, handle == nullptr ? Needs::Context : Needs::Initialization, [&]() -> int {
-    DriverContext* context = handle == nullptr ? DriverContexts::current() : contexts().find(handle);
-    if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-    if (!contexts().is_active(context)) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    return body(*context);
+// For the calls to which a null handle means the current context.
+const void* or_current(CUcontext handle) {
+  return handle != nullptr ? static_cast<const void*>(handle) : DriverContexts::current();
+}
+
+// These are answered even of a context that has been destroyed.
+template <class T>
+CUresult ask_context(const char* name, const void* handle, T* out, const auto& answer_of) {
+  return device_wide_api(name, [&](ApiCall&) -> Outcome<> {
+    const DriverContext* context = contexts().find(handle);
+    return context != nullptr ? give(out, answer_of(*context)) : Failure{Status::InvalidContext};
   });
 }
 
 CUresult primary_api(const char* name, CUdevice device, const auto& body) {
-  return forward_handle(name, [&]() -> int {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
-    return body(*contexts().primary());
+  return device_wide_api(name, [&](ApiCall& call) {
+    auto exists = check_device(device);
+    return exists ? body(call, *contexts().primary()) : exists;
   });
 }
 
-// The last one to go takes with it whatever the runtime made, and a sticky error.
-void clean_up_after(const DriverContext& context) {
-  cudaDeviceSynchronize();
-  contexts().release_objects(&context);
-  if (!contexts().any_is_active()) cudaDeviceReset();
+// For the calls that order a whole context by an event. No stream may be being captured.
+CUresult context_event_api(const char* name, CUcontext handle, CUevent event_handle, const auto& body) {
+  return context_api(name, handle, [&](ApiCall& call, DriverContext& context) -> Outcome<> {
+    if (auto healthy = call.check_healthy(); !healthy) return healthy;
+    const auto event = call.device().events().find(event_handle);
+    if (!event) return Failure{Status::InvalidHandle};
+    if (auto allowed = call.device().captures().check_none_active(); !allowed) return allowed;
+    return body(call.device(), context, *event);
+  });
+}
+
+Outcome<> release(ApiCall& call, DriverContext& context) {
+  const bool was_active = context.is_active;
+  if (!contexts().drop(&context)) return Failure{Status::InvalidContext};
+  if (was_active && !context.is_active) call.clean_up_after(context);
+  return {};
 }
 
 void leave(const DriverContext& context) {
   if (DriverContexts::current() == &context) DriverContexts::stack().pop_back();
 }
 
-// Makes `later` wait for all that the device has been given so far.
-cudaError_t wait_for_device(CUevent later) {
-  const cudaError_t error = cudaDeviceSynchronize();
-  return error != cudaSuccess ? error : cudaEventRecord(later, cudaStreamLegacy);
-}
-
-template <class Handle, cudaError_t (*destroy)(Handle)>
-cudaError_t adopt(cudaError_t creation, const Handle* handle) {
-  if (creation == cudaSuccess)
-    contexts().adopt(*handle, [](void* object) { destroy(static_cast<Handle>(object)); });
-  return creation;
-}
-
 }  // namespace
 
 CUresult cuInit(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
-  contexts().initialize();
-  return CUDA_SUCCESS;
+  const Outcome<> started = ApiCall::start_driver();
+  return started ? CUDA_SUCCESS : static_cast<CUresult>(started.error().status);
 }
 
 CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* parameters, unsigned flags, CUdevice device) {
-  return forward_handle(__func__, [&]() -> int {
-    if (handle == nullptr || !are_valid(flags)) return CUDA_ERROR_INVALID_VALUE;
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+  return device_wide_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    if (handle == nullptr || !DriverContext::are_valid(flags)) return invalid_value();
+    if (auto exists = check_device(device); !exists) return exists;
     if (parameters != nullptr && parameters->numExecAffinityParams > 0)
-      return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
-    if (parameters != nullptr && parameters->cigParams != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+      return failure(CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY);
+    if (parameters != nullptr && parameters->cigParams != nullptr) return Failure{Status::NotSupported};
+    if (auto healthy = call.check_healthy(); !healthy) return healthy;
     DriverContexts::stack().push_back(contexts().create(flags));
-    return answer(handle, handle_of(DriverContexts::current()));
+    return give(handle, handle_of(DriverContexts::current()));
   });
 }
 
 CUresult cuCtxDestroy(CUcontext handle) {
   if (handle == nullptr) return forward_handle(__func__, [] { return CUDA_ERROR_INVALID_VALUE; });
-  return context_api(__func__, handle, [](DriverContext& context) {
-    if (&context == contexts().primary()) return CUDA_ERROR_INVALID_CONTEXT;
-    contexts().deactivate(&context);
-    clean_up_after(context);
+  return context_api(__func__, handle, [](ApiCall& call, DriverContext& context) -> Outcome<> {
+    if (&context == contexts().primary()) return Failure{Status::InvalidContext};
+    DriverContexts::deactivate(&context);
+    call.clean_up_after(context);
     leave(context);
-    return CUDA_SUCCESS;
+    return {};
   });
 }
 
 CUresult cuCtxAttach(CUcontext* handle, unsigned flags) {
-  return context_api(__func__, nullptr, [&](DriverContext& context) {
-    if (handle == nullptr || flags != 0) return cudaErrorInvalidValue;
+  return context_api(__func__, DriverContexts::current(), [&](ApiCall&, DriverContext& context) -> Outcome<> {
+    if (handle == nullptr || flags != 0) return invalid_value();
     contexts().retain(&context);
-    return answer(handle, handle_of(&context));
+    return give(handle, handle_of(&context));
   });
 }
 
 CUresult cuCtxDetach(CUcontext handle) {
-  return context_api(__func__, handle, [](DriverContext& context) {
-    if (!contexts().drop(&context)) return CUDA_SUCCESS;
-    clean_up_after(context);
-    leave(context);
-    return CUDA_SUCCESS;
+  return context_api(__func__, or_current(handle), [](ApiCall& call, DriverContext& context) {
+    auto released = release(call, context);
+    if (!context.is_active) leave(context);
+    return released;
   });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
-  return primary_api(__func__, device, [&](DriverContext& primary) {
-    if (handle != nullptr) contexts().retain(&primary);
-    return answer(handle, handle_of(&primary));
+  return primary_api(__func__, device, [&](ApiCall& call, DriverContext& primary) -> Outcome<> {
+    if (handle == nullptr) return invalid_value();
+    if (auto healthy = primary.is_active ? Outcome<>{} : call.check_healthy(); !healthy) return healthy;
+    contexts().retain(&primary);
+    return give(handle, handle_of(&primary));
   });
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-  return primary_api(__func__, device, [](DriverContext& primary) {
-    if (!contexts().is_active(&primary)) return CUDA_ERROR_INVALID_CONTEXT;
-    if (contexts().drop(&primary)) clean_up_after(primary);
-    return CUDA_SUCCESS;
-  });
-}
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return primary_api(__func__, device, release); }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-  return primary_api(__func__, device, [](DriverContext& primary) {
-    contexts().deactivate(&primary);
-    clean_up_after(primary);
-    return CUDA_SUCCESS;
+  return primary_api(__func__, device, [](ApiCall& call, DriverContext& primary) -> Outcome<> {
+    if (!primary.is_active) return {};
+    DriverContexts::deactivate(&primary);
+    call.clean_up_after(primary);
+    return {};
   });
 }
 
 CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
-  return primary_api(__func__, device, [&](DriverContext& primary) {
-    return are_valid(flags) ? answer(&primary.flags, flags) : cudaErrorInvalidValue;
+  return primary_api(__func__, device, [&](ApiCall&, DriverContext& primary) {
+    return (flags & DriverContext::kMapsHost) == 0 ? primary.set_flags(flags) : invalid_value();
   });
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_active) {
-  return primary_api(__func__, device, [&](DriverContext& primary) {
-    if (flags != nullptr) *flags = primary.flags;
-    return answer(is_active, contexts().is_active(&primary));
+  return primary_api(__func__, device, [&](ApiCall&, DriverContext& primary) {
+    auto given = give(flags, primary.flags);
+    return given ? give(is_active, primary.is_active ? 1 : 0) : given;
   });
 }
 
@@ -166,9 +169,7 @@ CUresult cuCtxSetCurrent(CUcontext handle) {
   return forward_handle(__func__, [&] {
     DriverContext* context = contexts().find(handle);
     if (handle != nullptr && context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-    std::vector<DriverContext*>& stack = DriverContexts::stack();
-    if (!stack.empty()) stack.pop_back();
-    if (context != nullptr) stack.push_back(context);
+    DriverContexts::set_current(context);
     return CUDA_SUCCESS;
   });
 }
@@ -178,101 +179,69 @@ CUresult cuCtxGetCurrent(CUcontext* handle) {
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext handle) {
-  return context_api(__func__, handle, [&](DriverContext&) { return answer(device, 0); });
+  return ask_context(__func__, or_current(handle), device, [](const DriverContext&) { return 0; });
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
 
 CUresult cuCtxGetFlags(unsigned* flags) {
-  return context_api(__func__, nullptr, [&](DriverContext& context) { return answer(flags, context.flags); });
-}
-
-CUresult cuCtxSetFlags(unsigned flags) {
-  return context_api(__func__, nullptr, [&](DriverContext& context) {
-    return are_valid(flags) ? answer(&context.flags, flags) : cudaErrorInvalidValue;
+  return ask_context(__func__, DriverContexts::current(), flags, [](const DriverContext& context) {
+    return context.flags | (&context == contexts().primary() ? DriverContext::kMapsHost : 0);
   });
 }
 
+CUresult cuCtxSetFlags(unsigned flags) {
+  return context_api(__func__, DriverContexts::current(),
+                     [&](ApiCall&, DriverContext& context) { return context.set_flags(flags); });
+}
+
 CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
-  return context_api(__func__, handle, [&](DriverContext& context) { return answer(id, context.id); });
+  return context_api(__func__, or_current(handle), [&](ApiCall& call, DriverContext& context) {
+    auto healthy = call.check_healthy();
+    return healthy ? give(id, context.id) : healthy;
+  });
 }
 
 CUresult cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
-  return context_api(__func__, handle, [&](DriverContext&) { return answer(version, kApiVersion); });
+  return context_api(__func__, or_current(handle),
+                     [&](ApiCall&, DriverContext&) { return give(version, kApiVersion); });
 }
 
 CUresult cuCtxSynchronize_v2(CUcontext handle) {
-  return context_api(__func__, handle, [](DriverContext&) { return cudaDeviceSynchronize(); });
+  return context_api(__func__, or_current(handle), [](ApiCall& call, DriverContext& context) {
+    auto allowed = call.device().captures().check_none_active();
+    return allowed ? call.device().synchronize(context) : allowed;
+  });
 }
 
-CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
-  return context_api(__func__, handle, [&](DriverContext&) { return wait_for_device(event); });
+CUresult cuCtxRecordEvent(CUcontext handle, CUevent later) {
+  return context_event_api(
+      __func__, handle, later, [](Device& device, DriverContext& context, Event& event) -> Outcome<> {
+        if (event.context() != &context) return Failure{Status::InvalidHandle};
+        device.captures().forget(event);
+        event.set_last_record(device.submit_after_all(context, make_operation(Work::Brief, nullptr)));
+        return {};
+      });
 }
 
-CUresult cuCtxWaitEvent(CUcontext handle, CUevent event) {
-  return context_api(__func__, handle, [&](DriverContext&) { return cudaEventSynchronize(event); });
+CUresult cuCtxWaitEvent(CUcontext handle, CUevent earlier) {
+  return context_event_api(
+      __func__, handle, earlier, [](Device& device, DriverContext& context, Event& event) {
+        const OperationRef gate = make_operation(Work::Brief, nullptr);
+        gate->after.push_back(event.last_record());
+        device.scheduler().submit(*device.make_stream(context, Stream::Kind::NonBlocking), gate);
+        device.scheduler().hold_back(&context, gate);
+        return Outcome<>{};
+      });
 }
 
 // Contexts on one device see each other's memory anyway, and are no peers.
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned) {
-  return context_api(__func__, peer, [](DriverContext&) { return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED; });
+  return context_api(__func__, or_current(peer),
+                     [](ApiCall&, DriverContext&) { return Failure{Status::PeerAccessUnsupported}; });
 }
 
 CUresult cuCtxDisablePeerAccess(CUcontext peer) {
-  return context_api(__func__, peer, [](DriverContext&) { return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED; });
-}
-
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
-  return forward(__func__, [&] {
-    return adopt<CUstream, cudaStreamDestroy>(cudaStreamCreateWithPriority(stream, flags, priority), stream);
-  });
-}
-
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return forward(__func__, [&] { return cuStreamCreateWithPriority(stream, flags, 0); });
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-  return forward_handle(__func__, [&] {
-    contexts().disown(stream);
-    return cudaStreamDestroy(stream);
-  });
-}
-
-CUresult cuStreamGetCtx(CUstream stream, CUcontext* handle) {
-  return forward(__func__, stream, [&] {
-    unsigned flags = 0;
-    if (const cudaError_t error = cudaStreamGetFlags(stream, &flags); error != cudaSuccess) return error;
-    return answer(
-        handle, handle_of(is_default_stream(stream) ? DriverContexts::current() : contexts().owner(stream)));
-  });
-}
-
-CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* handle, CUgreenCtx* green) {
-  if (green != nullptr) *green = nullptr;
-  CUcontext unwanted = nullptr;
-  return cuStreamGetCtx(stream, handle != nullptr ? handle : &unwanted);
-}
-
-CUresult cuStreamGetGreenCtx(CUstream stream, CUgreenCtx* green) {
-  return cuStreamGetCtx_v2(stream, nullptr, green);
-}
-
-CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
-  return forward(__func__, stream, [&] {
-    return cudaStreamAddCallback(stream, reinterpret_cast<cudaStreamCallback_t>(callback), data, flags);
-  });
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned flags) {
-  return forward(__func__, [&] {
-    return adopt<CUevent, cudaEventDestroy>(cudaEventCreateWithFlags(event, flags), event);
-  });
-}
-
-CUresult cuEventDestroy(CUevent event) {
-  return forward_handle(__func__, [&] {
-    contexts().disown(event);
-    return cudaEventDestroy(event);
-  });
+  return context_api(__func__, or_current(peer),
+                     [](ApiCall&, DriverContext&) { return Failure{Status::PeerAccessNotEnabled}; });
 }

@@ -121,8 +121,12 @@ Side on_device(CUdeviceptr start) { return {.type = CU_MEMORYTYPE_DEVICE, .devic
 // A stream is given to the calls whose names end in Async.
 using Ordering = std::optional<CUstream>;
 
+Needs needs_of(Ordering stream) {
+  return is_default_stream(stream.value_or(nullptr)) ? Needs::Context : Needs::NoDeadContext;
+}
+
 CUresult copy_box(const char* name, const auto& description, Ordering stream = std::nullopt) {
-  return forward(name, stream.value_or(nullptr), [&] {
+  return forward(name, needs_of(stream), [&] {
     cudaMemcpy3DParms copy{};
     if (const cudaError_t error = translate(description, copy); error != cudaSuccess) return error;
     return stream ? cudaMemcpy3DAsync(&copy, *stream) : cudaMemcpy3D(&copy);
@@ -131,7 +135,7 @@ CUresult copy_box(const char* name, const auto& description, Ordering stream = s
 
 CUresult copy_bytes(const char* name, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                     Ordering stream = std::nullopt) {
-  return forward(name, stream.value_or(nullptr), [&] {
+  return forward(name, needs_of(stream), [&] {
     return stream ? cudaMemcpyAsync(to, from, bytes, kind, *stream) : cudaMemcpy(to, from, bytes, kind);
   });
 }
@@ -214,12 +218,13 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t bytes) {
-  return copy_bytes(__func__, pointer(to), pointer(from), bytes, cudaMemcpyDeviceToDevice);
+  return forward(__func__, [&] { return cudaMemcpyPeer(pointer(to), 0, pointer(from), 0, bytes); });
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t bytes,
                            CUstream stream) {
-  return copy_bytes(__func__, pointer(to), pointer(from), bytes, cudaMemcpyDeviceToDevice, stream);
+  return forward(__func__, needs_of(stream),
+                 [&] { return cudaMemcpyPeerAsync(pointer(to), 0, pointer(from), 0, bytes, stream); });
 }
 
 CUresult cuMemcpyDtoA(CUarray to, size_t offset, CUdeviceptr from, size_t bytes) {

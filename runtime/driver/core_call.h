@@ -13,6 +13,11 @@ CUresult driver_api(const char* name, Needs needs, const auto& body) {
 
 CUresult driver_api(const char* name, const auto& body) { return driver_api(name, Needs::Context, body); }
 
+// For those that a sticky error does not fail.
+CUresult device_wide_api(const char* name, const auto& body) {
+  return forward_handle(name, [&] { return api(name, body); });
+}
+
 inline Failure failure(CUresult result, std::string reason = "") {
   return {static_cast<Status>(result), std::move(reason)};
 }

@@ -152,7 +152,7 @@ CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
 }
 
 CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* out, CUarray array) {
-  return forward(__func__, [&] {
+  return forward_handle(__func__, [&] {
     CUDA_ARRAY3D_DESCRIPTOR shape{};
     if (const cudaError_t error = describe_array(array, shape)) return error;
     return answer(out, CUDA_ARRAY_DESCRIPTOR{shape.Width, shape.Height, shape.Format, shape.NumChannels});
@@ -160,12 +160,12 @@ CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* out, CUarray array) {
 }
 
 CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* out, CUarray array) {
-  return forward(__func__,
-                 [&] { return out == nullptr ? cudaErrorInvalidValue : describe_array(array, *out); });
+  return forward_handle(__func__,
+                        [&] { return out == nullptr ? cudaErrorInvalidValue : describe_array(array, *out); });
 }
 
 CUresult cuArrayDestroy(CUarray array) {
-  return forward(__func__, [&] {
+  return forward_handle(__func__, [&] {
     return array == nullptr ? cudaErrorInvalidResourceHandle : cudaFreeArray(twin(array));
   });
 }
@@ -186,7 +186,7 @@ CUresult cuMipmappedArrayGetLevel(CUarray* array, CUmipmappedArray mipmap, unsig
 }
 
 CUresult cuMipmappedArrayDestroy(CUmipmappedArray mipmap) {
-  return forward(__func__, [&] {
+  return forward_handle(__func__, [&] {
     return mipmap == nullptr ? cudaErrorInvalidResourceHandle : cudaFreeMipmappedArray(twin(mipmap));
   });
 }

@@ -1,7 +1,7 @@
 // Finding the driver's functions by name and version, and its errors' names.
 #include <string>
 
-#include "runtime/driver/api.h"
+#include "runtime/driver/core_call.h"
 #include "runtime/driver/entry_points.h"
 
 using namespace ptxemu::runtime::driver;
@@ -38,6 +38,7 @@ CUdriverProcAddressQueryResult look_up(std::string name, int version, bool per_t
 
 cudaError_t runtime_look_up(const char* name, void** function, unsigned version, unsigned long long flags,
                             cudaDriverEntryPointQueryResult* status) {
+  ptxemu::runtime::ApiCall::touch_runtime();
   return static_cast<cudaError_t>(cuGetProcAddress(name, function, static_cast<int>(version), flags,
                                                    as<CUdriverProcAddressQueryResult>(status)));
 }
@@ -115,9 +116,10 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 CUresult cuGetErrorString(CUresult error, const char** text) {
   if (const CUresult known = cuGetErrorName(error, text); known != CUDA_SUCCESS) return known;
   switch (error) {
-    case CUDA_ERROR_INVALID_CONTEXT: *text = "invalid device context"; break;
     case CUDA_ERROR_CONTEXT_ALREADY_CURRENT: *text = "context already current"; break;
-    default: *text = cudaGetErrorString(static_cast<cudaError_t>(error));
+    default:
+      return forward(__func__, Needs::Nothing,
+                     [&] { return answer(text, cudaGetErrorString(static_cast<cudaError_t>(error))); });
   }
   return CUDA_SUCCESS;
 }

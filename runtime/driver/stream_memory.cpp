@@ -2,6 +2,7 @@
 #include <span>
 #include <thread>
 
+#include "runtime/core/host_findings.h"
 #include "runtime/driver/core_call.h"
 
 using namespace ptxemu;
@@ -13,16 +14,24 @@ namespace {
 constexpr std::chrono::microseconds kPause{100};  // between looks at a word that the host may write
 
 Outcome<> check_word(ApiCall& call, CUdeviceptr address, size_t bytes) {
-  return require(address % bytes == 0 &&
-                 object_of(call.memory().find(DeviceAddress{address})).holds(address, bytes));
+  const DeviceMemory::Mapping whole = call.memory().map_whole(address);
+  return require(address % bytes == 0 && object_of(whole.allocation).holds(address, bytes) &&
+                 whole.protection_of(address, bytes) != Protection::Closed);
 }
 
 template <class Word>
 Outcome<> write_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned flags) {
   if (flags > CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER) return invalid_value();
   if (auto valid = check_word(call, address, sizeof value); !valid) return valid;
-  const auto write = [&memory = call.memory(), address, value, record = call.record()] {
-    memory.copy({{address}, {reinterpret_cast<uint64_t>(&value)}, {sizeof value}, record});
+  const auto write = [&device = call.device(), address, value, record = call.record()] {
+    DeviceMemory& memory = device.emulator().memory();
+    const DeviceMemory::Mapping whole = memory.map_whole(address);
+    if (whole.protection_of(address, sizeof value) == Protection::Open) {
+      memory.copy({{address}, {reinterpret_cast<uint64_t>(&value)}, {sizeof value}, record});
+    } else {
+      device.log().record(closed_word_finding(record, *whole.allocation));
+      device.fault(Status::LaunchFailed);
+    }
   };
   const auto queued = call.device().enqueue(stream, RoutineAction{Work::Brief, write}, call.record());
   return queued ? Outcome<>{} : queued.error();
@@ -39,8 +48,8 @@ bool is_reached(Word seen, Word wanted, unsigned condition) {
 }
 
 template <class Word>
-Outcome<> await_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned flags) {
-  const unsigned condition = flags & ~CU_STREAM_WAIT_VALUE_FLUSH;
+Outcome<> await_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned condition) {
+  if ((condition & CU_STREAM_WAIT_VALUE_FLUSH) != 0) return Failure{Status::NotSupported};  // by an H100
   if (condition > CU_STREAM_WAIT_VALUE_NOR) return invalid_value();
   if (auto valid = check_word(call, address, sizeof value); !valid) return valid;
   const auto wait = [&device = call.device(), whole = call.memory().map_whole(address), address, value,

@@ -5,6 +5,7 @@ using namespace ptxemu::runtime::driver;
 
 // Devices and contexts
 TWIN(cuDeviceGetCount, cudaGetDeviceCount, 1)
+TWIN(cuDeviceGetAttribute, cudaDeviceGetAttribute, 3)
 TWIN(cuDeviceGetByPCIBusId, cudaDeviceGetByPCIBusId, 2)
 TWIN(cuDeviceGetPCIBusId, cudaDeviceGetPCIBusId, 3)
 TWIN(cuDeviceCanAccessPeer, cudaDeviceCanAccessPeer, 3)
@@ -37,17 +38,17 @@ TWIN(cuFuncGetParamInfo, cudaFuncGetParamInfo, 4)
 TWIN(cuFuncSetAttribute, cudaFuncSetAttribute, 3)
 TWIN(cuFuncSetCacheConfig, cudaFuncSetCacheConfig, 2)
 TWIN(cuFuncSetSharedMemConfig, cudaFuncSetSharedMemConfig, 2)
-TWIN(cuOccupancyMaxActiveBlocksPerMultiprocessor, cudaOccupancyMaxActiveBlocksPerMultiprocessor, 4)
-TWIN(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-     cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 5)
-TWIN(cuOccupancyAvailableDynamicSMemPerBlock, cudaOccupancyAvailableDynamicSMemPerBlock, 4)
+TWIN_IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, cudaOccupancyMaxActiveBlocksPerMultiprocessor, 4)
+TWIN_IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+                cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 5)
+TWIN_IN_CONTEXT(cuOccupancyAvailableDynamicSMemPerBlock, cudaOccupancyAvailableDynamicSMemPerBlock, 4)
 
 // Memory and pools
 TWIN_IN_CONTEXT(cuMemGetInfo, cudaMemGetInfo, 2)
 TWIN_IN_CONTEXT(cuMemHostGetDevicePointer, cudaHostGetDevicePointer, 3)
 TWIN_IN_CONTEXT(cuMemHostGetFlags, cudaHostGetFlags, 2)
 TWIN(cuMemPrefetchAsync, cudaMemPrefetchAsync, 5)
-TWIN(cuMemAdvise, cudaMemAdvise, 4)
+TWIN_IN_CONTEXT(cuMemAdvise, cudaMemAdvise, 4)
 TWIN(cuMemRangeGetAttribute, cudaMemRangeGetAttribute, 5)
 TWIN(cuMemRangeGetAttributes, cudaMemRangeGetAttributes, 6)
 TWIN(cuMemAllocAsync, cudaMallocAsync, 3)
@@ -88,9 +89,9 @@ TWIN(cuStreamGetCaptureInfo, cudaStreamGetCaptureInfo, 7)
 TWIN(cuStreamUpdateCaptureDependencies, cudaStreamUpdateCaptureDependencies, 5)
 TWIN(cuEventRecord, cudaEventRecord, 2)
 TWIN(cuEventRecordWithFlags, cudaEventRecordWithFlags, 3)
-TWIN(cuEventQuery, cudaEventQuery, 1)
-TWIN(cuEventSynchronize, cudaEventSynchronize, 1)
-TWIN(cuEventElapsedTime, cudaEventElapsedTime, 3)
+TWIN_OF_HANDLE(cuEventQuery, cudaEventQuery, 1)
+TWIN_OF_HANDLE(cuEventSynchronize, cudaEventSynchronize, 1)
+TWIN_OF_HANDLE(cuEventElapsedTime, cudaEventElapsedTime, 3)
 
 // Graphs
 TWIN(cuGraphCreate, cudaGraphCreate, 2)

@@ -48,4 +48,5 @@ std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(CUresult (*)
   }
 
 #define TWIN(function, twin, count) PTXEMU_TWIN(Needs::Initialization, function, twin, count)
+#define TWIN_OF_HANDLE(function, twin, count) PTXEMU_TWIN(Needs::Handle, function, twin, count)
 #define TWIN_IN_CONTEXT(function, twin, count) PTXEMU_TWIN(Needs::Context, function, twin, count)

@@ -1,8 +1,8 @@
 // The calls of virtual memory management.
+#include "runtime/driver/virtual_memory.h"
+
 #include <mutex>
 #include <span>
-
-#include "runtime/driver/address_ranges.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;
@@ -14,9 +14,11 @@ std::mutex ranges_mutex;
 AddressRanges ranges;
 
 CUresult ranges_api(const char* name, const auto& body) {
-  return driver_api(name, Needs::Initialization, [&](ApiCall& call) -> Outcome<> {
+  return device_wide_api(name, [&](ApiCall& call) {
     const std::lock_guard lock(ranges_mutex);
-    return body(call);
+    Outcome<> outcome = body(call);
+    call.allocator().set_aside(ranges.unpublished_bytes());
+    return outcome;
   });
 }
 
@@ -37,7 +39,18 @@ Outcome<> check(const CUmemAllocationProp* properties) {
   return check(properties->location);
 }
 
+// Device memory cannot be opened to the host.
+Outcome<> check_grantee(const CUmemLocation& location) {
+  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) return require(location.id == 0);
+  return Failure{location.type == CU_MEM_LOCATION_TYPE_INVALID ? Status::InvalidValue : Status::NotSupported};
+}
+
 }  // namespace
+
+std::optional<VirtualPlace> driver::find_virtual_place(uint64_t address) {
+  const std::lock_guard lock(ranges_mutex);
+  return ranges.place_of(address);
+}
 
 CUresult cuMemAddressReserve(CUdeviceptr* start, size_t bytes, size_t alignment, CUdeviceptr wanted,
                              unsigned long long flags) {
@@ -61,10 +74,10 @@ CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
                      const CUmemAllocationProp* properties, unsigned long long flags) {
-  return ranges_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (handle == nullptr || flags != 0) return invalid_value();
     if (auto valid = check(properties); !valid) return valid;
-    return give_result(handle, ranges.create(bytes, *properties));
+    return give_result(handle, ranges.create(call, bytes, *properties));
   });
 }
 
@@ -86,10 +99,10 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties,
 
 CUresult cuMemMap(CUdeviceptr start, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
                   unsigned long long flags) {
-  return ranges_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (flags != 0) return invalid_value();
     if (offset != 0) return Failure{Status::NotSupported};  // by a device
-    return ranges.map(start, bytes, handle);
+    return ranges.map(call, start, bytes, handle);
   });
 }
 
@@ -101,16 +114,22 @@ CUresult cuMemSetAccess(CUdeviceptr start, size_t bytes, const CUmemAccessDesc* 
   return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (grants == nullptr || count == 0) return invalid_value();
     for (const CUmemAccessDesc& grant : std::span(grants, count)) {
-      if (auto valid = check(grant.location); !valid) return valid;
+      if (auto valid = check_grantee(grant.location); !valid) return valid;
     }
-    return ranges.set_access(call, start, bytes, grants[count - 1].flags);
+    for (const Protection protection : {Protection::Open, Protection::ReadOnly, Protection::Closed}) {
+      if (access_of(protection) == grants[count - 1].flags)
+        return ranges.protect(call, start, bytes, protection);
+    }
+    return invalid_value();
   });
 }
 
 CUresult cuMemGetAccess(unsigned long long* access, const CUmemLocation* location, CUdeviceptr address) {
-  return ranges_api(__func__, [&](ApiCall&) -> Outcome<> {
-    if (location == nullptr) return invalid_value();
+  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    if (location == nullptr || access == nullptr) return invalid_value();
     if (auto valid = check(*location); !valid) return valid;
-    return give_result(access, ranges.access_at(address));
+    const DeviceMemory::Mapping whole = call.memory().map_whole(address);
+    *access = access_of(whole ? whole.protection_of(address, 1) : Protection::Closed);
+    return require(whole.allocation != nullptr);
   });
 }

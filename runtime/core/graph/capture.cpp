@@ -42,7 +42,7 @@ Outcome<> Captures::begin(const Stream& stream, CaptureMode mode, std::shared_pt
   auto capture = std::make_shared<Capture>(
       Capture{++captures_, std::move(graph), was_given, mode, std::this_thread::get_id(), stream.id});
   members_[stream.id] = {{std::move(capture), std::move(dependencies)},
-                         stream.kind == Stream::Kind::Blocking};
+                         stream.kind == Stream::Kind::Blocking ? stream.context : nullptr};
   ever_began_ = true;
   return {};
 }
@@ -100,7 +100,9 @@ Outcome<CapturePoint*> Captures::find(const Stream& stream) {
     drop_destroyed(member->second.frontier, *member->second.capture->graph);
     return &member->second;
   }
-  const auto blocks_legacy = [](const auto& entry) { return entry.second.blocks_legacy; };
+  const auto blocks_legacy = [&](const auto& entry) {
+    return entry.second.blocks_legacy_of == stream.context;
+  };
   if (stream.kind != Stream::Kind::Legacy || std::ranges::none_of(members_, blocks_legacy)) return none;
   return Failure{Status::CaptureImplicit, "the legacy stream would wait for one that is being captured"};
 }
@@ -112,7 +114,8 @@ bool Captures::is_capturing(const Stream& stream) {
 
 Outcome<CapturePoint*> Captures::find_for_work(const Stream& stream) {
   auto point = find(stream);
-  if (!point) static_cast<void>(spoil_if(&Member::blocks_legacy, Status::CaptureImplicit));
+  const auto blocks_it = [&](const Member& member) { return member.blocks_legacy_of == stream.context; };
+  if (!point) static_cast<void>(spoil_if(blocks_it, Status::CaptureImplicit));
   if (point && *point != nullptr && (*point)->capture->is_spoiled)
     return Failure{Status::CaptureInvalidated, "an earlier call has spoiled its stream's capture"};
   return point;
@@ -162,7 +165,8 @@ Outcome<bool> Captures::wait(const Stream& stream, const Event& event) {
   if (capture->has_ended) return invalid_value();
   if (stream.kind == Stream::Kind::Legacy) return spoil(*capture, Status::CaptureImplicit);
   if (point == nullptr) {
-    point = &(members_[stream.id] = {{capture}, stream.kind == Stream::Kind::Blocking});
+    point = &(
+        members_[stream.id] = {{capture}, stream.kind == Stream::Kind::Blocking ? stream.context : nullptr});
   } else if (point->capture != capture) {
     point->capture->is_spoiled = true;
     return spoil(*capture, Status::CaptureMerge);

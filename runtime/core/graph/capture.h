@@ -68,7 +68,7 @@ class Captures {
 
  private:
   struct Member : CapturePoint {
-    bool blocks_legacy = false;
+    const DriverContext* blocks_legacy_of = nullptr;
   };
 
   Outcome<CapturePoint*> find_for_work(const Stream& stream);

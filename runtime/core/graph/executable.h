@@ -43,6 +43,7 @@ class Executable {
   Outcome<> set_content(Node& copy, NodeContent content, const DeviceMemory& memory);
   UpdateResult update(const Graph& newer, const DeviceMemory& memory);
 
+  const DriverContext* context = nullptr;
   OperationRef last_launch;  // launches of one executable never overlap
 
  private:

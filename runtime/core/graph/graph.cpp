@@ -223,4 +223,11 @@ bool Graph::is_conditional_body() const {
          (owner_->action<ConditionalAction>() != nullptr || owner_->graph->is_conditional_body());
 }
 
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const Node* node : graph.in_order()) {
+    visit(*node);
+    for (const auto& inner : graphs_in(node->content.action)) for_each_node(*inner, visit);
+  }
+}
+
 }  // namespace ptxemu::runtime

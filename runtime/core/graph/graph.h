@@ -140,4 +140,7 @@ std::span<const std::shared_ptr<Graph>> graphs_in(const Action& action);
 // Whether each of `earlier` is one of `later`, or comes before one.
 bool all_come_before(const Edges& earlier, const Edges& later);
 
+// Each after those that it depends on, and with those of the graphs inside it.
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
+
 }  // namespace ptxemu::runtime

@@ -85,13 +85,6 @@ class Expansion {
   Operations operations_;
 };
 
-void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
-  for (const Node* node : graph.in_order()) {
-    visit(*node);
-    for (const auto& inner : graphs_in(node->content.action)) for_each_node(*inner, visit);
-  }
-}
-
 // What must happen before the first node.
 struct Prelude {
   std::vector<std::shared_ptr<GraphAllocation>> left_over;  // from the last launch
@@ -122,7 +115,7 @@ Prelude prelude_of(const Executable& executable, const GraphMemory& memory) {
 
 Outcome<> launch_graph(Device& device, Stream& stream, Executable& executable, const HostCallRef& call) {
   if (auto allowed = device.captures().check_not_capturing(stream); !allowed) return allowed;
-  const std::lock_guard in_turn(device.submit_mutex());
+  std::unique_lock in_turn(device.submit_mutex());
   std::unique_lock lock(device.graph_mutex());
   GraphMemory& memory = device.graph_memory();
   const Prelude prelude = prelude_of(executable, memory);
@@ -150,7 +143,8 @@ Outcome<> launch_graph(Device& device, Stream& stream, Executable& executable, c
   const Operations operations = expansion.finish(executable.last_launch, sinks);
   lock.unlock();
   device.scheduler().submit(stream, operations);
-  return {};
+  in_turn.unlock();
+  return device.block_if_asked(stream);
 }
 
 }  // namespace ptxemu::runtime

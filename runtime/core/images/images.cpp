@@ -38,12 +38,10 @@ Outcome<void*> Images::make_array(const ArrayRequest& request, unsigned levels, 
 Failure Images::refuse_handle(const void* handle, const HostCallRef& call) const {
   const DeviceAddress address{raw(address_of(handle)) ^ kHandleMark};
   const AllocationRef old = memory().find_nearest(address);
-  // Destructors that run after cudaDeviceReset free what it has freed, and no harm comes of it.
-  if (old && old->kind == MemoryKind::Array && old->contains(address) && old->released && old->released_by &&
-      old->released_by->api != "cudaDeviceReset") {
-    device_.log().record(freed_array_finding(call, *old));
-  }
-  return {Status::InvalidHandle, "its array has been freed, or was never allocated"};
+  const Failure failure{Status::InvalidHandle, "its array has been freed, or was never allocated"};
+  if (!old || old->kind != MemoryKind::Array || !old->contains(address) || !old->released) return failure;
+  if (!ended_with_its_context(*old)) device_.log().record(freed_array_finding(call, *old));
+  return explained(failure);
 }
 
 Outcome<std::shared_ptr<Array>> Images::array(const void* handle, const HostCallRef& call) const {
@@ -71,7 +69,7 @@ Outcome<Strided> Images::place(const Array& array, const std::array<uint64_t, 3>
       "copies ({} bytes, {}, {}) at ({}, {}, {}) of an array of ({} bytes, {}, {})", extent.row_bytes,
       extent.rows, extent.slices, byte, row, slice, whole.row_bytes, whole.rows, whole.slices);
   device_.log().record(array_overrun_finding(call, problem, *array.texels));
-  return invalid_value("it " + problem);
+  return explained(invalid_value("it " + problem));
 }
 
 Outcome<> Images::free_array(const void* handle, const HostCallRef& call) {
@@ -98,14 +96,16 @@ Outcome<uint64_t> Images::make_object(const texture::Descriptor& descriptor, std
   if (!allocation) return Failure{Status::OutOfMemory};
   const uint64_t handle = raw((*allocation)->start);
   memory().copy({{handle}, {raw(address_of(&descriptor))}, {sizeof descriptor}, call});
-  objects_.add_as(object_key(handle), std::make_shared<ImageObject>(
-                                          ImageObject{*allocation, descriptor.tag, std::move(request)}));
+  objects_.add_as(object_key(handle),
+                  std::make_shared<ImageObject>(ImageObject{*allocation, descriptor.tag, std::move(request),
+                                                            &DriverContexts::current_or_primary()}));
   return handle;
 }
 
 std::shared_ptr<ImageObject> Images::object(uint64_t handle, texture::Descriptor::Tag tag) const {
   auto found = objects_.find(object_key(handle));
-  return found && found->tag == tag ? found : nullptr;
+  return found && found->tag == tag && found->context == &DriverContexts::current_or_primary() ? found
+                                                                                               : nullptr;
 }
 
 // Programs destroy an object right after the launch that uses it, and on a device that works.
@@ -117,10 +117,13 @@ void Images::destroy_object(uint64_t handle, texture::Descriptor::Tag tag, const
 }
 
 void Images::reset(const HostCallRef& call) {
-  objects_.for_each([&](const ImageObject& object) { memory().release(object.descriptor, call); });
-  objects_.clear();
-  mipmaps_.clear();
-  arrays_.clear();
+  objects_.remove_if([&](const ImageObject& object) {
+    if (has_ended(object.context)) memory().release(object.descriptor, call);
+    return has_ended(object.context);
+  });
+  const auto is_doomed = [&](const Array& array) { return has_ended(allocator_.context_of(*array.texels)); };
+  mipmaps_.remove_if([&](const ArrayLevels& levels) { return is_doomed(levels.front()); });
+  arrays_.remove_if(is_doomed);
 }
 
 }  // namespace ptxemu::runtime

@@ -15,6 +15,7 @@ struct ImageObject {
   AllocationRef descriptor;
   texture::Descriptor::Tag tag;
   std::any request;  // the API's; only kept
+  const DriverContext* context;
 };
 
 // Safe from any thread.
@@ -40,7 +41,8 @@ class Images {
   Outcome<> free_array(const void* handle, const HostCallRef& call);
   Outcome<> free_mipmap(const void* handle, const HostCallRef& call);
   void destroy_object(uint64_t handle, texture::Descriptor::Tag tag, const HostCallRef& call);
-  void reset(const HostCallRef& call);  // the allocator frees the arrays' memory
+  // Lets go of what belongs to contexts that have ended. The allocator then frees the arrays' memory.
+  void reset(const HostCallRef& call);
 
  private:
   Failure refuse_handle(const void* handle, const HostCallRef& call) const;

@@ -17,7 +17,7 @@ Outcome<NodeContent> describe_again(ApiCall& call, const Node& node, const Descr
 
 cudaError_t graphs_api(const char* name, const std::function<Outcome<>(ApiCall&)>& body) {
   const OuterCall outer(name);
-  return device_api(name, [&](ApiCall& call) {
+  return run_api(name, ApiCall::Needs::Device, [&](ApiCall& call) {
     const std::lock_guard lock(call.device().graph_mutex());
     return body(call);
   });

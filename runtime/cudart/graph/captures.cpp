@@ -105,7 +105,7 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t handle, cudaGraphNo
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall&) -> Outcome<> {
     if (mode == nullptr || static_cast<unsigned>(*mode) > cudaStreamCaptureModeRelaxed)
       return invalid_value();
     return give(mode, static_cast<cudaStreamCaptureMode>(

@@ -1,5 +1,6 @@
 // Instantiating, updating and launching graphs.
 #include "runtime/core/graph/launch.h"
+#include "runtime/core/transfers.h"
 #include "runtime/cudart/graph/api.h"
 
 using namespace ptxemu;
@@ -22,6 +23,13 @@ Outcome<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
                       cudaGraphInstantiateParams& parameters) {
   parameters.result_out = cudaGraphInstantiateError;
   parameters.errNode_out = nullptr;
+  Outcome<> allowed = call.check_healthy();
+  if (allowed) allowed = call.device().captures().check_unsafe_call();
+  for_each_node(graph, [&](const Node& node) {
+    if (const Memset* memset = node.action<Memset>(); memset != nullptr && allowed)
+      allowed = check_memset(call.device(), *memset);
+  });
+  if (!allowed) return allowed;
   const uint64_t flags = parameters.flags;
   const bool frees = (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
   if (handle == nullptr || (flags & ~kFlags) != 0 ||
@@ -37,6 +45,7 @@ Outcome<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
     return invalid_value();
   }
   parameters.result_out = cudaGraphInstantiateSuccess;
+  (*executable)->context = &ApiCall::context();
   return give(handle, static_cast<cudaGraphExec_t>(call.device().executables().add(*std::move(executable))));
 }
 
@@ -69,8 +78,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* handle, cudaGraph_t graph, uns
 
 // A launch that is under way still ends.
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t handle) {
-  return graphs_api(__func__,
-                    [&](ApiCall& call) { return require(call.device().executables().remove(handle)); });
+  return graphs_api(
+      __func__, unsafe([&](ApiCall& call) { return require(call.device().executables().remove(handle)); }));
 }
 
 cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t handle, unsigned long long* flags) {
@@ -106,7 +115,8 @@ cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t executable, cudaGraphNode_t 
 
 // There is nothing to upload.
 cudaError_t cudaGraphUpload(cudaGraphExec_t handle, cudaStream_t stream) {
-  return stream_api(__func__, stream, [&](ApiCall& call, Stream&) {
+  return stream_api(__func__, stream, [&](ApiCall& call, Stream& found) {
+    if (auto allowed = call.device().captures().check_not_capturing(found); !allowed) return allowed;
     return require(call.device().executables().find(handle) != nullptr);
   });
 }

@@ -53,6 +53,7 @@ bool is_node_attribute(cudaLaunchAttributeID id) {
 Describe ptxemu::runtime::describe_kernel(const cudaKernelNodeParams* parameters) {
   return [parameters](ApiCall& call, Graph&, const Node* node) -> Outcome<NodeContent> {
     if (parameters == nullptr) return invalid_value();
+    if (auto healthy = call.check_healthy(); !healthy) return healthy.error();
     const auto function = call.function(parameters->func);
     if (!function) return Failure{Status::InvalidFunction};
     const auto* before = node != nullptr ? node->action<KernelAction>() : nullptr;

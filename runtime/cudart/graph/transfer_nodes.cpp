@@ -12,7 +12,8 @@ constexpr uint64_t kScratchStream = UINT64_MAX;
 
 Outcome<NodeContent> capture_one(ApiCall& call, const std::function<Outcome<>(Stream&)>& enqueue) {
   Device& device = call.device();
-  const auto stream = std::make_shared<Stream>(Stream{kScratchStream, Stream::Kind::NonBlocking});
+  const auto stream =
+      std::make_shared<Stream>(Stream{kScratchStream, Stream::Kind::NonBlocking, 0, &ApiCall::context()});
   if (auto began = device.captures().begin(*stream, CaptureMode::Relaxed, nullptr, {}); !began)
     return began.error();
   device.streams().add(stream);
@@ -28,7 +29,7 @@ Describe describe_call(std::function<cudaError_t(cudaStream_t)> copy) {
   return [copy = std::move(copy)](ApiCall& call, Graph&, const Node*) {
     return capture_one(call, [&](Stream& stream) {
       const cudaError_t error = copy(reinterpret_cast<cudaStream_t>(&stream));
-      return require(error == cudaSuccess, static_cast<Status>(error));
+      return error == cudaSuccess ? Outcome<>{} : explained({static_cast<Status>(error)});
     });
   };
 }
@@ -59,8 +60,9 @@ cudaPitchedPtr box_of(const Strided& side, const Extent& extent) {
 
 cudaMemcpy3DParms parameters_of(const CopyAction& action) {
   const auto& [to, from, extent, call] = action.copy;
-  const auto [to_device, from_device] = action.direction;
-  const cudaMemcpyKind from_host = to_device ? cudaMemcpyHostToDevice : cudaMemcpyDefault;
+  const auto [to_device, from_device, between_hosts] = action.direction;
+  const cudaMemcpyKind to_host = between_hosts ? cudaMemcpyHostToHost : cudaMemcpyDefault;
+  const cudaMemcpyKind from_host = to_device ? cudaMemcpyHostToDevice : to_host;
   return {.srcPtr = box_of(from, extent),
           .dstPtr = box_of(to, extent),
           .extent = {extent.row_bytes, extent.rows, extent.slices},
@@ -95,6 +97,9 @@ Describe ptxemu::runtime::describe_memset(const cudaMemsetParams* given) {
                         given->value,
                         static_cast<uint8_t>(given->elementSize),
                         call.record()};
+    if (auto valid = call.check_healthy(); !valid) return valid.error();
+    if (auto valid = is_empty(memset.extent) ? Outcome<>{} : check_memset(call.device(), memset); !valid)
+      return valid.error();
     return capture_one(
         call, [&](Stream& stream) { return set(call.device(), stream, memset, Call::Asynchronous); });
   };

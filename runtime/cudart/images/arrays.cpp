@@ -61,13 +61,13 @@ cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array, cudaMipmappedArray_co
 }
 
 cudaError_t cudaFreeArray(cudaArray_t array) {
-  return device_api(__func__, [&](ApiCall& call) {
+  return sized_api(__func__, array == nullptr, [&](ApiCall& call) {
     return array == nullptr ? Outcome<>{} : images().free_array(array, call.record());
   });
 }
 
 cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) {
-  return device_api(__func__, [&](ApiCall& call) {
+  return sized_api(__func__, mipmap == nullptr, [&](ApiCall& call) {
     return mipmap == nullptr ? Outcome<>{} : images().free_mipmap(mipmap, call.record());
   });
 }

@@ -74,16 +74,23 @@ Outcome<Descriptor> over_memory(const cudaResourceDesc& resource) {
   return descriptor;
 }
 
+Outcome<> check_context(const ApiCall& call, const Array& array) {
+  return require(call.allocator().context_of(*array.texels) == &ApiCall::context(),
+                 Status::PeerAccessNotEnabled);
+}
+
 Outcome<Descriptor> over_resource(ApiCall& call, const cudaResourceDesc& resource) {
   switch (resource.resType) {
     case cudaResourceTypeArray: {
       const auto array = images().array(resource.res.array.array, call.record());
       if (!array) return array.error();
+      if (auto own = check_context(call, **array); !own) return own.error();
       return over_levels({array->get(), 1});
     }
     case cudaResourceTypeMipmappedArray: {
       const auto levels = images().mipmap(resource.res.mipmap.mipmap, call.record());
       if (!levels) return levels.error();
+      if (auto own = check_context(call, (*levels)->front()); !own) return own.error();
       Descriptor descriptor = over_levels(**levels);
       descriptor.is_mipmapped = true;
       return descriptor;
@@ -176,16 +183,17 @@ void apply_sampling(Descriptor& texture, const cudaTextureDesc& how) {
 
 Outcome<> create(ApiCall& call, unsigned long long* out, const Descriptor& descriptor,
                  const Request& request) {
+  if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
   const auto handle = images().make_object(descriptor, request, call.record());
   if (!handle) return handle.error();
   return give(out, *handle);
 }
 
 cudaError_t destroy(const char* name, uint64_t handle, Tag tag) {
-  return device_api(name, [&](ApiCall& call) {
-    images().destroy_object(handle, tag, call.record());
-    return Outcome<>{};
-  });
+  return device_api(name, unsafe([&](ApiCall& call) {
+                      images().destroy_object(handle, tag, call.record());
+                      return Outcome<>{};
+                    }));
 }
 
 template <class Part>
