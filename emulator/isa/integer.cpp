@@ -155,9 +155,16 @@ constexpr std::pair<C, bool> add_carry(C a, C b, bool carry) {
   return {sum, carry ? sum <= a : sum < a};
 }
 
+// The manual says that a subtraction sets the flag on a borrow. A device adds the complement instead, so the
+// flag is set if there is none. Only an addition that follows can tell, and nvcc's 128-bit division has one.
 template <class C>
-constexpr std::pair<C, bool> sub_borrow(C a, C b, bool borrow) {
-  return {a - b - borrow, borrow ? a <= b : a < b};
+constexpr std::pair<C, bool> sub_carry(C a, C b, bool carry) {
+  return add_carry<C>(a, ~b, carry);
+}
+
+template <class C>
+constexpr std::pair<C, bool> sub_first(C a, C b) {
+  return sub_carry(a, b, true);
 }
 
 template <class T>
@@ -172,9 +179,9 @@ Semantics select_add_carry(Request& request) {
   return for_cell(request.type(), []<class C> { return per_lane<add_carry<C>>(); });
 }
 
-Semantics select_sub_borrow(Request& request) {
+Semantics select_sub_carry(Request& request) {
   request.take("cc");
-  return for_cell(request.type(), []<class C> { return per_lane<sub_borrow<C>>(); });
+  return for_cell(request.type(), []<class C> { return per_lane<sub_carry<C>>(); });
 }
 
 Semantics select_mad_carry(Request& request) {
@@ -192,7 +199,7 @@ Semantics select_add(Request& request) {
 }
 
 Semantics select_sub(Request& request) {
-  if (request.take("cc")) return select_sub_borrow(request);
+  if (request.take("cc")) return for_cell(request.type(), []<class C> { return per_lane<sub_first<C>>(); });
   if (request.type() == Type::S32 && request.take("sat")) return per_lane<sub_sat>();
   return for_cell(request.type(), []<class C> { return lanewise<sub<C>>(); });
 }
@@ -287,7 +294,7 @@ constexpr Row kRows[] = {
     {"add", select_add},
     {"addc", select_add_carry},
     {"sub", select_sub},
-    {"subc", select_sub_borrow},
+    {"subc", select_sub_carry},
     {"mul", select_mul},
     {"mad", select_mad},
     {"madc", select_mad_carry},

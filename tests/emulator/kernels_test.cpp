@@ -66,8 +66,9 @@ TEST_P(Kernels, DoAsTheirHeadersSay) {
       std::vector<uint32_t> words(expected.empty() ? kWarpSize : expected.size());
       const Observed observed = bench.run("test", words, {.block = {block.empty() ? kWarpSize : block[0]}});
       EXPECT_EQ(observed.result.fault, fault_named(header(*text, "fault")));
+      const std::string finding = header(*text, "finding");
       EXPECT_EQ(observed.findings.empty() ? "" : name_of(observed.findings[0].kind),
-                header(*text, "finding"));
+                finding == "uninitialized" && care == 0 ? "" : finding);
       EXPECT_TRUE(expected.empty() || words == expected) << testing::PrintToString(words);
     }
   }

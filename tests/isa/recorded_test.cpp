@@ -58,8 +58,8 @@ TEST_P(RecordedScalars, GiveTheDevicesBits) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Isa, RecordedScalars,
-                         testing::Combine(testing::Values("approx", "compare", "convert", "float", "fusion",
-                                                          "half", "integer"),
+                         testing::Combine(testing::Values("approx", "carry", "compare", "convert", "float",
+                                                          "fusion", "half", "integer"),
                                           testing::ValuesIn(host_vector_isas())),
                          name_of_case);
 

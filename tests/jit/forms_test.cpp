@@ -41,8 +41,8 @@ TEST(CompiledApproximations, MatchTheHandlersOverWholeBinades) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Jit, CompiledForms,
-                         testing::Values("approx", "compare", "convert", "float", "fusion", "half", "integer",
-                                         "warp"),
+                         testing::Values("approx", "carry", "compare", "convert", "float", "fusion", "half",
+                                         "integer", "warp"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace
