@@ -20,6 +20,8 @@ Semantics copy(const OpInfo& info);  // the sources' bytes, end to end, to the r
 Semantics narrow();                  // from a 64-bit register
 Semantics widen(bool is_signed);     // to one
 Semantics negate(ptx::Type type);    // a predicate, or a float as an operand of fma
+Semantics predicate_to_byte();
+Semantics byte_to_predicate();
 Semantics frame_address(uint64_t offset, Width width);
 Semantics read_clock(unsigned shift);  // the CTA's cycle count, shifted right
 

@@ -22,6 +22,11 @@ constexpr Bits<C> same(C a) {
   return {a};
 }
 constexpr uint32_t low_word(uint64_t a) { return static_cast<uint32_t>(a); }
+template <class To, class From>
+constexpr To converted(From value) {
+  return static_cast<To>(value);
+}
+
 template <class T>
 constexpr uint64_t extended(T a) {
   return static_cast<uint64_t>(a);
@@ -240,6 +245,10 @@ Semantics widen(bool is_signed) {
 }
 
 Semantics negate(Type type) { return select_negation(type).as(Role::Negate); }
+
+Semantics predicate_to_byte() { return per_lane<converted<uint8_t, bool>>().as(Role::Other); }
+
+Semantics byte_to_predicate() { return per_lane<converted<bool, uint8_t>>().as(Role::Other); }
 
 Semantics frame_address(uint64_t offset, Width width) {
   return (width == Width::Double ? vectorised<address_in_frame<uint64_t>>(offset)

@@ -7,6 +7,7 @@
 #include "emulator/isa/glue.h"
 #include "emulator/isa/images.h"
 #include "emulator/isa/selection.h"
+#include "emulator/lower/layout.h"
 #include "emulator/lower/matrix.h"
 #include "frontend/printer.h"
 #include "support/bits.h"
@@ -18,8 +19,9 @@ using Kind = ptx::Operand::Kind;
 using ptx::Dataflow;
 using ptx::Type;
 
-bool is_literal(const ptx::Operand& operand) {
-  return operand.kind == Kind::Integer || operand.kind == Kind::Float32 || operand.kind == Kind::Float64;
+bool is_register_or_literal(const ptx::Operand& operand) {
+  return operand.kind == Kind::Register || operand.kind == Kind::Integer || operand.kind == Kind::Float32 ||
+         operand.kind == Kind::Float64;
 }
 
 bool is_asynchronous(const ptx::Instruction& instruction) {
@@ -212,13 +214,9 @@ void InstructionLowering::lower_branch(DraftOp op) {
 // ---- Calls. Arguments and results travel through the frames' parameters, even those in registers. ----
 
 bool InstructionLowering::can_pass(const ptx::Operand& operand) const {
-  if (operand.kind == Kind::Register) {
-    const Type type = routine_.function->registers[operand.index].type;
-    return type != Type::Pred && type != Type::B128;
-  }
   const ptx::Variable* variable = operands_.variable_of(operand);
   if (variable != nullptr) return variable->space == ptx::Space::Param && !operands_.argument_offset(operand);
-  return is_literal(operand) || operand.kind == Kind::Sink;
+  return is_register_or_literal(operand) || operand.kind == Kind::Sink;
 }
 
 ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
@@ -227,9 +225,13 @@ ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
       variable != nullptr && variable->space == ptx::Space::Param) {
     const auto placed = scope_.addresses.find(variable);
     if (placed != scope_.addresses.end())
-      return {placed->second - parameters.address, static_cast<uint32_t>(variable->bytes)};
+      return {placed->second - parameters.address,
+              static_cast<uint32_t>(parameter_bytes(scope_.module, *variable))};
   }
-  const ParameterSpan span{align_up(parameters.bytes, 8), 8};
+  ParameterSpan span{align_up(parameters.bytes, 8), 0};
+  if (is_register_or_literal(operand)) {
+    for (const Value& part : operands_.parts(operand)) span.bytes += bytes_of(part);
+  }
   parameters.bytes = span.offset + span.bytes;
   routine_.frame.address_span = parameters.address + parameters.bytes;
   return span;
@@ -237,18 +239,55 @@ ParameterSpan InstructionLowering::span_of(const ptx::Operand& operand) {
 
 void InstructionLowering::pass_through_memory(uint32_t index, bool guarded, const ptx::Operand& operand,
                                               ParameterSpan span, bool load) {
-  if (!can_pass(operand) || (operand.kind != Kind::Register && !is_literal(operand))) return;
+  if (!is_register_or_literal(operand)) return;
+  for (const Value& part : operands_.parts(operand)) {
+    if (part.width == Width::Predicate) {
+      pass_predicate(index, guarded, part, span.offset, load);
+    } else {
+      pass_part(index, guarded, part, span.offset, load);
+    }
+    span.offset += bytes_of(part);
+  }
+}
+
+void InstructionLowering::pass_part(uint32_t index, bool guarded, const Value& value, uint32_t offset,
+                                    bool load) {
   DraftOp op = start(index, guarded);
   OpInfo& info = op.info;
-  const Value value =
-      is_literal(operand) ? scope_.constants.literal(operand) : operands_.whole_register(operand);
   info.glue = true;
   info.dataflow = load ? Dataflow::Load : Dataflow::Store;
-  info.memory = {ptx::Space::Param, span.offset, bytes_of(value), bytes_of(value)};
+  info.memory = {ptx::Space::Param, offset, bytes_of(value), bytes_of(value)};
   info.sources = {operands_.frame_address(routine_.frame.parameters.address, Width::Word)};
   (load ? info.results : info.sources).push_back(value);
   op.semantics = isa::transfer(info);
   operands_.finish(std::move(op));
+}
+
+// It travels as a byte.
+void InstructionLowering::pass_predicate(uint32_t index, bool guarded, const Value& predicate,
+                                         uint32_t offset, bool load) {
+  const Value byte = draft_.add_register(Type::U8, true);
+  if (load) pass_part(index, guarded, byte, offset, true);
+  DraftOp op = start(index, guarded);
+  op.info.glue = true;
+  op.info.dataflow = Dataflow::Compute;
+  op.info.sources = {load ? byte : predicate};
+  op.info.results = {load ? predicate : byte};
+  op.semantics = load ? isa::byte_to_predicate() : isa::predicate_to_byte();
+  operands_.finish(std::move(op));
+  if (!load) pass_part(index, guarded, byte, offset, false);
+}
+
+// One of them may be the call's own guard, which the others still need.
+void InstructionLowering::take_results(uint32_t index, std::span<const ptx::Operand> results,
+                                       std::span<const ParameterSpan> spans) {
+  const std::optional<ptx::Operand>& guard = routine_.function->body[index].guard;
+  for (const bool guards : {false, true}) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (guards == (guard && guard->index == results[i].index))
+        pass_through_memory(index, true, results[i], spans[i], true);
+    }
+  }
 }
 
 void InstructionLowering::begin() {
@@ -277,7 +316,7 @@ void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
 
   const auto passable = [this](const ptx::Operand& operand) { return can_pass(operand); };
   if (!std::ranges::all_of(arguments, passable) || !std::ranges::all_of(results, passable)) {
-    operands_.refuse("a call may pass only .param variables, numbers, and registers of up to 64 bits");
+    operands_.refuse("a call may pass only registers, numbers and its own .param variables");
   }
   op.info.call = signature;
   op.parks = true;
@@ -294,8 +333,7 @@ void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
       operands_.refuse(fmt::format("the call to {} is not supported: this module does not define it", name));
   }
   operands_.finish(std::move(op));
-  for (size_t i = 0; i < results.size(); ++i)
-    pass_through_memory(index, true, results[i], signature.results[i], true);
+  take_results(index, results, signature.results);
 }
 
 void InstructionLowering::lower_return(DraftOp op, uint32_t index) {

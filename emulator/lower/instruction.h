@@ -31,6 +31,10 @@ class InstructionLowering {
   ParameterSpan span_of(const ptx::Operand& operand);
   void pass_through_memory(uint32_t index, bool guarded, const ptx::Operand& operand, ParameterSpan span,
                            bool load);
+  void pass_part(uint32_t index, bool guarded, const Value& value, uint32_t offset, bool load);
+  void pass_predicate(uint32_t index, bool guarded, const Value& predicate, uint32_t offset, bool load);
+  void take_results(uint32_t index, std::span<const ptx::Operand> results,
+                    std::span<const ParameterSpan> spans);
 
   ProgramScope& scope_;
   const ptx::Function& function_;

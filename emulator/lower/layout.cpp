@@ -32,12 +32,13 @@ Error too_large(const ptx::Variable& variable, std::string_view what, uint32_t l
 }
 
 // Appends a variable to a packed run. False if that would take the run past `limit`.
-bool pack(const ptx::Variable& variable, uint32_t& end, uint32_t limit, Placement& placement) {
+bool pack(const ptx::Variable& variable, uint64_t bytes, uint32_t& end, uint32_t limit,
+          Placement& placement) {
   const uint64_t offset = align_up<uint64_t>(end, std::max(variable.alignment, 1U));
-  if (variable.bytes > limit || offset + variable.bytes > limit) return false;
-  placement = {&variable, static_cast<uint32_t>(offset), static_cast<uint32_t>(variable.bytes),
+  if (bytes > limit || offset + bytes > limit) return false;
+  placement = {&variable, static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes),
                static_cast<uint32_t>(offset)};
-  end = offset + variable.bytes;
+  end = offset + bytes;
   return true;
 }
 
@@ -49,6 +50,19 @@ bool is_kernel_parameter(const ptx::Function& function, size_t variable) {
 
 }  // namespace
 
+// What a call does not fill stays unwritten, so reading past the array that was passed is a finding.
+uint64_t parameter_bytes(const ptx::Module& module, const ptx::Variable& parameter) {
+  if (parameter.bytes != 0) return parameter.bytes;
+  uint64_t largest = sizeof(uint64_t);
+  for (const ptx::Function& function : module.functions) {
+    for (size_t i = 0; i < function.variables.size(); ++i) {
+      if (function.variables[i].space == Space::Param && !is_kernel_parameter(function, i))
+        largest = std::max(largest, function.variables[i].bytes);
+    }
+  }
+  return largest;
+}
+
 Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variables, Addresses& addresses) {
   const auto is_dynamic = [](const ptx::Variable* variable) { return variable->bytes == 0; };
   SharedLayout layout;
@@ -58,7 +72,8 @@ Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variab
   for (const ptx::Variable* variable : variables) {
     Placement placement;
     uint32_t unchanged = end;
-    if (!pack(*variable, is_dynamic(variable) ? unchanged : end, kLargestShared, placement)) {
+    if (!pack(*variable, variable->bytes, is_dynamic(variable) ? unchanged : end, kLargestShared,
+              placement)) {
       return too_large(*variable, "shared memory", kLargestShared);
     }
     strictest = std::max(strictest, variable->alignment);
@@ -88,12 +103,13 @@ Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variab
   return layout;
 }
 
-Result<FrameLayout> lay_out_frame(const ptx::Function& function, Addresses& addresses) {
+Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function& function,
+                                  Addresses& addresses) {
   FrameLayout layout;
   for (const ptx::Variable& variable : function.variables) {
     if (variable.space != Space::Local) continue;
     Placement& placement = layout.locals.emplace_back();
-    if (!pack(variable, layout.bytes, kLargestFrame, placement))
+    if (!pack(variable, variable.bytes, layout.bytes, kLargestFrame, placement))
       return too_large(variable, "local memory", kLargestFrame);
     placement.address =
         align_up(layout.address_span + kLocalGap, std::max(variable.alignment, kWidestAccess));
@@ -106,7 +122,7 @@ Result<FrameLayout> lay_out_frame(const ptx::Function& function, Addresses& addr
     const ptx::Variable& variable = function.variables[i];
     if (variable.space != Space::Param || is_kernel_parameter(function, i)) continue;
     Placement placement;
-    if (!pack(variable, layout.parameters.bytes, kLargestFrame, placement))
+    if (!pack(variable, parameter_bytes(module, variable), layout.parameters.bytes, kLargestFrame, placement))
       return too_large(variable, "parameters", kLargestFrame);
     addresses[&variable] = layout.parameters.address + placement.address;
   }
@@ -123,7 +139,7 @@ Result<std::vector<Placement>> lay_out_arguments(const ptx::Function& kernel) {
           ErrorKind::BadInput, {}, fmt::format("the parameters of {} must be in .param space", kernel.name)};
     }
     const ptx::Variable& variable = kernel.variables[parameter.index];
-    if (!pack(variable, end, kLargestArguments, placements.emplace_back())) {
+    if (!pack(variable, variable.bytes, end, kLargestArguments, placements.emplace_back())) {
       return too_large(variable, "kernel parameters", kLargestArguments);
     }
   }

@@ -85,6 +85,18 @@ Value Operands::whole_register(const ptx::Operand& operand) {
   return {{}, draft_.registers[reg].width, draft_.registers[reg].type, reg, &operand};
 }
 
+std::vector<Value> Operands::parts(const ptx::Operand& operand) {
+  std::vector<Value> values;
+  if (operand.kind != Kind::Register) {
+    read(operand, values);
+    return values;
+  }
+  const ptx::Register& reg = rewritten_.registers[operand.index];
+  values.assign((operand.component < 0 ? reg.vector : 1) * parts_of(reg.type), whole_register(operand));
+  for (size_t i = 0; i < values.size(); ++i) values[i].reg += i;
+  return values;
+}
+
 Value Operands::carry_flag() {
   if (!carry_) carry_ = draft_.add_register(Type::Pred, false);
   return *carry_;

@@ -26,6 +26,8 @@ class Operands {
 
   void refuse(std::string problem);
   Value whole_register(const ptx::Operand& operand);
+  // All of a register, or of a number: a value for each element of a vector, and for each half of 128 bits.
+  std::vector<Value> parts(const ptx::Operand& operand);
   Value carry_flag();
   Value frame_address(uint64_t offset, Width width);
   const ptx::Variable* variable_of(const ptx::Operand& operand) const;

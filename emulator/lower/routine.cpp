@@ -196,7 +196,7 @@ Result<void> lower_routine(ProgramScope& scope, const ptx::Function& function, R
   append_return(scope.module, *rewritten, origins);
   routine.function = rewritten;
 
-  Result<FrameLayout> frame = lay_out_frame(function, scope.addresses);
+  Result<FrameLayout> frame = lay_out_frame(scope.module, function, scope.addresses);
   if (!frame) return frame.error();
   routine.frame = *std::move(frame);
   const Result<BlockOrder> order = order_blocks(*rewritten);

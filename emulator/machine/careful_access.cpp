@@ -1,4 +1,5 @@
 // Loads, stores and atomics, a lane at a time: bad accesses, and poison on its way through memory.
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <mutex>
@@ -99,7 +100,7 @@ class LaneAccessor {
 
   void give(size_t element, Poison poison) {
     const bool sign_poisoned =
-        ptx::is_signed(step_.info.results[element].type) && (poison.bytes >> (size_ - 1) & 1) != 0;
+        ptx::is_signed(step_.info.results[element].type) && (poison.bits() >> (size_ * 8 - 1) & 1) != 0;
     if (sign_poisoned) poison.bytes |= ~byte_mask(size_);
     step_.give(element, lane_, poison);
   }
@@ -184,6 +185,15 @@ class LaneAccessor {
   unsigned size_;
 };
 
+// nvcc passes a packed struct's members at whatever offsets they have, and ptxas takes such an access apart.
+bool names_a_parameter(const OpInfo& info) {
+  return info.memory->space == ptx::Space::Param &&
+         std::ranges::any_of(info.instruction->operands, [](const ptx::Operand& operand) {
+           return operand.kind == ptx::Operand::Kind::Address &&
+                  operand.elements.front().kind == ptx::Operand::Kind::Variable;
+         });
+}
+
 // Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
 bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
   Cta& cta = step.warp.cta();
@@ -204,7 +214,8 @@ const Op* access_carefully(Step& step) {
   EarlyReads early_reads;
   for (LaneMask rest = step.lanes; rest;) {
     const unsigned lane = step.warp.cta().schedule().take(rest);
-    const Access access = access_of(step.warp, step.info, step.sources[0][lane]);
+    Access access = access_of(step.warp, step.info, step.sources[0][lane]);
+    if (names_a_parameter(step.info)) access.alignment = 1;
     const Region* region = memory.resolve(access, step.frame);
     if (region != nullptr) {
       LaneAccessor(step, lane, access.address, *region, early_reads).run();
