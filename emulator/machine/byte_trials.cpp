@@ -6,26 +6,8 @@ namespace ptxemu {
 namespace {
 
 constexpr size_t kMostVaried = 3;
-// For each varied source, a lane's traits have a bit for each byte of the result that depends on it, and one
-// more if some byte does only in part.
-constexpr unsigned kBitsOfATrait = 9;
 
-constexpr uint64_t kLowBitOfEachByte = 0x0101'0101'0101'0101;
-
-// Bit 0 of each byte says whether the byte has any bit set.
-uint64_t flag_bytes(uint64_t bits) {
-  for (const unsigned shift : {4, 2, 1}) bits |= bits >> shift;
-  return bits & kLowBitOfEachByte;
-}
-
-uint64_t bits_under(uint8_t bytes) {
-  return flag_bytes(bytes * kLowBitOfEachByte & 0x8040'2010'0804'0201) * 0xff;
-}
-
-uint64_t trait_of(uint64_t changed_bits) {
-  const uint64_t flags = flag_bytes(changed_bits);
-  return flags * 0x0102'0408'1020'4080 >> 56 | (changed_bits != flags * 0xff ? 1 << 8 : 0);
-}
+bool cuts_a_byte(uint64_t bits) { return bits != flag_bytes(bits) * 0xff; }
 
 class Trials {
  public:
@@ -33,15 +15,16 @@ class Trials {
     for (size_t source = 0; source < data_sources(); ++source) {
       if (!step.poisoned(source)) continue;
       const WarpPoison& poison = step.frame.poison.in(step.info.sources[source].slot);
-      const uint8_t read = byte_mask(bytes_of(step.info.sources[source]));
+      const uint64_t read = bits_under(byte_mask(bytes_of(step.info.sources[source])));
       unknown_[count_].fill(0);
       for (const unsigned lane : step.poisoned(source))
-        unknown_[count_][lane] = bits_under(poison.group_of(lane).poison.bytes & read);
+        unknown_[count_][lane] = poison.group_of(lane).poison.bits() & read;
       varied_[count_++] = source;
     }
     trial_.watch = 0;
     for (uint32_t i = 0; i < step.results.size() + step.sources.size(); ++i)
       trial_.slots[i] = {Bank::Scratch, 2 * i};
+    run_all();
   }
 
   size_t data_sources() const {
@@ -49,25 +32,30 @@ class Trials {
   }
   std::span<const size_t> varied() const { return {varied_.data(), count_}; }
 
-  Lanes<uint64_t> traits() const {
+  // Calls `rule` for each set of peers in which the varied sources sway the same bits of the result.
+  template <class Rule>
+  void for_all_alike(LaneMask lanes, const Rule& rule, size_t v = 0) const {
+    for_all_peers(step_, lanes, v < count_ ? &changed_[v] : nullptr, [&](const Peers& peers) {
+      v + 1 < count_ ? for_all_alike(peers.lanes(), rule, v + 1) : rule(peers);
+    });
+  }
+  uint64_t changed(size_t v, unsigned lane) const { return changed_[v][lane]; }
+
+ private:
+  void run_all() {
     std::array<Lanes<uint64_t>, 1U << kMostVaried> outcomes;
     for (size_t s = 0; s < step_.sources.size(); ++s) set_source(s, step_.sources[s]);
     for (unsigned ones = 0; count_ != 0 && ones < 1U << count_; ++ones) run(ones, outcomes[ones]);
 
-    Lanes<uint64_t> traits{};
     for (size_t v = 0; v < count_; ++v) {
-      Lanes<uint64_t> changed{};
+      changed_[v].fill(0);
       for (unsigned ones = 0; ones < 1U << count_; ++ones) {
         for (unsigned lane = 0; lane < kWarpSize; ++lane)
-          changed[lane] |= outcomes[ones][lane] ^ outcomes[ones ^ 1U << v][lane];
+          changed_[v][lane] |= outcomes[ones][lane] ^ outcomes[ones ^ 1U << v][lane];
       }
-      for (unsigned lane = 0; lane < kWarpSize; ++lane)
-        traits[lane] |= trait_of(changed[lane]) << v * kBitsOfATrait;
     }
-    return traits;
   }
 
- private:
   void set_source(size_t source, const Lanes<uint64_t>& bits) const {
     step_.warp.write({trial_.slots[step_.results.size() + source], step_.info.sources[source].width}, bits);
   }
@@ -89,6 +77,7 @@ class Trials {
   size_t count_ = 0;
   std::array<size_t, kMostVaried> varied_{};
   std::array<Lanes<uint64_t>, kMostVaried> unknown_;  // the poisoned bits of each of those
+  std::array<Lanes<uint64_t>, kMostVaried> changed_;  // and the bits of the result that they sway
 };
 
 }  // namespace
@@ -96,17 +85,15 @@ class Trials {
 void trace_bytes(Step& step) {
   if (!step.poisoned()) return;
   const Trials trials(step);
-  const Lanes<uint64_t> traits = trials.traits();
-  for_all_peers(step, step.poisoned(), &traits, [&](const Peers& peers) {
+  trials.for_all_alike(step.poisoned(), [&](const Peers& peers) {
     if (const Poison steering = peers.worst_source(trials.data_sources()); steering.taint >= Taint::Unwritten)
       return peers.spoil_results(steering);
     Poison gathered;
-    uint64_t trait = traits[peers.lane()];
-    for (const size_t source : trials.varied()) {
-      Poison poison = peers.source_poison(source).on(static_cast<uint8_t>(trait));
-      poison.spliced |= step.info.traits.masks && (trait >> 8 & 1) != 0;
+    for (size_t v = 0; v < trials.varied().size(); ++v) {
+      const uint64_t bits = trials.changed(v, peers.lane());
+      Poison poison = peers.source_poison(trials.varied()[v]).on_bits(bits);
+      poison.spliced |= step.info.traits.masks && cuts_a_byte(bits);
       gathered.merge(std::move(poison));
-      trait >>= kBitsOfATrait;
     }
     peers.give(0, gathered);
   });

@@ -53,10 +53,12 @@ void Peers::give(size_t result, const Poison& poison) const {
           : step_.frame.poison.in(step_.info.sources[poison.lane - kWarpSize].slot).birth_lanes());
 }
 
-void Peers::spoil_results(const Poison& cause, uint8_t bytes) const {
+void Peers::spoil_results(const Poison& cause, uint64_t bits) const {
   for (size_t i = 0; i < step_.results.size(); ++i) {
     const Value& result = step_.info.results[i];
-    give(i, step_.spoiled(cause, result.width == Width::Predicate ? 1 : all_bytes(result) & bytes, lane()));
+    const uint64_t spoiled =
+        result.width == Width::Predicate ? bits_under(1) : bits_under(all_bytes(result)) & bits;
+    give(i, step_.spoiled(cause, UINT8_MAX, lane()).on_bits(spoiled));
   }
 }
 

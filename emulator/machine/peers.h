@@ -23,7 +23,7 @@ class Peers {
 
   // The poison is that of a source, or is born in this step. A lane alone can be given any.
   void give(size_t result, const Poison& poison) const;
-  void spoil_results(const Poison& cause, uint8_t bytes = UINT8_MAX) const;
+  void spoil_results(const Poison& cause, uint64_t bits = UINT64_MAX) const;
 
  private:
   Step& step_;

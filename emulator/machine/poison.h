@@ -23,6 +23,19 @@ enum class Taint : uint8_t {
   Excused,    // came of a bug that is already reported
 };
 
+constexpr uint8_t byte_mask(unsigned bytes) { return static_cast<uint8_t>((1U << bytes) - 1); }
+
+// Bit 0 of each byte says whether the byte has any bit set.
+constexpr uint64_t flag_bytes(uint64_t bits) {
+  for (const unsigned shift : {4, 2, 1}) bits |= bits >> shift;
+  return bits & 0x0101'0101'0101'0101;
+}
+// Between a mask with a bit for each byte, and the bits of those bytes.
+constexpr uint64_t bits_under(uint8_t bytes) {
+  return flag_bytes(bytes * uint64_t{0x0101'0101'0101'0101} & 0x8040'2010'0804'0201) * 0xff;
+}
+constexpr uint8_t bytes_over(uint64_t bits) { return flag_bytes(bits) * 0x0102'0408'1020'4080 >> 56; }
+
 struct Birth;
 struct ProductStory;
 
@@ -35,11 +48,20 @@ struct Poison {
   // A mask kept only some bits of an unwritten byte, as the assignment of a bit field does. Bytes are all
   // that memory can tell apart, so storing this value writes them.
   bool spliced = false;
+  // Bits of the affected bytes that are sound. Only registers keep these, so that a bit field can be read
+  // back from the word that it was just put in.
+  uint64_t sound_bits = 0;
 
+  uint64_t bits() const { return bits_under(bytes) & ~sound_bits; }
   explicit operator bool() const { return taint != Taint::None; }
   Poison on(uint8_t affected) const& { return Poison(*this).on(affected); }
   Poison on(uint8_t affected) && {
     return affected != 0 ? Poison{std::move(birth), taint, affected, lane, spliced} : Poison{};
+  }
+  Poison on_bits(uint64_t affected) && {
+    Poison poison = std::move(*this).on(bytes_over(affected));
+    if (poison.taint >= Taint::Unwritten) poison.sound_bits = bits_under(poison.bytes) & ~affected;
+    return poison;
   }
   bool same_origin(const Poison& other) const {
     return birth == other.birth && taint == other.taint && lane == other.lane;
@@ -49,13 +71,13 @@ struct Poison {
     if (other.taint > taint) {
       *this = std::move(other);
     } else if (other.taint == taint) {
+      if ((sound_bits | other.sound_bits) != 0)
+        sound_bits = (sound_bits | other.sound_bits) & ~(bits() | other.bits());
       bytes |= other.bytes;
       spliced |= other.spliced;
     }
   }
 };
-
-constexpr uint8_t byte_mask(unsigned bytes) { return static_cast<uint8_t>((1U << bytes) - 1); }
 
 using LanePoisons = std::array<Poison, kWarpSize>;
 

@@ -6,6 +6,7 @@
 #include "emulator/machine/float_poison.h"
 #include "emulator/machine/matrix_flow.h"
 #include "emulator/machine/peers.h"
+#include "support/bits.h"
 
 namespace ptxemu {
 namespace {
@@ -22,9 +23,12 @@ void copy(Step& step) {
       unsigned source_start = 0;
       for (size_t s = 0; s < step.sources.size(); ++s) {
         Poison poison = peers.source_poison(s);
-        const uint8_t bytes =
-            uint64_t{poison.bytes} << source_start >> result_start & byte_mask(result_bytes);
-        gathered.merge(std::move(poison).on(bytes));
+        if (source_start < result_start + result_bytes && result_start < source_start + sizeof(uint64_t)) {
+          const uint64_t bits = source_start < result_start
+                                    ? poison.bits() >> (result_start - source_start) * 8
+                                    : poison.bits() << (source_start - result_start) * 8;
+          gathered.merge(std::move(poison).on_bits(bits & low_bits(result_bytes * 8)));
+        }
         source_start += bytes_of(step.info.sources[s]);
       }
       peers.give(r, gathered);
@@ -45,15 +49,15 @@ void select(Step& step) {
 }
 
 // Packed floats do not mix, and carries go upward only.
-uint8_t bytes_spoiled(const Step& step, const Poison& cause) {
+uint64_t bits_spoiled(const Step& step, const Poison& cause) {
   const ptx::Type type = step.info.results.front().type;
-  if (step.info.traits.carries_upward) return UINT8_MAX << std::countr_zero(cause.bytes);
-  if (!ptx::is_float(type) || step.info.sources.front().type != type) return UINT8_MAX;
+  if (step.info.traits.carries_upward) return cause.bits() | -cause.bits();
+  if (!ptx::is_float(type) || step.info.sources.front().type != type) return UINT64_MAX;
   const FloatLayout layout(type);
   uint8_t bytes = 0;
   for (unsigned i = 0; i < layout.count; ++i)
     bytes |= (cause.bytes & layout.bytes_of(i)) != 0 ? layout.bytes_of(i) : 0;
-  return bytes;
+  return bits_under(bytes);
 }
 
 void compute(Step& step) {
@@ -80,9 +84,9 @@ void compute(Step& step) {
     if (floating && taint < Taint::Unwritten)
       return peers.give(0, float_poison(step, lane, {step.results[0][lane], result.type}, sources));
     Poison worst;
-    uint8_t reach = 0;
+    uint64_t reach = 0;
     for (Datum& source : sources) {
-      if (source.poison.taint >= Taint::Unwritten) reach |= bytes_spoiled(step, source.poison);
+      if (source.poison.taint >= Taint::Unwritten) reach |= bits_spoiled(step, source.poison);
       worst.merge(std::move(source.poison));
     }
     if (taint >= Taint::Unwritten) {

@@ -54,7 +54,7 @@ void WarpPoison::add(LaneMask lanes, const Poison& poison) {
   for (Group& group : groups_) {
     const Poison& held = group.poison;
     if (held.birth == poison.birth && held.taint == poison.taint && held.bytes == poison.bytes &&
-        held.spliced == poison.spliced) {
+        held.spliced == poison.spliced && held.sound_bits == poison.sound_bits) {
       group.lanes |= lanes;
       return;
     }

@@ -13,6 +13,11 @@ uint64_t bitmap_bytes(uint64_t bytes) { return (bytes + 63) / 64 * sizeof(uint64
 
 const Poison kNeverRead{nullptr, Taint::Unwritten};
 
+// A tag's `sound_bits` are those of each byte that has it.
+bool is_same_tag(const Poison& a, const Poison& b) {
+  return a.same_origin(b) && a.sound_bits == b.sound_bits;
+}
+
 }  // namespace
 
 Shadow::Shadow(uint64_t bytes, Sharing sharing)
@@ -114,7 +119,7 @@ Poison Shadow::read(uint64_t offset, unsigned bytes) const {
 
   const auto lock = guard();
   const Poison* worst = nullptr;
-  uint8_t affected = 0;
+  uint64_t affected = 0;
   for (unsigned i = 0; i < bytes; ++i) {
     if (clean(offset + i, 1)) continue;
     const Poison& tag = tag_at(offset + i);
@@ -122,15 +127,23 @@ Poison Shadow::read(uint64_t offset, unsigned bytes) const {
       worst = &tag;
       affected = 0;
     }
-    if (tag.taint == worst->taint) affected |= 1U << i;
+    if (tag.taint == worst->taint) affected |= (0xff & ~tag.sound_bits) << i * 8;
   }
-  return worst != nullptr ? worst->on(affected) : Poison{};
+  return worst != nullptr ? Poison(*worst).on_bits(affected) : Poison{};
 }
 
 void Shadow::write(uint64_t offset, unsigned bytes, const Poison& poison) {
   mark_clean(offset, bytes);
   if (!poison) return;
   const auto lock = guard();
+  if (poison.sound_bits != 0) {
+    Poison tag = poison;
+    for (unsigned i = 0; i < bytes; ++i) {
+      tag.sound_bits = poison.sound_bits >> i * 8 & 0xff;
+      if ((poison.bytes >> i & 1) != 0) soil(offset + i, 1, tag);
+    }
+    return;
+  }
   for (unsigned rest = poison.bytes & byte_mask(bytes); rest != 0;) {
     const unsigned first = std::countr_zero(rest);
     const unsigned run = std::countr_one(rest >> first);
@@ -141,7 +154,7 @@ void Shadow::write(uint64_t offset, unsigned bytes, const Poison& poison) {
 
 uint8_t Shadow::Page::choice_for(const Poison& tag) {
   for (size_t i = tags.size(); i-- > 0;) {
-    if (tags[i].same_origin(tag)) return i;
+    if (is_same_tag(tags[i], tag)) return i;
   }
   if (tags.size() < kPageBytes) {
     tags.push_back(tag);
@@ -157,7 +170,7 @@ uint8_t Shadow::Page::choice_for(const Poison& tag) {
 }
 
 void Shadow::soil(uint64_t offset, uint64_t bytes, const Poison& tag) {
-  const bool plain = tag.same_origin(kNeverRead);
+  const bool plain = is_same_tag(tag, kNeverRead);
   if (!plain && !has_had_tags_) has_had_tags_ = true;
   each_word(offset, bytes, [](uint64_t& word, uint64_t bits) {
     if ((load(word) & bits) != 0) std::atomic_ref(word).fetch_and(~bits, std::memory_order_release);
@@ -185,7 +198,7 @@ void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t byt
   std::vector<TaggedRun> runs;
   source.each_soiled(from, from + bytes, [&](uint64_t at, uint64_t length, const Poison& tag) {
     if (runs.empty() || runs.back().offset + runs.back().bytes != at - from ||
-        !runs.back().tag.same_origin(tag)) {
+        !is_same_tag(runs.back().tag, tag)) {
       runs.push_back({{at - from, 0}, tag});
     }
     runs.back().bytes += length;

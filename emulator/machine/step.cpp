@@ -42,8 +42,8 @@ void Step::keep_results() { read_all(warp, info.results, results.data()); }
 
 Poison Step::poison_of(const Value& value, unsigned lane) const {
   Poison poison = frame.poison.at(value.slot, lane);
-  const uint8_t bytes = poison ? poison.bytes & byte_mask(bytes_of(value)) : 0;
-  return std::move(poison).on(bytes);
+  const uint64_t bits = poison ? poison.bits() & bits_under(byte_mask(bytes_of(value))) : 0;
+  return std::move(poison).on_bits(bits);
 }
 
 LaneMask Step::poisoned() const {
@@ -114,7 +114,7 @@ bool Step::take_flush() {
 
 Poison Step::dated(Poison poison, unsigned lane, const Object& object) {
   if (poison.taint != Taint::Unwritten || poison.birth) return poison;
-  return bear(Taint::Unwritten, poison.bytes, lane, object);
+  return bear(Taint::Unwritten, poison.bytes, lane, object).on_bits(poison.bits());
 }
 
 Poison Step::spoiled(Poison poison, uint8_t bytes, unsigned lane) {
@@ -128,7 +128,7 @@ Poison Step::representative(const Poison& poison) {
   if (!poison.birth) return poison;
   const Poison& kept = stepper_.stored_.try_emplace(poison.birth->site.op, poison).first->second;
   return kept.taint == poison.taint && kept.birth->object.start == poison.birth->object.start
-             ? kept.on(poison.bytes)
+             ? Poison(kept).on_bits(poison.bits())
              : poison;
 }
 
