@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace ptxemu::trace {
+namespace {
+
+// The values that st.async writes are its sources, so it counts as writing at once.
+bool writes_registers(const AsyncCopyEvent& event) {
+  const std::string_view opcode = event.op.info->instruction->opcode;
+  return opcode == "st" || opcode == "red";
+}
+
+}  // namespace
+
+bool is_step(const AsyncCopyEvent& event) {
+  return event.stage == AsyncCopyEvent::Stage::Landed && !event.pieces.empty() && !writes_registers(event);
+}
 
 void Transcriber::start(Id id, const Program& described, const ptxemu::Program& program) {
   id_ = id;
@@ -48,22 +61,20 @@ void Transcriber::add_provenance(const Provenance& provenance) {
   moves_.clear();
 }
 
-// The values that st.async writes are its sources, so it counts as writing at once.
 void Transcriber::add(const AsyncCopyEvent& event) {
-  const uint32_t index = index_of(event.op);
-  const Op& op = described_->ops[index];
-  const bool writes_registers = op.opcode == "st" || op.opcode == "red";
-  if (writes_registers != (event.stage == AsyncCopyEvent::Stage::Issued) || event.pieces.empty()) return;
+  const bool lands = is_step(event);
+  if (!lands && !(event.stage == AsyncCopyEvent::Stage::Issued && writes_registers(event))) return;
 
   std::vector<Move> landed;
   LaneMask lanes;
   for (const CopyPiece& piece : event.pieces) {
-    (writes_registers ? moves_ : landed).push_back({piece.to, piece.from, piece.bytes, piece.lane});
+    (lands ? landed : moves_).push_back({piece.to, piece.from, piece.bytes, piece.lane});
     lanes |= LaneMask::only(piece.lane);
   }
-  if (writes_registers) return;
+  if (!lands) return;
+  const uint32_t index = index_of(event.op);
   add_moves(event.reduces ? MoveKind::Reduce : MoveKind::Copy, landed);
-  StepEncoder::add({id_, event.cta, event.warp}, lanes, {}, index, op, {}, {}, {});
+  StepEncoder::add({id_, event.cta, event.warp}, lanes, {}, index, described_->ops[index], {}, {}, {});
 }
 
 }  // namespace ptxemu::trace

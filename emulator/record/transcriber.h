@@ -7,6 +7,9 @@
 
 namespace ptxemu::trace {
 
+// Whether a trace numbers this among its steps, as it does every instruction.
+bool is_step(const AsyncCopyEvent& event);
+
 class Transcriber : public StepEncoder {
  public:
   // For each launch. Both programs must outlive it.

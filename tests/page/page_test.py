@@ -72,6 +72,8 @@ CLICK_UPLOAD = """
   return document.querySelector('.source .tied b').textContent + ' ' + document.querySelectorAll('.graph path').length;
 """
 
+NODES = "return [...document.querySelectorAll('.node')].map(node => node.textContent).join('|')"
+
 
 class Page(Case):
     def test_a_nan_among_a_million_threads(self) -> None:
@@ -132,6 +134,22 @@ class Page(Case):
         self.assertIn("No findings", text_of(opened(report("nothing"))))
 
 
+class AfterAsynchronousCopies(Case):
+    """A copy's landing is a step too, and the graph must start at the step that the finding means."""
+
+    def test_the_graph_leads_from_the_nan_to_the_upload(self) -> None:
+        program = nvcc(HERE / "copies.cu", "copies")
+        lines = marked_lines(HERE / "copies.cu")
+        for scene in "load", "bulk_load", "bulk_store", "from_peer":
+            with self.subTest(scene):
+                ptxemu("run", "--report", f"{scene}.html", "--", program, scene)
+                nodes = output_of(opened(f"{scene}.html", NODES)).split("|")
+                self.assertRegex(nodes[0], "^nan")
+                self.assertIn(f"copies.cu:{lines['ROOT']}", " ".join(nodes))
+                self.assertIn("cudaMemcpy", nodes[-1])
+                self.assertNotIn("unwritten", " ".join(nodes))
+
+
 class Maps(Case):
     def test_both_sides_of_a_race_in_shared_memory(self) -> None:
         name = report("tiles", "--check", "race")
@@ -158,6 +176,9 @@ class Maps(Case):
 
     def test_lanes_outside_their_mask(self) -> None:
         self.assertEqual(hit(report("mask")), [[0, 1, 2], [*range(24, 32), *range(56, 64)]])
+
+    def test_the_lanes_whose_assertion_fails(self) -> None:
+        self.assertEqual(hit(report("insist")), [[2], [*range(5, 32)]])
 
     def test_a_deadlock(self) -> None:
         self.assertEqual(hit(report("stuck")), [[*range(64)]])

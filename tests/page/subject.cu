@@ -1,4 +1,5 @@
 // Its argument names a scene.
+#include <cassert>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,8 @@ __global__ void stuck() {
   if (threadIdx.x >= 96) asm volatile("bar.sync 2, 128;");
 }
 
+__global__ void insist() { assert(blockIdx.x != 2 || threadIdx.x < 5); }
+
 float* upload(int count) {
   std::vector<float> values(count);
   for (int i = 0; i < count; ++i) values[i] = i;
@@ -83,6 +86,7 @@ int main(int, char** words) {
   if (scene == "split") split<<<64, 128>>>(upload(256));
   if (scene == "mask") mask<<<8, 64>>>(upload(64));
   if (scene == "stuck") stuck<<<1, 128>>>();
+  if (scene == "insist") insist<<<4, 32>>>();
   if (scene == "pitch") {
     constexpr int kSize = 128;
     float* image;

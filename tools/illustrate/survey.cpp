@@ -8,6 +8,7 @@
 #include "emulator/machine/address_map.h"
 #include "emulator/machine/cta.h"
 #include "emulator/record/selection.h"
+#include "emulator/record/transcriber.h"
 
 namespace ptxemu {
 namespace {
@@ -37,6 +38,10 @@ void Survey::on_launch(const std::shared_ptr<const Launch>& launch) {
 
 bool Survey::follows(const Launch& launch) {
   return place_.has(launch) && finding_.kind != FindingKind::Race && finding_.kind != FindingKind::Barrier;
+}
+
+void Survey::on_async_copy(const AsyncCopyEvent& event) {
+  if (trace::is_step(event)) ++steps_;
 }
 
 bool Survey::tells_of(const BadAccess& access) const {
@@ -69,8 +74,9 @@ void Survey::note_first(const PoisonUse& use) {
   const Birth& birth = *use.poison.birth;
   const OpInfo& bearer = *birth.site.op->info;
   moment = {steps_};
-  if (use.kind == PoisonUse::Kind::Store && user.dataflow == ptx::Dataflow::Store && user.sources.size() > 2)
-    moment->element = use.address;
+  const bool stores_many =
+      (user.dataflow == ptx::Dataflow::Store && user.sources.size() > 2) || !user.addresses.empty();
+  if (use.kind == PoisonUse::Kind::Store && stores_many) moment->element = use.address;
   if (use.kind == PoisonUse::Kind::Address && !user.sources.empty())
     moment->operand = name_of(use.site, user.sources.front());
   if (use.kind == PoisonUse::Kind::Branch && user.guard) moment->operand = name_of(use.site, *user.guard);
@@ -139,6 +145,8 @@ void Survey::on_misuse_hit(const Misuse& misuse) {
 
 void Survey::on_stop(const Stop& stop) {
   if (finding_.kind == FindingKind::Barrier && place_.has(stop.site)) count(stop.waiters);
+  if (finding_.kind == FindingKind::Trap && is_at(finding_.location, stop.site))
+    hits.add(stop.site, stop.lanes);
 }
 
 }  // namespace ptxemu

@@ -17,7 +17,7 @@ class Survey final : public Observer {
     uint64_t step = 0;    // in its block
     std::string operand;  // the register that was wrong, unless it is what was stored
     bool is_address = false;
-    std::optional<uint64_t> element;  // the address of the wrong one, if a vector was stored
+    std::optional<uint64_t> element;  // the address of the wrong one, if a vector was stored or a run copied
   };
 
   explicit Survey(const Finding& finding) : finding_(finding), place_(finding) {}
@@ -37,6 +37,7 @@ class Survey final : public Observer {
   bool follows(const Launch& launch) override;
   bool follows_cta(uint64_t cta) override { return cta == cta_; }
   void on_instruction(const InstructionEvent& /*event*/) override { ++steps_; }
+  void on_async_copy(const AsyncCopyEvent& event) override;
   void on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) override;
   void on_meeting_hit(const BadMeeting& meeting) override;
   void on_misuse_hit(const Misuse& misuse) override;
