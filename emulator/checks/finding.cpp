@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array<std::string_view, kFindingKinds> kNames = {
     "nan",  "inf",     "uninitialized", "out-of-bounds", "use-after-free", "misaligned", "host-pointer",
-    "race", "barrier", "stream-order",  "api-error",     "leak",           "unsupported"};
+    "race", "barrier", "trap",          "stream-order",  "api-error",      "leak",       "unsupported"};
 
 }  // namespace
 

@@ -23,6 +23,7 @@ enum class FindingKind : uint8_t {
   HostPointer,
   Race,
   Barrier,
+  Trap,
   StreamOrder,
   ApiError,
   Leak,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "emulator/checks/describe.h"
 #include "emulator/machine/interruption.h"
@@ -29,6 +30,18 @@ void list_waiters(const Stop& stop, Finding& finding) {
         fmt::format("; the mbarrier at {} of {} {}", element_at(waiter.object, waiter.address, 1),
                     name_of(waiter.object, waiter.site.launch.get()), waiter.lack);
   }
+}
+
+// An assertion knows its own line, even where the compiler gave its code none, or merged it with another's.
+void place_assertion(SourceFrame assertion, std::vector<SourceFrame>& stack) {
+  const std::filesystem::path name = std::filesystem::path(assertion.file).filename();
+  if (name.empty() || assertion.line == 0) return;
+  for (const SourceFrame& frame : stack) {
+    if (std::filesystem::path(frame.file).filename() != name) continue;
+    if (frame.line == assertion.line) return;
+    assertion.file = frame.file;  // which is the whole path
+  }
+  stack.insert(stack.begin(), std::move(assertion));
 }
 
 }  // namespace
@@ -64,9 +77,23 @@ void StopCheck::on_stop(const Stop& stop) {
           "a host function's address, or an object with virtual functions made on the host, is of no use on "
           "the device";
       break;
+    case Fault::Trap:
+      finding.kind = FindingKind::Trap;
+      finding.message = "a trap stops the kernel";
+      finding.hint = "every later call that waits for the device fails with cudaErrorLaunchFailure";
+      finding.count = stop.lanes.count();
+      break;
+    case Fault::Assert:
+      finding.kind = FindingKind::Trap;
+      finding.message = fmt::format("the assertion `{}` fails, and stops the kernel", stop.reason);
+      finding.hint = "every later call that waits for the device fails with cudaErrorAssert";
+      finding.count = stop.lanes.count();
+      place_assertion(stop.assertion, finding.location.stack);
+      break;
     default: return;
   }
-  if (finding.kind == FindingKind::OutOfBounds && !kinds_.has(finding.kind)) return;
+  const bool is_always_on = finding.kind == FindingKind::Unsupported || finding.kind == FindingKind::Barrier;
+  if (!is_always_on && !kinds_.has(finding.kind)) return;
   finding.related.push_back(launch_note(*stop.site.launch));
   sink_.add(std::move(finding));
 }

@@ -5,8 +5,8 @@
 
 namespace ptxemu {
 
-// Kernels that could not go on: an unsupported instruction, a deadlock, a stack overflow, a wild jump.
-// A trap or a failed assertion is the program's own verdict, and no finding.
+// Kernels that could not go on: an unsupported instruction, a deadlock, a stack overflow, a wild jump, a trap
+// or a failed assertion.
 class StopCheck final : public Observer {
  public:
   StopCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,18 @@ struct PrintArguments {
   std::function<std::string(uint64_t address, size_t limit)> text;
 };
 
-// Appends to `output`. Returns the number of arguments used, as a device does.
-int print_formatted(std::string_view format, const PrintArguments& arguments, std::string& output);
+// Something that a device would print wrongly. It is printed here as C would have it.
+struct FormatProblem {
+  std::string message;
+  std::string hint;
+};
+
+struct Printed {
+  int arguments = 0;                     // that a device would take, which is its printf's result
+  std::optional<FormatProblem> problem;  // the first
+};
+
+// Appends to `output`.
+Printed print_formatted(std::string_view format, const PrintArguments& arguments, std::string& output);
 
 }  // namespace ptxemu::isa

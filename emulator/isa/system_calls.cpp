@@ -28,8 +28,15 @@ const Op* print(Warp& warp, const Op* op) {
     const PrintArguments arguments{
         [&](uint64_t offset, uint32_t bytes) { return caller.read(caller.argument(1) + offset, bytes); },
         [&](uint64_t address, size_t limit) { return caller.text(address, limit); }};
-    caller.answer(print_formatted(caller.text(caller.argument(0)), arguments,
-                                  warp.cta().outcome().result.standard_output));
+    Printed printed = print_formatted(caller.text(caller.argument(0)), arguments,
+                                      warp.cta().outcome().result.standard_output);
+    caller.answer(printed.arguments);
+    if (printed.problem) {
+      warp.cta().report_misuse({{warp.site(op), lane},
+                                Misuse::Kind::PrintFormat,
+                                std::move(printed.problem->message),
+                                std::move(printed.problem->hint)});
+    }
     if (warp.cta().faulted()) return nullptr;
   }
   return warp.go_to(op + 1);
@@ -37,18 +44,18 @@ const Op* print(Warp& warp, const Op* op) {
 
 const Op* fail_assertion(Warp& warp, const Op* op) {
   const Site site = warp.site(op);
-  std::string condition;
   for (const unsigned lane : warp.active()) {
     const Caller caller(warp, op, lane);
     const Dim3 block = site.block();
     const Dim3 thread = site.thread(lane);
-    condition = caller.text(caller.argument(0));
     warp.cta().outcome().result.standard_error +=
         fmt::format("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n",
                     caller.text(caller.argument(1)), caller.argument(2), caller.text(caller.argument(3)),
-                    block.x, block.y, block.z, thread.x, thread.y, thread.z, condition);
+                    block.x, block.y, block.z, thread.x, thread.y, thread.z, caller.text(caller.argument(0)));
   }
-  return warp.stop(op, Fault::Assert, condition);
+  const Caller first(warp, op, warp.active().first());
+  return warp.stop(op, Fault::Assert, first.text(first.argument(0)),
+                   {.file = first.text(first.argument(1)), .line = static_cast<uint32_t>(first.argument(2))});
 }
 
 uint64_t allocate(const Caller& caller) { return allocate_on_heap(caller, caller.argument(0), 1, "malloc"); }

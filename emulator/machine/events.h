@@ -13,6 +13,7 @@
 #include "emulator/machine/provenance.h"
 #include "emulator/machine/site.h"
 #include "emulator/machine/transfer.h"
+#include "frontend/source_map.h"
 
 namespace ptxemu {
 
@@ -87,6 +88,8 @@ struct Stop : Incident {
   Fault fault = Fault::Trap;
   std::string reason;
   std::string hint;
+  LaneMask lanes;         // of the warp, that came there together
+  SourceFrame assertion;  // where one that failed says that it is
   struct Waiter {
     Site site;
     LaneMask lanes;
@@ -116,9 +119,9 @@ struct BadMeeting : Incident {
   LaneMask callers;  // the lanes of which this is true, as it is of `lane`
 };
 
-// A rule of asynchronous copies, mbarriers or clusters was broken.
+// A rule of asynchronous copies, mbarriers, clusters or printf was broken.
 struct Misuse : Incident {
-  enum class Kind : uint8_t { Barrier, EarlyReuse, Unwritten, Range, Alignment, TensorMap };
+  enum class Kind : uint8_t { Barrier, EarlyReuse, Unwritten, Range, Alignment, TensorMap, PrintFormat };
 
   Kind kind = Kind::Barrier;
   std::string message;  // if there is an object, it follows "`subject` at byte N of `object`"

@@ -310,9 +310,9 @@ const Op* Warp::stall(const Op* op, const Stall& at) {
   return nullptr;
 }
 
-const Op* Warp::stop(const Op* op, Fault fault, std::string reason) {
+const Op* Warp::stop(const Op* op, Fault fault, std::string reason, SourceFrame assertion) {
   cta_.outcome().note({op, 0, 0}, [&] {
-    return Stop{{site(op), active_.first()}, fault, std::move(reason)};
+    return Stop{{site(op), active_.first()}, fault, std::move(reason), {}, active_, std::move(assertion)};
   });
   cta_.outcome().result.fault = fault;
   return nullptr;

@@ -134,7 +134,7 @@ class Warp {
   const Op* enter(const Routine& callee, const Op* call, LaneMask lanes);
   const Op* leave();
   const Op* exit();
-  const Op* stop(const Op* op, Fault fault, std::string reason = {});
+  const Op* stop(const Op* op, Fault fault, std::string reason = {}, SourceFrame assertion = {});
 
   // Runs the op's body for some of the active lanes only.
   const Op* run_for(LaneMask lanes, const Op* op);

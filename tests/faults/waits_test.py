@@ -28,7 +28,7 @@ class Waits(Case):
         self.check(scenes, 0, "cudaSuccess after 50000 tries")
 
     def test_a_count_of_tries_ends_the_kernel(self) -> None:
-        self.check("traps", 0, "cudaErrorLaunchFailure")
+        self.check("traps", 1, "cudaErrorLaunchFailure", "[trap]")
 
     def test_a_count_or_a_clock_that_ends_nothing(self) -> None:
         scenes = "keeps_statistics backs_off library_barrier gives_up_and_waits"

@@ -138,7 +138,8 @@ std::optional<Lookout> Traveller::lookout_for(size_t launch, bool is_entering) {
   if (captured.fault) {  // it stops by itself, as a signal would make it
     KindSet fatal;
     using enum FindingKind;
-    for (const FindingKind kind : {OutOfBounds, UseAfterFree, Misaligned, HostPointer, Barrier, Unsupported})
+    for (const FindingKind kind :
+         {OutOfBounds, UseAfterFree, Misaligned, HostPointer, Barrier, Trap, Unsupported})
       fatal.add(kind);
     add(0, fatal);
   }

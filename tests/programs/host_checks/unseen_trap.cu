@@ -1,6 +1,7 @@
 // expect: api-error
+// ptxemu: --check api-error
 // says: cudaErrorLaunchFailure
-// The program ends without learning that its kernel trapped.
+// The program ends without learning that its kernel trapped, and no finding of the kind `trap` tells of it.
 __global__ void give_up() { __trap(); }
 
 int main() {

@@ -1,3 +1,4 @@
+// expect: trap
 // says: thread: [1,0,0] Assertion `threadIdx.x == 0` failed.
 #include <cassert>
 #include <cstdio>
@@ -13,7 +14,7 @@ __global__ void formats(const char* nothing) {
 
 __global__ void lanes() { printf("lane %d\n", threadIdx.x); }
 
-__global__ void check() { assert(threadIdx.x == 0); }
+__global__ void check() { assert(threadIdx.x == 0); }  // FAULT
 
 int main() {
   formats<<<1, 1>>>(nullptr);
