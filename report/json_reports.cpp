@@ -147,6 +147,8 @@ Json sarif_invocation(const RunSummary& summary) {
   Json notifications = Json::array();
   if (!summary.finished)
     notifications.push_back({{"level", "error"}, {"message", sarif_text("the run did not finish")}});
+  if (!summary.reached_emulator)
+    notifications.push_back({{"level", "warning"}, {"message", sarif_text("nothing reached the emulator")}});
   for (const std::string& note : summary.notes)
     notifications.push_back({{"level", "note"}, {"message", sarif_text(note)}});
   return {{"executionSuccessful", summary.finished},

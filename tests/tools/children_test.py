@@ -43,6 +43,20 @@ class Children(Case):
         for start in "", "setsid":
             self.assert_finds_the_bug("sh", "-c", f"(sleep 0.3; {start} {program()} bug) >/dev/null 2>&1 &")
 
+    def test_a_fork_that_outlives_the_program(self) -> None:
+        self.assert_says(
+            run(program(), "detach", "bug", options="--report fork-%p.json"), 1, "1 error in 1 launch"
+        )
+        reports = [report(path.name) for path in WORK.glob("fork-*.json")]
+        self.assertEqual(sorted(each["launch_count"] for each in reports), [0, 1])
+        self.assertEqual(reports[0]["checks_off"], reports[1]["checks_off"])
+
+    def test_a_process_that_outlives_the_run_leaves_its_report_alone(self) -> None:
+        variables = run("sh", "-c", f"{program()} bug; export -p").stdout
+        result = execute("sh", "-c", f"{variables}\n{program()} refused")
+        self.assert_says(result, 1, "[api-error]", "has outlived its run")
+        self.assertEqual(kinds(), ["out-of-bounds"])
+
     def test_a_daemon_is_left_but_a_cuda_program_is_waited_for(self) -> None:
         """Both at once, since each takes longer than the ten seconds of patience."""
         script = f"sleep 11.5 | {program()} wait bug >/dev/null 2>&1 &"

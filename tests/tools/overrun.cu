@@ -28,6 +28,7 @@ extern "C" int act(int count, char** words) {
     }
     if (word == "refused") fill<<<1, 2000>>>(nullptr, 0);
     if (word == "last-error") std::puts(cudaGetErrorName(cudaGetLastError()));
+    if (word == "detach" && fork() != 0) return 0;
     if (word == "abort") std::abort();
     if (word == "kill") raise(SIGKILL);
     if (word == "wait") {

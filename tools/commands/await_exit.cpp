@@ -1,4 +1,4 @@
-// ptxemu await-exit PID JOURNAL OPTIONS own|late: the watcher of a program that runs without `ptxemu run`,
+// ptxemu await-exit PID JOURNAL OPTIONS own|guest: the watcher of a program that runs without `ptxemu run`,
 // which our library starts. Standard input ends when the program does.
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ int await_exit(const std::vector<std::string>& arguments) {
   if (!journal) return complain(bad_usage("await-exit is for ptxemu's own library to call"));
   auto options = parse_run_options_text(arguments[2]);
   if (!options) return complain(options.error());
-  if (arguments[3] == "late") options->report.files.clear();
+  if (arguments[3] == "guest") options->report.files.clear();
   if (fork() != 0) return 0;
 
   setsid();  // Ctrl-C is for the program

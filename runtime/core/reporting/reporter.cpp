@@ -17,23 +17,24 @@ namespace ptxemu::runtime {
 Reporter::Reporter(const RunOptions& options) : options_(options), command_(installed_path("bin/ptxemu")) {}
 
 Result<void> Reporter::start() {
+  const char* inherited = std::getenv(kJournalVariable);
+  is_guest_ = inherited != nullptr && *inherited != '\0';
   journal_ = Journal::inherited();
-  if (journal_ && joins(*journal_)) {
+  if (journal_ && begin()) {
     journal_->attach();
     return {};
   }
-  const char* inherited = std::getenv(kJournalVariable);
-  is_late_ = inherited != nullptr && *inherited != '\0';
   if (auto owned = own_a_journal(); !owned) return owned;
   setenv(kJournalVariable, journal_->path().c_str(), 1);
-  return is_late_ ? Result<void>() : prepare_report(options_.report, getpid());
+  return is_guest_ ? Result<void>() : prepare_report(options_.report, getpid());
 }
 
-bool Reporter::joins(const Journal& journal) const {
-  journal.receive_out_of_memory();
+bool Reporter::begin() {
+  journal_->receive_out_of_memory();
   std::error_code ignored;
-  return journal.begin_process({.program = std::filesystem::read_symlink("/proc/self/exe", ignored),
-                                .checks_off = kinds_not_in(options_.checks)});
+  has_begun_ = journal_->begin_process({.program = std::filesystem::read_symlink("/proc/self/exe", ignored),
+                                        .checks_off = kinds_not_in(options_.checks)});
+  return has_begun_;
 }
 
 Result<void> Reporter::own_a_journal() {
@@ -41,17 +42,19 @@ Result<void> Reporter::own_a_journal() {
   if (!created) return created.error();
   journal_ = std::move(*created);
   is_owner_ = true;
-  joins(*journal_);
+  begin();
+  if (is_guest_)
+    journal_->add_summary({.notes = {"this process has outlived its run, whose report lacks it"}});
   return {};
 }
 
 void Reporter::write(const std::function<bool(const Journal&)>& record) {
+  if (!has_begun_) begin();
   if (!record(*journal_)) {  // we have outlived its owner
-    is_late_ |= !is_owner_;
     if (const auto owned = own_a_journal(); !owned) complain(owned.error());
     record(*journal_);
   }
-  if (is_late_ || !options_.report.files.empty()) start_watcher();
+  if (!is_guest_ && !options_.report.files.empty()) start_watcher();
 }
 
 void Reporter::on_first_finding() { start_watcher(); }
@@ -66,7 +69,7 @@ void Reporter::start_watcher() {
   if (!have_pipe) return;
 
   std::array<std::string, 6> words{command_,         "await-exit",  std::to_string(getpid()),
-                                   journal_->path(), options_.text, is_late_ ? "late" : "own"};
+                                   journal_->path(), options_.text, is_guest_ ? "guest" : "own"};
   std::array<char*, words.size() + 1> arguments{};
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
 
@@ -84,7 +87,7 @@ void Reporter::start_watcher() {
 int Reporter::finish(int program_status) {
   if (!is_owner_) return program_status;
   RunReport run{*journal_, options_.report, getpid()};
-  if (is_late_) run.options.files.clear();
+  if (is_guest_) run.options.files.clear();
   RunSummary own;
   if (journal_->has_attached_processes())
     own = {.notes = {"children that use CUDA are still running; `ptxemu run` would wait for them"},
@@ -93,7 +96,7 @@ int Reporter::finish(int program_status) {
 }
 
 void Reporter::after_fork_in_child() {
-  is_owner_ = false;
+  is_owner_ = has_begun_ = false;
   if (watcher_pipe_) close(*std::exchange(watcher_pipe_, std::nullopt));
 }
 

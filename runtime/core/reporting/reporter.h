@@ -31,13 +31,14 @@ class Reporter {
  private:
   Result<void> own_a_journal();
   void start_watcher();
-  bool joins(const Journal& journal) const;
+  bool begin();
 
   const RunOptions& options_;
   const std::string command_;  // found early, as that takes the loader's lock
   std::optional<Journal> journal_;
   bool is_owner_ = false;
-  bool is_late_ = false;  // it has outlived its run, whose report files it must leave alone
+  bool has_begun_ = false;  // in this journal, under this process id
+  bool is_guest_ = false;   // of a run that another program owns, whose report files it must never write
   std::optional<int> watcher_pipe_;
 };
 
