@@ -53,7 +53,9 @@ class Unit {
     if (!settled_) look_up(program, routine, target);
     if (settled_) return {};
     start();
-    return finish();
+    Result<void> finished = finish();
+    if (!finished && finished.error().kind == ErrorKind::OutOfMemory) throw std::bad_alloc();
+    return finished;
   }
 
  private:

@@ -59,6 +59,7 @@ struct Origin {
 
   std::string command;  // empty outside a run
   std::vector<Setting> settings;
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define NEXT(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(RTLD_NEXT, #name))
   NEXT(execve);
   NEXT(execveat);
@@ -157,7 +158,7 @@ using ptxemu::with_settings;
 using ptxemu::Words;
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
+// NOLINTBEGIN(bugprone-exception-escape): the C library declares them noexcept
 
 int execve(const char* path, Words arguments, Words environment) noexcept {
   return start_child(path, Lookup::Path, arguments, environment, origin().execve);
@@ -229,5 +230,5 @@ FILE* popen(const char* command, const char* mode) {
   return origin().popen(with_settings(command).c_str(), mode);
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-exception-escape)
 #pragma GCC visibility pop

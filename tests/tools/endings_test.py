@@ -173,6 +173,17 @@ class OutOfMemory(Case):
         result = execute("prlimit", f"--data={1 << 30}", PTXEMU, "run", "--", program(), "too-large", "clean")
         self.assert_says(result, 0, "cudaErrorMemoryAllocation", "no findings in 1 launch")
 
+    def test_the_compiler_runs_out(self) -> None:
+        for engine, status, says in (
+            ("jit", 2, "ptxemu itself ran out of memory"),
+            ("auto", 1, "[out-of-bounds]"),
+        ):
+            words = ("run", "--engine", engine, "--threads=1", "--", program(), "bug")
+            result = execute(
+                "prlimit", f"--data={100 << 20}", PTXEMU, *words, PTXEMU_CACHE=str(WORK / "no code")
+            )
+            self.assert_says(result, status, says)
+
     def test_other_commands(self) -> None:
         ptx = SOURCE.parents[1] / "launch/clang.ptx"
         words = (

@@ -301,7 +301,7 @@ Result<void> require_a_launch(Trace& trace, const Filter& filter, const std::str
   bool any_ran = false;
   bool any_recorded = false;
   bool any_selected = false;
-  const auto looked = each_event(trace, [&](const Event& event) {
+  auto looked = each_event(trace, [&](const Event& event) {
     const auto* launch = std::get_if<trace::Launch>(&event.what);
     any_ran |= launch != nullptr;
     if (launch == nullptr || !launch->program) return true;
