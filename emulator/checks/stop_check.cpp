@@ -71,7 +71,11 @@ void StopCheck::on_stop(const Stop& stop) {
       finding.kind = FindingKind::Barrier;
       finding.hint = "a block has barriers 0 to 15, and a thread count is a multiple of 32";
       break;
-    case Fault::StackOverflow: finding.hint = "check that the recursion ends"; break;
+    case Fault::StackOverflow:
+      finding.hint =
+          "check that the recursion ends, or raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, "
+          "...)";
+      break;
     case Fault::InvalidPc:
       finding.hint =
           "a host function's address, or an object with virtual functions made on the host, is of no use on "

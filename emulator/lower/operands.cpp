@@ -98,7 +98,13 @@ std::vector<Value> Operands::parts(const ptx::Operand& operand) {
 }
 
 Value Operands::carry_flag() {
-  if (!carry_) carry_ = draft_.add_register(Type::Pred, false);
+  // Traces show it by the manual's name. Never destroyed: a program may launch from its own static
+  // destructors.
+  static const auto* const name = new ptx::Operand{.kind = Kind::Special, .name = "CC.CF"};
+  if (!carry_) {
+    carry_ = draft_.add_register(Type::Pred, false);
+    carry_->operand = name;
+  }
   return *carry_;
 }
 

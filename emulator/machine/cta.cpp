@@ -174,10 +174,11 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
 
 void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,
                        uint64_t address) {
-  outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
+  const AnyIncident& noted = outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
     return PoisonUse{
         {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
   });
+  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warps_[copy.site.warp], piece.lane);
 }
 
 void Cta::report_misuse(Misuse misuse) {

@@ -130,6 +130,13 @@ class Page(Case):
             self.assertIn(part, text_of(body))
         self.assert_says(ptxemu(*words, "diff.sarif"), 2, ".html")
 
+    def test_kernel_and_launch_narrow_the_pictures(self) -> None:
+        for option in "--kernel=root", "--launch=1":
+            with self.subTest(option):
+                text = text_of(opened(report("two", option)))
+                self.assertIn("cudaMemcpy", text)
+                self.assertIn("Finding 2 has no pictures: launch 2 was not captured", text)
+
     def test_no_findings(self) -> None:
         self.assertIn("No findings", text_of(opened(report("nothing"))))
 
@@ -144,7 +151,7 @@ class AfterAsynchronousCopies(Case):
             with self.subTest(scene):
                 ptxemu("run", "--report", f"{scene}.html", "--", program, scene)
                 nodes = output_of(opened(f"{scene}.html", NODES)).split("|")
-                self.assertRegex(nodes[0], "^nan")
+                self.assertIn("arg1:f32[148] <- ", nodes[0])
                 self.assertIn(f"copies.cu:{lines['ROOT']}", " ".join(nodes))
                 self.assertIn("cudaMemcpy", nodes[-1])
                 self.assertNotIn("unwritten", " ".join(nodes))

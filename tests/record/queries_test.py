@@ -72,6 +72,12 @@ def operation(nodes: list[Any], opcode: str) -> Any:
 
 
 class Why(Queries):
+    def test_follows_the_carry_flag(self) -> None:
+        nodes = self.why("carry", "arg2:u32[0]")
+        self.assertIn("BORROW", marks(nodes))
+        self.assertEqual(len(of_kind(nodes, "argument")), 2)
+        self.assertIn("%CC.CF", json.dumps(operation(nodes, "addc")))
+
     def test_leads_from_the_root_through_the_subtraction_to_the_upload(self) -> None:
         for flags in ((), ("-G",)):
             nodes = self.ask(sources("variance", *flags), "why nan")["nodes"]

@@ -102,6 +102,11 @@ __global__ void flush(float* data) {
   data[threadIdx.x] = product;
 }
 
+__global__ void at_least(unsigned a, unsigned b, unsigned* out) {
+  asm volatile("sub.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b));  // BORROW
+  asm volatile("addc.u32 %0, 0, 0;" : "=r"(*out));
+}
+
 __global__ void tiles(const float* in, float* out, cudaTextureObject_t texture) {
   using namespace nvcuda::wmma;
   __shared__ __align__(32) float staged[16 * 16];
@@ -163,6 +168,8 @@ int main(int, char** words) {
     cudaTextureObject_t texture;
     cudaCreateTextureObject(&texture, &resource, &plain, nullptr);
     tiles<<<1, 32>>>(in, out, texture);
+  } else if (mode == "carry") {
+    at_least<<<1, 1>>>(7, 5, reinterpret_cast<unsigned*>(out));
   } else if (mode == "blocks") {
     meet<<<1, 32>>>(in, out);
     swap<<<4, 1>>>(in, out);
