@@ -89,11 +89,11 @@ class Device::State final : public FindingSink {
 
   runtime::LoadedKernel find_kernel(const std::string& name) const {
     std::vector<runtime::LoadedKernel> found;
-    for (const auto& module : modules) {
+    for (const auto& [owner, module] : modules) {
       for (const ptx::Function& function : module->source().functions) {
         if (!function.is_kernel || !function.defined) continue;
         if (function.name != name && bare_name(demangle(function.name)) != name) continue;
-        found.push_back({std::make_shared<runtime::Function>(nullptr, function.name), module,
+        found.push_back({std::make_shared<runtime::Function>(owner, function.name), module,
                          value_of(module->kernel(function.name))});
       }
     }
@@ -107,7 +107,9 @@ class Device::State final : public FindingSink {
   const std::vector<std::unique_ptr<Observer>> checks;
   Relay relay;
   Emulator emulator;
-  std::vector<std::shared_ptr<LoadedModule>> modules;
+  std::vector<std::pair<std::shared_ptr<runtime::Module>, std::shared_ptr<LoadedModule>>> modules;
+  std::set<std::string> noted;
+  std::vector<std::string> notes;  // since the last launch
   uint64_t calls = 0;
   uint64_t launches = 0;
 };
@@ -119,8 +121,12 @@ Device::~Device() = default;
 void Device::listen(Listener& listener) { state_->relay.add(listener); }
 
 void Device::load(const std::string& name, const std::string& ptx) {
-  state_->modules.push_back(
-      value_of(state_->emulator.load(value_of(ptx::parse_module(name, ptx)), "", state_->call("load"))));
+  const auto source = value_of(ptx::parse_module(name, ptx));
+  const auto owner =
+      value_of(runtime::Module::direct(source, "", [state = state_.get()](const std::string& note) {
+        if (state->noted.insert(note).second) state->notes.push_back(note);
+      }));
+  state_->modules.emplace_back(owner, value_of(state_->emulator.load(source, "", state_->call("load"))));
 }
 
 Pointer Device::allocate(size_t bytes) {
@@ -165,6 +171,7 @@ Outcome Device::launch(const std::string& kernel, const Shape& shape,
     outcome.findings.push_back({std::string(name_of(found.kind)), found.severity == Severity::Error,
                                 found.message, location_of(found.location), to_text(found, {})});
   }
+  outcome.notes = std::exchange(state_->notes, {});
   return outcome;
 }
 

@@ -14,5 +14,5 @@ add_subdirectory(capture)
 add_subdirectory(schedules)
 add_subdirectory(query)
 
-add_library(ptxemu_emulator STATIC emulator.cpp)
+add_library(ptxemu_emulator STATIC emulator.cpp launch_directives.cpp stack_use.cpp)
 target_link_libraries(ptxemu_emulator PUBLIC ptxemu_lower ptxemu_checks PRIVATE ptxemu_fuse ptxemu_jit)

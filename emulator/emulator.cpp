@@ -11,6 +11,7 @@
 #include "emulator/machine/grid.h"
 #include "emulator/machine/interruption.h"
 #include "emulator/machine/stall.h"
+#include "frontend/ptxas_options.h"
 
 namespace ptxemu {
 namespace {
@@ -48,6 +49,7 @@ Kernel describe(const ptx::Function& function, std::shared_ptr<const Program> pr
   }
   kernel.static_shared_bytes = program->shared.dynamic.packed_offset;
   kernel.local_bytes = program->kernel().frame.bytes;
+  kernel.stack = stack_use_of(*program);
   kernel.program = std::move(program);
   return kernel;
 }

@@ -13,6 +13,7 @@
 #include "emulator/machine/launch.h"
 #include "emulator/machine/memory.h"
 #include "emulator/machine/worker_pool.h"
+#include "emulator/stack_use.h"
 #include "frontend/module.h"
 #include "support/result.h"
 
@@ -54,6 +55,7 @@ struct Kernel {
   uint32_t argument_bytes = 0;
   uint32_t static_shared_bytes = 0;  // as a device would count them
   uint32_t local_bytes = 0;
+  StackUse stack;
   std::shared_ptr<const Program> program;
   LoadedModule* module = nullptr;  // which has the kernels that it can launch
 };

@@ -6,8 +6,13 @@ add_library(ptxemu_frontend STATIC
   linker.cpp
   parser.cpp
   pointee.cpp
+  ptxas_options.cpp
+  references.cpp
+  resources.cpp
+  rules.cpp
   source_map.cpp
   special_registers.cpp
+  target.cpp
   text.cpp
   types.cpp
   verifier.cpp
@@ -21,6 +26,7 @@ add_library(ptxemu_frontend STATIC
   forms/mnemonic.cpp
   forms/notation.cpp
   forms/operand_checker.cpp
+  forms/requirements.cpp
   forms/sets.cpp
   forms/texture.cpp
   forms/video.cpp

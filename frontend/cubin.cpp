@@ -6,6 +6,8 @@
 #include <cstring>
 #include <optional>
 
+#include "frontend/elf_tables.h"
+#include "frontend/ptxas_options.h"
 #include "support/bytes.h"
 
 namespace ptxemu::cubin {
@@ -15,42 +17,12 @@ namespace {
 constexpr std::string_view kOurSection = ".ptxemu.ptx";
 // The text without debug directives, with a NUL after each line. A linker keeps one for each input.
 constexpr std::string_view kAssemblersSection = ".nv_debug_ptx_txt";
+constexpr uint8_t kAbiWithNotes = 8;
 
 template <class T>
 void append(std::string& file, const T& value) {
   file.append(object_bytes(value));
 }
-
-struct Tables {
-  static std::optional<Tables> read(std::string_view file) {
-    Tables tables{file};
-    if (file.size() < sizeof header || !file.starts_with(ELFMAG) || file[EI_CLASS] != ELFCLASS64)
-      return std::nullopt;
-    std::memcpy(&tables.header, file.data(), sizeof header);
-    const size_t count = tables.header.e_shnum;
-    const std::string_view bytes = tables.slice(tables.header.e_shoff, count * sizeof(Elf64_Shdr));
-    if (bytes.empty() || tables.header.e_shstrndx >= count) return std::nullopt;
-    tables.sections.resize(count);
-    std::memcpy(tables.sections.data(), bytes.data(), bytes.size());
-    return tables;
-  }
-
-  std::string_view slice(uint64_t offset, uint64_t bytes) const {
-    return offset <= file.size() && bytes <= file.size() - offset ? file.substr(offset, bytes) : "";
-  }
-  std::string_view contents(const Elf64_Shdr& section) const {
-    return slice(section.sh_offset, section.sh_size);
-  }
-  std::string_view names() const { return contents(sections[header.e_shstrndx]); }
-  std::string_view name_of(const Elf64_Shdr& section) const {
-    const std::string_view rest = names().substr(std::min<size_t>(section.sh_name, names().size()));
-    return rest.substr(0, rest.find('\0'));
-  }
-
-  std::string_view file;
-  Elf64_Ehdr header{};
-  std::vector<Elf64_Shdr> sections;
-};
 
 std::string take_string(std::string_view& rest) {
   const std::string text(rest.substr(0, rest.find('\0')));
@@ -67,6 +39,15 @@ std::string restore_text(std::string_view lines) {
     text += line + '\n';
   }
   return text;
+}
+
+// A note holds the command line of ptxas, among other strings.
+std::string options_in(const Tables& tables) {
+  std::string note(tables.contents(".note.nv.tkinfo"));
+  std::ranges::replace(note, '\0', ' ');
+  std::string options;
+  for (const std::string& option : options_that_shape_code(note)) options += " " + option;
+  return options;
 }
 
 }  // namespace
@@ -89,11 +70,25 @@ Bytes at(const void* start) {
 
 Bytes section(Bytes file, std::string_view name) {
   const std::optional<Tables> tables = Tables::read(as_text(file));
-  if (!tables) return {};
-  for (const Elf64_Shdr& each : tables->sections) {
-    if (tables->name_of(each) == name) return std::as_bytes(std::span(tables->contents(each)));
-  }
-  return {};
+  return tables ? std::as_bytes(std::span(tables->contents(name))) : Bytes{};
+}
+
+std::optional<Architectures> architectures_of(Bytes file) {
+  const std::optional<Tables> tables = Tables::read(as_text(file));
+  if (!tables || tables->header.e_machine != EM_CUDA) return std::nullopt;
+  const auto flags_byte = [&](unsigned index) { return tables->header.e_flags >> (8 * index) & 0xFF; };
+  if (tables->header.e_ident[EI_ABIVERSION] < kAbiWithNotes)
+    return Architectures{flags_byte(0), flags_byte(2)};
+  constexpr size_t kPtxArchitectureAt = 26;
+  const std::string_view note = tables->contents(".note.nv.cuinfo");
+  return Architectures{flags_byte(1), note.size() > kPtxArchitectureAt
+                                          ? static_cast<uint8_t>(note[kPtxArchitectureAt])
+                                          : flags_byte(1)};
+}
+
+bool is_linked(Bytes file) {
+  const std::optional<Tables> tables = Tables::read(as_text(file));
+  return tables && tables->header.e_type == ET_EXEC;
 }
 
 std::vector<PtxSource> ptx_in(Bytes file) {
@@ -113,7 +108,10 @@ std::vector<PtxSource> ptx_in(Bytes file) {
         *field = take_string(rest);
     }
   }
-  return ours.empty() ? assemblers : ours;
+  std::vector<PtxSource>& sources = ours.empty() ? assemblers : ours;
+  if (sources.size() == 1 && sources.front().assembler_options.empty())
+    sources.front().assembler_options = options_in(*tables);
+  return std::move(sources);
 }
 
 // New tables go at the end, and the old ones stay where they are, unused.

@@ -11,6 +11,7 @@
 #include <optional>
 #include <tuple>
 
+#include "frontend/target.h"
 #include "support/bytes.h"
 
 namespace ptxemu::fatbin {
@@ -18,7 +19,6 @@ namespace {
 
 constexpr uint32_t kMagic = 0xBA55ED50;
 constexpr uint32_t kWrapperMagic = 0x466243B1;
-constexpr uint32_t kDeviceArchitecture = 90;
 constexpr uint64_t kMaxContentBytes = LZ4_MAX_INPUT_SIZE;
 
 struct Header {
@@ -141,12 +141,6 @@ Result<Bytes> fatbin_at(const void* start) {
   return Bytes{bytes, *size};
 }
 
-// Code for compute_90a runs on sm_90 alone; plain code runs on anything later too.
-bool runs_on_device(const Entry& entry) {
-  return entry.suffix == 0 ? entry.architecture <= kDeviceArchitecture
-                           : entry.architecture == kDeviceArchitecture;
-}
-
 Result<std::string> decompress_lz4(const Entry& entry) {
   // LZ4 cannot shrink data further than this, so a damaged size allocates little.
   constexpr uint64_t kMaxRatio = 255;
@@ -191,9 +185,7 @@ Result<std::string> decompress(const Entry& entry) {
 }  // namespace
 
 std::string architecture_name(const Entry& entry) {
-  std::string name = fmt::format("{}_{}", entry.kind == Kind::Cubin ? "sm" : "compute", entry.architecture);
-  if (entry.suffix != 0) name += entry.suffix;
-  return name;
+  return ptx::Target{entry.architecture, entry.suffix}.name(entry.kind == Kind::Cubin ? "sm_" : "compute_");
 }
 
 bool is_fatbin(Bytes bytes) { return read<uint32_t>(bytes) == kMagic; }
@@ -267,26 +259,38 @@ Result<std::vector<Entry>> list_entries(Bytes fatbin) {
 }
 
 Result<Entry> best_ptx(std::span<const Entry> entries) {
-  const auto rank = [](const Entry& entry) { return std::tuple(entry.architecture, entry.suffix != 0); };
+  // The nearer to the device, the better. A newer target with a suffix has the most forms that we lack.
+  const auto rank = [](const Entry& entry) {
+    const bool is_newer = entry.architecture > ptx::kDeviceArchitecture;
+    return std::tuple(!is_newer, is_newer && entry.suffix == 0,
+                      is_newer ? ~entry.architecture : entry.architecture, entry.suffix != 0);
+  };
   const Entry* best = nullptr;
   for (const Entry& entry : entries) {
-    if (entry.kind != Kind::Ptx || !runs_on_device(entry)) continue;
-    if (best == nullptr || rank(entry) > rank(*best)) best = &entry;
+    if (entry.kind == Kind::Ptx && (best == nullptr || rank(entry) > rank(*best))) best = &entry;
   }
   if (best != nullptr) return *best;
 
   std::string held;
   for (const Entry& entry : entries) {
-    const char* kind = entry.kind == Kind::Ptx     ? "PTX"
-                       : entry.kind == Kind::Cubin ? "machine code"
-                                                   : "other code";
+    const char* kind = entry.kind == Kind::Cubin ? "machine code" : "other code";
     held += fmt::format("{}{} for {}", held.empty() ? "" : ", ", kind, architecture_name(entry));
   }
   return Error{ErrorKind::Unsupported,
                {},
-               fmt::format("there is no PTX that an sm_90 device can run (found {}); "
+               fmt::format("there is no PTX (found {}); "
                            "add -gencode arch=compute_90,code=compute_90 to nvcc's flags",
                            held.empty() ? "no code" : held)};
+}
+
+const Entry* cubin_for(std::span<const Entry> entries, uint32_t architecture) {
+  const Entry* best = nullptr;
+  for (const Entry& entry : entries) {
+    if (entry.kind == Kind::Cubin && entry.architecture == architecture &&
+        (best == nullptr || entry.suffix != 0))
+      best = &entry;
+  }
+  return best;
 }
 
 Result<std::string> extract(const Entry& entry) {

@@ -51,8 +51,12 @@ Result<std::vector<Bytes>> split_section(Bytes section);
 // Decompresses nothing.
 Result<std::vector<Entry>> list_entries(Bytes fatbin);
 
-// The PTX with the highest target that an sm_90 device can run, or an error that names nvcc's flag for one.
+// The PTX with the highest target that an sm_90 device can run, or else the oldest of the newer ones. The
+// error names nvcc's flag for PTX.
 Result<Entry> best_ptx(std::span<const Entry> entries);
+
+// The machine code that a device of this architecture would pick, or null.
+const Entry* cubin_for(std::span<const Entry> entries, uint32_t architecture);
 
 // An entry's contents, decompressed. PTX comes without its trailing NUL bytes.
 Result<std::string> extract(const Entry& entry);

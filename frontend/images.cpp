@@ -12,6 +12,8 @@
 #include "frontend/fatbin.h"
 #include "frontend/linker.h"
 #include "frontend/parser.h"
+#include "frontend/ptxas_options.h"
+#include "frontend/target.h"
 #include "support/bytes.h"
 
 namespace ptxemu {
@@ -19,6 +21,9 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 using Sources = std::vector<PtxSource>;
+
+// The first line of what the driver's linker gives. The rest of it is the options for ptxas.
+constexpr std::string_view kLinkedMark = "// Linked by ptxemu:";
 
 // nvcc records the source file's name only with -lineinfo or -G.
 std::string module_name(const std::string& source_file) {
@@ -31,6 +36,23 @@ std::string module_name(const std::string& source_file) {
 // libcudadevrt talks to a real driver. The emulator has its functions built in.
 bool is_device_runtime(const PtxSource& source) {
   return source.text.find("cudartErrorTable") != std::string::npos;
+}
+
+std::string remark_on(const std::string& what_a_gpu_does, const std::string& ptx) {
+  return fmt::format(
+      "{}; ptxemu runs the PTX for {}, which can differ under __CUDA_ARCH__ (add -gencode "
+      "arch=compute_90,code=compute_90 to nvcc's flags for an H100's own)",
+      what_a_gpu_does, ptx);
+}
+
+// Empty if an H100 would run this PTX, or machine code that was made from it.
+std::string remark_on(const fatbin::Entry& chosen, const fatbin::Entry* machine_code, Bytes cubin) {
+  if (machine_code == nullptr) return remark_on_target({chosen.architecture, chosen.suffix});
+  const auto made_from = cubin::architectures_of(cubin);
+  const ptx::Target source{made_from ? made_from->ptx : machine_code->architecture, machine_code->suffix};
+  if (source == ptx::Target{chosen.architecture, chosen.suffix}) return "";
+  return remark_on("an H100 would run the machine code for " + architecture_name(*machine_code),
+                   architecture_name(chosen));
 }
 
 // Gathers the PTX of an image's parts. Parts without any are no error, unless all are.
@@ -54,13 +76,23 @@ class Collector {
     const std::string_view ptx = text.substr(0, text.find('\0'));
     if (ptx.find(".version") == std::string_view::npos)
       return Error{ErrorKind::BadInput, {}, "this is not PTX, a cubin or a fatbin"};
-    keep({name.empty() ? module_name("") : name, std::string(ptx)});
+    PtxSource source{name, std::string(ptx)};
+    if (ptx.starts_with(kLinkedMark)) {
+      source.assembler_options = ptx.substr(kLinkedMark.size(), ptx.find('\n') - kLinkedMark.size());
+      source.is_compiled = true;
+    }
+    keep(std::move(source));
     return {};
   }
 
   Result<Sources> finish(const Result<void>& added) {
     if (!added) return added.error();
     if (sources_.empty()) return why_none_;
+    // Under -rdc it comes in a fatbin of its own. Where an H100 has none, a newer GPU's figures serve.
+    if (const fatbin::Entry* newer = fatbin::cubin_for(first_entries_, newer_architecture_);
+        newer && machine_code_.empty())
+      keep_machine_code(fatbin::extract(*newer));
+    sources_.front().machine_code = std::move(machine_code_);
     return std::move(sources_);
   }
 
@@ -70,8 +102,19 @@ class Collector {
     if (!is_device_runtime(source)) sources_.push_back(std::move(source));
   }
 
+  // Damage here costs only the figures.
+  void keep_machine_code(Result<std::string> cubin) {
+    if (cubin && machine_code_.empty() && cubin::is_linked(std::as_bytes(std::span(*cubin))))
+      machine_code_ = *std::move(cubin);
+  }
+
   Result<void> add_entries(const std::vector<fatbin::Entry>& entries) {
+    if (first_entries_.empty()) first_entries_ = entries;
+    const fatbin::Entry* own = fatbin::cubin_for(entries, ptx::kDeviceArchitecture);
+    Result<std::string> cubin = own != nullptr ? fatbin::extract(*own) : std::string();
     const auto best = fatbin::best_ptx(entries);
+    std::string remark = best && cubin ? remark_on(*best, own, std::as_bytes(std::span(*cubin))) : "";
+    keep_machine_code(std::move(cubin));
     if (!best) {
       // The last of a linked program's fatbins is the device runtime's, which says nothing of the user's
       // flags.
@@ -80,7 +123,9 @@ class Collector {
     }
     auto text = fatbin::extract(*best);
     if (!text) return text.error();
-    keep({module_name(best->identifier), std::move(*text), best->ptxas_options});
+    if (best->architecture > ptx::kDeviceArchitecture) newer_architecture_ = best->architecture;
+    keep({module_name(best->identifier), std::move(*text), best->ptxas_options, "", std::move(remark),
+          own != nullptr});
     return {};
   }
 
@@ -91,8 +136,10 @@ class Collector {
     }
     for (PtxSource& source : cubin::ptx_in(file)) {
       if (source.name.empty() && !name.empty()) source.name = module_name(name);
+      source.is_compiled = true;
       keep(std::move(source));
     }
+    if (!sources_.empty()) keep_machine_code(std::string(as_text(file)));
     return {};
   }
 
@@ -113,6 +160,9 @@ class Collector {
   }
 
   Sources sources_;
+  std::string machine_code_;
+  std::vector<fatbin::Entry> first_entries_;
+  uint32_t newer_architecture_ = 0;  // of the PTX, if it is newer than the device
   bool has_reason_ = false;
   Error why_none_{
       ErrorKind::Unsupported,
@@ -121,9 +171,23 @@ class Collector {
       "cubin with -lineinfo"};
 };
 
+// Limits on registers, which nvlink would heed for the file that has them.
+std::string limits_among(const Sources& sources) {
+  std::string limits;
+  for (const PtxSource& source : sources) {
+    for (const std::string& option : options_that_shape_code(source.assembler_options))
+      limits += option.starts_with("--maxrregcount") ? " " + option : "";
+  }
+  return limits;
+}
+
 // Reads no further than a short string's end.
 bool starts_with(const void* image, std::string_view magic) {
   return std::strncmp(static_cast<const char*>(image), magic.data(), magic.size()) == 0;
+}
+
+bool is_fatbin_or_wrapper(const void* image) {
+  return starts_with(image, "\x50\xED\x55\xBA") || starts_with(image, "\xB1\x43\x62\x46");
 }
 
 }  // namespace
@@ -134,8 +198,8 @@ Result<Sources> ptx_in_image(Bytes image, const std::string& name) {
 }
 
 Result<Sources> ptx_in_image_at(const void* image, const std::string& name) {
-  if (starts_with(image, ELFMAG)) return ptx_in_image(cubin::at(image), name);
-  if (starts_with(image, "\x50\xED\x55\xBA") || starts_with(image, "\xB1\x43\x62\x46")) {
+  if (is_elf(image)) return ptx_in_image(cubin::at(image), name);
+  if (is_fatbin_or_wrapper(image)) {
     Collector collector;
     return collector.finish(collector.add_fatbins(fatbin::unwrap(image)));
   }
@@ -143,18 +207,39 @@ Result<Sources> ptx_in_image_at(const void* image, const std::string& name) {
   return ptx_in_image(std::as_bytes(std::span(text)), name);
 }
 
+bool is_elf(const void* image) { return starts_with(image, ELFMAG); }
+
+bool is_text(const void* image) { return !is_elf(image) && !is_fatbin_or_wrapper(image); }
+
+std::string remark_on_target(const ptx::Target& target) {
+  if (target.architecture <= ptx::kDeviceArchitecture) return "";
+  return remark_on("an H100 would have no code to run", target.name("compute_"));
+}
+
+std::string as_linked_image(const PtxSource& source) {
+  std::string image(kLinkedMark);
+  for (const std::string& option : options_that_shape_code(source.assembler_options)) image += " " + option;
+  return image + "\n" + source.text;
+}
+
 Result<PtxSource> link_sources(Sources sources) {
   if (sources.size() == 1) return std::move(sources.front());
   PtxSource linked{"linked-" + sources.front().name, "", sources.front().assembler_options};
+  const bool options_differ = std::ranges::any_of(
+      sources, [&](const PtxSource& source) { return source.assembler_options != linked.assembler_options; });
+  if (options_differ) linked.assembler_options = limits_among(sources);
+  linked.is_compiled = std::ranges::all_of(sources, &PtxSource::is_compiled);
   std::vector<std::shared_ptr<const ptx::Module>> modules;
+  std::vector<bool> must_not_fuse;
   for (PtxSource& source : sources) {
-    // Where files differ, their own text says what matters: --fmad=false and -G both leave their marks.
-    if (source.assembler_options != linked.assembler_options) linked.assembler_options.clear();
+    if (linked.machine_code.empty()) linked.machine_code = std::move(source.machine_code);
+    if (linked.remark.empty()) linked.remark = std::move(source.remark);
     auto module = ptx::parse_module(std::move(source.name), std::move(source.text));
     if (!module) return module.error();
+    must_not_fuse.push_back(options_differ && !ptxas_fuses(**module, source.assembler_options));
     modules.push_back(std::move(*module));
   }
-  auto text = ptx::link_modules(modules);
+  auto text = ptx::link_modules(modules, must_not_fuse);
   if (!text) return text.error();
   linked.text = std::move(*text);
   return linked;

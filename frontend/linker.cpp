@@ -81,7 +81,8 @@ struct SymbolTable {
 
 class Linker {
  public:
-  explicit Linker(Modules modules) : modules_(modules) {}
+  Linker(Modules modules, const std::vector<bool>& must_not_fuse)
+      : modules_(modules), must_not_fuse_(must_not_fuse) {}
 
   Result<std::string> link() {
     if (auto resolved = variables_.resolve(modules_, &Module::variables); !resolved) return resolved.error();
@@ -206,7 +207,7 @@ class Linker {
     for (Instruction& instruction : function.body) {
       for (Operand& operand : instruction.operands) relocate(module, operand);
       if (instruction.location != 0) instruction.location += location_bases_[module];
-      if (loses_debug) forbid_fusion(instruction);
+      if (loses_debug || must_not_fuse_[module]) forbid_fusion(instruction);
     }
   }
 
@@ -236,6 +237,7 @@ class Linker {
   }
 
   Modules modules_;
+  const std::vector<bool>& must_not_fuse_;
   Module linked_;
   SymbolTable<Variable> variables_;
   SymbolTable<Function> functions_;
@@ -248,6 +250,8 @@ class Linker {
 
 }  // namespace
 
-Result<std::string> link_modules(Modules modules) { return Linker(modules).link(); }
+Result<std::string> link_modules(Modules modules, const std::vector<bool>& must_not_fuse) {
+  return Linker(modules, must_not_fuse).link();
+}
 
 }  // namespace ptxemu::ptx

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "frontend/module.h"
 #include "support/result.h"
@@ -12,6 +13,8 @@ namespace ptxemu::ptx {
 
 // The text of one module that has all of theirs. A symbol that none defines stays declared, and private
 // symbols that clash get a suffix. Line information is kept, and other debug information is not.
-Result<std::string> link_modules(std::span<const std::shared_ptr<const Module>> modules);
+// `must_not_fuse` marks the modules whose options for ptxas forbid it, where the result's do not.
+Result<std::string> link_modules(std::span<const std::shared_ptr<const Module>> modules,
+                                 const std::vector<bool>& must_not_fuse);
 
 }  // namespace ptxemu::ptx

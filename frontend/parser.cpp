@@ -12,7 +12,13 @@ namespace ptxemu::ptx {
 namespace {
 
 void parse_version(Lexer& lexer, Module& module) {
-  if (!lexer.accept(".version")) lexer.fail_expecting(".version, which starts every PTX module");
+  if (!lexer.accept(".version")) {
+    const bool has_bare_returns =
+        module.text.find('\r') != std::string::npos && module.text.find('\n') == std::string::npos;
+    lexer.fail_expecting(has_bare_returns
+                             ? ".version (the lines end in CR alone, so a // comment hides the rest)"
+                             : ".version, which starts every PTX module");
+  }
   const std::vector<std::string_view> parts = split(lexer.peek().text, '.');
   if (parts.size() != 2 || !to_number(parts[0]) || !to_number(parts[1])) {
     lexer.fail_expecting("a version such as 9.0");

@@ -72,6 +72,7 @@ struct Outcome {
   std::string fault;   // why the kernel stopped early, such as "illegal-address"; empty if it did not
   std::string output;  // of printf
   std::vector<Finding> findings;
+  std::vector<std::string> notes;  // remarks that are no findings, each given once
 };
 
 enum class Pointer : uint64_t {};  // into the device's memory

@@ -26,6 +26,13 @@ bool rows_are_apart(const Side& side, const Extent& extent) {
          (extent.slices == 1 || side.slice_pitch / extent.rows >= extent.row_bytes);
 }
 
+std::shared_ptr<const StackFrames> frames_of(const LaunchStart& start) {
+  if (start.stack_frames.empty()) return nullptr;
+  StackFrames frames;
+  for (const FunctionFrame& frame : start.stack_frames) frames[frame.function] = frame.bytes;
+  return std::make_shared<const StackFrames>(std::move(frames));
+}
+
 }  // namespace
 
 // Takes the records in order, and checks that each refers only to what came before.
@@ -116,6 +123,8 @@ class Capture::Builder {
                                              .cluster = start.cluster,
                                              .cooperative = start.cooperative,
                                              .stream = start.stream,
+                                             .stack_limit_bytes = start.stack_limit_bytes,
+                                             .stack_frames = frames_of(start),
                                              .schedule_seed = start.schedule_seed},
                                   .kernel = start.kernel,
                                   .module = start.module,

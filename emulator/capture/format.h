@@ -173,6 +173,13 @@ struct Transfer {
   }
 };
 
+struct FunctionFrame {
+  std::string function;
+  uint32_t bytes = 0;
+
+  static auto fields(auto& it) { return std::tie(it.function, it.bytes); }
+};
+
 struct LaunchStart {
   std::optional<Call> call;
   uint64_t number = 0;
@@ -186,10 +193,13 @@ struct LaunchStart {
   bool cooperative = false;
   uint64_t stream = 0;
   uint64_t schedule_seed = 0;
+  uint64_t stack_limit_bytes = 0;
+  std::vector<FunctionFrame> stack_frames;  // none if the limit was not held
 
   static auto fields(auto& it) {
     return std::tie(it.call, it.number, it.module, it.kernel, it.grid, it.block, it.dynamic_shared_bytes,
-                    it.arguments, it.cluster, it.cooperative, it.stream, it.schedule_seed);
+                    it.arguments, it.cluster, it.cooperative, it.stream, it.schedule_seed,
+                    it.stack_limit_bytes, it.stack_frames);
   }
 };
 

@@ -171,9 +171,13 @@ Id Writer::module(const ptx::Module& module, std::string_view assembler_options,
 
 void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::optional<Id> module) {
   const std::string arguments(as_text(config.arguments));
+  std::vector<FunctionFrame> frames;
+  if (config.stack_frames && module) {
+    for (const auto& [function, bytes] : *config.stack_frames) frames.push_back({function, bytes});
+  }
   record(LaunchStart{describe(config.call), config.number, module, kernel, config.grid, config.block,
                      config.dynamic_shared_bytes, arguments, config.cluster, config.cooperative,
-                     config.stream, config.schedule_seed});
+                     config.stream, config.schedule_seed, config.stack_limit_bytes, std::move(frames)});
 }
 
 Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten) {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "frontend/module.h"
@@ -16,13 +15,6 @@ struct InstructionOrigin {
   std::optional<uint32_t> fused_with;  // the multiplication that it absorbed
   bool glue = false;                   // it only prepares an operand for what follows
 };
-
-// Whether ptxas would change any bits in this module, given the options that its fatbin records.
-// It does not for -G and -O0.
-bool ptxas_optimizes(const ptx::Module& module, std::string_view assembler_options);
-
-// Whether it would also fuse. It does not for --fmad=false.
-bool ptxas_fuses(const ptx::Module& module, std::string_view assembler_options);
 
 // Rewrites the function so that a literal reading gives the device's bits. Returns one origin for each
 // instruction of the new body. An instruction of the old one may have none, or several.

@@ -159,10 +159,12 @@ const Op* allocate_on_stack(Warp& warp, const Op* op) {
   if (std::max(bytes, alignment) > kLargestAlloca || warp.frame().stack_bytes + bytes > kLargestAlloca) {
     return warp.stop(op, Fault::StackOverflow, "alloca overflows the stack");
   }
+  if (!push_block(warp, op)) return nullptr;
   return give(warp, op, warp.frame().allocate(bytes, alignment, warp.cta().context().policy));
 }
 
 const Op* restore_stack(Warp& warp, const Op* op) {
+  pop_blocks(warp, op);
   // Other lanes may still be using what lies above; then it goes when the function returns.
   if (warp.active() == warp.frame().lanes) {
     uint64_t top = 0;

@@ -20,7 +20,7 @@ add_library(ptxemu_jit STATIC
   translate/stretch.cpp
   translate/terms.cpp
   translate/translate.cpp)
-target_link_libraries(ptxemu_jit PUBLIC ptxemu_lower PRIVATE Boost::headers PkgConfig::xxhash)
+target_link_libraries(ptxemu_jit PUBLIC ptxemu_lower PRIVATE ptxemu_compilers Boost::headers PkgConfig::xxhash)
 
 set_source_files_properties(scalars.cpp PROPERTIES COMPILE_OPTIONS -O3)
 

@@ -22,8 +22,6 @@ class Code {
   Entry entry_ = nullptr;
 };
 
-// The file that keeps the code for this text, whether or not it is there yet. Empty if there is no cache.
-std::string cache_path_for(std::string_view text);
 std::unique_ptr<Code> load_from_cache(const std::string& path);
 
 }  // namespace ptxemu::jit

@@ -6,6 +6,7 @@
 
 #include "emulator/jit/code.h"
 #include "support/result.h"
+#include "support/unseen_process.h"
 
 namespace ptxemu::jit {
 
@@ -14,15 +15,12 @@ namespace ptxemu::jit {
 class Compilation {
  public:
   Compilation(std::string_view text, const std::string& cache_path);
-  ~Compilation();
-  Compilation(const Compilation&) = delete;
-  Compilation& operator=(const Compilation&) = delete;
 
-  bool has_ended() const;
+  bool has_ended() const { return compiler_.has_answered(); }  // it writes nothing before its work is done
   Result<std::unique_ptr<Code>> wait() const;
 
  private:
-  int answer_ = -1;  // a pipe that brings the image, or the reason why there is none
+  UnseenProcess compiler_;  // answers with the image, or the reason why there is none
 };
 
 }  // namespace ptxemu::jit

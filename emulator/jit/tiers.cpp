@@ -9,6 +9,7 @@
 #include "emulator/jit/handover.h"
 #include "emulator/jit/translate/translate.h"
 #include "emulator/machine/cta.h"
+#include "support/cache_folder.h"
 
 namespace ptxemu::jit {
 namespace {

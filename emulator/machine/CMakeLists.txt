@@ -11,6 +11,7 @@ add_library(ptxemu_machine STATIC
   cta.cpp
   deadlock.cpp
   device_heap.cpp
+  device_stack.cpp
   float_poison.cpp
   frame.cpp
   grid.cpp

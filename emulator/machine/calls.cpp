@@ -9,10 +9,11 @@
 namespace ptxemu {
 namespace {
 
-// The most that a device lets a thread have. How much of it a device would need depends on what ptxas
-// spills, so only recursion that no stack could hold is stopped.
+// The most that a device lets a thread have. Where its frames are not known, only recursion that no stack
+// could hold is stopped.
 constexpr uint64_t kLargestStackBytes = 512 << 10;
 constexpr uint32_t kDeepestCall = 8192;
+constexpr uint32_t kDeepestCallOfKnownFrames = kLargestStackBytes / 16;
 
 void pass(const Frame& from, std::span<const ParameterSpan> sources, const Frame& to,
           std::span<const ParameterSpan> targets, LaneMask lanes, Cta& cta) {
@@ -53,17 +54,21 @@ void Warp::leave_frame(Frame& frame) {
 }
 
 const Op* Warp::enter(const Routine& callee, const Op* call, LaneMask lanes) {
-  if (frame_->depth == kDeepestCall || frame_->stack_bytes + callee.frame.bytes > kLargestStackBytes) {
+  const bool has_limit = !cta_.context().frame_bytes.empty();
+  if (frame_->depth == (has_limit ? kDeepestCallOfKnownFrames : kDeepestCall) ||
+      frame_->stack_bytes + callee.frame.bytes > kLargestStackBytes) {
     return stop(call, Fault::StackOverflow,
                 fmt::format("the stack overflows at a depth of {} calls", frame_->depth + 1));
   }
   Frame& frame = open_frame(callee, call, lanes);
+  if (has_limit && !push_frame(*this, frame)) return nullptr;
   pass(*frame_, call->info->call.parameters, frame, callee.signature.parameters, lanes, cta_);
   add_path(callee.ops.data(), &frame, lanes);
   return nullptr;
 }
 
 const Op* Warp::leave() {
+  if (frame_->device_stack.overhanging && !check_overhang(*this, *frame_)) return nullptr;
   pass(*frame_, frame_->routine.signature.results, *frame_->caller, frame_->call->info->call.results, active_,
        cta_);
   add_path(frame_->call + 1, frame_->caller, active_);
@@ -77,7 +82,8 @@ const Op* Warp::exit() {
     frame_->lanes -= active_;
     return nullptr;
   }
-  for (Frame* frame = frame_; frame != nullptr; frame = frame->caller) leave_frame(*frame);
+  for (Frame* frame = frame_; frame != nullptr && check_overhang(*this, *frame); frame = frame->caller)
+    leave_frame(*frame);
   return nullptr;
 }
 

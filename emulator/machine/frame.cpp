@@ -44,6 +44,9 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
   start = from != nullptr ? align_up(from->end, kFrameAlignment) : kStackStart;
   end = start + layout.address_span;
   stack_bytes = layout.bytes + (from != nullptr ? from->stack_bytes + kReturnAddressBytes : 0);
+  device_stack.used.clear();
+  device_stack.blocks.clear();
+  device_stack.overhanging = {};
 
   locals.resize(1 + layout.locals.size());
   for (size_t i = 0; i < locals.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "emulator/machine/device_stack.h"
 #include "emulator/machine/program.h"
 #include "emulator/machine/region.h"
 #include "emulator/machine/register_poison.h"
@@ -37,7 +38,8 @@ struct Frame {
   uint32_t depth = 0;
   uint32_t start = 0;  // the local addresses that it takes
   uint32_t end = 0;
-  uint64_t stack_bytes = 0;  // that a device would need for it and its callers
+  uint64_t stack_bytes = 0;  // of its variables and its callers'
+  DeviceStack device_stack;
   LaneMask lanes;            // that have not left it yet
   bool in_lockstep = false;  // no lanes have rejoined, and only the handlers have computed
 

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +12,9 @@
 
 namespace ptxemu {
 
+// What each function's frame takes on a device, by its name. One that is not listed takes nothing.
+using StackFrames = std::map<std::string, uint32_t>;
+
 struct LaunchConfig {
   uint64_t number = 0;  // launches count from 0
   Dim3 grid;
@@ -17,9 +22,11 @@ struct LaunchConfig {
   uint32_t dynamic_shared_bytes = 0;
   std::vector<std::byte> arguments;  // laid out as Kernel::parameters says
   HostCallRef call;
-  std::optional<Dim3> cluster;  // in CTAs, if the launch or the kernel asks for clusters
-  bool cooperative = false;     // every CTA is resident, and the grid may synchronise
-  uint64_t stream = 0;          // numbers a process's streams; 0 is the default one
+  std::optional<Dim3> cluster;                      // in CTAs, if the launch or the kernel asks for clusters
+  bool cooperative = false;                         // every CTA is resident, and the grid may synchronise
+  uint64_t stream = 0;                              // numbers a process's streams; 0 is the default one
+  uint64_t stack_limit_bytes = 0;                   // cudaLimitStackSize, which holds
+  std::shared_ptr<const StackFrames> stack_frames;  // only if these are known
   // The rest are the emulator's own. Launches that kernels make share the number of the host's, and count
   // from 1.
   uint64_t child = 0;

@@ -50,6 +50,14 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
     if (observer->watches(*launch)) watchers.push_back(observer);
   }
 
+  if (const std::shared_ptr<const StackFrames>& frames = config().stack_frames) {
+    for (const Routine& routine : program().routines) {
+      const auto found = frames->find(routine.function->name);
+      frame_bytes.push_back(found != frames->end() ? found->second : 0);
+    }
+    stack_room = std::max<uint64_t>(config().stack_limit_bytes, frame_bytes.front()) - frame_bytes.front();
+  }
+
   const std::vector<Placement>& parameters = program().parameters;
   const uint32_t bytes = parameters.empty() ? 0 : parameters.back().address + parameters.back().bytes;
   arguments.object = {ptx::Space::Param, kLocalBase + kKernelArgumentsStart, bytes, nullptr,

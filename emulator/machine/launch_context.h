@@ -34,6 +34,8 @@ struct LaunchContext {
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
   Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one
+  std::vector<uint32_t> frame_bytes;  // on a device, by routine; empty if the stack has no limit
+  uint64_t stack_room = 0;            // beyond the kernel's own frame
   Accelerator* accelerator = nullptr;
 };
 

@@ -184,6 +184,8 @@ OperationRef Device::prepare(Action action, uint64_t stream, const HostCallRef& 
 }
 
 OperationRef Device::prepare_launch(KernelAction action) {
+  // The limit may have been raised since a graph's node was made.
+  action.config.stack_limit_bytes = std::max(action.config.stack_limit_bytes, stack_limit_bytes());
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const void> late = late_numbering_.lock();
   if (!late) action.config.number = launches_++;

@@ -15,12 +15,12 @@ std::string_view name_of(Status status) {
 
 Status status_of(Fault fault) {
   switch (fault) {
+    case Fault::StackOverflow:  // a device knows only that a thread has left its stack
     case Fault::IllegalAddress: return Status::IllegalAddress;
     case Fault::MisalignedAddress: return Status::MisalignedAddress;
     case Fault::InvalidAddressSpace: return Status::InvalidAddressSpace;
     case Fault::IllegalInstruction: return Status::IllegalInstruction;
     case Fault::InvalidPc: return Status::InvalidPc;
-    case Fault::StackOverflow: return Status::StackError;
     case Fault::Assert: return Status::Assert;
     case Fault::Trap: return Status::LaunchFailed;
     case Fault::Deadlock: return Status::LaunchTimeout;  // as a device with a watchdog would end it

@@ -1,7 +1,9 @@
 // Kernels' attributes and occupancy.
 #include <climits>
-#include <cstdlib>
+#include <utility>
 
+#include "emulator/launch_directives.h"
+#include "frontend/target.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/cudart/attributes.h"
@@ -19,13 +21,6 @@ cudaError_t kernel_api(const char* name, const void* function, const auto& body)
   });
 }
 
-int target_number(const ptx::Module& module) {
-  for (const std::string& target : module.targets) {
-    if (target.starts_with("sm_")) return static_cast<int>(std::strtol(target.c_str() + 3, nullptr, 10));
-  }
-  return 0;
-}
-
 size_t constant_bytes(const ptx::Module& module) {
   size_t bytes = 0;
   for (const ptx::Variable& variable : module.variables) {
@@ -36,12 +31,13 @@ size_t constant_bytes(const ptx::Module& module) {
 
 cudaFuncAttributes attributes_of(const LoadedKernel& kernel) {
   const Dim3 cluster = required_cluster(kernel).value_or(Dim3{0, 0, 0});
+  const Figures& figures = figures_of(kernel);
   return {.sharedSizeBytes = kernel.code->static_shared_bytes,
           .constSizeBytes = constant_bytes(kernel.module->source()),
-          .localSizeBytes = kernel.code->local_bytes,
+          .localSizeBytes = figures.local_bytes,
           .maxThreadsPerBlock = max_threads_per_block(kernel),
-          .numRegs = kAssumedRegisters,
-          .ptxVersion = target_number(kernel.module->source()),
+          .numRegs = static_cast<int>(figures.registers),
+          .ptxVersion = static_cast<int>(ptx::target_of(kernel.module->source()).architecture),
           .binaryVersion = h100::kMajor * 10 + h100::kMinor,
           .maxDynamicSharedSizeBytes = max_dynamic_shared_bytes(kernel),
           .preferredShmemCarveout = kernel.function->shared_carveout_percent,
@@ -69,7 +65,11 @@ Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute,
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
     case cudaFuncAttributeRequiredClusterDepth:
-      if (has_fixed_cluster(kernel)) return invalid_value();
+      if (has_fixed_cluster(kernel)) {
+        const Dim3 fixed = required_cluster(kernel).value_or(Dim3{});
+        return require(std::cmp_equal(
+            value, std::array{fixed.x, fixed.y, fixed.z}[attribute - cudaFuncAttributeRequiredClusterWidth]));
+      }
       return set(kernel.function->required_cluster[attribute - cudaFuncAttributeRequiredClusterWidth], 0,
                  INT_MAX);
     case cudaFuncAttributeNonPortableClusterSizeAllowed:
@@ -88,16 +88,22 @@ cudaError_t cluster_api(const char* name, const void* function, const cudaLaunch
     if (given == nullptr) return invalid_value();
     if (auto applied = apply_config(request, *given); !applied) return applied;
     if (request.grid.count() == 0 || request.block.count() == 0 ||
-        request.block.count() > h100::kMaxThreadsPerBlock || request.dynamic_shared_bytes > UINT32_MAX) {
+        request.dynamic_shared_bytes > UINT32_MAX) {
       return invalid_value();
     }
     LaunchConfig config{.grid = request.grid,
                         .block = request.block,
                         .dynamic_shared_bytes = static_cast<uint32_t>(request.dynamic_shared_bytes),
                         .cluster = request.cluster};
+    apply_directives(*kernel.code->function, config.grid, config.block);
     auto settled = settle_cluster(kernel, config);
     return settled ? body(kernel, config) : settled;
   });
+}
+
+// A few of the driver's calls take that for a bad value, and the rest for a bad handle.
+bool is_null_for_driver(const void* function) {
+  return function == nullptr && ThreadState::get().in_driver_call;
 }
 
 template <class Handle>
@@ -120,6 +126,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* host_stub)
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
+  if (is_null_for_driver(function)) return cudaErrorInvalidValue;
   return api(__func__, [&](ApiCall& call) -> Outcome<> {
     const auto found = call.function(function);
     if (!found) return found.error();
@@ -128,6 +135,7 @@ cudaError_t cudaFuncGetName(const char** name, const void* function) {
 }
 
 cudaError_t cudaFuncGetParamInfo(const void* function, size_t index, size_t* offset, size_t* size) {
+  if (is_null_for_driver(function)) return cudaErrorInvalidValue;
   return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
     if (index >= kernel.code->parameters.size()) return invalid_value();
     if (size != nullptr) *size = kernel.code->parameters[index].bytes;
@@ -152,10 +160,13 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribu
   });
 }
 
-// Only a preference, and one that changes no result.
+// Only a preference. It changes occupancy, and no result.
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache preference) {
-  return kernel_api(__func__, function,
-                    [&](const LoadedKernel&) { return require(preference <= cudaFuncCachePreferEqual); });
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+    if (static_cast<unsigned>(preference) > cudaFuncCachePreferEqual) return invalid_value();
+    kernel.function->cache_preference = preference;
+    return {};
+  });
 }
 
 cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig config) {
@@ -194,7 +205,7 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, const void* function,
                                                  const cudaLaunchConfig_t* config) {
-  return cluster_api(__func__, function, config, [&](const LoadedKernel& kernel, const LaunchConfig&) {
-    return give(size, largest_cluster(kernel));
+  return cluster_api(__func__, function, config, [&](const LoadedKernel& kernel, const LaunchConfig& launch) {
+    return give(size, largest_cluster(kernel, launch));
   });
 }

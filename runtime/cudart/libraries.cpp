@@ -3,29 +3,51 @@
 
 #include "runtime/core/session.h"
 #include "runtime/cudart/api.h"
+#include "runtime/cudart/run_notes.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;
 
 namespace {
 
-// As on a device, bad code is noticed only when it is first used. Options for the driver's compiler have
-// nothing to act on.
-Outcome<> add_library(cudaLibrary_t* library, Outcome<std::shared_ptr<Module>> module) {
-  if (!module) return module.error();
-  return give(library, static_cast<cudaLibrary_t>(Session::get().modules().add(std::move(*module))));
+struct LoadArguments {
+  cudaLibrary_t* library;
+  const void* source;  // an image or a path
+  cudaJitOption* names;
+  void** values;
+  unsigned count;
+  bool lacks_library_options;
+};
+
+cudaError_t add_library(const char* name, const LoadArguments& given, const auto& make) {
+  return device_api(name, [&](ApiCall&) -> Outcome<> {
+    if (given.library == nullptr || given.source == nullptr || given.lacks_library_options)
+      return invalid_value();
+    auto options = JitOptions::read(given.count, given.names, given.values);
+    if (!options) return options.error();
+    options->errors.used = nullptr;  // the log is written later, when the array may be gone
+    Outcome<std::shared_ptr<Module>> module = make(*std::move(options));
+    if (!module) return module.error();
+    (*module)->is_library = true;
+    return give(given.library, static_cast<cudaLibrary_t>(Session::get().modules().add(*std::move(module))));
+  });
 }
 
 struct Library {
   std::shared_ptr<Module> module;
-  std::shared_ptr<LoadedModule> loaded;
+  std::shared_ptr<const ptx::Module> source;
 
   std::vector<std::string> kernel_names() const {
     std::vector<std::string> names;
-    for (const ptx::Function& function : loaded->source().functions) {
+    for (const ptx::Function& function : source->functions) {
       if (function.is_kernel && function.defined) names.push_back(function.name);
     }
     return names;
+  }
+
+  bool has_kernel(std::string_view name) const {
+    const auto found = std::ranges::find(source->functions, name, &ptx::Function::name);
+    return found != source->functions.end() && found->is_kernel && found->defined;
   }
 
   cudaKernel_t kernel(const std::string& name) const {
@@ -37,18 +59,20 @@ cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     const auto module = Session::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
-    const auto loaded = module->load(call.device().emulator(), call.record());
-    if (!loaded) return loaded.error();
-    return body(Library{module, *loaded});
+    const auto source = module->source();
+    if (!source) return source.error();
+    return body(call, Library{module, *source});
   });
 }
 
-Outcome<> get_variable(const Library& library, const char* name, bool must_be_managed, void** pointer,
-                       size_t* bytes) {
-  if (name == nullptr || (pointer == nullptr && bytes == nullptr)) return invalid_value();
-  const AllocationRef variable = library.loaded->variable(name);
+Outcome<> get_variable(ApiCall& call, const Library& library, const char* name, bool must_be_managed,
+                       void** pointer, size_t* bytes) {
+  if (name == nullptr || *name == '\0' || (pointer == nullptr && bytes == nullptr)) return invalid_value();
+  const auto loaded = library.module->load(call.device().emulator(), call.record());
+  if (!loaded) return loaded.error();
+  const AllocationRef variable = (*loaded)->variable(name);
   if (!variable || (must_be_managed && variable->kind != MemoryKind::Managed))
-    return Failure{Status::NotFound};
+    return library.has_kernel(name) ? invalid_value() : Failure{Status::NotFound};
   if (pointer != nullptr) *pointer = pointer_to(variable->start);
   if (bytes != nullptr) *bytes = variable->bytes;
   return {};
@@ -56,20 +80,20 @@ Outcome<> get_variable(const Library& library, const char* name, bool must_be_ma
 
 }  // namespace
 
-cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption*, void**, unsigned,
-                                cudaLibraryOption*, void**, unsigned) {
-  return device_api(__func__, [&](ApiCall&) {
-    return library != nullptr && image != nullptr ? add_library(library, Module::copied(image))
-                                                  : invalid_value();
-  });
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* image, cudaJitOption* names,
+                                void** values, unsigned count, cudaLibraryOption* library_options, void**,
+                                unsigned library_count) {
+  return add_library(
+      __func__, {library, image, names, values, count, library_count != 0 && library_options == nullptr},
+      [&](JitOptions options) { return Module::copied(image, std::move(options), note_for_run); });
 }
 
-cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cudaJitOption*, void**,
-                                    unsigned, cudaLibraryOption*, void**, unsigned) {
-  return device_api(__func__, [&](ApiCall&) -> Outcome<> {
-    if (library == nullptr || path == nullptr) return invalid_value();
-    return add_library(library, Module::from_file(path));
-  });
+cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cudaJitOption* names,
+                                    void** values, unsigned count, cudaLibraryOption* library_options, void**,
+                                    unsigned library_count) {
+  return add_library(
+      __func__, {library, path, names, values, count, library_count != 0 && library_options == nullptr},
+      [&](JitOptions options) { return Module::from_file(path, std::move(options), note_for_run); });
 }
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
@@ -80,20 +104,21 @@ cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
 }
 
 cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, const char* name) {
-  return library_api(__func__, handle, [&](const Library& library) -> Outcome<> {
-    if (name == nullptr) return invalid_value();
-    if (std::ranges::count(library.kernel_names(), name) == 0) return Failure{Status::NotFound};
+  return library_api(__func__, handle, [&](ApiCall&, const Library& library) -> Outcome<> {
+    if (name == nullptr || *name == '\0') return invalid_value();
+    if (!library.has_kernel(name)) return Failure{Status::NotFound};
     return give(kernel, library.kernel(name));
   });
 }
 
 cudaError_t cudaLibraryGetKernelCount(unsigned* count, cudaLibrary_t handle) {
-  return library_api(__func__, handle,
-                     [&](const Library& library) { return give(count, library.kernel_names().size()); });
+  return library_api(__func__, handle, [&](ApiCall&, const Library& library) {
+    return give(count, library.kernel_names().size());
+  });
 }
 
 cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned capacity, cudaLibrary_t handle) {
-  return library_api(__func__, handle, [&](const Library& library) -> Outcome<> {
+  return library_api(__func__, handle, [&](ApiCall&, const Library& library) -> Outcome<> {
     if (kernels == nullptr) return invalid_value();
     const std::vector<std::string> names = library.kernel_names();
     for (size_t i = 0; i < std::min<size_t>(capacity, names.size()); ++i)
@@ -103,13 +128,13 @@ cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned capacity
 }
 
 cudaError_t cudaLibraryGetGlobal(void** pointer, size_t* bytes, cudaLibrary_t handle, const char* name) {
-  return library_api(__func__, handle, [&](const Library& library) {
-    return get_variable(library, name, false, pointer, bytes);
+  return library_api(__func__, handle, [&](ApiCall& call, const Library& library) {
+    return get_variable(call, library, name, false, pointer, bytes);
   });
 }
 
 cudaError_t cudaLibraryGetManaged(void** pointer, size_t* bytes, cudaLibrary_t handle, const char* name) {
-  return library_api(__func__, handle, [&](const Library& library) {
-    return get_variable(library, name, true, pointer, bytes);
+  return library_api(__func__, handle, [&](ApiCall& call, const Library& library) {
+    return get_variable(call, library, name, true, pointer, bytes);
   });
 }

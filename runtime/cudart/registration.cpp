@@ -2,11 +2,12 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
 #include "runtime/core/session.h"
 #include "runtime/cudart/api.h"
+#include "runtime/cudart/run_notes.h"
 
 using namespace ptxemu::runtime;
 
 PTXEMU_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
-  return static_cast<void**>(Session::get().modules().add(Module::embedded(wrapper)));
+  return static_cast<void**>(Session::get().modules().add(Module::embedded(wrapper, note_for_run)));
 }
 
 // Loading is lazy, so there is nothing to do once the list is complete.

@@ -9,6 +9,8 @@ ptxemu_test(frontend_test
     instruction_test.cpp
     parser_test.cpp
     printer_test.cpp
+    requirements_test.cpp
+    resources_test.cpp
     source_map_test.cpp
     table_test.cpp
   LIBRARIES ptxemu_frontend_harness)

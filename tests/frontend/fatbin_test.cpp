@@ -85,15 +85,16 @@ TEST(Fatbin, PrefersTheHighestTargetThatRuns) {
   };
   EXPECT_EQ(best({{Kind::Ptx, 89}, {Kind::Ptx, 75}, {Kind::Ptx, 100}, {Kind::Cubin, 90}}), "compute_89");
   EXPECT_EQ(best({{Kind::Ptx, 90}, {Kind::Ptx, 90, 'a'}}), "compute_90a");
+  EXPECT_EQ(best({{Kind::Ptx, 120}, {Kind::Ptx, 100, 'a'}, {Kind::Ptx, 103}, {Kind::Cubin, 90}}),
+            "compute_103");
 }
 
 TEST(Fatbin, NamesTheFlagThatAddsPtx) {
-  const auto best = best_ptx(std::array{Entry{Kind::Cubin, 90}, Entry{Kind::Ptx, 100}});
+  const auto best = best_ptx(std::array{Entry{Kind::Cubin, 90}});
   ASSERT_FALSE(best);
-  EXPECT_EQ(
-      best.error().message,
-      "there is no PTX that an sm_90 device can run (found machine code for sm_90, PTX for compute_100); "
-      "add -gencode arch=compute_90,code=compute_90 to nvcc's flags");
+  EXPECT_EQ(best.error().message,
+            "there is no PTX (found machine code for sm_90); "
+            "add -gencode arch=compute_90,code=compute_90 to nvcc's flags");
 }
 
 TEST(Fatbin, UnwrapsAndSplits) {

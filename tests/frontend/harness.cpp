@@ -46,9 +46,10 @@ std::string problems_of(const Module& module) {
   return problems;
 }
 
-std::string kernel_of(const std::vector<std::string>& statements, const std::string& target) {
-  std::string text = ".version 9.0\n.target " + target +
-                     "\n.address_size 64\n"
+std::string kernel_of(const std::vector<std::string>& statements, const std::string& target,
+                      const std::string& version) {
+  std::string text = ".version " + version + "\n.target " + target +
+                     (version < "2.3" ? "\n\n" : "\n.address_size 64\n") +
                      ".global .align 16 .u32 g[64]; .shared .align 16 .u32 s[64];\n"
                      ".entry k(.param .u64 a) { .reg .pred p, q; .reg .b8 c; .reg .b16 h; .reg .b32 r; "
                      ".reg .b64 d; .reg .b128 o; .reg .v4 .b32 v;\n";
@@ -96,14 +97,15 @@ std::string Workbench::assemble(const std::string& ptx, const std::string& argum
   return read("out.cubin");
 }
 
-std::set<size_t> Workbench::refused(const std::vector<std::string>& statements,
-                                    const std::string& target) const {
+std::set<size_t> Workbench::refused(const std::vector<std::string>& statements, const std::string& target,
+                                    const std::string& version) const {
   // A last statement that is wrong keeps ptxas from going on to generate code, and shows that it read them
   // all.
   std::vector<std::string> checked = statements;
   checked.emplace_back("mov.b32 r, p");
-  std::ofstream(folder_ / "in.ptx") << kernel_of(checked, target);
-  const std::string architecture = target == "sm_60" ? "sm_90" : target;  // too old to generate code for
+  std::ofstream(folder_ / "in.ptx") << kernel_of(checked, target, version);
+  const std::string architecture =
+      std::stoi(target.substr(3)) < 90 ? "sm_90" : target;  // the old ones are gone
   run("'" PTXAS "' -arch=" + architecture + " in.ptx -o out.cubin");
 
   std::set<size_t> indices;

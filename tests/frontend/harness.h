@@ -24,7 +24,8 @@ std::string problems_of(const Module& module);
 
 // A kernel with a statement on each line. It has registers p and q (.pred), c, h, r, d and o (.b8 to .b128)
 // and v (.v4.b32), the parameter a, and the arrays g (.global) and s (.shared).
-std::string kernel_of(const std::vector<std::string>& statements, const std::string& target = "sm_90");
+std::string kernel_of(const std::vector<std::string>& statements, const std::string& target = "sm_90",
+                      const std::string& version = "9.0");
 
 // A line "input => expected" of a data file. Blank lines and those that start with # are left out.
 struct Example {
@@ -48,7 +49,8 @@ class Workbench {
   std::string assemble(const std::string& ptx, const std::string& arguments = "") const;  // gives the cubin
 
   // The indices of the statements that ptxas objects to.
-  std::set<size_t> refused(const std::vector<std::string>& statements, const std::string& target) const;
+  std::set<size_t> refused(const std::vector<std::string>& statements, const std::string& target,
+                           const std::string& version = "9.0") const;
 
  private:
   bool run(const std::string& command) const;

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "frontend/parser.h"
+#include "frontend/ptxas_options.h"
 #include "tests/fuse/rewrite.h"
 
 namespace ptxemu::test {

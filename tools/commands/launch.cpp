@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "emulator/launch_directives.h"
 #include "frontend/parser.h"
 #include "report/builds.h"
 #include "runtime/core/h100.h"
@@ -103,13 +104,7 @@ Result<const ptx::Function*> choose_kernel(const ptx::Module& module, const RunO
 }
 
 Result<LaunchConfig> shape_of(const Request& request, const runtime::LoadedKernel& kernel) {
-  const auto& directives = kernel.code->function->directives;
-  std::optional<Dim3> block = request.block;
-  if (const auto required = directives.find("reqntid"); !block && required != directives.end()) {
-    std::vector<uint32_t> sizes = required->second;
-    sizes.resize(3, 1);
-    block = Dim3{sizes[0], sizes[1], sizes[2]};
-  }
+  const auto block = request.block ? request.block : size_in_directive(*kernel.code->function, "reqntid");
   if (!request.grid || !block) return bad_usage("expected --grid-dim and --block-dim");
   LaunchConfig config{.grid = *request.grid,
                       .block = *block,
@@ -123,15 +118,18 @@ Result<LaunchConfig> shape_of(const Request& request, const runtime::LoadedKerne
   return config;
 }
 
-Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator,
+Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator, CheckedRun& run,
                                     const std::shared_ptr<const ptx::Module>& module,
                                     const ptx::Function& function, const std::vector<std::string>& words) {
+  const auto owner = runtime::Module::direct(module, request.assembler_options,
+                                             [&](std::string note) { run.findings().note(std::move(note)); });
+  if (!owner) return owner.error();
   const auto loaded = emulator.load(module, request.assembler_options, launch::call_for(module->name));
   if (!loaded) return loaded.error();
   const auto kernel = (*loaded)->kernel(function.name);
   if (!kernel) return kernel.error();
   auto config =
-      shape_of(request, {std::make_shared<runtime::Function>(nullptr, function.name), *loaded, *kernel});
+      shape_of(request, {std::make_shared<runtime::Function>(*owner, function.name), *loaded, *kernel});
   if (!config) return config.error();
 
   launch::Arguments arguments(emulator.memory());
@@ -169,7 +167,7 @@ Result<int> launch_file(const Request& request, const std::string& path,
   Emulator emulator(request.run.emulator);
   for (Observer* observer : (*run)->observers()) emulator.add_observer(*observer);
   recording.start(request.run, emulator);
-  auto summary = launch_kernel(request, emulator, *module, **function, words);
+  auto summary = launch_kernel(request, emulator, **run, *module, **function, words);
   recording.finish((*run)->findings());
   if (!summary) return summary.error();
   (*run)->add(*std::move(summary));

@@ -7,9 +7,11 @@
 
 #include "emulator/fuse/fuse.h"
 #include "emulator/fuse/products.h"
+#include "emulator/launch_directives.h"
 #include "emulator/lower/draft.h"
 #include "emulator/machine/address_map.h"
 #include "frontend/printer.h"
+#include "frontend/ptxas_options.h"
 #include "support/bytes.h"
 #include "tools/gpu/device/faults.h"
 
@@ -104,6 +106,8 @@ Result<std::unique_ptr<Subject>> Subject::load(const capture::Capture& capture,
          .cluster = config.cluster,
          .cooperative = config.cooperative,
          .dynamic_shared_bytes = config.dynamic_shared_bytes};
+  job.grid_as_given = grid_as_given(module.functions[it->kernel_], config.grid);
+  job.stack_limit_bytes = config.stack_limit_bytes;
   it->forbids_fusion_ = job.optimize && !ptxas_fuses(module, options);
   job.ptx = it->forbids_fusion_ || !it->pointed_functions_.empty() ? it->text_of(module) : module.text;
   for (const uint32_t function : it->pointed_functions_)

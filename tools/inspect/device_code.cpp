@@ -10,6 +10,8 @@
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "frontend/printer.h"
+#include "frontend/resources.h"
+#include "frontend/rules.h"
 #include "support/bytes.h"
 #include "tools/inspect/inspection.h"
 
@@ -80,7 +82,11 @@ class DeviceCode {
       // A PTX file that does not parse is bad input, where a module in a program is only an obstacle.
       const auto module = ptx::parse_module(inspection_.file, std::move(sources->front().text));
       if (!module) return module.error();
-      add_module({inspection_.file}, *module);
+      if (auto kept = ptx::check_rules(**module); !kept) {
+        add_unreadable({inspection_.file}, {}, kept.error());
+        return {};
+      }
+      add_module({.name = inspection_.file, .note = remark_on_target(ptx::target_of(**module))}, *module);
     } else {
       add_ptx({}, std::move(*sources));
     }
@@ -91,18 +97,16 @@ class DeviceCode {
   Result<void> add_machine_code(std::span<const fatbin::Entry> entries, const Error& why) {
     ModuleSummary summary{fmt::format("fatbin {}", inspection_.modules.size() + 1)};
     std::vector<std::string> kernels;
-    bool has_ptx = false;  // for a later GPU
     for (const fatbin::Entry& entry : entries) {
       add_once(summary.targets, fatbin::architecture_name(entry));
       if (!entry.identifier.empty()) summary.name = entry.identifier;
-      has_ptx |= entry.kind == fatbin::Kind::Ptx;
       if (entry.kind != fatbin::Kind::Cubin) continue;
       const auto cubin = fatbin::extract(entry);
       if (!cubin) return cubin.error();
       add_kernels_of_cubin(*cubin, kernels);
     }
     // nvcc links an empty fatbin into every program.
-    if (has_ptx || !kernels.empty()) add_unreadable(std::move(summary), std::move(kernels), why);
+    if (!kernels.empty()) add_unreadable(std::move(summary), std::move(kernels), why);
     return {};
   }
 
@@ -121,8 +125,10 @@ class DeviceCode {
     auto linked = link_sources(std::move(sources));
     if (!linked) return add_unreadable(std::move(summary), {}, linked.error());
     summary.name = linked->name;
+    summary.note = linked->remark;
     const auto module = ptx::parse_module(linked->name, std::move(linked->text));
     if (!module) return add_unreadable(std::move(summary), {}, module.error());
+    resources_ = cubin::resources_in(linked->machine_code);
     add_module(std::move(summary), *module);
   }
 
@@ -161,6 +167,10 @@ class DeviceCode {
       summary.parameters.push_back({type_of(*parameter.variable), parameter.address, parameter.bytes});
     summary.shared_bytes = (*kernel)->static_shared_bytes;
     summary.local_bytes = (*kernel)->local_bytes;
+    if (const auto declared = resources_.kernels.find(name); declared != resources_.kernels.end()) {
+      summary.registers = declared->second.registers;
+      summary.local_bytes = declared->second.local_bytes;
+    }
     const auto first =
         std::ranges::find_if(function.body, [](const ptx::Instruction& each) { return each.location != 0; });
     if (first != function.body.end()) summary.location = place_of(loaded.source(), function, *first);
@@ -190,6 +200,7 @@ class DeviceCode {
   }
 
   Inspection& inspection_;
+  cubin::Resources resources_;                                   // of the module at hand
   std::map<std::pair<uint32_t, uint32_t>, size_t> by_position_;  // the obstacles of the module at hand
 };
 

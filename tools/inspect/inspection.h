@@ -18,6 +18,7 @@ struct ModuleSummary {
   std::string ptx_version;           // empty without PTX that can be read
   std::string ptx_target;
   bool has_line_info = false;
+  std::string note;  // if an H100 would run code for another architecture
 };
 
 struct ParameterSummary {
@@ -32,6 +33,7 @@ struct KernelSummary {
   std::vector<ParameterSummary> parameters;
   uint32_t shared_bytes = 0;
   uint32_t local_bytes = 0;
+  std::optional<uint32_t> registers;  // if the file has machine code that says
   std::optional<SourceFrame> location;
   bool can_run = true;
 };

@@ -42,6 +42,7 @@ std::string module_line(const ModuleSummary& module) {
 std::string kernel_line(const KernelSummary& kernel) {
   std::string line = "  " + signature_of(kernel);
   if (kernel.location) line += fmt::format("  {}:{}", kernel.location->file, kernel.location->line);
+  if (kernel.registers) line += "  " + count_of(*kernel.registers, "register");
   if (kernel.shared_bytes != 0) line += fmt::format("  {} shared", count_of(kernel.shared_bytes, "byte"));
   if (kernel.local_bytes != 0) line += fmt::format("  {} local", count_of(kernel.local_bytes, "byte"));
   return kernel.can_run ? line : line + "  [cannot run]";
@@ -77,6 +78,7 @@ Json json_of(const KernelSummary& kernel, const ModuleSummary& module) {
           {"parameters", parameters},
           {"shared_bytes", kernel.shared_bytes},
           {"local_bytes", kernel.local_bytes},
+          {"registers", kernel.registers ? Json(*kernel.registers) : Json()},
           {"can_run", kernel.can_run}};
 }
 
@@ -99,6 +101,7 @@ std::string to_text(const Inspection& inspection) {
   std::vector<std::string> lines;
   for (size_t i = 0; i < inspection.modules.size(); ++i) {
     lines.push_back(module_line(inspection.modules[i]));
+    if (!inspection.modules[i].note.empty()) lines.push_back("  note: " + inspection.modules[i].note);
     for (const KernelSummary& kernel : inspection.kernels) {
       if (kernel.module == i) lines.push_back(kernel_line(kernel));
     }
@@ -132,7 +135,8 @@ std::string to_json(const Inspection& inspection) {
                                {"targets", module.targets},
                                {"ptx_version", if_known(module.ptx_version)},
                                {"ptx_target", if_known(module.ptx_target)},
-                               {"line_info", module.has_line_info}});
+                               {"line_info", module.has_line_info},
+                               {"note", module.note.empty() ? Json() : Json(module.note)}});
   }
   for (const KernelSummary& kernel : inspection.kernels)
     json["kernels"].push_back(json_of(kernel, inspection.modules[kernel.module]));

@@ -1,1 +1,13 @@
-target_sources(ptxemu_runtime PRIVATE direct_launch.cpp kernel_limits.cpp launch_shape.cpp launcher.cpp module.cpp)
+target_sources(ptxemu_runtime PRIVATE
+  acceptance.cpp
+  direct_launch.cpp
+  figures.cpp
+  jit_options.cpp
+  kernel_limits.cpp
+  launch_shape.cpp
+  launcher.cpp
+  module.cpp
+  occupancy.cpp
+  ptxas.cpp
+  stack_limit.cpp)
+target_link_libraries(ptxemu_runtime PRIVATE ptxemu_compilers)

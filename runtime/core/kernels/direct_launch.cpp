@@ -11,8 +11,7 @@ Result<void> settle_direct_launch(const LoadedKernel& kernel, LaunchConfig& conf
   kernel.function->max_dynamic_shared_bytes =
       std::max(0, h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
   kernel.function->allows_large_clusters = true;
-  Outcome<> fits = check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
-  if (fits) fits = settle_shape(kernel, config);
+  const Outcome<> fits = settle_launch(kernel, config);
   if (fits) return {};
   return Error{ErrorKind::BadInput, {}, "an H100 would refuse this launch: " + fits.error().reason};
 }

@@ -5,20 +5,22 @@
 #include <algorithm>
 #include <optional>
 
+#include "emulator/launch_directives.h"
 #include "runtime/core/h100.h"
+#include "runtime/core/kernels/occupancy.h"
 
 namespace ptxemu::runtime {
 namespace {
 
-constexpr uint64_t kSharedGranuleBytes = 128;
+uint64_t threads_allowed_by_bounds(const LoadedKernel& kernel) {
+  const Dim3 bound = size_in_directive(*kernel.code->function, "maxntid").value_or(h100::kMaxBlock);
+  return std::min<uint64_t>(bound.count(), h100::kMaxThreadsPerBlock);
+}
 
-std::optional<Dim3> dimensions_in_directive(const LoadedKernel& kernel, std::string_view name) {
-  const auto& directives = kernel.code->function->directives;
-  const auto found = directives.find(name);
-  if (found == directives.end()) return std::nullopt;
-  std::vector<uint32_t> values = found->second;
-  values.resize(3, 1);
-  return Dim3{values[0], values[1], values[2]};
+int carveout_percent(const Function& function) {
+  constexpr int kByCachePreference[] = {100, 100, 0, 50};
+  const int chosen = function.shared_carveout_percent;
+  return chosen != Function::kUnset ? chosen : kByCachePreference[function.cache_preference];
 }
 
 Outcome<> check_size(std::string_view what, const Dim3& size, const Dim3& limit) {
@@ -31,16 +33,13 @@ Outcome<> check_size(std::string_view what, const Dim3& size, const Dim3& limit)
   return {};
 }
 
-uint64_t divide_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
-
 }  // namespace
 
 std::string to_string(const Dim3& size) { return fmt::format("({},{},{})", size.x, size.y, size.z); }
 
 int max_threads_per_block(const LoadedKernel& kernel) {
-  const Dim3 bound = dimensions_in_directive(kernel, "maxntid")
-                         .value_or(dimensions_in_directive(kernel, "reqntid").value_or(h100::kMaxBlock));
-  return static_cast<int>(std::min<uint64_t>(bound.count(), h100::kMaxThreadsPerBlock));
+  return static_cast<int>(
+      std::min<uint64_t>(threads_allowed_by_bounds(kernel), most_threads_for(figures_of(kernel).registers)));
 }
 
 int max_dynamic_shared_bytes(const LoadedKernel& kernel) {
@@ -54,12 +53,13 @@ Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3&
                        uint64_t dynamic_shared_bytes) {
   if (auto fits = check_size("grid", grid, h100::kMaxGrid); !fits) return fits;
   if (auto fits = check_size("block", block, h100::kMaxBlock); !fits) return fits;
-  if (const uint64_t most = max_threads_per_block(kernel); block.count() > most) {
+  if (const uint64_t most = threads_allowed_by_bounds(kernel); block.count() > most) {
     return invalid_value(
         fmt::format("the block has {} threads, and {} {}", block.count(),
                     most < h100::kMaxThreadsPerBlock ? "__launch_bounds__ allows" : "the limit is", most));
   }
-  if (const auto required = dimensions_in_directive(kernel, "reqntid"); required && *required != block) {
+  if (const auto required = size_in_directive(*kernel.code->function, "reqntid");
+      required && *required != block) {
     return invalid_value(
         fmt::format("the block is {}, and the kernel requires {}", to_string(block), to_string(*required)));
   }
@@ -72,20 +72,31 @@ Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3&
   return {};
 }
 
+Outcome<> check_registers(const LoadedKernel& kernel, const Dim3& block) {
+  // Most launches fit whatever ptxas does, and so need not wait for it.
+  if (block.count() <= most_threads_for(kMostRegisters) ||
+      threads_that_ptxas_provides_for(*kernel.code->function))
+    return {};
+  const uint32_t registers = figures_of(kernel).registers;
+  if (block.count() <= most_threads_for(registers)) return {};
+  return Failure{
+      Status::LaunchOutOfResources,
+      fmt::format("the block has {0} threads, and at {1} registers each only {2} fit; use smaller blocks, "
+                  "or __launch_bounds__({0})",
+                  block.count(), registers, most_threads_for(registers))};
+}
+
 int resident_blocks(const LoadedKernel& kernel, int threads, uint64_t dynamic_shared_bytes) {
-  if (threads > h100::kMaxThreadsPerBlock) return 0;
   if (dynamic_shared_bytes > static_cast<uint64_t>(max_dynamic_shared_bytes(kernel))) return 0;
-  const uint64_t shared_bytes =
-      kernel.code->static_shared_bytes + dynamic_shared_bytes + h100::kReservedSharedBytesPerBlock;
-  const uint64_t by_shared =
-      h100::kSharedBytesPerSm / kSharedGranuleBytes / divide_up(shared_bytes, kSharedGranuleBytes);
-  const uint64_t by_warps = h100::kMaxThreadsPerSm / h100::kWarpSize / divide_up(threads, h100::kWarpSize);
-  return static_cast<int>(std::min<uint64_t>({by_shared, by_warps, h100::kMaxBlocksPerSm}));
+  const Figures& figures = figures_of(kernel);
+  return resident_blocks({static_cast<uint32_t>(threads), figures.registers, figures.barriers,
+                          kernel.code->static_shared_bytes + dynamic_shared_bytes,
+                          carveout_percent(*kernel.function)});
 }
 
 // An H200 does not take the reserved bytes off here.
 uint64_t dynamic_shared_bytes_left(const LoadedKernel& kernel, int blocks) {
-  const int share = h100::kSharedBytesPerSm / blocks / kSharedGranuleBytes * kSharedGranuleBytes;
+  const auto share = static_cast<int>(shared_bytes_for_each(blocks, carveout_percent(*kernel.function)));
   return std::clamp(share - static_cast<int>(kernel.code->static_shared_bytes), 0,
                     max_dynamic_shared_bytes(kernel));
 }

@@ -18,13 +18,15 @@ struct LoadedKernel {
   const Kernel* code = nullptr;
 };
 
-// PTX has no real registers. This is the most that lets a multiprocessor fill with threads.
-inline constexpr int kAssumedRegisters = 32;
+inline const Figures& figures_of(const LoadedKernel& kernel) {
+  return kernel.function->module->figures().of(*kernel.code);
+}
 
 int max_threads_per_block(const LoadedKernel& kernel);
 int max_dynamic_shared_bytes(const LoadedKernel& kernel);
 Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
                        uint64_t dynamic_shared_bytes);
+Outcome<> check_registers(const LoadedKernel& kernel, const Dim3& block);
 
 int resident_blocks(const LoadedKernel& kernel, int threads, uint64_t dynamic_shared_bytes);
 uint64_t dynamic_shared_bytes_left(const LoadedKernel& kernel, int blocks);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "emulator/launch_directives.h"
 #include "runtime/core/h100.h"
 
 namespace ptxemu::runtime {
@@ -26,7 +27,8 @@ const std::vector<uint32_t>* directive(const LoadedKernel& kernel, std::string_v
 Failure bad_cluster(std::string reason) { return {Status::InvalidClusterSize, std::move(reason)}; }
 
 int blocks_per_sm(const LoadedKernel& kernel, const LaunchConfig& config) {
-  return resident_blocks(kernel, static_cast<int>(config.block.count()), config.dynamic_shared_bytes);
+  return resident_blocks(kernel, static_cast<int>(std::min<uint64_t>(config.block.count(), INT32_MAX)),
+                         config.dynamic_shared_bytes);
 }
 
 }  // namespace
@@ -38,11 +40,7 @@ bool has_fixed_cluster(const LoadedKernel& kernel) {
 bool needs_cluster(const LoadedKernel& kernel) { return directive(kernel, "explicitcluster") != nullptr; }
 
 std::optional<Dim3> required_cluster(const LoadedKernel& kernel) {
-  if (const auto* fixed = directive(kernel, "reqnctapercluster")) {
-    std::vector<uint32_t> sizes = *fixed;
-    sizes.resize(3, 1);
-    return Dim3{sizes[0], sizes[1], sizes[2]};
-  }
+  if (const auto fixed = size_in_directive(*kernel.code->function, "reqnctapercluster")) return fixed;
   const auto& sizes = kernel.function->required_cluster;
   const Dim3 chosen{sizes[0], sizes[1], sizes[2]};
   return chosen != Dim3{0, 0, 0} ? std::optional(chosen) : std::nullopt;
@@ -87,6 +85,13 @@ Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
                              config.grid.count())};
 }
 
+Outcome<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config) {
+  apply_directives(*kernel.code->function, config.grid, config.block);
+  Outcome<> fits = check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
+  if (fits) fits = settle_shape(kernel, config);
+  return fits ? check_registers(kernel, config.block) : fits;
+}
+
 int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (!config.cluster) return 0;
   const uint64_t size = config.cluster->count();
@@ -97,7 +102,8 @@ int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config) {
   return static_cast<int>(clusters);
 }
 
-int largest_cluster(const LoadedKernel& kernel) {
+int largest_cluster(const LoadedKernel& kernel, const LaunchConfig& config) {
+  if (blocks_per_sm(kernel, config) == 0) return 0;
   return kernel.function->allows_large_clusters ? kLargestCluster : kLargestPortableCluster;
 }
 

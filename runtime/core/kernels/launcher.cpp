@@ -9,6 +9,7 @@
 #include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/kernels/launch_shape.h"
+#include "runtime/core/kernels/stack_limit.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -73,11 +74,6 @@ Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& reque
   if (!kernel) return kernel.error();
   auto arguments = pack_arguments(*kernel->code, request);
   if (!arguments) return arguments.error();
-  if (auto fits = check_launch(*kernel, request.grid, request.block, request.dynamic_shared_bytes); !fits) {
-    Failure failure = fits.error();
-    if (!exists(request.grid, request.block)) failure.status = request.bad_size;
-    return failure;
-  }
   LaunchConfig config{.grid = request.grid,
                       .block = request.block,
                       .dynamic_shared_bytes = static_cast<uint32_t>(request.dynamic_shared_bytes),
@@ -85,7 +81,14 @@ Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& reque
                       .call = request.call,
                       .cluster = request.cluster,
                       .cooperative = request.cooperative};
-  if (auto fits = settle_shape(*kernel, config); !fits) return fits.error();
+  if (auto fits = settle_launch(*kernel, config); !fits) {
+    Failure failure = fits.error();
+    if (!exists(request.grid, request.block)) failure.status = request.bad_size;
+    return failure;
+  }
+  if (auto fits = settle_stack(*kernel, Device::stack_limit_bytes(), config); !fits) return fits.error();
+  if (config.stack_limit_bytes > Device::stack_limit_bytes())
+    Device::set_stack_limit_bytes(config.stack_limit_bytes);
   return KernelAction{std::move(*kernel), std::move(config), request.handle, request.hints};
 }
 

@@ -1,15 +1,32 @@
 #include "runtime/core/kernels/module.h"
 
+#include <fmt/core.h>
+
 #include "frontend/images.h"
 #include "frontend/parser.h"
+#include "frontend/rules.h"
 #include "report/builds.h"
 #include "runtime/core/default_arithmetic.h"
+#include "runtime/core/kernels/acceptance.h"
 #include "support/files.h"
+#include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
 namespace {
 
 constexpr uint64_t kMaxImageBytes = uint64_t{2} << 30;
+
+Failure wrong_architecture(uint32_t architecture) {
+  return {Status::NoImageForDevice,
+          fmt::format("machine code for sm_{} does not run on an H100", architecture)};
+}
+
+Outcome<std::shared_ptr<const ptx::Module>> read_ptx(PtxSource& source) {
+  auto module = ptx::parse_module(std::move(source.name), std::move(source.text));
+  if (!module && module.error().kind == ErrorKind::OutOfMemory) exit_out_of_memory();
+  if (!module) return unsupported("cannot read the PTX: " + to_string(module.error()), Status::InvalidPtx);
+  return *std::move(module);
+}
 
 }  // namespace
 
@@ -24,31 +41,53 @@ Outcome<std::string> read_image(const std::string& path) {
   return std::move(*image);
 }
 
-std::shared_ptr<Module> Module::embedded(const void* image) {
+std::shared_ptr<Module> Module::embedded(const void* image, Notes notes) {
   auto module = std::make_shared<Module>();
   module->image_ = image;
+  module->notes_ = std::move(notes);
   return module;
 }
 
-Outcome<std::shared_ptr<Module>> Module::holding(Result<std::vector<PtxSource>> sources) {
-  if (!sources) return failure_to_find_ptx(sources.error());
-  auto module = std::make_shared<Module>();
-  module->sources_ = std::move(*sources);
+std::shared_ptr<Module> Module::copied(const void* image, JitOptions options, Notes notes) {
+  auto module = embedded(nullptr, std::move(notes));
+  module->options_ = std::move(options);
+  module->is_text_ = is_text(image);
+  module->hold(ptx_in_image_at(image, ""), is_elf(image) ? cubin::at(image) : cubin::Bytes{});
   return module;
 }
 
-Outcome<std::shared_ptr<Module>> Module::copied(const void* image, std::string_view assembler_options) {
-  auto sources = ptx_in_image_at(image, "");
-  if (sources) {
-    for (PtxSource& source : *sources) source.assembler_options += assembler_options;
-  }
-  return holding(std::move(sources));
-}
-
-Outcome<std::shared_ptr<Module>> Module::from_file(const std::string& path) {
+Outcome<std::shared_ptr<Module>> Module::from_file(const std::string& path, JitOptions options, Notes notes) {
   const auto image = read_image(path);
   if (!image) return image.error();
-  return holding(ptx_in_image(std::as_bytes(std::span(*image)), path));
+  const auto bytes = std::as_bytes(std::span(*image));
+  auto module = embedded(nullptr, std::move(notes));
+  module->options_ = std::move(options);
+  module->path_ = path;
+  module->is_text_ = is_text(image->c_str());
+  module->hold(ptx_in_image(bytes, path), bytes);
+  return module;
+}
+
+Result<std::shared_ptr<Module>> Module::direct(std::shared_ptr<const ptx::Module> source,
+                                               std::string assembler_options, Notes notes) {
+  if (auto kept = ptx::check_rules(*source); !kept) return kept.error();
+  if (std::string remark = remark_on_target(ptx::target_of(*source)); !remark.empty())
+    notes(std::move(remark));
+  auto module = std::make_shared<Module>();
+  module->figures_ =
+      std::make_unique<FigureSource>(std::move(source), std::move(assembler_options), "", std::move(notes));
+  return module;
+}
+
+void Module::hold(Result<std::vector<PtxSource>> sources, std::span<const std::byte> cubin) {
+  if (const auto made_for = cubin::architectures_of(cubin);
+      made_for && made_for->machine != ptx::kDeviceArchitecture) {
+    parsed_ = wrong_architecture(made_for->machine);
+  } else if (sources) {
+    sources_ = *std::move(sources);
+  } else {
+    parsed_ = failure_to_find_ptx(sources.error());
+  }
 }
 
 void Module::forget_image() {
@@ -71,21 +110,46 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
   }
   auto linked = link_sources(std::move(sources_));
   if (!linked) return unsupported("cannot link the PTX: " + to_string(linked.error()), Status::InvalidPtx);
-  assembler_options_ = std::move(linked->assembler_options);
-  auto module = ptx::parse_module(std::move(linked->name), std::move(linked->text));
-  if (!module) return unsupported("cannot read the PTX: " + to_string(module.error()), Status::InvalidPtx);
+  auto module =
+      is_text_ && !linked->is_compiled ? accept_text(*linked, options_, Purpose::Run) : read_ptx(*linked);
+  if (!module) return module;
+  if (const uint32_t wanted = options_.architecture.value_or(ptx::kDeviceArchitecture);
+      wanted != ptx::kDeviceArchitecture) {
+    Failure failure = wrong_architecture(wanted);
+    if (!linked->is_compiled && wanted > ptx::kDeviceArchitecture) failure.status = Status::InvalidSource;
+    return failure;
+  }
   if (image_ != nullptr) note_sources(**module, image_);
-  return std::move(*module);
+  if (!path_.empty()) note_sources(**module, path_);
+  if (!linked->remark.empty()) notes_(std::move(linked->remark));
+  assembler_options_ = linked->assembler_options + (linked->is_compiled ? "" : options_.assembler_options);
+  figures_ =
+      std::make_unique<FigureSource>(*module, assembler_options_, std::move(linked->machine_code), notes_);
+  return module;
+}
+
+Outcome<std::shared_ptr<const ptx::Module>> Module::parse_once() {
+  const DefaultArithmetic arithmetic;
+  if (!parsed_) parsed_ = parse();
+  // Few programs ask for the log.
+  if (!*parsed_ && !parsed_->error().is_our_gap)
+    notes_("the driver refuses a module: " + parsed_->error().reason);
+  return options_.logged(*parsed_);
+}
+
+Outcome<std::shared_ptr<const ptx::Module>> Module::source() {
+  const std::lock_guard lock(mutex_);
+  return parse_once();
 }
 
 Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const HostCallRef& call) {
   const std::lock_guard lock(mutex_);
   if (loaded_) return loaded_;
-  const DefaultArithmetic arithmetic;
-  if (!parsed_) parsed_ = parse();
-  if (!*parsed_) return parsed_->error();
+  const auto source = parse_once();
+  if (!source) return source.error();
 
-  auto loaded = emulator.load(**parsed_, assembler_options_, call);
+  const DefaultArithmetic arithmetic;
+  auto loaded = emulator.load(*source, assembler_options_, call);
   if (!loaded && loaded.error().kind == ErrorKind::OutOfMemory) {
     return Failure{Status::OutOfMemory, loaded.error().message};
   }
@@ -116,13 +180,6 @@ bool ModuleRegistry::remove(const void* handle) {
 
 void ModuleRegistry::unload_all() {
   modules_.for_each([](Module& module) { module.unload(); });
-  functions_.for_each([](Function& function) {
-    function.max_dynamic_shared_bytes = Function::kUnset;
-    function.shared_carveout_percent = Function::kUnset;
-    for (auto& size : function.required_cluster) size = 0;
-    function.allows_large_clusters = false;
-    function.cluster_policy = 0;
-  });
 }
 
 Function* ModuleRegistry::add_function(const std::shared_ptr<Module>& module, const std::string& name,

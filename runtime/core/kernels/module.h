@@ -12,6 +12,8 @@
 #include "emulator/emulator.h"
 #include "frontend/cubin.h"
 #include "runtime/core/handle_table.h"
+#include "runtime/core/kernels/figures.h"
+#include "runtime/core/kernels/jit_options.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {
@@ -23,26 +25,40 @@ Outcome<std::string> read_image(const std::string& path);
 class Module {
  public:
   // `image` is nvcc's fatbin wrapper, which stays where it is until forget_image().
-  static std::shared_ptr<Module> embedded(const void* image);
-  // `image` is a fatbin, a wrapper, a cubin or PTX text, which the caller may free at once.
-  static Outcome<std::shared_ptr<Module>> copied(const void* image, std::string_view assembler_options = "");
-  static Outcome<std::shared_ptr<Module>> from_file(const std::string& path);
+  static std::shared_ptr<Module> embedded(const void* image, Notes notes);
+  // `image` is a fatbin, a wrapper, a cubin or PTX text, which the caller may free at once. As on a device,
+  // what is wrong with it shows when it is first used, and then goes to the options' log too.
+  static std::shared_ptr<Module> copied(const void* image, JitOptions options, Notes notes);
+  static Outcome<std::shared_ptr<Module>> from_file(const std::string& path, JitOptions options, Notes notes);
 
   void forget_image();
   // The program reaches a __managed__ variable through a pointer, which load() sets.
   void add_managed(std::string name, void** pointer);
 
+  Outcome<std::shared_ptr<const ptx::Module>> source();
   Outcome<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call);
-  void unload();  // its variables start afresh at the next load()
+  void unload();                                 // its variables start afresh at the next load()
+  std::atomic<bool> is_library = false;          // so cuModuleUnload may not unload it
+  FigureSource& figures() { return *figures_; }  // once it has been loaded
+
+  // For a module that has no host program, and that its owner loads. It fails if the PTX breaks a rule.
+  static Result<std::shared_ptr<Module>> direct(std::shared_ptr<const ptx::Module> source,
+                                                std::string assembler_options, Notes notes);
 
  private:
-  static Outcome<std::shared_ptr<Module>> holding(Result<std::vector<PtxSource>> sources);
+  void hold(Result<std::vector<PtxSource>> sources, std::span<const std::byte> cubin);
+  Outcome<std::shared_ptr<const ptx::Module>> parse_once();
   Outcome<std::shared_ptr<const ptx::Module>> parse();
 
   std::mutex mutex_;
   const void* image_ = nullptr;
+  std::string path_;
   std::vector<PtxSource> sources_;  // until they are parsed
+  bool is_text_ = false;            // as opposed to code that nvcc has packed
+  JitOptions options_;
+  Notes notes_;
   std::string assembler_options_;
+  std::unique_ptr<FigureSource> figures_;
   std::optional<Outcome<std::shared_ptr<const ptx::Module>>> parsed_;
   std::shared_ptr<LoadedModule> loaded_;
   std::map<std::string, void**> managed_;
@@ -59,6 +75,7 @@ struct Function {
   const std::string name;
   std::atomic<int> max_dynamic_shared_bytes = kUnset;
   std::atomic<int> shared_carveout_percent = kUnset;
+  std::atomic<int> cache_preference = 0;  // a cudaFuncCache
   std::array<std::atomic<uint32_t>, 3> required_cluster{};
   std::atomic<bool> allows_large_clusters = false;
   std::atomic<int> cluster_policy = 0;

@@ -1,4 +1,5 @@
 // Kernel nodes and their attributes.
+#include "emulator/launch_directives.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/cudart/attributes.h"
 #include "runtime/cudart/graph/api.h"
@@ -94,13 +95,13 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGra
 cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t handle, cudaKernelNodeParams* parameters) {
   return action_api<KernelAction>(__func__, handle, [&](ApiCall&, Node& node, KernelAction& action) {
     LaunchConfig& config = action.config;
+    const Dim3 grid = grid_as_given(*action.kernel.code->function, config.grid);
     node.lent.clear();
     for (const KernelParameter& parameter : action.kernel.code->parameters)
       node.lent.push_back(config.arguments.data() + parameter.offset);
-    return give(parameters,
-                {const_cast<void*>(action.handle), dim3(config.grid.x, config.grid.y, config.grid.z),
-                 dim3(config.block.x, config.block.y, config.block.z), config.dynamic_shared_bytes,
-                 node.lent.data(), nullptr});
+    return give(parameters, {const_cast<void*>(action.handle), dim3(grid.x, grid.y, grid.z),
+                             dim3(config.block.x, config.block.y, config.block.z),
+                             config.dynamic_shared_bytes, node.lent.data(), nullptr});
   });
 }
 

@@ -17,7 +17,8 @@ inline constexpr const char* kDriverVariable = "PTXEMU_LIBCUDA";
 #define PTXEMU_DRIVER_CALLS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) \
   X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) \
-  X(cuCtxSetCurrent) X(cuCtxSynchronize) X(cuStreamQuery) X(cuStreamIsCapturing) \
+  X(cuCtxSetCurrent) X(cuCtxSynchronize) X(cuCtxGetLimit) X(cuCtxSetLimit) \
+  X(cuStreamQuery) X(cuStreamIsCapturing) \
   X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
   X(cuLibraryGetGlobal) X(cuKernelGetLibrary) X(cuFuncGetModule) \
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \

@@ -133,9 +133,10 @@ Result<void> Executor::launch(CUfunction kernel, const Job& job, std::vector<std
     attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE});
     attributes.back().value.cooperative = 1;
   }
-  const CUlaunchConfig config{job.grid.x,
-                              job.grid.y,
-                              job.grid.z,
+  const Dim3 grid = job.grid_as_given.value_or(job.grid);
+  const CUlaunchConfig config{grid.x,
+                              grid.y,
+                              grid.z,
                               job.block.x,
                               job.block.y,
                               job.block.z,
@@ -165,6 +166,8 @@ std::string Executor::await(uint32_t timeout_seconds) const {
 Result<Outcome> Executor::run(const Job& job) {
   const Result<CUfunction> kernel = load_to_fit(job);
   if (!kernel) return kernel.error();
+  constexpr uint64_t kUsualStackBytes = 1024;
+  cuda_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, std::max(job.stack_limit_bytes, kUsualStackBytes));
   auto memory = std::make_unique<JobMemory>(cuda_, device_, job);
   if (auto ready = memory->upload(module_); !ready) return ready.error();
   if (auto soiled = soil_shared_memory(); !soiled) return soiled.error();

@@ -26,7 +26,11 @@ constexpr struct Row {
 
 }  // namespace
 
-std::string_view fault_name(Fault fault) { return fault == Fault::Deadlock ? "hang" : name_of(fault); }
+std::string_view fault_name(Fault fault) {
+  if (fault == Fault::StackOverflow)
+    return name_of(Fault::IllegalAddress);  // which is all that a device sees
+  return fault == Fault::Deadlock ? "hang" : name_of(fault);
+}
 
 std::optional<Fault> fault_of(int driver_error) {
   const Row* row = std::ranges::find(kFaults, driver_error, &Row::error);

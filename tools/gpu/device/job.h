@@ -41,11 +41,13 @@ struct Job {
   std::vector<Region> other_variables;  // the kernel does not touch them, but it may store their addresses
   std::vector<uint64_t> function_addresses;  // as memory and the arguments hold them
   uint32_t timeout_seconds = kUsualTimeoutSeconds;
+  std::optional<Dim3> grid_as_given;  // which counts clusters, for a __block_size__ kernel
+  uint64_t stack_limit_bytes = 0;
 
   static auto fields(auto& it) {
     return std::tie(it.ptx, it.optimize, it.kernel, it.grid, it.block, it.cluster, it.cooperative,
                     it.dynamic_shared_bytes, it.arguments, it.memory, it.other_variables,
-                    it.function_addresses, it.timeout_seconds);
+                    it.function_addresses, it.timeout_seconds, it.grid_as_given, it.stack_limit_bytes);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/launch_directives.h"
 #include "emulator/lower/layout.h"
 #include "emulator/machine/address_map.h"
 #include "runtime/core/host_call.h"
@@ -32,14 +33,6 @@ Result<std::vector<std::byte>> gather_arguments(const ptx::Function& kernel, con
   }
   if (packed != nullptr) std::memcpy(arguments.data(), packed, std::min(packed_bytes, arguments.size()));
   return arguments;
-}
-
-std::optional<Dim3> required_cluster(const ptx::Function& kernel) {
-  const auto found = kernel.directives.find("reqnctapercluster");
-  if (found == kernel.directives.end()) return {};
-  std::vector<uint32_t> extents = found->second;
-  extents.resize(3, 1);
-  return Dim3{extents[0], extents[1], extents[2]};
 }
 
 // A table of functions, such as a virtual one, must hold the addresses that the emulator knows them by.
@@ -151,7 +144,9 @@ Result<void> DeviceCapturer::begin(const LaunchCall& call, LaunchConfig& config)
   auto arguments = gather_arguments(*kernel, call);
   if (!arguments) return arguments.error();
   config.arguments = *std::move(arguments);
-  if (!config.cluster) config.cluster = required_cluster(*kernel);
+  if (!config.cluster) config.cluster = size_in_directive(*kernel, "reqnctapercluster");
+  apply_directives(*kernel, config.grid, config.block);
+  cuda_.cuCtxGetLimit(&config.stack_limit_bytes, CU_LIMIT_STACK_SIZE);
   if (auto idle = cuda_.check(cuda_.cuCtxSynchronize(), "wait for earlier work"); !idle) return idle;
 
   const std::vector<const Allocation*> variables = find_variables(*image);

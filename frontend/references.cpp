@@ -1,0 +1,30 @@
+#include "frontend/references.h"
+
+#include <unordered_set>
+
+namespace ptxemu::ptx {
+
+void for_each_operand(const Function& function,
+                      const std::function<void(const Instruction&, const Operand&)>& visit) {
+  const auto walk = [&](const auto& self, const Instruction& instruction,
+                        const std::vector<Operand>& operands) -> void {
+    for (const Operand& operand : operands) {
+      visit(instruction, operand);
+      self(self, instruction, operand.elements);
+    }
+  };
+  for (const Instruction& instruction : function.body) walk(walk, instruction, instruction.operands);
+}
+
+std::vector<uint32_t> functions_named_from(const Module& module, std::vector<uint32_t> roots) {
+  std::unordered_set<uint32_t> seen(roots.begin(), roots.end());
+  for (size_t next = 0; next < roots.size();) {
+    for_each_operand(module.functions[roots[next++]], [&](const Instruction&, const Operand& operand) {
+      if (operand.kind == Operand::Kind::Function && seen.insert(operand.index).second)
+        roots.push_back(operand.index);
+    });
+  }
+  return roots;
+}
+
+}  // namespace ptxemu::ptx

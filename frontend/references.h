@@ -1,0 +1,19 @@
+// Which functions and variables a piece of code names.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "frontend/module.h"
+
+namespace ptxemu::ptx {
+
+// Every operand of the function's instructions, with the elements of each.
+void for_each_operand(const Function& function,
+                      const std::function<void(const Instruction&, const Operand&)>& visit);
+
+// These functions and all that they name, however indirectly. Tables of functions are not followed.
+std::vector<uint32_t> functions_named_from(const Module& module, std::vector<uint32_t> roots);
+
+}  // namespace ptxemu::ptx

@@ -1,0 +1,39 @@
+// Which PTX a device's driver takes, and how it refuses the rest. None of this applies to the code that nvcc
+// has packed into a program, which ptxas has seen already.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "frontend/cubin.h"
+#include "frontend/module.h"
+#include "runtime/core/kernels/jit_options.h"
+
+namespace ptxemu::runtime {
+
+enum class Purpose : uint8_t { Run, Link };  // what is to be linked may leave symbols undefined
+
+Outcome<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& source, const JitOptions& options,
+                                                        Purpose purpose);
+
+// The public symbols of a link's inputs so far.
+class LinkSymbols {
+ public:
+  Outcome<> add(const ptx::Module& module);  // fails if it contradicts an earlier one
+
+ private:
+  struct Known {
+    std::vector<uint64_t> sizes;  // of a variable, or of a function's results and parameters; none if unknown
+    bool is_defined = false;      // and not weakly
+  };
+
+  Outcome<> add(const std::string& name, Known symbol);
+
+  std::map<std::string, Known> known_;
+};
+
+// Of the result of a link.
+Outcome<> accept_linked(const ptx::Module& module);
+
+}  // namespace ptxemu::runtime

@@ -1,0 +1,61 @@
+#include "runtime/core/kernels/figures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/core/kernels/occupancy.h"
+#include "runtime/core/kernels/ptxas.h"
+
+namespace ptxemu::runtime {
+namespace {
+
+constexpr uint32_t kAssumedRegisters = 32;  // the most that lets a multiprocessor fill with threads
+
+std::optional<Figures> figures_in(const cubin::Resources& resources, const Kernel& kernel) {
+  const ptx::Function& function = *kernel.function;
+  const auto found = resources.kernels.find(function.name);
+  if (found == resources.kernels.end()) return std::nullopt;
+  StackFrames frames;
+  for (const Routine& routine : kernel.program->routines)
+    frames[routine.function->name] = resources.frame_bytes(function.name, routine.function->name);
+  Figures figures{found->second, std::make_shared<const StackFrames>(std::move(frames))};
+  // Machine code that was made from other PTX may have been tuned for another size of block.
+  if (const std::optional<uint64_t> threads = threads_that_ptxas_provides_for(function))
+    figures.registers = std::min(figures.registers, most_registers_for(*threads));
+  return figures;
+}
+
+}  // namespace
+
+FigureSource::FigureSource(std::shared_ptr<const ptx::Module> module, std::string assembler_options,
+                           std::string cubin, Notes notes)
+    : module_(std::move(module)),
+      assembler_options_(std::move(assembler_options)),
+      notes_(std::move(notes)),
+      cubin_(std::move(cubin)) {}
+
+const Figures& FigureSource::of(const Kernel& kernel) {
+  const std::lock_guard lock(mutex_);
+  const auto known = known_.find(kernel.function->name);
+  return known != known_.end() ? known->second
+                               : known_.emplace(kernel.function->name, find(kernel)).first->second;
+}
+
+Figures FigureSource::find(const Kernel& kernel) {
+  if (!cubin_.empty()) declared_ = cubin::resources_in(std::exchange(cubin_, {}));
+  if (auto figures = figures_in(declared_, kernel)) return *std::move(figures);
+
+  const Result<std::string> cubin = assemble_kernel(*module_, assembler_options_, kernel.function->name);
+  if (auto figures = cubin ? figures_in(cubin::resources_in(*cubin), kernel) : std::nullopt)
+    return *std::move(figures);
+  notes_(
+      fmt::format("registers and stack are not checked for kernels that have no machine code for sm_90, "
+                  "since {}; they count as "
+                  "having {} registers (build with -arch=sm_90, or set PTXEMU_PTXAS)",
+                  cubin ? "the answer of ptxas cannot be read" : cubin.error().message, kAssumedRegisters));
+  return {
+      {.registers = kAssumedRegisters, .local_bytes = kernel.local_bytes, .stack_bytes = kernel.local_bytes}};
+}
+
+}  // namespace ptxemu::runtime

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/core/session.h"
+
+namespace ptxemu::runtime {
+
+// The Notes of every module that a program has.
+inline void note_for_run(std::string text) { Session::get().log().note(std::move(text)); }
+
+}  // namespace ptxemu::runtime

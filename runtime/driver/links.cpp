@@ -1,0 +1,141 @@
+// The driver's linker. What a device would get is a cubin. PTX serves the same ends: to be loaded, here or
+// there.
+#include <algorithm>
+#include <span>
+
+#include "frontend/images.h"
+#include "frontend/parser.h"
+#include "runtime/core/default_arithmetic.h"
+#include "runtime/core/kernels/acceptance.h"
+#include "runtime/cudart/run_notes.h"
+#include "runtime/driver/core_call.h"
+
+using namespace ptxemu;
+using namespace ptxemu::runtime;
+using namespace ptxemu::runtime::driver;
+
+namespace {
+
+struct LinkState {
+  JitOptions options;
+  std::vector<PtxSource> sources;
+  LinkSymbols symbols;
+  Outcome<> consistent;
+  std::string result;
+};
+
+HandleTable<LinkState> link_states;
+
+CUresult link_api(const char* name, CUlinkState handle, const auto& body) {
+  return driver_api(name, Needs::Initialization, [&](ApiCall&) -> Outcome<> {
+    const std::shared_ptr<LinkState> link = link_states.find(handle);
+    if (!link) return Failure{Status::InvalidHandle};
+    const DefaultArithmetic arithmetic;
+    const Outcome<> outcome = body(*link);
+    if (!outcome && !outcome.error().is_our_gap && !outcome.error().reason.empty())
+      note_for_run("the driver's linker refuses its input: " + outcome.error().reason);
+    return link->options.logged(outcome);
+  });
+}
+
+struct LinkInput {
+  CUjitInputType type;
+  const std::string& image;
+  const char* name;
+  Outcome<JitOptions> options;
+};
+
+Outcome<> add_input(LinkState& link, const LinkInput& input) {
+  if (input.type == CU_JIT_INPUT_NVVM)
+    return unsupported("the driver's linker does not take NVVM: use nvJitLink");
+  if (static_cast<unsigned>(input.type) >= CU_JIT_NUM_INPUT_TYPES) return invalid_value();
+  if (!input.options) return input.options.error();
+  if (!link.result.empty()) return invalid_value("the link is complete");
+  const bool is_ptx = is_text(input.image.c_str()) && !input.image.starts_with("!<arch>") &&
+                      input.image.find(".version") != std::string::npos;
+  if (is_ptx && input.type != CU_JIT_INPUT_PTX && input.type != CU_JIT_INPUT_FATBINARY)
+    return Failure{input.type == CU_JIT_INPUT_CUBIN ? Status::InvalidImage : Status::Unknown,
+                   "PTX needs the type CU_JIT_INPUT_PTX"};
+  auto sources = ptx_in_image(std::as_bytes(std::span(input.image)), input.name != nullptr ? input.name : "");
+  // A library without PTX, such as the device runtime, is missed only if something of it is needed.
+  if (!sources && sources.error().kind == ErrorKind::Unsupported && input.type == CU_JIT_INPUT_LIBRARY)
+    return {};
+  if (!sources) return failure_to_find_ptx(sources.error());
+
+  JitOptions options = link.options;
+  options.assembler_options += input.options->assembler_options;
+  options.is_contradictory |= input.options->is_contradictory;
+  for (PtxSource& source : *sources) {
+    if (is_ptx && !source.is_compiled) {
+      const auto module = input.options->logged(accept_text(source, options, Purpose::Link));
+      if (!module) return module.error();
+      if (auto added = link.symbols.add(**module); !added) return link.consistent = added;
+    }
+    if (!source.is_compiled) source.assembler_options += options.assembler_options;
+    if (!source.remark.empty()) note_for_run(source.remark);
+    link.sources.push_back(std::move(source));
+  }
+  return {};
+}
+
+Outcome<> complete(LinkState& link) {
+  if (!link.result.empty()) return Failure{Status::InvalidHandle, "the link is complete"};
+  if (!link.consistent) return link.consistent;
+  if (link.sources.empty())
+    link.sources.push_back({"empty.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n"});
+  if (link.options.architecture.value_or(ptx::kDeviceArchitecture) != ptx::kDeviceArchitecture)
+    return Failure{Status::NoImageForDevice, "CU_JIT_TARGET is not that of an H100"};
+  const auto linked = link_sources(link.sources);
+  if (!linked) return Failure{Status::InvalidSource, to_string(linked.error())};
+  const auto module = ptx::parse_module(linked->name, linked->text);
+  if (!module) return unsupported("cannot read the PTX: " + to_string(module.error()), Status::InvalidPtx);
+  if (auto accepted = accept_linked(**module); !accepted) return accepted;
+  link.result = as_linked_image(*linked);
+  return {};
+}
+
+}  // namespace
+
+CUresult cuLinkCreate(unsigned count, CUjit_option* names, void** values, CUlinkState* handle) {
+  return driver_api(__func__, [&](ApiCall&) -> Outcome<> {
+    if (handle == nullptr) return invalid_value();
+    auto options = JitOptions::read(count, names, values);
+    if (!options) return options.error();
+    return give(handle, static_cast<CUlinkState>(static_cast<void*>(
+                            link_states.add(std::make_shared<LinkState>(LinkState{*std::move(options)})))));
+  });
+}
+
+CUresult cuLinkAddData(CUlinkState handle, CUjitInputType type, void* image, size_t bytes, const char* name,
+                       unsigned count, CUjit_option* names, void** values) {
+  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
+    if (image == nullptr || bytes == 0) return invalid_value();
+    return add_input(link, {type, std::string(static_cast<const char*>(image), bytes), name,
+                            JitOptions::read(count, names, values, JitOptions::Use::LinkInput)});
+  });
+}
+
+CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char* path, unsigned count,
+                       CUjit_option* names, void** values) {
+  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
+    if (path == nullptr) return invalid_value();
+    const auto image = read_image(path);
+    if (!image) return image.error();
+    return add_input(
+        link, {type, *image, path, JitOptions::read(count, names, values, JitOptions::Use::LinkInput)});
+  });
+}
+
+CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* bytes) {
+  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
+    if (auto completed = complete(link); !completed) return completed;
+    if (image != nullptr) *image = link.result.data();
+    if (bytes != nullptr) *bytes = link.result.size() + 1;
+    return {};
+  });
+}
+
+CUresult cuLinkDestroy(CUlinkState handle) {
+  return forward_handle(
+      __func__, [&] { return link_states.remove(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; });
+}
