@@ -11,6 +11,8 @@ endfunction()
 
 generate_list(cuda_errors.inc ${PTXEMU_CUDA_INCLUDE}/driver_types.h
   "^ *(cudaSuccess|cudaError[A-Za-z0-9]+) *= *([0-9]+)" "CUDA_ERROR(\\1, \\2)")
+generate_list(driver_errors.inc ${PTXEMU_CUDA_INCLUDE}/cuda.h
+  "^ *(CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+) *= *([0-9]+)" "DRIVER_ERROR(\\1, \\2)")
 generate_list(entry_points.inc ${CMAKE_CURRENT_SOURCE_DIR}/cudart/entry_points.txt
   "^([A-Za-z0-9_]+)" "ENTRY_POINT(\\1)")
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
@@ -23,6 +25,7 @@ add_library(ptxemu_runtime STATIC
   core/backtrace.cpp
   core/device.cpp
   core/driver_contexts.cpp
+  core/driver_errors.cpp
   core/environment.cpp
   core/graph/capture.cpp
   core/graph/dot.cpp

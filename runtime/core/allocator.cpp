@@ -293,7 +293,7 @@ std::shared_ptr<Pool> Allocator::pool_of(const void* pointer) const {
   return owned != owned_.end() ? owned->second.pool : nullptr;
 }
 
-void Allocator::free_all(const HostCallRef& call) {
+void Allocator::release_ended(const HostCallRef& call) {
   if (!DriverContexts::get().any_is_active()) {
     for (const auto& allocation : device_.graph_memory().owned()) {
       device_.graph_memory().disown(*allocation);

@@ -48,7 +48,7 @@ class Allocator {
   void set_open_to_device(Pool& pool, bool is_open);
   std::shared_ptr<Pool> pool_of(const void* pointer) const;  // null if it came from none
 
-  void free_all(const HostCallRef& call);  // that belongs to contexts that have ended
+  void release_ended(const HostCallRef& call);  // all that belongs to contexts that have ended
   // A program that has freed nothing has left its memory to the exit. Unless `is_strict`, that is a leak only
   // where one call has allocated again and again.
   void report_leaks(bool is_strict);

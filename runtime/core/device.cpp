@@ -248,6 +248,10 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   standard_error_ += result.standard_error;
   if (!status) return;
   fault_finding_ = log_.last_error_in_operation();
+  if (fault_finding_ == EntryId::None && result.fault == Fault::Unsupported) {
+    fault_finding_ =
+        log_.record(unsupported_finding(config.call, kernel_title(kernel.function->name) + " could not run"));
+  }
   if (fault_finding_ == EntryId::None && interruption() != Interruption::Exit) {
     fault_finding_ = unseen_finding_ =
         log_.record(unseen_fault_finding(config.call, kernel.function->name, *status));
@@ -306,7 +310,7 @@ void Device::finish_work() {
   print_kernel_output();
 }
 
-void Device::reset() {
+void Device::release_ended() {
   scheduler_.wait(scheduler_.outstanding());
   print_kernel_output();
   sticky_error_ = fault_.load();

@@ -88,8 +88,8 @@ class Device {
   bool fails_waits() const { return has_faulted() || gap_ != Status::Success; }
   void fault(Status status);  // for an operation that is no kernel
 
-  void finish_work();  // at exit, where nobody is left to be given an error
-  void reset();        // lets go of what belongs to contexts that have ended; a fault stays
+  void finish_work();    // at exit, where nobody is left to be given an error
+  void release_ended();  // all that belongs to contexts that have ended; a fault stays
 
  private:
   class Exposure;

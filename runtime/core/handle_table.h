@@ -42,11 +42,6 @@ class HandleTable {
     std::erase_if(objects_, [&](const auto& entry) { return is_doomed(*entry.second); });
   }
 
-  void clear() {
-    const std::lock_guard lock(mutex_);
-    objects_.clear();
-  }
-
  private:
   mutable std::mutex mutex_;
   std::unordered_map<const void*, std::shared_ptr<T>> objects_;

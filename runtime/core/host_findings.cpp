@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/core/driver_errors.h"
 #include "runtime/core/host_call.h"
 #include "support/text.h"
 
@@ -53,7 +54,10 @@ std::string describe(const Strided& side, const Extent& extent) {
 std::string kernel_title(const std::string& mangled) { return bare_name(demangle(mangled)); }
 
 std::string describe_failure(const HostCall& call, const Failure& failure) {
-  return fmt::format("{} failed with {}{}{}", call.api, name_of(failure.status),
+  const char* drivers =
+      call.api.starts_with("cuda") ? nullptr : driver_name_of(as_driver_tells(failure.status));
+  return fmt::format("{} failed with {}{}{}", call.api,
+                     drivers != nullptr ? drivers : name_of(failure.status),
                      failure.reason.empty() ? "" : ": ", failure.reason);
 }
 
@@ -66,9 +70,7 @@ std::string why_not_freed(DeviceAddress address, const Allocation* allocation) {
     return fmt::format("the pointer is at offset {} of {}, not at its start",
                        offset_in(*allocation, raw(address)), describe(*allocation));
   }
-  if (!allocation->name.empty() || !allocation->call) return "the pointer is to " + describe(*allocation);
-  return fmt::format("the pointer is to {} from {}, which another call frees", describe(*allocation),
-                     allocation->call->api);
+  return fmt::format("the pointer is to {}, which this call cannot free", describe(*allocation));
 }
 
 Finding refused_call_finding(const HostCallRef& call, const Failure& failure) {

@@ -78,36 +78,35 @@ Session::Session(RunOptions options)
                  [] { get().after_fork_in_child(); });
 }
 
-Outcome<Context*> Session::context() {
-  if (lost_context_) return Failure{Status::NotInitialized, "a child of fork cannot use its parent's device"};
-  std::call_once(context_made_, [&] {
+Machine& Session::machine() {
+  std::call_once(machine_made_, [&] {
     const DefaultArithmetic arithmetic;
-    auto* made = new Context(options_, log_);
+    auto* made = new Machine(options_, log_);
     explain_crashes(made->device.emulator().memory(), made->device.scheduler(), log_);
     apply_timeout(options_);
     stop_kernels_before_dying();
     log_.note_device_used();
-    context_ = made;
+    machine_ = made;
   });
-  return context_.load();
+  return *machine_;
 }
 
-void Session::reset_device(const HostCallRef& call) {
-  Context* context = context_;
-  if (context == nullptr) return;
-  context->device.reset();
-  context->images.reset(call);
-  context->allocator.free_all(call);
+void Session::release_ended(const HostCallRef& call) {
+  Machine* machine = machine_;
+  if (machine == nullptr) return;
+  machine->device.release_ended();
+  machine->images.release_ended(call);
+  machine->allocator.release_ended(call);
   modules_.unload_all();
 }
 
 void Session::on_exit(int status) {
-  if (Context* context = context_) {
-    finish_work_at_exit(context->device);
+  if (Machine* machine = machine_) {
+    finish_work_at_exit(machine->device);
     const auto checks = options_.given.find("check");
-    context->allocator.report_leaks(checks != options_.given.end() &&
+    machine->allocator.report_leaks(checks != options_.given.end() &&
                                     checks->second.find("leak") != std::string::npos);
-    context->recording.finish(log_);
+    machine->recording.finish(log_);
     note_unused_overrides(options_);
   }
   std::fflush(nullptr);  // the program's output comes first
@@ -120,9 +119,8 @@ void Session::on_exit(int status) {
 
 // The device's threads did not come along. A real device is lost to the child too.
 void Session::after_fork_in_child() {
-  if (Context* context = context_.exchange(nullptr)) {
-    lost_context_ = true;
-    context->recording.abandon();
+  if (Machine* machine = machine_.exchange(nullptr)) {
+    machine->recording.abandon();
   }
   reporter_.after_fork_in_child();
   reporter_mutex_.unlock();

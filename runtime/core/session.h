@@ -18,8 +18,8 @@
 namespace ptxemu::runtime {
 
 // The parts that exist once the program has used the device.
-struct Context {
-  Context(const RunOptions& options, FindingLog& log) : device(options.emulator, options.checks, log) {
+struct Machine {
+  Machine(const RunOptions& options, FindingLog& log) : device(options.emulator, options.checks, log) {
     recording.start(options, device.emulator());
   }
 
@@ -35,9 +35,9 @@ class Session {
 
   FindingLog& log() { return log_; }
   ModuleRegistry& modules() { return modules_; }
-  Outcome<Context*> context();
+  Machine& machine();  // not in a child of fork whose parent had started CUDA
 
-  void reset_device(const HostCallRef& call);
+  void release_ended(const HostCallRef& call);  // all that belongs to contexts that have ended
 
  private:
   explicit Session(RunOptions options);
@@ -49,9 +49,8 @@ class Session {
   std::mutex reporter_mutex_;
   FindingLog log_;
   ModuleRegistry modules_;
-  std::once_flag context_made_;
-  std::atomic<Context*> context_ = nullptr;
-  bool lost_context_ = false;
+  std::once_flag machine_made_;
+  std::atomic<Machine*> machine_ = nullptr;
 };
 
 }  // namespace ptxemu::runtime

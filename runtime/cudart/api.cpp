@@ -16,11 +16,13 @@ namespace {
 
 [[gnu::constructor]] void start_session() { Session::get(); }
 
+// Programs try to update an executable graph, and make a new one if that fails.
 bool moves_or_frees(std::string_view api) {
   const auto has = [&](std::string_view part) { return api.find(part) != std::string_view::npos; };
-  return !has("GetParams") && std::ranges::any_of(std::array{"Memcpy", "Memset", "Free", "HostUnregister",
-                                                             "ArrayDestroy", "MemUnmap", "MemRelease"},
-                                                  has);
+  return !has("GetParams") && !has("GraphExec") &&
+         std::ranges::any_of(std::array{"Memcpy", "Memset", "Free", "HostUnregister", "ArrayDestroy",
+                                        "MemUnmap", "MemRelease"},
+                             has);
 }
 
 bool blames_arguments(Status status) {
@@ -48,9 +50,9 @@ const HostCallRef& ApiCall::record() {
   return record_;
 }
 
-Device& ApiCall::device() const { return (*Session::get().context())->device; }
+Device& ApiCall::device() const { return Session::get().machine().device; }
 
-Allocator& ApiCall::allocator() const { return (*Session::get().context())->allocator; }
+Allocator& ApiCall::allocator() const { return Session::get().machine().allocator; }
 
 Outcome<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
   ThreadState& thread = ThreadState::get();
@@ -140,7 +142,7 @@ void ApiCall::clean_up_after(const DriverContext& context) {
   const bool was_in_driver_call = std::exchange(ThreadState::get().in_driver_call, true);
   DriverContexts::get().release_objects(&context);
   ThreadState::get().in_driver_call = was_in_driver_call;
-  Session::get().reset_device(record());
+  Session::get().release_ended(record());
 }
 
 // A copy, a memset or a free that is refused leaves stale data or a leak, and programs seldom look.

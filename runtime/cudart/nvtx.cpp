@@ -27,10 +27,10 @@ class Annotations {
   // Locks the process's annotations for one call. Work that is already queued must see a pool as it was,
   // so that goes first.
   static void change(const char* api, const std::function<void(Annotations&)>& how) {
-    const auto context = Session::get().context();
-    if (!context) return;
-    (*context)->device.scheduler().settle();
-    static Annotations annotations((*context)->device.emulator().memory());
+    if (!DriverContexts::get().check_initialized()) return;  // then no memory is the device's
+    Device& device = Session::get().machine().device;
+    device.scheduler().settle();
+    static Annotations annotations(device.emulator().memory());
     const std::lock_guard lock(annotations.mutex_);
     annotations.call_ = record_host_call(api);
     how(annotations);

@@ -4,8 +4,6 @@ generate_list(driver_per_thread.inc ${CMAKE_CURRENT_SOURCE_DIR}/entry_points.txt
   "^(cu[A-Za-z0-9_]+)(_ptds|_ptsz)$" "PER_THREAD(\\1, \\2)")
 generate_list(driver_versions.inc ${PTXEMU_CUDA_INCLUDE}/cudaTypedefs.h
   "^.*CUDAAPI \\*PFN_(cu[A-Za-z0-9]+)_v([0-9]+)\\)" "VERSION(\\1, \\2)")
-generate_list(driver_errors.inc ${PTXEMU_CUDA_INCLUDE}/cuda.h
-  "^ *(CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+) *= *[0-9]+" "DRIVER_ERROR(\\1)")
 target_include_directories(ptxemu-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

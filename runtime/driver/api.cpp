@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/core/driver_contexts.h"
+#include "runtime/core/driver_errors.h"
 #include "runtime/core/host_call.h"
 #include "runtime/cudart/api.h"
 #include "runtime/driver/untyped.h"
@@ -10,13 +11,6 @@
 
 namespace ptxemu::runtime::driver {
 namespace {
-
-// The runtime tells apart some mistakes that the driver does not.
-CUresult to_result(int error) {
-  if (error == cudaErrorInvalidDeviceFunction) return CUDA_ERROR_INVALID_HANDLE;
-  if (error > cudaErrorProfilerAlreadyStopped && error < cudaErrorNoDevice) return CUDA_ERROR_INVALID_VALUE;
-  return static_cast<CUresult>(error);
-}
 
 int enter(Needs needs) {
   if (needs == Needs::Nothing) return CUDA_SUCCESS;
@@ -46,7 +40,7 @@ CUresult run_call(const char* name, Needs needs, int (*body)(const void* closure
   }
   thread.in_driver_call = was_in_driver_call;
   thread.last_error = runtime_error;
-  return to_result(error);
+  return static_cast<CUresult>(as_driver_tells(static_cast<Status>(error)));
 }
 
 cudaError_t not_supported(const char* message) {

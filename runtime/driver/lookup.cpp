@@ -1,9 +1,11 @@
 // Finding the driver's functions by name and version, and its errors' names.
 #include <string>
 
+#include "runtime/core/driver_errors.h"
 #include "runtime/driver/core_call.h"
 #include "runtime/driver/entry_points.h"
 
+using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
 namespace {
@@ -38,7 +40,7 @@ CUdriverProcAddressQueryResult look_up(std::string name, int version, bool per_t
 
 cudaError_t runtime_look_up(const char* name, void** function, unsigned version, unsigned long long flags,
                             cudaDriverEntryPointQueryResult* status) {
-  ptxemu::runtime::ApiCall::touch_runtime();
+  ApiCall::touch_runtime();
   return static_cast<cudaError_t>(cuGetProcAddress(name, function, static_cast<int>(version), flags,
                                                    as<CUdriverProcAddressQueryResult>(status)));
 }
@@ -46,13 +48,6 @@ cudaError_t runtime_look_up(const char* name, void** function, unsigned version,
 unsigned long long per_thread_by_default(unsigned long long flags) {
   if (flags == cudaEnableDefault) return cudaEnablePerThreadDefaultStream;
   return flags;
-}
-
-const char* name_of(CUresult error) {
-#define DRIVER_ERROR(name) \
-  if (error == (name)) return #name;
-#include "driver_errors.inc"
-  return nullptr;
 }
 
 }  // namespace
@@ -109,7 +104,7 @@ extern "C" cudaError_t cuda12_cudaGetDriverEntryPoint(const char* name, void** f
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
   if (name == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  *name = name_of(error);
+  *name = driver_name_of(static_cast<Status>(error));
   return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -90,6 +90,10 @@ def describe(finding: Json) -> str:
     return "{} at {}:{}".format(finding["kind"], *place_of(finding["location"]))
 
 
+def is_refusal(finding: Json) -> bool:
+    return (finding["kind"], finding["severity"]) == ("api-error", "warning")
+
+
 def expect_clean(outcome: Outcome) -> None:
     if outcome.findings:
         raise Mismatch(f"false alarm: {describe(outcome.findings[0])}")
@@ -130,6 +134,8 @@ def check(program: Program, ptxemu: Path, nvcc: Path, cache: Path) -> None:
     for how in ["--check all"] + ([] if kind in BEYOND_DEFAULT else ["--engine jit"]):
         print(f"With {how}:", file=sys.stderr)
         outcome = program.run(ptxemu, binary, how)
+        if program.header("refusals") == "deliberate":
+            outcome.findings = [each for each in outcome.findings if not is_refusal(each)]
         if kind == "none":
             expect_clean(outcome)
         else:

@@ -116,7 +116,7 @@ void Images::destroy_object(uint64_t handle, texture::Descriptor::Tag tag, const
   memory().release(found->descriptor, call);
 }
 
-void Images::reset(const HostCallRef& call) {
+void Images::release_ended(const HostCallRef& call) {
   objects_.remove_if([&](const ImageObject& object) {
     if (has_ended(object.context)) memory().release(object.descriptor, call);
     return has_ended(object.context);

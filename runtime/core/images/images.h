@@ -42,7 +42,7 @@ class Images {
   Outcome<> free_mipmap(const void* handle, const HostCallRef& call);
   void destroy_object(uint64_t handle, texture::Descriptor::Tag tag, const HostCallRef& call);
   // Lets go of what belongs to contexts that have ended. The allocator then frees the arrays' memory.
-  void reset(const HostCallRef& call);
+  void release_ended(const HostCallRef& call);
 
  private:
   Failure refuse_handle(const void* handle, const HostCallRef& call) const;

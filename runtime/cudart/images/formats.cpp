@@ -57,7 +57,7 @@ std::optional<Format> implied_format(const cudaChannelFormatDesc& channels) {
 
 }  // namespace
 
-Images& images() { return (*Session::get().context())->images; }
+Images& images() { return Session::get().machine().images; }
 
 Outcome<Format> format_of(const cudaChannelFormatDesc& channels) {
   if (channels.f == cudaChannelFormatKindNV12) return unsupported("planar video formats are not supported");

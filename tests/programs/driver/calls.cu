@@ -1,5 +1,6 @@
 // The driver API, alone and mixed with the runtime.
 // nvcc: -lcuda
+// refusals: deliberate
 #include <cudaTypedefs.h>
 
 #include <cstring>

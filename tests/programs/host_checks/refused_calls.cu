@@ -4,14 +4,14 @@
 // expect: api-error
 // findings: 9
 // says: cudaFree failed with cudaErrorInvalidValue: the pointer is at offset 4 of a device allocation of 256 bytes
-// says: cudaFree failed with cudaErrorInvalidValue: the pointer is to a pinned allocation of 64 bytes from cudaMallocHost
+// says: cudaFree failed with cudaErrorInvalidValue: the pointer is to a pinned allocation of 64 bytes, which this call cannot free
 // says: cudaFreeHost failed with cudaErrorInvalidValue: the pointer is to ordinary host memory
 // says: cudaMemset failed with cudaErrorInvalidValue: its destination must be on the device
 // says: cudaMemcpy2D failed with cudaErrorInvalidPitchValue: rows of 16 bytes cannot have a pitch of 4
 // says: cudaMemcpy failed with cudaErrorInvalidMemcpyDirection
 // says: cudaHostUnregister failed with cudaErrorHostMemoryNotRegistered
-// says: cuMemcpy2D
-// says: cuMemsetD32
+// says: cuMemcpy2D failed with CUDA_ERROR_INVALID_VALUE
+// says: cuMemsetD32 failed with CUDA_ERROR_INVALID_VALUE
 // clang-format on
 #include <cuda.h>
 

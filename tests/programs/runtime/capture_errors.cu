@@ -1,5 +1,6 @@
 // ptxemu: --check default
 // What stream capture allows, and what each refusal does to the capture.
+// refusals: deliberate
 #include <thread>
 
 #include "show.h"

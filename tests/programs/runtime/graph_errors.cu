@@ -1,5 +1,6 @@
 // ptxemu: --check default
 // What building, instantiating and updating a graph allow.
+// refusals: deliberate
 #include <cstdint>
 
 #include "show.h"

@@ -1,5 +1,6 @@
 // ptxemu: --check default
 // Memory pools, advice on managed memory, and the attributes of streams and kernels.
+// refusals: deliberate
 #include <cstdint>
 
 #include "show.h"
