@@ -25,7 +25,8 @@ install(FILES ptxemu.bash DESTINATION share/bash-completion/completions RENAME p
 install(FILES ptxemu.zsh DESTINATION share/zsh/vendor-completions RENAME _ptxemu)
 
 set(documents share/doc/ptxemu)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${documents})
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
+  DESTINATION ${documents})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION ${documents}
   USE_SOURCE_PERMISSIONS PATTERN build EXCLUDE)
 # Of the libraries that are linked in or copied, where the system keeps them as Debian does.
