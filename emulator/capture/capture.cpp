@@ -139,7 +139,14 @@ class Capture::Builder {
         buffers_.try_emplace({contents.launch, contents.allocation}, launch->buffers.size());
     if (!require(is_new != contents.after)) return;
     if (is_new) {
-      launch->buffers.push_back({contents.allocation, contents.image, Blob::None, contents.is_pool});
+      ProtectedRanges ranges;
+      for (const auto& [address, bytes, is_readable] : contents.protected_parts) {
+        const uint64_t reached = ranges.empty() ? 0 : ranges.back().start + ranges.back().bytes;
+        if (!require(address >= reached && address + bytes >= address)) return;
+        ranges.push_back({address, bytes, is_readable ? Protection::ReadOnly : Protection::Closed});
+      }
+      launch->buffers.push_back(
+          {contents.allocation, contents.image, Blob::None, contents.is_pool, std::move(ranges)});
     } else {
       launch->buffers[at->second].after = contents.image;
     }

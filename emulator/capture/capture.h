@@ -19,6 +19,7 @@ struct Buffer {
   Blob before{};
   Blob after{};  // None if the capture ends inside the launch; equal to `before` if nothing changed
   bool is_pool = false;
+  ProtectedRanges protected_ranges;
 };
 
 struct CapturedLaunch {

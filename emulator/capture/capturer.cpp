@@ -114,7 +114,8 @@ void Capturer::store(const Running& launch, const AllocationRef& allocation, Wri
         {mapping.storage->data(), allocation->bytes},
         shadow != nullptr ? shadow->unwritten(0, allocation->bytes) : std::vector<Shadow::Run>());
   }
-  writer_->contents(launch.number, known.id, when, known.image, memory_.is_pool(allocation));
+  writer_->contents(launch.number, known.id, when, known.image, memory_.is_pool(allocation),
+                    mapping.protected_ranges.get());
 }
 
 }  // namespace ptxemu::capture

@@ -203,6 +203,14 @@ struct LaunchStart {
   }
 };
 
+struct Protected {
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  bool is_readable = false;
+
+  static auto fields(auto& it) { return std::tie(it.address, it.bytes, it.is_readable); }
+};
+
 // Comes between a launch's start and its end.
 struct Contents {
   uint64_t launch = 0;
@@ -210,8 +218,11 @@ struct Contents {
   bool after = false;
   Blob image{};
   bool is_pool = false;
+  std::vector<Protected> protected_parts;  // which the device may not write; in order
 
-  static auto fields(auto& it) { return std::tie(it.launch, it.allocation, it.after, it.image, it.is_pool); }
+  static auto fields(auto& it) {
+    return std::tie(it.launch, it.allocation, it.after, it.image, it.is_pool, it.protected_parts);
+  }
 };
 
 struct LaunchEnd {

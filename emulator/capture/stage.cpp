@@ -125,6 +125,7 @@ Result<void> Stage::restore(const Buffer& buffer) {
                  capture_.folder() + " is damaged: a launch uses memory that is not allocated"};
   }
   memory_.mark_pool(live.allocation, buffer.is_pool);
+  memory_.protect(live.allocation, buffer.protected_ranges);
   const auto stored = capture_.memory(buffer.allocation, buffer.before);
   if (!stored) return stored.error();
 

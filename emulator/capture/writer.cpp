@@ -196,8 +196,14 @@ Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run
   return blob(encode(image));
 }
 
-void Writer::contents(uint64_t launch, Id allocation, When when, Blob image, bool is_pool) {
-  record(Contents{launch, allocation, when == When::After, image, is_pool});
+void Writer::contents(uint64_t launch, Id allocation, When when, Blob image, bool is_pool,
+                      const ProtectedRanges* protected_ranges) {
+  Contents contents{launch, allocation, when == When::After, image, is_pool};
+  if (protected_ranges != nullptr) {
+    for (const auto& [start, bytes, protection] : *protected_ranges)
+      contents.protected_parts.push_back({start, bytes, protection == Protection::ReadOnly});
+  }
+  record(contents);
 }
 
 void Writer::launch_end(uint64_t launch, std::optional<Fault> fault) { record(LaunchEnd{launch, fault}); }

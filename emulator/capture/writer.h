@@ -47,7 +47,8 @@ class Writer {
 
   // A launch without a module is only noted. One with a module needs the contents of all that it reaches.
   void launch(const LaunchConfig& config, const std::string& kernel, std::optional<Id> module);
-  void contents(uint64_t launch, Id allocation, When when, Blob image, bool is_pool = false);
+  void contents(uint64_t launch, Id allocation, When when, Blob image, bool is_pool = false,
+                const ProtectedRanges* protected_ranges = nullptr);
   void launch_end(uint64_t launch, std::optional<Fault> fault);
 
   // Pages and images that were stored before cost nothing more.

@@ -82,13 +82,14 @@ void Device::fail_later_waits(Status status) {
 
 void Device::fault(Status status) { fault_ = status; }
 
-Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, const HostCallRef& call) {
+Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, const HostCallRef& call,
+                                   const DriverContext* context) {
   const auto refuse = [&](const Failure& failure) {
     // Libraries ask about a kernel before they launch it, and some drop the error.
     if (failure.is_our_gap) fail_later_waits(failure.status);
     return failure;
   };
-  auto module = function->module->load(emulator_, call);
+  auto module = function->module->load(emulator_, call, context);
   if (!module) return refuse(module.error());
   const DefaultArithmetic arithmetic;
   const auto code = (*module)->kernel(function->name);

@@ -49,7 +49,8 @@ class Device {
   std::shared_ptr<Stream> legacy_stream(DriverContext& context);
   std::shared_ptr<Stream> make_stream(DriverContext& context, Stream::Kind kind, int priority = 0);
 
-  Outcome<LoadedKernel> load(const std::shared_ptr<Function>& function, const HostCallRef& call);
+  Outcome<LoadedKernel> load(const std::shared_ptr<Function>& function, const HostCallRef& call,
+                             const DriverContext* context = nullptr);
   void note_skipped(const std::string& kernel, const HostCallRef& call);
 
   // Puts an action on a stream, or in the graph that it is capturing: then the result is null.

@@ -97,7 +97,7 @@ void Session::release_ended(const HostCallRef& call) {
   machine->device.release_ended();
   machine->images.release_ended(call);
   machine->allocator.release_ended(call);
-  modules_.unload_all();
+  modules_.unload_ended();
 }
 
 void Session::on_exit(int status) {

@@ -138,11 +138,8 @@ Outcome<> ApiCall::check_healthy() const {
 }
 
 void ApiCall::clean_up_after(const DriverContext& context) {
-  // The calls that release things must not bring the context back.
-  const bool was_in_driver_call = std::exchange(ThreadState::get().in_driver_call, true);
-  DriverContexts::get().release_objects(&context);
-  ThreadState::get().in_driver_call = was_in_driver_call;
   Session::get().release_ended(record());
+  DriverContexts::get().release_objects(&context);
 }
 
 // A copy, a memset or a free that is refused leaves stale data or a leak, and programs seldom look.

@@ -29,10 +29,13 @@ Outcome<> record_events(ApiCall& call, Stream& stream, const cudaLaunchConfig_t&
   return {};
 }
 
-// A module's functions belong to the context that loaded it. A library's kernels belong to none.
-Outcome<> check_context(const Function& function, const Stream& stream) {
+// A function belongs to the context that loaded its module, or that asked for it. A library's kernel belongs
+// to none.
+Outcome<> check_context(const LaunchRequest& request, const Stream& stream) {
   DriverContexts& contexts = DriverContexts::get();
-  const DriverContext* owner = contexts.has_several() ? contexts.owner(function.module.get()) : nullptr;
+  if (!contexts.has_several()) return {};
+  const DriverContext* owner = contexts.owner(request.function->module.get());
+  if (owner == nullptr) owner = Session::get().modules().context_of(request.handle);
   if (owner == nullptr || owner == stream.context) return {};
   return Failure{Status::InvalidHandle, "its function and its stream are of different contexts"};
 }
@@ -48,7 +51,8 @@ Result<void, RefusedLaunch> try_launch(ApiCall& call, const cudaLaunchConfig_t& 
   request.function = *found;
   const auto stream = call.stream(config.stream);
   if (!stream) return refuse(stream.error());
-  Outcome<> outcome = check_context(**found, **stream);
+  request.context = (*stream)->context;
+  Outcome<> outcome = check_context(request, **stream);
   if (outcome) outcome = apply_config(request, config);
   if (outcome) outcome = record_events(call, **stream, config, cudaLaunchAttributeLaunchCompletionEvent);
   if (!outcome) return refuse(outcome.error());

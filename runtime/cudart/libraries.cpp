@@ -20,7 +20,7 @@ struct LoadArguments {
 };
 
 cudaError_t add_library(const char* name, const LoadArguments& given, const auto& make) {
-  return device_api(name, [&](ApiCall&) -> Outcome<> {
+  return api(name, [&](ApiCall&) -> Outcome<> {
     if (given.library == nullptr || given.source == nullptr || given.lacks_library_options)
       return invalid_value();
     auto options = JitOptions::read(given.count, given.names, given.values);
@@ -56,9 +56,11 @@ struct Library {
 };
 
 cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return api(name, [&](ApiCall& call) -> Outcome<> {
     const auto module = Session::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
+    // Only a module is in a context, which a fault has spoiled.
+    if (auto healthy = module->is_library ? Outcome<>{} : call.check_healthy(); !healthy) return healthy;
     const auto source = module->source();
     if (!source) return source.error();
     return body(call, Library{module, *source});
@@ -68,6 +70,7 @@ cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body
 Outcome<> get_variable(ApiCall& call, const Library& library, const char* name, bool must_be_managed,
                        void** pointer, size_t* bytes) {
   if (name == nullptr || *name == '\0' || (pointer == nullptr && bytes == nullptr)) return invalid_value();
+  if (auto entered = call.enter(ApiCall::Needs::HealthyDevice); !entered) return entered;
   const auto loaded = library.module->load(call.device().emulator(), call.record());
   if (!loaded) return loaded.error();
   const AllocationRef variable = (*loaded)->variable(name);
@@ -97,10 +100,10 @@ cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cu
 }
 
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
-  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) {
-    call.device().scheduler().settle();  // copies in a stream may name its variables
-    return require(Session::get().modules().remove(library), Status::InvalidHandle);
-  });
+  return api(__func__, unsafe([&](ApiCall& call) {
+               call.device().scheduler().settle();  // copies in a stream may name its variables
+               return require(Session::get().modules().remove(library), Status::InvalidHandle);
+             }));
 }
 
 cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, const char* name) {

@@ -1,5 +1,6 @@
 // A module is a library that is loaded at once, and a function is its kernel.
 #include "runtime/core/driver_contexts.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/session.h"
 #include "runtime/cudart/run_notes.h"
 #include "runtime/driver/core_call.h"
@@ -17,8 +18,7 @@ Outcome<> load(ApiCall& call, CUmodule* handle, const Outcome<std::shared_ptr<Mo
   if (const auto loaded = (*module)->load(call.device().emulator(), call.record()); !loaded)
     return loaded.error();
   *handle = static_cast<CUmodule>(modules().add(*module));
-  DriverContexts::get().adopt(*handle,
-                              [](void* library) { cudaLibraryUnload(static_cast<cudaLibrary_t>(library)); });
+  DriverContexts::get().adopt(*handle, [](void* ended) { modules().remove(ended); });
   return {};
 }
 
@@ -67,13 +67,17 @@ CUresult cuModuleLoadDataEx(CUmodule* handle, const void* image, unsigned count,
 CUresult cuModuleUnload(CUmodule module) {
   return forward_handle(__func__, [&] {
     if (const auto found = modules().module(module); found && found->is_library) return cudaErrorNotPermitted;
-    DriverContexts::get().disown(module);
-    return cudaLibraryUnload(library_of(module));
+    cudaError_t error = device_api("cuModuleUnload", [](ApiCall&) { return Outcome<>{}; });
+    if (error == cudaSuccess) error = cudaLibraryUnload(library_of(module));
+    if (error == cudaSuccess) DriverContexts::get().disown(module);
+    return error;
   });
 }
 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
-  return forward_handle(__func__, [&] { return answer(mode, CU_MODULE_LAZY_LOADING); });
+  return forward_handle(__func__, [&] {
+    return answer(mode, modules_load_eagerly() ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING);
+  });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
@@ -110,7 +114,11 @@ CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
-  return forward(__func__, [&] { return cudaGetFuncBySymbol(function, kernel); });
+  return driver_api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto found = call.function(kernel);
+    if (!found) return found.error();
+    return give(function, static_cast<CUfunction>(modules().bind(*found, &ApiCall::context())));
+  });
 }
 
 CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {

@@ -52,6 +52,11 @@ class Replay(Case):
             self.assertEqual(answer("replay", name)["findings"], found_by_run(name))
         self.assert_says(ptxemu("replay", "negative_variance"), 1, "sqrtf(", "same bits")
 
+    def test_read_only_memory_stays_so(self) -> None:
+        name = case("store_to_read_only_pages")
+        self.assertEqual([each["kind"] for each in found_by_run(name)], ["out-of-bounds"])
+        self.assertEqual(answer("replay", name)["findings"], found_by_run(name))
+
     def test_each_launch_alone_gives_the_captured_bits(self) -> None:
         outputs = ["launch 0: 11\n", "launch 1: 21\n", "launch 2: 31\n", None]
         for number, output in enumerate(outputs):

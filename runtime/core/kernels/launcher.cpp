@@ -40,7 +40,7 @@ bool exists(const Dim3& grid, const Dim3& block) {
 
 std::vector<AllocationRef> left_unwritten(Device& device, const LaunchRequest& request) {
   const DeviceMemory& memory = device.emulator().memory();
-  const auto kernel = device.load(request.function, request.call);
+  const auto kernel = device.load(request.function, request.call, request.context);
   // Without its code, we cannot tell which of the arguments are pointers.
   if (!kernel) return memory.live_allocations();
   const auto arguments = pack_arguments(*kernel->code, request);
@@ -70,7 +70,7 @@ RefusedLaunch refuse_launch(Device& device, const LaunchRequest& request, const 
 }
 
 Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& request) {
-  auto kernel = device.load(request.function, request.call);
+  auto kernel = device.load(request.function, request.call, request.context);
   if (!kernel) return kernel.error();
   auto arguments = pack_arguments(*kernel->code, request);
   if (!arguments) return arguments.error();

@@ -20,7 +20,8 @@ struct LaunchRequest {
   std::optional<std::span<const std::byte>> packed_arguments;  // in place of `arguments`
   std::optional<Dim3> cluster;
   bool cooperative = false;
-  bool may_start_early = false;  // a programmatic dependent launch
+  bool may_start_early = false;            // a programmatic dependent launch
+  const DriverContext* context = nullptr;  // if not the current one
   Hints hints;
   Status bad_size =
       Status::InvalidValue;  // CUDA 12 has another error for a grid or block that no kernel may have

@@ -7,6 +7,7 @@
 #include "frontend/rules.h"
 #include "report/builds.h"
 #include "runtime/core/default_arithmetic.h"
+#include "runtime/core/driver_contexts.h"
 #include "runtime/core/kernels/acceptance.h"
 #include "support/files.h"
 #include "support/out_of_memory.h"
@@ -142,30 +143,37 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::source() {
   return parse_once();
 }
 
-Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const HostCallRef& call) {
+Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const HostCallRef& call,
+                                                    const DriverContext* context) {
+  DriverContexts& contexts = DriverContexts::get();
+  if (const DriverContext* owner = contexts.has_several() ? contexts.owner(this) : nullptr) context = owner;
+  if (context == nullptr) context = &DriverContexts::current_or_primary();
   const std::lock_guard lock(mutex_);
-  if (loaded_) return loaded_;
+  if (const auto found = loaded_.find(context); found != loaded_.end()) return found->second;
   const auto source = parse_once();
   if (!source) return source.error();
 
   const DefaultArithmetic arithmetic;
-  auto loaded = emulator.load(*source, assembler_options_, call);
+  auto loaded = emulator.load(*source, assembler_options_, call, managed_variables_);
   if (!loaded && loaded.error().kind == ErrorKind::OutOfMemory) {
     return Failure{Status::OutOfMemory, loaded.error().message};
   }
   if (!loaded) return unsupported(to_string(loaded.error()), Status::InvalidPtx);
-  loaded_ = std::move(*loaded);
-  for (const auto& [name, pointer] : managed_) {
-    if (const AllocationRef variable = loaded_->variable(name))
-      *pointer = reinterpret_cast<void*>(variable->start);
+  managed_variables_.clear();
+  for (const ptx::Variable& declared : (*loaded)->source().variables) {
+    AllocationRef variable = declared.managed ? (*loaded)->variable(declared.name) : nullptr;
+    if (!variable) continue;
+    if (const auto pointer = managed_.find(declared.name); pointer != managed_.end())
+      *pointer->second = reinterpret_cast<void*>(variable->start);
+    managed_variables_.push_back(std::move(variable));
   }
-  return loaded_;
+  if (!managed_variables_.empty()) sharing_managed_.push_back(*loaded);
+  return loaded_[context] = *std::move(loaded);
 }
 
-void Module::unload() {
+void Module::unload_ended() {
   const std::lock_guard lock(mutex_);
-  // nvcc's code asks for a managed variable's address only once.
-  if (managed_.empty()) loaded_.reset();
+  std::erase_if(loaded_, [](const auto& entry) { return has_ended(entry.first); });
 }
 
 bool ModuleRegistry::remove(const void* handle) {
@@ -173,13 +181,14 @@ bool ModuleRegistry::remove(const void* handle) {
   if (const auto members = members_.extract(handle)) {
     for (const void* member : members.mapped().handles) {
       if (!functions_.remove(member)) symbols_.remove(member);
+      bindings_.remove(member);
     }
   }
   return modules_.remove(handle);
 }
 
-void ModuleRegistry::unload_all() {
-  modules_.for_each([](Module& module) { module.unload(); });
+void ModuleRegistry::unload_ended() {
+  modules_.for_each([](Module& module) { module.unload_ended(); });
 }
 
 Function* ModuleRegistry::add_function(const std::shared_ptr<Module>& module, const std::string& name,
@@ -197,6 +206,23 @@ Function* ModuleRegistry::add_function(const std::shared_ptr<Module>& module, co
     members.handles.push_back(host_stub);
   }
   return function.get();
+}
+
+void* ModuleRegistry::bind(const std::shared_ptr<Function>& function, const DriverContext* context) {
+  const std::lock_guard lock(mutex_);
+  Members& members = members_[function->module.get()];
+  std::shared_ptr<Binding>& binding = members.bindings[{function.get(), context}];
+  if (!binding) {
+    binding = std::make_shared<Binding>(Binding{context});
+    functions_.add_as(binding.get(), function);
+    members.handles.push_back(bindings_.add(binding));
+  }
+  return binding.get();
+}
+
+const DriverContext* ModuleRegistry::context_of(const void* handle) const {
+  const auto binding = bindings_.find(handle);
+  return binding ? binding->context : nullptr;
 }
 
 void ModuleRegistry::add_symbol(const std::shared_ptr<Module>& module, std::string name,

@@ -18,6 +18,8 @@
 
 namespace ptxemu::runtime {
 
+struct DriverContext;
+
 Failure failure_to_find_ptx(const Error& error);
 Outcome<std::string> read_image(const std::string& path);
 
@@ -36,8 +38,11 @@ class Module {
   void add_managed(std::string name, void** pointer);
 
   Outcome<std::shared_ptr<const ptx::Module>> source();
-  Outcome<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call);
-  void unload();                                 // its variables start afresh at the next load()
+  // Each context has its own variables, but for managed ones. Unless the module belongs to a context, the
+  // one meant is `context`, or else the current one.
+  Outcome<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call,
+                                              const DriverContext* context = nullptr);
+  void unload_ended();                           // from the contexts that have
   std::atomic<bool> is_library = false;          // so cuModuleUnload may not unload it
   FigureSource& figures() { return *figures_; }  // once it has been loaded
 
@@ -60,7 +65,9 @@ class Module {
   std::string assembler_options_;
   std::unique_ptr<FigureSource> figures_;
   std::optional<Outcome<std::shared_ptr<const ptx::Module>>> parsed_;
-  std::shared_ptr<LoadedModule> loaded_;
+  std::map<const DriverContext*, std::shared_ptr<LoadedModule>> loaded_;
+  std::vector<std::shared_ptr<LoadedModule>> sharing_managed_;  // the end of any would release those
+  std::vector<AllocationRef> managed_variables_;
   std::map<std::string, void**> managed_;
 };
 
@@ -92,7 +99,7 @@ class ModuleRegistry {
   void* add(std::shared_ptr<Module> module) { return modules_.add(std::move(module)); }
   std::shared_ptr<Module> module(const void* handle) const { return modules_.find(handle); }
   bool remove(const void* handle);
-  void unload_all();
+  void unload_ended();
 
   // The function's address is its handle. `host_stub`, if any, finds it too.
   Function* add_function(const std::shared_ptr<Module>& module, const std::string& name,
@@ -101,17 +108,26 @@ class ModuleRegistry {
     return functions_.find(handle_or_stub);
   }
 
+  // Another handle, which stands for the function in one context only.
+  void* bind(const std::shared_ptr<Function>& function, const DriverContext* context);
+  const DriverContext* context_of(const void* handle) const;  // null unless it is such a one
+
   void add_symbol(const std::shared_ptr<Module>& module, std::string name, const void* host_variable);
   std::shared_ptr<Symbol> symbol(const void* host_variable) const { return symbols_.find(host_variable); }
 
  private:
+  struct Binding {
+    const DriverContext* context;
+  };
   struct Members {
     std::map<std::string, std::shared_ptr<Function>> functions;
     std::vector<const void*> handles;
+    std::map<std::pair<const Function*, const DriverContext*>, std::shared_ptr<Binding>> bindings;
   };
 
   HandleTable<Module> modules_;
   HandleTable<Function> functions_;
+  HandleTable<Binding> bindings_;
   HandleTable<Symbol> symbols_;
   std::mutex mutex_;
   std::map<const void*, Members> members_;  // by module
