@@ -19,6 +19,9 @@ inline constexpr int kMaxThreadsPerBlock = 1024;
 inline constexpr Dim3 kMaxBlock{1024, 1024, 64};
 inline constexpr Dim3 kMaxGrid{2'147'483'647, 65'535, 65'535};
 inline constexpr int kMaxThreadsPerSm = 2048;
+inline constexpr uint64_t kResidentThreads = uint64_t{kMultiprocessors} * kMaxThreadsPerSm;
+inline constexpr uint64_t kMaxStackBytes = 523'712;  // for each thread
+inline constexpr uint64_t kStackGranuleBytes = 16;
 inline constexpr int kMaxBlocksPerSm = 32;
 inline constexpr int kSharedBytesPerBlock = 49'152;
 inline constexpr int kSharedBytesPerBlockOptIn = 232'448;

@@ -20,7 +20,7 @@ struct Rule {
 
 // By Limit.
 constexpr std::array<Rule, 9> kRules{{
-    {1024, 0, 16, 523'712, true},
+    {1024, 0, h100::kStackGranuleBytes, h100::kMaxStackBytes, true},
     {8'650'752, 512 << 10, 256, uint64_t{2} << 30, false},
     {8 << 20, 4 << 20, 64 << 10, 17'681'179'680, false},
     {},

@@ -10,10 +10,9 @@ namespace {
 
 // Does what a new limit takes, besides being remembered.
 Outcome<> apply_limit(ApiCall& call, Limit limit, uint64_t value) {
-  constexpr uint64_t kResidentThreads = uint64_t{h100::kMultiprocessors} * h100::kMaxThreadsPerSm;
   switch (limit) {
     case Limit::StackBytes:
-      if (value * kResidentThreads > call.allocator().free_bytes()) return Failure{Status::OutOfMemory};
+      if (value * h100::kResidentThreads > call.allocator().free_bytes()) return Failure{Status::OutOfMemory};
       [[fallthrough]];
     case Limit::PersistingL2Bytes: return call.device().synchronize(ApiCall::context());
     case Limit::HeapBytes:

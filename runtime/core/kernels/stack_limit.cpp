@@ -6,13 +6,6 @@
 #include "support/bits.h"
 
 namespace ptxemu::runtime {
-namespace {
-
-constexpr uint64_t kStackGranuleBytes = 16;
-constexpr uint64_t kLargestStackBytes = 523'712;
-constexpr uint64_t kResidentThreads = uint64_t{h100::kMultiprocessors} * h100::kMaxThreadsPerSm;
-
-}  // namespace
 
 Outcome<> settle_stack(const LoadedKernel& kernel, uint64_t limit_bytes, LaunchConfig& config) {
   config.stack_limit_bytes = limit_bytes;
@@ -20,17 +13,17 @@ Outcome<> settle_stack(const LoadedKernel& kernel, uint64_t limit_bytes, LaunchC
   if (!use.is_unbounded && use.most_bytes <= limit_bytes) return {};
   const Figures& figures = figures_of(kernel);
   if (use.is_unbounded) config.stack_frames = figures.frames;
-  const uint64_t needed = align_up<uint64_t>(figures.stack_bytes, kStackGranuleBytes);
+  const uint64_t needed = align_up<uint64_t>(figures.stack_bytes, h100::kStackGranuleBytes);
   if (needed <= limit_bytes) return {};
-  if (needed > kLargestStackBytes)
+  if (needed > h100::kMaxStackBytes)
     return invalid_value(
-        fmt::format("a thread needs {} bytes of stack, and the most is {}", needed, kLargestStackBytes));
-  if (needed * kResidentThreads > h100::kMemoryBytes) {
+        fmt::format("a thread needs {} bytes of stack, and the most is {}", needed, h100::kMaxStackBytes));
+  if (needed * h100::kResidentThreads > h100::kMemoryBytes) {
     return Failure{
         Status::OutOfMemory,
         fmt::format("a thread needs {} bytes of stack, and the device has no room for that in each of "
                     "the {} that it can hold",
-                    needed, kResidentThreads)};
+                    needed, h100::kResidentThreads)};
   }
   config.stack_limit_bytes = needed;
   return {};
