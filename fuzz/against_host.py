@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,10 +13,14 @@ from pathlib import Path
 
 from programs import write_file
 
-from fuzz import HERE, Failure, output_of
+from fuzz import HERE, Failure
 
 BUILDS = {"optimised": "-lineinfo", "debug": "-G"}
 ENGINES = ("interpreter", "jit")
+
+
+class CompilerCrash(Exception):
+    """The file's other programs can still be tried without the one that nvcc dies of."""
 
 
 def build(seeds: range, kind: str, folder: Path, nvcc: str) -> Path:
@@ -26,7 +31,13 @@ def build(seeds: range, kind: str, folder: Path, nvcc: str) -> Path:
         program.unlink(missing_ok=True)
         source.write_text(text)
         flags = ["-arch=compute_90", "-code=compute_90", BUILDS[kind], "-w", f"-I{HERE}"]
-        output_of([nvcc, *flags, source, "-o", program])
+        done = subprocess.run(
+            [nvcc, *flags, source, "-o", program], capture_output=True, text=True, check=False
+        )
+        if done.returncode == 128 + signal.SIGSEGV:
+            raise CompilerCrash
+        if done.returncode != 0:
+            raise Failure(f"nvcc cannot compile {source}:\n{done.stderr}")
     return program
 
 
@@ -68,7 +79,13 @@ def compare(arguments: argparse.Namespace, folder: Path) -> bool:
     parts = [seeds[start : start + arguments.per_file] for start in range(0, len(seeds), arguments.per_file)]
 
     def try_part(part: range, kind: str) -> Counter[str]:
-        program = build(part, kind, folder, arguments.nvcc)
+        try:
+            program = build(part, kind, folder, arguments.nvcc)
+        except CompilerCrash:
+            if len(part) > 1:
+                return try_part(part[: len(part) // 2], kind) + try_part(part[len(part) // 2 :], kind)
+            print(f"{kind}: seed {part.start} crashes nvcc", flush=True)
+            return Counter({"crashes nvcc": 1})
         return sum(
             (check(program, part, arguments.ptxemu, engine) for engine in arguments.engines), Counter()
         )

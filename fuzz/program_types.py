@@ -96,6 +96,13 @@ def count_leaves(type: Type) -> int:
     return sum(1 for _ in leaves(type))
 
 
+def is_packed(type: Type) -> bool:
+    """Whether any part of it is."""
+    if isinstance(type, Record):
+        return type.packed or any(is_packed(member.type) for member in type.members)
+    return isinstance(type, Array) and is_packed(type.element)
+
+
 class Types:
     """The records of one program."""
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from program_expressions import Expressions, Place, weighted
-from program_types import BOOL, U32, U64, Array, Integer, Record, Type, Types, declaration, leaves
+from program_types import BOOL, U32, U64, Array, Integer, Record, Type, Types, declaration, is_packed, leaves
 
 MOST_STEPS = 1500  # statements that a call may run, roughly
 DEEPEST = 3
@@ -229,7 +229,7 @@ class Body:
             self.few_statements()
 
     def loop(self) -> None:
-        i, most = self.name("i"), self.rng.choice((2, 3, 5, 8))
+        i, most = self.name("n"), self.rng.choice((2, 3, 5, 8))
         type = self.rng.choice(self.types.integers)
         count = f"{type}({self.make.integer(U32, 0)} % {most + 1})" if self.rng.random() < 0.7 else most
         opening, closing = self.rng.choice(
@@ -297,6 +297,12 @@ def write_entry(types: Types, callees: Sequence[Function]) -> list[str]:
     ]
 
 
+def choose_parameter(types: Types) -> Parameter:
+    """nvcc 13.0 miscompiles a packed struct that is passed or returned by value."""
+    type = types.passable()
+    return Parameter(type, types.rng.random() < 0.3 or is_packed(type))
+
+
 def write_program(seed: int) -> tuple[str, str]:
     """Its definitions, and the statement that runs it."""
     rng = random.Random(seed)
@@ -308,8 +314,11 @@ def write_program(seed: int) -> tuple[str, str]:
             twin = functions[-1]
             function = Function(f"g{i}", twin.result, twin.parameters, twin.recursive)
         else:
-            parameters = [Parameter(types.passable(), rng.random() < 0.3) for _ in range(rng.randint(1, 4))]
-            function = Function(f"g{i}", types.passable(), parameters, rng.random() < 0.15)
+            parameters = [choose_parameter(types) for _ in range(rng.randint(1, 4))]
+            result = types.passable()
+            function = Function(
+                f"g{i}", U32 if is_packed(result) else result, parameters, rng.random() < 0.15
+            )
         lines += write_function(types, functions, function)
         functions.append(function)
     lines += write_entry(types, functions)

@@ -190,6 +190,19 @@ Semantics exit() {
   return plain([](Warp& warp, const Op*) { return warp.exit(); });
 }
 
+Semantics misaligned_parameter() {
+  const Handler report = [](Warp& warp, const Op* op) {
+    warp.cta().report_misuse({{warp.site(op), warp.active().first(), warp.active().count()},
+                              Misuse::Kind::Alignment,
+                              "part of a function's argument or result is not aligned, and a device silently "
+                              "moves the wrong bytes",
+                              "nvcc writes this for a packed struct that is passed by value: pass a pointer "
+                              "to it, or inline the function"});
+    return op + 1;
+  };
+  return plain(report).as(Role::Other);
+}
+
 Semantics unsupported() {
   return plain([](Warp& warp, const Op* op) { return warp.stop(op, Fault::Unsupported, op->info->problem); })
       .as(Role::Other);

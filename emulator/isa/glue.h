@@ -40,6 +40,7 @@ Semantics call();  // the mode points to the routine
 Semantics indirect_call();
 Semantics leave();
 Semantics exit();
+Semantics misaligned_parameter();  // reports the access that follows
 Semantics unsupported();
 
 // These run `OpInfo::body` for the lanes whose guard is true. The second is for ops that may not fall

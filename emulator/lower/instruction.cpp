@@ -19,6 +19,8 @@ using Kind = ptx::Operand::Kind;
 using ptx::Dataflow;
 using ptx::Type;
 
+constexpr uint32_t kWordBytes = 4;
+
 bool is_register_or_literal(const ptx::Operand& operand) {
   return operand.kind == Kind::Register || operand.kind == Kind::Integer || operand.kind == Kind::Float32 ||
          operand.kind == Kind::Float64;
@@ -136,6 +138,7 @@ bool InstructionLowering::lower_argument_load(DraftOp& op, const ptx::Operand& a
   const uint64_t offset = base.value + address.value;
   const uint64_t bytes = operands_.variable_of(base)->bytes;
   if (offset > bytes || offset + size * instruction.vector > bytes) return false;
+  if ((*start + offset) % size != 0) return false;  // a device stops the kernel
 
   operands_.write(instruction.operands.front(), op.info.results);
   for (const Value& result : op.info.results) {
@@ -174,8 +177,40 @@ void InstructionLowering::lower_memory(DraftOp op) {
     operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(instruction)));
   } else {
     choose_semantics(op);
+    if (straddles_parameter_words(info, address)) keep_in_word(op, address);
   }
   operands_.finish(std::move(op));
+}
+
+bool InstructionLowering::straddles_parameter_words(const OpInfo& info, const ptx::Operand& address) const {
+  const ptx::Operand& base = address.elements.front();
+  if (info.memory->space != ptx::Space::Param || base.kind != Kind::Variable ||
+      operands_.argument_offset(base))
+    return false;
+  const uint32_t into_word = (base.value + address.value) % kWordBytes;
+  return into_word != 0 && into_word + info.memory->element_bytes > kWordBytes;
+}
+
+// ptxas holds a function's parameters in words, and no access starts in one word and ends in the next: a half
+// is cut short, and anything wider moves down to the start of its word. nvcc writes such accesses for a
+// packed struct.
+void InstructionLowering::keep_in_word(DraftOp& op, const ptx::Operand& address) {
+  OpInfo& info = op.info;
+  DraftOp& report = draft_.ops.emplace_back(DraftOp{info, isa::misaligned_parameter()});
+  report.info.glue = true;
+  report.info.dataflow = Dataflow::None;
+  report.info.memory.reset();
+  report.info.sources.clear();
+  report.info.results.clear();
+
+  if (info.memory->bytes > sizeof(uint16_t)) {
+    info.memory->offset -=
+        static_cast<int64_t>((address.elements.front().value + address.value) % kWordBytes);
+  } else {
+    info.memory->bytes = info.memory->element_bytes = 1;
+    (info.dataflow == Dataflow::Load ? info.results : info.sources).back().type = Type::U8;
+  }
+  op.semantics = isa::transfer(info);
 }
 
 void InstructionLowering::lower_asynchronous(DraftOp op) {
@@ -318,6 +353,9 @@ void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
   if (!std::ranges::all_of(arguments, passable) || !std::ranges::all_of(results, passable)) {
     operands_.refuse("a call may pass only registers, numbers and its own .param variables");
   }
+  const auto is_b128 = [](const ptx::Operand& operand) { return operand.type == Type::B128; };
+  if (std::ranges::any_of(arguments, is_b128) || std::ranges::any_of(results, is_b128))
+    operands_.refuse("passing a .b128 is not supported, since ptxas loses its upper half: pass a .b8[16]");
   op.info.call = signature;
   op.parks = true;
   if (callee.kind != Kind::Function) {

@@ -20,6 +20,8 @@ class InstructionLowering {
   DraftOp start(uint32_t index, bool guarded);
   void lower_plain(DraftOp op);
   void lower_memory(DraftOp op);
+  bool straddles_parameter_words(const OpInfo& info, const ptx::Operand& address) const;
+  void keep_in_word(DraftOp& op, const ptx::Operand& address);
   void lower_asynchronous(DraftOp op);
   bool lower_argument_load(DraftOp& op, const ptx::Operand& address);
   void lower_branch(DraftOp op);

@@ -185,12 +185,15 @@ class LaneAccessor {
   unsigned size_;
 };
 
-// nvcc passes a packed struct's members at whatever offsets they have, and ptxas takes such an access apart.
+// A function's parameters are not in memory on a device. Lowering has seen to the offsets that it cannot
+// take.
 bool names_a_parameter(const OpInfo& info) {
+  const size_t arguments = info.function->is_kernel ? info.function->parameters.size() : 0;
   return info.memory->space == ptx::Space::Param &&
-         std::ranges::any_of(info.instruction->operands, [](const ptx::Operand& operand) {
-           return operand.kind == ptx::Operand::Kind::Address &&
-                  operand.elements.front().kind == ptx::Operand::Kind::Variable;
+         std::ranges::any_of(info.instruction->operands, [&](const ptx::Operand& operand) {
+           if (operand.kind != ptx::Operand::Kind::Address) return false;
+           const ptx::Operand& base = operand.elements.front();
+           return base.kind == ptx::Operand::Kind::Variable && base.index >= arguments;
          });
 }
 

@@ -48,10 +48,22 @@ void select(Step& step) {
   });
 }
 
+// nvcc shifts a value and widens it with one mul.wide by a power of two.
+std::optional<unsigned> shift_in(const OpInfo& info) {
+  const ptx::Instruction& instruction = *info.instruction;
+  if (instruction.opcode != "mul" || ptx::is_signed(instruction.type())) return {};
+  const ptx::Operand& factor = instruction.operands.back();
+  if (factor.kind != ptx::Operand::Kind::Integer || !std::has_single_bit(factor.value)) return {};
+  return std::countr_zero(factor.value);
+}
+
 // Packed floats do not mix, and carries go upward only.
 uint64_t bits_spoiled(const Step& step, const Poison& cause) {
   const ptx::Type type = step.info.results.front().type;
-  if (step.info.traits.carries_upward) return cause.bits() | -cause.bits();
+  if (step.info.traits.carries_upward) {
+    const std::optional<unsigned> shift = shift_in(step.info);
+    return shift ? cause.bits() << *shift : cause.bits() | -cause.bits();
+  }
   if (!ptx::is_float(type) || step.info.sources.front().type != type) return UINT64_MAX;
   const FloatLayout layout(type);
   uint8_t bytes = 0;

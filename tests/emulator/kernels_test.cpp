@@ -39,6 +39,7 @@ std::optional<Fault> fault_named(const std::string& name) {
   static const std::map<std::string, Fault> faults = {{"IllegalAddress", Fault::IllegalAddress},
                                                       {"InvalidAddressSpace", Fault::InvalidAddressSpace},
                                                       {"InvalidPc", Fault::InvalidPc},
+                                                      {"MisalignedAddress", Fault::MisalignedAddress},
                                                       {"Trap", Fault::Trap},
                                                       {"Unsupported", Fault::Unsupported}};
   return name.empty() ? std::nullopt : std::optional(faults.at(name));
