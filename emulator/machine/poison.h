@@ -45,11 +45,11 @@ struct Poison {
   Taint taint = Taint::None;
   uint8_t bytes = 0;  // a bit for each byte of the value that is affected
   uint8_t lane = 0;   // the lane in which it was born
-  // A mask kept only some bits of an unwritten byte, as the assignment of a bit field does. Bytes are all
-  // that memory can tell apart, so storing this value writes them.
+  // A mask kept only some bits of an unwritten byte, as the assignment of a bit field does. Storing this
+  // value writes it whole, since captures and the check of downloads can tell only bytes apart.
   bool spliced = false;
-  // Bits of the affected bytes that are sound. Only registers keep these, so that a bit field can be read
-  // back from the word that it was just put in.
+  // The bits of the affected bytes that are sound. Without them, a bit field could not be read back from
+  // the word that it was just put in.
   uint64_t sound_bits = 0;
 
   uint64_t bits() const { return bits_under(bytes) & ~sound_bits; }
