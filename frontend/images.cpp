@@ -217,7 +217,7 @@ std::string remark_on_target(const ptx::Target& target) {
 }
 
 std::string as_linked_image(const PtxSource& source) {
-  std::string image(kLinkedMark);
+  std::string image = fmt::format("{} {}", kLinkedMark, kCompileOnly);
   for (const std::string& option : options_that_shape_code(source.assembler_options)) image += " " + option;
   return image + "\n" + source.text;
 }
@@ -227,7 +227,7 @@ Result<PtxSource> link_sources(Sources sources) {
   PtxSource linked{"linked-" + sources.front().name, "", sources.front().assembler_options};
   const bool options_differ = std::ranges::any_of(
       sources, [&](const PtxSource& source) { return source.assembler_options != linked.assembler_options; });
-  if (options_differ) linked.assembler_options = limits_among(sources);
+  if (options_differ) linked.assembler_options = std::string(kCompileOnly) + limits_among(sources);
   linked.is_compiled = std::ranges::all_of(sources, &PtxSource::is_compiled);
   std::vector<std::shared_ptr<const ptx::Module>> modules;
   std::vector<bool> must_not_fuse;

@@ -20,6 +20,7 @@ constexpr Option kShapingOptions[] = {
     kDebug,
     kLevel,
     kFmad,
+    {"-c", kCompileOnly, false},
     {"-maxrregcount", "--maxrregcount"},
     {"-maxntid", "--maxntid"},
     {"-minnctapersm", "--minnctapersm"},

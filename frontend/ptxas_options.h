@@ -9,6 +9,9 @@
 
 namespace ptxemu {
 
+// Of code that is linked afterwards. Its functions are compiled one by one, and so have other frames.
+inline constexpr std::string_view kCompileOnly = "--compile-only";
+
 // Whether ptxas would change any bits in this module. It does not for -G and -O0.
 bool ptxas_optimizes(const ptx::Module& module, std::string_view assembler_options);
 

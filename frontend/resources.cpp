@@ -80,6 +80,7 @@ class Reader {
         strings_(tables.contents(".strtab")) {}
 
   Resources read() {
+    found_.is_linked = tables_.header.e_type == ET_EXEC;
     for_each_record(tables_.contents(kInfoSection), [&](Attribute attribute, uint16_t, Cursor data) {
       const auto symbol = data.take<uint32_t>();
       if (symbol < symbols_.size()) add(symbols_[symbol], attribute, data.take<uint32_t>());
@@ -105,7 +106,7 @@ class Reader {
 
   void add(const Elf64_Sym& symbol, Attribute attribute, uint32_t value) {
     if (attribute == Attribute::FrameBytes && !is_copy(symbol)) add_frame(symbol, value);
-    if ((symbol.st_other & kEntryFlag) == 0) return;
+    if (found_.is_linked && (symbol.st_other & kEntryFlag) == 0) return;
     KernelResources& kernel = found_.kernels[name_of(symbol)];
     if (attribute == Attribute::Registers) kernel.registers = value;
     if (attribute == Attribute::StackBytes && value != kUnknown) kernel.local_bytes = value;
@@ -173,7 +174,7 @@ uint32_t Resources::frame_bytes(const std::string& kernel, const std::string& fu
 
 Resources resources_in(std::string_view file) {
   const std::optional<Tables> tables = Tables::read(file);
-  return tables && tables->header.e_type == ET_EXEC ? Reader(*tables).read() : Resources{};
+  return tables ? Reader(*tables).read() : Resources{};
 }
 
 }  // namespace ptxemu::cubin

@@ -19,11 +19,13 @@ struct Resources {
   // What a call of the function takes from the stack: 0 if ptxas inlined it. A kernel is a function too.
   uint32_t frame_bytes(const std::string& kernel, const std::string& function) const;
 
+  // Before a link, `kernels` has device functions too, and the figures of each leave out what it calls.
+  bool is_linked = false;
   std::map<std::string, KernelResources, std::less<>> kernels;
   std::map<std::string, uint32_t> frames;  // by symbol
 };
 
-// Empty for a file that is damaged, or has yet to be linked.
+// Empty for a file that is damaged.
 Resources resources_in(std::string_view file);
 
 }  // namespace ptxemu::cubin

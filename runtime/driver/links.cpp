@@ -101,8 +101,8 @@ CUresult cuLinkCreate(unsigned count, CUjit_option* names, void** values, CUlink
     if (handle == nullptr) return invalid_value();
     auto options = JitOptions::read(count, names, values);
     if (!options) return options.error();
-    return give(handle, static_cast<CUlinkState>(static_cast<void*>(
-                            link_states.add(std::make_shared<LinkState>(LinkState{*std::move(options)})))));
+    return give(handle, static_cast<CUlinkState>(
+                            link_states.add(std::make_shared<LinkState>(LinkState{*std::move(options)}))));
   });
 }
 

@@ -15,6 +15,7 @@ BUILDS = {
     "debug": ["-arch=sm_90", "-G"],
     "linked": ["-arch=sm_90", "-lineinfo", "-rdc=true"],
     "jit": ["-lineinfo"],
+    "jit_linked": ["-lineinfo", "-rdc=true"],
 }
 SM_90 = "-gencode=arch=compute_90,code=sm_90"
 OTHER_CODE = "ptxemu runs the PTX for"

@@ -34,7 +34,8 @@ TEST(Resources, AreThoseThatPtxasPrints) {
   EXPECT_EQ(found.kernels.at("k").registers, std::stoul(used[1]));
   EXPECT_EQ(found.kernels.at("k").barriers, std::stoul(used[2]));
   EXPECT_LE(std::stoul(frame[1]) - found.frame_bytes("k", "again"), 8);  // it adds room for alignment
-  EXPECT_TRUE(resources_in(workbench.assemble(kSource, "-c")).kernels.empty());
+  EXPECT_TRUE(found.is_linked);
+  EXPECT_FALSE(resources_in(workbench.assemble(kSource, "-c")).is_linked);
 }
 
 TEST(Resources, SurviveAnyDamagedByte) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "frontend/references.h"
 #include "runtime/core/kernels/occupancy.h"
 #include "runtime/core/kernels/ptxas.h"
 
@@ -11,6 +12,44 @@ namespace ptxemu::runtime {
 namespace {
 
 constexpr uint32_t kAssumedRegisters = 32;  // the most that lets a multiprocessor fill with threads
+
+// The stack of the deepest chain of calls from each function, which must not recurse.
+class DeepestStack {
+ public:
+  DeepestStack(const ptx::Module& module, const cubin::Resources& resources)
+      : module_(module), resources_(resources) {}
+
+  uint32_t from(const ptx::Function& function) {
+    if (const auto known = bytes_.find(&function); known != bytes_.end()) return known->second;
+    const auto own = resources_.kernels.find(function.name);
+    uint32_t& bytes = bytes_[&function];
+    if (own == resources_.kernels.end()) return 0;
+    uint32_t below = 0;
+    ptx::for_each_operand(function, [&](const ptx::Instruction&, const ptx::Operand& operand) {
+      if (operand.kind == ptx::Operand::Kind::Function && !module_.functions[operand.index].is_kernel)
+        below = std::max(below, from(module_.functions[operand.index]));
+    });
+    return bytes = own->second.stack_bytes + below;
+  }
+
+ private:
+  const ptx::Module& module_;
+  const cubin::Resources& resources_;
+  std::map<const ptx::Function*, uint32_t> bytes_;
+};
+
+// As a linker would.
+void add_callees(const cubin::Resources& resources, const Kernel& kernel, Figures& figures) {
+  for (const Routine& routine : kernel.program->routines) {
+    const auto callee = resources.kernels.find(routine.function->name);
+    if (callee == resources.kernels.end()) continue;
+    figures.registers = std::max(figures.registers, callee->second.registers);
+    figures.barriers = std::max(figures.barriers, callee->second.barriers);
+  }
+  if (kernel.stack.is_unbounded) return;
+  figures.local_bytes = figures.stack_bytes =
+      DeepestStack(*kernel.program->module, resources).from(*kernel.function);
+}
 
 std::optional<Figures> figures_in(const cubin::Resources& resources, const Kernel& kernel) {
   const ptx::Function& function = *kernel.function;
@@ -20,6 +59,7 @@ std::optional<Figures> figures_in(const cubin::Resources& resources, const Kerne
   for (const Routine& routine : kernel.program->routines)
     frames[routine.function->name] = resources.frame_bytes(function.name, routine.function->name);
   Figures figures{found->second, std::make_shared<const StackFrames>(std::move(frames))};
+  if (!resources.is_linked) add_callees(resources, kernel, figures);
   // Machine code that was made from other PTX may have been tuned for another size of block.
   if (const std::optional<uint64_t> threads = threads_that_ptxas_provides_for(function))
     figures.registers = std::min(figures.registers, most_registers_for(*threads));
@@ -47,13 +87,15 @@ Figures FigureSource::find(const Kernel& kernel) {
   if (auto figures = figures_in(declared_, kernel)) return *std::move(figures);
 
   const Result<std::string> cubin = assemble_kernel(*module_, assembler_options_, kernel.function->name);
-  if (auto figures = cubin ? figures_in(cubin::resources_in(*cubin), kernel) : std::nullopt)
+  cubin::Resources assembled = cubin ? cubin::resources_in(*cubin) : cubin::Resources{};
+  if (auto figures = figures_in(assembled, kernel)) {
+    if (!assembled.is_linked) declared_ = std::move(assembled);  // it has the other kernels too
     return *std::move(figures);
-  notes_(
-      fmt::format("registers and stack are not checked for kernels that have no machine code for sm_90, "
-                  "since {}; they count as "
-                  "having {} registers (build with -arch=sm_90, or set PTXEMU_PTXAS)",
-                  cubin ? "the answer of ptxas cannot be read" : cubin.error().message, kAssumedRegisters));
+  }
+  notes_(fmt::format(
+      "registers and stack are not checked for kernels that have no machine code for sm_90, since "
+      "{}; they count as having {} registers (build with -arch=sm_90, or set PTXEMU_PTXAS)",
+      cubin ? "the answer of ptxas cannot be read" : cubin.error().message, kAssumedRegisters));
   return {
       {.registers = kAssumedRegisters, .local_bytes = kernel.local_bytes, .stack_bytes = kernel.local_bytes}};
 }

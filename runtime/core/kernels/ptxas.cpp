@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdio>
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -94,8 +94,8 @@ Result<std::string> assemble_kernel(const ptx::Module& module, std::string_view 
   const ptx::Target target =
       own.architecture > ptx::kDeviceArchitecture ? own : ptx::Target{ptx::kDeviceArchitecture, 'a'};
   std::vector<std::string> arguments = options_that_shape_code(assembler_options);
-  arguments.insert(arguments.end(),
-                   {"--gpu-name=" + target.name(), "--entry=" + kernel, "--disable-warnings"});
+  if (std::ranges::count(arguments, kCompileOnly) == 0) arguments.push_back("--entry=" + kernel);
+  arguments.insert(arguments.end(), {"--gpu-name=" + target.name(), "--disable-warnings"});
   std::optional<Answer> answer = run_ptxas(std::move(arguments), module.text);
   if (!answer) return Error{ErrorKind::NotFound, {}, "no ptxas was found"};
   if (!answer->cubin.empty()) return std::move(answer->cubin);
@@ -108,7 +108,7 @@ std::optional<std::string> objections_of_ptxas(std::string_view text, bool for_l
   constexpr std::string_view kMark = "ptxemu_end_of_input";
   const std::string marked = fmt::format("{}\n.entry {}_() {{ bra {}; }}\n", text, kMark, kMark);
   std::vector<std::string> arguments{"--gpu-name=sm_90a", "--disable-warnings"};
-  if (for_linking) arguments.emplace_back("--compile-only");
+  if (for_linking) arguments.emplace_back(kCompileOnly);
   const std::optional<Answer> answer = run_ptxas(std::move(arguments), marked);
   if (!answer || !answer->is_whole() || mentions(answer->messages, "Unsupported .version"))
     return std::nullopt;

@@ -11,7 +11,8 @@
 
 namespace ptxemu::runtime {
 
-// A cubin with this kernel alone. The error says why there is none.
+// A cubin with this kernel alone, or under kCompileOnly with the whole module. The error says why there is
+// none.
 Result<std::string> assemble_kernel(const ptx::Module& module, std::string_view assembler_options,
                                     const std::string& kernel);
 
