@@ -9,7 +9,7 @@ from commands import WORK, answer
 # `tile` starts as a copy of the first argument, but for the bytes that the second marks. A lane stores %d0 to
 # %d3, but for those that the third marks.
 KERNEL = """.version 8.7
-.target sm_90a
+.target {target}
 .address_size 64
 .visible .entry k(.param .u64 words, .param .u64 holes, .param .u64 dropped, .param .u64 out) {{
 .reg .b32 %a<4>, %b<4>, %d<4>, %t<4>, %tile, %zero, %lane;
@@ -75,7 +75,7 @@ def run(
     np.save(WORK / "holes.npy", np.isin(np.arange(4096), [i for hole in holes for i in hole]).astype("uint8"))
     np.save(WORK / "dropped.npy", np.array(marks, "uint8"))
     stores = "".join(STORE.format(i, 4 * i) for i in range(4))
-    (WORK / "k.ptx").write_text(KERNEL.format(code=code, stores=stores))
+    (WORK / "k.ptx").write_text(KERNEL.format(target="sm_120a" if "kind::" in code else "sm_90a", code=code, stores=stores))
     arguments = ["words.npy", "holes.npy", "dropped.npy", "zeros:f32[512]"]
     result = answer(
         "launch", "k.ptx", "--grid-dim", 1, "--block-dim", threads, "--check", "all", "--", *arguments

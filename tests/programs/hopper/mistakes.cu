@@ -2,6 +2,9 @@
 // ptxemu: --check default
 // expect: uninitialized
 // findings: 23
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "hopper.h"
 
 // says: read of element 4 (byte 16) of the shared array 'tile' (32 bytes), before the asynchronous copy
@@ -162,14 +165,16 @@ __global__ void leaves_grid_early() {
   }
 }
 
+// A fault lasts as long as its process.
 template <class Launch>
 void attempt(const char* name, Launch launch) {
+  if (fork() != 0) return void(wait(nullptr));
   {
     const DeviceArray<float> data(64, 1);
     launch(static_cast<float*>(data));
     std::printf("%s: %s\n", name, cudaGetErrorName(cudaDeviceSynchronize()));
   }
-  cudaDeviceReset();
+  std::exit(0);
 }
 #define ATTEMPT(...) attempt(#__VA_ARGS__, [](float* data) { __VA_ARGS__; })
 
