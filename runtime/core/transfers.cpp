@@ -114,7 +114,9 @@ Outcome<> wait_if(bool waits, Device& device, const Outcome<OperationRef>& queue
 }  // namespace
 
 Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Failure failure) {
-  remember(device, call, to, failure, device.log().record(refused_call_finding(call, failure)));
+  const bool is_due = !failure.is_explained && !failure.is_our_gap;
+  remember(device, call, to, failure,
+           is_due ? device.log().record(refused_call_finding(call, failure)) : EntryId::None);
   return explained(std::move(failure));
 }
 

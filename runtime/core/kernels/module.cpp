@@ -209,6 +209,7 @@ Function* ModuleRegistry::add_function(const std::shared_ptr<Module>& module, co
 }
 
 void* ModuleRegistry::bind(const std::shared_ptr<Function>& function, const DriverContext* context) {
+  if (context == DriverContexts::get().primary()) return function.get();
   const std::lock_guard lock(mutex_);
   Members& members = members_[function->module.get()];
   std::shared_ptr<Binding>& binding = members.bindings[{function.get(), context}];

@@ -108,7 +108,7 @@ class ModuleRegistry {
     return functions_.find(handle_or_stub);
   }
 
-  // Another handle, which stands for the function in one context only.
+  // A handle that stands for the function in one context only. The primary one shares the kernel's own.
   void* bind(const std::shared_ptr<Function>& function, const DriverContext* context);
   const DriverContext* context_of(const void* handle) const;  // null unless it is such a one
 
