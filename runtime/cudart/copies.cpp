@@ -28,6 +28,20 @@ Outcome<> check_pitches(const Strided& side, const Extent& extent) {
 
 }  // namespace
 
+Outcome<Strided> runtime::place_box(cudaPitchedPtr box, const cudaPos& corner, const Extent& extent) {
+  if (is_empty(extent)) return strided(box, corner);
+  if (box.ysize == 0 && corner.z == 0 && extent.slices == 1) box.ysize = corner.y + extent.rows;
+  if (corner.x != 0 && corner.x + extent.row_bytes > box.pitch) {
+    return invalid_value(fmt::format("rows of {} bytes from byte {} do not fit a pitch of {}",
+                                     extent.row_bytes, corner.x, box.pitch));
+  }
+  if (corner.y != 0 && corner.y + extent.rows > box.ysize) {
+    return invalid_value(
+        fmt::format("{} rows from row {} do not fit in a slice of {}", extent.rows, corner.y, box.ysize));
+  }
+  return strided(box, corner);
+}
+
 Call runtime::settle_call(ApiCall& call, const Stream& stream, Call given,
                           std::initializer_list<Strided> sides) {
   if (given != Call::Synchronous) return given;
@@ -92,8 +106,12 @@ cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ord
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     if (box == nullptr) return invalid_value();
     if (box->srcArray != nullptr || box->dstArray != nullptr) return submit_array_copy(call, *box, ordering);
-    return submit_box_copy(call, strided(box->dstPtr, box->dstPos), strided(box->srcPtr, box->srcPos),
-                           {box->extent.width, box->extent.height, box->extent.depth}, box->kind, ordering);
+    const Extent extent{box->extent.width, box->extent.height, box->extent.depth};
+    const auto to = place_box(box->dstPtr, box->dstPos, extent);
+    const auto from = place_box(box->srcPtr, box->srcPos, extent);
+    if (to && from) return submit_box_copy(call, *to, *from, extent, box->kind, ordering);
+    return refuse_transfer(call.device(), call.record(), strided(box->dstPtr).address,
+                           to ? from.error() : to.error());
   });
 }
 

@@ -27,6 +27,9 @@ inline Strided strided(const cudaPitchedPtr& box, const cudaPos& corner = {}) {
 // A synchronous call blocks if its context or its memory is set to.
 Call settle_call(ApiCall& call, const Stream& stream, Call given, std::initializer_list<Strided> sides);
 
+// One side of a 3D copy, unless its corner pushes it over the end of a row or a slice.
+Outcome<Strided> place_box(cudaPitchedPtr box, const cudaPos& corner, const Extent& extent);
+
 Outcome<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
                       cudaMemcpyKind kind, Ordering ordering);
 // Checks the pitches too.

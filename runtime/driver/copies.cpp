@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "emulator/machine/memory.h"
+
 namespace ptxemu::runtime::driver {
 namespace {
 
@@ -36,11 +38,10 @@ cudaError_t translate(const Side& side, const cudaExtent& extent, cudaArray_t& a
     return array != nullptr && side.corner.x % element_bytes == 0 ? cudaSuccess : cudaErrorInvalidValue;
   }
   if (side.type < CU_MEMORYTYPE_HOST || side.type > CU_MEMORYTYPE_UNIFIED) return cudaErrorInvalidValue;
-  // The driver asks for a pitch, and for a slice's height, only where it steps by them.
+  // The driver does without a pitch that is 0, and asks for a slice's height only where it steps by that.
   const bool is_one_slice = extent.depth == 1 && corner.z == 0;
-  const bool is_one_row = is_one_slice && extent.height == 1 && corner.y == 0;
   box = {.ptr = side.type == CU_MEMORYTYPE_HOST ? const_cast<void*>(side.host) : pointer(side.device),
-         .pitch = side.pitch == 0 || is_one_row ? corner.x + extent.width : side.pitch,
+         .pitch = side.pitch == 0 ? corner.x + extent.width : side.pitch,
          .xsize = extent.width,
          .ysize = side.rows == 0 || is_one_slice ? corner.y + extent.height : side.rows};
   return cudaSuccess;
@@ -55,6 +56,15 @@ cudaMemcpyKind kind_of(CUmemorytype to, CUmemorytype from) {
 
 cudaError_t translate(const Side& to, const Side& from, const cudaExtent& extent, cudaMemcpy3DParms& copy) {
   copy = {.extent = extent, .kind = kind_of(to.type, from.type)};
+  // The runtime has no kind for a copy of which only one side is said to be the device's.
+  for (const Side& side : {to, from}) {
+    cudaPointerAttributes known{};
+    if (copy.kind == cudaMemcpyDefault && side.type == CU_MEMORYTYPE_DEVICE &&
+        extent.width * extent.height * extent.depth != 0 &&
+        cudaPointerGetAttributes(&known, pointer(side.device)) == cudaSuccess &&
+        known.type == cudaMemoryTypeUnregistered && !DeviceMemory::in_device_range(side.device))
+      return cudaErrorInvalidValue;
+  }
   size_t element_bytes = 1;
   cudaError_t error = translate(from, extent, copy.srcArray, copy.srcPos, copy.srcPtr, element_bytes);
   if (error == cudaSuccess)

@@ -16,6 +16,7 @@ constexpr std::chrono::microseconds kPause{100};  // between looks at a word tha
 Outcome<> check_word(ApiCall& call, CUdeviceptr address, size_t bytes) {
   const DeviceMemory::Mapping whole = call.memory().map_whole(address);
   return require(address % bytes == 0 && object_of(whole.allocation).holds(address, bytes) &&
+                 whole.allocation->kind != MemoryKind::Managed &&
                  whole.protection_of(address, bytes) != Protection::Closed);
 }
 
@@ -121,7 +122,7 @@ CUresult cuStreamWaitValue64(CUstream handle, CUdeviceptr address, cuuint64_t va
 CUresult cuStreamBatchMemOp(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations,
                             unsigned flags) {
   return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
-    if (operations == nullptr || flags != 0) return invalid_value();
+    if ((operations == nullptr && count != 0) || flags != 0) return invalid_value();
     for (const CUstreamBatchMemOpParams& operation : std::span(operations, count)) {
       if (auto queued = perform(call, stream, operation); !queued) return queued;
     }

@@ -30,6 +30,9 @@ class Answers(Case):
         differing = {line.rpartition(": ")[0] for line in wrong}
         self.assertEqual(sorted(differing), sorted(known_differences(name)), given - recorded)
 
+    def test_arguments(self) -> None:
+        self.check("arguments")
+
     def test_driver(self) -> None:
         self.check("driver")
 

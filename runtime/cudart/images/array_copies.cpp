@@ -69,14 +69,13 @@ uint64_t elements_in(uint64_t texels, const texture::Format& format) {
 }
 
 // One side of a 3D copy. The corner counts an array's texels, and memory's bytes.
-Outcome<Strided> place_of(ApiCall& call, const Array* array, cudaPitchedPtr memory, const cudaPos& corner,
-                          const Extent& extent) {
+Outcome<Strided> place_of(ApiCall& call, const Array* array, const cudaPitchedPtr& memory,
+                          const cudaPos& corner, const Extent& extent) {
   if (array == nullptr) {
     if (extent.row_bytes > memory.pitch)
       return invalid_value(
           "its rows are longer than their pitch; the extent counts an array's texels, not bytes");
-    if (memory.ysize == 0 && extent.slices == 1) memory.ysize = extent.rows;
-    return strided(memory, corner);
+    return place_box(memory, corner, extent);
   }
   if (memory.ptr != nullptr) return invalid_value("one side names both an array and a pointer");
   const texture::Format& format = array->request.format;
