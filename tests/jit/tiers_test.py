@@ -43,7 +43,9 @@ class Tiers(Case):
 
     def test_without_the_compiler_the_interpreter_serves(self) -> None:
         self.assert_says(run(WORK / "empty", "auto", 1_000_000, BARE), 0)
-        self.assert_says(run(WORK / "empty", "jit", ptxemu=BARE), 3, "cannot compile", "LLVM", "[unsupported]")
+        self.assert_says(
+            run(WORK / "empty", "jit", ptxemu=BARE), 3, "cannot compile", "LLVM", "[unsupported]"
+        )
 
     def test_kept_code_needs_no_compiler_unless_it_is_damaged(self) -> None:
         cache = WORK / "kept"

@@ -75,7 +75,9 @@ def run(
     np.save(WORK / "holes.npy", np.isin(np.arange(4096), [i for hole in holes for i in hole]).astype("uint8"))
     np.save(WORK / "dropped.npy", np.array(marks, "uint8"))
     stores = "".join(STORE.format(i, 4 * i) for i in range(4))
-    (WORK / "k.ptx").write_text(KERNEL.format(target="sm_120a" if "kind::" in code else "sm_90a", code=code, stores=stores))
+    (WORK / "k.ptx").write_text(
+        KERNEL.format(target="sm_120a" if "kind::" in code else "sm_90a", code=code, stores=stores)
+    )
     arguments = ["words.npy", "holes.npy", "dropped.npy", "zeros:f32[512]"]
     result = answer(
         "launch", "k.ptx", "--grid-dim", 1, "--block-dim", threads, "--check", "all", "--", *arguments

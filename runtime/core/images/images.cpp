@@ -38,7 +38,7 @@ Outcome<void*> Images::make_array(const ArrayRequest& request, unsigned levels, 
 Failure Images::refuse_handle(const void* handle, const HostCallRef& call) const {
   const DeviceAddress address{raw(address_of(handle)) ^ kHandleMark};
   const AllocationRef old = memory().find_nearest(address);
-  const Failure failure{Status::InvalidHandle, "its array has been freed, or was never allocated"};
+  Failure failure{Status::InvalidHandle, "its array has been freed, or was never allocated"};
   if (!old || old->kind != MemoryKind::Array || !old->contains(address) || !old->released) return failure;
   if (!ended_with_its_context(*old)) device_.log().record(freed_array_finding(call, *old));
   return explained(failure);
