@@ -136,15 +136,7 @@ Outcome<unsigned> Allocator::host_flags(const void* pointer) const {
 Failure Allocator::refuse_free(void* pointer, std::initializer_list<MemoryKind> kinds,
                                const HostCallRef& call) {
   const DeviceAddress address = address_of(pointer);
-  if (const auto planned = device_.graph_memory().find(address); planned && !memory_.find(address))
-    device_.scheduler().settle();  // a graph may still be freeing it
-  std::unique_lock lock(mutex_);
-  const bool is_owned = owned_.contains(address);
-  lock.unlock();
-  // The first free may still be in a stream.
-  if (const AllocationRef live = memory_.find(address); live && live->start == address && !is_owned)
-    device_.scheduler().settle();
-
+  device_.scheduler().settle();  // the first free may still be in a stream
   const AllocationRef old = memory_.find_nearest(address);
   if (!old || !old->released || old->start != address)
     return invalid_value(why_not_freed(address, old && old->contains(address) ? old.get() : nullptr));
