@@ -5,8 +5,8 @@
 
 #include "api/relay.h"
 #include "emulator/checks/checks.h"
-#include "emulator/machine/fault_names.h"
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/fault_names.h"
+#include "emulator/common/host_stack.h"
 #include "frontend/parser.h"
 #include "report/report.h"
 #include "runtime/core/h100.h"

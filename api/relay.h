@@ -3,7 +3,7 @@
 
 #include "api/ptxemu/ptxemu.h"
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 
 namespace ptxemu::api {
 

@@ -1,6 +1,12 @@
 # Most of the time to compile or lint a file goes on headers that its neighbours share. So the files that a target has
 # in one folder are compiled as one, and their private names must differ.
 
+# A library of every source file in the current folder and below it.
+function(ptxemu_library target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${target} STATIC ${sources})
+endfunction()
+
 # For files that cannot be compiled with others. A file with options of its own never is.
 function(ptxemu_compile_alone target)
   set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "emulator/fuse/fuse.h"
+#include "emulator/common/address_map.h"
 #include "emulator/jit/tiers.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/child_work.h"
-#include "emulator/machine/grid.h"
-#include "emulator/machine/interruption.h"
-#include "emulator/machine/stall.h"
+#include "emulator/machine/exec/child_work.h"
+#include "emulator/machine/exec/grid.h"
+#include "emulator/machine/exec/interruption.h"
+#include "emulator/machine/hangs/stall.h"
+#include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas_options.h"
 
 namespace ptxemu {

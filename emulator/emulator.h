@@ -9,11 +9,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "emulator/common/launch.h"
 #include "emulator/lower/lower.h"
-#include "emulator/machine/launch.h"
-#include "emulator/machine/memory.h"
-#include "emulator/machine/worker_pool.h"
-#include "emulator/stack_use.h"
+#include "emulator/lower/stack_use.h"
+#include "emulator/machine/exec/worker_pool.h"
+#include "emulator/machine/memory/memory.h"
 #include "frontend/module.h"
 #include "support/result.h"
 

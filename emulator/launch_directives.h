@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "emulator/machine/launch.h"
+#include "emulator/common/launch.h"
 #include "frontend/module.h"
 
 namespace ptxemu {

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 #include "frontend/source_map.h"
 
 namespace ptxemu {

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/host_stack.h"
 #include "report/host_symbolizer.h"
 #include "report/summary.h"
 #include "support/bytes.h"

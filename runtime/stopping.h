@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "emulator/machine/interruption.h"
+#include "emulator/machine/exec/interruption.h"
 #include "runtime/run_options.h"
 
 namespace ptxemu {

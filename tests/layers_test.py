@@ -5,14 +5,15 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LAYERS = ["support", "frontend", "emulator", "report", "runtime", "api", "tools"]
+LAYERS = ["support", "numerics", "frontend", "emulator", "report", "replay", "runtime", "api", "tools"]
 # These know less than their layer would let them.
 STRANGERS = {
-    "emulator/numerics/": r"(?!emulator/numerics/|support/bits)",
-    "emulator/machine/": r"emulator/(?!machine/|numerics/|matrix/)",
+    "numerics/": r"support/(?!bits)",
+    "emulator/machine/": r"emulator/(?!machine/|ir/|common/)",
     "emulator/isa/": r"emulator/(checks|record|capture|lower)/",
     "emulator/checks/": r"emulator/(record|capture)/",
     "emulator/record/": r"emulator/checks/",
+    "runtime/": r"replay/",
     "runtime/core/": r"runtime/(cudart|driver|faces)/",
     "tools/": r"api/",
 }

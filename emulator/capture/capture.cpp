@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/host_stack.h"
 #include "emulator/record/wire.h"
 #include "frontend/parser.h"
 

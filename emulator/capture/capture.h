@@ -7,8 +7,8 @@
 
 #include "emulator/capture/format.h"
 #include "emulator/capture/frame_file.h"
-#include "emulator/machine/shadow.h"
-#include "emulator/machine/transfer.h"
+#include "emulator/common/transfer.h"
+#include "emulator/machine/memory/shadow.h"
 #include "frontend/module.h"
 
 namespace ptxemu::capture {

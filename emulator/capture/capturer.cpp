@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "emulator/machine/interruption.h"
-#include "emulator/machine/pointers.h"
+#include "emulator/machine/exec/interruption.h"
+#include "emulator/machine/memory/pointers.h"
 
 namespace ptxemu::capture {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "emulator/capture/writer.h"
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 #include "emulator/record/selection.h"
 
 namespace ptxemu::capture {

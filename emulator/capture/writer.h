@@ -9,9 +9,9 @@
 
 #include "emulator/capture/format.h"
 #include "emulator/capture/frame_file.h"
-#include "emulator/machine/host_stack.h"
-#include "emulator/machine/shadow.h"
-#include "emulator/machine/transfer.h"
+#include "emulator/common/host_stack.h"
+#include "emulator/common/transfer.h"
+#include "emulator/machine/memory/shadow.h"
 
 namespace ptxemu::capture {
 

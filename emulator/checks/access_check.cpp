@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "emulator/checks/describe.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/device_heap.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/memory/device_heap.h"
 #include "support/text.h"
 
 namespace ptxemu {

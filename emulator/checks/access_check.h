@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 
 namespace ptxemu {
 

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "emulator/machine/device_heap.h"
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_text.h"
+#include "emulator/machine/memory/device_heap.h"
 #include "frontend/printer.h"
 #include "support/text.h"
 

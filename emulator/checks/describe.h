@@ -4,7 +4,7 @@
 #include <string>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 
 namespace ptxemu {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 #include "frontend/source_map.h"
 
 namespace ptxemu {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 
 namespace ptxemu {
 

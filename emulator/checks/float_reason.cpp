@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "emulator/checks/product_reason.h"
-#include "emulator/machine/float_format.h"
-#include "emulator/machine/value_text.h"
-#include "emulator/numerics/convert.h"
+#include "emulator/common/float_format.h"
+#include "emulator/common/value_text.h"
+#include "numerics/convert.h"
 
 namespace ptxemu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "emulator/machine/poison.h"
+#include "emulator/machine/poison/poison.h"
 
 namespace ptxemu {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "emulator/machine/program.h"
+#include "emulator/ir/program.h"
 
 namespace ptxemu {
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "emulator/checks/describe.h"
-#include "emulator/machine/float_format.h"
-#include "emulator/machine/matrix_flow.h"
-#include "emulator/machine/value_text.h"
+#include "emulator/common/float_format.h"
+#include "emulator/common/value_text.h"
+#include "emulator/machine/poison/matrix_flow.h"
 
 namespace ptxemu {
 namespace {

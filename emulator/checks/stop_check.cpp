@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "emulator/checks/describe.h"
-#include "emulator/machine/interruption.h"
+#include "emulator/machine/exec/interruption.h"
 #include "support/text.h"
 
 namespace ptxemu {

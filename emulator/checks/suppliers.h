@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "emulator/machine/site.h"
+#include "emulator/machine/events/site.h"
 
 namespace ptxemu {
 

@@ -6,8 +6,8 @@
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/product_reason.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/shadow.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/memory/shadow.h"
 #include "support/text.h"
 
 namespace ptxemu {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 
 namespace ptxemu {
 

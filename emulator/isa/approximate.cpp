@@ -1,5 +1,5 @@
 // The .approx and .full instructions, which run on the special-function unit.
-#include "emulator/numerics/approximate.h"
+#include "numerics/approximate.h"
 
 #include <bit>
 #include <cmath>

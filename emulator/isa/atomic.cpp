@@ -7,7 +7,7 @@
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
 #include "emulator/isa/updates.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "emulator/machine/child_work.h"
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/host_stack.h"
+#include "emulator/machine/exec/child_work.h"
 
 namespace ptxemu::isa {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "emulator/isa/semantics.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::isa {
 

@@ -4,8 +4,8 @@
 
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
-#include "emulator/machine/cta.h"
-#include "emulator/machine/meetings.h"
+#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/exec/meetings.h"
 
 namespace ptxemu::isa {
 namespace {

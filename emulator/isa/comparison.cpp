@@ -1,8 +1,8 @@
 // PTX ISA, "Comparison and Selection Instructions": those that compare integers, and selp.
+#include "emulator/common/float_format.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
-#include "emulator/machine/float_format.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -7,8 +7,8 @@
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
-#include "emulator/machine/cta.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -1,7 +1,7 @@
 // PTX ISA, "Data Movement and Conversion Instructions: cvt" and "cvt.pack": every form, a lane at a
 // time. The common forms have vector handlers too, in conversion_vectors.cpp.
 #include "emulator/isa/floats.h"
-#include "emulator/numerics/convert.h"
+#include "numerics/convert.h"
 
 namespace ptxemu::isa {
 namespace {

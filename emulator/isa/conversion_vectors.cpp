@@ -1,6 +1,6 @@
 // Vector handlers for the forms of cvt that real kernels are full of. The rest falls to conversion.cpp.
 #include "emulator/isa/floats.h"
-#include "emulator/numerics/host_half.h"
+#include "numerics/host_half.h"
 
 namespace ptxemu::isa {
 namespace {

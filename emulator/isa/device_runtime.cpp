@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "emulator/isa/caller.h"
-#include "emulator/machine/child_work.h"
-#include "emulator/machine/device_heap.h"
+#include "emulator/machine/exec/child_work.h"
+#include "emulator/machine/memory/device_heap.h"
 
 namespace ptxemu::isa {
 namespace {

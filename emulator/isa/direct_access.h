@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "emulator/isa/lanewise.h"
-#include "emulator/machine/access.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/memory/access.h"
 
 namespace ptxemu::isa {
 

@@ -2,7 +2,7 @@
 // of the correctly rounded ones, a lane at a time. The common forms have vector handlers too, in
 // float_vectors.cpp and half_vectors.cpp.
 #include "emulator/isa/floats.h"
-#include "emulator/numerics/compare.h"
+#include "numerics/compare.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -1,8 +1,8 @@
 // PTX ISA, "Comparison and Selection Instructions" and "Half Precision Comparison Instructions", where
 // the values compared are floats; and testp.
 #include "emulator/isa/floats.h"
-#include "emulator/numerics/compare.h"
-#include "emulator/numerics/host_half.h"
+#include "numerics/compare.h"
+#include "numerics/host_half.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
-#include "emulator/numerics/arithmetic.h"
-#include "emulator/numerics/host.h"
+#include "numerics/arithmetic.h"
+#include "numerics/host.h"
 #include "support/bits.h"
 
 namespace ptxemu::isa {

@@ -6,8 +6,8 @@
 #include <cstdint>
 
 #include "emulator/isa/direct_access.h"
-#include "emulator/machine/access.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/memory/access.h"
 
 namespace ptxemu::isa {
 

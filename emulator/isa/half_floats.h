@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/isa/floats.h"
-#include "emulator/numerics/host_half.h"
+#include "numerics/host_half.h"
 
 namespace ptxemu::isa {
 

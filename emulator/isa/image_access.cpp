@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "emulator/machine/publication.h"
+#include "emulator/machine/poison/publication.h"
 
 namespace ptxemu::isa {
 

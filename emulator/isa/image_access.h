@@ -5,8 +5,8 @@
 #include <string>
 
 #include "emulator/isa/selection.h"
-#include "emulator/machine/step.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/poison/step.h"
 #include "emulator/texture/descriptor.h"
 
 namespace ptxemu::isa {

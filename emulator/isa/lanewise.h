@@ -15,8 +15,8 @@
 
 #include "emulator/isa/predicates.h"
 #include "emulator/isa/semantics.h"
-#include "emulator/machine/warp.h"
-#include "emulator/machine/watch.h"
+#include "emulator/machine/exec/warp.h"
+#include "emulator/machine/poison/watch.h"
 
 namespace ptxemu::isa {
 

@@ -1,11 +1,11 @@
 // PTX ISA, "Data Movement and Conversion Instructions": mov, cvta and isspacep; and "Stack Manipulation".
 #include <cstring>
 
+#include "emulator/common/address_map.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 #include "support/bits.h"
 
 namespace ptxemu::isa {

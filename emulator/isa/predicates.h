@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/isa/semantics.h"
-#include "emulator/machine/warp.h"
+#include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::isa {
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-#include "emulator/machine/op.h"
-#include "emulator/machine/vectors.h"
+#include "emulator/ir/op.h"
+#include "emulator/machine/exec/vectors.h"
 
 namespace ptxemu::isa {
 

@@ -10,7 +10,7 @@
 #include "emulator/isa/footprint.h"
 #include "emulator/isa/image_access.h"
 #include "emulator/isa/images.h"
-#include "emulator/machine/publication.h"
+#include "emulator/machine/poison/publication.h"
 #include "emulator/texture/sampler.h"
 
 namespace ptxemu::isa {

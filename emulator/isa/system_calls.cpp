@@ -10,8 +10,8 @@
 #include "emulator/isa/caller.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/print_format.h"
-#include "emulator/machine/device_heap.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/memory/device_heap.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -6,10 +6,10 @@
 #include "emulator/isa/image_access.h"
 #include "emulator/isa/images.h"
 #include "emulator/isa/lanewise.h"
-#include "emulator/machine/float_poison.h"
-#include "emulator/numerics/convert.h"
+#include "emulator/machine/poison/float_poison.h"
 #include "emulator/texture/direct.h"
 #include "emulator/texture/sampler.h"
+#include "numerics/convert.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "emulator/machine/float_format.h"
-#include "emulator/numerics/arithmetic.h"
-#include "emulator/numerics/compare.h"
-#include "emulator/numerics/host.h"
+#include "emulator/common/float_format.h"
+#include "numerics/arithmetic.h"
+#include "numerics/compare.h"
+#include "numerics/host.h"
 
 namespace ptxemu::isa::updates {
 

@@ -8,7 +8,7 @@
 
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
-#include "emulator/numerics/convert.h"
+#include "numerics/convert.h"
 #include "support/bits.h"
 
 namespace ptxemu::isa {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "emulator/machine/region.h"
+#include "emulator/machine/memory/region.h"
 
 namespace ptxemu::jit {
 

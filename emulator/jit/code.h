@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "emulator/jit/abi.h"
-#include "emulator/machine/pages.h"
+#include "emulator/machine/memory/pages.h"
 
 namespace ptxemu::jit {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/machine/access.h"
+#include "emulator/machine/memory/access.h"
 #include "support/bits.h"
 
 namespace ptxemu::jit {

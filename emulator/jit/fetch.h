@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/jit/plan.h"
-#include "emulator/machine/warp.h"
+#include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::jit {
 

@@ -6,7 +6,7 @@
 #include "emulator/jit/fetch.h"
 #include "emulator/jit/reluctance.h"
 #include "emulator/jit/scalars.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::jit {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "emulator/jit/abi.h"
 #include "emulator/jit/plan.h"
-#include "emulator/machine/warp.h"
+#include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::jit {
 

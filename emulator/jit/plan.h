@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "emulator/ir/op.h"
 #include "emulator/jit/shape.h"
-#include "emulator/machine/op.h"
 
 namespace ptxemu::jit {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "emulator/machine/op.h"
+#include "emulator/ir/op.h"
 
 namespace ptxemu::jit {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "emulator/machine/lanes.h"
+#include "emulator/common/lanes.h"
 
 namespace ptxemu::jit {
 

@@ -8,7 +8,7 @@
 #include "emulator/jit/compilation.h"
 #include "emulator/jit/handover.h"
 #include "emulator/jit/translate/translate.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 #include "support/cache_folder.h"
 
 namespace ptxemu::jit {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "emulator/isa/semantics.h"
-#include "emulator/machine/accelerator.h"
-#include "emulator/machine/launch_context.h"
+#include "emulator/machine/exec/accelerator.h"
+#include "emulator/machine/exec/launch_context.h"
 #include "support/result.h"
 
 namespace ptxemu::jit {

@@ -3,10 +3,10 @@
 #include <cstring>
 #include <string_view>
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/float_format.h"
-#include "emulator/numerics/convert.h"
+#include "emulator/common/address_map.h"
+#include "emulator/common/float_format.h"
 #include "frontend/special_registers.h"
+#include "numerics/convert.h"
 
 namespace ptxemu {
 namespace {

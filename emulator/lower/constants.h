@@ -5,7 +5,7 @@
 #include <optional>
 #include <tuple>
 
-#include "emulator/machine/program.h"
+#include "emulator/ir/program.h"
 
 namespace ptxemu {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "emulator/ir/program.h"
 #include "emulator/lower/draft.h"
-#include "emulator/machine/program.h"
 
 namespace ptxemu {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "emulator/ir/op.h"
 #include "emulator/isa/semantics.h"
-#include "emulator/machine/op.h"
 
 namespace ptxemu {
 

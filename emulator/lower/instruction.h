@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "emulator/fuse/fuse.h"
 #include "emulator/lower/operands.h"
+#include "frontend/ptxas/fuse.h"
 
 namespace ptxemu {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 #include "support/bits.h"
 
 namespace ptxemu {

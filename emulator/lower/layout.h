@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "emulator/machine/program.h"
+#include "emulator/ir/program.h"
 #include "support/result.h"
 
 namespace ptxemu {

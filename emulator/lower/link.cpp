@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/common/address_map.h"
 #include "emulator/isa/system_calls.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/device_heap.h"
+#include "emulator/machine/memory/device_heap.h"
 
 namespace ptxemu {
 namespace {

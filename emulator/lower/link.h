@@ -3,7 +3,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 #include "frontend/module.h"
 #include "support/result.h"
 

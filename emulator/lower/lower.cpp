@@ -4,11 +4,11 @@
 #include <set>
 #include <utility>
 
+#include "emulator/common/address_map.h"
 #include "emulator/isa/system_calls.h"
 #include "emulator/lower/ordering.h"
 #include "emulator/lower/routine.h"
 #include "emulator/lower/scope.h"
-#include "emulator/machine/address_map.h"
 
 namespace ptxemu {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "emulator/ir/program.h"
 #include "emulator/isa/semantics.h"
 #include "emulator/lower/link.h"
-#include "emulator/machine/program.h"
 #include "support/result.h"
 
 namespace ptxemu {

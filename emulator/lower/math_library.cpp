@@ -11,8 +11,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "emulator/common/float_format.h"
 #include "emulator/lower/definitions.h"
-#include "emulator/machine/float_format.h"
 
 namespace ptxemu {
 namespace {

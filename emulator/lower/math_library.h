@@ -1,7 +1,7 @@
 #pragma once
 
+#include "emulator/ir/program.h"
 #include "emulator/lower/draft.h"
-#include "emulator/machine/program.h"
 
 namespace ptxemu {
 

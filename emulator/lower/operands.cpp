@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "emulator/common/address_map.h"
 #include "emulator/isa/glue.h"
-#include "emulator/machine/address_map.h"
 
 namespace ptxemu {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "emulator/fuse/fuse.h"
 #include "emulator/isa/glue.h"
 #include "emulator/lower/anchors.h"
 #include "emulator/lower/block_order.h"
@@ -11,6 +10,7 @@
 #include "emulator/lower/shortcuts.h"
 #include "emulator/lower/slots.h"
 #include "emulator/lower/traits.h"
+#include "frontend/ptxas/fuse.h"
 #include "frontend/verifier.h"
 
 namespace ptxemu {

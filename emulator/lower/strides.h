@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "emulator/ir/program.h"
 #include "emulator/lower/definitions.h"
 #include "emulator/lower/draft.h"
-#include "emulator/machine/program.h"
 
 namespace ptxemu {
 

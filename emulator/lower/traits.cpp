@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "emulator/common/float_format.h"
+#include "emulator/ir/matrix.h"
 #include "emulator/lower/math_library.h"
-#include "emulator/machine/float_format.h"
-#include "emulator/matrix/operation.h"
 
 namespace ptxemu {
 namespace {

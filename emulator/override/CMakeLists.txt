@@ -1,3 +1,3 @@
-add_library(ptxemu_override STATIC change.cpp override.cpp)
+ptxemu_library(ptxemu_override)
 target_compile_options(ptxemu_override PRIVATE ${PTXEMU_COLD_CODE})
-target_link_libraries(ptxemu_override PUBLIC ptxemu_record PRIVATE ptxemu_fuse)
+target_link_libraries(ptxemu_override PUBLIC ptxemu_record)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "emulator/override/change.h"
 #include "emulator/record/selection.h"
+#include "frontend/override/change.h"
 #include "support/options.h"
 
 namespace ptxemu {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/matrix/operation.h"
+#include "emulator/ir/matrix.h"
 #include "frontend/printer.h"
 #include "support/bits.h"
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
-#include "emulator/machine/host_stack.h"
-#include "emulator/machine/program.h"
+#include "emulator/common/host_stack.h"
+#include "emulator/ir/program.h"
 #include "emulator/record/wire.h"
 #include "frontend/source_map.h"
 

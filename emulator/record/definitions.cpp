@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "emulator/machine/cluster_shape.h"
-#include "emulator/machine/lanes.h"
+#include "emulator/common/cluster_shape.h"
+#include "emulator/common/lanes.h"
 #include "emulator/record/wire.h"
 
 namespace ptxemu::trace {

@@ -20,7 +20,7 @@
 #include <variant>
 #include <vector>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 #include "frontend/instruction.h"
 
 namespace ptxemu::trace {

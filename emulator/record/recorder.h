@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "emulator/machine/events.h"
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/host_stack.h"
+#include "emulator/machine/events/events.h"
 #include "emulator/record/selection.h"
 #include "support/result.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 #include "support/result.h"
 
 namespace ptxemu::trace {

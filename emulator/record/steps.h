@@ -6,7 +6,7 @@
 #include <deque>
 #include <span>
 
-#include "emulator/machine/lanes.h"
+#include "emulator/common/lanes.h"
 #include "emulator/record/wire.h"
 
 namespace ptxemu::trace {

@@ -1,7 +1,7 @@
 #include "emulator/record/timeline.h"
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/fault_names.h"
+#include "emulator/common/address_map.h"
+#include "emulator/common/fault_names.h"
 #include "support/bytes.h"
 
 namespace ptxemu::trace {

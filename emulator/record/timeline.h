@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "emulator/machine/allocation.h"
-#include "emulator/machine/events.h"
-#include "emulator/machine/transfer.h"
+#include "emulator/common/allocation.h"
+#include "emulator/common/transfer.h"
+#include "emulator/machine/events/events.h"
 #include "emulator/record/format.h"
 
 namespace ptxemu::trace {

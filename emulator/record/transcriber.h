@@ -1,8 +1,8 @@
 // Turns what the machine tells a follower into the steps of a chunk.
 #pragma once
 
-#include "emulator/machine/async_event.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/async/async_event.h"
+#include "emulator/machine/events/events.h"
 #include "emulator/record/steps.h"
 
 namespace ptxemu::trace {

@@ -1,9 +1,2 @@
-add_library(ptxemu_texture STATIC
-  block_compression.cpp
-  cube.cpp
-  filter.cpp
-  format.cpp
-  level_of_detail.cpp
-  sampler.cpp
-  surface.cpp)
+ptxemu_library(ptxemu_texture)
 target_link_libraries(ptxemu_texture PUBLIC ptxemu_numerics)

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "emulator/numerics/sfu.h"
 #include "emulator/texture/fixed_point.h"
+#include "numerics/sfu.h"
 
 namespace ptxemu::texture {
 namespace {

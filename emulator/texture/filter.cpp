@@ -3,8 +3,8 @@
 #include <bit>
 #include <span>
 
-#include "emulator/numerics/format.h"
 #include "emulator/texture/sampler.h"
+#include "numerics/format.h"
 #include "support/bits.h"
 
 namespace ptxemu::texture {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "emulator/numerics/format.h"
+#include "numerics/format.h"
 
 namespace ptxemu::texture {
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "emulator/numerics/convert.h"
-#include "emulator/numerics/real.h"
 #include "emulator/texture/block_compression.h"
+#include "numerics/convert.h"
+#include "numerics/real.h"
 #include "support/bits.h"
 
 namespace ptxemu::texture {

@@ -1,2 +1,2 @@
-add_library(ptxemu_tma STATIC box.cpp tensor_map.cpp)
+ptxemu_library(ptxemu_tma)
 target_link_libraries(ptxemu_tma PUBLIC ptxemu_support)

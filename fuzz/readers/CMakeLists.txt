@@ -1,6 +1,6 @@
 add_library(ptxemu_readers STATIC readers.cpp)
 target_compile_options(ptxemu_readers PRIVATE -O0)
-target_link_libraries(ptxemu_readers PUBLIC ptxemu_capture ptxemu_npy ptxemu_query ptxemu_report)
+target_link_libraries(ptxemu_readers PUBLIC ptxemu_npy ptxemu_replay ptxemu_report)
 
 # Objects, so that the linter sees them under any compiler.
 add_library(ptxemu_mutators OBJECT EXCLUDE_FROM_ALL mutators.cpp)

@@ -5,13 +5,13 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "emulator/capture/replay.h"
-#include "emulator/query/stats.h"
-#include "emulator/query/why.h"
 #include "emulator/record/trace_file.h"
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "frontend/printer.h"
+#include "replay/query/stats.h"
+#include "replay/query/why.h"
+#include "replay/replay.h"
 #include "report/suppressions.h"
 #include "support/files.h"
 #include "tools/offline/npy.h"

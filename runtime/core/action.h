@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "emulator/machine/transfer.h"
+#include "emulator/common/transfer.h"
 #include "runtime/core/kernels/kernel_limits.h"
 #include "runtime/core/stream.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/device_heap.h"
+#include "emulator/machine/memory/device_heap.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/host_pages.h"

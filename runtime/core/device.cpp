@@ -6,8 +6,8 @@
 #include <cstdio>
 
 #include "emulator/checks/checks.h"
-#include "emulator/machine/interruption.h"
-#include "emulator/machine/stall.h"
+#include "emulator/machine/exec/interruption.h"
+#include "emulator/machine/hangs/stall.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/graph/executable.h"

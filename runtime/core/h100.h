@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 
 namespace ptxemu::runtime::h100 {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 
 namespace ptxemu::runtime {
 

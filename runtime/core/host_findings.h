@@ -5,7 +5,7 @@
 #include <string>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {

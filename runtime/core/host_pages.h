@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "emulator/machine/protection.h"
+#include "emulator/common/protection.h"
 
 namespace ptxemu::runtime {
 

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <set>
 
-#include "emulator/machine/program.h"
+#include "emulator/ir/program.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 
 namespace ptxemu::runtime {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "emulator/machine/allocation.h"
+#include "emulator/common/allocation.h"
 
 namespace ptxemu::runtime {
 

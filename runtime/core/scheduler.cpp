@@ -6,7 +6,7 @@
 #include <csignal>
 #include <utility>
 
-#include "emulator/machine/worker_pool.h"
+#include "emulator/machine/exec/worker_pool.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/host_waits.h"
 #include "support/out_of_memory.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "emulator/machine/launch.h"
+#include "emulator/common/launch.h"
 #include "support/result.h"
 
 namespace ptxemu::runtime {

@@ -1,7 +1,7 @@
 // Copies and memsets: which ones a device refuses, and which ones the host waits for.
 #pragma once
 
-#include "emulator/machine/transfer.h"
+#include "emulator/common/transfer.h"
 #include "runtime/core/device.h"
 
 namespace ptxemu::runtime {

@@ -1,5 +1,5 @@
 // The current context's life, flags and limits.
-#include "emulator/machine/device_heap.h"
+#include "emulator/machine/memory/device_heap.h"
 #include "runtime/core/h100.h"
 #include "runtime/cudart/api.h"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 
 namespace ptxemu::runtime::driver {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 
 namespace ptxemu::runtime::driver {
 namespace {

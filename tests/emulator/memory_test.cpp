@@ -1,4 +1,4 @@
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 
 namespace ptxemu::test {
 

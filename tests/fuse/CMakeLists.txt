@@ -1,4 +1,4 @@
-ptxemu_test(fuse_test SOURCES pass_test.cpp rewrite.cpp rules_test.cpp LIBRARIES ptxemu_fuse fmt::fmt)
+ptxemu_test(fuse_test SOURCES pass_test.cpp rewrite.cpp rules_test.cpp LIBRARIES ptxemu_frontend ptxemu_numerics fmt::fmt)
 
 # The math library, a kernel for each rule and a few random ones, against what an H100 printed. Another nvcc
 # writes other PTX for the same source, which the recordings say nothing about.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "emulator/fuse/fuse.h"
+#include "frontend/ptxas/fuse.h"
 
 namespace ptxemu::test {
 

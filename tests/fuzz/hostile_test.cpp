@@ -5,9 +5,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "emulator/capture/replay.h"
 #include "emulator/record/wire.h"
 #include "fuzz/readers/readers.h"
+#include "replay/replay.h"
 #include "support/files.h"
 
 namespace ptxemu {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 #include "frontend/pointee.h"
 
 namespace ptxemu::gpu {

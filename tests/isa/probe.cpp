@@ -11,7 +11,7 @@
 #include <sstream>
 #include <utility>
 
-#include "emulator/numerics/format.h"
+#include "numerics/format.h"
 #include "support/bits.h"
 
 namespace ptxemu::probe {

@@ -6,9 +6,9 @@
 #include <functional>
 #include <span>
 
-#include "emulator/numerics/approximate.h"
-#include "emulator/numerics/compare.h"
-#include "emulator/numerics/convert.h"
+#include "numerics/approximate.h"
+#include "numerics/compare.h"
+#include "numerics/convert.h"
 #include "tests/isa/probe_runner.h"
 #include "tests/numerics/random_floats.h"
 

@@ -4,9 +4,9 @@
 #include <llvm/ADT/APFloat.h>
 #include <llvm/ADT/APSInt.h>
 
-#include "emulator/numerics/arithmetic.h"
-#include "emulator/numerics/compare.h"
-#include "emulator/numerics/convert.h"
+#include "numerics/arithmetic.h"
+#include "numerics/compare.h"
+#include "numerics/convert.h"
 #include "tests/numerics/random_floats.h"
 
 namespace ptxemu::numerics {

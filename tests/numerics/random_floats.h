@@ -5,7 +5,7 @@
 #include <array>
 #include <random>
 
-#include "emulator/numerics/format.h"
+#include "numerics/format.h"
 
 namespace ptxemu::numerics {
 

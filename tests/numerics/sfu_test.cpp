@@ -1,5 +1,5 @@
 // The special-function unit against an H100, over whole runs of 2^24 inputs.
-#include "emulator/numerics/sfu.h"
+#include "numerics/sfu.h"
 
 #include <gtest/gtest.h>
 #include <xmmintrin.h>

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "emulator/numerics/convert.h"
+#include "numerics/convert.h"
 
 namespace ptxemu::numerics {
 namespace {

@@ -7,10 +7,10 @@
 #include <random>
 
 #include "emulator/emulator.h"
-#include "emulator/query/search.h"
 #include "emulator/record/recorder.h"
 #include "emulator/record/trace_file.h"
 #include "frontend/parser.h"
+#include "replay/query/search.h"
 #include "support/bits.h"
 #include "support/files.h"
 

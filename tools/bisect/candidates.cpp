@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "emulator/capture/replay.h"
+#include "replay/replay.h"
 
 namespace ptxemu::bisect {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "emulator/override/change.h"
+#include "frontend/override/change.h"
 #include "tools/offline/chosen_launches.h"
 
 namespace ptxemu::bisect {

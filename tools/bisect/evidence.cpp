@@ -3,10 +3,10 @@
 #include <cmath>
 #include <map>
 
-#include "emulator/capture/replay.h"
 #include "emulator/checks/describe.h"
-#include "emulator/machine/float_format.h"
-#include "emulator/numerics/convert.h"
+#include "emulator/common/float_format.h"
+#include "numerics/convert.h"
+#include "replay/replay.h"
 
 namespace ptxemu::bisect {
 namespace {

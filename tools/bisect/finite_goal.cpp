@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/capture/replay.h"
 #include "emulator/checks/float_check.h"
-#include "emulator/machine/float_format.h"
+#include "emulator/common/float_format.h"
+#include "replay/replay.h"
 #include "report/places.h"
 #include "tools/bisect/goal.h"
 

@@ -4,9 +4,9 @@
 #include <charconv>
 #include <cstring>
 
-#include "emulator/capture/replay.h"
-#include "emulator/machine/value_distance.h"
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_distance.h"
+#include "emulator/common/value_text.h"
+#include "replay/replay.h"
 #include "tools/bisect/goal.h"
 #include "tools/offline/npy.h"
 

@@ -1,11 +1,11 @@
 // ptxemu replay: runs a capture's launches again, without the program.
-#include "emulator/capture/replay.h"
+#include "replay/replay.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "emulator/machine/stall.h"
+#include "emulator/machine/hangs/stall.h"
 #include "runtime/stopping.h"
 #include "support/progress.h"
 #include "support/text.h"

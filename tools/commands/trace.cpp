@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "emulator/query/capture_trace.h"
+#include "replay/query/capture_trace.h"
 #include "report/publish.h"
 #include "support/options.h"
 #include "support/progress.h"

@@ -4,8 +4,8 @@
 
 #include "emulator/checks/checks.h"
 #include "emulator/checks/describe.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/address_map.h"
+#include "emulator/common/host_stack.h"
 #include "tools/debug/complaint.h"
 
 namespace ptxemu::debug {

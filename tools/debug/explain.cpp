@@ -1,6 +1,6 @@
 #include "tools/debug/explain.h"
 
-#include "emulator/query/capture_trace.h"
+#include "replay/query/capture_trace.h"
 #include "tools/debug/complaint.h"
 #include "tools/debug/language/evaluate.h"
 #include "tools/trace/printer.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 #include "tools/debug/complaint.h"
 #include "tools/debug/language/evaluate.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
-#include "emulator/machine/fault_names.h"
+#include "emulator/common/address_map.h"
+#include "emulator/common/fault_names.h"
+#include "emulator/machine/exec/cta.h"
 #include "tools/debug/complaint.h"
 #include "tools/debug/language/evaluate.h"
 #include "tools/debug/language/returned.h"

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "emulator/numerics/sfu_interpolator.h"
+#include "numerics/sfu_interpolator.h"
 
 namespace ptxemu::fit_sfu {
 

@@ -1,4 +1,4 @@
-// Writes emulator/numerics/sfu_tables.h from recordings of a GPU. See docs/numerics.md.
+// Writes numerics/sfu_tables.h from recordings of a GPU. See docs/numerics.md.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -134,7 +134,7 @@ Result<std::string> fit_tables(std::span<char*> arguments) {
   }
   std::string text =
       "// The coefficients {c0, c1, c2} of an H100's special-function unit. Written by tools/fit_sfu.\n"
-      "#pragma once\n\n#include \"emulator/numerics/sfu_interpolator.h\"\n\n"
+      "#pragma once\n\n#include \"numerics/sfu_interpolator.h\"\n\n"
       "namespace ptxemu::numerics::sfu {\n\n// clang-format off";
   for (const Function& function : kFunctions) {
     const Result<std::string> table = fit_table(function, recordings);

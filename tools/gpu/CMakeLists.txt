@@ -29,8 +29,8 @@ add_library(ptxemu_gpu STATIC
   instrument/visibility.cpp
   nan_search.cpp
   subject.cpp)
-target_link_libraries(ptxemu_gpu PUBLIC ptxemu_driver ptxemu_capture ptxemu_report
-  PRIVATE ptxemu_fuse nlohmann_json::nlohmann_json)
+target_link_libraries(ptxemu_gpu PUBLIC ptxemu_driver ptxemu_replay ptxemu_report
+  PRIVATE nlohmann_json::nlohmann_json)
 
 target_sources(ptxemu PRIVATE on_device.cpp ../commands/diff.cpp)
 target_link_libraries(ptxemu PRIVATE ptxemu_gpu)

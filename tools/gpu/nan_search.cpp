@@ -6,8 +6,8 @@
 #include <map>
 
 #include "emulator/checks/describe.h"
-#include "emulator/machine/float_format.h"
-#include "emulator/machine/value_text.h"
+#include "emulator/common/float_format.h"
+#include "emulator/common/value_text.h"
 #include "tools/gpu/instrument/nan_probes.h"
 #include "tools/gpu/instrument/visibility.h"
 #include "tools/gpu/places.h"

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "emulator/fuse/fuse.h"
-#include "emulator/fuse/products.h"
+#include "emulator/common/address_map.h"
 #include "emulator/launch_directives.h"
 #include "emulator/lower/draft.h"
-#include "emulator/machine/address_map.h"
 #include "frontend/printer.h"
+#include "frontend/ptxas/fuse.h"
+#include "frontend/ptxas/products.h"
 #include "frontend/ptxas_options.h"
 #include "support/bytes.h"
 #include "tools/gpu/device/faults.h"

@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "emulator/capture/replay.h"
+#include "replay/replay.h"
 #include "tools/gpu/device/job.h"
 #include "tools/gpu/instrument/log_writer.h"
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/site.h"
+#include "emulator/machine/events/site.h"
 
 namespace ptxemu {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "emulator/capture/replay.h"
-#include "emulator/query/capture_trace.h"
-#include "emulator/query/why.h"
 #include "frontend/printer.h"
+#include "replay/query/capture_trace.h"
+#include "replay/query/why.h"
+#include "replay/replay.h"
 #include "report/report.h"
 #include "support/progress.h"
 #include "support/text.h"

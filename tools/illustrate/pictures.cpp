@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstring>
 
-#include "emulator/machine/float_format.h"
+#include "emulator/common/float_format.h"
 #include "support/text.h"
 
 namespace ptxemu {

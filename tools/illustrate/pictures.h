@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "emulator/machine/allocation.h"
-#include "emulator/machine/storage.h"
+#include "emulator/common/allocation.h"
+#include "emulator/machine/memory/storage.h"
 #include "frontend/types.h"
 #include "report/page/page.h"
 

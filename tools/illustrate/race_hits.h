@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emulator/capture/replay.h"
+#include "replay/replay.h"
 #include "tools/illustrate/hits.h"
 
 namespace ptxemu {

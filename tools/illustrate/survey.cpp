@@ -5,8 +5,8 @@
 #include "emulator/checks/barrier_check.h"
 #include "emulator/checks/describe.h"
 #include "emulator/checks/misuse_check.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/exec/cta.h"
 #include "emulator/record/selection.h"
 #include "emulator/record/transcriber.h"
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 #include "tools/illustrate/hits.h"
 
 namespace ptxemu {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/host_stack.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/options.h"

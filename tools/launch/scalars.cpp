@@ -4,8 +4,8 @@
 #include <bit>
 #include <charconv>
 
-#include "emulator/machine/float_format.h"
-#include "emulator/numerics/convert.h"
+#include "emulator/common/float_format.h"
+#include "numerics/convert.h"
 #include "support/bits.h"
 
 namespace ptxemu::launch {

@@ -5,7 +5,7 @@ target_sources(ptxemu PRIVATE
   program_capture.cpp
   schedule_report.cpp
   shard.cpp)
-target_link_libraries(ptxemu PRIVATE ptxemu_npy ptxemu_schedules)
+target_link_libraries(ptxemu PRIVATE ptxemu_npy ptxemu_replay)
 
 add_library(ptxemu_npy STATIC npy.cpp)
 target_compile_options(ptxemu_npy PRIVATE ${PTXEMU_COLD_CODE})

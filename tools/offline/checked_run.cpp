@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "emulator/checks/checks.h"
-#include "emulator/machine/fault_names.h"
+#include "emulator/common/fault_names.h"
 #include "report/report.h"
 #include "runtime/stopping.h"
 #include "support/text.h"

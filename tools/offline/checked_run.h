@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "emulator/machine/events.h"
-#include "emulator/schedules/schedules.h"
+#include "emulator/machine/events/events.h"
+#include "replay/schedules/schedules.h"
 #include "runtime/core/reporting/finding_log.h"
 #include "tools/watched_report.h"
 

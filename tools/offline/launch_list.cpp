@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "emulator/machine/fault_names.h"
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/fault_names.h"
+#include "emulator/common/host_stack.h"
 #include "report/places.h"
 #include "support/text.h"
 

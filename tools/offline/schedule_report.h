@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "emulator/schedules/schedules.h"
+#include "replay/schedules/schedules.h"
 #include "tools/offline/chosen_launches.h"
 
 namespace ptxemu {

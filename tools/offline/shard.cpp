@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "emulator/machine/cluster_shape.h"
+#include "emulator/common/cluster_shape.h"
 
 namespace ptxemu {
 namespace {

@@ -1,7 +1,7 @@
 // `replay --shard I/N`: one of N shares of a replay, which `ptxemu merge` puts together again.
 #pragma once
 
-#include "emulator/capture/replay.h"
+#include "replay/replay.h"
 #include "tools/offline/chosen_launches.h"
 
 namespace ptxemu {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "emulator/query/walk.h"
+#include "replay/query/walk.h"
 
 namespace ptxemu::trace {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "emulator/query/objects.h"
+#include "replay/query/objects.h"
 #include "tools/trace/places.h"
 
 namespace ptxemu::trace {

@@ -1,5 +1,5 @@
 // Events, steps and matches for programs.
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_text.h"
 #include "tools/trace/json.h"
 #include "tools/trace/printer.h"
 

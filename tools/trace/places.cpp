@@ -1,6 +1,6 @@
 #include "tools/trace/places.h"
 
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_text.h"
 #include "report/places.h"
 
 namespace ptxemu::trace {

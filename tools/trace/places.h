@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
-#include "emulator/query/datum.h"
 #include "emulator/record/definitions.h"
+#include "replay/query/datum.h"
 #include "support/text.h"
 
 namespace ptxemu::trace {

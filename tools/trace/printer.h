@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "emulator/query/stats.h"
-#include "emulator/query/why.h"
+#include "replay/query/stats.h"
+#include "replay/query/why.h"
 #include "tools/trace/places.h"
 
 namespace ptxemu::trace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emulator/query/slice.h"
+#include "replay/query/slice.h"
 #include "report/page/page.h"
 
 namespace ptxemu::trace {

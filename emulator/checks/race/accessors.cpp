@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "emulator/checks/race/stamp.h"
+#include "emulator/common/address_map.h"
 #include "emulator/lower/draft.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::race {
 namespace {

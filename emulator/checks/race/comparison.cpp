@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "emulator/machine/warp.h"
+#include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::race {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::race {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 #include "support/bits.h"
 
 namespace ptxemu::race {

@@ -5,9 +5,9 @@
 
 #include "emulator/checks/finding.h"
 #include "emulator/checks/race/roles.h"
-#include "emulator/machine/object.h"
-#include "emulator/machine/site.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/site.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/memory/object.h"
 
 namespace ptxemu::race {
 

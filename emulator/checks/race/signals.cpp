@@ -5,8 +5,8 @@
 #include <cstring>
 #include "emulator/checks/race/order.h"
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::race {
 namespace {

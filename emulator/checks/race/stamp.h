@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "emulator/machine/lanes.h"
+#include "emulator/common/lanes.h"
 
 namespace ptxemu::race {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "emulator/checks/race/roles.h"
-#include "emulator/machine/program.h"
+#include "emulator/ir/program.h"
 
 namespace ptxemu::race {
 

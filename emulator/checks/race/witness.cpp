@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/warp.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::race {
 namespace {

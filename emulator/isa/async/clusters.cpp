@@ -1,8 +1,8 @@
 // PTX ISA, "barrier.cluster", "mapa" and "getctarank".
+#include "emulator/common/address_map.h"
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "emulator/isa/async/issue.h"
 #include "emulator/isa/async/reductions.h"
-#include "emulator/machine/step.h"
+#include "emulator/machine/poison/step.h"
 
 namespace ptxemu::isa {
 namespace {

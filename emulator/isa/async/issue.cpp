@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "emulator/common/address_map.h"
 #include "emulator/isa/memory_order.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/step.h"
+#include "emulator/machine/poison/step.h"
 #include "support/text.h"
 
 namespace ptxemu::isa {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "emulator/isa/selection.h"
-#include "emulator/machine/cluster.h"
-#include "emulator/machine/traffic.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/exec/cluster.h"
 
 namespace ptxemu::isa {
 

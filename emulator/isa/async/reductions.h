@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/isa/selection.h"
-#include "emulator/machine/async_copy.h"
+#include "emulator/machine/async/async_copy.h"
 
 namespace ptxemu::isa {
 

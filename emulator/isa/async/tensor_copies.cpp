@@ -3,9 +3,9 @@
 
 #include <cstring>
 
+#include "emulator/common/address_map.h"
 #include "emulator/isa/async/issue.h"
 #include "emulator/isa/async/reductions.h"
-#include "emulator/machine/address_map.h"
 #include "emulator/tma/box.h"
 
 namespace ptxemu::isa {

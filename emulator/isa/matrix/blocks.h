@@ -9,8 +9,8 @@
 #include <array>
 #include <cstdint>
 
-#include "emulator/numerics/host_half.h"
-#include "emulator/numerics/tensor.h"
+#include "numerics/host_half.h"
+#include "numerics/tensor.h"
 
 namespace ptxemu::isa::blocks {
 

@@ -3,8 +3,8 @@
 
 #include "emulator/isa/matrix/matrix.h"
 #include "emulator/isa/matrix/results.h"
-#include "emulator/numerics/arithmetic.h"
-#include "emulator/numerics/host_half.h"
+#include "numerics/arithmetic.h"
+#include "numerics/host_half.h"
 
 namespace ptxemu::isa {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
+#include "emulator/ir/matrix.h"
 #include "emulator/isa/semantics.h"
-#include "emulator/matrix/operation.h"
 
 namespace ptxemu::isa {
 

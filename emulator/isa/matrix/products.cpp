@@ -1,10 +1,10 @@
 // The products of mma, wmma and wgmma: from fragments to the tiles of blocks.h, and back.
 #include <memory>
 
+#include "emulator/common/float_format.h"
 #include "emulator/isa/matrix/blocks.h"
 #include "emulator/isa/matrix/matrix.h"
 #include "emulator/isa/matrix/results.h"
-#include "emulator/machine/float_format.h"
 
 namespace ptxemu::isa {
 namespace {

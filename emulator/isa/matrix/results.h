@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "emulator/machine/cta.h"
-#include "emulator/machine/watch.h"
+#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/poison/watch.h"
 
 namespace ptxemu::isa {
 

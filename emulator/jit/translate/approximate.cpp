@@ -2,7 +2,7 @@
 #include <array>
 
 #include "emulator/jit/translate/formulas.h"
-#include "emulator/numerics/sfu.h"
+#include "numerics/sfu.h"
 
 namespace ptxemu::jit {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "emulator/machine/program.h"
+#include "emulator/ir/program.h"
 
 namespace ptxemu::jit {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "emulator/jit/abi.h"
-#include "emulator/machine/access.h"
+#include "emulator/machine/memory/access.h"
 
 namespace ptxemu::jit {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "emulator/common/basics.h"
+#include "emulator/ir/program.h"
 #include "emulator/jit/plan.h"
-#include "emulator/machine/basics.h"
-#include "emulator/machine/program.h"
 
 namespace ptxemu::jit {
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 #include "runtime/core/pool.h"
 #include "runtime/core/status.h"
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "emulator/machine/allocation.h"
-#include "emulator/machine/transfer.h"
+#include "emulator/common/allocation.h"
+#include "emulator/common/transfer.h"
 #include "emulator/texture/descriptor.h"
 #include "runtime/core/status.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/machine/pointers.h"
+#include "emulator/machine/memory/pointers.h"
 #include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/kernels/launch_shape.h"

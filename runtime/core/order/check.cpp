@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "emulator/machine/region.h"
-#include "emulator/machine/traffic.h"
-#include "emulator/machine/warp.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/exec/warp.h"
+#include "emulator/machine/memory/region.h"
 #include "runtime/core/order/io_hooks.h"
 #include "runtime/core/order/wording.h"
 

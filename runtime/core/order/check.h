@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "emulator/machine/events.h"
+#include "emulator/machine/events/events.h"
 #include "runtime/core/operation.h"
 #include "runtime/core/order/host_guard.h"
 #include "runtime/core/order/marks.h"

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "emulator/machine/allocation.h"
-#include "emulator/machine/site.h"
+#include "emulator/common/allocation.h"
+#include "emulator/machine/events/site.h"
 #include "runtime/core/order/history.h"
 
 namespace ptxemu::runtime {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emulator/machine/memory.h"
+#include "emulator/machine/memory/memory.h"
 #include "runtime/core/reporting/finding_log.h"
 #include "runtime/core/scheduler.h"
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/allocation.h"
+#include "emulator/common/allocation.h"
 #include "report/journal.h"
 
 namespace ptxemu::runtime {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
-#include "emulator/machine/value_text.h"
+#include "emulator/common/address_map.h"
+#include "emulator/common/value_text.h"
+#include "emulator/machine/exec/cta.h"
 #include "frontend/printer.h"
 #include "report/places.h"
 #include "support/text.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 #include "report/places.h"
 #include "support/options.h"
 #include "tools/debug/complaint.h"

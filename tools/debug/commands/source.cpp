@@ -1,7 +1,7 @@
 // Commands that show code, and the stack.
 #include <algorithm>
 
-#include "emulator/machine/host_stack.h"
+#include "emulator/common/host_stack.h"
 #include "frontend/printer.h"
 #include "support/options.h"
 #include "support/text.h"

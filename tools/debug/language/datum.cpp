@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_text.h"
 #include "support/bits.h"
 #include "support/bytes.h"
 #include "tools/debug/complaint.h"

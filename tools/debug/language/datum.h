@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "emulator/machine/basics.h"
+#include "emulator/common/basics.h"
 #include "tools/debug/symbols/types.h"
 
 namespace ptxemu::debug {

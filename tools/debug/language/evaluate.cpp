@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "emulator/machine/float_format.h"
-#include "emulator/numerics/convert.h"
+#include "emulator/common/float_format.h"
+#include "numerics/convert.h"
 #include "tools/debug/complaint.h"
 #include "tools/launch/scalars.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/cta.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/exec/cta.h"
 #include "frontend/pointee.h"
 #include "support/text.h"
 #include "tools/debug/complaint.h"

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "emulator/machine/warp.h"
+#include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::debug {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "emulator/machine/cta.h"
+#include "emulator/machine/exec/cta.h"
 #include "support/bits.h"
 #include "tools/debug/complaint.h"
 

@@ -12,7 +12,7 @@
 #include <semaphore>
 #include <thread>
 
-#include "emulator/capture/replay.h"
+#include "replay/replay.h"
 #include "tools/debug/time/history.h"
 
 namespace ptxemu::debug {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/fault_names.h"
+#include "emulator/common/fault_names.h"
 
 namespace ptxemu::gpu {
 namespace {

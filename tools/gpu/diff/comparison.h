@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/value_distance.h"
+#include "emulator/common/value_distance.h"
 #include "frontend/types.h"
 
 namespace ptxemu::gpu {

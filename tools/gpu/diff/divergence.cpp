@@ -9,9 +9,9 @@
 #include <unordered_map>
 
 #include "emulator/checks/describe.h"
+#include "emulator/common/address_map.h"
+#include "emulator/common/value_text.h"
 #include "emulator/lower/draft.h"
-#include "emulator/machine/address_map.h"
-#include "emulator/machine/value_text.h"
 #include "support/bits.h"
 #include "tools/gpu/instrument/visibility.h"
 #include "tools/gpu/places.h"

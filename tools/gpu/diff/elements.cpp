@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 
 namespace ptxemu::gpu {
 namespace {

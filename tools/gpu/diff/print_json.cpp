@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_text.h"
 #include "report/places.h"
 #include "report/report.h"
 #include "support/text.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "emulator/machine/value_text.h"
+#include "emulator/common/value_text.h"
 
 namespace ptxemu::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "emulator/machine/address_map.h"
+#include "emulator/common/address_map.h"
 #include "tools/gpu/instrument/stored_types.h"
 
 namespace ptxemu::gpu {

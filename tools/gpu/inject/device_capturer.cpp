@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/common/address_map.h"
 #include "emulator/launch_directives.h"
 #include "emulator/lower/layout.h"
-#include "emulator/machine/address_map.h"
 #include "runtime/core/host_call.h"
 #include "runtime/core/reporting/recording.h"
 #include "support/text.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/float_format.h"
+#include "emulator/common/float_format.h"
 #include "tools/gpu/instrument/stored_types.h"
 #include "tools/gpu/instrument/visibility.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "emulator/fuse/fuse.h"
-#include "emulator/fuse/products.h"
+#include "frontend/ptxas/fuse.h"
+#include "frontend/ptxas/products.h"
 
 namespace ptxemu::gpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "emulator/fuse/analysis.h"
+#include "frontend/ptxas/analysis.h"
 
 namespace ptxemu::gpu {
 

@@ -1,0 +1,2 @@
+ptxemu_library(ptxemu_ir)
+target_link_libraries(ptxemu_ir PUBLIC ptxemu_common)

@@ -1,0 +1,126 @@
+// A kernel and the functions that it can call, lowered.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "emulator/ir/op.h"
+#include "frontend/module.h"
+
+namespace ptxemu {
+
+// The cells that the machine fills with special registers. Vectors take three each, x first.
+enum LaunchCell : uint32_t {
+  kNtid = 0,
+  kNctaid = 3,
+  kDynamicSharedSize = 6,
+  kTotalSharedSize,
+  kGridId,
+  kNclusterid = kGridId + 2,
+  kClusterNctaid = kNclusterid + 3,
+  kClusterNctarank = kClusterNctaid + 3,
+  kIsExplicitCluster,
+  kAggregateSharedSize,
+  kWorkspaceHigh,
+  kWorkspaceLow,
+  kLaunchCells
+};
+enum CtaCell : uint32_t {
+  kCtaid = 0,
+  kClusterid = 3,
+  kClusterCtaid = 6,
+  kClusterCtarank = 9,
+  kSmid,
+  kCtaCells
+};
+enum WarpCell : uint32_t {
+  kTid = 0,
+  kLaneId = 3,
+  kWarpId,
+  kLanemaskEq,
+  kLanemaskLe,
+  kLanemaskLt,
+  kLanemaskGe,
+  kLanemaskGt,
+  kWarpCells
+};
+
+// A variable's place in the shared space, or in a frame.
+struct Placement {
+  const ptx::Variable* variable = nullptr;
+  uint32_t address = 0;
+  uint32_t bytes = 0;
+  uint32_t packed_offset = 0;  // where a device, which leaves no gaps, would have it
+};
+
+struct SharedLayout {
+  std::vector<Placement> variables;
+  Placement dynamic;           // its size is the launch's to say
+  bool uses_reserved = false;  // the bytes at the start that a device keeps for cooperative groups
+};
+
+struct FrameLayout {
+  std::vector<Placement> locals;  // addresses count from the frame's start
+  Placement parameters;           // the function's own, and those of its calls
+  uint32_t address_span = 0;      // gaps included
+  uint32_t bytes = 0;
+};
+
+// What is known of the lanes that are running. It decides which values are sure to be alike in all of them.
+enum class Lockstep : uint8_t {
+  Lost,            // they may have come by different ways
+  KeptInRows,      // all have run the same ops since the routine began, and lie in one row of their CTA
+  KeptInSegments,  // the same, but only each quarter of the warp is sure to lie in one row
+  OneLane,
+};
+constexpr unsigned kLocksteps = 4;
+
+struct Routine {
+  std::shared_ptr<const ptx::Function> function;  // after fusion
+  uint32_t index = 0;                             // in Program::routines
+  std::vector<Op> ops;
+  std::vector<OpInfo> infos;
+  // By Lockstep and op: the quickest handler for a warp that needs no care. It may run the next ops too, and
+  // need not write registers that only those read.
+  std::array<std::vector<Handler>, kLocksteps> shortcuts;
+  uint32_t register_cells = 0;
+  std::vector<bool> temporaries;           // by register: made by lowering, and read only where written
+  std::vector<Value> read_before_written;  // registers that some path reads first
+  FrameLayout frame;
+  Signature signature;
+};
+
+// A kernel argument that is read at a fixed offset, and so can be spread over the lanes once a launch.
+struct ArgumentCell {
+  Value value;
+  uint32_t offset = 0;
+};
+
+// The address of a shared variable, to which each CTA adds its rank.
+struct SharedAddressCell {
+  Value value;
+  uint64_t address = 0;
+};
+
+struct Program {
+  std::shared_ptr<const ptx::Module> module;
+  std::deque<Routine> routines;                          // the kernel first
+  std::unordered_map<uint64_t, const Routine*> callees;  // by address
+  std::vector<Cell> literals;
+  std::vector<ArgumentCell> argument_cells;
+  uint32_t launch_cells = kLaunchCells;
+  std::vector<SharedAddressCell> shared_address_cells;
+  uint32_t cta_cells = kCtaCells;
+  std::vector<Placement> parameters;  // the kernel's; addresses are offsets into its arguments
+  SharedLayout shared;
+  uint32_t memory_sites = 0;
+  bool order_matters = false;  // CTAs could tell in which order they ran
+
+  const Routine& kernel() const { return routines.front(); }
+};
+
+}  // namespace ptxemu

@@ -1,1 +1,0 @@
-target_sources(ptxemu_isa PRIVATE chains.cpp movement.cpp products.cpp)

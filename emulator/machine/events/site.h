@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "emulator/common/launch.h"
+#include "emulator/ir/program.h"
+
+namespace ptxemu {
+
+struct ChildWork;
+
+struct Launch {
+  std::shared_ptr<const Program> program;
+  LaunchConfig config;
+  ChildWork* children = nullptr;  // while it runs
+};
+
+// Where and when a warp did something. It keeps its program alive.
+struct Site {
+  std::shared_ptr<const Launch> launch;
+  const Op* op = nullptr;
+  std::vector<const Op*> calls;  // that led here, innermost first
+  uint64_t cta = 0;              // counts the grid's CTAs, x fastest
+  uint32_t warp = 0;
+  uint64_t moment = 0;  // orders the sites of one CTA
+
+  Dim3 block() const { return launch->config.grid.at(cta); }
+  Dim3 thread(unsigned lane) const { return launch->config.block.at(uint64_t{warp} * kWarpSize + lane); }
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,125 @@
+// Memory accesses and synchronisation, told a warp at a time from the fast handlers. A launch that nobody
+// listens to pays one test for each such op.
+#pragma once
+
+#include <cstdint>
+
+#include "emulator/common/lanes.h"
+
+namespace ptxemu {
+
+class Cta;
+class Warp;
+struct Op;
+struct Region;
+
+enum class AccessKind : uint8_t { Read, Write, Update };
+
+// What tells a thread that an access is over.
+enum class Completion : uint8_t {
+  AtOnce,
+  CopyGroup,  // cp.async.wait_group, or cp.async.mbarrier.arrive
+  BulkGroup,  // cp.async.bulk.wait_group
+  Mbarrier,
+};
+
+// Good accesses to one object in global, constant or shared memory, told before they are made. An
+// asynchronous one is told when it is issued.
+struct AccessEvent {
+  static constexpr unsigned kSegments = 4;
+  static constexpr unsigned kSegmentLanes = kWarpSize / kSegments;
+
+  enum class Shape : uint8_t {
+    Single,      // one lane: offsets[0]
+    Uniform,     // a full warp; each segment has one address: offsets[segment]
+    Contiguous,  // a full warp; each segment has consecutive addresses, from offsets[segment]
+    Scattered,   // offsets[lane]
+  };
+
+  const Warp& warp;
+  const Op& op;
+  const Region& region;
+  AccessKind kind;
+  Shape shape;
+  LaneMask lanes;
+  uint32_t bytes;  // for each lane
+  uint64_t base;   // what the offsets count from, in the region's storage
+  const uint32_t* offsets;
+  Completion completion = Completion::AtOnce;
+  const void* mbarrier = nullptr;  // see SyncEvent
+
+  // In the region's storage.
+  uint64_t offset_of(unsigned lane) const {
+    switch (shape) {
+      case Shape::Single: return base + offsets[0];
+      case Shape::Uniform: return base + offsets[lane / kSegmentLanes];
+      case Shape::Contiguous: return base + offsets[lane / kSegmentLanes] + lane % kSegmentLanes * bytes;
+      default: return base + offsets[lane];
+    }
+  }
+  // Calls `visit(offset, bytes)` for runs that cover the bytes touched. They may overlap.
+  template <class Visit>
+  void for_each_run(Visit visit) const {
+    const LaneMask runs =
+        shape == Shape::Scattered ? lanes : LaneMask::below(shape == Shape::Single ? 1 : kSegments);
+    for (const unsigned run : runs)
+      visit(base + offsets[run], shape == Shape::Contiguous ? bytes * kSegmentLanes : bytes);
+  }
+};
+
+// Some lanes of a warp took part in synchronisation. Orders and scopes are in the op's instruction.
+struct SyncEvent {
+  enum class Kind : uint8_t {
+    WarpBarrier,  // `lanes` have met, or have exited
+    Exchange,     // likewise, at a shuffle, vote, match or reduction
+    Fence,
+    BarrierArrive,  // the whole warp, at barrier `number`
+    ClusterArrive,
+    ClusterPass,
+    CommitCopies,  // cp.async.commit_group
+    AwaitCopies,   // all but the newest `number` groups are complete
+    CommitBulk,    // cp.async.bulk.commit_group
+    AwaitBulk,
+    MbarrierInit,
+    MbarrierArrive,
+    MbarrierArriveCopies,  // cp.async.mbarrier.arrive
+    MbarrierPass,          // a wait found its phase complete
+    Exit,                  // the warp's last lane has gone; there is no op
+  };
+
+  Kind kind;
+  const Warp& warp;
+  const Op* op;
+  LaneMask lanes;
+  uint32_t number = 0;
+  const void* mbarrier = nullptr;  // its bytes on the host, by which every CTA of a cluster knows it
+};
+
+// A barrier has all its arrivals.
+struct OpeningEvent {
+  enum class Kind : uint8_t { Barrier, Cluster, Mbarrier };
+
+  Kind kind;
+  const Cta& cta;  // any of the cluster, unless it is the CTA's own barrier
+  uint32_t number = 0;
+  uint32_t waiting = 0;  // a bit for each warp that the CTA's barrier lets go
+  const void* mbarrier = nullptr;
+};
+
+// These tell the launch's listeners, if it has any.
+void tell(const AccessEvent& event);
+void tell(const SyncEvent& event);
+void tell(const OpeningEvent& event);
+void tell_start(const Cta& cta);
+void tell_end(const Cta& cta);
+
+// One lane's access to a run of bytes at a generic address in `region`.
+void tell_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
+                 uint64_t address, uint32_t bytes, Completion completion = Completion::AtOnce,
+                 const void* mbarrier = nullptr);
+// The accesses that a load, store or atomic is about to make, less the bad ones.
+void tell_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands);
+// The device's allocator has handed out these bytes: what was done to them before is of no account.
+void tell_reuse(const Warp& warp, const Region& region, uint64_t address, uint64_t bytes);
+
+}  // namespace ptxemu

@@ -1,0 +1,192 @@
+#include "emulator/machine/exec/cta.h"
+
+#include <algorithm>
+
+#include "emulator/common/address_map.h"
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/exec/cluster.h"
+#include "emulator/machine/exec/interruption.h"
+#include "emulator/machine/exec/meetings.h"
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint32_t kMultiprocessors = 132;
+
+// A shared variable is the same one in every CTA of a cluster.
+uint64_t name_of_object(const Object& object) {
+  return object.space == ptx::Space::Shared ? with_shared_rank(object.start, 0) : object.start;
+}
+
+Fault fault_of(const BadAccess& access) {
+  switch (access.kind) {
+    case BadAccess::Kind::Misaligned: return Fault::MisalignedAddress;
+    case BadAccess::Kind::WrongSpace: return Fault::InvalidAddressSpace;
+    case BadAccess::Kind::ReadOnly:
+      return access.object.space == ptx::Space::Global ? Fault::IllegalAddress : Fault::InvalidAddressSpace;
+    case BadAccess::Kind::OtherCta: return Fault::IllegalInstruction;
+    case BadAccess::Kind::NoSuchCta: return Fault::Trap;
+    default: return Fault::IllegalAddress;
+  }
+}
+
+Outcome::Key key_of(const Poison& poison, PoisonUse::Kind kind) {
+  const uint32_t bug = 2 * static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten)) +
+                       (kind == PoisonUse::Kind::Store ? 1 : 0);
+  return {poison.birth->site.op, name_of_object(poison.birth->object), bug << 8};
+}
+
+}  // namespace
+
+Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
+    : context_(context),
+      cluster_(cluster),
+      rank_(rank),
+      memory_(context, *this, rank),
+      specials_(context.program().cta_cells),
+      windows_(context.program().memory_sites + 1) {
+  spread_dimensions(&specials_[kClusterCtaid], context.shape.size.at(rank));
+  specials_[kClusterCtarank].fill(rank);
+  for (const auto& [value, address] : context.program().shared_address_cells)
+    spread_bits(&specials_[value.slot.cell()], value.width, address + (rank << kRankShift));
+
+  const uint32_t warps = align_up<uint64_t>(context.config().block.count(), kWarpSize) / kWarpSize;
+  warps_.reserve(warps);
+  for (uint32_t index = 0; index < warps; ++index) warps_.emplace_back(*this, index);
+}
+
+void Cta::start(uint64_t index, Outcome& outcome) {
+  index_ = index;
+  outcome_ = &outcome;
+  moment_ = clock_ = 0;
+  for (const unsigned barrier : LaneMask{std::exchange(used_barriers_, 0)}) barriers_[barrier] = {};
+  if (context_.config().schedule_seed != 0) schedule_ = Schedule(context_.config().schedule_seed, index);
+  memory_.sample().reset();
+  followers_.clear();
+  for (Observer* follower : context_.followers) {
+    if (follower->follows_cta(index)) followers_.push_back(follower);
+  }
+
+  const Dim3 id = context_.config().grid.at(index);
+  spread_dimensions(&specials_[kCtaid], id);
+  spread_dimensions(&specials_[kClusterid],
+                    cluster_.size() == 1 ? id : context_.shape.clusters().at(cluster_.index()));
+  specials_[kSmid].fill(index % kMultiprocessors);
+  memory_.reset_shared(index);
+  stepper_.reset();
+  for (Warp& warp : warps_) warp.start();
+  live_warps_ = low_bits(warps_.size());
+  tell_start(*this);
+}
+
+Turn Cta::run() {
+  for (Turn most = Turn::Blocked;;) {
+    bool worked = false;
+    bool waits = false;
+    for (LaneMask rest{live_warps_}; rest;) {
+      Warp& warp = warps_[schedule_.take(rest)];
+      const Turn turn = warp.run();
+      if (faulted()) return turn;
+      most = std::max(most, turn);
+      worked |= turn == Turn::Worked;
+      waits |= turn == Turn::Stalled || turn == Turn::Slept;
+      if (!warp.live()) retire(warp);
+    }
+    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled() || interrupted()) return most;
+  }
+}
+
+// PTX ISA, "Control Flow Instructions: exit": a barrier does not wait for threads that have exited.
+void Cta::retire(const Warp& warp) {
+  if (!context_.listeners.empty()) tell(SyncEvent{SyncEvent::Kind::Exit, warp, nullptr, LaneMask::all()});
+  live_warps_ &= ~(1U << warp.index());
+  for (const unsigned barrier : LaneMask{used_barriers_}) {
+    if (barriers_[barrier].waiting != 0) open_if_complete(barriers_[barrier]);
+  }
+  if (cluster_.uses_barrier()) cluster_.open_if_complete();
+}
+
+void Cta::forget_windows() { std::ranges::fill(windows_, Window{}); }
+
+void Cta::vote(uint32_t barrier, LaneMask voters, LaneMask ayes) {
+  used_barriers_ |= 1U << barrier;
+  barriers_[barrier].voters += voters.count();
+  barriers_[barrier].ayes += ayes.count();
+}
+
+void Cta::arrive(Warp& warp, const BarrierWait& wait) {
+  const Op* op = warp.paths().front().pc;
+  if (wait.barrier == kClusterArrive) return cluster_.arrive(warp, op);
+  if (wait.barrier == kClusterWait) return cluster_.wait(warp);
+  if (!context_.listeners.empty())
+    tell(SyncEvent{SyncEvent::Kind::BarrierArrive, warp, op, warp.live(), wait.barrier});
+  used_barriers_ |= 1U << wait.barrier;
+  Barrier& barrier = barriers_[wait.barrier];
+  barrier.expected_threads = wait.threads;
+  ++barrier.arrived_warps;
+  if (wait.blocks) barrier.waiting |= 1U << warp.index();
+  open_if_complete(barrier);
+}
+
+void Cta::open_if_complete(Barrier& barrier) {
+  const bool counted =
+      barrier.expected_threads != 0 && barrier.arrived_warps * kWarpSize >= barrier.expected_threads;
+  if (!counted && barrier.waiting != live_warps_) return;
+  if (barrier.expected_threads == 0) review_barrier(*this, LaneMask{barrier.waiting});
+
+  if (!context_.listeners.empty()) {
+    tell(OpeningEvent{OpeningEvent::Kind::Barrier, *this, static_cast<uint32_t>(&barrier - barriers_.data()),
+                      barrier.waiting});
+  }
+  std::shared_ptr<Meeting> votes;
+  if (barrier.voters != 0) {
+    votes = std::make_shared<Meeting>();
+    votes->voters = barrier.voters;
+    votes->ayes = barrier.ayes;
+  }
+  for (const unsigned index : LaneMask{barrier.waiting}) warps_[index].pass_barrier(votes);
+  barrier = {};
+  memory_.refresh_shared();
+}
+
+void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
+                            bool excused) {
+  BadAccess bad = memory_.diagnose(access, warp.frame());
+  if (excused && !bad.fatal) return;
+  AnyIncident& noted =
+      outcome_->note({&op, name_of_object(bad.object), static_cast<uint32_t>(bad.kind) + 1}, [&] {
+        static_cast<Incident&>(bad) = {warp.site(&op), lane};
+        return bad;
+      });
+  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
+  std::get<BadAccess>(noted).fatal |= bad.fatal;
+  if (bad.fatal) outcome_->result.fault = fault_of(bad);
+}
+
+void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
+                        const Poison& poison, uint64_t address, const Object& object) {
+  const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
+    return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
+  });
+  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
+}
+
+void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,
+                       uint64_t address) {
+  const AnyIncident& noted = outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
+    return PoisonUse{
+        {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
+  });
+  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warps_[copy.site.warp], piece.lane);
+}
+
+void Cta::report_misuse(Misuse misuse) {
+  if (misuse.fault) outcome_->result.fault = misuse.fault;
+  for (Observer* watcher : context_.watchers) watcher->on_misuse_hit(misuse);
+  const uint32_t bug = 2 * static_cast<uint32_t>(misuse.kind) + (misuse.fault ? 2 : 1);
+  outcome_->note({misuse.site.op, name_of_object(misuse.object), bug << 24},
+                 [&] { return std::move(misuse); });
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "emulator/machine/exec/launch_context.h"
+#include "emulator/machine/exec/outcome.h"
+#include "emulator/machine/exec/schedule.h"
+#include "emulator/machine/exec/warp.h"
+#include "emulator/machine/memory/address_space.h"
+#include "emulator/machine/poison/stepper.h"
+
+namespace ptxemu {
+
+class Cluster;
+struct AsyncCopy;
+struct CopyPiece;
+
+// A block of threads. Its warps take turns in a fixed order, each for as long as it can move.
+class Cta {
+ public:
+  // Barriers by number: the program's, one for each warpgroup, and the two halves of the cluster's.
+  static constexpr uint32_t kBarriers = 16;
+  static constexpr uint32_t kClusterArrive = kBarriers + 8;
+  static constexpr uint32_t kClusterWait = kClusterArrive + 1;
+
+  Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank);
+  Cta(const Cta&) = delete;
+  Cta& operator=(const Cta&) = delete;
+
+  void start(uint64_t index, Outcome& outcome);
+  // Runs until it ends, cannot move, or has a warp that waits for something that another CTA could do.
+  Turn run();
+
+  const LaunchContext& context() const { return context_; }
+  uint64_t index() const { return index_; }
+  Cluster& cluster() const { return cluster_; }
+  uint32_t rank() const { return rank_; }
+  std::span<Warp> warps() { return warps_; }
+  std::span<const Warp> warps() const { return warps_; }
+  uint32_t live_warps() const { return live_warps_; }  // a bit for each
+  Schedule& schedule() { return schedule_; }
+  Outcome& outcome() const { return *outcome_; }
+  bool faulted() const { return outcome_->result.fault.has_value(); }
+  bool followed() const { return !followers_.empty(); }
+  const Observers& followers() const { return followers_; }
+  AddressSpace& memory() { return memory_; }
+  const AddressSpace& memory() const { return memory_; }
+  Stepper& stepper() { return stepper_; }
+  Cell* specials() { return specials_.data(); }
+  Window* windows() { return windows_.data(); }
+  void forget_windows();
+
+  // Time passes only when somebody looks, so that it is the same in every run.
+  uint64_t next_moment() { return ++moment_; }
+  uint64_t advance_clock(uint64_t cycles) { return clock_ += cycles; }
+
+  // Stops the kernel if a device would not survive the access. One that is `excused` is reported only then.
+  void report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
+                         bool excused = false);
+  void report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
+                     const Poison& poison, uint64_t address = 0, const Object& object = {});
+  void report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison, uint64_t address);
+  void report_misuse(Misuse misuse);
+
+  // Each lane's vote is cast before its warp arrives.
+  void vote(uint32_t barrier, LaneMask voters, LaneMask ayes);
+  void arrive(Warp& warp, const BarrierWait& wait);
+
+ private:
+  struct Barrier {
+    uint32_t expected_threads = 0;
+    uint32_t arrived_warps = 0;  // a count
+    uint32_t waiting = 0;        // a bit for each warp
+    uint32_t voters = 0;
+    uint32_t ayes = 0;
+  };
+
+  void open_if_complete(Barrier& barrier);
+  void retire(const Warp& warp);
+
+  const LaunchContext& context_;
+  Cluster& cluster_;
+  uint32_t rank_;
+  AddressSpace memory_;
+  Stepper stepper_;
+  Schedule schedule_;
+  std::vector<Cell> specials_;
+  std::vector<Window> windows_;  // by memory site; the first is for windows that are not remembered
+  std::vector<Warp> warps_;
+  std::array<Barrier, kClusterArrive> barriers_;
+  uint32_t used_barriers_ = 0;  // a bit for each
+  Observers followers_;
+  Outcome* outcome_ = nullptr;
+  uint64_t index_ = 0;
+  uint32_t live_warps_ = 0;
+  uint64_t moment_ = 0;
+  uint64_t clock_ = 0;
+};
+
+}  // namespace ptxemu

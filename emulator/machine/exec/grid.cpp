@@ -1,0 +1,185 @@
+#include "emulator/machine/exec/grid.h"
+
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <map>
+
+#include "emulator/machine/exec/cluster.h"
+#include "emulator/machine/exec/interruption.h"
+#include "emulator/machine/hangs/deadlock.h"
+#include "emulator/machine/hangs/stall.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint64_t kMostResidentCtas = 132 * 32;  // on an H100
+constexpr uint64_t kMostResidentThreads = 132 * 2048;
+constexpr uint64_t kBatchesPerThread = 64;
+constexpr uint64_t kTurnsToStall = 8192;
+
+// Handlers count on IEEE defaults, whatever the program has done with fesetround or -ffast-math.
+class DefaultFloatState {
+ public:
+  DefaultFloatState() : saved_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK); }
+  ~DefaultFloatState() { _mm_setcsr(saved_); }
+  DefaultFloatState(const DefaultFloatState&) = delete;
+  DefaultFloatState& operator=(const DefaultFloatState&) = delete;
+
+ private:
+  unsigned saved_;
+};
+
+// The clusters that are to run. A cooperative grid cannot do without any.
+struct Span {
+  explicit Span(const LaunchContext& context) : count(context.shape.clusters().count()) {
+    const LaunchConfig& config = context.config();
+    if (config.cooperative) return;
+    const uint64_t cta = config.only_cta.value_or(config.first_cta);
+    first = context.shape.cluster_of(cta);
+    count = cta >= config.grid.count() ? 0 : config.only_cta ? 1 : count - first;
+  }
+
+  uint64_t first = 0;
+  uint64_t count;
+};
+
+// How many clusters may be resident at once.
+uint64_t room_for(const LaunchContext& context) {
+  const LaunchConfig& config = context.config();
+  if (!context.program().order_matters && config.schedule_seed == 0) return 1;
+  const uint64_t ctas = std::min(kMostResidentCtas, kMostResidentThreads / config.block.count());
+  return std::max<uint64_t>(1, ctas / context.shape.ctas());
+}
+
+// Runs clusters on one thread. One that waits stays resident. Then the next one starts, if a device would
+// have room for it.
+class Turns {
+ public:
+  Turns(const LaunchContext& context, const Span& span)
+      : context_(context), span_(span), room_(room_for(context)) {}
+
+  Outcome run() {
+    const DefaultFloatState float_state;
+    // In a shuffled order, a cluster that makes way needs others to make way for.
+    const size_t least_admissions = context_.config().schedule_seed != 0 ? 8 : 1;
+    while (!outcome_.result.fault && (started_ < span_.count || !waiting_.empty())) {
+      // Each pass over those that wait lets in as many again, so that a whole grid gathers in linear time.
+      for (size_t admissions = std::max<size_t>(least_admissions, waiting_.size());
+           admissions != 0 && can_admit(); --admissions) {
+        admit();
+      }
+      for (Cluster* cluster : std::exchange(waiting_, {})) give_turn(*cluster);
+      if (!outcome_.result.fault && heed_interruption(waiting_)) report_interruption(waiting_);
+      if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  bool can_admit() const {
+    return started_ < span_.count && waiting_.size() < (interrupted() ? 1 : room_) && !outcome_.result.fault;
+  }
+
+  void admit() {
+    if (spare_.empty()) spare_.push_back(&clusters_.emplace_back(context_));
+    Cluster& cluster = *spare_.back();
+    spare_.pop_back();
+    cluster.start(
+        span_.first + starting_order(context_.config().schedule_seed, started_++, span_.count, room_),
+        outcome_);
+    give_turn(cluster);
+  }
+
+  void give_turn(Cluster& cluster) {
+    if (outcome_.result.fault) return;
+    const bool has_finished = cluster.run() == Cluster::Progress::Finished;
+    (has_finished ? spare_ : waiting_).push_back(&cluster);
+    if (has_finished) idle_turns_ = 0;
+  }
+
+  void watch() {
+    const SpinWatch::Verdict verdict = spin_watch_.look(waiting_);
+    if (verdict == SpinWatch::Verdict::Stuck) return report_deadlock(waiting_);
+    // A loop with a limit on its polls or its time never looks the same twice.
+    const uint64_t threads = waiting_.size() * context_.shape.ctas() * context_.config().block.count();
+    idle_turns_ += std::clamp<uint64_t>(threads / kWarpSize, 1, kTurnsToStall / 32);
+    if (verdict == SpinWatch::Verdict::StuckUnlessHelped) idle_turns_ = kTurnsToStall;
+    if (idle_turns_ < kTurnsToStall || StallHandler::call()) return;
+    if (verdict == SpinWatch::Verdict::StuckUnlessHelped) report_deadlock(waiting_);
+  }
+
+  const LaunchContext& context_;
+  const Span span_;
+  const uint64_t room_;
+  Outcome outcome_;
+  std::deque<Cluster> clusters_;
+  std::vector<Cluster*> waiting_;
+  std::vector<Cluster*> spare_;
+  uint64_t started_ = 0;
+  uint64_t idle_turns_ = 0;  // that warps have had since a cluster last finished
+  SpinWatch spin_watch_;
+};
+
+// Nothing that it polls is in global memory, or it would be taking turns.
+void run_to_end(Cluster& cluster) {
+  SpinWatch watch;
+  const std::array alone{&cluster};
+  while (cluster.run() == Cluster::Progress::Waiting) {
+    if (heed_interruption(alone)) return report_interruption(alone);
+    if (watch.look(alone) != SpinWatch::Verdict::Moving) return report_deadlock(alone);
+  }
+}
+
+Outcome run_side_by_side(const LaunchContext& context, const Span& span, WorkerPool& workers) {
+  const uint64_t count = span.count;
+  const uint64_t batch = std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
+  std::atomic<uint64_t> next = 0;
+  // Clusters before a faulty one still finish, so that the first fault is always the one reported.
+  std::atomic<uint64_t> end = count;
+  std::mutex mutex;
+  std::map<uint64_t, Outcome> outcomes;
+
+  workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] {
+    const DefaultFloatState float_state;
+    std::optional<Cluster> cluster;
+    for (uint64_t first = next.fetch_add(batch); first < end; first = next.fetch_add(batch)) {
+      if (!cluster) cluster.emplace(context);
+      Outcome outcome;
+      uint64_t index = first;
+      for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
+        cluster->start(span.first + index, outcome);
+        run_to_end(*cluster);
+      }
+      if (outcome.empty()) continue;
+      const std::lock_guard lock(mutex);
+      if (outcome.result.fault) end = std::min<uint64_t>(end, index);
+      outcomes.emplace(first, std::move(outcome));
+    }
+  });
+
+  Outcome whole;
+  for (auto& [first, outcome] : outcomes) whole.append(std::move(outcome));
+  return whole;
+}
+
+}  // namespace
+
+Outcome run_grid(const LaunchContext& context, WorkerPool& workers) {
+  if (context.config().grid.count() == 0 || context.config().block.count() == 0) return {};
+  if (!context.shape.valid()) {
+    Outcome refused;
+    refused.result = {Fault::Unsupported, "",
+                      "ptxemu: a cluster must divide the grid, and have at most 16 blocks\n"};
+    return refused;
+  }
+  const Span span(context);
+  if (span.count == 0) return {};
+  const bool in_turns = context.program().order_matters || context.config().schedule_seed != 0 ||
+                        !context.followers.empty() || !context.listeners.empty();
+  return in_turns ? Turns(context, span).run() : run_side_by_side(context, span, workers);
+}
+
+}  // namespace ptxemu

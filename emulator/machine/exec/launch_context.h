@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "emulator/common/cluster_shape.h"
+#include "emulator/machine/events/events.h"
+#include "emulator/machine/memory/memory.h"
+#include "emulator/machine/memory/region.h"
+
+namespace ptxemu {
+
+class Accelerator;
+
+// What all the CTAs of a launch share. It does not change while they run.
+struct LaunchContext {
+  LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
+                const PoisonPolicy& poison_policy, const Observers& observers);
+
+  const Program& program() const { return *launch->program; }
+  const LaunchConfig& config() const { return launch->config; }
+  // Of shared memory, as a device would lay it out.
+  uint32_t packed_shared_bytes() const {
+    return program().shared.dynamic.packed_offset + config().dynamic_shared_bytes;
+  }
+
+  std::shared_ptr<const Launch> launch;
+  const DeviceMemory& memory;
+  PoisonPolicy policy;
+  ClusterShape shape;
+  Observers followers;      // of every instruction
+  Observers watchers;       // see Observer::watches
+  Observers listeners;      // to accesses and synchronisation
+  std::vector<Cell> cells;  // Bank::Launch
+  Region arguments;
+  Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one
+  std::vector<uint32_t> frame_bytes;  // on a device, by routine; empty if the stack has no limit
+  uint64_t stack_room = 0;            // beyond the kernel's own frame
+  Accelerator* accelerator = nullptr;
+};
+
+// These give every lane of a special register the same value.
+void spread_dimensions(Cell* cells, Dim3 dimensions);
+void spread_bits(Cell* cell, Width width, uint64_t bits);
+
+}  // namespace ptxemu

@@ -1,0 +1,59 @@
+#include "emulator/machine/exec/outcome.h"
+
+#include <algorithm>
+
+namespace ptxemu {
+namespace {
+
+// Poison from an earlier launch comes before all that this one did.
+std::array<uint64_t, 3> time_of_cause(const AnyIncident& incident) {
+  const auto* use = std::get_if<PoisonUse>(&incident);
+  const Site& site =
+      use != nullptr ? use->poison.birth->site
+                     : std::visit([](const Incident& each) -> const Site& { return each.site; }, incident);
+  return {site.launch->config.number, site.cta, site.moment};
+}
+
+}  // namespace
+
+bool Outcome::empty() const {
+  return incidents_.empty() && !result.fault && result.standard_output.empty() &&
+         result.standard_error.empty();
+}
+
+void Outcome::append(Outcome&& later) {
+  if (result.fault) return;  // the kernel had stopped before these CTAs' turn
+  result.fault = later.result.fault;
+  result.standard_output += later.result.standard_output;
+  result.standard_error += later.result.standard_error;
+  for (auto& [key, incident] : later.incidents_) {
+    const auto [entry, fresh] = index_.try_emplace(key, incidents_.size());
+    if (fresh) {
+      incidents_.emplace_back(key, std::move(incident));
+    } else {
+      AnyIncident& earlier = incidents_[entry->second].second;
+      common(earlier).count += common(incident).count;
+      if (auto* access = std::get_if<BadAccess>(&earlier))
+        access->fatal |= std::get<BadAccess>(incident).fatal;
+    }
+  }
+}
+
+void Outcome::publish(const Observers& observers) {
+  std::vector<const AnyIncident*> sorted;
+  sorted.reserve(incidents_.size());
+  for (const auto& entry : incidents_) sorted.push_back(&entry.second);
+  std::ranges::stable_sort(sorted, {}, [](const AnyIncident* incident) { return time_of_cause(*incident); });
+  for (Observer* observer : observers) observer->on_incidents(sorted);
+  for (const AnyIncident* incident : sorted) {
+    for (Observer* observer : observers) {
+      if (const auto* access = std::get_if<BadAccess>(incident)) observer->on_bad_access(*access);
+      if (const auto* use = std::get_if<PoisonUse>(incident)) observer->on_poison_use(*use);
+      if (const auto* stop = std::get_if<Stop>(incident)) observer->on_stop(*stop);
+      if (const auto* meeting = std::get_if<BadMeeting>(incident)) observer->on_bad_meeting(*meeting);
+      if (const auto* misuse = std::get_if<Misuse>(incident)) observer->on_misuse(*misuse);
+    }
+  }
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "emulator/machine/events/events.h"
+
+namespace ptxemu {
+
+// What some CTAs had to say. Outcomes are joined in the order of their CTAs, so the whole is the same
+// however the grid was shared out among threads.
+class Outcome {
+ public:
+  // Incidents with one key are one bug: its op, the start of its object, and a number for its kind.
+  using Key = std::tuple<const Op*, uint64_t, uint32_t>;
+
+  // Counts an incident. Only the first of its kind is described.
+  template <class Describe>
+  AnyIncident& note(const Key& key, Describe describe) {
+    const auto [entry, fresh] = index_.try_emplace(key, incidents_.size());
+    if (fresh) {
+      incidents_.emplace_back(key, describe());
+    } else {
+      ++common(incidents_[entry->second].second).count;
+    }
+    return incidents_[entry->second].second;
+  }
+
+  bool empty() const;
+  void append(Outcome&& later);
+  // Tells of each incident, in the order in which their causes happened.
+  void publish(const Observers& observers);
+
+  LaunchResult result;
+
+ private:
+  static Incident& common(AnyIncident& incident) {
+    return std::visit([](Incident& each) -> Incident& { return each; }, incident);
+  }
+
+  std::map<Key, size_t> index_;
+  std::vector<std::pair<Key, AnyIncident>> incidents_;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,86 @@
+#include "emulator/machine/memory/access.h"
+
+#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/memory/device_heap.h"
+
+namespace ptxemu {
+namespace {
+
+// Calls `visit` with each run, joining those that touch, for as long as it returns true.
+template <class Visit>
+bool each_run(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes, Visit visit) {
+  uint64_t start = offsets[which.first()];
+  uint64_t end = start;
+  for (const unsigned index : which) {
+    const uint64_t offset = offsets[index];
+    if (offset < start || offset > end) {
+      if (!visit(window.shadow_offset + start, end - start)) return false;
+      start = end = offset;
+    }
+    end = std::max(end, offset + bytes);
+  }
+  return visit(window.shadow_offset + start, end - start);
+}
+
+// Whether the runs are those of single lanes, none of which straddles two words of the bitmap.
+bool are_aligned_values(const Window& window, LaneMask which, uint32_t bytes) {
+  return which.bits >> AccessEvent::kSegments != 0 && bytes <= 32 &&
+         (window.shadow_offset & (bytes - 1)) == 0 && window.misalignment == 0;
+}
+
+bool tell_watchers(const Warp& warp, const OpInfo& info) {
+  const Observers& watchers = warp.cta().context().watchers;
+  for (Observer* watcher : watchers) {
+    uint64_t start = generic_address(info, warp.read(info.sources.front(), warp.active().first()));
+    uint64_t end = start;
+    for (const unsigned lane : warp.active()) {
+      const uint64_t address = generic_address(info, warp.read(info.sources.front(), lane));
+      if (address != end) {
+        watcher->on_write(warp.cta().index(), start, end - start);
+        start = address;
+      }
+      end = address + info.memory->bytes;
+    }
+    watcher->on_write(warp.cta().index(), start, end - start);
+  }
+  return !watchers.empty();
+}
+
+}  // namespace
+
+const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
+  const Access access = access_of(warp, *op.info, operand);
+  const Region* region = warp.cta().memory().resolve(access, warp.frame());
+  // A window is checked only for its bounds.
+  if (region == nullptr || !region->allows(region->object.start, region->object.bytes, access.writes))
+    return nullptr;
+  const bool watched = access.writes && region->object.allocation && tell_watchers(warp, *op.info);
+  // Each warp and each call has local memory of its own, so that is not worth remembering. A watched write
+  // must come here every time, and so must an access to the heap, whose blocks may be freed at any moment.
+  const bool lasts = region->lane_stride == 0 && !watched && !DeviceHeap::contains(access.address);
+  Window& window = lasts ? warp.window(op) : *warp.cta().windows();
+  window = region->window_around(access.address);
+  if (!warp.cta().context().listeners.empty() && region->is_common()) window.heard = region;
+  window.misalignment = window.start % access.bytes;
+  window.start = operand - (access.address - window.start);
+  return &window;
+}
+
+bool all_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {
+  if (are_aligned_values(window, which, bytes))
+    return window.shadow->each_clean(window.shadow_offset, offsets, which, bytes);
+  return each_run(window, offsets, which, bytes,
+                  [&](uint64_t offset, uint64_t run) { return window.shadow->clean(offset, run); });
+}
+
+void mark_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {
+  if (are_aligned_values(window, which, bytes))
+    return window.shadow->mark_each_clean(window.shadow_offset, offsets, which, bytes);
+  each_run(window, offsets, which, bytes, [&](uint64_t offset, uint64_t run) {
+    window.shadow->mark_clean(offset, run);
+    return true;
+  });
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "emulator/machine/exec/frame.h"
+#include "emulator/machine/exec/launch_context.h"
+#include "emulator/machine/hangs/digest.h"
+
+namespace ptxemu {
+
+class Cta;
+
+// An access by one lane, before it is checked.
+struct Access {
+  uint64_t address = 0;  // generic
+  uint32_t bytes = 0;
+  ptx::Space space = ptx::Space::Generic;  // that the instruction names
+  bool writes = false;
+  uint64_t anchor = 0;     // a generic address in the object that it must stay in, or 0
+  uint32_t alignment = 0;  // if it is not `bytes`
+
+  uint32_t needed_alignment() const { return alignment != 0 ? alignment : bytes; }
+};
+
+// What a CTA's accesses found in memory, while somebody wanted to know: see SpinWatch.
+struct AccessSample {
+  Digest digest;
+  bool reaches_global = false;
+};
+
+// Memory as one CTA sees it: which object is at an address, and what is wrong if none is.
+class AddressSpace {
+ public:
+  AddressSpace(const LaunchContext& context, const Cta& cta, uint32_t rank);
+
+  void reset_shared(uint64_t seed);
+  void refresh_shared();
+  std::span<const Region> shared() const { return shared_; }  // the CTA's own
+  std::optional<AccessSample>& sample() { return sample_; }
+
+  // Where the access goes, if it is a good one.
+  const Region* resolve(const Access& access, const Frame& frame);
+  // Fills in all but the site.
+  BadAccess diagnose(const Access& access, const Frame& frame);
+
+ private:
+  const Region* region_at(uint64_t address, const Frame& frame);
+  std::optional<BadAccess::Kind> misdirected(const Access& access) const;
+  void take_note(const Access& access, const Region& region);
+  std::span<const Region> shared_around(uint64_t address) const;
+  const Region* global_region_at(uint64_t address);
+  Object nearest_object(uint64_t address, ptx::Space space, const Frame& frame) const;
+  bool device_survives(const Object& object, uint64_t address) const;
+
+  const LaunchContext& context_;
+  const Cta& cta_;
+  std::vector<Region> shared_;                                // in address order; the dynamic part is last
+  std::map<uint64_t, Region> global_;                         // those seen so far, which this keeps alive
+  std::vector<std::map<uint64_t, Region>::node_type> freed_;  // of the heap, which a copy may yet read
+  std::optional<AccessSample> sample_;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <vector>
+
+#include "emulator/common/allocation.h"
+#include "emulator/common/protection.h"
+#include "emulator/common/transfer.h"
+#include "emulator/machine/events/events.h"
+#include "emulator/machine/memory/storage.h"
+#include "support/result.h"
+
+namespace ptxemu {
+
+class DeviceHeap;
+
+// Global and constant memory. Safe to call from any thread.
+//
+// Allocations lie far apart, and the addresses of released ones are not used again soon, so that a
+// stray or stale pointer still tells which allocation it meant.
+class DeviceMemory {
+ public:
+  // An object and the memory behind it. A piece's memory is its pool's.
+  struct Mapping {
+    AllocationRef allocation;
+    std::shared_ptr<Storage> storage;
+    uint64_t offset = 0;                                      // of the allocation's start in the storage
+    std::shared_ptr<const ProtectedRanges> protected_ranges;  // null if all is open
+
+    explicit operator bool() const { return allocation != nullptr; }
+    Protection protection_of(uint64_t start, uint64_t bytes) const {
+      return protected_ranges ? ptxemu::protection_of(*protected_ranges, start, bytes) : Protection::Open;
+    }
+  };
+
+  DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, const Observers& observers);
+  ~DeviceMemory();
+
+  // From here to the end of the device's range, addresses are left to those who reserve their own.
+  static constexpr uint64_t kReservableStart = 0x2c00'0000'0000;
+
+  // Device addresses come from this range, which is reserved unreadable on the host.
+  static bool in_device_range(uint64_t address);
+
+  Result<AllocationRef> allocate(AllocationRequest request);  // fails with OutOfMemory
+  Result<AllocationRef> register_host(void* start, uint64_t bytes, HostCallRef call);
+  // At an address of the caller's choice. Whatever its kind, the host cannot touch it.
+  Result<AllocationRef> allocate_at(DeviceAddress start, AllocationRequest request);
+  void release(const AllocationRef& allocation, HostCallRef call);
+
+  // These take the place of what was set before. A kernel that is running may not notice.
+  void protect(const AllocationRef& allocation, Protection whole);
+  void protect(const AllocationRef& allocation, ProtectedRanges ranges);
+
+  // A pool's own bytes are out of bounds, except for those of its live pieces.
+  void mark_pool(const AllocationRef& allocation, bool is_pool);
+  Result<AllocationRef> add_piece(DeviceAddress start, uint64_t bytes, HostCallRef call);
+  AllocationRef find_piece(DeviceAddress address) const;
+  bool is_pool(const AllocationRef& allocation) const;
+
+  AllocationRef find(DeviceAddress address) const;  // the live allocation there, or null
+  // The allocation that a stray address most likely meant, released or not; null if none is near.
+  AllocationRef find_nearest(DeviceAddress address) const;
+  std::vector<AllocationRef> live_allocations() const;
+  uint64_t bytes_in_use() const;
+  Mapping map(DeviceAddress address) const;   // what a kernel may touch there; observers are told
+  Mapping map_whole(uint64_t address) const;  // the live allocation there, pool or not
+  Mapping reach(uint64_t address) const;      // likewise, but observers are told
+  DeviceHeap& heap() const { return *heap_; }
+
+  // Whether a transfer's side lies inside one live allocation, or wholly in ordinary host memory.
+  bool holds(const Strided& side, const Extent& extent) const;
+  // These do nothing and return false unless each side holds.
+  bool copy(const Copy& copy);
+  bool set(const Memset& memset);
+  // For a copy that another process made. Its host memory is not here, so only poison moves to or from that.
+  bool copy_without_host(const Copy& copy);
+
+ private:
+  struct Entry {
+    std::shared_ptr<Allocation> allocation;
+    std::shared_ptr<Storage> storage;
+    bool is_pool = false;
+    bool counted = false;  // against the capacity
+    std::shared_ptr<const ProtectedRanges> protected_ranges;
+  };
+  using Entries = std::map<uint64_t, Entry>;  // by address; they never overlap
+
+  // Hands out addresses in rising order, and starts over at the end.
+  struct Arena {
+    uint64_t start, end, alignment, gap;
+    uint64_t next = start;
+  };
+
+  static const Entry* entry_at(const Entries& entries, uint64_t address);
+  static const Entry* entry_near(const Entries& entries, uint64_t address, uint64_t reach);
+  static bool evict_released(Entries& entries, uint64_t start, uint64_t bytes);
+  std::optional<uint64_t> take_addresses(Arena& arena, uint64_t bytes);
+  void remember_released(const AllocationRef& allocation);
+  Mapping map_piece(DeviceAddress address, const Mapping& whole) const;
+
+  const PoisonPolicy policy_;
+  const uint64_t capacity_bytes_;
+  const Observers& observers_;
+
+  mutable std::shared_mutex mutex_;
+  Entries allocations_;
+  Entries pieces_;
+  std::deque<AllocationRef> released_;  // still among the entries; oldest first
+  Arena global_;
+  Arena constant_;
+  uint64_t bytes_in_use_ = 0;
+  std::unique_ptr<DeviceHeap> heap_;
+};
+
+}  // namespace ptxemu

@@ -1,0 +1,61 @@
+#include "emulator/machine/memory/pages.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "support/bits.h"
+
+namespace ptxemu {
+namespace {
+
+constexpr uint64_t kLargestOnHeap = 64 << 10;
+constexpr uint64_t kHugePageBytes = 2 << 20;
+constexpr uint64_t kGapBytes = 4096;  // keeps one mapping's end from being the next one's start
+constexpr std::align_val_t kCacheLine{64};
+constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+}  // namespace
+
+void expect_to_fill(std::byte* start, uint64_t bytes) {
+  const uint64_t first = align_up(reinterpret_cast<uintptr_t>(start), kHugePageBytes);
+  const uint64_t end = (reinterpret_cast<uintptr_t>(start) + bytes) / kHugePageBytes * kHugePageBytes;
+  if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+}
+
+Pages::Pages(uint64_t bytes, Placement placement) {
+  if (placement == Placement::Anywhere && bytes <= kLargestOnHeap) {
+    data_ = static_cast<std::byte*>(std::memset(::operator new(bytes, kCacheLine), 0, bytes));
+    return;
+  }
+  if (bytes > UINT64_MAX - kGapBytes) throw std::bad_alloc();
+  void* mapping = mmap(nullptr, bytes + kGapBytes, PROT_READ | PROT_WRITE, kFlags, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  data_ = static_cast<std::byte*>(mapping);
+  mapped_bytes_ = bytes + kGapBytes;
+}
+
+Pages::Pages(Pages&& other) noexcept
+    : data_(std::exchange(other.data_, nullptr)), mapped_bytes_(std::exchange(other.mapped_bytes_, 0)) {}
+
+Pages& Pages::operator=(Pages&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(mapped_bytes_, other.mapped_bytes_);
+  return *this;
+}
+
+Pages::~Pages() {
+  if (mapped_bytes_ != 0) {
+    munmap(data_, mapped_bytes_);
+  } else {
+    ::operator delete(data_, kCacheLine);
+  }
+}
+
+void Pages::retire() const {
+  if (mapped_bytes_ != 0) static_cast<void>(mmap(data_, mapped_bytes_, PROT_NONE, kFlags | MAP_FIXED, -1, 0));
+}
+
+}  // namespace ptxemu

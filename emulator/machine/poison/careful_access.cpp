@@ -1,0 +1,234 @@
+// Loads, stores and atomics, a lane at a time: bad accesses, and poison on its way through memory.
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <mutex>
+
+#include "emulator/machine/exec/cluster.h"
+#include "emulator/machine/memory/access.h"
+#include "emulator/machine/poison/float_poison.h"
+#include "emulator/machine/poison/publication.h"
+#include "emulator/machine/poison/step.h"
+
+namespace ptxemu {
+namespace {
+
+using ptx::Dataflow;
+
+// Makes the update of a value and of its poison one step, for CTAs on other threads.
+std::mutex& lock_for_updates_at(uint64_t address) {
+  constexpr uint64_t kWidestUpdate = 16;
+  static std::array<std::mutex, 61> locks;
+  return locks[address / kWidestUpdate % locks.size()];
+}
+
+// Another thread's atomic may be changing it.
+template <class T>
+uint64_t peek(std::byte* host) {
+  return std::atomic_ref(*reinterpret_cast<T*>(host)).load(std::memory_order_relaxed);
+}
+
+// Gives the reads of one step that come before a copy has landed a birth that names the copy.
+class EarlyReads {
+ public:
+  Poison explain(Step& step, Poison poison, uint64_t address) {
+    if (!step.warp.cta().cluster().in_flight().any_issued()) return poison;
+    address += std::countr_zero(poison.bytes);
+    if (copy_ == nullptr || !copy_->will_write(address)) {
+      const AsyncCopy* copy = step.warp.cta().cluster().in_flight().writer_of(address);
+      if (copy == nullptr) return poison;
+      if (copy_ == nullptr || copy->site.op != copy_->site.op) birth_.reset();
+      copy_ = copy;
+    }
+    if (!birth_ || birth_->object.start != poison.birth->object.start) {
+      birth_ = std::make_shared<Birth>(*poison.birth);
+      birth_->copy_in_flight = std::make_shared<const Site>(copy_->whole_site());
+    }
+    poison.birth = birth_;
+    return poison;
+  }
+
+ private:
+  const AsyncCopy* copy_ = nullptr;
+  std::shared_ptr<Birth> birth_;
+};
+
+// One lane's access to an object that holds it.
+class LaneAccessor {
+ public:
+  LaneAccessor(Step& step, unsigned lane, uint64_t address, const Region& region, EarlyReads& early_reads)
+      : step_(step),
+        early_reads_(early_reads),
+        lane_(lane),
+        address_(address),
+        object_(region.object),
+        offset_(region.offset_of(address, lane)),
+        host_(region.storage->data() + offset_),
+        shadow_(region.storage->shadow()),
+        size_(step.info.memory->element_bytes) {}
+
+  void run() {
+    if (!step_.policy.any()) return move_data();
+    switch (step_.info.dataflow) {
+      case Dataflow::Load: return load();
+      case Dataflow::Store: return store();
+      default: return update();
+    }
+  }
+
+ private:
+  void move_data() const { step_.info.memory->access(step_.warp, step_.op, lane_, host_); }
+
+  uint64_t bits_at(size_t element) const {
+    std::byte* host = host_ + element * size_;
+    switch (size_) {
+      case 1: return peek<uint8_t>(host);
+      case 2: return peek<uint16_t>(host);
+      case 4: return peek<uint32_t>(host);
+      default: return peek<uint64_t>(host);
+    }
+  }
+
+  Poison take(size_t element) {
+    if (shadow_ == nullptr) return {};
+    Poison poison = shadow_->read(offset_ + element * size_, size_);
+    // Passing a value to a function or back is no more a read than a move is.
+    if (object_.space == ptx::Space::Param || poison.taint != Taint::Unwritten || poison.birth) return poison;
+    return early_reads_.explain(step_, step_.dated(std::move(poison), lane_, object_),
+                                address_ + element * size_);
+  }
+
+  void give(size_t element, Poison poison) {
+    const bool sign_poisoned =
+        ptx::is_signed(step_.info.results[element].type) && (poison.bits() >> (size_ * 8 - 1) & 1) != 0;
+    if (sign_poisoned) poison.bytes |= ~byte_mask(size_);
+    step_.give(element, lane_, poison);
+  }
+
+  Poison publish(size_t element, const Poison& poison) {
+    const Publication publication = publication_of(bits_at(element), size_, poison);
+    if (publication.reported) {
+      step_.warp.cta().report_poison(step_.warp, step_.op, lane_, PoisonUse::Kind::Store, poison,
+                                     address_ + element * size_, object_);
+    }
+    return step_.representative(step_.dated(publication.kept, lane_));
+  }
+
+  void put(size_t element, Poison poison) {
+    if (poison.taint == Taint::Unwritten && poison.spliced) poison = {};
+    if (object_.allocation) {
+      poison = publish(element, poison);
+    } else if (object_.space != ptx::Space::Param) {
+      poison = step_.dated(std::move(poison), lane_);
+    }
+    if (shadow_ != nullptr) shadow_->write(offset_ + element * size_, size_, poison);
+  }
+
+  void load() {
+    move_data();
+    for (size_t i = 0; i < step_.results.size(); ++i) give(i, take(i));
+  }
+
+  void store() {
+    move_data();
+    for (size_t i = 0; i + 1 < step_.sources.size(); ++i) put(i, step_.source_poison(i + 1, lane_));
+  }
+
+  void update() {
+    std::unique_lock lock(lock_for_updates_at(address_), std::defer_lock);
+    if (object_.allocation) lock.lock();
+    const size_t elements = step_.info.memory->bytes / size_;
+    std::array<Datum, kMostResults> before;
+    for (size_t i = 0; i < elements; ++i) before[i] = {bits_at(i), step_.info.sources.back().type, take(i)};
+    move_data();
+    for (size_t i = 0; i < elements; ++i) {
+      if (i < step_.results.size()) give(i, before[i].poison);
+      const size_t source = step_.sources.size() - elements + i;
+      const Datum operand{step_.sources[source][lane_], before[i].type, step_.source_poison(source, lane_)};
+      put(i, updated(before[i], operand, bits_at(i)));
+    }
+  }
+
+  Poison updated(const Datum& old, const Datum& operand, uint64_t result) {
+    const ptx::Instruction& instruction = *step_.info.instruction;
+    if (instruction.has("exch")) return operand.poison;
+    Poison worst = old.poison;
+    worst.merge(operand.poison);
+    if (worst.taint >= Taint::Unwritten) return step_.spoiled(worst, byte_mask(size_), lane_);
+    if (!ptx::is_float(old.type) || !step_.policy.non_finite)
+      return result == operand.bits ? operand.poison : old.poison;
+
+    Lanes<uint64_t> bits{};
+    bits[lane_] = result;
+    if (!worst && !non_finite_lanes(old.type, bits)) return {};
+    // Lanes take turns, so each sees another old value, and each birth has its own operands.
+    step_.forget_witnesses();
+    const auto poisons = std::make_shared<LanePoisons>();
+    if (old.poison.taint < Taint::Infinity) (*poisons)[lane_] = old.poison;
+    bits[lane_] = old.bits;
+    step_.add_witness({{}, Width::Word, old.type}, bits, poisons);
+    bits[lane_] = operand.bits;
+    step_.add_witness(step_.info.sources.back(), bits);
+    Poison poison = float_poison(step_, lane_, {result, old.type}, std::array{old, operand});
+    step_.forget_witnesses();
+    return poison;
+  }
+
+  Step& step_;
+  EarlyReads& early_reads_;
+  unsigned lane_;
+  uint64_t address_;
+  const Object& object_;
+  uint64_t offset_;
+  std::byte* host_;
+  Shadow* shadow_;
+  unsigned size_;
+};
+
+// A function's parameters are not in memory on a device. Lowering has seen to the offsets that it cannot
+// take.
+bool names_a_parameter(const OpInfo& info) {
+  const size_t arguments = info.function->is_kernel ? info.function->parameters.size() : 0;
+  return info.memory->space == ptx::Space::Param &&
+         std::ranges::any_of(info.instruction->operands, [&](const ptx::Operand& operand) {
+           if (operand.kind != ptx::Operand::Kind::Address) return false;
+           const ptx::Operand& base = operand.elements.front();
+           return base.kind == ptx::Operand::Kind::Variable && base.index >= arguments;
+         });
+}
+
+// Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
+bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
+  Cta& cta = step.warp.cta();
+  cta.report_bad_access(step.warp, step.op, lane, access, excused);
+  if (cta.faulted()) return false;
+  alignas(64) std::array<std::byte, 64> nowhere;
+  fill_bytes(nowhere, step.policy.fill, access.address);
+  step.info.memory->access(step.warp, step.op, lane, nowhere.data());
+  return true;
+}
+
+}  // namespace
+
+const Op* access_carefully(Step& step) {
+  AddressSpace& memory = step.warp.cta().memory();
+  const LaneMask astray =
+      step.report_garbage(PoisonUse::Kind::Address, step.info.sources.front(), step.lanes);
+  EarlyReads early_reads;
+  for (LaneMask rest = step.lanes; rest;) {
+    const unsigned lane = step.warp.cta().schedule().take(rest);
+    Access access = access_of(step.warp, step.info, step.sources[0][lane]);
+    if (names_a_parameter(step.info)) access.alignment = 1;
+    const Region* region = memory.resolve(access, step.frame);
+    if (region != nullptr) {
+      LaneAccessor(step, lane, access.address, *region, early_reads).run();
+    } else if (!survive(step, lane, access, astray.has(lane))) {
+      return nullptr;
+    }
+    if ((region != nullptr && !astray.has(lane)) || !step.policy.any()) continue;
+    for (size_t i = 0; i < step.results.size(); ++i) step.give(i, lane, kExcused);
+  }
+  return &step.op + 1;
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,160 @@
+#include "emulator/machine/poison/float_poison.h"
+
+#include "emulator/common/float_format.h"
+
+namespace ptxemu {
+namespace {
+
+// What the sources bring to one element of the result.
+struct Inheritance {
+  bool nan = false;
+  bool infinity = false;
+  const Poison* poison = nullptr;  // the worst
+};
+
+Inheritance inherit(std::span<const Datum> sources, unsigned element, unsigned elements) {
+  Inheritance from;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Datum& source = sources[i];
+    uint8_t bytes = UINT8_MAX;
+    if (ptx::is_float(source.type)) {
+      const FloatLayout layout(source.type);
+      // cvt packs two scalars with the first on top.
+      if (layout.count < elements && sources.size() == elements && i != elements - 1 - element) continue;
+      const unsigned index = layout.count == elements ? element : 0;
+      from.nan |= layout.format.is_nan(layout.element(source.bits, index));
+      from.infinity |= layout.format.is_infinite(layout.element(source.bits, index));
+      bytes = layout.bytes_of(index);
+    }
+    if ((source.poison.bytes & bytes) == 0) continue;
+    if (from.poison == nullptr || source.poison.taint > from.poison->taint) from.poison = &source.poison;
+  }
+  return from;
+}
+
+template <class Test>
+bool any_element(uint64_t bits, unsigned bytes, const Poison& poison, Test test) {
+  using namespace numerics;
+  // One byte in eight looks like an fp8 NaN, so those count only if they were made or stored as such.
+  const std::vector<Value>& born_as = poison.birth->site.op->info->results;
+  const bool narrow = bytes == 1 ||
+                      (!born_as.empty() && ptx::bits_of(ptx::element_of(born_as.front().type)) == 8) ||
+                      std::popcount(poison.bytes) == 1;
+  for (const Format format : {kF64, kF32, kF16, kBf16, kE5m2, kE4m3}) {
+    const unsigned size = format.width() / 8;
+    for (unsigned at = 0; at + size <= bytes && (size > 1 || narrow); at += size) {
+      if ((poison.bytes >> (at + size - 1) & 1) != 0 && test(format, bits >> at * 8 & low_bits(size * 8)))
+        return true;
+    }
+  }
+  return false;
+}
+
+// These two take the floats that lie `shift` bits up in the values. AVX2 compares only signed numbers.
+__attribute__((target_clones("avx2", "default"))) LaneMask lanes_beyond_finite(
+    numerics::Format format, unsigned shift, const Lanes<uint64_t>& values) {
+  const uint64_t mask = format.sign_bit() - 1;
+  const auto most = static_cast<int64_t>(format.max_finite());
+  uint64_t lanes = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    lanes |= static_cast<int64_t>(values[lane] >> shift & mask) > most ? kLaneBit<uint64_t>[lane] : 0;
+  return {static_cast<uint32_t>(lanes)};
+}
+
+// Appends two bits that tell zero, finite, infinite and NaN apart.
+__attribute__((target_clones("avx2", "default"))) void add_float_classes(numerics::Format format,
+                                                                         unsigned shift,
+                                                                         const uint64_t* __restrict values,
+                                                                         uint64_t* __restrict traits) {
+  const uint64_t mask = format.sign_bit() - 1;
+  const auto most = static_cast<int64_t>(format.max_finite());
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const auto magnitude = static_cast<int64_t>(values[lane] >> shift & mask);
+    traits[lane] = 4 * traits[lane] + (magnitude > 0 ? 1 : 0) + (magnitude > most ? 1 : 0) +
+                   (magnitude > most + 1 ? 1 : 0);
+  }
+}
+
+}  // namespace
+
+bool is_exponential(const Poison& poison) { return poison.birth->site.op->info->traits.exponential; }
+
+LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values) {
+  const FloatLayout layout(type);
+  LaneMask lanes;
+  for (unsigned element = 0; element < layout.count; ++element)
+    lanes |= lanes_beyond_finite(layout.format, element * layout.format.width(), values);
+  return lanes;
+}
+
+void float_traits(const Step& step, Lanes<uint64_t>& traits) {
+  traits.fill(0);
+  for (const unsigned lane : step.flushable) traits[lane] = 1;
+  const auto add_operand = [&](ptx::Type type, const Lanes<uint64_t>& values, bool may_be_chosen) {
+    if (!ptx::is_float(type)) return;
+    const FloatLayout layout(type);
+    for (unsigned element = 0; element < layout.count; ++element) {
+      add_float_classes(layout.format, element * layout.format.width(), values.data(), traits.data());
+      for (unsigned lane = 0; may_be_chosen && lane < kWarpSize; ++lane) {
+        const bool is_result = layout.element(values[lane] ^ step.results[0][lane], element) == 0;
+        traits[lane] = 2 * traits[lane] + (is_result ? 1 : 0);
+      }
+    }
+  };
+  add_operand(step.info.results[0].type, step.results[0], false);
+  for (size_t i = 0; i < step.sources.size(); ++i)
+    add_operand(step.info.sources[i].type, step.sources[i], step.info.traits.decides && step.poisoned(i));
+}
+
+Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const Datum> sources) {
+  const FloatLayout layout(result.type);
+  const PoisonTraits& traits = step.info.traits;
+  Poison whole;
+  for (unsigned element = 0; element < layout.count; ++element) {
+    const uint64_t value = layout.element(result.bits, element);
+    const uint8_t bytes = layout.bytes_of(element);
+    const Inheritance from = inherit(sources, element, layout.count);
+    const Taint inherited = from.poison != nullptr ? from.poison->taint : Taint::None;
+
+    // A NaN or infinity among the sources that has no poison is the program's own: uploaded, or spelled out.
+    if (layout.format.is_nan(value)) {
+      if (!from.nan) {
+        whole.merge(step.bear(Taint::Nan, bytes, lane));
+      } else if (inherited == Taint::Nan) {
+        whole.merge(from.poison->on(bytes));
+      }
+    } else if (layout.format.is_infinite(value)) {
+      if (!from.infinity && !from.nan) {
+        whole.merge(step.bear(Taint::Infinity, bytes, lane));
+      } else if (inherited == Taint::Infinity) {
+        whole.merge(from.poison->on(bytes));
+      }
+    } else if (inherited == Taint::Infinity) {
+      // A choice keeps an affected operand only if that operand is what it chose.
+      const bool chosen = std::ranges::any_of(sources, [&](const Datum& source) {
+        return &source.poison == from.poison && source.type == result.type &&
+               layout.element(source.bits, element) == value;
+      });
+      if (!is_exponential(*from.poison) && (!traits.decides || chosen)) whole.merge(from.poison->on(bytes));
+    } else if (layout.format.is_zero(value)) {
+      if (inherited == Taint::Flushed) {
+        whole.merge(from.poison->on(bytes));
+      } else if (step.flushable.has(lane) && step.take_flush()) {
+        whole.merge(step.bear(Taint::Flushed, bytes, lane));
+      }
+    }
+  }
+  return whole;
+}
+
+bool still_nan(uint64_t bits, unsigned bytes, const Poison& poison) {
+  return any_element(bits, bytes, poison,
+                     [](numerics::Format format, uint64_t value) { return format.is_nan(value); });
+}
+
+bool still_infinite(uint64_t bits, unsigned bytes, const Poison& poison) {
+  return any_element(bits, bytes, poison,
+                     [](numerics::Format format, uint64_t value) { return format.is_infinite(value); });
+}
+
+}  // namespace ptxemu

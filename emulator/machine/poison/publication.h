@@ -1,0 +1,29 @@
+// Global memory is where poison starts to matter. Once reported, it need not be reported again.
+#pragma once
+
+#include "emulator/machine/poison/float_poison.h"
+
+namespace ptxemu {
+
+inline const Poison kExcused{nullptr, Taint::Excused, UINT8_MAX};
+
+struct Publication {
+  bool reported = false;
+  Poison kept;  // in memory
+};
+
+// What becomes of a value's poison when the value is stored there.
+inline Publication publication_of(uint64_t bits, unsigned bytes, const Poison& poison) {
+  switch (poison.taint) {
+    case Taint::Nan: return {still_nan(bits, bytes, poison)};
+    case Taint::Infinity:
+      return still_infinite(bits, bytes, poison) ? Publication{true, poison}
+                                                 : Publication{!is_exponential(poison)};
+    case Taint::Unwritten: return {false, poison};
+    case Taint::Garbage:
+    case Taint::Excused: return {poison.taint == Taint::Garbage, kExcused.on(poison.bytes)};
+    default: return {};
+  }
+}
+
+}  // namespace ptxemu

@@ -1,1 +1,0 @@
-add_library(ptxemu_numerics STATIC arithmetic.cpp compare.cpp convert.cpp real.cpp tensor.cpp)

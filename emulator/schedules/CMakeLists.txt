@@ -1,2 +1,0 @@
-add_library(ptxemu_schedules STATIC order_probe.cpp schedules.cpp)
-target_link_libraries(ptxemu_schedules PUBLIC ptxemu_capture ptxemu_emulator)

@@ -1,0 +1,1 @@
+ptxemu_library(ptxemu_numerics)

@@ -1,0 +1,2 @@
+ptxemu_library(ptxemu_replay)
+target_link_libraries(ptxemu_replay PUBLIC ptxemu_capture ptxemu_emulator ptxemu_record PRIVATE Boost::headers)

@@ -1,0 +1,41 @@
+// A child can be reached only by running all that came before it in its family, and a family may have many
+// thousands. So neighbours are traced together, in batches that grow while they stay small.
+#pragma once
+
+#include "emulator/record/step_chunks.h"
+#include "replay/query/retracer.h"
+
+namespace ptxemu::trace {
+
+class ChildBatch {
+ public:
+  enum class Direction : uint8_t { Forwards, Backwards };
+
+  ChildBatch(const Definitions& definitions, Retracer& retracer)
+      : definitions_(definitions), retracer_(retracer) {}
+
+  // Makes the launch's steps, with those of the ones that will be read next. False if it is better traced by
+  // itself.
+  Result<bool> hold(std::span<const Rerun> family, uint64_t child, Direction direction);
+
+  // Of a launch that is held.
+  Result<void> read(const Launch& launch, const Trace::StepSink& sink);
+  Result<void> read_back(const Launch& launch, std::optional<StepId> start, Seeker& seeker);
+
+ private:
+  std::span<const Rerun> neighbours(std::span<const Rerun> family, uint64_t child, Direction direction) const;
+  Result<void> make(std::span<const Rerun> children);
+  std::span<const Chunk> chunks_of(const Launch& launch) const;
+
+  const Definitions& definitions_;
+  Retracer& retracer_;
+  size_t size_ = 0;     // of the next batch
+  std::set<Id> heavy_;  // programs of which one launch was too much for a batch
+
+  const Rerun* family_ = nullptr;
+  std::map<uint64_t, Range> chunks_;  // by child
+  std::optional<ChunkReader> file_;
+  std::optional<StepChunks> reader_;
+};
+
+}  // namespace ptxemu::trace

@@ -1,0 +1,167 @@
+#include "replay/query/retracer.h"
+
+#include <algorithm>
+
+namespace ptxemu::trace {
+namespace {
+
+// To start a run costs about as much as to trace so many steps, and to run a CTA unfollowed so many.
+constexpr uint64_t kEffortOfRun = 100'000;
+constexpr uint64_t kEffortOfCta = 100;
+constexpr uint64_t kLeastShareForOneRun = 32;  // fewer than one cluster in so many run one by one
+
+}  // namespace
+
+const Survey::Watched* Survey::find(const Bytes& bytes) const {
+  const auto after = std::ranges::upper_bound(watched, bytes.address, {},
+                                              [](const Watched& it) { return it.bytes.address; });
+  return after != watched.begin() && bytes.end() <= std::prev(after)->bytes.end() ? &*std::prev(after)
+                                                                                  : nullptr;
+}
+
+Result<void> Retracer::run(std::span<const Rerun> reruns, const capture::ReplayOptions& options) {
+  effort_ += kEffortOfRun + (options.only_cta ? 0 : reruns.front().config.grid.count() * kEffortOfCta);
+  reruns_ = reruns;
+  try {
+    const auto result = replayer_.run(reruns.front().launch, options);
+    if (!result) return result.error();
+  } catch (const Enough&) {
+    return {};  // each run starts from stored memory, so one may end anywhere
+  }
+  return {};
+}
+
+void Retracer::on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) {
+  const uint64_t index = reruns_.empty() ? 0 : launch->config.child - reruns_.front().config.child;
+  rerun_ = index < reruns_.size() ? &reruns_[index] : nullptr;
+  if (rerun_ == nullptr) return;
+  steps_.start(rerun_->program_id, rerun_->program, *launch->program);
+  steps_.next_chunk(0);
+  counts_.clear();
+  cta_ = 0;
+}
+
+void Retracer::on_launch_end(const ptxemu::Launch& /*launch*/, const LaunchResult& result) {
+  if (rerun_ == nullptr) return;
+  if (sink_ != nullptr) flush();
+  if (rerun_ == &reruns_.back() && result.children_follow) throw Enough();
+}
+
+// ---- Surveying ----
+
+Result<Family> Retracer::family_of(const capture::CapturedLaunch& launch) {
+  reruns_ = {};
+  family_watcher_.start();
+  const auto ran = replayer_.run(launch, {.from_stored = true});
+  Family family = family_watcher_.finish();
+  if (!ran) return ran.error();
+  return family;
+}
+
+Result<Survey> Retracer::survey(const Rerun& rerun, const std::vector<Bytes>& watched) {
+  Survey found;
+  for (const Bytes& bytes : watched) {
+    if (Bytes* last = found.watched.empty() ? nullptr : &found.watched.back().bytes;
+        last != nullptr && bytes.address < last->end()) {
+      last->count = std::max(last->end(), bytes.end()) - last->address;
+    } else {
+      found.watched.push_back({bytes});
+    }
+  }
+  survey_ = &found;
+  last_writer_ = 0;
+  const auto ran =
+      run({&rerun, 1}, {.from_stored = true, .in_turns = rerun.coupled || rerun.config.child != 0});
+  survey_ = nullptr;
+  if (!ran) return ran.error();
+  return found;
+}
+
+void Retracer::on_write(uint64_t cta, uint64_t address, uint64_t bytes) {
+  const auto cluster = [&] { return rerun_->config.cluster ? rerun_->shape().cluster_of(cta) : cta; };
+  if (rerun_->coupled) survey_->interleaved |= std::exchange(last_writer_, cluster()) > cluster();
+  std::vector<Survey::Watched>& watched = survey_->watched;
+  auto hit = std::ranges::upper_bound(watched, address, {},
+                                      [](const Survey::Watched& it) { return it.bytes.end(); });
+  for (; hit != watched.end() && hit->bytes.address < address + bytes; ++hit) {
+    const std::lock_guard lock(mutex_);
+    hit->writers = {std::min(hit->writers.first, cluster()), std::max(hit->writers.last, cluster())};
+    survey_->writers.insert(cluster());
+  }
+}
+
+void Retracer::on_suspect_float(uint64_t cta) {
+  const std::lock_guard lock(mutex_);
+  survey_->suspects.insert(rerun_->shape().cluster_of(cta));
+}
+
+// ---- Tracing ----
+
+Result<void> Retracer::trace(const Rerun& rerun, const std::set<uint64_t>* clusters, bool in_order,
+                             const ChunkSink& sink) {
+  if (clusters != nullptr && clusters->empty()) return {};
+  sink_ = &sink;
+  clusters_ = clusters;
+  in_order_ = in_order;
+  stopped_ = false;
+  Result<void> ran;
+  if (clusters != nullptr && !rerun.coupled && rerun.config.child == 0 &&
+      (clusters->size() - 1) * kLeastShareForOneRun < rerun.shape().clusters().count()) {
+    for (auto cluster = clusters->begin(); cluster != clusters->end() && ran && !stopped_; ++cluster) {
+      ran = run({&rerun, 1}, {.only_cta = rerun.shape().cta_at(*cluster, 0), .from_stored = true});
+    }
+  } else {
+    ran = run({&rerun, 1}, {.from_stored = true});
+  }
+  sink_ = nullptr;
+  return ran;
+}
+
+Result<void> Retracer::trace_whole(std::span<const Rerun> reruns,
+                                   const std::function<bool(uint64_t, const StepEncoder&)>& sink) {
+  const ChunkSink with_child = [&](const StepEncoder& steps) { return sink(rerun_->config.child, steps); };
+  sink_ = &with_child;
+  clusters_ = nullptr;
+  in_order_ = false;
+  Result<void> ran = run(reruns, {.from_stored = true});
+  sink_ = nullptr;
+  return ran;
+}
+
+bool Retracer::follows_cta(uint64_t cta) {
+  const ClusterShape shape = rerun_->shape();
+  const uint64_t cluster = shape.cluster_of(cta);
+  if (in_order_ && shape.rank_of(cta) == 0) {
+    turn_to(cta);
+    counts_.clear();
+    if (clusters_ != nullptr && cluster > *clusters_->rbegin()) throw Enough();
+  }
+  return clusters_ == nullptr || clusters_->contains(cluster);
+}
+
+void Retracer::flush() {
+  effort_ += steps_.header().steps;
+  stopped_ = steps_.header().steps != 0 && !(*sink_)(steps_);
+  if (stopped_) throw Enough();
+  steps_.next_chunk(steps_.steps());
+}
+
+void Retracer::turn_to(uint64_t cta) {
+  if (cta == cta_ && steps_.bytes() < kChunkBytes) return;
+  flush();
+  counts_[cta_] = steps_.steps();
+  cta_ = cta;
+  steps_.next_chunk(counts_[cta]);
+}
+
+void Retracer::on_instruction(const InstructionEvent& event) {
+  turn_to(event.cta);
+  steps_.add(event);
+}
+
+void Retracer::on_async_copy(const AsyncCopyEvent& event) {
+  turn_to(event.cta);
+  steps_.add(event);
+}
+
+}  // namespace ptxemu::trace

@@ -1,0 +1,12 @@
+// Reads a captured launch backwards. A survey finds the blocks that wrote what is wanted, and only those are
+// traced.
+#pragma once
+
+#include "replay/query/retracer.h"
+
+namespace ptxemu::trace {
+
+Result<void> read_backwards(const Definitions& definitions, Retracer& retracer, const Rerun& rerun,
+                            const Launch& launch, std::optional<StepId> start, Seeker& seeker);
+
+}  // namespace ptxemu::trace

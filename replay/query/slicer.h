@@ -1,0 +1,106 @@
+// Goes backwards through a run. Whatever wrote something that is wanted joins the slice, and its own inputs
+// are wanted next. Only those wants and the folded slice are kept, so memory does not grow with the run.
+#pragma once
+
+#include "replay/query/dataflow.h"
+#include "replay/query/folding.h"
+
+namespace ptxemu::trace {
+
+struct SliceOptions {
+  // A NaN or an infinity is explained by the operands that were such, up to its birth. This follows the rest
+  // too.
+  bool all_operands = false;
+  bool addresses = false;  // also follow addresses, selectors, and the losers of min and max
+};
+
+class Slicer final : public Seeker {
+ public:
+  Slicer(const Definitions& definitions, Objects objects, const SliceOptions& options)
+      : definitions_(definitions), objects_(std::move(objects)), options_(options), folding_(definitions) {}
+
+  // ---- The question. Those about a step come after `enter`. ----
+
+  void want(const Location& location, ptx::Type type, std::optional<Id> user_line = {});
+  // The register as the step left it, or else as it found it.
+  void want(const StepHead& step, const RegisterWant& want, bool is_result);
+
+  // ---- The timeline, latest first ----
+
+  void enter(const Event& launch);  // before its steps
+  void leave();                     // after them
+  void doubt();                     // the launch that was entered has steps that the trace lacks
+  void undo(const Event& event);    // any other
+  bool is_done() const { return memory_.size() == 0 && registers_.size() == 0 && arguments_.empty(); }
+  Slice finish() &&;
+
+  bool seeks_in(const Range& ctas) const override;
+  bool may_want(const StepHead& step) override;
+  void take(const Step& step) override;
+  std::vector<Bytes> global_wants(const Bytes& among) const override;
+  std::optional<uint64_t> shared_owner() const override;
+  bool is_urgent() const override;
+  void give_up(const Bytes& global) override;
+
+ private:
+  struct Claim {
+    Output output;
+    Want want;
+    std::optional<uint64_t> bits;
+    bool is_argument = false;  // see MemoryWant
+  };
+  // What the lanes of a split warp bring to a shuffle.
+  struct Offer {
+    StepHead step;
+    uint64_t bits = 0;
+  };
+
+  // slicer.cpp
+  void take_writes(const Step& step, unsigned lane);
+  void take_contradicted(const Step& step);
+  void take_moves(const Step& step);
+  void take_offers(const Step& step);
+  void explain(const Step& step, std::vector<Claim> claims);
+  void explain_one(const Step& step, std::span<const Claim> claims);
+  Instance instance_of(const Step& step, const Claim& claim, const Flow& flow);
+  void choose_inputs(Flow& flow, const Instance& instance, Folding::Folded folded,
+                     std::span<const Claim> claims);
+  void demand(const Step& step, const Input& input, Want want, std::optional<uint64_t> bits);
+  void demand_memory(const Step& step, const Input& input, MemoryWant want);
+  void demand_offer(const Step& step, const Input& input, RegisterWant want);
+  Element element_at(const Location& location, ptx::Type type) {
+    return element_of(objects_.array_at(location), location, type);
+  }
+
+  // origins.cpp
+  void from_argument(uint64_t offset, const Want& want);
+  void withdraw_arguments();
+  void from_nowhere(const MemoryWant& want, Node origin);
+  void from_elsewhere(const MemoryWant& want);
+  MemoryWants::List take_rows(const Rows& rows);
+  void undo(const Event& event, const Copy& copy);
+  void undo(const Event& event, const Set& set);
+  void undo(const Event& event, const Allocate& allocation);
+
+  const Launch& launch() const { return std::get<Launch>(launch_.what); }
+
+  const Definitions& definitions_;
+  Objects objects_;
+  const SliceOptions options_;
+  Folding folding_;
+  RegisterWants registers_;
+  MemoryWants memory_;
+  // Children's arguments, by their parents' number and child number. They are wanted only in that grid, since
+  // another may use their buffer again.
+  std::map<std::pair<uint64_t, uint64_t>, MemoryWants> arguments_;
+  MemoryWants::List entered_arguments_;
+  Event launch_;
+  uint64_t taken_ = 0;
+  std::optional<StepId> skipped_;  // the step whose operand is the question
+
+  uint64_t offers_cta_ = 0;
+  std::map<uint64_t, Offer> later_offers_;  // by thread
+  std::multimap<uint64_t, RegisterWant> wanted_offers_;
+};
+
+}  // namespace ptxemu::trace

@@ -1,0 +1,52 @@
+#include "replay/query/spool.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+namespace ptxemu::trace {
+namespace {
+
+Error no_room(std::string_view reason) {
+  return {
+      ErrorKind::System,
+      {},
+      fmt::format("cannot keep steps in a temporary file ({}); set TMPDIR to a folder with room", reason)};
+}
+
+}  // namespace
+
+std::string Spool::path() const { return fmt::format("/proc/self/fd/{}", fileno(stream_.get())); }
+
+Result<Spool> Spool::open() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string name = fmt::format("{}/ptxemu-XXXXXX", folder != nullptr && *folder != '\0' ? folder : "/tmp");
+  const int descriptor = mkstemp(name.data());
+  if (descriptor < 0) return no_room(std::strerror(errno));
+  unlink(name.c_str());
+  Spool spool(Stream(fdopen(descriptor, "r+"), std::fclose));
+  if (!spool.stream_) throw std::bad_alloc();
+  if (auto reserved = reserve_file(spool.path()); !reserved) return no_room(reserved.error().message);
+  auto writer = ChunkWriter::claim(spool.path(), UINT64_MAX);
+  if (!writer || !*writer) return no_room(writer ? "it is in use" : writer.error().message);
+  spool.writer_ = *std::move(writer);
+  return spool;
+}
+
+Result<void> Spool::add(const StepEncoder& steps) {
+  const auto written =
+      writer_->write(steps.header(), {{steps.control(), kStepLevel}, {steps.lanes(), kStepLevel}});
+  if (!written) return no_room(written.error().message);
+  if (*written == ChunkWriter::Written::OverLimit) return no_room("it would pass ulimit -f");
+  return {};
+}
+
+Result<ChunkReader> Spool::finish() && {
+  if (auto finished = writer_->finish(Ending::Complete); !finished) return no_room(finished.error().message);
+  return ChunkReader::open(path());
+}
+
+}  // namespace ptxemu::trace

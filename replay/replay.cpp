@@ -1,0 +1,244 @@
+#include "replay/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "emulator/override/override.h"
+#include "replay/stage.h"
+
+namespace ptxemu::capture {
+namespace {
+
+// No device allows more, so a capture that asks for more is not to be believed.
+bool is_possible(const LaunchConfig& config, const Kernel& kernel) {
+  const auto within = [](const Dim3& size, const Dim3& most) {
+    return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
+  };
+  const Dim3 cluster = config.cluster.value_or(Dim3{});
+  return within(config.grid, {INT32_MAX, UINT16_MAX, UINT16_MAX}) && within(config.block, {1024, 1024, 64}) &&
+         config.block.count() <= 1024 && within(cluster, {16, 16, 16}) && cluster.count() <= 16 &&
+         config.grid.x % cluster.x + config.grid.y % cluster.y + config.grid.z % cluster.z == 0 &&
+         config.dynamic_shared_bytes <= 256 << 10 && config.arguments.size() >= kernel.argument_bytes;
+}
+
+Error bad_launch(const Capture& capture, const CapturedLaunch& launch, std::string_view why) {
+  return {ErrorKind::BadInput,
+          {},
+          fmt::format("launch {} of {} {}", launch.config.number, capture.folder(), why)};
+}
+
+}  // namespace
+
+// One pass through the timeline.
+class Replayer::Player final : Observer {
+ public:
+  Player(const Capture& capture, const EmulatorOptions& options, std::optional<Fill> refill,
+         const Observers& observers)
+      : capture_(capture),
+        emulator_(options),
+        stage_(capture, emulator_.memory(), observers, options.track_unwritten, refill) {
+    emulator_.add_observer(*this);
+    for (Observer* observer : observers) emulator_.add_observer(*observer);
+  }
+
+  const DeviceMemory& memory() { return emulator_.memory(); }
+  const Stage& stage() const { return stage_; }
+  bool has_passed(const CapturedLaunch& launch) const { return next_ > launch.event + 1; }
+
+  Result<const Kernel*> prepare(const CapturedLaunch& launch, bool from_stored) {
+    if (!launch.module) return bad_launch(capture_, launch, "was left out of it");
+    if (from_stored || next_ > launch.event) stage_.forget();
+    if (auto advanced = advance(launch.event); !advanced) return advanced.error();
+    next_ = launch.event + 1;
+    // What was allocated while it ran, and that it reached, must be there from its start.
+    for (const Buffer& buffer : launch.buffers) {
+      if (stage_.allocation(buffer.allocation) || !early_.insert(buffer.allocation).second) continue;
+      if (auto made = stage_.allocate(buffer.allocation); !made) return made.error();
+    }
+    for (const Buffer& buffer : launch.buffers) {
+      if (auto restored = stage_.restore(buffer); !restored) return restored.error();
+    }
+    return kernel_of(launch);
+  }
+
+  Result<const Kernel*> kernel_of(const CapturedLaunch& launch) {
+    const auto module = load(*launch.module);
+    if (!module) return module.error();
+    auto kernel = (*module)->kernel(launch.kernel);
+    if (kernel && !is_possible(launch.config, **kernel)) return bad_launch(capture_, launch, "is damaged");
+    return kernel;
+  }
+
+  Result<LaunchResult> run(const CapturedLaunch& launch, const ReplayOptions& options, uint64_t seed) {
+    const auto kernel = options.resumes_at
+                            ? kernel_of(launch)
+                            : prepare(launch, options.from_stored || !capture_.run().device.empty());
+    if (!kernel) return kernel.error();
+    LaunchConfig config = launch.config;
+    config.only_cta = options.only_cta;
+    config.first_cta = options.resumes_at.value_or(0);
+    config.schedule_seed = seed;
+    in_turns_ = options.in_turns;
+    stored_.clear();
+    for (const Buffer& buffer : launch.buffers) stored_.insert(stage_.allocation(buffer.allocation).get());
+    missed_ = nullptr;
+
+    LaunchResult result = emulator_.launch(**kernel, config);
+    if (const Allocation* missed = missed_) {
+      return bad_launch(
+          capture_, launch,
+          fmt::format(
+              "now uses the {} bytes at {:#x}, which it left alone in the run, so they were not stored",
+              missed->bytes, raw(missed->start)));
+    }
+    if (options.only_cta) stage_.forget();
+    for (const Buffer& buffer : launch.buffers) {
+      if (!options.only_cta) stage_.keep(buffer);
+    }
+    return result;
+  }
+
+  // Plays the host's calls up to `end`, and skips the launches among them.
+  Result<void> advance(size_t end) {
+    const std::vector<Event>& timeline = capture_.timeline();
+    size_t stale_until = next_;  // what happens before a skipped launch is of no more use
+    for (size_t i = next_; i < end; ++i) {
+      if (std::holds_alternative<Launched>(timeline[i])) stale_until = i + 1;
+    }
+    if (stale_until != next_) stage_.forget();
+    for (; next_ < end; ++next_) {
+      const Event& event = timeline[next_];
+      if (const auto* made = std::get_if<Allocated>(&event)) {
+        if (early_.erase(made->allocation) != 0) continue;
+        if (auto placed = stage_.allocate(made->allocation); !placed) return placed;
+      } else if (const auto* released = std::get_if<Released>(&event)) {
+        stage_.release(released->allocation, released->call);
+      } else if (const auto* copy = std::get_if<Copy>(&event)) {
+        stage_.copy(*copy, next_ >= stale_until);
+      } else if (const auto* memset = std::get_if<Memset>(&event)) {
+        stage_.set(*memset, next_ >= stale_until);
+      }
+    }
+    return {};
+  }
+
+  // The calls up to the next launch see what the last one left, even if that next one is skipped.
+  Result<void> finish() {
+    const std::vector<Event>& timeline = capture_.timeline();
+    size_t next_launch = next_;
+    while (next_launch < timeline.size() && !std::holds_alternative<Launched>(timeline[next_launch]))
+      ++next_launch;
+    if (auto advanced = advance(next_launch); !advanced) return advanced;
+    return advance(timeline.size());
+  }
+
+ private:
+  bool follows(const Launch& /*launch*/) override { return in_turns_; }
+  bool follows_cta(uint64_t /*cta*/) override { return false; }
+  void on_reach(const AllocationRef& allocation, const Storage& /*storage*/) override {
+    if (!stored_.contains(allocation.get()) && stage_.is_captured(*allocation)) missed_ = allocation.get();
+  }
+
+  Result<LoadedModule*> load(Id id) {
+    if (const auto found = modules_.find(id); found != modules_.end()) return found->second.get();
+    const Module& module = capture_.modules()[id];
+    const auto parsed = capture_.parse(module);
+    if (!parsed) return parsed.error();
+    std::vector<AllocationRef> variables;
+    for (const Id variable : module.variables) {
+      if (AllocationRef live = stage_.allocation(variable)) variables.push_back(std::move(live));
+    }
+    auto loaded = emulator_.load(*parsed, module.assembler_options, nullptr, std::move(variables));
+    if (!loaded) return loaded.error();
+    return (modules_[id] = *std::move(loaded)).get();
+  }
+
+  const Capture& capture_;
+  Emulator emulator_;
+  Stage stage_;
+  std::map<Id, std::shared_ptr<LoadedModule>> modules_;
+  size_t next_ = 0;     // in the timeline
+  std::set<Id> early_;  // allocated ahead of their turn
+  bool in_turns_ = true;
+  std::set<const Allocation*> stored_;  // for the launch that is running
+  std::atomic<const Allocation*> missed_ = nullptr;
+};
+
+Result<EmulatorOptions> options_of(const Capture& capture) {
+  const Run& run = capture.run();
+  EmulatorOptions options{
+      .fill = run.fill, .fusion = run.fusion, .track_non_finite = true, .track_unwritten = true};
+  Overrides overrides;
+  for (const std::string& text : run.overrides) {
+    if (const Problem added = overrides.add(text); !added) {
+      return Error{ErrorKind::Unsupported,
+                   {},
+                   fmt::format("{} was made with --override: {}", capture.folder(), added.error())};
+    }
+  }
+  if (!overrides.empty()) options.rewrite = overrides;
+  return options;
+}
+
+Replayer::Replayer(const Capture& capture, EmulatorOptions options, Observers observers,
+                   std::optional<Fill> refill)
+    : capture_(capture), options_(std::move(options)), observers_(std::move(observers)), refill_(refill) {}
+
+Replayer::~Replayer() = default;
+
+Replayer::Player& Replayer::player_for(const CapturedLaunch& launch) {
+  if (!player_ || player_->has_passed(launch)) {
+    player_.reset();
+    player_ = std::make_unique<Player>(capture_, options_, refill_, observers_);
+  }
+  return *player_;
+}
+
+Result<LaunchResult> Replayer::run(const CapturedLaunch& launch, const ReplayOptions& options) {
+  const uint64_t usual = options_.schedule_seed != 0 ? options_.schedule_seed : launch.config.schedule_seed;
+  return player_for(launch).run(launch, options, options.schedule_seed.value_or(usual));
+}
+
+Result<const Kernel*> Replayer::prepare(const CapturedLaunch& launch) {
+  return player_for(launch).prepare(launch, true);
+}
+
+Result<void> Replayer::finish() { return player_ ? player_->finish() : Result<void>(); }
+
+const DeviceMemory& Replayer::memory() const { return player_->memory(); }
+
+DeviceMemory::Mapping Replayer::mapping(Id allocation) const {
+  return player_ ? player_->stage().mapping(allocation) : DeviceMemory::Mapping{};
+}
+
+std::span<const std::byte> Replayer::bytes(Id allocation) const {
+  const DeviceMemory::Mapping live = mapping(allocation);
+  return live ? std::span(live.storage->data(), live.allocation->bytes) : std::span<std::byte>();
+}
+
+Result<bool> Replayer::matches_capture(const CapturedLaunch& launch) const {
+  std::vector<std::byte> page;
+  for (const Buffer& buffer : launch.buffers) {
+    if (buffer.after == Blob::None) continue;
+    const auto stored = capture_.memory(buffer.allocation, buffer.after);
+    if (!stored) return stored.error();
+    const std::span<const std::byte> ours = bytes(buffer.allocation);
+    auto run = stored->unwritten.begin();
+    for (uint64_t offset = 0; offset < ours.size(); offset += kPageBytes) {
+      page.resize(std::min(kPageBytes, ours.size() - offset));
+      if (auto read = capture_.read(*stored, offset, page); !read) return read.error();
+      if (std::memcmp(page.data(), &ours[offset], page.size()) == 0) continue;
+      for (uint64_t at = offset; at < offset + page.size(); ++at) {
+        while (run != stored->unwritten.end() && run->offset + run->bytes <= at) ++run;
+        const bool unwritten = run != stored->unwritten.end() && run->offset <= at;
+        if (!unwritten && page[at - offset] != ours[at]) return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace ptxemu::capture

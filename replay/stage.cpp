@@ -1,0 +1,209 @@
+#include "replay/stage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emulator/common/address_map.h"
+
+namespace ptxemu::capture {
+namespace {
+
+// Calls `visit` with the address of each row on two sides.
+template <class Visit>
+void each_row(const Strided& to, const Strided& from, const Extent& extent, Visit visit) {
+  for (uint64_t slice = 0; slice < extent.slices && extent.row_bytes != 0; ++slice) {
+    for (uint64_t row = 0; row < extent.rows; ++row) {
+      visit(to.address + slice * to.slice_pitch + row * to.row_pitch,
+            from.address + slice * from.slice_pitch + row * from.row_pitch);
+    }
+  }
+}
+
+}  // namespace
+
+Result<void> Stage::allocate(Id id) {
+  const Allocation& captured = capture_.allocations()[id];
+  // The constant space has one place in the emulator, and a GPU keeps it elsewhere.
+  const bool moves =
+      captured.kind == MemoryKind::Constant && space_at(raw(captured.start)) != ptx::Space::Const;
+  const auto made = captured.kind == MemoryKind::Piece
+                        ? memory_.add_piece(captured.start, captured.bytes, captured.call)
+                    : moves ? memory_.allocate(captured)
+                            : memory_.allocate_at(captured.start, captured);
+  if (made) {
+    live_[id] = *made;
+    if (moves) moved_[raw(captured.start)] = id;
+    return {};
+  }
+  // A kernel that ran here has made it already.
+  if (AllocationRef piece = memory_.find_piece(captured.start); piece && captured.kind == MemoryKind::Piece) {
+    live_[id] = std::move(piece);
+    return {};
+  }
+  return Error{made.error().kind,
+               {},
+               fmt::format("cannot place the {} bytes that {} has at {:#x}: {}", captured.bytes,
+                           capture_.folder(), raw(captured.start), made.error().message)};
+}
+
+void Stage::release(Id id, const HostCallRef& call) {
+  const auto live = live_.extract(id);
+  if (!live) return;
+  const Allocation& allocation = *live.mapped();
+  if (allocation.kind != MemoryKind::Piece)
+    current_.remove(raw(allocation.start), raw(allocation.start + allocation.bytes));
+  moved_.erase(raw(capture_.allocations()[id].start));
+  last_seen_.erase(id);
+  memory_.release(live.mapped(), call);
+}
+
+Strided Stage::relocated(Strided side) const {
+  const auto after = moved_.upper_bound(side.address);
+  if (after == moved_.begin()) return side;
+  const auto [start, id] = *std::prev(after);
+  const Allocation& moved = *live_.at(id);
+  if (side.address - start < moved.bytes) side.address += raw(moved.start) - start;
+  return side;
+}
+
+void Stage::forget() {
+  current_.clear();
+  has_forgotten_ = true;
+}
+
+// Bytes that a skipped launch wrote still look unwritten, and must not be reported on their way to the host.
+bool Stage::knows_poison_of(const Copy& download) const {
+  bool known = true;
+  if (!has_forgotten_ || !memory_.holds(download.from, download.extent)) return known;
+  each_row(download.from, {}, download.extent, [&](uint64_t row, uint64_t) {
+    current_.each_part(row, row + download.extent.row_bytes,
+                       [&](uint64_t, uint64_t, bool is_current) { known &= is_current; });
+  });
+  return known;
+}
+
+void Stage::copy(const Copy& captured, bool moves) {
+  const Copy copy{relocated(captured.to), relocated(captured.from), captured.extent, captured.call};
+  const bool is_download = !side(copy.to).allocation;
+  if (is_download && !side(copy.from).allocation) moves = false;
+  if (!moves || (is_download && !knows_poison_of(copy))) {
+    for (Observer* observer : observers_) observer->on_copy(copy, side(copy.to), side(copy.from));
+    return;
+  }
+  if (!memory_.copy_without_host(copy) || is_download) return;
+  const uint64_t bytes = copy.extent.row_bytes;
+  std::vector<std::pair<uint64_t, uint64_t>> carried;
+  each_row(copy.to, copy.from, copy.extent, [&](uint64_t to, uint64_t from) {
+    carried.clear();
+    current_.each_part(from, from + bytes, [&](uint64_t start, uint64_t end, bool is_current) {
+      if (is_current) carried.emplace_back(start - from + to, end - from + to);
+    });
+    current_.remove(to, to + bytes);
+    for (const auto& [start, end] : carried) current_.add(start, end);
+  });
+}
+
+void Stage::set(const Memset& captured, bool moves) {
+  Memset memset = captured;
+  memset.to = relocated(captured.to);
+  const TransferSide to = side(memset.to);
+  if (!to.allocation) return;  // it was the host's memory, which is not here
+  if (!moves) {
+    for (Observer* observer : observers_) observer->on_memset(memset, to);
+  } else if (memory_.set(memset)) {
+    each_row(memset.to, {}, memset.extent,
+             [&](uint64_t row, uint64_t) { current_.remove(row, row + memset.extent.row_bytes); });
+  }
+}
+
+Result<void> Stage::restore(const Buffer& buffer) {
+  const DeviceMemory::Mapping live = mapping(buffer.allocation);
+  if (!live) {
+    return Error{ErrorKind::BadInput,
+                 {},
+                 capture_.folder() + " is damaged: a launch uses memory that is not allocated"};
+  }
+  memory_.mark_pool(live.allocation, buffer.is_pool);
+  memory_.protect(live.allocation, buffer.protected_ranges);
+  const auto stored = capture_.memory(buffer.allocation, buffer.before);
+  if (!stored) return stored.error();
+
+  Result<void> done = take_host_writes(buffer, *stored, *live.storage);
+  const uint64_t base = raw(live.allocation->start);
+  current_.each_part(base, base + stored->bytes, [&](uint64_t start, uint64_t end, bool is_current) {
+    if (done && !is_current) done = restore_range(*stored, *live.storage, start - base, end - base);
+  });
+  return done;
+}
+
+// Bytes that are unwritten already keep their history.
+Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start,
+                                  uint64_t end) {
+  if (auto read = capture_.read(stored, start, {storage.data() + start, end - start}); !read) return read;
+  Shadow* shadow = storage.shadow();
+  const auto ends_before = [](const Shadow::Run& run, uint64_t offset) {
+    return run.offset + run.bytes <= offset;
+  };
+  auto run = std::lower_bound(stored.unwritten.begin(), stored.unwritten.end(), start, ends_before);
+  for (; run != stored.unwritten.end() && run->offset < end; ++run) {
+    const uint64_t first = std::max(run->offset, start);
+    const uint64_t stop = std::min(run->offset + run->bytes, end);
+    if (refill_) fill_bytes({storage.data() + first, stop - first}, *refill_, first);
+    if (shadow == nullptr || !tracks_unwritten_) continue;
+    shadow->mark_clean(start, first - start);
+    const std::vector<Shadow::Run> already = shadow->unwritten(first, stop);
+    if (already.size() != 1 || already.front().bytes != stop - first)
+      shadow->mark_unwritten(first, stop - first);
+    start = stop;
+  }
+  if (shadow != nullptr) shadow->mark_clean(start, end - start);
+  return {};
+}
+
+// The host writes pinned and managed memory unseen: what changed between two launches was its doing.
+Result<void> Stage::take_host_writes(const Buffer& buffer, const Capture::Memory& stored,
+                                     const Storage& storage) {
+  const auto seen = last_seen_.find(buffer.allocation);
+  if (seen == last_seen_.end() || seen->second == buffer.before) return {};
+  const auto earlier = capture_.memory(buffer.allocation, seen->second);
+  if (!earlier) return earlier.error();
+  std::vector<std::byte> was;
+  std::vector<std::byte> is;
+  for (uint64_t page = 0; page < stored.pages.size(); ++page) {
+    if (stored.pages[page] == earlier->pages[page]) continue;
+    const uint64_t offset = page * kPageBytes;
+    was.resize(std::min(kPageBytes, stored.bytes - offset));
+    is.resize(was.size());
+    if (auto read = capture_.read(*earlier, offset, was); !read) return read;
+    if (auto read = capture_.read(stored, offset, is); !read) return read;
+    for (size_t i = 0; i < is.size(); ++i) {
+      if (is[i] != was[i]) storage.data()[offset + i] = is[i];
+    }
+  }
+  return {};
+}
+
+void Stage::keep(const Buffer& buffer) {
+  const AllocationRef live = allocation(buffer.allocation);
+  if (!live || buffer.after == Blob::None) return;
+  current_.add(raw(live->start), raw(live->start + live->bytes));
+  if (live->host_can_touch()) last_seen_[buffer.allocation] = buffer.after;
+}
+
+AllocationRef Stage::allocation(Id id) const {
+  const auto found = live_.find(id);
+  return found != live_.end() ? found->second : nullptr;
+}
+
+bool Stage::is_captured(const Allocation& allocation) const {
+  return std::ranges::any_of(live_, [&](const auto& entry) { return entry.second.get() == &allocation; });
+}
+
+DeviceMemory::Mapping Stage::mapping(Id id) const {
+  const AllocationRef live = allocation(id);
+  DeviceMemory::Mapping whole = live ? memory_.map_whole(raw(live->start)) : DeviceMemory::Mapping{};
+  return whole.allocation == live ? whole : DeviceMemory::Mapping{};
+}
+
+}  // namespace ptxemu::capture

@@ -1,0 +1,61 @@
+// Device memory, kept as a capture says that it was.
+#pragma once
+
+#include <unordered_map>
+
+#include "emulator/capture/address_ranges.h"
+#include "emulator/capture/capture.h"
+#include "emulator/machine/memory/memory.h"
+
+namespace ptxemu::capture {
+
+// Some bytes are **current**: the launches that ran here made them, and they may rightly differ from the
+// capture's, if those launches were changed. All other bytes are read from the capture before a launch sees
+// them.
+class Stage {
+ public:
+  Stage(const Capture& capture, DeviceMemory& memory, const Observers& observers, bool tracks_unwritten,
+        std::optional<Fill> refill)
+      : capture_(capture),
+        memory_(memory),
+        observers_(observers),
+        tracks_unwritten_(tracks_unwritten),
+        refill_(refill) {}
+
+  Result<void> allocate(Id allocation);
+  void release(Id allocation, const HostCallRef& call);
+  // Unless `moves`, observers hear of a transfer and nothing else happens: no later launch will see its
+  // effect.
+  void copy(const Copy& copy, bool moves);
+  void set(const Memset& memset, bool moves);
+
+  Result<void> restore(const Buffer& buffer);  // as it was before its launch
+  void keep(const Buffer& buffer);             // as its launch has just left it
+  void forget();                               // a launch was skipped, or is to be run again
+
+  AllocationRef allocation(Id id) const;  // null unless it is live
+  DeviceMemory::Mapping mapping(Id id) const;
+  bool is_captured(
+      const Allocation& allocation) const;  // as opposed to one that the emulator made for itself
+
+ private:
+  Result<void> restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start,
+                             uint64_t end);
+  Result<void> take_host_writes(const Buffer& buffer, const Capture::Memory& stored, const Storage& storage);
+  TransferSide side(const Strided& side) const { return {memory_.find(DeviceAddress{side.address})}; }
+  bool knows_poison_of(const Copy& download) const;
+  Strided relocated(Strided side) const;
+
+  const Capture& capture_;
+  DeviceMemory& memory_;
+  const Observers& observers_;
+  const bool tracks_unwritten_;
+  const std::optional<Fill> refill_;
+  std::unordered_map<Id, AllocationRef> live_;
+  std::map<uint64_t, Id> moved_;            // by captured address
+  std::unordered_map<Id, Blob> last_seen_;  // of memory that the host can touch
+  AddressRanges current_;
+  bool has_forgotten_ = false;
+};
+
+}  // namespace ptxemu::capture
