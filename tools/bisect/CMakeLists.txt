@@ -1,1 +1,1 @@
-target_sources(ptxemu PRIVATE answer.cpp candidates.cpp evidence.cpp finite_goal.cpp match_goal.cpp search.cpp)
+target_sources(ptxemu PRIVATE answer.cpp)

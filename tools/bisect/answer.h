@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "replay/bisect/evidence.h"
 #include "report/source_lines.h"
-#include "tools/bisect/evidence.h"
 
 namespace ptxemu::bisect {
 

@@ -3,10 +3,12 @@
 
 #include <set>
 
+#include "replay/bisect/search.h"
 #include "support/progress.h"
 #include "tools/bisect/answer.h"
-#include "tools/bisect/search.h"
 #include "tools/command.h"
+#include "tools/offline/chosen_launches.h"
+#include "tools/offline/npy.h"
 
 namespace ptxemu {
 namespace {
@@ -52,6 +54,15 @@ Options options_of(Request& request) {
   return options;
 }
 
+Result<std::unique_ptr<Goal>> goal_of(const Request& request, const ChosenLaunches& launches,
+                                      const EmulatorOptions& options) {
+  if (request.until == "finite") return make_finite_goal(launches);
+  auto array = read_npy(request.until.substr(kMatch.size()));
+  if (!array) return array.error();
+  return make_match_goal(launches, options, {array->type(), std::move(array->data)}, request.buffer,
+                         request.ulps);
+}
+
 Result<int> bisect_capture(const std::string& folder, Request& request) {
   const auto chosen = choose_launches(folder, request.run);
   if (!chosen) return chosen.error();
@@ -59,10 +70,7 @@ Result<int> bisect_capture(const std::string& folder, Request& request) {
   EmulatorOptions options = request.run.emulator;
   options.track_unwritten = false;
   options.track_non_finite = request.until == "finite";
-  const auto goal = request.until == "finite"
-                        ? make_finite_goal(launches)
-                        : make_match_goal(launches, options, request.until.substr(kMatch.size()),
-                                          request.buffer, request.ulps);
+  const auto goal = goal_of(request, launches, options);
   if (!goal) return goal.error();
   const auto captured = (*goal)->judge(options);
   if (!captured) return captured.error();

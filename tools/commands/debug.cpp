@@ -52,14 +52,14 @@ int debug_capture(const std::string& folder, const Request& request) {
   RunOptions defaults;
   const auto chosen = choose_launches(folder, defaults);
   if (!chosen) return complain(chosen.error());
-  debug::Session session((*chosen)->capture);
-  debug::Interpreter interpreter(session, request.json);
+  debug::Debugger debugger((*chosen)->capture);
+  debug::Interpreter interpreter(debugger, request.json);
   debug::catch_interrupts();
   bool went_well = true;
   for (const std::string& command : request.commands)
-    went_well &= session.quit || interpreter.execute(command);
+    went_well &= debugger.quit || interpreter.execute(command);
   if (request.batch) return went_well ? 0 : 1;
-  return debug::converse(interpreter, session) && went_well ? 0 : 1;
+  return debug::converse(interpreter, debugger) && went_well ? 0 : 1;
 }
 
 int run(const std::vector<std::string>& arguments) {

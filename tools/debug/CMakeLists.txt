@@ -1,25 +1,2 @@
-target_sources(ptxemu PRIVATE
-  catches.cpp
-  commands/data.cpp
-  commands/info.cpp
-  commands/motion.cpp
-  commands/points.cpp
-  commands/source.cpp
-  explain.cpp
-  interpreter.cpp
-  json_answer.cpp
-  language/datum.cpp
-  language/evaluate.cpp
-  language/expression.cpp
-  language/returned.cpp
-  language/scopes.cpp
-  lookout.cpp
-  points.cpp
-  prompt.cpp
-  session.cpp
-  symbols/code.cpp
-  symbols/dwarf.cpp
-  symbols/types.cpp
-  time/history.cpp
-  time/tape.cpp
-  traveller.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+target_sources(ptxemu PRIVATE ${sources})

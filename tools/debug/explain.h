@@ -1,10 +1,10 @@
 #pragma once
 
-#include "tools/debug/session.h"
+#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 
 // The `why` command: the slice of a value, as it is at this moment.
-void explain(Session& session, const std::string& text);
+void explain(Debugger& debugger, const std::string& text);
 
 }  // namespace ptxemu::debug

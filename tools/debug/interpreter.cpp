@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "replay/debug/error.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "tools/debug/complaint.h"
 #include "tools/debug/json_answer.h"
 
 namespace ptxemu::debug {
@@ -22,9 +22,9 @@ constexpr Command kOwnCommands[] = {
     {"source", "", "FILE", "run the commands in a file", nullptr},
     {"cuda", "", "block ...|thread ...", "cuda-gdb's way to say `block` and `thread`", nullptr},
     {"echo", "", "TEXT", "print a line",
-     [](Session& session, const std::string& text) { session.say(text); }},
+     [](Debugger& debugger, const std::string& text) { debugger.say(text); }},
     {"help", "h", "[COMMAND]", "list the commands, or describe one", nullptr},
-    {"quit", "q", "", "leave", [](Session& session, const std::string&) { session.quit = true; }},
+    {"quit", "q", "", "leave", [](Debugger& debugger, const std::string&) { debugger.quit = true; }},
 };
 
 std::vector<Command> all_commands() {
@@ -53,11 +53,11 @@ Command find(Commands among, const std::string& word, std::string_view help = "h
     if (!word.empty() && (command.name == word || command.alias == word)) return command;
     if (command.name.starts_with(word)) begun.push_back(command);
   }
-  if (begun.empty()) throw Complaint("There is no command '{}'. Try `{}`.", word, help);
+  if (begun.empty()) throw CommandError("There is no command '{}'. Try `{}`.", word, help);
   if (begun.size() == 1) return begun.front();
   std::vector<std::string_view> names;
   std::ranges::transform(begun, std::back_inserter(names), &Command::name);
-  throw Complaint("That could be {}.", fmt::join(names, ", "));
+  throw CommandError("That could be {}.", fmt::join(names, ", "));
 }
 
 }  // namespace
@@ -67,23 +67,23 @@ void Interpreter::help(const std::string& topic) const {
   if (topic.empty() || find(all, topic).name == "info") {
     for (const Command& command : topic.empty() ? Commands(all) : info_commands()) {
       const std::string alias = command.alias.empty() ? "" : fmt::format(", {}", command.alias);
-      session_.say(fmt::format("{:<31}{}",
-                               fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
-                               command.help));
+      debugger_.say(fmt::format("{:<31}{}",
+                                fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
+                                command.help));
     }
     return;
   }
   const Command command = find(all, topic);
-  session_.say(fmt::format("{} {}", command.name, command.arguments));
-  session_.say(fmt::format("  {}", command.help));
+  debugger_.say(fmt::format("{} {}", command.name, command.arguments));
+  debugger_.say(fmt::format("  {}", command.help));
 }
 
 void Interpreter::dispatch(const std::string& line) {
   const auto [word, rest] = first_word_and_rest(line);
-  if (word == "set") throw Complaint("A capture has happened already, so nothing can be set.");
+  if (word == "set") throw CommandError("A capture has happened already, so nothing can be set.");
   const Command command = find(all_commands(), word);
   repeatable_ = !command.repeats ? "" : command.name == "list" ? "list" : line;
-  if (command.run != nullptr) return command.run(session_, rest);
+  if (command.run != nullptr) return command.run(debugger_, rest);
   if (command.name == "help") return help(rest);
   if (command.name == "source") return run_script(rest);
   if (command.name == "cuda")
@@ -91,20 +91,20 @@ void Interpreter::dispatch(const std::string& line) {
   if (rest.empty()) return help("info");
   const auto [topic, arguments] =
       first_word_and_rest(rest.starts_with("cuda ") ? trimmed(rest.substr(sizeof "cuda")) : rest);
-  find(info_commands(), topic, "help info").run(session_, arguments);
+  find(info_commands(), topic, "help info").run(debugger_, arguments);
 }
 
 std::optional<std::string> Interpreter::attempt(const std::string& line) try {
   const std::string text = trimmed(line);
   if (!text.empty() && !text.starts_with('#')) dispatch(text);
   return std::nullopt;
-} catch (const Complaint& complaint) {
+} catch (const CommandError& complaint) {
   return complaint.what();
 }
 
 bool Interpreter::execute(const std::string& line) {
   interrupted = false;
-  if (json_) return answer_in_json(session_, line, [&] { return attempt(line); });
+  if (json_) return answer_in_json(debugger_, line, [&] { return attempt(line); });
   const std::optional<std::string> complaint = attempt(line);
   std::fflush(stdout);
   if (complaint) fmt::print(stderr, "{}\n", printable(*complaint));
@@ -115,15 +115,16 @@ bool Interpreter::repeat() { return execute(std::string(repeatable_)); }
 
 // It ends at its first mistake.
 void Interpreter::run_script(const std::string& path) {
-  if (open_files_ == kMostOpenFiles) throw Complaint("Scripts are nested too deeply.");
+  if (open_files_ == kMostOpenFiles) throw CommandError("Scripts are nested too deeply.");
   const std::string text = must(read_file(path, kMostScriptBytes));
   const std::vector<std::string_view> lines = split_lines(text);
   std::optional<std::string> complaint;
   size_t done = 0;
   ++open_files_;
-  while (done < lines.size() && !complaint && !session_.quit) complaint = attempt(std::string(lines[done++]));
+  while (done < lines.size() && !complaint && !debugger_.quit)
+    complaint = attempt(std::string(lines[done++]));
   --open_files_;
-  if (complaint) throw Complaint("{}:{}: {}", path, done, *complaint);
+  if (complaint) throw CommandError("{}:{}: {}", path, done, *complaint);
 }
 
 std::vector<std::string> Interpreter::completions(const std::string& before) try {
@@ -141,7 +142,7 @@ std::vector<std::string> Interpreter::completions(const std::string& before) try
     words.emplace_back(name_of(static_cast<FindingKind>(i)));
   if (name == "catch") return words;
 
-  Codes& codes = session_.traveller.codes;
+  Codes& codes = debugger_.timeline.codes;
   const bool wants_place =
       (name.ends_with("break") || name == "list") && before.find(" if ") == std::string::npos;
   for (capture::Id id = 0; id < codes.size(); ++id) {
@@ -159,7 +160,7 @@ std::vector<std::string> Interpreter::completions(const std::string& before) try
   if (!wants_place)
     words.insert(words.end(), {"threadIdx", "blockIdx", "blockDim", "gridDim", "isnan", "isinf"});
   return words;
-} catch (const Complaint&) {
+} catch (const CommandError&) {
   return {};
 }
 

@@ -1,13 +1,13 @@
 // Turns lines into commands.
 #pragma once
 
-#include "tools/debug/session.h"
+#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 
 class Interpreter {
  public:
-  Interpreter(Session& session, bool json) : session_(session), json_(json) {}
+  Interpreter(Debugger& debugger, bool json) : debugger_(debugger), json_(json) {}
 
   // These print any complaint, and return whether there was none.
   bool execute(const std::string& line);
@@ -22,7 +22,7 @@ class Interpreter {
   void run_script(const std::string& path);
   void help(const std::string& topic) const;
 
-  Session& session_;
+  Debugger& debugger_;
   const bool json_;
   std::string repeatable_;
   unsigned open_files_ = 0;

@@ -26,13 +26,13 @@ std::string output_of(const std::function<void()>& run) {
   return text;
 }
 
-Json focus_of(Session& session) {
-  const Moment& moment = session.traveller.moment();
-  const Activation here = session.selected_activation();
+Json focus_of(Debugger& debugger) {
+  const Moment& moment = debugger.timeline.moment();
+  const Activation here = debugger.selected_activation();
   const auto coordinates = [](const Dim3& at) { return Json{at.x, at.y, at.z}; };
   Json focus = {{"launch", moment.launch.config.number},
                 {"block", coordinates(moment.block())},
-                {"thread", coordinates(moment.thread(session.traveller.lane()))},
+                {"thread", coordinates(moment.thread(debugger.timeline.lane()))},
                 {"location", {{"file", here.file}, {"line", here.line}, {"function", here.function}}}};
   if (moment.launch.config.child != 0) focus["child"] = moment.launch.config.child;
   return focus;
@@ -40,13 +40,13 @@ Json focus_of(Session& session) {
 
 }  // namespace
 
-bool answer_in_json(Session& session, const std::string& command,
+bool answer_in_json(Debugger& debugger, const std::string& command,
                     const std::function<std::optional<std::string>()>& run) {
   std::optional<std::string> complaint;
   const std::string output = output_of([&] { complaint = run(); });
   Json json = {{"version", 1}, {"command", command}, {"output", split_lines(output)}};
   if (complaint) json["error"] = *complaint;
-  if (session.traveller.place() == Traveller::Place::Stopped) json.update(focus_of(session));
+  if (debugger.timeline.place() == Timeline::Place::Stopped) json.update(focus_of(debugger));
   fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
   std::fflush(stdout);
   return !complaint;

@@ -9,12 +9,12 @@
 #include "replay/query/capture_trace.h"
 #include "replay/query/why.h"
 #include "replay/replay.h"
+#include "replay/reproduce/race_hits.h"
+#include "replay/reproduce/reproducer.h"
 #include "report/report.h"
 #include "support/progress.h"
 #include "support/text.h"
 #include "tools/illustrate/pictures.h"
-#include "tools/illustrate/race_hits.h"
-#include "tools/illustrate/survey.h"
 #include "tools/trace/slice_graph.h"
 
 namespace ptxemu {
@@ -64,18 +64,18 @@ std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t li
 }
 
 Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Finding& finding,
-                                              const Survey& survey) {
+                                              const Reproducer& reproducer) {
   const auto trace = trace::open_capture(capture.folder());
   if (!trace) return trace.error();
   trace::Filter filter;
   filter.launches = {finding.thread->launch, finding.thread->launch};
   filter.children = {finding.thread->child, finding.thread->child};
   filter.block = finding.thread->block;
-  filter.thread = survey.thread;
-  filter.steps = {survey.moment->step, survey.moment->step};
-  const Survey::Moment& moment = *survey.moment;
+  filter.thread = reproducer.thread;
+  filter.steps = {reproducer.moment->step, reproducer.moment->step};
+  const Reproducer::Moment& moment = *reproducer.moment;
   const auto explanation = moment.element
-                               ? why_memory(**trace, filter, true, *moment.element, survey.type, {})
+                               ? why_memory(**trace, filter, true, *moment.element, reproducer.type, {})
                                : why_step(**trace, filter, moment.operand, {.addresses = moment.is_address});
   if (!explanation) return explanation.error();
   return trace::graph_of(**trace, explanation->slice);
@@ -122,31 +122,31 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
   illustration.listing = listing_of(capture, finding);
   if (!launch->ended) return illustration;
 
-  Survey survey(finding);
-  capture::Replayer replayer(capture, options, {&survey});
+  Reproducer reproducer(finding);
+  capture::Replayer replayer(capture, options, {&reproducer});
   if (const auto ran = replayer.run(*launch); !ran) return ran.error();
-  if (!survey.config)
+  if (!reproducer.config)
     return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
   const Result<Hits> hits =
-      finding.kind == FindingKind::Race ? hits_of_race(capture, *launch, finding, options) : survey.hits;
+      finding.kind == FindingKind::Race ? hits_of_race(capture, *launch, finding, options) : reproducer.hits;
   if (!hits) return hits.error();
   illustration.pictures = hits->config ? maps_of(*hits, finding, launch->fault.has_value())
-                                       : maps_of_first(*survey.config, *finding.thread);
+                                       : maps_of_first(*reproducer.config, *finding.thread);
   // A kernel may well overwrite the unwritten bytes that it read.
   capture::Replayer earlier(capture, options);
   const bool shows_before =
-      finding.kind == FindingKind::Uninitialized && survey.buffer && earlier.prepare(*launch);
+      finding.kind == FindingKind::Uninitialized && reproducer.buffer && earlier.prepare(*launch);
   const DeviceMemory& memory = (shows_before ? earlier : replayer).memory();
   if (const auto live =
-          survey.buffer ? memory.map_whole(raw(survey.buffer->start)) : DeviceMemory::Mapping{}) {
-    illustration.pictures.push_back(picture_of_buffer(*live.allocation, *live.storage, survey.type,
-                                                      survey.address - raw(live.allocation->start)));
+          reproducer.buffer ? memory.map_whole(raw(reproducer.buffer->start)) : DeviceMemory::Mapping{}) {
+    illustration.pictures.push_back(picture_of_buffer(*live.allocation, *live.storage, reproducer.type,
+                                                      reproducer.address - raw(live.allocation->start)));
     illustration.pictures.back().title =
-        fmt::format("{}, {} the launch", survey.buffer_name, shows_before ? "before" : "after");
+        fmt::format("{}, {} the launch", reproducer.buffer_name, shows_before ? "before" : "after");
   }
   // A value that has no story, such as a literal address, only goes without a graph.
-  if (survey.moment) {
-    if (auto graph = graph_of(capture, finding, survey)) illustration.graph = *std::move(graph);
+  if (reproducer.moment) {
+    if (auto graph = graph_of(capture, finding, reproducer)) illustration.graph = *std::move(graph);
   }
   return illustration;
 }

@@ -1,1 +1,1 @@
-target_sources(ptxemu PRIVATE arguments.cpp scalars.cpp signature.cpp)
+target_sources(ptxemu PRIVATE arguments.cpp signature.cpp)

@@ -8,11 +8,11 @@
 #include <filesystem>
 
 #include "emulator/common/host_stack.h"
+#include "emulator/common/scalar_parser.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/options.h"
 #include "support/text.h"
-#include "tools/launch/scalars.h"
 #include "tools/launch/signature.h"
 
 namespace ptxemu::launch {

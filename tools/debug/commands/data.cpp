@@ -3,11 +3,11 @@
 
 #include <functional>
 
+#include "replay/debug/error.h"
+#include "replay/debug/language/evaluate.h"
 #include "support/options.h"
-#include "tools/debug/complaint.h"
+#include "tools/debug/debugger.h"
 #include "tools/debug/explain.h"
-#include "tools/debug/language/evaluate.h"
-#include "tools/debug/session.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -37,22 +37,22 @@ struct Request {
 };
 
 // Lanes that agree share a line.
-void for_lanes(Session& session, const std::function<std::string(const Scope&)>& text_in) {
-  const Moment& moment = session.traveller.moment();
+void for_lanes(Debugger& debugger, const std::function<std::string(const Scope&)>& text_in) {
+  const Moment& moment = debugger.timeline.moment();
   std::vector<std::string> texts;
   for (uint64_t lane = 0;
        lane < kWarpSize && moment.warp.index() * kWarpSize + lane < moment.launch.config.block.count();
        ++lane) {
     try {
-      texts.push_back(text_in(session.thread_scope(lane)));
-    } catch (const Complaint& complaint) {
-      if (lane == session.traveller.lane()) throw;
+      texts.push_back(text_in(debugger.thread_scope(lane)));
+    } catch (const CommandError& complaint) {
+      if (lane == debugger.timeline.lane()) throw;
       texts.push_back(fmt::format("<{}>", complaint.what()));
     }
   }
   for (size_t first = 0, last = 0; first < texts.size(); first = ++last) {
     while (last + 1 < texts.size() && texts[last + 1] == texts[first]) ++last;
-    session.say(
+    debugger.say(
         fmt::format("{:<12} {}",
                     first == last ? fmt::format("lane {}:", first) : fmt::format("lanes {}-{}:", first, last),
                     texts[first]));
@@ -61,25 +61,25 @@ void for_lanes(Session& session, const std::function<std::string(const Scope&)>&
 
 std::string requested_text(const Request& request, const Scope& scope) {
   if (request.letters.size() > 1 || request.letters.find_first_not_of("xdutf") != std::string::npos) {
-    throw Complaint("The formats are /x, /d, /u, /t and /f, not /{}.", request.letters);
+    throw CommandError("The formats are /x, /d, /u, /t and /f, not /{}.", request.letters);
   }
   return text_of(evaluate(request.expression, scope), scope,
                  request.letters.empty() ? 0 : request.letters.front());
 }
 
-void print(Session& session, const std::string& text) {
+void print(Debugger& debugger, const std::string& text) {
   const Request request(text);
   if (request.all_lanes)
-    return for_lanes(session, [&](const Scope& scope) { return requested_text(request, scope); });
-  session.say(fmt::format("{} = {}", request.spelling, requested_text(request, *session.scope())));
+    return for_lanes(debugger, [&](const Scope& scope) { return requested_text(request, scope); });
+  debugger.say(fmt::format("{} = {}", request.spelling, requested_text(request, *debugger.scope())));
 }
 
-void examine(Session& session, const std::string& text) {
+void examine(Debugger& debugger, const std::string& text) {
   const Request request(text);
   const size_t digits = std::min(request.letters.find_first_not_of("0123456789"), request.letters.size());
   uint64_t count = 1;
   if (digits != 0 && !parse_number(request.letters.substr(0, digits), 1, kMostExamined, count))
-    throw Complaint("The count is from 1 to {}.", kMostExamined);
+    throw CommandError("The count is from 1 to {}.", kMostExamined);
   char format = 'x';
   unsigned bits = 32;
   for (const char letter : request.letters.substr(digits)) {
@@ -88,7 +88,7 @@ void examine(Session& session, const std::string& text) {
     } else if (std::string_view("xdutf").find(letter) != std::string_view::npos) {
       format = letter;
     } else {
-      throw Complaint("The formats are x, d, u, t and f, and the sizes b, h, w and g, not {}.", letter);
+      throw CommandError("The formats are x, d, u, t and f, and the sizes b, h, w and g, not {}.", letter);
     }
   }
   const TypeRef type = number_type(*ptx::type_named(fmt::format("u{}", bits)));
@@ -99,37 +99,37 @@ void examine(Session& session, const std::string& text) {
       line += "\t" + text_of({type, start + i * type->bytes}, scope, format);
     return line;
   };
-  if (request.all_lanes) return for_lanes(session, [&](const Scope& scope) { return row(scope, 0, count); });
-  const auto scope = session.scope();
+  if (request.all_lanes) return for_lanes(debugger, [&](const Scope& scope) { return row(scope, 0, count); });
+  const auto scope = debugger.scope();
   const uint64_t in_row = bits <= 16 ? 8 : 4;
   for (uint64_t first = 0; first < count; first += in_row)
-    session.say(row(*scope, first, std::min(count, first + in_row)));
+    debugger.say(row(*scope, first, std::min(count, first + in_row)));
 }
 
-void describe_type(Session& session, const std::string& text) {
-  const auto scope = session.scope();
+void describe_type(Debugger& debugger, const std::string& text) {
+  const auto scope = debugger.scope();
   const TypeRef type = evaluate(parse_expression(text), *scope).type;
-  session.say("type = " + spelling_of(*type));
+  debugger.say("type = " + spelling_of(*type));
   for (const Field& field : type->fields) {
-    session.say(fmt::format("  at byte {}: {} {}{}", field.offset, spelling_of(*field.type),
-                            field.name.empty() ? "(base)" : field.name,
-                            field.bits != 0 ? fmt::format(" : {}", field.bits) : ""));
+    debugger.say(fmt::format("  at byte {}: {} {}{}", field.offset, spelling_of(*field.type),
+                             field.name.empty() ? "(base)" : field.name,
+                             field.bits != 0 ? fmt::format(" : {}", field.bits) : ""));
   }
 }
 
-void display(Session& session, const std::string& text) {
+void display(Debugger& debugger, const std::string& text) {
   if (!text.empty()) {
-    if (Request(text).all_lanes) throw Complaint("`display` shows one lane.");
-    session.displays.emplace(++session.displays_made, text);
+    if (Request(text).all_lanes) throw CommandError("`display` shows one lane.");
+    debugger.displays.emplace(++debugger.displays_made, text);
   }
-  show_displays(session);
+  show_displays(debugger);
 }
 
-void undisplay(Session& session, const std::string& text) {
-  if (text.empty()) return session.displays.clear();
+void undisplay(Debugger& debugger, const std::string& text) {
+  if (text.empty()) return debugger.displays.clear();
   unsigned number = 0;
-  if (!parse_number(text, 1, UINT32_MAX, number) || session.displays.erase(number) == 0)
-    throw Complaint("There is no display numbered '{}'.", text);
+  if (!parse_number(text, 1, UINT32_MAX, number) || debugger.displays.erase(number) == 0)
+    throw CommandError("There is no display numbered '{}'.", text);
 }
 
 constexpr Command kDataCommands[] = {
@@ -144,14 +144,14 @@ constexpr Command kDataCommands[] = {
 
 }  // namespace
 
-void show_displays(Session& session) {
-  for (const auto& [number, text] : session.displays) {
+void show_displays(Debugger& debugger) {
+  for (const auto& [number, text] : debugger.displays) {
     const Request request(text);
     try {
-      session.say(
-          fmt::format("{}: {} = {}", number, request.spelling, requested_text(request, *session.scope())));
-    } catch (const Complaint& complaint) {
-      session.say(fmt::format("{}: {} = <{}>", number, request.spelling, complaint.what()));
+      debugger.say(
+          fmt::format("{}: {} = {}", number, request.spelling, requested_text(request, *debugger.scope())));
+    } catch (const CommandError& complaint) {
+      debugger.say(fmt::format("{}: {} = <{}>", number, request.spelling, complaint.what()));
     }
   }
 }

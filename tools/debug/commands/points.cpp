@@ -5,18 +5,18 @@
 #include <sstream>
 
 #include "emulator/common/address_map.h"
+#include "replay/debug/error.h"
+#include "replay/debug/language/evaluate.h"
 #include "report/places.h"
 #include "support/options.h"
-#include "tools/debug/complaint.h"
-#include "tools/debug/language/evaluate.h"
-#include "tools/debug/session.h"
+#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 namespace {
 
 constexpr uint64_t kMostWatchedBytes = 4096;
 
-void set_condition(Point& point, const std::string& text) {
+void set_condition(Breakpoint& point, const std::string& text) {
   point.condition = text.empty() ? std::nullopt : std::optional(parse_expression(text));
   point.condition_text = text;
 }
@@ -31,7 +31,7 @@ std::string take_clause(std::string& text, const std::string& word) {
 }
 
 // "TEXT [block X,Y,Z] [thread X,Y,Z] [if CONDITION]"
-Point point_from(std::string text) {
+Breakpoint point_from(std::string text) {
   text.insert(0, " ");
   std::vector<std::string> terms;
   if (const std::string condition = take_clause(text, "if"); !condition.empty()) terms.push_back(condition);
@@ -41,60 +41,60 @@ Point point_from(std::string text) {
     if (terms.size() == 1 && !terms.front().starts_with('$')) terms.front() = "(" + terms.front() + ")";
     terms.insert(terms.begin(), fmt::format("${} == {}", word, at.starts_with('(') ? at : "(" + at + ")"));
   }
-  Point point{.text = text.substr(std::min(text.find_first_not_of(' '), text.size()))};
+  Breakpoint point{.text = text.substr(std::min(text.find_first_not_of(' '), text.size()))};
   set_condition(point, fmt::format("{}", fmt::join(terms, " && ")));
   return point;
 }
 
-void add(Session& session, Point point) {
-  point.number = ++session.points_made;
-  session.say(fmt::format("{}: {}{}", point.title(), point.text,
-                          point.condition ? " if " + point.condition_text : ""));
-  session.traveller.points.push_back(std::move(point));
+void add(Debugger& debugger, Breakpoint point) {
+  point.number = ++debugger.points_made;
+  debugger.say(fmt::format("{}: {}{}", point.title(), point.text,
+                           point.condition ? " if " + point.condition_text : ""));
+  debugger.timeline.points.push_back(std::move(point));
 }
 
 template <bool kTemporary>
-void add_breakpoint(Session& session, const std::string& text) {
-  Point point = point_from(text);
-  const Activation here = session.selected_activation();
+void add_breakpoint(Debugger& debugger, const std::string& text) {
+  Breakpoint point = point_from(text);
+  const Activation here = debugger.selected_activation();
   if (point.text.empty()) point.text = std::to_string(here.line);
-  const Spot spot = Spot::parse(point.text, here.file, session.traveller.codes);
+  const Linespec spot = Linespec::parse(point.text, here.file, debugger.timeline.codes);
   point.text =
       spot.function.empty() ? fmt::format("{}:{}", display_path(spot.file), spot.line) : spot.function;
   point.what = spot;
   point.temporary = kTemporary;
-  add(session, std::move(point));
+  add(debugger, std::move(point));
 }
 
-void add_watchpoint(Session& session, const std::string& text) {
-  Point point = point_from(text);
+void add_watchpoint(Debugger& debugger, const std::string& text) {
+  Breakpoint point = point_from(text);
   Watch watch{parse_expression(point.text)};
   // An address never changes, so what is meant is the memory there.
   using Kind = Expression::Kind;
   if (const Kind kind = watch.expression.kind; kind == Kind::Number || kind == Kind::View)
     watch.expression = {Kind::Unary, "*", {watch.expression}};
-  Traveller& traveller = session.traveller;
-  if (traveller.place() != Traveller::Place::Start) {
-    const auto scope = session.scope();
-    const Datum datum = evaluate(watch.expression, *scope);
+  Timeline& timeline = debugger.timeline;
+  if (timeline.place() != Timeline::Place::Start) {
+    const auto scope = debugger.scope();
+    const TypedValue datum = evaluate(watch.expression, *scope);
     if (datum.type->bytes > kMostWatchedBytes || scope->bytes_of(datum).empty())
-      throw Complaint("A watchpoint covers 1 to {} bytes.", kMostWatchedBytes);
+      throw CommandError("A watchpoint covers 1 to {} bytes.", kMostWatchedBytes);
     watch.type = datum.type;
     watch.address = datum.address;
     const ptx::Space space = datum.address ? space_at(*datum.address) : ptx::Space::Reg;
     if (space != ptx::Space::Global) {
-      const Moment& moment = traveller.moment();
+      const Moment& moment = timeline.moment();
       watch.owner = {
-          moment.position.launch, moment.position.block, {}, session.thread_scope().frame().activation};
+          moment.position.launch, moment.position.block, {}, debugger.thread_scope().frame().activation};
       if (space != ptx::Space::Shared)
-        watch.owner->thread = moment.warp.index() * kWarpSize + traveller.lane();
+        watch.owner->thread = moment.warp.index() * kWarpSize + timeline.lane();
     }
   }
   point.what = std::move(watch);
-  add(session, std::move(point));
+  add(debugger, std::move(point));
 }
 
-void add_catchpoint(Session& session, const std::string& text) {
+void add_catchpoint(Debugger& debugger, const std::string& text) {
   KindSet kinds;
   std::vector<std::string_view> names;
   for (size_t i = 0; i < kFindingKinds; ++i) {
@@ -105,46 +105,46 @@ void add_catchpoint(Session& session, const std::string& text) {
     if (text == "all" || text == name_of(kind)) kinds.add(kind);
   }
   if (text != "all" && std::ranges::count(names, text) == 0)
-    throw Complaint("Expected all, or one of {}.", fmt::join(names, ", "));
-  add(session, {.text = text, .what = kinds});
+    throw CommandError("Expected all, or one of {}.", fmt::join(names, ", "));
+  add(debugger, {.text = text, .what = kinds});
 }
 
-Point& point_numbered(Session& session, const std::string& word) {
-  std::vector<Point>& points = session.traveller.points;
+Breakpoint& point_numbered(Debugger& debugger, const std::string& word) {
+  std::vector<Breakpoint>& points = debugger.timeline.points;
   unsigned number = 0;
   const auto found = parse_number(word, 1, UINT32_MAX, number)
-                         ? std::ranges::find(points, number, &Point::number)
+                         ? std::ranges::find(points, number, &Breakpoint::number)
                          : points.end();
   if (found == points.end())
-    throw Complaint("There is no point numbered '{}'. Try `info breakpoints`.", word);
+    throw CommandError("There is no point numbered '{}'. Try `info breakpoints`.", word);
   return *found;
 }
 
-std::vector<unsigned> numbers_in(Session& session, const std::string& text) {
+std::vector<unsigned> numbers_in(Debugger& debugger, const std::string& text) {
   std::vector<unsigned> numbers;
   std::istringstream words(text);
-  for (std::string word; words >> word;) numbers.push_back(point_numbered(session, word).number);
+  for (std::string word; words >> word;) numbers.push_back(point_numbered(debugger, word).number);
   if (text.empty())
-    std::ranges::transform(session.traveller.points, std::back_inserter(numbers), &Point::number);
+    std::ranges::transform(debugger.timeline.points, std::back_inserter(numbers), &Breakpoint::number);
   return numbers;
 }
 
-void remove(Session& session, const std::string& text) {
-  const std::vector<unsigned> numbers = numbers_in(session, text);
-  std::erase_if(session.traveller.points,
-                [&](const Point& point) { return std::ranges::count(numbers, point.number) != 0; });
+void remove(Debugger& debugger, const std::string& text) {
+  const std::vector<unsigned> numbers = numbers_in(debugger, text);
+  std::erase_if(debugger.timeline.points,
+                [&](const Breakpoint& point) { return std::ranges::count(numbers, point.number) != 0; });
 }
 
 template <bool kEnabled>
-void enable(Session& session, const std::string& text) {
-  for (const unsigned number : numbers_in(session, text))
-    std::ranges::find(session.traveller.points, number, &Point::number)->enabled = kEnabled;
+void enable(Debugger& debugger, const std::string& text) {
+  for (const unsigned number : numbers_in(debugger, text))
+    std::ranges::find(debugger.timeline.points, number, &Breakpoint::number)->enabled = kEnabled;
 }
 
-void condition(Session& session, const std::string& text) {
+void condition(Debugger& debugger, const std::string& text) {
   const size_t space = std::min(text.find(' '), text.size());
-  Point& point = point_numbered(session, text.substr(0, space));
-  if (std::holds_alternative<KindSet>(point.what)) throw Complaint("A catchpoint takes no condition.");
+  Breakpoint& point = point_numbered(debugger, text.substr(0, space));
+  if (std::holds_alternative<KindSet>(point.what)) throw CommandError("A catchpoint takes no condition.");
   set_condition(point, text.substr(std::min(space + 1, text.size())));
 }
 

@@ -3,10 +3,10 @@
 
 #include "emulator/common/host_stack.h"
 #include "frontend/printer.h"
+#include "replay/debug/error.h"
 #include "support/options.h"
 #include "support/text.h"
-#include "tools/debug/complaint.h"
-#include "tools/debug/session.h"
+#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -15,86 +15,87 @@ constexpr uint32_t kListedLines = 10;
 constexpr uint32_t kMostListedLines = 100000;
 constexpr ptrdiff_t kInstructionsAround = 8;
 
-void show_frame(Session& session, const std::vector<StackFrame>& stack, size_t level) {
+void show_frame(Debugger& debugger, const std::vector<StackFrame>& stack, size_t level) {
   const bool is_inlined = level + 1 < stack.size() && stack[level + 1].frame == stack[level].frame;
-  session.say(
+  debugger.say(
       fmt::format("#{:<2} {}{}", level, text_of(*stack[level].activation), is_inlined ? " (inlined)" : ""));
 }
 
-void show_backtrace(Session& session, const std::string& /*text*/) {
-  const std::vector<StackFrame> stack = session.stack();
-  for (size_t level = 0; level < stack.size(); ++level) show_frame(session, stack, level);
-  const HostCallRef& call = session.traveller.moment().launch.config.call;
+void show_backtrace(Debugger& debugger, const std::string& /*text*/) {
+  const std::vector<StackFrame> stack = debugger.stack();
+  for (size_t level = 0; level < stack.size(); ++level) show_frame(debugger, stack, level);
+  const HostCallRef& call = debugger.timeline.moment().launch.config.call;
   if (!call || !call->stack || call->stack->own >= call->stack->frames.size()) return;
   const SourceFrame& host = call->stack->frames[call->stack->own];
-  session.say("    launched by " +
-              text_of(Activation{bare_name(demangle(host.function)), host.file, host.line}));
+  debugger.say("    launched by " +
+               text_of(Activation{bare_name(demangle(host.function)), host.file, host.line}));
 }
 
 // 0 takes the number as it is, and 1 and -1 move by it.
 template <int kDirection>
-void select_frame(Session& session, const std::string& text) {
-  const std::vector<StackFrame> stack = session.stack();
-  const size_t current = session.level.value_or(innermost_users(stack));
+void select_frame(Debugger& debugger, const std::string& text) {
+  const std::vector<StackFrame> stack = debugger.stack();
+  const size_t current = debugger.level.value_or(innermost_users(stack));
   size_t number = kDirection == 0 ? current : 1;
   if (!text.empty() && !parse_number(text, 0, INT32_MAX, number))
-    throw Complaint("Expected a number, not '{}'.", text);
+    throw CommandError("Expected a number, not '{}'.", text);
   const size_t level = kDirection == 0 ? number : current + kDirection * number;
-  if (level >= stack.size()) throw Complaint("There is no such frame.");
-  session.level = level;
-  session.list_line = 0;
-  if (kDirection == 0 && text.empty()) session.say("[" + session.thread_text() + "]");
-  show_frame(session, stack, level);
-  session.show_line(stack[level].activation->file, stack[level].activation->line);
+  if (level >= stack.size()) throw CommandError("There is no such frame.");
+  debugger.level = level;
+  debugger.list_line = 0;
+  if (kDirection == 0 && text.empty()) debugger.say("[" + debugger.thread_text() + "]");
+  show_frame(debugger, stack, level);
+  debugger.show_line(stack[level].activation->file, stack[level].activation->line);
 }
 
-Activation start_of(Session& session, const std::string& text, const Activation& here) {
-  Codes& codes = session.traveller.codes;
+Activation start_of(Debugger& debugger, const std::string& text, const Activation& here) {
+  Codes& codes = debugger.timeline.codes;
   const size_t colon = text.rfind(':');
   if (uint32_t line = 0; parse_number(text.substr(colon + 1), 1, INT32_MAX, line)) {
-    return {
-        "",
-        colon == std::string::npos ? here.file : Spot::parse(text.substr(0, colon) + ":1", "", codes).file,
-        line};
+    return {"",
+            colon == std::string::npos ? here.file
+                                       : Linespec::parse(text.substr(0, colon) + ":1", "", codes).file,
+            line};
   }
-  return Spot::parse(text, here.file, codes).first_line(codes);
+  return Linespec::parse(text, here.file, codes).first_line(codes);
 }
 
-void list(Session& session, const std::string& text) {
-  const Activation here = session.selected_activation();
+void list(Debugger& debugger, const std::string& text) {
+  const Activation here = debugger.selected_activation();
   const size_t comma = text.find(',');
   uint32_t count = kListedLines;
   if (comma != std::string::npos) {
-    const Activation first = start_of(session, text.substr(0, comma), here);
+    const Activation first = start_of(debugger, text.substr(0, comma), here);
     uint32_t last = 0;
     if (!parse_number(text.substr(text.find_last_of(", ") + 1), first.line, first.line + kMostListedLines - 1,
                       last))
-      throw Complaint("Expected FIRST,LAST, for at most {} lines.", kMostListedLines);
-    session.list_file = first.file;
-    session.list_line = first.line;
+      throw CommandError("Expected FIRST,LAST, for at most {} lines.", kMostListedLines);
+    debugger.list_file = first.file;
+    debugger.list_line = first.line;
     count = last - first.line + 1;
-  } else if (text == "-" && session.list_line != 0) {
-    session.list_line = std::max(session.list_line, 2 * kListedLines + 1) - 2 * kListedLines;
-  } else if (!text.empty() || session.list_line == 0) {
-    const Activation centre = text.empty() || text == "-" ? here : start_of(session, text, here);
-    session.list_file = centre.file;
-    session.list_line = std::max(centre.line, kListedLines / 2 + 1) - kListedLines / 2;
+  } else if (text == "-" && debugger.list_line != 0) {
+    debugger.list_line = std::max(debugger.list_line, 2 * kListedLines + 1) - 2 * kListedLines;
+  } else if (!text.empty() || debugger.list_line == 0) {
+    const Activation centre = text.empty() || text == "-" ? here : start_of(debugger, text, here);
+    debugger.list_file = centre.file;
+    debugger.list_line = std::max(centre.line, kListedLines / 2 + 1) - kListedLines / 2;
   }
-  if (!session.sources.line(session.list_file, session.list_line))
-    throw Complaint("The capture has no line {} of {}.", session.list_line, session.list_file);
-  const bool is_stopped = session.traveller.place() == Traveller::Place::Stopped;
-  for (const uint32_t end = session.list_line + count; session.list_line < end; ++session.list_line) {
-    const bool is_here = is_stopped && session.list_file == here.file && session.list_line == here.line;
-    session.show_line(session.list_file, session.list_line, is_here ? "> " : "  ");
+  if (!debugger.sources.line(debugger.list_file, debugger.list_line))
+    throw CommandError("The capture has no line {} of {}.", debugger.list_line, debugger.list_file);
+  const bool is_stopped = debugger.timeline.place() == Timeline::Place::Stopped;
+  for (const uint32_t end = debugger.list_line + count; debugger.list_line < end; ++debugger.list_line) {
+    const bool is_here = is_stopped && debugger.list_file == here.file && debugger.list_line == here.line;
+    debugger.show_line(debugger.list_file, debugger.list_line, is_here ? "> " : "  ");
   }
 }
 
 // As it runs: what ptxas would fuse is shown fused.
-void disassemble(Session& session, const std::string& text) {
-  if (!text.empty() && text != "all") throw Complaint("Expected nothing, or `all` for the whole function.");
-  const StackFrame frame = session.thread_scope().frame();
+void disassemble(Debugger& debugger, const std::string& text) {
+  if (!text.empty() && text != "all")
+    throw CommandError("Expected nothing, or `all` for the whole function.");
+  const StackFrame frame = debugger.thread_scope().frame();
   const ptx::Function& function = *frame.frame->routine.function;
-  const Code& code = session.traveller.code();
+  const Code& code = debugger.timeline.code();
   const ptrdiff_t here = frame.op->info->instruction - function.body.data();
   const ptrdiff_t around = text.empty() ? kInstructionsAround : std::ssize(function.body);
   const Activation* heading = nullptr;
@@ -108,10 +109,10 @@ void disassemble(Session& session, const std::string& text) {
     if (own != inlined.rend() && own->file != code.module().name &&
         (heading == nullptr || !heading->same_line(*own))) {
       heading = &*own;
-      session.show_line(heading->file, heading->line);
+      debugger.show_line(heading->file, heading->line);
     }
-    session.say(fmt::format("{} {:>6}:  {}", i == here ? "=>" : "  ", instruction.line,
-                            ptx::print_instruction(code.module(), function, instruction)));
+    debugger.say(fmt::format("{} {:>6}:  {}", i == here ? "=>" : "  ", instruction.line,
+                             ptx::print_instruction(code.module(), function, instruction)));
   }
 }
 

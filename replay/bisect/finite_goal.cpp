@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "emulator/checks/float_check.h"
+#include "emulator/common/float_format.h"
+#include "replay/bisect/goal.h"
+#include "replay/replay.h"
+#include "report/places.h"
+
+namespace ptxemu::bisect {
+namespace {
+
+// A place to which the captured code stored a NaN or an infinity.
+struct Wound {
+  uint64_t launch = 0;
+  uint64_t address = 0;
+  ptx::Type type{};
+};
+
+bool is_open(const Wound& wound, const capture::Capture& capture, const capture::CapturedLaunch& launch,
+             const capture::Replayer& replayer) {
+  const unsigned size = ptx::bits_of(wound.type) / 8;
+  for (const capture::Buffer& buffer : launch.buffers) {
+    const std::span<const std::byte> bytes = replayer.bytes(buffer.allocation);
+    const uint64_t offset = wound.address - raw(capture.allocations()[buffer.allocation].start);
+    if (offset >= bytes.size() || size > bytes.size() - offset) continue;
+    uint64_t bits = 0;
+    std::memcpy(&bits, &bytes[offset], size);
+    const FloatLayout layout(wound.type);
+    for (unsigned i = 0; i < layout.count; ++i) {
+      if (!layout.format.is_finite(layout.element(bits, i))) return true;
+    }
+  }
+  return false;
+}
+
+// The `nan` and `inf` checks judge. They know the math library's answers by the shape of its code, which a
+// change may disturb, so the bytes that they first complained of are looked at too.
+class FiniteGoal final : public Goal, Observer, FindingSink {
+ public:
+  explicit FiniteGoal(const ChosenLaunches& launches) : launches_(launches) {}
+
+  bool may_need_other_rounding() const override { return false; }  // to saturate an overflow is no cure
+
+  Result<Verdict> judge(const EmulatorOptions& options) override {
+    KindSet kinds;
+    kinds.add(FindingKind::Nan);
+    kinds.add(FindingKind::Inf);
+    FloatCheck check(kinds, *this);
+    capture::Replayer replayer(launches_.capture, options, {&check, this}, launches_.refill);
+    verdict_ = {};
+    for (size_t i = 0; i < launches_.indices.size() && (is_first_ || verdict_.shortfall.empty()); ++i) {
+      const capture::CapturedLaunch& launch = launches_[i];
+      launch_ = &launch.config;
+      const auto result = replayer.run(launch);
+      if (!result) return result.error();
+      const auto is_here = [&](const Wound& wound) { return wound.launch == launch.config.number; };
+      const auto still_open = [&](const Wound& wound) {
+        return is_here(wound) && is_open(wound, launches_.capture, launch, replayer);
+      };
+      if (is_first_) {
+        std::erase_if(wounds_, [&](const Wound& wound) { return is_here(wound) && !still_open(wound); });
+      } else if (result->fault != launch.fault || std::ranges::any_of(wounds_, still_open)) {
+        verdict_.shortfall = "it is no better";
+      }
+    }
+    is_first_ = false;
+    return verdict_;
+  }
+
+ private:
+  void add(Finding finding) override {
+    if (!verdict_.shortfall.empty()) return;
+    const SourceFrame* frame = own_frame(finding.location);
+    verdict_.shortfall =
+        has_source_line(finding.location)
+            ? fmt::format("{}:{}: {}", display_path(frame->file), frame->line, finding.message)
+            : finding.message;
+    if (!finding.thread || finding.thread->child != 0) return;  // a child has a grid of its own
+    verdict_.focus = {launch_->number, *trace::index_of(finding.thread->block, launch_->grid),
+                      trace::index_of(finding.thread->thread, launch_->block)};
+  }
+
+  void on_poison_use(const PoisonUse& use) override {
+    const bool is_float = use.poison.taint == Taint::Nan || use.poison.taint == Taint::Infinity;
+    const OpInfo& store = *use.site.op->info;
+    if (!is_first_ || !is_float || use.kind != PoisonUse::Kind::Store || !store.memory) return;
+    const std::vector<Value>& born = use.poison.birth->site.op->info->results;
+    const uint32_t bytes = store.memory->element_bytes;
+    ptx::Type type = bytes == sizeof(double) ? ptx::Type::F64 : ptx::Type::F32;
+    if (!born.empty() && ptx::is_float(born.front().type) && bytes_of(born.front()) == bytes)
+      type = born.front().type;
+    if (ptx::bits_of(type) == bytes * 8) wounds_.push_back({launch_->number, use.address, type});
+  }
+
+  const ChosenLaunches& launches_;
+  const LaunchConfig* launch_ = nullptr;
+  bool is_first_ = true;
+  std::vector<Wound> wounds_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+std::unique_ptr<Goal> make_finite_goal(const ChosenLaunches& launches) {
+  return std::make_unique<FiniteGoal>(launches);
+}
+
+}  // namespace ptxemu::bisect

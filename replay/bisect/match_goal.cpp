@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "emulator/common/value_distance.h"
+#include "emulator/common/value_text.h"
+#include "replay/bisect/goal.h"
+#include "replay/replay.h"
+
+namespace ptxemu::bisect {
+namespace {
+
+struct Target {
+  capture::Id allocation = 0;
+  uint64_t offset = 0;
+};
+
+bool is_within(ptx::Type type, uint64_t a, uint64_t b, uint64_t ulps) {
+  const uint64_t distance = distance_between(type, a, b);
+  return distance != kInfiniteDistance && distance <= (ptx::is_float(type) ? ulps : 0);
+}
+
+// Learns which block last wrote one address.
+class LastWriter final : public Observer {
+ public:
+  explicit LastWriter(uint64_t address) : address_(address) {}
+
+  bool watches(const Launch& launch) override {
+    launch_ = launch.config.number;
+    return true;
+  }
+  void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override {
+    if (address_ - address < bytes) focus = {launch_, cta};
+  }
+
+  std::optional<Focus> focus;
+
+ private:
+  const uint64_t address_;
+  uint64_t launch_ = 0;
+};
+
+class MatchGoal final : public Goal {
+ public:
+  MatchGoal(const ChosenLaunches& launches, Reference reference, Target target, uint64_t ulps)
+      : launches_(launches), reference_(std::move(reference)), target_(target), ulps_(ulps) {}
+
+  bool may_need_other_rounding() const override { return true; }
+
+  Result<Verdict> judge(const EmulatorOptions& options) override {
+    capture::Replayer replayer(launches_.capture, options, {}, launches_.refill);
+    if (auto done = replay(replayer); !done) return done.error();
+    const std::byte* ours = replayer.bytes(target_.allocation).data() + target_.offset;
+    const ptx::Type type = reference_.type == ptx::Type::None ? ptx::Type::B8 : reference_.type;
+    const size_t size = ptx::bits_of(type) / 8;
+    uint64_t differences = 0;
+    uint64_t first = 0;
+    std::string example;
+    for (size_t at = 0; at < reference_.data.size(); at += size) {
+      uint64_t got = 0;
+      uint64_t wanted = 0;
+      std::memcpy(&got, ours + at, size);
+      std::memcpy(&wanted, &reference_.data[at], size);
+      if (is_within(type, got, wanted, ulps_) || differences++ != 0) continue;
+      first = at;
+      example =
+          fmt::format("element {} is {}, not {}", at / size, value_text(type, got), value_text(type, wanted));
+    }
+    if (differences == 0) return Verdict{};
+    Verdict verdict{
+        fmt::format("{} of {} elements differ: {}", differences, reference_.data.size() / size, example)};
+    if (!std::exchange(is_first_, false)) return verdict;
+
+    LastWriter writer(raw(launches_.capture.allocations()[target_.allocation].start) + target_.offset +
+                      first);
+    capture::Replayer again(launches_.capture, options, {&writer}, launches_.refill);
+    if (auto done = replay(again); !done) return done.error();
+    verdict.focus = writer.focus;
+    return verdict;
+  }
+
+ private:
+  Result<void> replay(capture::Replayer& replayer) const {
+    for (size_t i = 0; i < launches_.indices.size(); ++i) {
+      if (const auto result = replayer.run(launches_[i]); !result) return result.error();
+    }
+    return {};
+  }
+
+  const ChosenLaunches& launches_;
+  const Reference reference_;
+  const Target target_;
+  const uint64_t ulps_;
+  bool is_first_ = true;
+};
+
+// With the word that names each.
+Result<std::vector<std::pair<std::string, uint64_t>>> pointers_of(const ChosenLaunches& launches,
+                                                                  const capture::CapturedLaunch& launch,
+                                                                  const EmulatorOptions& options) {
+  capture::Replayer replayer(launches.capture, options);
+  const auto kernel = replayer.prepare(launch);
+  if (!kernel) return kernel.error();
+  std::vector<std::pair<std::string, uint64_t>> pointers;
+  for (size_t i = 0; i < (*kernel)->parameters.size(); ++i) {
+    const auto [offset, bytes] = (*kernel)->parameters[i];
+    if (bytes != sizeof(uint64_t)) continue;
+    std::memcpy(&pointers.emplace_back(fmt::format("arg{}", i), 0).second, &launch.config.arguments[offset],
+                bytes);
+  }
+  for (const capture::Buffer& buffer : launch.buffers) {
+    const uint64_t start = raw(launches.capture.allocations()[buffer.allocation].start);
+    if (std::ranges::count(pointers, start, &std::pair<std::string, uint64_t>::second) == 0)
+      pointers.emplace_back(fmt::format("{:#x}", start), start);
+  }
+  return pointers;
+}
+
+Result<Target> find_target(const ChosenLaunches& launches, const EmulatorOptions& options,
+                           const std::string& name, uint64_t bytes) {
+  const capture::CapturedLaunch& last = launches[launches.indices.size() - 1];
+  auto pointers = pointers_of(launches, last, options);
+  if (!pointers) return pointers.error();
+  if (uint64_t address = 0; name.starts_with("0x") &&
+                            std::from_chars(name.data() + 2, name.data() + name.size(), address, 16).ptr ==
+                                name.data() + name.size()) {
+    *pointers = {{name, address}};
+  }
+  std::vector<Target> fits;
+  std::vector<std::string> choices;
+  for (const auto& [word, address] : *pointers) {
+    for (const capture::Buffer& buffer : last.buffers) {
+      const Allocation& allocation = launches.capture.allocations()[buffer.allocation];
+      if (!allocation.contains(DeviceAddress{address})) continue;
+      const uint64_t offset = address - raw(allocation.start);
+      const uint64_t room = allocation.bytes - offset;
+      choices.push_back(fmt::format("{} ({} bytes)", word, room));
+      if (name.empty() ? room == bytes && buffer.after != buffer.before : word == name && room >= bytes)
+        fits.push_back({buffer.allocation, offset});
+    }
+  }
+  if (fits.size() == 1) return fits.front();
+  return bad_usage(
+      fmt::format("say with --buffer which buffer of launch {} should match the reference's {} bytes: {}",
+                  last.config.number, bytes, fmt::join(choices, ", ")));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Goal>> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
+                                              Reference reference, const std::string& buffer, uint64_t ulps) {
+  const auto target = find_target(launches, options, buffer, reference.data.size());
+  if (!target) return target.error();
+  return std::unique_ptr<Goal>(std::make_unique<MatchGoal>(launches, std::move(reference), *target, ulps));
+}
+
+}  // namespace ptxemu::bisect

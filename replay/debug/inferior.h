@@ -1,0 +1,141 @@
+// A capture that can be played, paused and wound back.
+//
+// A launch runs on a thread of its own, which pauses inside the machine's hooks, so the debugger looks at the
+// very machine. Only the blocks that a search wants are followed; the rest run at full speed. Runs repeat, so
+// to go back is to run again: from the start of the block, whose writes are first undone, or, where blocks
+// could tell, from the start of the launch.
+#pragma once
+
+#include <exception>
+#include <map>
+#include <optional>
+#include <semaphore>
+#include <thread>
+
+#include "replay/debug/history.h"
+#include "replay/replay.h"
+
+namespace ptxemu::debug {
+
+struct BlockId {
+  uint64_t child = 0;  // see LaunchConfig::child
+  uint64_t cta = 0;
+
+  bool operator==(const BlockId&) const = default;
+  bool operator<(const BlockId& other) const {
+    return std::tie(child, cta) < std::tie(other.child, other.cta);
+  }
+};
+
+struct Position {
+  size_t launch = 0;  // in Capture::launches()
+  BlockId block;
+  uint64_t step = 0;  // in BlockHistory::steps()
+  bool after = false;
+
+  bool operator==(const Position&) const = default;
+};
+
+// A warp just before an op, or just after it.
+struct Moment {
+  Position position;
+  const Launch& launch;
+  Warp& warp;
+  const Frame& frame;
+  const BlockHistory& history;
+  const InstructionEvent* event = nullptr;  // if after
+
+  const BlockHistory::Step& step() const { return history.steps().back(); }
+  const OpInfo& info() const { return *step().op->info; }
+  Dim3 block() const { return launch.config.grid.at(position.block.cta); }
+  Dim3 thread(unsigned lane) const {
+    return launch.config.block.at(uint64_t{warp.index()} * kWarpSize + lane);
+  }
+  LaneMask active() const { return event != nullptr ? event->active : warp.active(); }
+  uint64_t source(size_t index, unsigned lane) const;
+};
+
+// Called on the launch's thread, while the caller of Inferior::play waits.
+class StopCondition {
+ public:
+  virtual ~StopCondition() = default;
+  virtual bool follows(const Launch& launch, const BlockId& block) = 0;
+  virtual bool stops_at(const Moment& moment) = 0;
+  // Whether a block that is not followed should have been, now that it is about to write these bytes.
+  virtual bool minds_write(uint64_t /*address*/, uint64_t /*bytes*/) { return false; }
+};
+
+class Inferior final : Observer {
+ public:
+  enum class Reached : uint8_t { Stop, Write, End };
+
+  explicit Inferior(const capture::Capture& capture);
+  ~Inferior() override { abandon(); }
+
+  // Winds to the start of a launch, or at least to before a block of it.
+  void wind_to(size_t launch, const std::optional<BlockId>& block = {});
+  Reached play(StopCondition& search);
+
+  const Moment* moment() const { return moment_; }   // at a stop
+  const BlockId& writer() const { return writer_; }  // at a write
+  size_t launch() const { return index_; }
+  bool has_finished(size_t launch) const { return launch == index_ && ended_; }
+  bool blocks_are_independent() const { return independent_; }
+  const Kernel& kernel() const { return *kernel_; }
+  const capture::Replayer& replayer() const { return replayer_; }
+
+ private:
+  struct Abandon {};
+  struct Undo {
+    std::byte* at;
+    size_t bytes;
+  };
+  struct Block {
+    BlockHistory history;
+    const Cta* cta = nullptr;
+    Warp* warp = nullptr;
+    const Frame* frame = nullptr;
+  };
+
+  void on_launch(const std::shared_ptr<const Launch>& launch) override;
+  bool follows(const Launch& /*launch*/) override { return true; }
+  bool watches(const Launch& /*launch*/) override { return true; }
+  bool follows_cta(uint64_t cta) override;
+  void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
+  void before_instruction(Warp& warp, const Op& op) override;
+  void on_instruction(const InstructionEvent& event) override;
+
+  void run();
+  void offer(const Block& block, uint64_t cta, const InstructionEvent* event);
+  void pause(Reached reached);
+  void abandon();
+  void undo();
+  void keep_for_undo(uint64_t address, uint64_t bytes);
+
+  const capture::Capture& capture_;
+  capture::Replayer replayer_;
+  size_t index_ = SIZE_MAX;
+  const Kernel* kernel_ = nullptr;
+  bool independent_ = false;
+  uint64_t first_cta_ = 0;
+  bool ended_ = false;
+
+  std::thread thread_;
+  std::binary_semaphore resumed_{0};
+  std::binary_semaphore paused_{0};
+  bool abandoning_ = false;
+  std::exception_ptr failure_;
+  StopCondition* search_ = nullptr;
+  Reached reached_ = Reached::End;
+  const Moment* moment_ = nullptr;
+  BlockId writer_;
+
+  std::shared_ptr<const Launch> launch_;
+  std::map<uint64_t, Block> blocks_;  // that are followed
+  std::optional<uint64_t> latest_cta_;
+  std::vector<Undo> undo_;  // of the latest CTA
+  std::vector<std::byte> undo_bytes_;
+  DeviceMemory::Mapping written_;  // last
+};
+
+}  // namespace ptxemu::debug

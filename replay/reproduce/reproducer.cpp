@@ -1,0 +1,152 @@
+#include "replay/reproduce/reproducer.h"
+
+#include <algorithm>
+
+#include "emulator/checks/barrier_check.h"
+#include "emulator/checks/describe.h"
+#include "emulator/checks/misuse_check.h"
+#include "emulator/common/address_map.h"
+#include "emulator/machine/exec/cta.h"
+#include "emulator/record/selection.h"
+#include "emulator/record/transcriber.h"
+
+namespace ptxemu {
+namespace {
+
+bool is_at(const Place& place, const Site& site) {
+  const OpInfo& info = *site.op->info;
+  return place.ptx && (place.ptx->line == info.instruction->line ||
+                       (info.fused_with != nullptr && place.ptx->line == info.fused_with->line));
+}
+
+std::string name_of(const Site& site, const Value& value) { return operand_value(site, value, 0).name; }
+
+ptx::Type element_type(const OpInfo& info) {
+  const ptx::Type type = info.instruction->type();
+  return info.memory && ptx::bits_of(type) >= 8 && ptx::bits_of(type) <= 64 ? ptx::element_of(type)
+                                                                            : ptx::Type::B32;
+}
+
+}  // namespace
+
+void Reproducer::on_launch(const std::shared_ptr<const Launch>& launch) {
+  if (!place_.has(*launch)) return;
+  config = launch->config;
+  cta_ = trace::index_of(finding_.thread->block, launch->config.grid);
+  steps_ = 0;
+}
+
+bool Reproducer::follows(const Launch& launch) {
+  return place_.has(launch) && finding_.kind != FindingKind::Race && finding_.kind != FindingKind::Barrier;
+}
+
+void Reproducer::on_async_copy(const AsyncCopyEvent& event) {
+  if (trace::is_step(event)) ++steps_;
+}
+
+bool Reproducer::tells_of(const BadAccess& access) const {
+  const bool is_about_poison = finding_.kind == FindingKind::Nan || finding_.kind == FindingKind::Inf ||
+                               finding_.kind == FindingKind::Uninitialized;
+  const bool is_about_order = finding_.kind == FindingKind::Race || finding_.kind == FindingKind::Barrier;
+  return !is_about_order && !is_about_poison && is_at(finding_.location, access.site);
+}
+
+bool Reproducer::tells_of(const PoisonUse& use) const {
+  const Taint taint = use.poison.taint;
+  const FindingKind kind = taint == Taint::Nan        ? FindingKind::Nan
+                           : taint == Taint::Infinity ? FindingKind::Inf
+                                                      : FindingKind::Uninitialized;
+  return kind == finding_.kind && use.poison.birth && is_at(finding_.location, use.poison.birth->site);
+}
+
+void Reproducer::note_first(const BadAccess& access) {
+  const OpInfo& info = *access.site.op->info;
+  if (info.memory && info.sources.front().is_register())
+    moment = {steps_, name_of(access.site, info.sources.front()), true};
+  buffer = access.object.allocation;
+  address = access.address;
+  type = element_type(info);
+}
+
+// Unwritten bytes are shown where they were read, and a NaN where it was stored.
+void Reproducer::note_first(const PoisonUse& use) {
+  const OpInfo& user = *use.site.op->info;
+  const Birth& birth = *use.poison.birth;
+  const OpInfo& bearer = *birth.site.op->info;
+  moment = {steps_};
+  const bool stores_many =
+      (user.dataflow == ptx::Dataflow::Store && user.sources.size() > 2) || !user.addresses.empty();
+  if (use.kind == PoisonUse::Kind::Store && stores_many) moment->element = use.address;
+  if (use.kind == PoisonUse::Kind::Address && !user.sources.empty())
+    moment->operand = name_of(use.site, user.sources.front());
+  if (use.kind == PoisonUse::Kind::Branch && user.guard) moment->operand = name_of(use.site, *user.guard);
+
+  if (birth.object.allocation && bearer.memory && !birth.operands.empty()) {
+    buffer = birth.object.allocation;
+    address = generic_address(bearer, birth.operands.front().bits[use.poison.lane]);
+    type = element_type(bearer);
+    return;
+  }
+  buffer = use.object.allocation;
+  address = use.address;
+  type = element_type(user);
+  const ptx::Type born = bearer.results.empty() ? type : bearer.results.front().type;
+  if (!ptx::is_float(type) && ptx::is_float(born) && ptx::bits_of(born) == ptx::bits_of(type))
+    type = ptx::element_of(born);
+}
+
+void Reproducer::on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) {
+  const auto take = [&](const auto* each) {
+    if (each == nullptr || !tells_of(*each)) return;
+    const uint64_t cta = warp.cta().index();
+    if (!hits.config) {
+      note_first(*each);
+      thread = each->site.thread(lane);
+      if (buffer) buffer_name = name_of(object_of(buffer), each->site.launch.get());
+      if (cta != cta_) moment.reset();
+    }
+    hits.add(*warp.cta().context().launch, cta, warp.index() * kWarpSize + lane);
+  };
+  take(std::get_if<BadAccess>(&incident));
+  take(std::get_if<PoisonUse>(&incident));
+}
+
+// To explain a meeting takes a look at the whole function, so it is done once for each set of places.
+bool Reproducer::tells_of(const BadMeeting& meeting) {
+  std::vector<const Op*> ops = meeting.site.calls;
+  ops.insert(ops.end(), {meeting.site.op, meeting.elsewhere});
+  for (const Stop::Waiter& waiter : meeting.waiters) {
+    ops.push_back(waiter.site.op);
+    ops.insert(ops.end(), waiter.site.calls.begin(), waiter.site.calls.end());
+  }
+  const auto [verdict, is_new] = verdicts_.try_emplace({meeting.kind, std::move(ops)});
+  if (!is_new) return verdict->second;
+  const std::optional<Finding> finding = explain(meeting);
+  return verdict->second = finding && place_.has(finding->location);
+}
+
+// Those that wait elsewhere are left out, so that the map shows how a block was split.
+void Reproducer::count(std::span<const Stop::Waiter> waiters) {
+  for (const Stop::Waiter& waiter : waiters) {
+    if (place_.has(waiter.site)) hits.add(waiter.site, waiter.lanes);
+  }
+}
+
+void Reproducer::on_meeting_hit(const BadMeeting& meeting) {
+  if (finding_.kind != FindingKind::Barrier || !tells_of(meeting)) return;
+  hits.add(meeting.site, meeting.callers);
+  count(meeting.waiters);
+}
+
+void Reproducer::on_misuse_hit(const Misuse& misuse) {
+  if (kind_of(misuse.kind) == finding_.kind && place_.has(misuse.site))
+    hits.add(misuse.site, LaneMask::only(misuse.lane));
+}
+
+void Reproducer::on_stop(const Stop& stop) {
+  if (finding_.kind == FindingKind::Barrier && place_.has(stop.site)) count(stop.waiters);
+  if (finding_.kind == FindingKind::Trap && is_at(finding_.location, stop.site))
+    hits.add(stop.site, stop.lanes);
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,60 @@
+// Watches a launch again, to learn what a finding leaves out: every thread that it happened to, the step at
+// which it first did, and the buffer that it is about.
+#pragma once
+
+#include <map>
+
+#include "emulator/checks/finding.h"
+#include "emulator/machine/events/events.h"
+#include "replay/reproduce/hits.h"
+
+namespace ptxemu {
+
+class Reproducer final : public Observer {
+ public:
+  // The first time that it happened, if that was in the finding's block.
+  struct Moment {
+    uint64_t step = 0;    // in its block
+    std::string operand;  // the register that was wrong, unless it is what was stored
+    bool is_address = false;
+    std::optional<uint64_t> element;  // the address of the wrong one, if a vector was stored or a run copied
+  };
+
+  explicit Reproducer(const Finding& finding) : finding_(finding), place_(finding) {}
+
+  std::optional<LaunchConfig> config;  // of the first grid that runs the finding's kernel
+  Hits hits;                           // none for a race: see race_hits.h
+  std::optional<Moment> moment;
+  Dim3 thread;  // that the moment is in
+  AllocationRef buffer;
+  std::string buffer_name;
+  uint64_t address = 0;
+  ptx::Type type = ptx::Type::B32;  // of the elements there
+
+ private:
+  void on_launch(const std::shared_ptr<const Launch>& launch) override;
+  bool watches(const Launch& launch) override { return place_.has(launch); }
+  bool follows(const Launch& launch) override;
+  bool follows_cta(uint64_t cta) override { return cta == cta_; }
+  void on_instruction(const InstructionEvent& /*event*/) override { ++steps_; }
+  void on_async_copy(const AsyncCopyEvent& event) override;
+  void on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) override;
+  void on_meeting_hit(const BadMeeting& meeting) override;
+  void on_misuse_hit(const Misuse& misuse) override;
+  void on_stop(const Stop& stop) override;
+
+  void count(std::span<const Stop::Waiter> waiters);
+  bool tells_of(const BadMeeting& meeting);
+  bool tells_of(const BadAccess& access) const;
+  bool tells_of(const PoisonUse& use) const;
+  void note_first(const BadAccess& access);
+  void note_first(const PoisonUse& use);
+
+  const Finding& finding_;
+  FindingPlace place_;
+  std::map<std::pair<BadMeeting::Kind, std::vector<const Op*>>, bool> verdicts_;  // by the ops that take part
+  std::optional<uint64_t> cta_;
+  uint64_t steps_ = 0;
+};
+
+}  // namespace ptxemu
