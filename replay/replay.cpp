@@ -7,7 +7,7 @@
 #include <set>
 
 #include "emulator/override/override.h"
-#include "replay/stage.h"
+#include "replay/replay_memory.h"
 
 namespace ptxemu::capture {
 namespace {
@@ -39,27 +39,27 @@ class Replayer::Player final : Observer {
          const Observers& observers)
       : capture_(capture),
         emulator_(options),
-        stage_(capture, emulator_.memory(), observers, options.track_unwritten, refill) {
+        memory_(capture, emulator_.memory(), observers, options.track_unwritten, refill) {
     emulator_.add_observer(*this);
     for (Observer* observer : observers) emulator_.add_observer(*observer);
   }
 
   const DeviceMemory& memory() { return emulator_.memory(); }
-  const Stage& stage() const { return stage_; }
+  const ReplayMemory& replay_memory() const { return memory_; }
   bool has_passed(const CapturedLaunch& launch) const { return next_ > launch.event + 1; }
 
   Result<const Kernel*> prepare(const CapturedLaunch& launch, bool from_stored) {
     if (!launch.module) return bad_launch(capture_, launch, "was left out of it");
-    if (from_stored || next_ > launch.event) stage_.forget();
+    if (from_stored || next_ > launch.event) memory_.invalidate();
     if (auto advanced = advance(launch.event); !advanced) return advanced.error();
     next_ = launch.event + 1;
     // What was allocated while it ran, and that it reached, must be there from its start.
     for (const Buffer& buffer : launch.buffers) {
-      if (stage_.allocation(buffer.allocation) || !early_.insert(buffer.allocation).second) continue;
-      if (auto made = stage_.allocate(buffer.allocation); !made) return made.error();
+      if (memory_.allocation(buffer.allocation) || !early_.insert(buffer.allocation).second) continue;
+      if (auto made = memory_.allocate(buffer.allocation); !made) return made.error();
     }
     for (const Buffer& buffer : launch.buffers) {
-      if (auto restored = stage_.restore(buffer); !restored) return restored.error();
+      if (auto restored = memory_.restore(buffer); !restored) return restored.error();
     }
     return kernel_of(launch);
   }
@@ -83,7 +83,7 @@ class Replayer::Player final : Observer {
     config.schedule_seed = seed;
     in_turns_ = options.in_turns;
     stored_.clear();
-    for (const Buffer& buffer : launch.buffers) stored_.insert(stage_.allocation(buffer.allocation).get());
+    for (const Buffer& buffer : launch.buffers) stored_.insert(memory_.allocation(buffer.allocation).get());
     missed_ = nullptr;
 
     LaunchResult result = emulator_.launch(**kernel, config);
@@ -94,9 +94,9 @@ class Replayer::Player final : Observer {
               "now uses the {} bytes at {:#x}, which it left alone in the run, so they were not stored",
               missed->bytes, raw(missed->start)));
     }
-    if (options.only_cta) stage_.forget();
+    if (options.only_cta) memory_.invalidate();
     for (const Buffer& buffer : launch.buffers) {
-      if (!options.only_cta) stage_.keep(buffer);
+      if (!options.only_cta) memory_.keep(buffer);
     }
     return result;
   }
@@ -108,18 +108,18 @@ class Replayer::Player final : Observer {
     for (size_t i = next_; i < end; ++i) {
       if (std::holds_alternative<Launched>(timeline[i])) stale_until = i + 1;
     }
-    if (stale_until != next_) stage_.forget();
+    if (stale_until != next_) memory_.invalidate();
     for (; next_ < end; ++next_) {
       const Event& event = timeline[next_];
       if (const auto* made = std::get_if<Allocated>(&event)) {
         if (early_.erase(made->allocation) != 0) continue;
-        if (auto placed = stage_.allocate(made->allocation); !placed) return placed;
+        if (auto placed = memory_.allocate(made->allocation); !placed) return placed;
       } else if (const auto* released = std::get_if<Released>(&event)) {
-        stage_.release(released->allocation, released->call);
+        memory_.release(released->allocation, released->call);
       } else if (const auto* copy = std::get_if<Copy>(&event)) {
-        stage_.copy(*copy, next_ >= stale_until);
+        memory_.copy(*copy, next_ >= stale_until);
       } else if (const auto* memset = std::get_if<Memset>(&event)) {
-        stage_.set(*memset, next_ >= stale_until);
+        memory_.set(*memset, next_ >= stale_until);
       }
     }
     return {};
@@ -139,7 +139,7 @@ class Replayer::Player final : Observer {
   bool follows(const Launch& /*launch*/) override { return in_turns_; }
   bool follows_cta(uint64_t /*cta*/) override { return false; }
   void on_reach(const AllocationRef& allocation, const Storage& /*storage*/) override {
-    if (!stored_.contains(allocation.get()) && stage_.is_captured(*allocation)) missed_ = allocation.get();
+    if (!stored_.contains(allocation.get()) && memory_.is_captured(*allocation)) missed_ = allocation.get();
   }
 
   Result<LoadedModule*> load(Id id) {
@@ -149,7 +149,7 @@ class Replayer::Player final : Observer {
     if (!parsed) return parsed.error();
     std::vector<AllocationRef> variables;
     for (const Id variable : module.variables) {
-      if (AllocationRef live = stage_.allocation(variable)) variables.push_back(std::move(live));
+      if (AllocationRef live = memory_.allocation(variable)) variables.push_back(std::move(live));
     }
     auto loaded = emulator_.load(*parsed, module.assembler_options, nullptr, std::move(variables));
     if (!loaded) return loaded.error();
@@ -158,7 +158,7 @@ class Replayer::Player final : Observer {
 
   const Capture& capture_;
   Emulator emulator_;
-  Stage stage_;
+  ReplayMemory memory_;
   std::map<Id, std::shared_ptr<LoadedModule>> modules_;
   size_t next_ = 0;     // in the timeline
   std::set<Id> early_;  // allocated ahead of their turn
@@ -211,7 +211,7 @@ Result<void> Replayer::finish() { return player_ ? player_->finish() : Result<vo
 const DeviceMemory& Replayer::memory() const { return player_->memory(); }
 
 DeviceMemory::Mapping Replayer::mapping(Id allocation) const {
-  return player_ ? player_->stage().mapping(allocation) : DeviceMemory::Mapping{};
+  return player_ ? player_->replay_memory().mapping(allocation) : DeviceMemory::Mapping{};
 }
 
 std::span<const std::byte> Replayer::bytes(Id allocation) const {

@@ -75,7 +75,7 @@ bool fatbin(std::string_view input) {
 bool trace(std::string_view input) {
   const auto file = trace::TraceFile::open(save("trace", input));
   if (!file || !trace::gather_stats(**file, {})) return false;
-  const auto nan = trace::Target::parse("nan");
+  const auto nan = trace::ValueQuery::parse("nan");
   const auto argument = trace::ElementName::parse("arg0:f32[1]");
   // A sound trace need not have either.
   static_cast<void>(trace::why_value(**file, {}, *nan, {}));

@@ -19,9 +19,9 @@ struct Sample {
   std::vector<Lanes<uint64_t>> sources;
   Lanes<uint64_t> result{};
 };
-using Moment = std::tuple<uint64_t, uint64_t, uint32_t,
-                          uint32_t>;  // launch, CTA, warp, and how often it was there before
-using Samples = std::map<Moment, Sample>;
+using SampleKey = std::tuple<uint64_t, uint64_t, uint32_t,
+                             uint32_t>;  // launch, CTA, warp, and how often it was there before
+using Samples = std::map<SampleKey, Sample>;
 
 class Sampler final : public Observer {
  public:
@@ -101,8 +101,8 @@ std::optional<Evidence> most_telling(const Samples& before, const Samples& after
                                      const std::optional<Focus>& focus) {
   std::optional<Evidence> best;
   std::tuple<bool, bool, std::pair<double, double>> best_rank;
-  for (const auto& [moment, was] : before) {
-    const auto now = after.find(moment);
+  for (const auto& [key, was] : before) {
+    const auto now = after.find(key);
     if (now == after.end()) continue;
     const Site& site = was.site;
     for (const unsigned lane : was.lanes & now->second.lanes) {

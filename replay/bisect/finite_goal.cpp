@@ -13,22 +13,22 @@ namespace ptxemu::bisect {
 namespace {
 
 // A place to which the captured code stored a NaN or an infinity.
-struct Wound {
+struct NonFiniteStore {
   uint64_t launch = 0;
   uint64_t address = 0;
   ptx::Type type{};
 };
 
-bool is_open(const Wound& wound, const capture::Capture& capture, const capture::CapturedLaunch& launch,
-             const capture::Replayer& replayer) {
-  const unsigned size = ptx::bits_of(wound.type) / 8;
+bool is_still_there(const NonFiniteStore& store, const capture::Capture& capture,
+                    const capture::CapturedLaunch& launch, const capture::Replayer& replayer) {
+  const unsigned size = ptx::bits_of(store.type) / 8;
   for (const capture::Buffer& buffer : launch.buffers) {
     const std::span<const std::byte> bytes = replayer.bytes(buffer.allocation);
-    const uint64_t offset = wound.address - raw(capture.allocations()[buffer.allocation].start);
+    const uint64_t offset = store.address - raw(capture.allocations()[buffer.allocation].start);
     if (offset >= bytes.size() || size > bytes.size() - offset) continue;
     uint64_t bits = 0;
     std::memcpy(&bits, &bytes[offset], size);
-    const FloatLayout layout(wound.type);
+    const FloatLayout layout(store.type);
     for (unsigned i = 0; i < layout.count; ++i) {
       if (!layout.format.is_finite(layout.element(bits, i))) return true;
     }
@@ -44,7 +44,7 @@ class FiniteGoal final : public Goal, Observer, FindingSink {
 
   bool may_need_other_rounding() const override { return false; }  // to saturate an overflow is no cure
 
-  Result<Verdict> judge(const EmulatorOptions& options) override {
+  Result<GoalResult> judge(const EmulatorOptions& options) override {
     KindSet kinds;
     kinds.add(FindingKind::Nan);
     kinds.add(FindingKind::Inf);
@@ -56,13 +56,14 @@ class FiniteGoal final : public Goal, Observer, FindingSink {
       launch_ = &launch.config;
       const auto result = replayer.run(launch);
       if (!result) return result.error();
-      const auto is_here = [&](const Wound& wound) { return wound.launch == launch.config.number; };
-      const auto still_open = [&](const Wound& wound) {
-        return is_here(wound) && is_open(wound, launches_.capture, launch, replayer);
+      const auto is_here = [&](const NonFiniteStore& store) { return store.launch == launch.config.number; };
+      const auto remains = [&](const NonFiniteStore& store) {
+        return is_here(store) && is_still_there(store, launches_.capture, launch, replayer);
       };
       if (is_first_) {
-        std::erase_if(wounds_, [&](const Wound& wound) { return is_here(wound) && !still_open(wound); });
-      } else if (result->fault != launch.fault || std::ranges::any_of(wounds_, still_open)) {
+        std::erase_if(stores_,
+                      [&](const NonFiniteStore& store) { return is_here(store) && !remains(store); });
+      } else if (result->fault != launch.fault || std::ranges::any_of(stores_, remains)) {
         verdict_.shortfall = "it is no better";
       }
     }
@@ -92,14 +93,14 @@ class FiniteGoal final : public Goal, Observer, FindingSink {
     ptx::Type type = bytes == sizeof(double) ? ptx::Type::F64 : ptx::Type::F32;
     if (!born.empty() && ptx::is_float(born.front().type) && bytes_of(born.front()) == bytes)
       type = born.front().type;
-    if (ptx::bits_of(type) == bytes * 8) wounds_.push_back({launch_->number, use.address, type});
+    if (ptx::bits_of(type) == bytes * 8) stores_.push_back({launch_->number, use.address, type});
   }
 
   const ChosenLaunches& launches_;
   const LaunchConfig* launch_ = nullptr;
   bool is_first_ = true;
-  std::vector<Wound> wounds_;
-  Verdict verdict_;
+  std::vector<NonFiniteStore> stores_;
+  GoalResult verdict_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ struct Focus {
   std::optional<uint32_t> thread;  // counted through the block
 };
 
-struct Verdict {
+struct GoalResult {
   std::string shortfall;  // empty if the goal is reached
   std::optional<Focus> focus;
 };
@@ -26,14 +26,14 @@ class Goal {
  public:
   virtual ~Goal() = default;
   // Replays the launches. The first call must be with the code as it was captured.
-  virtual Result<Verdict> judge(const EmulatorOptions& options) = 0;
+  virtual Result<GoalResult> judge(const EmulatorOptions& options) = 0;
   virtual bool may_need_other_rounding() const = 0;
 };
 
 // No NaN or infinity that the launches make reaches memory.
 std::unique_ptr<Goal> make_finite_goal(const ChosenLaunches& launches);
 
-struct Reference {
+struct ExpectedArray {
   ptx::Type type{};  // None for plain bytes
   std::string data;
 };
@@ -41,6 +41,7 @@ struct Reference {
 // A buffer ends up equal to an array. `buffer` is argN of the last launch, an address, or empty for the only
 // buffer of the array's size that the last launch changed.
 Result<std::unique_ptr<Goal>> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
-                                              Reference reference, const std::string& buffer, uint64_t ulps);
+                                              ExpectedArray reference, const std::string& buffer,
+                                              uint64_t ulps);
 
 }  // namespace ptxemu::bisect

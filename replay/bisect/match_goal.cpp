@@ -8,11 +8,12 @@
 #include "emulator/common/value_text.h"
 #include "replay/bisect/goal.h"
 #include "replay/replay.h"
+#include "replay/writer_search.h"
 
 namespace ptxemu::bisect {
 namespace {
 
-struct Target {
+struct BufferOffset {
   capture::Id allocation = 0;
   uint64_t offset = 0;
 };
@@ -22,34 +23,14 @@ bool is_within(ptx::Type type, uint64_t a, uint64_t b, uint64_t ulps) {
   return distance != kInfiniteDistance && distance <= (ptx::is_float(type) ? ulps : 0);
 }
 
-// Learns which block last wrote one address.
-class LastWriter final : public Observer {
- public:
-  explicit LastWriter(uint64_t address) : address_(address) {}
-
-  bool watches(const Launch& launch) override {
-    launch_ = launch.config.number;
-    return true;
-  }
-  void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override {
-    if (address_ - address < bytes) focus = {launch_, cta};
-  }
-
-  std::optional<Focus> focus;
-
- private:
-  const uint64_t address_;
-  uint64_t launch_ = 0;
-};
-
 class MatchGoal final : public Goal {
  public:
-  MatchGoal(const ChosenLaunches& launches, Reference reference, Target target, uint64_t ulps)
+  MatchGoal(const ChosenLaunches& launches, ExpectedArray reference, BufferOffset target, uint64_t ulps)
       : launches_(launches), reference_(std::move(reference)), target_(target), ulps_(ulps) {}
 
   bool may_need_other_rounding() const override { return true; }
 
-  Result<Verdict> judge(const EmulatorOptions& options) override {
+  Result<GoalResult> judge(const EmulatorOptions& options) override {
     capture::Replayer replayer(launches_.capture, options, {}, launches_.refill);
     if (auto done = replay(replayer); !done) return done.error();
     const std::byte* ours = replayer.bytes(target_.allocation).data() + target_.offset;
@@ -68,16 +49,17 @@ class MatchGoal final : public Goal {
       example =
           fmt::format("element {} is {}, not {}", at / size, value_text(type, got), value_text(type, wanted));
     }
-    if (differences == 0) return Verdict{};
-    Verdict verdict{
+    if (differences == 0) return GoalResult{};
+    GoalResult verdict{
         fmt::format("{} of {} elements differ: {}", differences, reference_.data.size() / size, example)};
     if (!std::exchange(is_first_, false)) return verdict;
 
-    LastWriter writer(raw(launches_.capture.allocations()[target_.allocation].start) + target_.offset +
-                      first);
-    capture::Replayer again(launches_.capture, options, {&writer}, launches_.refill);
+    const uint64_t address =
+        raw(launches_.capture.allocations()[target_.allocation].start) + target_.offset + first;
+    WriterSearch search({{.bytes = {address, 1}}});
+    capture::Replayer again(launches_.capture, options, {&search}, launches_.refill);
     if (auto done = replay(again); !done) return done.error();
-    verdict.focus = writer.focus;
+    if (const auto& last = search.watched().front().last) verdict.focus = {last->launch, last->cta};
     return verdict;
   }
 
@@ -90,8 +72,8 @@ class MatchGoal final : public Goal {
   }
 
   const ChosenLaunches& launches_;
-  const Reference reference_;
-  const Target target_;
+  const ExpectedArray reference_;
+  const BufferOffset target_;
   const uint64_t ulps_;
   bool is_first_ = true;
 };
@@ -118,8 +100,8 @@ Result<std::vector<std::pair<std::string, uint64_t>>> pointers_of(const ChosenLa
   return pointers;
 }
 
-Result<Target> find_target(const ChosenLaunches& launches, const EmulatorOptions& options,
-                           const std::string& name, uint64_t bytes) {
+Result<BufferOffset> find_target(const ChosenLaunches& launches, const EmulatorOptions& options,
+                                 const std::string& name, uint64_t bytes) {
   const capture::CapturedLaunch& last = launches[launches.indices.size() - 1];
   auto pointers = pointers_of(launches, last, options);
   if (!pointers) return pointers.error();
@@ -128,7 +110,7 @@ Result<Target> find_target(const ChosenLaunches& launches, const EmulatorOptions
                                 name.data() + name.size()) {
     *pointers = {{name, address}};
   }
-  std::vector<Target> fits;
+  std::vector<BufferOffset> fits;
   std::vector<std::string> choices;
   for (const auto& [word, address] : *pointers) {
     for (const capture::Buffer& buffer : last.buffers) {
@@ -150,7 +132,8 @@ Result<Target> find_target(const ChosenLaunches& launches, const EmulatorOptions
 }  // namespace
 
 Result<std::unique_ptr<Goal>> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
-                                              Reference reference, const std::string& buffer, uint64_t ulps) {
+                                              ExpectedArray reference, const std::string& buffer,
+                                              uint64_t ulps) {
   const auto target = find_target(launches, options, buffer, reference.data.size());
   if (!target) return target.error();
   return std::unique_ptr<Goal>(std::make_unique<MatchGoal>(launches, std::move(reference), *target, ulps));

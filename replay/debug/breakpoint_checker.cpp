@@ -22,23 +22,23 @@ unsigned writer_of(const Watch& watch, const Moment& moment) {
 
 }  // namespace
 
-BreakpointChecker::BreakpointChecker(const capture::Capture& capture, size_t launch, const Code& code,
+BreakpointChecker::BreakpointChecker(const capture::Capture& capture, size_t launch, const ModuleCode& code,
                                      const Inferior& inferior, const std::vector<Breakpoint>& points,
                                      std::vector<std::pair<unsigned, const CaughtFinding*>> catches)
     : capture_(capture), launch_(launch), code_(code), inferior_(inferior), catches_(std::move(catches)) {
   for (const Breakpoint& point : points) {
     const auto* watch = std::get_if<Watch>(&point.what);
     if (!could_hit(point, capture, launch, code) || (watch != nullptr && !watch->type)) continue;
-    (watch != nullptr ? watches_ : spots_).push_back(&point);
+    (watch != nullptr ? watches_ : breakpoints_).push_back(&point);
   }
   before_.resize(watches_.size());
 }
 
 bool BreakpointChecker::could_hit(const Breakpoint& point, const capture::Capture& capture, size_t launch,
-                                  const Code& code) {
+                                  const ModuleCode& code) {
   const capture::CapturedLaunch& captured = capture.launches()[launch];
-  if (const auto* spot = std::get_if<Linespec>(&point.what))
-    return point.enabled && spot->may_be_in(code, captured.kernel);
+  if (const auto* linespec = std::get_if<Linespec>(&point.what))
+    return point.enabled && linespec->may_be_in(code, captured.kernel);
   const auto* watch = std::get_if<Watch>(&point.what);
   if (watch == nullptr || !point.enabled) return false;
   if (watch->owner) return watch->owner->launch == launch;
@@ -67,12 +67,12 @@ bool BreakpointChecker::follows(const Launch& launch, const BlockId& block) cons
   const bool writes = inferior_.blocks_are_independent() ? writers_.contains(block)
                                                          : !writers_.empty() && !(block < *writers_.begin());
   return writes || std::ranges::any_of(watches_, owns) ||
-         std::ranges::any_of(spots_,
+         std::ranges::any_of(breakpoints_,
                              [&](const Breakpoint* point) { return may_hold(*point, launch, block); }) ||
          std::ranges::any_of(catches_, [&](const auto& each) { return each.second->is_in(launch, block); });
 }
 
-bool BreakpointChecker::minds_write(uint64_t address, uint64_t bytes) const {
+bool BreakpointChecker::traps_write(uint64_t address, uint64_t bytes) const {
   return std::ranges::any_of(watches_, [&](const Breakpoint* point) {
     return std::get<Watch>(point->what).overlaps(address, bytes);
   });
@@ -85,23 +85,23 @@ bool BreakpointChecker::holds(const Breakpoint& point, const Moment& moment, uns
     try {
   hit = {moment.position, lane, point.number};
   return !point.condition || is_true(*point.condition, ThreadScope(code_, capture_, inferior_, moment, lane));
-} catch (const CommandError& complaint) {
-  hit.remark = fmt::format("Its condition cannot be tested: {}", complaint.what());
+} catch (const CommandError& error) {
+  hit.remark = fmt::format("Its condition cannot be tested: {}", error.what());
   return true;
 }
 
 // A lane hits a spot when it comes there from somewhere else. A kernel is hit once, unless there is a
 // condition.
-std::optional<Hit> BreakpointChecker::look_for_spot(const Breakpoint& point, const Moment& moment) const {
-  const Linespec& spot = std::get<Linespec>(point.what);
+std::optional<Hit> BreakpointChecker::check_breakpoint(const Breakpoint& point, const Moment& moment) const {
+  const Linespec& linespec = std::get<Linespec>(point.what);
   const auto covers = [&](const Op* op) {
     return std::ranges::any_of(code_.activations(op->info->instruction->line),
-                               [&](const Activation& each) { return spot.covers(each); });
+                               [&](const Activation& each) { return linespec.covers(each); });
   };
   if (moment.position.after || moment.info().glue || !covers(moment.step().op)) return std::nullopt;
   if (stepped_ && (moment.position.block != stepped_->block || moment.warp.index() != stepped_->warp))
     return std::nullopt;
-  if (!point.condition && spot.is_kernel && (moment.position.block.cta != 0 || moment.warp.index() != 0))
+  if (!point.condition && linespec.is_kernel && (moment.position.block.cta != 0 || moment.warp.index() != 0))
     return std::nullopt;
   for (const unsigned lane :
        moment.step().lanes&(stepped_ ? LaneMask::only(stepped_->lane) : LaneMask::all())) {
@@ -145,7 +145,7 @@ std::optional<std::string> BreakpointChecker::watched_bytes(const Watch& watch, 
   return std::nullopt;
 }
 
-std::optional<Hit> BreakpointChecker::look_for_change(size_t index, const Moment& moment) {
+std::optional<Hit> BreakpointChecker::check_watchpoint(size_t index, const Moment& moment) {
   const Breakpoint& point = *watches_[index];
   const auto& watch = std::get<Watch>(point.what);
   std::optional<std::string> now = watched_bytes(watch, moment);
@@ -166,17 +166,17 @@ std::optional<Hit> BreakpointChecker::look_for_change(size_t index, const Moment
   return hit;
 }
 
-std::optional<Hit> BreakpointChecker::look(const Moment& moment) {
+std::optional<Hit> BreakpointChecker::check(const Moment& moment) {
   std::optional<Hit> hit;
   for (size_t i = 0; i < watches_.size(); ++i) {
-    if (auto change = look_for_change(i, moment); change && !hit) hit = std::move(change);
+    if (auto change = check_watchpoint(i, moment); change && !hit) hit = std::move(change);
   }
   for (const auto& [number, caught] : catches_) {
     if (const auto lane = hit ? std::nullopt : caught->lane_at(moment))
       hit = {moment.position, *lane, number, caught};
   }
-  for (const Breakpoint* point : spots_) {
-    if (!hit) hit = look_for_spot(*point, moment);
+  for (const Breakpoint* point : breakpoints_) {
+    if (!hit) hit = check_breakpoint(*point, moment);
   }
   return hit;
 }

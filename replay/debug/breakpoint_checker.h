@@ -22,23 +22,23 @@ struct Hit {
 class BreakpointChecker {
  public:
   // The inferior is wound to the launch.
-  BreakpointChecker(const capture::Capture& capture, size_t launch, const Code& code,
+  BreakpointChecker(const capture::Capture& capture, size_t launch, const ModuleCode& code,
                     const Inferior& inferior, const std::vector<Breakpoint>& points,
                     std::vector<std::pair<unsigned, const CaughtFinding*>> catches);
 
   static bool could_hit(const Breakpoint& point, const capture::Capture& capture, size_t launch,
-                        const Code& code);
+                        const ModuleCode& code);
 
   // While one thread is being stepped, the others pass breakpoints by.
   void break_only_for(const BlockId& block, uint32_t warp, unsigned lane) { stepped_ = {block, warp, lane}; }
   void ignore_watches() { watches_.clear(); }
 
   bool follows(const Launch& launch, const BlockId& block) const;
-  bool minds_write(uint64_t address, uint64_t bytes) const;
+  bool traps_write(uint64_t address, uint64_t bytes) const;
   void follow(const BlockId& block);  // because it made such a write
 
   // It must see every moment of a block that it follows, from some moment before an op.
-  std::optional<Hit> look(const Moment& moment);
+  std::optional<Hit> check(const Moment& moment);
 
  private:
   struct Thread {
@@ -49,15 +49,15 @@ class BreakpointChecker {
 
   bool may_hold(const Breakpoint& point, const Launch& launch, const BlockId& block) const;
   bool holds(const Breakpoint& point, const Moment& moment, unsigned lane, Hit& hit) const;
-  std::optional<Hit> look_for_spot(const Breakpoint& point, const Moment& moment) const;
-  std::optional<Hit> look_for_change(size_t index, const Moment& moment);
+  std::optional<Hit> check_breakpoint(const Breakpoint& point, const Moment& moment) const;
+  std::optional<Hit> check_watchpoint(size_t index, const Moment& moment);
   std::optional<std::string> watched_bytes(const Watch& watch, const Moment& moment) const;
 
   const capture::Capture& capture_;
   const size_t launch_;
-  const Code& code_;
+  const ModuleCode& code_;
   const Inferior& inferior_;
-  std::vector<const Breakpoint*> spots_;
+  std::vector<const Breakpoint*> breakpoints_;
   std::vector<const Breakpoint*> watches_;
   std::vector<std::optional<std::string>> before_;  // what each of those held before the op
   std::vector<std::pair<unsigned, const CaughtFinding*>> catches_;

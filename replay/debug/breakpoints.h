@@ -18,10 +18,10 @@ struct Linespec {
   bool is_kernel = false;
 
   // [FILE:]LINE or a function's name. A line without code moves down to the next that has some.
-  static Linespec parse(const std::string& text, const std::string& default_file, Codes& codes);
+  static Linespec parse(const std::string& text, const std::string& default_file, CaptureCode& codes);
   bool covers(const Activation& activation) const;
-  Activation first_line(Codes& codes) const;
-  bool may_be_in(const Code& code, const std::string& kernel) const;
+  Activation first_line(CaptureCode& codes) const;
+  bool may_be_in(const ModuleCode& code, const std::string& kernel) const;
 };
 
 // Memory is watched where it lay when the watchpoint was set, and a register in the thread that had the

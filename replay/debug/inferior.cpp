@@ -27,7 +27,7 @@ uint64_t Moment::source(size_t index, unsigned lane) const {
 Inferior::Inferior(const capture::Capture& capture)
     : capture_(capture), replayer_(capture, without_poison(capture), {this}) {}
 
-void Inferior::wind_to(size_t launch, const std::optional<BlockId>& block) {
+void Inferior::rewind_to(size_t launch, const std::optional<BlockId>& block) {
   abandon();
   const bool can_undo =
       launch == index_ && independent_ && block && latest_cta_ && *latest_cta_ <= block->cta;
@@ -50,20 +50,20 @@ void Inferior::wind_to(size_t launch, const std::optional<BlockId>& block) {
   latest_cta_.reset();
 }
 
-Inferior::Reached Inferior::play(StopCondition& search) {
-  if (ended_) return Reached::End;
-  search_ = &search;
+Inferior::StopReason Inferior::play(StopCondition& condition) {
+  if (ended_) return StopReason::End;
+  condition_ = &condition;
   if (thread_.joinable()) {
     resumed_.release();
   } else {
     thread_ = std::thread([this] { run(); });
   }
   paused_.acquire();
-  if (reached_ != Reached::End) return reached_;
+  if (reason_ != StopReason::End) return reason_;
   thread_.join();
   ended_ = true;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  return Reached::End;
+  return StopReason::End;
 }
 
 void Inferior::run() {
@@ -76,12 +76,12 @@ void Inferior::run() {
   }
   moment_ = nullptr;
   blocks_.clear();
-  reached_ = Reached::End;
+  reason_ = StopReason::End;
   paused_.release();
 }
 
-void Inferior::pause(Reached reached) {
-  reached_ = reached;
+void Inferior::pause(StopReason reason) {
+  reason_ = reason;
   paused_.release();
   resumed_.acquire();
   if (abandoning_) throw Abandon();
@@ -112,16 +112,16 @@ bool Inferior::follows_cta(uint64_t cta) {
   // Blocks that are resident together are followed together, since the user may turn to any of them.
   const LaunchConfig& config = launch_->config;
   const bool together = config.cooperative || config.cluster.value_or(Dim3{}).count() > 1;
-  if (!together && !search_->follows(*launch_, {config.child, cta})) return false;
+  if (!together && !condition_->follows(*launch_, {config.child, cta})) return false;
   blocks_[cta] = {};
   return true;
 }
 
 void Inferior::on_write(uint64_t cta, uint64_t address, uint64_t bytes) {
   if (independent_) keep_for_undo(address, bytes);
-  if (!search_->minds_write(address, bytes) || blocks_.contains(cta)) return;
+  if (!condition_->traps_write(address, bytes) || blocks_.contains(cta)) return;
   writer_ = {launch_->config.child, cta};
-  pause(Reached::Write);
+  pause(StopReason::Write);
 }
 
 void Inferior::keep_for_undo(uint64_t address, uint64_t bytes) {
@@ -161,9 +161,9 @@ void Inferior::offer(const Block& block, uint64_t cta, const InstructionEvent* e
   const Position position{
       index_, {launch_->config.child, cta}, block.history.steps().size() - 1, event != nullptr};
   const Moment moment{position, *launch_, *block.warp, *block.frame, block.history, event};
-  if (!search_->stops_at(moment)) return;
+  if (!condition_->stops_at(moment)) return;
   moment_ = &moment;
-  pause(Reached::Stop);
+  pause(StopReason::Stop);
   moment_ = nullptr;
 }
 

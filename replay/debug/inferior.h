@@ -62,19 +62,19 @@ class StopCondition {
   virtual bool follows(const Launch& launch, const BlockId& block) = 0;
   virtual bool stops_at(const Moment& moment) = 0;
   // Whether a block that is not followed should have been, now that it is about to write these bytes.
-  virtual bool minds_write(uint64_t /*address*/, uint64_t /*bytes*/) { return false; }
+  virtual bool traps_write(uint64_t /*address*/, uint64_t /*bytes*/) { return false; }
 };
 
 class Inferior final : Observer {
  public:
-  enum class Reached : uint8_t { Stop, Write, End };
+  enum class StopReason : uint8_t { Stop, Write, End };
 
   explicit Inferior(const capture::Capture& capture);
   ~Inferior() override { abandon(); }
 
   // Winds to the start of a launch, or at least to before a block of it.
-  void wind_to(size_t launch, const std::optional<BlockId>& block = {});
-  Reached play(StopCondition& search);
+  void rewind_to(size_t launch, const std::optional<BlockId>& block = {});
+  StopReason play(StopCondition& condition);
 
   const Moment* moment() const { return moment_; }   // at a stop
   const BlockId& writer() const { return writer_; }  // at a write
@@ -107,7 +107,7 @@ class Inferior final : Observer {
 
   void run();
   void offer(const Block& block, uint64_t cta, const InstructionEvent* event);
-  void pause(Reached reached);
+  void pause(StopReason reason);
   void abandon();
   void undo();
   void keep_for_undo(uint64_t address, uint64_t bytes);
@@ -125,8 +125,8 @@ class Inferior final : Observer {
   std::binary_semaphore paused_{0};
   bool abandoning_ = false;
   std::exception_ptr failure_;
-  StopCondition* search_ = nullptr;
-  Reached reached_ = Reached::End;
+  StopCondition* condition_ = nullptr;
+  StopReason reason_ = StopReason::End;
   const Moment* moment_ = nullptr;
   BlockId writer_;
 

@@ -19,11 +19,12 @@ constexpr std::string_view kInterrupted = "Interrupted.";
 constexpr uint64_t kStepsBetweenPauses = 2'000'000;
 
 // Whether a thread that has moved from one place in the source to another has gone a whole stride.
-bool has_gone(Timeline::Stride stride, const Stack& from, const Stack& to) {
-  if (stride == Timeline::Stride::Instruction) return true;
+bool has_gone(ReplayTimeline::StepKind kind, const Stack& from, const Stack& to) {
+  if (kind == ReplayTimeline::StepKind::Instruction) return true;
   if (to.empty() || from.empty()) return !to.empty();
-  const size_t common = stride == Timeline::Stride::OutOfFunction ? from.size() - 1 : from.size();
-  if (to.size() < from.size() || (stride == Timeline::Stride::Line && to.size() != from.size())) return true;
+  const size_t common = kind == ReplayTimeline::StepKind::OutOfFunction ? from.size() - 1 : from.size();
+  if (to.size() < from.size() || (kind == ReplayTimeline::StepKind::Line && to.size() != from.size()))
+    return true;
   return !std::equal(from.begin(), from.begin() + common, to.begin(),
                      [](const Activation* a, const Activation* b) { return a->same_line(*b); });
 }
@@ -32,23 +33,23 @@ bool is_own_step(const BlockHistory::Step& step, uint32_t warp, unsigned lane) {
   return step.warp == warp && step.lanes.has(lane) && !step.op->info->glue;
 }
 
-class Searcher final : public StopCondition {
+class RunUntil final : public StopCondition {
  public:
-  Searcher(BreakpointChecker* checker, std::optional<BlockId> block,
+  RunUntil(BreakpointChecker* checker, std::optional<BlockId> block,
            const std::function<bool(const Moment&)>& stop, bool follows_all)
-      : lookout_(checker), block_(block), stop_(stop), follows_all_(follows_all) {}
+      : checker_(checker), block_(block), stop_(stop), follows_all_(follows_all) {}
 
   bool follows(const Launch& launch, const BlockId& block) override {
     return block == block_ || follows_all_ || interrupted ||
-           (lookout_ != nullptr && lookout_->follows(launch, block));
+           (checker_ != nullptr && checker_->follows(launch, block));
   }
   bool stops_at(const Moment& moment) override { return stop_(moment); }
-  bool minds_write(uint64_t address, uint64_t bytes) override {
-    return lookout_ != nullptr && lookout_->minds_write(address, bytes);
+  bool traps_write(uint64_t address, uint64_t bytes) override {
+    return checker_ != nullptr && checker_->traps_write(address, bytes);
   }
 
  private:
-  BreakpointChecker* lookout_;
+  BreakpointChecker* checker_;
   const std::optional<BlockId> block_;
   const std::function<bool(const Moment&)>& stop_;
   const bool follows_all_;
@@ -56,50 +57,52 @@ class Searcher final : public StopCondition {
 
 }  // namespace
 
-Timeline::Timeline(const capture::Capture& capture) : codes(capture), capture_(capture), inferior_(capture) {
+ReplayTimeline::ReplayTimeline(const capture::Capture& capture)
+    : codes(capture), capture_(capture), inferior_(capture) {
   for (size_t i = 0; i < capture.launches().size(); ++i) {
     if (capture.launches()[i].module) launches_.push_back(i);
   }
 }
 
-const Moment& Timeline::moment() const {
-  if (place_ != Place::Stopped || inferior_.moment() == nullptr)
+const Moment& ReplayTimeline::moment() const {
+  if (state_ != State::Stopped || inferior_.moment() == nullptr)
     throw CommandError("No thread is stopped. Try `start`, or `break` and `run`.");
   return *inferior_.moment();
 }
 
-unsigned Timeline::lane() const { return moment(), lane_; }
+unsigned ReplayTimeline::lane() const { return moment(), lane_; }
 
-std::unique_ptr<LaunchScope> Timeline::scope(std::optional<size_t> level, std::optional<unsigned> lane) {
-  if (place_ == Place::Stopped)
+std::unique_ptr<LaunchScope> ReplayTimeline::scope(std::optional<size_t> level,
+                                                   std::optional<unsigned> lane) {
+  if (state_ == State::Stopped)
     return std::make_unique<ThreadScope>(code(), capture_, inferior_, moment(), lane.value_or(lane_), level);
-  const size_t launch = place_ == Place::Start ? launches_.front() : launches_.back();
-  if (place_ == Place::Start || !inferior_.has_finished(launch)) inferior_.wind_to(launch);
-  if (place_ == Place::End && capture_.launches()[launch].ended) {
-    const Stop never = [](const Moment&) { return false; };
-    Searcher search(nullptr, {}, never, false);
+  const size_t launch = state_ == State::Start ? launches_.front() : launches_.back();
+  if (state_ == State::Start || !inferior_.has_finished(launch)) inferior_.rewind_to(launch);
+  if (state_ == State::End && capture_.launches()[launch].ended) {
+    const StopPredicate never = [](const Moment&) { return false; };
+    RunUntil search(nullptr, {}, never, false);
     inferior_.play(search);
   }
   return std::make_unique<LaunchScope>(codes.of_launch(launch), capture_, launch, inferior_);
 }
 
-std::vector<const CaughtFinding*> Timeline::findings(size_t launch, const KindSet& kinds) {
-  KindSet wanted = catches_ ? catches_->kinds() : KindSet();
-  bool is_enough = catches_ != nullptr;
+std::vector<const CaughtFinding*> ReplayTimeline::findings(size_t launch, const KindSet& kinds) {
+  KindSet wanted = scanner_ ? scanner_->kinds() : KindSet();
+  bool is_enough = scanner_ != nullptr;
   for (size_t i = 0; i < kFindingKinds; ++i) {
     const auto kind = static_cast<FindingKind>(i);
     is_enough &= wanted.has(kind) || !kinds.has(kind);
     if (kinds.has(kind) || kind != FindingKind::Race) wanted.add(kind);  // only that one is costly
   }
   if (!is_enough)
-    earlier_catches_.push_back(std::exchange(catches_, std::make_unique<FindingScanner>(capture_, wanted)));
-  std::vector<const CaughtFinding*> found = catches_->of(launch);
+    earlier_scanners_.push_back(std::exchange(scanner_, std::make_unique<FindingScanner>(capture_, wanted)));
+  std::vector<const CaughtFinding*> found = scanner_->of(launch);
   std::erase_if(found, [&](const CaughtFinding* each) { return !kinds.has(each->finding.kind); });
   return found;
 }
 
 // A watchpoint that was set with no thread stopped takes the first launch in which it means some memory.
-void Timeline::bind_watches(size_t launch) {
+void ReplayTimeline::bind_watches(size_t launch) {
   for (Breakpoint& point : points) {
     auto* watch = std::get_if<Watch>(&point.what);
     if (watch == nullptr || watch->type) continue;
@@ -120,7 +123,7 @@ void Timeline::bind_watches(size_t launch) {
 
 // Nothing if no point can be hit in the launch. Otherwise, when entering it, the inferior is wound to its
 // start.
-std::optional<BreakpointChecker> Timeline::checker_for(size_t launch, bool is_entering) {
+std::optional<BreakpointChecker> ReplayTimeline::checker_for(size_t launch, bool is_entering) {
   const capture::CapturedLaunch& captured = capture_.launches()[launch];
   std::vector<std::pair<unsigned, const CaughtFinding*>> catches;
   const auto add = [&](unsigned number, const KindSet& kinds) {
@@ -144,50 +147,51 @@ std::optional<BreakpointChecker> Timeline::checker_for(size_t launch, bool is_en
       fatal.add(kind);
     add(0, fatal);
   }
-  const Code& code = codes.of_launch(launch);
+  const ModuleCode& code = codes.of_launch(launch);
   const bool matters = !catches.empty() || !captured.ended || captured.fault ||
                        std::ranges::any_of(points, [&](const Breakpoint& point) {
                          return BreakpointChecker::could_hit(point, capture_, launch, code);
                        });
   if (is_entering && !matters) return std::nullopt;
   if (is_entering) {
-    inferior_.wind_to(launch);
+    inferior_.rewind_to(launch);
     bind_watches(launch);
   }
   return BreakpointChecker(capture_, launch, code, inferior_, points, std::move(catches));
 }
 
 // Returns false, with the inferior wound back, if a block that was not followed has to be.
-bool Timeline::play(BreakpointChecker* checker, std::optional<BlockId> block, const Stop& stop) {
+bool ReplayTimeline::play(BreakpointChecker* checker, std::optional<BlockId> block,
+                          const StopPredicate& stop) {
   // Only a block that is followed can be interrupted, and one of a launch that never ended may need to be.
-  Searcher search(checker, block, stop, !capture_.launches()[inferior_.launch()].ended);
-  if (inferior_.play(search) != Inferior::Reached::Write) return true;
+  RunUntil search(checker, block, stop, !capture_.launches()[inferior_.launch()].ended);
+  if (inferior_.play(search) != Inferior::StopReason::Write) return true;
   checker->follow(inferior_.writer());
-  inferior_.wind_to(inferior_.launch(), inferior_.writer());
+  inferior_.rewind_to(inferior_.launch(), inferior_.writer());
   return false;
 }
 
-void Timeline::seek(const Position& position, BreakpointChecker* checker) {
-  inferior_.wind_to(position.launch, position.block);
+void ReplayTimeline::seek(const Position& position, BreakpointChecker* checker) {
+  inferior_.rewind_to(position.launch, position.block);
   while (!play(checker, position.block, [&](const Moment& moment) { return moment.position == position; })) {
   }
-  place_ = inferior_.moment() != nullptr ? Place::Stopped : Place::Start;
-  if (place_ != Place::Stopped)
+  state_ = inferior_.moment() != nullptr ? State::Stopped : State::Start;
+  if (state_ != State::Stopped)
     throw CommandError("The launch did not repeat, so the debugger is back at the start.");
 }
 
-Hit Timeline::stop_at(Hit hit) {
-  place_ = Place::Stopped;
+Hit ReplayTimeline::stop_at(Hit hit) {
+  state_ = State::Stopped;
   lane_ = hit.lane;
   return hit;
 }
 
 // From a position at which the inferior stands, or from the launch's start. Nothing if the launch ends.
-std::optional<Hit> Timeline::run_on(size_t launch, BreakpointChecker checker, std::optional<Position> from,
-                                    const Stop& arrived) {
+std::optional<Hit> ReplayTimeline::run_on(size_t launch, BreakpointChecker checker,
+                                          std::optional<Position> from, const StopPredicate& arrived) {
   std::optional<Hit> hit;
-  const Stop stop = [&](const Moment& moment) {
-    hit = checker.look(moment);
+  const StopPredicate stop = [&](const Moment& moment) {
+    hit = checker.check(moment);
     const bool is_plain =
         !hit || hit->point == 0 ||
         std::holds_alternative<Linespec>(std::ranges::find(points, hit->point, &Breakpoint::number)->what);
@@ -216,7 +220,7 @@ std::optional<Hit> Timeline::run_on(size_t launch, BreakpointChecker checker, st
     return hit.has_value();
   };
   while (true) {
-    if (from) checker.look(*inferior_.moment());
+    if (from) checker.check(*inferior_.moment());
     if (play(&checker, from ? std::optional(from->block) : std::nullopt, stop)) break;
     if (inferior_.blocks_are_independent()) from.reset();
     if (from) seek(*from, &checker);
@@ -224,16 +228,16 @@ std::optional<Hit> Timeline::run_on(size_t launch, BreakpointChecker checker, st
   return hit ? std::optional(stop_at(*hit)) : std::nullopt;
 }
 
-std::optional<Hit> Timeline::resume() {
-  if (place_ == Place::End)
+std::optional<Hit> ReplayTimeline::resume() {
+  if (state_ == State::End)
     throw CommandError("This is the end of the capture. Try `reverse-continue`, or `run`.");
   auto next = launches_.begin();
-  if (place_ == Place::Stopped) {
+  if (state_ == State::Stopped) {
     const Position from = moment().position;
     if (auto hit = run_on(from.launch, *checker_for(from.launch, false), from, {})) return hit;
     next = std::ranges::upper_bound(launches_, from.launch);
   }
-  place_ = Place::End;
+  state_ = State::End;
   for (; next != launches_.end(); ++next) {
     if (interrupted.exchange(false)) {
       go_to_launch(*next);
@@ -245,13 +249,13 @@ std::optional<Hit> Timeline::resume() {
   return std::nullopt;
 }
 
-std::optional<Hit> Timeline::step(Stride stride) {
+std::optional<Hit> ReplayTimeline::step(StepKind kind) {
   const Stack from = code().user_stack(moment().step());
-  return step_to([&](const Stack& to) { return has_gone(stride, from, to); });
+  return step_to([&](const Stack& to) { return has_gone(kind, from, to); });
 }
 
-std::optional<Hit> Timeline::finish(size_t level) {
-  const Code& here = code();
+std::optional<Hit> ReplayTimeline::finish(size_t level) {
+  const ModuleCode& here = code();
   std::vector<StackFrame> frames = backtrace(here, moment());
   frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(std::min(level, frames.size())));
   std::erase_if(frames, [](const StackFrame& frame) { return frame.activation->is_library; });
@@ -265,7 +269,7 @@ std::optional<Hit> Timeline::finish(size_t level) {
   bool is_in_prologue = false;
   std::optional<Hit> hit = step_to(
       [&](const Stack& to) {
-        return has_left = !is_in_prologue && has_gone(Stride::OutOfFunction, from, to);
+        return has_left = !is_in_prologue && has_gone(StepKind::OutOfFunction, from, to);
       },
       [&](const Moment& moment) {
         is_in_prologue = here.is_prologue(*moment.step().op);  // and so missing from the stack
@@ -275,28 +279,29 @@ std::optional<Hit> Timeline::finish(size_t level) {
   return hit;
 }
 
-std::optional<Hit> Timeline::step_until(const std::optional<Linespec>& spot) {
+std::optional<Hit> ReplayTimeline::step_until(const std::optional<Linespec>& linespec) {
   const Stack from = code().user_stack(moment().step());
   bool has_left = false;
   return step_to([&](const Stack& to) {
     if (to.empty() || from.empty()) return !to.empty();
-    if (has_gone(Stride::OutOfFunction, from, to)) return true;
-    if (!spot) return to[from.size() - 1]->line > from.back()->line;
-    const bool is_in = std::ranges::any_of(to, [&](const Activation* each) { return spot->covers(*each); });
+    if (has_gone(StepKind::OutOfFunction, from, to)) return true;
+    if (!linespec) return to[from.size() - 1]->line > from.back()->line;
+    const bool is_in =
+        std::ranges::any_of(to, [&](const Activation* each) { return linespec->covers(*each); });
     has_left |=
-        !is_in || !std::ranges::any_of(from, [&](const Activation* each) { return spot->covers(*each); });
+        !is_in || !std::ranges::any_of(from, [&](const Activation* each) { return linespec->covers(*each); });
     return is_in && has_left;
   });
 }
 
 // Until the thread that has the focus comes to an instruction whose place in the source fits.
-std::optional<Hit> Timeline::step_to(const std::function<bool(const Stack&)>& is_there,
-                                     const std::function<void(const Moment&)>& on_own_step) {
+std::optional<Hit> ReplayTimeline::step_to(const std::function<bool(const Stack&)>& is_there,
+                                           const std::function<void(const Moment&)>& on_own_step) {
   const Position from = moment().position;
   const uint32_t warp = moment().warp.index();
-  const Code& here = code();
+  const ModuleCode& here = code();
   bool exited = false;
-  const Stop arrived = [&](const Moment& moment) {
+  const StopPredicate arrived = [&](const Moment& moment) {
     if (moment.position.block != from.block || moment.warp.index() != warp) return false;
     if (moment.position.after) return exited = !moment.warp.live().has(lane_);
     if (on_own_step && moment.step().lanes.has(lane_)) on_own_step(moment);
@@ -316,11 +321,11 @@ std::optional<Hit> Timeline::step_to(const std::function<bool(const Stack&)>& is
 }
 
 // The last hit before `until`, from the start of a block or of the launch.
-std::optional<Hit> Timeline::last_hit(size_t launch, BreakpointChecker& checker, std::optional<BlockId> from,
-                                      std::optional<Position> until) {
+std::optional<Hit> ReplayTimeline::last_hit(size_t launch, BreakpointChecker& checker,
+                                            std::optional<BlockId> from, std::optional<Position> until) {
   std::optional<Hit> last;
-  const Stop stop = [&](const Moment& moment) {
-    std::optional<Hit> hit = checker.look(moment);
+  const StopPredicate stop = [&](const Moment& moment) {
+    std::optional<Hit> hit = checker.check(moment);
     // Going backwards, a write is met from its far side, and the stop is on its near one.
     if (hit && (moment.position != until || moment.position.after)) {
       last = std::move(hit);
@@ -328,16 +333,16 @@ std::optional<Hit> Timeline::last_hit(size_t launch, BreakpointChecker& checker,
     }
     return moment.position == until || interrupted;
   };
-  inferior_.wind_to(launch, from);
+  inferior_.rewind_to(launch, from);
   while (!play(&checker, until ? std::optional(until->block) : std::nullopt, stop)) {
   }
   return last;
 }
 
-std::optional<Hit> Timeline::resume_backwards() {
-  if (place_ == Place::Start) throw CommandError("This is the start of the capture.");
+std::optional<Hit> ReplayTimeline::resume_backwards() {
+  if (state_ == State::Start) throw CommandError("This is the start of the capture.");
   const std::optional<Position> now =
-      place_ == Place::Stopped ? std::optional(moment().position) : std::nullopt;
+      state_ == State::Stopped ? std::optional(moment().position) : std::nullopt;
   std::optional<Hit> hit;
   auto later = launches_.end();
   if (now) {
@@ -346,13 +351,13 @@ std::optional<Hit> Timeline::resume_backwards() {
     if (!hit) hit = last_hit(now->launch, checker, {}, now);
     later = std::ranges::find(launches_, now->launch);
   }
-  place_ = Place::Start;
+  state_ = State::Start;
   while (!hit && !interrupted && later != launches_.begin()) {
     std::optional<BreakpointChecker> checker = checker_for(*--later, true);
     if (checker) hit = last_hit(*later, *checker, {}, {});
   }
   if (interrupted.exchange(false)) {
-    now ? seek(*now) : void(place_ = Place::End);
+    now ? seek(*now) : void(state_ = State::End);
     throw CommandError("{}", kInterrupted);
   }
   if (!hit) return std::nullopt;
@@ -362,7 +367,7 @@ std::optional<Hit> Timeline::resume_backwards() {
 }
 
 // That the thread with the focus has hit. It may leave the inferior anywhere.
-std::optional<Hit> Timeline::last_own_breakpoint() {
+std::optional<Hit> ReplayTimeline::last_own_breakpoint() {
   const Position now = moment().position;
   const bool could_hit = std::ranges::any_of(points, [&](const Breakpoint& point) {
     return std::holds_alternative<Linespec>(point.what) &&
@@ -376,24 +381,24 @@ std::optional<Hit> Timeline::last_own_breakpoint() {
 }
 
 // To the start of the line, or of the one before if it is there already.
-std::optional<Hit> Timeline::step_backwards(Stride stride) {
+std::optional<Hit> ReplayTimeline::step_backwards(StepKind kind) {
   Position target = moment().position;
   const std::vector<BlockHistory::Step>& steps = moment().history.steps();
   const uint32_t warp = moment().warp.index();
   Stack stack = code().user_stack(moment().step());
-  if (stride == Stride::OutOfFunction && stack.size() < 2)
+  if (kind == StepKind::OutOfFunction && stack.size() < 2)
     throw CommandError("\"reverse-finish\" means nothing in the kernel itself.");
   std::optional<uint64_t> found;
   for (uint64_t i = target.step + (target.after ? 1 : 0); i-- > 0;) {
     if (!is_own_step(steps[i], warp, lane_)) continue;
     Stack there = code().user_stack(steps[i]);
-    if (stride != Stride::Instruction && (there.empty() || code().is_prologue(*steps[i].op))) continue;
-    const bool has_left = has_gone(stride, stack, there);
-    if (has_left && found && stride != Stride::OutOfFunction) break;
+    if (kind != StepKind::Instruction && (there.empty() || code().is_prologue(*steps[i].op))) continue;
+    const bool has_left = has_gone(kind, stack, there);
+    if (has_left && found && kind != StepKind::OutOfFunction) break;
     found = i;
-    if (has_left && (stride == Stride::Instruction || stride == Stride::OutOfFunction)) break;
+    if (has_left && (kind == StepKind::Instruction || kind == StepKind::OutOfFunction)) break;
     if (!has_left) continue;
-    if (stride == Stride::LineOverCalls && there.size() > stack.size()) there.resize(stack.size());
+    if (kind == StepKind::LineOverCalls && there.size() > stack.size()) there.resize(stack.size());
     stack = std::move(there);
   }
   if (!found) throw CommandError("This is the thread's first instruction.");
@@ -405,9 +410,9 @@ std::optional<Hit> Timeline::step_backwards(Stride stride) {
   return hit;
 }
 
-void Timeline::go_to_launch(size_t launch) {
-  place_ = Place::Start;
-  inferior_.wind_to(launch);
+void ReplayTimeline::go_to_launch(size_t launch) {
+  state_ = State::Start;
+  inferior_.rewind_to(launch);
   bind_watches(launch);
   play(nullptr, BlockId{}, [&code = codes.of_launch(launch)](const Moment& moment) {
     return !moment.info().glue && !code.is_prologue(*moment.step().op);
@@ -416,7 +421,7 @@ void Timeline::go_to_launch(size_t launch) {
   stop_at({.lane = inferior_.moment()->active().first()});
 }
 
-bool Timeline::go_to_thread(uint64_t cta, uint32_t thread) {
+bool ReplayTimeline::go_to_thread(uint64_t cta, uint32_t thread) {
   const Position now = moment().position;
   const BlockId block{now.block.child, cta};
   const uint32_t warp = thread / kWarpSize;
@@ -431,7 +436,7 @@ bool Timeline::go_to_thread(uint64_t cta, uint32_t thread) {
   const uint64_t visit = std::ranges::count_if(moment().history.steps(), is_visit);
   uint64_t visits = 0;
   std::optional<Position> best;
-  inferior_.wind_to(now.launch, block);
+  inferior_.rewind_to(now.launch, block);
   play(nullptr, block, [&](const Moment& moment) {
     if (moment.position.block != block || moment.warp.index() != warp) return false;
     if (moment.position.after) return !moment.warp.live().has(lane);

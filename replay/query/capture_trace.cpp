@@ -6,7 +6,7 @@
 #include "emulator/record/timeline.h"
 #include "emulator/record/trace_file.h"
 #include "replay/query/child_batch.h"
-#include "replay/query/rewind.h"
+#include "replay/query/reverse_reader.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -25,7 +25,7 @@ bool has_global_atomics(const Program& program) {
 class CaptureTrace final : public Trace {
  public:
   CaptureTrace(Capture capture, const EmulatorOptions& options)
-      : capture_(std::move(capture)), retracer_(capture_, options) {
+      : capture_(std::move(capture)), tracer_(capture_, options) {
     catalog_.define(describe_run(capture_.run().options, capture_.run().command));
     lay_out_timeline();
     adopt_definitions();
@@ -68,15 +68,15 @@ class CaptureTrace final : public Trace {
       clusters = rerun.member->suspects;
     } else if (hints.non_finite) {
       tell_position(rerun, 0);
-      auto survey = retracer_.survey(rerun, {});
-      if (!survey) return survey.error();
-      clusters = std::move(survey->suspects);
+      auto profile = tracer_.profile(rerun, {});
+      if (!profile) return profile.error();
+      clusters = std::move(profile->suspects);
     }
     const auto held = hold_in_batch(rerun, ChildBatch::Direction::Forwards);
     if (!held) return held.error();
     if (*held) return batch_.read(stretch.launch, sink);
     std::string contents;
-    return retracer_.trace(
+    return tracer_.trace(
         rerun, clusters ? &*clusters : nullptr, !rerun.coupled, [&](const StepEncoder& steps) {
           const ChunkHeader& header = steps.header();
           tell_position(rerun, header.least_cta);
@@ -96,7 +96,7 @@ class CaptureTrace final : public Trace {
     const auto held = hold_in_batch(rerun, ChildBatch::Direction::Backwards);
     if (!held) return held.error();
     if (*held) return batch_.read_back(stretch.launch, start, seeker);
-    return read_backwards(*this, retracer_, rerun, stretch.launch, start, seeker);
+    return read_backwards(*this, tracer_, rerun, stretch.launch, start, seeker);
   }
 
  private:
@@ -174,7 +174,7 @@ class CaptureTrace final : public Trace {
     const std::pair key(launch.module, launch.kernel);
     if (const auto found = loaded_.find(key); found != loaded_.end()) return &found->second;
     if (launch.module) {
-      const auto kernel = retracer_.load(launch);
+      const auto kernel = tracer_.load(launch);
       if (!kernel) return kernel.error();
       return &load(*launch.module, (*kernel)->program);
     }
@@ -196,10 +196,10 @@ class CaptureTrace final : public Trace {
 
   Result<const KnownFamily*> family_of(const CapturedLaunch& launch) {
     if (const auto found = families_.find(&launch); found != families_.end()) return &found->second;
-    auto members = retracer_.family_of(launch);
+    auto members = tracer_.family_of(launch);
     if (!members) return members.error();
     KnownFamily& family = families_[&launch] = {*std::move(members)};
-    for (const Member& member : family.members) {
+    for (const FamilyMember& member : family.members) {
       const Loaded& loaded = load(*launch.module, member.launch->program);
       family.reruns.push_back(rerun_of(launch, member.launch->config, loaded, &member));
     }
@@ -223,7 +223,7 @@ class CaptureTrace final : public Trace {
   }
 
   Rerun rerun_of(const CapturedLaunch& launch, const LaunchConfig& config, const Loaded& loaded,
-                 const Member* member) const {
+                 const FamilyMember* member) const {
     const bool is_one_unit = ClusterShape(config).clusters().count() == 1;
     return {launch,
             config,
@@ -254,13 +254,13 @@ class CaptureTrace final : public Trace {
   }
 
   const Capture capture_;
-  Retracer retracer_;
+  ReplayTracer tracer_;
   Catalog catalog_{[this](const std::string& path) { return capture_.source(path); }};
   std::vector<Entry> timeline_;
   std::map<std::pair<std::optional<capture::Id>, std::string>, Loaded> loaded_;
   std::map<uint64_t, const CapturedLaunch*> launches_;  // by number
   std::map<const CapturedLaunch*, KnownFamily> families_;
-  ChildBatch batch_{*this, retracer_};
+  ChildBatch batch_{*this, tracer_};
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "replay/query/child_batch.h"
 
-#include "replay/query/spool.h"
+#include "replay/query/step_file.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -41,17 +41,17 @@ std::span<const Rerun> ChildBatch::neighbours(std::span<const Rerun> family, uin
 Result<void> ChildBatch::make(std::span<const Rerun> children) {
   chunks_.clear();
   reader_.reset();
-  auto spool = Spool::open();
-  if (!spool) return spool.error();
+  auto steps_file = StepFile::open();
+  if (!steps_file) return steps_file.error();
   std::map<uint64_t, Range> chunks;
   uint64_t count = 0;
   uint64_t steps = 0;
   Result<void> kept;
-  const auto traced = retracer_.trace_whole(children, [&](uint64_t child, const StepEncoder& chunk) {
+  const auto traced = tracer_.trace_whole(children, [&](uint64_t child, const StepEncoder& chunk) {
     chunks.try_emplace(child, Range{count}).first->second.last = count;
     ++count;
     steps += chunk.header().steps;
-    return (kept = spool->add(chunk)) && steps <= kMostStepsOfChildren;
+    return (kept = steps_file->add(chunk)) && steps <= kMostStepsOfChildren;
   });
   if (!traced || !kept) return (kept ? traced : kept).error();
   if (steps > kMostStepsOfChildren) {
@@ -60,7 +60,7 @@ Result<void> ChildBatch::make(std::span<const Rerun> children) {
   } else if (steps * kChildrenGrowth < kMostStepsOfChildren) {
     size_ = std::max(size_, children.size() * kChildrenGrowth);
   }
-  auto file = std::move(*spool).finish();
+  auto file = std::move(*steps_file).finish();
   if (!file) return file.error();
   reader_.emplace(file_.emplace(*std::move(file)), definitions_);
   chunks_ = std::move(chunks);

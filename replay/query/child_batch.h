@@ -3,7 +3,7 @@
 #pragma once
 
 #include "emulator/record/step_chunks.h"
-#include "replay/query/retracer.h"
+#include "replay/query/replay_tracer.h"
 
 namespace ptxemu::trace {
 
@@ -11,8 +11,8 @@ class ChildBatch {
  public:
   enum class Direction : uint8_t { Forwards, Backwards };
 
-  ChildBatch(const Definitions& definitions, Retracer& retracer)
-      : definitions_(definitions), retracer_(retracer) {}
+  ChildBatch(const Definitions& definitions, ReplayTracer& tracer)
+      : definitions_(definitions), tracer_(tracer) {}
 
   // Makes the launch's steps, with those of the ones that will be read next. False if it is better traced by
   // itself.
@@ -28,7 +28,7 @@ class ChildBatch {
   std::span<const Chunk> chunks_of(const Launch& launch) const;
 
   const Definitions& definitions_;
-  Retracer& retracer_;
+  ReplayTracer& tracer_;
   size_t size_ = 0;     // of the next batch
   std::set<Id> heavy_;  // programs of which one launch was too much for a batch
 

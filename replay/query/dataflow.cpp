@@ -223,7 +223,7 @@ class Tracer {
       const unsigned from = step_.extras.front().at(lane_) % kWarpSize;
       move_source(0, from);
       if (!step_.executed.has(from)) {
-        flow_.inputs.back().kind = Input::Kind::Offer;
+        flow_.inputs.back().kind = Input::Kind::ShuffleSource;
         flow_.inputs.back().bits =
             step_.results[0].at(lane_) >> output_.offset * 8 & low_bits(output_.size * 8);
       }

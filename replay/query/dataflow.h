@@ -30,7 +30,7 @@ struct Input {
     Source,
     Register,  // one that is no source, so its value is not known
     Memory,
-    Offer,  // what a lane that took another path brought to a shuffle
+    ShuffleSource,  // what a lane that took another path brought to a shuffle
   };
 
   Kind kind = Kind::Source;

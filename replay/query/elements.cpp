@@ -58,7 +58,7 @@ class Descendants {
 
 class Uses final : public Visitor {
  public:
-  Uses(const Definitions& definitions, const Elements& elements, const UseListener& listener)
+  Uses(const Definitions& definitions, const Elements& elements, const AccessListener& listener)
       : definitions_(definitions), elements_(elements), listener_(listener), size_(bytes_of(elements.type)) {}
 
   bool on_event(const Event& event) override {
@@ -80,8 +80,8 @@ class Uses final : public Visitor {
       return true;
     for (const unsigned lane : step.op->access ? visit.lanes : LaneMask{}) {
       const Dataflow flow = step.op->flow;
-      const Use use{visit, lane, {}, flow != Dataflow::Store, flow != Dataflow::Load};
-      if (!tell(use, locate(definitions_, visit.launch, step, lane), step.op->access->bytes)) return false;
+      const ElementAccess access{visit, lane, {}, flow != Dataflow::Store, flow != Dataflow::Load};
+      if (!tell(access, locate(definitions_, visit.launch, step, lane), step.op->access->bytes)) return false;
     }
     for (const Move& move : step.moves) {
       const auto at = [&](uint64_t address) {
@@ -106,25 +106,25 @@ class Uses final : public Visitor {
     return false;
   }
 
-  bool tell(Use use, const Location& start, uint64_t count) const {
+  bool tell(ElementAccess access, const Location& start, uint64_t count) const {
     const Bytes& wanted = elements_.bytes;
     if (start.space != elements_.array.space || start.address + count <= wanted.address) return true;
     const uint64_t skipped =
         start.address > wanted.address ? (start.address - wanted.address) / size_ * size_ : 0;
     for (uint64_t at = wanted.address + skipped; at < std::min(wanted.end(), start.address + count);
          at += size_) {
-      use.element = element_of(&elements_.array, {start.space, start.owner, at}, elements_.type);
-      use.read = use.written = std::nullopt;
-      if (use.visit.step.op->access && at >= start.address && at + size_ <= start.address + count) {
-        add_values(use, at - start.address);
+      access.element = element_of(&elements_.array, {start.space, start.owner, at}, elements_.type);
+      access.read = access.written = std::nullopt;
+      if (access.visit.step.op->access && at >= start.address && at + size_ <= start.address + count) {
+        add_values(access, at - start.address);
       }
-      if (!listener_.on_use(use)) return false;
+      if (!listener_.on_access(access)) return false;
     }
     return true;
   }
 
-  void add_values(Use& use, uint64_t offset) const {
-    const Step& step = use.visit.step;
+  void add_values(ElementAccess& access, uint64_t offset) const {
+    const Step& step = access.visit.step;
     // The columns hold the accessed bytes in equal shares.
     const auto value_in = [&](const std::vector<Column>& columns, size_t first,
                               size_t stride) -> std::optional<Datum> {
@@ -133,20 +133,20 @@ class Uses final : public Visitor {
       if (share == 0 || share > sizeof(uint64_t) || step.op->access->bytes % shares != 0) return std::nullopt;
       uint64_t bits = 0;
       for (uint64_t i = 0, at = offset; i < size_; ++i, ++at) {
-        bits |= (columns[first + at / share * stride].at(use.lane) >> at % share * 8 & 0xff) << i * 8;
+        bits |= (columns[first + at / share * stride].at(access.lane) >> at % share * 8 & 0xff) << i * 8;
       }
       return Datum{elements_.type, bits};
     };
-    if (step.op->flow == Dataflow::Load) use.read = value_in(step.results, 0, 1);
-    if (step.op->flow == Dataflow::Store) use.written = value_in(step.sources, 1, 1);
+    if (step.op->flow == Dataflow::Load) access.read = value_in(step.results, 0, 1);
+    if (step.op->flow == Dataflow::Store) access.written = value_in(step.sources, 1, 1);
     if (step.op->flow != Dataflow::Atomic) return;
-    use.read = value_in(step.extras, 0, 2);
-    use.written = value_in(step.extras, 1, 2);
+    access.read = value_in(step.extras, 0, 2);
+    access.written = value_in(step.extras, 1, 2);
   }
 
   const Definitions& definitions_;
   const Elements& elements_;
-  const UseListener& listener_;
+  const AccessListener& listener_;
   const uint64_t size_;
 };
 
@@ -231,8 +231,8 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
   return *std::move(found);
 }
 
-Result<void> find_uses(Trace& trace, const Filter& filter, const Elements& elements,
-                       const UseListener& listener) {
+Result<void> find_accesses(Trace& trace, const Filter& filter, const Elements& elements,
+                           const AccessListener& listener) {
   Uses uses(trace, elements, listener);
   return walk(trace, filter, uses);
 }

@@ -34,7 +34,7 @@ struct Elements {
 Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& name, ptx::Type default_type);
 
 // One thread's use of one element.
-struct Use {
+struct ElementAccess {
   const Visit& visit;
   unsigned lane = 0;
   Element element;
@@ -46,12 +46,12 @@ struct Use {
 };
 
 // Each returns whether to go on.
-struct UseListener {
-  std::function<bool(const Use&)> on_use;
+struct AccessListener {
+  std::function<bool(const ElementAccess&)> on_access;
   std::function<bool(const Event&, bool reads, bool writes)> on_call;  // a copy or a memset
 };
 
-Result<void> find_uses(Trace& trace, const Filter& filter, const Elements& elements,
-                       const UseListener& listener);
+Result<void> find_accesses(Trace& trace, const Filter& filter, const Elements& elements,
+                           const AccessListener& listener);
 
 }  // namespace ptxemu::trace

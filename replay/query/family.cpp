@@ -13,7 +13,7 @@ constexpr uint64_t kWrittenSpanBytes = 1 << 20;
 }  // namespace
 
 // A want that starts before the first byte may still reach it.
-bool Member::may_interest(const Seeker& seeker) const {
+bool FamilyMember::may_interest(const Seeker& seeker) const {
   return seeker.shared_owner() || std::ranges::any_of(written, [&](const auto& entry) {
            const uint64_t start = entry.second.first - (sizeof(uint64_t) - 1);
            return !seeker.global_wants({start, entry.second.last + 1 - start}).empty();
@@ -46,7 +46,7 @@ void FamilyWatcher::on_write(uint64_t /*cta*/, uint64_t address, uint64_t bytes)
 }
 
 void FamilyWatcher::on_suspect_float(uint64_t cta) {
-  Member& member = family_->back();
+  FamilyMember& member = family_->back();
   member.suspects.insert(ClusterShape(member.launch->config).cluster_of(cta));
 }
 

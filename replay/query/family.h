@@ -10,7 +10,7 @@
 
 namespace ptxemu::trace {
 
-struct Member {
+struct FamilyMember {
   std::shared_ptr<const ptxemu::Launch> launch;
   std::optional<Fault> fault;
   std::vector<KernelTransfer> transfers;  // between its end and the next one's start
@@ -20,7 +20,7 @@ struct Member {
   bool may_interest(const Seeker& seeker) const;  // who comes to its end
 };
 
-using Family = std::vector<Member>;  // by LaunchConfig::child
+using Family = std::vector<FamilyMember>;  // by LaunchConfig::child
 
 bool may_have_family(const ptxemu::Program& program);
 

@@ -35,7 +35,7 @@ bool in_same_array(const std::optional<Element>& a, const std::optional<Element>
 }  // namespace
 
 // Columns are left out, and so are the lines of libraries, unless there are no others.
-uint32_t Folding::source_of(Id stack) {
+uint32_t SliceBuilder::source_of(Id stack) {
   const auto [known, is_new] = sources_.try_emplace(stack);
   if (!is_new) return known->second;
   std::vector<std::pair<Id, uint32_t>> chain;
@@ -47,7 +47,7 @@ uint32_t Folding::source_of(Id stack) {
   return known->second = chain.empty() ? 0 : chains_.try_emplace(chain, chains_.size() + 1).first->second;
 }
 
-Operation* Folding::operation_in(NodeId node, const Instance& instance) {
+Operation* SliceBuilder::operation_in(NodeId node, const Instance& instance) {
   for (Operation& operation : slice_.nodes[node].operations) {
     if (operation.op->mnemonic == instance.step.op->mnemonic && operation.born == instance.born &&
         operation.result.last.is_finite() == instance.result.is_finite() &&
@@ -60,8 +60,8 @@ Operation* Folding::operation_in(NodeId node, const Instance& instance) {
 
 // The times that a line gave a NaN are kept apart from the others, unless it goes from one to the other
 // within the line. So the way to a birth is never hidden in a loop.
-std::optional<NodeId> Folding::home_of(const Line& line, const Instance& instance,
-                                       std::span<const NodeId> wanted_by) {
+std::optional<NodeId> SliceBuilder::home_of(const Line& line, const Instance& instance,
+                                            std::span<const NodeId> wanted_by) {
   for (const NodeId user : wanted_by) {
     const auto found = lines_.find(user);
     if (found == lines_.end()) continue;
@@ -86,7 +86,7 @@ std::optional<NodeId> Folding::home_of(const Line& line, const Instance& instanc
   return std::nullopt;
 }
 
-Folding::Folded Folding::add(const Instance& instance, std::span<const NodeId> wanted_by) {
+SliceBuilder::Folded SliceBuilder::add(const Instance& instance, std::span<const NodeId> wanted_by) {
   const auto& [event, launch, step, lane, stack, result, born, read, written] = instance;
   const uint32_t source = source_of(stack);
   const Line line{launch.kernel, event.stack, source, source == 0 ? step.op->instruction.line : 0,
@@ -119,7 +119,7 @@ Folding::Folded Folding::add(const Instance& instance, std::span<const NodeId> w
   return {node, *operation};
 }
 
-NodeId Folding::add(Node origin, std::optional<Datum> value, NodeId wanted_by) {
+NodeId SliceBuilder::add(Node origin, std::optional<Datum> value, NodeId wanted_by) {
   const std::optional<Element> element = origin.element;
   // Without their lines, only their sources tell copies apart.
   const bool goes_by_source = origin.kind == Node::Kind::Copy && !definitions_.has_user_line(*origin.stack);
@@ -137,12 +137,12 @@ NodeId Folding::add(Node origin, std::optional<Datum> value, NodeId wanted_by) {
   return known->second;
 }
 
-void Folding::link(NodeId from, NodeId to) {
+void SliceBuilder::link(NodeId from, NodeId to) {
   std::vector<size_t>& inputs = from == kRoot ? slice_.roots : slice_.nodes[from].inputs;
   if (from != to && std::ranges::find(inputs, to) == inputs.end()) inputs.push_back(to);
 }
 
-void Folding::mark_partial(NodeId node) {
+void SliceBuilder::mark_partial(NodeId node) {
   if (node == kRoot) {
     add({.kind = Node::Kind::Untraced, .subject = "steps that were not followed"}, std::nullopt, kRoot);
   } else {

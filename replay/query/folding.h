@@ -6,8 +6,8 @@
 #include <span>
 #include <tuple>
 
+#include "replay/query/live_set.h"
 #include "replay/query/slice.h"
-#include "replay/query/wants.h"
 
 namespace ptxemu::trace {
 
@@ -24,9 +24,9 @@ struct Instance {
   std::optional<Element> written;
 };
 
-class Folding {
+class SliceBuilder {
  public:
-  explicit Folding(const Definitions& definitions) : definitions_(definitions) {}
+  explicit SliceBuilder(const Definitions& definitions) : definitions_(definitions) {}
 
   struct Folded {
     NodeId node;

@@ -25,7 +25,7 @@ bool read_whole(std::string_view text, T& number, Base... base) {
 
 class Search final : public Visitor {
  public:
-  Search(const Target& target, Listing listing, const std::function<bool(const Match&)>& found)
+  Search(const ValueQuery& target, Listing listing, const std::function<bool(const Match&)>& found)
       : target_(target), listing_(listing), found_(found) {
     for (size_t type = 0; type < patterns_.size(); ++type)
       patterns_[type] = target.pattern_in(static_cast<ptx::Type>(type));
@@ -123,7 +123,7 @@ class Search final : public Visitor {
     return made ? LaneMask{} : given;
   }
 
-  const Target& target_;
+  const ValueQuery& target_;
   const Listing listing_;
   const std::function<bool(const Match&)>& found_;
   std::array<Pattern, static_cast<size_t>(ptx::Type::Surfref) + 1> patterns_;
@@ -133,14 +133,14 @@ class Search final : public Visitor {
 
 }  // namespace
 
-Result<Target> Target::parse(const std::string& text) {
-  if (text == "nan") return Target(Kind::Nan);
-  if (text == "subnormal") return Target(Kind::Subnormal);
-  if (text == "flushed") return Target(Kind::Flushed);
+Result<ValueQuery> ValueQuery::parse(const std::string& text) {
+  if (text == "nan") return ValueQuery(Kind::Nan);
+  if (text == "subnormal") return ValueQuery(Kind::Subnormal);
+  if (text == "flushed") return ValueQuery(Kind::Flushed);
 
   const bool has_sign = text.starts_with('-') || text.starts_with('+');
   const std::string_view magnitude = std::string_view(text).substr(has_sign ? 1 : 0);
-  Target target(magnitude == "inf" ? Kind::Infinity : Kind::Number);
+  ValueQuery target(magnitude == "inf" ? Kind::Infinity : Kind::Number);
   if (has_sign) target.negative_ = text.starts_with('-');
   if (target.kind_ == Kind::Infinity) return target;
 
@@ -166,7 +166,7 @@ Result<Target> Target::parse(const std::string& text) {
                            text)};
 }
 
-Pattern Target::pattern_in(ptx::Type type) const {
+Pattern ValueQuery::pattern_in(ptx::Type type) const {
   if (kind_ == Kind::Flushed) return {};
   if (ptx::is_float(type) && kind_ != Kind::Bits) return pattern_in_float(type);
   const unsigned width = std::min(ptx::bits_of(type), 64U);
@@ -181,7 +181,7 @@ Pattern Target::pattern_in(ptx::Type type) const {
   return {1, width, low_bits(width), {bits, bits}};
 }
 
-Pattern Target::pattern_in_float(ptx::Type type) const {
+Pattern ValueQuery::pattern_in_float(ptx::Type type) const {
   const FloatLayout layout(type);
   const numerics::Format format = layout.format;
   Range magnitudes{1, format.min_normal() - 1};
@@ -207,7 +207,7 @@ Pattern Target::pattern_in_float(ptx::Type type) const {
           {sign | magnitudes.first, sign | magnitudes.last}};
 }
 
-Result<Tally> search(Trace& trace, Filter filter, const Target& target, Listing listing,
+Result<Tally> search(Trace& trace, Filter filter, const ValueQuery& target, Listing listing,
                      const std::function<bool(const Match&)>& found) {
   filter.glue = true;
   Search visitor(target, listing, found);

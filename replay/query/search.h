@@ -24,10 +24,10 @@ struct Pattern {
   }
 };
 
-class Target {
+class ValueQuery {
  public:
   // nan, inf, +inf, -inf, subnormal, flushed, a decimal number, or bits as 0x..., 0f... or 0d...
-  static Result<Target> parse(const std::string& text);
+  static Result<ValueQuery> parse(const std::string& text);
 
   Pattern pattern_in(ptx::Type type) const;
   bool is_non_finite() const { return kind_ == Kind::Nan || kind_ == Kind::Infinity; }
@@ -36,7 +36,7 @@ class Target {
  private:
   enum class Kind : uint8_t { Nan, Infinity, Subnormal, Flushed, Number, Bits };
 
-  explicit Target(Kind kind) : kind_(kind) {}
+  explicit ValueQuery(Kind kind) : kind_(kind) {}
   Pattern pattern_in_float(ptx::Type type) const;
 
   Kind kind_;
@@ -64,7 +64,7 @@ enum class Listing : uint8_t {
 };
 
 // `found` returns whether to go on.
-Result<Tally> search(Trace& trace, Filter filter, const Target& target, Listing listing,
+Result<Tally> search(Trace& trace, Filter filter, const ValueQuery& target, Listing listing,
                      const std::function<bool(const Match&)>& found);
 
 }  // namespace ptxemu::trace

@@ -15,7 +15,7 @@ using ptx::Space;
 // on.
 constexpr uint64_t kMostFollowed = 20'000;
 constexpr uint64_t kMostCarriersFollowed = 256;  // any one of them leads to a birth
-constexpr size_t kMostWants = 400'000;           // some 150 bytes each
+constexpr size_t kMostPendingUses = 400'000;     // some 150 bytes each
 
 bool is_split_shuffle(const StepHead& step) {
   return step.op->flow == Dataflow::CrossLane && !step.op->extras.empty() && !step.op->sources.empty() &&
@@ -51,21 +51,20 @@ std::vector<Operation::Input> operands_of(const Flow& flow) {
 
 }  // namespace
 
-void Slicer::want(const Location& location, ptx::Type type, std::optional<Id> user_line) {
+void Slicer::add_criterion(const Location& location, ptx::Type type, std::optional<Id> user_line) {
   memory_.add(
       {{.type = type, .size = static_cast<uint8_t>(bytes_of(type)), .user_line = user_line}, location});
 }
 
-void Slicer::want(const StepHead& step, const RegisterWant& want, bool is_result) {
+void Slicer::add_criterion(const StepHead& step, const RegisterUse& use, bool is_result) {
   if (!is_result) skipped_ = {step.cta, step.number};
-  want.operand->home == Home::Argument ? from_argument(want.operand->number, want)
-                                       : registers_.add(step, want);
+  use.operand->home == Home::Argument ? from_argument(use.operand->number, use) : registers_.add(step, use);
 }
 
 // ---- Which steps matter ----
 
 bool Slicer::seeks_in(const Range& ctas) const {
-  if (memory_.any_in(Space::Global) || !wanted_offers_.empty()) return true;
+  if (memory_.any_in(Space::Global) || !shuffle_uses_.empty()) return true;
   const Range threads{ctas.first * kThreadsPerCta, ctas.last * kThreadsPerCta + kThreadsPerCta - 1};
   return registers_.any_in(ctas) || memory_.any_in(Space::Local, threads) ||
          memory_.any_in(Space::Shared, launch().cluster ? Range{} : ctas);
@@ -85,31 +84,30 @@ bool Slicer::may_want(const StepHead& step) {
 }
 
 std::vector<Bytes> Slicer::global_wants(const Bytes& among) const {
-  std::vector<Bytes> wants;
-  memory_.each({Space::Global, 0, among.address}, {Space::Global, 0, among.end()},
-               [&](const MemoryWant& want) {
-                 wants.push_back({want.location.address, want.size});
-               });
-  return wants;
+  std::vector<Bytes> uses;
+  memory_.each({Space::Global, 0, among.address}, {Space::Global, 0, among.end()}, [&](const MemoryUse& use) {
+    uses.push_back({use.location.address, use.size});
+  });
+  return uses;
 }
 
 std::optional<uint64_t> Slicer::shared_owner() const {
   std::optional<uint64_t> owner;
   memory_.each({Space::Shared}, {Space::Shared, UINT64_MAX},
-               [&](const MemoryWant& want) { owner = want.location.owner; });
+               [&](const MemoryUse& use) { owner = use.location.owner; });
   return owner;
 }
 
 bool Slicer::is_urgent() const {
   bool urgent = false;
   memory_.each({Space::Global}, {Space::Global, UINT64_MAX},
-               [&](const MemoryWant& want) { urgent |= want.urgent || want.node == kRoot; });
+               [&](const MemoryUse& use) { urgent |= use.urgent || use.node == kRoot; });
   return urgent;
 }
 
 void Slicer::give_up(const Bytes& global) {
-  for (const MemoryWant& want : memory_.take({Space::Global, 0, global.address}, global.count))
-    folding_.mark_partial(want.node);
+  for (const MemoryUse& use : memory_.take({Space::Global, 0, global.address}, global.count))
+    builder_.mark_partial(use.node);
 }
 
 // ---- What a step wrote ----
@@ -117,14 +115,13 @@ void Slicer::give_up(const Bytes& global) {
 void Slicer::take(const Step& step) {
   ++taken_;
   const Op& op = *step.op;
-  std::array<std::vector<Claim>, kWarpSize> results;
+  std::array<std::vector<Dependence>, kWarpSize> results;
   for (uint32_t i = 0; step.executed && i < op.results.size(); ++i) {
-    for (const RegisterWant& want : registers_.take(step, op.results[i])) {
+    for (const RegisterUse& use : registers_.take(step, op.results[i])) {
       const unsigned bytes = bytes_of(op.results[i]);
-      const unsigned offset = want.offset < bytes ? want.offset : 0;
-      results[want.lane].push_back(
-          {{Output::Kind::Result, i, want.lane, offset, std::min<unsigned>(want.size, bytes - offset)},
-           want});
+      const unsigned offset = use.offset < bytes ? use.offset : 0;
+      results[use.lane].push_back(
+          {{Output::Kind::Result, i, use.lane, offset, std::min<unsigned>(use.size, bytes - offset)}, use});
     }
   }
 
@@ -145,7 +142,7 @@ void Slicer::take(const Step& step) {
   }
   if (writes) take_contradicted(step);
   if (!step.moves.empty()) take_moves(step);
-  if (is_split_shuffle(step)) take_offers(step);
+  if (is_split_shuffle(step)) take_shuffle_sources(step);
 }
 
 // Of lanes that store to one address, the value tells which won.
@@ -153,108 +150,108 @@ void Slicer::take_writes(const Step& step, unsigned lane) {
   const unsigned elements = elements_written(*step.op);
   const uint64_t share = step.op->access->bytes / elements;
   const Location start = locate(definitions_, launch(), step, lane);
-  std::vector<Claim> claims;
+  std::vector<Dependence> dependences;
   for (uint32_t element = 0; element < elements; ++element) {
     const Location at = start + element * share;
-    const auto offset_of = [&](const MemoryWant& want) { return want.location.address - at.address; };
-    const auto agrees = [&](const MemoryWant& want) {
+    const auto offset_of = [&](const MemoryUse& use) { return use.location.address - at.address; };
+    const auto agrees = [&](const MemoryUse& use) {
       const uint64_t written =
-          written_column(step, element).at(lane) >> offset_of(want) * 8 & low_bits(want.size * 8);
-      return want.bits.value_or(written) == written;
+          written_column(step, element).at(lane) >> offset_of(use) * 8 & low_bits(use.size * 8);
+      return use.bits.value_or(written) == written;
     };
-    for (const MemoryWant& want : memory_.take(at, share, agrees)) {
-      claims.push_back(
-          {{Output::Kind::Element, element, lane, offset_of(want), want.size}, want, {}, want.is_argument});
+    for (const MemoryUse& use : memory_.take(at, share, agrees)) {
+      dependences.push_back(
+          {{Output::Kind::Element, element, lane, offset_of(use), use.size}, use, {}, use.is_argument});
     }
   }
-  explain(step, std::move(claims));
+  explain(step, std::move(dependences));
 }
 
 // These were read with other bits than the step wrote, so something unseen came between.
 void Slicer::take_contradicted(const Step& step) {
   for (const unsigned lane : step.executed) {
-    const auto is_older = [&](const MemoryWant& want) { return want.made_at != taken_; };
-    for (const MemoryWant& want :
+    const auto is_older = [&](const MemoryUse& use) { return use.made_at != taken_; };
+    for (const MemoryUse& use :
          memory_.take(locate(definitions_, launch(), step, lane), step.op->access->bytes, is_older)) {
-      from_elsewhere(want);
+      end_at_unseen_write(use);
     }
   }
 }
 
 void Slicer::take_moves(const Step& step) {
-  std::vector<Claim> claims;
+  std::vector<Dependence> dependences;
   for (auto index = static_cast<uint32_t>(step.moves.size()); index-- > 0;) {
     const Move& move = step.moves[index];
     if (move.to == 0) continue;
     for (const unsigned lane : step.moved == MoveKind::Pass ? step.executed : LaneMask::only(move.lane)) {
       const Location to = locate(definitions_, launch(), step, lane, Space::Generic, move.to);
-      for (const MemoryWant& want : memory_.take(to, move.bytes)) {
-        claims.push_back({{Output::Kind::Move, index, lane, want.location.address - to.address, want.size},
-                          want,
-                          want.bits});
+      for (const MemoryUse& use : memory_.take(to, move.bytes)) {
+        dependences.push_back(
+            {{Output::Kind::Move, index, lane, use.location.address - to.address, use.size}, use, use.bits});
       }
     }
   }
-  explain(step, std::move(claims));
+  explain(step, std::move(dependences));
 }
 
 // PTX ISA, "shfl.sync": lanes on different paths meet, and then each path makes a step of its own.
-void Slicer::take_offers(const Step& step) {
-  if (std::exchange(offers_cta_, step.cta) != step.cta) later_offers_.clear();
+void Slicer::take_shuffle_sources(const Step& step) {
+  if (std::exchange(shuffle_cta_, step.cta) != step.cta) later_shuffles_.clear();
   const Operand& offered = step.op->sources.front();
   for (const unsigned lane : step.executed) {
     const uint64_t thread = thread_of(step, lane);
-    later_offers_[thread] = {step, step.sources.front().at(lane)};
-    while (auto wanted = wanted_offers_.extract(thread)) {
-      const RegisterWant& want = wanted.mapped();
+    later_shuffles_[thread] = {step, step.sources.front().at(lane)};
+    while (auto wanted = shuffle_uses_.extract(thread)) {
+      const RegisterUse& use = wanted.mapped();
       demand(step,
-             {.lane = lane, .size = want.size, .type = want.type, .operand = &offered, .offset = want.offset},
-             want, std::nullopt);
+             {.lane = lane, .size = use.size, .type = use.type, .operand = &offered, .offset = use.offset},
+             use, std::nullopt);
     }
   }
 }
 
 // ---- Adding an instruction to the slice ----
 
-void Slicer::explain(const Step& step, std::vector<Claim> claims) {
-  std::ranges::stable_sort(claims, {}, &Claim::output);
-  for (auto first = claims.begin(); first != claims.end();) {
-    const auto end = std::ranges::upper_bound(first, claims.end(), first->output, {}, &Claim::output);
+void Slicer::explain(const Step& step, std::vector<Dependence> dependences) {
+  std::ranges::stable_sort(dependences, {}, &Dependence::output);
+  for (auto first = dependences.begin(); first != dependences.end();) {
+    const auto end =
+        std::ranges::upper_bound(first, dependences.end(), first->output, {}, &Dependence::output);
     explain_one(step, {first, end});
     first = end;
   }
 }
 
-void Slicer::explain_one(const Step& step, std::span<const Claim> claims) {
-  const Claim& claim = claims.front();
+void Slicer::explain_one(const Step& step, std::span<const Dependence> dependences) {
+  const Dependence& dependence = dependences.front();
   const Op& op = *step.op;
-  Flow flow = flow_of(step, claim.output, claim.want.type);
-  const std::optional<uint64_t> bits = flow.moves ? claim.bits : std::nullopt;
+  Flow flow = flow_of(step, dependence.output, dependence.use.type);
+  const std::optional<uint64_t> bits = flow.moves ? dependence.bits : std::nullopt;
   const std::optional<Id> user_line =
-      definitions_.has_user_line(op.instruction.stack) ? op.instruction.stack : claim.want.user_line;
+      definitions_.has_user_line(op.instruction.stack) ? op.instruction.stack : dependence.use.user_line;
 
-  if (flow.is_plumbing && (op.glue || !starts_here(flow, claim.want.node))) {
-    for (const Claim& each : claims) {
-      Want want = each.want;
-      want.user_line = user_line;
-      for (const Input& input : flow.inputs) demand(step, input, want, bits);
+  if (flow.is_plumbing && (op.glue || !starts_here(flow, dependence.use.node))) {
+    for (const Dependence& each : dependences) {
+      PendingUse use = each.use;
+      use.user_line = user_line;
+      for (const Input& input : flow.inputs) demand(step, input, use, bits);
     }
     return;
   }
 
   std::vector<NodeId> wanted_by;
-  for (const Claim& each : claims) wanted_by.push_back(each.want.node);
-  const Instance instance = instance_of(step, claim, flow);
-  const Folding::Folded folded = folding_.add(instance, wanted_by);
+  for (const Dependence& each : dependences) wanted_by.push_back(each.use.node);
+  const Instance instance = instance_of(step, dependence, flow);
+  const SliceBuilder::Folded folded = builder_.add(instance, wanted_by);
   if (folded.operation.result.count == 1) {
     Flow shown = flow;
     if (op.access && !flow.is_plumbing) shown.inputs.pop_back();  // the address, which the element tells
     folded.operation.operands = operands_of(shown);
     folded.operation.cell = flow.cell;
-    folded.operation.has_value = flow.value || claim.bits;
+    folded.operation.has_value = flow.value || dependence.bits;
   }
-  if (flow.partial) folding_.mark_partial(folded.node);
-  choose_inputs(flow, instance, folded, claims);
+  if (flow.partial) builder_.mark_partial(folded.node);
+  choose_inputs(flow, instance, folded, dependences);
   for (size_t i = 0; i < flow.inputs.size(); ++i) {
     const Input& input = flow.inputs[i];
     if (input.size == 0) continue;
@@ -267,18 +264,19 @@ void Slicer::explain_one(const Step& step, std::span<const Claim> claims) {
   }
 }
 
-Instance Slicer::instance_of(const Step& step, const Claim& claim, const Flow& flow) {
+Instance Slicer::instance_of(const Step& step, const Dependence& dependence, const Flow& flow) {
   const Op& op = *step.op;
-  const Output& output = claim.output;
+  const Output& output = dependence.output;
   const Id own = op.instruction.stack;
-  const ptx::Type type = bytes_of(claim.want.type) == output.size ? claim.want.type : untyped(output.size);
+  const ptx::Type type =
+      bytes_of(dependence.use.type) == output.size ? dependence.use.type : untyped(output.size);
   Instance instance{
       launch_,
       launch(),
       step,
       output.lane,
-      step.call_depth == 0 || definitions_.has_user_line(own) ? own : claim.want.user_line.value_or(own),
-      flow.value.value_or(Datum{type, claim.bits.value_or(0)})};
+      step.call_depth == 0 || definitions_.has_user_line(own) ? own : dependence.use.user_line.value_or(own),
+      flow.value.value_or(Datum{type, dependence.bits.value_or(0)})};
   const Datum& result = instance.result;
   instance.born = !result.is_finite() &&
                   (flow.answers || (!flow.moves && std::ranges::none_of(flow.inputs, [&](const Input& input) {
@@ -288,7 +286,7 @@ Instance Slicer::instance_of(const Step& step, const Claim& claim, const Flow& f
   const auto at = [&](Space space, uint64_t address, ptx::Type as) {
     return element_at(locate(definitions_, launch(), step, output.lane, space, address), as);
   };
-  if (claim.is_argument) return instance;  // where its buffer lies means nothing to the program
+  if (dependence.is_argument) return instance;  // where its buffer lies means nothing to the program
   if (output.kind == Output::Kind::Element) {
     const uint64_t offset =
         uint64_t{output.index} * (op.access->bytes / elements_written(op)) + output.offset;
@@ -304,8 +302,8 @@ Instance Slicer::instance_of(const Step& step, const Claim& claim, const Flow& f
 }
 
 // Leaves a size of 0 in those that are not to be followed.
-void Slicer::choose_inputs(Flow& flow, const Instance& instance, Folding::Folded folded,
-                           std::span<const Claim> claims) {
+void Slicer::choose_inputs(Flow& flow, const Instance& instance, SliceBuilder::Folded folded,
+                           std::span<const Dependence> dependences) {
   const bool passes = !instance.result.is_finite() && !instance.born;
   const bool is_crowded = folded.operation.result.count >
                           (passes && !options_.all_operands ? kMostCarriersFollowed : kMostFollowed);
@@ -316,55 +314,56 @@ void Slicer::choose_inputs(Flow& flow, const Instance& instance, Folding::Folded
         passes && (flow.moves ? !input.steers : passes_on(input, instance.result.float_class()));
     const bool matters = input.steers ? options_.addresses : !passes || carries || options_.all_operands;
     const bool continues_chain =
-        carries ? !std::exchange(has_carrier, true) : std::ranges::any_of(claims, [&](const Claim& claim) {
-          return claim.want.node == folded.node && claim.want.input == i && !flow.moves;
-        });
-    if (matters && is_crowded && !continues_chain) folding_.mark_partial(folded.node);
+        carries ? !std::exchange(has_carrier, true)
+                : std::ranges::any_of(dependences, [&](const Dependence& dependence) {
+                    return dependence.use.node == folded.node && dependence.use.input == i && !flow.moves;
+                  });
+    if (matters && is_crowded && !continues_chain) builder_.mark_partial(folded.node);
     if (!matters || (is_crowded && !continues_chain)) input.size = 0;
   }
 }
 
 // ---- Wanting its inputs ----
 
-void Slicer::demand(const Step& step, const Input& input, Want want, std::optional<uint64_t> bits) {
-  if (memory_.size() + registers_.size() >= kMostWants * (want.urgent ? 2 : 1))
-    return folding_.mark_partial(want.node);
-  want.type = input.type;
-  want.size = input.size;
+void Slicer::demand(const Step& step, const Input& input, PendingUse use, std::optional<uint64_t> bits) {
+  if (memory_.size() + registers_.size() >= kMostPendingUses * (use.urgent ? 2 : 1))
+    return builder_.mark_partial(use.node);
+  use.type = input.type;
+  use.size = input.size;
   if (input.kind == Input::Kind::Memory) {
     return demand_memory(step, input,
-                         {want, locate(definitions_, launch(), step, input.lane, input.space, input.address),
+                         {use, locate(definitions_, launch(), step, input.lane, input.space, input.address),
                           input.bits ? input.bits : bits, taken_});
   }
-  const RegisterWant in_register{want, static_cast<uint8_t>(input.lane), static_cast<uint8_t>(input.offset),
-                                 input.operand};
-  if (input.kind == Input::Kind::Offer) return demand_offer(step, input, in_register);
+  const RegisterUse in_register{use, static_cast<uint8_t>(input.lane), static_cast<uint8_t>(input.offset),
+                                input.operand};
+  if (input.kind == Input::Kind::ShuffleSource) return demand_shuffle_source(step, input, in_register);
   if (input.operand->home == Home::Register) registers_.add(step, in_register);
-  if (input.operand->home == Home::Argument) from_argument(input.operand->number + input.offset, want);
+  if (input.operand->home == Home::Argument) from_argument(input.operand->number + input.offset, use);
 }
 
-void Slicer::demand_memory(const Step& step, const Input& input, MemoryWant want) {
-  const Space space = want.location.space;
-  if (space == Space::Param) return from_argument(want.location.address, want);
-  if (space != Space::Local) want.user_line.reset();
-  if (space == Space::Global && objects_.array_at(want.location) == nullptr) {
-    return from_nowhere(want, {.kind = Node::Kind::Unwritten, .subject = "out of bounds"});
+void Slicer::demand_memory(const Step& step, const Input& input, MemoryUse use) {
+  const Space space = use.location.space;
+  if (space == Space::Param) return from_argument(use.location.address, use);
+  if (space != Space::Local) use.user_line.reset();
+  if (space == Space::Global && objects_.array_at(use.location) == nullptr) {
+    return end_at_origin(use, {.kind = Node::Kind::Unwritten, .subject = "out of bounds"});
   }
-  want.is_parameter = input.space == Space::Param && step.moved == MoveKind::None;
-  memory_.add(want);
+  use.is_parameter = input.space == Space::Param && step.moved == MoveKind::None;
+  memory_.add(use);
 }
 
-void Slicer::demand_offer(const Step& step, const Input& input, RegisterWant want) {
+void Slicer::demand_shuffle_source(const Step& step, const Input& input, RegisterUse use) {
   const uint64_t thread = thread_of(step, input.lane);
-  if (const auto later = later_offers_.find(thread); later != later_offers_.end()) {
+  if (const auto later = later_shuffles_.find(thread); later != later_shuffles_.end()) {
     const auto& [theirs, bits] = later->second;
     if ((bits >> input.offset * 8 & low_bits(input.size * 8)) == input.bits) {
-      want.operand = &theirs.op->sources.front();
-      if (want.operand->home == Home::Register) registers_.add(theirs, want);
+      use.operand = &theirs.op->sources.front();
+      if (use.operand->home == Home::Register) registers_.add(theirs, use);
       return;
     }
   }
-  wanted_offers_.emplace(thread, want);
+  shuffle_uses_.emplace(thread, use);
 }
 
 }  // namespace ptxemu::trace

@@ -17,19 +17,19 @@ struct SliceOptions {
 class Slicer final : public Seeker {
  public:
   Slicer(const Definitions& definitions, Objects objects, const SliceOptions& options)
-      : definitions_(definitions), objects_(std::move(objects)), options_(options), folding_(definitions) {}
+      : definitions_(definitions), objects_(std::move(objects)), options_(options), builder_(definitions) {}
 
   // ---- The question. Those about a step come after `enter`. ----
 
-  void want(const Location& location, ptx::Type type, std::optional<Id> user_line = {});
+  void add_criterion(const Location& location, ptx::Type type, std::optional<Id> user_line = {});
   // The register as the step left it, or else as it found it.
-  void want(const StepHead& step, const RegisterWant& want, bool is_result);
+  void add_criterion(const StepHead& step, const RegisterUse& use, bool is_result);
 
   // ---- The timeline, latest first ----
 
   void enter(const Event& launch);  // before its steps
   void leave();                     // after them
-  void doubt();                     // the launch that was entered has steps that the trace lacks
+  void note_untraced_steps();       // the launch that was entered has steps that the trace lacks
   void undo(const Event& event);    // any other
   bool is_done() const { return memory_.size() == 0 && registers_.size() == 0 && arguments_.empty(); }
   Slice finish() &&;
@@ -43,14 +43,14 @@ class Slicer final : public Seeker {
   void give_up(const Bytes& global) override;
 
  private:
-  struct Claim {
+  struct Dependence {
     Output output;
-    Want want;
+    PendingUse use;
     std::optional<uint64_t> bits;
     bool is_argument = false;  // see MemoryWant
   };
   // What the lanes of a split warp bring to a shuffle.
-  struct Offer {
+  struct ShuffleSource {
     StepHead step;
     uint64_t bits = 0;
   };
@@ -59,25 +59,25 @@ class Slicer final : public Seeker {
   void take_writes(const Step& step, unsigned lane);
   void take_contradicted(const Step& step);
   void take_moves(const Step& step);
-  void take_offers(const Step& step);
-  void explain(const Step& step, std::vector<Claim> claims);
-  void explain_one(const Step& step, std::span<const Claim> claims);
-  Instance instance_of(const Step& step, const Claim& claim, const Flow& flow);
-  void choose_inputs(Flow& flow, const Instance& instance, Folding::Folded folded,
-                     std::span<const Claim> claims);
-  void demand(const Step& step, const Input& input, Want want, std::optional<uint64_t> bits);
-  void demand_memory(const Step& step, const Input& input, MemoryWant want);
-  void demand_offer(const Step& step, const Input& input, RegisterWant want);
+  void take_shuffle_sources(const Step& step);
+  void explain(const Step& step, std::vector<Dependence> dependences);
+  void explain_one(const Step& step, std::span<const Dependence> dependences);
+  Instance instance_of(const Step& step, const Dependence& dependence, const Flow& flow);
+  void choose_inputs(Flow& flow, const Instance& instance, SliceBuilder::Folded folded,
+                     std::span<const Dependence> dependences);
+  void demand(const Step& step, const Input& input, PendingUse use, std::optional<uint64_t> bits);
+  void demand_memory(const Step& step, const Input& input, MemoryUse use);
+  void demand_shuffle_source(const Step& step, const Input& input, RegisterUse use);
   Element element_at(const Location& location, ptx::Type type) {
     return element_of(objects_.array_at(location), location, type);
   }
 
   // origins.cpp
-  void from_argument(uint64_t offset, const Want& want);
+  void from_argument(uint64_t offset, const PendingUse& use);
   void withdraw_arguments();
-  void from_nowhere(const MemoryWant& want, Node origin);
-  void from_elsewhere(const MemoryWant& want);
-  MemoryWants::List take_rows(const Rows& rows);
+  void end_at_origin(const MemoryUse& use, Node origin);
+  void end_at_unseen_write(const MemoryUse& use);
+  LiveMemory::List take_rows(const Rows& rows);
   void undo(const Event& event, const Copy& copy);
   void undo(const Event& event, const Set& set);
   void undo(const Event& event, const Allocate& allocation);
@@ -87,20 +87,20 @@ class Slicer final : public Seeker {
   const Definitions& definitions_;
   Objects objects_;
   const SliceOptions options_;
-  Folding folding_;
-  RegisterWants registers_;
-  MemoryWants memory_;
+  SliceBuilder builder_;
+  LiveRegisters registers_;
+  LiveMemory memory_;
   // Children's arguments, by their parents' number and child number. They are wanted only in that grid, since
   // another may use their buffer again.
-  std::map<std::pair<uint64_t, uint64_t>, MemoryWants> arguments_;
-  MemoryWants::List entered_arguments_;
+  std::map<std::pair<uint64_t, uint64_t>, LiveMemory> arguments_;
+  LiveMemory::List entered_arguments_;
   Event launch_;
   uint64_t taken_ = 0;
   std::optional<StepId> skipped_;  // the step whose operand is the question
 
-  uint64_t offers_cta_ = 0;
-  std::map<uint64_t, Offer> later_offers_;  // by thread
-  std::multimap<uint64_t, RegisterWant> wanted_offers_;
+  uint64_t shuffle_cta_ = 0;
+  std::map<uint64_t, ShuffleSource> later_shuffles_;  // by thread
+  std::multimap<uint64_t, RegisterUse> shuffle_uses_;
 };
 
 }  // namespace ptxemu::trace

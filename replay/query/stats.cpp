@@ -17,7 +17,7 @@ constexpr uint64_t kBankBytes = 4;
 constexpr unsigned kBanks = 32;
 
 // One warp's addresses in one space.
-struct Request {
+struct WarpAccess {
   std::array<uint64_t, kWarpSize> addresses{};
   LaneMask lanes;
 
@@ -41,7 +41,7 @@ void count(Traffic& traffic, uint64_t cost, uint64_t least_cost) {
   traffic.least_cost += least_cost;
 }
 
-void count_sectors(Traffic& traffic, const Request& request, uint64_t bytes) {
+void count_sectors(Traffic& traffic, const WarpAccess& request, uint64_t bytes) {
   std::array<uint64_t, kWarpSize> room;
   const std::span<const uint64_t> addresses = request.distinct(LaneMask::all(), room);
   uint64_t sectors = 1;
@@ -52,7 +52,7 @@ void count_sectors(Traffic& traffic, const Request& request, uint64_t bytes) {
 
 // CUDA C++ Programming Guide, "Shared Memory": lanes that read one word share a pass. Wider accesses are
 // served for half or a quarter of the warp at a time, so only those lanes can conflict.
-void count_passes(Traffic& traffic, const Request& request, uint64_t bytes) {
+void count_passes(Traffic& traffic, const WarpAccess& request, uint64_t bytes) {
   const auto words =
       static_cast<unsigned>(std::clamp<uint64_t>(std::bit_floor(bytes) / kBankBytes, 1, kBanks));
   const unsigned group = kWarpSize / words;
@@ -296,8 +296,8 @@ class Gatherer final : public Visitor {
     const Op& op = *step.op;
     const Space named = op.access->space;
     if (named == Space::Local || named == Space::Param || named == Space::Const) return;
-    Request global;
-    Request shared;
+    WarpAccess global;
+    WarpAccess shared;
     for (const unsigned lane : visit.lanes) {
       const Location at = named == Space::Generic ? locate(definitions_, visit.launch, step, lane)
                                                   : Location{named, 0, step.address(lane)};
@@ -309,8 +309,8 @@ class Gatherer final : public Visitor {
   }
 
   static void count_copy(Counts& counts, const Visit& visit) {
-    Request global;
-    Request shared;
+    WarpAccess global;
+    WarpAccess shared;
     uint64_t bytes = 0;
     for (const Move& move : visit.step.moves) {
       if (move.from == 0 || !visit.wanted.has(move.lane)) continue;

@@ -44,7 +44,7 @@ bool can_be_asked(const Operand& operand) {
 }
 
 // Where in the step the value is. Of a packed one, only its part.
-std::optional<Start> start_of(const Definitions& definitions, const Match& match, const Target& target) {
+std::optional<Start> start_of(const Definitions& definitions, const Match& match, const ValueQuery& target) {
   const Step& step = match.visit.step;
   const Op& op = *step.op;
   const unsigned lane = match.lanes.first();
@@ -140,9 +140,9 @@ class LastValue final : public Visitor {
 };
 
 // Goes forward to where the question is asked, and then back for as long as anything is wanted.
-class Journey {
+class BackwardPass {
  public:
-  Journey(Trace& trace, const SliceOptions& options) : trace_(trace), options_(options) {}
+  BackwardPass(Trace& trace, const SliceOptions& options) : trace_(trace), options_(options) {}
 
   // The journey back starts at the end of `launch`, or else after so many events. `ask` is called there.
   Result<Slice> run(const std::optional<Launch>& launch, uint64_t events, std::optional<StepId> step,
@@ -155,7 +155,7 @@ class Journey {
     uint64_t launch_end = UINT64_MAX;
     std::vector<Event> meanwhile;  // what other threads did during a launch counts as before it
     while (!has_asked || !slicer.is_done()) {
-      if (auto turned = turn_back(); !turned) return turned.error();
+      if (auto turned = previous_page(); !turned) return turned.error();
       if (page_.empty()) break;
       Event event = std::move(page_.back());
       page_.pop_back();
@@ -204,7 +204,7 @@ class Journey {
     return {};
   }
 
-  Result<void> turn_back() {
+  Result<void> previous_page() {
     while (page_.empty() && pages_ != 0) {
       auto page = trace_.page(--pages_);
       if (!page) return page.error();
@@ -219,7 +219,7 @@ class Journey {
     }
     slicer.leave();
     if (!stretch.launch.program || (stretch.launch.only_block && stretch.launch.grid.count() > 1 && !step))
-      slicer.doubt();
+      slicer.note_untraced_steps();
     return {};
   }
 
@@ -234,17 +234,17 @@ class Journey {
 Result<Explanation> explain(Trace& trace, const Start& start, const SliceOptions& options) {
   const std::optional<Id> user_line =
       trace.has_user_line(start.stack) ? std::optional(start.stack) : std::nullopt;
-  auto slice = Journey(trace, options)
+  auto slice = BackwardPass(trace, options)
                    .run(start.launch, 0, StepId{start.step.cta, start.step.number}, [&](Slicer& slicer) {
                      if (start.operand == nullptr)
-                       return slicer.want(start.location + start.offset, start.type, user_line);
-                     const Want want{.type = start.type,
-                                     .size = static_cast<uint8_t>(bytes_of(start.type)),
-                                     .user_line = user_line};
-                     slicer.want(start.step,
-                                 {want, static_cast<uint8_t>(start.lane), static_cast<uint8_t>(start.offset),
-                                  start.operand},
-                                 start.is_result);
+                       return slicer.add_criterion(start.location + start.offset, start.type, user_line);
+                     const PendingUse use{.type = start.type,
+                                          .size = static_cast<uint8_t>(bytes_of(start.type)),
+                                          .user_line = user_line};
+                     slicer.add_criterion(start.step,
+                                          {use, static_cast<uint8_t>(start.lane),
+                                           static_cast<uint8_t>(start.offset), start.operand},
+                                          start.is_result);
                    });
   if (!slice) return slice.error();
   return Explanation{.launch = start.launch.number,
@@ -272,9 +272,9 @@ Result<Explanation> why_element(Trace& trace, const Filter& filter, const Elemen
       return bad_question(fmt::format("launch {} was not traced", found->launch->number));
   }
   const bool outlasts_grid = location.space != Space::Shared && found->events != 0;
-  auto slice = Journey(trace, options)
+  auto slice = BackwardPass(trace, options)
                    .run(outlasts_grid ? std::nullopt : found->launch, found->events, std::nullopt,
-                        [&](Slicer& slicer) { slicer.want(location, found->type); });
+                        [&](Slicer& slicer) { slicer.add_criterion(location, found->type); });
   if (!slice) return slice.error();
   return Explanation{.element = element_of(&found->array, location, found->type),
                      .launch = found->launch ? std::optional(found->launch->number) : std::nullopt,
@@ -282,7 +282,7 @@ Result<Explanation> why_element(Trace& trace, const Filter& filter, const Elemen
                      .slice = *std::move(slice)};
 }
 
-Result<Explanation> why_value(Trace& trace, Filter filter, const Target& target,
+Result<Explanation> why_value(Trace& trace, Filter filter, const ValueQuery& target,
                               const SliceOptions& options) {
   std::optional<Start> start;
   bool is_computed = false;

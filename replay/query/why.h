@@ -26,7 +26,8 @@ Result<Explanation> why_element(Trace& trace, const Filter& filter, const Elemen
 
 // The first value of a kind that an instruction computed; failing that, its first appearance. No nodes if it
 // has none.
-Result<Explanation> why_value(Trace& trace, Filter filter, const Target& target, const SliceOptions& options);
+Result<Explanation> why_value(Trace& trace, Filter filter, const ValueQuery& target,
+                              const SliceOptions& options);
 
 // The last value that the filter's steps gave, in the first lane that it lets through: a result, what was
 // stored, or the condition of a branch. `operand` picks a register by name instead.

@@ -44,14 +44,14 @@ void Reproducer::on_async_copy(const AsyncCopyEvent& event) {
   if (trace::is_step(event)) ++steps_;
 }
 
-bool Reproducer::tells_of(const BadAccess& access) const {
+bool Reproducer::matches(const BadAccess& access) const {
   const bool is_about_poison = finding_.kind == FindingKind::Nan || finding_.kind == FindingKind::Inf ||
                                finding_.kind == FindingKind::Uninitialized;
   const bool is_about_order = finding_.kind == FindingKind::Race || finding_.kind == FindingKind::Barrier;
   return !is_about_order && !is_about_poison && is_at(finding_.location, access.site);
 }
 
-bool Reproducer::tells_of(const PoisonUse& use) const {
+bool Reproducer::matches(const PoisonUse& use) const {
   const Taint taint = use.poison.taint;
   const FindingKind kind = taint == Taint::Nan        ? FindingKind::Nan
                            : taint == Taint::Infinity ? FindingKind::Inf
@@ -62,7 +62,7 @@ bool Reproducer::tells_of(const PoisonUse& use) const {
 void Reproducer::note_first(const BadAccess& access) {
   const OpInfo& info = *access.site.op->info;
   if (info.memory && info.sources.front().is_register())
-    moment = {steps_, name_of(access.site, info.sources.front()), true};
+    first_hit = {steps_, name_of(access.site, info.sources.front()), true};
   buffer = access.object.allocation;
   address = access.address;
   type = element_type(info);
@@ -73,13 +73,13 @@ void Reproducer::note_first(const PoisonUse& use) {
   const OpInfo& user = *use.site.op->info;
   const Birth& birth = *use.poison.birth;
   const OpInfo& bearer = *birth.site.op->info;
-  moment = {steps_};
+  first_hit = {steps_};
   const bool stores_many =
       (user.dataflow == ptx::Dataflow::Store && user.sources.size() > 2) || !user.addresses.empty();
-  if (use.kind == PoisonUse::Kind::Store && stores_many) moment->element = use.address;
+  if (use.kind == PoisonUse::Kind::Store && stores_many) first_hit->element = use.address;
   if (use.kind == PoisonUse::Kind::Address && !user.sources.empty())
-    moment->operand = name_of(use.site, user.sources.front());
-  if (use.kind == PoisonUse::Kind::Branch && user.guard) moment->operand = name_of(use.site, *user.guard);
+    first_hit->operand = name_of(use.site, user.sources.front());
+  if (use.kind == PoisonUse::Kind::Branch && user.guard) first_hit->operand = name_of(use.site, *user.guard);
 
   if (birth.object.allocation && bearer.memory && !birth.operands.empty()) {
     buffer = birth.object.allocation;
@@ -97,13 +97,13 @@ void Reproducer::note_first(const PoisonUse& use) {
 
 void Reproducer::on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) {
   const auto take = [&](const auto* each) {
-    if (each == nullptr || !tells_of(*each)) return;
+    if (each == nullptr || !matches(*each)) return;
     const uint64_t cta = warp.cta().index();
     if (!hits.config) {
       note_first(*each);
       thread = each->site.thread(lane);
       if (buffer) buffer_name = name_of(object_of(buffer), each->site.launch.get());
-      if (cta != cta_) moment.reset();
+      if (cta != cta_) first_hit.reset();
     }
     hits.add(*warp.cta().context().launch, cta, warp.index() * kWarpSize + lane);
   };
@@ -112,7 +112,7 @@ void Reproducer::on_hit(const AnyIncident& incident, const Warp& warp, unsigned 
 }
 
 // To explain a meeting takes a look at the whole function, so it is done once for each set of places.
-bool Reproducer::tells_of(const BadMeeting& meeting) {
+bool Reproducer::matches(const BadMeeting& meeting) {
   std::vector<const Op*> ops = meeting.site.calls;
   ops.insert(ops.end(), {meeting.site.op, meeting.elsewhere});
   for (const Stop::Waiter& waiter : meeting.waiters) {
@@ -133,7 +133,7 @@ void Reproducer::count(std::span<const Stop::Waiter> waiters) {
 }
 
 void Reproducer::on_meeting_hit(const BadMeeting& meeting) {
-  if (finding_.kind != FindingKind::Barrier || !tells_of(meeting)) return;
+  if (finding_.kind != FindingKind::Barrier || !matches(meeting)) return;
   hits.add(meeting.site, meeting.callers);
   count(meeting.waiters);
 }

@@ -13,7 +13,7 @@ namespace ptxemu {
 class Reproducer final : public Observer {
  public:
   // The first time that it happened, if that was in the finding's block.
-  struct Moment {
+  struct FirstHit {
     uint64_t step = 0;    // in its block
     std::string operand;  // the register that was wrong, unless it is what was stored
     bool is_address = false;
@@ -24,7 +24,7 @@ class Reproducer final : public Observer {
 
   std::optional<LaunchConfig> config;  // of the first grid that runs the finding's kernel
   Hits hits;                           // none for a race: see race_hits.h
-  std::optional<Moment> moment;
+  std::optional<FirstHit> first_hit;
   Dim3 thread;  // that the moment is in
   AllocationRef buffer;
   std::string buffer_name;
@@ -44,9 +44,9 @@ class Reproducer final : public Observer {
   void on_stop(const Stop& stop) override;
 
   void count(std::span<const Stop::Waiter> waiters);
-  bool tells_of(const BadMeeting& meeting);
-  bool tells_of(const BadAccess& access) const;
-  bool tells_of(const PoisonUse& use) const;
+  bool matches(const BadMeeting& meeting);
+  bool matches(const BadAccess& access) const;
+  bool matches(const PoisonUse& use) const;
   void note_first(const BadAccess& access);
   void note_first(const PoisonUse& use);
 

@@ -35,9 +35,9 @@ Result<std::vector<uint64_t>> digest_of_run(Replayer& replayer, const LaunchToTr
 }
 
 // Runs launches under the race check and a probe.
-class Inquiry final : FindingSink, Observer {
+class ProbedRun final : FindingSink, Observer {
  public:
-  Inquiry(const capture::Capture& capture, const ScheduleTrial& trial)
+  ProbedRun(const capture::Capture& capture, const ScheduleTrial& trial)
       : replayer(capture, trial.options, {race_check.get(), &probe, this}, trial.refill) {}
 
   Result<LaunchResult> run(const LaunchToTry& each, uint64_t seed, std::optional<uint64_t> watched = {}) {
@@ -70,7 +70,7 @@ std::string ending_of(const LaunchResult& result) {
   return result.fault ? fmt::format("stops early ({})", name_of(*result.fault)) : "runs to its end";
 }
 
-Difference first_difference(const capture::CapturedLaunch& launch, const Inquiry& usual,
+Difference first_difference(const capture::CapturedLaunch& launch, const ProbedRun& usual,
                             const Replayer& other) {
   for (const capture::Buffer& buffer : launch.buffers) {
     const std::span<const std::byte> ours = usual.replayer.bytes(buffer.allocation);
@@ -94,18 +94,18 @@ class Explainer {
  public:
   Explainer(const capture::Capture& capture, const ScheduleTrial& trial)
       : usual_seed_(trial.options.schedule_seed),
-        scout_(capture, trial),
+        first_(capture, trial),
         usual_(capture, trial),
         other_(capture, trial) {}
 
   // The first two runs find a byte that differs, and the third who wrote it.
   Result<void> explain(const LaunchToTry& each, ScheduleVerdict& verdict) {
-    const Result<LaunchResult> ours = scout_.run(each, usual_seed_);
+    const Result<LaunchResult> ours = first_.run(each, usual_seed_);
     if (!ours) return ours.error();
     const Result<LaunchResult> theirs = other_.run(each, verdict.differing_seeds.front());
     if (!theirs) return theirs.error();
     const Difference difference = ours->fault == theirs->fault
-                                      ? first_difference(*each.launch, scout_, other_.replayer)
+                                      ? first_difference(*each.launch, first_, other_.replayer)
                                       : Difference{{},
                                                    fmt::format("the kernel {}, whereas it usually {}",
                                                                ending_of(*theirs), ending_of(*ours))};
@@ -123,9 +123,9 @@ class Explainer {
  private:
   uint64_t usual_seed_;
   // Going back in a capture is slow, so each run has a replayer of its own.
-  Inquiry scout_;
-  Inquiry usual_;
-  Inquiry other_;
+  ProbedRun first_;
+  ProbedRun usual_;
+  ProbedRun other_;
 };
 
 }  // namespace

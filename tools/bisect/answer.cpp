@@ -58,7 +58,7 @@ std::string fix_for(const Candidate& blamed) {
   return "use " + intrinsic(instruction.type(), instruction.opcode, rounding);
 }
 
-std::string charge_against(const Candidate& blamed) {
+std::string reason_for(const Candidate& blamed) {
   const ptx::Instruction& instruction = *blamed.instruction;
   switch (blamed.change) {
     case Change::NoFtz: return ".ftz flushes subnormals to zero";
@@ -112,7 +112,7 @@ Json json_of(const Execution& execution) {
 
 }  // namespace
 
-std::string to_text(const Answer& answer, SourceLines sources) {
+std::string to_text(const Bisection& answer, SourceLines sources) {
   std::string text;
   const auto say = [&](const std::string& line) { text += printable(line) + "\n"; };
   if (answer.shortfall.empty()) {
@@ -146,7 +146,7 @@ std::string to_text(const Answer& answer, SourceLines sources) {
         say("    " + line->substr(std::min(line->find_first_not_of(" \t"), line->size())));
       }
     }
-    say(fmt::format("  {}: {}", instruction_text(blamed), charge_against(blamed)));
+    say(fmt::format("  {}: {}", instruction_text(blamed), reason_for(blamed)));
     if (const auto& evidence = answer.evidence[i]) {
       const auto& [kernel, launch, block, thread, child] = evidence->thread;
       say(fmt::format("    {}, block ({},{},{}), thread ({},{},{})", launch_text(launch, child), block.x,
@@ -163,7 +163,7 @@ std::string to_text(const Answer& answer, SourceLines sources) {
   return text;
 }
 
-std::string to_json(const Answer& answer, SourceLines sources) {
+std::string to_json(const Bisection& answer, SourceLines sources) {
   Json json = {{"version", 1},
                {"goal", answer.goal},
                {"result", answer.shortfall.empty() ? "already-reached"
@@ -185,7 +185,7 @@ std::string to_json(const Answer& answer, SourceLines sources) {
                        {"instruction", instruction_text(blamed)}};
     Json entry = {{"change", name_of(blamed.change)},
                   {"location", std::move(location)},
-                  {"message", charge_against(blamed)},
+                  {"message", reason_for(blamed)},
                   {"fix", fix_for(blamed)},
                   {"override", override_for(blamed)}};
     if (const auto& evidence = answer.evidence[i]) {

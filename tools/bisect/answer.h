@@ -8,7 +8,7 @@
 
 namespace ptxemu::bisect {
 
-struct Answer {
+struct Bisection {
   std::string capture;
   std::string goal;
   std::string shortfall;  // of the code as it was captured; empty if that reaches the goal
@@ -18,7 +18,7 @@ struct Answer {
   std::vector<std::optional<Evidence>> evidence;  // for each of those
 };
 
-std::string to_text(const Answer& answer, SourceLines sources);
-std::string to_json(const Answer& answer, SourceLines sources);
+std::string to_text(const Bisection& answer, SourceLines sources);
+std::string to_json(const Bisection& answer, SourceLines sources);
 
 }  // namespace ptxemu::bisect

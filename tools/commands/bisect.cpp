@@ -23,7 +23,7 @@ set of such changes that reaches the goal. Exits with 0 if there is one, and wit
 )";
 constexpr std::string_view kMatch = "match:";
 
-struct Request {
+struct BisectFlags {
   RunOptions run;
   std::string until;
   std::string buffer;
@@ -31,53 +31,53 @@ struct Request {
   bool json = false;
 };
 
-Options options_of(Request& request) {
+Options options_of(BisectFlags& flags) {
   Options options = {
       {"until", "GOAL", "finite: no NaN or infinity is born; match:FILE.npy: a buffer equals the array",
        [&](const std::string& text) {
-         request.until = text;
+         flags.until = text;
          return text == "finite" || text.starts_with(kMatch)
                     ? Problem()
                     : fmt::format("expected finite or match:FILE.npy, not '{}'", text);
        }},
       {"buffer", "WHICH",
        "match: argN of the last launch, or an address (the one of that size that it changed)",
-       [&](const std::string& text) { return request.buffer = text, Problem(); }},
+       [&](const std::string& text) { return flags.buffer = text, Problem(); }},
       {"ulp", "N", "match: let floats differ by this many units in the last place (0)",
-       [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, request.ulps); }},
-      switch_option("json", "print JSON", request.json)};
+       [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, flags.ulps); }},
+      switch_option("json", "print JSON", flags.json)};
   const std::set<std::string_view> shared = {"kernel",   "launch",  "fill",  "fusion",
                                              "override", "threads", "engine"};
-  for (Option& option : run_options(request.run)) {
+  for (Option& option : run_options(flags.run)) {
     if (shared.contains(option.name)) options.push_back(std::move(option));
   }
   return options;
 }
 
-Result<std::unique_ptr<Goal>> goal_of(const Request& request, const ChosenLaunches& launches,
+Result<std::unique_ptr<Goal>> goal_of(const BisectFlags& flags, const ChosenLaunches& launches,
                                       const EmulatorOptions& options) {
-  if (request.until == "finite") return make_finite_goal(launches);
-  auto array = read_npy(request.until.substr(kMatch.size()));
+  if (flags.until == "finite") return make_finite_goal(launches);
+  auto array = read_npy(flags.until.substr(kMatch.size()));
   if (!array) return array.error();
-  return make_match_goal(launches, options, {array->type(), std::move(array->data)}, request.buffer,
-                         request.ulps);
+  return make_match_goal(launches, options, {array->type(), std::move(array->data)}, flags.buffer,
+                         flags.ulps);
 }
 
-Result<int> bisect_capture(const std::string& folder, Request& request) {
-  const auto chosen = choose_launches(folder, request.run);
+Result<int> bisect_capture(const std::string& folder, BisectFlags& flags) {
+  const auto chosen = choose_launches(folder, flags.run);
   if (!chosen) return chosen.error();
   const ChosenLaunches& launches = **chosen;
-  EmulatorOptions options = request.run.emulator;
+  EmulatorOptions options = flags.run.emulator;
   options.track_unwritten = false;
-  options.track_non_finite = request.until == "finite";
-  const auto goal = goal_of(request, launches, options);
+  options.track_non_finite = flags.until == "finite";
+  const auto goal = goal_of(flags, launches, options);
   if (!goal) return goal.error();
   const auto captured = (*goal)->judge(options);
   if (!captured) return captured.error();
   const auto candidates = find_candidates(launches, options);
   if (!candidates) return candidates.error();
 
-  Answer answer{folder, request.until, captured->shortfall, candidates->size(), 1};
+  Bisection answer{folder, flags.until, captured->shortfall, candidates->size(), 1};
   if (!answer.shortfall.empty()) {
     Progress progress("bisecting: run", 0);
     answer.blamed = search(*candidates, (*goal)->may_need_other_rounding(), [&](const Candidates& set) {
@@ -92,20 +92,20 @@ Result<int> bisect_capture(const std::string& folder, Request& request) {
     if (!evidence) return evidence.error();
     answer.evidence = *std::move(evidence);
   }
-  const SourceLines sources(request.run.report.sources);
-  fmt::print("{}", request.json ? to_json(answer, sources) : to_text(answer, sources));
+  const SourceLines sources(flags.run.report.sources);
+  fmt::print("{}", flags.json ? to_json(answer, sources) : to_text(answer, sources));
   return answer.shortfall.empty() || !answer.blamed.empty() ? 0 : 1;
 }
 
 int run(const std::vector<std::string>& arguments) {
-  Request request;
-  const Options options = options_of(request);
+  BisectFlags flags;
+  const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto words = parse_options(options, arguments);
   if (!words) return complain(words.error());
-  if (words->size() != 1 || request.until.empty())
+  if (words->size() != 1 || flags.until.empty())
     return complain(bad_usage("expected ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy"));
-  const auto status = bisect_capture(words->front(), request);
+  const auto status = bisect_capture(words->front(), flags);
   return status ? *status : complain(status.error());
 }
 

@@ -19,7 +19,7 @@ A debugger for kernels, with gdb's commands and their reverses. `help` lists the
 to Ctrl-C, and is captured; the options from --capture on are for that run.
 )";
 
-struct Request {
+struct DebugFlags {
   RunOptions run;
   std::vector<std::string> recording;  // options for `ptxemu run`
   std::vector<std::string> commands;
@@ -27,20 +27,20 @@ struct Request {
   bool json = false;
 };
 
-Options options_of(Request& request) {
+Options options_of(DebugFlags& flags) {
   Options options = {
       {"ex", "COMMAND", "run a command first",
-       [&](const std::string& text) { return request.commands.push_back(text), Problem(); }},
+       [&](const std::string& text) { return flags.commands.push_back(text), Problem(); }},
       {"command", "FILE", "run the commands in a file first; also -x FILE",
-       [&](const std::string& path) { return request.commands.push_back("source " + path), Problem(); }},
-      switch_option("batch", "then exit, with 1 if a command failed", request.batch),
-      switch_option("json", "answer each command with a line of JSON", request.json)};
+       [&](const std::string& path) { return flags.commands.push_back("source " + path), Problem(); }},
+      switch_option("batch", "then exit, with 1 if a command failed", flags.batch),
+      switch_option("json", "answer each command with a line of JSON", flags.json)};
   const std::set<std::string_view> shared = {"capture", "kernel",   "launch",       "fill",
                                              "fusion",  "override", "schedule-seed"};
-  for (Option& option : run_options(request.run)) {
+  for (Option& option : run_options(flags.run)) {
     if (!shared.contains(option.name)) continue;
-    option.apply = [&request, name = option.name, apply = option.apply](const std::string& value) {
-      if (name != "capture") request.recording.push_back(fmt::format("--{}={}", name, value));
+    option.apply = [&flags, name = option.name, apply = option.apply](const std::string& value) {
+      if (name != "capture") flags.recording.push_back(fmt::format("--{}={}", name, value));
       return apply(value);
     };
     options.push_back(std::move(option));
@@ -48,23 +48,23 @@ Options options_of(Request& request) {
   return options;
 }
 
-int debug_capture(const std::string& folder, const Request& request) {
+int debug_capture(const std::string& folder, const DebugFlags& flags) {
   RunOptions defaults;
   const auto chosen = choose_launches(folder, defaults);
   if (!chosen) return complain(chosen.error());
   debug::Debugger debugger((*chosen)->capture);
-  debug::Interpreter interpreter(debugger, request.json);
+  debug::Interpreter interpreter(debugger, flags.json);
   debug::catch_interrupts();
   bool went_well = true;
-  for (const std::string& command : request.commands)
+  for (const std::string& command : flags.commands)
     went_well &= debugger.quit || interpreter.execute(command);
-  if (request.batch) return went_well ? 0 : 1;
+  if (flags.batch) return went_well ? 0 : 1;
   return debug::converse(interpreter, debugger) && went_well ? 0 : 1;
 }
 
 int run(const std::vector<std::string>& arguments) {
-  Request request;
-  const Options options = options_of(request);
+  DebugFlags flags;
+  const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto separator = std::ranges::find(arguments, "--");
   std::vector<std::string> own(arguments.begin(), separator);
@@ -79,16 +79,16 @@ int run(const std::vector<std::string>& arguments) {
   if (words->size() != (has_program ? 0 : 1))
     return complain(bad_usage("expected a capture, or -- and a program; see ptxemu debug --help"));
   if (!has_program) {
-    if (!request.run.given.empty())
+    if (!flags.run.given.empty())
       return complain(
-          bad_usage(fmt::format("--{} is for a program, not a capture", request.run.given.begin()->first)));
-    return debug_capture(words->front(), request);
+          bad_usage(fmt::format("--{} is for a program, not a capture", flags.run.given.begin()->first)));
+    return debug_capture(words->front(), flags);
   }
   const TemporaryFolder temporary;
-  const std::string folder = request.run.capture.empty() ? temporary.capture() : request.run.capture;
+  const std::string folder = flags.run.capture.empty() ? temporary.capture() : flags.run.capture;
   const auto captured =
-      capture_program(folder, request.recording, {separator + 1, arguments.end()}, request.json);
-  return captured ? debug_capture(folder, request) : complain(captured.error());
+      capture_program(folder, flags.recording, {separator + 1, arguments.end()}, flags.json);
+  return captured ? debug_capture(folder, flags) : complain(captured.error());
 }
 
 }  // namespace

@@ -32,13 +32,13 @@ The exit status is 0 for the same, 1 for different, and 2 if they could not be c
 constexpr int kExitDifferent = 1;
 constexpr uint64_t kMostTimeoutSeconds = 1'000'000;
 
-struct Request {
+struct DiffFlags {
   RunOptions run;
   gpu::DiffOptions diff;
   bool json = false;
 };
 
-Options options_of(Request& request) {
+Options options_of(DiffFlags& flags) {
   const std::map<std::string, std::string> shared = {
       {"kernel", "compare only kernels whose name has a match"},
       {"launch", "compare only these launches, counted from 0"},
@@ -46,12 +46,12 @@ Options options_of(Request& request) {
       {"capture", "with a program: keep its capture there"},
       {"report", "also write an .html page, with maps of the errors"},
       {"fusion", ""}};
-  Options options = run_options(request.run);
+  Options options = run_options(flags.run);
   std::erase_if(options, [&](const Option& option) { return !shared.contains(option.name); });
   for (Option& option : options) {
     if (const std::string& help = shared.at(option.name); !help.empty()) option.help = help;
   }
-  gpu::DiffOptions& diff = request.diff;
+  gpu::DiffOptions& diff = flags.diff;
   options.push_back(
       {"ulp", "N", "let floats differ by up to N units in the last place",
        [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, diff.tolerance.emplace()); }});
@@ -60,12 +60,12 @@ Options options_of(Request& request) {
                        return parse_number(text, 1, kMostTimeoutSeconds, diff.device.timeout_seconds);
                      }});
   options.push_back(switch_option("record", "store the GPU's results in the capture", diff.device.record));
-  options.push_back(switch_option("json", "print JSON", request.json));
+  options.push_back(switch_option("json", "print JSON", flags.json));
   return options;
 }
 
-Result<int> diff_capture(const std::string& folder, Request& request, gpu::Gpu& device) {
-  const auto opened = choose_launches(folder, request.run);
+Result<int> diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& device) {
+  const auto opened = choose_launches(folder, flags.run);
   if (!opened) return opened.error();
   const ChosenLaunches& chosen = **opened;
   const Result<std::string> name = device.name();
@@ -80,25 +80,25 @@ Result<int> diff_capture(const std::string& folder, Request& request, gpu::Gpu& 
   }
 
   // The device runs the PTX as it is, so the emulator does too, whatever the captured run overrode.
-  request.diff.emulator = {.fill = request.run.emulator.fill, .fusion = request.run.emulator.fusion};
-  request.diff.block = request.run.trace.selection.block;
-  gpu::Differ differ(chosen.capture, device, request.diff);
-  gpu::Comparison comparison{!name, request.diff.tolerance};
-  SourceLines sources(request.run.report.sources);
+  flags.diff.emulator = {.fill = flags.run.emulator.fill, .fusion = flags.run.emulator.fusion};
+  flags.diff.block = flags.run.trace.selection.block;
+  gpu::Differ differ(chosen.capture, device, flags.diff);
+  gpu::Comparison comparison{!name, flags.diff.tolerance};
+  SourceLines sources(flags.run.report.sources);
   Progress progress("comparing", chosen.indices.size());
   for (size_t i = 0; i < chosen.indices.size(); ++i) {
     Result<gpu::LaunchDiff> launch = differ.compare(chosen[i]);
     if (!launch) return launch.error();
     progress.wipe();
-    if (!request.json) write_all(STDOUT_FILENO, to_text(*launch, sources));
+    if (!flags.json) write_all(STDOUT_FILENO, to_text(*launch, sources));
     comparison.launches.push_back(*std::move(launch));
     progress.advance();
   }
   progress.wipe();
   if (!write_all(STDOUT_FILENO,
-                 request.json ? to_json(comparison, request.run.report.sources) : summary_of(comparison)))
+                 flags.json ? to_json(comparison, flags.run.report.sources) : summary_of(comparison)))
     return Error{ErrorKind::System, {}, fmt::format("cannot write the output: {}", std::strerror(errno))};
-  if (auto written = write_diff_pages(comparison, chosen.capture, request.run.report); !written)
+  if (auto written = write_diff_pages(comparison, chosen.capture, flags.run.report); !written)
     return written.error();
   const gpu::Verdict verdict = comparison.verdict();
   return verdict == gpu::Verdict::Same        ? 0
@@ -106,13 +106,13 @@ Result<int> diff_capture(const std::string& folder, Request& request, gpu::Gpu& 
                                               : kExitBadUsage;
 }
 
-Result<void> capture_for(const Request& request, const std::string& folder,
+Result<void> capture_for(const DiffFlags& flags, const std::string& folder,
                          const std::vector<std::string>& command) {
   std::vector<std::string> options;
-  for (const auto& [name, value] : request.run.given) {
+  for (const auto& [name, value] : flags.run.given) {
     if (name == "kernel" || name == "launch") options.push_back(fmt::format("--{}={}", name, value));
   }
-  return capture_program(folder, options, command, request.json);
+  return capture_program(folder, options, command, flags.json);
 }
 
 // Each process after the first leaves a capture of its own beside the folder, with its id after a dot.
@@ -127,18 +127,18 @@ bool has_sibling(const std::filesystem::path& folder) {
 Result<int> diff(const std::vector<std::string>& arguments) {
   const auto separator = std::ranges::find(arguments, "--");
   const bool has_program = separator != arguments.end();
-  Request request;
-  const Options options = options_of(request);
+  DiffFlags flags;
+  const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto words = parse_options(options, {arguments.begin(), separator});
   if (!words) return words.error();
   if (has_program ? !words->empty() || separator + 1 == arguments.end() : words->size() != 1)
     return bad_usage("expected ptxemu diff CAPTURE [OPTIONS], or ptxemu diff [OPTIONS] -- PROGRAM [ARGS]");
-  const bool records = request.diff.device.record, keeps = !request.run.capture.empty();
+  const bool records = flags.diff.device.record, keeps = !flags.run.capture.empty();
   if (keeps && !has_program) return bad_usage("--capture goes with -- and a program");
   if (records && has_program && !keeps)
     return bad_usage("--record needs a capture to store results in: add --capture DIR");
-  for (const std::string& path : request.run.report.files) {
+  for (const std::string& path : flags.run.report.files) {
     if (!path.ends_with(".html"))
       return bad_usage(fmt::format("diff's --report takes an .html file, not {}; --json prints JSON", path));
   }
@@ -148,15 +148,15 @@ Result<int> diff(const std::vector<std::string>& arguments) {
     if (const auto name = device.name(); !name)
       return bad_usage(fmt::format("there is no GPU ({})", name.error().message));
   }
-  if (!has_program) return diff_capture(words->front(), request, device);
+  if (!has_program) return diff_capture(words->front(), flags, device);
   std::optional<TemporaryFolder> temporary;
-  const std::string folder = keeps ? request.run.capture : temporary.emplace().capture();
-  if (auto captured = capture_for(request, folder, {separator + 1, arguments.end()}); !captured)
+  const std::string folder = keeps ? flags.run.capture : temporary.emplace().capture();
+  if (auto captured = capture_for(flags, folder, {separator + 1, arguments.end()}); !captured)
     return captured.error();
   if (!keeps && has_sibling(folder))
     return bad_usage(
         "several processes used the device; keep their captures with --capture DIR, and diff each");
-  return diff_capture(folder, request, device);
+  return diff_capture(folder, flags, device);
 }
 
 int run(const std::vector<std::string>& arguments) {

@@ -38,7 +38,7 @@ Arguments:
   numba:in:a.npy                         all the arguments that Numba passes for one array
 )";
 
-struct Request {
+struct LaunchFlags {
   RunOptions run;
   std::optional<Dim3> grid;
   std::optional<Dim3> block;
@@ -59,22 +59,21 @@ Option size_option(std::string name, std::string help, std::optional<Dim3>& size
           }};
 }
 
-Options options_of(Request& request) {
+Options options_of(LaunchFlags& flags) {
   Options options = {
-      size_option("grid-dim", "how many blocks; Y and Z default to 1", request.grid),
-      size_option("block-dim", "how many threads in each, unless the kernel says with .reqntid",
-                  request.block),
-      size_option("cluster-dim", "how many blocks in a cluster", request.cluster),
+      size_option("grid-dim", "how many blocks; Y and Z default to 1", flags.grid),
+      size_option("block-dim", "how many threads in each, unless the kernel says with .reqntid", flags.block),
+      size_option("cluster-dim", "how many blocks in a cluster", flags.cluster),
       {"shared-bytes", "N", "dynamic shared memory for each block (0)",
-       [&](const std::string& text) { return parse_number(text, 0, UINT32_MAX, request.shared_bytes); }},
-      switch_option("cooperative", "let the grid synchronise", request.cooperative),
+       [&](const std::string& text) { return parse_number(text, 0, UINT32_MAX, flags.shared_bytes); }},
+      switch_option("cooperative", "let the grid synchronise", flags.cooperative),
       {"variable", "NAME=ARRAY", "set or save a __device__ or __constant__ variable",
-       [&](const std::string& text) { return request.variables.push_back(text), Problem(); }},
+       [&](const std::string& text) { return flags.variables.push_back(text), Problem(); }},
       {"ptxas-options", "TEXT",
        "those that the device's code would be built with, such as -O0 or --fmad=false",
-       [&](const std::string& text) { return request.assembler_options = text, Problem(); }},
-      switch_option("json", "print the launch and its findings as JSON", request.json)};
-  std::ranges::move(run_options(request.run), std::back_inserter(options));
+       [&](const std::string& text) { return flags.assembler_options = text, Problem(); }},
+      switch_option("json", "print the launch and its findings as JSON", flags.json)};
+  std::ranges::move(run_options(flags.run), std::back_inserter(options));
   std::erase_if(options, [](const Option& option) { return option.name == "on"; });
   return options;
 }
@@ -103,37 +102,37 @@ Result<const ptx::Function*> choose_kernel(const ptx::Module& module, const RunO
       fmt::format("choose one kernel of {} with --kernel: {}", module.name, fmt::join(names, "; ")));
 }
 
-Result<LaunchConfig> shape_of(const Request& request, const runtime::LoadedKernel& kernel) {
-  const auto block = request.block ? request.block : size_in_directive(*kernel.code->function, "reqntid");
-  if (!request.grid || !block) return bad_usage("expected --grid-dim and --block-dim");
-  LaunchConfig config{.grid = *request.grid,
+Result<LaunchConfig> shape_of(const LaunchFlags& flags, const runtime::LoadedKernel& kernel) {
+  const auto block = flags.block ? flags.block : size_in_directive(*kernel.code->function, "reqntid");
+  if (!flags.grid || !block) return bad_usage("expected --grid-dim and --block-dim");
+  LaunchConfig config{.grid = *flags.grid,
                       .block = *block,
-                      .dynamic_shared_bytes = request.shared_bytes,
-                      .cluster = request.cluster,
-                      .cooperative = request.cooperative};
+                      .dynamic_shared_bytes = flags.shared_bytes,
+                      .cluster = flags.cluster,
+                      .cooperative = flags.cooperative};
   if (auto fits = runtime::settle_direct_launch(kernel, config); !fits) return fits.error();
-  if (const auto& only = request.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
+  if (const auto& only = flags.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
     return bad_usage("--block lies outside the grid; --block-dim gives the size of a block");
   }
   return config;
 }
 
-Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator, CheckedRun& run,
+Result<LaunchSummary> launch_kernel(const LaunchFlags& flags, Emulator& emulator, CheckedRun& run,
                                     const std::shared_ptr<const ptx::Module>& module,
                                     const ptx::Function& function, const std::vector<std::string>& words) {
-  const auto owner = runtime::Module::direct(module, request.assembler_options,
+  const auto owner = runtime::Module::direct(module, flags.assembler_options,
                                              [&](std::string note) { run.findings().note(std::move(note)); });
   if (!owner) return owner.error();
-  const auto loaded = emulator.load(module, request.assembler_options, launch::call_for(module->name));
+  const auto loaded = emulator.load(module, flags.assembler_options, launch::call_for(module->name));
   if (!loaded) return loaded.error();
   const auto kernel = (*loaded)->kernel(function.name);
   if (!kernel) return kernel.error();
   auto config =
-      shape_of(request, {std::make_shared<runtime::Function>(*owner, function.name), *loaded, *kernel});
+      shape_of(flags, {std::make_shared<runtime::Function>(*owner, function.name), *loaded, *kernel});
   if (!config) return config.error();
 
   launch::Arguments arguments(emulator.memory());
-  for (const std::string& assignment : request.variables) {
+  for (const std::string& assignment : flags.variables) {
     if (auto bound = arguments.bind(**loaded, assignment); !bound) return bound.error();
   }
   auto packed = arguments.pack(**kernel, words);
@@ -141,7 +140,7 @@ Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator, 
   config->arguments = *std::move(packed);
   config->call = launch::call_for("ptxemu launch");
 
-  apply_timeout(request.run);
+  apply_timeout(flags.run);
   interrupt_on_signals();
   LaunchSummary summary{0, function.name, emulator.launch(**kernel, *config)};
   if (summary.result.fault) return summary;  // half a result must not replace a whole one
@@ -149,7 +148,7 @@ Result<LaunchSummary> launch_kernel(const Request& request, Emulator& emulator, 
   return summary;
 }
 
-Result<int> launch_file(const Request& request, const std::string& path,
+Result<int> launch_file(const LaunchFlags& flags, const std::string& path,
                         const std::vector<std::string>& words) {
   auto text = read_file(path, kMostPtxBytes);
   if (!text) return text.error();
@@ -158,16 +157,16 @@ Result<int> launch_file(const Request& request, const std::string& path,
   const bool was_built =
       (*module)->text.find("// Generated by ") != std::string::npos;  // not written by hand
   if (was_built) note_sources(**module, path);
-  const auto function = choose_kernel(**module, request.run);
+  const auto function = choose_kernel(**module, flags.run);
   if (!function) return function.error();
-  const auto run = CheckedRun::start(request.run, request.json);
+  const auto run = CheckedRun::start(flags.run, flags.json);
   if (!run) return run.error();
 
   runtime::Recording recording;
-  Emulator emulator(request.run.emulator);
+  Emulator emulator(flags.run.emulator);
   for (Observer* observer : (*run)->observers()) emulator.add_observer(*observer);
-  recording.start(request.run, emulator);
-  auto summary = launch_kernel(request, emulator, **run, *module, **function, words);
+  recording.start(flags.run, emulator);
+  auto summary = launch_kernel(flags, emulator, **run, *module, **function, words);
   recording.finish((*run)->findings());
   if (!summary) return summary.error();
   (*run)->add(*std::move(summary));
@@ -175,9 +174,9 @@ Result<int> launch_file(const Request& request, const std::string& path,
 }
 
 int run(const std::vector<std::string>& arguments) {
-  Request request;
-  request.run.emulator.capacity_bytes = runtime::h100::kMemoryBytes;
-  const Options options = options_of(request);
+  LaunchFlags flags;
+  flags.run.emulator.capacity_bytes = runtime::h100::kMemoryBytes;
+  const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto separator = std::ranges::find(arguments, "--");
   const auto files = parse_options(options, {arguments.begin(), separator});
@@ -185,8 +184,8 @@ int run(const std::vector<std::string>& arguments) {
   if (files->size() != 1)
     return complain(
         bad_usage("expected one PTX file, and the kernel's arguments after --; see ptxemu launch --help"));
-  const auto temporary = arrange_illustrations(request.run);
-  const auto status = launch_file(request, files->front(),
+  const auto temporary = arrange_illustrations(flags.run);
+  const auto status = launch_file(flags, files->front(),
                                   {separator + (separator == arguments.end() ? 0 : 1), arguments.end()});
   return status ? *status : complain(status.error());
 }

@@ -26,7 +26,7 @@ constexpr std::string_view kUsage = R"(Usage: ptxemu replay CAPTURE [OPTIONS]
 Runs the launches that `ptxemu run --capture` saved, or some of them, with any checks and without the program.
 )";
 
-struct Request {
+struct ReplayFlags {
   RunOptions run;
   uint32_t schedules = 0;
   bool list = false;
@@ -65,9 +65,9 @@ void note_lone_wait(const capture::CapturedLaunch& launch, bool is_one_block) {
                   is_one_block ? "another block, another stream or the host" : "the host or another stream"));
 }
 
-Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
-  const RunOptions& options = request.run;
-  const auto run = CheckedRun::start(options, request.json);
+Result<int> replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
+  const RunOptions& options = flags.run;
+  const auto run = CheckedRun::start(options, flags.json);
   if (!run) return run.error();
   const std::optional<Shard>& shard = options.report.shard;
   const auto recorder = start_trace(chosen, options);
@@ -76,7 +76,7 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
   if (*recorder) observers.push_back(recorder->get());
 
   apply_timeout(options);
-  const auto verdicts = try_schedules(chosen, options, request.schedules);
+  const auto verdicts = try_schedules(chosen, options, flags.schedules);
   if (!verdicts) return verdicts.error();
 
   interrupt_on_signals();
@@ -123,39 +123,39 @@ Result<int> replay(const ChosenLaunches& chosen, const Request& request) {
 }
 
 int run(const std::vector<std::string>& arguments) {
-  Request request;
-  std::optional<Shard>& shard = request.run.report.shard;
-  Options options = run_options(request.run);
+  ReplayFlags flags;
+  std::optional<Shard>& shard = flags.run.report.shard;
+  Options options = run_options(flags.run);
   std::erase_if(options, [](const Option& option) { return option.name == "capture"; });
   options.push_back(
       {"schedules", "N", "also try N other orders of threads, and say if the result depends on them",
-       [&](const std::string& value) { return parse_number(value, 1, 1'000'000, request.schedules); }});
+       [&](const std::string& value) { return parse_number(value, 1, 1'000'000, flags.schedules); }});
   options.push_back({"shard", "I/N",
                      "only the Ith of N shares of the launches, or of the only launch's blocks",
                      [&](const std::string& value) { return parse(value, shard); }});
   options.push_back(
-      switch_option("list", "list the launches and their buffers, and run nothing", request.list));
-  options.push_back(switch_option("json", "print the launches and findings as JSON", request.json));
+      switch_option("list", "list the launches and their buffers, and run nothing", flags.list));
+  options.push_back(switch_option("json", "print the launches and findings as JSON", flags.json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto words = parse_options(options, arguments);
   if (!words) return complain(words.error());
   if (words->size() != 1) return complain(bad_usage("expected one capture: ptxemu replay CAPTURE [OPTIONS]"));
 
-  const auto chosen = choose_launches(words->front(), request.run);
+  const auto chosen = choose_launches(words->front(), flags.run);
   if (!chosen) return complain(chosen.error());
   if (shard) {
-    if (auto taken = take_share(*shard, **chosen, request.run); !taken) return complain(taken.error());
-    if (request.run.on_device) return complain(bad_usage("--shard is for the emulator, not for --on device"));
-    if (shard->divides_blocks && request.schedules != 0)
+    if (auto taken = take_share(*shard, **chosen, flags.run); !taken) return complain(taken.error());
+    if (flags.run.on_device) return complain(bad_usage("--shard is for the emulator, not for --on device"));
+    if (shard->divides_blocks && flags.schedules != 0)
       return complain(bad_usage("--schedules needs whole launches, and --shard would divide the only one"));
   }
-  if (request.list) {
-    print_launches(**chosen, request.json);
+  if (flags.list) {
+    print_launches(**chosen, flags.json);
     return 0;
   }
-  arrange_illustrations(request.run, words->front());
-  const auto status = request.run.on_device ? gpu::replay_on_device(**chosen, request.run, request.json)
-                                            : replay(**chosen, request);
+  arrange_illustrations(flags.run, words->front());
+  const auto status =
+      flags.run.on_device ? gpu::replay_on_device(**chosen, flags.run, flags.json) : replay(**chosen, flags);
   return status ? *status : complain(status.error());
 }
 

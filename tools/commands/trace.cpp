@@ -33,21 +33,21 @@ VALUE    nan, inf, subnormal, flushed, a number, or bits such as 0x7fc00000
 ELEMENT  arg0:f32[1234] (of the kernel's first argument), variable:f16[7], or @0x200000000010
 )";
 
-struct Request {
+struct TraceFlags {
   std::vector<std::string> words;  // after the source
   Filter filter;
-  Brevity brevity;
+  TextLimits limits;
   bool json = false;
   bool addresses = false;
   std::string operand;
   std::optional<TableFormat> format;
 };
 
-Options options_of(Request& request) {
+Options options_of(TraceFlags& flags) {
   const auto narrow = [](auto& field) {
     return [&field](const std::string& text) { return parse(text, field); };
   };
-  Filter& filter = request.filter;
+  Filter& filter = flags.filter;
   return {
       {"launch", "N[-M]", "only these launches, counted from 0", narrow(filter.launches)},
       {"child", "N[-M]", "only these of the launches that kernels made, from 1; 0 is the host's",
@@ -58,28 +58,28 @@ Options options_of(Request& request) {
       {"line", "[FILE:]N[-M]", "only these source lines", narrow(filter.line)},
       {"step", "N[-M]", "only these steps", narrow(filter.steps)},
       {"limit", "N", "stop after N steps; why, stats: show about N nodes, or N rows",
-       [&](const std::string& text) { return parse(text, request.brevity.limit.emplace()); }},
+       [&](const std::string& text) { return parse(text, flags.limits.limit.emplace()); }},
       switch_option("all", "leave nothing out: glue, every appearance, every operand of a NaN",
-                    request.brevity.all),
+                    flags.limits.all),
       {"register", "NAME", "why: explain this operand, result or guard of the step",
        [&](const std::string& text) {
-         request.operand = text;
+         flags.operand = text;
          return Problem();
        }},
-      switch_option("addresses", "why: also follow addresses and selectors", request.addresses),
+      switch_option("addresses", "why: also follow addresses and selectors", flags.addresses),
       {"format", "FORMAT", "export: jsonl (the default) or csv",
        [&](const std::string& text) {
-         return choose(request.format.emplace(), text,
+         return choose(flags.format.emplace(), text,
                        {{"jsonl", TableFormat::JsonLines}, {"csv", TableFormat::Csv}});
        }},
-      switch_option("json", "print JSON", request.json),
+      switch_option("json", "print JSON", flags.json),
   };
 }
 
 // Shows how far a query has come. One that goes back and forth starts again at each turn.
-class Meter {
+class ProgressMeter {
  public:
-  explicit Meter(Trace& trace) {
+  explicit ProgressMeter(Trace& trace) {
     trace.on_position = [this](double position) { move_to(static_cast<int64_t>(position * kParts)); };
   }
 
@@ -101,14 +101,14 @@ class Meter {
   bool backwards_ = false;
 };
 
-struct Inquiry {
+struct Query {
   Trace& trace;
-  Request request;
-  Meter meter{trace};
+  TraceFlags flags;
+  ProgressMeter meter{trace};
   uint64_t listed = 0;
 
   bool wants_more() const {
-    return listed < request.brevity.limit.value_or(UINT64_MAX) && std::ferror(stdout) == 0;
+    return listed < flags.limits.limit.value_or(UINT64_MAX) && std::ferror(stdout) == 0;
   }
 
   // These pass things to a printer, and return whether there have not been enough yet and somebody is
@@ -121,8 +121,8 @@ struct Inquiry {
   bool list(auto& printer, const auto& step) { return wants_more() && (++listed, print(printer, step)); }
 
   std::unique_ptr<Printer> printer(std::string_view list) const {
-    return request.json ? make_json_printer(trace, list)
-                        : make_text_printer(trace, request.words.empty() ? "" : request.words[0]);
+    return flags.json ? make_json_printer(trace, list)
+                      : make_text_printer(trace, flags.words.empty() ? "" : flags.words[0]);
   }
 
   void note_if_empty(bool is_empty) {
@@ -136,143 +136,142 @@ struct Inquiry {
 };
 
 template <class Out>
-class Feed final : public Visitor {
+class StepLister final : public Visitor {
  public:
-  Feed(Inquiry& inquiry, Out& out) : inquiry_(inquiry), out_(out) {}
+  StepLister(Query& query, Out& out) : query_(query), out_(out) {}
 
   bool on_event([[maybe_unused]] const Event& event) override {
-    if constexpr (std::is_same_v<Out, Printer>) return inquiry_.print(out_, event);
+    if constexpr (std::is_same_v<Out, Printer>) return query_.print(out_, event);
     return true;
   }
-  bool on_step(const Visit& visit) override { return inquiry_.list(out_, visit); }
+  bool on_step(const Visit& visit) override { return query_.list(out_, visit); }
 
  private:
-  Inquiry& inquiry_;
+  Query& query_;
   Out& out_;
 };
 
 template <class Out>
-Result<void> list_steps(Inquiry& inquiry, Out& out) {
-  Feed feed(inquiry, out);
-  inquiry.request.filter.glue = inquiry.request.brevity.all;
-  return walk(inquiry.trace, inquiry.request.filter, feed);
+Result<void> list_steps(Query& query, Out& out) {
+  StepLister lister(query, out);
+  query.flags.filter.glue = query.flags.limits.all;
+  return walk(query.trace, query.flags.filter, lister);
 }
 
-Result<void> show(Inquiry& inquiry) {
-  const auto printer = inquiry.printer("events");
-  if (auto listed = list_steps(inquiry, *printer); !listed) return listed;
-  inquiry.meter.wipe();
+Result<void> show(Query& query) {
+  const auto printer = query.printer("events");
+  if (auto listed = list_steps(query, *printer); !listed) return listed;
+  query.meter.wipe();
   printer->finish();
-  inquiry.note_if_empty(inquiry.listed == 0);
+  query.note_if_empty(query.listed == 0);
   return {};
 }
 
-Result<void> export_table(Inquiry& inquiry) {
-  const TableFormat format = inquiry.request.format.value_or(TableFormat::JsonLines);
-  if (inquiry.request.json && format == TableFormat::Csv)
+Result<void> export_table(Query& query) {
+  const TableFormat format = query.flags.format.value_or(TableFormat::JsonLines);
+  if (query.flags.json && format == TableFormat::Csv)
     return bad_usage("--json and --format csv exclude each other");
-  if (auto listed = list_steps(inquiry, *make_exporter(inquiry.trace, format)); !listed) return listed;
-  inquiry.note_if_empty(inquiry.listed == 0);
+  if (auto listed = list_steps(query, *make_exporter(query.trace, format)); !listed) return listed;
+  query.note_if_empty(query.listed == 0);
   return {};
 }
 
-Result<void> find_elements(Inquiry& inquiry) {
-  const auto name = ElementName::parse(inquiry.request.words[0]);
+Result<void> find_elements(Query& query) {
+  const auto name = ElementName::parse(query.flags.words[0]);
   if (!name) return name.error();
-  const auto elements = resolve(inquiry.trace, inquiry.request.filter, *name, ptx::Type::B8);
+  const auto elements = resolve(query.trace, query.flags.filter, *name, ptx::Type::B8);
   if (!elements) return elements.error();
-  const auto printer = inquiry.printer("matches");
-  UseTally tally;
-  const auto list = [&](const auto& use) {
-    tally = {tally.reads + use.reads, tally.writes + use.writes};
-    return inquiry.list(*printer, use);
+  const auto printer = query.printer("matches");
+  AccessTally tally;
+  const auto list = [&](const auto& access) {
+    tally = {tally.reads + access.reads, tally.writes + access.writes};
+    return query.list(*printer, access);
   };
-  const UseListener listener{list, [&](const Event& event, bool reads, bool writes) {
-                               return list(CallUse{event, reads, writes});
-                             }};
-  if (auto found = find_uses(inquiry.trace, inquiry.request.filter, *elements, listener); !found)
-    return found;
-  inquiry.meter.wipe();
-  inquiry.wants_more() ? printer->finish(*elements, tally) : printer->finish();
+  const AccessListener listener{list, [&](const Event& event, bool reads, bool writes) {
+                                  return list(CallAccess{event, reads, writes});
+                                }};
+  if (auto found = find_accesses(query.trace, query.flags.filter, *elements, listener); !found) return found;
+  query.meter.wipe();
+  query.wants_more() ? printer->finish(*elements, tally) : printer->finish();
   return {};
 }
 
-Result<void> find(Inquiry& inquiry) {
-  const Request& request = inquiry.request;
-  if (ElementName::is_one(request.words[0])) return find_elements(inquiry);
-  const auto target = Target::parse(request.words[0]);
+Result<void> find(Query& query) {
+  const TraceFlags& flags = query.flags;
+  if (ElementName::is_one(flags.words[0])) return find_elements(query);
+  const auto target = ValueQuery::parse(flags.words[0]);
   if (!target) return target.error();
-  const auto printer = inquiry.printer("matches");
-  const Listing listing = request.brevity.all ? Listing::All : Listing::Births;
-  const auto tally = search(inquiry.trace, request.filter, *target, listing, [&](const Match& match) {
-    inquiry.list(*printer, match);
+  const auto printer = query.printer("matches");
+  const Listing listing = flags.limits.all ? Listing::All : Listing::Births;
+  const auto tally = search(query.trace, flags.filter, *target, listing, [&](const Match& match) {
+    query.list(*printer, match);
     if (listing == Listing::Births) std::fflush(stdout);  // the next may be long in coming
-    return inquiry.wants_more();
+    return query.wants_more();
   });
   if (!tally) return tally.error();
-  inquiry.meter.wipe();
-  inquiry.wants_more() ? printer->finish(*tally) : printer->finish();
+  query.meter.wipe();
+  query.wants_more() ? printer->finish(*tally) : printer->finish();
   return {};
 }
 
 // An explanation without nodes says that the value does not appear.
-Result<Explanation> explain(Trace& trace, const Request& request) {
-  const SliceOptions options{request.brevity.all, request.addresses};
-  if (request.words.empty()) {
-    if (request.filter.steps == Range{} && !request.filter.line && request.operand.empty()) {
+Result<Explanation> explain(Trace& trace, const TraceFlags& flags) {
+  const SliceOptions options{flags.limits.all, flags.addresses};
+  if (flags.words.empty()) {
+    if (flags.filter.steps == Range{} && !flags.filter.line && flags.operand.empty()) {
       return bad_usage(
           "expected something to explain: nan, an element such as arg0:f32[7], --step N or --line N");
     }
-    return why_step(trace, request.filter, request.operand, options);
+    return why_step(trace, flags.filter, flags.operand, options);
   }
-  if (!request.operand.empty())
+  if (!flags.operand.empty())
     return bad_usage("--register goes with --step or --line, not with a value or an element");
-  if (ElementName::is_one(request.words[0])) {
-    if (request.filter.steps != Range{} || request.filter.line || request.filter.thread) {
+  if (ElementName::is_one(flags.words[0])) {
+    if (flags.filter.steps != Range{} || flags.filter.line || flags.filter.thread) {
       return bad_usage(
           "an element is explained as a launch left it; for one step's value, give --step and --thread "
           "alone");
     }
-    const auto name = ElementName::parse(request.words[0]);
-    return name ? why_element(trace, request.filter, *name, options) : name.error();
+    const auto name = ElementName::parse(flags.words[0]);
+    return name ? why_element(trace, flags.filter, *name, options) : name.error();
   }
-  const auto target = Target::parse(request.words[0]);
-  return target ? why_value(trace, request.filter, *target, options) : target.error();
+  const auto target = ValueQuery::parse(flags.words[0]);
+  return target ? why_value(trace, flags.filter, *target, options) : target.error();
 }
 
-Result<void> why(Inquiry& inquiry) {
-  const Request& request = inquiry.request;
-  const auto explanation = explain(inquiry.trace, request);
+Result<void> why(Query& query) {
+  const TraceFlags& flags = query.flags;
+  const auto explanation = explain(query.trace, flags);
   if (!explanation) return explanation.error();
-  inquiry.meter.wipe();
-  if (request.json) {
-    print_json(inquiry.trace, *explanation);
-  } else if (explanation->slice.nodes.empty() && !request.words.empty()) {
-    say("{} does not appear", request.words[0]);
+  query.meter.wipe();
+  if (flags.json) {
+    print_json(query.trace, *explanation);
+  } else if (explanation->slice.nodes.empty() && !flags.words.empty()) {
+    say("{} does not appear", flags.words[0]);
   } else {
-    print_text(inquiry.trace, *explanation, request.brevity);
+    print_text(query.trace, *explanation, flags.limits);
   }
   return {};
 }
 
-Result<void> stats(Inquiry& inquiry) {
-  const auto kernels = gather_stats(inquiry.trace, inquiry.request.filter);
+Result<void> stats(Query& query) {
+  const auto kernels = gather_stats(query.trace, query.flags.filter);
   if (!kernels) return kernels.error();
-  inquiry.meter.wipe();
-  inquiry.request.json ? print_json(inquiry.trace, *kernels)
-                       : print_text(inquiry.trace, *kernels, inquiry.request.brevity);
-  inquiry.note_if_empty(kernels->empty());
+  query.meter.wipe();
+  query.flags.json ? print_json(query.trace, *kernels)
+                   : print_text(query.trace, *kernels, query.flags.limits);
+  query.note_if_empty(kernels->empty());
   return {};
 }
 
-struct Question {
+struct Subcommand {
   std::string_view name;
   std::string_view takes;
   Range words;
-  Result<void> (*answer)(Inquiry&);
+  Result<void> (*answer)(Query&);
 };
 
-constexpr Question kQuestions[] = {
+constexpr Subcommand kSubcommands[] = {
     {"why", "SOURCE [VALUE|ELEMENT]", {1, 2}, why},
     {"find", "SOURCE VALUE|ELEMENT", {2, 2}, find},
     {"show", "SOURCE", {1, 1}, show},
@@ -317,29 +316,29 @@ Result<void> require_a_launch(Trace& trace, const Filter& filter, const std::str
                    (any_ran ? ": none matched the --kernel, --launch or --block of its run" : ""));
 }
 
-Result<void> ask(const std::vector<std::string>& arguments, const Options& options, Request& request) {
+Result<void> ask(const std::vector<std::string>& arguments, const Options& options, TraceFlags& flags) {
   const std::string name = arguments.empty() ? "" : arguments.front();
-  const auto* question = std::ranges::find(kQuestions, name, &Question::name);
-  if (question == std::end(kQuestions)) {
+  const auto* subcommand = std::ranges::find(kSubcommands, name, &Subcommand::name);
+  if (subcommand == std::end(kSubcommands)) {
     return bad_usage(fmt::format(
         "expected why, find, show, stats or export after trace, not '{}'; see ptxemu trace --help", name));
   }
   const auto words = parse_options(options, {arguments.begin() + 1, arguments.end()});
   if (!words) return words.error();
-  if (!question->words.has(words->size()))
-    return bad_usage(fmt::format("expected ptxemu trace {} {} [OPTIONS]", name, question->takes));
-  if (name != "why" && (request.addresses || !request.operand.empty()))
+  if (!subcommand->words.has(words->size()))
+    return bad_usage(fmt::format("expected ptxemu trace {} {} [OPTIONS]", name, subcommand->takes));
+  if (name != "why" && (flags.addresses || !flags.operand.empty()))
     return bad_usage("--register and --addresses are options of why");
-  if (name != "export" && request.format) return bad_usage("--format is an option of export");
-  request.words = {words->begin() + 1, words->end()};
+  if (name != "export" && flags.format) return bad_usage("--format is an option of export");
+  flags.words = {words->begin() + 1, words->end()};
   const auto trace = open_trace(words->front());
   if (!trace) return trace.error();
-  if (auto any = require_a_launch(**trace, request.filter, words->front(), name == "show"); !any) return any;
+  if (auto any = require_a_launch(**trace, flags.filter, words->front(), name == "show"); !any) return any;
 
   std::signal(SIGPIPE, SIG_IGN);  // `| head` is no failure
-  Inquiry inquiry{**trace, request};
-  auto answered = question->answer(inquiry);
-  inquiry.meter.wipe();
+  Query query{**trace, flags};
+  auto answered = subcommand->answer(query);
+  query.meter.wipe();
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     if (errno == EPIPE) std::clearerr(stdout);
     return {};
@@ -349,10 +348,10 @@ Result<void> ask(const std::vector<std::string>& arguments, const Options& optio
 }
 
 int run(const std::vector<std::string>& arguments) {
-  Request request;
-  const Options options = options_of(request);
+  TraceFlags flags;
+  const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto answered = ask(arguments, options, request);
+  const auto answered = ask(arguments, options, flags);
   return answered ? 0 : complain(answered.error());
 }
 

@@ -62,7 +62,7 @@ std::string Debugger::thread_text() const {
 std::vector<StackFrame> Debugger::stack() { return backtrace(timeline.code(), timeline.moment()); }
 
 Activation Debugger::selected_activation() {
-  if (timeline.place() == Timeline::Place::Stopped) return *thread_scope().frame().activation;
+  if (timeline.state() == ReplayTimeline::State::Stopped) return *thread_scope().frame().activation;
   const size_t first = timeline.launches().front();
   return Linespec{.function = bare_name(demangle(capture.launches()[first].kernel))}.first_line(
       timeline.codes);
@@ -80,7 +80,7 @@ ThreadScope Debugger::thread_scope(std::optional<unsigned> lane) {
 void Debugger::announce(const std::optional<Hit>& hit, bool by_instruction) {
   level.reset();
   list_line = 0;
-  if (timeline.place() != Timeline::Place::Stopped) {
+  if (timeline.state() != ReplayTimeline::State::Stopped) {
     last_heading.clear();
     for (const Breakpoint& point : timeline.points) {
       const auto* watch = std::get_if<Watch>(&point.what);
@@ -88,8 +88,8 @@ void Debugger::announce(const std::optional<Hit>& hit, bool by_instruction) {
         say(fmt::format("{}: {} meant no memory in any launch. Without nvcc -G, say arg0:f32[5].",
                         point.title(), point.text));
     }
-    return say(timeline.place() == Timeline::Place::End ? "The capture has ended."
-                                                        : "The capture is at its start.");
+    return say(timeline.state() == ReplayTimeline::State::End ? "The capture has ended."
+                                                              : "The capture is at its start.");
   }
   const auto point =
       hit ? std::ranges::find(timeline.points, hit->point, &Breakpoint::number) : timeline.points.end();
@@ -111,7 +111,7 @@ void Debugger::announce(const std::optional<Hit>& hit, bool by_instruction) {
   if (hit && !hit->remark.empty()) say(hit->remark);
 
   const std::vector<StackFrame> frames = stack();
-  const Activation& here = *frames.at(innermost_users(frames)).activation;
+  const Activation& here = *frames.at(innermost_user_frame(frames)).activation;
   if (const std::string heading = thread_text() + here.function;
       std::exchange(last_heading, heading) != heading) {
     say(fmt::format("[{}] {}", thread_text(), text_of(here)));

@@ -26,7 +26,7 @@ struct Debugger {
   ThreadScope thread_scope(std::optional<unsigned> lane = {});
 
   const capture::Capture& capture;
-  Timeline timeline;
+  ReplayTimeline timeline;
   SourceLines sources;
   std::optional<size_t> level;  // the selected frame; by default the user's innermost
   unsigned points_made = 0;
@@ -43,7 +43,7 @@ std::string text_of(const Activation& activation);  // "scale at kernel.cu:12"
 
 void show_displays(Debugger& debugger);
 
-struct Command {
+struct DebuggerCommand {
   std::string_view name;
   std::string_view alias;
   std::string_view arguments;
@@ -51,7 +51,7 @@ struct Command {
   void (*run)(Debugger&, const std::string& arguments);
   bool repeats = false;  // on an empty line
 };
-using Commands = std::span<const Command>;
+using Commands = std::span<const DebuggerCommand>;
 
 // A file each.
 Commands motion_commands();

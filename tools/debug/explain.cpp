@@ -25,8 +25,8 @@ ptx::Type scalar_type_of(const TypedValue& datum) {
 }
 
 trace::Explanation ask(Debugger& debugger, trace::Trace& trace, const std::string& text) {
-  Timeline& timeline = debugger.timeline;
-  if (timeline.place() == Timeline::Place::End && !text.empty()) {
+  ReplayTimeline& timeline = debugger.timeline;
+  if (timeline.state() == ReplayTimeline::State::End && !text.empty()) {
     const TypedValue datum = evaluate(parse_expression(text), *debugger.scope());
     if (!datum.address) throw CommandError("That value is not in memory.");
     return must(why_element(trace, {}, {fmt::format("{:#x}", *datum.address), scalar_type_of(datum)}, {}));

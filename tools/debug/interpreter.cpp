@@ -17,7 +17,7 @@ constexpr uint64_t kMostScriptBytes = 16 << 20;
 constexpr unsigned kMostOpenFiles = 16;
 
 // The interpreter runs those that have no function itself.
-constexpr Command kOwnCommands[] = {
+constexpr DebuggerCommand kOwnCommands[] = {
     {"info", "i", "TOPIC", "see `help info`", nullptr},
     {"source", "", "FILE", "run the commands in a file", nullptr},
     {"cuda", "", "block ...|thread ...", "cuda-gdb's way to say `block` and `thread`", nullptr},
@@ -27,8 +27,8 @@ constexpr Command kOwnCommands[] = {
     {"quit", "q", "", "leave", [](Debugger& debugger, const std::string&) { debugger.quit = true; }},
 };
 
-std::vector<Command> all_commands() {
-  std::vector<Command> all;
+std::vector<DebuggerCommand> all_commands() {
+  std::vector<DebuggerCommand> all;
   for (const Commands group :
        {motion_commands(), point_commands(), source_commands(), data_commands(), Commands(kOwnCommands)}) {
     all.insert(all.end(), group.begin(), group.end());
@@ -47,25 +47,25 @@ std::pair<std::string, std::string> first_word_and_rest(const std::string& text)
 }
 
 // By its name, its alias, or enough of its name.
-Command find(Commands among, const std::string& word, std::string_view help = "help") {
-  std::vector<Command> begun;
-  for (const Command& command : among) {
+DebuggerCommand find(Commands among, const std::string& word, std::string_view help = "help") {
+  std::vector<DebuggerCommand> begun;
+  for (const DebuggerCommand& command : among) {
     if (!word.empty() && (command.name == word || command.alias == word)) return command;
     if (command.name.starts_with(word)) begun.push_back(command);
   }
   if (begun.empty()) throw CommandError("There is no command '{}'. Try `{}`.", word, help);
   if (begun.size() == 1) return begun.front();
   std::vector<std::string_view> names;
-  std::ranges::transform(begun, std::back_inserter(names), &Command::name);
+  std::ranges::transform(begun, std::back_inserter(names), &DebuggerCommand::name);
   throw CommandError("That could be {}.", fmt::join(names, ", "));
 }
 
 }  // namespace
 
 void Interpreter::help(const std::string& topic) const {
-  const std::vector<Command> all = all_commands();
+  const std::vector<DebuggerCommand> all = all_commands();
   if (topic.empty() || find(all, topic).name == "info") {
-    for (const Command& command : topic.empty() ? Commands(all) : info_commands()) {
+    for (const DebuggerCommand& command : topic.empty() ? Commands(all) : info_commands()) {
       const std::string alias = command.alias.empty() ? "" : fmt::format(", {}", command.alias);
       debugger_.say(fmt::format("{:<31}{}",
                                 fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
@@ -73,7 +73,7 @@ void Interpreter::help(const std::string& topic) const {
     }
     return;
   }
-  const Command command = find(all, topic);
+  const DebuggerCommand command = find(all, topic);
   debugger_.say(fmt::format("{} {}", command.name, command.arguments));
   debugger_.say(fmt::format("  {}", command.help));
 }
@@ -81,7 +81,7 @@ void Interpreter::help(const std::string& topic) const {
 void Interpreter::dispatch(const std::string& line) {
   const auto [word, rest] = first_word_and_rest(line);
   if (word == "set") throw CommandError("A capture has happened already, so nothing can be set.");
-  const Command command = find(all_commands(), word);
+  const DebuggerCommand command = find(all_commands(), word);
   repeatable_ = !command.repeats ? "" : command.name == "list" ? "list" : line;
   if (command.run != nullptr) return command.run(debugger_, rest);
   if (command.name == "help") return help(rest);
@@ -98,17 +98,17 @@ std::optional<std::string> Interpreter::attempt(const std::string& line) try {
   const std::string text = trimmed(line);
   if (!text.empty() && !text.starts_with('#')) dispatch(text);
   return std::nullopt;
-} catch (const CommandError& complaint) {
-  return complaint.what();
+} catch (const CommandError& error) {
+  return error.what();
 }
 
 bool Interpreter::execute(const std::string& line) {
   interrupted = false;
   if (json_) return answer_in_json(debugger_, line, [&] { return attempt(line); });
-  const std::optional<std::string> complaint = attempt(line);
+  const std::optional<std::string> error = attempt(line);
   std::fflush(stdout);
-  if (complaint) fmt::print(stderr, "{}\n", printable(*complaint));
-  return !complaint;
+  if (error) fmt::print(stderr, "{}\n", printable(*error));
+  return !error;
 }
 
 bool Interpreter::repeat() { return execute(std::string(repeatable_)); }
@@ -118,19 +118,18 @@ void Interpreter::run_script(const std::string& path) {
   if (open_files_ == kMostOpenFiles) throw CommandError("Scripts are nested too deeply.");
   const std::string text = must(read_file(path, kMostScriptBytes));
   const std::vector<std::string_view> lines = split_lines(text);
-  std::optional<std::string> complaint;
+  std::optional<std::string> error;
   size_t done = 0;
   ++open_files_;
-  while (done < lines.size() && !complaint && !debugger_.quit)
-    complaint = attempt(std::string(lines[done++]));
+  while (done < lines.size() && !error && !debugger_.quit) error = attempt(std::string(lines[done++]));
   --open_files_;
-  if (complaint) throw CommandError("{}:{}: {}", path, done, *complaint);
+  if (error) throw CommandError("{}:{}: {}", path, done, *error);
 }
 
 std::vector<std::string> Interpreter::completions(const std::string& before) try {
   std::vector<std::string> words;
   const auto add_commands = [&](Commands commands) {
-    for (const Command& command : commands) words.emplace_back(command.name);
+    for (const DebuggerCommand& command : commands) words.emplace_back(command.name);
   };
   const std::string first = first_word_and_rest(trimmed(before)).first;
   const std::string_view name = first.empty() ? "help" : find(all_commands(), first).name;
@@ -142,7 +141,7 @@ std::vector<std::string> Interpreter::completions(const std::string& before) try
     words.emplace_back(name_of(static_cast<FindingKind>(i)));
   if (name == "catch") return words;
 
-  Codes& codes = debugger_.timeline.codes;
+  CaptureCode& codes = debugger_.timeline.codes;
   const bool wants_place =
       (name.ends_with("break") || name == "list") && before.find(" if ") == std::string::npos;
   for (capture::Id id = 0; id < codes.size(); ++id) {

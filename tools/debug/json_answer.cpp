@@ -42,14 +42,14 @@ Json focus_of(Debugger& debugger) {
 
 bool answer_in_json(Debugger& debugger, const std::string& command,
                     const std::function<std::optional<std::string>()>& run) {
-  std::optional<std::string> complaint;
-  const std::string output = output_of([&] { complaint = run(); });
+  std::optional<std::string> error;
+  const std::string output = output_of([&] { error = run(); });
   Json json = {{"version", 1}, {"command", command}, {"output", split_lines(output)}};
-  if (complaint) json["error"] = *complaint;
-  if (debugger.timeline.place() == Timeline::Place::Stopped) json.update(focus_of(debugger));
+  if (error) json["error"] = *error;
+  if (debugger.timeline.state() == ReplayTimeline::State::Stopped) json.update(focus_of(debugger));
   fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
   std::fflush(stdout);
-  return !complaint;
+  return !error;
 }
 
 }  // namespace ptxemu::debug

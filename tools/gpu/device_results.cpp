@@ -51,15 +51,15 @@ bool DeviceResults::are_recorded(const capture::Capture& capture, const capture:
   return !file || *file != nullptr;  // reading a damaged one will say what is wrong with it
 }
 
-Result<Answer> DeviceResults::first_run() {
+Result<DeviceRun> DeviceResults::first_run() {
   return ask(kFirstRun, [&](LogLayout&) { return subject_.job(); });
 }
 
-Result<Answer> DeviceResults::second_run() {
+Result<DeviceRun> DeviceResults::second_run() {
   return ask("run again", [&](LogLayout&) { return subject_.job(); });
 }
 
-Result<Answer> DeviceResults::unoptimized() {
+Result<DeviceRun> DeviceResults::unoptimized() {
   return ask("run at -O0", [&](LogLayout&) {
     Job job = subject_.job();
     job.optimize = false;
@@ -67,8 +67,8 @@ Result<Answer> DeviceResults::unoptimized() {
   });
 }
 
-Result<Answer> DeviceResults::instrumented(const std::string& question,
-                                           const std::function<Instrumented()>& instrument) {
+Result<DeviceRun> DeviceResults::instrumented(const std::string& question,
+                                              const std::function<Instrumented()>& instrument) {
   return ask(question, [&](LogLayout& layout) {
     const Instrumented made = instrument();
     layout = made.layout;
@@ -76,14 +76,14 @@ Result<Answer> DeviceResults::instrumented(const std::string& question,
   });
 }
 
-Result<Answer> DeviceResults::ask(const std::string& question,
-                                  const std::function<Job(LogLayout&)>& make_job) {
+Result<DeviceRun> DeviceResults::ask(const std::string& question,
+                                     const std::function<Job(LogLayout&)>& make_job) {
   const Result<std::string> device = gpu_.name();
   if (!device) return recall(question);
-  Answer answer{question, *device};
+  DeviceRun answer{question, *device};
   Job job = make_job(answer.layout);
   job.timeout_seconds = options_.timeout_seconds;
-  Result<Outcome> outcome = gpu_.run(job);
+  Result<JobResult> outcome = gpu_.run(job);
   if (!outcome) return outcome.error();
   answer.outcome = *std::move(outcome);
   if (options_.record && !recording_error_) {
@@ -92,7 +92,7 @@ Result<Answer> DeviceResults::ask(const std::string& question,
   return answer;
 }
 
-Result<void> DeviceResults::record(Answer& answer) {
+Result<void> DeviceResults::record(DeviceRun& answer) {
   if (!recording_) {
     auto started =
         capture::AttachmentWriter::start(subject_.capture().folder(), attachment_name(subject_.captured()));
@@ -114,12 +114,12 @@ Result<void> DeviceResults::save() {
   return recording_ ? recording_->commit() : Result<void>();
 }
 
-Result<Answer> DeviceResults::recall(const std::string& question) const {
+Result<DeviceRun> DeviceResults::recall(const std::string& question) const {
   const capture::Capture& capture = subject_.capture();
   const auto file = capture.attachment(attachment_name(subject_.captured()));
   if (!file) return file.error();
   for (uint64_t offset = capture::kFileHeaderBytes; *file != nullptr;) {
-    Answer answer;
+    DeviceRun answer;
     Result<bool> read = read_frame(**file, offset, answer);
     if (read && !*read) break;
     for (uint64_t left = answer.patches; left != 0 && read && *read; --left)
@@ -133,9 +133,9 @@ Result<Answer> DeviceResults::recall(const std::string& question) const {
     return Error{
         ErrorKind::NotFound, {}, "there is no GPU here, and the capture has no recording of this from one"};
   }
-  Result<Outcome> outcome = subject_.captured_outcome();
+  Result<JobResult> outcome = subject_.captured_outcome();
   if (!outcome) return outcome.error();
-  return Answer{.question = question, .device = capture.run().device, .outcome = *std::move(outcome)};
+  return DeviceRun{.question = question, .device = capture.run().device, .outcome = *std::move(outcome)};
 }
 
 }  // namespace ptxemu::gpu

@@ -1,7 +1,7 @@
 // Answers to what a diff asks of the device: from a GPU if there is one, and else from the capture.
 //
-// The answers for launch N are the attachment "device-N". Each is one frame that holds an Answer, and then a
-// frame for each of its patches.
+// The answers for launch N are the attachment "device-N". Each is one frame that holds a DeviceRun, and then
+// a frame for each of its patches.
 #pragma once
 
 #include <map>
@@ -13,12 +13,12 @@
 
 namespace ptxemu::gpu {
 
-struct Answer {
+struct DeviceRun {
   std::string question;
   std::string device;
   LogLayout layout;  // if the kernel was instrumented
   uint64_t patches = 0;
-  Outcome outcome;
+  JobResult outcome;
 
   static auto fields(auto& it) { return std::tie(it.question, it.device, it.layout, it.patches, it.outcome); }
 };
@@ -36,18 +36,19 @@ class DeviceResults {
 
   static bool are_recorded(const capture::Capture& capture, const capture::CapturedLaunch& launch);
 
-  Result<Answer> first_run();
-  Result<Answer> second_run();
-  Result<Answer> unoptimized();
+  Result<DeviceRun> first_run();
+  Result<DeviceRun> second_run();
+  Result<DeviceRun> unoptimized();
   // The question names the instrumentation in recordings. `instrument` is called only if there is a GPU.
-  Result<Answer> instrumented(const std::string& question, const std::function<Instrumented()>& instrument);
+  Result<DeviceRun> instrumented(const std::string& question,
+                                 const std::function<Instrumented()>& instrument);
 
   Result<void> save();  // what has been asked, if it is to be recorded
 
  private:
-  Result<Answer> ask(const std::string& question, const std::function<Job(LogLayout&)>& make_job);
-  Result<Answer> recall(const std::string& question) const;
-  Result<void> record(Answer& answer);
+  Result<DeviceRun> ask(const std::string& question, const std::function<Job(LogLayout&)>& make_job);
+  Result<DeviceRun> recall(const std::string& question) const;
+  Result<void> record(DeviceRun& answer);
 
   const Subject& subject_;
   Gpu& gpu_;

@@ -36,7 +36,7 @@ bool names_own_nan(const ptx::Instruction& instruction) {
   });
 }
 
-struct Birth {
+struct NanBirth {
   uint32_t probe = 0;
   uint32_t thread = 0;
   uint32_t row = 0;
@@ -47,13 +47,13 @@ struct Birth {
 };
 
 // Where a NaN came from. With neither, it is one that the program wrote out itself.
-struct Origin {
-  std::optional<Birth> birth;
+struct NanOrigin {
+  std::optional<NanBirth> birth;
   bool is_lost =
       false;  // it came by a load or a shuffle, which the log lacks; `birth` is then the thread's latest
 };
 
-void keep_earlier(std::optional<Birth>& kept, const std::optional<Birth>& other) {
+void keep_earlier(std::optional<NanBirth>& kept, const std::optional<NanBirth>& other) {
   if (other && (!kept || std::pair(!other->is_sure, other->row) < std::pair(!kept->is_sure, kept->row)))
     kept = other;
 }
@@ -64,29 +64,29 @@ class NanTrail {
            std::string log)
       : module_(module), layout_(layout), watches_(watches), log_(layout, std::move(log)) {}
 
-  std::optional<Birth> follow() {
+  std::optional<NanBirth> follow() {
     for (uint32_t thread = 0; thread < layout_.threads; ++thread) follow(thread);
     if (stored_ || !lost_store_) return stored_;
-    std::optional<Birth> likeliest = handed_over_         ? handed_over_
-                                     : before_lost_store_ ? before_lost_store_
-                                                          : first_;
+    std::optional<NanBirth> likeliest = handed_over_         ? handed_over_
+                                        : before_lost_store_ ? before_lost_store_
+                                                             : first_;
     if (likeliest) likeliest->store = *lost_store_;
     return likeliest;
   }
 
  private:
-  void note_store(Origin origin, uint32_t probe) {
+  void note_store(NanOrigin origin, uint32_t probe) {
     if (origin.birth) origin.birth->store = probe;
     if (origin.is_lost && !lost_store_) lost_store_ = probe;
     keep_earlier(origin.is_lost ? before_lost_store_ : stored_, origin.birth);
   }
 
   void follow(uint32_t thread) {
-    std::map<std::pair<uint32_t, uint32_t>, Origin> origins;  // by function and register
-    std::optional<Birth> latest;
-    Origin origin;
+    std::map<std::pair<uint32_t, uint32_t>, NanOrigin> origins;  // by function and register
+    std::optional<NanBirth> latest;
+    NanOrigin origin;
     for (; log_.peek(thread) != 0; log_.skip(thread)) {
-      Birth here{log_.peek(thread), thread, log_.row(thread)};
+      NanBirth here{log_.peek(thread), thread, log_.row(thread)};
       const Probe& probe = layout_.probes[here.probe - 1];
       const NanWatch& watch = watches_[here.probe - 1];
       const ptx::Instruction& instruction = module_.functions[probe.function].body[probe.instruction];
@@ -96,18 +96,18 @@ class NanTrail {
         if (inherits || !holds_nan(watch.operands[i].type, here.operands.back())) continue;
         inherits = true;
         const auto known = origins.find({probe.function, watch.operands[i].index});
-        origin = known != origins.end() ? known->second : Origin{latest, true};
+        origin = known != origins.end() ? known->second : NanOrigin{latest, true};
       }
       if (watch.kind == NanWatch::Kind::Store) {
         note_store(origin, here.probe);
-      } else if (watch.kind == NanWatch::Kind::Handover) {
+      } else if (watch.kind == NanWatch::Kind::OtherStore) {
         keep_earlier(handed_over_, origin.birth);
       } else if (watch.kind == NanWatch::Kind::Matrix) {
         if (!latest) latest = here;
         origin = {latest, true};
       } else if (!inherits) {
         here.is_sure = instruction.dataflow == ptx::Dataflow::Compute;
-        origin = names_own_nan(instruction) ? Origin{} : Origin{here};
+        origin = names_own_nan(instruction) ? NanOrigin{} : NanOrigin{here};
         if (here.is_sure) latest = origin.birth;
       }
       keep_earlier(first_, latest);
@@ -121,12 +121,12 @@ class NanTrail {
   const std::vector<NanWatch>& watches_;
   LogReader log_;
   // The block's earliest birth of each sort, from the surest to the least sure.
-  std::optional<Birth> stored_, handed_over_, before_lost_store_, first_;
+  std::optional<NanBirth> stored_, handed_over_, before_lost_store_, first_;
   std::optional<uint32_t> lost_store_;
 };
 
 Finding describe(const Subject& subject, uint64_t cta, const LogLayout& layout, const NanWatch& watch,
-                 const Birth& birth) {
+                 const NanBirth& birth) {
   const ptx::Module& module = subject.module();
   const LaunchConfig& config = subject.captured().config;
   const Probe& probe = layout.probes[birth.probe - 1];
@@ -164,12 +164,12 @@ Finding describe(const Subject& subject, uint64_t cta, const LogLayout& layout, 
 }  // namespace
 
 Result<NanSearch> search_for_nan(const Subject& subject, Gpu& gpu) {
-  const Result<Outcome> plain = gpu.run(subject.job());
+  const Result<JobResult> plain = gpu.run(subject.job());
   if (!plain) return plain.error();
   NanSearch search{.fault = plain->fault};
   if (!plain->fault.empty()) return search;
   const auto log_of = [&](const Instrumented& instrumented) -> Result<std::string> {
-    Result<Outcome> outcome = gpu.run(subject.job(instrumented));
+    Result<JobResult> outcome = gpu.run(subject.job(instrumented));
     if (!outcome) return outcome.error();
     if (!outcome->fault.empty())
       return Error{ErrorKind::System, {}, "the instrumented kernel stopped early: " + outcome->fault};

@@ -156,11 +156,11 @@ const Allocation& Subject::allocation(size_t region) const {
   return capture_.allocations()[captured_.buffers[region].allocation];
 }
 
-Result<Outcome> Subject::emulate(capture::Replayer& replayer) const {
+Result<JobResult> Subject::emulate(capture::Replayer& replayer) const {
   const Result<LaunchResult> result = replayer.run(captured_, {.from_stored = true});
   if (!result) return result.error();
-  if (result->fault) return Outcome{std::string(fault_name(*result->fault))};
-  Outcome outcome;
+  if (result->fault) return JobResult{std::string(fault_name(*result->fault))};
+  JobResult outcome;
   for (size_t i = 0; i < captured_.buffers.size(); ++i) {
     const Region& region = job_.memory[i];
     add_changes(region.address, region.contents, as_text(replayer.bytes(captured_.buffers[i].allocation)),
@@ -169,10 +169,10 @@ Result<Outcome> Subject::emulate(capture::Replayer& replayer) const {
   return outcome;
 }
 
-Result<Outcome> Subject::captured_outcome() const {
+Result<JobResult> Subject::captured_outcome() const {
   if (!captured_.ended) return Error{ErrorKind::NotFound, {}, "the capture ends inside this launch"};
-  if (captured_.fault) return Outcome{std::string(fault_name(*captured_.fault))};
-  Outcome outcome;
+  if (captured_.fault) return JobResult{std::string(fault_name(*captured_.fault))};
+  JobResult outcome;
   for (size_t i = 0; i < captured_.buffers.size(); ++i) {
     if (captured_.buffers[i].after == captured_.buffers[i].before) continue;
     const auto after = capture_.read(captured_.buffers[i].allocation, captured_.buffers[i].after);
@@ -182,7 +182,7 @@ Result<Outcome> Subject::captured_outcome() const {
   return outcome;
 }
 
-std::string take_log(Outcome& outcome, const LogLayout& layout) {
+std::string take_log(JobResult& outcome, const LogLayout& layout) {
   const auto in_log = [&](const Patch& patch) { return patch.address - LogLayout::kAddress < layout.bytes; };
   std::string log = contents_after({LogLayout::kAddress, layout.bytes}, outcome.changes);
   std::erase_if(outcome.changes, in_log);

@@ -27,8 +27,8 @@ class Subject {
   Job job(const Instrumented& instrumented) const;
   const Allocation& allocation(size_t region) const;
 
-  Result<Outcome> emulate(capture::Replayer& replayer) const;
-  Result<Outcome> captured_outcome() const;  // on whichever machine the program ran
+  Result<JobResult> emulate(capture::Replayer& replayer) const;
+  Result<JobResult> captured_outcome() const;  // on whichever machine the program ran
 
  private:
   Subject(const capture::Capture& capture, const capture::CapturedLaunch& launch)
@@ -48,6 +48,6 @@ class Subject {
 };
 
 // The log that an instrumented job wrote. It is taken out of the outcome.
-std::string take_log(Outcome& outcome, const LogLayout& layout);
+std::string take_log(JobResult& outcome, const LogLayout& layout);
 
 }  // namespace ptxemu::gpu

@@ -53,15 +53,15 @@ void tell(const Divergence& divergence, const LaunchDiff& launch, Finding& entry
         {"product", fmt::format("ptxas can fuse `{}` into it", product->ptx->instruction), *product});
 }
 
-void tell(const Explanation& explanation, const LaunchDiff& launch, Finding& entry) {
-  entry.message += fmt::format("; the cause is {}", title_of(explanation.cause));
-  if (explanation.divergence) {
-    tell(*explanation.divergence, launch, entry);
+void tell(const Diagnosis& diagnosis, const LaunchDiff& launch, Finding& entry) {
+  entry.message += fmt::format("; the cause is {}", title_of(diagnosis.cause));
+  if (diagnosis.divergence) {
+    tell(*diagnosis.divergence, launch, entry);
   } else {
-    entry.related.push_back({"note", "no instruction is named: " + explanation.why_no_divergence});
+    entry.related.push_back({"note", "no instruction is named: " + diagnosis.why_no_divergence});
   }
-  entry.related.push_back({"evidence", explanation.reason});
-  for (const Finding& finding : explanation.findings) {
+  entry.related.push_back({"evidence", diagnosis.reason});
+  for (const Finding& finding : diagnosis.findings) {
     entry.related.push_back({std::string(name_of(finding.kind)), finding.message, finding.location});
     entry.related.insert(entry.related.end(), finding.related.begin(), finding.related.end());
   }
@@ -73,7 +73,7 @@ Finding entry_for(const LaunchDiff& launch) {
   Finding entry{.severity = differs ? Severity::Error : Severity::Warning,
                 .message = fmt::format("launch {}, {}, {}", launch.number, bare_name(demangle(launch.kernel)),
                                        differs ? "differs from the device" : "is within the tolerance")};
-  if (launch.explanation) tell(*launch.explanation, launch, entry);
+  if (launch.diagnosis) tell(*launch.diagnosis, launch, entry);
   if (launch.emulator_fault != launch.device_fault) entry.related.push_back({"ending", endings_of(launch)});
   const auto buffer = std::ranges::find_if(launch.buffers, &BufferDiff::differing);
   if (buffer == launch.buffers.end()) return entry;

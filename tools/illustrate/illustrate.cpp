@@ -72,11 +72,11 @@ Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Find
   filter.children = {finding.thread->child, finding.thread->child};
   filter.block = finding.thread->block;
   filter.thread = reproducer.thread;
-  filter.steps = {reproducer.moment->step, reproducer.moment->step};
-  const Reproducer::Moment& moment = *reproducer.moment;
-  const auto explanation = moment.element
-                               ? why_memory(**trace, filter, true, *moment.element, reproducer.type, {})
-                               : why_step(**trace, filter, moment.operand, {.addresses = moment.is_address});
+  filter.steps = {reproducer.first_hit->step, reproducer.first_hit->step};
+  const Reproducer::FirstHit& first_hit = *reproducer.first_hit;
+  const auto explanation =
+      first_hit.element ? why_memory(**trace, filter, true, *first_hit.element, reproducer.type, {})
+                        : why_step(**trace, filter, first_hit.operand, {.addresses = first_hit.is_address});
   if (!explanation) return explanation.error();
   return trace::graph_of(**trace, explanation->slice);
 }
@@ -145,7 +145,7 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
         fmt::format("{}, {} the launch", reproducer.buffer_name, shows_before ? "before" : "after");
   }
   // A value that has no story, such as a literal address, only goes without a graph.
-  if (reproducer.moment) {
+  if (reproducer.first_hit) {
     if (auto graph = graph_of(capture, finding, reproducer)) illustration.graph = *std::move(graph);
   }
   return illustration;

@@ -96,34 +96,34 @@ class JsonPrinter final : public Printer {
     document_.add(json);
   }
 
-  void print(const Use& use) override {
-    const Visit& visit = use.visit;
-    Json json = {{"reads", use.reads},
-                 {"writes", use.writes},
-                 {"element", json_of(use.element)},
+  void print(const ElementAccess& access) override {
+    const Visit& visit = access.visit;
+    Json json = {{"reads", access.reads},
+                 {"writes", access.writes},
+                 {"element", json_of(access.element)},
                  {"step", visit.step.number},
                  {"kernel", demangle(trace_.kernel_name(visit.launch))},
                  {"launch", visit.launch.number},
                  {"block", json_of(visit.block())},
-                 {"thread", json_of(visit.thread(use.lane))},
+                 {"thread", json_of(visit.thread(access.lane))},
                  {"location", document_.place(visit.step.program, visit.step.op->instruction, visit.stack)}};
     add_child(json, visit.launch);
-    if (use.read) json["read"] = json_of(*use.read);
-    if (use.written) json["written"] = json_of(*use.written);
+    if (access.read) json["read"] = json_of(*access.read);
+    if (access.written) json["written"] = json_of(*access.written);
     document_.add(json);
   }
 
-  void print(const CallUse& use) override {
-    document_.add({{"reads", use.reads},
-                   {"writes", use.writes},
-                   {"location", document_.place(use.event.stack, use.event.api)}});
+  void print(const CallAccess& access) override {
+    document_.add({{"reads", access.reads},
+                   {"writes", access.writes},
+                   {"location", document_.place(access.event.stack, access.event.api)}});
   }
 
   void finish() override { document_.finish(); }
   void finish(const Tally& tally) override {
     document_.finish({{"appearances", tally.appearances}, {"births", tally.births}});
   }
-  void finish(const Elements& elements, const UseTally& tally) override {
+  void finish(const Elements& elements, const AccessTally& tally) override {
     document_.finish({{"address", hex(elements.bytes.address)},
                       {"bytes", elements.bytes.count},
                       {"reads", tally.reads},

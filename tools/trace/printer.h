@@ -9,13 +9,13 @@
 
 namespace ptxemu::trace {
 
-struct CallUse {
+struct CallAccess {
   const Event& event;
   bool reads = false;
   bool writes = false;
 };
 
-struct UseTally {
+struct AccessTally {
   uint64_t reads = 0;
   uint64_t writes = 0;
 };
@@ -28,13 +28,13 @@ class Printer {
   virtual void print(const Event& event) = 0;
   virtual void print(const Visit& visit) = 0;
   virtual void print(const Match& match) = 0;
-  virtual void print(const Use& use) = 0;
-  virtual void print(const CallUse& use) = 0;
+  virtual void print(const ElementAccess& access) = 0;
+  virtual void print(const CallAccess& access) = 0;
 
   // One of these comes last. The tallies are of a search that ran to its end.
   virtual void finish() = 0;
   virtual void finish(const Tally& tally) = 0;
-  virtual void finish(const Elements& elements, const UseTally& tally) = 0;
+  virtual void finish(const Elements& elements, const AccessTally& tally) = 0;
 };
 
 std::unique_ptr<Printer> make_text_printer(const Trace& trace, std::string target);
@@ -42,14 +42,14 @@ std::unique_ptr<Printer> make_text_printer(const Trace& trace, std::string targe
 std::unique_ptr<Printer> make_json_printer(const Trace& trace, std::string_view list);
 
 // How much of a long answer the text shows.
-struct Brevity {
+struct TextLimits {
   std::optional<uint64_t> limit;
   bool all = false;
 };
 
-void print_text(const Trace& trace, const Explanation& explanation, const Brevity& brevity);
+void print_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits);
 void print_json(const Trace& trace, const Explanation& explanation);
-void print_text(const Trace& trace, const std::vector<KernelStats>& kernels, const Brevity& brevity);
+void print_text(const Trace& trace, const std::vector<KernelStats>& kernels, const TextLimits& limits);
 void print_json(const Trace& trace, const std::vector<KernelStats>& kernels);
 
 }  // namespace ptxemu::trace

@@ -44,14 +44,14 @@ std::string repeats_text(const Values* values, const std::optional<Element>& ele
 
 class SliceText {
  public:
-  SliceText(const Definitions& definitions, const Slice& slice, const Brevity& brevity)
+  SliceText(const Definitions& definitions, const Slice& slice, const TextLimits& limits)
       : places_(definitions),
         nodes_(slice.nodes),
         roots_(slice.roots),
-        all_(brevity.all),
+        all_(limits.all),
         parents_(nodes_.size(), kNoParent),
         states_(nodes_.size()) {
-    choose(brevity.limit.value_or(all_ ? SIZE_MAX : kUsualNodes));
+    choose(limits.limit.value_or(all_ ? SIZE_MAX : kUsualNodes));
   }
 
   void print() {
@@ -259,12 +259,12 @@ std::vector<page::GraphNode> graph_of(const Trace& trace, const Slice& slice) {
   return SliceText(trace, slice, {}).graph();
 }
 
-void print_text(const Trace& trace, const Explanation& explanation, const Brevity& brevity) {
+void print_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits) {
   if (explanation.element) {
     say("{}, {}:", to_string(*explanation.element),
         explanation.launch ? "after " + launch_text(*explanation.launch, explanation.child) : "in the end");
   }
-  SliceText(trace, explanation.slice, brevity).print();
+  SliceText(trace, explanation.slice, limits).print();
 }
 
 }  // namespace ptxemu::trace

@@ -46,8 +46,8 @@ void print_table(Cells heading, std::vector<Cells> rows, size_t left_out) {
 
 class KernelText {
  public:
-  KernelText(Places& places, const KernelStats& kernel, const Brevity& brevity)
-      : places_(places), kernel_(kernel), brevity_(brevity) {}
+  KernelText(Places& places, const KernelStats& kernel, const TextLimits& limits)
+      : places_(places), kernel_(kernel), brevity_(limits) {}
 
   void print() {
     const Counts& total = kernel_.total;
@@ -143,16 +143,16 @@ class KernelText {
 
   Places& places_;
   const KernelStats& kernel_;
-  const Brevity& brevity_;
+  const TextLimits& brevity_;
 };
 
 }  // namespace
 
-void print_text(const Trace& trace, const std::vector<KernelStats>& kernels, const Brevity& brevity) {
+void print_text(const Trace& trace, const std::vector<KernelStats>& kernels, const TextLimits& limits) {
   Places places(trace);
   for (const KernelStats& kernel : kernels) {
     if (&kernel != &kernels.front()) say("");
-    KernelText(places, kernel, brevity).print();
+    KernelText(places, kernel, limits).print();
   }
 }
 

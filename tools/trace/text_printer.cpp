@@ -202,20 +202,21 @@ class TextPrinter final : public Printer {
     say("");
   }
 
-  void print(const Use& use) override {
-    const Visit& visit = use.visit;
-    std::string values = use.read ? " = " + to_string(*use.read) : "";
-    if (use.written) values += " <- " + to_string(*use.written);
+  void print(const ElementAccess& access) override {
+    const Visit& visit = access.visit;
+    std::string values = access.read ? " = " + to_string(*access.read) : "";
+    if (access.written) values += " <- " + to_string(*access.written);
     say("{}: {} {} {}{}  (step {}, {}, block {}, thread {})", places_.name_of(line_of(visit)),
-        visit.step.op->mnemonic, verb_of(use.reads, use.writes), to_string(use.element), values,
+        visit.step.op->mnemonic, verb_of(access.reads, access.writes), to_string(access.element), values,
         visit.step.number, places_.title_of(visit.launch), to_string(visit.block()),
-        to_string(visit.thread(use.lane)));
+        to_string(visit.thread(access.lane)));
   }
 
-  void print(const CallUse& use) override {
-    const Line line = places_.line_of(use.event.stack);
+  void print(const CallAccess& access) override {
+    const Line line = places_.line_of(access.event.stack);
     say("{}{} {} {}", line.file != nullptr ? places_.name_of(line) + ": " : "",
-        use.event.api.empty() ? "the host" : use.event.api, verb_of(use.reads, use.writes), target_);
+        access.event.api.empty() ? "the host" : access.event.api, verb_of(access.reads, access.writes),
+        target_);
   }
 
   void finish() override {}
@@ -227,7 +228,7 @@ class TextPrinter final : public Printer {
         tally.births == 0 ? "none" : std::to_string(tally.births));
   }
 
-  void finish(const Elements& elements, const UseTally& tally) override {
+  void finish(const Elements& elements, const AccessTally& tally) override {
     const std::string launch = elements.launch ? " for " + places_.title_of(*elements.launch) : "";
     say("{} is at {} {:#x}{}: {}, {}", target_, ptx::name_of(elements.array.space), elements.bytes.address,
         launch, count_of(tally.reads, "read"), count_of(tally.writes, "write"));

@@ -14,12 +14,12 @@ namespace {
 
 using Kind = Type::Kind;
 
-TypedValue truth(bool value) { return datum_of(number_type(ptx::Type::Pred), value ? 1 : 0); }
-TypedValue integer(int64_t value) { return datum_of(number_type(ptx::Type::S64), value); }
+TypedValue truth(bool value) { return value_of(number_type(ptx::Type::Pred), value ? 1 : 0); }
+TypedValue integer(int64_t value) { return value_of(number_type(ptx::Type::S64), value); }
 TypedValue real(double value, bool is_double) {
   return is_double
-             ? datum_of(number_type(ptx::Type::F64), std::bit_cast<uint64_t>(value))
-             : datum_of(number_type(ptx::Type::F32), std::bit_cast<uint32_t>(static_cast<float>(value)));
+             ? value_of(number_type(ptx::Type::F64), std::bit_cast<uint64_t>(value))
+             : value_of(number_type(ptx::Type::F32), std::bit_cast<uint32_t>(static_cast<float>(value)));
 }
 
 TypedValue literal(std::string_view text) {
@@ -92,11 +92,11 @@ class Evaluator {
     if (operands.size() > 3) throw CommandError("Coordinates have at most three parts.");
     std::array<uint32_t, 3> at{};
     for (size_t i = 0; i < operands.size(); ++i) at.at(i) = as_integer(value(operands[i]));
-    return datum_of({at[0], at[1], at[2]});
+    return value_of({at[0], at[1], at[2]});
   }
 
   TypedValue view(const TypedValue& array, const std::string& name) const {
-    return datum_of(pointer_to(number_type(*scalar_type_named(name))), as_integer(array));
+    return value_of(pointer_to(number_type(*scalar_type_named(name))), as_integer(array));
   }
 
   TypedValue cast(const TypedValue& datum, TypeRef type) const {
@@ -104,10 +104,10 @@ class Evaluator {
       return real(as_real(datum), type->number == ptx::Type::F64);
     if (type->is_float()) throw CommandError("Only pointers can be cast to {}.", type->name);
     if (type->number == ptx::Type::Pred) return truth(as_real(datum) != 0);
-    if (!datum.type->is_float()) return datum_of(std::move(type), as_integer(datum));
+    if (!datum.type->is_float()) return value_of(std::move(type), as_integer(datum));
     const double number = as_real(datum);
     if (!(std::abs(number) < 0x1p63)) throw CommandError("{} is no integer's value.", number);
-    return datum_of(std::move(type), static_cast<int64_t>(number));
+    return value_of(std::move(type), static_cast<int64_t>(number));
   }
 
   TypedValue element(const TypedValue& array, int64_t index) const {
@@ -149,7 +149,7 @@ class Evaluator {
     if (sign == "~") return integer(~as_integer(datum));
     if (sign == "+") return datum;
     if (!datum.address) throw CommandError("That value is not in memory.");
-    return datum_of(pointer_to(datum.type), *datum.address);
+    return value_of(pointer_to(datum.type), *datum.address);
   }
 
   TypedValue logical(bool decisive, const Expression& left, const Expression& right) {
@@ -171,13 +171,13 @@ class Evaluator {
       return {array_of(a.type, as_integer(b)), a.address};
     }
     if (a.type == coordinates_type() && (sign == "==" || sign == "!=")) {
-      const TypedValue other = b.type == a.type ? b : datum_of({static_cast<uint32_t>(as_integer(b)), 0, 0});
+      const TypedValue other = b.type == a.type ? b : value_of({static_cast<uint32_t>(as_integer(b)), 0, 0});
       return truth(*compare(sign, a.bytes, other.bytes));
     }
     const bool points = a.type->kind == Kind::Pointer || a.type->kind == Kind::Array;
     if (points && b.type->kind == Kind::Number && (sign == "+" || sign == "-")) {
       const TypedValue moved = element(a, sign == "+" ? as_integer(b) : -as_integer(b));
-      return datum_of(pointer_to(moved.type), moved.address.value_or(0));
+      return value_of(pointer_to(moved.type), moved.address.value_or(0));
     }
     if (a.type->is_float() || b.type->is_float()) {
       return of_reals(sign, as_real(a), as_real(b),

@@ -55,9 +55,9 @@ size_t parameters_in_name(const std::string& mangled) {
 
 // A class with a copy constructor or a destructor is built where a hidden first parameter points. nvcc
 // describes such a function as void, and only its mangled name shows that it has a parameter too many.
-TypeRef hidden_result(const Dwarf& dwarf, const Entry& subprogram, const ptx::Function& function) {
-  std::vector<const Entry*> parameters;
-  for (const Entry* child : subprogram.children) {
+TypeRef hidden_result(const Dwarf& dwarf, const Die& subprogram, const ptx::Function& function) {
+  std::vector<const Die*> parameters;
+  for (const Die* child : subprogram.children) {
     if (child->tag == "formal_parameter" && dwarf.declaration_of(*child).name != "this")
       parameters.push_back(child);
   }
@@ -75,11 +75,11 @@ const std::byte* parameter_at(const Frame& frame, uint32_t offset, unsigned lane
 
 }  // namespace
 
-std::optional<PendingCall> PendingCall::of(const Code& code, const StackFrame& frame, unsigned lane) {
+std::optional<PendingCall> PendingCall::of(const ModuleCode& code, const StackFrame& frame, unsigned lane) {
   const Frame& callee = *frame.frame;
   const bool is_inlined = frame.activation != &code.activations(frame.op->info->instruction->line).front();
   if (is_inlined || callee.caller == nullptr) return std::nullopt;
-  const std::vector<const Entry*>& scopes = frame.activation->scopes;
+  const std::vector<const Die*>& scopes = frame.activation->scopes;
   PendingCall call(scopes.empty() ? type_of_results(code.module(), callee.routine)
                                   : type_of(code.dwarf(), *scopes.front()),
                    callee.depth);

@@ -9,7 +9,7 @@ namespace ptxemu::debug {
 class PendingCall {
  public:
   // Nothing for a function that is inlined, and so leaves no value in a known place, or that is void.
-  static std::optional<PendingCall> of(const Code& code, const StackFrame& frame, unsigned lane);
+  static std::optional<PendingCall> of(const ModuleCode& code, const StackFrame& frame, unsigned lane);
 
   bool has_returned(const Moment& moment) const { return moment.frame.depth < depth_; }
   // At the thread's first moment after the return. No bytes if the PTX does not return the whole value.

@@ -13,7 +13,7 @@ namespace {
 
 constexpr uint64_t kArguments = kLocalBase + kKernelArgumentsStart;
 
-TypedValue count(uint64_t number) { return datum_of(number_type(ptx::Type::S64), number); }
+TypedValue count(uint64_t number) { return value_of(number_type(ptx::Type::S64), number); }
 
 std::string bytes_at(const std::byte* data, uint64_t bytes) {
   return {reinterpret_cast<const char*>(data), bytes};
@@ -25,11 +25,11 @@ bool is_named(const ptx::Variable& variable, const std::string& name) {
   return variable.name == name || full == name || full.ends_with("::" + name);
 }
 
-const Entry* find_among(const Dwarf& dwarf, const Entry& scope, const std::string& name, bool in_blocks) {
-  for (const Entry* child : scope.children) {
+const Die* find_among(const Dwarf& dwarf, const Die& scope, const std::string& name, bool in_blocks) {
+  for (const Die* child : scope.children) {
     if (child->is_variable() && dwarf.declaration_of(*child).name == name) return child;
     if (!in_blocks || child->tag != "lexical_block") continue;
-    if (const Entry* inner = find_among(dwarf, *child, name, true)) return inner;
+    if (const Die* inner = find_among(dwarf, *child, name, true)) return inner;
   }
   return nullptr;
 }
@@ -44,12 +44,12 @@ std::string BlockScope::with_dollar(const std::string& name) const {
 
 std::optional<TypedValue> BlockScope::built_in(std::string_view name) const {
   if (name == "true" || name == "false")
-    return datum_of(number_type(ptx::Type::Pred), name == "true" ? 1 : 0);
-  if (name == "gridDim" || name == "%nctaid") return datum_of(config_.grid);
-  if (name == "blockDim" || name == "%ntid") return datum_of(config_.block);
+    return value_of(number_type(ptx::Type::Pred), name == "true" ? 1 : 0);
+  if (name == "gridDim" || name == "%nctaid") return value_of(config_.grid);
+  if (name == "blockDim" || name == "%ntid") return value_of(config_.block);
   if (name == "$launch") return count(config_.number);
   if (cta_ && (name == "blockIdx" || name == "$block" || name == "%ctaid"))
-    return datum_of(config_.grid.at(*cta_));
+    return value_of(config_.grid.at(*cta_));
   return std::nullopt;
 }
 
@@ -65,7 +65,7 @@ std::string BlockScope::read(uint64_t /*address*/, uint64_t /*bytes*/) const {
 
 // ---- A launch ----
 
-LaunchScope::LaunchScope(const Code& code, const capture::Capture& capture, size_t launch,
+LaunchScope::LaunchScope(const ModuleCode& code, const capture::Capture& capture, size_t launch,
                          const Inferior& inferior, const Launch* running, std::optional<uint64_t> cta)
     : BlockScope(code, running != nullptr ? running->config : capture.launches()[launch].config, cta),
       capture_(capture),
@@ -75,15 +75,15 @@ LaunchScope::LaunchScope(const Code& code, const capture::Capture& capture, size
 
 std::optional<TypedValue> LaunchScope::argument(const std::string& name) const {
   const ptx::Function& kernel = *program_.kernel().function;
-  std::vector<const Entry*> described;
+  std::vector<const Die*> described;
   if (const auto scopes = code_.dwarf().scopes_at(kernel.body.empty() ? 0 : kernel.body.front().line);
       !scopes.empty()) {
     std::ranges::copy_if(scopes.front()->children, std::back_inserter(described),
-                         [](const Entry* entry) { return entry->tag == "formal_parameter"; });
+                         [](const Die* entry) { return entry->tag == "formal_parameter"; });
   }
   for (size_t i = 0; i < program_.parameters.size(); ++i) {
     const Placement& parameter = program_.parameters[i];
-    const Entry* entry = described.size() == program_.parameters.size() ? described[i] : nullptr;
+    const Die* entry = described.size() == program_.parameters.size() ? described[i] : nullptr;
     if (name != fmt::format("arg{}", i) && name != parameter.variable->name &&
         (entry == nullptr || name != entry->name))
       continue;
@@ -125,8 +125,8 @@ std::optional<TypedValue> LaunchScope::by_symbol(const std::string& name,
 }
 
 std::optional<TypedValue> LaunchScope::global(const std::string& name) const {
-  for (const Entry* entry : code_.dwarf().globals()) {
-    const Entry& declaration = code_.dwarf().declaration_of(*entry);
+  for (const Die* entry : code_.dwarf().globals()) {
+    const Die& declaration = code_.dwarf().declaration_of(*entry);
     if (entry->locations.empty() || (declaration.name != name && demangle(entry->linkage_name) != name))
       continue;
     if (const auto address = address_of(entry->locations.front().symbol))
@@ -162,7 +162,7 @@ std::string LaunchScope::read(uint64_t address, uint64_t bytes) const {
 
 // ---- A thread ----
 
-std::vector<StackFrame> backtrace(const Code& code, const Moment& moment) {
+std::vector<StackFrame> backtrace(const ModuleCode& code, const Moment& moment) {
   std::vector<StackFrame> stack;
   const Op* op = moment.step().op;
   for (const Frame* frame = &moment.frame; frame != nullptr; op = frame->call, frame = frame->caller) {
@@ -172,19 +172,19 @@ std::vector<StackFrame> backtrace(const Code& code, const Moment& moment) {
   return stack;
 }
 
-size_t innermost_users(const std::vector<StackFrame>& stack) {
+size_t innermost_user_frame(const std::vector<StackFrame>& stack) {
   const auto own =
       std::ranges::find_if(stack, [](const StackFrame& frame) { return !frame.activation->is_library; });
   return own != stack.end() ? own - stack.begin() : 0;
 }
 
-ThreadScope::ThreadScope(const Code& code, const capture::Capture& capture, const Inferior& inferior,
+ThreadScope::ThreadScope(const ModuleCode& code, const capture::Capture& capture, const Inferior& inferior,
                          const Moment& moment, unsigned lane, std::optional<size_t> level)
     : LaunchScope(code, capture, moment.position.launch, inferior, &moment.launch, moment.position.block.cta),
       moment_(moment),
       lane_(lane) {
   const std::vector<StackFrame> stack = backtrace(code, moment);
-  const size_t chosen = level.value_or(innermost_users(stack));
+  const size_t chosen = level.value_or(innermost_user_frame(stack));
   if (chosen >= stack.size()) throw CommandError("The thread has no such frame.");
   frame_ = stack[chosen];
 }
@@ -247,7 +247,7 @@ std::optional<TypedValue> ThreadScope::register_named(std::string_view name) con
     }
   }
   if (last == nullptr) return std::nullopt;
-  TypedValue datum = datum_of(number_type(last->values[index].type), last->bits[index][lane_]);
+  TypedValue datum = value_of(number_type(last->values[index].type), last->bits[index][lane_]);
   datum.reg = name;
   datum.written_by = last->executed[lane_] - 1;
   return datum;
@@ -263,13 +263,13 @@ uint32_t ThreadScope::next_line() const {
 }
 
 // Where DWARF says that it is nowhere now, it is what the thread last put in one of its places.
-TypedValue ThreadScope::variable(const Entry& entry) const {
+TypedValue ThreadScope::variable(const Die& entry) const {
   const TypeRef type = type_of(code_.dwarf(), entry);
   const std::string& name = code_.dwarf().declaration_of(entry).name;
-  if (const auto constant = entry.number("const_value")) return datum_of(type, *constant);
+  if (const auto constant = entry.number("const_value")) return value_of(type, *constant);
   const uint32_t line = next_line();
   std::optional<TypedValue> best;
-  for (const Location& location : entry.locations) {
+  for (const VariableLocation& location : entry.locations) {
     if (!location.unsupported.empty())
       throw CommandError("The place of {} needs {}, which is not supported.", name, location.unsupported);
     if (const auto address = location.symbol.empty() ? std::nullopt : address_of(location.symbol))
@@ -278,7 +278,7 @@ TypedValue ThreadScope::variable(const Entry& entry) const {
     const bool is_current = location.low <= line && line < location.high;
     if (!held || (best && !is_current && held->written_by < best->written_by)) continue;
     best = location.indirect ? TypedValue{type, bits_of(*held) + location.offset}
-                             : datum_of(type, bits_of(*held));
+                             : value_of(type, bits_of(*held));
     best->reg = held->reg;
     best->written_by = held->written_by;
     if (is_current) break;
@@ -296,11 +296,11 @@ TypedValue ThreadScope::variable(const Entry& entry) const {
 }
 
 // The innermost of that name that is in scope; failing that, one in a block that has ended.
-const Entry* ThreadScope::find_variable(const std::string& name) const {
-  const std::vector<const Entry*>& scopes = frame_.activation->scopes;
+const Die* ThreadScope::find_variable(const std::string& name) const {
+  const std::vector<const Die*>& scopes = frame_.activation->scopes;
   for (const bool in_blocks : {false, true}) {
     for (size_t i = scopes.size(); i-- > 0;) {
-      if (const Entry* found = find_among(code_.dwarf(), *scopes[i], name, in_blocks)) return found;
+      if (const Die* found = find_among(code_.dwarf(), *scopes[i], name, in_blocks)) return found;
     }
   }
   return nullptr;
@@ -308,7 +308,7 @@ const Entry* ThreadScope::find_variable(const std::string& name) const {
 
 // A lambda's captures are members too.
 std::optional<TypedValue> ThreadScope::member_of_this(const std::string& name) const try {
-  const Entry* entry = find_variable("this");
+  const Die* entry = find_variable("this");
   if (entry == nullptr) return std::nullopt;
   const TypedValue self = variable(*entry);
   if (!self.type->target) return std::nullopt;
@@ -318,7 +318,7 @@ std::optional<TypedValue> ThreadScope::member_of_this(const std::string& name) c
 }
 
 std::optional<TypedValue> ThreadScope::thread_built_in(std::string_view name) const {
-  if (name == "threadIdx" || name == "$thread" || name == "%tid") return datum_of(moment_.thread(lane_));
+  if (name == "threadIdx" || name == "$thread" || name == "%tid") return value_of(moment_.thread(lane_));
   if (name == "$lane" || name == "%laneid") return count(lane_);
   if (name == "$warp") return count(moment_.warp.index());
   return std::nullopt;
@@ -326,7 +326,7 @@ std::optional<TypedValue> ThreadScope::thread_built_in(std::string_view name) co
 
 TypedValue ThreadScope::look_up(const std::string& name) const {
   if (auto found = thread_built_in(name)) return *found;
-  if (const Entry* entry = find_variable(name)) return variable(*entry);
+  if (const Die* entry = find_variable(name)) return variable(*entry);
   if (auto found = member_of_this(name)) return *std::move(found);
   const ptx::Function& function = *frame_.frame->routine.function;
   if (std::ranges::count(function.registers, name, &ptx::Register::name) != 0) {

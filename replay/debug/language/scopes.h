@@ -10,7 +10,7 @@ namespace ptxemu::debug {
 // Knows only what is the same in a whole block. It tells which blocks a condition rules out.
 class BlockScope : public Scope {
  public:
-  BlockScope(const Code& code, const LaunchConfig& config, std::optional<uint64_t> cta)
+  BlockScope(const ModuleCode& code, const LaunchConfig& config, std::optional<uint64_t> cta)
       : code_(code), config_(config), cta_(cta) {}
 
   TypedValue look_up(const std::string& name) const override;
@@ -21,7 +21,7 @@ class BlockScope : public Scope {
   // `block` stands for `$block`, unless the program has that name for something.
   std::string with_dollar(const std::string& name) const;
 
-  const Code& code_;
+  const ModuleCode& code_;
   const LaunchConfig& config_;
   const std::optional<uint64_t> cta_;
 };
@@ -29,8 +29,8 @@ class BlockScope : public Scope {
 // Adds the kernel's arguments, the module's variables, and global memory as the inferior has it now.
 class LaunchScope : public BlockScope {
  public:
-  LaunchScope(const Code& code, const capture::Capture& capture, size_t launch, const Inferior& inferior,
-              const Launch* running = nullptr, std::optional<uint64_t> cta = {});
+  LaunchScope(const ModuleCode& code, const capture::Capture& capture, size_t launch,
+              const Inferior& inferior, const Launch* running = nullptr, std::optional<uint64_t> cta = {});
 
   TypedValue look_up(const std::string& name) const override;
   std::string read(uint64_t address, uint64_t bytes) const override;
@@ -55,19 +55,19 @@ struct StackFrame {
   const Frame* frame = nullptr;
   const Op* op = nullptr;
 };
-std::vector<StackFrame> backtrace(const Code& code, const Moment& moment);  // innermost first
-size_t innermost_users(const std::vector<StackFrame>& stack);
+std::vector<StackFrame> backtrace(const ModuleCode& code, const Moment& moment);  // innermost first
+size_t innermost_user_frame(const std::vector<StackFrame>& stack);
 
 class ThreadScope final : public LaunchScope {
  public:
   // `level` is an index into the backtrace.
-  ThreadScope(const Code& code, const capture::Capture& capture, const Inferior& inferior,
+  ThreadScope(const ModuleCode& code, const capture::Capture& capture, const Inferior& inferior,
               const Moment& moment, unsigned lane, std::optional<size_t> level = {});
 
   TypedValue look_up(const std::string& name) const override;
   std::string read(uint64_t address, uint64_t bytes) const override;
 
-  TypedValue variable(const Entry& entry) const;
+  TypedValue variable(const Die& entry) const;
   std::optional<TypedValue> register_named(
       std::string_view name) const;  // nothing if the thread has not set it
   const StackFrame& frame() const { return frame_; }
@@ -75,7 +75,7 @@ class ThreadScope final : public LaunchScope {
  private:
   std::optional<uint64_t> address_of(const std::string& symbol) const override;
   std::optional<TypedValue> thread_built_in(std::string_view name) const;
-  const Entry* find_variable(const std::string& name) const;
+  const Die* find_variable(const std::string& name) const;
   std::optional<TypedValue> member_of_this(const std::string& name) const;
   uint32_t next_line() const;
   std::vector<const Region*> regions() const;

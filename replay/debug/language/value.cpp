@@ -81,7 +81,7 @@ class Printer {
 
 }  // namespace
 
-TypedValue datum_of(TypeRef type, uint64_t bits) {
+TypedValue value_of(TypeRef type, uint64_t bits) {
   std::string bytes(object_bytes(bits));
   if (type->bytes > sizeof bits)
     throw CommandError("A {} does not fit in the register that is said to hold it.", type->name);
@@ -89,7 +89,7 @@ TypedValue datum_of(TypeRef type, uint64_t bits) {
   return {std::move(type), {}, std::move(bytes)};
 }
 
-TypedValue datum_of(const Dim3& at) { return {coordinates_type(), {}, std::string(object_bytes(at))}; }
+TypedValue value_of(const Dim3& at) { return {coordinates_type(), {}, std::string(object_bytes(at))}; }
 
 uint64_t Scope::bits_of(const TypedValue& datum) const {
   if (datum.type->bytes > sizeof(uint64_t) || datum.type->bytes == 0)
@@ -112,7 +112,7 @@ TypedValue field_of(const TypedValue& whole, const Field& field, const Scope& sc
   if (field.bits == 0) return unit;
   const uint64_t bits = scope.bits_of(unit) >> field.first_bit & low_bits(field.bits);
   const bool is_negative = ptx::is_signed(field.type->number) && bits >> (field.bits - 1) != 0;
-  return datum_of(field.type, is_negative ? bits | ~low_bits(field.bits) : bits);
+  return value_of(field.type, is_negative ? bits | ~low_bits(field.bits) : bits);
 }
 
 std::optional<TypedValue> find_member(const TypedValue& whole, const std::string& name, const Scope& scope) {

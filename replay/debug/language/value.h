@@ -18,8 +18,8 @@ struct TypedValue {
   uint64_t written_by = 0;
 };
 
-TypedValue datum_of(TypeRef type, uint64_t bits);
-TypedValue datum_of(const Dim3& at);
+TypedValue value_of(TypeRef type, uint64_t bits);
+TypedValue value_of(const Dim3& at);
 
 // What names and addresses mean.
 class Scope {

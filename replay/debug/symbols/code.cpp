@@ -24,22 +24,23 @@ bool is_in_prologue(const ptx::Module& module, const ptx::Function& function,
 
 }  // namespace
 
-Code::Code(std::shared_ptr<const ptx::Module> module) : module_(std::move(module)), dwarf_(*module_) {
+ModuleCode::ModuleCode(std::shared_ptr<const ptx::Module> module)
+    : module_(std::move(module)), dwarf_(*module_) {
   for (const ptx::Function& function : module_->functions) {
     for (const ptx::Instruction& instruction : function.body)
       instructions_.try_emplace(instruction.line, &function, &instruction);
   }
-  for (const Entry& entry : dwarf_.entries()) {
+  for (const Die& entry : dwarf_.entries()) {
     if (entry.is_variable()) variable_names_.insert(entry.name);
   }
 }
 
-const ptx::Function* Code::function(std::string_view name) const {
+const ptx::Function* ModuleCode::function(std::string_view name) const {
   const auto found = std::ranges::find(module_->functions, name, &ptx::Function::name);
   return found != module_->functions.end() ? &*found : nullptr;
 }
 
-const std::vector<Activation>& Code::activations(uint32_t ptx_line) const {
+const std::vector<Activation>& ModuleCode::activations(uint32_t ptx_line) const {
   const auto [known, is_new] = activations_.try_emplace(ptx_line);
   if (const auto found = is_new ? instructions_.find(ptx_line) : instructions_.end();
       found != instructions_.end()) {
@@ -51,8 +52,8 @@ const std::vector<Activation>& Code::activations(uint32_t ptx_line) const {
 }
 
 // An optimised build says in .loc what it inlined. With -G only DWARF does.
-std::vector<Activation> Code::describe(const ptx::Function& function,
-                                       const ptx::Instruction& instruction) const {
+std::vector<Activation> ModuleCode::describe(const ptx::Function& function,
+                                             const ptx::Instruction& instruction) const {
   const auto activation = [&](const SourceFrame& frame) {
     return Activation{bare_name(demangle(frame.function.empty() ? function.name : frame.function)),
                       frame.file, frame.line, frame.line == 0 || is_library_file(frame.file)};
@@ -62,24 +63,24 @@ std::vector<Activation> Code::describe(const ptx::Function& function,
     return {{bare_name(demangle(function.name)), module_->name, instruction.line, !module_->files.empty()}};
 
   std::vector<Activation> found;
-  const std::vector<const Entry*> scopes = dwarf_.scopes_at(instruction.line);
+  const std::vector<const Die*> scopes = dwarf_.scopes_at(instruction.line);
   if (scopes.empty()) {
     std::transform(stack.rbegin(), stack.rend(), std::back_inserter(found), activation);
     return found;
   }
   SourceFrame frame;
-  std::vector<const Entry*> own;
+  std::vector<const Die*> own;
   const auto close = [&] {
     found.push_back(activation(frame));
     found.back().scopes = std::exchange(own, {});
   };
-  for (const Entry* scope : scopes) {
+  for (const Die* scope : scopes) {
     if (scope->tag == "inlined_subroutine") {
       const auto file = module_->files.find(scope->number("call_file").value_or(0));
       frame.file = file != module_->files.end() ? file->second : "";
       frame.line = scope->number("call_line").value_or(0);
       close();
-      const Entry& callee = dwarf_.declaration_of(*scope);
+      const Die& callee = dwarf_.declaration_of(*scope);
       frame.function = callee.linkage_name.empty() ? callee.name : callee.linkage_name;
     }
     own.push_back(scope);
@@ -90,11 +91,11 @@ std::vector<Activation> Code::describe(const ptx::Function& function,
   return found;
 }
 
-bool Code::is_prologue(const Op& op) const {
+bool ModuleCode::is_prologue(const Op& op) const {
   return std::ranges::any_of(activations(op.info->instruction->line), &Activation::is_prologue);
 }
 
-std::vector<const Activation*> Code::user_stack(const BlockHistory::Step& step) const {
+std::vector<const Activation*> ModuleCode::user_stack(const BlockHistory::Step& step) const {
   std::vector<const Activation*> stack;
   const auto add = [&](const Op* op) {
     for (const Activation& activation : activations(op->info->instruction->line)) {
@@ -106,9 +107,9 @@ std::vector<const Activation*> Code::user_stack(const BlockHistory::Step& step) 
   return stack;
 }
 
-const Code& Codes::operator[](capture::Id module) {
+const ModuleCode& CaptureCode::operator[](capture::Id module) {
   if (!codes_[module])
-    codes_[module] = std::make_unique<Code>(must(capture_.parse(capture_.modules()[module])));
+    codes_[module] = std::make_unique<ModuleCode>(must(capture_.parse(capture_.modules()[module])));
   return *codes_[module];
 }
 

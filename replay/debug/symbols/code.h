@@ -17,17 +17,17 @@ struct Activation {
   std::string file;      // without line information, the module
   uint32_t line = 0;
   bool is_library = false;
-  std::vector<const Entry*> scopes;  // its own, outermost first
-  bool is_prologue = false;          // the arguments are not in their places yet
+  std::vector<const Die*> scopes;  // its own, outermost first
+  bool is_prologue = false;        // the arguments are not in their places yet
 
   bool same_line(const Activation& other) const {
     return line == other.line && function == other.function && file == other.file;
   }
 };
 
-class Code {
+class ModuleCode {
  public:
-  explicit Code(std::shared_ptr<const ptx::Module> module);
+  explicit ModuleCode(std::shared_ptr<const ptx::Module> module);
 
   const ptx::Module& module() const { return *module_; }
   const Dwarf& dwarf() const { return dwarf_; }
@@ -51,17 +51,18 @@ class Code {
 };
 
 // Reads each module once, when it is first wanted.
-class Codes {
+class CaptureCode {
  public:
-  explicit Codes(const capture::Capture& capture) : capture_(capture), codes_(capture.modules().size()) {}
+  explicit CaptureCode(const capture::Capture& capture)
+      : capture_(capture), codes_(capture.modules().size()) {}
 
   size_t size() const { return codes_.size(); }
-  const Code& operator[](capture::Id module);
-  const Code& of_launch(size_t index) { return (*this)[*capture_.launches()[index].module]; }
+  const ModuleCode& operator[](capture::Id module);
+  const ModuleCode& of_launch(size_t index) { return (*this)[*capture_.launches()[index].module]; }
 
  private:
   const capture::Capture& capture_;
-  std::vector<std::unique_ptr<Code>> codes_;
+  std::vector<std::unique_ptr<ModuleCode>> codes_;
 };
 
 }  // namespace ptxemu::debug

@@ -43,7 +43,7 @@ class Linker {
     return bytes;
   }
 
-  void locate(uint64_t address, Location& location) const {
+  void locate(uint64_t address, VariableLocation& location) const {
     const uint64_t index = (address - kFirstSymbol) >> kSymbolShift;
     if (index >= symbols_.size()) return;
     location.symbol = symbols_[index];
@@ -81,10 +81,10 @@ class Dwarf::Builder final : public DwarfVisitor {
   Builder(Dwarf& dwarf, const Linker& linker) : dwarf_(dwarf), linker_(linker) {}
 
   void on_entry(uint32_t depth, uint64_t offset, std::string_view tag) override {
-    Entry& entry = dwarf_.entries_.emplace_back(Entry{without_prefix(tag)});
+    Die& entry = dwarf_.entries_.emplace_back(Die{without_prefix(tag)});
     dwarf_.by_offset_[offset] = &entry;
     open_.resize(std::min<size_t>({depth, open_.size(), kDeepestNesting}));
-    const auto is_function = [](const Entry* outer) { return outer->tag == "subprogram"; };
+    const auto is_function = [](const Die* outer) { return outer->tag == "subprogram"; };
     if (is_function(&entry)) dwarf_.functions_.push_back(&entry);
     if (entry.tag == "variable" && std::ranges::none_of(open_, is_function))
       dwarf_.globals_.push_back(&entry);
@@ -102,7 +102,7 @@ class Dwarf::Builder final : public DwarfVisitor {
   void on_location(uint64_t low, uint64_t high) override { open_.back()->locations.push_back({low, high}); }
 
   void on_operation(std::string_view name, uint64_t first, uint64_t second) override {
-    Location& location = open_.back()->locations.back();
+    VariableLocation& location = open_.back()->locations.back();
     if (name == "DW_OP_addr") {
       linker_.locate(first, location);
     } else if (name == "DW_OP_plus_uconst") {
@@ -121,15 +121,15 @@ class Dwarf::Builder final : public DwarfVisitor {
  private:
   Dwarf& dwarf_;
   const Linker& linker_;
-  std::vector<Entry*> open_;
+  std::vector<Die*> open_;
 };
 
-std::optional<uint64_t> Entry::number(std::string_view attribute) const {
+std::optional<uint64_t> Die::number(std::string_view attribute) const {
   const auto found = numbers.find(attribute);
   return found != numbers.end() ? std::optional(found->second) : std::nullopt;
 }
 
-bool Entry::covers(uint32_t line) const {
+bool Die::covers(uint32_t line) const {
   return number("low_pc").value_or(UINT64_MAX) <= line && line < number("high_pc").value_or(0);
 }
 
@@ -146,24 +146,24 @@ Dwarf::Dwarf(const ptx::Module& module) {
   read(sections.data(), sections.size(), &builder);
 }
 
-const Entry* Dwarf::follow(const Entry& entry, std::string_view attribute) const {
+const Die* Dwarf::follow(const Die& entry, std::string_view attribute) const {
   const auto offset = entry.number(attribute);
   const auto found = offset ? by_offset_.find(*offset) : by_offset_.end();
   return found != by_offset_.end() ? found->second : nullptr;
 }
 
-const Entry& Dwarf::declaration_of(const Entry& entry) const {
-  const Entry* declaration = &entry;
+const Die& Dwarf::declaration_of(const Die& entry) const {
+  const Die* declaration = &entry;
   for (const std::string_view link : {"abstract_origin", "specification"}) {
-    if (const Entry* further = follow(*declaration, link)) declaration = further;
+    if (const Die* further = follow(*declaration, link)) declaration = further;
   }
   return *declaration;
 }
 
-std::vector<const Entry*> Dwarf::scopes_at(uint32_t line) const {
-  std::vector<const Entry*> scopes;
-  for (const std::vector<const Entry*>* among = &functions_;; among = &scopes.back()->children) {
-    const auto inner = std::ranges::find_if(*among, [&](const Entry* entry) { return entry->covers(line); });
+std::vector<const Die*> Dwarf::scopes_at(uint32_t line) const {
+  std::vector<const Die*> scopes;
+  for (const std::vector<const Die*>* among = &functions_;; among = &scopes.back()->children) {
+    const auto inner = std::ranges::find_if(*among, [&](const Die* entry) { return entry->covers(line); });
     if (inner == among->end()) return scopes;
     scopes.push_back(*inner);
   }

@@ -13,7 +13,7 @@
 namespace ptxemu::debug {
 
 // Where a variable is, while the code is at lines [low, high).
-struct Location {
+struct VariableLocation {
   uint64_t low = 0;
   uint64_t high = 0;
   std::string symbol;  // a PTX variable,
@@ -24,13 +24,13 @@ struct Location {
 };
 
 // Tags and attributes go by the standard's names, without DW_TAG_ and DW_AT_.
-struct Entry {
+struct Die {
   std::string tag;
   std::string name;
   std::string linkage_name;
   std::map<std::string, uint64_t, std::less<>> numbers;
-  std::vector<Location> locations;
-  std::vector<const Entry*> children;
+  std::vector<VariableLocation> locations;
+  std::vector<const Die*> children;
 
   std::optional<uint64_t> number(std::string_view attribute) const;
   bool covers(uint32_t line) const;
@@ -42,21 +42,21 @@ class Dwarf {
   // Empty if the module has none, or LLVM's reader is not installed.
   explicit Dwarf(const ptx::Module& module);
 
-  const std::deque<Entry>& entries() const { return entries_; }
-  const Entry* follow(const Entry& entry, std::string_view attribute) const;
+  const std::deque<Die>& entries() const { return entries_; }
+  const Die* follow(const Die& entry, std::string_view attribute) const;
   // The entry that has the name and type of an inlined copy or of a definition.
-  const Entry& declaration_of(const Entry& entry) const;
+  const Die& declaration_of(const Die& entry) const;
   // The function, inlined calls and blocks around a line, outermost first.
-  std::vector<const Entry*> scopes_at(uint32_t line) const;
-  const std::vector<const Entry*>& globals() const { return globals_; }
+  std::vector<const Die*> scopes_at(uint32_t line) const;
+  const std::vector<const Die*>& globals() const { return globals_; }
 
  private:
   class Builder;
 
-  std::deque<Entry> entries_;
-  std::unordered_map<uint64_t, const Entry*> by_offset_;
-  std::vector<const Entry*> functions_;
-  std::vector<const Entry*> globals_;
+  std::deque<Die> entries_;
+  std::unordered_map<uint64_t, const Die*> by_offset_;
+  std::vector<const Die*> functions_;
+  std::vector<const Die*> globals_;
 };
 
 }  // namespace ptxemu::debug

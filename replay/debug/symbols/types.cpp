@@ -65,9 +65,9 @@ class Reader {
  public:
   explicit Reader(const Dwarf& dwarf) : dwarf_(dwarf) {}
 
-  TypeRef type_of(const Entry& owner, unsigned depth = 0) {
+  TypeRef type_of(const Die& owner, unsigned depth = 0) {
     if (depth > kDeepestType) throw CommandError("The debug information has a type that contains itself.");
-    const Entry* entry = dwarf_.follow(owner, "type");
+    const Die* entry = dwarf_.follow(owner, "type");
     if (entry == nullptr) return std::make_shared<Type>();
     TypeRef& known = known_[entry];
     if (!known) known = std::make_shared<Type>(read(*entry, depth + 1));
@@ -75,7 +75,7 @@ class Reader {
   }
 
  private:
-  Type read(const Entry& entry, unsigned depth) {
+  Type read(const Die& entry, unsigned depth) {
     const std::string& tag = entry.tag;
     Type type = tag == "base_type"                                         ? base(entry)
                 : tag == "enumeration_type"                                ? enumeration(entry)
@@ -88,7 +88,7 @@ class Reader {
     return type;
   }
 
-  static Type base(const Entry& entry) {
+  static Type base(const Die& entry) {
     const uint64_t encoding = entry.number("encoding").value_or(0);
     if (encoding == kBoolean) return *number_type(ptx::Type::Pred);
     return sized_number(encoding == kFloat                               ? 'f'
@@ -97,9 +97,9 @@ class Reader {
                         entry.number("byte_size").value_or(0));
   }
 
-  static Type enumeration(const Entry& entry) {
+  static Type enumeration(const Die& entry) {
     Type type = sized_number('s', entry.number("byte_size").value_or(sizeof(int)));
-    for (const Entry* child : entry.children) {
+    for (const Die* child : entry.children) {
       const uint64_t value = child->number("const_value").value_or(0);
       type.enumerators.emplace_back(value & low_bits(std::min<uint64_t>(type.bytes, sizeof value) * 8),
                                     demangle(child->name));
@@ -107,17 +107,17 @@ class Reader {
     return type;
   }
 
-  Type array(const Entry& entry, unsigned depth) {
+  Type array(const Die& entry, unsigned depth) {
     TypeRef type = type_of(entry, depth);
     for (size_t i = entry.children.size(); i-- > 0;) {
-      const Entry& range = *entry.children[i];
+      const Die& range = *entry.children[i];
       type = array_of(type,
                       range.number("count").value_or(range.number("upper_bound").value_or(UINT64_MAX) + 1));
     }
     return *type;
   }
 
-  Type pointer(const Entry& entry) const {
+  Type pointer(const Die& entry) const {
     Type type = *pointer_to(nullptr);
     if (entry.tag != "pointer_type") type.kind = Kind::Reference;
     type.name.clear();
@@ -125,12 +125,12 @@ class Reader {
     return type;
   }
 
-  Type structure(const Entry& entry, unsigned depth) {
+  Type structure(const Die& entry, unsigned depth) {
     const auto* small =
         std::ranges::find(kSmallFloats, entry.name, &std::pair<std::string_view, ptx::Type>::first);
     if (small != std::end(kSmallFloats)) return *number_type(small->second);
     Type type{Kind::Struct, "struct", entry.number("byte_size").value_or(0)};
-    for (const Entry* member : entry.children) {
+    for (const Die* member : entry.children) {
       if ((member->tag != "member" && member->tag != "inheritance") || member->number("declaration"))
         continue;
       // nvcc turns a base class into a member with a name of this kind.
@@ -146,7 +146,7 @@ class Reader {
   }
 
   const Dwarf& dwarf_;
-  std::map<const Entry*, TypeRef> known_;
+  std::map<const Die*, TypeRef> known_;
 };
 
 }  // namespace
@@ -206,7 +206,7 @@ std::string spelling_of(const Type& type) {
   return target + (target.ends_with('*') ? "" : " ") + (type.kind == Kind::Pointer ? "*" : "&");
 }
 
-TypeRef type_of(const Dwarf& dwarf, const Entry& variable) {
+TypeRef type_of(const Dwarf& dwarf, const Die& variable) {
   return Reader(dwarf).type_of(dwarf.declaration_of(variable));
 }
 

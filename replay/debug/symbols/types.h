@@ -48,6 +48,6 @@ TypeRef type_spelled(std::string_view text);  // "const unsigned int *"; null un
 std::string spelling_of(const Type& type);
 
 // `dwarf` must outlive the result.
-TypeRef type_of(const Dwarf& dwarf, const Entry& variable);
+TypeRef type_of(const Dwarf& dwarf, const Die& variable);
 
 }  // namespace ptxemu::debug

@@ -15,8 +15,8 @@ namespace {
 constexpr uint64_t kMostExamined = 1 << 16;
 
 // "[/LETTERS] [-lanes] EXPRESSION"
-struct Request {
-  explicit Request(std::string text) {
+struct PrintArguments {
+  explicit PrintArguments(std::string text) {
     const auto take_word = [&] {
       const size_t end = std::min(text.find(' '), text.size());
       std::string word = text.substr(0, end);
@@ -45,9 +45,9 @@ void for_lanes(Debugger& debugger, const std::function<std::string(const Scope&)
        ++lane) {
     try {
       texts.push_back(text_in(debugger.thread_scope(lane)));
-    } catch (const CommandError& complaint) {
+    } catch (const CommandError& error) {
       if (lane == debugger.timeline.lane()) throw;
-      texts.push_back(fmt::format("<{}>", complaint.what()));
+      texts.push_back(fmt::format("<{}>", error.what()));
     }
   }
   for (size_t first = 0, last = 0; first < texts.size(); first = ++last) {
@@ -59,7 +59,7 @@ void for_lanes(Debugger& debugger, const std::function<std::string(const Scope&)
   }
 }
 
-std::string requested_text(const Request& request, const Scope& scope) {
+std::string requested_text(const PrintArguments& request, const Scope& scope) {
   if (request.letters.size() > 1 || request.letters.find_first_not_of("xdutf") != std::string::npos) {
     throw CommandError("The formats are /x, /d, /u, /t and /f, not /{}.", request.letters);
   }
@@ -68,14 +68,14 @@ std::string requested_text(const Request& request, const Scope& scope) {
 }
 
 void print(Debugger& debugger, const std::string& text) {
-  const Request request(text);
+  const PrintArguments request(text);
   if (request.all_lanes)
     return for_lanes(debugger, [&](const Scope& scope) { return requested_text(request, scope); });
   debugger.say(fmt::format("{} = {}", request.spelling, requested_text(request, *debugger.scope())));
 }
 
 void examine(Debugger& debugger, const std::string& text) {
-  const Request request(text);
+  const PrintArguments request(text);
   const size_t digits = std::min(request.letters.find_first_not_of("0123456789"), request.letters.size());
   uint64_t count = 1;
   if (digits != 0 && !parse_number(request.letters.substr(0, digits), 1, kMostExamined, count))
@@ -119,7 +119,7 @@ void describe_type(Debugger& debugger, const std::string& text) {
 
 void display(Debugger& debugger, const std::string& text) {
   if (!text.empty()) {
-    if (Request(text).all_lanes) throw CommandError("`display` shows one lane.");
+    if (PrintArguments(text).all_lanes) throw CommandError("`display` shows one lane.");
     debugger.displays.emplace(++debugger.displays_made, text);
   }
   show_displays(debugger);
@@ -132,7 +132,7 @@ void undisplay(Debugger& debugger, const std::string& text) {
     throw CommandError("There is no display numbered '{}'.", text);
 }
 
-constexpr Command kDataCommands[] = {
+constexpr DebuggerCommand kDataCommands[] = {
     {"print", "p", "[/x|d|u|t|f] [-lanes] EXPRESSION", "show a value, in the thread or in all 32 lanes",
      print},
     {"x", "", "[/COUNT x|d|u|t|f b|h|w|g] [-lanes] ADDRESS", "show memory", examine},
@@ -146,12 +146,12 @@ constexpr Command kDataCommands[] = {
 
 void show_displays(Debugger& debugger) {
   for (const auto& [number, text] : debugger.displays) {
-    const Request request(text);
+    const PrintArguments request(text);
     try {
       debugger.say(
           fmt::format("{}: {} = {}", number, request.spelling, requested_text(request, *debugger.scope())));
-    } catch (const CommandError& complaint) {
-      debugger.say(fmt::format("{}: {} = <{}>", number, request.spelling, complaint.what()));
+    } catch (const CommandError& error) {
+      debugger.say(fmt::format("{}: {} = <{}>", number, request.spelling, error.what()));
     }
   }
 }

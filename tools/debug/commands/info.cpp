@@ -26,7 +26,7 @@ std::string value_with_bits(ptx::Type type, uint64_t bits) {
   return ptx::is_float(type) ? fmt::format("{} ({:#x})", value_text(type, bits), bits) : readable(type, bits);
 }
 
-std::string name_of(const Code& code, const OpInfo& info, const Value& value) {
+std::string name_of(const ModuleCode& code, const OpInfo& info, const Value& value) {
   return value.operand != nullptr ? ptx::print_operand(code.module(), *info.function, *value.operand)
                                   : "(implied)";
 }
@@ -42,7 +42,7 @@ void breakpoints(Debugger& debugger, const std::string& /*text*/) {
 }
 
 void launches(Debugger& debugger, const std::string& /*text*/) {
-  const bool is_stopped = debugger.timeline.place() == Timeline::Place::Stopped;
+  const bool is_stopped = debugger.timeline.state() == ReplayTimeline::State::Stopped;
   for (const size_t index : debugger.timeline.launches()) {
     const capture::CapturedLaunch& launch = debugger.capture.launches()[index];
     debugger.say(fmt::format("{} {:<4} {}<<<{}, {}>>>",
@@ -92,7 +92,7 @@ void operands(Debugger& debugger, const std::string& /*text*/) {
   const Moment& moment = debugger.timeline.moment();
   const OpInfo& info = moment.info();
   const unsigned lane = debugger.timeline.lane();
-  const Code& code = debugger.timeline.code();
+  const ModuleCode& code = debugger.timeline.code();
   debugger.show_instruction();
   for (size_t i = 0; i < info.sources.size(); ++i) {
     debugger.say(fmt::format("  {} = {}", name_of(code, info, info.sources[i]),
@@ -116,7 +116,7 @@ std::vector<const BlockHistory::Record*> records_in_order(Debugger& debugger) {
 // A line's last instruction is often a comparison or an address, so a float, or what it stored, counts for
 // more.
 void values(Debugger& debugger, const std::string& /*text*/) {
-  const Code& code = debugger.timeline.code();
+  const ModuleCode& code = debugger.timeline.code();
   const auto weight = [](const BlockHistory::Record* record) {
     const ptx::Type type = record->values.front().type;
     return ptx::is_float(type) || record->op->info->dataflow == ptx::Dataflow::Store ? 2
@@ -163,11 +163,11 @@ void variables(Debugger& debugger, const std::string& /*text*/) {
     has_any = true;
     try {
       debugger.say(fmt::format("{} = {}", name, text_of(get(), scope)));
-    } catch (const CommandError& complaint) {
-      debugger.say(fmt::format("{} = <{}>", name, complaint.what()));
+    } catch (const CommandError& error) {
+      debugger.say(fmt::format("{} = <{}>", name, error.what()));
     }
   };
-  const std::vector<const Entry*>& scopes = scope.frame().activation->scopes;
+  const std::vector<const Die*>& scopes = scope.frame().activation->scopes;
   if (scopes.empty() && !kArguments)
     throw CommandError("Without nvcc -G variables have no names. Try `info values`.");
   for (size_t i = 0; scopes.empty() && i < debugger.timeline.moment().launch.program->parameters.size();
@@ -175,7 +175,7 @@ void variables(Debugger& debugger, const std::string& /*text*/) {
     show(fmt::format("arg{}", i), [&] { return scope.look_up(fmt::format("arg{}", i)); });
   }
   for (size_t i = scopes.size(); i-- > 0;) {
-    for (const Entry* entry : scopes[i]->children) {
+    for (const Die* entry : scopes[i]->children) {
       if (entry->tag != (kArguments ? "formal_parameter" : "variable")) continue;
       show(debugger.timeline.code().dwarf().declaration_of(*entry).name,
            [&] { return scope.variable(*entry); });
@@ -184,7 +184,7 @@ void variables(Debugger& debugger, const std::string& /*text*/) {
   if (!has_any) debugger.say(kArguments ? "No arguments." : "No locals.");
 }
 
-constexpr Command kInfoCommands[] = {
+constexpr DebuggerCommand kInfoCommands[] = {
     {"args", "", "", "the function's arguments", variables<true>},
     {"breakpoints", "watchpoints", "", "breakpoints, watchpoints and catchpoints", breakpoints},
     {"findings", "", "", "what the default checks find in the whole capture", findings},

@@ -9,7 +9,7 @@
 namespace ptxemu::debug {
 namespace {
 
-using Stride = Timeline::Stride;
+using StepKind = ReplayTimeline::StepKind;
 
 uint64_t count_in(const std::string& text) {
   uint64_t count = 1;
@@ -28,11 +28,11 @@ void resume(Debugger& debugger, const std::string& text) {
   debugger.announce(hit);
 }
 
-template <auto kStep, Stride kStride>
+template <auto kStep, StepKind kKind>
 void step(Debugger& debugger, const std::string& text) {
   for (uint64_t left = count_in(text); left != 0; --left) {
-    const std::optional<Hit> hit = (debugger.timeline.*kStep)(kStride);
-    debugger.announce(hit, kStride == Stride::Instruction);
+    const std::optional<Hit> hit = (debugger.timeline.*kStep)(kKind);
+    debugger.announce(hit, kKind == StepKind::Instruction);
     if (hit->point != 0 || !hit->remark.empty() || interrupted) break;
   }
 }
@@ -52,10 +52,10 @@ void finish(Debugger& debugger, const std::string& text) {
 }
 
 void until(Debugger& debugger, const std::string& text) {
-  std::optional<Linespec> spot;
+  std::optional<Linespec> linespec;
   if (!text.empty())
-    spot = Linespec::parse(text, debugger.selected_activation().file, debugger.timeline.codes);
-  debugger.announce(debugger.timeline.step_until(spot));
+    linespec = Linespec::parse(text, debugger.selected_activation().file, debugger.timeline.codes);
+  debugger.announce(debugger.timeline.step_until(linespec));
 }
 
 void run(Debugger& debugger, const std::string& text) {
@@ -106,26 +106,27 @@ void block(Debugger& debugger, const std::string& text) {
         word == std::string::npos ? "" : text.substr(word + sizeof "thread" - 1));
 }
 
-constexpr auto kForwards = &Timeline::step;
-constexpr auto kBackwards = &Timeline::step_backwards;
+constexpr auto kForwards = &ReplayTimeline::step;
+constexpr auto kBackwards = &ReplayTimeline::step_backwards;
 
-constexpr Command kMotionCommands[] = {
+constexpr DebuggerCommand kMotionCommands[] = {
     {"run", "r", "", "go from the start until a point is hit", run},
     {"start", "", "", "stop at the first instruction of the first launch", launch},
-    {"continue", "c", "[N]", "go on until a point is hit", resume<&Timeline::resume>, true},
-    {"step", "s", "[N]", "go to the thread's next line", step<kForwards, Stride::Line>, true},
-    {"next", "n", "[N]", "likewise, over calls", step<kForwards, Stride::LineOverCalls>, true},
-    {"stepi", "si", "[N]", "go to the thread's next instruction", step<kForwards, Stride::Instruction>, true},
+    {"continue", "c", "[N]", "go on until a point is hit", resume<&ReplayTimeline::resume>, true},
+    {"step", "s", "[N]", "go to the thread's next line", step<kForwards, StepKind::Line>, true},
+    {"next", "n", "[N]", "likewise, over calls", step<kForwards, StepKind::LineOverCalls>, true},
+    {"stepi", "si", "[N]", "go to the thread's next instruction", step<kForwards, StepKind::Instruction>,
+     true},
     {"finish", "", "", "go on until the function returns, and print its value", finish, true},
     {"until", "u", "[[FILE:]LINE|FUNCTION]", "go on until the thread is there, or past the loop", until,
      true},
-    {"reverse-continue", "rc", "[N]", "go back until a point is hit", resume<&Timeline::resume_backwards>,
-     true},
-    {"reverse-step", "rs", "[N]", "go back to the start of a line", step<kBackwards, Stride::Line>, true},
-    {"reverse-next", "rn", "[N]", "likewise, over calls", step<kBackwards, Stride::LineOverCalls>, true},
-    {"reverse-stepi", "rsi", "[N]", "go back one instruction", step<kBackwards, Stride::Instruction>, true},
-    {"reverse-finish", "", "", "go back to the call of the function", step<kBackwards, Stride::OutOfFunction>,
-     true},
+    {"reverse-continue", "rc", "[N]", "go back until a point is hit",
+     resume<&ReplayTimeline::resume_backwards>, true},
+    {"reverse-step", "rs", "[N]", "go back to the start of a line", step<kBackwards, StepKind::Line>, true},
+    {"reverse-next", "rn", "[N]", "likewise, over calls", step<kBackwards, StepKind::LineOverCalls>, true},
+    {"reverse-stepi", "rsi", "[N]", "go back one instruction", step<kBackwards, StepKind::Instruction>, true},
+    {"reverse-finish", "", "", "go back to the call of the function",
+     step<kBackwards, StepKind::OutOfFunction>, true},
     {"launch", "", "N", "go to the start of a launch", launch},
     {"block", "", "[X,Y,Z] [thread X,Y,Z]", "go to the same instruction in another block", block},
     {"thread", "t", "[X,Y,Z]", "go to the same instruction in another thread",

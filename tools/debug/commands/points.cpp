@@ -58,10 +58,10 @@ void add_breakpoint(Debugger& debugger, const std::string& text) {
   Breakpoint point = point_from(text);
   const Activation here = debugger.selected_activation();
   if (point.text.empty()) point.text = std::to_string(here.line);
-  const Linespec spot = Linespec::parse(point.text, here.file, debugger.timeline.codes);
-  point.text =
-      spot.function.empty() ? fmt::format("{}:{}", display_path(spot.file), spot.line) : spot.function;
-  point.what = spot;
+  const Linespec linespec = Linespec::parse(point.text, here.file, debugger.timeline.codes);
+  point.text = linespec.function.empty() ? fmt::format("{}:{}", display_path(linespec.file), linespec.line)
+                                         : linespec.function;
+  point.what = linespec;
   point.temporary = kTemporary;
   add(debugger, std::move(point));
 }
@@ -73,8 +73,8 @@ void add_watchpoint(Debugger& debugger, const std::string& text) {
   using Kind = Expression::Kind;
   if (const Kind kind = watch.expression.kind; kind == Kind::Number || kind == Kind::View)
     watch.expression = {Kind::Unary, "*", {watch.expression}};
-  Timeline& timeline = debugger.timeline;
-  if (timeline.place() != Timeline::Place::Start) {
+  ReplayTimeline& timeline = debugger.timeline;
+  if (timeline.state() != ReplayTimeline::State::Start) {
     const auto scope = debugger.scope();
     const TypedValue datum = evaluate(watch.expression, *scope);
     if (datum.type->bytes > kMostWatchedBytes || scope->bytes_of(datum).empty())
@@ -148,7 +148,7 @@ void condition(Debugger& debugger, const std::string& text) {
   set_condition(point, text.substr(std::min(space + 1, text.size())));
 }
 
-constexpr Command kPointCommands[] = {
+constexpr DebuggerCommand kPointCommands[] = {
     {"break", "b", "[[FILE:]LINE|FUNCTION] [block X,Y,Z] [thread X,Y,Z] [if CONDITION]",
      "stop when a warp comes there", add_breakpoint<false>},
     {"tbreak", "", "...", "likewise, once", add_breakpoint<true>},

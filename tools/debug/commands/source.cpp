@@ -35,7 +35,7 @@ void show_backtrace(Debugger& debugger, const std::string& /*text*/) {
 template <int kDirection>
 void select_frame(Debugger& debugger, const std::string& text) {
   const std::vector<StackFrame> stack = debugger.stack();
-  const size_t current = debugger.level.value_or(innermost_users(stack));
+  const size_t current = debugger.level.value_or(innermost_user_frame(stack));
   size_t number = kDirection == 0 ? current : 1;
   if (!text.empty() && !parse_number(text, 0, INT32_MAX, number))
     throw CommandError("Expected a number, not '{}'.", text);
@@ -49,7 +49,7 @@ void select_frame(Debugger& debugger, const std::string& text) {
 }
 
 Activation start_of(Debugger& debugger, const std::string& text, const Activation& here) {
-  Codes& codes = debugger.timeline.codes;
+  CaptureCode& codes = debugger.timeline.codes;
   const size_t colon = text.rfind(':');
   if (uint32_t line = 0; parse_number(text.substr(colon + 1), 1, INT32_MAX, line)) {
     return {"",
@@ -82,7 +82,7 @@ void list(Debugger& debugger, const std::string& text) {
   }
   if (!debugger.sources.line(debugger.list_file, debugger.list_line))
     throw CommandError("The capture has no line {} of {}.", debugger.list_line, debugger.list_file);
-  const bool is_stopped = debugger.timeline.place() == Timeline::Place::Stopped;
+  const bool is_stopped = debugger.timeline.state() == ReplayTimeline::State::Stopped;
   for (const uint32_t end = debugger.list_line + count; debugger.list_line < end; ++debugger.list_line) {
     const bool is_here = is_stopped && debugger.list_file == here.file && debugger.list_line == here.line;
     debugger.show_line(debugger.list_file, debugger.list_line, is_here ? "> " : "  ");
@@ -95,7 +95,7 @@ void disassemble(Debugger& debugger, const std::string& text) {
     throw CommandError("Expected nothing, or `all` for the whole function.");
   const StackFrame frame = debugger.thread_scope().frame();
   const ptx::Function& function = *frame.frame->routine.function;
-  const Code& code = debugger.timeline.code();
+  const ModuleCode& code = debugger.timeline.code();
   const ptrdiff_t here = frame.op->info->instruction - function.body.data();
   const ptrdiff_t around = text.empty() ? kInstructionsAround : std::ssize(function.body);
   const Activation* heading = nullptr;
@@ -116,7 +116,7 @@ void disassemble(Debugger& debugger, const std::string& text) {
   }
 }
 
-constexpr Command kSourceCommands[] = {
+constexpr DebuggerCommand kSourceCommands[] = {
     {"backtrace", "bt", "", "show the thread's calls, inlined ones too", show_backtrace},
     {"where", "", "", "likewise", show_backtrace},
     {"frame", "f", "[N]", "select a frame, or show the selected one", select_frame<0>},

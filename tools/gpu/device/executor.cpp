@@ -106,16 +106,17 @@ Result<CUfunction> Executor::load_to_fit(const Job& job) {
   return load(job, std::min(share / kRegisterGranule * kRegisterGranule, kMostRegisters));
 }
 
-Result<void> Executor::soil_shared_memory() {
-  if (soil_ == nullptr) {
+Result<void> Executor::scramble_shared_memory() {
+  if (scrambler_ == nullptr) {
     CUmodule module = nullptr;
     CUresult status = cuda_.cuModuleLoadDataEx(&module, kSoilingPtx, 0, nullptr, nullptr);
-    if (status == CUDA_SUCCESS) status = cuda_.cuModuleGetFunction(&soil_, module, "soil");
+    if (status == CUDA_SUCCESS) status = cuda_.cuModuleGetFunction(&scrambler_, module, "soil");
     if (auto loaded = cuda_.check(status, "load a kernel"); !loaded) return loaded;
   }
   const uint32_t bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   const uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  return launch(soil_, {.grid = {multiprocessors}, .block = {kSoilingThreads}, .dynamic_shared_bytes = bytes},
+  return launch(scrambler_,
+                {.grid = {multiprocessors}, .block = {kSoilingThreads}, .dynamic_shared_bytes = bytes},
                 {std::string(object_bytes(bytes))});
 }
 
@@ -163,14 +164,14 @@ std::string Executor::await(uint32_t timeout_seconds) const {
   return fault ? std::string(fault_name(*fault)) : cuda_.name_of(status);
 }
 
-Result<Outcome> Executor::run(const Job& job) {
+Result<JobResult> Executor::run(const Job& job) {
   const Result<CUfunction> kernel = load_to_fit(job);
   if (!kernel) return kernel.error();
   constexpr uint64_t kUsualStackBytes = 1024;
   cuda_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, std::max(job.stack_limit_bytes, kUsualStackBytes));
   auto memory = std::make_unique<JobMemory>(cuda_, device_, job);
   if (auto ready = memory->upload(module_); !ready) return ready.error();
-  if (auto soiled = soil_shared_memory(); !soiled) return soiled.error();
+  if (auto soiled = scramble_shared_memory(); !soiled) return soiled.error();
 
   std::vector<std::string> arguments = job.arguments;
   for (std::string& bytes : arguments) bytes = memory->relocated(bytes);
@@ -178,7 +179,7 @@ Result<Outcome> Executor::run(const Job& job) {
   std::string fault = await(job.timeout_seconds);
   if (fault.empty()) return memory->download();
   std::ignore = memory.release();  // freeing would wait for a kernel that hangs
-  return Outcome{std::move(fault)};
+  return JobResult{std::move(fault)};
 }
 
 }  // namespace ptxemu::gpu

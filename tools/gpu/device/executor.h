@@ -13,7 +13,7 @@ class Executor {
   static Result<Executor> open();
 
   std::string device_name() const { return cuda_.device_name(); }
-  Result<Outcome> run(const Job& job);
+  Result<JobResult> run(const Job& job);
 
  private:
   Executor(const Driver& cuda, CUdevice device) : cuda_(cuda), device_(device) {}
@@ -21,13 +21,13 @@ class Executor {
   int attribute(CUdevice_attribute which) const;
   Result<CUfunction> load(const Job& job, unsigned most_registers);
   Result<CUfunction> load_to_fit(const Job& job);
-  Result<void> soil_shared_memory();
+  Result<void> scramble_shared_memory();
   Result<void> launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const;
   std::string await(uint32_t timeout_seconds) const;
 
   Driver cuda_;
   CUdevice device_;
-  CUfunction soil_ = nullptr;
+  CUfunction scrambler_ = nullptr;
 
   // Launches in a row mostly share a module, and assembling one takes longer than running it.
   CUmodule module_ = nullptr;

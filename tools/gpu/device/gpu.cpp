@@ -24,7 +24,7 @@ namespace {
 struct Reply {
   std::string error;
   std::string device;
-  Outcome outcome;
+  JobResult outcome;
 
   static auto fields(auto& it) { return std::tie(it.error, it.device, it.outcome); }
 };
@@ -78,7 +78,7 @@ bool serve_one(Executor& executor) {
     if (!receive_bytes(STDIN_FILENO, contents[i])) return false;
     job.memory[i].contents = contents[i];
   }
-  Result<Outcome> outcome = executor.run(job);
+  Result<JobResult> outcome = executor.run(job);
   if (!outcome) return send_record(STDIN_FILENO, Reply{outcome.error().message});
   return send_record(STDIN_FILENO, Reply{.outcome = std::move(*outcome)});
 }
@@ -139,7 +139,7 @@ Result<std::string> Gpu::name() {
   return name_;
 }
 
-Result<Outcome> Gpu::run(const Job& job) {
+Result<JobResult> Gpu::run(const Job& job) {
   if (auto started = start(); !started) return started.error();
   bool sent = send_record(socket_, job);
   for (const Region& region : job.memory) sent = sent && send_bytes(socket_, region.contents);

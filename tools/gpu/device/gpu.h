@@ -21,7 +21,7 @@ class Gpu {
   ~Gpu() { stop(); }
 
   Result<std::string> name();  // or why there is no GPU
-  Result<Outcome> run(const Job& job);
+  Result<JobResult> run(const Job& job);
 
  private:
   Result<void> start();

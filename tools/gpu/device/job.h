@@ -60,12 +60,12 @@ struct Patch {
   static auto fields(auto& it) { return std::tie(it.address, it.bytes); }
 };
 
-struct Outcome {
+struct JobResult {
   std::string fault;               // empty, or a name such as "illegal-address" or "hang"
   std::vector<Patch> changes;      // none after a fault
   std::vector<uint64_t> left_out;  // variables that the assembler kept to itself, by address
 
-  bool operator==(const Outcome&) const = default;
+  bool operator==(const JobResult&) const = default;
   static auto fields(auto& it) { return std::tie(it.fault, it.changes, it.left_out); }
 };
 

@@ -130,9 +130,9 @@ Result<void> JobMemory::upload(CUmodule module) {
   return {};
 }
 
-Result<Outcome> JobMemory::download() const {
+Result<JobResult> JobMemory::download() const {
   const Relocation back = objects_.inverse();
-  Outcome outcome;
+  JobResult outcome;
   for (size_t i = 0; i < places_.size(); ++i) {
     const Region& region = job_.memory[i];
     if (places_[i] == 0) outcome.left_out.push_back(region.address);

@@ -22,7 +22,7 @@ class JobMemory {
 
   Result<void> upload(CUmodule module);
   std::string relocated(std::string data) const;
-  Result<Outcome> download() const;
+  Result<JobResult> download() const;
 
  private:
   struct Span {

@@ -13,7 +13,7 @@ namespace {
 
 using ptx::Type;
 
-bool changes(const Outcome& outcome, const Region& region) {
+bool changes(const JobResult& outcome, const Region& region) {
   return std::ranges::any_of(outcome.changes,
                              [&](const Patch& it) { return it.address - region.address < region.bytes; });
 }
@@ -50,9 +50,9 @@ BufferComparer::BufferComparer(const Subject& subject, const EmulatorOptions& em
   }
 }
 
-Result<void> BufferComparer::learn_types(const std::vector<size_t>& regions, const Outcome& emulator,
-                                         const Outcome& device) {
-  std::vector<Target> targets;
+Result<void> BufferComparer::learn_types(const std::vector<size_t>& regions, const JobResult& emulator,
+                                         const JobResult& device) {
+  std::vector<RegionOffset> targets;
   for (const size_t index : regions) {
     if (types_[index] != Type::None) continue;
     const Region& region = subject_.job().memory[index];
@@ -66,12 +66,12 @@ Result<void> BufferComparer::learn_types(const std::vector<size_t>& regions, con
   if (!writers) return writers.error();
   for (size_t i = 0; i < targets.size(); ++i) {
     const size_t index = targets[i].region;
-    types_[index] = comparable((*writers)[i].value_or(Writer{}).type, subject_.job().memory[index]);
+    types_[index] = comparable((*writers)[i].type, subject_.job().memory[index]);
   }
   return {};
 }
 
-Result<std::vector<BufferDiff>> BufferComparer::compare(const Outcome& emulator, const Outcome& device) {
+Result<std::vector<BufferDiff>> BufferComparer::compare(const JobResult& emulator, const JobResult& device) {
   const std::vector<Region>& memory = subject_.job().memory;
   std::vector<size_t> changed;
   for (size_t i = 0; i < memory.size(); ++i) {
@@ -93,7 +93,7 @@ Result<std::vector<BufferDiff>> BufferComparer::compare(const Outcome& emulator,
   return buffers;
 }
 
-Result<bool> BufferComparer::agree(const Outcome& emulator, const Outcome& device) {
+Result<bool> BufferComparer::agree(const JobResult& emulator, const JobResult& device) {
   if (!emulator.fault.empty() || !device.fault.empty()) return emulator.fault == device.fault;
   const auto buffers = compare(emulator, device);
   if (!buffers) return buffers.error();

@@ -12,14 +12,14 @@ class BufferComparer {
 
   // Of each buffer that either has changed. Memory has no types: they come from the kernel's signature, or
   // else from the instructions that store to the buffer.
-  Result<std::vector<BufferDiff>> compare(const Outcome& emulator, const Outcome& device);
-  Result<bool> agree(const Outcome& emulator, const Outcome& device);
+  Result<std::vector<BufferDiff>> compare(const JobResult& emulator, const JobResult& device);
+  Result<bool> agree(const JobResult& emulator, const JobResult& device);
 
   size_t region_of(const BufferDiff& buffer) const;
 
  private:
-  Result<void> learn_types(const std::vector<size_t>& regions, const Outcome& emulator,
-                           const Outcome& device);
+  Result<void> learn_types(const std::vector<size_t>& regions, const JobResult& emulator,
+                           const JobResult& device);
 
   const Subject& subject_;
   const EmulatorOptions& emulator_;

@@ -71,7 +71,7 @@ enum class Cause : uint8_t {
   Unknown,
 };
 
-struct Explanation {
+struct Diagnosis {
   Cause cause = Cause::Unknown;
   std::string reason;  // what speaks for the cause
   std::vector<Finding> findings;
@@ -90,7 +90,7 @@ struct LaunchDiff {
   std::string emulator_fault;
   std::string device_fault;
   std::vector<BufferDiff> buffers;
-  std::optional<Explanation> explanation;  // only for a kernel's first launch that differs
+  std::optional<Diagnosis> diagnosis;  // only for a kernel's first launch that differs
 };
 
 struct Comparison {

@@ -33,14 +33,14 @@ struct FindingList final : FindingSink {
   }
 };
 
-class Diagnosis : Mismatch {
+class Diagnoser : Mismatch {
  public:
-  explicit Diagnosis(const Mismatch& mismatch) : Mismatch(mismatch) {}
+  explicit Diagnoser(const Mismatch& mismatch) : Mismatch(mismatch) {}
 
-  Explanation run() && {
+  Diagnosis run() && {
     if (ours.fault.empty() && theirs.fault.empty()) {
       find_writer();
-      const Result<Answer> again = device.second_run();
+      const Result<DeviceRun> again = device.second_run();
       device_repeats_ = !again || again->outcome == theirs;
       find_divergence();
     } else {
@@ -63,13 +63,13 @@ class Diagnosis : Mismatch {
     const BufferDiff& buffer = *first_buffer();
     const uint64_t offset = buffer.first.front().index * ptx::bits_of(buffer.type) / 8;
     if (const auto writers = find_writers(subject, emulator, {{comparer.region_of(buffer), offset}}))
-      writer_ = writers->front().value_or(Writer{});
+      writer_ = writers->front();
   }
 
   Result<LogVerdict> compare_logs(uint64_t block, Detail detail, uint64_t mebibytes, bool& output_unchanged) {
     const LogRequest request{subject.kernel(), block, static_cast<uint32_t>(subject.job().block.count()),
                              mebibytes << 20};
-    Result<Answer> answer = device.instrumented(
+    Result<DeviceRun> answer = device.instrumented(
         fmt::format("log {} in block {}, {} MiB", detail == Detail::Everything ? "results" : "memory", block,
                     mebibytes),
         [&] { return log_results(subject.module(), request, detail); });
@@ -139,7 +139,7 @@ class Diagnosis : Mismatch {
 
   bool changes_with(const EmulatorOptions& options) const {
     capture::Replayer replayer(subject.capture(), options);
-    const Result<Outcome> other = subject.emulate(replayer);
+    const Result<JobResult> other = subject.emulate(replayer);
     return other && *other != ours;
   }
 
@@ -200,7 +200,7 @@ class Diagnosis : Mismatch {
             "the kernel is not optimised, so the device does what the PTX says and ptxemu does not");
       return;
     }
-    const Result<Answer> unoptimized = device.unoptimized();
+    const Result<DeviceRun> unoptimized = device.unoptimized();
     if (!unoptimized) {
       blame(Cause::Unknown,
             "it is ptxas's optimisation or a gap in ptxemu's model, and a run at -O0 would tell: " +
@@ -210,7 +210,7 @@ class Diagnosis : Mismatch {
     EmulatorOptions options = emulator;
     options.fusion = Fusion::Off;
     capture::Replayer replayer(subject.capture(), options);
-    const Result<Outcome> literal = subject.emulate(replayer);
+    const Result<JobResult> literal = subject.emulate(replayer);
     const Result<bool> agree = literal ? comparer.agree(*literal, unoptimized->outcome) : literal.error();
     if (!agree) {
       blame(Cause::Unknown, agree.error().message);
@@ -224,13 +224,13 @@ class Diagnosis : Mismatch {
     }
   }
 
-  Explanation result_;
+  Diagnosis result_;
   Writer writer_;
   bool device_repeats_ = true;
 };
 
 }  // namespace
 
-Explanation explain(const Mismatch& mismatch) { return Diagnosis(mismatch).run(); }
+Diagnosis explain(const Mismatch& mismatch) { return Diagnoser(mismatch).run(); }
 
 }  // namespace ptxemu::gpu

@@ -11,12 +11,12 @@ struct Mismatch {
   const EmulatorOptions& emulator;
   DeviceResults& device;
   BufferComparer& comparer;
-  const Outcome& ours;
-  const Outcome& theirs;
+  const JobResult& ours;
+  const JobResult& theirs;
   const std::vector<BufferDiff>& buffers;
   std::optional<uint64_t> cta;  // to look at, in place of the one that wrote the first element that differs
 };
 
-Explanation explain(const Mismatch& mismatch);
+Diagnosis explain(const Mismatch& mismatch);
 
 }  // namespace ptxemu::gpu

@@ -23,15 +23,15 @@ Result<LaunchDiff> Differ::compare(const capture::CapturedLaunch& launch) {
 }
 
 Result<void> Differ::compare(const Subject& subject, DeviceResults& device, LaunchDiff& diff) {
-  const Result<Answer> answer = device.first_run();
+  const Result<DeviceRun> answer = device.first_run();
   if (!answer) return answer.error();
-  const Result<Outcome> ours = subject.emulate(replayer_);
+  const Result<JobResult> ours = subject.emulate(replayer_);
   if (!ours) return ours.error();
   if (ours->fault == fault_name(Fault::Unsupported))
     return Error{ErrorKind::Unsupported,
                  {},
                  "it has an instruction that the emulator cannot run; `ptxemu replay` names it"};
-  const Outcome& theirs = answer->outcome;
+  const JobResult& theirs = answer->outcome;
   diff.device = answer->device;
   diff.emulator_fault = ours->fault;
   diff.device_fault = theirs.fault;
@@ -46,7 +46,7 @@ Result<void> Differ::compare(const Subject& subject, DeviceResults& device, Laun
   diff.verdict = same ? Verdict::Same : Verdict::Different;
   if (!same && explained_kernels_.insert(diff.kernel).second) {
     const auto cta = options_.block ? trace::index_of(*options_.block, subject.job().grid) : std::nullopt;
-    diff.explanation =
+    diff.diagnosis =
         explain({subject, options_.emulator, device, comparer, *ours, theirs, diff.buffers, cta});
   }
   return {};

@@ -80,16 +80,16 @@ Json json_of(const LaunchDiff& launch, const SourceReader& sources) {
   add("device_fault", launch.device_fault);
   json["buffers"] = Json::array();
   for (const BufferDiff& buffer : launch.buffers) json["buffers"].push_back(json_of(buffer));
-  if (const auto& explanation = launch.explanation) {
-    json["cause"] = name_of(explanation->cause);
-    json["reason"] = explanation->reason;
-    if (explanation->divergence) {
-      json["divergence"] = json_of(*explanation->divergence);
+  if (const auto& diagnosis = launch.diagnosis) {
+    json["cause"] = name_of(diagnosis->cause);
+    json["reason"] = diagnosis->reason;
+    if (diagnosis->divergence) {
+      json["divergence"] = json_of(*diagnosis->divergence);
     } else {
-      json["no_divergence"] = explanation->why_no_divergence;
+      json["no_divergence"] = diagnosis->why_no_divergence;
     }
     json["findings"] =
-        Json::parse(to_json(Report{.findings = explanation->findings, .sources = sources}))["findings"];
+        Json::parse(to_json(Report{.findings = diagnosis->findings, .sources = sources}))["findings"];
   }
   return json;
 }

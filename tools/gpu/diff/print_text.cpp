@@ -25,7 +25,7 @@ class LaunchText {
     for (const BufferDiff& buffer : launch.buffers) {
       if (buffer.worst) write(buffer);
     }
-    if (launch.explanation) write(*launch.explanation);
+    if (launch.diagnosis) write(*launch.diagnosis);
     return std::move(out_);
   }
 
@@ -80,14 +80,14 @@ class LaunchText {
                   fmt::format("ptxas can fuse `{}` into it", divergence.product->ptx->instruction));
   }
 
-  void write(const Explanation& explanation) {
-    if (explanation.divergence) {
-      write(*explanation.divergence);
+  void write(const Diagnosis& diagnosis) {
+    if (diagnosis.divergence) {
+      write(*diagnosis.divergence);
     } else {
-      line(2, "no instruction is named: " + explanation.why_no_divergence);
+      line(2, "no instruction is named: " + diagnosis.why_no_divergence);
     }
-    line(2, fmt::format("cause: {}: {}", title_of(explanation.cause), explanation.reason));
-    for (const Finding& finding : explanation.findings) {
+    line(2, fmt::format("cause: {}: {}", title_of(diagnosis.cause), diagnosis.reason));
+    for (const Finding& finding : diagnosis.findings) {
       write_place(4, finding.location, fmt::format("{} [{}]", finding.message, name_of(finding.kind)));
       for (const Related& note : finding.related) write_place(4, note.place, note.message);
     }

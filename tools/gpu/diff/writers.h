@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "tools/gpu/subject.h"
@@ -14,15 +13,15 @@ struct Writer {
   bool depends_on_order = false;     // an atomic that does not commute
 };
 
-struct Target {
+struct RegionOffset {
   size_t region = 0;
   uint64_t offset = 0;
 };
 
-// For each target, the first block that stores to that byte, or else nearest to it in its region.
-Result<std::vector<std::optional<Writer>>> find_writers(const Subject& subject,
-                                                        const EmulatorOptions& options,
-                                                        const std::vector<Target>& targets);
+// For each target, the first block that stores to that byte, or else nearest to it in its region. Block 0 if
+// none does.
+Result<std::vector<Writer>> find_writers(const Subject& subject, const EmulatorOptions& options,
+                                         const std::vector<RegionOffset>& targets);
 
 bool depends_on_order(const ptx::Instruction& instruction);
 

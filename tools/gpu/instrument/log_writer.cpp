@@ -42,7 +42,7 @@ class Cursor {
   void save() { editor_.emit("st.global.u64", {memory_at(place_), at_}); }
   void restore() { editor_.emit("ld.global.u64", {at_, memory_at(place_)}); }
 
-  void write(uint32_t probe, Entry entry) {
+  void write(uint32_t probe, LogEntry entry) {
     const auto if_kept = [&](std::string_view bits, Type type, uint64_t value) {
       if (!entry.only_if) return editor_.make("mov." + std::string(bits), type, {literal(value)});
       return editor_.make("selp." + std::string(bits), type, {literal(value), literal(0), *entry.only_if});

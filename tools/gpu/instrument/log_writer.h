@@ -32,11 +32,11 @@ std::vector<uint32_t> instrumented_functions(const ptx::Module& module, uint32_t
 ptx::Operand add_log_pointer(ptx::Module& module);
 
 // Emits one probed instruction, and returns what to log of it.
-struct Entry {
+struct LogEntry {
   std::vector<ptx::Operand> words;
   std::optional<ptx::Operand> only_if;
 };
-using Observe = std::function<Entry(BodyEditor&, uint32_t number, const Probe&, const ptx::Instruction&)>;
+using Observe = std::function<LogEntry(BodyEditor&, uint32_t number, const Probe&, const ptx::Instruction&)>;
 
 Instrumented write_log(const ptx::Module& module, const LogRequest& request, std::vector<Probe> probes,
                        const Observe& observe);

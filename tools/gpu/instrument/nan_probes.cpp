@@ -42,7 +42,7 @@ std::vector<std::optional<NanWatch>> watch_stores(const ptx::Function& function)
     data = floats_among(std::move(data));
     const bool leaves = instruction.space == ptx::Space::Global || instruction.space == ptx::Space::Generic ||
                         (instruction.space == ptx::Space::Shared && shared_leaves);
-    if (!data.empty()) watches[index] = {leaves ? WatchKind::Store : WatchKind::Handover, std::move(data)};
+    if (!data.empty()) watches[index] = {leaves ? WatchKind::Store : WatchKind::OtherStore, std::move(data)};
   }
   return watches;
 }
@@ -83,9 +83,9 @@ std::optional<NanWatch> watch_arithmetic(const ptx::Instruction& instruction, ui
   return NanWatch{WatchKind::Arithmetic, floats_among(visibility.visible_sources(index)), std::move(results)};
 }
 
-Entry observe_nan(BodyEditor& editor, const Probe& probe, const NanWatch& watch,
-                  const ptx::Instruction& instruction) {
-  Entry entry;
+LogEntry observe_nan(BodyEditor& editor, const Probe& probe, const NanWatch& watch,
+                     const ptx::Instruction& instruction) {
+  LogEntry entry;
   const std::optional<Operand> guard = editor.guard_of(instruction);
   for (size_t i = 0; i < watch.operands.size(); ++i) append_words(editor, probe.registers[i], entry.words);
   if (watch.results.empty()) entry.only_if = editor.both(guard, any_nan(editor, watch.operands));

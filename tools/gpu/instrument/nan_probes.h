@@ -13,9 +13,9 @@ Instrumented flag_nan_stores(const ptx::Module& module, uint32_t kernel, uint64_
 struct NanWatch {
   enum class Kind : uint8_t {
     Arithmetic,
-    Matrix,    // its operands are other threads' too, so the entry holds nothing
-    Store,     // to global memory
-    Handover,  // a store to any other
+    Matrix,      // its operands are other threads' too, so the entry holds nothing
+    Store,       // to global memory
+    OtherStore,  // a store to any other
   };
 
   Kind kind = Kind::Arithmetic;

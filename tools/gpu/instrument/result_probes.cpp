@@ -55,9 +55,9 @@ void choose_probes(const ptx::Module& module, uint32_t index, Detail detail, std
   }
 }
 
-Entry observe(BodyEditor& editor, uint32_t /*number*/, const Probe& probe,
-              const ptx::Instruction& instruction) {
-  Entry entry{.only_if = editor.guard_of(instruction)};
+LogEntry observe(BodyEditor& editor, uint32_t /*number*/, const Probe& probe,
+                 const ptx::Instruction& instruction) {
+  LogEntry entry{.only_if = editor.guard_of(instruction)};
   keep_and_complete(editor, instruction);
   for (const ProbedRegister& result : probe.registers) append_words(editor, result, entry.words);
   return entry;

@@ -11,6 +11,7 @@
 #include "emulator/record/transcriber.h"
 #include "replay/query/family.h"
 #include "replay/replay.h"
+#include "replay/writer_search.h"
 
 namespace ptxemu::trace {
 
@@ -20,33 +21,25 @@ struct Rerun {
   const LaunchConfig& config;
   Id program_id;
   const Program& program;
-  bool coupled;                    // its clusters may see what others wrote, so none can run alone
-  const Member* member = nullptr;  // if it has a family
+  bool coupled;                          // its clusters may see what others wrote, so none can run alone
+  const FamilyMember* member = nullptr;  // if it has a family
 
   ClusterShape shape() const { return ClusterShape(config); }
 };
 
 // What one run at full speed has shown.
-struct Survey {
-  struct Watched {
-    Bytes bytes;
-    Range writers{UINT64_MAX, 0};  // the first and the last cluster to write any of them
-  };
-
-  std::vector<Watched> watched;  // in order
-  std::set<uint64_t> writers;
+struct WriteProfile {
+  std::unique_ptr<WriterSearch> writers;
   std::set<uint64_t> suspects;  // where arithmetic may have given a NaN or an infinity
   bool interleaved = false;     // of a coupled launch: some cluster waited, and went on after a later one
-
-  const Watched* find(const Bytes& bytes) const;  // the one that covers them
 };
 
-class Retracer final : Observer {
+class ReplayTracer final : Observer {
  public:
   // Each chunk is one CTA's, whose steps count from 0. It returns whether to go on.
   using ChunkSink = std::function<bool(const StepEncoder&)>;
 
-  Retracer(const capture::Capture& capture, const EmulatorOptions& options)
+  ReplayTracer(const capture::Capture& capture, const EmulatorOptions& options)
       : capture_(capture), replayer_(capture, options, {this, &family_watcher_}) {}
 
   const capture::Capture& capture() const { return capture_; }
@@ -55,7 +48,7 @@ class Retracer final : Observer {
     return replayer_.prepare(launch);
   }
   Result<Family> family_of(const capture::CapturedLaunch& launch);
-  Result<Survey> survey(const Rerun& rerun, const std::vector<Bytes>& watched);
+  Result<WriteProfile> profile(const Rerun& rerun, const std::vector<Bytes>& watched);
   // Null stands for every cluster. If `in_order`, each is known to end before the next starts.
   Result<void> trace(const Rerun& rerun, const std::set<uint64_t>* clusters, bool in_order,
                      const ChunkSink& sink);
@@ -63,7 +56,7 @@ class Retracer final : Observer {
   Result<void> trace_whole(std::span<const Rerun> reruns,
                            const std::function<bool(uint64_t child, const StepEncoder&)>& sink);
 
-  uint64_t effort() const { return effort_; }  // so far, as if it were all steps traced
+  uint64_t cost() const { return cost_; }  // so far, as if it were all steps traced
 
  private:
   struct Enough {};  // thrown to end a run
@@ -74,7 +67,7 @@ class Retracer final : Observer {
 
   void on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) override;
   void on_launch_end(const ptxemu::Launch& launch, const LaunchResult& result) override;
-  bool watches(const ptxemu::Launch&) override { return survey_ != nullptr && rerun_ != nullptr; }
+  bool watches(const ptxemu::Launch&) override { return profile_ != nullptr && rerun_ != nullptr; }
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void on_suspect_float(uint64_t cta) override;
   bool follows(const ptxemu::Launch&) override { return sink_ != nullptr && rerun_ != nullptr; }
@@ -87,10 +80,10 @@ class Retracer final : Observer {
   capture::Replayer replayer_;
   std::span<const Rerun> reruns_;
   const Rerun* rerun_ = nullptr;  // the one of those that is running
-  uint64_t effort_ = 0;
+  uint64_t cost_ = 0;
 
   std::mutex mutex_;
-  Survey* survey_ = nullptr;
+  WriteProfile* profile_ = nullptr;
   uint64_t last_writer_ = 0;
 
   const ChunkSink* sink_ = nullptr;

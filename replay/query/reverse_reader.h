@@ -2,11 +2,11 @@
 // traced.
 #pragma once
 
-#include "replay/query/retracer.h"
+#include "replay/query/replay_tracer.h"
 
 namespace ptxemu::trace {
 
-Result<void> read_backwards(const Definitions& definitions, Retracer& retracer, const Rerun& rerun,
+Result<void> read_backwards(const Definitions& definitions, ReplayTracer& tracer, const Rerun& rerun,
                             const Launch& launch, std::optional<StepId> start, Seeker& seeker);
 
 }  // namespace ptxemu::trace

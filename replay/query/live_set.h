@@ -15,7 +15,7 @@ using NodeId = uint32_t;
 constexpr NodeId kRoot = UINT32_MAX;  // the question itself
 
 // Who wants some bytes, and how it reads them.
-struct Want {
+struct PendingUse {
   NodeId node = kRoot;
   ptx::Type type = ptx::Type::B32;
   uint8_t size = 0;             // 1 to 8 bytes
@@ -24,35 +24,39 @@ struct Want {
   std::optional<Id> user_line;  // the nearest on the way here, for code in libraries
 };
 
-struct RegisterWant : Want {
+struct RegisterUse : PendingUse {
   uint8_t lane = 0;
   uint8_t offset = 0;
   const Operand* operand = nullptr;
 };
 
-struct MemoryWant : Want {
-  enum class Doubt : uint8_t { None, Unnamed, Named };  // about launches in between that were not traced
+struct MemoryUse : PendingUse {
+  enum class Uncertainty : uint8_t {
+    None,
+    Unnamed,
+    Named
+  };  // about launches in between that were not traced
 
   Location location;
   std::optional<uint64_t> bits;  // that were read
   uint64_t made_at = 0;          // counts the steps that the slice has taken
   bool is_parameter = false;
   bool is_argument = false;  // of a child, in the buffer where its parent stored it
-  Doubt doubt = Doubt::None;
+  Uncertainty uncertainty = Uncertainty::None;
 
-  MemoryWant part(uint64_t offset, uint64_t bytes) const;
+  MemoryUse part(uint64_t offset, uint64_t bytes) const;
   Datum value() const { return {bytes_of(type) == size ? type : untyped(size), bits.value_or(0)}; }
 };
 
-class RegisterWants {
+class LiveRegisters {
  public:
-  using List = std::vector<RegisterWant>;
+  using List = std::vector<RegisterUse>;
 
   size_t size() const { return size_; }
   bool any_in(const Range& ctas) const;
   bool has_result_of(const StepHead& step);
 
-  void add(const StepHead& step, const RegisterWant& want);
+  void add(const StepHead& step, const RegisterUse& use);
   // Removes those that the step's executed lanes satisfy.
   List take(const StepHead& step, const Operand& result);
   List take_all();
@@ -67,57 +71,57 @@ class RegisterWants {
   size_t size_ = 0;
 };
 
-class MemoryWants {
+class LiveMemory {
  public:
-  using List = std::vector<MemoryWant>;
+  using List = std::vector<MemoryUse>;
 
-  size_t size() const { return wants_.size(); }
+  size_t size() const { return uses_.size(); }
   bool any_in(ptx::Space space, const Range& owners = {}) const;
   bool any_in(const Location& start, uint64_t bytes) const;
 
-  void add(const MemoryWant& want);
+  void add(const MemoryUse& use);
 
   // Removes the parts of wants that lie in these bytes, and that `accept` agrees to.
   template <class Accept>
   List take(const Location& start, uint64_t bytes, Accept accept);
   List take(const Location& start, uint64_t bytes) {
-    return take(start, bytes, [](const MemoryWant&) { return true; });
+    return take(start, bytes, [](const MemoryUse&) { return true; });
   }
   List take_all(ptx::Space space);
 
   template <class Visit>
   void each(const Location& start, const Location& end, Visit visit) const {
-    for (auto at = wants_.lower_bound(start); at != wants_.end() && at->first < end; ++at) visit(at->second);
+    for (auto at = uses_.lower_bound(start); at != uses_.end() && at->first < end; ++at) visit(at->second);
   }
 
  private:
-  using Map = std::multimap<Location, MemoryWant>;
+  using Map = std::multimap<Location, MemoryUse>;
 
   Map::const_iterator first_near(const Location& start) const;
 
-  Map wants_;
+  Map uses_;
 };
 
 template <class Accept>
-MemoryWants::List MemoryWants::take(const Location& start, uint64_t bytes, Accept accept) {
+LiveMemory::List LiveMemory::take(const Location& start, uint64_t bytes, Accept accept) {
   List taken;
   List rest;
   const Location end = start + bytes;
-  for (auto at = first_near(start); at != wants_.end() && at->first < end;) {
-    const MemoryWant& want = at->second;
-    const uint64_t address = want.location.address;
+  for (auto at = first_near(start); at != uses_.end() && at->first < end;) {
+    const MemoryUse& use = at->second;
+    const uint64_t address = use.location.address;
     const uint64_t from = std::max(address, start.address) - address;
-    const uint64_t to = std::min<uint64_t>(want.size, end.address - address);
-    if (from >= to || !accept(want.part(from, to - from))) {
+    const uint64_t to = std::min<uint64_t>(use.size, end.address - address);
+    if (from >= to || !accept(use.part(from, to - from))) {
       ++at;
       continue;
     }
-    taken.push_back(want.part(from, to - from));
-    if (from != 0) rest.push_back(want.part(0, from));
-    if (to != want.size) rest.push_back(want.part(to, want.size - to));
-    at = wants_.erase(at);
+    taken.push_back(use.part(from, to - from));
+    if (from != 0) rest.push_back(use.part(0, from));
+    if (to != use.size) rest.push_back(use.part(to, use.size - to));
+    at = uses_.erase(at);
   }
-  for (const MemoryWant& want : rest) add(want);
+  for (const MemoryUse& use : rest) add(use);
   return taken;
 }
 

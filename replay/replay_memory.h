@@ -12,10 +12,10 @@ namespace ptxemu::capture {
 // Some bytes are **current**: the launches that ran here made them, and they may rightly differ from the
 // capture's, if those launches were changed. All other bytes are read from the capture before a launch sees
 // them.
-class Stage {
+class ReplayMemory {
  public:
-  Stage(const Capture& capture, DeviceMemory& memory, const Observers& observers, bool tracks_unwritten,
-        std::optional<Fill> refill)
+  ReplayMemory(const Capture& capture, DeviceMemory& memory, const Observers& observers,
+               bool tracks_unwritten, std::optional<Fill> refill)
       : capture_(capture),
         memory_(memory),
         observers_(observers),
@@ -31,7 +31,7 @@ class Stage {
 
   Result<void> restore(const Buffer& buffer);  // as it was before its launch
   void keep(const Buffer& buffer);             // as its launch has just left it
-  void forget();                               // a launch was skipped, or is to be run again
+  void invalidate();                           // a launch was skipped, or is to be run again
 
   AllocationRef allocation(Id id) const;  // null unless it is live
   DeviceMemory::Mapping mapping(Id id) const;
@@ -55,7 +55,7 @@ class Stage {
   std::map<uint64_t, Id> moved_;            // by captured address
   std::unordered_map<Id, Blob> last_seen_;  // of memory that the host can touch
   AddressRanges current_;
-  bool has_forgotten_ = false;
+  bool was_invalidated_ = false;
 };
 
 }  // namespace ptxemu::capture

@@ -1,4 +1,4 @@
-#include "replay/query/retracer.h"
+#include "replay/query/replay_tracer.h"
 
 #include <algorithm>
 
@@ -6,21 +6,14 @@ namespace ptxemu::trace {
 namespace {
 
 // To start a run costs about as much as to trace so many steps, and to run a CTA unfollowed so many.
-constexpr uint64_t kEffortOfRun = 100'000;
-constexpr uint64_t kEffortOfCta = 100;
+constexpr uint64_t kCostOfRun = 100'000;
+constexpr uint64_t kCostOfCta = 100;
 constexpr uint64_t kLeastShareForOneRun = 32;  // fewer than one cluster in so many run one by one
 
 }  // namespace
 
-const Survey::Watched* Survey::find(const Bytes& bytes) const {
-  const auto after = std::ranges::upper_bound(watched, bytes.address, {},
-                                              [](const Watched& it) { return it.bytes.address; });
-  return after != watched.begin() && bytes.end() <= std::prev(after)->bytes.end() ? &*std::prev(after)
-                                                                                  : nullptr;
-}
-
-Result<void> Retracer::run(std::span<const Rerun> reruns, const capture::ReplayOptions& options) {
-  effort_ += kEffortOfRun + (options.only_cta ? 0 : reruns.front().config.grid.count() * kEffortOfCta);
+Result<void> ReplayTracer::run(std::span<const Rerun> reruns, const capture::ReplayOptions& options) {
+  cost_ += kCostOfRun + (options.only_cta ? 0 : reruns.front().config.grid.count() * kCostOfCta);
   reruns_ = reruns;
   try {
     const auto result = replayer_.run(reruns.front().launch, options);
@@ -31,7 +24,7 @@ Result<void> Retracer::run(std::span<const Rerun> reruns, const capture::ReplayO
   return {};
 }
 
-void Retracer::on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) {
+void ReplayTracer::on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) {
   const uint64_t index = reruns_.empty() ? 0 : launch->config.child - reruns_.front().config.child;
   rerun_ = index < reruns_.size() ? &reruns_[index] : nullptr;
   if (rerun_ == nullptr) return;
@@ -41,15 +34,15 @@ void Retracer::on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) {
   cta_ = 0;
 }
 
-void Retracer::on_launch_end(const ptxemu::Launch& /*launch*/, const LaunchResult& result) {
+void ReplayTracer::on_launch_end(const ptxemu::Launch& /*launch*/, const LaunchResult& result) {
   if (rerun_ == nullptr) return;
   if (sink_ != nullptr) flush();
   if (rerun_ == &reruns_.back() && result.children_follow) throw Enough();
 }
 
-// ---- Surveying ----
+// ---- Profiling ----
 
-Result<Family> Retracer::family_of(const capture::CapturedLaunch& launch) {
+Result<Family> ReplayTracer::family_of(const capture::CapturedLaunch& launch) {
   reruns_ = {};
   family_watcher_.start();
   const auto ran = replayer_.run(launch, {.from_stored = true});
@@ -58,47 +51,35 @@ Result<Family> Retracer::family_of(const capture::CapturedLaunch& launch) {
   return family;
 }
 
-Result<Survey> Retracer::survey(const Rerun& rerun, const std::vector<Bytes>& watched) {
-  Survey found;
-  for (const Bytes& bytes : watched) {
-    if (Bytes* last = found.watched.empty() ? nullptr : &found.watched.back().bytes;
-        last != nullptr && bytes.address < last->end()) {
-      last->count = std::max(last->end(), bytes.end()) - last->address;
-    } else {
-      found.watched.push_back({bytes});
-    }
-  }
-  survey_ = &found;
+Result<WriteProfile> ReplayTracer::profile(const Rerun& rerun, const std::vector<Bytes>& watched) {
+  std::vector<WriterSearch::Watched> ranges;
+  for (const Bytes& bytes : watched) ranges.push_back({bytes});
+  WriteProfile found{std::make_unique<WriterSearch>(std::move(ranges))};
+  profile_ = &found;
   last_writer_ = 0;
   const auto ran =
       run({&rerun, 1}, {.from_stored = true, .in_turns = rerun.coupled || rerun.config.child != 0});
-  survey_ = nullptr;
+  profile_ = nullptr;
   if (!ran) return ran.error();
   return found;
 }
 
-void Retracer::on_write(uint64_t cta, uint64_t address, uint64_t bytes) {
-  const auto cluster = [&] { return rerun_->config.cluster ? rerun_->shape().cluster_of(cta) : cta; };
-  if (rerun_->coupled) survey_->interleaved |= std::exchange(last_writer_, cluster()) > cluster();
-  std::vector<Survey::Watched>& watched = survey_->watched;
-  auto hit = std::ranges::upper_bound(watched, address, {},
-                                      [](const Survey::Watched& it) { return it.bytes.end(); });
-  for (; hit != watched.end() && hit->bytes.address < address + bytes; ++hit) {
-    const std::lock_guard lock(mutex_);
-    hit->writers = {std::min(hit->writers.first, cluster()), std::max(hit->writers.last, cluster())};
-    survey_->writers.insert(cluster());
-  }
+void ReplayTracer::on_write(uint64_t cta, uint64_t address, uint64_t bytes) {
+  profile_->writers->record(rerun_->config, cta, {address, bytes});
+  if (!rerun_->coupled) return;
+  const uint64_t cluster = rerun_->shape().cluster_of(cta);
+  profile_->interleaved |= std::exchange(last_writer_, cluster) > cluster;
 }
 
-void Retracer::on_suspect_float(uint64_t cta) {
+void ReplayTracer::on_suspect_float(uint64_t cta) {
   const std::lock_guard lock(mutex_);
-  survey_->suspects.insert(rerun_->shape().cluster_of(cta));
+  profile_->suspects.insert(rerun_->shape().cluster_of(cta));
 }
 
 // ---- Tracing ----
 
-Result<void> Retracer::trace(const Rerun& rerun, const std::set<uint64_t>* clusters, bool in_order,
-                             const ChunkSink& sink) {
+Result<void> ReplayTracer::trace(const Rerun& rerun, const std::set<uint64_t>* clusters, bool in_order,
+                                 const ChunkSink& sink) {
   if (clusters != nullptr && clusters->empty()) return {};
   sink_ = &sink;
   clusters_ = clusters;
@@ -117,8 +98,8 @@ Result<void> Retracer::trace(const Rerun& rerun, const std::set<uint64_t>* clust
   return ran;
 }
 
-Result<void> Retracer::trace_whole(std::span<const Rerun> reruns,
-                                   const std::function<bool(uint64_t, const StepEncoder&)>& sink) {
+Result<void> ReplayTracer::trace_whole(std::span<const Rerun> reruns,
+                                       const std::function<bool(uint64_t, const StepEncoder&)>& sink) {
   const ChunkSink with_child = [&](const StepEncoder& steps) { return sink(rerun_->config.child, steps); };
   sink_ = &with_child;
   clusters_ = nullptr;
@@ -128,7 +109,7 @@ Result<void> Retracer::trace_whole(std::span<const Rerun> reruns,
   return ran;
 }
 
-bool Retracer::follows_cta(uint64_t cta) {
+bool ReplayTracer::follows_cta(uint64_t cta) {
   const ClusterShape shape = rerun_->shape();
   const uint64_t cluster = shape.cluster_of(cta);
   if (in_order_ && shape.rank_of(cta) == 0) {
@@ -139,14 +120,14 @@ bool Retracer::follows_cta(uint64_t cta) {
   return clusters_ == nullptr || clusters_->contains(cluster);
 }
 
-void Retracer::flush() {
-  effort_ += steps_.header().steps;
+void ReplayTracer::flush() {
+  cost_ += steps_.header().steps;
   stopped_ = steps_.header().steps != 0 && !(*sink_)(steps_);
   if (stopped_) throw Enough();
   steps_.next_chunk(steps_.steps());
 }
 
-void Retracer::turn_to(uint64_t cta) {
+void ReplayTracer::turn_to(uint64_t cta) {
   if (cta == cta_ && steps_.bytes() < kChunkBytes) return;
   flush();
   counts_[cta_] = steps_.steps();
@@ -154,12 +135,12 @@ void Retracer::turn_to(uint64_t cta) {
   steps_.next_chunk(counts_[cta]);
 }
 
-void Retracer::on_instruction(const InstructionEvent& event) {
+void ReplayTracer::on_instruction(const InstructionEvent& event) {
   turn_to(event.cta);
   steps_.add(event);
 }
 
-void Retracer::on_async_copy(const AsyncCopyEvent& event) {
+void ReplayTracer::on_async_copy(const AsyncCopyEvent& event) {
   turn_to(event.cta);
   steps_.add(event);
 }

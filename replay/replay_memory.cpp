@@ -1,4 +1,4 @@
-#include "replay/stage.h"
+#include "replay/replay_memory.h"
 
 #include <fmt/core.h>
 
@@ -22,7 +22,7 @@ void each_row(const Strided& to, const Strided& from, const Extent& extent, Visi
 
 }  // namespace
 
-Result<void> Stage::allocate(Id id) {
+Result<void> ReplayMemory::allocate(Id id) {
   const Allocation& captured = capture_.allocations()[id];
   // The constant space has one place in the emulator, and a GPU keeps it elsewhere.
   const bool moves =
@@ -47,7 +47,7 @@ Result<void> Stage::allocate(Id id) {
                            capture_.folder(), raw(captured.start), made.error().message)};
 }
 
-void Stage::release(Id id, const HostCallRef& call) {
+void ReplayMemory::release(Id id, const HostCallRef& call) {
   const auto live = live_.extract(id);
   if (!live) return;
   const Allocation& allocation = *live.mapped();
@@ -58,7 +58,7 @@ void Stage::release(Id id, const HostCallRef& call) {
   memory_.release(live.mapped(), call);
 }
 
-Strided Stage::relocated(Strided side) const {
+Strided ReplayMemory::relocated(Strided side) const {
   const auto after = moved_.upper_bound(side.address);
   if (after == moved_.begin()) return side;
   const auto [start, id] = *std::prev(after);
@@ -67,15 +67,15 @@ Strided Stage::relocated(Strided side) const {
   return side;
 }
 
-void Stage::forget() {
+void ReplayMemory::invalidate() {
   current_.clear();
-  has_forgotten_ = true;
+  was_invalidated_ = true;
 }
 
 // Bytes that a skipped launch wrote still look unwritten, and must not be reported on their way to the host.
-bool Stage::knows_poison_of(const Copy& download) const {
+bool ReplayMemory::knows_poison_of(const Copy& download) const {
   bool known = true;
-  if (!has_forgotten_ || !memory_.holds(download.from, download.extent)) return known;
+  if (!was_invalidated_ || !memory_.holds(download.from, download.extent)) return known;
   each_row(download.from, {}, download.extent, [&](uint64_t row, uint64_t) {
     current_.each_part(row, row + download.extent.row_bytes,
                        [&](uint64_t, uint64_t, bool is_current) { known &= is_current; });
@@ -83,7 +83,7 @@ bool Stage::knows_poison_of(const Copy& download) const {
   return known;
 }
 
-void Stage::copy(const Copy& captured, bool moves) {
+void ReplayMemory::copy(const Copy& captured, bool moves) {
   const Copy copy{relocated(captured.to), relocated(captured.from), captured.extent, captured.call};
   const bool is_download = !side(copy.to).allocation;
   if (is_download && !side(copy.from).allocation) moves = false;
@@ -104,7 +104,7 @@ void Stage::copy(const Copy& captured, bool moves) {
   });
 }
 
-void Stage::set(const Memset& captured, bool moves) {
+void ReplayMemory::set(const Memset& captured, bool moves) {
   Memset memset = captured;
   memset.to = relocated(captured.to);
   const TransferSide to = side(memset.to);
@@ -117,7 +117,7 @@ void Stage::set(const Memset& captured, bool moves) {
   }
 }
 
-Result<void> Stage::restore(const Buffer& buffer) {
+Result<void> ReplayMemory::restore(const Buffer& buffer) {
   const DeviceMemory::Mapping live = mapping(buffer.allocation);
   if (!live) {
     return Error{ErrorKind::BadInput,
@@ -138,8 +138,8 @@ Result<void> Stage::restore(const Buffer& buffer) {
 }
 
 // Bytes that are unwritten already keep their history.
-Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start,
-                                  uint64_t end) {
+Result<void> ReplayMemory::restore_range(const Capture::Memory& stored, const Storage& storage,
+                                         uint64_t start, uint64_t end) {
   if (auto read = capture_.read(stored, start, {storage.data() + start, end - start}); !read) return read;
   Shadow* shadow = storage.shadow();
   const auto ends_before = [](const Shadow::Run& run, uint64_t offset) {
@@ -162,8 +162,8 @@ Result<void> Stage::restore_range(const Capture::Memory& stored, const Storage& 
 }
 
 // The host writes pinned and managed memory unseen: what changed between two launches was its doing.
-Result<void> Stage::take_host_writes(const Buffer& buffer, const Capture::Memory& stored,
-                                     const Storage& storage) {
+Result<void> ReplayMemory::take_host_writes(const Buffer& buffer, const Capture::Memory& stored,
+                                            const Storage& storage) {
   const auto seen = last_seen_.find(buffer.allocation);
   if (seen == last_seen_.end() || seen->second == buffer.before) return {};
   const auto earlier = capture_.memory(buffer.allocation, seen->second);
@@ -184,23 +184,23 @@ Result<void> Stage::take_host_writes(const Buffer& buffer, const Capture::Memory
   return {};
 }
 
-void Stage::keep(const Buffer& buffer) {
+void ReplayMemory::keep(const Buffer& buffer) {
   const AllocationRef live = allocation(buffer.allocation);
   if (!live || buffer.after == Blob::None) return;
   current_.add(raw(live->start), raw(live->start + live->bytes));
   if (live->host_can_touch()) last_seen_[buffer.allocation] = buffer.after;
 }
 
-AllocationRef Stage::allocation(Id id) const {
+AllocationRef ReplayMemory::allocation(Id id) const {
   const auto found = live_.find(id);
   return found != live_.end() ? found->second : nullptr;
 }
 
-bool Stage::is_captured(const Allocation& allocation) const {
+bool ReplayMemory::is_captured(const Allocation& allocation) const {
   return std::ranges::any_of(live_, [&](const auto& entry) { return entry.second.get() == &allocation; });
 }
 
-DeviceMemory::Mapping Stage::mapping(Id id) const {
+DeviceMemory::Mapping ReplayMemory::mapping(Id id) const {
   const AllocationRef live = allocation(id);
   DeviceMemory::Mapping whole = live ? memory_.map_whole(raw(live->start)) : DeviceMemory::Mapping{};
   return whole.allocation == live ? whole : DeviceMemory::Mapping{};

@@ -9,9 +9,9 @@
 
 namespace ptxemu::trace {
 
-class Spool {
+class StepFile {
  public:
-  static Result<Spool> open();
+  static Result<StepFile> open();
 
   Result<void> add(const StepEncoder& steps);
   Result<ChunkReader> finish() &&;
@@ -19,7 +19,7 @@ class Spool {
  private:
   using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-  explicit Spool(Stream stream) : stream_(std::move(stream)) {}
+  explicit StepFile(Stream stream) : stream_(std::move(stream)) {}
   std::string path() const;
 
   Stream stream_;

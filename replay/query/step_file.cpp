@@ -1,4 +1,4 @@
-#include "replay/query/spool.h"
+#include "replay/query/step_file.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -19,24 +19,24 @@ Error no_room(std::string_view reason) {
 
 }  // namespace
 
-std::string Spool::path() const { return fmt::format("/proc/self/fd/{}", fileno(stream_.get())); }
+std::string StepFile::path() const { return fmt::format("/proc/self/fd/{}", fileno(stream_.get())); }
 
-Result<Spool> Spool::open() {
+Result<StepFile> StepFile::open() {
   const char* folder = std::getenv("TMPDIR");
   std::string name = fmt::format("{}/ptxemu-XXXXXX", folder != nullptr && *folder != '\0' ? folder : "/tmp");
   const int descriptor = mkstemp(name.data());
   if (descriptor < 0) return no_room(std::strerror(errno));
   unlink(name.c_str());
-  Spool spool(Stream(fdopen(descriptor, "r+"), std::fclose));
-  if (!spool.stream_) throw std::bad_alloc();
-  if (auto reserved = reserve_file(spool.path()); !reserved) return no_room(reserved.error().message);
-  auto writer = ChunkWriter::claim(spool.path(), UINT64_MAX);
+  StepFile steps_file(Stream(fdopen(descriptor, "r+"), std::fclose));
+  if (!steps_file.stream_) throw std::bad_alloc();
+  if (auto reserved = reserve_file(steps_file.path()); !reserved) return no_room(reserved.error().message);
+  auto writer = ChunkWriter::dependence(steps_file.path(), UINT64_MAX);
   if (!writer || !*writer) return no_room(writer ? "it is in use" : writer.error().message);
-  spool.writer_ = *std::move(writer);
-  return spool;
+  steps_file.writer_ = *std::move(writer);
+  return steps_file;
 }
 
-Result<void> Spool::add(const StepEncoder& steps) {
+Result<void> StepFile::add(const StepEncoder& steps) {
   const auto written =
       writer_->write(steps.header(), {{steps.control(), kStepLevel}, {steps.lanes(), kStepLevel}});
   if (!written) return no_room(written.error().message);
@@ -44,7 +44,7 @@ Result<void> Spool::add(const StepEncoder& steps) {
   return {};
 }
 
-Result<ChunkReader> Spool::finish() && {
+Result<ChunkReader> StepFile::finish() && {
   if (auto finished = writer_->finish(Ending::Complete); !finished) return no_room(finished.error().message);
   return ChunkReader::open(path());
 }
