@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -18,6 +19,10 @@ std::string bare_name(std::string_view demangled);
 
 // The lines of a file as people save it: with or without a byte order mark, and with LF, CRLF or CR.
 std::vector<std::string_view> split_lines(std::string_view text);
+
+inline std::string_view unindented(std::string_view line) {
+  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+}
 
 std::string count_of(uint64_t count, std::string_view noun);  // "1 byte", "2 bytes"
 

@@ -5,6 +5,7 @@
 
 #include "emulator/checks/float_check.h"
 #include "emulator/common/float_format.h"
+#include "emulator/record/selection.h"
 #include "replay/bisect/goal.h"
 #include "replay/replay.h"
 #include "report/places.h"

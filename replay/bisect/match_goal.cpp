@@ -9,6 +9,7 @@
 #include "replay/bisect/goal.h"
 #include "replay/replay.h"
 #include "replay/writer_search.h"
+#include "support/options.h"
 
 namespace ptxemu::bisect {
 namespace {

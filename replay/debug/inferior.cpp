@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "emulator/machine/exec/cta.h"
 #include "replay/debug/error.h"
 #include "support/bits.h"
 

@@ -12,6 +12,7 @@
 #include <semaphore>
 #include <thread>
 
+#include "emulator/machine/exec/cta.h"
 #include "replay/debug/history.h"
 #include "replay/replay.h"
 

@@ -4,7 +4,6 @@
 
 #include "emulator/common/address_map.h"
 #include "emulator/common/fault_names.h"
-#include "emulator/machine/exec/cta.h"
 #include "replay/debug/error.h"
 #include "replay/debug/language/evaluate.h"
 #include "replay/debug/language/returned.h"
@@ -113,8 +112,7 @@ void ReplayTimeline::bind_watches(size_t launch) {
         continue;
       watch->type = datum.type;
       watch->address = datum.address;
-      say(fmt::format("{}: {} is at {:#x}, as launch {} has it.", point.title(), point.text, *datum.address,
-                      capture_.launches()[launch].config.number));
+      on_watch_bound(point, capture_.launches()[launch].config.number);
     } catch (const CommandError&) {
       continue;
     }
@@ -131,7 +129,7 @@ std::optional<BreakpointChecker> ReplayTimeline::checker_for(size_t launch, bool
       if (each->is_in(captured.config)) {
         catches.emplace_back(number, each);
       } else if (is_entering && number != 0) {
-        show(*each);
+        on_host_finding(each->finding);
       }
     }
   };

@@ -18,6 +18,7 @@ class ReplayTimeline {
   explicit ReplayTimeline(const capture::Capture& capture);
 
   State state() const { return state_; }
+  bool is_stopped() const { return state_ == State::Stopped; }
   // These three complain unless a thread is stopped.
   const Moment& moment() const;
   unsigned lane() const;
@@ -47,8 +48,9 @@ class ReplayTimeline {
 
   CaptureCode codes;
   std::vector<Breakpoint> points;
-  std::function<void(const std::string&)> say;
-  std::function<void(const CaughtFinding&)> show;  // a finding that has no moment to stop at
+  std::function<void(const Breakpoint&, uint64_t launch)> on_watch_bound;  // to its address, by that launch
+  std::function<void(const Finding&)>
+      on_host_finding;  // one that is caught, but has no instruction to stop at
 
  private:
   using StopPredicate = std::function<bool(const Moment&)>;

@@ -30,7 +30,7 @@ Result<StepFile> StepFile::open() {
   StepFile steps_file(Stream(fdopen(descriptor, "r+"), std::fclose));
   if (!steps_file.stream_) throw std::bad_alloc();
   if (auto reserved = reserve_file(steps_file.path()); !reserved) return no_room(reserved.error().message);
-  auto writer = ChunkWriter::dependence(steps_file.path(), UINT64_MAX);
+  auto writer = ChunkWriter::claim(steps_file.path(), UINT64_MAX);
   if (!writer || !*writer) return no_room(writer ? "it is in use" : writer.error().message);
   steps_file.writer_ = *std::move(writer);
   return steps_file;

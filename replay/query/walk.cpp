@@ -154,6 +154,16 @@ class Walk {
 
 }  // namespace
 
+Filter Filter::of_step(const ThreadName& thread, uint64_t step) {
+  Filter filter;
+  filter.launches = {thread.launch, thread.launch};
+  filter.children = {thread.child, thread.child};
+  filter.block = thread.block;
+  filter.thread = thread.thread;
+  filter.steps = {step, step};
+  return filter;
+}
+
 Problem parse(std::string_view text, std::optional<LineFilter>& filter) {
   if (text.starts_with("./")) text.remove_prefix(2);
   const size_t colon = text.rfind(':');

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "emulator/checks/finding.h"
 #include "emulator/record/trace.h"
 
 namespace ptxemu::trace {
@@ -22,6 +23,8 @@ struct Filter : Selection {
   Range steps;
   bool glue = false;        // whether to visit glue ops too
   bool non_finite = false;  // see Hints
+
+  static Filter of_step(const ThreadName& thread, uint64_t step);
 
   bool leaves_out_grids() const { return narrows() || children != Range{}; }
   bool selects(const Definitions& definitions, const Launch& launch) const {

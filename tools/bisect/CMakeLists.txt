@@ -1,1 +1,1 @@
-target_sources(ptxemu PRIVATE answer.cpp)
+target_sources(ptxemu PRIVATE printing.cpp)

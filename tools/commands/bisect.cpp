@@ -3,9 +3,8 @@
 
 #include <set>
 
-#include "replay/bisect/search.h"
 #include "support/progress.h"
-#include "tools/bisect/answer.h"
+#include "tools/bisect/printing.h"
 #include "tools/command.h"
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/npy.h"
@@ -72,29 +71,14 @@ Result<int> bisect_capture(const std::string& folder, BisectFlags& flags) {
   options.track_non_finite = flags.until == "finite";
   const auto goal = goal_of(flags, launches, options);
   if (!goal) return goal.error();
-  const auto captured = (*goal)->judge(options);
-  if (!captured) return captured.error();
-  const auto candidates = find_candidates(launches, options);
-  if (!candidates) return candidates.error();
-
-  Bisection answer{folder, flags.until, captured->shortfall, candidates->size(), 1};
-  if (!answer.shortfall.empty()) {
-    Progress progress("bisecting: run", 0);
-    answer.blamed = search(*candidates, (*goal)->may_need_other_rounding(), [&](const Candidates& set) {
-      ++answer.runs;
-      progress.advance();
-      const auto verdict = (*goal)->judge(with_candidates(options, set));
-      return verdict && verdict->shortfall.empty();
-    });
-  }
-  if (!answer.blamed.empty()) {
-    auto evidence = gather_evidence(launches, options, answer.blamed, captured->focus);
-    if (!evidence) return evidence.error();
-    answer.evidence = *std::move(evidence);
-  }
+  std::optional<Progress> progress(std::in_place, "bisecting: run", 0);
+  const auto answer = bisect::bisect(launches, options, **goal, [&] { progress->advance(); });
+  progress.reset();
+  if (!answer) return answer.error();
   const SourceLines sources(flags.run.report.sources);
-  fmt::print("{}", flags.json ? to_json(answer, sources) : to_text(answer, sources));
-  return answer.shortfall.empty() || !answer.blamed.empty() ? 0 : 1;
+  fmt::print("{}", flags.json ? to_json(*answer, flags.until, sources)
+                              : to_text(*answer, flags.until, folder, sources));
+  return answer->shortfall.empty() || !answer->blamed.empty() ? 0 : 1;
 }
 
 int run(const std::vector<std::string>& arguments) {

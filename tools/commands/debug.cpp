@@ -57,9 +57,9 @@ int debug_capture(const std::string& folder, const DebugFlags& flags) {
   debug::catch_interrupts();
   bool went_well = true;
   for (const std::string& command : flags.commands)
-    went_well &= debugger.quit || interpreter.execute(command);
+    went_well &= interpreter.has_quit() || interpreter.execute(command);
   if (flags.batch) return went_well ? 0 : 1;
-  return debug::converse(interpreter, debugger) && went_well ? 0 : 1;
+  return debug::converse(interpreter) && went_well ? 0 : 1;
 }
 
 int run(const std::vector<std::string>& arguments) {

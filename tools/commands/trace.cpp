@@ -249,7 +249,7 @@ Result<void> why(Query& query) {
   } else if (explanation->slice.nodes.empty() && !flags.words.empty()) {
     say("{} does not appear", flags.words[0]);
   } else {
-    print_text(query.trace, *explanation, flags.limits);
+    std::fputs(to_text(query.trace, *explanation, flags.limits).c_str(), stdout);
   }
   return {};
 }

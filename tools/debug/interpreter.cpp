@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "replay/debug/error.h"
+#include "report/json.h"
 #include "support/files.h"
-#include "support/text.h"
-#include "tools/debug/json_answer.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -16,28 +14,27 @@ namespace {
 constexpr uint64_t kMostScriptBytes = 16 << 20;
 constexpr unsigned kMostOpenFiles = 16;
 
-// The interpreter runs those that have no function itself.
+// The interpreter runs these itself.
 constexpr DebuggerCommand kOwnCommands[] = {
-    {"info", "i", "TOPIC", "see `help info`", nullptr},
-    {"source", "", "FILE", "run the commands in a file", nullptr},
-    {"cuda", "", "block ...|thread ...", "cuda-gdb's way to say `block` and `thread`", nullptr},
-    {"echo", "", "TEXT", "print a line",
-     [](Debugger& debugger, const std::string& text) { debugger.say(text); }},
-    {"help", "h", "[COMMAND]", "list the commands, or describe one", nullptr},
-    {"quit", "q", "", "leave", [](Debugger& debugger, const std::string&) { debugger.quit = true; }},
+    {"info", "i", "TOPIC", "see `help info`"},
+    {"source", "", "FILE", "run the commands in a file"},
+    {"cuda", "", "block ...|thread ...", "cuda-gdb's way to say `block` and `thread`"},
+    {"echo", "", "TEXT", "print a line"},
+    {"help", "h", "[COMMAND]", "list the commands, or describe one"},
+    {"quit", "q", "", "leave"},
 };
 
 std::vector<DebuggerCommand> all_commands() {
   std::vector<DebuggerCommand> all;
-  for (const Commands group :
-       {motion_commands(), point_commands(), source_commands(), data_commands(), Commands(kOwnCommands)}) {
+  for (const Commands group : {motion_commands(), breakpoint_commands(), source_commands(), data_commands(),
+                               Commands(kOwnCommands)}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;
 }
 
 std::string trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  text = unindented(text);
   return std::string(text.substr(0, text.find_last_not_of(" \t") + 1));
 }
 
@@ -60,22 +57,42 @@ DebuggerCommand find(Commands among, const std::string& word, std::string_view h
   throw CommandError("That could be {}.", fmt::join(names, ", "));
 }
 
+Json focus_of(Debugger& debugger) {
+  const ThreadName thread = debugger.thread();
+  const Activation here = debugger.selected_activation();
+  Json focus = {{"launch", thread.launch},
+                {"block", json_of(thread.block)},
+                {"thread", json_of(thread.thread)},
+                {"location", {{"file", here.file}, {"line", here.line}, {"function", here.function}}}};
+  if (thread.child != 0) focus["child"] = thread.child;
+  return focus;
+}
+
 }  // namespace
 
-void Interpreter::help(const std::string& topic) const {
+Interpreter::Interpreter(Debugger& debugger, bool json)
+    : debugger_(debugger), printer_(debugger), json_(json) {
+  debugger.notify = [this](const Answer& answer) { print(printer_.text_of(answer)); };
+}
+
+void Interpreter::print(const std::string& text) {
+  json_ ? void(output_ += text) : fmt::print("{}", text);
+  std::fflush(stdout);
+}
+
+void Interpreter::help(const std::string& topic) {
   const std::vector<DebuggerCommand> all = all_commands();
   if (topic.empty() || find(all, topic).name == "info") {
     for (const DebuggerCommand& command : topic.empty() ? Commands(all) : info_commands()) {
       const std::string alias = command.alias.empty() ? "" : fmt::format(", {}", command.alias);
-      debugger_.say(fmt::format("{:<31}{}",
-                                fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
-                                command.help));
+      say(fmt::format("{:<31}{}", fmt::format("{}{}{}", topic.empty() ? "" : "info ", command.name, alias),
+                      command.help));
     }
     return;
   }
   const DebuggerCommand command = find(all, topic);
-  debugger_.say(fmt::format("{} {}", command.name, command.arguments));
-  debugger_.say(fmt::format("  {}", command.help));
+  say(fmt::format("{} {}", command.name, command.arguments));
+  say(fmt::format("  {}", command.help));
 }
 
 void Interpreter::dispatch(const std::string& line) {
@@ -83,7 +100,9 @@ void Interpreter::dispatch(const std::string& line) {
   if (word == "set") throw CommandError("A capture has happened already, so nothing can be set.");
   const DebuggerCommand command = find(all_commands(), word);
   repeatable_ = !command.repeats ? "" : command.name == "list" ? "list" : line;
-  if (command.run != nullptr) return command.run(debugger_, rest);
+  if (command.run != nullptr) return debugger_.notify(command.run(debugger_, rest));
+  if (command.name == "quit") return void(has_quit_ = true);
+  if (command.name == "echo") return say(rest);
   if (command.name == "help") return help(rest);
   if (command.name == "source") return run_script(rest);
   if (command.name == "cuda")
@@ -91,7 +110,7 @@ void Interpreter::dispatch(const std::string& line) {
   if (rest.empty()) return help("info");
   const auto [topic, arguments] =
       first_word_and_rest(rest.starts_with("cuda ") ? trimmed(rest.substr(sizeof "cuda")) : rest);
-  find(info_commands(), topic, "help info").run(debugger_, arguments);
+  debugger_.notify(find(info_commands(), topic, "help info").run(debugger_, arguments));
 }
 
 std::optional<std::string> Interpreter::attempt(const std::string& line) try {
@@ -104,10 +123,16 @@ std::optional<std::string> Interpreter::attempt(const std::string& line) try {
 
 bool Interpreter::execute(const std::string& line) {
   interrupted = false;
-  if (json_) return answer_in_json(debugger_, line, [&] { return attempt(line); });
   const std::optional<std::string> error = attempt(line);
-  std::fflush(stdout);
-  if (error) fmt::print(stderr, "{}\n", printable(*error));
+  if (json_) {
+    Json json = {{"version", 1}, {"command", line}, {"output", split_lines(std::exchange(output_, ""))}};
+    if (error) json["error"] = *error;
+    if (debugger_.timeline.is_stopped()) json.update(focus_of(debugger_));
+    fmt::print("{}", pretty(json, -1));
+    std::fflush(stdout);
+  } else if (error) {
+    fmt::print(stderr, "{}\n", printable(*error));
+  }
   return !error;
 }
 
@@ -121,7 +146,7 @@ void Interpreter::run_script(const std::string& path) {
   std::optional<std::string> error;
   size_t done = 0;
   ++open_files_;
-  while (done < lines.size() && !error && !debugger_.quit) error = attempt(std::string(lines[done++]));
+  while (done < lines.size() && !error && !has_quit_) error = attempt(std::string(lines[done++]));
   --open_files_;
   if (error) throw CommandError("{}:{}: {}", path, done, *error);
 }

@@ -107,25 +107,25 @@ void catch_interrupts() {
   sigaction(SIGINT, &action, nullptr);
 }
 
-bool converse(Interpreter& interpreter, const Debugger& debugger) {
+bool converse(Interpreter& interpreter) {
   if (isatty(STDIN_FILENO) == 0) {
     bool went_well = true;
-    for (std::string text; !debugger.quit && std::getline(std::cin, text);) {
+    for (std::string text; !interpreter.has_quit() && std::getline(std::cin, text);) {
       for (const std::string_view line : split_lines(text)) {
-        if (!debugger.quit) went_well &= interpreter.execute(std::string(line));
+        if (!interpreter.has_quit()) went_well &= interpreter.execute(std::string(line));
       }
     }
     return went_well;
   }
   Editor editor(interpreter);
-  while (!debugger.quit) {
+  while (!interpreter.has_quit()) {
     interrupted = false;
     const std::optional<std::string> line = editor.read();
     if (line) {
       line->empty() ? interpreter.repeat() : interpreter.execute(*line);
       continue;
     }
-    debugger.say("");
+    std::cout << std::endl;
     if (!interrupted) break;
   }
   return true;

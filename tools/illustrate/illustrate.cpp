@@ -15,7 +15,7 @@
 #include "support/progress.h"
 #include "support/text.h"
 #include "tools/illustrate/pictures.h"
-#include "tools/trace/slice_graph.h"
+#include "tools/trace/printer.h"
 
 namespace ptxemu {
 namespace {
@@ -67,13 +67,9 @@ Result<std::vector<page::GraphNode>> graph_of(const Capture& capture, const Find
                                               const Reproducer& reproducer) {
   const auto trace = trace::open_capture(capture.folder());
   if (!trace) return trace.error();
-  trace::Filter filter;
-  filter.launches = {finding.thread->launch, finding.thread->launch};
-  filter.children = {finding.thread->child, finding.thread->child};
-  filter.block = finding.thread->block;
-  filter.thread = reproducer.thread;
-  filter.steps = {reproducer.first_hit->step, reproducer.first_hit->step};
   const Reproducer::FirstHit& first_hit = *reproducer.first_hit;
+  auto filter = trace::Filter::of_step(*finding.thread, first_hit.step);
+  filter.thread = reproducer.thread;
   const auto explanation =
       first_hit.element ? why_memory(**trace, filter, true, *first_hit.element, reproducer.type, {})
                         : why_step(**trace, filter, first_hit.operand, {.addresses = first_hit.is_address});
@@ -224,12 +220,12 @@ page::Extras outline_of(const Capture& capture, const Report& report) {
   for (const Finding& finding : report.findings) {
     if (finding.thread) at_fault.insert(finding.thread->launch);
   }
-  const auto size = [](const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); };
+
   for (const CapturedLaunch& launch : capture.launches()) {
     const LaunchConfig& config = launch.config;
     if (extras.timeline.size() >= kMostLaunches && !at_fault.contains(config.number)) continue;
     extras.timeline.push_back({config.number, config.stream, bare_name(demangle(launch.kernel)),
-                               fmt::format("<<<{}, {}>>>", size(config.grid), size(config.block))});
+                               fmt::format("<<<{}, {}>>>", to_string(config.grid), to_string(config.block))});
   }
   if (extras.timeline.size() < capture.launches().size()) {
     extras.notices.push_back(

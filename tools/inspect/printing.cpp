@@ -1,15 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "report/json.h"
 #include "support/text.h"
 #include "tools/inspect/inspection.h"
 
 namespace ptxemu::inspect {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kKindNames[] = {"program", "module", "instruction", "call", "library"};
 
@@ -141,7 +139,7 @@ std::string to_json(const Inspection& inspection) {
   for (const KernelSummary& kernel : inspection.kernels)
     json["kernels"].push_back(json_of(kernel, inspection.modules[kernel.module]));
   for (const Obstacle& obstacle : inspection.obstacles) json["unsupported"].push_back(json_of(obstacle));
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return pretty(json);
 }
 
 }  // namespace ptxemu::inspect

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "emulator/checks/checks.h"
 #include "emulator/common/fault_names.h"
+#include "report/json.h"
 #include "report/report.h"
 #include "runtime/stopping.h"
 #include "support/text.h"
@@ -15,8 +15,6 @@
 
 namespace ptxemu {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // A capture or a PTX file may be a stranger's, so what its kernels print is shown as text.
 void print_lines(std::FILE* file, const std::string& text) {
@@ -45,7 +43,7 @@ void print_json(const Report& report, const std::vector<LaunchSummary>& launches
     if (launch.schedules) entry["schedules"] = *launch.schedules;
     json["launches"].push_back(std::move(entry));
   }
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}", pretty(json));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "emulator/common/fault_names.h"
 #include "emulator/common/host_stack.h"
+#include "emulator/common/value_text.h"
+#include "report/json.h"
 #include "report/places.h"
 #include "support/text.h"
 
@@ -14,7 +14,6 @@ namespace {
 
 using capture::Buffer;
 using capture::CapturedLaunch;
-using Json = nlohmann::ordered_json;
 
 const SourceFrame* line_of(const CapturedLaunch& launch) {
   const HostStack& stack = *launch.config.call->stack;
@@ -27,10 +26,9 @@ bool changed(const Buffer& buffer) {
 }
 
 void print_text(const capture::Capture& capture, const CapturedLaunch& launch) {
-  const auto size = [](const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); };
   std::string text =
       fmt::format("launch {}: {}<<<{}, {}>>>", launch.config.number, bare_name(demangle(launch.kernel)),
-                  size(launch.config.grid), size(launch.config.block));
+                  to_string(launch.config.grid), to_string(launch.config.block));
   if (const SourceFrame* frame = line_of(launch))
     text += fmt::format("  at {}:{}", display_path(frame->file), frame->line);
   if (launch.fault) text += fmt::format("  [{}]", name_of(*launch.fault));
@@ -45,11 +43,10 @@ void print_text(const capture::Capture& capture, const CapturedLaunch& launch) {
 }
 
 Json json_of(const capture::Capture& capture, const CapturedLaunch& launch) {
-  const auto size = [](const Dim3& at) { return Json{at.x, at.y, at.z}; };
   Json json = {{"launch", launch.config.number},
                {"kernel", demangle(launch.kernel)},
-               {"grid_dim", size(launch.config.grid)},
-               {"block_dim", size(launch.config.block)},
+               {"grid_dim", json_of(launch.config.grid)},
+               {"block_dim", json_of(launch.config.block)},
                {"dynamic_shared_bytes", launch.config.dynamic_shared_bytes},
                {"location", Json::object()},
                {"ended", launch.ended},
@@ -59,9 +56,8 @@ Json json_of(const capture::Capture& capture, const CapturedLaunch& launch) {
   if (launch.fault) json["fault"] = name_of(*launch.fault);
   for (const Buffer& buffer : launch.buffers) {
     const Allocation& allocation = capture.allocations()[buffer.allocation];
-    Json entry = {{"address", fmt::format("{:#x}", raw(allocation.start))},
-                  {"bytes", allocation.bytes},
-                  {"changed", changed(buffer)}};
+    Json entry = {
+        {"address", hex(raw(allocation.start))}, {"bytes", allocation.bytes}, {"changed", changed(buffer)}};
     if (!allocation.name.empty()) entry["name"] = demangle(allocation.name);
     json["buffers"].push_back(std::move(entry));
   }
@@ -79,7 +75,7 @@ void print_launches(const ChosenLaunches& chosen, bool json) {
   const Json whole = {{"version", 1},
                       {"ending", chosen.capture.cut_short() ? "cut-short" : "complete"},
                       {"launches", std::move(launches)}};
-  fmt::print("{}\n", whole.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}", pretty(whole));
 }
 
 }  // namespace ptxemu

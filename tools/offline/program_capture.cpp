@@ -1,6 +1,7 @@
 #include "tools/offline/program_capture.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -10,7 +11,6 @@
 #include "support/files.h"
 #include "support/options.h"
 #include "tools/child_process.h"
-#include "tools/offline/redirected_output.h"
 
 namespace ptxemu {
 
@@ -30,8 +30,11 @@ Result<void> capture_program(const std::string& folder, const std::vector<std::s
   words.insert(words.end(), options.begin(), options.end());
   words.emplace_back("--");
   words.insert(words.end(), command.begin(), command.end());
-  const RedirectedOutput output(keeps_output_clear ? STDERR_FILENO : STDOUT_FILENO);
+  const int output = dup(STDOUT_FILENO);
+  if (keeps_output_clear) dup2(STDERR_FILENO, STDOUT_FILENO);
   const Result<ProcessEnd> end = run_to_end(installed_path("bin/ptxemu"), words);
+  dup2(output, STDOUT_FILENO);
+  close(output);
   if (!end) return end.error();
   if (end->status == kExitBadUsage && !capture::Capture::open(folder))
     return bad_usage("the program could not be captured");

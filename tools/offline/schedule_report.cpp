@@ -2,17 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "report/json.h"
 #include "report/places.h"
 #include "support/progress.h"
 #include "support/text.h"
 
 namespace ptxemu {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // Unrolling makes many instructions of one line.
 std::vector<const OrderCause*> one_for_each_line(const ScheduleVerdict& verdict) {
@@ -27,14 +25,6 @@ std::vector<const OrderCause*> one_for_each_line(const ScheduleVerdict& verdict)
 std::string text_of(const Place& place) {
   if (!has_source_line(place)) return fmt::format("{}:{}", place.ptx->module, place.ptx->line);
   return fmt::format("{}:{}", display_path(own_frame(place)->file), own_frame(place)->line);
-}
-
-Json json_of(const Place& place) {
-  Json json = Json::object();
-  if (has_source_line(place)) json = {{"file", own_frame(place)->file}, {"line", own_frame(place)->line}};
-  json["ptx"] = {
-      {"module", place.ptx->module}, {"line", place.ptx->line}, {"instruction", place.ptx->instruction}};
-  return json;
 }
 
 }  // namespace

@@ -1,18 +1,12 @@
 // What the JSON documents of `ptxemu trace` share.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include "replay/query/objects.h"
+#include "report/json.h"
 #include "tools/trace/places.h"
 
 namespace ptxemu::trace {
 
-using Json = nlohmann::ordered_json;
-
-// A string, since many readers round integers above 2^53.
-inline std::string hex(uint64_t bits) { return fmt::format("{:#x}", bits); }
-inline Json json_of(const Dim3& at) { return {at.x, at.y, at.z}; }
 Json json_of(const Datum& value);
 Json json_of(const Element& element);
 

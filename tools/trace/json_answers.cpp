@@ -33,8 +33,8 @@ Json json_of(JsonDocument& document, const Node& node, const Operation& operatio
                {"instruction", op.instruction.text},
                {"step", operation.step},
                {"launch", operation.launch},
-               {"block", trace::json_of(operation.block)},
-               {"thread", trace::json_of(operation.thread)},
+               {"block", json_of(operation.block)},
+               {"thread", json_of(operation.thread)},
                {"born", operation.born},
                {"flushed", operation.flushed},
                {"operands", Json::array()}};

@@ -1,6 +1,5 @@
 #include "tools/trace/places.h"
 
-#include "emulator/common/value_text.h"
 #include "report/places.h"
 
 namespace ptxemu::trace {
@@ -32,8 +31,7 @@ std::string Places::name_of(const Line& line) {
 
 std::string Places::excerpt(const Line& line) {
   constexpr size_t kMostExcerpt = 240;
-  const std::string_view text = text_of(line).value_or("");
-  return shortened(text.substr(std::min(text.size(), text.find_first_not_of(" \t"))), kMostExcerpt);
+  return shortened(unindented(text_of(line).value_or("")), kMostExcerpt);
 }
 
 std::string Places::fusion_note(Id program, const Op& op, Id stack) {
@@ -58,8 +56,6 @@ std::string Places::title_of(uint64_t launch, uint64_t child, Id kernel) const {
 std::string shortened(std::string_view text, size_t most) {
   return fmt::format("{}{}", text.substr(0, most), text.size() > most ? "..." : "");
 }
-
-std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
 
 // An integer this far from zero is an address, as a rule.
 std::string to_string(const Datum& value) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
+#include "emulator/common/value_text.h"
 #include "emulator/record/definitions.h"
 #include "replay/query/datum.h"
 #include "support/text.h"
@@ -48,14 +49,17 @@ class Places {
 
 // All text for people passes through here, so nothing of the user's reaches the terminal raw.
 template <class... T>
-void say(fmt::format_string<T...> format, T&&... values) {
+std::string text_line(fmt::format_string<T...> format, T&&... values) {
   std::string text = printable(fmt::format(format, std::forward<T>(values)...));
-  text.erase(text.find_last_not_of(' ') + 1);
-  std::puts(text.c_str());
+  return text.erase(text.find_last_not_of(' ') + 1) + '\n';
+}
+template <class... T>
+void say(fmt::format_string<T...> format, T&&... values) {
+  std::fputs(text_line(format, std::forward<T>(values)...).c_str(), stdout);
 }
 
 std::string shortened(std::string_view text, size_t most);
-std::string to_string(const Dim3& at);
+
 std::string to_string(const Datum& value);
 std::string name_of(const Operand& operand);  // even if the PTX gives it none
 // An argument of a launch: a number, or for a struct its bytes in hexadecimal.

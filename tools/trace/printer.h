@@ -5,6 +5,7 @@
 
 #include "replay/query/stats.h"
 #include "replay/query/why.h"
+#include "report/page/page.h"
 #include "tools/trace/places.h"
 
 namespace ptxemu::trace {
@@ -47,7 +48,8 @@ struct TextLimits {
   bool all = false;
 };
 
-void print_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits);
+std::vector<page::GraphNode> graph_of(const Trace& trace, const Slice& slice);  // for the HTML report
+std::string to_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits);
 void print_json(const Trace& trace, const Explanation& explanation);
 void print_text(const Trace& trace, const std::vector<KernelStats>& kernels, const TextLimits& limits);
 void print_json(const Trace& trace, const std::vector<KernelStats>& kernels);

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "tools/trace/printer.h"
-#include "tools/trace/slice_graph.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -54,10 +53,12 @@ class SliceText {
     choose(limits.limit.value_or(all_ ? SIZE_MAX : kUsualNodes));
   }
 
-  void print() {
+  std::string text() {
     for (const size_t root : roots_) print(root, nullptr, "", "");
     const auto hidden = std::ranges::count(states_, State::Hidden);
-    if (hidden != 0) say("({} not shown; --limit N or --all shows more)", count_of(hidden, "node"));
+    if (hidden != 0)
+      out_ += text_line("({} not shown; --limit N or --all shows more)", count_of(hidden, "node"));
+    return std::move(out_);
   }
 
   std::vector<page::GraphNode> graph() {
@@ -224,11 +225,11 @@ class SliceText {
     const Line line = line_of(node);
     const std::vector<std::string> details = details_of(node, user);
     if (line.file == nullptr) {
-      say("{}{}{}", branch, value_of(node), details.front());
+      out_ += text_line("{}{}{}", branch, value_of(node), details.front());
     } else {
-      say("{}{}{}  {}", branch, value_of(node), places_.name_of(line), places_.excerpt(line));
+      out_ += text_line("{}{}{}  {}", branch, value_of(node), places_.name_of(line), places_.excerpt(line));
       for (const std::string& detail : details)
-        say("{}{}   {}", indent, node.inputs.empty() ? " " : "│", detail);
+        out_ += text_line("{}{}   {}", indent, node.inputs.empty() ? " " : "│", detail);
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
       const bool is_last = i + 1 == inputs.size() && hidden == 0;
@@ -238,14 +239,15 @@ class SliceText {
         continue;
       }
       const Node& input = nodes_[inputs[i]];
-      say("{}{}, as {}", twig,
-          line_of(input).file != nullptr ? places_.name_of(line_of(input)) : story_of(input),
-          states_[inputs[i]] == State::Printed ? "above" : "below");
+      out_ += text_line("{}{}, as {}", twig,
+                        line_of(input).file != nullptr ? places_.name_of(line_of(input)) : story_of(input),
+                        states_[inputs[i]] == State::Printed ? "above" : "below");
     }
-    if (hidden != 0) say("{}└─ {}", indent, count_of(hidden, "more input"));
+    if (hidden != 0) out_ += text_line("{}└─ {}", indent, count_of(hidden, "more input"));
   }
 
   Places places_;
+  std::string out_;
   const std::vector<Node>& nodes_;
   const std::vector<size_t>& roots_;
   const bool all_;
@@ -259,12 +261,13 @@ std::vector<page::GraphNode> graph_of(const Trace& trace, const Slice& slice) {
   return SliceText(trace, slice, {}).graph();
 }
 
-void print_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits) {
-  if (explanation.element) {
-    say("{}, {}:", to_string(*explanation.element),
-        explanation.launch ? "after " + launch_text(*explanation.launch, explanation.child) : "in the end");
-  }
-  SliceText(trace, explanation.slice, limits).print();
+std::string to_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits) {
+  const std::string tree = SliceText(trace, explanation.slice, limits).text();
+  if (!explanation.element) return tree;
+  return text_line("{}, {}:", to_string(*explanation.element),
+                   explanation.launch ? "after " + launch_text(*explanation.launch, explanation.child)
+                                      : "in the end") +
+         tree;
 }
 
 }  // namespace ptxemu::trace

@@ -36,8 +36,7 @@ std::string to_string(const Extent& extent) {
 }
 
 std::string bits_text(ptx::Type type, uint64_t bits) {
-  const std::string text = to_string(Datum{type, bits});
-  return ptx::is_float(type) ? fmt::format("{} ({:#0{}x})", text, bits, 2 + ptx::bits_of(type) / 4) : text;
+  return ptx::is_float(type) ? value_and_bits(type, bits) : to_string(Datum{type, bits});
 }
 
 // One operand, or an address, in some lanes.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
-#include "emulator/machine/exec/cta.h"
 #include "frontend/pointee.h"
 #include "replay/debug/error.h"
 #include "support/text.h"

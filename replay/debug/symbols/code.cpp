@@ -91,6 +91,13 @@ std::vector<Activation> ModuleCode::describe(const ptx::Function& function,
   return found;
 }
 
+const Activation* ModuleCode::user_activation(uint32_t ptx_line) const {
+  const std::vector<Activation>& all = activations(ptx_line);
+  const auto own =
+      std::find_if(all.rbegin(), all.rend(), [](const Activation& each) { return !each.is_library; });
+  return own != all.rend() ? &*own : nullptr;
+}
+
 bool ModuleCode::is_prologue(const Op& op) const {
   return std::ranges::any_of(activations(op.info->instruction->line), &Activation::is_prologue);
 }

@@ -36,6 +36,8 @@ class ModuleCode {
 
   // Of the instruction on a line of the PTX, outermost first.
   const std::vector<Activation>& activations(uint32_t ptx_line) const;
+  const Activation* user_activation(
+      uint32_t ptx_line) const;  // the innermost of those that is the user's, or null
   bool is_prologue(const Op& op) const;
   // The user's own, through all the calls, and without a prologue.
   std::vector<const Activation*> user_stack(const BlockHistory::Step& step) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/checks/checks.h"
+#include "emulator/common/value_text.h"
 #include "emulator/lower/ordering.h"
 #include "report/report.h"
 #include "tools/gpu/diff/divergence.h"
@@ -99,12 +100,12 @@ class Diagnoser : Mismatch {
         result_.divergence->every_result_logged = detail == Detail::Everything;
         result_.divergence->output_unchanged = unchanged;
       }
-      const auto [x, y, z] = subject.job().grid.at(block);
-      result_.why_no_divergence =
-          fmt::format("block ({},{},{}) agreed in every result that was logged{}", x, y, z,
-                      verdict->overflowed ? ", until the log was full"
-                      : unchanged         ? ""
-                                          : ", but the kernel gives another output when it is instrumented");
+
+      result_.why_no_divergence = fmt::format(
+          "block {} agreed in every result that was logged{}", to_string(subject.job().grid.at(block)),
+          verdict->overflowed ? ", until the log was full"
+          : unchanged         ? ""
+                              : ", but the kernel gives another output when it is instrumented");
       if ((unchanged && !verdict->overflowed) || !device_repeats_) return;
     }
   }

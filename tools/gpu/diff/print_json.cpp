@@ -1,9 +1,7 @@
-#include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 
 #include "emulator/common/value_text.h"
-#include "report/places.h"
+#include "report/json.h"
 #include "report/report.h"
 #include "support/text.h"
 #include "tools/gpu/diff/print.h"
@@ -11,26 +9,7 @@
 namespace ptxemu::gpu {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kJsonVersion = 1;
-
-// Bits are strings, since many readers round integers above 2^53.
-std::string hex(uint64_t bits) { return fmt::format("{:#x}", bits); }
-
-Json json_of(const Dim3& at) { return {at.x, at.y, at.z}; }
-
-Json json_of(const OperandValue& it) {
-  return {{"name", it.name}, {"type", it.type}, {"bits", hex(it.bits)}, {"value", it.text}};
-}
-
-Json json_of(const Place& place) {
-  Json json = Json::object();
-  if (has_source_line(place)) json = {{"file", own_frame(place)->file}, {"line", own_frame(place)->line}};
-  json["ptx"] = {
-      {"module", place.ptx->module}, {"line", place.ptx->line}, {"instruction", place.ptx->instruction}};
-  return json;
-}
 
 Json json_of(const ElementDiff& element, ptx::Type type) {
   const auto side = [&](uint64_t bits) {
@@ -103,7 +82,7 @@ std::string to_json(const Comparison& comparison, const SourceReader& sources) {
   if (comparison.tolerance) json["ulp"] = *comparison.tolerance;
   json["launches"] = Json::array();
   for (const LaunchDiff& launch : comparison.launches) json["launches"].push_back(json_of(launch, sources));
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return pretty(json);
 }
 
 }  // namespace ptxemu::gpu

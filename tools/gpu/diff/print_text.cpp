@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/common/value_text.h"
 #include "report/places.h"
 #include "support/text.h"
 #include "tools/gpu/diff/print.h"
@@ -11,8 +12,6 @@ namespace ptxemu::gpu {
 namespace {
 
 constexpr size_t kMostExcerptLength = 160;
-
-std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
 
 class LaunchText {
  public:

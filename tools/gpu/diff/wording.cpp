@@ -5,14 +5,6 @@
 #include "emulator/common/value_text.h"
 
 namespace ptxemu::gpu {
-namespace {
-
-std::string value_and_bits(ptx::Type type, uint64_t bits) {
-  if (!ptx::is_float(type)) return value_text(type, bits);
-  return fmt::format("{} ({:#0{}x})", value_text(type, bits), bits, ptx::bits_of(type) / 4 + 2);
-}
-
-}  // namespace
 
 std::string with_bits(const OperandValue& value) {
   return fmt::format("{} = {}", value.name,

@@ -5,11 +5,10 @@
 #include <sstream>
 
 #include "emulator/common/address_map.h"
-#include "replay/debug/error.h"
+#include "replay/debug/debugger.h"
 #include "replay/debug/language/evaluate.h"
 #include "report/places.h"
 #include "support/options.h"
-#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -46,15 +45,13 @@ Breakpoint point_from(std::string text) {
   return point;
 }
 
-void add(Debugger& debugger, Breakpoint point) {
+Answer add(Debugger& debugger, Breakpoint point) {
   point.number = ++debugger.points_made;
-  debugger.say(fmt::format("{}: {}{}", point.title(), point.text,
-                           point.condition ? " if " + point.condition_text : ""));
-  debugger.timeline.points.push_back(std::move(point));
+  return BreakpointSet{&debugger.timeline.points.emplace_back(std::move(point))};
 }
 
 template <bool kTemporary>
-void add_breakpoint(Debugger& debugger, const std::string& text) {
+Answer add_breakpoint(Debugger& debugger, const std::string& text) {
   Breakpoint point = point_from(text);
   const Activation here = debugger.selected_activation();
   if (point.text.empty()) point.text = std::to_string(here.line);
@@ -63,10 +60,10 @@ void add_breakpoint(Debugger& debugger, const std::string& text) {
                                          : linespec.function;
   point.what = linespec;
   point.temporary = kTemporary;
-  add(debugger, std::move(point));
+  return add(debugger, std::move(point));
 }
 
-void add_watchpoint(Debugger& debugger, const std::string& text) {
+Answer add_watchpoint(Debugger& debugger, const std::string& text) {
   Breakpoint point = point_from(text);
   Watch watch{parse_expression(point.text)};
   // An address never changes, so what is meant is the memory there.
@@ -91,10 +88,10 @@ void add_watchpoint(Debugger& debugger, const std::string& text) {
     }
   }
   point.what = std::move(watch);
-  add(debugger, std::move(point));
+  return add(debugger, std::move(point));
 }
 
-void add_catchpoint(Debugger& debugger, const std::string& text) {
+Answer add_catchpoint(Debugger& debugger, const std::string& text) {
   KindSet kinds;
   std::vector<std::string_view> names;
   for (size_t i = 0; i < kFindingKinds; ++i) {
@@ -106,7 +103,7 @@ void add_catchpoint(Debugger& debugger, const std::string& text) {
   }
   if (text != "all" && std::ranges::count(names, text) == 0)
     throw CommandError("Expected all, or one of {}.", fmt::join(names, ", "));
-  add(debugger, {.text = text, .what = kinds});
+  return add(debugger, {.text = text, .what = kinds});
 }
 
 Breakpoint& point_numbered(Debugger& debugger, const std::string& word) {
@@ -129,26 +126,29 @@ std::vector<unsigned> numbers_in(Debugger& debugger, const std::string& text) {
   return numbers;
 }
 
-void remove(Debugger& debugger, const std::string& text) {
+Answer remove(Debugger& debugger, const std::string& text) {
   const std::vector<unsigned> numbers = numbers_in(debugger, text);
   std::erase_if(debugger.timeline.points,
                 [&](const Breakpoint& point) { return std::ranges::count(numbers, point.number) != 0; });
+  return {};
 }
 
 template <bool kEnabled>
-void enable(Debugger& debugger, const std::string& text) {
+Answer enable(Debugger& debugger, const std::string& text) {
   for (const unsigned number : numbers_in(debugger, text))
     std::ranges::find(debugger.timeline.points, number, &Breakpoint::number)->enabled = kEnabled;
+  return {};
 }
 
-void condition(Debugger& debugger, const std::string& text) {
+Answer condition(Debugger& debugger, const std::string& text) {
   const size_t space = std::min(text.find(' '), text.size());
   Breakpoint& point = point_numbered(debugger, text.substr(0, space));
   if (std::holds_alternative<KindSet>(point.what)) throw CommandError("A catchpoint takes no condition.");
   set_condition(point, text.substr(std::min(space + 1, text.size())));
+  return {};
 }
 
-constexpr DebuggerCommand kPointCommands[] = {
+constexpr DebuggerCommand kBreakpointCommands[] = {
     {"break", "b", "[[FILE:]LINE|FUNCTION] [block X,Y,Z] [thread X,Y,Z] [if CONDITION]",
      "stop when a warp comes there", add_breakpoint<false>},
     {"tbreak", "", "...", "likewise, once", add_breakpoint<true>},
@@ -163,6 +163,6 @@ constexpr DebuggerCommand kPointCommands[] = {
 
 }  // namespace
 
-Commands point_commands() { return kPointCommands; }
+Commands breakpoint_commands() { return kBreakpointCommands; }
 
 }  // namespace ptxemu::debug

@@ -3,11 +3,9 @@
 
 #include <functional>
 
-#include "replay/debug/error.h"
+#include "replay/debug/debugger.h"
 #include "replay/debug/language/evaluate.h"
 #include "support/options.h"
-#include "tools/debug/debugger.h"
-#include "tools/debug/explain.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -36,27 +34,20 @@ struct PrintArguments {
   Expression expression;
 };
 
-// Lanes that agree share a line.
-void for_lanes(Debugger& debugger, const std::function<std::string(const Scope&)>& text_in) {
+// An error in another lane than the focus is that lane's value.
+LaneValues in_all_lanes(Debugger& debugger, const std::function<ValueRow(const Scope&)>& row_in) {
   const Moment& moment = debugger.timeline.moment();
-  std::vector<std::string> texts;
-  for (uint64_t lane = 0;
-       lane < kWarpSize && moment.warp.index() * kWarpSize + lane < moment.launch.config.block.count();
-       ++lane) {
+  const uint64_t threads = moment.launch.config.block.count() - uint64_t{moment.warp.index()} * kWarpSize;
+  LaneValues answer;
+  for (unsigned lane = 0; lane < std::min<uint64_t>(threads, kWarpSize); ++lane) {
     try {
-      texts.push_back(text_in(debugger.thread_scope(lane)));
+      answer.lanes.push_back(row_in(debugger.thread_scope(lane)));
     } catch (const CommandError& error) {
       if (lane == debugger.timeline.lane()) throw;
-      texts.push_back(fmt::format("<{}>", error.what()));
+      answer.lanes.push_back({{}, {fmt::format("<{}>", error.what())}});
     }
   }
-  for (size_t first = 0, last = 0; first < texts.size(); first = ++last) {
-    while (last + 1 < texts.size() && texts[last + 1] == texts[first]) ++last;
-    debugger.say(
-        fmt::format("{:<12} {}",
-                    first == last ? fmt::format("lane {}:", first) : fmt::format("lanes {}-{}:", first, last),
-                    texts[first]));
-  }
+  return answer;
 }
 
 std::string requested_text(const PrintArguments& request, const Scope& scope) {
@@ -67,14 +58,15 @@ std::string requested_text(const PrintArguments& request, const Scope& scope) {
                  request.letters.empty() ? 0 : request.letters.front());
 }
 
-void print(Debugger& debugger, const std::string& text) {
+Answer print(Debugger& debugger, const std::string& text) {
   const PrintArguments request(text);
-  if (request.all_lanes)
-    return for_lanes(debugger, [&](const Scope& scope) { return requested_text(request, scope); });
-  debugger.say(fmt::format("{} = {}", request.spelling, requested_text(request, *debugger.scope())));
+  if (!request.all_lanes) return NamedValue{request.spelling, requested_text(request, *debugger.scope())};
+  return in_all_lanes(debugger, [&](const Scope& scope) {
+    return ValueRow{{}, {requested_text(request, scope)}};
+  });
 }
 
-void examine(Debugger& debugger, const std::string& text) {
+Answer examine(Debugger& debugger, const std::string& text) {
   const PrintArguments request(text);
   const size_t digits = std::min(request.letters.find_first_not_of("0123456789"), request.letters.size());
   uint64_t count = 1;
@@ -94,42 +86,42 @@ void examine(Debugger& debugger, const std::string& text) {
   const TypeRef type = number_type(*ptx::type_named(fmt::format("u{}", bits)));
   const auto row = [&](const Scope& scope, uint64_t first, uint64_t end) {
     const uint64_t start = address_in(evaluate(request.expression, scope), scope);
-    std::string line = fmt::format("{:#x}:", start + first * type->bytes);
+    ValueRow read{start + first * type->bytes};
     for (uint64_t i = first; i < end; ++i)
-      line += "\t" + text_of({type, start + i * type->bytes}, scope, format);
-    return line;
+      read.values.push_back(text_of({type, start + i * type->bytes}, scope, format));
+    return read;
   };
-  if (request.all_lanes) return for_lanes(debugger, [&](const Scope& scope) { return row(scope, 0, count); });
+  if (request.all_lanes)
+    return in_all_lanes(debugger, [&](const Scope& scope) { return row(scope, 0, count); });
   const auto scope = debugger.scope();
   const uint64_t in_row = bits <= 16 ? 8 : 4;
-  for (uint64_t first = 0; first < count; first += in_row)
-    debugger.say(row(*scope, first, std::min(count, first + in_row)));
+  // Row by row, since the memory may end before the count does.
+  uint64_t first = 0;
+  for (; count - first > in_row; first += in_row)
+    debugger.notify(std::vector{row(*scope, first, first + in_row)});
+  return std::vector{row(*scope, first, count)};
 }
 
-void describe_type(Debugger& debugger, const std::string& text) {
-  const auto scope = debugger.scope();
-  const TypeRef type = evaluate(parse_expression(text), *scope).type;
-  debugger.say("type = " + spelling_of(*type));
-  for (const Field& field : type->fields) {
-    debugger.say(fmt::format("  at byte {}: {} {}{}", field.offset, spelling_of(*field.type),
-                             field.name.empty() ? "(base)" : field.name,
-                             field.bits != 0 ? fmt::format(" : {}", field.bits) : ""));
-  }
+Answer describe_type(Debugger& debugger, const std::string& text) {
+  return evaluate(parse_expression(text), *debugger.scope()).type;
 }
 
-void display(Debugger& debugger, const std::string& text) {
+Answer display(Debugger& debugger, const std::string& text) {
   if (!text.empty()) {
     if (PrintArguments(text).all_lanes) throw CommandError("`display` shows one lane.");
     debugger.displays.emplace(++debugger.displays_made, text);
   }
-  show_displays(debugger);
+  return evaluate_displays(debugger);
 }
 
-void undisplay(Debugger& debugger, const std::string& text) {
-  if (text.empty()) return debugger.displays.clear();
+Answer undisplay(Debugger& debugger, const std::string& text) {
   unsigned number = 0;
-  if (!parse_number(text, 1, UINT32_MAX, number) || debugger.displays.erase(number) == 0)
+  if (text.empty()) {
+    debugger.displays.clear();
+  } else if (!parse_number(text, 1, UINT32_MAX, number) || debugger.displays.erase(number) == 0) {
     throw CommandError("There is no display numbered '{}'.", text);
+  }
+  return {};
 }
 
 constexpr DebuggerCommand kDataCommands[] = {
@@ -139,21 +131,19 @@ constexpr DebuggerCommand kDataCommands[] = {
     {"display", "", "[/x|d|u|t|f] [EXPRESSION]", "show a value at every stop", display},
     {"undisplay", "", "[N]", "stop showing it", undisplay},
     {"ptype", "whatis", "EXPRESSION", "show a value's type", describe_type},
-    {"why", "", "[EXPRESSION]", "show where a value came from; by default the instruction's result", explain},
+    {"why", "", "[EXPRESSION]", "show where a value came from; by default the instruction's result", why},
 };
 
 }  // namespace
 
-void show_displays(Debugger& debugger) {
+Displays evaluate_displays(Debugger& debugger) {
+  Displays displays;
   for (const auto& [number, text] : debugger.displays) {
     const PrintArguments request(text);
-    try {
-      debugger.say(
-          fmt::format("{}: {} = {}", number, request.spelling, requested_text(request, *debugger.scope())));
-    } catch (const CommandError& error) {
-      debugger.say(fmt::format("{}: {} = <{}>", number, request.spelling, error.what()));
-    }
+    displays[number] = {request.spelling,
+                        value_or_error([&] { return requested_text(request, *debugger.scope()); })};
   }
+  return displays;
 }
 
 Commands data_commands() { return kDataCommands; }

@@ -1,18 +1,17 @@
-#include "tools/bisect/answer.h"
+#include "tools/bisect/printing.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "emulator/common/value_text.h"
 #include "frontend/printer.h"
+#include "report/json.h"
 #include "report/places.h"
 #include "support/text.h"
 
 namespace ptxemu::bisect {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::pair<std::string_view, std::string_view> kExactForms[] = {
     {"div", "divide with __fdiv_rn, or with / under -prec-div=true, not with __fdividef"},
@@ -97,13 +96,6 @@ std::string text_of(const Execution& execution) {
                      fmt::join(operands, ", "));
 }
 
-Json json_of(const OperandValue& value) {
-  return {{"name", value.name},
-          {"type", value.type},
-          {"bits", fmt::format("{:#x}", value.bits)},
-          {"value", value.text}};
-}
-
 Json json_of(const Execution& execution) {
   Json json = {{"result", json_of(execution.result)}, {"operands", Json::array()}};
   for (const OperandValue& operand : execution.operands) json["operands"].push_back(json_of(operand));
@@ -112,29 +104,27 @@ Json json_of(const Execution& execution) {
 
 }  // namespace
 
-std::string to_text(const Bisection& answer, SourceLines sources) {
+std::string to_text(const Bisection& answer, const std::string& goal, const std::string& capture,
+                    SourceLines sources) {
   std::string text;
   const auto say = [&](const std::string& line) { text += printable(line) + "\n"; };
   if (answer.shortfall.empty()) {
-    say(fmt::format("The capture reaches '{}' as it is, so there is nothing to bisect.", answer.goal));
+    say(fmt::format("The capture reaches '{}' as it is, so there is nothing to bisect.", goal));
     return text;
   }
   say("As captured: " + answer.shortfall);
   const std::string effort =
       fmt::format("{}, {}", count_of(answer.candidates, "possible change"), count_of(answer.runs, "run"));
   if (answer.blamed.empty()) {
-    say(fmt::format("No modifier is to blame: nothing that was tried reaches '{}' ({}).", answer.goal,
-                    effort));
+    say(fmt::format("No modifier is to blame: nothing that was tried reaches '{}' ({}).", goal, effort));
     return text;
   }
-  say(fmt::format("'{}' is reached with {} ({}).", answer.goal, count_of(answer.blamed.size(), "change"),
-                  effort));
+  say(fmt::format("'{}' is reached with {} ({}).", goal, count_of(answer.blamed.size(), "change"), effort));
 
   std::string last_heading;
   std::vector<std::string> fixes;
-  std::string command = "ptxemu replay " + answer.capture;
-  for (size_t i = 0; i < answer.blamed.size(); ++i) {
-    const Candidate& blamed = *answer.blamed[i];
+  std::string command = "ptxemu replay " + capture;
+  for (const auto& [blamed, evidence] : answer.blamed) {
     const auto [function, frame] = where(blamed);
     const std::string heading =
         fmt::format("{}:{}: in {}", frame ? display_path(frame->file) : blamed.module->name,
@@ -142,15 +132,14 @@ std::string to_text(const Bisection& answer, SourceLines sources) {
     if (std::exchange(last_heading, heading) != heading) {
       say("");
       say(heading);
-      if (const auto line = frame ? sources.line(frame->file, frame->line) : std::nullopt) {
-        say("    " + line->substr(std::min(line->find_first_not_of(" \t"), line->size())));
-      }
+      if (const auto line = frame ? sources.line(frame->file, frame->line) : std::nullopt)
+        say(fmt::format("    {}", unindented(*line)));
     }
     say(fmt::format("  {}: {}", instruction_text(blamed), reason_for(blamed)));
-    if (const auto& evidence = answer.evidence[i]) {
+    if (evidence) {
       const auto& [kernel, launch, block, thread, child] = evidence->thread;
-      say(fmt::format("    {}, block ({},{},{}), thread ({},{},{})", launch_text(launch, child), block.x,
-                      block.y, block.z, thread.x, thread.y, thread.z));
+      say(fmt::format("    {}, block {}, thread {}", launch_text(launch, child), to_string(block),
+                      to_string(thread)));
       say("    before: " + text_of(evidence->before));
       say("    after:  " + text_of(evidence->after));
     }
@@ -163,9 +152,9 @@ std::string to_text(const Bisection& answer, SourceLines sources) {
   return text;
 }
 
-std::string to_json(const Bisection& answer, SourceLines sources) {
+std::string to_json(const Bisection& answer, const std::string& goal, SourceLines sources) {
   Json json = {{"version", 1},
-               {"goal", answer.goal},
+               {"goal", goal},
                {"result", answer.shortfall.empty() ? "already-reached"
                           : answer.blamed.empty()  ? "no-modifier"
                                                    : "blamed"},
@@ -173,8 +162,7 @@ std::string to_json(const Bisection& answer, SourceLines sources) {
                {"candidates", answer.candidates},
                {"runs", answer.runs},
                {"changes", Json::array()}};
-  for (size_t i = 0; i < answer.blamed.size(); ++i) {
-    const Candidate& blamed = *answer.blamed[i];
+  for (const auto& [blamed, evidence] : answer.blamed) {
     const auto [function, frame] = where(blamed);
     Json location = frame ? Json{{"file", frame->file}, {"line", frame->line}} : Json::object();
     location["function"] = function;
@@ -188,18 +176,18 @@ std::string to_json(const Bisection& answer, SourceLines sources) {
                   {"message", reason_for(blamed)},
                   {"fix", fix_for(blamed)},
                   {"override", override_for(blamed)}};
-    if (const auto& evidence = answer.evidence[i]) {
+    if (evidence) {
       const auto& [kernel, launch, block, thread, child] = evidence->thread;
       entry.update({{"launch", launch},
-                    {"block", {block.x, block.y, block.z}},
-                    {"thread", {thread.x, thread.y, thread.z}},
+                    {"block", json_of(block)},
+                    {"thread", json_of(thread)},
                     {"before", json_of(evidence->before)},
                     {"after", json_of(evidence->after)}});
       if (child != 0) entry["child"] = child;
     }
     json["changes"].push_back(std::move(entry));
   }
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return pretty(json);
 }
 
 }  // namespace ptxemu::bisect

@@ -1,4 +1,4 @@
-#include "replay/bisect/search.h"
+#include "replay/bisect/bisect.h"
 
 #include <algorithm>
 #include <map>
@@ -7,6 +7,8 @@
 
 namespace ptxemu::bisect {
 namespace {
+
+using Reaches = std::function<bool(const Candidates&)>;
 
 constexpr size_t kMostTriedAlone = 256;
 
@@ -71,8 +73,6 @@ std::vector<Candidates> starting_points(const std::vector<Candidate>& all, bool 
   return sets;
 }
 
-}  // namespace
-
 Candidates search(const std::vector<Candidate>& all, bool other_roundings, const Reaches& reaches) {
   std::map<Candidates, bool> known{{{}, false}};
   const Reaches remembered = [&](const Candidates& set) {
@@ -83,6 +83,29 @@ Candidates search(const std::vector<Candidate>& all, bool other_roundings, const
     if (remembered(set)) return minimise(set, remembered);
   }
   return {};
+}
+
+}  // namespace
+
+Result<Bisection> bisect(const ChosenLaunches& launches, const EmulatorOptions& options, Goal& goal,
+                         const std::function<void()>& on_trial) {
+  const auto captured = goal.judge(options);
+  if (!captured) return captured.error();
+  const auto candidates = find_candidates(launches, options);
+  if (!candidates) return candidates.error();
+  Bisection result{captured->shortfall, candidates->size(), 1};
+  if (result.shortfall.empty()) return result;
+  const Candidates blamed = search(*candidates, goal.may_need_other_rounding(), [&](const Candidates& set) {
+    ++result.runs;
+    on_trial();
+    const auto trial = goal.judge(with_candidates(options, set));
+    return trial && trial->shortfall.empty();
+  });
+  if (blamed.empty()) return result;
+  const auto evidence = gather_evidence(launches, options, blamed, captured->focus);
+  if (!evidence) return evidence.error();
+  for (size_t i = 0; i < blamed.size(); ++i) result.blamed.push_back({*blamed[i], (*evidence)[i]});
+  return result;
 }
 
 }  // namespace ptxemu::bisect

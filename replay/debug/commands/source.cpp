@@ -3,10 +3,9 @@
 
 #include "emulator/common/host_stack.h"
 #include "frontend/printer.h"
-#include "replay/debug/error.h"
+#include "replay/debug/debugger.h"
 #include "support/options.h"
 #include "support/text.h"
-#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -15,25 +14,25 @@ constexpr uint32_t kListedLines = 10;
 constexpr uint32_t kMostListedLines = 100000;
 constexpr ptrdiff_t kInstructionsAround = 8;
 
-void show_frame(Debugger& debugger, const std::vector<StackFrame>& stack, size_t level) {
-  const bool is_inlined = level + 1 < stack.size() && stack[level + 1].frame == stack[level].frame;
-  debugger.say(
-      fmt::format("#{:<2} {}{}", level, text_of(*stack[level].activation), is_inlined ? " (inlined)" : ""));
+FrameSummary summary_of(const std::vector<StackFrame>& stack, size_t level) {
+  return {level, stack[level].activation,
+          level + 1 < stack.size() && stack[level + 1].frame == stack[level].frame};
 }
 
-void show_backtrace(Debugger& debugger, const std::string& /*text*/) {
+Answer list_frames(Debugger& debugger, const std::string& /*text*/) {
   const std::vector<StackFrame> stack = debugger.stack();
-  for (size_t level = 0; level < stack.size(); ++level) show_frame(debugger, stack, level);
+  Backtrace answer;
+  for (size_t level = 0; level < stack.size(); ++level) answer.frames.push_back(summary_of(stack, level));
   const HostCallRef& call = debugger.timeline.moment().launch.config.call;
-  if (!call || !call->stack || call->stack->own >= call->stack->frames.size()) return;
+  if (!call || !call->stack || call->stack->own >= call->stack->frames.size()) return answer;
   const SourceFrame& host = call->stack->frames[call->stack->own];
-  debugger.say("    launched by " +
-               text_of(Activation{bare_name(demangle(host.function)), host.file, host.line}));
+  answer.launched_by = {bare_name(demangle(host.function)), host.file, host.line};
+  return answer;
 }
 
 // 0 takes the number as it is, and 1 and -1 move by it.
 template <int kDirection>
-void select_frame(Debugger& debugger, const std::string& text) {
+Answer select_frame(Debugger& debugger, const std::string& text) {
   const std::vector<StackFrame> stack = debugger.stack();
   const size_t current = debugger.level.value_or(innermost_user_frame(stack));
   size_t number = kDirection == 0 ? current : 1;
@@ -43,9 +42,8 @@ void select_frame(Debugger& debugger, const std::string& text) {
   if (level >= stack.size()) throw CommandError("There is no such frame.");
   debugger.level = level;
   debugger.list_line = 0;
-  if (kDirection == 0 && text.empty()) debugger.say("[" + debugger.thread_text() + "]");
-  show_frame(debugger, stack, level);
-  debugger.show_line(stack[level].activation->file, stack[level].activation->line);
+  return SelectedFrame{summary_of(stack, level),
+                       kDirection == 0 && text.empty() ? std::optional(debugger.thread()) : std::nullopt};
 }
 
 Activation start_of(Debugger& debugger, const std::string& text, const Activation& here) {
@@ -60,7 +58,7 @@ Activation start_of(Debugger& debugger, const std::string& text, const Activatio
   return Linespec::parse(text, here.file, codes).first_line(codes);
 }
 
-void list(Debugger& debugger, const std::string& text) {
+Answer list(Debugger& debugger, const std::string& text) {
   const Activation here = debugger.selected_activation();
   const size_t comma = text.find(',');
   uint32_t count = kListedLines;
@@ -82,15 +80,13 @@ void list(Debugger& debugger, const std::string& text) {
   }
   if (!debugger.sources.line(debugger.list_file, debugger.list_line))
     throw CommandError("The capture has no line {} of {}.", debugger.list_line, debugger.list_file);
-  const bool is_stopped = debugger.timeline.state() == ReplayTimeline::State::Stopped;
-  for (const uint32_t end = debugger.list_line + count; debugger.list_line < end; ++debugger.list_line) {
-    const bool is_here = is_stopped && debugger.list_file == here.file && debugger.list_line == here.line;
-    debugger.show_line(debugger.list_file, debugger.list_line, is_here ? "> " : "  ");
-  }
+  const bool is_here = debugger.timeline.is_stopped() && debugger.list_file == here.file;
+  return SourceListing{debugger.list_file, std::exchange(debugger.list_line, debugger.list_line + count),
+                       count, is_here ? here.line : 0};
 }
 
 // As it runs: what ptxas would fuse is shown fused.
-void disassemble(Debugger& debugger, const std::string& text) {
+Answer disassemble(Debugger& debugger, const std::string& text) {
   if (!text.empty() && text != "all")
     throw CommandError("Expected nothing, or `all` for the whole function.");
   const StackFrame frame = debugger.thread_scope().frame();
@@ -98,27 +94,25 @@ void disassemble(Debugger& debugger, const std::string& text) {
   const ModuleCode& code = debugger.timeline.code();
   const ptrdiff_t here = frame.op->info->instruction - function.body.data();
   const ptrdiff_t around = text.empty() ? kInstructionsAround : std::ssize(function.body);
+  std::vector<PtxLine> lines;
   const Activation* heading = nullptr;
   for (ptrdiff_t i = std::max<ptrdiff_t>(0, here - around);
        i < std::min(std::ssize(function.body), here + around + 1); ++i) {
     const ptx::Instruction& instruction = function.body[i];
     if (i != here && instruction.line < function.body.front().line) continue;  // the `ret` that lowering adds
-    const std::vector<Activation>& inlined = code.activations(instruction.line);
-    const auto own = std::find_if(inlined.rbegin(), inlined.rend(),
-                                  [](const Activation& each) { return !each.is_library; });
-    if (own != inlined.rend() && own->file != code.module().name &&
-        (heading == nullptr || !heading->same_line(*own))) {
-      heading = &*own;
-      debugger.show_line(heading->file, heading->line);
-    }
-    debugger.say(fmt::format("{} {:>6}:  {}", i == here ? "=>" : "  ", instruction.line,
-                             ptx::print_instruction(code.module(), function, instruction)));
+    lines.push_back(
+        {instruction.line, ptx::print_instruction(code.module(), function, instruction), i == here});
+    const Activation* own = code.user_activation(instruction.line);
+    if (own != nullptr && own->file != code.module().name &&
+        (heading == nullptr || !heading->same_line(*own)))
+      lines.back().heading = heading = own;
   }
+  return lines;
 }
 
 constexpr DebuggerCommand kSourceCommands[] = {
-    {"backtrace", "bt", "", "show the thread's calls, inlined ones too", show_backtrace},
-    {"where", "", "", "likewise", show_backtrace},
+    {"backtrace", "bt", "", "show the thread's calls, inlined ones too", list_frames},
+    {"where", "", "", "likewise", list_frames},
     {"frame", "f", "[N]", "select a frame, or show the selected one", select_frame<0>},
     {"up", "", "[N]", "select the caller's frame", select_frame<1>, true},
     {"down", "", "[N]", "select the callee's frame", select_frame<-1>, true},

@@ -1,10 +1,10 @@
 // Commands that move through time, or to another thread.
 #include <algorithm>
 
+#include "emulator/common/value_text.h"
 #include "emulator/record/selection.h"
-#include "replay/debug/error.h"
+#include "replay/debug/debugger.h"
 #include "support/options.h"
-#include "tools/debug/debugger.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -18,53 +18,85 @@ uint64_t count_in(const std::string& text) {
   return count;
 }
 
+// Counts the hit, and says where the move has ended.
+Answer arrive(Debugger& debugger, const std::optional<Hit>& hit, bool by_instruction = false) {
+  debugger.level.reset();
+  debugger.list_line = 0;
+  std::vector<Breakpoint>& points = debugger.timeline.points;
+  if (!debugger.timeline.is_stopped()) {
+    RanOut end{debugger.timeline.state() == ReplayTimeline::State::End};
+    for (const Breakpoint& point : points) {
+      if (const auto* watch = std::get_if<Watch>(&point.what); watch != nullptr && !watch->type)
+        end.unbound_watches.push_back(point);
+    }
+    return end;
+  }
+  const std::vector<StackFrame> frames = debugger.stack();
+  Stopped stop{.hit = hit.value_or(Hit{}),
+               .thread = debugger.thread(),
+               .place = *frames.at(innermost_user_frame(frames)).activation,
+               .displays = evaluate_displays(debugger)};
+  if (const auto point = std::ranges::find(points, stop.hit.point, &Breakpoint::number);
+      point != points.end()) {
+    ++point->hits;
+    stop.point = *point;
+    by_instruction |= std::holds_alternative<Watch>(point->what);
+    if (point->temporary) points.erase(point);
+  }
+  if (by_instruction || stop.hit.caught != nullptr) stop.instruction = debugger.instruction();
+  if (const std::optional<TypedValue>& value = stop.hit.returned) {
+    stop.returned = {value->type};
+    if (value->address || value->bytes.size() == value->type->bytes)
+      stop.returned->value = value_or_error([&] { return text_of(*value, *debugger.scope()); });
+  }
+  return stop;
+}
+
 template <auto kResume>
-void resume(Debugger& debugger, const std::string& text) {
+Answer resume(Debugger& debugger, const std::string& text) {
   std::optional<Hit> hit;
   for (uint64_t left = count_in(text); left != 0; --left) {
     hit = (debugger.timeline.*kResume)();
     if (!hit || !hit->remark.empty()) break;
   }
-  debugger.announce(hit);
+  return arrive(debugger, hit);
+}
+
+// So many times, or until something else stops the thread.
+Answer repeat(Debugger& debugger, const std::string& count, const std::function<Hit()>& move,
+              bool by_instruction = false) {
+  for (uint64_t left = count_in(count);;) {
+    const Hit hit = move();
+    Answer stop = arrive(debugger, hit, by_instruction);
+    if (--left == 0 || hit.point != 0 || !hit.remark.empty() || interrupted) return stop;
+    debugger.notify(stop);
+  }
 }
 
 template <auto kStep, StepKind kKind>
-void step(Debugger& debugger, const std::string& text) {
-  for (uint64_t left = count_in(text); left != 0; --left) {
-    const std::optional<Hit> hit = (debugger.timeline.*kStep)(kKind);
-    debugger.announce(hit, kKind == StepKind::Instruction);
-    if (hit->point != 0 || !hit->remark.empty() || interrupted) break;
-  }
+Answer step(Debugger& debugger, const std::string& text) {
+  return repeat(
+      debugger, text, [&] { return *(debugger.timeline.*kStep)(kKind); }, kKind == StepKind::Instruction);
 }
 
-void finish(Debugger& debugger, const std::string& text) {
-  for (uint64_t left = count_in(text); left != 0; --left) {
-    const std::optional<Hit> hit = debugger.timeline.finish(debugger.level.value_or(0));
-    debugger.announce(hit);
-    if (const std::optional<TypedValue>& value = hit->returned) {
-      debugger.say(value->address || value->bytes.size() == value->type->bytes
-                       ? "Value returned is " + text_of(*value, *debugger.scope())
-                       : fmt::format("Value returned has type {}. Its contents are not recorded.",
-                                     spelling_of(*value->type)));
-    }
-    if (hit->point != 0 || !hit->remark.empty() || interrupted) break;
-  }
+Answer finish(Debugger& debugger, const std::string& text) {
+  return repeat(debugger, text, [&] { return *debugger.timeline.finish(debugger.level.value_or(0)); });
 }
 
-void until(Debugger& debugger, const std::string& text) {
+Answer until(Debugger& debugger, const std::string& text) {
   std::optional<Linespec> linespec;
   if (!text.empty())
     linespec = Linespec::parse(text, debugger.selected_activation().file, debugger.timeline.codes);
-  debugger.announce(debugger.timeline.step_until(linespec));
+  return arrive(debugger, debugger.timeline.step_until(linespec));
 }
 
-void run(Debugger& debugger, const std::string& text) {
+Answer run(Debugger& debugger, const std::string& text) {
   if (!text.empty()) throw CommandError("The program has run already, so it takes no other arguments.");
   debugger.timeline.restart();
-  debugger.announce(debugger.timeline.resume());
+  return arrive(debugger, debugger.timeline.resume());
 }
 
-void launch(Debugger& debugger, const std::string& text) {
+Answer launch(Debugger& debugger, const std::string& text) {
   uint64_t number = 0;
   if (!text.empty() && !parse_number(text, 0, UINT64_MAX, number))
     throw CommandError("Expected a launch's number, not '{}'.", text);
@@ -75,7 +107,7 @@ void launch(Debugger& debugger, const std::string& text) {
   if (found == launches.end())
     throw CommandError("The capture does not hold launch {}. Try `info launches`.", number);
   debugger.timeline.go_to_launch(*found);
-  debugger.announce({});
+  return arrive(debugger, {});
 }
 
 uint64_t index_in(std::string text, const Dim3& size, std::string_view what) {
@@ -84,26 +116,26 @@ uint64_t index_in(std::string text, const Dim3& size, std::string_view what) {
   if (const Problem parsed = trace::parse(text, at); !parsed)
     throw CommandError("For a {}: {}.", what, parsed.error());
   const auto index = trace::index_of(*at, size);
-  if (!index) throw CommandError("There is no {} {} among {}.", what, text_of(*at), text_of(size));
+  if (!index) throw CommandError("There is no {} {} among {}.", what, to_string(*at), to_string(size));
   return *index;
 }
 
-void focus(Debugger& debugger, const std::string& block, const std::string& thread) {
+Answer focus(Debugger& debugger, const std::string& block, const std::string& thread) {
   const Moment& moment = debugger.timeline.moment();
   const LaunchConfig config = moment.launch.config;
   const uint64_t cta = block.empty() ? moment.position.block.cta : index_in(block, config.grid, "block");
   const uint32_t index = thread.empty() ? moment.warp.index() * kWarpSize + debugger.timeline.lane()
                                         : index_in(thread, config.block, "thread");
-  if (!debugger.timeline.go_to_thread(cta, index))
-    debugger.say("That thread never comes to this instruction, so this is where it goes next, or ends.");
-  debugger.last_heading.clear();
-  debugger.announce({});
+  const bool is_there = debugger.timeline.go_to_thread(cta, index);
+  Answer stop = arrive(debugger, {});
+  std::get<Stopped>(stop).focus = is_there ? Stopped::Focus::Switched : Stopped::Focus::SwitchedElsewhere;
+  return stop;
 }
 
-void block(Debugger& debugger, const std::string& text) {
+Answer block(Debugger& debugger, const std::string& text) {
   const size_t word = text.find("thread");
-  focus(debugger, text.substr(0, word),
-        word == std::string::npos ? "" : text.substr(word + sizeof "thread" - 1));
+  return focus(debugger, text.substr(0, word),
+               word == std::string::npos ? "" : text.substr(word + sizeof "thread" - 1));
 }
 
 constexpr auto kForwards = &ReplayTimeline::step;
@@ -130,7 +162,7 @@ constexpr DebuggerCommand kMotionCommands[] = {
     {"launch", "", "N", "go to the start of a launch", launch},
     {"block", "", "[X,Y,Z] [thread X,Y,Z]", "go to the same instruction in another block", block},
     {"thread", "t", "[X,Y,Z]", "go to the same instruction in another thread",
-     [](Debugger& debugger, const std::string& text) { focus(debugger, "", text); }},
+     [](Debugger& debugger, const std::string& text) { return focus(debugger, "", text); }},
 };
 
 }  // namespace
