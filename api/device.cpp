@@ -9,7 +9,6 @@
 #include "emulator/common/host_stack.h"
 #include "frontend/parser.h"
 #include "report/report.h"
-#include "runtime/core/h100.h"
 #include "runtime/core/kernels/direct_launch.h"
 #include "runtime/stopping.h"
 #include "support/text.h"
@@ -30,7 +29,6 @@ RunOptions options_of(const std::string& text) {
   for (const auto& [name, value] : options.given) {
     if (!known.contains(name)) throw Error(fmt::format("--{} is not an option of the library", name));
   }
-  options.emulator.capacity_bytes = runtime::h100::kMemoryBytes;
   return options;
 }
 

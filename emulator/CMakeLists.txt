@@ -1,3 +1,4 @@
+add_subdirectory(model)
 add_subdirectory(common)
 add_subdirectory(ir)
 add_subdirectory(texture)
@@ -11,5 +12,5 @@ add_subdirectory(record)
 add_subdirectory(override)
 add_subdirectory(capture)
 
-add_library(ptxemu_emulator STATIC emulator.cpp launch_directives.cpp)
+add_library(ptxemu_emulator STATIC emulator.cpp)
 target_link_libraries(ptxemu_emulator PUBLIC ptxemu_lower ptxemu_checks PRIVATE ptxemu_jit)

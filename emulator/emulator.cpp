@@ -103,7 +103,7 @@ Result<const Kernel*> LoadedModule::kernel(std::string_view name) {
 Emulator::Emulator(const EmulatorOptions& options)
     : options_(options),
       policy_{options.fill, options.track_non_finite, options.track_unwritten},
-      memory_(policy_, options.capacity_bytes, observers_),
+      memory_(options.slot, policy_, options.capacity_bytes.value_or(options.gpu->memory_bytes), observers_),
       workers_(options.threads) {
   if (options.engine != Engine::Interpreter)
     tiers_ = std::make_shared<jit::Tiers>(vectors_for(options), options.engine == Engine::Jit);
@@ -124,7 +124,7 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
   const ModuleLoad event{module, assembler_options, in_order_of_definition(*module, *symbols)};
   for (Observer* observer : observers_) observer->on_load(event);
   const LoweringOptions lowering{floats_for(options_.fusion, *module, assembler_options),
-                                 vectors_for(options_), policy_.non_finite};
+                                 vectors_for(options_), policy_.non_finite, options_.gpu};
   return std::make_shared<LoadedModule>(std::move(module), *std::move(symbols), lowering, memory_);
 }
 
@@ -144,6 +144,7 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
   while (!queue.empty() && !whole.fault) {
     ChildWork work{[&](uint64_t address) { return kernel_at(*kernel.module, address); }};
     const auto launch = std::make_shared<Launch>(queue.take());
+    launch->device = memory_.device();
     launch->children = &work;
     for (Observer* observer : observers_) observer->on_launch(launch);
     Outcome outcome = run_on_best_engine({launch, memory_, policy_, observers_}, tiers_.get(), workers_);

@@ -32,14 +32,16 @@ struct EmulatorOptions {
   unsigned threads = 0;  // 0: one for each core
   Fill fill = Fill::Zero;
   Fusion fusion = Fusion::Auto;
-  bool track_non_finite = false;  // follow NaN and infinity from where they are born
-  bool track_unwritten = false;   // follow bytes that nothing has written
-  uint64_t capacity_bytes = UINT64_MAX;
-  std::optional<VectorIsa> vectors;  // the most to use of what the host has
-  uint64_t schedule_seed = 0;        // for launches that have none of their own
+  bool track_non_finite = false;           // follow NaN and infinity from where they are born
+  bool track_unwritten = false;            // follow bytes that nothing has written
+  std::optional<uint64_t> capacity_bytes;  // of memory, in place of the GPU's
+  std::optional<VectorIsa> vectors;        // the most to use of what the host has
+  uint64_t schedule_seed = 0;              // for launches that have none of their own
   // Edits each module before it is lowered.
   std::function<std::shared_ptr<const ptx::Module>(std::shared_ptr<const ptx::Module>)> rewrite;
   Engine engine = Engine::Auto;
+  const GpuModel* gpu = &kH100;
+  DeviceSlot slot;
 };
 
 struct KernelParameter {

@@ -14,8 +14,8 @@ namespace ptxemu::numerics {
 struct TensorMode {
   int a_min_exponent = 0;  // what a subnormal factor counts as
   int b_min_exponent = 0;
-  Format sum = kF32;   // f32 is truncated, and f16 is rounded to nearest even
-  int kept_bits = 25;  // below the largest exponent
+  Format sum = kF32;  // f32 is truncated, and f16 is rounded to nearest even
+  int kept_bits = 0;  // below the largest exponent
 };
 
 // c + the sum of a[i] * b[i]. Each value travels as the f32 that equals it, and so does the result.

@@ -6,21 +6,22 @@
 #include <cstring>
 #include <set>
 
+#include "emulator/common/cluster_shape.h"
 #include "emulator/override/override.h"
 #include "replay/replay_memory.h"
 
 namespace ptxemu::capture {
 namespace {
 
+// A capture may come from a GPU with more memory.
+EmulatorOptions with_any_capacity(EmulatorOptions options) {
+  options.capacity_bytes = options.capacity_bytes.value_or(UINT64_MAX);
+  return options;
+}
+
 // No device allows more, so a capture that asks for more is not to be believed.
 bool is_possible(const LaunchConfig& config, const Kernel& kernel) {
-  const auto within = [](const Dim3& size, const Dim3& most) {
-    return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
-  };
-  const Dim3 cluster = config.cluster.value_or(Dim3{});
-  return within(config.grid, {INT32_MAX, UINT16_MAX, UINT16_MAX}) && within(config.block, {1024, 1024, 64}) &&
-         config.block.count() <= 1024 && within(cluster, {16, 16, 16}) && cluster.count() <= 16 &&
-         config.grid.x % cluster.x + config.grid.y % cluster.y + config.grid.z % cluster.z == 0 &&
+  return is_within_limits(config.grid, config.block) && ClusterShape(config).valid() &&
          config.dynamic_shared_bytes <= 256 << 10 && config.arguments.size() >= kernel.argument_bytes;
 }
 
@@ -38,7 +39,7 @@ class Replayer::Player final : Observer {
   Player(const Capture& capture, const EmulatorOptions& options, std::optional<Fill> refill,
          const Observers& observers)
       : capture_(capture),
-        emulator_(options),
+        emulator_(with_any_capacity(options)),
         memory_(capture, emulator_.memory(), observers, options.track_unwritten, refill) {
     emulator_.add_observer(*this);
     for (Observer* observer : observers) emulator_.add_observer(*observer);

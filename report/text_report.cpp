@@ -23,8 +23,6 @@ constexpr size_t kMaxNameLength = 100;
 constexpr size_t kMaxExcerptLength = 240;
 constexpr size_t kMaxCallers = 8;
 
-std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
-
 // Thrust's names run to thousands of characters.
 std::string function_name(const std::string& mangled) {
   const std::string full = demangle(mangled);
@@ -113,9 +111,9 @@ class TextWriter {
                         paint(name_of(finding.kind), style));
     write_excerpt(finding.location);
     if (const auto& thread = finding.thread) {
-      write_detail("kernel", fmt::format("{}, {}, block {}, thread {}", function_name(thread->kernel),
-                                         launch_text(thread->launch, thread->child), to_string(thread->block),
-                                         to_string(thread->thread)));
+      write_detail("kernel",
+                   fmt::format("{}, {}, block {}, thread {}", function_name(thread->kernel),
+                               launch_text(thread->launch, thread->child), thread->block, thread->thread));
     }
     if (const auto& ptx = finding.location.ptx; ptx && has_source_line(finding.location)) {
       write_detail("ptx", ptx->instruction);

@@ -94,12 +94,9 @@ Finding finding_at(FindingKind kind, const Site& site, unsigned lane) {
 }
 
 Related launch_note(const Launch& launch, std::string message) {
-  if (message.empty()) {
-    const auto [x, y, z] = launch.config.grid;
-    const Dim3 block = launch.config.block;
-    message = fmt::format("launched here, as ({},{},{}) blocks of ({},{},{}) threads", x, y, z, block.x,
-                          block.y, block.z);
-  }
+  if (message.empty())
+    message =
+        fmt::format("launched here, as {} blocks of {} threads", launch.config.grid, launch.config.block);
   return {"launch", std::move(message), place_of(launch.config.call)};
 }
 
@@ -135,10 +132,7 @@ std::string element_at(const Object& object, uint64_t address, unsigned element_
 }
 
 std::string thread_text(const Site& site, unsigned lane) {
-  const Dim3 thread = site.thread(lane);
-  const Dim3 block = site.block();
-  return fmt::format("thread ({},{},{}) of block ({},{},{})", thread.x, thread.y, thread.z, block.x, block.y,
-                     block.z);
+  return fmt::format("thread {} of block {}", site.thread(lane), site.block());
 }
 
 OperandValue operand_value(const Site& site, const Value& value, uint64_t bits) {

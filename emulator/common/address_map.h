@@ -23,9 +23,7 @@ constexpr uint64_t kDeviceRangeEnd = 0x3000'0000'0000;
 constexpr uint32_t kStackStart = 0x1'0000;
 constexpr uint32_t kKernelArgumentsStart = 0x4000'0000;
 
-// An H100 keeps the first KiB of shared memory for itself, and lends some of it to cooperative groups.
-constexpr uint32_t kReservedSharedBytes = 1024;
-constexpr uint32_t kGroupScratchBytes = 288;
+constexpr uint32_t kGroupScratchBytes = 288;  // what cooperative groups may use of kReservedSharedBytes
 
 constexpr uint64_t kFunctionSpacing = 16;
 constexpr uint64_t function_address(uint32_t index) { return kCodeBase + index * kFunctionSpacing; }

@@ -33,6 +33,7 @@ struct AllocationRequest {
 // One object in global memory. It outlives its release, so that a late use can name it.
 struct Allocation : AllocationRequest {
   DeviceAddress start{};
+  unsigned device = 0;  // the ordinal of the one that made it
   HostCallRef released_by;
   bool released = false;
 

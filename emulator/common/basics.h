@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "emulator/model/dim3.h"
+
 namespace ptxemu {
 
 // An address as a kernel sees it. Only DeviceMemory turns one into a host pointer.
@@ -15,20 +17,6 @@ constexpr uint64_t raw(DeviceAddress address) { return static_cast<uint64_t>(add
 constexpr DeviceAddress operator+(DeviceAddress address, uint64_t bytes) {
   return DeviceAddress{raw(address) + bytes};
 }
-
-struct Dim3 {
-  uint32_t x = 1;
-  uint32_t y = 1;
-  uint32_t z = 1;
-
-  uint64_t count() const { return uint64_t{x} * y * z; }
-  // The coordinates of the `index`th element, with x running fastest.
-  Dim3 at(uint64_t index) const {
-    return {static_cast<uint32_t>(index % x), static_cast<uint32_t>(index / x % y),
-            static_cast<uint32_t>(index / x / y)};
-  }
-  bool operator==(const Dim3&) const = default;
-};
 
 struct HostStack;
 

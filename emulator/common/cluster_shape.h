@@ -3,14 +3,13 @@
 #include <cstdint>
 
 #include "emulator/common/launch.h"
+#include "emulator/model/gpu.h"
 
 namespace ptxemu {
 
 // How a grid is cut into clusters. A launch without clusters is one of clusters of one CTA. CTAs, clusters
 // and ranks all count with x fastest.
 struct ClusterShape {
-  static constexpr uint32_t kMostCtas = 16;
-
   ClusterShape(Dim3 grid_ctas, Dim3 cluster_ctas) : grid(grid_ctas), size(cluster_ctas) {}
   explicit ClusterShape(const LaunchConfig& config)
       : ClusterShape(config.grid, config.cluster.value_or(Dim3{})) {}
@@ -18,10 +17,10 @@ struct ClusterShape {
   // The rest are for a valid shape only.
   bool valid() const {
     const auto divides = [](uint32_t part, uint32_t whole) {
-      return part - 1 < kMostCtas && whole % part == 0;
+      return part - 1 < kMaxClusterBlocks && whole % part == 0;
     };
     return divides(size.x, grid.x) && divides(size.y, grid.y) && divides(size.z, grid.z) &&
-           size.count() <= kMostCtas;
+           size.count() <= kMaxClusterBlocks;
   }
   uint32_t ctas() const { return size.count(); }
   Dim3 clusters() const { return {grid.x / size.x, grid.y / size.y, grid.z / size.z}; }

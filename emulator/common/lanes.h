@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdint>
 
-namespace ptxemu {
+#include "emulator/model/gpu.h"
 
-constexpr unsigned kWarpSize = 32;
+namespace ptxemu {
 
 template <class T>
 struct alignas(64) Lanes : std::array<T, kWarpSize> {};

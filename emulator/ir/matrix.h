@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "emulator/model/gpu.h"
 #include "frontend/instruction.h"
 
 namespace ptxemu::matrix {
@@ -65,6 +66,7 @@ struct Product {
   ptx::Rounding rounding = ptx::Rounding::None;
   bool negated = false;    // A * B is subtracted
   bool warpgroup = false;  // each of four warps has 16 rows of the whole
+  TensorCores tensor_cores;
 
   // The row of B that an element of A is multiplied with. `index` is its metadata.
   unsigned row_of_b(unsigned row, unsigned term, unsigned index) const;

@@ -108,6 +108,7 @@ struct SharedAddressCell {
 
 struct Program {
   std::shared_ptr<const ptx::Module> module;
+  const GpuModel* gpu = nullptr;                         // that it was lowered for
   std::deque<Routine> routines;                          // the kernel first
   std::unordered_map<uint64_t, const Routine*> callees;  // by address
   std::vector<Cell> literals;

@@ -47,31 +47,26 @@ constexpr uint32_t kDeviceToDevice = 3;
 constexpr uint32_t kAnyDirection = 4;
 constexpr uint32_t kRuntimeVersion = 13000;
 
-constexpr uint32_t kMaxThreadsPerCta = 1024;
-constexpr uint32_t kMaxThreadsPerSm = 2048;
-constexpr uint32_t kMaxCtasPerSm = 32;
-constexpr uint32_t kMaxCtaDepth = 64;
-constexpr uint32_t kMaxGridHeight = 65'535;
-constexpr uint32_t kMaxSharedBytes = 48 << 10;
-constexpr uint32_t kSharedBytesPerSm = 228 << 10;
-constexpr uint32_t kReservedSharedBytes = 1024;
-
 // By cudaDeviceAttr: those by which kernels size their launches.
-constexpr std::pair<uint32_t, uint32_t> kAttributes[] = {{1, kMaxThreadsPerCta},
-                                                         {2, kMaxThreadsPerCta},
-                                                         {3, kMaxThreadsPerCta},
-                                                         {4, kMaxCtaDepth},
-                                                         {5, INT32_MAX},
-                                                         {6, kMaxGridHeight},
-                                                         {7, kMaxGridHeight},
-                                                         {8, kMaxSharedBytes},
-                                                         {10, kWarpSize},
-                                                         {16, 132},
-                                                         {39, kMaxThreadsPerSm},
-                                                         {75, 9},
-                                                         {76, 0},
-                                                         {81, kSharedBytesPerSm},
-                                                         {106, kMaxCtasPerSm}};
+std::vector<std::pair<uint32_t, uint32_t>> attributes_of(const GpuModel& gpu) {
+  return {
+      {1, kMaxThreadsPerBlock},
+      {2, kMaxBlock.x},
+      {3, kMaxBlock.y},
+      {4, kMaxBlock.z},
+      {5, kMaxGrid.x},
+      {6, kMaxGrid.y},
+      {7, kMaxGrid.z},
+      {8, kSharedBytesPerBlock},
+      {10, kWarpSize},
+      {16, gpu.multiprocessors},
+      {39, gpu.threads_per_sm},
+      {75, gpu.architecture / 10},
+      {76, gpu.architecture % 10},
+      {81, gpu.shared_bytes_per_sm},
+      {106, gpu.blocks_per_sm},
+  };
+}
 
 ChildWork& work_of(const Caller& caller) { return *caller.context().launch->children; }
 
@@ -119,10 +114,10 @@ uint64_t argument_bytes_of(const Program& program) {
 uint64_t max_threads_of(const Program& program) {
   const ptx::Directives& directives = program.kernel().function->directives;
   const auto bound = directives.find("maxntid");
-  if (bound == directives.end()) return kMaxThreadsPerCta;
+  if (bound == directives.end()) return kMaxThreadsPerBlock;
   uint64_t threads = 1;
   for (const uint32_t extent : bound->second) threads *= extent;
-  return std::min<uint64_t>(threads, kMaxThreadsPerCta);
+  return std::min<uint64_t>(threads, kMaxThreadsPerBlock);
 }
 
 Code check(const Launch& launch) {
@@ -130,11 +125,9 @@ Code check(const Launch& launch) {
   const Dim3& grid = launch.config.grid;
   const Dim3& block = launch.config.block;
   const bool fits =
-      grid.count() != 0 && grid.x <= INT32_MAX && std::max(grid.y, grid.z) <= kMaxGridHeight &&
-      std::max(block.x, block.y) <= kMaxThreadsPerCta && block.z <= kMaxCtaDepth && block.count() != 0 &&
-      block.count() <= max_threads_of(*launch.program) &&
+      is_within_limits(grid, block) && block.count() <= max_threads_of(*launch.program) &&
       uint64_t{launch.config.dynamic_shared_bytes} + launch.program->shared.dynamic.packed_offset <=
-          kMaxSharedBytes;
+          kSharedBytesPerBlock;
   return fits ? kSuccess : kInvalidConfiguration;
 }
 
@@ -281,7 +274,7 @@ Code give_constant(const Caller& caller) {
 
 Code get_attribute(const Caller& caller) {
   if (caller.argument(2) != 0) return kInvalidDevice;
-  for (const auto& [attribute, value] : kAttributes) {
+  for (const auto& [attribute, value] : attributes_of(caller.context().gpu())) {
     if (attribute == caller.argument(1)) return give(caller, sizeof value, value);
   }
   caller.warp().stop(
@@ -297,9 +290,10 @@ Code get_occupancy(const Caller& caller) {
   if (warps == 0) return kInvalidValue;
   const uint64_t shared_bytes =
       program->shared.dynamic.packed_offset + uint64_t{static_cast<uint32_t>(caller.argument(3))};
-  return give(caller, sizeof(int),
-              std::min<uint64_t>({kMaxCtasPerSm, kMaxThreadsPerSm / kWarpSize / warps,
-                                  kSharedBytesPerSm / (shared_bytes + kReservedSharedBytes)}));
+  return give(
+      caller, sizeof(int),
+      std::min<uint64_t>({program->gpu->blocks_per_sm, program->gpu->threads_per_sm / kWarpSize / warps,
+                          program->gpu->shared_bytes_per_sm / (shared_bytes + kReservedSharedBytes)}));
 }
 
 template <Code (*function)(const Caller&)>

@@ -48,8 +48,6 @@ constexpr SpecialCell kSpecialCells[] = {
 };
 
 constexpr std::pair<std::string_view, uint32_t> kFixedSpecials[] = {
-    {"nwarpid", 64},
-    {"nsmid", 132},
     {"reserved_smem_offset_begin", 0},
     {"reserved_smem_offset_end", kGroupScratchBytes},
     {"reserved_smem_offset_cap", kReservedSharedBytes},
@@ -118,6 +116,8 @@ std::optional<Value> Constants::special(const ptx::Operand& operand) {
   for (const auto& [name, bits] : kFixedSpecials) {
     if (name == operand.name) value = literal(type, bits);
   }
+  if (operand.name == "nsmid") value = literal(type, program_.gpu->multiprocessors);
+  if (operand.name == "nwarpid") value = literal(type, program_.gpu->threads_per_sm / kWarpSize);
   if (operand.name == "reserved_smem_offset_0" || operand.name == "reserved_smem_offset_1") {
     program_.shared.uses_reserved = true;
     value = shared_address(type, 0);

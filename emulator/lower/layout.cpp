@@ -13,9 +13,6 @@ namespace {
 using ptx::Space;
 
 constexpr uint32_t kSharedStart = kReservedSharedBytes;
-constexpr uint32_t kLargestShared = 227 << 10;
-// Matrix descriptors hold 18 bits of a shared address, so gaps get only what that leaves.
-constexpr uint32_t kRoomForGaps = (1 << 18) - kSharedStart - kLargestShared;
 constexpr uint32_t kWidestSharedGap = 4096;
 constexpr uint32_t kBankRowBytes = 128;
 constexpr uint32_t kSwizzleBytes = 1024;  // after which the widest pattern repeats
@@ -63,8 +60,10 @@ uint64_t parameter_bytes(const ptx::Module& module, const ptx::Variable& paramet
   return largest;
 }
 
-Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variables, Addresses& addresses) {
+Result<SharedLayout> lay_out_shared(const GpuModel& gpu, std::span<const ptx::Variable* const> variables,
+                                    Addresses& addresses) {
   const auto is_dynamic = [](const ptx::Variable* variable) { return variable->bytes == 0; };
+  const uint32_t most_bytes = gpu.shared_bytes_per_block_opt_in();
   SharedLayout layout;
   uint32_t end = 0;
   uint32_t strictest = kBankRowBytes;
@@ -72,9 +71,8 @@ Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variab
   for (const ptx::Variable* variable : variables) {
     Placement placement;
     uint32_t unchanged = end;
-    if (!pack(*variable, variable->bytes, is_dynamic(variable) ? unchanged : end, kLargestShared,
-              placement)) {
-      return too_large(*variable, "shared memory", kLargestShared);
+    if (!pack(*variable, variable->bytes, is_dynamic(variable) ? unchanged : end, most_bytes, placement)) {
+      return too_large(*variable, "shared memory", most_bytes);
     }
     strictest = std::max(strictest, variable->alignment);
     if (is_dynamic(variable)) {
@@ -88,7 +86,9 @@ Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variab
 
   // Gaps are whole rows of banks, so each variable keeps its bank and its alignment; and its place in a
   // swizzle, if there is room for that.
-  const uint32_t widest = std::min<uint32_t>(kWidestSharedGap, kRoomForGaps / (layout.variables.size() + 1));
+  // Matrix descriptors hold 18 bits of a shared address, so gaps get only what that leaves.
+  const uint32_t room_for_gaps = (1 << 18) - kSharedStart - most_bytes;
+  const uint32_t widest = std::min<uint32_t>(kWidestSharedGap, room_for_gaps / (layout.variables.size() + 1));
   const uint32_t unit = std::max(strictest, widest >= kSwizzleBytes ? kSwizzleBytes : 0);
   const uint32_t gap = widest / unit * unit;
   uint32_t shift = align_up(kSharedStart, strictest);

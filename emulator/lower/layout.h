@@ -16,7 +16,8 @@ using Addresses = std::unordered_map<const ptx::Variable*, uint32_t>;
 // The room that a frame has for a .param variable. An unsized array has enough for any call.
 uint64_t parameter_bytes(const ptx::Module& module, const ptx::Variable& parameter);
 
-Result<SharedLayout> lay_out_shared(std::span<const ptx::Variable* const> variables, Addresses& addresses);
+Result<SharedLayout> lay_out_shared(const GpuModel& gpu, std::span<const ptx::Variable* const> variables,
+                                    Addresses& addresses);
 Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function& function,
                                   Addresses& addresses);
 Result<std::vector<Placement>> lay_out_arguments(const ptx::Function& kernel);

@@ -98,6 +98,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
   };
   const auto program = std::make_shared<Program>();
   program->module = module;
+  program->gpu = options.gpu;
   ProgramScope scope{*program, *module, symbols, options};
   const Reach reach(*module, kernel);
   program->order_matters = reach.uses_heap;
@@ -105,7 +106,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
   Result<std::vector<Placement>> parameters = lay_out_arguments(module->functions[kernel]);
   if (!parameters) return at(module->functions[kernel], parameters.error());
   program->parameters = *std::move(parameters);
-  Result<SharedLayout> shared = lay_out_shared(reach.shared, scope.addresses);
+  Result<SharedLayout> shared = lay_out_shared(*options.gpu, reach.shared, scope.addresses);
   if (!shared) return at(module->functions[kernel], shared.error());
   program->shared = *std::move(shared);
 

@@ -16,6 +16,7 @@ struct LoweringOptions {
   Floats floats = Floats::Fused;
   VectorIsa vectors = VectorIsa::Baseline;
   bool watch_floats = false;
+  const GpuModel* gpu = &kH100;
 };
 
 // Turns a kernel, and all that it can call, into a program. An instruction that cannot run is no error

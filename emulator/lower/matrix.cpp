@@ -77,8 +77,10 @@ class MatrixLowering {
     gather_lanes(add_glue());
     if (instruction_.opcode == "wmma" && !instruction_.has("mma")) return transfer_fragment();
 
-    const std::optional<matrix::Operation> operation = matrix::operation_of(instruction_);
+    std::optional<matrix::Operation> operation = matrix::operation_of(instruction_);
     if (!operation) return refuse();
+    if (auto* product = std::get_if<matrix::Product>(&operation->what))
+      product->tensor_cores = scope_.program.gpu->tensor_cores;
     op_.info.dataflow = Dataflow::CrossLane;
     if (operation->rearrangement() != nullptr) return rearrange(*operation);
 

@@ -1,2 +1,2 @@
 ptxemu_library(ptxemu_tma)
-target_link_libraries(ptxemu_tma PUBLIC ptxemu_support)
+target_link_libraries(ptxemu_tma PUBLIC ptxemu_model)

@@ -54,7 +54,6 @@ constexpr uint64_t kLargestStride = (uint64_t{1} << 40) - 1;
 constexpr uint32_t kLargestBox = 256;
 constexpr uint32_t kLargestStep = 8;
 constexpr uint32_t kMostPixels = 1024;
-constexpr uint64_t kLargestBoxBytes = 228 << 10;
 
 // As the driver counts them: it rounds down where the device rounds up.
 uint64_t box_bytes(const TensorMap& map) {
@@ -122,7 +121,7 @@ unsigned bytes_of(ElementType type) {
   }
 }
 
-std::string problem_with(const TensorMap& map) {
+std::string problem_with(const TensorMap& map, const GpuModel& gpu) {
   std::string problem = problem_with_kinds(map);
   const uint64_t alignment = map.interleave == Interleave::By32 ? 32 : kGranuleBytes;
   for (unsigned i = 0; problem.empty() && i < map.rank; ++i)
@@ -138,7 +137,7 @@ std::string problem_with(const TensorMap& map) {
   if (map.interleave == Interleave::None && map.swizzle != Swizzle::None && row_bytes > span_of(map.swizzle))
     return fmt::format("a row of the box has {} bytes, and the swizzle spans {}", row_bytes,
                        span_of(map.swizzle));
-  if (box_bytes(map) > kLargestBoxBytes)
+  if (box_bytes(map) > gpu.shared_bytes_per_sm)
     return fmt::format("the box has {} bytes, which is more than shared memory", box_bytes(map));
   return {};
 }

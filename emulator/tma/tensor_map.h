@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string>
 
+#include "emulator/model/gpu.h"
+
 namespace ptxemu::tma {
 
 constexpr unsigned kMostDimensions = 5;
@@ -47,7 +49,7 @@ struct TensorMap {
 using EncodedMap = std::array<uint32_t, 32>;
 
 // Why the driver refuses a map; empty if it does not.
-std::string problem_with(const TensorMap& map);
+std::string problem_with(const TensorMap& map, const GpuModel& gpu);
 EncodedMap encode(const TensorMap& map);  // one that has no problem
 TensorMap decode(const EncodedMap& words);
 

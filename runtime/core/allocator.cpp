@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "emulator/machine/memory/device_heap.h"
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/host_pages.h"
 #include "support/bits.h"
@@ -19,7 +19,8 @@ bool ended_with_its_context(const Allocation& released) {
 }
 
 uint64_t Allocator::free_bytes() const {
-  return h100::kMemoryBytes - std::min(h100::kMemoryBytes, memory_.bytes_in_use() + set_aside_bytes_);
+  return visible_gpu().memory_bytes -
+         std::min(visible_gpu().memory_bytes, memory_.bytes_in_use() + set_aside_bytes_);
 }
 
 Failure Allocator::refuse(const AllocationRequest& request, std::string reason) {

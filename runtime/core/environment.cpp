@@ -8,8 +8,6 @@
 #include <sstream>
 #include <string>
 
-#include "runtime/core/h100.h"
-
 namespace ptxemu::runtime {
 namespace {
 
@@ -17,7 +15,7 @@ namespace {
 bool names_our_device(std::string entry) {
   if (entry.starts_with("GPU-")) {
     std::erase(entry.erase(0, 4), '-');
-    return !entry.empty() && fmt::format("{:02x}", fmt::join(h100::kUuid, "")).starts_with(entry);
+    return !entry.empty() && fmt::format("{:02x}", fmt::join(kUuid, "")).starts_with(entry);
   }
   char* end = nullptr;
   return std::strtol(entry.c_str(), &end, 10) == 0 && end != entry.c_str();

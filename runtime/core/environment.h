@@ -1,9 +1,13 @@
-// The environment variables that CUDA reads.
+// The device that a process is shown, and the environment variables that CUDA reads.
 #pragma once
 
+#include "emulator/model/gpu.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {
+
+inline const GpuModel& visible_gpu() { return kH100; }
+inline constexpr std::array<uint8_t, 16> kUuid{'p', 't', 'x', 'e', 'm', 'u'};
 
 Outcome<> check_visible_devices();  // CUDA_VISIBLE_DEVICES
 bool launches_block();              // CUDA_LAUNCH_BLOCKING

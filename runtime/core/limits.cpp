@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -18,23 +18,25 @@ struct Rule {
   bool refuses;
 };
 
-// By Limit.
-constexpr std::array<Rule, 9> kRules{{
-    {1024, 0, h100::kStackGranuleBytes, h100::kMaxStackBytes, true},
-    {8'650'752, 512 << 10, 256, uint64_t{2} << 30, false},
-    {8 << 20, 4 << 20, 64 << 10, 17'681'179'680, false},
-    {},
-    {2048, 32, 1, 599'186, false},
-    {64, 0, 1, 128, true},
-    {9'830'400, 0, 3'276'800, h100::kMaxPersistingL2Bytes, true},
-    {h100::kSharedBytesPerBlockOptIn},
-    {0},
-}};
+Rule rule_of(Limit limit) {
+  const std::array<Rule, 9> rules{{
+      {1024, 0, kStackGranuleBytes, kMaxStackBytes, true},
+      {8'650'752, 512 << 10, 256, uint64_t{2} << 30, false},
+      {8 << 20, 4 << 20, 64 << 10, 17'681'179'680, false},
+      {},
+      {2048, 32, 1, 599'186, false},
+      {64, 0, 1, 128, true},
+      {9'830'400, 0, 3'276'800, visible_gpu().max_persisting_l2_bytes, true},
+      {visible_gpu().shared_bytes_per_block_opt_in()},
+      {0},
+  }};
+  return rules.at(static_cast<size_t>(limit));
+}
 
 }  // namespace
 
 void Limits::reset() {
-  for (size_t i = 0; i < values_.size(); ++i) values_[i] = kRules[i].initial;
+  for (size_t i = 0; i < values_.size(); ++i) values_[i] = rule_of(static_cast<Limit>(i)).initial;
   print_buffer_is_fixed_ = heap_is_fixed_ = false;
   const std::lock_guard lock(mutex_);
   launched_.clear();
@@ -49,7 +51,7 @@ Outcome<uint64_t> Limits::get(Limit limit) const {
 
 Outcome<uint64_t> Limits::settle(Limit limit, uint64_t wanted) const {
   if (const auto exists = get(limit); !exists) return exists;
-  const Rule& rule = kRules[static_cast<size_t>(limit)];
+  const Rule rule = rule_of(limit);
   if (rule.unit == 0) return Failure{Status::NotPermitted, "that limit can only be read"};
   if (rule.refuses && wanted > rule.most) return invalid_value(fmt::format("the most is {}", rule.most));
   if ((limit == Limit::PrintBufferBytes && print_buffer_is_fixed_) ||

@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "runtime/core/default_arithmetic.h"
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/host_waits.h"
 #include "runtime/core/reporting/crash_handler.h"
 #include "runtime/stopping.h"
@@ -31,7 +31,7 @@ RunOptions options_from_environment() {
          std::string(kOptionsVariable) +
              ": a program that is linked against ptxemu cannot run on a GPU; use `ptxemu run --on device`"}));
   }
-  options->emulator.capacity_bytes = h100::kMemoryBytes;
+  options->emulator.gpu = &visible_gpu();
   return std::move(*options);
 }
 

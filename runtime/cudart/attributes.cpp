@@ -7,13 +7,13 @@
 #include <cstring>
 #include <span>
 
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 
 namespace ptxemu::runtime {
 namespace {
 
 bool is_valid(const cudaAccessPolicyWindow& window) {
-  return window.num_bytes <= h100::kMaxAccessPolicyWindowBytes && window.hitRatio >= 0 &&
+  return window.num_bytes <= visible_gpu().max_access_policy_window_bytes && window.hitRatio >= 0 &&
          window.hitRatio <= 1 && window.hitProp <= cudaAccessPropertyPersisting &&
          window.missProp < cudaAccessPropertyPersisting;
 }
@@ -23,7 +23,8 @@ bool is_valid(cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
     case cudaLaunchAttributeAccessPolicyWindow: return is_valid(value.accessPolicyWindow);
     case cudaLaunchAttributeMemSyncDomain: return value.memSyncDomain <= cudaLaunchMemSyncDomainRemote;
     case cudaLaunchAttributeMemSyncDomainMap:
-      return std::max(value.memSyncDomainMap.default_, value.memSyncDomainMap.remote) < h100::kSyncDomains;
+      return std::max(value.memSyncDomainMap.default_, value.memSyncDomainMap.remote) <
+             visible_gpu().sync_domains;
     case cudaLaunchAttributeSynchronizationPolicy:
       return value.syncPolicy >= cudaSyncPolicyAuto && value.syncPolicy <= cudaSyncPolicyBlockingSync;
     case cudaLaunchAttributeClusterSchedulingPolicyPreference:
@@ -43,7 +44,7 @@ Outcome<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttr
     return invalid_value(fmt::format("the value of its attribute {} is out of range", static_cast<int>(id)));
   cudaLaunchAttributeValue kept = value;
   if (id == cudaLaunchAttributePriority)
-    kept.priority = std::clamp(value.priority, h100::kGreatestStreamPriority, 0);
+    kept.priority = std::clamp(value.priority, visible_gpu().greatest_stream_priority, 0);
   hints[id] = std::bit_cast<Hints::mapped_type>(kept);
   return {};
 }

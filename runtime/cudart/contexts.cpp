@@ -1,6 +1,6 @@
 // The current context's life, flags and limits.
 #include "emulator/machine/memory/device_heap.h"
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/cudart/api.h"
 
 using namespace ptxemu;
@@ -12,7 +12,8 @@ namespace {
 Outcome<> apply_limit(ApiCall& call, Limit limit, uint64_t value) {
   switch (limit) {
     case Limit::StackBytes:
-      if (value * h100::kResidentThreads > call.allocator().free_bytes()) return Failure{Status::OutOfMemory};
+      if (value * visible_gpu().resident_threads() > call.allocator().free_bytes())
+        return Failure{Status::OutOfMemory};
       [[fallthrough]];
     case Limit::PersistingL2Bytes: return call.device().synchronize(ApiCall::context());
     case Limit::HeapBytes:
@@ -113,7 +114,7 @@ cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit which) {
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return device_api(__func__, [&](ApiCall&) -> Outcome<> {
     if (least != nullptr) *least = 0;
-    if (greatest != nullptr) *greatest = h100::kGreatestStreamPriority;
+    if (greatest != nullptr) *greatest = visible_gpu().greatest_stream_priority;
     return {};
   });
 }

@@ -1,7 +1,6 @@
 // Copies and memsets of one, two and three dimensions, and the variables that copies can name.
 #include <fmt/core.h>
 
-#include "runtime/core/h100.h"
 #include "runtime/core/session.h"
 #include "runtime/cudart/copying.h"
 
@@ -13,7 +12,7 @@ namespace {
 // An H200 blames the pitch only where it steps by it.
 Outcome<> check_pitches(const Strided& side, const Extent& extent) {
   if (extent.rows == 1 && extent.slices == 1 && side.row_pitch == 0) return {};
-  if (extent.row_bytes > side.row_pitch || (extent.rows > 1 && side.row_pitch > h100::kMaxPitch)) {
+  if (extent.row_bytes > side.row_pitch || (extent.rows > 1 && side.row_pitch > kMaxPitch)) {
     return Failure{
         extent.rows > 1 || extent.slices > 1 ? Status::InvalidPitch : Status::InvalidValue,
         fmt::format("rows of {} bytes cannot have a pitch of {}", extent.row_bytes, side.row_pitch)};

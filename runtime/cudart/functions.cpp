@@ -2,9 +2,8 @@
 #include <climits>
 #include <utility>
 
-#include "emulator/launch_directives.h"
+#include "emulator/common/launch_directives.h"
 #include "frontend/target.h"
-#include "runtime/core/h100.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/cudart/attributes.h"
 
@@ -38,7 +37,7 @@ cudaFuncAttributes attributes_of(const LoadedKernel& kernel) {
           .maxThreadsPerBlock = max_threads_per_block(kernel),
           .numRegs = static_cast<int>(figures.registers),
           .ptxVersion = static_cast<int>(ptx::target_of(kernel.module->source()).architecture),
-          .binaryVersion = h100::kMajor * 10 + h100::kMinor,
+          .binaryVersion = static_cast<int>(kernel.gpu().architecture),
           .maxDynamicSharedSizeBytes = max_dynamic_shared_bytes(kernel),
           .preferredShmemCarveout = kernel.function->shared_carveout_percent,
           .clusterDimMustBeSet = needs_cluster(kernel) ? 1 : 0,
@@ -57,8 +56,7 @@ Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute,
   };
   switch (attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
-      return set(kernel.function->max_dynamic_shared_bytes, 0,
-                 h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
+      return set(kernel.function->max_dynamic_shared_bytes, 0, opt_in_dynamic_shared_bytes(kernel));
     case cudaFuncAttributePreferredSharedMemoryCarveout:
       return set(kernel.function->shared_carveout_percent, cudaSharedmemCarveoutDefault,
                  cudaSharedmemCarveoutMaxShared);

@@ -1,7 +1,7 @@
 // Allocating, freeing, and asking about memory.
 #include <algorithm>
 
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/cudart/api.h"
 
 using namespace ptxemu;
@@ -31,8 +31,8 @@ uint64_t saturating_product(uint64_t a, uint64_t b) {
 
 Outcome<> allocate_rows(ApiCall& call, void** pointer, size_t* pitch, size_t row_bytes, uint64_t rows) {
   if (pitch == nullptr) return invalid_value();
-  const uint64_t units = row_bytes / h100::kPitchAlignment + (row_bytes % h100::kPitchAlignment != 0 ? 1 : 0);
-  *pitch = saturating_product(units, h100::kPitchAlignment);
+  const uint64_t units = row_bytes / kTextureAlignment + (row_bytes % kTextureAlignment != 0 ? 1 : 0);
+  *pitch = saturating_product(units, kTextureAlignment);
   return allocate(call, pointer,
                   {.bytes = saturating_product(*pitch, rows), .pitch = *pitch, .row_bytes = row_bytes});
 }
@@ -131,7 +131,7 @@ cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
 cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
   return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
     if (free_bytes != nullptr) *free_bytes = call.allocator().free_bytes();
-    if (total_bytes != nullptr) *total_bytes = h100::kMemoryBytes;
+    if (total_bytes != nullptr) *total_bytes = visible_gpu().memory_bytes;
     return {};
   });
 }

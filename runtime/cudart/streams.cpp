@@ -1,7 +1,7 @@
 // Streams and host functions.
 #include <algorithm>
 
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;
@@ -36,7 +36,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* handle, unsigned flags, i
     if (handle == nullptr || flags > cudaStreamNonBlocking) return invalid_value();
     const auto kind = flags == cudaStreamNonBlocking ? Stream::Kind::NonBlocking : Stream::Kind::Blocking;
     auto stream = call.device().make_stream(ApiCall::context(), kind,
-                                            std::clamp(priority, h100::kGreatestStreamPriority, 0));
+                                            std::clamp(priority, visible_gpu().greatest_stream_priority, 0));
     return give(handle, static_cast<cudaStream_t>(call.device().streams().add(std::move(stream))));
   });
 }

@@ -6,6 +6,7 @@
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "runtime/core/default_arithmetic.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/kernels/acceptance.h"
 #include "runtime/cudart/run_notes.h"
 #include "runtime/driver/core_call.h"
@@ -83,7 +84,7 @@ Outcome<> complete(LinkState& link) {
   if (!link.consistent) return link.consistent;
   if (link.sources.empty())
     link.sources.push_back({"empty.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n"});
-  if (link.options.architecture.value_or(ptx::kDeviceArchitecture) != ptx::kDeviceArchitecture)
+  if (link.options.architecture.value_or(visible_gpu().architecture) != visible_gpu().architecture)
     return Failure{Status::NoImageForDevice, "CU_JIT_TARGET is not that of an H100"};
   const auto linked = link_sources(link.sources);
   if (!linked) return Failure{Status::InvalidSource, to_string(linked.error())};

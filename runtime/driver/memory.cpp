@@ -1,5 +1,5 @@
 // Allocating, freeing and setting memory.
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/cudart/copying.h"
 #include "runtime/driver/core_call.h"
 
@@ -24,7 +24,7 @@ CUresult set_rows(const char* name, CUdeviceptr to, size_t pitch, Element value,
         if (!stream) return stream.error();
         const Extent extent{width * sizeof value, height};
         const bool is_aligned = to % sizeof value == 0 && (height <= 1 || pitch % sizeof value == 0);
-        if (width > h100::kMemoryBytes ||
+        if (width > visible_gpu().memory_bytes ||
             (!is_empty(extent) && (!is_aligned || (height > 1 && pitch < extent.row_bytes)))) {
           return refuse_transfer(call.device(), call.record(), to,
                                  invalid_value("its address, width and pitch do not fit its elements"));

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "emulator/tma/tensor_map.h"
+#include "runtime/core/environment.h"
 #include "runtime/driver/core_call.h"
 
 using namespace ptxemu;
@@ -48,7 +49,7 @@ Outcome<> encode(CUtensorMap* out, const Tensor& tensor, tma::TensorMap map) {
   map.swizzle = static_cast<tma::Swizzle>(tensor.swizzle);
   map.l2_promotion = tensor.l2_promotion;
   map.fills_with_nan = tensor.fill;
-  if (std::string problem = tma::problem_with(map); !problem.empty())
+  if (std::string problem = tma::problem_with(map, visible_gpu()); !problem.empty())
     return invalid_value(std::move(problem));
   std::memcpy(static_cast<void*>(out), tma::encode(map).data(), sizeof *out);
   return {};
@@ -91,7 +92,7 @@ CUresult cuTensorMapReplaceAddress(CUtensorMap* map, void* address) {
     tma::EncodedMap words;
     std::memcpy(words.data(), static_cast<const void*>(map), sizeof words);
     tma::replace(words, tma::Field::Address, 0, reinterpret_cast<uint64_t>(address));
-    if (std::string problem = tma::problem_with(tma::decode(words)); !problem.empty())
+    if (std::string problem = tma::problem_with(tma::decode(words), visible_gpu()); !problem.empty())
       return invalid_value(std::move(problem));
     std::memcpy(static_cast<void*>(map), words.data(), sizeof words);
     return {};

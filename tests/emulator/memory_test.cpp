@@ -11,8 +11,19 @@ struct Memory : testing::Test {
   AllocationRef allocate(uint64_t bytes) { return *memory.allocate({MemoryKind::Device, bytes}); }
 
   Observers observers;
-  DeviceMemory memory{{.unwritten = true}, uint64_t{80} << 30, observers};
+  DeviceMemory memory{{}, {.unwritten = true}, uint64_t{80} << 30, observers};
 };
+
+TEST_F(Memory, TwoDevicesShareNoAddress) {
+  DeviceMemory first({0, 2}, {}, kH100.memory_bytes, observers);
+  DeviceMemory second({1, 2}, {}, kH100.memory_bytes, observers);
+  const AllocationRef mine = *first.allocate({MemoryKind::Device, 100});
+  const AllocationRef theirs = *second.allocate({MemoryKind::Device, 100});
+  EXPECT_EQ(mine->device, 0);
+  EXPECT_EQ(theirs->device, 1);
+  EXPECT_EQ(first.find_nearest(theirs->start), nullptr);
+  EXPECT_EQ(second.find_nearest(mine->start), nullptr);
+}
 
 TEST_F(Memory, AStaleOrStrayAddressStillTellsWhatItMeant) {
   const AllocationRef first = allocate(100);

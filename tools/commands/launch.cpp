@@ -3,10 +3,9 @@
 
 #include <algorithm>
 
-#include "emulator/launch_directives.h"
+#include "emulator/common/launch_directives.h"
 #include "frontend/parser.h"
 #include "report/builds.h"
-#include "runtime/core/h100.h"
 #include "runtime/core/kernels/direct_launch.h"
 #include "runtime/core/reporting/recording.h"
 #include "runtime/stopping.h"
@@ -175,7 +174,6 @@ Result<int> launch_file(const LaunchFlags& flags, const std::string& path,
 
 int run(const std::vector<std::string>& arguments) {
   LaunchFlags flags;
-  flags.run.emulator.capacity_bytes = runtime::h100::kMemoryBytes;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto separator = std::ranges::find(arguments, "--");

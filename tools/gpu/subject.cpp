@@ -6,7 +6,7 @@
 #include <set>
 
 #include "emulator/common/address_map.h"
-#include "emulator/launch_directives.h"
+#include "emulator/common/launch_directives.h"
 #include "emulator/lower/draft.h"
 #include "frontend/printer.h"
 #include "frontend/ptxas/fuse.h"

@@ -117,7 +117,8 @@ class TensorCopy {
     tma::EncodedMap words;
     std::memcpy(words.data(), region->storage->data() + offset, kMapBytes);
     map_ = tma::decode(words);
-    if (const std::string problem = tma::problem_with(map_); !problem.empty()) {
+    if (const std::string problem = tma::problem_with(map_, issue_.warp.cta().context().gpu());
+        !problem.empty()) {
       return refuse_map(Misuse::Kind::TensorMap, "is not valid: " + problem,
                         "check that cuTensorMapEncodeTiled returned CUDA_SUCCESS");
     }

@@ -78,7 +78,8 @@ Plan::Plan(const Operation& operation) : Operation(operation), upright(*product(
   };
   mode = {min_exponent(a.type), min_exponent(b.type),
           upright.c.type == Type::F16 && upright.d.type == Type::F16 ? kF16 : numerics::kF32,
-          upright.summation == Summation::NarrowBlocks ? 13 : 25};
+          upright.summation == Summation::NarrowBlocks ? upright.tensor_cores.fp8_kept_bits
+                                                       : upright.tensor_cores.kept_bits};
 }
 
 // Makes an f32 of the element at `bit` in each word.

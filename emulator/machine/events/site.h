@@ -13,6 +13,7 @@ struct ChildWork;
 struct Launch {
   std::shared_ptr<const Program> program;
   LaunchConfig config;
+  unsigned device = 0;            // its ordinal
   ChildWork* children = nullptr;  // while it runs
 };
 

@@ -54,7 +54,7 @@ class Cluster {
 
   const LaunchContext& context_;
   std::vector<std::unique_ptr<Cta>> ctas_;  // by rank
-  std::array<Attendance, ClusterShape::kMostCtas> attendance_;
+  std::array<Attendance, kMaxClusterBlocks> attendance_;
   InFlight in_flight_{*this};
   uint64_t index_ = 0;
   uint32_t live_ctas_ = 0;  // a bit for each

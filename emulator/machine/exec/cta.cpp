@@ -12,8 +12,6 @@
 namespace ptxemu {
 namespace {
 
-constexpr uint32_t kMultiprocessors = 132;
-
 // A shared variable is the same one in every CTA of a cluster.
 uint64_t name_of_object(const Object& object) {
   return object.space == ptx::Space::Shared ? with_shared_rank(object.start, 0) : object.start;
@@ -72,7 +70,7 @@ void Cta::start(uint64_t index, Outcome& outcome) {
   spread_dimensions(&specials_[kCtaid], id);
   spread_dimensions(&specials_[kClusterid],
                     cluster_.size() == 1 ? id : context_.shape.clusters().at(cluster_.index()));
-  specials_[kSmid].fill(index % kMultiprocessors);
+  specials_[kSmid].fill(index % context_.gpu().multiprocessors);
   memory_.reset_shared(index);
   stepper_.reset();
   for (Warp& warp : warps_) warp.start();

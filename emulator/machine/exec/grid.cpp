@@ -15,8 +15,6 @@
 namespace ptxemu {
 namespace {
 
-constexpr uint64_t kMostResidentCtas = 132 * 32;  // on an H100
-constexpr uint64_t kMostResidentThreads = 132 * 2048;
 constexpr uint64_t kBatchesPerThread = 64;
 constexpr uint64_t kTurnsToStall = 8192;
 
@@ -50,7 +48,8 @@ struct Span {
 uint64_t room_for(const LaunchContext& context) {
   const LaunchConfig& config = context.config();
   if (!context.program().order_matters && config.schedule_seed == 0) return 1;
-  const uint64_t ctas = std::min(kMostResidentCtas, kMostResidentThreads / config.block.count());
+  const uint64_t ctas =
+      std::min(context.gpu().resident_blocks(), context.gpu().resident_threads() / config.block.count());
   return std::max<uint64_t>(1, ctas / context.shape.ctas());
 }
 

@@ -10,10 +10,10 @@ namespace ptxemu {
 namespace {
 
 // As cooperative_groups.h expects it: its size, then the barrier's word.
-Region make_workspace() {
+Region make_workspace(unsigned device) {
   constexpr uint32_t kBytes = 16;
-  const auto allocation = std::make_shared<const Allocation>(
-      Allocation{{MemoryKind::Internal, kBytes, nullptr, "grid workspace"}, DeviceAddress{kGridWorkspace}});
+  const auto allocation = std::make_shared<const Allocation>(Allocation{
+      {MemoryKind::Internal, kBytes, nullptr, "grid workspace"}, DeviceAddress{kGridWorkspace}, device});
   Region workspace{object_of(allocation), std::make_shared<Storage>(Pages(kBytes), kBytes)};
   std::memcpy(workspace.storage->data(), &kBytes, sizeof kBytes);
   return workspace;
@@ -72,7 +72,7 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
   spread_dimensions(&cells[kClusterNctaid], shape.size);
   cells[kClusterNctarank].fill(shape.ctas());
   cells[kIsExplicitCluster].fill(config().cluster ? LaneMask::all().bits : 0);
-  if (config().cooperative) workspace = make_workspace();
+  if (config().cooperative) workspace = make_workspace(launch->device);
   cells[kWorkspaceHigh].fill(workspace.object.start >> 32);
   cells[kWorkspaceLow].fill(static_cast<uint32_t>(workspace.object.start));
   cells[kAggregateSharedSize].fill(kReservedSharedBytes + packed_shared_bytes());

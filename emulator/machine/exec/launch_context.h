@@ -18,6 +18,7 @@ struct LaunchContext {
                 const PoisonPolicy& poison_policy, const Observers& observers);
 
   const Program& program() const { return *launch->program; }
+  const GpuModel& gpu() const { return *program().gpu; }
   const LaunchConfig& config() const { return launch->config; }
   // Of shared memory, as a device would lay it out.
   uint32_t packed_shared_bytes() const {

@@ -151,7 +151,7 @@ const std::shared_ptr<Allocation>& DeviceHeap::describe(const Block& block) {
   std::shared_ptr<Allocation>& known = described_[block.offset];
   if (!known || known->bytes != block.bytes || known->released != block.is_freed) {
     known = std::make_shared<Allocation>(
-        Allocation{{MemoryKind::Piece, block.bytes}, DeviceAddress{kStart + block.offset}});
+        Allocation{{MemoryKind::Piece, block.bytes}, DeviceAddress{kStart + block.offset}, memory_.device()});
     known->released = block.is_freed;
   }
   return known;

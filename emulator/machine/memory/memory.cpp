@@ -14,6 +14,7 @@ namespace ptxemu {
 namespace {
 
 constexpr uint64_t kMiB = 1 << 20;
+constexpr uint64_t kGlobalAlignment = 2 * kMiB;
 constexpr uint64_t kGlobalGap = 16 * kMiB;
 constexpr uint64_t kConstantGap = 64 << 10;
 constexpr uint64_t kHostReach = 4096;  // beyond this, a host address has nothing to do with a pinned block
@@ -28,6 +29,11 @@ void reserve_device_range() {
                            PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
                            0));
   });
+}
+
+uint64_t start_of_share(unsigned ordinal, unsigned devices) {
+  return kGlobalBase + (DeviceMemory::kReservableStart - kGlobalBase) / kGlobalAlignment / devices *
+                           kGlobalAlignment * ordinal;
 }
 
 uint64_t end_of(const Allocation& allocation) {
@@ -45,11 +51,14 @@ Error out_of_memory(uint64_t bytes) {
 
 }  // namespace
 
-DeviceMemory::DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, const Observers& observers)
-    : policy_(policy),
+DeviceMemory::DeviceMemory(DeviceSlot slot, const PoisonPolicy& policy, uint64_t capacity_bytes,
+                           const Observers& observers)
+    : device_(slot.ordinal),
+      policy_(policy),
       capacity_bytes_(capacity_bytes),
       observers_(observers),
-      global_{kGlobalBase, kReservableStart, 2 * kMiB, kGlobalGap},
+      global_{start_of_share(slot.ordinal, slot.devices), start_of_share(slot.ordinal + 1, slot.devices),
+              kGlobalAlignment, kGlobalGap},
       constant_{kConstBase + kConstantGap, kConstBase + kSpaceBytes, 4096, kConstantGap},
       heap_(std::make_unique<DeviceHeap>(*this, policy)) {
   reserve_device_range();
@@ -106,7 +115,7 @@ std::optional<uint64_t> DeviceMemory::take_addresses(Arena& arena, uint64_t byte
 }
 
 Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
-  const auto allocation = std::make_shared<Allocation>(Allocation{std::move(request)});
+  const auto allocation = std::make_shared<Allocation>(Allocation{std::move(request), {}, device_});
   const uint64_t bytes = allocation->bytes;
   try {
     const std::lock_guard lock(mutex_);
@@ -137,7 +146,7 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
 }
 
 Result<AllocationRef> DeviceMemory::allocate_at(DeviceAddress start, AllocationRequest request) {
-  const auto allocation = std::make_shared<Allocation>(Allocation{std::move(request), start});
+  const auto allocation = std::make_shared<Allocation>(Allocation{std::move(request), start, device_});
   const uint64_t bytes = allocation->bytes;
   try {
     const std::lock_guard lock(mutex_);
@@ -164,7 +173,7 @@ Result<AllocationRef> DeviceMemory::allocate_at(DeviceAddress start, AllocationR
 Result<AllocationRef> DeviceMemory::register_host(void* start, uint64_t bytes, HostCallRef call) {
   const auto address = reinterpret_cast<uint64_t>(start);
   const auto allocation = std::make_shared<Allocation>(
-      Allocation{{MemoryKind::Registered, bytes, std::move(call)}, DeviceAddress{address}});
+      Allocation{{MemoryKind::Registered, bytes, std::move(call)}, DeviceAddress{address}, device_});
   {
     const std::lock_guard lock(mutex_);
     if (in_device_range(address) || address + bytes < address ||
@@ -239,7 +248,7 @@ void DeviceMemory::mark_pool(const AllocationRef& allocation, bool is_pool) {
 
 Result<AllocationRef> DeviceMemory::add_piece(DeviceAddress start, uint64_t bytes, HostCallRef call) {
   const auto piece =
-      std::make_shared<Allocation>(Allocation{{MemoryKind::Piece, bytes, std::move(call)}, start});
+      std::make_shared<Allocation>(Allocation{{MemoryKind::Piece, bytes, std::move(call)}, start, device_});
   {
     const std::lock_guard lock(mutex_);
     const Entry* pool = entry_at(allocations_, raw(start));

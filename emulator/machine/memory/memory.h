@@ -36,8 +36,11 @@ class DeviceMemory {
     }
   };
 
-  DeviceMemory(const PoisonPolicy& policy, uint64_t capacity_bytes, const Observers& observers);
+  DeviceMemory(DeviceSlot slot, const PoisonPolicy& policy, uint64_t capacity_bytes,
+               const Observers& observers);
   ~DeviceMemory();
+
+  unsigned device() const { return device_; }
 
   // From here to the end of the device's range, addresses are left to those who reserve their own.
   static constexpr uint64_t kReservableStart = 0x2c00'0000'0000;
@@ -102,6 +105,7 @@ class DeviceMemory {
   void remember_released(const AllocationRef& allocation);
   Mapping map_piece(DeviceAddress address, const Mapping& whole) const;
 
+  const unsigned device_;
   const PoisonPolicy policy_;
   const uint64_t capacity_bytes_;
   const Observers& observers_;

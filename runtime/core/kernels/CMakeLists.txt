@@ -7,7 +7,6 @@ target_sources(ptxemu_runtime PRIVATE
   launch_shape.cpp
   launcher.cpp
   module.cpp
-  occupancy.cpp
   ptxas.cpp
   stack_limit.cpp)
 target_link_libraries(ptxemu_runtime PRIVATE ptxemu_compilers)

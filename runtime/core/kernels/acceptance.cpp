@@ -8,7 +8,7 @@
 #include "frontend/parser.h"
 #include "frontend/references.h"
 #include "frontend/rules.h"
-#include "runtime/core/h100.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/kernels/ptxas.h"
 #include "support/out_of_memory.h"
 #include "support/text.h"
@@ -63,7 +63,7 @@ Outcome<> check_module(const ptx::Module& module, const JitOptions& options, Pur
                                module.name, module.version_major, module.version_minor)};
   }
   const ptx::Target target = ptx::target_of(module);
-  const uint32_t wanted = options.architecture.value_or(ptx::kDeviceArchitecture);
+  const uint32_t wanted = options.architecture.value_or(visible_gpu().architecture);
   if (target.architecture > wanted)
     return invalid_ptx(
         fmt::format("{} has .target {}, which is newer than sm_{}", module.name, target.name(), wanted));
@@ -80,7 +80,7 @@ Outcome<> check_module(const ptx::Module& module, const JitOptions& options, Pur
     return invalid_ptx(
         at_line(module.name, lacking->line, demangle(lacking->name) + " is declared, and never defined"));
   if (purpose == Purpose::Link) return {};
-  if (const auto fits = ptx::check_shared_bytes(module, h100::kSharedBytesPerBlockOptIn); !fits)
+  if (const auto fits = ptx::check_shared_bytes(module, visible_gpu().shared_bytes_per_block_opt_in()); !fits)
     return invalid_ptx(to_string(fits.error()));
   if (auto undefined = undefined_reference(module, [](const ptx::Function& it) { return it.defined; }))
     return invalid_ptx(*std::move(undefined));
@@ -160,7 +160,7 @@ Outcome<> accept_linked(const ptx::Module& module) {
     if (variable.linkage == ptx::Linkage::Extern && variable.space != ptx::Space::Shared)
       return Failure{Status::InvalidSource, "undefined reference to " + demangle(variable.name)};
   }
-  Result<void> fits = ptx::check_shared_bytes(module, h100::kSharedBytesPerBlock);
+  Result<void> fits = ptx::check_shared_bytes(module, kSharedBytesPerBlock);
   if (fits) fits = ptx::check_rules(module);
   return fits ? Outcome<>{} : Failure{Status::InvalidSource, to_string(fits.error())};
 }

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "runtime/core/h100.h"
 #include "runtime/core/kernels/launch_shape.h"
 
 namespace ptxemu::runtime {
 
 Result<void> settle_direct_launch(const LoadedKernel& kernel, LaunchConfig& config) {
-  kernel.function->max_dynamic_shared_bytes =
-      std::max(0, h100::kSharedBytesPerBlockOptIn - static_cast<int>(kernel.code->static_shared_bytes));
+  kernel.function->max_dynamic_shared_bytes = std::max(0, opt_in_dynamic_shared_bytes(kernel));
   kernel.function->allows_large_clusters = true;
   const Outcome<> fits = settle_launch(kernel, config);
   if (fits) return {};

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "emulator/common/launch_directives.h"
+#include "emulator/model/occupancy.h"
 #include "frontend/references.h"
-#include "runtime/core/kernels/occupancy.h"
 #include "runtime/core/kernels/ptxas.h"
 
 namespace ptxemu::runtime {

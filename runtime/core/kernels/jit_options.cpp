@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "runtime/core/kernels/occupancy.h"
+#include "emulator/model/occupancy.h"
 
 namespace ptxemu::runtime {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
 #include "emulator/emulator.h"
 #include "runtime/core/kernels/module.h"
@@ -16,6 +15,8 @@ struct LoadedKernel {
   std::shared_ptr<Function> function;
   std::shared_ptr<LoadedModule> module;
   const Kernel* code = nullptr;
+
+  const GpuModel& gpu() const { return *code->program->gpu; }
 };
 
 inline const Figures& figures_of(const LoadedKernel& kernel) {
@@ -24,13 +25,12 @@ inline const Figures& figures_of(const LoadedKernel& kernel) {
 
 int max_threads_per_block(const LoadedKernel& kernel);
 int max_dynamic_shared_bytes(const LoadedKernel& kernel);
+int opt_in_dynamic_shared_bytes(const LoadedKernel& kernel);  // the most that the last can be raised to
 Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
                        uint64_t dynamic_shared_bytes);
 Outcome<> check_registers(const LoadedKernel& kernel, const Dim3& block);
 
 int resident_blocks(const LoadedKernel& kernel, int threads, uint64_t dynamic_shared_bytes);
 uint64_t dynamic_shared_bytes_left(const LoadedKernel& kernel, int blocks);
-
-std::string to_string(const Dim3& size);
 
 }  // namespace ptxemu::runtime

@@ -3,20 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
-#include "emulator/launch_directives.h"
-#include "runtime/core/h100.h"
+#include "emulator/common/launch_directives.h"
+#include "emulator/model/occupancy.h"
 
 namespace ptxemu::runtime {
 namespace {
-
-constexpr uint64_t kLargestPortableCluster = 8;
-constexpr uint64_t kLargestCluster = 16;
-constexpr int kMaxClusterBlocksPerSm = 8;
-// A cluster of more than two lies in one of these groups of multiprocessors. They give every figure that one
-// H100 gave for cudaOccupancyMaxActiveClusters; chips differ a little.
-constexpr std::array<uint64_t, 8> kGroupSizes{18, 18, 16, 16, 16, 16, 16, 8};
 
 const std::vector<uint32_t>* directive(const LoadedKernel& kernel, std::string_view name) {
   const auto& directives = kernel.code->function->directives;
@@ -54,31 +46,32 @@ Outcome<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config) {
                                  : Outcome<>{};
   }
   const Dim3 cluster = *config.cluster;
-  const std::string text = "the cluster is " + to_string(cluster);
+  const std::string text = fmt::format("the cluster is {}", cluster);
   if (required && *required != cluster)
-    return bad_cluster(fmt::format("{}, and the kernel requires {}", text, to_string(*required)));
+    return bad_cluster(fmt::format("{}, and the kernel requires {}", text, *required));
   if (cluster.count() == 0 || config.grid.x % cluster.x != 0 || config.grid.y % cluster.y != 0 ||
       config.grid.z % cluster.z != 0) {
-    return bad_cluster(fmt::format("{}, which does not divide the grid {}", text, to_string(config.grid)));
+    return bad_cluster(fmt::format("{}, which does not divide the grid {}", text, config.grid));
   }
   if (const auto* most = directive(kernel, "maxclusterrank");
       most != nullptr && cluster.count() > most->at(0))
     return bad_cluster(fmt::format("{}, and __launch_bounds__ allows {} blocks", text, most->at(0)));
-  if (cluster.count() > kLargestPortableCluster && !kernel.function->allows_large_clusters) {
+  if (cluster.count() > kMaxPortableClusterBlocks && !kernel.function->allows_large_clusters) {
     return bad_cluster(
         fmt::format("{}; more than {} blocks need cudaFuncAttributeNonPortableClusterSizeAllowed", text,
-                    kLargestPortableCluster));
+                    kMaxPortableClusterBlocks));
   }
   return {};
 }
 
 Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
   if (auto settled = settle_cluster(kernel, config); !settled) return settled;
-  if (config.cluster && config.cluster->count() > kLargestCluster)
-    return bad_cluster(fmt::format("a cluster has at most {} blocks", kLargestCluster));
+  if (config.cluster && config.cluster->count() > kMaxClusterBlocks)
+    return bad_cluster(fmt::format("a cluster has at most {} blocks", kMaxClusterBlocks));
   if (!config.cooperative) return {};
-  const uint64_t room = config.cluster ? resident_clusters(kernel, config) * config.cluster->count()
-                                       : uint64_t{h100::kMultiprocessors} * blocks_per_sm(kernel, config);
+  const uint64_t room = config.cluster
+                            ? resident_clusters(kernel, config) * config.cluster->count()
+                            : uint64_t{kernel.gpu().multiprocessors} * blocks_per_sm(kernel, config);
   if (config.grid.count() <= room) return {};
   return Failure{Status::CooperativeLaunchTooLarge,
                  fmt::format("a cooperative grid must be resident, and {} of its {} blocks fit", room,
@@ -94,17 +87,13 @@ Outcome<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config) {
 
 int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (!config.cluster) return 0;
-  const uint64_t size = config.cluster->count();
-  const uint64_t blocks = std::min(blocks_per_sm(kernel, config), kMaxClusterBlocksPerSm);
-  if (size <= 2) return static_cast<int>(h100::kMultiprocessors * blocks / size);
-  uint64_t clusters = 0;
-  for (const uint64_t group : kGroupSizes) clusters += size <= group ? group * blocks / size : 0;
-  return static_cast<int>(clusters);
+  return resident_clusters(kernel.gpu(), config.cluster->count(), blocks_per_sm(kernel, config));
 }
 
 int largest_cluster(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (blocks_per_sm(kernel, config) == 0) return 0;
-  return kernel.function->allows_large_clusters ? kLargestCluster : kLargestPortableCluster;
+  return static_cast<int>(kernel.function->allows_large_clusters ? kMaxClusterBlocks
+                                                                 : kMaxPortableClusterBlocks);
 }
 
 }  // namespace ptxemu::runtime

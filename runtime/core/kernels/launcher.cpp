@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "emulator/machine/memory/pointers.h"
-#include "runtime/core/h100.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/core/kernels/stack_limit.h"
@@ -28,14 +27,6 @@ Outcome<std::vector<std::byte>> pack_arguments(const Kernel& kernel, const Launc
     std::memcpy(packed.data() + kernel.parameters[i].offset, arguments[i], kernel.parameters[i].bytes);
   }
   return packed;
-}
-
-bool exists(const Dim3& grid, const Dim3& block) {
-  const auto fits = [](const Dim3& size, const Dim3& most) {
-    return size.count() != 0 && size.x <= most.x && size.y <= most.y && size.z <= most.z;
-  };
-  return fits(grid, h100::kMaxGrid) && fits(block, h100::kMaxBlock) &&
-         block.count() <= h100::kMaxThreadsPerBlock;
 }
 
 std::vector<AllocationRef> left_unwritten(Device& device, const LaunchRequest& request) {
@@ -83,7 +74,7 @@ Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& reque
                       .cooperative = request.cooperative};
   if (auto fits = settle_launch(*kernel, config); !fits) {
     Failure failure = fits.error();
-    if (!exists(request.grid, request.block)) failure.status = request.bad_size;
+    if (!is_within_limits(request.grid, request.block)) failure.status = request.bad_size;
     return failure;
   }
   if (auto fits = settle_stack(*kernel, Device::stack_limit_bytes(), config); !fits) return fits.error();

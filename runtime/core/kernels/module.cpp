@@ -8,6 +8,7 @@
 #include "report/builds.h"
 #include "runtime/core/default_arithmetic.h"
 #include "runtime/core/driver_contexts.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/kernels/acceptance.h"
 #include "support/files.h"
 #include "support/out_of_memory.h"
@@ -82,7 +83,7 @@ Result<std::shared_ptr<Module>> Module::direct(std::shared_ptr<const ptx::Module
 
 void Module::hold(Result<std::vector<PtxSource>> sources, std::span<const std::byte> cubin) {
   if (const auto made_for = cubin::architectures_of(cubin);
-      made_for && made_for->machine != ptx::kDeviceArchitecture) {
+      made_for && made_for->machine != visible_gpu().architecture) {
     parsed_ = wrong_architecture(made_for->machine);
   } else if (sources) {
     sources_ = *std::move(sources);
@@ -114,10 +115,10 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
   auto module =
       is_text_ && !linked->is_compiled ? accept_text(*linked, options_, Purpose::Run) : read_ptx(*linked);
   if (!module) return module;
-  if (const uint32_t wanted = options_.architecture.value_or(ptx::kDeviceArchitecture);
-      wanted != ptx::kDeviceArchitecture) {
+  if (const uint32_t wanted = options_.architecture.value_or(visible_gpu().architecture);
+      wanted != visible_gpu().architecture) {
     Failure failure = wrong_architecture(wanted);
-    if (!linked->is_compiled && wanted > ptx::kDeviceArchitecture) failure.status = Status::InvalidSource;
+    if (!linked->is_compiled && wanted > visible_gpu().architecture) failure.status = Status::InvalidSource;
     return failure;
   }
   if (image_ != nullptr) note_sources(**module, image_);

@@ -12,6 +12,7 @@
 
 #include "frontend/ptxas_options.h"
 #include "frontend/resources.h"
+#include "runtime/core/environment.h"
 #include "support/cache_folder.h"
 #include "support/files.h"
 #include "support/open_file.h"
@@ -92,7 +93,7 @@ Result<std::string> assemble_kernel(const ptx::Module& module, std::string_view 
   // Like the driver, and unlike sm_90, sm_90a takes more than 48 KB of static shared memory.
   const ptx::Target own = ptx::target_of(module);
   const ptx::Target target =
-      own.architecture > ptx::kDeviceArchitecture ? own : ptx::Target{ptx::kDeviceArchitecture, 'a'};
+      own.architecture > visible_gpu().architecture ? own : ptx::Target{visible_gpu().architecture, 'a'};
   std::vector<std::string> arguments = options_that_shape_code(assembler_options);
   if (std::ranges::count(arguments, kCompileOnly) == 0) arguments.push_back("--entry=" + kernel);
   arguments.insert(arguments.end(), {"--gpu-name=" + target.name(), "--disable-warnings"});

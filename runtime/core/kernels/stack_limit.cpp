@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "runtime/core/h100.h"
 #include "support/bits.h"
 
 namespace ptxemu::runtime {
@@ -13,17 +12,17 @@ Outcome<> settle_stack(const LoadedKernel& kernel, uint64_t limit_bytes, LaunchC
   if (!use.is_unbounded && use.most_bytes <= limit_bytes) return {};
   const Figures& figures = figures_of(kernel);
   if (use.is_unbounded) config.stack_frames = figures.frames;
-  const uint64_t needed = align_up<uint64_t>(figures.stack_bytes, h100::kStackGranuleBytes);
+  const uint64_t needed = align_up<uint64_t>(figures.stack_bytes, kStackGranuleBytes);
   if (needed <= limit_bytes) return {};
-  if (needed > h100::kMaxStackBytes)
+  if (needed > kMaxStackBytes)
     return invalid_value(
-        fmt::format("a thread needs {} bytes of stack, and the most is {}", needed, h100::kMaxStackBytes));
-  if (needed * h100::kResidentThreads > h100::kMemoryBytes) {
+        fmt::format("a thread needs {} bytes of stack, and the most is {}", needed, kMaxStackBytes));
+  if (needed * kernel.gpu().resident_threads() > kernel.gpu().memory_bytes) {
     return Failure{
         Status::OutOfMemory,
         fmt::format("a thread needs {} bytes of stack, and the device has no room for that in each of "
                     "the {} that it can hold",
-                    needed, h100::kResidentThreads)};
+                    needed, kernel.gpu().resident_threads())};
   }
   config.stack_limit_bytes = needed;
   return {};

@@ -1,5 +1,5 @@
 // Kernel nodes and their attributes.
-#include "emulator/launch_directives.h"
+#include "emulator/common/launch_directives.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/cudart/attributes.h"
 #include "runtime/cudart/graph/api.h"

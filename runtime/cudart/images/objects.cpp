@@ -19,7 +19,6 @@ using texture::Shape;
 using Tag = Descriptor::Tag;
 
 // An H100's limits for textures over linear memory.
-constexpr uint64_t kStartAlignment = 512;
 constexpr uint64_t kPitchAlignment = 32;
 constexpr uint64_t kWidestPitched = 131072;
 constexpr uint64_t kTallestPitched = 65000;
@@ -54,7 +53,7 @@ Outcome<Descriptor> over_memory(const cudaResourceDesc& resource) {
   const auto format = format_of(channels);
   if (!format) return format.error();
   if (channels.f > cudaChannelFormatKindFloat) return invalid_value("only an array can have such a format");
-  if (start == nullptr || raw(address_of(start)) % kStartAlignment != 0)
+  if (start == nullptr || raw(address_of(start)) % kTextureAlignment != 0)
     return invalid_value("its memory must start at a multiple of 512 bytes");
 
   Descriptor descriptor{.format = *format, .texels = raw(address_of(start))};

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "emulator/common/address_map.h"
-#include "emulator/launch_directives.h"
+#include "emulator/common/launch_directives.h"
 #include "emulator/lower/layout.h"
 #include "runtime/core/host_call.h"
 #include "runtime/core/reporting/recording.h"

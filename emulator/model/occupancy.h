@@ -2,21 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
-#include "frontend/module.h"
+#include "emulator/model/gpu.h"
 
-namespace ptxemu::runtime {
-
-inline constexpr uint32_t kMostRegisters = 255;
+namespace ptxemu {
 
 // Each is the other's inverse. The first is for a whole multiprocessor, so it may be more than a block can
 // have.
 uint32_t most_threads_for(uint32_t registers);
 uint32_t most_registers_for(uint64_t threads);
-
-// By __launch_bounds__ or __block_size__.
-std::optional<uint64_t> threads_that_ptxas_provides_for(const ptx::Function& kernel);
 
 struct BlockNeeds {
   uint32_t threads = 0;
@@ -26,7 +20,9 @@ struct BlockNeeds {
   int carveout_percent = 100;
 };
 
-int resident_blocks(const BlockNeeds& block);
-uint64_t shared_bytes_for_each(int blocks, int carveout_percent);
+int resident_blocks(const GpuModel& gpu, const BlockNeeds& block);  // on one multiprocessor
+// On the whole device, if a multiprocessor holds `blocks_per_sm` of their blocks.
+int resident_clusters(const GpuModel& gpu, uint64_t cluster_blocks, uint32_t blocks_per_sm);
+uint64_t shared_bytes_for_each(const GpuModel& gpu, int blocks, int carveout_percent);
 
-}  // namespace ptxemu::runtime
+}  // namespace ptxemu

@@ -1,6 +1,8 @@
-#include "emulator/launch_directives.h"
+#include "emulator/common/launch_directives.h"
 
 #include <algorithm>
+
+#include "emulator/model/gpu.h"
 
 namespace ptxemu {
 namespace {
@@ -19,6 +21,13 @@ std::optional<Dim3> size_in_directive(const ptx::Function& kernel, std::string_v
   if (found == kernel.directives.end()) return std::nullopt;
   const auto extent = [&](size_t axis) { return axis < found->second.size() ? found->second[axis] : 1; };
   return Dim3{extent(0), extent(1), extent(2)};
+}
+
+std::optional<uint64_t> threads_that_ptxas_provides_for(const ptx::Function& kernel) {
+  if (kernel.directives.contains("maxnreg")) return std::nullopt;
+  std::optional<Dim3> size = size_in_directive(kernel, "maxntid");
+  if (!size) size = size_in_directive(kernel, "reqntid");
+  return size && size->count() <= kMaxThreadsPerBlock ? std::optional(size->count()) : std::nullopt;
 }
 
 void apply_directives(const ptx::Function& kernel, Dim3& grid, Dim3& block) {

@@ -1,0 +1,2 @@
+ptxemu_library(ptxemu_model)
+target_link_libraries(ptxemu_model PUBLIC ptxemu_support)
