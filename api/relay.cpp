@@ -14,7 +14,7 @@ class EventStep final : public Step {
             std::span<const Operand> operands)
       : event_(event), launch_(launch), operands_(operands) {}
 
-  std::string_view opcode() const override { return event_.op.info->instruction->opcode; }
+  std::string_view opcode() const override { return event_.op.info->name(); }
   std::string text() const override { return place().ptx->instruction; }
   Location location() const override { return location_of(place()); }
   Dimensions block() const override { return dimensions_of(launch_->config.grid.at(event_.cta)); }

@@ -38,4 +38,8 @@ std::optional<Comparison> comparison_named(std::string_view name) {
 
 bool Instruction::has(std::string_view flag) const { return std::ranges::find(flags, flag) != flags.end(); }
 
+bool Instruction::is_one_of(std::initializer_list<std::string_view> opcodes) const {
+  return std::ranges::find(opcodes, opcode) != opcodes.end();
+}
+
 }  // namespace ptxemu::ptx

@@ -11,20 +11,6 @@
 
 namespace ptxemu::ptx {
 
-// How values move through an instruction. Poison tracking and backward slices both follow it.
-enum class Dataflow : uint8_t {
-  None,       // moves no value: fences, prefetches, nanosleep
-  Copy,       // the sources' bytes, end to end, become the results: mov, cvta
-  Bytewise,   // bytes are masked, shifted or permuted: and, or, xor, not, lop3, shl, shr, shf, prmt, bfe, bfi
-  Select,     // the last source chooses one of the first two: selp, slct
-  Compute,    // each result depends on all sources of its own lane
-  CrossLane,  // results depend on other lanes: shfl, vote, match, redux, bar.red, mma
-  Load,
-  Store,
-  Atomic,
-  Control,  // branches, calls, exits, barriers
-};
-
 enum class Access : uint8_t { Read, Write, ReadWrite };
 
 struct Operand {
@@ -97,7 +83,6 @@ struct Instruction {
   std::string problem;
   std::string_view opcode;    // the first word alone: "ld", "cp", "mbarrier"
   std::string_view spelling;  // the whole mnemonic as written; the printer takes only its order from it
-  Dataflow dataflow = Dataflow::None;
 
   // The dotted words after the opcode. Each lands in exactly one of these fields.
   std::vector<Type> types;       // in the order written: for cvt, the result's and then the source's
@@ -114,8 +99,10 @@ struct Instruction {
   uint32_t column = 0;
   uint32_t location = 0;  // Module::locations[location]; 0 if no .loc governs it
 
+  std::string_view name() const { return opcode; }  // for messages
   Type type() const { return types.empty() ? Type::None : types.front(); }
   bool has(std::string_view flag) const;
+  bool is_one_of(std::initializer_list<std::string_view> opcodes) const;
 };
 
 }  // namespace ptxemu::ptx

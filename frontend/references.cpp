@@ -6,14 +6,8 @@ namespace ptxemu::ptx {
 
 void for_each_operand(const Function& function,
                       const std::function<void(const Instruction&, const Operand&)>& visit) {
-  const auto walk = [&](const auto& self, const Instruction& instruction,
-                        const std::vector<Operand>& operands) -> void {
-    for (const Operand& operand : operands) {
-      visit(instruction, operand);
-      self(self, instruction, operand.elements);
-    }
-  };
-  for (const Instruction& instruction : function.body) walk(walk, instruction, instruction.operands);
+  for (const Instruction& instruction : function.body)
+    for_each_operand(instruction.operands, [&](const Operand& operand) { visit(instruction, operand); });
 }
 
 std::vector<uint32_t> functions_named_from(const Module& module, std::vector<uint32_t> roots) {

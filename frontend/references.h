@@ -9,6 +9,15 @@
 
 namespace ptxemu::ptx {
 
+// Each of these operands, and the elements of each.
+template <class Visit>
+void for_each_operand(const std::vector<Operand>& operands, const Visit& visit) {
+  for (const Operand& operand : operands) {
+    visit(operand);
+    for_each_operand(operand.elements, visit);
+  }
+}
+
 // Every operand of the function's instructions, with the elements of each.
 void for_each_operand(const Function& function,
                       const std::function<void(const Instruction&, const Operand&)>& visit);

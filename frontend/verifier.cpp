@@ -184,7 +184,6 @@ void verify(const Module& module, const Function& function, Instruction& instruc
 void verify_operands(const Module& module, const Function& function, std::span<const Row* const> rows,
                      Instruction& instruction) {
   instruction.form = nullptr;
-  instruction.dataflow = Dataflow::None;
   if (instruction.guard) {
     instruction.guard->type = Type::Pred;
     if (!is_predicate(function, *instruction.guard))
@@ -201,7 +200,6 @@ void verify_operands(const Module& module, const Function& function, std::span<c
   }
   if (!instruction.problem.empty()) return;
   instruction.form = row->form;
-  instruction.dataflow = row->form->dataflow;
 }
 
 }  // namespace ptxemu::ptx

@@ -9,7 +9,7 @@ namespace ptxemu::ptx {
 
 struct Row;
 
-// Sets `form`, `dataflow` and each operand's `access` and `type`, or else `problem`. The parser has done this
+// Sets `form` and each operand's `access` and `type`, or else `problem`. The parser has done this
 // already: call it after changing an instruction's modifiers or operands.
 void verify(const Module& module, const Function& function, Instruction& instruction);
 

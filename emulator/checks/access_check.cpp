@@ -28,14 +28,14 @@ FindingKind kind_of(Kind kind) {
 }
 
 std::string action_of(const BadAccess& access) {
-  const ptx::Dataflow dataflow = access.site.op->info->dataflow;
-  const std::string_view verb = !access.writes || dataflow == ptx::Dataflow::Load ? "read"
-                                : dataflow == ptx::Dataflow::Atomic               ? "atomic update"
-                                                                                  : "write";
+  const Dataflow dataflow = access.site.op->info->dataflow();
+  const std::string_view verb = !access.writes || dataflow == Dataflow::Load ? "read"
+                                : dataflow == Dataflow::Atomic               ? "atomic update"
+                                                                             : "write";
   return fmt::format("{} of {}", verb, count_of(access.bytes, "byte"));
 }
 
-bool is_copy(const BadAccess& access) { return access.site.op->info->instruction->opcode == "cp"; }
+bool is_copy(const BadAccess& access) { return access.site.op->info->has(kAsyncCopy); }
 
 struct ArgumentPlace {
   size_t index = 0;
@@ -115,7 +115,7 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
     finding.hint = "the size of dynamic shared memory is the third launch parameter, in bytes";
   } else if (access.address < object.start) {
     finding.hint = "the index is negative";
-  } else if (object.allocation && access.site.op->info->instruction->has("tensor")) {
+  } else if (object.allocation && access.site.op->info->has(Flag::Tensor)) {
     finding.hint =
         "the tensor map describes more than was allocated: its sizes are in elements, and its strides in "
         "bytes";

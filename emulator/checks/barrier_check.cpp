@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "emulator/checks/describe.h"
-#include "emulator/checks/flow.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -28,10 +27,7 @@ struct Party {
 };
 
 // PTX ISA, "bar, barrier": with .aligned, as `bar` implies, all threads must run the same instruction.
-bool is_aligned(const Party& party) {
-  const ptx::Instruction& instruction = *party.first->site.op->info->instruction;
-  return instruction.opcode == "bar" || instruction.has("aligned");
-}
+bool is_aligned(const Party& party) { return party.first->site.op->info->has(Flag::Aligned); }
 
 // Copies of one line, as unrolling makes, count as one.
 std::vector<Party> parties_of(const BadMeeting& meeting) {
@@ -54,10 +50,12 @@ bool is_skipped(const Party& party, const Party& other) {
   const std::vector<const Op*> theirs = path_of(other.first->site);
   const auto [a, b] = std::ranges::mismatch(ours, theirs);
   if (a == ours.end() || b == theirs.end() || (*a)->info->function != (*b)->info->function) return false;
-  const Flow flow(Flow::routine_of(*party.first->site.launch->program, *a));
-  if (const bool after = flow.always_after(*b, *a); after != flow.always_after(*a, *b)) return after;
+  const FlowGraph& flow = (*a)->info->routine->flow;
+  const uint32_t one = (*a)->info->index();
+  const uint32_t two = (*b)->info->index();
+  if (const bool after = flow.post_dominates(two, one); after != flow.post_dominates(one, two)) return after;
   // In a loop, those that skip the second barrier come round to the first.
-  if (const bool before = flow.always_before(*b, *a); before != flow.always_before(*a, *b)) return before;
+  if (const bool before = flow.dominates(two, one); before != flow.dominates(one, two)) return before;
   return (*a)->info->instruction->line < (*b)->info->instruction->line;
 }
 
@@ -90,9 +88,9 @@ std::optional<Finding> explain_split(const BadMeeting& meeting) {
 // ---- Masks ----
 
 std::string name_of_collective(const Site& site) {
-  const ptx::Instruction& instruction = *site.op->info->instruction;
-  if (instruction.opcode == "bar") return "__syncwarp()";
-  return instruction.opcode == "shfl" ? "a shuffle" : fmt::format("{}.sync", instruction.opcode);
+  const OpInfo& info = *site.op->info;
+  if (info.is(Opcode::BarWarp) && !info.glue) return "__syncwarp()";
+  return info.is(Opcode::Shfl) ? "a shuffle" : fmt::format("{}.sync", info.name());
 }
 
 std::string lanes_text(LaneMask lanes) {
@@ -100,12 +98,10 @@ std::string lanes_text(LaneMask lanes) {
                             : fmt::format("lanes {:#010x}", lanes.bits);
 }
 
-bool has_effect(const Op* op) {
-  const OpInfo& info = *op->info;
+bool has_effect(const OpInfo& info) {
   if (info.memory && (info.memory->space == ptx::Space::Local || info.memory->space == ptx::Space::Param))
     return false;
-  return info.dataflow == ptx::Dataflow::Store || info.dataflow == ptx::Dataflow::Atomic ||
-         (!info.glue && info.instruction->opcode == "call");
+  return info.writes_memory() || info.is(Opcode::Call);
 }
 
 // Lanes that return early are not missing, even if they have some work to finish first. Those that branch
@@ -115,10 +111,12 @@ bool went_around(const BadMeeting& meeting) {
   const auto skipped = std::ranges::find(path, meeting.elsewhere->info->function,
                                          [](const Op* op) { return op->info->function; });
   if (skipped == path.end()) return false;
-  const Flow flow(Flow::routine_of(*meeting.site.launch->program, *skipped));
-  const Op* join = flow.join_of(*skipped, meeting.elsewhere);
-  return join != nullptr && !flow.always_before(*skipped, join) &&
-         std::ranges::any_of(flow.reach(join), has_effect);
+  const Routine& routine = *(*skipped)->info->routine;
+  const uint32_t op = (*skipped)->info->index();
+  const std::optional<uint32_t> join = routine.flow.join_of(op, meeting.elsewhere->info->index());
+  return join && !routine.flow.dominates(op, *join) &&
+         std::ranges::any_of(routine.flow.reach(*join),
+                             [&](uint32_t each) { return has_effect(routine.infos[each]); });
 }
 
 std::optional<Finding> explain_mask(const BadMeeting& meeting) {

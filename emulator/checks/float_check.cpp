@@ -28,10 +28,10 @@ Place birthplace(const Poison& poison, const FloatReason& reason) {
   const Site& site = poison.birth->site;
   if (reason.in_product) return place_of_product(site);
   // nvcc itself fuses the last multiplication of expf into a sum, and gives that the sum's line.
-  if (poison.taint == Taint::Infinity && site.op->info->traits.exponential) {
+  if (poison.taint == Taint::Infinity && site.op->info->exponential) {
     for (const Value& source : site.op->info->sources) {
       for (const Supplier& supplier : suppliers_of(site, source)) {
-        if (!supplier.direct || supplier.info->instruction->opcode != "ex2") continue;
+        if (!supplier.direct || !supplier.info->has(kExponential)) continue;
         Place place = place_of(site, *supplier.info);
         place.ptx = place_of(site).ptx;
         return place;

@@ -30,8 +30,7 @@ std::vector<Number> operands_of(const Poison& poison, unsigned element) {
     if (!ptx::is_float(operand.value.type)) continue;
     const FloatLayout layout(operand.value.type);
     const uint64_t bits = layout.element(operand.bits[poison.lane], element < layout.count ? element : 0);
-    const bool flushed =
-        info.instruction->has("ftz") && layout.format.is_subnormal(bits) && !info.traits.library_answer;
+    const bool flushed = info.has(Flag::Ftz) && layout.format.is_subnormal(bits) && !info.library_answer;
     numbers.push_back({flushed ? 0 : numerics::to_double(layout.format, bits),
                        value_text(ptx::element_of(operand.value.type), bits), flushed});
   }
@@ -42,68 +41,66 @@ std::vector<Number> operands_of(const Poison& poison, unsigned element) {
 constexpr std::string_view kGuardDivisor = "guard the divisor, or add a small epsilon to it";
 constexpr std::string_view kFindInfinity = "an infinity reached this line: keep it finite, or treat it apart";
 
-std::optional<FloatReason> invalid_operation(std::string_view opcode, const std::vector<Number>& n) {
+std::optional<FloatReason> invalid_operation(const OpForm& op, const std::vector<Number>& n) {
   const auto because = [](std::string text, std::string_view hint) {
     return FloatReason{std::move(text), std::string(hint)};
   };
-  const bool sums_products = opcode == "fma" || opcode == "mad";
-  if ((opcode == "sqrt" || opcode == "rsqrt" || opcode == "lg2") && n[0].value < 0) {
+  const bool sums_products = op.is(Opcode::Fma, Opcode::Mad);
+  if (op.is(Opcode::Sqrt, Opcode::Rsqrt, Opcode::Lg2) && n[0].value < 0) {
     return because(
-        fmt::format("the {} of a negative number ({})", opcode == "lg2" ? "logarithm" : "square root",
+        fmt::format("the {} of a negative number ({})", op.is(Opcode::Lg2) ? "logarithm" : "square root",
                     n[0].text),
         "if rounding took it below zero, clamp it with fmaxf(x, 0), or use a formula that does not cancel");
   }
-  if (opcode == "div" && n[0].zero() && n[1].zero()) return because("0 / 0", kGuardDivisor);
-  if (opcode == "div" && n[0].infinite() && n[1].infinite()) return because("inf / inf", kFindInfinity);
-  if (opcode == "div" && n[0].infinite())
+  if (op.is(Opcode::Div) && n[0].zero() && n[1].zero()) return because("0 / 0", kGuardDivisor);
+  if (op.is(Opcode::Div) && n[0].infinite() && n[1].infinite()) return because("inf / inf", kFindInfinity);
+  if (op.is(Opcode::Div) && n[0].infinite())
     return because(fmt::format("inf times the reciprocal of {}, which is too small to keep", n[1].text),
                    kFindInfinity);
-  if (opcode == "div" && n[0].zero())
+  if (op.is(Opcode::Div) && n[0].zero())
     return because(fmt::format("0 times the reciprocal of {}, which overflows", n[1].text), kGuardDivisor);
-  if ((opcode == "mul" || sums_products) &&
+  if ((op.is(Opcode::Mul) || sums_products) &&
       ((n[0].zero() && n[1].infinite()) || (n[0].infinite() && n[1].zero()))) {
     return because("0 * inf", "multiplying by zero does not remove an infinity: select the value instead");
   }
-  if ((opcode == "add" || opcode == "sub" || opcode == "atom" || opcode == "red") && n[0].infinite() &&
-      n[1].infinite()) {
+  if (op.is(Opcode::Add, Opcode::Sub, Opcode::Atom, Opcode::Red) && n[0].infinite() && n[1].infinite()) {
     return because("inf - inf", kFindInfinity);
   }
   if (sums_products && n[2].infinite()) return because("inf - inf", kFindInfinity);
-  if ((opcode == "sin" || opcode == "cos") && n[0].infinite())
+  if (op.is(Opcode::Sin, Opcode::Cos) && n[0].infinite())
     return because("the sine or cosine of an infinity", kFindInfinity);
   return std::nullopt;
 }
 
-std::string formula(std::string_view opcode, const std::vector<Number>& n) {
-  if (opcode == "fma" || opcode == "mad") return fmt::format("{} * {} + {}", n[0].text, n[1].text, n[2].text);
-  if (opcode == "ex2") return fmt::format("2^{}", n[0].text);
-  if (opcode == "rcp") return fmt::format("1 / {}", n[0].text);
-  if (opcode == "cvt")
+std::string formula(const OpInfo& info, const OpForm& op, const std::vector<Number>& n) {
+  if (op.is(Opcode::Fma, Opcode::Mad)) return fmt::format("{} * {} + {}", n[0].text, n[1].text, n[2].text);
+  if (op.is(Opcode::Ex2)) return fmt::format("2^{}", n[0].text);
+  if (op.is(Opcode::Rcp)) return fmt::format("1 / {}", n[0].text);
+  if (op.is(Opcode::Cvt))
     return std::abs(n[0].value) >= std::abs(n[1].value) || n[1].text.empty() ? n[0].text : n[1].text;
-  if (n[1].text.empty()) return fmt::format("{}({})", opcode, n[0].text);
+  if (n[1].text.empty()) return fmt::format("{}({})", info.name(), n[0].text);
   return fmt::format("{} {} {}", n[0].text,
-                     opcode == "mul"   ? '*'
-                     : opcode == "div" ? '/'
-                     : opcode == "sub" ? '-'
-                                       : '+',
+                     op.is(Opcode::Mul)   ? '*'
+                     : op.is(Opcode::Div) ? '/'
+                     : op.is(Opcode::Sub) ? '-'
+                                          : '+',
                      n[1].text);
 }
 
-FloatReason infinity(const OpInfo& info, std::string_view opcode, ptx::Type type,
-                     const std::vector<Number>& n) {
-  if ((opcode == "div" && n[1].zero()) || ((opcode == "rcp" || opcode == "rsqrt") && n[0].zero())) {
-    return {fmt::format("a division by zero ({})", formula(opcode, n)), std::string(kGuardDivisor)};
+FloatReason infinity(const OpInfo& info, const OpForm& op, ptx::Type type, const std::vector<Number>& n) {
+  if ((op.is(Opcode::Div) && n[1].zero()) || (op.is(Opcode::Rcp, Opcode::Rsqrt) && n[0].zero())) {
+    return {fmt::format("a division by zero ({})", formula(info, op, n)), std::string(kGuardDivisor)};
   }
-  if (opcode == "lg2") return {"the logarithm of zero", "clamp the argument away from zero"};
+  if (op.is(Opcode::Lg2)) return {"the logarithm of zero", "clamp the argument away from zero"};
 
   const numerics::Format format = FloatLayout(type).format;
   const std::string largest = value_text(ptx::element_of(type), format.max_finite());
   const std::string_view name = ptx::name_of(ptx::element_of(type));
-  if (info.traits.exponential) {
+  if (info.exponential) {
     return {fmt::format("an exponential overflows {}, whose largest number is {}", name, largest),
             "subtract the largest argument before taking exponentials, as a stable softmax does"};
   }
-  const std::string value = opcode == "cvt" && n[0].text.empty() ? "an integer" : formula(opcode, n);
+  const std::string value = op.is(Opcode::Cvt) && n[0].text.empty() ? "an integer" : formula(info, op, n);
   return {fmt::format("{} overflows {}, whose largest number is {}", value, name, largest),
           format.width() == 64 ? "rescale the values" : "compute in a wider type, or rescale the values"};
 }
@@ -138,15 +135,14 @@ FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool expon
 
 FloatReason reason_for(const Poison& poison) {
   const OpInfo& info = *poison.birth->site.op->info;
-  std::string_view opcode = info.instruction->opcode;
+  OpForm op = info;
   if (poison.birth->product) return product_reason(poison);
-  if (info.traits.library_answer)
-    return library_answer(poison.taint, operands_of(poison, 0), info.traits.exponential);
+  if (info.library_answer) return library_answer(poison.taint, operands_of(poison, 0), info.exponential);
 
   const bool reducing_copy = !info.addresses.empty();
-  if (reducing_copy) opcode = "red";
+  if (reducing_copy) op.opcode = Opcode::Red;
   const ptx::Type type = reducing_copy ? poison.birth->operands.front().value.type
-                         : info.memory ? info.instruction->type()
+                         : info.memory ? info.type
                                        : info.results.front().type;
   // Of a packed pair, the element to explain is the one that fails, or else the larger.
   std::vector<Number> operands = operands_of(poison, 0);
@@ -155,29 +151,28 @@ FloatReason reason_for(const Poison& poison) {
     const auto size = [](const std::vector<Number>& n) {
       return n[0].infinite() || n[1].infinite() ? 0 : std::max(std::abs(n[0].value), std::abs(n[1].value));
     };
-    if (poison.taint == Taint::Nan ? !invalid_operation(opcode, operands) : size(upper) > size(operands))
+    if (poison.taint == Taint::Nan ? !invalid_operation(op, operands) : size(upper) > size(operands))
       operands = std::move(upper);
   }
 
   const bool in_product =
-      info.fused_with != nullptr && opcode == "fma" && product_fails(poison.taint, type, operands);
-  if (in_product) opcode = "mul";
+      info.fused_with != nullptr && op.is(Opcode::Fma) && product_fails(poison.taint, type, operands);
+  if (in_product) op.opcode = Opcode::Mul;
   // A fused division multiplies by a reciprocal.
-  if (in_product && info.fused_with->opcode == "div" && (operands[1].zero() || operands[1].infinite())) {
-    opcode = "div";
+  if (in_product && info.fused_division && (operands[1].zero() || operands[1].infinite())) {
+    op.opcode = Opcode::Div;
     operands[1] = operands[1].zero() ? Number{HUGE_VAL, "inf"} : Number{0, "0"};
   }
 
   constexpr std::string_view kDropFtz =
       ".ftz comes from --use_fast_math or -ftz=true: build with -ftz=false, or rescale the values";
   if (poison.taint == Taint::Flushed) {
-    return {fmt::format(".ftz flushed {} to zero", formula(opcode, operands)), std::string(kDropFtz),
+    return {fmt::format(".ftz flushed {} to zero", formula(info, op, operands)), std::string(kDropFtz),
             in_product};
   }
-  FloatReason reason =
-      poison.taint == Taint::Infinity
-          ? infinity(info, opcode, type, operands)
-          : invalid_operation(opcode, operands).value_or(FloatReason{"an invalid operation"});
+  FloatReason reason = poison.taint == Taint::Infinity
+                           ? infinity(info, op, type, operands)
+                           : invalid_operation(op, operands).value_or(FloatReason{"an invalid operation"});
   for (const Number& operand : operands) {
     if (!operand.flushed) continue;
     reason = {fmt::format("{}, after .ftz flushed the subnormal {} to zero", reason.text, operand.text),

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 #include <set>
-#include <unordered_map>
 
 #include "emulator/checks/describe.h"
 
@@ -12,11 +12,6 @@ namespace {
 
 constexpr size_t kMostSuppliers = 2;
 constexpr size_t kMostVisited = 256;
-
-const Routine& routine_of(const Site& site) {
-  return *std::ranges::find(site.launch->program->routines, site.op->info->function,
-                            [](const Routine& routine) { return routine.function.get(); });
-}
 
 // Without line information, each instruction is a line of its own.
 std::pair<std::string, uint32_t> line_of(const Site& site, const OpInfo& info) {
@@ -30,10 +25,7 @@ std::pair<std::string, uint32_t> line_of(const Site& site, const OpInfo& info) {
 
 std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
   if (!operand.is_register()) return {};
-  std::unordered_multimap<uint32_t, const OpInfo*> writers;
-  for (const OpInfo& info : routine_of(site).infos) {
-    for (const Value& result : info.results) writers.emplace(result.reg, &info);
-  }
+  const Routine& routine = *site.op->info->routine;
 
   std::vector<Supplier> suppliers;
   bool carried = false;
@@ -43,11 +35,13 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
   std::deque<std::pair<uint32_t, Supplier>> pending{{operand.reg, {}}};
   for (; !pending.empty() && visited.size() < kMostVisited; pending.pop_front()) {
     auto [reg, path] = pending.front();
-    path.certain &= writers.count(reg) == 1;
-    for (auto [writer, end] = writers.equal_range(reg); writer != end; ++writer) {
-      const OpInfo& info = *writer->second;
+    const DefUse::Ops writers = routine.def_use.writers(routine.registers[reg]);
+    path.certain &= writers.size() == 1;
+    // The latest first.
+    for (const uint32_t writer : std::views::reverse(writers)) {
+      const OpInfo& info = routine.infos[writer];
       carried |= &info == site.op->info;
-      const bool moves = info.dataflow == ptx::Dataflow::Copy;
+      const bool moves = info.dataflow() == Dataflow::Copy;
       if (const auto line = line_of(site, info); !moves && line != own_line) {
         if (suppliers.size() < kMostSuppliers && lines.insert(line).second)
           suppliers.push_back({&info, path.direct, path.certain});

@@ -51,19 +51,14 @@ uint64_t address_of(const Birth& load, unsigned lane) {
 const OpInfo* copy_into(const Birth& load) {
   const Program& program = *load.site.launch->program;
   const OpInfo* found = nullptr;
-  for (const Routine& routine : program.routines) {
-    if (routine.function.get() != load.site.op->info->function) continue;
-    for (const OpInfo& info : routine.infos) {
-      if (!info.instruction->has("async") || info.addresses.size() != 2 ||
-          info.instruction->space != ptx::Space::Shared)
-        continue;
-      const std::optional<Anchor>& anchor = info.addresses.front().anchor;
-      const ptx::Operand* symbol = anchor ? anchor->address.operand : nullptr;
-      const ptx::Variable* variable =
-          symbol != nullptr ? ptx::variable_of(*program.module, *info.function, *symbol) : nullptr;
-      if (variable == nullptr || variable->name != load.object.variable->name) continue;
-      if (found == nullptr || (info.guard && !found->guard)) found = &info;
-    }
+  for (const OpInfo& info : load.site.op->info->routine->infos) {
+    if (!info.is(Opcode::CpAsync) || info.addresses.size() != 2 || info.space != ptx::Space::Shared) continue;
+    const std::optional<Anchor>& anchor = info.addresses.front().anchor;
+    const ptx::Operand* symbol = anchor ? anchor->address.operand : nullptr;
+    const ptx::Variable* variable =
+        symbol != nullptr ? ptx::variable_of(*program.module, *info.function, *symbol) : nullptr;
+    if (variable == nullptr || variable->name != load.object.variable->name) continue;
+    if (found == nullptr || (info.guard && !found->guard)) found = &info;
   }
   return found;
 }
@@ -81,13 +76,12 @@ void explain_shared(const Birth& load, Finding& finding) {
 }
 
 void explain_early_read(const Site& copy, Finding& finding) {
-  const ptx::Instruction& instruction = *copy.op->info->instruction;
   finding.related.push_back(
       {"last-write", "the copy starts here, and nothing had waited for it", place_of(copy)});
-  if (instruction.has("mbarrier::complete_tx::bytes")) {
+  if (copy.op->info->has(Flag::CompleteTx)) {
     finding.hint =
         "wait for the copy's mbarrier first: is the parity right, and does expect_tx count all the bytes?";
-  } else if (instruction.has("bulk")) {
+  } else if (copy.op->info->has(Flag::Bulk)) {
     finding.hint = "put cp.async.bulk.commit_group and cp.async.bulk.wait_group before the read";
   } else {
     finding.hint =
@@ -118,7 +112,7 @@ bool is_library_habit(const PoisonUse& use) {
 
 void describe_register(const Birth& birth, Finding& finding) {
   const OpInfo& info = *birth.site.op->info;
-  if (info.instruction->opcode == "shfl") {
+  if (info.is(Opcode::Shfl)) {
     finding.message = "a shuffle reads from a lane that does not take part in it";
     finding.hint = "the value from a lane outside the mask, or one that has exited, is undefined";
   } else {

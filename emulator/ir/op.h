@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "emulator/common/lanes.h"
+#include "emulator/ir/datum.h"
+#include "emulator/ir/opcode.h"
 #include "frontend/module.h"
 
 namespace ptxemu {
@@ -22,6 +24,7 @@ struct Operation;
 class Step;
 class Warp;
 struct Op;
+struct Routine;
 
 // Runs one op for the warp's active lanes. Returns the next op, or null to hand control to the warp.
 using Handler = const Op* (*)(Warp&, const Op*);
@@ -72,11 +75,14 @@ struct Value {
   uint32_t reg = kNoRegister;             // numbers the routine's registers, which may share slots
   const ptx::Operand* operand = nullptr;  // null if the PTX does not spell it
 
+  uint64_t literal = 0;
+
   bool is_register() const { return reg != kNoRegister; }
+  bool is_literal() const { return !is_register() && slot.bank() == Bank::Literal; }
 };
 
-// Of the value as the instruction reads it. A predicate counts as one.
-inline unsigned bytes_of(const Value& value) { return (ptx::bits_of(value.type) + 7) / 8; }
+// Of the value as the instruction reads it.
+inline unsigned bytes_of(const Value& value) { return bytes_of(value.type); }
 
 // The argument or symbol that an address was computed from.
 struct Anchor {
@@ -92,6 +98,7 @@ struct MemoryOperand {
   uint32_t element_bytes = 0;  // of each register's share
   std::optional<Anchor> anchor;
   LaneAccess access = nullptr;
+  bool any_alignment = false;  // a function's parameters are not in memory on a device
 };
 
 // One of the addresses of an op that makes its own accesses: an asynchronous copy's, an mbarrier's.
@@ -113,50 +120,56 @@ struct Signature {
   std::vector<ParameterSpan> parameters;
 };
 
-// What poison tracking needs to know of an op beyond its dataflow.
-struct PoisonTraits {
-  uint8_t data_sources = UINT8_MAX;  // the sources after these steer: a selector, a shift count
-  bool masks = false;                // and, lop3 or bfi
-  bool carries_upward = false;       // integer arithmetic whose low bytes owe nothing to higher ones
-  bool decides = false;              // a comparison, min, max or .sat: it may rightly ignore an infinity
-  bool multiplies = false;           // nonzero factors give a nonzero result, unless it is flushed
-  bool exponential = false;          // an infinity from here may be meant to vanish again, as in a sigmoid
-  // If set, a NaN or infinity of this type that the op yields (a word of it, in the case of a double) is the
-  // math library's answer to `OpInfo::arguments`.
-  std::optional<ptx::Type> library_answer;
-  uint8_t answering_sources = 0;  // of a selection: a bit for each that is such an answer
-};
-
-// What an op does, where its instruction does not say: glue has the instruction that it serves.
-enum class Role : uint8_t { Instruction, Copy, Narrow, Widen, Negate, Jump, Join, Other };
-
-struct OpInfo {
+struct OpInfo : OpForm {
+  const Routine* routine = nullptr;
+  // Where it came from. These are for showing: what an op does is never worked out from them.
   const ptx::Function* function = nullptr;
   const ptx::Instruction* instruction = nullptr;
   const ptx::Instruction* fused_with = nullptr;  // the multiplication that ptxas would fold into this
   bool glue = false;                             // added by lowering to serve `instruction`
-  bool exits = false;                            // ends the thread
-  bool parks = false;                            // other lanes of the warp may run before it is over
-  Role role = Role::Instruction;
 
-  ptx::Dataflow dataflow = ptx::Dataflow::None;
   std::vector<Value> results;
   std::vector<Value> sources;
-  std::vector<Value> arguments;  // see PoisonTraits::library_answer
   std::optional<Value> guard;
   bool guard_negated = false;
   Handler body = nullptr;  // the handler without its guard
 
-  PoisonTraits traits;
   std::optional<MemoryOperand> memory;
   std::vector<AddressOperand> addresses;  // in place of `memory`
   // Of an op that reaches memory by no plain address: takes its careful steps, and moves their poison.
   const Op* (*careful)(Step&) = nullptr;
   std::shared_ptr<const matrix::Operation> matrix;  // which elements the operands hold, if they are fragments
   Signature call;                                   // the caller's side
-  std::vector<int32_t> targets;                     // of brx.idx, relative to the op
+  const Routine* callee = nullptr;                  // unless it is called by address, or is the device's own
+  std::vector<int32_t> targets;                     // of a branch, relative to the op
   std::string problem;                              // why it cannot run, if it cannot
+
+  // If set, a NaN or infinity of this type that the op yields (a word of it, in the case of a double) is the
+  // math library's answer to `arguments`.
+  std::optional<ptx::Type> library_answer;
+  std::vector<Value> arguments;
+  uint8_t answering_sources = 0;  // of a selection: a bit for each that is such an answer
+  bool exponential = false;       // an infinity from here may be meant to vanish again, as in a sigmoid
+  bool fused_division = false;    // `fused_with` is a division, so a factor is a reciprocal
+
+  uint32_t index() const;                                        // in its routine
+  std::string_view name() const { return instruction->name(); }  // for messages
+  bool ends_block() const { return !targets.empty() || control() >= Control::Leaves; }
+  bool falls_through() const { return guard || !ends_block(); }
+  // Integer handlers do not look at `Op::watch`.
+  bool needs_supervision() const { return library_answer && is(Opcode::Xor, Opcode::Or, Opcode::Mul); }
 };
+
+// Calls `visit` with each register that an op reads.
+template <class Info, class Visit>
+void for_each_read(Info& info, Visit visit) {
+  for (auto* values : {&info.sources, &info.arguments}) {
+    for (auto& value : *values) {
+      if (value.is_register()) visit(value);
+    }
+  }
+  if (info.guard) visit(*info.guard);
+}
 
 constexpr unsigned kMostResults = 8;  // of one op, unless it is a matrix product
 constexpr unsigned kMostProductResults = 128;

@@ -8,6 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "emulator/ir/analysis/def_use.h"
+#include "emulator/ir/analysis/flow_graph.h"
+#include "emulator/ir/analysis/strides.h"
 #include "emulator/ir/op.h"
 #include "frontend/module.h"
 
@@ -70,15 +73,11 @@ struct FrameLayout {
   uint32_t bytes = 0;
 };
 
-// What is known of the lanes that are running. It decides which values are sure to be alike in all of them.
-enum class Lockstep : uint8_t {
-  Lost,            // they may have come by different ways
-  KeptInRows,      // all have run the same ops since the routine began, and lie in one row of their CTA
-  KeptInSegments,  // the same, but only each quarter of the warp is sure to lie in one row
-  OneLane,
+struct VirtualRegister : Value {
+  bool temporary = false;  // made by lowering, and read only where it was written
 };
-constexpr unsigned kLocksteps = 4;
 
+// A function, lowered. Its ops and analyses point into it, so it stays where it is.
 struct Routine {
   std::shared_ptr<const ptx::Function> function;  // after fusion
   uint32_t index = 0;                             // in Program::routines
@@ -87,12 +86,23 @@ struct Routine {
   // By Lockstep and op: the quickest handler for a warp that needs no care. It may run the next ops too, and
   // need not write registers that only those read.
   std::array<std::vector<Handler>, kLocksteps> shortcuts;
+  std::vector<VirtualRegister> registers;
   uint32_t register_cells = 0;
-  std::vector<bool> temporaries;           // by register: made by lowering, and read only where written
-  std::vector<Value> read_before_written;  // registers that some path reads first
   FrameLayout frame;
   Signature signature;
+
+  FlowGraph flow;
+  DefUse def_use;
+  std::vector<Value> read_before_written;  // registers that some path reads first
+  std::array<Strides, kLocksteps> strides;
+
+  // Whether an op leaves nothing that matters of what one of its results held before.
+  bool replaces(const OpInfo& op, const Value& result) const {
+    return !op.guard || registers[result.reg].temporary;
+  }
 };
+
+inline uint32_t OpInfo::index() const { return this - routine->infos.data(); }
 
 // A kernel argument that is read at a fixed offset, and so can be spread over the lanes once a launch.
 struct ArgumentCell {

@@ -26,70 +26,71 @@ float exact(float x) {
   return std::isnan(result) ? std::bit_cast<float>(0x7fffffffU) : result;
 }
 
-template <double (*Function)(double), Semantics (*Approximate)(Request&)>
-Semantics or_exact(Request& request) {
-  if (!request.take("exact")) return Approximate(request);
-  request.take("approx");
-  return request.take("ftz") ? per_lane<exact<Function, true>>() : per_lane<exact<Function, false>>();
+template <double (*Function)(double), Semantics (*Approximate)(Selection&)>
+Semantics or_exact(Selection& selection) {
+  if (!selection.take("exact")) return Approximate(selection);
+  selection.take("approx");
+  return selection.take("ftz") ? per_lane<exact<Function, true>>() : per_lane<exact<Function, false>>();
 }
 
 double reciprocal_root(double x) { return 1 / std::sqrt(x); }
 
 template <auto WithFtz, auto WithoutFtz>
-Semantics select_f32(Request& request) {
-  if (request.type() != Type::F32 || !request.take("approx")) return {};
-  return request.take("ftz") ? lanewise_float<WithFtz>() : lanewise_float<WithoutFtz>();
+Semantics select_f32(Selection& selection) {
+  if (selection.type() != Type::F32 || !selection.take("approx")) return {};
+  return selection.take("ftz") ? lanewise_float<WithFtz>() : lanewise_float<WithoutFtz>();
 }
 
-Semantics select_rcp(Request& request) {
-  if (request.type() != Type::F64) return select_f32<sfu::rcp, approximate::rcp<Host>>(request);
-  return request.take("approx") && request.take("ftz") ? lanewise_float<approximate::rcp_ftz_f64>()
-                                                       : Semantics{};
+Semantics select_rcp(Selection& selection) {
+  if (selection.type() != Type::F64) return select_f32<sfu::rcp, approximate::rcp<Host>>(selection);
+  return selection.take("approx") && selection.take("ftz") ? lanewise_float<approximate::rcp_ftz_f64>()
+                                                           : Semantics{};
 }
 
-Semantics select_rsqrt(Request& request) {
-  if (request.type() != Type::F64) return select_f32<sfu::rsqrt, approximate::rsqrt<Host>>(request);
-  if (!request.take("approx")) return {};
-  return request.take("ftz") ? lanewise_float<approximate::rsqrt_ftz_f64>()
-                             : lanewise_float<approximate::rsqrt_f64<Host>>();
+Semantics select_rsqrt(Selection& selection) {
+  if (selection.type() != Type::F64) return select_f32<sfu::rsqrt, approximate::rsqrt<Host>>(selection);
+  if (!selection.take("approx")) return {};
+  return selection.take("ftz") ? lanewise_float<approximate::rsqrt_ftz_f64>()
+                               : lanewise_float<approximate::rsqrt_f64<Host>>();
 }
 
-Semantics select_ex2(Request& request) {
-  if (request.type() == Type::F32) return select_f32<sfu::ex2, approximate::ex2<Host>>(request);
+Semantics select_ex2(Selection& selection) {
+  if (selection.type() == Type::F32) return select_f32<sfu::ex2, approximate::ex2<Host>>(selection);
   // The bf16 forms always flush, and say so. The f16 ones never do.
-  if (!request.take("approx") || (ptx::element_of(request.type()) == Type::Bf16 && !request.take("ftz")))
+  if (!selection.take("approx") ||
+      (ptx::element_of(selection.type()) == Type::Bf16 && !selection.take("ftz")))
     return {};
-  return lanewise_halves(request, []<Format kFormat> { return approximate::of_half<kFormat, sfu::ex2>; });
+  return lanewise_halves(selection, []<Format kFormat> { return approximate::of_half<kFormat, sfu::ex2>; });
 }
 
-Semantics select_tanh(Request& request) {
-  if (!request.take("approx")) return {};
-  if (request.type() == Type::F32) return lanewise_float<sfu::tanh>();
-  return lanewise_halves(request, []<Format kFormat> { return approximate::of_half<kFormat, sfu::tanh>; });
+Semantics select_tanh(Selection& selection) {
+  if (!selection.take("approx")) return {};
+  if (selection.type() == Type::F32) return lanewise_float<sfu::tanh>();
+  return lanewise_halves(selection, []<Format kFormat> { return approximate::of_half<kFormat, sfu::tanh>; });
 }
 
 template <Division kDivision>
-Semantics select_division(Request& request) {
-  return request.take("ftz") ? lanewise_float<approximate::div<kDivision, kFlush, Host>>()
-                             : lanewise_float<approximate::div<kDivision, kKeep, Host>>();
+Semantics select_division(Selection& selection) {
+  return selection.take("ftz") ? lanewise_float<approximate::div<kDivision, kFlush, Host>>()
+                               : lanewise_float<approximate::div<kDivision, kKeep, Host>>();
 }
 
-Semantics select_div(Request& request) {
-  if (request.type() != Type::F32) return {};
-  if (request.take("approx")) return select_division<Division::Approx>(request);
-  return request.take("full") ? select_division<Division::Full>(request) : Semantics{};
+Semantics select_div(Selection& selection) {
+  if (selection.type() != Type::F32) return {};
+  if (selection.take("approx")) return select_division<Division::Approx>(selection);
+  return selection.take("full") ? select_division<Division::Full>(selection) : Semantics{};
 }
 
 constexpr Row kRows[] = {
-    {"rcp", select_rcp},
-    {"rsqrt", or_exact<reciprocal_root, select_rsqrt>},
-    {"sqrt", select_f32<sfu::sqrt, approximate::sqrt<Host>>},
-    {"ex2", or_exact<::exp2, select_ex2>},
-    {"lg2", or_exact<::log2, select_f32<sfu::lg2, approximate::lg2<Host>>>},
-    {"sin", or_exact<::sin, select_f32<sfu::sin, sfu::sin>>},
-    {"cos", or_exact<::cos, select_f32<sfu::cos, sfu::cos>>},
-    {"tanh", or_exact<::tanh, select_tanh>},
-    {"div", select_div},
+    {Opcode::Rcp, select_rcp},
+    {Opcode::Rsqrt, or_exact<reciprocal_root, select_rsqrt>},
+    {Opcode::Sqrt, select_f32<sfu::sqrt, approximate::sqrt<Host>>},
+    {Opcode::Ex2, or_exact<::exp2, select_ex2>},
+    {Opcode::Lg2, or_exact<::log2, select_f32<sfu::lg2, approximate::lg2<Host>>>},
+    {Opcode::Sin, or_exact<::sin, select_f32<sfu::sin, sfu::sin>>},
+    {Opcode::Cos, or_exact<::cos, select_f32<sfu::cos, sfu::cos>>},
+    {Opcode::Tanh, or_exact<::tanh, select_tanh>},
+    {Opcode::Div, select_div},
 };
 
 }  // namespace

@@ -89,7 +89,7 @@ template <uint32_t kBytes>
 bool stays_finite(const Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
   using Bits = std::conditional_t<kBytes == 8, uint64_t, uint32_t>;
   constexpr numerics::Format kFormat = kBytes == 8 ? numerics::kF64 : numerics::kF32;
-  if (op.info->instruction->type() != Type::F32 && op.info->instruction->type() != Type::F64) return false;
+  if (op.info->type != Type::F32 && op.info->type != Type::F64) return false;
   const Source<Bits> operands(warp, op.info->sources.back().slot);
   Bits largest = 0;
   for (const unsigned lane : warp.active()) {
@@ -113,12 +113,12 @@ const Op* update(Warp& warp, const Op* op) {
 }
 
 template <class T, T (*Function)(Update<T>)>
-Semantics atomic(const Request& request) {
+Semantics atomic(const Selection& selection) {
   const auto mode = reinterpret_cast<uint64_t>(Atomic<T, Function>::warp_wide);
-  const bool wide = request.info.sources.front().width == Width::Double;
+  const bool wide = selection.info.sources.front().width == Width::Double;
   Semantics semantics =
       wide ? vectorised<update<uint64_t, sizeof(T)>>(mode) : vectorised<update<uint32_t, sizeof(T)>>(mode);
-  if (request.instruction.vector != 1) semantics = plain(always_trip);
+  if (selection.instruction.vector != 1) semantics = plain(always_trip);
   semantics.access = Atomic<T, Function>::one_lane;
   return semantics;
 }
@@ -139,51 +139,50 @@ void swap_128(Warp& warp, const Op& op, unsigned lane, std::byte* host) {
 }
 
 template <class T, Type kElement>
-Semantics select_halves(Request& request) {
-  request.take("noftz");
-  if (request.take("add")) return atomic<T, on_halves<T, kElement, HalfOp::Add>>(request);
-  if (request.take("min")) return atomic<T, on_halves<T, kElement, HalfOp::Min>>(request);
-  return request.take("max") ? atomic<T, on_halves<T, kElement, HalfOp::Max>>(request) : Semantics{};
+Semantics select_halves(Selection& selection) {
+  selection.take("noftz");
+  if (selection.take("add")) return atomic<T, on_halves<T, kElement, HalfOp::Add>>(selection);
+  if (selection.take("min")) return atomic<T, on_halves<T, kElement, HalfOp::Min>>(selection);
+  return selection.take("max") ? atomic<T, on_halves<T, kElement, HalfOp::Max>>(selection) : Semantics{};
 }
 
 template <class T>
-Semantics select_integer(Request& request) {
+Semantics select_integer(Selection& selection) {
   using U = std::make_unsigned_t<T>;
-  if (request.take("cas")) return atomic<U, cas<U>>(request);
+  if (selection.take("cas")) return atomic<U, cas<U>>(selection);
   if constexpr (sizeof(T) >= 4) {
-    if (request.take("add")) return atomic<U, add<U>>(request);
-    if (request.take("min")) return atomic<T, min<T>>(request);
-    if (request.take("max")) return atomic<T, max<T>>(request);
-    if (request.take("and")) return atomic<U, bit_and<U>>(request);
-    if (request.take("or")) return atomic<U, bit_or<U>>(request);
-    if (request.take("xor")) return atomic<U, bit_xor<U>>(request);
-    if (request.take("exch")) return atomic<U, exch<U>>(request);
+    if (selection.take("add")) return atomic<U, add<U>>(selection);
+    if (selection.take("min")) return atomic<T, min<T>>(selection);
+    if (selection.take("max")) return atomic<T, max<T>>(selection);
+    if (selection.take("and")) return atomic<U, bit_and<U>>(selection);
+    if (selection.take("or")) return atomic<U, bit_or<U>>(selection);
+    if (selection.take("xor")) return atomic<U, bit_xor<U>>(selection);
+    if (selection.take("exch")) return atomic<U, exch<U>>(selection);
   }
-  if (sizeof(T) == 4 && request.take("inc")) return atomic<uint32_t, inc>(request);
-  return sizeof(T) == 4 && request.take("dec") ? atomic<uint32_t, dec>(request) : Semantics{};
+  if (sizeof(T) == 4 && selection.take("inc")) return atomic<uint32_t, inc>(selection);
+  return sizeof(T) == 4 && selection.take("dec") ? atomic<uint32_t, dec>(selection) : Semantics{};
 }
 
-Semantics select_atomic(Request& request) {
-  if (!request.info.memory) return {};  // red.async
-  take_order_and_cache_hints(request);
-  switch (request.type()) {
-    case Type::F32: return request.take("add") ? atomic<uint32_t, add_f32>(request) : Semantics{};
-    case Type::F64: return request.take("add") ? atomic<uint64_t, add_f64>(request) : Semantics{};
-    case Type::F16: return select_halves<uint16_t, Type::F16>(request);
-    case Type::Bf16: return select_halves<uint16_t, Type::Bf16>(request);
-    case Type::F16x2: return select_halves<uint32_t, Type::F16>(request);
-    case Type::Bf16x2: return select_halves<uint32_t, Type::Bf16>(request);
+Semantics select_atomic(Selection& selection) {
+  take_order_and_cache_hints(selection);
+  switch (selection.type()) {
+    case Type::F32: return selection.take("add") ? atomic<uint32_t, add_f32>(selection) : Semantics{};
+    case Type::F64: return selection.take("add") ? atomic<uint64_t, add_f64>(selection) : Semantics{};
+    case Type::F16: return select_halves<uint16_t, Type::F16>(selection);
+    case Type::Bf16: return select_halves<uint16_t, Type::Bf16>(selection);
+    case Type::F16x2: return select_halves<uint32_t, Type::F16>(selection);
+    case Type::Bf16x2: return select_halves<uint32_t, Type::Bf16>(selection);
     case Type::B128: {
-      request.take_one_of({"cas", "exch"});
+      selection.take_one_of({"cas", "exch"});
       Semantics semantics = plain(always_trip);
       semantics.access = swap_128;
       return semantics;
     }
-    default: return for_integer(request.type(), [&]<class T> { return select_integer<T>(request); });
+    default: return for_integer(selection.type(), [&]<class T> { return select_integer<T>(selection); });
   }
 }
 
-constexpr Row kRows[] = {{"atom", select_atomic}, {"red", select_atomic}};
+constexpr Row kRows[] = {{Opcode::Atom, select_atomic}, {Opcode::Red, select_atomic}};
 
 }  // namespace
 

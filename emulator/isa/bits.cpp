@@ -186,83 +186,87 @@ constexpr uint32_t prmt_named(Permutation permutation, uint32_t low, uint32_t hi
 // ---- Selectors ----
 
 template <auto Of32, auto Of64>
-Semantics select_logic(Request& request) {
-  if (request.type() == Type::Pred) return Predicate<OnPredicates<Of32>>::semantics();
-  return ptx::bits_of(request.type()) == 64 ? lanewise<Of64>() : lanewise<Of32>();
+Semantics select_logic(Selection& selection) {
+  if (selection.type() == Type::Pred) return Predicate<OnPredicates<Of32>>::semantics();
+  return ptx::bits_of(selection.type()) == 64 ? lanewise<Of64>() : lanewise<Of32>();
 }
 
 template <auto Of32, auto Of64>
-Semantics select_rare(Request& request) {
-  return ptx::bits_of(request.type()) == 64 ? per_lane<Of64>() : per_lane<Of32>();
+Semantics select_rare(Selection& selection) {
+  return ptx::bits_of(selection.type()) == 64 ? per_lane<Of64>() : per_lane<Of32>();
 }
 
-Semantics select_cnot(Request& request) {
-  return for_integer(request.type(), []<class T> { return per_lane<cnot<T>>(); });
+Semantics select_cnot(Selection& selection) {
+  return for_integer(selection.type(), []<class T> { return per_lane<cnot<T>>(); });
 }
 
-Semantics select_lop3(Request& request) {
-  const int combine = request.take_one_of({"and", "or"});
+Semantics select_lop3(Selection& selection) {
+  const int combine = selection.take_one_of({"and", "or"});
   return combine < 0 ? lanewise<lop3>() : per_lane<lop3_test>(combine == 1);
 }
 
-Semantics select_shr(Request& request) {
-  return for_integer(request.type(), []<class T> { return lanewise<shr<T>>(); });
+Semantics select_shr(Selection& selection) {
+  return for_integer(selection.type(), []<class T> { return lanewise<shr<T>>(); });
 }
 
-Semantics select_shf(Request& request) {
-  const bool left = request.take_one_of({"l", "r"}) == 0;
-  if (request.take_one_of({"clamp", "wrap"}) == 0)
+Semantics select_shf(Selection& selection) {
+  const bool left = selection.take_one_of({"l", "r"}) == 0;
+  if (selection.take_one_of({"clamp", "wrap"}) == 0)
     return left ? lanewise<shf<true, true>>() : lanewise<shf<false, true>>();
   return left ? lanewise<shf<true, false>>() : lanewise<shf<false, false>>();
 }
 
-Semantics select_bfind(Request& request) {
-  return for_integer(request.type(), [&]<class T> { return per_lane<bfind<T>>(request.take("shiftamt")); });
+Semantics select_bfind(Selection& selection) {
+  return for_integer(selection.type(),
+                     [&]<class T> { return per_lane<bfind<T>>(selection.take("shiftamt")); });
 }
 
-Semantics select_bfe(Request& request) {
-  if (request.type() == Type::U32) return lanewise<bfe<uint32_t>>();
-  if (request.type() == Type::S32) return lanewise<bfe<int32_t>>();
-  return request.type() == Type::U64 ? per_lane<bfe<uint64_t>>() : per_lane<bfe<int64_t>>();
+Semantics select_bfe(Selection& selection) {
+  if (selection.type() == Type::U32) return lanewise<bfe<uint32_t>>();
+  if (selection.type() == Type::S32) return lanewise<bfe<int32_t>>();
+  return selection.type() == Type::U64 ? per_lane<bfe<uint64_t>>() : per_lane<bfe<int64_t>>();
 }
 
-Semantics select_szext(Request& request) {
-  const bool clamp = request.take_one_of({"clamp", "wrap"}) == 0;
-  return request.type() == Type::S32 ? per_lane<szext<int32_t>>(clamp) : per_lane<szext<uint32_t>>(clamp);
+Semantics select_szext(Selection& selection) {
+  const bool clamp = selection.take_one_of({"clamp", "wrap"}) == 0;
+  return selection.type() == Type::S32 ? per_lane<szext<int32_t>>(clamp) : per_lane<szext<uint32_t>>(clamp);
 }
 
-Semantics select_prmt(Request& request) {
-  const int named = request.take_one_of({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
+Semantics select_prmt(Selection& selection) {
+  const int named = selection.take_one_of({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
   return named < 0 ? lanewise<prmt>() : per_lane<prmt_named>(static_cast<Permutation>(named));
 }
 
 constexpr Row kRows[] = {
-    {"and", select_logic<bit_and<uint32_t>, bit_and<uint64_t>>},
-    {"or", select_logic<bit_or<uint32_t>, bit_or<uint64_t>>},
-    {"xor", select_logic<bit_xor<uint32_t>, bit_xor<uint64_t>>},
-    {"not", select_logic<bit_not<uint32_t>, bit_not<uint64_t>>},
-    {"cnot", select_cnot},
-    {"lop3", select_lop3},
-    {"shl", select_logic<shl<uint32_t>, shl<uint64_t>>},
-    {"shr", select_shr},
-    {"shf", select_shf},
-    {"popc",
-     [](Request& request) { return for_cell(request.type(), []<class C> { return lanewise<popc<C>>(); }); }},
-    {"clz", select_rare<clz<uint32_t>, clz<uint64_t>>},
-    {"brev", select_rare<brev<uint32_t>, brev<uint64_t>>},
-    {"bfind", select_bfind},
-    {"fns", [](Request&) { return per_lane<fns>(); }},
-    {"bfe", select_bfe},
-    {"bfi",
-     [](Request& request) {
-       return request.type() == Type::B32 ? lanewise<bfi<uint32_t>>() : per_lane<bfi<uint64_t>>();
+    {Opcode::And, select_logic<bit_and<uint32_t>, bit_and<uint64_t>>},
+    {Opcode::Or, select_logic<bit_or<uint32_t>, bit_or<uint64_t>>},
+    {Opcode::Xor, select_logic<bit_xor<uint32_t>, bit_xor<uint64_t>>},
+    {Opcode::Not, select_logic<bit_not<uint32_t>, bit_not<uint64_t>>},
+    {Opcode::Cnot, select_cnot},
+    {Opcode::Lop3, select_lop3},
+    {Opcode::Lop3Test, select_lop3},
+    {Opcode::Shl, select_logic<shl<uint32_t>, shl<uint64_t>>},
+    {Opcode::Shr, select_shr},
+    {Opcode::Shf, select_shf},
+    {Opcode::Popc,
+     [](Selection& selection) {
+       return for_cell(selection.type(), []<class C> { return lanewise<popc<C>>(); });
      }},
-    {"szext", select_szext},
-    {"bmsk",
-     [](Request& request) {
-       return per_lane<bmsk>(request.take_one_of({"clamp", "wrap"}) == 0);
+    {Opcode::Clz, select_rare<clz<uint32_t>, clz<uint64_t>>},
+    {Opcode::Brev, select_rare<brev<uint32_t>, brev<uint64_t>>},
+    {Opcode::Bfind, select_bfind},
+    {Opcode::Fns, [](Selection&) { return per_lane<fns>(); }},
+    {Opcode::Bfe, select_bfe},
+    {Opcode::Bfi,
+     [](Selection& selection) {
+       return selection.type() == Type::B32 ? lanewise<bfi<uint32_t>>() : per_lane<bfi<uint64_t>>();
      }},
-    {"prmt", select_prmt},
+    {Opcode::Szext, select_szext},
+    {Opcode::Bmsk,
+     [](Selection& selection) {
+       return per_lane<bmsk>(selection.take_one_of({"clamp", "wrap"}) == 0);
+     }},
+    {Opcode::Prmt, select_prmt},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "emulator/isa/glue.h"
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
 #include "emulator/machine/exec/cta.h"
@@ -209,9 +210,9 @@ const Op* active_mask(Warp& warp, const Op* op) {
 
 // ---- Selectors ----
 
-Semantics select_shfl(Request& request) {
-  if (!request.take("sync")) return {};
-  switch (static_cast<Shuffle>(request.take_one_of({"up", "down", "bfly", "idx"}))) {
+Semantics select_shfl(Selection& selection) {
+  if (!selection.take("sync")) return {};
+  switch (static_cast<Shuffle>(selection.take_one_of({"up", "down", "bfly", "idx"}))) {
     case Shuffle::Up: return vectorised<Shuffling<Shuffle::Up>>();
     case Shuffle::Down: return vectorised<Shuffling<Shuffle::Down>>();
     case Shuffle::Butterfly: return vectorised<Shuffling<Shuffle::Butterfly>>();
@@ -219,48 +220,50 @@ Semantics select_shfl(Request& request) {
   }
 }
 
-Semantics select_vote(Request& request) {
-  if (!request.take("sync")) return {};
-  return vectorised<collective<bool, vote>>(request.take_one_of({"all", "any", "uni", "ballot"}));
+Semantics select_vote(Selection& selection) {
+  if (!selection.take("sync")) return {};
+  return vectorised<collective<bool, vote>>(selection.take_one_of({"all", "any", "uni", "ballot"}));
 }
 
-Semantics select_match(Request& request) {
-  request.take("sync");
-  const bool any = request.take_one_of({"any", "all"}) == 0;
-  return for_cell(request.type(), [&]<class C> {
+Semantics select_match(Selection& selection) {
+  selection.take("sync");
+  const bool any = selection.take_one_of({"any", "all"}) == 0;
+  return for_cell(selection.type(), [&]<class C> {
     return any ? vectorised<collective<C, match_any<C>>>() : plain(collective<C, match_all<C>>);
   });
 }
 
-Semantics select_redux(Request& request) {
-  request.take("sync");
-  const int reduction = request.take_one_of({"add", "min", "max", "and", "or", "xor"});
-  if (ptx::is_float(request.type())) return {};
-  return plain(request.type() == ptx::Type::S32 ? collective<uint32_t, reduce<int32_t>>
-                                                : collective<uint32_t, reduce<uint32_t>>,
+Semantics select_redux(Selection& selection) {
+  selection.take("sync");
+  const int reduction = selection.take_one_of({"add", "min", "max", "and", "or", "xor"});
+  if (ptx::is_float(selection.type())) return {};
+  return plain(selection.type() == ptx::Type::S32 ? collective<uint32_t, reduce<int32_t>>
+                                                  : collective<uint32_t, reduce<uint32_t>>,
                reduction);
 }
 
-Semantics select_warp_barrier(Request& request) {
-  return request.take("warp") && request.take("sync")
-             ? vectorised<collective<uint32_t, synchronise, VectorIsa::Baseline, true>>()
-             : Semantics{};
+Semantics select_warp_barrier(Selection& selection) {
+  return selection.take("warp") && selection.take("sync") ? warp_barrier() : Semantics{};
 }
 
 constexpr Row kRows[] = {
-    {"shfl", select_shfl},
-    {"vote", select_vote},
-    {"match", select_match},
-    {"redux", select_redux},
-    {"bar", select_warp_barrier},
-    {"elect",
-     [](Request& request) {
-       return request.take("sync") ? plain(collective<uint32_t, elect>) : Semantics{};
+    {Opcode::Shfl, select_shfl},
+    {Opcode::Vote, select_vote},
+    {Opcode::Match, select_match},
+    {Opcode::Redux, select_redux},
+    {Opcode::BarWarp, select_warp_barrier},
+    {Opcode::Elect,
+     [](Selection& selection) {
+       return selection.take("sync") ? plain(collective<uint32_t, elect>) : Semantics{};
      }},
-    {"activemask", [](Request&) { return plain(active_mask); }},
+    {Opcode::Activemask, [](Selection&) { return plain(active_mask); }},
 };
 
 }  // namespace
+
+Semantics warp_barrier() {
+  return vectorised<collective<uint32_t, synchronise, VectorIsa::Baseline, true>>();
+}
 
 Family collective_family() { return kRows; }
 

@@ -2,6 +2,7 @@
 #include "emulator/common/float_format.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/lanewise.h"
+#include "emulator/isa/predicates.h"
 #include "emulator/isa/selection.h"
 
 namespace ptxemu::isa {
@@ -51,22 +52,11 @@ auto for_comparison(Comparison comparison, Choose choose) {
   }
 }
 
-enum class Combine : int8_t { None = -1, And, Or, Xor };
-
 struct Test {
   Comparison comparison;
   Combine combine;
   uint32_t truth;  // what set gives for true
 };
-
-constexpr bool combined(Combine combine, bool a, bool b) {
-  switch (combine) {
-    case Combine::And: return a && b;
-    case Combine::Or: return a || b;
-    case Combine::Xor: return a != b;
-    default: return a;
-  }
-}
 
 template <class T>
 std::pair<uint32_t, bool> test(Test mode, T a, T b, bool c) {
@@ -83,11 +73,11 @@ constexpr Bits<C> selp(C a, C b, bool first) {
 
 constexpr uint64_t slct(uint64_t a, uint64_t b, int32_t c) { return c >= 0 ? a : b; }
 
-Semantics select_test(Request& request, ptx::Type compared, uint32_t truth) {
-  const Test mode{request.instruction.comparison,
-                  static_cast<Combine>(request.take_one_of({"and", "or", "xor"})), truth};
+Semantics select_test(Selection& selection, ptx::Type compared, uint32_t truth) {
+  selection.take_one_of({"and", "or", "xor"});
+  const Test mode{selection.info.comparison, selection.info.combine, truth};
   const bool simple =
-      request.instruction.opcode == "setp" && mode.combine == Combine::None && request.results() == 1;
+      selection.info.is(Opcode::Setp) && mode.combine == Combine::None && selection.results() == 1;
   return for_integer(compared, [&]<class T> {
     if (!simple) return per_lane<test<T>>(mode);
     return for_comparison<T>(
@@ -95,21 +85,24 @@ Semantics select_test(Request& request, ptx::Type compared, uint32_t truth) {
   });
 }
 
-Semantics select_set(Request& request) {
-  request.take("ftz");  // integers have nothing to flush
-  return select_test(request, request.type(1),
-                     ptx::is_float(request.type()) ? FloatLayout(request.type()).format.one() : UINT32_MAX);
+Semantics select_set(Selection& selection) {
+  selection.take("ftz");  // integers have nothing to flush
+  return select_test(
+      selection, selection.type(1),
+      ptx::is_float(selection.type()) ? FloatLayout(selection.type()).format.one() : UINT32_MAX);
 }
 
 constexpr Row kRows[] = {
-    {"setp", [](Request& request) { return select_test(request, request.type(), 1); }},
-    {"set", select_set},
-    {"selp",
-     [](Request& request) {
-       return ptx::bits_of(request.type()) == 64 ? lanewise<selp<uint64_t>>() : lanewise<selp<uint32_t>>();
+    {Opcode::Setp, [](Selection& selection) { return select_test(selection, selection.type(), 1); }},
+    {Opcode::Set, select_set},
+    {Opcode::Selp,
+     [](Selection& selection) {
+       return ptx::bits_of(selection.type()) == 64 ? lanewise<selp<uint64_t>>() : lanewise<selp<uint32_t>>();
      }},
-    {"slct",
-     [](Request& request) { return request.type(1) == ptx::Type::S32 ? per_lane<slct>() : Semantics{}; }},
+    {Opcode::Slct,
+     [](Selection& selection) {
+       return selection.type(1) == ptx::Type::S32 ? per_lane<slct>() : Semantics{};
+     }},
 };
 
 }  // namespace

@@ -98,33 +98,32 @@ const Op* nanosleep(Warp& warp, const Op* op) {
 
 const Op* trap(Warp& warp, const Op* op) { return warp.stop(op, Fault::Trap); }
 
-Semantics select_barrier(Request& request) {
-  request.take("cta");
-  request.take("aligned");
-  if (request.instruction.has("warp") || request.instruction.has("cluster")) return {};
-  const int waiting = request.take_one_of({"sync", "arrive"});
+Semantics select_barrier(Selection& selection) {
+  selection.take("cta");
+  selection.take("aligned");
+  const int waiting = selection.take_one_of({"sync", "arrive"});
   if (waiting >= 0) return plain(barrier, waiting);
-  if (!request.take("red")) return {};
-  return plain(barrier, static_cast<int>(Arrival::Count) + request.take_one_of({"popc", "and", "or"}));
+  if (!selection.take("red")) return {};
+  return plain(barrier, static_cast<int>(Arrival::Count) + selection.take_one_of({"popc", "and", "or"}));
 }
 
 // Whatever their modifiers say, these change nothing that a program can see.
-Semantics select_hint(Request& request) {
-  for (const std::string_view flag : request.instruction.flags) request.take(flag);
+Semantics select_hint(Selection& selection) {
+  for (const std::string_view flag : selection.instruction.flags) selection.take(flag);
   return plain(nothing);
 }
 
-Semantics select_fence(Request& request) {
+Semantics select_fence(Selection& selection) {
   // Every proxy sees the one memory here.
-  if (request.instruction.has("proxy")) return select_hint(request);
-  take_order_and_cache_hints(request);
-  request.take_one_of({"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
-  return plain(request.instruction.has("sys") ? fence<true> : fence<false>);
+  if (selection.instruction.has("proxy")) return select_hint(selection);
+  take_order_and_cache_hints(selection);
+  selection.take_one_of({"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  return plain(selection.instruction.has("sys") ? fence<true> : fence<false>);
 }
 
 // A cache policy is opaque, and no instruction here reads one.
-Semantics select_policy(Request& request) {
-  select_hint(request);
+Semantics select_policy(Selection& selection) {
+  select_hint(selection);
   return plain([](Warp& warp, const Op* op) {
     commit(warp, op, Lanes<uint64_t>{});
     return op + 1;
@@ -132,20 +131,16 @@ Semantics select_policy(Request& request) {
 }
 
 constexpr Row kRows[] = {
-    {"bar", select_barrier},
-    {"barrier", select_barrier},
-    {"membar", select_fence},
-    {"fence", select_fence},
-    {"nanosleep", [](Request&) { return plain(nanosleep); }},
-    {"trap", [](Request&) { return plain(trap); }},
-    {"brkpt", [](Request&) { return plain(trap); }},
-    {"prefetch", select_hint},
-    {"prefetchu", select_hint},
-    {"applypriority", select_hint},
-    {"createpolicy", select_policy},
-    {"pmevent", select_hint},
-    {"setmaxnreg", select_hint},
-    {"griddepcontrol", select_hint},  // a launch starts only when the one before it has ended
+    {Opcode::Bar, select_barrier},
+    {Opcode::Fence, select_fence},
+    {Opcode::Nanosleep, [](Selection&) { return plain(nanosleep); }},
+    {Opcode::Trap, [](Selection&) { return plain(trap); }},
+    {Opcode::Brkpt, [](Selection&) { return plain(trap); }},
+    {Opcode::Prefetch, select_hint},
+    {Opcode::Createpolicy, select_policy},
+    {Opcode::Pmevent, select_hint},
+    {Opcode::Setmaxnreg, select_hint},
+    {Opcode::Griddepcontrol, select_hint},  // a launch starts only when the one before it has ended
 };
 
 bool guard_is_suspect(const Warp& warp, const Op* op) {
@@ -157,27 +152,23 @@ bool guard_is_suspect(const Warp& warp, const Op* op) {
 Family control_family() { return kRows; }
 
 Semantics jump() {
-  return plain([](Warp& warp, const Op* op) { return warp.branch(op, target_of(op)); }).as(Role::Jump);
+  return plain([](Warp& warp, const Op* op) { return warp.branch(op, target_of(op)); });
 }
 
-Semantics branch(bool negated) {
-  return plain(negated ? branch_on_guard<true> : branch_on_guard<false>).as(Role::Jump);
-}
+Semantics branch(bool negated) { return plain(negated ? branch_on_guard<true> : branch_on_guard<false>); }
 
 Semantics indexed_branch() { return plain(branch_by_index); }
 
 Semantics join() {
-  return plain([](Warp& warp, const Op* op) { return warp.go_to(op + 1); }).as(Role::Join);
+  return plain([](Warp& warp, const Op* op) { return warp.go_to(op + 1); });
 }
 
 Semantics poll() {
-  return plain([](Warp& warp, const Op* op) { return warp.poll(op + 1); }).as(Role::Other);
+  return plain([](Warp& warp, const Op* op) { return warp.poll(op + 1); });
 }
 
 Semantics call() {
-  return plain([](Warp& warp, const Op* op) {
-    return warp.enter(*reinterpret_cast<const Routine*>(op->mode), op, warp.active());
-  });
+  return plain([](Warp& warp, const Op* op) { return warp.enter(*op->info->callee, op, warp.active()); });
 }
 
 Semantics indirect_call() { return plain(call_by_address); }
@@ -200,12 +191,11 @@ Semantics misaligned_parameter() {
                               "to it, or inline the function"});
     return op + 1;
   };
-  return plain(report).as(Role::Other);
+  return plain(report);
 }
 
 Semantics unsupported() {
-  return plain([](Warp& warp, const Op* op) { return warp.stop(op, Fault::Unsupported, op->info->problem); })
-      .as(Role::Other);
+  return plain([](Warp& warp, const Op* op) { return warp.stop(op, Fault::Unsupported, op->info->problem); });
 }
 
 const Op* run_guarded(Warp& warp, const Op* op) {

@@ -118,38 +118,42 @@ uint32_t pack(IntegerType to, int32_t a, int32_t b, uint32_t c) {
 
 // ---- Selectors ----
 
-Semantics select_between_floats(Request& request, FloatType to, FloatType from, Rounding rounding) {
-  const bool integral = rounds_to_integer(request);
-  if (integral && request.type(0) != request.type(1)) return {};
-  const BetweenFloats how{
-      to, from, {rounding, take_ftz(request)}, take_clamp(request), integral, request.take("satfinite")};
-  return request.type(0) == Type::Tf32 ? per_lane<to_tf32>(how) : per_lane<between_floats>(how);
+Semantics select_between_floats(Selection& selection, FloatType to, FloatType from, Rounding rounding) {
+  const bool integral = rounds_to_integer(selection);
+  if (integral && selection.type(0) != selection.type(1)) return {};
+  const BetweenFloats how{to,
+                          from,
+                          {rounding, take_ftz(selection)},
+                          take_clamp(selection),
+                          integral,
+                          selection.take("satfinite")};
+  return selection.type(0) == Type::Tf32 ? per_lane<to_tf32>(how) : per_lane<between_floats>(how);
 }
 
-Semantics select_cvt(Request& request) {
-  const std::optional<Rounding> rounding = rounding_of(request);
-  const std::optional<FloatType> to_float = FloatType::of(request.type(0));
-  const std::optional<FloatType> from_float = FloatType::of(request.type(1));
-  const std::optional<IntegerType> to_int = IntegerType::of(request.type(0));
-  const std::optional<IntegerType> from_int = IntegerType::of(request.type(1));
+Semantics select_cvt(Selection& selection) {
+  const std::optional<Rounding> rounding = rounding_of(selection);
+  const std::optional<FloatType> to_float = FloatType::of(selection.type(0));
+  const std::optional<FloatType> from_float = FloatType::of(selection.type(1));
+  const std::optional<IntegerType> to_int = IntegerType::of(selection.type(0));
+  const std::optional<IntegerType> from_int = IntegerType::of(selection.type(1));
   if (!rounding) return {};
 
-  if (to_float && from_float) return select_between_floats(request, *to_float, *from_float, *rounding);
+  if (to_float && from_float) return select_between_floats(selection, *to_float, *from_float, *rounding);
   if (to_float && from_int) {
-    request.take("ftz");  // no integer is subnormal
-    return per_lane<from_integer>(FromInteger{*to_float, *from_int, *rounding, take_clamp(request)});
+    selection.take("ftz");  // no integer is subnormal
+    return per_lane<from_integer>(FromInteger{*to_float, *from_int, *rounding, take_clamp(selection)});
   }
   if (to_int && from_float) {
-    request.take("sat");  // it always saturates
-    return per_lane<to_integer>(ToInteger{*to_int, *from_float, {*rounding, take_ftz(request)}});
+    selection.take("sat");  // it always saturates
+    return per_lane<to_integer>(ToInteger{*to_int, *from_float, {*rounding, take_ftz(selection)}});
   }
   if (!to_int || !from_int) return {};
-  const bool saturates = request.take("sat");
-  if (request.take("pack")) return per_lane<pack>(*to_int);
+  const bool saturates = selection.take("sat");
+  if (selection.take("pack")) return per_lane<pack>(*to_int);
   return per_lane<between_integers>(BetweenIntegers{*to_int, *from_int, saturates});
 }
 
-constexpr Row kRows[] = {{"cvt", select_cvt}};
+constexpr Row kRows[] = {{Opcode::Cvt, select_cvt}, {Opcode::CvtInt, select_cvt}};
 
 }  // namespace
 

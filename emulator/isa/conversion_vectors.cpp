@@ -43,23 +43,23 @@ Semantics select_between_integers(Type to, Type from) {
   return select_resize<uint32_t, uint32_t>(from_bits < to_bits ? from : to);
 }
 
-Semantics select_from_integer(Request& request, Type to, Type from) {
-  if (!rounds_to_nearest(request) || (to != Type::F32 && to != Type::F64)) return {};
-  if (to == Type::F32) request.take("ftz");  // no integer is subnormal
+Semantics select_from_integer(Selection& selection, Type to, Type from) {
+  if (!rounds_to_nearest(selection) || (to != Type::F32 && to != Type::F64)) return {};
+  if (to == Type::F32) selection.take("ftz");  // no integer is subnormal
   return for_integer(from, [&]<class Integer> {
     return to == Type::F32 ? lanewise_float<host::from_integer<uint32_t, Integer>>()
                            : lanewise_float<host::from_integer<uint64_t, Integer>>();
   });
 }
 
-Semantics select_to_integer(Request& request, Type to, Type from) {
-  return for_host_float(request, from, [&]<class Bits, Subnormals kFtz> {
+Semantics select_to_integer(Selection& selection, Type to, Type from) {
+  return for_host_float(selection, from, [&]<class Bits, Subnormals kFtz> {
     if (to == Type::S32) {
-      return for_rounding(request, []<Rounding kRounding> {
+      return for_rounding(selection, []<Rounding kRounding> {
         return lanewise<host::to_integer<int32_t, Bits, Mode{kRounding, kFtz}>>();
       });
     }
-    if (rounding_of(request) != Rounding::TowardZero) return Semantics{};
+    if (rounding_of(selection) != Rounding::TowardZero) return Semantics{};
     constexpr Mode kCast{Rounding::TowardZero};  // which makes a subnormal 0 anyway
     switch (to) {
       case Type::U32: return lanewise<host::to_integer<uint32_t, Bits, kCast>>();
@@ -70,14 +70,14 @@ Semantics select_to_integer(Request& request, Type to, Type from) {
   });
 }
 
-Semantics select_within_format(Request& request, Type type) {
-  return for_host_float(request, type, [&]<class Bits, Subnormals kFtz> {
-    if (rounds_to_integer(request)) {
-      return for_rounding(request, []<Rounding kRounding> {
+Semantics select_within_format(Selection& selection, Type type) {
+  return for_host_float(selection, type, [&]<class Bits, Subnormals kFtz> {
+    if (rounds_to_integer(selection)) {
+      return for_rounding(selection, []<Rounding kRounding> {
         return lanewise_float<host::round_to_integral<Bits, Mode{kRounding, kFtz}>>();
       });
     }
-    if (type == Type::F32 && request.take("sat")) return lanewise_float<host::clamp_to_unit<kFtz>>();
+    if (type == Type::F32 && selection.take("sat")) return lanewise_float<host::clamp_to_unit<kFtz>>();
     // With no modifier at all this is a move, which leaves even a signalling NaN alone.
     return kFtz == kKeep ? lanewise_float<resize<Bits, Bits, Bits>>() : Semantics{};
   });
@@ -88,11 +88,11 @@ uint32_t to_packed_halves(uint32_t upper, uint32_t lower) {
   return host::f32_to_half<kFormat>(upper) << 16 | host::f32_to_half<kFormat>(lower);
 }
 
-Semantics select_from_f32(Request& request, Type to) {
+Semantics select_from_f32(Selection& selection, Type to) {
   switch (to) {
     case Type::F64:
-      return request.take("ftz") ? lanewise_float<host::f32_to_f64<kFlush>>()
-                                 : lanewise_float<host::f32_to_f64<kKeep>>();
+      return selection.take("ftz") ? lanewise_float<host::f32_to_f64<kFlush>>()
+                                   : lanewise_float<host::f32_to_f64<kKeep>>();
     case Type::F16: return lanewise_float<host::f32_to_half<numerics::kF16>>();
     case Type::Bf16: return lanewise_float<host::f32_to_half<numerics::kBf16>>();
     case Type::F16x2: return lanewise_float<to_packed_halves<numerics::kF16>>();
@@ -101,30 +101,30 @@ Semantics select_from_f32(Request& request, Type to) {
   }
 }
 
-Semantics select_to_f32(Request& request, Type from) {
+Semantics select_to_f32(Selection& selection, Type from) {
   switch (from) {
     case Type::F64:
-      return request.take("ftz") ? lanewise_float<host::f64_to_f32<Mode{.subnormals = kFlush}>>()
-                                 : lanewise_float<host::f64_to_f32<Mode{}>>();
+      return selection.take("ftz") ? lanewise_float<host::f64_to_f32<Mode{.subnormals = kFlush}>>()
+                                   : lanewise_float<host::f64_to_f32<Mode{}>>();
     case Type::F16: return lanewise_float<host::f16_to_f32>();
     case Type::Bf16: return lanewise_float<host::bf16_to_f32>();
     default: return {};
   }
 }
 
-Semantics select_cvt(Request& request) {
-  const Type to = request.type(0);
-  const Type from = request.type(1);
+Semantics select_cvt(Selection& selection) {
+  const Type to = selection.type(0);
+  const Type from = selection.type(1);
   if (!ptx::is_float(to))
-    return ptx::is_float(from) ? select_to_integer(request, to, from) : select_between_integers(to, from);
-  if (!ptx::is_float(from)) return select_from_integer(request, to, from);
-  if (to == from) return select_within_format(request, to);
-  if (!rounds_to_nearest(request) || rounds_to_integer(request)) return {};
-  if (from == Type::F32) return select_from_f32(request, to);
-  return to == Type::F32 ? select_to_f32(request, from) : Semantics{};
+    return ptx::is_float(from) ? select_to_integer(selection, to, from) : select_between_integers(to, from);
+  if (!ptx::is_float(from)) return select_from_integer(selection, to, from);
+  if (to == from) return select_within_format(selection, to);
+  if (!rounds_to_nearest(selection) || rounds_to_integer(selection)) return {};
+  if (from == Type::F32) return select_from_f32(selection, to);
+  return to == Type::F32 ? select_to_f32(selection, from) : Semantics{};
 }
 
-constexpr Row kRows[] = {{"cvt", select_cvt}};
+constexpr Row kRows[] = {{Opcode::Cvt, select_cvt}, {Opcode::CvtInt, select_cvt}};
 
 }  // namespace
 

@@ -50,22 +50,22 @@ uint64_t unrounded(Unrounded<Mode> how, Operands... operands) {
 // ---- Selectors ----
 
 // Mixed precision, with its second type, and min and max of three came after the H100.
-std::optional<FloatType> type_of(const Request& request, size_t sources) {
-  if (request.instruction.types.size() != 1 || request.sources() != sources) return {};
-  return FloatType::of(request.type());
+std::optional<FloatType> type_of(const Selection& selection, size_t sources) {
+  if (selection.instruction.types.size() != 1 || selection.sources() != sources) return {};
+  return FloatType::of(selection.type());
 }
 
 template <auto Operation, class... Operands>
-Semantics select_rounded(Request& request) {
-  const std::optional<FloatType> type = type_of(request, sizeof...(Operands));
-  const std::optional<numerics::Rounding> rounding = rounding_of(request);
+Semantics select_rounded(Selection& selection) {
+  const std::optional<FloatType> type = type_of(selection, sizeof...(Operands));
+  const std::optional<numerics::Rounding> rounding = rounding_of(selection);
   if (!type || !rounding) return {};
   // The manual has no directed rounding for halves. ptxas takes fma.rz.bf16, but computes it in f16.
-  if (type->element_bits() == 16 && !rounds_to_nearest(request)) return {};
+  if (type->element_bits() == 16 && !rounds_to_nearest(selection)) return {};
   // ptxas takes rcp.rn.ftz.f64, and flushes nothing.
-  const numerics::Subnormals subnormals = take_ftz(request);
-  const numerics::Mode mode{*rounding, request.type() == ptx::Type::F64 ? kKeep : subnormals};
-  return per_lane<rounded<Operation, Operands...>>(Rounded{*type, mode, take_clamp(request)});
+  const numerics::Subnormals subnormals = take_ftz(selection);
+  const numerics::Mode mode{*rounding, selection.type() == ptx::Type::F64 ? kKeep : subnormals};
+  return per_lane<rounded<Operation, Operands...>>(Rounded{*type, mode, take_clamp(selection)});
 }
 
 template <auto Operation>
@@ -75,24 +75,25 @@ constexpr auto kBinary = select_rounded<Operation, uint64_t, uint64_t>;
 template <auto Operation>
 constexpr auto kTernary = select_rounded<Operation, uint64_t, uint64_t, uint64_t>;
 
-Semantics select_fma(Request& request) {
-  return request.take("oob") ? kTernary<fma_oob>(request) : kTernary<numerics::fma>(request);
+Semantics select_fma(Selection& selection) {
+  return selection.take("oob") ? kTernary<fma_oob>(selection) : kTernary<numerics::fma>(selection);
 }
 
 template <auto Operation>
-Semantics select_sign_change(Request& request) {
-  const std::optional<FloatType> type = type_of(request, 1);
+Semantics select_sign_change(Selection& selection) {
+  const std::optional<FloatType> type = type_of(selection, 1);
   if (!type) return {};
   using Mode = numerics::Subnormals;
-  return per_lane<unrounded<Operation, Mode, uint64_t>>(Unrounded<Mode>{*type, take_ftz(request)});
+  return per_lane<unrounded<Operation, Mode, uint64_t>>(Unrounded<Mode>{*type, take_ftz(selection)});
 }
 
 template <auto Operation>
-Semantics select_extreme(Request& request) {
-  const std::optional<FloatType> type = type_of(request, 2);
+Semantics select_extreme(Selection& selection) {
+  const std::optional<FloatType> type = type_of(selection, 2);
   if (!type) return {};
   using Mode = numerics::MinMaxMode;
-  const Mode mode{take_ftz(request), request.take("NaN"), request.take("xorsign") && request.take("abs")};
+  const Mode mode{take_ftz(selection), selection.take("NaN"),
+                  selection.take("xorsign") && selection.take("abs")};
   return per_lane<unrounded<Operation, Mode, uint64_t, uint64_t>>(Unrounded<Mode>{*type, mode});
 }
 
@@ -101,25 +102,25 @@ Bits copysign(Bits sign, Bits magnitude) {
   return numerics::copysign(numerics::host::kFormatOf<Bits>, sign, magnitude);
 }
 
-Semantics select_copysign(Request& request) {
-  if (request.type() == ptx::Type::F32) return lanewise_float<copysign<uint32_t>>();
-  return request.type() == ptx::Type::F64 ? lanewise_float<copysign<uint64_t>>() : Semantics{};
+Semantics select_copysign(Selection& selection) {
+  if (selection.type() == ptx::Type::F32) return lanewise_float<copysign<uint32_t>>();
+  return selection.type() == ptx::Type::F64 ? lanewise_float<copysign<uint64_t>>() : Semantics{};
 }
 
 constexpr Row kRows[] = {
-    {"add", kBinary<numerics::add>},
-    {"sub", kBinary<numerics::sub>},
-    {"mul", kBinary<numerics::mul>},
-    {"fma", select_fma},
-    {"mad", kTernary<numerics::fma>},
-    {"div", kBinary<numerics::div>},
-    {"rcp", kUnary<numerics::rcp>},
-    {"sqrt", kUnary<numerics::sqrt>},
-    {"abs", select_sign_change<numerics::abs>},
-    {"neg", select_sign_change<numerics::neg>},
-    {"min", select_extreme<numerics::min>},
-    {"max", select_extreme<numerics::max>},
-    {"copysign", select_copysign},
+    {Opcode::Add, kBinary<numerics::add>},
+    {Opcode::Sub, kBinary<numerics::sub>},
+    {Opcode::Mul, kBinary<numerics::mul>},
+    {Opcode::Fma, select_fma},
+    {Opcode::Mad, kTernary<numerics::fma>},
+    {Opcode::Div, kBinary<numerics::div>},
+    {Opcode::Rcp, kUnary<numerics::rcp>},
+    {Opcode::Sqrt, kUnary<numerics::sqrt>},
+    {Opcode::Abs, select_sign_change<numerics::abs>},
+    {Opcode::Neg, select_sign_change<numerics::neg>},
+    {Opcode::Min, select_extreme<numerics::min>},
+    {Opcode::Max, select_extreme<numerics::max>},
+    {Opcode::Copysign, select_copysign},
 };
 
 }  // namespace

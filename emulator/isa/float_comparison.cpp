@@ -1,6 +1,7 @@
 // PTX ISA, "Comparison and Selection Instructions" and "Half Precision Comparison Instructions", where
 // the values compared are floats; and testp.
 #include "emulator/isa/floats.h"
+#include "emulator/isa/predicates.h"
 #include "numerics/compare.h"
 #include "numerics/host_half.h"
 
@@ -46,8 +47,6 @@ constexpr Orders orders_of(Comparison comparison) {
 
 // ---- Every form, a lane at a time ----
 
-enum class Combine : uint8_t { None, And, Or, Xor };
-
 struct Test {
   FloatType type;
   Orders orders;
@@ -58,23 +57,13 @@ struct Test {
     return (orders & only(numerics::compare(type.format(), type.element(a, element), type.element(b, element),
                                             subnormals))) != 0;
   }
-
-  bool combined(bool outcome, bool c) const {
-    switch (combine) {
-      case Combine::And: return outcome && c;
-      case Combine::Or: return outcome || c;
-      case Combine::Xor: return outcome != c;
-      case Combine::None: break;
-    }
-    return outcome;
-  }
 };
 
 // The second result is the first's opposite, or for packed halves the outcome of the upper one.
 std::pair<bool, bool> setp(Test test, uint64_t a, uint64_t b, bool c) {
   const bool first = test.holds(a, b, 0);
   const bool second = test.type.count() == 2 ? test.holds(a, b, 1) : !first;
-  return {test.combined(first, c), test.combined(second, c)};
+  return {combined(test.combine, first, c), combined(test.combine, second, c)};
 }
 
 struct Set {
@@ -88,7 +77,7 @@ uint64_t set(Set how, uint64_t a, uint64_t b, bool c) {
   const uint64_t truth = float_result ? float_result->format().one() : low_bits(bits);
   uint64_t packed = 0;
   for (unsigned i = 0; i < how.test.type.count(); ++i) {
-    if (how.test.combined(how.test.holds(a, b, i), c)) packed |= truth << i * bits;
+    if (combined(how.test.combine, how.test.holds(a, b, i), c)) packed |= truth << i * bits;
   }
   return packed;
 }
@@ -167,49 +156,50 @@ Semantics vector_setp(Orders orders) {
 
 // ---- Selectors ----
 
-Semantics select_vector_setp(Request& request) {
-  const Orders orders = orders_of(request.instruction.comparison);
-  if (orders == 0 || request.results() != 1 || request.sources() != 2) return {};
-  if (request.type() == Type::F16) return vector_setp<uint32_t, host::widen_half<numerics::kF16>>(orders);
-  if (request.type() == Type::Bf16) return vector_setp<uint32_t, host::widen_half<numerics::kBf16>>(orders);
-  return for_host_float(request, request.type(), [&]<class Bits, Subnormals kFtz> {
+Semantics select_vector_setp(Selection& selection) {
+  const Orders orders = orders_of(selection.instruction.comparison);
+  if (orders == 0 || selection.results() != 1 || selection.sources() != 2) return {};
+  if (selection.type() == Type::F16) return vector_setp<uint32_t, host::widen_half<numerics::kF16>>(orders);
+  if (selection.type() == Type::Bf16) return vector_setp<uint32_t, host::widen_half<numerics::kBf16>>(orders);
+  return for_host_float(selection, selection.type(), [&]<class Bits, Subnormals kFtz> {
     return vector_setp<Bits, host::operand<kFtz, Bits>>(orders);
   });
 }
 
-std::optional<Test> take_test(Request& request, Type compared) {
+std::optional<Test> take_test(Selection& selection, Type compared) {
   const std::optional<FloatType> type = FloatType::of(compared);
-  const Orders orders = orders_of(request.instruction.comparison);
+  const Orders orders = orders_of(selection.instruction.comparison);
   if (!type || orders == 0) return {};
-  return Test{*type, orders, take_ftz(request),
-              static_cast<Combine>(request.take_one_of({"and", "or", "xor"}) + 1)};
+  return Test{*type, orders, take_ftz(selection),
+              selection.take_one_of({"and", "or", "xor"}) >= 0 ? selection.info.combine : Combine::None};
 }
 
-Semantics select_setp(Request& request) {
-  const std::optional<Test> test = take_test(request, request.type());
+Semantics select_setp(Selection& selection) {
+  const std::optional<Test> test = take_test(selection, selection.type());
   return test ? per_lane<setp>(*test) : Semantics{};
 }
 
-Semantics select_set(Request& request) {
-  const std::optional<Test> test = take_test(request, request.type(1));
-  return test ? per_lane<set>(Set{*test, request.type(0)}) : Semantics{};
+Semantics select_set(Selection& selection) {
+  const std::optional<Test> test = take_test(selection, selection.type(1));
+  return test ? per_lane<set>(Set{*test, selection.type(0)}) : Semantics{};
 }
 
-Semantics select_slct(Request& request) {
-  return request.type(1) == Type::F32 ? per_lane<slct>(take_ftz(request)) : Semantics{};
+Semantics select_slct(Selection& selection) {
+  return selection.type(1) == Type::F32 ? per_lane<slct>(take_ftz(selection)) : Semantics{};
 }
 
-Semantics select_testp(Request& request) {
-  const int flag = request.take_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+Semantics select_testp(Selection& selection) {
+  const int flag =
+      selection.take_one_of({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
   if (flag < 0) return {};
   const auto property = static_cast<Property>(flag);
-  if (request.type() == Type::F32) return per_lane<testp<numerics::kF32>>(property);
-  return request.type() == Type::F64 ? per_lane<testp<numerics::kF64>>(property) : Semantics{};
+  if (selection.type() == Type::F32) return per_lane<testp<numerics::kF32>>(property);
+  return selection.type() == Type::F64 ? per_lane<testp<numerics::kF64>>(property) : Semantics{};
 }
 
 constexpr Row kRows[] = {
-    {"setp", select_vector_setp}, {"setp", select_setp},   {"set", select_set},
-    {"slct", select_slct},        {"testp", select_testp},
+    {Opcode::Setp, select_vector_setp}, {Opcode::Setp, select_setp},   {Opcode::Set, select_set},
+    {Opcode::Slct, select_slct},        {Opcode::Testp, select_testp},
 };
 
 }  // namespace

@@ -30,9 +30,9 @@ std::optional<FloatType> FloatType::of(ptx::Type type) {
 
 const numerics::Format& FloatType::format() const { return *format_of(element_); }
 
-std::optional<numerics::Rounding> rounding_of(const Request& request) {
+std::optional<numerics::Rounding> rounding_of(const Selection& selection) {
   using enum ptx::Rounding;
-  switch (request.instruction.rounding) {
+  switch (selection.instruction.rounding) {
     case None:
     case Rn:
     case Rni: return numerics::Rounding::NearestEven;
@@ -48,21 +48,21 @@ std::optional<numerics::Rounding> rounding_of(const Request& request) {
   return {};
 }
 
-bool rounds_to_nearest(const Request& request) {
-  return rounding_of(request) == numerics::Rounding::NearestEven;
+bool rounds_to_nearest(const Selection& selection) {
+  return rounding_of(selection) == numerics::Rounding::NearestEven;
 }
 
-bool rounds_to_integer(const Request& request) {
+bool rounds_to_integer(const Selection& selection) {
   using enum ptx::Rounding;
-  const ptx::Rounding rounding = request.instruction.rounding;
+  const ptx::Rounding rounding = selection.instruction.rounding;
   return rounding == Rni || rounding == Rzi || rounding == Rmi || rounding == Rpi;
 }
 
-numerics::Subnormals take_ftz(Request& request) { return request.take("ftz") ? kFlush : kKeep; }
+numerics::Subnormals take_ftz(Selection& selection) { return selection.take("ftz") ? kFlush : kKeep; }
 
-numerics::Clamp take_clamp(Request& request) {
-  if (request.take("sat")) return numerics::Clamp::Unit;
-  return request.take("relu") ? numerics::Clamp::Relu : numerics::Clamp::None;
+numerics::Clamp take_clamp(Selection& selection) {
+  if (selection.take("sat")) return numerics::Clamp::Unit;
+  return selection.take("relu") ? numerics::Clamp::Relu : numerics::Clamp::None;
 }
 
 }  // namespace ptxemu::isa

@@ -44,11 +44,11 @@ class FloatType {
 };
 
 // To nearest if none is written. Empty for stochastic rounding, which an H100 lacks.
-std::optional<numerics::Rounding> rounding_of(const Request& request);
-bool rounds_to_nearest(const Request& request);
-bool rounds_to_integer(const Request& request);  // .rni and its kin
-numerics::Subnormals take_ftz(Request& request);
-numerics::Clamp take_clamp(Request& request);  // .sat or .relu
+std::optional<numerics::Rounding> rounding_of(const Selection& selection);
+bool rounds_to_nearest(const Selection& selection);
+bool rounds_to_integer(const Selection& selection);  // .rni and its kin
+numerics::Subnormals take_ftz(Selection& selection);
+numerics::Clamp take_clamp(Selection& selection);  // .sat or .relu
 
 template <auto Function>
 struct FloatResult;
@@ -67,18 +67,18 @@ constexpr Semantics lanewise_float() {
 
 // Calls `choose.operator()<Bits, kSubnormals>()` for f32, f32 with .ftz, or f64.
 template <class Choose>
-Semantics for_host_float(Request& request, ptx::Type type, Choose choose) {
+Semantics for_host_float(Selection& selection, ptx::Type type, Choose choose) {
   if (type == ptx::Type::F64) return choose.template operator()<uint64_t, kKeep>();
   if (type != ptx::Type::F32) return {};
-  return request.take("ftz") ? choose.template operator()<uint32_t, kFlush>()
-                             : choose.template operator()<uint32_t, kKeep>();
+  return selection.take("ftz") ? choose.template operator()<uint32_t, kFlush>()
+                               : choose.template operator()<uint32_t, kKeep>();
 }
 
 // Calls `choose.operator()<kRounding>()` for the four roundings of IEEE 754.
 template <class Choose>
-Semantics for_rounding(const Request& request, Choose choose) {
+Semantics for_rounding(const Selection& selection, Choose choose) {
   using enum numerics::Rounding;
-  const std::optional<numerics::Rounding> rounding = rounding_of(request);
+  const std::optional<numerics::Rounding> rounding = rounding_of(selection);
   if (rounding == NearestEven) return choose.template operator()<NearestEven>();
   if (rounding == TowardZero) return choose.template operator()<TowardZero>();
   if (rounding == Down) return choose.template operator()<Down>();

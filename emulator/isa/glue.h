@@ -36,7 +36,7 @@ Semantics branch(bool negated);  // on the predicate in the op's first slot
 Semantics indexed_branch();
 Semantics join();  // where lanes that fall through may meet others
 Semantics poll();  // at the head of a loop that may be waiting for another thread
-Semantics call();  // the mode points to the routine
+Semantics call();
 Semantics indirect_call();
 Semantics leave();
 Semantics exit();
@@ -49,6 +49,10 @@ const Op* run_guarded(Warp& warp, const Op* op);
 const Op* run_guarded_control(Warp& warp, const Op* op);
 // Runs `OpInfo::body`, but only in a careful step.
 const Op* run_supervised(Warp& warp, const Op* op);
+
+// ---- Across lanes (collective.cpp) ----
+
+Semantics warp_barrier();  // its source is the mask of the lanes that must come
 
 // ---- Functions that the device provides (system_calls.cpp) ----
 

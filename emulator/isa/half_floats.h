@@ -16,11 +16,11 @@ struct BothHalves<Function> {
 
 // `choose.operator()<kFormat>()` returns the function for that format.
 template <class Choose>
-Semantics lanewise_halves(const Request& request, Choose /*choose*/) {
+Semantics lanewise_halves(const Selection& selection, Choose /*choose*/) {
   constexpr auto kOfF16 = Choose{}.template operator()<numerics::kF16>();
   constexpr auto kOfBf16 = Choose{}.template operator()<numerics::kBf16>();
-  if (!rounds_to_nearest(request)) return {};
-  switch (request.type()) {
+  if (!rounds_to_nearest(selection)) return {};
+  switch (selection.type()) {
     case ptx::Type::F16: return lanewise_float<kOfF16>();
     case ptx::Type::Bf16: return lanewise_float<kOfBf16>();
     case ptx::Type::F16x2: return lanewise_float<BothHalves<kOfF16>::lane>();

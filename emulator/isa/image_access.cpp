@@ -8,8 +8,8 @@ namespace ptxemu::isa {
 
 using Kind = BadAccess::Kind;
 
-std::optional<texture::Geometry> take_geometry(Request& request) {
-  const int index = request.take_one_of({"1d", "a1d", "2d", "a2d", "3d", "cube", "acube"});
+std::optional<texture::Geometry> take_geometry(Selection& selection) {
+  const int index = selection.take_one_of({"1d", "a1d", "2d", "a2d", "3d", "cube", "acube"});
   if (index < 0) return std::nullopt;
   return static_cast<texture::Geometry>(index);
 }

@@ -13,7 +13,7 @@ namespace ptxemu::isa {
 
 using ImageTag = texture::Descriptor::Tag;
 
-std::optional<texture::Geometry> take_geometry(Request& request);
+std::optional<texture::Geometry> take_geometry(Selection& selection);
 
 // Null unless the handle is that of a live object of this kind.
 const texture::Descriptor* descriptor_at(Warp& warp, uint64_t handle, ImageTag tag);

@@ -2,8 +2,6 @@
 // rest.
 #pragma once
 
-#include <string_view>
-
 #include "emulator/isa/selection.h"
 
 namespace ptxemu::isa {
@@ -15,11 +13,10 @@ const Op* fetch_carefully(Step& step);
 const Op* reach_surface_carefully(Step& step);
 const Op* query_carefully(Step& step);
 
-// What goes in `OpInfo::careful`; null for any other instruction.
-inline auto image_step_of(std::string_view opcode) -> const Op* (*)(Step&) {
-  if (opcode == "tex" || opcode == "tld4") return fetch_carefully;
-  if (opcode == "suld" || opcode == "sust" || opcode == "sured") return reach_surface_carefully;
-  return opcode == "txq" || opcode == "suq" ? query_carefully : nullptr;
+// What goes in `OpInfo::careful`.
+inline auto image_step_of(Opcode opcode) -> const Op* (*)(Step&) {
+  if (opcode == Opcode::Tex || opcode == Opcode::Tld4) return fetch_carefully;
+  return opcode == Opcode::Txq || opcode == Opcode::Suq ? query_carefully : reach_surface_carefully;
 }
 
 }  // namespace ptxemu::isa

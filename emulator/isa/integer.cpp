@@ -174,40 +174,41 @@ constexpr std::pair<CellOf<T>, bool> mad_carry(bool high, T a, T b, CellOf<T> c,
 
 // ---- Selectors ----
 
-Semantics select_add_carry(Request& request) {
-  request.take("cc");
-  return for_cell(request.type(), []<class C> { return per_lane<add_carry<C>>(); });
+Semantics select_add_carry(Selection& selection) {
+  selection.take("cc");
+  return for_cell(selection.type(), []<class C> { return per_lane<add_carry<C>>(); });
 }
 
-Semantics select_sub_carry(Request& request) {
-  request.take("cc");
-  return for_cell(request.type(), []<class C> { return per_lane<sub_carry<C>>(); });
+Semantics select_sub_carry(Selection& selection) {
+  selection.take("cc");
+  return for_cell(selection.type(), []<class C> { return per_lane<sub_carry<C>>(); });
 }
 
-Semantics select_mad_carry(Request& request) {
-  request.take("cc");
-  const bool high = request.take_one_of({"lo", "hi"}) == 1;
-  return for_integer(request.type(), [&]<class T> { return per_lane<mad_carry<T>>(high); });
+Semantics select_mad_carry(Selection& selection) {
+  selection.take("cc");
+  const bool high = selection.take_one_of({"lo", "hi"}) == 1;
+  return for_integer(selection.type(), [&]<class T> { return per_lane<mad_carry<T>>(high); });
 }
 
-Semantics select_add(Request& request) {
-  if (request.take("cc")) return select_add_carry(request);
-  if (request.type() == Type::S32 && request.take("sat")) return per_lane<add_sat>();
-  if (request.type() == Type::U16x2 || request.type() == Type::S16x2)
+Semantics select_add(Selection& selection) {
+  if (selection.take("cc")) return select_add_carry(selection);
+  if (selection.type() == Type::S32 && selection.take("sat")) return per_lane<add_sat>();
+  if (selection.type() == Type::U16x2 || selection.type() == Type::S16x2)
     return per_lane<on_halves<uint16_t, add<uint32_t>>>();
-  return for_cell(request.type(), []<class C> { return lanewise<add<C>>(); });
+  return for_cell(selection.type(), []<class C> { return lanewise<add<C>>(); });
 }
 
-Semantics select_sub(Request& request) {
-  if (request.take("cc")) return for_cell(request.type(), []<class C> { return per_lane<sub_first<C>>(); });
-  if (request.type() == Type::S32 && request.take("sat")) return per_lane<sub_sat>();
-  return for_cell(request.type(), []<class C> { return lanewise<sub<C>>(); });
+Semantics select_sub(Selection& selection) {
+  if (selection.take("cc"))
+    return for_cell(selection.type(), []<class C> { return per_lane<sub_first<C>>(); });
+  if (selection.type() == Type::S32 && selection.take("sat")) return per_lane<sub_sat>();
+  return for_cell(selection.type(), []<class C> { return lanewise<sub<C>>(); });
 }
 
-Semantics select_mul(Request& request) {
-  if (request.take("lo")) return for_cell(request.type(), []<class C> { return lanewise<mul_lo<C>>(); });
-  const bool wide = request.take_one_of({"hi", "wide"}) == 1;
-  return for_integer(request.type(), [&]<class T> {
+Semantics select_mul(Selection& selection) {
+  if (selection.take("lo")) return for_cell(selection.type(), []<class C> { return lanewise<mul_lo<C>>(); });
+  const bool wide = selection.take_one_of({"hi", "wide"}) == 1;
+  return for_integer(selection.type(), [&]<class T> {
     if constexpr (sizeof(T) == 8) {
       return wide ? Semantics{} : per_lane<mul_hi<T>>();
     } else {
@@ -216,12 +217,12 @@ Semantics select_mul(Request& request) {
   });
 }
 
-Semantics select_mad(Request& request) {
-  if (request.take("cc")) return select_mad_carry(request);
-  if (request.take("lo")) return for_cell(request.type(), []<class C> { return lanewise<mad_lo<C>>(); });
-  const bool wide = request.take_one_of({"hi", "wide"}) == 1;
-  if (!wide && request.type() == Type::S32 && request.take("sat")) return per_lane<mad_hi_sat>();
-  return for_integer(request.type(), [&]<class T> {
+Semantics select_mad(Selection& selection) {
+  if (selection.take("cc")) return select_mad_carry(selection);
+  if (selection.take("lo")) return for_cell(selection.type(), []<class C> { return lanewise<mad_lo<C>>(); });
+  const bool wide = selection.take_one_of({"hi", "wide"}) == 1;
+  if (!wide && selection.type() == Type::S32 && selection.take("sat")) return per_lane<mad_hi_sat>();
+  return for_integer(selection.type(), [&]<class T> {
     if constexpr (sizeof(T) == 8) {
       return wide ? Semantics{} : per_lane<mad_hi<T>>();
     } else {
@@ -230,14 +231,14 @@ Semantics select_mad(Request& request) {
   });
 }
 
-Semantics select_mul24(Request& request) {
+Semantics select_mul24(Selection& selection) {
   return per_lane<mad24>(
-      Mul24{request.type() == Type::S32, request.take_one_of({"lo", "hi"}) == 1, request.take("sat")});
+      Mul24{selection.type() == Type::S32, selection.take_one_of({"lo", "hi"}) == 1, selection.take("sat")});
 }
 
 template <bool kRemainder>
-Semantics select_division(Request& request) {
-  return for_integer(request.type(), []<class T> {
+Semantics select_division(Selection& selection) {
+  return for_integer(selection.type(), []<class T> {
     if constexpr (sizeof(T) == 4) {
       return lanewise < kRemainder ? rem_32<T> : div_32 < T >> ();
     } else {
@@ -247,68 +248,68 @@ Semantics select_division(Request& request) {
 }
 
 template <bool kMax>
-Semantics select_extreme(Request& request) {
+Semantics select_extreme(Selection& selection) {
   constexpr auto kOf16 = kMax ? max<int16_t> : min<int16_t>;
-  if (request.type() == Type::U16x2)
+  if (selection.type() == Type::U16x2)
     return per_lane<on_halves<uint16_t, kMax ? max<uint16_t> : min<uint16_t>>>();
-  if (request.type() == Type::S16x2) {
-    return request.take("relu") ? per_lane<on_halves<int16_t, relu<int16_t, kOf16>>>()
-                                : per_lane<on_halves<int16_t, kOf16>>();
+  if (selection.type() == Type::S16x2) {
+    return selection.take("relu") ? per_lane<on_halves<int16_t, relu<int16_t, kOf16>>>()
+                                  : per_lane<on_halves<int16_t, kOf16>>();
   }
-  if (request.type() == Type::S32 && request.take("relu"))
+  if (selection.type() == Type::S32 && selection.take("relu"))
     return per_lane<relu<int32_t, kMax ? max<int32_t> : min<int32_t>>>();
-  return for_integer(request.type(), []<class T> { return lanewise < kMax ? max<T> : min < T >> (); });
+  return for_integer(selection.type(), []<class T> { return lanewise < kMax ? max<T> : min < T >> (); });
 }
 
 template <class SignedA, unsigned kFirstByte>
-Semantics select_dot_product(const Request& request) {
+Semantics select_dot_product(const Selection& selection) {
   const auto with_a = [&]<class A> {
-    return request.type(1) == Type::S32 ? per_lane<dot_product<A, int8_t, kFirstByte>>()
-                                        : per_lane<dot_product<A, uint8_t, kFirstByte>>();
+    return selection.type(1) == Type::S32 ? per_lane<dot_product<A, int8_t, kFirstByte>>()
+                                          : per_lane<dot_product<A, uint8_t, kFirstByte>>();
   };
-  return request.type(0) == Type::S32 ? with_a.template operator()<SignedA>()
-                                      : with_a.template operator()<std::make_unsigned_t<SignedA>>();
+  return selection.type(0) == Type::S32 ? with_a.template operator()<SignedA>()
+                                        : with_a.template operator()<std::make_unsigned_t<SignedA>>();
 }
 
-Semantics select_dp2a(Request& request) {
-  return request.take_one_of({"lo", "hi"}) == 1 ? select_dot_product<int16_t, 2>(request)
-                                                : select_dot_product<int16_t, 0>(request);
+Semantics select_dp2a(Selection& selection) {
+  return selection.take_one_of({"lo", "hi"}) == 1 ? select_dot_product<int16_t, 2>(selection)
+                                                  : select_dot_product<int16_t, 0>(selection);
 }
 
-Semantics select_abs(Request& request) {
-  return for_integer(request.type(), []<class T> {
+Semantics select_abs(Selection& selection) {
+  return for_integer(selection.type(), []<class T> {
     if constexpr (std::is_signed_v<T>) return lanewise<abs<T>>();
     return Semantics{};
   });
 }
 
-Semantics select_neg(Request& request) {
-  return for_cell(request.type(), []<class C> { return lanewise<neg<C>>(); });
+Semantics select_neg(Selection& selection) {
+  return for_cell(selection.type(), []<class C> { return lanewise<neg<C>>(); });
 }
 
-Semantics select_sad(Request& request) {
-  return for_integer(request.type(), []<class T> { return per_lane<sad<T>>(); });
+Semantics select_sad(Selection& selection) {
+  return for_integer(selection.type(), []<class T> { return per_lane<sad<T>>(); });
 }
 
 constexpr Row kRows[] = {
-    {"add", select_add},
-    {"addc", select_add_carry},
-    {"sub", select_sub},
-    {"subc", select_sub_carry},
-    {"mul", select_mul},
-    {"mad", select_mad},
-    {"madc", select_mad_carry},
-    {"mul24", select_mul24},
-    {"mad24", select_mul24},
-    {"div", select_division<false>},
-    {"rem", select_division<true>},
-    {"min", select_extreme<false>},
-    {"max", select_extreme<true>},
-    {"abs", select_abs},
-    {"neg", select_neg},
-    {"sad", select_sad},
-    {"dp4a", [](Request& request) { return select_dot_product<int8_t, 0>(request); }},
-    {"dp2a", select_dp2a},
+    {Opcode::Add, select_add},
+    {Opcode::Addc, select_add_carry},
+    {Opcode::Sub, select_sub},
+    {Opcode::Subc, select_sub_carry},
+    {Opcode::Mul, select_mul},
+    {Opcode::Mad, select_mad},
+    {Opcode::Madc, select_mad_carry},
+    {Opcode::Mul24, select_mul24},
+    {Opcode::Mad24, select_mul24},
+    {Opcode::Div, select_division<false>},
+    {Opcode::Rem, select_division<true>},
+    {Opcode::Min, select_extreme<false>},
+    {Opcode::Max, select_extreme<true>},
+    {Opcode::Abs, select_abs},
+    {Opcode::Neg, select_neg},
+    {Opcode::Sad, select_sad},
+    {Opcode::Dp4a, [](Selection& selection) { return select_dot_product<int8_t, 0>(selection); }},
+    {Opcode::Dp2a, select_dp2a},
 };
 
 }  // namespace

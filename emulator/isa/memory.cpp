@@ -212,20 +212,20 @@ Semantics for_size(const OpInfo& info) {
   }
 }
 
-Semantics select_transfer(Request& request) {
-  if (!request.info.memory) return {};  // st.async
-  take_order_and_cache_hints(request);
-  return transfer(request.info);
+Semantics select_transfer(Selection& selection) {
+  if (!selection.info.memory) return {};  // st.async
+  take_order_and_cache_hints(selection);
+  return transfer(selection.info);
 }
 
-constexpr Row kRows[] = {{"ld", select_transfer}, {"ldu", select_transfer}, {"st", select_transfer}};
+constexpr Row kRows[] = {{Opcode::Ld, select_transfer}, {Opcode::St, select_transfer}};
 
 }  // namespace
 
 Family memory_family() { return kRows; }
 
 Semantics transfer(const OpInfo& info) {
-  const bool loads = info.dataflow == ptx::Dataflow::Load;
+  const bool loads = info.dataflow() == Dataflow::Load;
   Semantics semantics = loads ? for_size<true>(info) : for_size<false>(info);
   semantics.access = loads ? load_lane : store_lane;
   return semantics;

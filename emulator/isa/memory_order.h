@@ -6,14 +6,14 @@ namespace ptxemu::isa {
 
 // CTAs that could observe each other run on one host thread, where every access is in order and there
 // are no caches. So these modifiers are honoured by doing nothing.
-inline void take_order_and_cache_hints(Request& request) {
-  request.take_one_of({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc"});
-  request.take_one_of({"cta", "cluster", "gpu", "gl", "sys"});
-  request.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
-  request.take("nc");
-  request.take("mmio");
-  for (const std::string_view flag : request.instruction.flags) {
-    if (flag.starts_with("L1") || flag.starts_with("L2")) request.take(flag);
+inline void take_order_and_cache_hints(Selection& selection) {
+  selection.take_one_of({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc"});
+  selection.take_one_of({"cta", "cluster", "gpu", "gl", "sys"});
+  selection.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  selection.take("nc");
+  selection.take("mmio");
+  for (const std::string_view flag : selection.instruction.flags) {
+    if (flag.starts_with("L1") || flag.starts_with("L2")) selection.take(flag);
   }
 }
 

@@ -174,30 +174,30 @@ const Op* restore_stack(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-Semantics select_cvta(Request& request) {
-  const uint64_t base = base_of(request.instruction.space);
-  const bool to_space = request.take("to");
-  if (ptx::bits_of(request.type()) != 64) return {};
+Semantics select_cvta(Selection& selection) {
+  const uint64_t base = base_of(selection.instruction.space);
+  const bool to_space = selection.take("to");
+  if (ptx::bits_of(selection.type()) != 64) return {};
   return vectorised<add_base>(to_space ? 0 - base : base).with(kAddBaseOnce);
 }
 
-Semantics select_isspacep(Request& request) {
-  const Space space = request.instruction.space;
+Semantics select_isspacep(Selection& selection) {
+  const Space space = selection.instruction.space;
   return space == Space::Shared ? plain(is_own_shared) : per_lane<isspacep>(space);
 }
 
-Semantics select_alloca(Request& /*request*/) { return plain(allocate_on_stack); }
+Semantics select_alloca(Selection& /*selection*/) { return plain(allocate_on_stack); }
 
 constexpr Row kRows[] = {
-    {"mov", [](Request& request) { return copy(request.info); }},
-    {"cvta", select_cvta},
-    {"isspacep", select_isspacep},
-    {"alloca", select_alloca},
-    {"stacksave",
-     [](Request&) {
+    {Opcode::Mov, [](Selection& selection) { return copy(selection.info); }},
+    {Opcode::Cvta, select_cvta},
+    {Opcode::Isspacep, select_isspacep},
+    {Opcode::Alloca, select_alloca},
+    {Opcode::Stacksave,
+     [](Selection&) {
        return plain([](Warp& warp, const Op* op) { return give(warp, op, warp.frame().end); });
      }},
-    {"stackrestore", [](Request&) { return plain(restore_stack); }},
+    {Opcode::Stackrestore, [](Selection&) { return plain(restore_stack); }},
 };
 
 Semantics select_copy(const OpInfo& info) {
@@ -236,35 +236,33 @@ Semantics select_negation(Type type) {
 
 Family movement_family() { return kRows; }
 
-Semantics copy(const OpInfo& info) { return select_copy(info).as(Role::Copy); }
+Semantics copy(const OpInfo& info) { return select_copy(info); }
 
-Semantics narrow() { return lanewise<low_word>().as(Role::Narrow); }
+Semantics narrow() { return lanewise<low_word>(); }
 
 Semantics widen(bool is_signed) {
   Semantics semantics = is_signed ? lanewise<extended<int32_t>>() : lanewise<extended<uint32_t>>();
   semantics.mode = is_signed ? 1 : 0;
-  return semantics.as(Role::Widen);
+  return semantics;
 }
 
-Semantics negate(Type type) { return select_negation(type).as(Role::Negate); }
+Semantics negate(Type type) { return select_negation(type); }
 
-Semantics predicate_to_byte() { return per_lane<converted<uint8_t, bool>>().as(Role::Other); }
+Semantics predicate_to_byte() { return per_lane<converted<uint8_t, bool>>(); }
 
-Semantics byte_to_predicate() { return per_lane<converted<bool, uint8_t>>().as(Role::Other); }
+Semantics byte_to_predicate() { return per_lane<converted<bool, uint8_t>>(); }
 
 Semantics frame_address(uint64_t offset, Width width) {
   return (width == Width::Double ? vectorised<address_in_frame<uint64_t>>(offset)
-                                 : vectorised<address_in_frame<uint32_t>>(offset))
-      .as(Role::Other);
+                                 : vectorised<address_in_frame<uint32_t>>(offset));
 }
 
 Semantics read_clock(unsigned shift) {
   return plain(
-             [](Warp& warp, const Op* op) {
-               return give(warp, op, warp.cta().advance_clock(kCyclesPerLook) >> op->mode);
-             },
-             shift)
-      .as(Role::Other);
+      [](Warp& warp, const Op* op) {
+        return give(warp, op, warp.cta().advance_clock(kCyclesPerLook) >> op->mode);
+      },
+      shift);
 }
 
 }  // namespace ptxemu::isa

@@ -47,4 +47,14 @@ struct Predicate {
   }
 };
 
+// What set and setp make of a comparison and their last source.
+constexpr bool combined(Combine combine, bool a, bool b) {
+  switch (combine) {
+    case Combine::And: return a && b;
+    case Combine::Or: return a || b;
+    case Combine::Xor: return a != b;
+    default: return a;
+  }
+}
+
 }  // namespace ptxemu::isa

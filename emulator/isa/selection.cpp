@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <unordered_map>
+#include <array>
 #include <vector>
 
 #include "emulator/isa/images.h"
@@ -13,7 +13,7 @@ namespace {
 
 const auto& rows_by_opcode() {
   static const auto* rows = [] {
-    auto* all = new std::unordered_map<std::string_view, std::vector<const Row*>>;
+    auto* all = new std::array<std::vector<const Row*>, kOpcodes>;
     for (const Family family : {
              integer_family(),
              bit_family(),
@@ -39,7 +39,7 @@ const auto& rows_by_opcode() {
              texture_family(),
              surface_family(),
          }) {
-      for (const Row& row : family) (*all)[row.opcode].push_back(&row);
+      for (const Row& row : family) (*all)[static_cast<size_t>(row.opcode)].push_back(&row);
     }
     return all;  // never destroyed: a program may launch from its own static destructors
   }();
@@ -48,7 +48,7 @@ const auto& rows_by_opcode() {
 
 }  // namespace
 
-bool Request::take(std::string_view flag) {
+bool Selection::take(std::string_view flag) {
   for (size_t i = 0; i < instruction.flags.size(); ++i) {
     if (instruction.flags[i] != flag) continue;
     taken_ |= uint64_t{1} << i;
@@ -57,31 +57,33 @@ bool Request::take(std::string_view flag) {
   return false;
 }
 
-int Request::take_one_of(std::initializer_list<std::string_view> flags) {
+int Selection::take_one_of(std::initializer_list<std::string_view> flags) {
   for (const std::string_view& flag : flags) {
     if (take(flag)) return static_cast<int>(&flag - flags.begin());
   }
   return -1;
 }
 
-std::string_view Request::untaken_flag() const {
+std::string_view Selection::untaken_flag() const {
   const size_t first = std::countr_one(taken_);
   return first < instruction.flags.size() ? instruction.flags[first] : std::string_view();
 }
 
+std::string not_supported(const ptx::Instruction& instruction) {
+  return fmt::format("{} is not supported", ptx::print_mnemonic(instruction));
+}
+
 Semantics select(const ptx::Instruction& instruction, const OpInfo& info, std::string& problem) {
   std::string_view untaken;
-  if (const auto found = rows_by_opcode().find(instruction.opcode); found != rows_by_opcode().end()) {
-    for (const Row* row : found->second) {
-      Request request(instruction, info);
-      const Semantics semantics = row->select(request);
-      if (!semantics) continue;
-      untaken = request.untaken_flag();
-      if (untaken.empty()) return semantics;
-    }
+  for (const Row* row : rows_by_opcode()[static_cast<size_t>(info.opcode)]) {
+    Selection selection(instruction, info);
+    const Semantics semantics = row->select(selection);
+    if (!semantics) continue;
+    untaken = selection.untaken_flag();
+    if (untaken.empty()) return semantics;
   }
   problem = untaken.empty()
-                ? fmt::format("{} is not supported", ptx::print_mnemonic(instruction))
+                ? not_supported(instruction)
                 : fmt::format(".{} is not supported in {}", untaken, ptx::print_mnemonic(instruction));
   return {};
 }

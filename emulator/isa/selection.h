@@ -15,9 +15,9 @@ namespace ptxemu::isa {
 //
 // Handlers need not care about guards, `!%p`, `_`, literals, or registers that are wider than the
 // instruction's type: lowering sees to those.
-class Request {
+class Selection {
  public:
-  Request(const ptx::Instruction& parsed, const OpInfo& flattened) : instruction(parsed), info(flattened) {}
+  Selection(const ptx::Instruction& parsed, const OpInfo& flattened) : instruction(parsed), info(flattened) {}
 
   bool take(std::string_view flag);
   // Takes one of several flags, and returns its index, or -1.
@@ -39,8 +39,8 @@ class Request {
 
 // A selector returns empty semantics for a form that is not its own; other families then get their turn.
 struct Row {
-  std::string_view opcode;
-  Semantics (*select)(Request&);
+  Opcode opcode;
+  Semantics (*select)(Selection&);
 };
 using Family = std::span<const Row>;
 
@@ -65,6 +65,7 @@ Family conversion_vector_family();
 Family conversion_family();
 Family video_family();
 
+std::string not_supported(const ptx::Instruction& instruction);  // the message
 // The semantics of an instruction, or empty ones and the reason.
 Semantics select(const ptx::Instruction& instruction, const OpInfo& info, std::string& problem);
 

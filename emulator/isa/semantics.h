@@ -26,13 +26,11 @@ struct Semantics {
   Builds builds{};
   uint64_t mode = 0;
   LaneAccess access = nullptr;  // memory ops only
-  Role role = Role::Instruction;
   // Only memory ops have them, and those whose results are a function of each lane's own sources.
   const Shortcuts* shortcuts = nullptr;
 
   explicit operator bool() const { return builds[0] != nullptr; }
-  Semantics as(Role played) const { return {builds, mode, access, played, shortcuts}; }
-  constexpr Semantics with(const Shortcuts& quicker) const { return {builds, mode, access, role, &quicker}; }
+  constexpr Semantics with(const Shortcuts& quicker) const { return {builds, mode, access, &quicker}; }
   Handler build_for(VectorIsa vectors) const { return builds[static_cast<size_t>(vectors)]; }
 };
 

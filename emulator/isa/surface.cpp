@@ -16,7 +16,6 @@
 namespace ptxemu::isa {
 namespace {
 
-using ptx::Dataflow;
 using texture::Descriptor;
 
 enum class Boundary : uint8_t { Trap, Clamp, Zero };
@@ -57,14 +56,14 @@ class LaneSurface {
                 LaneMask::below(1 + (layered_ ? 1 : 0) + texture::coordinates_of(mode.geometry)).bits),
         surface_(access_.open(ImageTag::Surface)) {}
 
-  bool packs() const { return mode_.formatted && step_.info.dataflow == Dataflow::Store; }
+  bool packs() const { return mode_.formatted && step_.info.dataflow() == Dataflow::Store; }
   const Descriptor* surface() const { return surface_; }
 
   void run() {
     const bool found = surface_ != nullptr && find();
-    if (step_.info.dataflow == Dataflow::Load) return load(found);
+    if (step_.info.dataflow() == Dataflow::Load) return load(found);
     if (!found) return;
-    if (step_.info.dataflow == Dataflow::Store) return packs() ? store_formatted() : store();
+    if (step_.info.dataflow() == Dataflow::Store) return packs() ? store_formatted() : store();
     mode_.datum_bytes == 8 ? reduce<uint64_t>() : reduce<uint32_t>();
   }
 
@@ -97,7 +96,7 @@ class LaneSurface {
       report_outside(at, bytes);
       return false;
     }
-    const Dataflow dataflow = step_.info.dataflow;
+    const Dataflow dataflow = step_.info.dataflow();
     address_ = surface_->texels + *offset;
     region_ = access_.reach(address_, bytes,
                             dataflow == Dataflow::Load    ? AccessKind::Read
@@ -182,7 +181,7 @@ class LaneSurface {
   template <class T>
   void reduce() {
     const bool is_signed = mode_.formatted ? surface_->format.encoding == texture::Encoding::Signed
-                                           : ptx::is_signed(step_.info.instruction->type());
+                                           : ptx::is_signed(step_.info.type);
     static std::mutex reductions;  // the host's atomics would need an alignment that rows lack
     const std::lock_guard lock(reductions);
     Poison worst = access_.poison_at(*region_, address_, sizeof(T));
@@ -205,23 +204,23 @@ class LaneSurface {
   std::byte* host_ = nullptr;
 };
 
-Semantics select_surface(Request& request) {
-  const ptx::Instruction& instruction = request.instruction;
-  const std::optional<texture::Geometry> geometry = take_geometry(request);
-  const int boundary = request.take_one_of({"trap", "clamp", "zero"});
+Semantics select_surface(Selection& selection) {
+  const ptx::Instruction& instruction = selection.instruction;
+  const std::optional<texture::Geometry> geometry = take_geometry(selection);
+  const int boundary = selection.take_one_of({"trap", "clamp", "zero"});
   const unsigned datum_bytes = ptx::bits_of(instruction.type()) / 8;
   if (!geometry || boundary < 0 || datum_bytes * instruction.vector > 16) return {};
-  request.take_one_of({"ca", "cg", "cs", "cv", "wb", "wt"});
+  selection.take_one_of({"ca", "cg", "cs", "cv", "wb", "wt"});
 
-  const bool formatted = request.take_one_of({"b", "p"}) == 1;
-  if (formatted && instruction.dataflow == Dataflow::Store && datum_bytes != 4) return {};
-  const int reduction = std::max(request.take_one_of({"add", "min", "max", "and", "or"}), 0);
-  const size_t stored = instruction.dataflow == Dataflow::Load ? 0 : instruction.vector;
+  const bool formatted = selection.take_one_of({"b", "p"}) == 1;
+  if (formatted && selection.info.dataflow() == Dataflow::Store && datum_bytes != 4) return {};
+  const int reduction = std::max(selection.take_one_of({"add", "min", "max", "and", "or"}), 0);
+  const size_t stored = selection.info.dataflow() == Dataflow::Load ? 0 : instruction.vector;
   const SurfaceMode mode{*geometry,
                          static_cast<Boundary>(boundary),
                          static_cast<Reduction>(reduction),
                          formatted,
-                         static_cast<uint8_t>(request.sources() - stored),
+                         static_cast<uint8_t>(selection.sources() - stored),
                          static_cast<uint8_t>(datum_bytes),
                          instruction.vector,
                          0};
@@ -229,17 +228,17 @@ Semantics select_surface(Request& request) {
 }
 
 // The mode is the axis. The other queries work only on references, which CUDA 12 dropped.
-Semantics select_query(Request& request) {
-  request.take("level");
-  const int axis = request.take_one_of({"width", "height", "depth"});
+Semantics select_query(Selection& selection) {
+  selection.take("level");
+  const int axis = selection.take_one_of({"width", "height", "depth"});
   return axis < 0 ? Semantics{} : plain(always_trip, axis);
 }
 
-constexpr Row kRows[] = {{"suld", select_surface},
-                         {"sust", select_surface},
-                         {"sured", select_surface},
-                         {"suq", select_query},
-                         {"txq", select_query}};
+constexpr Row kRows[] = {{Opcode::Suld, select_surface},
+                         {Opcode::Sust, select_surface},
+                         {Opcode::Sured, select_surface},
+                         {Opcode::Suq, select_query},
+                         {Opcode::Txq, select_query}};
 
 }  // namespace
 
@@ -259,7 +258,7 @@ const Op* reach_surface_carefully(Step& step) {
 }
 
 const Op* query_carefully(Step& step) {
-  const bool of_texture = step.info.instruction->opcode == "txq";
+  const bool of_texture = step.info.is(Opcode::Txq);
   const auto axis = static_cast<unsigned>(step.op.mode);
   for (const unsigned lane : step.lanes) {
     ImageAccess access(step, lane, LaneMask::below(step.sources.size()).bits);

@@ -315,10 +315,10 @@ class LaneFetch {
   // A filter makes a NaN of opposite infinities, and a half may be too narrow for the result.
   Poison float_poison_of(uint32_t value, std::span<const Tap> taps, unsigned channel, const Poison& worst,
                          bool as_half) {
-    const Datum result = as_half ? Datum{to_half(value), ptx::Type::F16} : Datum{value, ptx::Type::F32};
-    if (!worst && (as_half ? numerics::kF16 : numerics::kF32).is_finite(result.bits)) return {};
+    const Datum result = as_half ? Datum{ptx::Type::F16, to_half(value)} : Datum{ptx::Type::F32, value};
+    if (!worst && result.is_finite()) return {};
     const texture::Format& format = texture_->format;
-    std::vector<Datum> sources;
+    std::vector<PoisonedDatum> sources;
     for (const Tap& tap : taps) {
       if (!tap.counts) continue;
       const Texel codes =
@@ -327,7 +327,7 @@ class LaneFetch {
                     format, region_->storage->data() + region_->offset_of(texture_->texels + tap.offset, 0),
                     tap.place)
               : texture_->sampling.border;
-      sources.push_back({texture::value_of(format.channel(channel), codes[channel]), ptx::Type::F32,
+      sources.push_back({{ptx::Type::F32, texture::value_of(format.channel(channel), codes[channel])},
                          worst.on(byte_mask(4))});
       Lanes<uint64_t> bits{};
       bits[lane_] = sources.back().bits;
@@ -348,18 +348,18 @@ class LaneFetch {
 };
 
 // An H100 ignores a depth to compare with, since CUDA cannot make a depth texture.
-Semantics select_fetch(Request& request) {
-  const std::vector<ptx::Operand>& operands = request.instruction.operands;
-  const std::optional<texture::Geometry> geometry = take_geometry(request);
+Semantics select_fetch(Selection& selection) {
+  const std::vector<ptx::Operand>& operands = selection.instruction.operands;
+  const std::optional<texture::Geometry> geometry = take_geometry(selection);
   const std::vector<ptx::Operand>& address = operands[1].elements;
   if (!geometry || address.size() != 2) return {};  // a sampler of its own is OpenCL's
 
   FetchMode mode{{*geometry}};
   texture::FetchForm& form = mode.form;
-  form.is_integer = request.type(1) == ptx::Type::S32;
-  form.detail = static_cast<Detail>(std::max(request.take_one_of({"base", "level", "grad"}), 0));
-  form.gathers = request.instruction.opcode == "tld4";
-  if (form.gathers) form.gathered_channel = request.take_one_of({"r", "g", "b", "a"});
+  form.is_integer = selection.type(1) == ptx::Type::S32;
+  form.detail = static_cast<Detail>(std::max(selection.take_one_of({"base", "level", "grad"}), 0));
+  form.gathers = selection.info.is(Opcode::Tld4);
+  if (form.gathers) form.gathered_channel = selection.take_one_of({"r", "g", "b", "a"});
   const bool is_cube = *geometry >= texture::Geometry::Cube;
   if (form.is_integer && (is_cube || form.detail == Detail::Gradient)) return {};
 
@@ -374,13 +374,13 @@ Semantics select_fetch(Request& request) {
   const unsigned axes = texture::coordinates_of(*geometry);
   if (form.detail != Detail::Base) mode.detail = next(form.detail == Detail::Gradient ? axes : 1);
   if (form.detail == Detail::Gradient) mode.second_gradient = next(axes);
-  if (operand < operands.size() && request.info.sources[source].type == ptx::Type::S32)
+  if (operand < operands.size() && selection.info.sources[source].type == ptx::Type::S32)
     mode.offsets = next(axes);
   if (!is_whole || (is_cube && mode.offsets != 0)) return {};
   return vectorised<WarpFetch>(std::bit_cast<uint64_t>(mode));
 }
 
-constexpr Row kRows[] = {{"tex", select_fetch}, {"tld4", select_fetch}};
+constexpr Row kRows[] = {{Opcode::Tex, select_fetch}, {Opcode::Tld4, select_fetch}};
 
 }  // namespace
 

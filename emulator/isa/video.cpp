@@ -162,47 +162,47 @@ uint32_t simd(Simd how, uint32_t a, uint32_t b, uint32_t c) {
 // ---- Selectors ----
 
 // Operands 0, 1 and 2 are d, a and b. vset has no type for d, and ptxas lends it a's.
-bool is_signed(const Request& request, size_t operand) {
-  const bool lacks_d = request.instruction.types.size() == 2;
-  return request.type(lacks_d && operand > 0 ? operand - 1 : operand) == ptx::Type::S32;
+bool is_signed(const Selection& selection, size_t operand) {
+  const bool lacks_d = selection.instruction.types.size() == 2;
+  return selection.type(lacks_d && operand > 0 ? operand - 1 : operand) == ptx::Type::S32;
 }
 
 // "b2", "h1", or nothing for the whole word.
-std::optional<Part> part_of(const Request& request, size_t operand) {
-  const std::string_view name = request.instruction.operands[operand].name;
-  if (name.empty()) return whole_word(is_signed(request, operand));
+std::optional<Part> part_of(const Selection& selection, size_t operand) {
+  const std::string_view name = selection.instruction.operands[operand].name;
+  if (name.empty()) return whole_word(is_signed(selection, operand));
   const uint8_t bytes = name.front() == 'h' ? 2 : 1;
   const unsigned first_byte = (name.back() - '0') * bytes;
   if (name.size() != 2 || first_byte >= 4) return {};
-  return Part{static_cast<uint8_t>(first_byte), bytes, is_signed(request, operand)};
+  return Part{static_cast<uint8_t>(first_byte), bytes, is_signed(selection, operand)};
 }
 
 template <Operation kOperation>
-Semantics select_scalar(Request& request) {
-  const std::optional<Part> d = part_of(request, 0);
-  const std::optional<Part> a = part_of(request, 1);
-  const std::optional<Part> b = part_of(request, 2);
+Semantics select_scalar(Selection& selection) {
+  const std::optional<Part> d = part_of(selection, 0);
+  const std::optional<Part> a = part_of(selection, 1);
+  const std::optional<Part> b = part_of(selection, 2);
   if (!d || !a || !b) return {};
-  Scalar how{kOperation, request.instruction.comparison, *d, *a, *b};
-  how.secondary = static_cast<Secondary>(request.take_one_of({"add", "min", "max"}) + 1);
-  how.saturates = request.take("sat");
-  how.wraps_count = request.take_one_of({"clamp", "wrap"}) == 1;
+  Scalar how{kOperation, selection.instruction.comparison, *d, *a, *b};
+  how.secondary = static_cast<Secondary>(selection.take_one_of({"add", "min", "max"}) + 1);
+  how.saturates = selection.take("sat");
+  how.wraps_count = selection.take_one_of({"clamp", "wrap"}) == 1;
   return how.shifts() && b->is_signed ? Semantics{} : per_lane<scalar>(how);
 }
 
-Semantics select_vmad(Request& request) {
-  const std::vector<ptx::Operand>& operands = request.instruction.operands;
-  const std::optional<Part> a = part_of(request, 1);
-  const std::optional<Part> b = part_of(request, 2);
+Semantics select_vmad(Selection& selection) {
+  const std::vector<ptx::Operand>& operands = selection.instruction.operands;
+  const std::optional<Part> a = part_of(selection, 1);
+  const std::optional<Part> b = part_of(selection, 2);
   if (!a || !b) return {};
-  const uint8_t shift = request.take("shr7") ? 7 : request.take("shr15") ? 15 : 0;
+  const uint8_t shift = selection.take("shr7") ? 7 : selection.take("shr15") ? 15 : 0;
   return per_lane<vmad>(MultiplyAdd{*a, *b, operands[1].negated != operands[2].negated, operands[3].negated,
-                                    request.take("po"), shift, request.take("sat")});
+                                    selection.take("po"), shift, selection.take("sat")});
 }
 
 // The digits of a selector or mask such as "b3210", or else of `usual`.
-std::string_view digits_of(const Request& request, size_t operand, std::string_view usual) {
-  const std::string_view name = request.instruction.operands[operand].name;
+std::string_view digits_of(const Selection& selection, size_t operand, std::string_view usual) {
+  const std::string_view name = selection.instruction.operands[operand].name;
   return name.empty() ? usual : name.substr(1);
 }
 
@@ -213,41 +213,41 @@ uint16_t selector_of(std::string_view digits) {
 }
 
 template <Operation kOperation, unsigned kCount>
-Semantics select_simd(Request& request) {
+Semantics select_simd(Selection& selection) {
   constexpr std::string_view kOfA = kCount == 2 ? "10" : "3210";
   constexpr std::string_view kOfB = kCount == 2 ? "32" : "7654";
   uint8_t mask = 0;
-  for (const char digit : digits_of(request, 0, kOfA)) mask |= 1 << (digit & 7);
+  for (const char digit : digits_of(selection, 0, kOfA)) mask |= 1 << (digit & 7);
   return per_lane<simd<kCount>>(
-      Simd{selector_of(digits_of(request, 1, kOfA)), selector_of(digits_of(request, 2, kOfB)), kOperation,
-           request.instruction.comparison, mask, is_signed(request, 0), is_signed(request, 1),
-           is_signed(request, 2), request.take("sat"), request.take("add")});
+      Simd{selector_of(digits_of(selection, 1, kOfA)), selector_of(digits_of(selection, 2, kOfB)), kOperation,
+           selection.instruction.comparison, mask, is_signed(selection, 0), is_signed(selection, 1),
+           is_signed(selection, 2), selection.take("sat"), selection.take("add")});
 }
 
 constexpr Row kRows[] = {
-    {"vadd", select_scalar<Operation::Add>},
-    {"vsub", select_scalar<Operation::Sub>},
-    {"vabsdiff", select_scalar<Operation::AbsDiff>},
-    {"vmin", select_scalar<Operation::Min>},
-    {"vmax", select_scalar<Operation::Max>},
-    {"vset", select_scalar<Operation::Set>},
-    {"vshl", select_scalar<Operation::Shl>},
-    {"vshr", select_scalar<Operation::Shr>},
-    {"vmad", select_vmad},
-    {"vadd2", select_simd<Operation::Add, 2>},
-    {"vsub2", select_simd<Operation::Sub, 2>},
-    {"vavrg2", select_simd<Operation::Average, 2>},
-    {"vabsdiff2", select_simd<Operation::AbsDiff, 2>},
-    {"vmin2", select_simd<Operation::Min, 2>},
-    {"vmax2", select_simd<Operation::Max, 2>},
-    {"vset2", select_simd<Operation::Set, 2>},
-    {"vadd4", select_simd<Operation::Add, 4>},
-    {"vsub4", select_simd<Operation::Sub, 4>},
-    {"vavrg4", select_simd<Operation::Average, 4>},
-    {"vabsdiff4", select_simd<Operation::AbsDiff, 4>},
-    {"vmin4", select_simd<Operation::Min, 4>},
-    {"vmax4", select_simd<Operation::Max, 4>},
-    {"vset4", select_simd<Operation::Set, 4>},
+    {Opcode::Vadd, select_scalar<Operation::Add>},
+    {Opcode::Vsub, select_scalar<Operation::Sub>},
+    {Opcode::Vabsdiff, select_scalar<Operation::AbsDiff>},
+    {Opcode::Vmin, select_scalar<Operation::Min>},
+    {Opcode::Vmax, select_scalar<Operation::Max>},
+    {Opcode::Vset, select_scalar<Operation::Set>},
+    {Opcode::Vshl, select_scalar<Operation::Shl>},
+    {Opcode::Vshr, select_scalar<Operation::Shr>},
+    {Opcode::Vmad, select_vmad},
+    {Opcode::Vadd2, select_simd<Operation::Add, 2>},
+    {Opcode::Vsub2, select_simd<Operation::Sub, 2>},
+    {Opcode::Vavrg2, select_simd<Operation::Average, 2>},
+    {Opcode::Vabsdiff2, select_simd<Operation::AbsDiff, 2>},
+    {Opcode::Vmin2, select_simd<Operation::Min, 2>},
+    {Opcode::Vmax2, select_simd<Operation::Max, 2>},
+    {Opcode::Vset2, select_simd<Operation::Set, 2>},
+    {Opcode::Vadd4, select_simd<Operation::Add, 4>},
+    {Opcode::Vsub4, select_simd<Operation::Sub, 4>},
+    {Opcode::Vavrg4, select_simd<Operation::Average, 4>},
+    {Opcode::Vabsdiff4, select_simd<Operation::AbsDiff, 4>},
+    {Opcode::Vmin4, select_simd<Operation::Min, 4>},
+    {Opcode::Vmax4, select_simd<Operation::Max, 4>},
+    {Opcode::Vset4, select_simd<Operation::Set, 4>},
 };
 
 }  // namespace

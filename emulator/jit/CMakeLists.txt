@@ -11,7 +11,7 @@ add_library(ptxemu_jit STATIC
   translate/conversions.cpp
   translate/doubts.cpp
   translate/floats.cpp
-  translate/flow.cpp
+  translate/liveness.cpp
   translate/formulas.cpp
   translate/integers.cpp
   translate/ir.cpp

@@ -106,12 +106,12 @@ class Visit : Context {
     return next == op + 1 || recover(op, next);
   }
 
-  static bool steers(const OpInfo& info) { return info.parks || !info.targets.empty(); }
+  static bool steers(const OpInfo& info) { return info.control() != Control::Next; }
 
   [[gnu::noinline]] bool recover(const Op* op, const Op* next) {
     if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
     // A loop that has gone to sleep may be stuck, which is judged by its registers.
-    if (next != nullptr || !steers(*op->info) || is_poll(*op->info))
+    if (next != nullptr || !steers(*op->info) || op->info->is(Opcode::Poll))
       return (next == op + 1 && !frame_.poison.any()) || leave(op, next);
     // Most likely at a barrier, after which the same lanes will come straight back.
     frame_.suspended_at = op;

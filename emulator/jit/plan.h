@@ -17,8 +17,6 @@
 
 namespace ptxemu::jit {
 
-inline bool is_poll(const OpInfo& info) { return info.role == Role::Other && info.glue && info.parks; }
-
 struct Plan {
   static constexpr uint32_t kNone = ~0U;
 

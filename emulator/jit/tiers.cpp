@@ -44,7 +44,7 @@ class Unit {
     if (!plan_ || settled_ || heat_ < std::max(time_to_compile(routine.ops.size()), next_poll_)) return;
     next_poll_ = heat_ + kTimeBetweenPolls;
     if (compilation_) {
-      if (compilation_->has_ended()) static_cast<void>(finish());
+      if (compilation_->has_ended()) finish();
     } else if (compilations < std::max(2U, std::thread::hardware_concurrency() / 2)) {
       start();
     }
@@ -52,18 +52,20 @@ class Unit {
 
   Result<void> compile_now(const Program& program, const Routine& routine, const Target& target) {
     if (!settled_) look_up(program, routine, target);
-    if (settled_) return {};
-    start();
-    Result<void> finished = finish();
-    if (!finished && finished.error().kind == ErrorKind::OutOfMemory) throw std::bad_alloc();
-    return finished;
+    if (!settled_) {
+      start();
+      finish();
+    }
+    if (failure_ && failure_->kind == ErrorKind::OutOfMemory) throw std::bad_alloc();
+    return failure_ ? *failure_ : Result<void>();
   }
 
  private:
   void look_up(const Program& program, const Routine& routine, const Target& target) {
-    plan_ = translate(program, routine, target);
-    settled_ = !plan_;
-    if (plan_) cache_path_ = cache_path_for(plan_->text);
+    Result<Plan> plan = translate(program, routine, target);
+    if (!plan) return fail(plan.error());
+    plan_ = *std::move(plan);
+    cache_path_ = cache_path_for(plan_->text);
     if (cache_path_.empty()) return;
     if (std::unique_ptr<Code> code = load_from_cache(cache_path_)) install(std::move(code));
   }
@@ -73,14 +75,16 @@ class Unit {
     ++compilations;
   }
 
-  Result<void> finish() {
+  void finish() {
     Result<std::unique_ptr<Code>> code = compilation_->wait();
     compilation_.reset();
     --compilations;
+    code ? install(*std::move(code)) : fail(code.error());
+  }
+
+  void fail(const Error& error) {
+    failure_ = error;
     settled_ = true;
-    if (!code) return code.error();
-    install(*std::move(code));
-    return {};
   }
 
   void install(std::unique_ptr<Code> code) {
@@ -95,6 +99,7 @@ class Unit {
   Clock::duration heat_{};
   Clock::duration next_poll_{};
   bool settled_ = false;  // it has its code, or never will
+  std::optional<Error> failure_;
   std::optional<Plan> plan_;
   std::string cache_path_;
   std::optional<Compilation> compilation_;

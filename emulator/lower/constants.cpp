@@ -65,7 +65,7 @@ Value Constants::literal(ptx::Type type, uint64_t bits) {
     program_.literals.resize(program_.literals.size() + cells_of(width));
     std::memcpy(program_.literals[entry->second.cell()].data(), lanes.data(), cells_of(width) * sizeof(Cell));
   }
-  return {entry->second, width, type};
+  return {.slot = entry->second, .width = width, .type = type, .literal = bits};
 }
 
 Value Constants::literal(const ptx::Operand& number) {
@@ -126,12 +126,6 @@ std::optional<Value> Constants::special(const ptx::Operand& operand) {
   if (!value && operand.name.starts_with("envreg")) value = literal(type, 0);
   if (value) value->operand = &operand;
   return value;
-}
-
-uint64_t literal_bits(const Program& program, const Value& literal) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, program.literals[literal.slot.cell()].data(), 4 * cells_of(literal.width));
-  return bits;
 }
 
 }  // namespace ptxemu

@@ -29,7 +29,4 @@ class Constants {
   std::map<std::pair<Width, uint64_t>, Slot> shared_addresses_;
 };
 
-// The bits of a literal, as the program holds them.
-uint64_t literal_bits(const Program& program, const Value& literal);
-
 }  // namespace ptxemu

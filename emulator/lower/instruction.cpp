@@ -7,16 +7,15 @@
 #include "emulator/isa/glue.h"
 #include "emulator/isa/images.h"
 #include "emulator/isa/selection.h"
+#include "emulator/lower/decode.h"
 #include "emulator/lower/layout.h"
 #include "emulator/lower/matrix.h"
-#include "frontend/printer.h"
 #include "support/bits.h"
 
 namespace ptxemu {
 namespace {
 
 using Kind = ptx::Operand::Kind;
-using ptx::Dataflow;
 using ptx::Type;
 
 constexpr uint32_t kWordBytes = 4;
@@ -24,11 +23,6 @@ constexpr uint32_t kWordBytes = 4;
 bool is_register_or_literal(const ptx::Operand& operand) {
   return operand.kind == Kind::Register || operand.kind == Kind::Integer || operand.kind == Kind::Float32 ||
          operand.kind == Kind::Float64;
-}
-
-bool is_asynchronous(const ptx::Instruction& instruction) {
-  return is_one_of(instruction.opcode, {"cp", "discard", "mbarrier", "tensormap"}) ||
-         (is_one_of(instruction.opcode, {"st", "red"}) && instruction.has("async"));
 }
 
 // A copy names its target's space and then its source's. Its mbarrier is where its target is.
@@ -57,8 +51,9 @@ DraftOp InstructionLowering::start(uint32_t index, bool guarded) {
   op.info = {.function = routine_.function.get(),
              .instruction = &instruction,
              .fused_with = origin.fused_with ? &function_.body[*origin.fused_with] : nullptr,
-             .glue = origin.glue,
-             .dataflow = instruction.dataflow};
+             .glue = origin.glue};
+  static_cast<OpForm&>(op.info) = decode(instruction);
+  op.info.fused_division = op.info.fused_with != nullptr && op.info.fused_with->opcode == "div";
   if (guarded && instruction.guard && instruction.guard->kind == Kind::Register) {
     op.info.guard = operands_.whole_register(*instruction.guard);
     op.info.guard_negated = instruction.guard->negated;
@@ -70,22 +65,22 @@ DraftOp InstructionLowering::start(uint32_t index, bool guarded) {
 
 void InstructionLowering::lower(uint32_t index) {
   DraftOp op = start(index, true);
-  const ptx::Instruction& instruction = *op.info.instruction;
-  const std::string_view opcode = instruction.opcode;
-  if (instruction.form == nullptr) {
-    operands_.refuse(instruction.problem);
+  const OpInfo& info = op.info;
+  if (info.is(Opcode::Unsupported)) {
+    const ptx::Instruction& instruction = *info.instruction;
+    operands_.refuse(instruction.form == nullptr ? instruction.problem : isa::not_supported(instruction));
     operands_.finish(std::move(op));
-  } else if (opcode == "bra" || opcode == "brx") {
+  } else if (info.control() == Control::Branch) {
     lower_branch(std::move(op));
-  } else if (is_matrix_instruction(instruction)) {
+  } else if (info.has(kMatrix)) {
     lower_matrix(std::move(op), scope_, operands_, draft_);
-  } else if (opcode == "call") {
+  } else if (info.is(Opcode::Call)) {
     lower_call(std::move(op), index);
-  } else if (opcode == "ret" || opcode == "exit") {
+  } else if (info.control() == Control::Leaves) {
     lower_return(std::move(op), index);
-  } else if (is_asynchronous(instruction)) {
+  } else if (info.has(kOwnAccesses)) {
     lower_asynchronous(std::move(op));
-  } else if (is_one_of(opcode, {"ld", "ldu", "st", "atom", "red"})) {
+  } else if (info.accesses_memory() && !info.has(kImage)) {
     lower_memory(std::move(op));
   } else {
     lower_plain(std::move(op));
@@ -97,7 +92,7 @@ void InstructionLowering::choose_semantics(DraftOp& op) {
   op.semantics = isa::select(*op.info.instruction, op.info, problem);
   if (!op.semantics) operands_.refuse(problem);
   if (op.info.results.size() > kMostResults) {
-    operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(*op.info.instruction)));
+    operands_.refuse(isa::not_supported(*op.info.instruction));
     op.info.results.clear();
   }
 }
@@ -105,27 +100,17 @@ void InstructionLowering::choose_semantics(DraftOp& op) {
 void InstructionLowering::lower_plain(DraftOp op) {
   OpInfo& info = op.info;
   const ptx::Instruction& instruction = *info.instruction;
-  const std::string_view opcode = instruction.opcode;
-  const auto image_step = isa::image_step_of(opcode);
   for (const ptx::Operand& operand : instruction.operands) {
-    if (operand.kind == Kind::Address && image_step == nullptr) continue;  // a hint's
+    if (operand.kind == Kind::Address && !info.has(kImage)) continue;  // a hint's
     if (operand.access != ptx::Access::Write) operands_.read(operand, info.sources);
     if (operand.access != ptx::Access::Read) operands_.write(operand, info.results);
   }
-  if (is_one_of(opcode, {"addc", "subc", "madc"})) info.sources.push_back(operands_.carry_flag());
-  if (instruction.has("cc")) info.results.push_back(operands_.carry_flag());
+  if (info.has(kReadsCarry)) info.sources.push_back(operands_.carry_flag());
+  if (info.has(Flag::Cc)) info.results.push_back(operands_.carry_flag());
 
-  if (opcode == "bar" || opcode == "barrier") info.dataflow = Dataflow::Control;
-  if (info.results.size() > 1 && info.dataflow == Dataflow::Bytewise) info.dataflow = Dataflow::Compute;
-  if (opcode == "cvt" && instruction.flags.empty() &&
-      std::ranges::none_of(instruction.types, ptx::is_float)) {
-    info.dataflow = Dataflow::Bytewise;
-  }
-  op.parks =
-      info.dataflow == Dataflow::Control || (info.dataflow == Dataflow::CrossLane && opcode != "activemask");
   choose_semantics(op);
   OpInfo& finished = operands_.finish(std::move(op)).info;
-  if (image_step != nullptr && finished.problem.empty()) finished.careful = image_step;
+  if (finished.has(kImage)) finished.careful = isa::image_step_of(finished.opcode);
 }
 
 // A kernel's argument is the same for all threads, so reading one at a fixed offset is only a copy.
@@ -133,7 +118,7 @@ bool InstructionLowering::lower_argument_load(DraftOp& op, const ptx::Operand& a
   const ptx::Instruction& instruction = *op.info.instruction;
   const ptx::Operand& base = address.elements.front();
   const std::optional<uint32_t> start = operands_.argument_offset(base);
-  if (!start || instruction.dataflow != Dataflow::Load || instruction.type() == Type::B128) return false;
+  if (!start || !op.info.is(Opcode::Ld) || instruction.type() == Type::B128) return false;
   const uint32_t size = ptx::bits_of(instruction.type()) / 8;
   const uint64_t offset = base.value + address.value;
   const uint64_t bytes = operands_.variable_of(base)->bytes;
@@ -145,7 +130,7 @@ bool InstructionLowering::lower_argument_load(DraftOp& op, const ptx::Operand& a
     op.info.sources.push_back(scope_.constants.argument(*start + offset + size * op.info.sources.size(),
                                                         result.type, result.width));
   }
-  op.info.dataflow = Dataflow::Copy;
+  op.become(Opcode::Mov);
   op.semantics = isa::copy(op.info);
   return true;
 }
@@ -162,7 +147,10 @@ void InstructionLowering::lower_memory(DraftOp op) {
   const uint32_t bytes = ptx::bits_of(instruction.type()) / 8;
   info.memory = {instruction.space, static_cast<int64_t>(address.value), bytes * instruction.vector,
                  std::min(bytes, 8U)};
-  info.sources.push_back(operands_.address(address.elements.front(), instruction.space));
+  const ptx::Operand& base = address.elements.front();
+  info.memory->any_alignment =
+      info.space == ptx::Space::Param && base.kind == Kind::Variable && !operands_.argument_offset(base);
+  info.sources.push_back(operands_.address(base, info.space));
   // A cache policy, if there is one, comes last and is of no interest.
   const size_t count = instruction.operands.size() - (instruction.has("L2::cache_hint") ? 1 : 0);
   for (const ptx::Operand& operand : std::span(instruction.operands).first(count)) {
@@ -174,7 +162,7 @@ void InstructionLowering::lower_memory(DraftOp op) {
     }
   }
   if (bytes == 0) {
-    operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(instruction)));
+    operands_.refuse(isa::not_supported(instruction));
   } else {
     choose_semantics(op);
     if (straddles_parameter_words(info, address)) keep_in_word(op, address);
@@ -184,11 +172,8 @@ void InstructionLowering::lower_memory(DraftOp op) {
 
 bool InstructionLowering::straddles_parameter_words(const OpInfo& info, const ptx::Operand& address) const {
   const ptx::Operand& base = address.elements.front();
-  if (info.memory->space != ptx::Space::Param || base.kind != Kind::Variable ||
-      operands_.argument_offset(base))
-    return false;
   const uint32_t into_word = (base.value + address.value) % kWordBytes;
-  return into_word != 0 && into_word + info.memory->element_bytes > kWordBytes;
+  return info.memory->any_alignment && into_word != 0 && into_word + info.memory->element_bytes > kWordBytes;
 }
 
 // ptxas holds a function's parameters in words, and no access starts in one word and ends in the next: a half
@@ -198,7 +183,7 @@ void InstructionLowering::keep_in_word(DraftOp& op, const ptx::Operand& address)
   OpInfo& info = op.info;
   DraftOp& report = draft_.ops.emplace_back(DraftOp{info, isa::misaligned_parameter()});
   report.info.glue = true;
-  report.info.dataflow = Dataflow::None;
+  report.become(Opcode::Misaligned);
   report.info.memory.reset();
   report.info.sources.clear();
   report.info.results.clear();
@@ -208,7 +193,7 @@ void InstructionLowering::keep_in_word(DraftOp& op, const ptx::Operand& address)
         static_cast<int64_t>((address.elements.front().value + address.value) % kWordBytes);
   } else {
     info.memory->bytes = info.memory->element_bytes = 1;
-    (info.dataflow == Dataflow::Load ? info.results : info.sources).back().type = Type::U8;
+    (info.dataflow() == Dataflow::Load ? info.results : info.sources).back().type = Type::U8;
   }
   op.semantics = isa::transfer(info);
 }
@@ -230,19 +215,17 @@ void InstructionLowering::lower_asynchronous(DraftOp op) {
       operands_.read(operand, info.sources);
     }
   }
-  op.parks = instruction.has("test_wait") || instruction.has("try_wait");
   choose_semantics(op);
   operands_.finish(std::move(op));
 }
 
 void InstructionLowering::lower_branch(DraftOp op) {
-  if (op.info.instruction->opcode == "brx") {
+  if (op.info.is(Opcode::Brx)) {
     operands_.read(op.info.instruction->operands.front(), op.info.sources);
     op.semantics = isa::indexed_branch();
   } else {
     op.semantics = op.info.guard ? isa::branch(op.info.guard_negated) : isa::jump();
   }
-  op.falls_through = op.info.guard.has_value();
   operands_.finish(std::move(op));
 }
 
@@ -290,7 +273,7 @@ void InstructionLowering::pass_part(uint32_t index, bool guarded, const Value& v
   DraftOp op = start(index, guarded);
   OpInfo& info = op.info;
   info.glue = true;
-  info.dataflow = load ? Dataflow::Load : Dataflow::Store;
+  op.become(load ? Opcode::Ld : Opcode::St);
   info.memory = {ptx::Space::Param, offset, bytes_of(value), bytes_of(value)};
   info.sources = {operands_.frame_address(routine_.frame.parameters.address, Width::Word)};
   (load ? info.results : info.sources).push_back(value);
@@ -305,7 +288,7 @@ void InstructionLowering::pass_predicate(uint32_t index, bool guarded, const Val
   if (load) pass_part(index, guarded, byte, offset, true);
   DraftOp op = start(index, guarded);
   op.info.glue = true;
-  op.info.dataflow = Dataflow::Compute;
+  op.become(Opcode::Scratch);
   op.info.sources = {load ? byte : predicate};
   op.info.results = {load ? predicate : byte};
   op.semantics = load ? isa::byte_to_predicate() : isa::predicate_to_byte();
@@ -357,13 +340,12 @@ void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
   if (std::ranges::any_of(arguments, is_b128) || std::ranges::any_of(results, is_b128))
     operands_.refuse("passing a .b128 is not supported, since ptxas loses its upper half: pass a .b8[16]");
   op.info.call = signature;
-  op.parks = true;
   if (callee.kind != Kind::Function) {
     op.info.sources = {operands_.whole_register(callee)};
     op.semantics = isa::indirect_call();
   } else if (const auto routine = scope_.routines.find(callee.index); routine != scope_.routines.end()) {
     op.semantics = isa::call();
-    op.semantics.mode = reinterpret_cast<uint64_t>(routine->second);
+    op.info.callee = routine->second;
   } else {
     const std::string& name = scope_.module.functions[callee.index].name;
     op.semantics = isa::system_call(name, signature);
@@ -375,13 +357,12 @@ void InstructionLowering::lower_call(DraftOp op, uint32_t index) {
 }
 
 void InstructionLowering::lower_return(DraftOp op, uint32_t index) {
-  op.info.exits = function_.is_kernel || op.info.instruction->opcode == "exit";
-  for (size_t i = 0; !op.info.exits && i < function_.results.size(); ++i) {
+  if (function_.is_kernel) op.become(Opcode::Exit);
+  const bool exits = op.info.is(Opcode::Exit);
+  for (size_t i = 0; !exits && i < function_.results.size(); ++i) {
     pass_through_memory(index, false, function_.results[i], routine_.signature.results[i], false);
   }
-  op.semantics = op.info.exits ? isa::exit() : isa::leave();
-  op.falls_through = op.info.guard.has_value();
-  op.parks = true;
+  op.semantics = exits ? isa::exit() : isa::leave();
   operands_.finish(std::move(op));
 }
 

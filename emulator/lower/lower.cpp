@@ -9,19 +9,12 @@
 #include "emulator/lower/ordering.h"
 #include "emulator/lower/routine.h"
 #include "emulator/lower/scope.h"
+#include "frontend/references.h"
 
 namespace ptxemu {
 namespace {
 
 using Kind = ptx::Operand::Kind;
-
-template <class Visit>
-void for_each_operand(const std::vector<ptx::Operand>& operands, Visit& visit) {
-  for (const ptx::Operand& operand : operands) {
-    visit(operand);
-    for_each_operand(operand.elements, visit);
-  }
-}
 
 // The functions that a kernel can come to, and the shared variables that they name.
 class Reach {
@@ -56,7 +49,7 @@ class Reach {
       }
     };
     for (const ptx::Instruction& instruction : function.body) {
-      for_each_operand(instruction.operands, visit);
+      ptx::for_each_operand(instruction.operands, visit);
       const bool indirect =
           instruction.opcode == "call" &&
           std::ranges::count(instruction.operands, Kind::Register, &ptx::Operand::kind) != 0;
@@ -76,7 +69,7 @@ class Reach {
     for (const ptx::Function& function : module_.functions) {
       add_relocated(function.variables);
       for (const ptx::Instruction& instruction : function.body) {
-        if (instruction.opcode != "call") for_each_operand(instruction.operands, visit);
+        if (instruction.opcode != "call") ptx::for_each_operand(instruction.operands, visit);
       }
     }
   }
@@ -114,7 +107,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
     Routine& routine = program->routines.emplace_back();
     routine.index = program->routines.size() - 1;
     const Ordering ordering(module->functions[function]);
-    for (const ptx::Instruction& instruction : module->functions[function].body) {
+    for (uint32_t instruction = 0; instruction < module->functions[function].body.size(); ++instruction) {
       scope.polls |= ordering.polls(instruction);
       program->order_matters |= ordering.sees_other_ctas(instruction);
     }

@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "emulator/common/float_format.h"
-#include "emulator/lower/definitions.h"
 
 namespace ptxemu {
 namespace {
@@ -20,7 +19,6 @@ namespace {
 using numerics::kF32;
 using numerics::kF64;
 using ptx::Comparison;
-using ptx::Dataflow;
 using ptx::Type;
 
 constexpr uint64_t kLibraryNanF64 = 0xfff8'0000'0000'0000;  // NAN in source is 0x7ff8...
@@ -35,11 +33,11 @@ bool is_library_function(const ptx::Module& module, const ptx::Function& functio
 
 class Recogniser {
  public:
-  Recogniser(const Program& program, Draft& draft)
-      : definitions_(program, draft),
-        ops_(draft.ops),
-        registers_(draft.registers),
-        all_library_(is_library_function(*program.module, *draft.ops.front().info.function)) {
+  Recogniser(const ptx::Module& module, Routine& routine)
+      : routine_(routine),
+        def_use_(routine.def_use),
+        ops_(routine.ops),
+        all_library_(is_library_function(module, *routine.function)) {
     for (uint32_t i = 0; i < ops_.size(); ++i) {
       if (all_library_ && is_float_parameter(info(i))) parameters_.push_back(info(i).results[0]);
       if (ends_polynomial(&info(i), 3)) polynomial_positions_.insert(info(i).instruction->location);
@@ -50,13 +48,15 @@ class Recogniser {
   void run() {
     for (uint32_t i = 0; i < ops_.size(); ++i) {
       if (info(i).results.size() != 1 || info(i).memory) continue;
-      info(i).traits.exponential |= ops_[i].watch != 0 && scales_exponential(info(i), 2);
-      const std::string_view opcode = info(i).instruction->opcode;
-      if (opcode == "ex2") mark_exponent(i, 2 * kDeepestSearch);
-      if (opcode == "selp") consider_selection(i);
-      if (opcode == "mov") consider_move(i);
-      if (opcode == "fma" || opcode == "add") consider_arithmetic(i);
-      if (opcode == "xor" || opcode == "or" || (opcode == "mul" && all_library_)) consider_exponent(i);
+      info(i).exponential |=
+          info(i).has(kExponential) || (ops_[i].watch != 0 && scales_exponential(info(i), 2));
+      const Opcode opcode = info(i).opcode;
+      if (opcode == Opcode::Ex2) mark_exponent(i, 2 * kDeepestSearch);
+      if (opcode == Opcode::Selp) consider_selection(i);
+      if (opcode == Opcode::Mov) consider_move(i);
+      if (opcode == Opcode::Fma || opcode == Opcode::Add) consider_arithmetic(i);
+      if (opcode == Opcode::Xor || opcode == Opcode::Or || (opcode == Opcode::Mul && all_library_))
+        consider_exponent(i);
     }
   }
 
@@ -71,12 +71,10 @@ class Recogniser {
     bool finiteness = false;
   };
 
-  OpInfo& info(uint32_t op) const { return ops_[op].info; }
-  static std::string_view opcode_of(const OpInfo& op) { return op.instruction->opcode; }
+  OpInfo& info(uint32_t op) const { return routine_.infos[op]; }
   static bool is_float_parameter(const OpInfo& op) {
-    const ptx::Instruction& load = *op.instruction;
-    return op.dataflow == Dataflow::Load && load.space == ptx::Space::Param && ptx::is_float(load.type()) &&
-           std::ranges::count(op.function->parameters, load.operands.back().elements.front().index,
+    return op.is(Opcode::Ld) && op.space == ptx::Space::Param && ptx::is_float(op.type) &&
+           std::ranges::count(op.function->parameters, op.instruction->operands.back().elements.front().index,
                               &ptx::Operand::index) != 0;
   }
   static Type float_in(const Value& value) { return value.width == Width::Double ? Type::F64 : Type::F32; }
@@ -84,8 +82,8 @@ class Recogniser {
     return library_positions_.contains(op.instruction->location);
   }
 
-  const OpInfo* writer_of(const Value& value) const { return definitions_.only_writer(value); }
-  std::optional<uint64_t> constant(const Value& value) const { return definitions_.constant(value); }
+  const OpInfo* writer_of(const Value& value) const { return def_use_.only_writer(value); }
+  std::optional<uint64_t> constant(const Value& value) const { return def_use_.constant(value); }
 
   bool is_infinity(const Value& value) const {
     return FloatLayout(float_in(value)).format.is_infinite(constant(value).value_or(0));
@@ -101,7 +99,7 @@ class Recogniser {
   // Horner's rule: each step multiplies the last by the variable, and adds a constant.
   bool ends_polynomial(const OpInfo* op, unsigned steps) const {
     if (steps == 0) return true;
-    if (op == nullptr || opcode_of(*op) != "fma" || op->sources.size() != 3 || op->fused_with != nullptr ||
+    if (op == nullptr || !op->is(Opcode::Fma) || op->sources.size() != 3 || op->fused_with != nullptr ||
         !constant(op->sources[2]))
       return false;
     return ends_polynomial(writer_of(op->sources[0]), steps - 1) ||
@@ -110,43 +108,43 @@ class Recogniser {
 
   bool is_library_work(const OpInfo& op) const {
     if (ends_polynomial(&op, 3)) return true;
-    if (opcode_of(op) == "setp" && op.sources.size() >= 2) {
+    if (op.is(Opcode::Setp) && op.sources.size() >= 2) {
       return (ptx::is_float(op.sources[1].type) && is_infinity(op.sources[1])) ||
              constant(op.sources[1]) == kF32.min_normal();
     }
-    if (opcode_of(op) == "rsqrt") return op.instruction->type() == Type::F64 && op.instruction->has("ftz");
-    return opcode_of(op) == "ex2" || opcode_of(op) == "lg2";
+    if (op.is(Opcode::Rsqrt)) return op.type == Type::F64 && op.has(Flag::Ftz);
+    return op.is(Opcode::Ex2) || op.is(Opcode::Lg2);
   }
 
   // An exponential ends by multiplying ex2, or a polynomial, by a power of two that it builds from bits.
   bool scales_exponential(const OpInfo& op, unsigned depth) const {
-    if (!op.traits.multiplies || !among_library_work(op)) return false;
+    if (!(op.has(kMultiplies) || op.is(Opcode::Negate)) || !among_library_work(op)) return false;
     return std::ranges::any_of(op.sources, [&](const Value& source) {
       const OpInfo* writer = writer_of(source);
       if (writer == nullptr) return false;
-      const bool built =
-          writer->dataflow == Dataflow::Copy && std::ranges::any_of(writer->sources, [&](const Value& part) {
-            const OpInfo* maker = writer_of(part);
-            return maker != nullptr && maker->dataflow != Dataflow::Copy && !maker->memory &&
-                   !ptx::is_float(maker->results[0].type);
-          });
-      return built || opcode_of(*writer) == "ex2" || (depth != 0 && scales_exponential(*writer, depth - 1));
+      const bool built = writer->dataflow() == Dataflow::Copy &&
+                         std::ranges::any_of(writer->sources, [&](const Value& part) {
+                           const OpInfo* maker = writer_of(part);
+                           return maker != nullptr && maker->dataflow() != Dataflow::Copy && !maker->memory &&
+                                  !ptx::is_float(maker->results[0].type);
+                         });
+      return built || writer->is(Opcode::Ex2) || (depth != 0 && scales_exponential(*writer, depth - 1));
     });
   }
 
   // An exponent that overflows on its way into ex2 gives the same 0 or infinity that it would have anyway.
   void mark_exponent(uint32_t user, unsigned depth) {
     for (const Value& source : info(user).sources) {
-      const std::vector<uint32_t>& writers = definitions_.writers(source);
+      const DefUse::Ops writers = def_use_.writers(source);
       const auto later = std::ranges::lower_bound(writers, user);
       if (depth == 0 || later == writers.begin()) continue;
       const uint32_t op = *std::prev(later);
       OpInfo& writer = info(op);
-      const std::string_view opcode = opcode_of(writer);
-      const bool arithmetic =
-          opcode == "mul" || opcode == "fma" || opcode == "lg2" || writer.dataflow == Dataflow::Copy;
+      const Opcode opcode = writer.opcode;
+      const bool arithmetic = opcode == Opcode::Mul || opcode == Opcode::Fma || opcode == Opcode::Lg2 ||
+                              writer.dataflow() == Dataflow::Copy;
       if (!arithmetic || writer.instruction->location != info(user).instruction->location) continue;
-      if (!std::exchange(writer.traits.exponential, true)) mark_exponent(op, depth - 1);
+      if (!std::exchange(writer.exponential, true)) mark_exponent(op, depth - 1);
     }
   }
 
@@ -154,17 +152,18 @@ class Recogniser {
   std::optional<Value> argument_behind(Value value) const {
     std::optional<Value> argument;
     for (unsigned depth = 0; depth < kDeepestSearch && value.is_register(); ++depth) {
-      if (ptx::is_float(registers_[value.reg].type)) value.type = registers_[value.reg].type;
+      if (ptx::is_float(routine_.registers[value.reg].type)) value.type = routine_.registers[value.reg].type;
       if (ptx::is_float(value.type)) argument = value;
       const OpInfo* writer = writer_of(value);
       if (writer == nullptr || writer->memory || writer->sources.empty()) break;
-      const std::string_view opcode = opcode_of(*writer);
-      const bool rounds = opcode == "cvt" && writer->sources[0].type == writer->results[0].type;
-      const bool moves = writer->dataflow == Dataflow::Copy && writer->sources.size() == 1;
-      const OpInfo* scaled = opcode == "selp" ? writer_of(writer->sources[0]) : nullptr;
-      const bool scales = scaled != nullptr && opcode_of(*scaled) == "mul" &&
-                          scaled->sources[0].reg == writer->sources[1].reg;
-      if (opcode != "abs" && !rounds && !moves && !scales) break;
+      const Opcode opcode = writer->opcode;
+      const bool rounds =
+          writer->is(Opcode::Cvt, Opcode::CvtInt) && writer->sources[0].type == writer->results[0].type;
+      const bool moves = writer->dataflow() == Dataflow::Copy && writer->sources.size() == 1;
+      const OpInfo* scaled = opcode == Opcode::Selp ? writer_of(writer->sources[0]) : nullptr;
+      const bool scales =
+          scaled != nullptr && scaled->is(Opcode::Mul) && scaled->sources[0].reg == writer->sources[1].reg;
+      if (opcode != Opcode::Abs && !rounds && !moves && !scales) break;
       value = writer->sources[scales ? 1 : 0];
       if (argument && writer->results.size() == 2 && value.width == Width::Double) value.type = Type::F64;
     }
@@ -176,11 +175,11 @@ class Recogniser {
   void gather(const Value& predicate, Decision& decision, unsigned depth = 0) const {
     const OpInfo* test = writer_of(predicate);
     if (test == nullptr || depth == kDeepestSearch) return;
-    if (opcode_of(*test) != "setp" || test->sources.size() < 2) {
+    if (!test->is(Opcode::Setp) || test->sources.size() < 2) {
       for (const Value& source : test->sources) gather(source, decision, depth + 1);
       return;
     }
-    const Comparison comparison = test->instruction->comparison;
+    const Comparison comparison = test->comparison;
     const std::optional<uint64_t> literal = constant(test->sources[1]);
     const bool equality = comparison == Comparison::Eq || comparison == Comparison::Neu;
     decision.with_literal |= literal.has_value();
@@ -200,7 +199,7 @@ class Recogniser {
   // The conditional branch that ends an op's block, or the one before the op, if it is the library's too.
   const OpInfo* branch_near(uint32_t op, int step) const {
     for (unsigned i = 0, at = op + step; i < kNeighbourhood && at < ops_.size(); ++i, at += step) {
-      if (ops_[at].targets.empty()) continue;
+      if (info(at).targets.empty()) continue;
       if (info(at).guard) return among_library_work(info(at)) ? &info(at) : nullptr;
       if (step > 0) break;
     }
@@ -211,11 +210,11 @@ class Recogniser {
     if (const OpInfo* earlier = branch_near(op, -1)) gather(*earlier->guard, decision);
     if (all_library_) decision.tested = parameters_;
     OpInfo& answer = info(op);
-    answer.traits.library_answer = type;
+    answer.library_answer = type;
     for (const Value& argument : decision.tested) {
-      if (argument.reg == answer.results[0].reg && answer.dataflow == Dataflow::Copy)
+      if (argument.reg == answer.results[0].reg && answer.dataflow() == Dataflow::Copy)
         continue;  // it is gone by then
-      const std::vector<uint32_t>& writers = definitions_.writers(argument);
+      const DefUse::Ops writers = def_use_.writers(argument);
       if (!writers.empty() && writers.front() < op) answer.arguments.push_back(argument);
     }
     ops_[op].watch = exponent_bits(type);
@@ -224,8 +223,9 @@ class Recogniser {
   // A choice between two constants, such as 0 and inf, that only feeds another choice.
   bool is_spare_choice(const Value& value) const {
     const OpInfo* writer = writer_of(value);
-    return writer != nullptr && opcode_of(*writer) == "selp" && writer->traits.library_answer &&
-           definitions_.readers(value) == 1 && constant(writer->sources[0]) && constant(writer->sources[1]);
+    return writer != nullptr && writer->is(Opcode::Selp) && writer->library_answer &&
+           def_use_.readers(value).size() == 1 && constant(writer->sources[0]) &&
+           constant(writer->sources[1]);
   }
 
   // Whether a value is what library code makes of an argument that a decision tested.
@@ -241,9 +241,8 @@ class Recogniser {
         argument = true;
         continue;
       }
-      for (const uint32_t op : definitions_.writers(at)) {
-        library |=
-            is_library_work(info(op)) || info(op).traits.library_answer || opcode_of(info(op)) == "clz";
+      for (const uint32_t op : def_use_.writers(at)) {
+        library |= is_library_work(info(op)) || info(op).library_answer || info(op).is(Opcode::Clz);
         if (!info(op).memory) pending.insert(pending.end(), info(op).sources.begin(), info(op).sources.end());
       }
     }
@@ -276,10 +275,10 @@ class Recogniser {
       const Value& value = selection.sources[arm];
       if (is_spare_choice(value)) {
         // It is made on every call, so the birth is put off until it is chosen.
-        DraftOp& spare = ops_[definitions_.writers(value).front()];
-        type = *std::exchange(spare.info.traits.library_answer, std::nullopt);
-        spare.info.arguments.clear();
-        spare.watch = 0;
+        const uint32_t spare = def_use_.writers(value).front();
+        type = *std::exchange(info(spare).library_answer, std::nullopt);
+        info(spare).arguments.clear();
+        ops_[spare].watch = 0;
       } else if (is_high_word_of_infinity(value)) {
         type = Type::F64;
       } else if (!is_answer(value, selection.sources[1 - arm], decision)) {
@@ -288,15 +287,15 @@ class Recogniser {
       arms |= 1U << arm;
     }
     if (arms == 0) return;
-    selection.traits.answering_sources = arms;
-    selection.traits.exponential = !decision.equality;
+    selection.answering_sources = arms;
+    selection.exponential = !decision.equality;
     mark(op, type, decision);
   }
 
   // One of several writes to a result, made just before or just after the branch that decides.
   void consider_move(uint32_t op) {
     OpInfo& move = info(op);
-    if (move.sources.size() != 1 || definitions_.writers(move.results[0]).size() < 2) return;
+    if (move.sources.size() != 1 || def_use_.writers(move.results[0]).size() < 2) return;
     if (all_library_ && is_high_word_of_infinity(move.sources[0])) return mark(op, Type::F64, {});
     if (!ptx::is_float(move.sources[0].type)) return;
     const bool nan = is_library_nan(move.sources[0]);
@@ -304,7 +303,7 @@ class Recogniser {
     if (all_library_) {
       Decision decision;
       if (const OpInfo* branch = branch_near(op, -1)) gather(*branch->guard, decision);
-      move.traits.exponential = !decision.equality;
+      move.exponential = !decision.equality;
       return mark(op, float_in(move.results[0]), decision);
     }
     for (const int side : {1, -1}) {
@@ -333,8 +332,8 @@ class Recogniser {
     if (!std::ranges::all_of(std::span(sum.sources).subspan(1),
                              [&](const Value& source) { return is_infinity(source); }))
       return;
-    sum.traits.library_answer = float_in(sum.results[0]);
-    sum.traits.exponential = opcode_of(sum) == "add";
+    sum.library_answer = float_in(sum.results[0]);
+    sum.exponential = sum.is(Opcode::Add);
     sum.arguments = {sum.sources[0]};
   }
 
@@ -347,12 +346,11 @@ class Recogniser {
     const uint64_t mask = constant(logic.sources[1]).value_or(constant(logic.sources[0]).value_or(0));
     if (mask != kF32.infinity() && mask != kF64.infinity() >> 32) return;
     mark(op, mask == kF32.infinity() ? Type::F32 : Type::F64, {});
-    ops_[op].needs_supervision = true;
   }
 
-  const Definitions definitions_;
-  std::vector<DraftOp>& ops_;
-  const std::vector<DraftRegister>& registers_;
+  Routine& routine_;
+  const DefUse& def_use_;
+  std::vector<Op>& ops_;
   const bool all_library_;
   std::vector<Value> parameters_;  // the floats that a library function was called with
   std::unordered_set<uint32_t> library_positions_;
@@ -361,6 +359,8 @@ class Recogniser {
 
 }  // namespace
 
-void recognise_math_library(const Program& program, Draft& draft) { Recogniser(program, draft).run(); }
+void recognise_math_library(const ptx::Module& module, Routine& routine) {
+  Recogniser(module, routine).run();
+}
 
 }  // namespace ptxemu

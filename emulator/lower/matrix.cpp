@@ -1,19 +1,17 @@
 #include "emulator/lower/matrix.h"
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "emulator/isa/glue.h"
 #include "emulator/isa/matrix/matrix.h"
-#include "frontend/printer.h"
+#include "emulator/isa/selection.h"
+#include "emulator/lower/matrix_forms.h"
 
 namespace ptxemu {
 namespace {
 
 using isa::LanePattern;
 using matrix::Fragment;
-using ptx::Dataflow;
 using ptx::Type;
 
 constexpr unsigned kRunBytes = 16;
@@ -72,19 +70,19 @@ class MatrixLowering {
   }
 
   void run() {
-    const bool warpgroup = instruction_.opcode == "wgmma";
-    if (warpgroup && !instruction_.has("mma_async")) return synchronise();
-    gather_lanes(add_glue());
-    if (instruction_.opcode == "wmma" && !instruction_.has("mma")) return transfer_fragment();
+    if (blank_.is(Opcode::WgmmaSync)) return synchronise();
+    gather_lanes(add_glue(Opcode::BarWarp));
+    if (blank_.is(Opcode::LdFragment, Opcode::StFragment)) return transfer_fragment();
 
     std::optional<matrix::Operation> operation = matrix::operation_of(instruction_);
     if (!operation) return refuse();
+
     if (auto* product = std::get_if<matrix::Product>(&operation->what))
       product->tensor_cores = scope_.program.gpu->tensor_cores;
-    op_.info.dataflow = Dataflow::CrossLane;
+
     if (operation->rearrangement() != nullptr) return rearrange(*operation);
 
-    if (warpgroup) {
+    if (operation->product()->warpgroup) {
       read_warpgroup_operands(*operation->product());
     } else {
       const size_t count = operation->product()->metadata ? 4 : 3;
@@ -101,7 +99,7 @@ class MatrixLowering {
   void finish() { operands_.finish(std::move(op_)); }
 
   void refuse() {
-    operands_.refuse(fmt::format("{} is not supported", ptx::print_mnemonic(instruction_)));
+    operands_.refuse(isa::not_supported(instruction_));
     finish();
   }
 
@@ -117,34 +115,32 @@ class MatrixLowering {
     return values;
   }
 
-  DraftOp& add_glue() { return draft_.ops.emplace_back(DraftOp{blank_}); }
+  DraftOp& add_glue(Opcode opcode) { return draft_.ops.emplace_back(DraftOp{blank_}).become(opcode); }
 
-  Value compute(const isa::Semantics& semantics, Type type, std::vector<Value> sources) {
-    DraftOp& op = add_glue();
+  Value compute(Opcode opcode, const isa::Semantics& semantics, Type type, std::vector<Value> sources) {
+    DraftOp& op = add_glue(opcode);
     op.semantics = semantics;
-    op.info.dataflow = Dataflow::Compute;
     op.info.sources = std::move(sources);
     return op.info.results.emplace_back(draft_.add_register(type, true));
   }
 
-  static void make_transfer(DraftOp& op, Dataflow dataflow, ptx::Space space, const Value& address,
-                            int64_t offset, const std::vector<Value>& data) {
+  DraftOp& add_transfer(Opcode opcode, ptx::Space space, const Value& address, int64_t offset,
+                        const std::vector<Value>& data) {
     const uint32_t bytes = bytes_of(data.front());
-    op.info.dataflow = dataflow;
+    DraftOp& op = add_glue(opcode);
     op.info.memory = {space, offset, bytes * static_cast<uint32_t>(data.size()), bytes};
     op.info.sources = {address};
-    std::vector<Value>& values = dataflow == Dataflow::Load ? op.info.results : op.info.sources;
+    std::vector<Value>& values = op.info.dataflow() == Dataflow::Load ? op.info.results : op.info.sources;
     values.insert(values.end(), data.begin(), data.end());
     op.semantics = isa::transfer(op.info);
+    return op;
   }
 
   // ---- Waiting ----
 
   void gather_lanes(DraftOp& op) const {
-    op.info.dataflow = Dataflow::Control;
     op.info.sources = {scope_.constants.literal(Type::B32, LaneMask::all().bits)};
-    op.semantics = isa::gather_warp(op.info);
-    op.parks = true;
+    op.semantics = isa::warp_barrier();
   }
 
   // A product is done as soon as it is issued, so there is nothing to fence or to commit.
@@ -160,17 +156,16 @@ class MatrixLowering {
   // ---- ldmatrix, stmatrix and movmatrix ----
 
   // Each of the first lanes moves one row.
-  void transfer_rows(Dataflow dataflow, const ptx::Operand& address, unsigned rows,
-                     const std::vector<Value>& data) {
+  void transfer_rows(const ptx::Operand& address, unsigned rows, const std::vector<Value>& data) {
     const Value start = operands_.address(address.elements.front(), instruction_.space);
     std::optional<Value> chosen;
     if (rows < kWarpSize) {
-      chosen = compute(isa::first_lanes(rows, blank_.guard_negated), Type::Pred,
+      chosen = compute(Opcode::Scratch, isa::first_lanes(rows, blank_.guard_negated), Type::Pred,
                        {blank_.guard.value_or(scope_.constants.literal(Type::Pred, 1))});
       draft_.ops.back().info.guard.reset();
     }
-    DraftOp& op = add_glue();
-    make_transfer(op, dataflow, instruction_.space, start, static_cast<int64_t>(address.value), data);
+    DraftOp& op =
+        add_transfer(blank_.opcode, instruction_.space, start, static_cast<int64_t>(address.value), data);
     if (chosen) {
       op.info.guard = chosen;
       op.info.guard_negated = false;
@@ -178,19 +173,19 @@ class MatrixLowering {
   }
 
   void rearrange(const matrix::Operation& operation) {
-    OpInfo& info = op_.info;
+    OpInfo& info = op_.become(Opcode::Movmatrix).info;
     const unsigned rows = operation.result().rows.size();
     info.matrix = std::make_shared<const matrix::Operation>(operation);
-    if (instruction_.opcode == "stmatrix") {
+    if (blank_.is(Opcode::Stmatrix)) {
       const std::vector<Value> data = info.results = temporaries(Type::B32, 4);
       operands_.read(operand(1), info.sources);
       op_.semantics = isa::store_squares(instruction_.has("trans"));
       finish();
-      return transfer_rows(Dataflow::Store, operand(0), rows, data);
+      return transfer_rows(operand(0), rows, data);
     }
-    if (instruction_.opcode == "ldmatrix") {
+    if (blank_.is(Opcode::Ldmatrix)) {
       info.sources = temporaries(Type::B32, 4);
-      transfer_rows(Dataflow::Load, operand(1), rows, info.sources);
+      transfer_rows(operand(1), rows, info.sources);
       op_.semantics = isa::load_squares(instruction_.has("trans"));
     } else {
       operands_.read(operand(1), info.sources);
@@ -203,7 +198,7 @@ class MatrixLowering {
   // ---- wmma.load and wmma.store ----
 
   void transfer_fragment() {
-    const bool loads = instruction_.has("load");
+    const bool loads = blank_.is(Opcode::LdFragment);
     const std::optional<Fragment> fragment = matrix::fragment_of(instruction_);
     const ptx::Operand& registers = operand(loads ? 0 : 1);
     const size_t count = std::max<size_t>(registers.elements.size(), 1);
@@ -215,8 +210,7 @@ class MatrixLowering {
                          instruction_.operands.size() > 2 ? read(operand(2)) : literal(lines.columns.size())};
     const Pieces layout(lines);
 
-    OpInfo& info = op_.info;
-    info.dataflow = Dataflow::Copy;
+    OpInfo& info = op_.become(Opcode::Mov).info;
     if (loads) {
       const std::vector<Value> parts =
           loads_as_ldmatrix(lines, layout) ? load_squares(memory, layout) : load_pieces(memory, layout);
@@ -231,29 +225,29 @@ class MatrixLowering {
       operands_.read(registers, info.sources);
       op_.semantics = parts.size() == count ? isa::pack() : isa::unpack();
       finish();
-      transfer_pieces(Dataflow::Store, memory, layout, parts);
+      transfer_pieces(memory, layout, parts);
     }
   }
 
   Value line_addresses(const Strided& memory, const LanePattern& pattern, unsigned first_line) {
     const Width width = memory.start.width;
-    return compute(isa::strided_addresses(pattern, width), width == Width::Double ? Type::U64 : Type::U32,
+    return compute(Opcode::RowAddress, isa::strided_addresses(pattern, width),
+                   width == Width::Double ? Type::U64 : Type::U32,
                    {memory.start, memory.stride, literal(memory.lines.bits()), literal(first_line)});
   }
 
-  void transfer_pieces(Dataflow dataflow, const Strided& memory, const Pieces& layout,
-                       const std::vector<Value>& parts) {
+  void transfer_pieces(const Strided& memory, const Pieces& layout, const std::vector<Value>& parts) {
     std::map<unsigned, Value> starts;  // by line
     for (size_t i = 0; i < parts.size(); ++i) {
       const auto [line, byte] = layout.pieces[i];
       if (!starts.contains(line)) starts[line] = line_addresses(memory, layout.pattern, line);
-      make_transfer(add_glue(), dataflow, instruction_.space, starts[line], memory.offset + byte, {parts[i]});
+      add_transfer(blank_.opcode, instruction_.space, starts[line], memory.offset + byte, {parts[i]});
     }
   }
 
   std::vector<Value> load_pieces(const Strided& memory, const Pieces& layout) {
     std::vector<Value> parts = temporaries(layout.type, layout.pieces.size());
-    transfer_pieces(Dataflow::Load, memory, layout, parts);
+    transfer_pieces(memory, layout, parts);
     return parts;
   }
 
@@ -276,11 +270,10 @@ class MatrixLowering {
                                 .last_lane = static_cast<uint8_t>(8 * here - 1)};
       const Value addresses = line_addresses(memory, pattern, 0);
       const std::vector<Value> rows = temporaries(Type::B32, 4);
-      make_transfer(add_glue(), Dataflow::Load, ptx::Space::Shared, addresses,
-                    memory.offset + 8 * first / lines * kRunBytes, rows);
-      DraftOp& op = add_glue();
+      add_transfer(Opcode::LdFragment, ptx::Space::Shared, addresses,
+                   memory.offset + 8 * first / lines * kRunBytes, rows);
+      DraftOp& op = add_glue(Opcode::Movmatrix);
       op.semantics = isa::load_squares(transposed);
-      op.info.dataflow = Dataflow::CrossLane;
       op.info.matrix = std::make_shared<const matrix::Operation>(
           matrix::Operation{matrix::rows_to_squares(here, transposed)});
       op.info.sources = rows;
@@ -297,9 +290,9 @@ class MatrixLowering {
 
   void load_described(const Value& descriptor, const LanePattern& pattern, bool transposed, Piece piece,
                       const std::vector<Value>& data) {
-    const Value addresses = compute(isa::described_addresses(pattern, transposed), Type::U32,
+    const Value addresses = compute(Opcode::Scratch, isa::described_addresses(pattern, transposed), Type::U32,
                                     {descriptor, literal(piece.line), literal(piece.byte)});
-    make_transfer(add_glue(), Dataflow::Load, ptx::Space::Shared, addresses, 0, data);
+    add_transfer(Opcode::LdFragment, ptx::Space::Shared, addresses, 0, data);
   }
 
   // This warp's 16 rows, as they would be in registers.
@@ -312,9 +305,8 @@ class MatrixLowering {
       load_described(descriptor, layout.pattern, transposed, layout.pieces[i], {parts[i]});
     if (!transposed) return parts;
 
-    DraftOp& op = add_glue();
+    DraftOp& op = add_glue(Opcode::Mov);
     op.semantics = isa::pack();
-    op.info.dataflow = Dataflow::Copy;
     op.info.sources = parts;
     return op.info.results = temporaries(Type::B32, a.operands());
   }

@@ -6,10 +6,6 @@
 
 namespace ptxemu {
 
-inline bool is_matrix_instruction(const ptx::Instruction& instruction) {
-  return is_one_of(instruction.opcode, {"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"});
-}
-
 // `op` has been started, and has no operands yet.
 void lower_matrix(DraftOp op, ProgramScope& scope, Operands& operands, Draft& draft);
 

@@ -2,7 +2,7 @@
 // those of wmma to itself, so they were measured on an H100.
 #include <algorithm>
 
-#include "emulator/ir/matrix.h"
+#include "emulator/lower/matrix_forms.h"
 #include "frontend/forms/counts.h"
 
 namespace ptxemu::matrix {
@@ -253,8 +253,7 @@ std::optional<Operation> operation_of(const Instruction& instruction) {
   if (opcode == "ldmatrix" || opcode == "stmatrix" || opcode == "movmatrix")
     return rearrangement(instruction);
   const std::optional<MatrixShape> shape = ptx::matrix_shape(instruction);
-  if (!shape || instruction.dataflow != ptx::Dataflow::CrossLane || needs_later_gpu(instruction))
-    return std::nullopt;
+  if (!shape || needs_later_gpu(instruction)) return std::nullopt;
   return opcode == "wgmma" ? warpgroup_product(instruction, *shape) : warp_product(instruction, *shape);
 }
 

@@ -9,7 +9,6 @@ namespace ptxemu {
 namespace {
 
 using Kind = ptx::Operand::Kind;
-using ptx::Dataflow;
 using ptx::Space;
 using ptx::Type;
 
@@ -33,7 +32,7 @@ Operands::Operands(ProgramScope& scope, const ptx::Function& function, const ptx
                    Draft& draft)
     : scope_(scope), function_(function), rewritten_(rewritten), draft_(draft) {
   for (const ptx::Register& reg : rewritten.registers) {
-    first_register_.push_back(draft.registers.size());
+    first_register_.push_back(draft.routine.registers.size());
     for (unsigned i = 0; i < reg.vector * parts_of(reg.type); ++i) {
       draft.add_register(reg.type == Type::B128 ? Type::B64 : reg.type, false);
     }
@@ -54,11 +53,10 @@ DraftOp& Operands::finish(DraftOp op) {
   if (!problem_.empty()) {
     op.semantics = isa::unsupported();
     op.info.problem = problem_;
-    op.info.dataflow = Dataflow::None;
+    op.become(Opcode::Unsupported);
     op.info.memory.reset();
     op.info.addresses.clear();
     op.info.sources.clear();
-    op.parks = true;
     after_.clear();
   }
   const size_t index = draft_.ops.size();
@@ -71,10 +69,10 @@ DraftOp& Operands::finish(DraftOp op) {
   return draft_.ops[index];
 }
 
-Value Operands::before(const isa::Semantics& semantics, Type type, Dataflow dataflow,
+Value Operands::before(const isa::Semantics& semantics, Type type, Opcode opcode,
                        std::vector<Value> sources) {
   DraftOp& op = draft_.ops.emplace_back(DraftOp{glue_, semantics});
-  op.info.dataflow = dataflow;
+  op.become(opcode);
   op.info.sources = std::move(sources);
   return op.info.results.emplace_back(draft_.add_register(type, true));
 }
@@ -82,7 +80,7 @@ Value Operands::before(const isa::Semantics& semantics, Type type, Dataflow data
 Value Operands::whole_register(const ptx::Operand& operand) {
   const Type type = rewritten_.registers[operand.index].type;
   const uint32_t reg = first_register_[operand.index] + std::max<int>(operand.component, 0) * parts_of(type);
-  return {{}, draft_.registers[reg].width, draft_.registers[reg].type, reg, &operand};
+  return {{}, draft_.routine.registers[reg].width, draft_.routine.registers[reg].type, reg, &operand};
 }
 
 std::vector<Value> Operands::parts(const ptx::Operand& operand) {
@@ -110,7 +108,7 @@ Value Operands::carry_flag() {
 
 Value Operands::frame_address(uint64_t offset, Width width) {
   return before(isa::frame_address(offset, width), width == Width::Double ? Type::U64 : Type::U32,
-                Dataflow::None, {});
+                Opcode::FrameAddress, {});
 }
 
 const ptx::Variable* Operands::variable_of(const ptx::Operand& operand) const {
@@ -130,7 +128,7 @@ Value Operands::fit(Value value, Type type) {
   if (value.width == width_of(type)) return retyped(value, type);
   const ptx::Operand* operand = value.operand;
   const isa::Semantics resize = value.width == Width::Double ? isa::narrow() : isa::widen(false);
-  value = before(resize, type, Dataflow::Bytewise, {value});
+  value = before(resize, type, Opcode::Resize, {value});
   value.operand = operand;
   return value;
 }
@@ -138,7 +136,7 @@ Value Operands::fit(Value value, Type type) {
 Value Operands::read_special(const ptx::Operand& operand) {
   if (const std::optional<Value> value = scope_.constants.special(operand)) return fit(*value, operand.type);
   for (const auto& [name, shift] : kClocks) {
-    if (name == operand.name) return before(isa::read_clock(shift), operand.type, Dataflow::None, {});
+    if (name == operand.name) return before(isa::read_clock(shift), operand.type, Opcode::ReadClock, {});
   }
   refuse(fmt::format("the special register %{} is not supported", operand.name));
   return scope_.constants.literal(operand.type, 0);
@@ -190,7 +188,7 @@ void Operands::read(const ptx::Operand& operand, std::vector<Value>& values) {
     if (in_register) ++half.reg;
     values.push_back(in_register ? half : scope_.constants.literal(Type::B64, 0));
   } else if (operand.negated && (operand.type == Type::Pred || ptx::is_float(operand.type))) {
-    values.push_back(before(isa::negate(operand.type), operand.type, Dataflow::Copy, {read_scalar(operand)}));
+    values.push_back(before(isa::negate(operand.type), operand.type, Opcode::Negate, {read_scalar(operand)}));
     values.back().operand = &operand;
   } else {
     if (operand.kind == Kind::Sink) refuse("a source of _ is not supported");
@@ -219,7 +217,7 @@ void Operands::write(const ptx::Operand& operand, std::vector<Value>& values) {
     values.push_back(draft_.add_register(type, true));
     values.back().operand = &operand;
     DraftOp& widening = after_.emplace_back(DraftOp{glue_, isa::widen(ptx::is_signed(type))});
-    widening.info.dataflow = Dataflow::Bytewise;
+    widening.become(Opcode::Resize);
     widening.info.results = {target};
     widening.info.sources = {retyped(values.back(), ptx::is_signed(type) ? Type::S32 : Type::U32)};
   }

@@ -34,8 +34,7 @@ class Operands {
   std::optional<uint32_t> argument_offset(const ptx::Operand& operand) const;  // of a kernel parameter
 
  private:
-  Value before(const isa::Semantics& semantics, ptx::Type type, ptx::Dataflow dataflow,
-               std::vector<Value> sources);
+  Value before(const isa::Semantics& semantics, ptx::Type type, Opcode opcode, std::vector<Value> sources);
   Value read_scalar(const ptx::Operand& operand);
   Value read_special(const ptx::Operand& operand);
   Value read_symbol(const ptx::Operand& operand, ptx::Type type, bool generic);

@@ -1,106 +1,82 @@
 #include "emulator/lower/ordering.h"
 
-#include <algorithm>
 #include <set>
 
-#include "emulator/lower/draft.h"
+#include "emulator/lower/decode.h"
+#include "frontend/references.h"
 
 namespace ptxemu {
 namespace {
 
 using Kind = ptx::Operand::Kind;
 
-void mark_reads(const ptx::Operand& operand, std::vector<bool>& read) {
-  if (operand.kind == Kind::Register && operand.access != ptx::Access::Write) read[operand.index] = true;
-  for (const ptx::Operand& element : operand.elements) mark_reads(element, read);
+bool is_read(const ptx::Operand& it) { return it.kind == Kind::Register && it.access != ptx::Access::Write; }
+bool is_written(const ptx::Operand& it) {
+  return it.kind == Kind::Register && it.access != ptx::Access::Read;
 }
 
-bool is_fence(const ptx::Instruction& instruction) {
-  return (instruction.opcode == "membar" || instruction.opcode == "fence") && !instruction.has("proxy") &&
-         !instruction.has("mbarrier_init");
-}
-
-template <class Visit>
-void for_each_part(const ptx::Operand& operand, Visit visit) {
-  visit(operand);
-  for (const ptx::Operand& element : operand.elements) for_each_part(element, visit);
-}
-
-bool only_looks(const ptx::Instruction& instruction) {
-  using enum ptx::Dataflow;
-  const ptx::Dataflow flow = instruction.dataflow;
-  return instruction.opcode != "mbarrier" &&
-         (is_one_of(instruction.opcode, {"ld", "bra", "bar", "barrier", "shfl", "vote"}) || flow == Copy ||
-          flow == Bytewise || flow == Select || flow == Compute);
+bool orders_memory(const OpForm& form) {
+  return form.is(Opcode::Fence) && !form.has(Flag::Proxy, Flag::MbarrierInit);
 }
 
 }  // namespace
 
-bool is_volatile_load(const ptx::Instruction& instruction) {
-  return instruction.opcode == "ld" && instruction.space != ptx::Space::Local &&
-         (instruction.has("volatile") || instruction.has("relaxed") || instruction.has("acquire") ||
-          instruction.has("cv"));
-}
-
-Ordering::Ordering(const ptx::Function& function) : read_(function.registers.size()) {
+Ordering::Ordering(const ptx::Function& function) : function_(function), read_(function.registers.size()) {
   for (const ptx::Instruction& instruction : function.body) {
-    for (const ptx::Operand& operand : instruction.operands) mark_reads(operand, read_);
+    forms_.push_back(decode(instruction));
+    ptx::for_each_operand(instruction.operands, [this](const ptx::Operand& operand) {
+      if (is_read(operand)) read_[operand.index] = true;
+    });
   }
   for (const ptx::Operand& result : function.results) {
     if (result.kind == Kind::Register) read_[result.index] = true;
   }
 }
 
-bool Ordering::result_is_used(const ptx::Operand& result) const {
-  if (result.kind == Kind::Register) return read_[result.index];
-  return std::ranges::any_of(result.elements,
-                             [this](const ptx::Operand& element) { return result_is_used(element); });
+bool Ordering::result_is_used(uint32_t instruction) const {
+  bool used = false;
+  ptx::for_each_operand(function_.body[instruction].operands, [&](const ptx::Operand& operand) {
+    used |= is_written(operand) && read_[operand.index];
+  });
+  return used;
 }
 
-bool Ordering::polls(const ptx::Instruction& instruction) const {
-  if (instruction.form == nullptr) return false;
-  if (instruction.opcode == "atom") return result_is_used(instruction.operands.front());
-  return is_volatile_load(instruction) || is_fence(instruction) || instruction.opcode == "nanosleep";
+bool Ordering::polls(uint32_t instruction) const {
+  const OpForm& form = forms_[instruction];
+  if (form.is(Opcode::Atom)) return result_is_used(instruction);
+  if (form.is(Opcode::Ld)) return form.is_strong() && form.space != ptx::Space::Local;
+  return orders_memory(form) || form.is(Opcode::Nanosleep);
 }
 
-bool Ordering::sees_other_ctas(const ptx::Instruction& instruction) const {
-  if (instruction.space == ptx::Space::Shared || instruction.space == ptx::Space::SharedCluster ||
-      instruction.opcode == "nanosleep") {
-    return false;
-  }
-  if (is_fence(instruction)) return !instruction.has("cta") && !instruction.has("cluster");
-  // The type of a tensor's reduction is not known until it runs.
-  if (instruction.opcode == "cp") return instruction.has("reduce");
-  // Integer updates whose results are ignored commute. Float sums round differently in each order.
-  if (instruction.dataflow == ptx::Dataflow::Atomic &&
-      (ptx::is_float(instruction.type()) || instruction.has("exch") || instruction.has("cas"))) {
-    return true;
-  }
-  return polls(instruction);
+bool Ordering::sees_other_ctas(uint32_t instruction) const {
+  using enum ptx::Space;
+  const OpForm& form = forms_[instruction];
+  if (orders_memory(form)) return form.scope >= MemoryScope::Gpu;
+  if (form.space == Shared || form.space == SharedCluster || form.space == Local) return false;
+  if (form.is(Opcode::CpReduce)) return true;  // the type of a tensor's is not known until it runs
+  return form.is(Opcode::Ld, Opcode::Atom, Opcode::Red) && form.is_strong() &&
+         order_dependence(form, result_is_used(instruction)) != OrderDependence::None;
 }
 
-bool stands_still(std::span<const ptx::Instruction* const> loop) {
+bool Ordering::stands_still(std::span<const uint32_t> loop) const {
+  using enum Opcode;
   std::set<uint32_t> written;
   std::set<uint32_t> read_first;
   bool moves = false;
   for (auto each = loop.begin(); each != loop.end() && !moves; ++each) {
-    const ptx::Instruction& instruction = **each;
-    moves = !only_looks(instruction);
-    for (const ptx::Operand& operand : instruction.operands) {
-      for_each_part(operand, [&](const ptx::Operand& part) {
-        moves |= part.kind == Kind::Special &&
-                 (part.name.starts_with("clock") || part.name.starts_with("globaltimer"));
-        if (part.kind == Kind::Register && part.access != ptx::Access::Write && !written.contains(part.index))
-          read_first.insert(part.index);
-      });
-    }
-    for (const ptx::Operand& operand : instruction.operands) {
-      for_each_part(operand, [&](const ptx::Operand& part) {
-        if (part.kind != Kind::Register || part.access == ptx::Access::Read) return;
-        moves |= read_first.contains(part.index);
-        written.insert(part.index);
-      });
-    }
+    const OpForm& form = forms_[*each];
+    const std::vector<ptx::Operand>& operands = function_.body[*each].operands;
+    moves = !form.only_computes() && !form.is(Ld, Bra, Bar, BarWarp, BarCluster, Shfl, Vote);
+    ptx::for_each_operand(operands, [&](const ptx::Operand& it) {
+      moves |=
+          it.kind == Kind::Special && (it.name.starts_with("clock") || it.name.starts_with("globaltimer"));
+      if (is_read(it) && !written.contains(it.index)) read_first.insert(it.index);
+    });
+    ptx::for_each_operand(operands, [&](const ptx::Operand& it) {
+      if (!is_written(it)) return;
+      moves |= read_first.contains(it.index);
+      written.insert(it.index);
+    });
   }
   return !moves;
 }

@@ -1,40 +1,26 @@
 #include "emulator/lower/shortcuts.h"
 
+#include <algorithm>
 #include "emulator/isa/indexing.h"
-#include "emulator/lower/definitions.h"
-#include "emulator/lower/strides.h"
 
 namespace ptxemu {
 namespace {
 
 class ShortcutChooser {
  public:
-  ShortcutChooser(const ProgramScope& scope, const Draft& draft, const Routine& routine)
-      : ops_(draft.ops),
-        definitions_(scope.program, draft),
-        strides_(draft, definitions_, routine.read_before_written),
-        in_rows_(strides_),
-        is_target_(ops_.size()),
-        reads_(draft.registers.size()) {
-    in_rows_.assume(Lockstep::KeptInRows);
-    for (const DraftOp& op : ops_) {
-      for (const uint32_t target : op.targets) is_target_[target] = true;
-      for_each_read(op.info, [this](const Value& value) {
-        if (value.is_register()) ++reads_[value.reg];
-      });
-    }
-  }
-
-  void assume(Lockstep lockstep) {
-    in_segments_ = lockstep == Lockstep::KeptInSegments;
-    strides_.assume(lockstep);
-  }
+  ShortcutChooser(const Routine& routine, std::span<const isa::Semantics> semantics, Lockstep lockstep)
+      : routine_(routine),
+        ops_(routine.infos),
+        semantics_(semantics),
+        strides_(routine.strides[static_cast<size_t>(lockstep)]),
+        in_rows_(routine.strides[static_cast<size_t>(Lockstep::KeptInRows)]),
+        in_segments_(lockstep == Lockstep::KeptInSegments) {}
 
   // Empty if the op's own handler is the best.
   isa::Builds choose(uint32_t op) const {
     if (!has_shortcuts(op)) return {};
-    const OpInfo& info = ops_[op].info;
-    const isa::Shortcuts& shortcuts = *ops_[op].semantics.shortcuts;
+    const OpInfo& info = ops_[op];
+    const isa::Shortcuts& shortcuts = *semantics_[op].shortcuts;
     if (info.memory) return choose_access(info, shortcuts);
     const bool uniform = std::ranges::all_of(
         info.sources, [this](const Value& source) { return strides_.is_uniform(source); });
@@ -45,22 +31,19 @@ class ShortcutChooser {
 
  private:
   bool has_shortcuts(uint32_t op) const {
-    const DraftOp& draft = ops_[op];
-    return draft.semantics.shortcuts != nullptr && !draft.info.guard && !draft.needs_supervision;
+    return semantics_[op].shortcuts != nullptr && !ops_[op].guard && !ops_[op].needs_supervision();
   }
 
-  bool is(uint32_t op, std::string_view opcode) const {
-    return has_shortcuts(op) && !ops_[op].info.glue && ops_[op].info.instruction->opcode == opcode;
-  }
+  bool is(uint32_t op, Opcode opcode) const { return has_shortcuts(op) && ops_[op].is(opcode); }
 
   bool branches_on(uint32_t op, const Value& predicate) const {
-    const DraftOp& draft = ops_[op];
-    return draft.semantics.role == Role::Jump && draft.info.guard && draft.info.guard->reg == predicate.reg;
+    return ops_[op].is(Opcode::Bra) && ops_[op].guard && ops_[op].guard->reg == predicate.reg;
   }
 
   // Given that the next op reads the result.
   bool serves_only_next(uint32_t op) const {
-    return reads_[ops_[op].info.results.front().reg] == 1 && !is_target_[op + 1];
+    return routine_.def_use.readers(ops_[op].results.front()).size() == 1 &&
+           routine_.flow.block_of[op] == routine_.flow.block_of[op + 1];
   }
 
   isa::Builds choose_access(const OpInfo& info, const isa::Shortcuts& shortcuts) const {
@@ -76,45 +59,41 @@ class ShortcutChooser {
 
   // A routine ends in a return, so an op that falls through has a next one.
   isa::Builds choose_indexing(uint32_t op) const {
-    const OpInfo& product = ops_[op].info;
-    if (product.sources.size() != 2 || product.results[0].width != Width::Double || !is(op, "mul") ||
-        !product.instruction->has("wide") || !is(op + 1, "add")) {
+    const OpInfo& product = ops_[op];
+    if (product.sources.size() != 2 || product.results[0].width != Width::Double || !is(op, Opcode::Mul) ||
+        !product.has(Flag::Wide) || !is(op + 1, Opcode::Add)) {
       return {};
     }
-    const OpInfo& sum = ops_[op + 1].info;
+    const OpInfo& sum = ops_[op + 1];
     const auto is_product = [&](size_t source) { return sum.sources[source].reg == product.results[0].reg; };
-    if (ptx::is_float(sum.instruction->type()) || sum.results.size() != 1 || is_product(0) == is_product(1))
-      return {};
+    if (ptx::is_float(sum.type) || sum.results.size() != 1 || is_product(0) == is_product(1)) return {};
 
     const Value& factor = product.sources[1];
-    const OpInfo& load = ops_[op + 2].info;
-    if (is(op + 2, "ld") && load.memory && load.memory->space == ptx::Space::Global &&
-        load.results.size() == 1 && load.memory->bytes >= 4 && load.sources[0].reg == sum.results[0].reg &&
-        serves_only_next(op) && serves_only_next(op + 1) && !factor.is_register() &&
-        definitions_.constant(factor) == load.memory->bytes &&
+    const OpInfo& load = ops_[op + 2];
+    if (is(op + 2, Opcode::Ld) && load.memory->space == ptx::Space::Global && load.results.size() == 1 &&
+        load.memory->bytes >= 4 && load.sources[0].reg == sum.results[0].reg && serves_only_next(op) &&
+        serves_only_next(op + 1) && factor.is_literal() && factor.literal == load.memory->bytes &&
         strides_.is_uniform(sum.sources[is_product(0) ? 1 : 0])) {
       return isa::index_and_load(load.memory->bytes, strides_.of(product.sources[0]) == 1);
     }
-    return isa::index_and_add(ptx::is_signed(product.instruction->type()), !serves_only_next(op));
+    return isa::index_and_add(ptx::is_signed(product.type), !serves_only_next(op));
   }
 
-  const std::vector<DraftOp>& ops_;
-  Definitions definitions_;
-  Strides strides_;
-  Strides in_rows_;  // which hold within each segment too
-  bool in_segments_ = false;
-  std::vector<bool> is_target_;  // by op
-  std::vector<uint32_t> reads_;  // by register
+  const Routine& routine_;
+  std::span<const OpInfo> ops_;
+  std::span<const isa::Semantics> semantics_;
+  const Strides& strides_;
+  const Strides& in_rows_;  // which hold within each segment too
+  bool in_segments_;
 };
 
 }  // namespace
 
-void choose_shortcuts(const ProgramScope& scope, const Draft& draft, Routine& routine) {
-  ShortcutChooser chooser(scope, draft, routine);
+void choose_shortcuts(Routine& routine, std::span<const isa::Semantics> semantics, VectorIsa vectors) {
   for (unsigned lockstep = 0; lockstep < kLocksteps; ++lockstep) {
-    chooser.assume(static_cast<Lockstep>(lockstep));
+    const ShortcutChooser chooser(routine, semantics, static_cast<Lockstep>(lockstep));
     for (uint32_t op = 0; op < routine.ops.size(); ++op) {
-      const Handler shortcut = chooser.choose(op)[static_cast<size_t>(scope.options.vectors)];
+      const Handler shortcut = chooser.choose(op)[static_cast<size_t>(vectors)];
       routine.shortcuts[lockstep].push_back(shortcut != nullptr ? shortcut : routine.ops[op].run);
     }
   }

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "emulator/lower/draft.h"
-#include "emulator/lower/scope.h"
+#include <span>
+
+#include "emulator/ir/program.h"
+#include "emulator/isa/semantics.h"
 
 namespace ptxemu {
 
-// Fills `Routine::shortcuts`, for a routine whose ops have been assembled from `draft`.
-void choose_shortcuts(const ProgramScope& scope, const Draft& draft, Routine& routine);
+// Fills `Routine::shortcuts`. `semantics` are its ops'.
+void choose_shortcuts(Routine& routine, std::span<const isa::Semantics> semantics, VectorIsa vectors);
 
 }  // namespace ptxemu

@@ -1,19 +1,11 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "emulator/lower/draft.h"
+#include "emulator/ir/program.h"
 
 namespace ptxemu {
 
-struct SlotAssignment {
-  uint32_t cells = 0;
-  std::vector<Value> read_before_written;
-};
-
 // Gives each register a slot. Registers that are never live together share one, so that a CTA's
 // registers stay in the host's cache.
-SlotAssignment assign_slots(Draft& draft);
+void assign_slots(Routine& routine);
 
 }  // namespace ptxemu

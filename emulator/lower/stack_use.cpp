@@ -1,7 +1,5 @@
 #include "emulator/lower/stack_use.h"
 
-#include "emulator/common/address_map.h"
-
 namespace ptxemu {
 namespace {
 
@@ -28,24 +26,17 @@ bool has_cycle(const std::vector<std::vector<uint32_t>>& callees) {
 }  // namespace
 
 StackUse stack_use_of(const Program& program) {
-  using Kind = ptx::Operand::Kind;
   StackUse use;
   std::vector<std::vector<uint32_t>> callees(program.routines.size());
   for (const Routine& routine : program.routines) {
     use.most_bytes += routine.frame.bytes + routine.frame.parameters.bytes +
                       sizeof(uint32_t) * routine.register_cells +
                       (routine.index != 0 ? kSavedBytesPerCall : 0);
-    for (const ptx::Instruction& instruction : routine.function->body) {
-      use.is_unbounded |= instruction.opcode == "alloca";
-      if (instruction.opcode != "call") continue;
-      for (const ptx::Operand& operand : instruction.operands) {
-        // Nothing can call the kernel, so a call by address from there closes no cycle.
-        use.is_unbounded |= operand.kind == Kind::Register && routine.index != 0;
-        const auto callee = operand.kind == Kind::Function
-                                ? program.callees.find(function_address(operand.index))
-                                : program.callees.end();
-        if (callee != program.callees.end()) callees[routine.index].push_back(callee->second->index);
-      }
+    for (const OpInfo& op : routine.infos) {
+      // Nothing can call the kernel, so a call by address from there closes no cycle.
+      const bool calls_by_address = op.is(Opcode::Call) && !op.sources.empty();
+      use.is_unbounded |= op.is(Opcode::Alloca) || (calls_by_address && routine.index != 0);
+      if (op.callee != nullptr) callees[routine.index].push_back(op.callee->index);
     }
   }
   use.is_unbounded |= has_cycle(callees);

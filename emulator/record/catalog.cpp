@@ -1,7 +1,6 @@
 #include "emulator/record/catalog.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "emulator/ir/matrix.h"
 #include "frontend/printer.h"
@@ -40,11 +39,9 @@ Operand describe(const ptxemu::Program& program, const OpInfo& info, const Value
   if (value.is_register()) {
     operand.home = Home::Register;
     operand.number = value.reg;
-  } else if (value.slot.bank() == Bank::Literal) {
+  } else if (value.is_literal()) {
     operand.home = Home::Constant;
-    std::memcpy(&operand.number, program.literals[value.slot.cell()].data(),
-                cells_of(value.width) * sizeof(uint32_t));
-    operand.number &= low_bits(operand.bits);
+    operand.number = value.literal & low_bits(operand.bits);
   } else {
     for (const ArgumentCell& cell : program.argument_cells) {
       if (cell.value.slot != value.slot) continue;
@@ -82,9 +79,9 @@ Matrices describe(const matrix::Operation& operation) {
 
 std::vector<Operand> extras_of(const OpInfo& info) {
   std::vector<Operand> extras;
-  if (info.dataflow == ptx::Dataflow::CrossLane && info.instruction->opcode == "shfl") {
+  if (info.is(Opcode::Shfl)) {
     extras.push_back({"from lane", ptx::Type::U8, 8, Home::Special});
-  } else if (info.dataflow == ptx::Dataflow::Atomic && info.memory) {
+  } else if (info.is(Opcode::Atom, Opcode::Red)) {
     const ptx::Type type = info.sources.back().type;
     for (uint32_t i = 0; i < info.memory->bytes / info.memory->element_bytes; ++i) {
       for (const char* name : {"old", "new"})
@@ -167,16 +164,16 @@ Op Catalog::op(const ptxemu::Program& program, const Routine& routine, const OpI
   Op described{.function = routine.index,
                .instruction = instruction(source, *info.function, *info.instruction,
                                           source_stack(source, *info.function, *info.instruction)),
-               .opcode = std::string(info.instruction->opcode),
-               .dataflow = std::string(kDataflowNames[static_cast<size_t>(info.dataflow)]),
+               .opcode_name = std::string(info.name()),
+               .dataflow_name = std::string(kDataflowNames[static_cast<size_t>(info.dataflow())]),
                .glue = info.glue,
-               .exits = info.exits,
+               .exits = info.is(Opcode::Exit),
                .sources = operands(info.sources),
                .results = operands(info.results),
                .guard_negated = info.guard_negated,
                .extras = extras_of(info)};
-  if (const auto type = info.traits.library_answer) {
-    described.answer = {*type, info.traits.answering_sources, operands(info.arguments)};
+  if (const auto type = info.library_answer) {
+    described.answer = {*type, info.answering_sources, operands(info.arguments)};
   }
   if (info.matrix && info.problem.empty()) described.matrices = describe(*info.matrix);
   if (info.guard) described.guard = describe(program, info, *info.guard);
@@ -188,8 +185,7 @@ Op Catalog::op(const ptxemu::Program& program, const Routine& routine, const OpI
     described.fused_with = instruction(source, *info.function, *info.fused_with,
                                        inline_stack(source, *info.function, *info.fused_with));
   }
-  if (described.opcode == "call" && info.dataflow == ptx::Dataflow::Control)
-    described.call = describe(info.call);
+  if (info.is(Opcode::Call)) described.call = describe(info.call);
   return described;
 }
 

@@ -4,6 +4,7 @@
 
 #include "emulator/common/cluster_shape.h"
 #include "emulator/common/lanes.h"
+#include "emulator/lower/decode.h"
 #include "emulator/record/wire.h"
 
 namespace ptxemu::trace {
@@ -13,39 +14,70 @@ namespace {
 constexpr uint32_t kWidestAccess = 1024;
 constexpr uint64_t kMostThreads = 1024;
 
+// Glue is stored with the text of the instruction that it serves, so its dataflow must tell what it does.
+OpForm form_of(const Op& op) {
+  using enum Opcode;
+  constexpr Opcode kGlue[] = {FrameAddress, Mov, Resize, Selp, Scratch, Movmatrix, Ld, St, Red, BarWarp};
+  static_assert(std::size(kGlue) == std::size(kDataflowNames));
+  const auto* name = std::ranges::find(kDataflowNames, op.dataflow_name);
+  const OpForm glue{name == std::end(kDataflowNames) ? Scratch : kGlue[name - kDataflowNames]};
+  const OpForm written = decode(op.mnemonic);
+  if (written.is(Mma) && glue.is(Ld)) return {LdFragment};
+  return written.dataflow() != glue.dataflow() || (op.glue && glue.is(Resize)) ? glue : written;
+}
+
+matrix::Fragment restored(const Fragment& stored) {
+  matrix::Fragment fragment{stored.type};
+  for (const auto [operand, lane, bit] : stored.rows) fragment.rows.push_back({operand, lane, bit});
+  for (const auto [operand, lane, bit] : stored.columns) fragment.columns.push_back({operand, lane, bit});
+  return fragment;
+}
+
+// As far as its elements' origins go.
+matrix::Operation restored(const Matrices& it) {
+  if (!it.b || !it.c) return {matrix::Rearrangement{restored(it.a), restored(it.d)}};
+  matrix::Product product{restored(it.a), restored(*it.b), restored(*it.c), restored(it.d), {}, it.use_c};
+  if (it.metadata) product.metadata = restored(*it.metadata);
+  if (!it.metadata && !it.rows_of_b.empty()) product.summation = matrix::Summation::Quads;
+  return {product};
+}
+
 void complete(Op& op) {
-  const auto* name = std::ranges::find(kDataflowNames, op.dataflow);
-  op.flow = name == std::end(kDataflowNames) ? ptx::Dataflow::Compute
-                                             : static_cast<ptx::Dataflow>(name - kDataflowNames);
   std::string_view text = op.instruction.text;
   if (text.starts_with('@')) text.remove_prefix(text.find(' ') + 1);
   op.mnemonic = text.substr(0, text.find(' '));
+  static_cast<OpForm&>(op) = form_of(op);
+  if (op.matrices) op.matrix = restored(*op.matrices);
 }
 
-bool fits(const Fragment& fragment, size_t rows, size_t columns, size_t operands) {
+bool fits(const matrix::Fragment& fragment, size_t rows, size_t columns, size_t operands) {
   constexpr size_t kLongestSide = 1024;
   if (fragment.rows.size() != rows || fragment.columns.size() != columns ||
-      std::max(rows, columns) > kLongestSide || fragment.bits - 1 >= 64)
+      std::max(rows, columns) > kLongestSide || fragment.bits() - 1 >= 64)
     return false;
   for (size_t i = 0; i < rows * columns; ++i) {
-    const Place place = fragment.at(i / columns, i % columns);
-    if (place.operand >= operands || place.lane >= kWarpSize || place.bit > 64 - fragment.bits) return false;
+    const matrix::Place place = fragment.at(i / columns, i % columns);
+    if (place.operand >= operands || place.lane >= kWarpSize || place.bit > 64 - fragment.bits())
+      return false;
   }
   return true;
 }
 
-bool fits(const Matrices& it, const Op& op) {
-  const size_t rows = it.d.rows.size();
-  const size_t columns = it.d.columns.size();
-  const size_t terms = it.b ? it.a.columns.size() : columns;
+bool fits(const matrix::Operation& operation, const Op& op) {
+  const size_t rows = operation.result().rows.size();
+  const size_t columns = operation.result().columns.size();
   const size_t sources = op.sources.size();
-  if (!fits(it.d, rows, columns, op.results.size()) || !fits(it.a, rows, terms, sources)) return false;
-  if (!it.b) return true;
-  const size_t depth = it.b->rows.size();
-  return fits(*it.b, depth, columns, sources) && it.c && fits(*it.c, rows, columns, sources) &&
-         (!it.metadata || fits(*it.metadata, rows, terms, sources)) && (!it.use_c || *it.use_c < sources) &&
-         (it.rows_of_b.empty() ? terms <= depth : it.rows_of_b.size() == rows * terms * Matrices::kChoices) &&
-         std::ranges::all_of(it.rows_of_b, [&](uint32_t row) { return row < depth; });
+  if (!fits(operation.result(), rows, columns, op.results.size())) return false;
+  const matrix::Product* it = operation.product();
+  if (it == nullptr) return fits(operation.rearrangement()->from, rows, columns, sources);
+  const size_t terms = it->a.columns.size();
+  const size_t depth = it->b.rows.size();
+  for (size_t term = 0; term < terms; ++term) {
+    if (it->row_of_b(rows - 1, term, Matrices::kChoices - 1) >= depth) return false;
+  }
+  return fits(it->a, rows, terms, sources) && fits(it->b, depth, columns, sources) &&
+         fits(it->c, rows, columns, sources) &&
+         (!it->metadata || fits(*it->metadata, rows, terms, sources)) && (!it->use_c || *it->use_c < sources);
 }
 
 }  // namespace
@@ -109,7 +141,7 @@ bool Definitions::is_sound(const Op& op, const Program& program) const {
          (!op.fused_with || op.fused_with->stack < stacks.size()) && (!op.access || !op.sources.empty()) &&
          (!op.answer || !op.results.empty()) && std::ranges::all_of(op.sources, has_width) &&
          std::ranges::all_of(op.results, has_width) && std::ranges::all_of(op.extras, has_width) &&
-         (!op.access || op.access->bytes <= kWidestAccess) && (!op.matrices || fits(*op.matrices, op));
+         (!op.access || op.access->bytes <= kWidestAccess) && (!op.matrix || fits(*op.matrix, op));
 }
 
 bool Definitions::is_sound(const Event& event) const {

@@ -21,6 +21,8 @@
 #include <vector>
 
 #include "emulator/common/basics.h"
+#include "emulator/ir/matrix.h"
+#include "emulator/ir/opcode.h"
 #include "frontend/instruction.h"
 
 namespace ptxemu::trace {
@@ -264,10 +266,6 @@ struct Fragment {
   std::vector<Place> rows;
   std::vector<Place> columns;
 
-  Place at(size_t row, size_t column) const {
-    const Place &a = rows[row], &b = columns[column];
-    return {a.operand + b.operand, a.lane + b.lane, a.bit + b.bit};
-  }
   static auto fields(auto& it) { return std::tie(it.type, it.bits, it.rows, it.columns); }
 };
 
@@ -293,12 +291,14 @@ struct Matrices {
 constexpr std::string_view kDataflowNames[] = {"none",       "copy", "bytewise", "select", "compute",
                                                "cross-lane", "load", "store",    "atomic", "control"};
 
-struct Op {
+// Its form is not stored: a reader decodes it.
+struct Op : OpForm {
   uint32_t function = 0;  // in Program::functions
   Instruction instruction;
-  std::string opcode;
-  std::string dataflow;  // one of kDataflowNames, which are in the order of ptx::Dataflow
-  bool glue = false;     // added by the emulator to serve the instruction
+  std::string opcode_name;
+  std::string dataflow_name;  // one of kDataflowNames, which are in the order of Dataflow
+
+  bool glue = false;  // added by the emulator to serve the instruction
   bool exits = false;
   std::vector<Operand> sources;
   std::vector<Operand> results;
@@ -312,18 +312,14 @@ struct Op {
   std::vector<Operand> extras;
   std::optional<Matrices> matrices;
 
-  // Not stored: a reader works these out.
-  ptx::Dataflow flow{};
+  // Not stored either.
   std::string mnemonic;  // "add.ftz.f32"
-
-  bool has(std::string_view modifier) const {
-    return (mnemonic + ".").find("." + std::string(modifier) + ".") != std::string::npos;
-  }
+  std::optional<matrix::Operation> matrix;
 
   static auto fields(auto& it) {
-    return std::tie(it.function, it.instruction, it.opcode, it.dataflow, it.glue, it.exits, it.sources,
-                    it.results, it.guard, it.guard_negated, it.access, it.fused_with, it.call, it.answer,
-                    it.extras, it.matrices);
+    return std::tie(it.function, it.instruction, it.opcode_name, it.dataflow_name, it.glue, it.exits,
+                    it.sources, it.results, it.guard, it.guard_negated, it.access, it.fused_with, it.call,
+                    it.answer, it.extras, it.matrices);
   }
 };
 

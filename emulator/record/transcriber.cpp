@@ -3,12 +3,12 @@
 #include <algorithm>
 
 namespace ptxemu::trace {
+
 namespace {
 
 // The values that st.async writes are its sources, so it counts as writing at once.
 bool writes_registers(const AsyncCopyEvent& event) {
-  const std::string_view opcode = event.op.info->instruction->opcode;
-  return opcode == "st" || opcode == "red";
+  return event.op.info->is(Opcode::StAsync, Opcode::RedAsync);
 }
 
 }  // namespace

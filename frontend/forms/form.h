@@ -27,7 +27,6 @@ namespace ptxemu::ptx {
 struct Form {
   std::string_view syntax;
   std::string_view operands;
-  Dataflow dataflow;
 };
 
 struct NamedSet {

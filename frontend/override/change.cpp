@@ -15,24 +15,20 @@ using ptx::Rounding;
 constexpr std::array<std::string_view, kChanges> kNames = {"no-ftz", "exact", "unfuse", "rn",
                                                            "rz",     "rm",    "rp"};
 
-bool is_one_of(const Instruction& instruction, std::initializer_list<std::string_view> opcodes) {
-  return std::ranges::find(opcodes, instruction.opcode) != opcodes.end();
-}
-
 bool is_fma(const Instruction& instruction) {
-  return is_one_of(instruction, {"fma", "mad"}) && ptx::is_float(instruction.type()) &&
+  return instruction.is_one_of({"fma", "mad"}) && ptx::is_float(instruction.type()) &&
          !instruction.has("relu") && !instruction.has("oob");
 }
 
 // ptxas leaves alone a sum that names its rounding.
 bool may_be_fused(const Instruction& instruction) {
-  return is_one_of(instruction, {"add", "sub"}) && ptx::is_float(instruction.type()) &&
+  return instruction.is_one_of({"add", "sub"}) && ptx::is_float(instruction.type()) &&
          instruction.rounding == Rounding::None;
 }
 
 // PTX has no exact form of these, so they take a flag of the emulator's own.
 bool is_function(const Instruction& instruction) {
-  return is_one_of(instruction, {"rsqrt", "ex2", "lg2", "sin", "cos", "tanh"}) &&
+  return instruction.is_one_of({"rsqrt", "ex2", "lg2", "sin", "cos", "tanh"}) &&
          instruction.type() == ptx::Type::F32;
 }
 
@@ -42,7 +38,7 @@ bool drop(Instruction& instruction, std::string_view flag) {
 
 bool set_rounding(Instruction& instruction, Rounding rounding) {
   const Rounding old = instruction.rounding;
-  const bool implied = old == Rounding::None && is_one_of(instruction, {"add", "sub", "mul"});
+  const bool implied = old == Rounding::None && instruction.is_one_of({"add", "sub", "mul"});
   const bool named = old == Rounding::Rn || old == Rounding::Rz || old == Rounding::Rm || old == Rounding::Rp;
   if ((!implied && !named) || rounding == (implied ? Rounding::Rn : old)) return false;
   instruction.rounding = rounding;

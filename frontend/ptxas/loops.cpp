@@ -31,7 +31,7 @@ int cost(const Analysis& code, uint32_t index) {
   return opcode == "sin" || opcode == "cos" ? 2 : 1;
 }
 
-bool forbids_unrolling(const ptx::Function& function, const Block& block) {
+bool forbids_unrolling(const ptx::Function& function, const ptx::BasicBlock& block) {
   auto pragma = std::ranges::lower_bound(function.pragmas, block.begin, {}, &ptx::Pragma::instruction);
   for (; pragma != function.pragmas.end() && pragma->instruction < block.end; ++pragma) {
     if (pragma->text == "nounroll") return true;
@@ -39,7 +39,7 @@ bool forbids_unrolling(const ptx::Function& function, const Block& block) {
   return std::ranges::count(function.header_pragmas, "nounroll", &ptx::Pragma::text) != 0;
 }
 
-bool is_worth_unrolling(const Analysis& code, const Block& block) {
+bool is_worth_unrolling(const Analysis& code, const ptx::BasicBlock& block) {
   constexpr uint32_t kMaxLength = 4 * kMaxUnrolledCost;
   if (block.end - block.begin > kMaxLength || forbids_unrolling(code.function, block)) return false;
   int total = 1;  // the branch
@@ -51,9 +51,9 @@ bool is_worth_unrolling(const Analysis& code, const Block& block) {
 }
 
 // Whether the counter holds a constant when the loop is entered.
-bool starts_at_constant(const Analysis& code, const Block& block, const Operand& counter) {
+bool starts_at_constant(const Analysis& code, const ptx::BasicBlock& block, const Operand& counter) {
   constexpr int kMaxBlocksSearched = 4;
-  const Block* before = &block;
+  const ptx::BasicBlock* before = &block;
   for (int searched = 0; searched < kMaxBlocksSearched && before->dominator != kNone; ++searched) {
     before = &code.values.flow().blocks[before->dominator];
     const std::vector<uint32_t> found = writers(code, *before, counter);
@@ -62,7 +62,7 @@ bool starts_at_constant(const Analysis& code, const Block& block, const Operand&
   return false;
 }
 
-std::optional<CountedLoop> as_counted_loop(const Analysis& code, const Block& block) {
+std::optional<CountedLoop> as_counted_loop(const Analysis& code, const ptx::BasicBlock& block) {
   const uint32_t branch = block.end - 1;
   if (code.at(branch).opcode != "bra" || !code.at(branch).guard) return {};
   const uint32_t test = code.values.makers(branch).front();
@@ -88,7 +88,7 @@ std::optional<CountedLoop> as_counted_loop(const Analysis& code, const Block& bl
 
 }  // namespace
 
-std::vector<uint32_t> writers(const Analysis& code, const Block& block, const Operand& operand) {
+std::vector<uint32_t> writers(const Analysis& code, const ptx::BasicBlock& block, const Operand& operand) {
   std::vector<uint32_t> found;
   for (uint32_t index = block.begin; index < block.end && operand.kind == Operand::Kind::Register; ++index) {
     const auto writes_it = [&](const Operand& other) { return writes(other, operand.index); };
@@ -98,7 +98,7 @@ std::vector<uint32_t> writers(const Analysis& code, const Block& block, const Op
 }
 
 std::optional<CountedLoop> as_unrolled_loop(const Analysis& code, uint32_t block) {
-  const Block& body = code.values.flow().blocks[block];
+  const ptx::BasicBlock& body = code.values.flow().blocks[block];
   if (std::ranges::count(body.successors, block) == 0 || !is_worth_unrolling(code, body)) return {};
   return as_counted_loop(code, body);
 }

@@ -21,6 +21,7 @@ struct CountedLoop {
 std::optional<CountedLoop> as_unrolled_loop(const Analysis& code, uint32_t block);
 
 // The instructions of the block that write the operand.
-std::vector<uint32_t> writers(const Analysis& code, const Block& block, const ptx::Operand& operand);
+std::vector<uint32_t> writers(const Analysis& code, const ptx::BasicBlock& block,
+                              const ptx::Operand& operand);
 
 }  // namespace ptxemu::fuse

@@ -14,8 +14,7 @@ namespace {
 // Integer arithmetic works on halves of 64 bits, and a result with one use is put together only there.
 bool is_made_in_place(const Analysis& code, uint32_t index) {
   const ptx::Instruction& instruction = code.at(index);
-  const bool computes =
-      instruction.dataflow == ptx::Dataflow::Compute || instruction.dataflow == ptx::Dataflow::Bytewise;
+  const bool computes = only_computes(instruction) && !instruction.is_one_of({"mov", "cvta", "selp", "slct"});
   return computes && !ptx::is_float(instruction.type()) && code.values.uses(index).size() == 1;
 }
 

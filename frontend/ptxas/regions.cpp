@@ -1,18 +1,8 @@
 #include "frontend/ptxas/regions.h"
 
 namespace ptxemu::fuse {
-namespace {
 
-using ptx::Dataflow;
 using ptx::Type;
-
-// A guard on these becomes a select. On any other instruction it becomes a branch.
-bool only_computes(const ptx::Instruction& instruction) {
-  return instruction.dataflow == Dataflow::Copy || instruction.dataflow == Dataflow::Bytewise ||
-         instruction.dataflow == Dataflow::Select || instruction.dataflow == Dataflow::Compute;
-}
-
-}  // namespace
 
 // Found by putting each form of instruction between a mul and an add.
 bool ends_region(const Analysis& code, uint32_t index) {
@@ -20,6 +10,7 @@ bool ends_region(const Analysis& code, uint32_t index) {
   const std::string_view opcode = instruction.opcode;
   const Type type = instruction.type();
   if (instruction.form == nullptr || opcode == "call" || opcode == "membar" || opcode == "fence") return true;
+  // A guard on arithmetic becomes a select. On any other instruction it becomes a branch.
   if (instruction.guard && !only_computes(instruction) && opcode != "bra") return true;
   if (opcode == "bfind") return ptx::bits_of(type) == 64;
   if (opcode == "rsqrt") return type == Type::F64 && !instruction.has("ftz");

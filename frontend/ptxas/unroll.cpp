@@ -12,7 +12,7 @@ namespace {
 using ptx::Instruction;
 using ptx::Operand;
 
-bool carries_product(const Analysis& code, const Block& block) {
+bool carries_product(const Analysis& code, const ptx::BasicBlock& block) {
   const auto leaves_product = [&](uint32_t writer) {
     while (writer != kNone && writer >= block.begin && writer < block.end) {
       const std::optional<Copy> copy = as_copy(code, writer);
@@ -58,7 +58,7 @@ void add_group(const Analysis& code, const CountedLoop& loop, int size, const Op
 void unroll_loops(const Analysis& code, Editor& editor) {
   const ControlFlow& flow = code.values.flow();
   for (const uint32_t index : flow.order) {
-    const Block& block = flow.blocks[index];
+    const ptx::BasicBlock& block = flow.blocks[index];
     const std::optional<CountedLoop> loop = as_unrolled_loop(code, index);
     if (!loop || !carries_product(code, block)) continue;
 

@@ -7,7 +7,6 @@ namespace ptxemu::fuse {
 namespace {
 
 using ptx::Access;
-using ptx::Dataflow;
 using ptx::Instruction;
 using ptx::Operand;
 
@@ -39,16 +38,18 @@ std::vector<Mention> mentions_in(const Instruction& instruction) {
 }
 
 bool has_side_effect(const Instruction& instruction) {
-  switch (instruction.dataflow) {
-    case Dataflow::Copy:
-    case Dataflow::Bytewise:
-    case Dataflow::Select:
-    case Dataflow::Compute: return instruction.form == nullptr || instruction.has("cc");
-    default: return true;
-  }
+  return !only_computes(instruction) || instruction.has("cc");
 }
 
 }  // namespace
+
+bool only_computes(const Instruction& instruction) {
+  const auto is_address = [](const ptx::Operand& it) { return it.kind == ptx::Operand::Kind::Address; };
+  return instruction.form != nullptr && !instruction.operands.empty() &&
+         instruction.operands.front().access == ptx::Access::Write &&
+         std::ranges::none_of(instruction.operands, is_address) && !instruction.has("sync") &&
+         !instruction.is_one_of({"call", "bar", "barrier", "shfl", "vote", "activemask"});
+}
 
 // Cytron's construction: merges go on the dominance frontiers of a register's writes, and a walk down the
 // dominator tree then knows the value that each register holds.
@@ -108,7 +109,7 @@ class Values::Builder {
       if (!crosses_blocks_[reg] || out_.writes_[reg].size() < 2) continue;
       for (const uint32_t write : out_.writes_[reg]) pending.push_back(out_.flow_.block_of[write]);
       while (!pending.empty()) {
-        const Block& block = blocks_[pending.back()];
+        const ptx::BasicBlock& block = blocks_[pending.back()];
         pending.pop_back();
         for (const uint32_t join : block.frontier) {
           if (blocks_[join].begin == body_.size() || std::exchange(last_merged[join], reg) == reg) continue;
@@ -149,7 +150,7 @@ class Values::Builder {
           held_[shadowed_.back().reg] = shadowed_.back().value;
         continue;
       }
-      const Block& block = blocks_[index];
+      const ptx::BasicBlock& block = blocks_[index];
       pending.emplace_back(kNone, shadowed_.size());
       for (const Binding& merge : merges_[index]) bind(merge.reg, merge.value);
       for (uint32_t instruction = block.begin; instruction < block.end; ++instruction)
@@ -199,7 +200,7 @@ class Values::Builder {
 
   Values& out_;
   const std::vector<Instruction>& body_;
-  const std::vector<Block>& blocks_;
+  const std::vector<ptx::BasicBlock>& blocks_;
   std::vector<std::vector<Mention>> mentions_;  // by instruction
   std::vector<std::vector<Binding>> merges_;    // by block
   std::vector<uint32_t> held_;                  // by register
@@ -215,6 +216,7 @@ Values::Values(const ptx::Function& function)
       reads_(function.body.size()),
       results_(function.body.size(), kUnknown),
       writes_(function.registers.size()) {
+  flow_.find_dominators();
   Builder(*this).build();
 }
 

@@ -6,10 +6,16 @@
 #include <span>
 #include <vector>
 
+#include "frontend/control_flow.h"
 #include "frontend/module.h"
-#include "frontend/ptxas/control_flow.h"
 
 namespace ptxemu::fuse {
+
+using ptx::ControlFlow;
+using ptx::kNone;
+
+// It makes its results of its own thread's operands.
+bool only_computes(const ptx::Instruction& instruction);
 
 // A place where a value is read.
 struct Use {

@@ -117,10 +117,10 @@ std::optional<Hit> BreakpointChecker::check_breakpoint(const Breakpoint& point, 
 
 std::optional<std::string> BreakpointChecker::watched_bytes(const Watch& watch, const Moment& moment) const
     try {
-  const ptx::Dataflow flow = moment.info().dataflow;
-  const bool only_computes = flow != ptx::Dataflow::Store && flow != ptx::Dataflow::Atomic &&
-                             flow != ptx::Dataflow::Control && flow != ptx::Dataflow::None;
-  if (watch.address && only_computes && moment.info().instruction->opcode != "mbarrier") return std::nullopt;
+  const OpInfo& info = moment.info();
+  const bool may_write = info.writes_memory() || info.has(kMbarrier) ||
+                         info.dataflow() == Dataflow::Control || info.dataflow() == Dataflow::None;
+  if (watch.address && !may_write) return std::nullopt;
   if (!watch.owner)
     return LaunchScope(code_, capture_, launch_, inferior_).read(*watch.address, watch.type->bytes);
 

@@ -24,7 +24,7 @@ void BlockHistory::execute(const InstructionEvent& event) {
   WarpState& state = warps_.at(event.warp);
   state.waiting -= event.active;
   const OpInfo& info = *event.op.info;
-  const bool stores = info.dataflow == ptx::Dataflow::Store && info.memory;
+  const bool stores = info.dataflow() == Dataflow::Store && info.memory;
   const std::span<const Lanes<uint64_t>> given = stores ? event.sources.subspan(1) : event.results;
   if (given.empty() || !event.executed) return;
 

@@ -17,7 +17,7 @@ using capture::CapturedLaunch;
 // Integer atomics commute, but the values that they find depend on the order all the same.
 bool has_global_atomics(const Program& program) {
   return std::ranges::any_of(program.ops, [](const Op& op) {
-    return op.flow == ptx::Dataflow::Atomic && op.access &&
+    return op.dataflow() == Dataflow::Atomic && op.access &&
            (op.access->space == ptx::Space::Global || op.access->space == ptx::Space::Generic);
   });
 }

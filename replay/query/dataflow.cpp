@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "emulator/ir/dependence.h"
 #include "support/bits.h"
 
 namespace ptxemu::trace {
 namespace {
 
-using ptx::Dataflow;
 using ptx::Type;
 
 // The type of `size` bytes out of a value.
@@ -18,17 +18,17 @@ Type part_type(Type whole, unsigned size) {
   return bytes_of(ptx::element_of(whole)) == size ? ptx::element_of(whole) : untyped(size);
 }
 
-class Tracer {
+class Deriver {
  public:
-  Tracer(const Step& step, const Output& output, Type read_as)
+  Deriver(const Step& step, const Output& output, Type read_as)
       : step_(step), op_(*step.op), output_(output), lane_(output.lane), read_as_(read_as) {}
 
-  Flow run() && {
+  Derivation run() && {
     if (output_.kind == Output::Kind::Move) {
       moved();
     } else if (output_.kind == Output::Kind::Element) {
-      op_.flow == Dataflow::Store ? stored() : updated();
-      set_value(op_.flow == Dataflow::Store ? op_.sources[1 + output_.index] : op_.extras.front(),
+      op_.dataflow() == Dataflow::Store ? stored() : updated();
+      set_value(op_.dataflow() == Dataflow::Store ? op_.sources[1 + output_.index] : op_.extras.front(),
                 written_column(step_, output_.index));
     } else {
       result();
@@ -101,18 +101,12 @@ class Tracer {
   // ---- Results ----
 
   void result() {
-    if (op_.matrices) return matrix(*op_.matrices);
+    if (op_.matrix) return matrix(*op_.matrix);
     if (op_.access) return loaded();
     if (step_.moved == MoveKind::Touch) return fetched();
-    if (op_.flow == Dataflow::Copy || (op_.glue && op_.flow == Dataflow::Bytewise)) return copied();
-    if (op_.flow == Dataflow::Select && op_.sources.size() == 3) return selected();
-    if (op_.flow == Dataflow::CrossLane && !op_.sources.empty())
-      return op_.opcode == "shfl" ? shuffled() : gathered();
-    if (op_.mnemonic == "prmt.b32" && op_.sources.size() == 3 && permuted()) return;
-    if ((op_.opcode == "min" || op_.opcode == "max") && picked()) return;
-    flow_.partial = op_.opcode == "bar" || op_.opcode == "barrier";
-    flow_.is_plumbing = op_.glue && op_.sources.empty();
-    computed();
+    if (op_.is(Opcode::Min, Opcode::Max) && picked()) return;
+    flow_.partial = op_.is(Opcode::Bar);
+    follow();
   }
 
   void loaded() {
@@ -127,7 +121,7 @@ class Tracer {
       // A texel's channels become results in order, if they are as wide.
       const Type type = op_.results[output_.index].type;
       const unsigned size = bytes_of(type);
-      if (move.bytes % size == 0 && output_.index < move.bytes / size && op_.opcode != "tld4" &&
+      if (move.bytes % size == 0 && output_.index < move.bytes / size && !op_.is(Opcode::Tld4) &&
           move.bytes > size) {
         memory(ptx::Space::Generic, move.from + output_.index * size, size, type, std::nullopt);
         continue;
@@ -140,39 +134,65 @@ class Tracer {
     for (size_t i = 0; i < op_.sources.size(); ++i) steer(i);
   }
 
-  // The sources' bytes, end to end, are the results' bytes.
-  void copied() {
-    flow_.moves = flow_.is_plumbing = true;
-    if (op_.sources.size() == op_.results.size()) return move_source(output_.index, lane_);
-    unsigned start = output_.offset;
-    for (size_t i = 0; i < output_.index; ++i) start += bytes_of(op_.results[i]);
-    for (unsigned i = 0, at = 0; i < op_.sources.size(); at += bytes_of(op_.sources[i++])) {
-      const unsigned from = std::max(start, at);
-      const unsigned to = std::min(start + output_.size, at + bytes_of(op_.sources[i]));
-      if (from < to) source(i, lane_, from - at, to - from);
-    }
-  }
-
-  void selected() {
-    const Datum selector{op_.sources[2].type, step_.sources[2].at(lane_)};
-    const size_t chosen = (selector.type == Type::Pred ? selector.bits != 0 : selector.number() >= 0) ? 0 : 1;
-    move_source(chosen, lane_);
-    // A constant has no other explanation.
-    source(2, lane_).steers = op_.sources[chosen].home != Home::Constant;
-  }
-
-  // PTX ISA, "Data Movement and Conversion Instructions: prmt". Only a run of bytes that is moved whole
-  // counts.
-  bool permuted() {
-    const auto pick = [&](uint64_t byte) {
-      return static_cast<unsigned>(step_.sources[2].at(lane_) >> (output_.offset + byte) * 4 & 0xf);
+  // Those that reach the wanted bytes.
+  Dependences wanted_dependences() const {
+    LaneOperands operands{
+        .lane = lane_,
+        .shuffled_from = op_.extras.empty() ? lane_ : static_cast<unsigned>(step_.extras.front().at(lane_))};
+    for (size_t i = 0; i < op_.sources.size(); ++i)
+      operands.sources.push_back({op_.sources[i].type, step_.sources[i].at(lane_)});
+    for (const Operand& result : op_.results) operands.results.push_back(result.type);
+    Dependences all = dependences(op_, operands, output_.index);
+    const auto misses = [this](const Dependence& it) {
+      return it.to.end() <= output_.offset || it.to.offset >= output_.offset + output_.size;
     };
-    for (unsigned byte = 0; byte < output_.size; ++byte) {
-      if (pick(byte) != pick(0) + byte || pick(byte) / 4 != pick(0) / 4 || pick(byte) >= 8) return false;
+    all.erase(std::ranges::remove_if(all, misses).begin(), all.end());
+    return all;
+  }
+
+  void follow() {
+    using enum Dependence::Kind;
+    const Dependences all = wanted_dependences();
+    const bool only_copies = op_.dataflow() == Dataflow::Copy || op_.is(Opcode::Resize);
+    const auto is_data = [](const Dependence& it) { return it.kind != Steers; };
+    flow_.moves = only_copies || (std::ranges::count_if(all, is_data) == 1 && all.front().kind == Copies);
+    flow_.is_plumbing =
+        only_copies || (flow_.moves && op_.is(Opcode::Prmt)) || (op_.glue && op_.sources.empty());
+    if (!flow_.moves) return computed(all);
+    for (const Dependence& it : all) {
+      if (it.kind == Copies) {
+        copied(it);
+      } else if (it.kind == Computes ? flow_.inputs.empty() : !flow_.is_plumbing) {
+        // A constant that was selected has no other explanation.
+        source(it.source, lane_).steers =
+            it.kind == Steers &&
+            (op_.is(Opcode::Shfl) || op_.sources[all.front().source].home != Home::Constant);
+      }
     }
-    flow_.moves = flow_.is_plumbing = true;
-    source(pick(0) / 4, lane_, pick(0) % 4, output_.size);
-    return true;
+  }
+
+  void copied(const Dependence& it) {
+    const unsigned first = std::max<unsigned>(output_.offset, it.to.offset);
+    const unsigned size = std::min<unsigned>(output_.offset + output_.size, it.to.end()) - first;
+    Input& input = source(it.source, it.lanes.first(), it.from.offset + first - it.to.offset, size);
+    if (input.bits) return;
+    input.kind = Input::Kind::ShuffleSource;
+    input.bits = step_.results[0].at(lane_) >> first * 8 & low_bits(size * 8);
+  }
+
+  // A source is shown whole, unless only one of its elements matters.
+  void computed(const Dependences& all) {
+    const bool picks = op_.is(Opcode::Redux) && (op_.combine == Combine::Min || op_.combine == Combine::Max);
+    for (unsigned i = 0; i < op_.sources.size(); ++i) {
+      const auto it = std::ranges::find(all, i, &Dependence::source);
+      if (it == all.end()) continue;
+      const bool in_part =
+          it->kind == Dependence::Kind::Computes && std::ranges::count(all, i, &Dependence::source) == 1;
+      for (const unsigned lane : it->lanes& step_.executed) {
+        if (picks && step_.sources[i].at(lane) != step_.results[0].at(lane_)) continue;
+        in_part ? source(i, lane, it->from.offset, it->from.size) : source(i, lane);
+      }
+    }
   }
 
   bool picked() {
@@ -184,24 +204,6 @@ class Tracer {
       return true;
     }
     return false;
-  }
-
-  // Packed elements do not mix.
-  void computed() {
-    const Datum whole{op_.results[output_.index].type};
-    const unsigned size = bytes_of(ptx::element_of(whole.type));
-    const bool is_element = whole.elements() > 1 && output_.size == size;
-    const unsigned element = is_element ? output_.offset / size : 0;
-    if (is_element && op_.opcode == "cvt" && op_.sources.size() == 2 && element < 2) {
-      source(1 - element, lane_);
-      return;
-    }
-    for (size_t i = 0; i < op_.sources.size(); ++i) {
-      const Type type = op_.sources[i].type;
-      const unsigned theirs = bytes_of(ptx::element_of(type));
-      is_element&& Datum{type}.elements() == whole.elements() ? source(i, lane_, element * theirs, theirs)
-                                                              : source(i, lane_);
-    }
   }
 
   void answered() {
@@ -216,74 +218,35 @@ class Tracer {
     }
   }
 
-  // ---- Across lanes ----
+  // ---- Matrices ----
 
-  void shuffled() {
-    if (output_.index == 0 && !op_.extras.empty()) {
-      const unsigned from = step_.extras.front().at(lane_) % kWarpSize;
-      move_source(0, from);
-      if (!step_.executed.has(from)) {
-        flow_.inputs.back().kind = Input::Kind::ShuffleSource;
-        flow_.inputs.back().bits =
-            step_.results[0].at(lane_) >> output_.offset * 8 & low_bits(output_.size * 8);
-      }
-    }
-    for (size_t i = 1; i < op_.sources.size(); ++i) source(i, lane_).steers = flow_.moves;
-  }
-
-  // Votes, matches and reductions take the first source of every lane that the last one names.
-  void gathered() {
-    const LaneMask members =
-        op_.has("sync") ? LaneMask{static_cast<uint32_t>(step_.sources.back().at(lane_))} : LaneMask::all();
-    const bool picks = op_.opcode == "redux" && (op_.has("min") || op_.has("max"));
-    for (const unsigned lane : members& step_.executed) {
-      if (!picks || step_.sources[0].at(lane) == step_.results[0].at(lane_)) source(0, lane);
-    }
-  }
-
-  void cell(char name, const Fragment& fragment, size_t row, size_t column) {
-    const Place place = fragment.at(row, column);
-    Input& input = source(place.operand, place.lane, place.bit / 8, (fragment.bits + 7) / 8);
-    if (bytes_of(fragment.type) == input.size && fragment.bits >= 8) input.type = fragment.type;
-    input.name = fmt::format("{}[{}][{}]", name, row, column);
-  }
-
-  void terms(const Matrices& it, size_t row, size_t column) {
-    const size_t count = it.a.columns.size();
-    if (!it.use_c || step_.sources[*it.use_c].at(lane_) != 0) cell('C', *it.c, row, column);
-    for (size_t term = 0; term < count; ++term) {
-      uint64_t choice = 0;
-      if (const Place place = it.metadata ? it.metadata->at(row, term) : Place{};
-          it.metadata && step_.executed.has(place.lane)) {
-        choice = (step_.sources[place.operand].at(place.lane) >> place.bit) % Matrices::kChoices;
-      }
-      cell('A', it.a, row, term);
-      cell('B', *it.b,
-           it.rows_of_b.empty() ? term : it.rows_of_b[(row * count + term) * Matrices::kChoices + choice],
-           column);
-    }
-  }
-
-  void matrix(const Matrices& it) {
-    flow_.moves = flow_.is_plumbing = !it.b;
-    for (size_t row = 0; row < it.d.rows.size(); ++row) {
-      for (size_t column = 0; column < it.d.columns.size(); ++column) {
-        const Place place = it.d.at(row, column);
+  void matrix(const matrix::Operation& operation) {
+    const matrix::Fragment& d = operation.result();
+    const bool multiplies = operation.product() != nullptr;
+    const auto read = [this](unsigned index, unsigned lane) {
+      return step_.executed.has(lane) ? step_.sources[index].at(lane) : 0;
+    };
+    flow_.moves = flow_.is_plumbing = !multiplies;
+    for (unsigned row = 0; row < d.rows.size(); ++row) {
+      for (unsigned column = 0; column < d.columns.size(); ++column) {
+        const matrix::Place place = d.at(row, column);
         if (place.lane != lane_ || place.operand != output_.index) continue;
         const uint64_t from = std::max<uint64_t>(output_.offset, place.bit / 8);
-        const uint64_t to =
-            std::min<uint64_t>(output_.offset + output_.size, (place.bit + it.d.bits + 7) / 8);
+        const uint64_t to = std::min<uint64_t>(output_.offset + output_.size, (place.bit + d.bits() + 7) / 8);
         if (from >= to) continue;
-        if (it.b) {
-          flow_.cell += fmt::format("{}D[{}][{}]", flow_.cell.empty() ? "" : ", ", row, column);
-          terms(it, row, column);
-        } else {
-          const Place origin = it.a.at(row, column);
-          source(origin.operand, origin.lane, origin.bit / 8 + from - place.bit / 8, to - from);
+        if (multiplies) flow_.cell += fmt::format("{}D[{}][{}]", flow_.cell.empty() ? "" : ", ", row, column);
+        for (const matrix::Element& it :
+             matrix::origins(operation, {'D', row, column, d.type, place}, read)) {
+          const unsigned byte = it.place.bit / 8 + (multiplies ? 0 : from - place.bit / 8);
+          Input& input =
+              source(it.place.operand, it.place.lane, byte, multiplies ? bytes_of(it.type) : to - from);
+          if (!multiplies) continue;
+          if (bytes_of(it.type) == input.size && ptx::bits_of(it.type) >= 8) input.type = it.type;
+          input.name = fmt::format("{}[{}][{}]", it.matrix, it.row, it.column);
         }
       }
     }
-    if (it.b && bytes_of(it.d.type) == output_.size) read_as_ = it.d.type;
+    if (multiplies && bytes_of(d.type) == output_.size) read_as_ = d.type;
   }
 
   // ---- Memory ----
@@ -297,8 +260,8 @@ class Tracer {
     const unsigned elements = elements_written(op_);
     const Column& before = step_.extras[2 * output_.index];
     const size_t operand = op_.sources.size() - elements + output_.index;
-    const bool swaps = op_.has("exch") || op_.has("cas");
-    const bool picks = swaps || op_.has("min") || op_.has("max");
+    const bool swaps = op_.combine == Combine::Exch || op_.combine == Combine::Cas;
+    const bool picks = swaps || op_.combine == Combine::Min || op_.combine == Combine::Max;
     const bool replaced =
         picks && written_column(step_, output_.index).at(lane_) == step_.sources[operand].at(lane_);
     accessed(elements, before, op_.extras.front().type);
@@ -325,26 +288,26 @@ class Tracer {
   const Output output_;
   const unsigned lane_;
   Type read_as_;
-  Flow flow_;
+  Derivation flow_;
 };
 
 }  // namespace
 
 unsigned elements_written(const Op& op) {
   if (!op.access) return 0;
-  const size_t count = op.flow == Dataflow::Store    ? op.sources.size() - 1
-                       : op.flow == Dataflow::Atomic ? op.extras.size() / 2
-                                                     : 0;
+  const size_t count = op.dataflow() == Dataflow::Store    ? op.sources.size() - 1
+                       : op.dataflow() == Dataflow::Atomic ? op.extras.size() / 2
+                                                           : 0;
   return count != 0 && count < op.sources.size() && op.access->bytes / count - 1 < sizeof(uint64_t) ? count
                                                                                                     : 0;
 }
 
 const Column& written_column(const Step& step, unsigned element) {
-  return step.op->flow == Dataflow::Store ? step.sources[1 + element] : step.extras[2 * element + 1];
+  return step.op->dataflow() == Dataflow::Store ? step.sources[1 + element] : step.extras[2 * element + 1];
 }
 
-Flow flow_of(const Step& step, const Output& output, ptx::Type read_as) {
-  return Tracer(step, output, read_as).run();
+Derivation derivation_of(const Step& step, const Output& output, ptx::Type read_as) {
+  return Deriver(step, output, read_as).run();
 }
 
 }  // namespace ptxemu::trace

@@ -48,7 +48,7 @@ struct Input {
   Datum value() const { return {type, bits.value_or(0)}; }
 };
 
-struct Flow {
+struct Derivation {
   std::vector<Input> inputs;
   std::optional<Datum> value;  // a move's bytes are not in the trace
   bool moves = false;          // the bytes are its inputs' bytes, unchanged
@@ -62,6 +62,6 @@ unsigned elements_written(const Op& op);  // by each lane of a store or an atomi
 const Column& written_column(const Step& step, unsigned element);
 
 // `read_as` is how the one who wants the bytes takes them, which matters where the op gives them no type.
-Flow flow_of(const Step& step, const Output& output, ptx::Type read_as);
+Derivation derivation_of(const Step& step, const Output& output, ptx::Type read_as);
 
 }  // namespace ptxemu::trace

@@ -11,7 +11,6 @@
 namespace ptxemu::trace {
 namespace {
 
-using ptx::Dataflow;
 using ptx::Space;
 
 Error bad_input(std::string message) { return {ErrorKind::BadInput, {}, std::move(message)}; }
@@ -79,7 +78,7 @@ class Uses final : public Visitor {
     if (elements_.array.space == Space::Shared && visit.launch.kernel != elements_.launch->kernel)
       return true;
     for (const unsigned lane : step.op->access ? visit.lanes : LaneMask{}) {
-      const Dataflow flow = step.op->flow;
+      const Dataflow flow = step.op->dataflow();
       const ElementAccess access{visit, lane, {}, flow != Dataflow::Store, flow != Dataflow::Load};
       if (!tell(access, locate(definitions_, visit.launch, step, lane), step.op->access->bytes)) return false;
     }
@@ -137,9 +136,9 @@ class Uses final : public Visitor {
       }
       return Datum{elements_.type, bits};
     };
-    if (step.op->flow == Dataflow::Load) access.read = value_in(step.results, 0, 1);
-    if (step.op->flow == Dataflow::Store) access.written = value_in(step.sources, 1, 1);
-    if (step.op->flow != Dataflow::Atomic) return;
+    if (step.op->dataflow() == Dataflow::Load) access.read = value_in(step.results, 0, 1);
+    if (step.op->dataflow() == Dataflow::Store) access.written = value_in(step.sources, 1, 1);
+    if (step.op->dataflow() != Dataflow::Atomic) return;
     access.read = value_in(step.extras, 0, 2);
     access.written = value_in(step.extras, 1, 2);
   }

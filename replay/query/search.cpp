@@ -9,13 +9,12 @@
 #include <set>
 
 #include "emulator/common/float_format.h"
+#include "emulator/ir/dependence.h"
 #include "numerics/convert.h"
 #include "replay/query/datum.h"
 
 namespace ptxemu::trace {
 namespace {
-
-using ptx::Dataflow;
 
 template <class T, class... Base>
 bool read_whole(std::string_view text, T& number, Base... base) {
@@ -47,10 +46,18 @@ class Search final : public Visitor {
     LaneMask held = lanes_with(op.sources, step.sources, visit.lanes, op.access.has_value());
     LaneMask written;
     LaneMask born;
-    for (size_t i = 0; op.flow == Dataflow::Atomic && i + 1 < op.extras.size(); i += 2) {
+    for (size_t i = 0; op.dataflow() == Dataflow::Atomic && i + 1 < op.extras.size(); i += 2) {
       const LaneMask before = lanes_with(op.extras[i], step.extras[i], visit.lanes);
       const LaneMask after = lanes_with(op.extras[i], step.extras[i + 1], visit.lanes);
-      born |= after - before - held;
+      const auto made = [&](unsigned lane) {
+        const ptx::Type type = op.extras[i].type;
+        const size_t operand = op.sources.size() - std::min(op.sources.size(), (op.extras.size() - i) / 2);
+        return is_born(
+            {type, step.extras[i + 1].at(lane)}, target_.float_class(),
+            std::array<Datum, 2>{{{type, step.extras[i].at(lane)}, {type, step.sources[operand].at(lane)}}});
+      };
+      born |=
+          target_.is_non_finite() && !op.sources.empty() ? lanes_where(after, made) : after - before - held;
       written |= after;
       held |= before;
     }
@@ -58,10 +65,8 @@ class Search final : public Visitor {
 
     if (given) born |= answered | (given - inherited(step, given));
     // Glue stands in for the instruction that it serves, which has the value too.
-    if (op.glue && !(born && op.flow == Dataflow::Compute && op.mnemonic.find("mma") == std::string::npos))
-      return true;
-    const bool computes =
-        op.flow == Dataflow::Compute || (op.flow == Dataflow::CrossLane && op.opcode.ends_with("mma"));
+    if (op.glue && !(born && op.dataflow() == Dataflow::Compute && !op.is(Opcode::Scratch))) return true;
+    const bool computes = op.dataflow() == Dataflow::Compute || op.is(Opcode::Mma);
     const LaneMask computed = born ? born : written | (computes ? given : LaneMask{});
     return count(
         {visit, computed ? computed : given | held, static_cast<bool>(born), static_cast<bool>(computed)});
@@ -104,21 +109,27 @@ class Search final : public Visitor {
   }
 
   LaneMask answers(const Step& step, LaneMask among) const {
-    LaneMask lanes;
-    for (const unsigned lane : answering_lanes(step, among)) {
+    return lanes_where(answering_lanes(step, among), [&](unsigned lane) {
       const auto [type, bits] = answer_in(step, lane);
-      if (pattern_in(type).matches(bits)) lanes |= LaneMask::only(lane);
-    }
-    return lanes;
+      return pattern_in(type).matches(bits);
+    });
   }
 
   // Those of the lanes with a matching result that did not make it themselves.
   LaneMask inherited(const Step& step, LaneMask given) const {
     const Op& op = *step.op;
-    if (op.flow == Dataflow::Compute || op.flow == Dataflow::Bytewise) {
+    if (op.dataflow() == Dataflow::Compute && target_.is_non_finite()) {
+      std::vector<Datum> sources(op.sources.size());
+      return lanes_where(given, [&](unsigned lane) {
+        for (size_t i = 0; i < sources.size(); ++i)
+          sources[i] = {op.sources[i].type, step.sources[i].at(lane)};
+        return !is_born({op.results[0].type, step.results[0].at(lane)}, target_.float_class(), sources);
+      });
+    }
+    if (op.dataflow() == Dataflow::Compute || op.dataflow() == Dataflow::Bytewise) {
       return lanes_with(op.sources, step.sources, given, true);
     }
-    const bool made = op.flow == Dataflow::CrossLane && op.opcode != "shfl" &&
+    const bool made = op.dataflow() == Dataflow::CrossLane && !op.is(Opcode::Shfl) &&
                       !lanes_with(op.sources, step.sources, step.executed, false);
     return made ? LaneMask{} : given;
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "emulator/ir/datum.h"
 #include "replay/query/walk.h"
 
 namespace ptxemu::trace {
@@ -31,6 +32,9 @@ class ValueQuery {
 
   Pattern pattern_in(ptx::Type type) const;
   bool is_non_finite() const { return kind_ == Kind::Nan || kind_ == Kind::Infinity; }
+  FloatClass float_class() const {
+    return kind_ == Kind::Nan ? FloatClass::Nan : FloatClass::Infinity;
+  }  // if it is
   bool is_flush() const { return kind_ == Kind::Flushed; }
 
  private:

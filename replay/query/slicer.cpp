@@ -8,7 +8,6 @@
 namespace ptxemu::trace {
 namespace {
 
-using ptx::Dataflow;
 using ptx::Space;
 
 // A stencil's slice soon holds the whole run. After so many of one operation, only a loop's own chain goes
@@ -18,12 +17,12 @@ constexpr uint64_t kMostCarriersFollowed = 256;  // any one of them leads to a b
 constexpr size_t kMostPendingUses = 400'000;     // some 150 bytes each
 
 bool is_split_shuffle(const StepHead& step) {
-  return step.op->flow == Dataflow::CrossLane && !step.op->extras.empty() && !step.op->sources.empty() &&
-         step.executed != LaneMask::all();
+  return step.op->dataflow() == Dataflow::CrossLane && !step.op->extras.empty() &&
+         !step.op->sources.empty() && step.executed != LaneMask::all();
 }
 
 // A mov is worth seeing only where a value starts.
-bool starts_here(const Flow& flow, NodeId wanted_by) {
+bool starts_here(const Derivation& flow, NodeId wanted_by) {
   return std::ranges::any_of(flow.inputs, [&](const Input& input) {
     if (input.operand == nullptr) return false;
     return input.operand->home == Home::Special ||
@@ -35,7 +34,7 @@ bool passes_on(const Input& input, FloatClass kind) {
   return !input.steers && (!input.bits || input.value().float_class() == kind);
 }
 
-std::vector<Operation::Input> operands_of(const Flow& flow) {
+std::vector<Operation::Input> operands_of(const Derivation& flow) {
   std::vector<Operation::Input> operands;
   for (const Input& input : flow.inputs) {
     if (!input.bits || (input.kind == Input::Kind::Memory && flow.moves)) continue;
@@ -75,7 +74,7 @@ bool Slicer::may_want(const StepHead& step) {
   if (step.moved != MoveKind::None || is_split_shuffle(step)) return true;
   if (!step.executed) return false;
   const Op& op = *step.op;
-  if (op.access && op.flow != Dataflow::Load) {
+  if (op.access && op.dataflow() != Dataflow::Load) {
     const Space space = op.access->space;
     if (space == Space::Shared ? memory_.any_in(space, {step.cta, step.cta}) : memory_.size() != 0)
       return true;
@@ -115,7 +114,7 @@ void Slicer::give_up(const Bytes& global) {
 void Slicer::take(const Step& step) {
   ++taken_;
   const Op& op = *step.op;
-  std::array<std::vector<Dependence>, kWarpSize> results;
+  std::array<std::vector<NeededOutput>, kWarpSize> results;
   for (uint32_t i = 0; step.executed && i < op.results.size(); ++i) {
     for (const RegisterUse& use : registers_.take(step, op.results[i])) {
       const unsigned bytes = bytes_of(op.results[i]);
@@ -132,7 +131,7 @@ void Slicer::take(const Step& step) {
     const unsigned lane = step.executed.first();
     const Location first = locate(definitions_, launch(), step, lane, op.access->space, least);
     const Location last = locate(definitions_, launch(), step, lane, op.access->space, greatest);
-    writes = op.flow == Dataflow::Atomic || first.space == Space::Local || first.space != last.space ||
+    writes = op.dataflow() == Dataflow::Atomic || first.space == Space::Local || first.space != last.space ||
              first.owner != last.owner || memory_.any_in(first, greatest - least + op.access->bytes);
   }
   // The lanes of an atomic take turns, and each reads before it writes.
@@ -150,7 +149,7 @@ void Slicer::take_writes(const Step& step, unsigned lane) {
   const unsigned elements = elements_written(*step.op);
   const uint64_t share = step.op->access->bytes / elements;
   const Location start = locate(definitions_, launch(), step, lane);
-  std::vector<Dependence> dependences;
+  std::vector<NeededOutput> needed_outputs;
   for (uint32_t element = 0; element < elements; ++element) {
     const Location at = start + element * share;
     const auto offset_of = [&](const MemoryUse& use) { return use.location.address - at.address; };
@@ -160,11 +159,11 @@ void Slicer::take_writes(const Step& step, unsigned lane) {
       return use.bits.value_or(written) == written;
     };
     for (const MemoryUse& use : memory_.take(at, share, agrees)) {
-      dependences.push_back(
+      needed_outputs.push_back(
           {{Output::Kind::Element, element, lane, offset_of(use), use.size}, use, {}, use.is_argument});
     }
   }
-  explain(step, std::move(dependences));
+  explain(step, std::move(needed_outputs));
 }
 
 // These were read with other bits than the step wrote, so something unseen came between.
@@ -179,19 +178,19 @@ void Slicer::take_contradicted(const Step& step) {
 }
 
 void Slicer::take_moves(const Step& step) {
-  std::vector<Dependence> dependences;
+  std::vector<NeededOutput> needed_outputs;
   for (auto index = static_cast<uint32_t>(step.moves.size()); index-- > 0;) {
     const Move& move = step.moves[index];
     if (move.to == 0) continue;
     for (const unsigned lane : step.moved == MoveKind::Pass ? step.executed : LaneMask::only(move.lane)) {
       const Location to = locate(definitions_, launch(), step, lane, Space::Generic, move.to);
       for (const MemoryUse& use : memory_.take(to, move.bytes)) {
-        dependences.push_back(
+        needed_outputs.push_back(
             {{Output::Kind::Move, index, lane, use.location.address - to.address, use.size}, use, use.bits});
       }
     }
   }
-  explain(step, std::move(dependences));
+  explain(step, std::move(needed_outputs));
 }
 
 // PTX ISA, "shfl.sync": lanes on different paths meet, and then each path makes a step of its own.
@@ -212,26 +211,26 @@ void Slicer::take_shuffle_sources(const Step& step) {
 
 // ---- Adding an instruction to the slice ----
 
-void Slicer::explain(const Step& step, std::vector<Dependence> dependences) {
-  std::ranges::stable_sort(dependences, {}, &Dependence::output);
-  for (auto first = dependences.begin(); first != dependences.end();) {
+void Slicer::explain(const Step& step, std::vector<NeededOutput> needed_outputs) {
+  std::ranges::stable_sort(needed_outputs, {}, &NeededOutput::output);
+  for (auto first = needed_outputs.begin(); first != needed_outputs.end();) {
     const auto end =
-        std::ranges::upper_bound(first, dependences.end(), first->output, {}, &Dependence::output);
+        std::ranges::upper_bound(first, needed_outputs.end(), first->output, {}, &NeededOutput::output);
     explain_one(step, {first, end});
     first = end;
   }
 }
 
-void Slicer::explain_one(const Step& step, std::span<const Dependence> dependences) {
-  const Dependence& dependence = dependences.front();
+void Slicer::explain_one(const Step& step, std::span<const NeededOutput> needed_outputs) {
+  const NeededOutput& needed = needed_outputs.front();
   const Op& op = *step.op;
-  Flow flow = flow_of(step, dependence.output, dependence.use.type);
-  const std::optional<uint64_t> bits = flow.moves ? dependence.bits : std::nullopt;
+  Derivation flow = derivation_of(step, needed.output, needed.use.type);
+  const std::optional<uint64_t> bits = flow.moves ? needed.bits : std::nullopt;
   const std::optional<Id> user_line =
-      definitions_.has_user_line(op.instruction.stack) ? op.instruction.stack : dependence.use.user_line;
+      definitions_.has_user_line(op.instruction.stack) ? op.instruction.stack : needed.use.user_line;
 
-  if (flow.is_plumbing && (op.glue || !starts_here(flow, dependence.use.node))) {
-    for (const Dependence& each : dependences) {
+  if (flow.is_plumbing && (op.glue || !starts_here(flow, needed.use.node))) {
+    for (const NeededOutput& each : needed_outputs) {
       PendingUse use = each.use;
       use.user_line = user_line;
       for (const Input& input : flow.inputs) demand(step, input, use, bits);
@@ -240,18 +239,18 @@ void Slicer::explain_one(const Step& step, std::span<const Dependence> dependenc
   }
 
   std::vector<NodeId> wanted_by;
-  for (const Dependence& each : dependences) wanted_by.push_back(each.use.node);
-  const Instance instance = instance_of(step, dependence, flow);
+  for (const NeededOutput& each : needed_outputs) wanted_by.push_back(each.use.node);
+  const Instance instance = instance_of(step, needed, flow);
   const SliceBuilder::Folded folded = builder_.add(instance, wanted_by);
   if (folded.operation.result.count == 1) {
-    Flow shown = flow;
+    Derivation shown = flow;
     if (op.access && !flow.is_plumbing) shown.inputs.pop_back();  // the address, which the element tells
     folded.operation.operands = operands_of(shown);
     folded.operation.cell = flow.cell;
-    folded.operation.has_value = flow.value || dependence.bits;
+    folded.operation.has_value = flow.value || needed.bits;
   }
   if (flow.partial) builder_.mark_partial(folded.node);
-  choose_inputs(flow, instance, folded, dependences);
+  choose_inputs(flow, instance, folded, needed_outputs);
   for (size_t i = 0; i < flow.inputs.size(); ++i) {
     const Input& input = flow.inputs[i];
     if (input.size == 0) continue;
@@ -264,19 +263,18 @@ void Slicer::explain_one(const Step& step, std::span<const Dependence> dependenc
   }
 }
 
-Instance Slicer::instance_of(const Step& step, const Dependence& dependence, const Flow& flow) {
+Instance Slicer::instance_of(const Step& step, const NeededOutput& needed, const Derivation& flow) {
   const Op& op = *step.op;
-  const Output& output = dependence.output;
+  const Output& output = needed.output;
   const Id own = op.instruction.stack;
-  const ptx::Type type =
-      bytes_of(dependence.use.type) == output.size ? dependence.use.type : untyped(output.size);
+  const ptx::Type type = bytes_of(needed.use.type) == output.size ? needed.use.type : untyped(output.size);
   Instance instance{
       launch_,
       launch(),
       step,
       output.lane,
-      step.call_depth == 0 || definitions_.has_user_line(own) ? own : dependence.use.user_line.value_or(own),
-      flow.value.value_or(Datum{type, dependence.bits.value_or(0)})};
+      step.call_depth == 0 || definitions_.has_user_line(own) ? own : needed.use.user_line.value_or(own),
+      flow.value.value_or(Datum{type, needed.bits.value_or(0)})};
   const Datum& result = instance.result;
   instance.born = !result.is_finite() &&
                   (flow.answers || (!flow.moves && std::ranges::none_of(flow.inputs, [&](const Input& input) {
@@ -286,7 +284,7 @@ Instance Slicer::instance_of(const Step& step, const Dependence& dependence, con
   const auto at = [&](Space space, uint64_t address, ptx::Type as) {
     return element_at(locate(definitions_, launch(), step, output.lane, space, address), as);
   };
-  if (dependence.is_argument) return instance;  // where its buffer lies means nothing to the program
+  if (needed.is_argument) return instance;  // where its buffer lies means nothing to the program
   if (output.kind == Output::Kind::Element) {
     const uint64_t offset =
         uint64_t{output.index} * (op.access->bytes / elements_written(op)) + output.offset;
@@ -302,8 +300,8 @@ Instance Slicer::instance_of(const Step& step, const Dependence& dependence, con
 }
 
 // Leaves a size of 0 in those that are not to be followed.
-void Slicer::choose_inputs(Flow& flow, const Instance& instance, SliceBuilder::Folded folded,
-                           std::span<const Dependence> dependences) {
+void Slicer::choose_inputs(Derivation& flow, const Instance& instance, SliceBuilder::Folded folded,
+                           std::span<const NeededOutput> needed_outputs) {
   const bool passes = !instance.result.is_finite() && !instance.born;
   const bool is_crowded = folded.operation.result.count >
                           (passes && !options_.all_operands ? kMostCarriersFollowed : kMostFollowed);
@@ -315,8 +313,8 @@ void Slicer::choose_inputs(Flow& flow, const Instance& instance, SliceBuilder::F
     const bool matters = input.steers ? options_.addresses : !passes || carries || options_.all_operands;
     const bool continues_chain =
         carries ? !std::exchange(has_carrier, true)
-                : std::ranges::any_of(dependences, [&](const Dependence& dependence) {
-                    return dependence.use.node == folded.node && dependence.use.input == i && !flow.moves;
+                : std::ranges::any_of(needed_outputs, [&](const NeededOutput& needed) {
+                    return needed.use.node == folded.node && needed.use.input == i && !flow.moves;
                   });
     if (matters && is_crowded && !continues_chain) builder_.mark_partial(folded.node);
     if (!matters || (is_crowded && !continues_chain)) input.size = 0;

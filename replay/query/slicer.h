@@ -43,7 +43,7 @@ class Slicer final : public Seeker {
   void give_up(const Bytes& global) override;
 
  private:
-  struct Dependence {
+  struct NeededOutput {
     Output output;
     PendingUse use;
     std::optional<uint64_t> bits;
@@ -60,11 +60,11 @@ class Slicer final : public Seeker {
   void take_contradicted(const Step& step);
   void take_moves(const Step& step);
   void take_shuffle_sources(const Step& step);
-  void explain(const Step& step, std::vector<Dependence> dependences);
-  void explain_one(const Step& step, std::span<const Dependence> dependences);
-  Instance instance_of(const Step& step, const Dependence& dependence, const Flow& flow);
-  void choose_inputs(Flow& flow, const Instance& instance, SliceBuilder::Folded folded,
-                     std::span<const Dependence> dependences);
+  void explain(const Step& step, std::vector<NeededOutput> needed_outputs);
+  void explain_one(const Step& step, std::span<const NeededOutput> needed_outputs);
+  Instance instance_of(const Step& step, const NeededOutput& needed, const Derivation& flow);
+  void choose_inputs(Derivation& flow, const Instance& instance, SliceBuilder::Folded folded,
+                     std::span<const NeededOutput> needed_outputs);
   void demand(const Step& step, const Input& input, PendingUse use, std::optional<uint64_t> bits);
   void demand_memory(const Step& step, const Input& input, MemoryUse use);
   void demand_shuffle_source(const Step& step, const Input& input, RegisterUse use);

@@ -9,7 +9,6 @@
 namespace ptxemu::trace {
 namespace {
 
-using ptx::Dataflow;
 using ptx::Space;
 
 constexpr uint64_t kSectorBytes = 32;
@@ -192,18 +191,20 @@ class Gatherer final : public Visitor {
     Site& site = site_of(visit);
     Counts& counts = site.counts;
     if (step.is_landing()) {
-      op.has("bulk") ? count_moves(counts, visit) : count_copy(counts, visit);
+      op.has(Flag::Bulk) ? count_moves(counts, visit) : count_copy(counts, visit);
       return true;
     }
     if (step.moved == MoveKind::Touch) count_moves(counts, visit);
-    if (op.access) op.opcode.ends_with("mma") ? count_fragment(counts, visit) : count_access(counts, visit);
+    if (op.access)
+      op.is(Opcode::LdFragment, Opcode::StFragment) ? count_fragment(counts, visit)
+                                                    : count_access(counts, visit);
     if (op.glue) return true;
 
     ++counts.instructions;
     counts.active_lanes += visit.wanted.count();
     counts.executed_lanes += visit.lanes.count();
-    if (op.flow == Dataflow::Control) count_branch(counts, step);
-    const bool stores = op.flow == Dataflow::Store && op.access;
+    if (op.dataflow() == Dataflow::Control) count_branch(counts, step);
+    const bool stores = op.dataflow() == Dataflow::Store && op.access;
     const std::vector<Operand>& operands = stores ? op.sources : op.results;
     for (size_t i = stores ? 1 : 0; visit.lanes && i < operands.size(); ++i) {
       if (!site.floats && ptx::is_float(operands[i].type)) site.floats.emplace(operands[i].type);
@@ -265,8 +266,8 @@ class Gatherer final : public Visitor {
   }
 
   static void count_branch(Counts& counts, const Step& step) {
-    const bool is_indexed = step.op->opcode == "brx";
-    if (!is_indexed && (!step.op->guard || step.op->opcode != "bra")) return;
+    const bool is_indexed = step.op->is(Opcode::Brx);
+    if (!is_indexed && (!step.op->guard || !step.op->is(Opcode::Bra))) return;
     ++counts.branches;
     const bool parts = step.executed &&
                        (step.executed != step.active ||

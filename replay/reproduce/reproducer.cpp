@@ -75,7 +75,7 @@ void Reproducer::note_first(const PoisonUse& use) {
   const OpInfo& bearer = *birth.site.op->info;
   first_hit = {steps_};
   const bool stores_many =
-      (user.dataflow == ptx::Dataflow::Store && user.sources.size() > 2) || !user.addresses.empty();
+      (user.dataflow() == Dataflow::Store && user.sources.size() > 2) || !user.addresses.empty();
   if (use.kind == PoisonUse::Kind::Store && stores_many) first_hit->element = use.address;
   if (use.kind == PoisonUse::Kind::Address && !user.sources.empty())
     first_hit->operand = name_of(use.site, user.sources.front());

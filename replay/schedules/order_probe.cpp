@@ -18,15 +18,14 @@ uint64_t hash_of(std::initializer_list<uint64_t> words) {
       {reinterpret_cast<const char*>(words.begin()), words.size() * sizeof(uint64_t)});
 }
 
-std::optional<Kind> kind_of(const ptx::Instruction& instruction, const race::Role& role, AccessKind access) {
-  if (!role.strong) return std::nullopt;
-  if (access == AccessKind::Read) return role.observes ? std::optional(Kind::StrongLoad) : std::nullopt;
-  if (access == AccessKind::Update && instruction.has("add") && ptx::is_float(instruction.type()))
-    return Kind::FloatAtomic;
-  if (role.observes) return Kind::AtomicResult;
-  // Integer updates commute.
-  const bool replaces = access == AccessKind::Write || instruction.has("exch") || role.swaps;
-  return replaces ? std::optional(Kind::LastWriter) : std::nullopt;
+std::optional<Kind> kind_of(const OpInfo& op) {
+  switch (order_dependence(op, op.routine->def_use.result_is_used(op))) {
+    case OrderDependence::FloatSum: return Kind::FloatAtomic;
+    case OrderDependence::AtomicResult: return Kind::AtomicResult;
+    case OrderDependence::LastWriter: return Kind::LastWriter;
+    case OrderDependence::StrongLoad: return Kind::StrongLoad;
+    default: return std::nullopt;
+  }
 }
 
 std::string message_of(Kind kind) {
@@ -57,12 +56,8 @@ OrderProbe::Summary* OrderProbe::summary_of(const AccessEvent& event) {
   const OpInfo& info = *event.op.info;
   const auto [entry, fresh] = summaries_.try_emplace({info.instruction->line, info.instruction->column});
   if (fresh) {
-    const race::Role role = roles_.try_emplace(info.function, *launch_->program->module, *info.function)
-                                .first->second.of(*info.instruction);
-    const AccessKind access =
-        info.instruction->dataflow == ptx::Dataflow::Atomic ? AccessKind::Update : event.kind;
-    entry->second = {event.warp.site(&event.op), role, kind_of(*info.instruction, role, access),
-                     summaries_.size()};
+    const race::Role role = roles_.try_emplace(info.routine, *info.routine).first->second.of(info);
+    entry->second = {event.warp.site(&event.op), role, kind_of(info), summaries_.size()};
   }
   return known = &entry->second;
 }
@@ -130,7 +125,7 @@ std::vector<OrderCause> OrderProbe::causes(const OrderProbe& other) const {
   }
   for (const Routine& routine : launch_->program->routines) {
     for (const OpInfo& info : routine.infos) {
-      if (!suspects.empty() || info.glue || info.instruction->opcode != "activemask") continue;
+      if (!suspects.empty() || !info.is(Opcode::Activemask)) continue;
       causes.push_back({Kind::ActiveMask, place_of({launch_}, info), {}, message_of(Kind::ActiveMask)});
     }
   }

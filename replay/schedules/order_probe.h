@@ -45,7 +45,7 @@ class OrderProbe final : public Observer {
 
   std::shared_ptr<const Launch> launch_;
   std::optional<uint64_t> watched_;
-  std::map<const ptx::Function*, race::Roles> roles_;
+  std::map<const Routine*, race::Roles> roles_;
   std::map<Key, Summary> summaries_;
   std::vector<Summary*> by_site_;
   const Summary* writer_ = nullptr;

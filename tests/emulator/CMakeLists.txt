@@ -20,7 +20,7 @@ target_compile_options(ptxemu_random_kernels PRIVATE -O0)
 target_link_libraries(ptxemu_random_kernels PUBLIC ptxemu_kernel_runner GTest::gtest)
 
 ptxemu_test(emulator_test
-  SOURCES access_patterns_test.cpp kernels_test.cpp math_domains_test.cpp memory_test.cpp
+  SOURCES access_patterns_test.cpp ir_test.cpp kernels_test.cpp math_domains_test.cpp memory_test.cpp
     peers_test.cpp repeatability_test.cpp shortcuts_test.cpp ${compiled_ptx}
   LIBRARIES ptxemu_random_kernels)
 target_compile_definitions(emulator_test PRIVATE COMPILED_PTX="${CMAKE_CURRENT_BINARY_DIR}")

@@ -29,12 +29,10 @@ std::string describe(const Operand& operand) {
 }
 
 std::string describe(const Instruction& instruction) {
-  constexpr std::array kDataflows{"none",       "copy", "bytewise", "select", "compute",
-                                  "cross-lane", "load", "store",    "atomic", "control"};
   if (instruction.form == nullptr) return instruction.problem;
-  std::string text = kDataflows.at(static_cast<size_t>(instruction.dataflow));
-  for (const Operand& operand : instruction.operands) text += " " + describe(operand);
-  return text;
+  std::string text;
+  for (const Operand& operand : instruction.operands) text += (text.empty() ? "" : " ") + describe(operand);
+  return text.empty() ? "none" : text;
 }
 
 void check_examples(const std::string& file, bool valid) {

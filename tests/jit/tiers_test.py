@@ -47,6 +47,13 @@ class Tiers(Case):
             run(WORK / "empty", "jit", ptxemu=BARE), 3, "cannot compile", "LLVM", "[unsupported]"
         )
 
+    def test_a_function_that_is_too_large_fails_only_when_code_is_demanded(self) -> None:
+        head = ".version 8.0\n.target sm_90\n.address_size 64\n.entry huge() { .reg .b32 %r; mov.b32 %r, 0;\n"
+        (WORK / "huge.ptx").write_text(head + "add.u32 %r, %r, 1;\n" * 50_001 + "}\n")
+        launch = (PTXEMU, "launch", "huge.ptx", "--grid-dim", 1, "--block-dim", 1, "--engine")
+        self.assert_says(execute(*launch, "auto"), 0)
+        self.assert_says(execute(*launch, "jit"), 1, "cannot compile: huge has over 50000 instructions")
+
     def test_kept_code_needs_no_compiler_unless_it_is_damaged(self) -> None:
         cache = WORK / "kept"
         self.assert_says(run(cache, "jit"), 0)

@@ -297,7 +297,7 @@ TEST(Wire, SkipsRecordsAndFieldsOfLaterReleases) {
 }
 
 bool finds(const std::string& text, ptx::Type type, uint64_t bits) {
-  return trace::Target::parse(text)->pattern_in(type).matches(bits);
+  return trace::ValueQuery::parse(text)->pattern_in(type).matches(bits);
 }
 
 TEST(Target, ReadsBitsByTheirType) {
@@ -323,7 +323,7 @@ TEST(Target, ReadsBitsByTheirType) {
   EXPECT_FALSE(finds("-0", F32, 0));
   EXPECT_TRUE(finds("0f3F800000", B32, 0x3f80'0000));
   for (const char* bad : {"", "NaN", "--1", "0x", "1.5f", "1e999"})
-    EXPECT_FALSE(trace::Target::parse(bad)) << bad;
+    EXPECT_FALSE(trace::ValueQuery::parse(bad)) << bad;
 }
 
 TEST(Selection, MatchesAKernelByAnyOfItsNames) {

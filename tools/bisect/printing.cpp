@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/common/value_text.h"
+#include "emulator/lower/decode.h"
 #include "frontend/printer.h"
 #include "report/json.h"
 #include "report/places.h"
@@ -13,17 +14,17 @@
 namespace ptxemu::bisect {
 namespace {
 
-constexpr std::pair<std::string_view, std::string_view> kExactForms[] = {
-    {"div", "divide with __fdiv_rn, or with / under -prec-div=true, not with __fdividef"},
-    {"rcp", "use __frcp_rn, or compile with -prec-div=true"},
-    {"sqrt", "use __fsqrt_rn, or compile with -prec-sqrt=true"},
-    {"rsqrt", "use __frsqrt_rn for rsqrtf"},
-    {"ex2",
+constexpr std::pair<Opcode, std::string_view> kExactForms[] = {
+    {Opcode::Div, "divide with __fdiv_rn, or with / under -prec-div=true, not with __fdividef"},
+    {Opcode::Rcp, "use __frcp_rn, or compile with -prec-div=true"},
+    {Opcode::Sqrt, "use __fsqrt_rn, or compile with -prec-sqrt=true"},
+    {Opcode::Rsqrt, "use __frsqrt_rn for rsqrtf"},
+    {Opcode::Ex2,
      "use expf for __expf and powf for __powf, without --use_fast_math; if you do already, use exp or pow"},
-    {"lg2", "use logf for __logf and powf for __powf, without --use_fast_math"},
-    {"sin", "use sinf for __sinf, without --use_fast_math"},
-    {"cos", "use cosf for __cosf, without --use_fast_math"},
-    {"tanh", "use tanhf for __tanhf, without --use_fast_math"},
+    {Opcode::Lg2, "use logf for __logf and powf for __powf, without --use_fast_math"},
+    {Opcode::Sin, "use sinf for __sinf, without --use_fast_math"},
+    {Opcode::Cos, "use cosf for __cosf, without --use_fast_math"},
+    {Opcode::Tanh, "use tanhf for __tanhf, without --use_fast_math"},
 };
 
 // "__fmul_rn"
@@ -35,33 +36,31 @@ std::string intrinsic(ptx::Type type, std::string_view operation, std::string_vi
 }
 
 std::string fix_for(const Candidate& blamed) {
-  const ptx::Instruction& instruction = *blamed.instruction;
+  const OpForm form = decode(*blamed.instruction);
   switch (blamed.change) {
     case Change::NoFtz:
       return "compile with -ftz=false, after any --use_fast_math, or scale the operands so that they stay "
              "normal";
     case Change::Exact:
-      return std::string(std::ranges::find(kExactForms, instruction.opcode,
-                                           &std::pair<std::string_view, std::string_view>::first)
-                             ->second);
+      return std::string(
+          std::ranges::find(kExactForms, form.opcode, &std::pair<Opcode, std::string_view>::first)->second);
     case Change::Unfuse:
       return fmt::format("write the product with {}, or compile with -fmad=false",
-                         intrinsic(instruction.type(), "mul", "rn"));
+                         intrinsic(form.type, "mul", "rn"));
     default: break;
   }
   const std::string_view rounding = blamed.change == Change::Rm   ? "rd"
                                     : blamed.change == Change::Rp ? "ru"
                                                                   : name_of(blamed.change);
-  if (instruction.opcode == "cvt")
-    return fmt::format("convert with the intrinsic whose name ends in _{}", rounding);
-  return "use " + intrinsic(instruction.type(), instruction.opcode, rounding);
+  if (form.is(Opcode::Cvt)) return fmt::format("convert with the intrinsic whose name ends in _{}", rounding);
+  return "use " + intrinsic(form.type, blamed.instruction->name(), rounding);
 }
 
 std::string reason_for(const Candidate& blamed) {
-  const ptx::Instruction& instruction = *blamed.instruction;
+  const OpForm form = decode(*blamed.instruction);
   switch (blamed.change) {
     case Change::NoFtz: return ".ftz flushes subnormals to zero";
-    case Change::Exact: return instruction.has("full") ? ".full is not exact" : ".approx is not exact";
+    case Change::Exact: return form.has(Flag::Full) ? ".full is not exact" : ".approx is not exact";
     case Change::Unfuse:
       return blamed.product_line ? "ptxas fuses it with its product into an fma, which rounds once"
                                  : "the fma does not round its product";

@@ -8,6 +8,8 @@
 #include "emulator/checks/describe.h"
 #include "emulator/common/float_format.h"
 #include "emulator/common/value_text.h"
+#include "emulator/ir/dependence.h"
+#include "emulator/lower/decode.h"
 #include "tools/gpu/instrument/nan_probes.h"
 #include "tools/gpu/instrument/visibility.h"
 #include "tools/gpu/places.h"
@@ -17,14 +19,6 @@ namespace {
 
 constexpr uint64_t kLogBytes = 32 << 20;
 constexpr size_t kMostCtasSearched = 8;
-
-bool holds_nan(ptx::Type type, uint64_t bits) {
-  const FloatLayout layout(type);
-  for (unsigned i = 0; i < layout.count; ++i) {
-    if (layout.format.is_nan(layout.element(bits, i))) return true;
-  }
-  return false;
-}
 
 // The math library answers a domain error with a constant, and it is not the program's own NAN.
 bool names_own_nan(const ptx::Instruction& instruction) {
@@ -90,12 +84,19 @@ class NanTrail {
       const Probe& probe = layout_.probes[here.probe - 1];
       const NanWatch& watch = watches_[here.probe - 1];
       const ptx::Instruction& instruction = module_.functions[probe.function].body[probe.instruction];
-      bool inherits = false;
-      for (uint32_t i = 0, word = 0; i < watch.operands.size(); word += probe.registers[i++].words) {
-        here.operands.push_back(log_.read(thread, word, probe.registers[i].words));
-        if (inherits || !holds_nan(watch.operands[i].type, here.operands.back())) continue;
-        inherits = true;
-        const auto known = origins.find({probe.function, watch.operands[i].index});
+      std::vector<Datum> operands;
+      bool born = false;
+      for (uint32_t i = 0, word = 0; i < probe.registers.size(); word += probe.registers[i++].words) {
+        const uint64_t bits = log_.read(thread, word, probe.registers[i].words);
+        if (i < watch.operands.size()) {
+          operands.push_back({watch.operands[i].type, here.operands.emplace_back(bits)});
+        } else {
+          born |= is_born({watch.results[i - operands.size()].type, bits}, FloatClass::Nan, operands);
+        }
+      }
+      const auto nan = std::ranges::find(operands, FloatClass::Nan, &Datum::float_class);
+      if (nan != operands.end()) {
+        const auto known = origins.find({probe.function, watch.operands[nan - operands.begin()].index});
         origin = known != origins.end() ? known->second : NanOrigin{latest, true};
       }
       if (watch.kind == NanWatch::Kind::Store) {
@@ -105,8 +106,8 @@ class NanTrail {
       } else if (watch.kind == NanWatch::Kind::Matrix) {
         if (!latest) latest = here;
         origin = {latest, true};
-      } else if (!inherits) {
-        here.is_sure = instruction.dataflow == ptx::Dataflow::Compute;
+      } else if (born) {
+        here.is_sure = decode(instruction).dataflow() == Dataflow::Compute;
         origin = names_own_nan(instruction) ? NanOrigin{} : NanOrigin{here};
         if (here.is_sure) latest = origin.birth;
       }

@@ -7,7 +7,7 @@
 
 #include "emulator/common/address_map.h"
 #include "emulator/common/launch_directives.h"
-#include "emulator/lower/draft.h"
+#include "emulator/lower/decode.h"
 #include "frontend/printer.h"
 #include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas/products.h"
@@ -22,7 +22,7 @@ using Kind = ptx::Operand::Kind;
 
 // These need state that the driver keeps for itself, and that no public call can set.
 std::optional<std::string> obstacle_in(const ptx::Module& module, const ptx::Instruction& instruction) {
-  if (is_one_of(instruction.opcode, {"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
+  if (decode(instruction).has(kImage))
     return "it uses a texture or a surface, whose handle means nothing to another driver";
   for (const ptx::Operand& operand : instruction.operands) {
     if (operand.kind != Kind::Function) continue;

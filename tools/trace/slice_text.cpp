@@ -154,7 +154,7 @@ class SliceText {
     const std::string value = to_string(operation.result.last);
     std::string text = operation.op->mnemonic;
     if (operation.written) {
-      const bool is_store = operation.op->flow == ptx::Dataflow::Store && operation.op->access;
+      const bool is_store = operation.op->dataflow() == Dataflow::Store && operation.op->access;
       text +=
           fmt::format("{} {} <- {}", is_store ? "" : operands_text(operation), to_string(*operation.written),
                       operation.read        ? to_string(*operation.read)

@@ -4,7 +4,6 @@
 
 #include "emulator/checks/race/stamp.h"
 #include "emulator/common/address_map.h"
-#include "emulator/lower/draft.h"
 #include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::race {
@@ -40,8 +39,8 @@ const Accessor* Accessors::of(const Warp& warp, const Op& op, AccessKind kind, C
   if (known == nullptr && all_.size() < kMostAccessors) {
     Role role = survey_->role_of(*op.info);
     // Of a reduction in bulk, only the target is updated atomically.
-    if (op.info->instruction->dataflow == ptx::Dataflow::Atomic && kind == AccessKind::Read) role = {};
-    const bool warp_wide = is_one_of(op.info->instruction->opcode, {"ldmatrix", "stmatrix", "wmma", "wgmma"});
+    if (op.info->dataflow() == Dataflow::Atomic && kind == AccessKind::Read) role = {};
+    const bool warp_wide = op.info->has(kMatrix);
     known = &all_.emplace_back(static_cast<uint32_t>(all_.size()), &op, std::move(calls), kind, completion,
                                channel, role, warp_wide);
     narrow_scopes_ |= role.strong && role.scope != kGpuScope;

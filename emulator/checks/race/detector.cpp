@@ -128,7 +128,7 @@ void Detector::synchronise(const SyncEvent& event) {
   if (event.kind != SyncEvent::Kind::Fence) return;
   if (const Accessor* fence = accessors_.of(event.warp, *event.op, AccessKind::Read, Completion::AtOnce, 0)) {
     witness_.saw_fence(cta.index, Stamp::of(order_.now(), fence->id, event.warp.index()),
-                       role_of_fence(*event.op->info->instruction));
+                       role_of_fence(*event.op->info));
   }
 }
 

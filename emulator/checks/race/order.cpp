@@ -147,7 +147,7 @@ View Order::release(const WarpKnowledge& warp, LaneMask lanes, LaneMask live, bo
 }
 
 void Order::fence(WarpKnowledge& warp, const SyncEvent& event) {
-  const Role role = role_of_fence(*event.op->info->instruction);
+  const Role role = role_of_fence(*event.op->info);
   const Scope scope = effective(role.scope);
   if (role.acquires) {
     View seen;
@@ -260,7 +260,7 @@ void Order::synchronise(const SyncEvent& event) {
   ClusterKnowledge& cluster = *running_->cluster;
   const LaneMask live = event.warp.live();
   const auto relaxed = [&] {
-    return event.op->info->instruction->has("relaxed") && event.op->info->instruction->opcode != "red";
+    return event.op->info->order == MemoryOrder::Relaxed && !event.op->info->is(Opcode::RedAsync);
   };
   switch (event.kind) {
     case Kind::WarpBarrier: return warp.meet(event.lanes, live, ++now_);
@@ -275,7 +275,7 @@ void Order::synchronise(const SyncEvent& event) {
     case Kind::AwaitCopies: return await(warp, event, Agent::Copies);
     case Kind::AwaitBulk:
       await(warp, event, Agent::BulkReads);
-      if (!event.op->info->instruction->has("read")) await(warp, event, Agent::BulkWrites);
+      if (!event.op->info->has(Flag::Read)) await(warp, event, Agent::BulkWrites);
       return;
     case Kind::MbarrierInit: cluster.mbarriers[event.mbarrier] = {}; return;
     case Kind::MbarrierArrive:

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "frontend/module.h"
+#include "emulator/ir/program.h"
 
 namespace ptxemu::race {
 
@@ -15,40 +15,38 @@ enum Scope : uint8_t { kCtaScope, kClusterScope, kGpuScope, kScopes };
 
 struct Role {
   Scope scope = kGpuScope;
-  bool strong = false;
+  bool strong = false;  // or a plain load whose value is only a guess: see `Roles::is_guess`
   bool is_volatile = false;
   bool acquires = false;
   bool releases = false;
   bool observes = false;  // a strong read whose value is used
-  bool polls = false;     // and which may be a wait for another thread: any but a volatile load of data
-  bool waits = false;     // it ends a loop, or acquires
-  bool is_flag = false;   // its value is only ever compared
+  bool waits = false;     // it observes, and either acquires or decides whether a loop ends
+  bool polls = false;     // it waits, or it observes and is not volatile: old code reads plain data that way
+  bool is_flag = false;   // a load whose value is only ever compared
   bool counts = false;    // an atomic add, inc or dec whose result is used: a ticket
   bool swaps = false;     // cas
 };
 
-Role role_of_fence(const ptx::Instruction& instruction);
+Role role_of_fence(const OpForm& fence);
 
 class Roles {
  public:
-  Roles(const ptx::Module& module, const ptx::Function& function);
+  explicit Roles(const Routine& routine);
 
-  // Of an instruction of the function that accesses memory.
-  Role of(const ptx::Instruction& instruction) const;
+  // Of an op of the routine that accesses memory.
+  Role of(const OpInfo& op) const;
 
  private:
   using Registers = std::vector<bool>;
-  using Address = std::tuple<ptx::Operand::Kind, uint32_t, uint64_t>;
+  using Address = std::tuple<uint32_t, Bank, uint32_t, int64_t>;
 
-  static Address address_of(const ptx::Instruction& instruction);
-  void find_loop_conditions();
-  void find_swaps(const ptx::Module& module);
+  static Address address_of(const OpInfo& op);
+  bool decides_loop(const OpInfo& branch) const;
+  void find_swaps();
   void spread_backwards(Registers& marked, bool through_comparisons) const;
-  bool is_guess(const ptx::Instruction& load) const;
+  bool is_guess(const OpInfo& load) const;
 
-  const ptx::Function& function_;
-  std::vector<std::vector<const ptx::Instruction*>> writers_;  // by register, as these are:
-  Registers read_;
+  const Routine& routine_;
   Registers data_;  // stored or passed on, and not merely compared
   Registers ends_loop_;
   Registers expected_;         // by a cas

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -15,7 +14,7 @@ class Survey {
   explicit Survey(std::shared_ptr<const Program> program);
 
   const Program& program() const { return *program_; }
-  Role role_of(const OpInfo& info) const { return roles_.at(info.function).of(*info.instruction); }
+  Role role_of(const OpInfo& info) const { return roles_[info.routine->index].of(info); }
 
   // The ops that may write to global memory, and those that may look at it with a strong read.
   const std::vector<const OpInfo*>& writers() const { return writers_; }
@@ -23,7 +22,7 @@ class Survey {
 
  private:
   std::shared_ptr<const Program> program_;
-  std::map<const ptx::Function*, Roles> roles_;
+  std::vector<Roles> roles_;  // by routine
   std::vector<const OpInfo*> writers_;
   std::vector<const OpInfo*> observers_;
 };

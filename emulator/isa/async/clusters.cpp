@@ -22,21 +22,23 @@ const Op* cluster_barrier(Warp& warp, const Op* op) {
   return warp.wait_at_barrier(op, {kBarrier, 0, kBarrier == Cta::kClusterWait});
 }
 
-Semantics select_barrier(Request& request) {
-  if (!request.take("cluster")) return {};
-  request.take("aligned");
-  request.take_one_of({"release", "relaxed", "acquire"});
-  if (request.take("arrive")) return plain(cluster_barrier<Cta::kClusterArrive>);
-  return request.take("wait") ? plain(cluster_barrier<Cta::kClusterWait>) : Semantics{};
+Semantics select_barrier(Selection& selection) {
+  selection.take("cluster");
+  selection.take("aligned");
+  selection.take_one_of({"release", "relaxed", "acquire"});
+  if (selection.take("arrive")) return plain(cluster_barrier<Cta::kClusterArrive>);
+  return selection.take("wait") ? plain(cluster_barrier<Cta::kClusterWait>) : Semantics{};
 }
 
 constexpr Row kRows[] = {
-    {"barrier", select_barrier},
-    {"mapa",
-     [](Request& request) { return for_cell(request.type(), []<class A> { return per_lane<mapa<A>>(); }); }},
-    {"getctarank",
-     [](Request& request) {
-       return for_cell(request.type(), []<class A> { return per_lane<getctarank<A>>(); });
+    {Opcode::BarCluster, select_barrier},
+    {Opcode::Mapa,
+     [](Selection& selection) {
+       return for_cell(selection.type(), []<class A> { return per_lane<mapa<A>>(); });
+     }},
+    {Opcode::Getctarank,
+     [](Selection& selection) {
+       return for_cell(selection.type(), []<class A> { return per_lane<getctarank<A>>(); });
      }},
 };
 

@@ -118,7 +118,7 @@ const Op* store_to_peer(Warp& warp, const Op* op) {
   const std::vector<Value>& sources = op->info->sources;
   const auto values = std::span(sources).subspan(1, sources.size() - 2);
   const uint32_t bytes = values.size() * bytes_of(values.front());
-  const ptx::Type type = op->info->instruction->type();
+  const ptx::Type type = op->info->type;
   issue.check_sources(0, 1, warp.active());
   issue.check_sources(sources.size() - 1, sources.size(), warp.active());
   for (const unsigned lane : warp.active()) {
@@ -156,59 +156,53 @@ const Op* wait_group(Warp& warp, const Op* op) {
 
 // ---- Selectors ----
 
-Semantics select_group(Request& request) {
-  request.take("async");
-  const bool bulk = request.take("bulk");
-  if (request.take("commit_group")) return plain(bulk ? commit_group<true> : commit_group<false>);
-  if (request.take_one_of({"wait_group", "wait_all"}) < 0) return {};
-  request.take("read");  // the bytes are written as they are read
+Semantics select_group(Selection& selection) {
+  selection.take("async");
+  const bool bulk = selection.take("bulk");
+  if (selection.take("commit_group")) return plain(bulk ? commit_group<true> : commit_group<false>);
+  if (selection.take_one_of({"wait_group", "wait_all"}) < 0) return {};
+  selection.take("read");  // the bytes are written as they are read
   return plain(bulk ? wait_group<true> : wait_group<false>);
 }
 
-Semantics select_small(Request& request) {
-  if (!request.instruction.has("ca") && !request.instruction.has("cg")) return {};
-  request.take("async");
-  take_spaces_and_hints(request);
-  const uint64_t bytes = request.instruction.operands[kSizeSource].value;
+Semantics select_small(Selection& selection) {
+  if (!selection.instruction.has("ca") && !selection.instruction.has("cg")) return {};
+  selection.take("async");
+  take_spaces_and_hints(selection);
+  const uint64_t bytes = selection.instruction.operands[kSizeSource].value;
   if (bytes != 4 && bytes != 8 && bytes != 16) return {};
-  const size_t sources = request.sources() - (request.instruction.has("L2::cache_hint") ? 1 : 0);
+  const size_t sources = selection.sources() - (selection.instruction.has("L2::cache_hint") ? 1 : 0);
   if (sources == kSizeSource + 1) return plain(copy_small);
-  const bool predicate = request.info.sources[kSizeSource + 1].width == Width::Predicate;
+  const bool predicate = selection.info.sources[kSizeSource + 1].width == Width::Predicate;
   return plain(copy_small, static_cast<uint64_t>(predicate ? Limit::Predicate : Limit::Bytes));
 }
 
 // The op's mode, or nothing if the instruction's type has no such reduction.
-std::optional<uint64_t> reduction_mode(Request& request, ptx::Type type) {
-  const Reduction reduction = take_reduction(request);
+std::optional<uint64_t> reduction_mode(Selection& selection, ptx::Type type) {
+  const Reduction reduction = take_reduction(selection);
   if (reduction != Reduction::None && reduction_rule(reduction, type, false).apply == nullptr)
     return std::nullopt;
   return static_cast<uint64_t>(reduction);
 }
 
-Semantics select_bulk(Request& request) {
-  if (!request.take("bulk") || request.instruction.has("tensor") || request.info.addresses.size() < 2)
+Semantics select_bulk(Selection& selection) {
+  if (!selection.take("bulk") || selection.instruction.has("tensor") || selection.info.addresses.size() < 2)
     return {};
-  for (const std::string_view flag : {"async", "reduce", "noftz", "multicast::cluster"}) request.take(flag);
-  take_spaces_and_hints(request);
-  const std::optional<uint64_t> mode = reduction_mode(request, request.type());
+  for (const std::string_view flag : {"async", "reduce", "noftz", "multicast::cluster"}) selection.take(flag);
+  take_spaces_and_hints(selection);
+  const std::optional<uint64_t> mode = reduction_mode(selection, selection.type());
   return mode ? plain(copy_bulk, *mode) : Semantics{};
 }
 
-Semantics select_store_to_peer(Request& request) {
-  if (!request.take("async") || request.info.addresses.size() != 2) return {};
-  if (ptx::bits_of(request.type()) / 8 * request.instruction.vector > sizeof(Payload::bytes)) return {};
-  take_spaces_and_hints(request);
-  const bool signed_sum = request.type() == ptx::Type::S64 && request.instruction.has("add");
-  if (request.type() == ptx::Type::S64 && request.instruction.opcode == "red" && !signed_sum) return {};
-  const std::optional<uint64_t> mode = reduction_mode(request, signed_sum ? ptx::Type::U64 : request.type());
+Semantics select_store_to_peer(Selection& selection) {
+  if (!selection.take("async") || selection.info.addresses.size() != 2) return {};
+  if (ptx::bits_of(selection.type()) / 8 * selection.instruction.vector > sizeof(Payload::bytes)) return {};
+  take_spaces_and_hints(selection);
+  const bool signed_sum = selection.type() == ptx::Type::S64 && selection.instruction.has("add");
+  if (selection.type() == ptx::Type::S64 && selection.info.is(Opcode::RedAsync) && !signed_sum) return {};
+  const std::optional<uint64_t> mode =
+      reduction_mode(selection, signed_sum ? ptx::Type::U64 : selection.type());
   return mode ? plain(store_to_peer, *mode) : Semantics{};
-}
-
-// There are no caches to warm.
-Semantics select_prefetch(Request& request) {
-  if (!request.take("prefetch")) return {};
-  for (const std::string_view flag : request.instruction.flags) request.take(flag);
-  return plain([](Warp&, const Op* op) { return op + 1; });
 }
 
 // It writes indeterminate values, so the line counts as unwritten again. Its bytes stay as they are.
@@ -228,15 +222,16 @@ const Op* discard(Warp& warp, const Op* op) {
   return issue.next();
 }
 
-Semantics select_discard(Request& request) {
-  request.take("L2");
+Semantics select_discard(Selection& selection) {
+  selection.take("L2");
   return plain(discard);
 }
 
 constexpr Row kRows[] = {
-    {"cp", select_prefetch},     {"cp", select_group},         {"cp", select_small},
-    {"cp", select_bulk},         {"st", select_store_to_peer}, {"red", select_store_to_peer},
-    {"discard", select_discard},
+    {Opcode::CpGroup, select_group},         {Opcode::CpAsync, select_small},
+    {Opcode::CpAsync, select_bulk},          {Opcode::CpReduce, select_bulk},
+    {Opcode::StAsync, select_store_to_peer}, {Opcode::RedAsync, select_store_to_peer},
+    {Opcode::Discard, select_discard},
 };
 
 }  // namespace

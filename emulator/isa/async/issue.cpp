@@ -185,10 +185,10 @@ Access Issue::in_cta(Access access, uint32_t rank) {
   return access;
 }
 
-void take_spaces_and_hints(Request& request) {
-  take_order_and_cache_hints(request);
-  request.take_one_of({"global", "shared", "shared::cta"});
-  request.take_one_of({"mbarrier::complete_tx::bytes", "bulk_group"});
+void take_spaces_and_hints(Selection& selection) {
+  take_order_and_cache_hints(selection);
+  selection.take_one_of({"global", "shared", "shared::cta"});
+  selection.take_one_of({"mbarrier::complete_tx::bytes", "bulk_group"});
 }
 
 }  // namespace ptxemu::isa

@@ -80,6 +80,6 @@ class Issue {
 };
 
 // The second state space that an instruction names is among its flags.
-void take_spaces_and_hints(Request& request);
+void take_spaces_and_hints(Selection& selection);
 
 }  // namespace ptxemu::isa

@@ -200,27 +200,31 @@ uint32_t pending_count(uint64_t token) { return Mbarrier::pending_in(token); }
 
 // ---- Selectors ----
 
-Semantics select_mbarrier(Request& request) {
-  take_spaces_and_hints(request);
-  if (request.take("init")) return plain(initialise);
-  if (request.take("inval")) return plain(invalidate);
-  if (request.take("pending_count")) return per_lane<pending_count>();
-  if (request.take_one_of({"test_wait", "try_wait"}) >= 0)
-    return plain(request.take("parity") ? wait<true> : wait<false>);
-  if (const int arrival = request.take_one_of({"arrive", "arrive_drop"}); arrival >= 0) {
-    return plain(arrive, (arrival == 1 ? kDrops : 0) | (request.take("expect_tx") ? kExpectsBytes : 0) |
-                             (request.take("noComplete") ? kMustNotComplete : 0));
+Semantics select_mbarrier(Selection& selection) {
+  take_spaces_and_hints(selection);
+  if (selection.take("init")) return plain(initialise);
+  if (selection.take("inval")) return plain(invalidate);
+  if (selection.take("pending_count")) return per_lane<pending_count>();
+  if (selection.take_one_of({"test_wait", "try_wait"}) >= 0)
+    return plain(selection.take("parity") ? wait<true> : wait<false>);
+  if (const int arrival = selection.take_one_of({"arrive", "arrive_drop"}); arrival >= 0) {
+    return plain(arrive, (arrival == 1 ? kDrops : 0) | (selection.take("expect_tx") ? kExpectsBytes : 0) |
+                             (selection.take("noComplete") ? kMustNotComplete : 0));
   }
-  if (request.take("expect_tx")) return plain(count_bytes<1>);
-  return request.take("complete_tx") ? plain(count_bytes<-1>) : Semantics{};
+  if (selection.take("expect_tx")) return plain(count_bytes<1>);
+  return selection.take("complete_tx") ? plain(count_bytes<-1>) : Semantics{};
 }
 
-Semantics select_late_arrival(Request& request) {
-  if (!request.take("async") || !request.take("mbarrier") || !request.take("arrive")) return {};
-  return plain(request.take("noinc") ? arrive_after_copies<false> : arrive_after_copies<true>);
+Semantics select_late_arrival(Selection& selection) {
+  if (!selection.take("async") || !selection.take("mbarrier") || !selection.take("arrive")) return {};
+  return plain(selection.take("noinc") ? arrive_after_copies<false> : arrive_after_copies<true>);
 }
 
-constexpr Row kRows[] = {{"mbarrier", select_mbarrier}, {"cp", select_late_arrival}};
+constexpr Row kRows[] = {{Opcode::MbarrierSet, select_mbarrier},
+                         {Opcode::MbarrierUpdate, select_mbarrier},
+                         {Opcode::MbarrierWait, select_mbarrier},
+                         {Opcode::MbarrierCount, select_mbarrier},
+                         {Opcode::CpArrive, select_late_arrival}};
 
 }  // namespace
 

@@ -8,9 +8,9 @@ namespace ptxemu::isa {
 // None is 0, so that one fits an op's mode as it is.
 enum class Reduction : uint8_t { None, Add, Min, Max, Inc, Dec, And, Or, Xor };
 
-inline Reduction take_reduction(Request& request) {
-  return static_cast<Reduction>(1 +
-                                request.take_one_of({"add", "min", "max", "inc", "dec", "and", "or", "xor"}));
+inline Reduction take_reduction(Selection& selection) {
+  return static_cast<Reduction>(
+      1 + selection.take_one_of({"add", "min", "max", "inc", "dec", "and", "or", "xor"}));
 }
 
 // It has no `apply` if an H100 cannot do that to the type. Only f32 sums can flush.

@@ -237,38 +237,40 @@ const Op* publish_map(Warp& warp, const Op* op) {
 
 // ---- Selectors ----
 
-Semantics select_copy(Request& request) {
-  if (!request.take("tensor") || request.info.addresses.empty()) return {};
-  for (const std::string_view flag : {"async", "bulk", "reduce", "tile"}) request.take(flag);
-  take_spaces_and_hints(request);
-  const TensorMode mode{static_cast<uint8_t>(1 + request.take_one_of({"1d", "2d", "3d", "4d", "5d"})),
-                        take_reduction(request), request.take_one_of({"im2col", "im2col_no_offs"}) >= 0,
-                        request.instruction.space == ptx::Space::Global, request.take("multicast::cluster")};
+Semantics select_copy(Selection& selection) {
+  if (!selection.take("tensor") || selection.info.addresses.empty()) return {};
+  for (const std::string_view flag : {"async", "bulk", "reduce", "tile"}) selection.take(flag);
+  take_spaces_and_hints(selection);
+  const TensorMode mode{static_cast<uint8_t>(1 + selection.take_one_of({"1d", "2d", "3d", "4d", "5d"})),
+                        take_reduction(selection), selection.take_one_of({"im2col", "im2col_no_offs"}) >= 0,
+                        selection.instruction.space == ptx::Space::Global,
+                        selection.take("multicast::cluster")};
   if (mode.im2col && mode.rank < 3) return {};
   const size_t offsets = mode.im2col && !mode.stores ? mode.rank - 2 : 0;
-  const size_t expected = request.info.addresses.size() + mode.rank + offsets + (mode.multicasts ? 1 : 0) +
-                          (request.instruction.has("L2::cache_hint") ? 1 : 0);
-  return request.sources() == expected ? plain(copy_tensor, std::bit_cast<uint64_t>(mode)) : Semantics{};
+  const size_t expected = selection.info.addresses.size() + mode.rank + offsets + (mode.multicasts ? 1 : 0) +
+                          (selection.instruction.has("L2::cache_hint") ? 1 : 0);
+  return selection.sources() == expected ? plain(copy_tensor, std::bit_cast<uint64_t>(mode)) : Semantics{};
 }
 
-Semantics select_map(Request& request) {
-  take_spaces_and_hints(request);
-  if (request.take("cp_fenceproxy")) {
-    for (const std::string_view flag : {"tensormap::generic", "sync", "aligned"}) request.take(flag);
+Semantics select_map(Selection& selection) {
+  take_spaces_and_hints(selection);
+  if (selection.take("cp_fenceproxy")) {
+    for (const std::string_view flag : {"tensormap::generic", "sync", "aligned"}) selection.take(flag);
     return plain(publish_map);
   }
-  for (const std::string_view flag : {"replace", "tile", "b1024"}) request.take(flag);
+  for (const std::string_view flag : {"replace", "tile", "b1024"}) selection.take(flag);
   const int field =
-      request.take_one_of({"global_address", "rank", "box_dim", "global_dim", "global_stride",
-                           "element_stride", "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"});
-  const uint64_t dimension = request.sources() == 3 ? request.instruction.operands[1].value : 0;
+      selection.take_one_of({"global_address", "rank", "box_dim", "global_dim", "global_stride",
+                             "element_stride", "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"});
+  const uint64_t dimension = selection.sources() == 3 ? selection.instruction.operands[1].value : 0;
   tma::EncodedMap trial{};
   if (field < 0 || dimension >= tma::kMostDimensions) return {};
   return tma::replace(trial, static_cast<tma::Field>(field), dimension, 0) ? plain(replace_field, field)
                                                                            : Semantics{};
 }
 
-constexpr Row kRows[] = {{"cp", select_copy}, {"tensormap", select_map}};
+constexpr Row kRows[] = {
+    {Opcode::CpAsync, select_copy}, {Opcode::CpReduce, select_copy}, {Opcode::Tensormap, select_map}};
 
 }  // namespace
 

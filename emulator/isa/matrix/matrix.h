@@ -45,7 +45,6 @@ Semantics first_lanes(unsigned count, bool negated);
 
 // ---- Waiting ----
 
-Semantics gather_warp(const OpInfo& info);  // its source is the mask of all lanes
 Semantics gather_warpgroup();
 
 }  // namespace ptxemu::isa

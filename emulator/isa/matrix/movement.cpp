@@ -209,12 +209,6 @@ Semantics first_lanes(unsigned count, bool negated) {
   return plain(negated ? choose_first_lanes<true> : choose_first_lanes<false>, count);
 }
 
-Semantics gather_warp(const OpInfo& info) {
-  const ptx::Instruction barrier{.opcode = "bar", .flags = {"warp", "sync"}};
-  std::string problem;
-  return select(barrier, info, problem);
-}
-
 Semantics gather_warpgroup() { return plain(wait_for_warpgroup); }
 
 }  // namespace ptxemu::isa

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "emulator/jit/translate/flow.h"
+#include "emulator/jit/translate/liveness.h"
 #include "emulator/jit/translate/translate.h"
 
 namespace ptxemu::jit {
@@ -24,7 +24,8 @@ struct Analysis {
   const Program& program;
   const Routine& routine;
   const Target target;
-  const Flow flow;
+  const FlowGraph& flow;
+  const Liveness liveness;
   std::set<Pattern> patterns;
   std::array<Shape, 3> thread_index;
   bool has_locals = false;  // a generic address may then mean something else in each lane

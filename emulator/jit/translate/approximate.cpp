@@ -108,24 +108,24 @@ Word power_of_two(Job& job, const Word& a, bool flushes) {
 
 template <Word (*Function)(Job&, const Word&, bool)>
 Results approximate(Job& job) {
-  if (job.type() != ptx::Type::F32 || job.instruction.has("exact") || !job.take("approx")) return {};
-  Term result = Algebra::of(Function(job, {&job.ir, job.value(0)}, job.take("ftz")).ref);
+  if (job.type() != ptx::Type::F32 || job.info.has(Flag::Exact) || !job.take(Flag::Approx)) return {};
+  Term result = Algebra::of(Function(job, {&job.ir, job.value(0)}, job.take(Flag::Ftz)).ref);
   result.not_subnormal = true;
   return {result};
 }
 
 // The two kinds differ only for a divisor that `reciprocal` doubts.
 Results divide(Job& job) {
-  if (job.type() != ptx::Type::F32 || job.take_one_of({"approx", "full"}) < 0) return {};
+  if (job.type() != ptx::Type::F32 || !(job.take(Flag::Approx) || job.take(Flag::Full))) return {};
   job.operands[1] = Algebra::of(reciprocal(job, {&job.ir, job.value(1)}, false).ref);
   job.operands[1].not_subnormal = true;
-  return float_product(job, job.take("ftz"));
+  return float_product(job, job.take(Flag::Ftz));
 }
 
-constexpr Formula kApproximateFormulas[] = {{"rcp", approximate<reciprocal>},
-                                            {"div", divide},
-                                            {"rsqrt", approximate<reciprocal_root>},
-                                            {"ex2", approximate<power_of_two>}};
+constexpr Formula kApproximateFormulas[] = {{Opcode::Rcp, approximate<reciprocal>},
+                                            {Opcode::Div, divide},
+                                            {Opcode::Rsqrt, approximate<reciprocal_root>},
+                                            {Opcode::Ex2, approximate<power_of_two>}};
 
 }  // namespace
 

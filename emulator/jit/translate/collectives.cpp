@@ -6,18 +6,19 @@ namespace {
 
 bool takes_whole_warp(Job& job) {
   if (!job.whole_warps || job.info.guard || job.operands.back().shape.number() != UINT32_MAX ||
-      !job.take("sync"))
+      !job.take(Flag::Sync))
     return false;
   job.doubts.add(job.ir.compare("ne", job.active, UINT32_MAX));
   return true;
 }
 
 Results shuffle(Job& job) {
-  enum Mode : int8_t { Up, Down, Butterfly, Index };
-  const int mode = job.take_one_of({"up", "down", "bfly", "idx"});
+  using enum Flag;
+  const Flag mode = job.take(Up) ? Up : job.take(Down) ? Down : job.take(Bfly) ? Bfly : Idx;
+  job.take(Idx);
   const Term& amount = job.operands[1];
   const std::optional<uint64_t> bounds = job.operands[2].shape.number();
-  const bool broadcasts = mode == Index && bounds == 31 && amount.shape.uniform();
+  const bool broadcasts = mode == Idx && bounds == 31 && amount.shape.uniform();
   if (!bounds || !(broadcasts || amount.shape.constant) || !takes_whole_warp(job)) return {};
 
   const Ref values = job.math.lanes(job.operands[0]);
@@ -32,10 +33,10 @@ Results shuffle(Job& job) {
     for (int64_t lane = 0; lane < kWarpSize; ++lane) {
       const auto by = static_cast<int64_t>((*amount.shape.constant + amount.shape.at(lane)) & 31);
       const int64_t limit = (lane & segment) | (static_cast<int64_t>(*bounds & 31) & ~segment);
-      const int64_t wanted = mode == Up          ? lane - by
-                             : mode == Down      ? lane + by
-                             : mode == Butterfly ? lane ^ by
-                                                 : (lane & segment) | (by & ~segment);
+      const int64_t wanted = mode == Up     ? lane - by
+                             : mode == Down ? lane + by
+                             : mode == Bfly ? lane ^ by
+                                            : (lane & segment) | (by & ~segment);
       const bool valid = mode == Up ? wanted >= limit : wanted <= limit;
       from[lane] = valid ? wanted : lane;
       in_range |= (valid ? 1U : 0U) << lane;
@@ -51,14 +52,15 @@ Results vote(Job& job) {
   Ir& ir = job.ir;
   if (!takes_whole_warp(job)) return {};
   const Ref ayes = job.math.mask(job.operands[0]);
-  if (job.take("ballot")) return {Algebra::of(ayes)};
-  if (job.take("all")) return {Algebra::of(ir.compare("eq", ayes, UINT32_MAX))};
-  return job.take("any") ? Results{Algebra::of(ir.compare("ne", ayes, 0))} : Results{};
+  if (job.take(Flag::Ballot)) return {Algebra::of(ayes)};
+  if (job.take(Flag::All)) return {Algebra::of(ir.compare("eq", ayes, UINT32_MAX))};
+  return job.take(Flag::Any) ? Results{Algebra::of(ir.compare("ne", ayes, 0))} : Results{};
 }
 
 Results active_mask(Job& job) { return job.info.guard ? Results{} : Results{Algebra::of(job.active)}; }
 
-constexpr Formula kCollectiveFormulas[] = {{"shfl", shuffle}, {"vote", vote}, {"activemask", active_mask}};
+constexpr Formula kCollectiveFormulas[] = {
+    {Opcode::Shfl, shuffle}, {Opcode::Vote, vote}, {Opcode::Activemask, active_mask}};
 
 }  // namespace
 

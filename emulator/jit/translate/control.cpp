@@ -21,20 +21,22 @@ class ControlWriter {
 
  private:
   const OpInfo& info(uint32_t op) const { return analysis_.routine.infos[op]; }
-  bool exits(uint32_t op) const { return info(op).exits && analysis_.routine.index == 0; }
+  bool exits(uint32_t op) const { return info(op).is(Opcode::Exit) && analysis_.routine.index == 0; }
 
   uint32_t block_at(uint32_t op) const {
     return op == flow_.block_of.size() || (exits(op) && !info(op).guard) ? kExit : flow_.block_of[op];
   }
 
-  void write_block(const Flow::Block& block) {
+  void write_block(const FlowGraph::Block& block) {
     out_.begin_block(block_);
     out_.begin(block.begin);
     for (uint32_t op = block.begin, length = 0; op < block.end; ++op) {
-      if (info(op).role == Role::Jump || exits(op)) return write_branch(op);
+      if (info(op).is(Opcode::Bra) || exits(op)) return write_branch(op);
       const bool ended = write_op(out_, op);
       if (!ended && ++length < kLongestStretch && op + 1 != block.end) continue;
       if (!ended) out_.end();
+      if (info(op).control() == Control::Stops && !info(op).guard)
+        return ir_.give(kAllExited);  // never reached
       if (op + 1 == block.end) break;
       ir_.jump(out_.label_at(op + 1));
       out_.begin(op + 1);
@@ -137,7 +139,7 @@ class ControlWriter {
   }
 
   Analysis& analysis_;
-  const Flow& flow_;
+  const FlowGraph& flow_;
   Stretches out_;
   Ir& ir_;
   uint32_t block_ = 0;

@@ -18,7 +18,7 @@ bool is_whole_integer(Type type) {
 }
 
 bool rounds_to_nearest(const Job& job) {
-  return job.instruction.rounding == Rounding::None || job.instruction.rounding == Rounding::Rn;
+  return job.info.rounding == Rounding::None || job.info.rounding == Rounding::Rn;
 }
 
 Ref float_literal(const Ref& model, double number) {
@@ -28,7 +28,7 @@ Ref float_literal(const Ref& model, double number) {
 
 // Empty unless the instruction rounds to an integer.
 Ref integral(Job& job, const Ref& number) {
-  switch (job.instruction.rounding) {
+  switch (job.info.rounding) {
     case Rounding::Rni: return job.ir.intrinsic("nearbyint", {number});
     case Rounding::Rzi: return job.ir.intrinsic("trunc", {number});
     case Rounding::Rmi: return job.ir.intrinsic("floor", {number});
@@ -51,7 +51,7 @@ Results between_integers(Job& job, Type to, Type from) {
 
 Results from_integer(Job& job, Type to, Type from) {
   if (!is_host_float(to) || !rounds_to_nearest(job)) return {};
-  job.take("ftz");
+  job.take(Flag::Ftz);
   const bool fits_signed = ptx::is_signed(from) || ptx::bits_of(from) < 32;
   const Ref number = job.math.value(job.integer(0, from));
   return {Algebra::of(
@@ -62,9 +62,9 @@ Results to_integer(Job& job, Type to, Type from) {
   Ir& ir = job.ir;
   const unsigned bits = ptx::bits_of(to);
   if (!is_host_float(from) || bits < 32) return {};
-  const bool flushes = from == Type::F32 && job.take("ftz") && job.instruction.rounding != Rounding::Rzi;
+  const bool flushes = from == Type::F32 && job.take(Flag::Ftz) && job.info.rounding != Rounding::Rzi;
   Ref number = float_source(job, 0, flushes);
-  if (job.instruction.rounding != Rounding::Rzi) number = integral(job, number);
+  if (job.info.rounding != Rounding::Rzi) number = integral(job, number);
   if (!number) return {};
   // What would saturate is left to the handler.
   const bool is_signed = ptx::is_signed(to);
@@ -82,9 +82,9 @@ Results unless_nan(Job& job, const Ref& source, const Ref& result) {
 
 Results within_format(Job& job) {
   Ir& ir = job.ir;
-  const Ref number = float_source(job, 0, job.type() == Type::F32 && job.take("ftz"));
+  const Ref number = float_source(job, 0, job.type() == Type::F32 && job.take(Flag::Ftz));
   if (const Ref whole = integral(job, number)) return unless_nan(job, number, whole);
-  if (job.type() != Type::F32 || !job.take("sat")) return {};
+  if (job.type() != Type::F32 || !job.take(Flag::Sat)) return {};
   const Ref one = float_literal(number, 1);
   const Ref at_most_one = ir.select(ir.compare("ogt", number, one), one, number);
   return {
@@ -105,7 +105,7 @@ Results between_floats(Job& job, Type to, Type from) {
   Ir& ir = job.ir;
   if (!rounds_to_nearest(job)) return {};
   if (is_host_float(to) && is_host_float(from)) {
-    const Ref number = float_source(job, 0, from == Type::F32 && job.take("ftz"));
+    const Ref number = float_source(job, 0, from == Type::F32 && job.take(Flag::Ftz));
     return unless_nan(job, number,
                       ir.cast(to == Type::F64 ? "fpext" : "fptrunc", number, float_of(ptx::bits_of(to))));
   }
@@ -121,9 +121,8 @@ Results between_floats(Job& job, Type to, Type from) {
 }
 
 Results convert(Job& job) {
-  const Type to = job.type(0);
-  const Type from = job.type(1);
-  if (job.instruction.types.size() != 2) return {};
+  const Type to = job.type();
+  const Type from = job.info.source_type;
   if (is_whole_integer(to))
     return is_whole_integer(from) ? between_integers(job, to, from) : to_integer(job, to, from);
   if (is_whole_integer(from)) return from_integer(job, to, from);
@@ -131,7 +130,7 @@ Results convert(Job& job) {
   return is_host_float(to) ? within_format(job) : Results{};
 }
 
-constexpr Formula kConversionFormulas[] = {{"cvt", convert}};
+constexpr Formula kConversionFormulas[] = {{Opcode::Cvt, convert}, {Opcode::CvtInt, convert}};
 
 }  // namespace
 

@@ -21,13 +21,13 @@ void doubt_tiny(Job& job, const Ref& bits) {
 
 template <Results (*Translate)(Job&, bool flushes)>
 Results of_floats(Job& job) {
-  const ptx::Rounding rounding = job.instruction.rounding;
-  if ((job.type() != Type::F32 && job.type() != Type::F64) || job.instruction.types.size() != 1 ||
-      (rounding != ptx::Rounding::None && rounding != ptx::Rounding::Rn) || job.instruction.has("approx") ||
-      job.instruction.has("full")) {
+  const ptx::Rounding rounding = job.info.rounding;
+  if ((job.type() != Type::F32 && job.type() != Type::F64) || job.info.source_type != Type::None ||
+      (rounding != ptx::Rounding::None && rounding != ptx::Rounding::Rn) ||
+      job.info.has(Flag::Approx, Flag::Full)) {
     return {};
   }
-  return Translate(job, job.type() == Type::F32 && job.take("ftz"));
+  return Translate(job, job.type() == Type::F32 && job.take(Flag::Ftz));
 }
 
 Results rounded(Job& job, const Ref& number, bool flushes) {
@@ -41,8 +41,8 @@ Results rounded(Job& job, const Ref& number, bool flushes) {
 Results sum(Job& job, bool flushes) {
   job.passes_on_non_finite = true;
   return rounded(job,
-                 job.ir.binary(job.instruction.opcode == "add" ? "fadd" : "fsub",
-                               float_source(job, 0, flushes), float_source(job, 1, flushes)),
+                 job.ir.binary(job.info.is(Opcode::Add) ? "fadd" : "fsub", float_source(job, 0, flushes),
+                               float_source(job, 1, flushes)),
                  flushes);
 }
 
@@ -82,8 +82,8 @@ Results change_sign(Job& job, bool flushes) {
   const Ref a = float_source(job, 0, flushes);
   // A NaN that was computed here is doubted already.
   if (job.operands[0].computed_by == Term::kNoOp) job.doubts.add(job.ir.compare("uno", a, a), a.bits());
-  Term result = Algebra::of(job.ir.as_integer(job.instruction.opcode == "abs" ? job.ir.intrinsic("fabs", {a})
-                                                                              : job.ir.unary("fneg", a)));
+  Term result = Algebra::of(
+      job.ir.as_integer(job.info.is(Opcode::Abs) ? job.ir.intrinsic("fabs", {a}) : job.ir.unary("fneg", a)));
   result.computed_by = job.operands[0].computed_by;
   result.not_subnormal = flushes;
   return {result};
@@ -93,7 +93,7 @@ Results change_sign(Job& job, bool flushes) {
 Results extreme(Job& job, bool flushes) {
   Ir& ir = job.ir;
   if (job.sources() != 2) return {};
-  const bool is_max = job.instruction.opcode == "max";
+  const bool is_max = job.info.is(Opcode::Max);
   const Ref a = float_source(job, 0, flushes);
   const Ref b = float_source(job, 1, flushes);
   job.doubts.add(ir.compare("uno", a, b), a.bits());
@@ -108,7 +108,7 @@ Results test(Job& job, bool flushes) {
   static constexpr auto kRelations =
       std::to_array<std::string_view>({"", "oeq", "one", "olt", "ole", "ogt", "oge", "", "", "", "", "ueq",
                                        "une", "ult", "ule", "ugt", "uge", "ord", "uno"});
-  const std::string_view relation = kRelations.at(static_cast<size_t>(job.instruction.comparison));
+  const std::string_view relation = kRelations.at(static_cast<size_t>(job.info.comparison));
   if (relation.empty()) return {};
   return {
       Algebra::of(job.ir.compare(relation, float_source(job, 0, flushes), float_source(job, 1, flushes)))};
@@ -122,13 +122,13 @@ Results copy_sign(Job& job, bool /*flushes*/) {
 }
 
 constexpr Formula kFloatFormulas[] = {
-    {"add", of_floats<sum>},         {"sub", of_floats<sum>},
-    {"mul", of_floats<product>},     {"fma", of_floats<product>},
-    {"mad", of_floats<product>},     {"div", of_floats<quotient>},
-    {"rcp", of_floats<quotient>},    {"sqrt", of_floats<root>},
-    {"abs", of_floats<change_sign>}, {"neg", of_floats<change_sign>},
-    {"min", of_floats<extreme>},     {"max", of_floats<extreme>},
-    {"setp", of_floats<test>},       {"copysign", of_floats<copy_sign>},
+    {Opcode::Add, of_floats<sum>},         {Opcode::Sub, of_floats<sum>},
+    {Opcode::Mul, of_floats<product>},     {Opcode::Fma, of_floats<product>},
+    {Opcode::Mad, of_floats<product>},     {Opcode::Div, of_floats<quotient>},
+    {Opcode::Rcp, of_floats<quotient>},    {Opcode::Sqrt, of_floats<root>},
+    {Opcode::Abs, of_floats<change_sign>}, {Opcode::Neg, of_floats<change_sign>},
+    {Opcode::Min, of_floats<extreme>},     {Opcode::Max, of_floats<extreme>},
+    {Opcode::Setp, of_floats<test>},       {Opcode::Copysign, of_floats<copy_sign>},
 };
 
 }  // namespace

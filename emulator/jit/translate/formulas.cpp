@@ -1,24 +1,12 @@
 // Finds an op's formula, and holds those of the ops that only move bits.
 #include "emulator/jit/translate/formulas.h"
 
-#include <unordered_map>
+#include <array>
 
 #include "support/bits.h"
 
 namespace ptxemu::jit {
 namespace {
-
-const auto& formulas_by_opcode() {
-  static const auto* formulas = [] {
-    auto* all = new std::unordered_map<std::string_view, std::vector<const Formula*>>;
-    for (const auto family : {integer_formulas(), float_formulas(), approximate_formulas(),
-                              conversion_formulas(), collective_formulas()}) {
-      for (const Formula& formula : family) (*all)[formula.opcode].push_back(&formula);
-    }
-    return all;  // never destroyed: a program may launch from its own static destructors
-  }();
-  return *formulas;
-}
 
 Results copy(Job& job) {
   Algebra& math = job.math;
@@ -61,26 +49,36 @@ Results negate(Job& job) {
   return {result};
 }
 
+Results resize(Job& job) {
+  const Term& source = job.operands[0];
+  return {job.info.sources[0].width == Width::Double ? job.math.narrow(source)
+                                                     : job.math.widen(source, job.op.mode != 0)};
+}
+
+constexpr Formula kMoveFormulas[] = {{Opcode::Mov, copy}, {Opcode::Resize, resize}, {Opcode::Negate, negate}};
+
+std::span<const Formula* const> formulas_for(Opcode opcode) {
+  static const auto* formulas = [] {
+    auto* all = new std::array<std::vector<const Formula*>, kOpcodes>;
+    for (const auto family : {std::span<const Formula>(kMoveFormulas), integer_formulas(), float_formulas(),
+                              approximate_formulas(), conversion_formulas(), collective_formulas()}) {
+      for (const Formula& formula : family) (*all)[static_cast<size_t>(formula.opcode)].push_back(&formula);
+    }
+    return all;  // never destroyed: a program may launch from its own static destructors
+  }();
+  return (*formulas)[static_cast<size_t>(opcode)];
+}
+
 }  // namespace
 
 bool has_formula(const OpInfo& info) {
-  if (info.role == Role::Instruction) return formulas_by_opcode().contains(info.instruction->opcode);
-  return info.role == Role::Copy || info.role == Role::Narrow || info.role == Role::Widen ||
-         info.role == Role::Negate;
+  return info.combine == Combine::None && !formulas_for(info.opcode).empty();
 }
 
 Results apply_formula(Job& job) {
-  switch (job.info.role) {
-    case Role::Copy: return copy(job);
-    case Role::Narrow: return {job.math.narrow(job.operands[0])};
-    case Role::Widen: return {job.math.widen(job.operands[0], job.op.mode != 0)};
-    case Role::Negate: return negate(job);
-    default: break;
-  }
-  for (const Formula* formula : formulas_by_opcode().at(job.instruction.opcode)) {
+  for (const Formula* formula : formulas_for(job.info.opcode)) {
     Results results = formula->translate(job);
-    if (!results.empty())
-      return results.size() == job.results() && job.untaken_flag().empty() ? results : Results{};
+    if (!results.empty()) return results.size() == job.results() && job.untaken == 0 ? results : Results{};
   }
   return {};
 }

@@ -6,19 +6,25 @@
 #include <span>
 #include <vector>
 
-#include "emulator/isa/selection.h"
+#include "emulator/ir/op.h"
+
 #include "emulator/jit/translate/terms.h"
 
 namespace ptxemu::jit {
 
-// As in isa/selection.h, a formula must take every flag of its instruction.
-struct Job : isa::Request {
+// An op in search of its formula. A formula takes each flag that it honours, and one that is left over leaves
+// the op to its handler.
+struct Job {
   Job(const Op& translated, Ir& writer, Algebra& terms, Doubts& gathered)
-      : Request(*translated.info->instruction, *translated.info),
-        op(translated),
-        ir(writer),
-        math(terms),
-        doubts(gathered) {}
+      : op(translated), info(*translated.info), ir(writer), math(terms), doubts(gathered) {}
+
+  bool take(Flag flag) {
+    untaken &= ~bit_of(flag);
+    return info.has(flag);
+  }
+  ptx::Type type() const { return info.type; }
+  size_t results() const { return info.results.size(); }
+  size_t sources() const { return info.sources.size(); }
 
   Ref value(size_t index) const { return math.value(operands[index]); }
   // A source of an integer type, with the bits of its cell beyond that type extended.
@@ -27,6 +33,8 @@ struct Job : isa::Request {
   }
 
   const Op& op;
+  const OpInfo& info;
+  uint32_t untaken = info.flags;
   Ir& ir;
   Algebra& math;
   Doubts& doubts;
@@ -41,7 +49,7 @@ struct Job : isa::Request {
 using Results = std::vector<Term>;  // empty if the form is left to its handler
 
 struct Formula {
-  std::string_view opcode;
+  Opcode opcode;
   Results (*translate)(Job&);
 };
 

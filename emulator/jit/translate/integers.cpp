@@ -33,12 +33,12 @@ Results negate_integer(Job& job) { return {job.math.negate(job.operands[0])}; }
 
 std::optional<Term> product(Job& job) {
   Algebra& math = job.math;
-  if (job.take("lo")) return math.multiply(job.operands[0], job.operands[1]);
+  if (job.take(Flag::Lo)) return math.multiply(job.operands[0], job.operands[1]);
   const unsigned bits = ptx::bits_of(job.type());
   const bool is_signed = ptx::is_signed(job.type());
   const Term a = job.integer(0, job.type());
   const Term b = job.integer(1, job.type());
-  if (job.take("wide")) {
+  if (job.take(Flag::Wide)) {
     if (bits == 16) return math.multiply(a, b);
     // A pattern that the product will lose is not worth a doubt.
     const bool stays_affine = a.shape.number() || b.shape.number();
@@ -48,7 +48,8 @@ std::optional<Term> product(Job& job) {
     };
     return math.multiply(widen(a), widen(b));
   }
-  if (!job.take("hi") || bits == 16 || (bits == 64 && !(a.shape.uniform() && b.shape.uniform()))) return {};
+  if (!job.take(Flag::Hi) || bits == 16 || (bits == 64 && !(a.shape.uniform() && b.shape.uniform())))
+    return {};
   const auto wide = [&](const Term& term) { return job.ir.resize(math.value(term), 2 * bits, is_signed); };
   return Algebra::of(
       job.ir.resize(job.ir.binary("lshr", job.ir.binary("mul", wide(a), wide(b)), bits), bits, false));
@@ -89,7 +90,7 @@ Results absolute(Job& job) {
 }
 
 Results logic(Job& job) {
-  const std::string_view opcode = job.instruction.opcode;
+  const std::string_view opcode = job.info.is(Opcode::And) ? "and" : job.info.is(Opcode::Or) ? "or" : "xor";
   if (job.type() == Type::Pred) return {job.math.combine(opcode, job.operands[0], job.operands[1])};
   return {job.math.logic(opcode, job.operands[0], job.operands[1])};
 }
@@ -123,13 +124,13 @@ Results shift_right(Job& job) {
 }
 
 Results funnel_shift(Job& job) {
-  const bool left = job.take_one_of({"l", "r"}) == 0;
-  if (!job.take("wrap")) return {};
+  const bool left = !job.take(Flag::Right) && job.take(Flag::Left);
+  if (!job.take(Flag::Wrap)) return {};
   return {Algebra::of(job.ir.intrinsic(left ? "fshl" : "fshr", {job.value(1), job.value(0), job.value(2)}))};
 }
 
 Results count_bits(Job& job) {
-  const bool leading = job.instruction.opcode == "clz";
+  const bool leading = job.info.is(Opcode::Clz);
   return {Algebra::of(
       job.ir.resize(job.ir.intrinsic(leading ? "ctlz" : "ctpop", {job.value(0)}, leading), 32, false))};
 }
@@ -187,7 +188,7 @@ Results permute_bytes(Job& job) {
 Results test(Job& job) {
   const bool is_signed = ptx::is_signed(job.type());
   const auto relation = [&]() -> std::string_view {
-    switch (job.instruction.comparison) {
+    switch (job.info.comparison) {
       case Comparison::Eq: return "eq";
       case Comparison::Ne: return "ne";
       case Comparison::Lt:
@@ -206,38 +207,38 @@ Results test(Job& job) {
 Results select(Job& job) { return {job.math.choose(job.operands[2], job.operands[0], job.operands[1])}; }
 
 Results convert_address(Job& job) {
-  job.take("to");
+  job.take(Flag::To);
   return {job.math.add(job.operands[0], Algebra::constant(64, job.op.mode))};
 }
 
 constexpr Formula kIntegerFormulas[] = {
-    {"add", of_integers<add>},
-    {"sub", of_integers<subtract>},
-    {"neg", of_integers<negate_integer>},
-    {"mul", of_integers<multiply>},
-    {"mad", of_integers<multiply>},
-    {"div", of_integers<divide<false>>},
-    {"rem", of_integers<divide<true>>},
-    {"min", of_integers<extreme<false>>},
-    {"max", of_integers<extreme<true>>},
-    {"abs", of_integers<absolute>},
-    {"and", logic},
-    {"or", logic},
-    {"xor", logic},
-    {"not", invert},
-    {"lop3", logic_by_table},
-    {"shl", shift_left},
-    {"shr", shift_right},
-    {"shf", funnel_shift},
-    {"popc", count_bits},
-    {"clz", count_bits},
-    {"brev", reverse_bits},
-    {"bfe", extract_field},
-    {"bfi", insert_field},
-    {"prmt", permute_bytes},
-    {"setp", of_integers<test>},
-    {"selp", select},
-    {"cvta", convert_address},
+    {Opcode::Add, of_integers<add>},
+    {Opcode::Sub, of_integers<subtract>},
+    {Opcode::Neg, of_integers<negate_integer>},
+    {Opcode::Mul, of_integers<multiply>},
+    {Opcode::Mad, of_integers<multiply>},
+    {Opcode::Div, of_integers<divide<false>>},
+    {Opcode::Rem, of_integers<divide<true>>},
+    {Opcode::Min, of_integers<extreme<false>>},
+    {Opcode::Max, of_integers<extreme<true>>},
+    {Opcode::Abs, of_integers<absolute>},
+    {Opcode::And, logic},
+    {Opcode::Or, logic},
+    {Opcode::Xor, logic},
+    {Opcode::Not, invert},
+    {Opcode::Lop3, logic_by_table},
+    {Opcode::Shl, shift_left},
+    {Opcode::Shr, shift_right},
+    {Opcode::Shf, funnel_shift},
+    {Opcode::Popc, count_bits},
+    {Opcode::Clz, count_bits},
+    {Opcode::Brev, reverse_bits},
+    {Opcode::Bfe, extract_field},
+    {Opcode::Bfi, insert_field},
+    {Opcode::Prmt, permute_bytes},
+    {Opcode::Setp, of_integers<test>},
+    {Opcode::Selp, select},
+    {Opcode::Cvta, convert_address},
 };
 
 }  // namespace

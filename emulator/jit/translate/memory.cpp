@@ -93,7 +93,7 @@ class WindowTest {
 // turns ahead.
 void prefetch(Stretches& out, uint32_t op, const Shape& address, const Ref& host) {
   Ir& ir = out.ir;
-  const Flow& flow = out.analysis.flow;
+  const FlowGraph& flow = out.analysis.flow;
   const MemoryOperand& memory = *out.analysis.routine.infos[op].memory;
   if (address.uniform() || (memory.space != Space::Global && memory.space != Space::Generic)) return;
   const auto fetch_from = [&](const Ref& start) {
@@ -120,8 +120,8 @@ Plan::Fetch gather(const Analysis& analysis, uint32_t first, const Shape& addres
   for (uint32_t op = first + 1; op < end && !leader.guard; ++op) {
     const OpInfo& info = infos[op];
     const auto overwrites = [&](const Value& result) { return result.reg == leader.sources[0].reg; };
-    if (std::ranges::any_of(infos[op - 1].results, overwrites) || info.parks ||
-        (info.memory && info.dataflow != ptx::Dataflow::Load))
+    if (std::ranges::any_of(infos[op - 1].results, overwrites) || info.parks() ||
+        (info.memory && info.dataflow() != Dataflow::Load))
       break;
     if (!info.memory || info.guard || info.glue || !same_value(info.sources[0], leader.sources[0]) ||
         info.memory->space != leader.memory->space || info.memory->bytes != leader.memory->bytes) {

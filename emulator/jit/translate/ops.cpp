@@ -43,7 +43,7 @@ void watch(Stretches& out, uint32_t index, const Job& job, Term& result) {
 Results compute(Stretches& out, uint32_t index) {
   const Op& op = out.analysis.routine.ops[index];
   const OpInfo& info = *op.info;
-  if (info.memory) return info.dataflow == ptx::Dataflow::Load ? write_load(out, index) : Results{};
+  if (info.memory) return info.dataflow() == Dataflow::Load ? write_load(out, index) : Results{};
   if (!has_formula(info)) return {};
   Job job(op, out.ir, out.math, out.doubts);
   for (const Value& source : info.sources) job.operands.push_back(out.read(source));
@@ -60,7 +60,7 @@ Results compute(Stretches& out, uint32_t index) {
 void write_results(Stretches& out, const OpInfo& info, Results results) {
   for (size_t i = 0; i < results.size(); ++i) {
     const Value& result = info.results[i];
-    if (!info.guard || out.analysis.routine.temporaries[result.reg]) continue;
+    if (out.analysis.routine.replaces(info, result)) continue;
     results[i] = result.width == Width::Predicate
                      ? out.math.choose_predicate(out.guard(info), results[i], out.read(result))
                      : out.math.choose(out.guard(info), results[i], out.read(result));
@@ -76,10 +76,10 @@ bool write_op(Stretches& out, uint32_t op) {
                         info.addresses.empty() &&
                         (info.guard || out.analysis.routine.ops[op].run == info.body);
   Results results = is_plain ? compute(out, op) : Results{};
-  const bool computed = info.role == Role::Join || !results.empty();
+  const bool computed = info.is(Opcode::Join) || !results.empty();
   if (computed) {
     write_results(out, info, std::move(results));
-  } else if (!is_plain || !info.memory || info.dataflow != ptx::Dataflow::Store || !write_store(out, op)) {
+  } else if (!is_plain || !info.memory || info.dataflow() != Dataflow::Store || !write_store(out, op)) {
     out.end();
     out.call_handler(op);
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "emulator/jit/abi.h"
-#include "emulator/lower/constants.h"
 
 namespace ptxemu::jit {
 namespace {
@@ -18,7 +17,7 @@ Stretches::Stretches(Analysis& known, bool silent)
     : analysis(known),
       ir(silent),
       silent_(silent),
-      word_of_(known.flow.registers.size(), Plan::kNone),
+      word_of_(known.routine.registers.size(), Plan::kNone),
       scalars_of_(word_of_.size()),
       mask_of_(known.parked.size(), Plan::kNone) {
   plan.stretch_at.assign(analysis.routine.ops.size(), Plan::kNone);
@@ -30,15 +29,14 @@ Stretches::Stretches(Analysis& known, bool silent)
 // ---- The order of things ----
 
 void Stretches::begin_block(uint32_t block) {
-  const Flow& flow = analysis.flow;
   block_ = block;
-  live_ = flow.blocks[block].live_in;
+  live_ = analysis.liveness.at_start(block);
   if (!analysis.shapes[block]) analysis.shapes[block].emplace();
   shapes_ = *analysis.shapes[block];
   RegisterSet needed(live_.size());
-  for (const uint32_t other : analysis.parked[block]) needed |= flow.blocks[other].live_in;
+  for (const uint32_t other : analysis.parked[block]) needed |= analysis.liveness.at_start(other);
   parked_cells_.assign(analysis.routine.register_cells, false);
-  for_each_in(needed, [&](size_t reg) { parked_cells_[flow.registers[reg].slot.cell()] = true; });
+  for_each_in(needed, [&](size_t reg) { parked_cells_[analysis.routine.registers[reg].slot.cell()] = true; });
 }
 
 uint32_t Stretches::stretch_at(uint32_t op) {
@@ -73,8 +71,8 @@ void Stretches::begin(uint32_t op) {
   std::vector<Plan::Parking> parkings;
   for (const uint32_t other : analysis.parked[block_])
     parkings.push_back({stretch_at(analysis.flow.blocks[other].begin), mask_of(other)});
-  const std::optional<uint32_t> loop = analysis.flow.blocks[block_].loop;
-  const bool polls = loop && is_poll(analysis.routine.infos[analysis.flow.blocks[*loop].begin]);
+  const std::optional<FlowGraph::Loop>& loop = analysis.flow.blocks[block_].loop;
+  const bool polls = loop && analysis.routine.infos[analysis.flow.blocks[loop->first].begin].is(Opcode::Poll);
   plan.stretches[stretch_at(op)] = {op, scalars_among(live_), std::move(parkings), polls};
 }
 
@@ -96,7 +94,7 @@ void Stretches::end() {
 void Stretches::end_before(uint32_t op) {
   settle();
   RegisterSet after = live_;
-  analysis.flow.pass(op, after);
+  analysis.liveness.pass(op, after);
   std::erase_if(changed_, [&](uint32_t reg) {
     if (after[reg]) store_register(reg, terms_.at(reg));
     return after[reg];
@@ -111,8 +109,9 @@ void Stretches::store_the_rest() {
 
 void Stretches::call_handler(uint32_t op) {
   const OpInfo& info = analysis.routine.infos[op];
-  for_each_source(info, [&](uint32_t reg) {
-    const Value& value = analysis.flow.registers[reg];
+  for_each_read(info, [&](const Value& source) {
+    const uint32_t reg = source.reg;
+    const Value& value = analysis.routine.registers[reg];
     if (shapes_.contains(reg)) store_cell(value, peek(value), active_);
   });
   for (const Value& result : info.results) {
@@ -123,7 +122,7 @@ void Stretches::call_handler(uint32_t op) {
   if (silent_) return;
   Plan::Call call{stretch_at(first_op_)};
   RegisterSet after = live_;
-  analysis.flow.pass(op, after);
+  analysis.liveness.pass(op, after);
   call.live_after = scalars_among(after);
   plan.call_at[op] = plan.calls.size();
   plan.calls.push_back(std::move(call));
@@ -136,7 +135,7 @@ void Stretches::call_handler(uint32_t op) {
 }
 
 void Stretches::send(uint32_t block, const Ref& lanes, const BlockSet& parked) {
-  const RegisterSet& live = analysis.flow.blocks[block].live_in;
+  const RegisterSet& live = analysis.liveness.at_start(block);
   std::optional<Shapes>& there = analysis.shapes[block];
   if (!there) std::erase_if(there.emplace(shapes_), [&](const auto& entry) { return !live[entry.first]; });
   for (auto entry = there->begin(); entry != there->end();) {
@@ -146,7 +145,7 @@ void Stretches::send(uint32_t block, const Ref& lanes, const BlockSet& parked) {
     entry = both.varying ? there->erase(entry) : std::next(entry);
   }
   for (const auto& [reg, shape] : shapes_) {
-    const Value& value = analysis.flow.registers[reg];
+    const Value& value = analysis.routine.registers[reg];
     if (const auto found = there->find(reg); found == there->end()) {
       if (live[reg]) store_cell(value, peek(value), lanes);
     } else if (shape.constant && !found->second.constant) {
@@ -202,7 +201,7 @@ Plan::Scalars Stretches::scalars_among(const RegisterSet& registers) {
         known, [&](uint32_t index) { return plan.scalars[index].shape == entry.second; });
     scalars.push_back(same != known.end() ? *same : known.emplace_back(plan.scalars.size()));
     if (scalars.back() == plan.scalars.size())
-      plan.scalars.push_back({analysis.flow.registers[reg], entry.second, word_of(reg)});
+      plan.scalars.push_back({analysis.routine.registers[reg], entry.second, word_of(reg)});
   }
   return scalars;
 }
@@ -226,8 +225,7 @@ Term Stretches::load_constant(const Value& value) {
   const Bank where = value.slot.bank();
   const uint32_t index = value.slot.cell();
   const Dim3& block = analysis.target.block;
-  if (where == Bank::Literal)
-    return Algebra::constant(bits_in(value.width), literal_bits(analysis.program, value));
+  if (where == Bank::Literal) return Algebra::constant(bits_in(value.width), value.literal);
   if (where == Bank::Launch && index < kNtid + 3)
     return Algebra::constant(32, std::array{block.x, block.y, block.z}[index - kNtid]);
   if (where != Bank::Warp || index == kWarpId || analysis.single())
@@ -255,7 +253,7 @@ Term Stretches::load_register(const Value& value) {
 void Stretches::store_register(uint32_t reg, const Term& term) {
   if (term.shape.varying || analysis.single()) {
     shapes_.erase(reg);
-    return store_cell(analysis.flow.registers[reg], term, active_);
+    return store_cell(analysis.routine.registers[reg], term, active_);
   }
   shapes_[reg] = term.shape;
   if (!term.shape.constant) store_word(reg, term, analysis.parked[block_]);

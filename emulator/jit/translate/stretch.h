@@ -19,7 +19,7 @@ class Stretches {
 
   void begin_block(uint32_t block);
   void begin(uint32_t op);
-  void pass(uint32_t op) { analysis.flow.pass(op, live_); }
+  void pass(uint32_t op) { analysis.liveness.pass(op, live_); }
   // Leaves for the interpreter if there are doubts. Then stores the live registers that have changed.
   void end();
   void leave_unless(const Ref& condition);

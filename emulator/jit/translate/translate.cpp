@@ -1,5 +1,7 @@
 #include "emulator/jit/translate/translate.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -33,7 +35,8 @@ Analysis::Analysis(const Program& whole, const Routine& translated, const Target
     : program(whole),
       routine(translated),
       target(chosen),
-      flow(translated),
+      flow(translated.flow),
+      liveness(translated),
       shapes(flow.blocks.size()),
       parked(flow.blocks.size()),
       passes_on(translated.ops.size()) {
@@ -45,8 +48,11 @@ Analysis::Analysis(const Program& whole, const Routine& translated, const Target
 }
 
 // The passes that find shapes are the pass that writes the code, kept silent, so the two cannot disagree.
-std::optional<Plan> translate(const Program& program, const Routine& routine, const Target& target) {
-  if (routine.ops.size() > kMostOps) return {};
+Result<Plan> translate(const Program& program, const Routine& routine, const Target& target) {
+  const auto refusal = [&](std::string_view why) {
+    return Error{ErrorKind::Unsupported, {}, fmt::format("{} {}", routine.function->name, why)};
+  };
+  if (routine.ops.size() > kMostOps) return refusal(fmt::format("has over {} instructions", kMostOps));
   Analysis analysis(program, routine, target);
   for (unsigned passes = 0; passes < kMostPasses; ++passes) {
     analysis.changed = false;
@@ -57,7 +63,7 @@ std::optional<Plan> translate(const Program& program, const Routine& routine, co
     plan.patterns = std::move(analysis.patterns);
     return plan;
   }
-  return {};
+  return refusal("has control flow that is too intricate");
 }
 
 }  // namespace ptxemu::jit

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <optional>
-
 #include "emulator/common/basics.h"
 #include "emulator/ir/program.h"
 #include "emulator/jit/plan.h"
+#include "support/result.h"
 
 namespace ptxemu::jit {
 
@@ -16,7 +15,7 @@ struct Target {
   bool operator==(const Target&) const = default;
 };
 
-// Empty if the routine is too large to be worth LLVM's time.
-std::optional<Plan> translate(const Program& program, const Routine& routine, const Target& target);
+// Fails if the routine is too large to be worth LLVM's time.
+Result<Plan> translate(const Program& program, const Routine& routine, const Target& target);
 
 }  // namespace ptxemu::jit

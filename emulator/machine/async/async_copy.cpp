@@ -105,26 +105,24 @@ class Landing {
     return born.on(poison.bytes);
   }
 
-  Poison reduced(const Datum& old, const Datum& operand, uint64_t result, unsigned bytes) const {
+  Poison reduced(const PoisonedDatum& old, const PoisonedDatum& operand, uint64_t result,
+                 unsigned bytes) const {
     Poison worst = old.poison;
     worst.merge(operand.poison);
     if (worst.taint >= Taint::Unwritten) worst.taint = std::max(worst.taint, Taint::Garbage);
-    if (worst.taint < Taint::Nan && ptx::is_float(old.type) && policy_.non_finite) {
-      const numerics::Format format = FloatLayout(old.type).format;
-      const bool had_nan = format.is_nan(old.bits) || format.is_nan(operand.bits);
-      const bool had_infinity = format.is_infinite(old.bits) || format.is_infinite(operand.bits);
-      if (format.is_nan(result) ? !had_nan : format.is_infinite(result) && !had_nan && !had_infinity) {
-        return bear(format.is_nan(result) ? Taint::Nan : Taint::Infinity, bytes,
-                    {witness(old.type, old.bits), witness(old.type, operand.bits)});
-      }
+    const Datum made{old.type, result};
+    if (worst.taint < Taint::Nan && policy_.non_finite &&
+        is_born(made, 0, std::array<Datum, 2>{old, operand})) {
+      return bear(made.float_class() == FloatClass::Nan ? Taint::Nan : Taint::Infinity, bytes,
+                  {witness(old.type, old.bits), witness(old.type, operand.bits)});
     }
     return worst ? worst.on(byte_mask(bytes)) : Poison{};
   }
 
   void move(uint32_t at, unsigned bytes) {
     const ElementRule& rule = copy_.rule;
-    Datum operand{bits_at(from_ + at, bytes), rule.type};
-    Datum old{bits_at(to_ + at, bytes), rule.type};
+    PoisonedDatum operand{{rule.type, bits_at(from_ + at, bytes)}};
+    PoisonedDatum old{{rule.type, bits_at(to_ + at, bytes)}};
     operand.poison = copy_.payload ? copy_.payload->poisons.at(at / bytes)
                                    : take(*piece_.source, piece_.from + at, bytes, unwritten_source_);
     if (rule.reduces) old.poison = take(*piece_.target, piece_.to + at, bytes, unwritten_target_);

@@ -8,9 +8,9 @@ namespace {
 
 const Observers& listeners_of(const Cta& cta) { return cta.context().listeners; }
 
-AccessKind kind_of(ptx::Dataflow dataflow) {
-  if (dataflow == ptx::Dataflow::Load) return AccessKind::Read;
-  return dataflow == ptx::Dataflow::Store ? AccessKind::Write : AccessKind::Update;
+AccessKind kind_of(Dataflow dataflow) {
+  if (dataflow == Dataflow::Load) return AccessKind::Read;
+  return dataflow == Dataflow::Store ? AccessKind::Write : AccessKind::Update;
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ void tell_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<u
     for (const unsigned lane : lanes) {
       if (regions[lane] == regions[first] && bases[lane] == bases[first]) alike |= LaneMask::only(lane);
     }
-    tell(AccessEvent{warp, op, *regions[first], kind_of(op.info->dataflow), AccessEvent::Shape::Scattered,
+    tell(AccessEvent{warp, op, *regions[first], kind_of(op.info->dataflow()), AccessEvent::Shape::Scattered,
                      alike, op.info->memory->bytes, bases[first], offsets.data()});
     lanes -= alike;
   }

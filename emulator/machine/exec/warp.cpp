@@ -172,7 +172,7 @@ void Warp::run_unwatched(const Op* op) {
   // Other lanes may run only where a path can park. So the whole warp stops, and later this path goes on.
   for (uint32_t quantum = schedule.quantum(); op != nullptr && quantum != 0; --quantum) {
     // A careful step takes the lanes of a store or an atomic in a shuffled order.
-    if (op->info->memory && op->info->dataflow != ptx::Dataflow::Load && schedule.one_in(2)) trip(op);
+    if (op->info->memory && op->info->dataflow() != Dataflow::Load && schedule.one_in(2)) trip(op);
     op = stepper.step(*this, op);
   }
   resume_ = op;
@@ -206,7 +206,7 @@ const Op* Warp::pick_path() {
 [[gnu::noinline]] const Op* Warp::pick_among_paths() {
   // Lanes that are about to exit go first, since then nobody need preserve their registers.
   const auto before = [](const Path& a, const Path& b) {
-    if (a.pc->info->exits != b.pc->info->exits) return a.pc->info->exits;
+    if (a.pc->info->is(Opcode::Exit) != b.pc->info->is(Opcode::Exit)) return a.pc->info->is(Opcode::Exit);
     return a.frame->depth != b.frame->depth ? a.frame->depth > b.frame->depth
                                             : a.frame == b.frame && a.pc < b.pc;
   };
@@ -215,7 +215,7 @@ const Op* Warp::pick_path() {
     if (path.wait == Wait::None && (best == nullptr || before(path, *best))) best = &path;
   }
   if (best == nullptr) return nullptr;
-  if (paths_.size() > 1 && cta_.schedule().shuffled() && !best->pc->info->exits) [[unlikely]] {
+  if (paths_.size() > 1 && cta_.schedule().shuffled() && !best->pc->info->is(Opcode::Exit)) [[unlikely]] {
     Path& other = paths_[cta_.schedule().pick(paths_.size())];
     if (other.wait == Wait::None) best = &other;
   }
@@ -287,7 +287,7 @@ const Op* Warp::diverge(LaneMask taken, const Op* target, const Op* otherwise) {
   const Op* later = std::max(target, otherwise);
   const Op* earlier = std::min(target, otherwise);
   send(later == target ? taken : active_ - taken, later);
-  return later->info->exits ? park(earlier) : go_to(earlier);
+  return later->info->is(Opcode::Exit) ? park(earlier) : go_to(earlier);
 }
 
 const Op* Warp::poll(const Op* next) {

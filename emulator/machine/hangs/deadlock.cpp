@@ -157,7 +157,7 @@ void SpinWatch::add_registers(const Warp& warp, Digest& digest) {
   for (const Warp::Path& path : warp.paths()) {
     const auto [entry, is_new] = loops_.try_emplace(path.pc);
     LoopState& loop = entry->second;
-    if (is_new) loop = loop_state_at(warp.cta().context().program(), path.frame->routine, path.pc);
+    if (is_new) loop = loop_state_at(path.pc);
     if (loop.calls) return warp.add_state(digest);
     digest.add(reinterpret_cast<uintptr_t>(path.pc));
     digest.add(path.lanes.bits);

@@ -9,38 +9,23 @@ namespace {
 using Set = boost::dynamic_bitset<>;
 using Edges = std::vector<std::vector<uint32_t>>;
 
-bool is(const OpInfo& info, std::string_view opcode) {
-  return !info.glue && info.instruction->opcode == opcode;
-}
-
-bool reads_clock(const OpInfo& info) {
-  return info.glue && info.dataflow == ptx::Dataflow::None && !info.results.empty();
-}
-
 bool only_steers_or_computes(const OpInfo& info) {
-  using enum ptx::Dataflow;
-  if (!info.targets.empty() || info.role == Role::Join || is(info, "nanosleep") || reads_clock(info))
-    return true;
-  return info.addresses.empty() && (info.dataflow == Copy || info.dataflow == Bytewise ||
-                                    info.dataflow == Select || info.dataflow == Compute);
+  using enum Opcode;
+  return info.only_computes() || info.is(Bra, Brx, Join, Nanosleep, ReadClock, FrameAddress);
 }
 
 bool accesses_parameter(const OpInfo& info) { return info.memory && info.memory->space == ptx::Space::Param; }
 
 // Whether it calls a function that at most sleeps, as __nanosleep is with -G, or passes that an argument.
-bool serves_idle_call(const Program& program, const Routine& routine, uint32_t op) {
-  if (accesses_parameter(routine.infos[op]) && routine.infos[op].dataflow == ptx::Dataflow::Store) {
-    while (op + 1 < routine.ops.size() && !is(routine.infos[op], "call") && !is(routine.infos[op], "ret"))
-      ++op;
+bool serves_idle_call(const Routine& routine, uint32_t op) {
+  if (accesses_parameter(routine.infos[op]) && routine.infos[op].writes_memory()) {
+    while (op + 1 < routine.ops.size() && !routine.infos[op].is(Opcode::Call, Opcode::Ret)) ++op;
   }
-  if (!is(routine.infos[op], "call") || !routine.infos[op].call.results.empty()) return false;
-  const auto is_idle = [](const OpInfo& info) {
-    return only_steers_or_computes(info) || accesses_parameter(info) || is(info, "ret");
-  };
-  return std::ranges::any_of(program.routines, [&](const Routine& callee) {
-    return routine.ops[op].mode == reinterpret_cast<uintptr_t>(&callee) &&
-           std::ranges::all_of(callee.infos, is_idle);
-  });
+  const OpInfo& call = routine.infos[op];
+  return call.callee != nullptr && call.call.results.empty() &&
+         std::ranges::all_of(call.callee->infos, [](const OpInfo& info) {
+           return only_steers_or_computes(info) || accesses_parameter(info) || info.is(Opcode::Ret);
+         });
 }
 
 // Those that can be reached in one step or more, without going on from any of `ends`.
@@ -59,25 +44,19 @@ class Slice {
  public:
   enum class Aim : uint8_t { Effects, Steering };
 
-  Slice(const Program& program, const Routine& routine, const Op* pc, Aim aim)
-      : routine_(routine),
-        aim_(aim),
-        start_(pc - routine.ops.data()),
-        successors_(routine.ops.size()),
-        needed_(routine.ops.size()) {
+  Slice(const Op* pc, Aim aim)
+      : routine_(*pc->info->routine), aim_(aim), start_(pc->info->index()), needed_(routine_.ops.size()) {
+    const Routine& routine = routine_;
     Edges predecessors(routine.ops.size());
     for (uint32_t op = 0; op < routine.ops.size(); ++op) {
-      const OpInfo& info = routine.infos[op];
-      for (const int32_t distance : info.targets) successors_[op].push_back(op + distance);
-      const bool falls_through = info.guard || (info.targets.empty() && !info.exits && !is(info, "ret"));
-      if (falls_through && op + 1 < routine.ops.size()) successors_[op].push_back(op + 1);
+      successors_.push_back(routine.flow.successors_of(op));
       for (const uint32_t next : successors_[op]) predecessors[next].push_back(op);
     }
     const Set inside = reach(successors_, start_, needed_) & reach(predecessors, start_, needed_);
     live_.resize(routine.ops.size());
     for (uint32_t op = routine.ops.size(); op-- != 0;) {
       needed_[op] = !inside[op] || !(only_steers_or_computes(routine.infos[op]) ||
-                                     (aim == Aim::Steering && serves_idle_call(program, routine, op)));
+                                     (aim == Aim::Steering && serves_idle_call(routine, op)));
       if (!inside[op]) continue;
       ops_.push_back(op);
       live_[op].resize(routine.register_cells * kWidths);
@@ -88,9 +67,9 @@ class Slice {
     }
   }
 
-  template <class Test>
-  bool needs_any(Test test) const {
-    return std::ranges::any_of(ops_, [&](uint32_t op) { return needed_[op] && test(routine_.infos[op]); });
+  bool needs(Opcode opcode) const {
+    return std::ranges::any_of(ops_,
+                               [&](uint32_t op) { return needed_[op] && routine_.infos[op].is(opcode); });
   }
   std::vector<Value> live_at_start() const {
     std::vector<Value> registers;
@@ -112,8 +91,8 @@ class Slice {
 
   // What a function does with its arguments is not looked into.
   static bool steers_by_sources(const OpInfo& info, bool result_is_live) {
-    if (!info.targets.empty() || is(info, "call") || accesses_parameter(info)) return true;
-    return result_is_live && !(is(info, "mbarrier") && info.parks);
+    if (!info.targets.empty() || info.is(Opcode::Call) || accesses_parameter(info)) return true;
+    return result_is_live && !info.is(Opcode::MbarrierWait);
   }
 
   // A branch matters if its ways lead to different ops that matter.
@@ -155,15 +134,15 @@ class Slice {
 
 }  // namespace
 
-LoopState loop_state_at(const Program& program, const Routine& routine, const Op* pc) {
-  const Slice slice(program, routine, pc, Slice::Aim::Effects);
+LoopState loop_state_at(const Op* pc) {
+  const Slice slice(pc, Slice::Aim::Effects);
   return {.registers = slice.live_at_start(),
-          .is_timed = slice.needs_any(reads_clock),
-          .calls = slice.needs_any([](const OpInfo& info) { return is(info, "call"); })};
+          .is_timed = slice.needs(Opcode::ReadClock),
+          .calls = slice.needs(Opcode::Call)};
 }
 
-std::vector<Value> steering_registers_at(const Program& program, const Routine& routine, const Op* pc) {
-  return Slice(program, routine, pc, Slice::Aim::Steering).live_at_start();
+std::vector<Value> steering_registers_at(const Op* pc) {
+  return Slice(pc, Slice::Aim::Steering).live_at_start();
 }
 
 }  // namespace ptxemu

@@ -16,8 +16,8 @@ struct LoopState {
   bool calls = false;     // so there is no telling
 };
 
-LoopState loop_state_at(const Program& program, const Routine& routine, const Op* pc);
+LoopState loop_state_at(const Op* pc);
 // Fewer: those that decide which way the lanes go, for as long as their waits for mbarriers fail.
-std::vector<Value> steering_registers_at(const Program& program, const Routine& routine, const Op* pc);
+std::vector<Value> steering_registers_at(const Op* pc);
 
 }  // namespace ptxemu

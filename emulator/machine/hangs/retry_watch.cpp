@@ -30,7 +30,7 @@ uint64_t RetryWatch::state_of(const Warp& warp, const Warp::Path& path) {
   const Op* pc = path.pc;
   for (const Frame* frame = path.frame; frame != nullptr; pc = frame->call, frame = frame->caller) {
     const auto [entry, is_new] = steering_.try_emplace(pc);
-    if (is_new) entry->second = steering_registers_at(context.program(), frame->routine, pc);
+    if (is_new) entry->second = steering_registers_at(pc);
     digest.add(reinterpret_cast<uintptr_t>(pc));
     for (const Value& value : entry->second) {
       const std::optional<uint64_t> scalar =

@@ -28,7 +28,7 @@ class Trials {
   }
 
   size_t data_sources() const {
-    return std::min({size_t{step_.info.traits.data_sources}, step_.sources.size(), kMostVaried});
+    return std::min({step_.info.data_sources(), step_.sources.size(), kMostVaried});
   }
   std::span<const size_t> varied() const { return {varied_.data(), count_}; }
 
@@ -92,7 +92,7 @@ void trace_bytes(Step& step) {
     for (size_t v = 0; v < trials.varied().size(); ++v) {
       const uint64_t bits = trials.changed(v, peers.lane());
       Poison poison = peers.source_poison(trials.varied()[v]).on_bits(bits);
-      poison.spliced |= step.info.traits.masks && cuts_a_byte(bits);
+      poison.spliced |= step.info.has(kMasks) && cuts_a_byte(bits);
       gathered.merge(std::move(poison));
     }
     peers.give(0, gathered);

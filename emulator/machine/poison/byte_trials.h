@@ -4,7 +4,7 @@
 
 namespace ptxemu {
 
-// Moves poison through a mask, shift, permutation or selection. Which bytes of its result depend on the
+// Moves poison through a mask or a shift. Which bytes of its result depend on the
 // poisoned ones? The op's own handler knows: it is run with those bytes all zeros and all ones, in every
 // combination.
 void trace_bytes(Step& step);

@@ -13,8 +13,6 @@
 namespace ptxemu {
 namespace {
 
-using ptx::Dataflow;
-
 // Makes the update of a value and of its poison one step, for CTAs on other threads.
 std::mutex& lock_for_updates_at(uint64_t address) {
   constexpr uint64_t kWidestUpdate = 16;
@@ -69,7 +67,7 @@ class LaneAccessor {
 
   void run() {
     if (!step_.policy.any()) return move_data();
-    switch (step_.info.dataflow) {
+    switch (step_.info.dataflow()) {
       case Dataflow::Load: return load();
       case Dataflow::Store: return store();
       default: return update();
@@ -138,20 +136,20 @@ class LaneAccessor {
     std::unique_lock lock(lock_for_updates_at(address_), std::defer_lock);
     if (object_.allocation) lock.lock();
     const size_t elements = step_.info.memory->bytes / size_;
-    std::array<Datum, kMostResults> before;
-    for (size_t i = 0; i < elements; ++i) before[i] = {bits_at(i), step_.info.sources.back().type, take(i)};
+    std::array<PoisonedDatum, kMostResults> before;
+    for (size_t i = 0; i < elements; ++i) before[i] = {{step_.info.sources.back().type, bits_at(i)}, take(i)};
     move_data();
     for (size_t i = 0; i < elements; ++i) {
       if (i < step_.results.size()) give(i, before[i].poison);
       const size_t source = step_.sources.size() - elements + i;
-      const Datum operand{step_.sources[source][lane_], before[i].type, step_.source_poison(source, lane_)};
+      const PoisonedDatum operand{{before[i].type, step_.sources[source][lane_]},
+                                  step_.source_poison(source, lane_)};
       put(i, updated(before[i], operand, bits_at(i)));
     }
   }
 
-  Poison updated(const Datum& old, const Datum& operand, uint64_t result) {
-    const ptx::Instruction& instruction = *step_.info.instruction;
-    if (instruction.has("exch")) return operand.poison;
+  Poison updated(const PoisonedDatum& old, const PoisonedDatum& operand, uint64_t result) {
+    if (step_.info.combine == Combine::Exch) return operand.poison;
     Poison worst = old.poison;
     worst.merge(operand.poison);
     if (worst.taint >= Taint::Unwritten) return step_.spoiled(worst, byte_mask(size_), lane_);
@@ -169,7 +167,7 @@ class LaneAccessor {
     step_.add_witness({{}, Width::Word, old.type}, bits, poisons);
     bits[lane_] = operand.bits;
     step_.add_witness(step_.info.sources.back(), bits);
-    Poison poison = float_poison(step_, lane_, {result, old.type}, std::array{old, operand});
+    Poison poison = float_poison(step_, lane_, {old.type, result}, std::array{old, operand});
     step_.forget_witnesses();
     return poison;
   }
@@ -184,18 +182,6 @@ class LaneAccessor {
   Shadow* shadow_;
   unsigned size_;
 };
-
-// A function's parameters are not in memory on a device. Lowering has seen to the offsets that it cannot
-// take.
-bool names_a_parameter(const OpInfo& info) {
-  const size_t arguments = info.function->is_kernel ? info.function->parameters.size() : 0;
-  return info.memory->space == ptx::Space::Param &&
-         std::ranges::any_of(info.instruction->operands, [&](const ptx::Operand& operand) {
-           if (operand.kind != ptx::Operand::Kind::Address) return false;
-           const ptx::Operand& base = operand.elements.front();
-           return base.kind == ptx::Operand::Kind::Variable && base.index >= arguments;
-         });
-}
 
 // Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
 bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
@@ -218,7 +204,7 @@ const Op* access_carefully(Step& step) {
   for (LaneMask rest = step.lanes; rest;) {
     const unsigned lane = step.warp.cta().schedule().take(rest);
     Access access = access_of(step.warp, step.info, step.sources[0][lane]);
-    if (names_a_parameter(step.info)) access.alignment = 1;
+    if (step.info.memory->any_alignment) access.alignment = 1;
     const Region* region = memory.resolve(access, step.frame);
     if (region != nullptr) {
       LaneAccessor(step, lane, access.address, *region, early_reads).run();

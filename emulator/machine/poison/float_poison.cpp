@@ -5,31 +5,15 @@
 namespace ptxemu {
 namespace {
 
-// What the sources bring to one element of the result.
-struct Inheritance {
-  bool nan = false;
-  bool infinity = false;
-  const Poison* poison = nullptr;  // the worst
-};
-
-Inheritance inherit(std::span<const Datum> sources, unsigned element, unsigned elements) {
-  Inheritance from;
-  for (size_t i = 0; i < sources.size(); ++i) {
-    const Datum& source = sources[i];
-    uint8_t bytes = UINT8_MAX;
-    if (ptx::is_float(source.type)) {
-      const FloatLayout layout(source.type);
-      // cvt packs two scalars with the first on top.
-      if (layout.count < elements && sources.size() == elements && i != elements - 1 - element) continue;
-      const unsigned index = layout.count == elements ? element : 0;
-      from.nan |= layout.format.is_nan(layout.element(source.bits, index));
-      from.infinity |= layout.format.is_infinite(layout.element(source.bits, index));
-      bytes = layout.bytes_of(index);
-    }
-    if ((source.poison.bytes & bytes) == 0) continue;
-    if (from.poison == nullptr || source.poison.taint > from.poison->taint) from.poison = &source.poison;
-  }
-  return from;
+// The worst poison in what one element of a result is made of.
+const Poison* inherit(std::span<const PoisonedDatum> sources, unsigned element, unsigned elements) {
+  const Poison* worst = nullptr;
+  for_each_part(sources, element, elements, [&](size_t source, const Datum&, ByteRange bytes) {
+    const Poison& poison = sources[source].poison;
+    if ((poison.bytes & bytes.mask()) != 0 && (worst == nullptr || poison.taint > worst->taint))
+      worst = &poison;
+  });
+  return worst;
 }
 
 template <class Test>
@@ -77,7 +61,7 @@ __attribute__((target_clones("avx2", "default"))) void add_float_classes(numeric
 
 }  // namespace
 
-bool is_exponential(const Poison& poison) { return poison.birth->site.op->info->traits.exponential; }
+bool is_exponential(const Poison& poison) { return poison.birth->site.op->info->exponential; }
 
 LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values) {
   const FloatLayout layout(type);
@@ -103,42 +87,37 @@ void float_traits(const Step& step, Lanes<uint64_t>& traits) {
   };
   add_operand(step.info.results[0].type, step.results[0], false);
   for (size_t i = 0; i < step.sources.size(); ++i)
-    add_operand(step.info.sources[i].type, step.sources[i], step.info.traits.decides && step.poisoned(i));
+    add_operand(step.info.sources[i].type, step.sources[i], step.info.decides() && step.poisoned(i));
 }
 
-Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const Datum> sources) {
+Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const PoisonedDatum> sources) {
   const FloatLayout layout(result.type);
-  const PoisonTraits& traits = step.info.traits;
   Poison whole;
   for (unsigned element = 0; element < layout.count; ++element) {
     const uint64_t value = layout.element(result.bits, element);
     const uint8_t bytes = layout.bytes_of(element);
-    const Inheritance from = inherit(sources, element, layout.count);
-    const Taint inherited = from.poison != nullptr ? from.poison->taint : Taint::None;
+    const Poison* from = inherit(sources, element, layout.count);
+    const Taint inherited = from != nullptr ? from->taint : Taint::None;
 
-    // A NaN or infinity among the sources that has no poison is the program's own: uploaded, or spelled out.
-    if (layout.format.is_nan(value)) {
-      if (!from.nan) {
-        whole.merge(step.bear(Taint::Nan, bytes, lane));
-      } else if (inherited == Taint::Nan) {
-        whole.merge(from.poison->on(bytes));
-      }
-    } else if (layout.format.is_infinite(value)) {
-      if (!from.infinity && !from.nan) {
-        whole.merge(step.bear(Taint::Infinity, bytes, lane));
-      } else if (inherited == Taint::Infinity) {
-        whole.merge(from.poison->on(bytes));
+    if (!layout.format.is_finite(value)) {
+      // A NaN or infinity among the sources that has no poison is the program's own: uploaded, or spelled
+      // out.
+      const Taint taint = layout.format.is_nan(value) ? Taint::Nan : Taint::Infinity;
+      if (is_born(result, element, sources)) {
+        whole.merge(step.bear(taint, bytes, lane));
+      } else if (inherited == taint) {
+        whole.merge(from->on(bytes));
       }
     } else if (inherited == Taint::Infinity) {
       // A choice keeps an affected operand only if that operand is what it chose.
-      const bool chosen = std::ranges::any_of(sources, [&](const Datum& source) {
-        return &source.poison == from.poison && source.type == result.type &&
+      const bool chosen = std::ranges::any_of(sources, [&](const PoisonedDatum& source) {
+        return &source.poison == from && source.type == result.type &&
                layout.element(source.bits, element) == value;
       });
-      if (!is_exponential(*from.poison) && (!traits.decides || chosen)) whole.merge(from.poison->on(bytes));
+      if (!is_exponential(*from) && (!step.info.decides() || chosen)) whole.merge(from->on(bytes));
     } else if (layout.format.is_zero(value)) {
       if (inherited == Taint::Flushed) {
-        whole.merge(from.poison->on(bytes));
+        whole.merge(from->on(bytes));
       } else if (step.flushable.has(lane) && step.take_flush()) {
         whole.merge(step.bear(Taint::Flushed, bytes, lane));
       }

@@ -3,21 +3,19 @@
 
 #include <span>
 
+#include "emulator/ir/dependence.h"
 #include "emulator/machine/poison/step.h"
 
 namespace ptxemu {
 
-// One lane of one operand.
-struct Datum {
-  uint64_t bits = 0;
-  ptx::Type type = ptx::Type::None;
+struct PoisonedDatum : Datum {
   Poison poison;
 };
 
 LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values);
 
 // The poison of a float that was computed from sources none of which is unwritten.
-Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const Datum> sources);
+Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const PoisonedDatum> sources);
 
 // A number for each lane that sums up all that `float_poison` asks of the values of a step's operands.
 void float_traits(const Step& step, Lanes<uint64_t>& traits);

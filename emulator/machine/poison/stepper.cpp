@@ -83,11 +83,11 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   }
   if (suspect) {
     warp.tripped_ = nullptr;
-    if (op->watch != 0 || info.traits.library_answer) {
+    if (op->watch != 0 || info.library_answer) {
       for (Observer* watcher : warp.cta().context().watchers) watcher->on_suspect_float(warp.cta().index());
     }
     if (info.guard) step.report_garbage(PoisonUse::Kind::Branch, *info.guard, step.active);
-    if (info.dataflow == ptx::Dataflow::Control) {
+    if (info.dataflow() == Dataflow::Control) {
       for (const Value& source : info.sources)
         step.report_garbage(PoisonUse::Kind::Branch, source, step.lanes);
     }

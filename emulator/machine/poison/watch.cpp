@@ -28,7 +28,7 @@ LaneMask flushable_lanes(const Warp& warp, const Op& op) {
     product_lost.bits |= (0U - product) & kLaneBit<uint32_t>[lane];
     sum_lost.bits |= (0U - sum) & kLaneBit<uint32_t>[lane];
   }
-  return op.info->traits.multiplies ? product_lost : sum_lost;
+  return op.info->has(kMultiplies) ? product_lost : sum_lost;
 }
 
 bool deserves_care(const Warp& warp, const Op& op, LaneMask zero, LaneMask non_finite) {

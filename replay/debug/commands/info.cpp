@@ -74,7 +74,7 @@ Answer operands(Debugger& debugger, const std::string& /*text*/) {
 // address.
 int weight_of(const BlockHistory::Record& record) {
   const ptx::Type type = record.values.front().type;
-  if (ptx::is_float(type) || record.op->info->dataflow == ptx::Dataflow::Store) return 2;
+  if (ptx::is_float(type) || record.op->info->dataflow() == Dataflow::Store) return 2;
   return type == ptx::Type::Pred ? 0 : 1;
 }
 
@@ -88,8 +88,7 @@ Answer values(Debugger& debugger, const std::string& /*text*/) {
   for (const BlockHistory::Record* record : records) {
     const OpInfo& info = *record->op->info;
     const Activation* own = debugger.timeline.code().user_activation(info.instruction->line);
-    if (record->executed[lane] == 0 || own == nullptr || info.glue ||
-        info.instruction->space == ptx::Space::Param)
+    if (record->executed[lane] == 0 || own == nullptr || info.glue || info.space == ptx::Space::Param)
       continue;
     std::vector<RegisterValue>& line = lines[{own->file, own->line}];
     line.clear();

@@ -12,8 +12,8 @@ namespace {
 ptx::Type stored_type(const ptx::Module& module, const ptx::Function& function, const ptx::Variable& result) {
   std::set<ptx::Type> types;
   for (const ptx::Instruction& instruction : function.body) {
-    if (instruction.opcode != "st") continue;
-    const ptx::Operand& address = instruction.operands.front();
+    if (instruction.operands.empty()) continue;
+    const ptx::Operand& address = instruction.operands.front();  // only a store starts with one
     if (!address.elements.empty() && ptx::variable_of(module, function, address.elements.front()) == &result)
       types.insert(instruction.type());
   }

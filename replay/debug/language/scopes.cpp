@@ -256,7 +256,7 @@ std::optional<TypedValue> ThreadScope::register_named(std::string_view name) con
 uint32_t ThreadScope::next_line() const {
   const OpInfo& info = *frame_.op->info;
   const bool has_run = moment_.position.after && frame_.frame == &moment_.frame && !info.glue &&
-                       info.dataflow != ptx::Dataflow::Control;
+                       info.dataflow() != Dataflow::Control;
   return has_run && info.instruction != &info.function->body.back() ? std::next(info.instruction)->line
                                                                     : info.instruction->line;
 }

@@ -49,11 +49,9 @@ struct StreamOrderCheck::Turn {
 namespace {
 
 Use use_of(const AccessEvent& event) {
-  const ptx::Instruction& instruction = *event.op.info->instruction;
-  if (event.kind == AccessKind::Update) return instruction.has("exch") ? Use::SetFlag : Use::Update;
-  const bool is_flag =
-      std::ranges::any_of(std::array{"volatile", "relaxed", "acquire", "release", "cv", "wt"},
-                          [&](const char* modifier) { return instruction.has(modifier); });
+  const OpInfo& info = *event.op.info;
+  if (event.kind == AccessKind::Update) return info.combine == Combine::Exch ? Use::SetFlag : Use::Update;
+  const bool is_flag = info.is_strong() && !info.is(Opcode::CpReduce);  // whose source is plain data
   if (event.kind == AccessKind::Read) return is_flag ? Use::ReadFlag : Use::Read;
   return is_flag ? Use::SetFlag : Use::Write;
 }
@@ -302,7 +300,7 @@ StreamOrderCheck::Trail& StreamOrderCheck::trail_of(Turn& turn, const AccessEven
 }
 
 TouchRef StreamOrderCheck::new_touch(Turn& turn, const AccessEvent& event) {
-  const ptx::Instruction& instruction = *event.op.info->instruction;
+  const OpInfo& info = *event.op.info;
   const Object& object = event.region.object;
   const unsigned lane = event.lanes.first();
   Touch touch{turn.moment,
@@ -311,16 +309,16 @@ TouchRef StreamOrderCheck::new_touch(Turn& turn, const AccessEvent& event) {
               object.start - event.region.storage_offset + event.offset_of(lane),
               event.warp.site(&event.op),
               lane};
-  const bool may_use_result = instruction.opcode == "atom" && !ptx::is_float(instruction.type()) &&
-                              touch.site->launch->program->order_matters;
-  touch.polls = touch.use == Use::ReadFlag || may_use_result;
+  const bool uses_result =
+      order_dependence(info, info.routine->def_use.result_is_used(info)) == OrderDependence::AtomicResult;
+  touch.polls = touch.use == Use::ReadFlag || uses_result;
   // In managed memory, a sum that only the device's threads take part in is data like any other.
   const bool is_for_device = object.allocation->kind == MemoryKind::Managed && touch.use == Use::Update &&
-                             !instruction.has("sys") && !turn.fences_system;
+                             info.scope != MemoryScope::System && !turn.fences_system;
   touch.for_host = touch.is_strong() && object.allocation->host_can_touch() && !is_for_device;
 
   const std::lock_guard lock(mutex_);
-  turn.moment->releases |= instruction.has("release") || instruction.has("acq_rel");
+  turn.moment->releases |= info.releases();
   if (touch.for_host && touch.writes() && history_.tell_host(*turn.moment, turn.next_submission))
     guard_.drop_finished();
   return turn.touches.emplace_back(std::make_shared<Touch>(std::move(touch)));
@@ -383,8 +381,8 @@ void StreamOrderCheck::enter_drafts() {
 void StreamOrderCheck::on_sync(const SyncEvent& event) {
   Turn* turn = event.kind == SyncEvent::Kind::Fence ? current_turn() : nullptr;
   if (turn == nullptr || turn->fences_system) return;
-  turn->moment->releases |= !event.op->info->instruction->has("cta");
-  turn->fences_system = event.op->info->instruction->has("sys");
+  turn->moment->releases |= event.op->info->scope != MemoryScope::Cta;
+  turn->fences_system = event.op->info->scope == MemoryScope::System;
 }
 
 void StreamOrderCheck::on_reuse(const Region& region, uint64_t storage_offset, uint64_t bytes) {

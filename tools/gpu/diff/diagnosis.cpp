@@ -6,7 +6,6 @@
 
 #include "emulator/checks/checks.h"
 #include "emulator/common/value_text.h"
-#include "emulator/lower/ordering.h"
 #include "report/report.h"
 #include "tools/gpu/diff/divergence.h"
 #include "tools/gpu/diff/writers.h"
@@ -165,9 +164,9 @@ class Diagnoser : Mismatch {
 
   bool sees_order_of_atomics() const {
     return std::ranges::any_of(subject.launch()->program->routines, [](const Routine& routine) {
-      const Ordering ordering(*routine.function);
-      return std::ranges::any_of(routine.function->body, [&](const ptx::Instruction& it) {
-        return depends_on_order(it) || (it.dataflow == ptx::Dataflow::Atomic && ordering.polls(it));
+      return std::ranges::any_of(routine.infos, [&](const OpInfo& op) {
+        return op.dataflow() == Dataflow::Atomic &&
+               order_dependence(op, routine.def_use.result_is_used(op)) != OrderDependence::None;
       });
     });
   }

@@ -11,7 +11,7 @@
 #include "emulator/checks/describe.h"
 #include "emulator/common/address_map.h"
 #include "emulator/common/value_text.h"
-#include "emulator/lower/draft.h"
+#include "emulator/lower/decode.h"
 #include "support/bits.h"
 #include "tools/gpu/instrument/visibility.h"
 #include "tools/gpu/places.h"
@@ -21,7 +21,6 @@ namespace {
 
 using Kind = ptx::Operand::Kind;
 using Nature = Divergence::Nature;
-using ptx::Dataflow;
 
 constexpr size_t kMostOperandsShown = 8;
 
@@ -35,8 +34,8 @@ bool reads_hardware_state(const ptx::Instruction& instruction) {
     return operand.kind == Kind::Variable || operand.kind == Kind::ModuleVariable ||
            operand.kind == Kind::Function || operand.kind == Kind::Special;
   };
-  return is_one_of(instruction.opcode,
-                   {"cvta", "mapa", "mbarrier", "activemask", "createpolicy", "alloca", "stacksave"}) ||
+  return instruction.is_one_of(
+             {"cvta", "mapa", "mbarrier", "activemask", "createpolicy", "alloca", "stacksave"}) ||
          std::ranges::any_of(instruction.operands, is_machines_own);
 }
 
@@ -76,7 +75,7 @@ class LogComparer final : public Observer {
     const OpInfo& info = *event.op.info;
     registers_ = &frames_[{event.warp, event.call_depth, info.function}];
     const Roots inherited = inherit(event);
-    if (info.results.empty() || info.dataflow == Dataflow::Atomic) blame(event, inherited);
+    if (info.results.empty() || info.dataflow() == Dataflow::Atomic) blame(event, inherited);
     if (info.results.empty()) return;
 
     const uint32_t number = info.glue ? 0 : number_of(*info.instruction);
@@ -135,7 +134,7 @@ class LogComparer final : public Observer {
           roots[lane] = std::min(roots[lane], root);
       }
     }
-    if (info.dataflow == Dataflow::CrossLane) roots.fill(*std::ranges::min_element(roots));
+    if (info.dataflow() == Dataflow::CrossLane) roots.fill(*std::ranges::min_element(roots));
     return roots;
   }
 
@@ -204,12 +203,11 @@ class LogComparer final : public Observer {
       return known->second;
 
     const Site site{launch_, &event.op, {}, event.cta, event.warp};
-    const Dataflow dataflow = info.instruction->dataflow;
+    const Dataflow dataflow = decode(*info.instruction).dataflow();
     Divergence it{.nature = reads_hardware_state(*info.instruction) ? Nature::Hardware
                             : dataflow == Dataflow::Atomic          ? Nature::Atomic
-                            : dataflow == Dataflow::Load || info.instruction->opcode == "ldmatrix"
-                                ? Nature::Loaded
-                                : Nature::Computed,
+                            : dataflow == Dataflow::Load            ? Nature::Loaded
+                                                                    : Nature::Computed,
                   .block = site.block(),
                   .thread = site.thread(lane),
                   .emulator = operand_value(site, result, ours),

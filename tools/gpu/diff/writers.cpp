@@ -23,8 +23,7 @@ class StoreFollower final : public Observer {
   bool follows_cta(uint64_t cta) override { return ctas.contains(cta); }
   void on_instruction(const InstructionEvent& event) override {
     const OpInfo& info = *event.op.info;
-    if (!info.memory || (info.dataflow != ptx::Dataflow::Store && info.dataflow != ptx::Dataflow::Atomic))
-      return;
+    if (!info.memory || !info.writes_memory()) return;
     for (const unsigned lane : event.executed)
       stores.record(*config_, event.cta,
                     {generic_address(info, event.sources.front()[lane]), info.memory->bytes}, &info);
@@ -37,16 +36,10 @@ Writer writer_of(const WriterSearch::Writer& found) {
   if (found.op == nullptr) return {found.cta};
   const OpInfo& op = *found.op;
   return {found.cta, stored_types(*op.function)[op.instruction - op.function->body.data()],
-          depends_on_order(*op.instruction)};
+          op.dataflow() == Dataflow::Atomic && order_dependence(op, false) != OrderDependence::None};
 }
 
 }  // namespace
-
-bool depends_on_order(const ptx::Instruction& instruction) {
-  return instruction.dataflow == ptx::Dataflow::Atomic &&
-         ((ptx::is_float(instruction.type()) && instruction.has("add")) || instruction.has("exch") ||
-          instruction.has("cas"));
-}
 
 ptx::Type only_stored_type(const Program& program) {
   std::set<ptx::Type> found;

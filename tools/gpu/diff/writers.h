@@ -23,8 +23,6 @@ struct RegionOffset {
 Result<std::vector<Writer>> find_writers(const Subject& subject, const EmulatorOptions& options,
                                          const std::vector<RegionOffset>& targets);
 
-bool depends_on_order(const ptx::Instruction& instruction);
-
 // The type of all that the kernel stores to global memory, if that is one type.
 ptx::Type only_stored_type(const Program& program);
 

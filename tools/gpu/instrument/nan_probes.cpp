@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "emulator/common/float_format.h"
+#include "emulator/lower/decode.h"
 #include "tools/gpu/instrument/stored_types.h"
 #include "tools/gpu/instrument/visibility.h"
 
 namespace ptxemu::gpu {
 namespace {
 
-using ptx::Dataflow;
 using ptx::Operand;
 using ptx::Type;
 using WatchKind = NanWatch::Kind;
@@ -74,11 +74,10 @@ Operand any_nan(BodyEditor& editor, const std::vector<Operand>& floats) {
 
 std::optional<NanWatch> watch_arithmetic(const ptx::Instruction& instruction, uint32_t index,
                                          const Visibility& visibility) {
-  const bool computes = instruction.dataflow == Dataflow::Compute ||
-                        instruction.dataflow == Dataflow::Select || instruction.dataflow == Dataflow::Copy;
-  const bool is_matrix = instruction.dataflow == Dataflow::CrossLane && instruction.opcode.ends_with("mma");
+  const OpForm form = decode(instruction);
+  const bool is_matrix = form.is(Opcode::Mma);
   std::vector<Operand> results = floats_among(registers_of(instruction, ptx::Access::Write));
-  if (!(computes || is_matrix) || results.empty() || !visibility.is_visible(index)) return {};
+  if (!(form.only_computes() || is_matrix) || results.empty() || !visibility.is_visible(index)) return {};
   if (is_matrix) return NanWatch{WatchKind::Matrix, {}, std::move(results)};
   return NanWatch{WatchKind::Arithmetic, floats_among(visibility.visible_sources(index)), std::move(results)};
 }

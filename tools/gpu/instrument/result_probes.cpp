@@ -3,23 +3,19 @@
 #include <algorithm>
 
 #include "emulator/lower/block_order.h"
-#include "frontend/forms/mnemonic.h"
+#include "emulator/lower/decode.h"
 #include "tools/gpu/instrument/visibility.h"
 
 namespace ptxemu::gpu {
 namespace {
 
-using ptx::Dataflow;
-
 // Each join comes after the branches that lead to it.
-std::vector<uint32_t> in_flow_order(ptx::Function function) {
-  const size_t size = function.body.size();
-  function.body.push_back(ptx::decode_mnemonic("ret").blank);
+std::vector<uint32_t> in_flow_order(const ptx::Function& function) {
   const Result<BlockOrder> blocks = order_blocks(function);
   if (!blocks) return {};
   std::vector<uint32_t> order;
   for (const uint32_t block : blocks->order) {
-    for (uint32_t i = blocks->blocks[block].begin; i < blocks->blocks[block].end && i < size; ++i)
+    for (uint32_t i = blocks->flow.blocks[block].begin; i < blocks->flow.blocks[block].end; ++i)
       order.push_back(i);
   }
   return order;
@@ -28,7 +24,7 @@ std::vector<uint32_t> in_flow_order(ptx::Function function) {
 std::vector<bool> stored_registers(const ptx::Function& function) {
   std::vector<bool> stored(function.registers.size());
   for (const ptx::Instruction& instruction : function.body) {
-    if (instruction.dataflow != Dataflow::Store && instruction.dataflow != Dataflow::Atomic) continue;
+    if (!decode(instruction).writes_memory()) continue;
     for (const ptx::Operand& source : registers_of(instruction, ptx::Access::Read))
       stored[source.index] = true;
   }
@@ -42,14 +38,15 @@ void choose_probes(const ptx::Module& module, uint32_t index, Detail detail, std
   for (const uint32_t at : in_flow_order(function)) {
     const ptx::Instruction& instruction = function.body[at];
     // The emulator has no result yet for a call or a barrier, when it tells of one.
-    const bool waits = instruction.opcode == "call" || instruction.opcode.starts_with("bar");
+    const OpForm form = decode(instruction);
+    const bool waits = form.dataflow() == Dataflow::Control;
     const std::vector<ptx::Operand> results = registers_of(instruction, ptx::Access::Write);
     if (waits || results.empty() || !visibility.is_visible(at)) continue;
     const auto is_needed = [&](const ptx::Operand& it) {
       return stored[it.index] || it.type == ptx::Type::Pred;
     };
-    const bool loads = instruction.dataflow == Dataflow::Load || instruction.dataflow == Dataflow::Atomic;
-    if (detail == Detail::Memory && !loads && std::ranges::none_of(results, is_needed)) continue;
+    if (detail == Detail::Memory && !form.accesses_memory() && std::ranges::none_of(results, is_needed))
+      continue;
     Probe& probe = probes.emplace_back(Probe{index, at});
     for (const ptx::Operand& result : results) probe.registers.push_back(probed(function, result));
   }

@@ -6,11 +6,11 @@
 
 #include "frontend/module.h"
 
-namespace ptxemu::fuse {
+namespace ptxemu::ptx {
 
 inline constexpr uint32_t kNone = UINT32_MAX;
 
-struct Block {
+struct BasicBlock {
   uint32_t begin = 0;  // the instructions [begin, end)
   uint32_t end = 0;
   std::vector<uint32_t> successors;
@@ -23,11 +23,16 @@ struct Block {
 
 // The first block is the entry and the last is the exit. Both are empty.
 struct ControlFlow {
-  explicit ControlFlow(const ptx::Function& function);
+  explicit ControlFlow(const Function& function);
+  void find_dominators();
 
-  std::vector<Block> blocks;
+  std::vector<BasicBlock> blocks;
   std::vector<uint32_t> order;     // reverse postorder: a block comes after those that dominate it
   std::vector<uint32_t> block_of;  // for each instruction, and for the end of the body
 };
 
-}  // namespace ptxemu::fuse
+// The instructions that a branch may go to; empty for any other instruction.
+std::vector<uint32_t> branch_targets(const Function& function, const Instruction& instruction);
+bool falls_through(const Instruction& instruction);
+
+}  // namespace ptxemu::ptx

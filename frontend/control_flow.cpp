@@ -1,32 +1,22 @@
-#include "frontend/ptxas/control_flow.h"
+#include "frontend/control_flow.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace ptxemu::fuse {
+namespace ptxemu::ptx {
 namespace {
 
-using Kind = ptx::Operand::Kind;
-
-// The instructions to which this one can jump. Leaving the function is a jump to the end of its body.
-std::vector<uint32_t> targets_of(const ptx::Function& function, const ptx::Instruction& instruction) {
-  if (instruction.dataflow != ptx::Dataflow::Control) return {};
-  if (instruction.opcode == "ret" || instruction.opcode == "exit" || instruction.opcode == "trap") {
-    return {static_cast<uint32_t>(function.body.size())};
-  }
-  std::vector<uint32_t> targets;
-  const auto add = [&](const ptx::Operand& target) {
-    if (target.kind == Kind::Label) targets.push_back(function.labels[target.index].instruction);
-  };
-  for (const ptx::Operand& operand : instruction.operands) {
-    add(operand);
-    if (operand.kind == Kind::TargetList)
-      std::ranges::for_each(function.target_lists[operand.index].targets, add);
-  }
-  return targets;
+bool leaves(const Instruction& instruction) {
+  return instruction.form != nullptr && instruction.is_one_of({"ret", "exit", "trap"});
 }
 
-void find_blocks(const ptx::Function& function, ControlFlow& flow) {
+// Leaving the function is a jump to the end of its body.
+std::vector<uint32_t> targets_of(const Function& function, const Instruction& instruction) {
+  if (leaves(instruction)) return {static_cast<uint32_t>(function.body.size())};
+  return branch_targets(function, instruction);
+}
+
+void find_blocks(const Function& function, ControlFlow& flow) {
   const auto size = static_cast<uint32_t>(function.body.size());
   std::vector<bool> starts(size + 1);
   starts[0] = starts[size] = true;
@@ -43,12 +33,12 @@ void find_blocks(const ptx::Function& function, ControlFlow& flow) {
   }
 }
 
-void link_blocks(const ptx::Function& function, ControlFlow& flow) {
-  for (Block& block : flow.blocks) {
+void link_blocks(const Function& function, ControlFlow& flow) {
+  for (BasicBlock& block : flow.blocks) {
     if (block.begin == block.end) continue;
-    const ptx::Instruction& last = function.body[block.end - 1];
+    const Instruction& last = function.body[block.end - 1];
     std::vector<uint32_t> targets = targets_of(function, last);
-    if (targets.empty() || last.guard) targets.push_back(block.end);
+    if (falls_through(last)) targets.push_back(block.end);
     std::ranges::sort(targets);
     targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
     for (const uint32_t target : targets) block.successors.push_back(flow.block_of[target]);
@@ -77,7 +67,7 @@ void order_blocks(ControlFlow& flow) {
   for (uint32_t rank = 0; rank < flow.order.size(); ++rank) flow.blocks[flow.order[rank]].rank = rank;
 }
 
-uint32_t common_dominator(const std::vector<Block>& blocks, uint32_t a, uint32_t b) {
+uint32_t common_dominator(const std::vector<BasicBlock>& blocks, uint32_t a, uint32_t b) {
   while (a != b) {
     if (blocks[a].rank < blocks[b].rank) std::swap(a, b);
     a = blocks[a].dominator;
@@ -85,11 +75,27 @@ uint32_t common_dominator(const std::vector<Block>& blocks, uint32_t a, uint32_t
   return a;
 }
 
+}  // namespace
+
+std::vector<uint32_t> branch_targets(const Function& function, const Instruction& instruction) {
+  std::vector<uint32_t> targets;
+  if (instruction.form == nullptr || !instruction.is_one_of({"bra", "brx"})) return targets;
+  const Operand& last = instruction.operands.back();
+  if (last.kind == Operand::Kind::Label) return {function.labels[last.index].instruction};
+  for (const Operand& label : function.target_lists[last.index].targets)
+    targets.push_back(function.labels[label.index].instruction);
+  return targets;
+}
+
+bool falls_through(const Instruction& instruction) {
+  return instruction.guard || instruction.form == nullptr ||
+         !(leaves(instruction) || instruction.is_one_of({"bra", "brx"}));
+}
+
 // Cooper, Harvey and Kennedy's iterative algorithm.
-void find_dominators(ControlFlow& flow) {
-  std::vector<Block>& blocks = flow.blocks;
+void ControlFlow::find_dominators() {
   for (bool changed = true; std::exchange(changed, false);) {
-    for (const uint32_t block : flow.order) {
+    for (const uint32_t block : order) {
       uint32_t dominator = kNone;
       for (const uint32_t from : blocks[block].predecessors) {
         if (from != 0 && blocks[from].dominator == kNone) continue;
@@ -98,7 +104,7 @@ void find_dominators(ControlFlow& flow) {
       changed |= std::exchange(blocks[block].dominator, dominator) != dominator;
     }
   }
-  for (const uint32_t block : flow.order) {
+  for (const uint32_t block : order) {
     if (block != 0) blocks[blocks[block].dominator].dominated.push_back(block);
     for (uint32_t from : blocks[block].predecessors) {
       for (; from != blocks[block].dominator; from = blocks[from].dominator) {
@@ -109,13 +115,10 @@ void find_dominators(ControlFlow& flow) {
   }
 }
 
-}  // namespace
-
-ControlFlow::ControlFlow(const ptx::Function& function) {
+ControlFlow::ControlFlow(const Function& function) {
   find_blocks(function, *this);
   link_blocks(function, *this);
   order_blocks(*this);
-  find_dominators(*this);
 }
 
-}  // namespace ptxemu::fuse
+}  // namespace ptxemu::ptx

@@ -1,6 +1,7 @@
-#include "emulator/lower/anchors.h"
+#include "emulator/ir/analysis/anchors.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ptxemu {
 namespace {
@@ -29,29 +30,21 @@ Lineage sum(const Lineage& a, const Lineage& b) {
   return b.kind == LineageKind::Index ? a : Lineage{LineageKind::Unknown};
 }
 
-class Tracer {
+class LineageFinder {
  public:
-  Tracer(const ptx::Module& module, const Draft& draft)
-      : module_(module), registers_(draft.registers.size()) {
-    std::vector<std::vector<const OpInfo*>> readers(registers_.size());
-    std::vector<const OpInfo*> pending;
-    for (const DraftOp& op : draft.ops) {
-      pending.push_back(&op.info);
-      for (const Value& source : op.info.sources) {
-        if (source.is_register()) readers[source.reg].push_back(&op.info);
-      }
-    }
-    std::ranges::reverse(pending);
+  LineageFinder(const ptx::Module& module, const Routine& routine)
+      : module_(module), registers_(routine.registers.size()) {
+    std::vector<uint32_t> pending(routine.infos.size());
+    std::iota(pending.rbegin(), pending.rend(), 0);
     while (!pending.empty()) {
-      const OpInfo& info = *pending.back();
+      const OpInfo& info = routine.infos[pending.back()];
       pending.pop_back();
       for (size_t i = 0; i < info.results.size(); ++i) {
         Lineage& known = registers_[info.results[i].reg];
         const Lineage merged = either(known, of_result(info, i));
         if (merged.same_as(known)) continue;
         known = merged;
-        pending.insert(pending.end(), readers[info.results[i].reg].begin(),
-                       readers[info.results[i].reg].end());
+        std::ranges::copy(routine.def_use.readers(info.results[i]), std::back_inserter(pending));
       }
     }
   }
@@ -70,29 +63,28 @@ class Tracer {
 
  private:
   Lineage of_result(const OpInfo& info, size_t index) const {
-    const std::string_view opcode = info.instruction->opcode;
+    using enum Opcode;
     const auto source = [&](size_t i) { return of(info, info.sources[i]); };
     if (ptx::is_float(info.results[index].type) || info.results[index].width == Width::Predicate)
       return {LineageKind::Index};
-    if (info.dataflow == ptx::Dataflow::Copy && info.results.size() == info.sources.size())
-      return source(index);
-    if (info.sources.empty() || info.memory || info.dataflow == ptx::Dataflow::CrossLane)
+    if (info.dataflow() == Dataflow::Copy && info.results.size() == info.sources.size()) return source(index);
+    if (info.sources.empty() || info.memory || info.dataflow() == Dataflow::CrossLane)
       return {LineageKind::Unknown};
 
     // Whatever is scaled, or widened from 32 bits, is an index; or else it is a narrowed shared address.
-    if (info.sources.size() == 1 && (info.glue || opcode == "cvt")) {
+    if (info.sources.size() == 1 && info.is(Resize, CvtInt, Cvt)) {
       const Lineage from = source(0);
       return from.kind == LineageKind::Unknown && info.sources[0].width == Width::Word
                  ? Lineage{LineageKind::Index}
                  : from;
     }
-    if (opcode == "mul" || opcode == "shl" || opcode == "shr" || opcode == "div" || opcode == "rem")
-      return {LineageKind::Index};
-    if (opcode == "add" && info.sources.size() == 2) return sum(source(0), source(1));
-    if (opcode == "mad" && info.sources.size() == 3) return source(2);
-    if (opcode == "wmma" && info.dataflow == ptx::Dataflow::Compute) return source(0);  // a lane's address
-    if (opcode == "selp") return either(source(0), source(1));
-    if (opcode == "sub" && source(1).kind == LineageKind::Index) return source(0);
+    if (info.is(Mul, Shl, Shr, Div, Rem)) return {LineageKind::Index};
+    if (info.is(Add) && info.sources.size() == 2) return sum(source(0), source(1));
+    if (info.is(Mad) && info.sources.size() == 3) return source(2);
+    if (info.is(RowAddress)) return source(0);
+
+    if (info.is(Selp)) return either(source(0), source(1));
+    if (info.is(Sub) && source(1).kind == LineageKind::Index) return source(0);
 
     Lineage all{LineageKind::Index};
     for (size_t i = 0; i < info.sources.size(); ++i) all = sum(all, source(i));
@@ -105,19 +97,19 @@ class Tracer {
 
 }  // namespace
 
-void find_anchors(const ptx::Module& module, Draft& draft) {
-  const Tracer tracer(module, draft);
-  for (DraftOp& op : draft.ops) {
-    for (AddressOperand& operand : op.info.addresses) {
-      const Value& value = op.info.sources[operand.source];
-      const Lineage address = tracer.of(op.info, value);
+void find_anchors(const ptx::Module& module, Routine& routine) {
+  const LineageFinder lineages(module, routine);
+  for (OpInfo& op : routine.infos) {
+    for (AddressOperand& operand : op.addresses) {
+      const Value& value = op.sources[operand.source];
+      const Lineage address = lineages.of(op, value);
       if (address.kind != LineageKind::Pointer) continue;
       operand.anchor = address.anchor;
       if (!value.is_register()) operand.anchor->space = operand.space;
     }
-    if (!op.info.memory) continue;
-    const Lineage address = tracer.of(op.info, op.info.sources.front());
-    if (address.kind == LineageKind::Pointer) op.info.memory->anchor = address.anchor;
+    if (!op.memory) continue;
+    const Lineage address = lineages.of(op, op.sources.front());
+    if (address.kind == LineageKind::Pointer) op.memory->anchor = address.anchor;
   }
 }
 
