@@ -4,13 +4,12 @@
 #include <set>
 
 #include "api/relay.h"
-#include "emulator/checks/checks.h"
 #include "emulator/common/fault_names.h"
 #include "emulator/common/host_stack.h"
 #include "frontend/parser.h"
 #include "report/report.h"
 #include "runtime/core/kernels/direct_launch.h"
-#include "runtime/stopping.h"
+#include "runtime/run_options.h"
 #include "support/text.h"
 
 namespace ptxemu::api {
@@ -58,16 +57,19 @@ class Device::State final : public FindingSink {
   explicit State(const std::string& text)
       : options(options_of(text)),
         suppressions(value_of(read_suppressions(options.report.suppression_files))),
-        checks(make_checks(options.checks, *this)),
-        emulator(options.emulator) {
-    apply_timeout(options);
-    for (const auto& check : checks) emulator.add_observer(*check);
-    emulator.add_observer(relay);
-  }
+        session(options, this, {&relay}) {}
 
-  void add(ptxemu::Finding finding) override {
-    if (options.checks.has(finding.kind) || finding.kind == FindingKind::Barrier)
-      findings.push_back(std::move(finding));
+  void add(ptxemu::Finding finding) override { findings.push_back(std::move(finding)); }
+
+  // With the findings and notes since the last one.
+  Outcome outcome_of(LaunchResult result) {
+    Outcome outcome{result.fault ? name_of(*result.fault) : "", std::move(result.standard_output)};
+    for (const ptxemu::Finding& found : make_report(std::exchange(findings, {}), suppressions).findings) {
+      outcome.findings.push_back({std::string(name_of(found.kind)), found.severity == Severity::Error,
+                                  found.message, location_of(found.location), to_text(found, {})});
+    }
+    outcome.notes = std::exchange(notes, {});
+    return outcome;
   }
 
   HostCallRef call(std::string name) {
@@ -102,14 +104,15 @@ class Device::State final : public FindingSink {
   const RunOptions options;
   const std::vector<Suppression> suppressions;
   std::vector<ptxemu::Finding> findings;
-  const std::vector<std::unique_ptr<Observer>> checks;
   Relay relay;
-  Emulator emulator;
+  Session session;
+  Emulator& emulator = session.emulator();
   std::vector<std::pair<std::shared_ptr<runtime::Module>, std::shared_ptr<LoadedModule>>> modules;
   std::set<std::string> noted;
   std::vector<std::string> notes;  // since the last launch
   uint64_t calls = 0;
   uint64_t launches = 0;
+  bool has_freed = false;
 };
 
 Device::Device(const std::string& options) : state_(std::make_unique<State>(options)) {}
@@ -139,6 +142,7 @@ void Device::free(Pointer pointer) {
   if (!allocation || allocation->start != address || allocation->kind != MemoryKind::Device)
     throw Error(fmt::format("no allocation starts at {:#x}", raw(address)));
   state_->emulator.memory().release(allocation, state_->call("free"));
+  state_->has_freed = true;
 }
 
 void Device::upload(Pointer to, const void* from, size_t bytes) {
@@ -161,16 +165,14 @@ Outcome Device::launch(const std::string& kernel, const Shape& shape,
   if (const auto fits = runtime::settle_direct_launch(loaded, config); !fits)
     throw Error(fits.error().message);
   ++state_->launches;
-  LaunchResult result = state_->emulator.launch(*loaded.code, config);
+  return state_->outcome_of(state_->emulator.launch(*loaded.code, config));
+}
 
-  Outcome outcome{result.fault ? name_of(*result.fault) : "", std::move(result.standard_output)};
-  for (const ptxemu::Finding& found :
-       make_report(std::exchange(state_->findings, {}), state_->suppressions).findings) {
-    outcome.findings.push_back({std::string(name_of(found.kind)), found.severity == Severity::Error,
-                                found.message, location_of(found.location), to_text(found, {})});
-  }
-  outcome.notes = std::exchange(state_->notes, {});
-  return outcome;
+Outcome Device::finish() {
+  Ownership owned{state_->emulator.memory().live_allocations(), state_->has_freed, "Device::free"};
+  std::erase_if(owned.unfreed, [](const AllocationRef& it) { return it->kind != MemoryKind::Device; });
+  state_->session.finish(std::move(owned));
+  return state_->outcome_of({});
 }
 
 }  // namespace ptxemu::api

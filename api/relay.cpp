@@ -51,7 +51,7 @@ void Relay::on_instruction(const InstructionEvent& event) {
     operands_.push_back({ptx::name_of(info.results[i].type),
                          std::span<const uint64_t, 32>(event.results[i].data(), kWarpSize)});
   const EventStep step(event, launch_, operands_);
-  for (Listener* listener : listeners_) listener->on_step(step);
+  for (api::Listener* listener : listeners_) listener->on_step(step);
 }
 
 }  // namespace ptxemu::api

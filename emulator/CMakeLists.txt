@@ -13,4 +13,7 @@ add_subdirectory(override)
 add_subdirectory(capture)
 
 add_library(ptxemu_emulator STATIC emulator.cpp)
-target_link_libraries(ptxemu_emulator PUBLIC ptxemu_lower ptxemu_checks PRIVATE ptxemu_jit)
+target_link_libraries(ptxemu_emulator PUBLIC ptxemu_lower PRIVATE ptxemu_jit)
+
+add_library(ptxemu_session STATIC session.cpp)
+target_link_libraries(ptxemu_session PUBLIC ptxemu_capture ptxemu_checks ptxemu_record)

@@ -8,7 +8,6 @@
 #include "emulator/jit/tiers.h"
 #include "emulator/machine/exec/child_work.h"
 #include "emulator/machine/exec/grid.h"
-#include "emulator/machine/exec/interruption.h"
 #include "emulator/machine/hangs/stall.h"
 #include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas_options.h"
@@ -28,14 +27,18 @@ VectorIsa vectors_for(const EmulatorOptions& options) {
   return std::min(best_vector_isa(), options.vectors.value_or(VectorIsa::Avx512));
 }
 
-Outcome run_on_best_engine(LaunchContext context, jit::Tiers* tiers, WorkerPool& workers) {
+GridOutcome stopped(Fault fault, std::string message = {}) {
+  GridOutcome outcome;
+  outcome.result = {fault, "", std::move(message)};
+  return outcome;
+}
+
+GridOutcome run_on_best_engine(LaunchContext context, jit::Tiers* tiers, WorkerPool& workers) {
   if (tiers == nullptr) return run_grid(context, workers);
   const Result<std::shared_ptr<Accelerator>> accelerator = tiers->accelerator_for(context);
   if (!accelerator) {
-    Outcome refused;
-    refused.result = {Fault::Unsupported, "",
-                      fmt::format("ptxemu: --engine jit cannot compile: {}\n", accelerator.error().message)};
-    return refused;
+    return stopped(Fault::Unsupported,
+                   fmt::format("ptxemu: --engine jit cannot compile: {}\n", accelerator.error().message));
   }
   context.accelerator = accelerator->get();
   return run_grid(context, workers);
@@ -103,10 +106,17 @@ Result<const Kernel*> LoadedModule::kernel(std::string_view name) {
 Emulator::Emulator(const EmulatorOptions& options)
     : options_(options),
       policy_{options.fill, options.track_non_finite, options.track_unwritten},
-      memory_(options.slot, policy_, options.capacity_bytes.value_or(options.gpu->memory_bytes), observers_),
+      memory_(options.slot, policy_, options.capacity_bytes.value_or(options.gpu->memory_bytes)),
       workers_(options.threads) {
   if (options.engine != Engine::Interpreter)
     tiers_ = std::make_shared<jit::Tiers>(vectors_for(options), options.engine == Engine::Jit);
+}
+
+void Emulator::add_listener(Listener& listener) {
+  listeners_.push_back(&listener);
+  listener.join(launch_listeners_);
+  listener.join(incident_listeners_);
+  memory_.add_listener(listener);
 }
 
 Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::Module> module,
@@ -122,7 +132,7 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
   Result<Symbols> symbols = link_variables(*module, memory_, call, std::move(placed));
   if (!symbols) return symbols.error();
   const ModuleLoad event{module, assembler_options, in_order_of_definition(*module, *symbols)};
-  for (Observer* observer : observers_) observer->on_load(event);
+  for (LaunchListener* listener : launch_listeners_) listener->on_load(event);
   const LoweringOptions lowering{floats_for(options_.fusion, *module, assembler_options),
                                  vectors_for(options_), policy_.non_finite, options_.gpu};
   return std::make_shared<LoadedModule>(std::move(module), *std::move(symbols), lowering, memory_);
@@ -130,7 +140,7 @@ Result<std::shared_ptr<LoadedModule>> Emulator::load(std::shared_ptr<const ptx::
 
 LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) {
   std::unique_lock lock(launching_);
-  const Watchdog watchdog;
+  Watchdog watchdog(options_.timeout);
   const StallHandler let_others_launch([&] {
     lock.unlock();
     const bool hopeful = StallHandler::call();
@@ -146,18 +156,23 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     const auto launch = std::make_shared<Launch>(queue.take());
     launch->device = memory_.device();
     launch->children = &work;
-    for (Observer* observer : observers_) observer->on_launch(launch);
-    Outcome outcome = run_on_best_engine({launch, memory_, policy_, observers_}, tiers_.get(), workers_);
+    launch->watchdog = &watchdog;
+    for (LaunchListener* listener : launch_listeners_) listener->on_launch(launch);
+    GridOutcome outcome = run_on_best_engine({launch, memory_, policy_, listeners_}, tiers_.get(), workers_);
     launch->children = nullptr;
-    outcome.publish(observers_);
+    if (watchdog.cancelled()) outcome = stopped(Fault::Deadlock);
+    if (outcome.result.fault == Fault::Deadlock) outcome.result.interruption = watchdog.interruption();
+    outcome.publish(incident_listeners_);
     std::vector<KernelTransfer> transfers;
     if (!outcome.result.fault) transfers = queue.add(std::move(work));
     outcome.result.children_follow = !outcome.result.fault && !queue.empty();
-    for (Observer* observer : observers_) observer->on_launch_end(*launch, outcome.result);
+    for (LaunchListener* listener : launch_listeners_) listener->on_launch_end(*launch, outcome.result);
     for (const KernelTransfer& transfer : transfers) {
-      for (Observer* observer : observers_) observer->on_kernel_transfer(transfer);
+      for (LaunchListener* listener : launch_listeners_) listener->on_kernel_transfer(transfer);
     }
-    whole.fault = outcome.result.fault;
+    launch->watchdog = nullptr;
+    whole.fault = watchdog.cancelled() ? Fault::Deadlock : outcome.result.fault;
+    whole.interruption = watchdog.cancelled() ? Interruption::Cancelled : outcome.result.interruption;
     whole.standard_output += outcome.result.standard_output;
     whole.standard_error += outcome.result.standard_error;
   }

@@ -1,4 +1,4 @@
-// The emulator's front door: load a module, launch its kernels, listen.
+// One device, bare: it loads modules and launches their kernels. A Session adds checks and recorders.
 #pragma once
 
 #include <functional>
@@ -40,6 +40,7 @@ struct EmulatorOptions {
   // Edits each module before it is lowered.
   std::function<std::shared_ptr<const ptx::Module>(std::shared_ptr<const ptx::Module>)> rewrite;
   Engine engine = Engine::Auto;
+  Seconds timeout{};  // for each launch; zero for none
   const GpuModel* gpu = &kH100;
   DeviceSlot slot;
 };
@@ -87,7 +88,7 @@ class Emulator {
  public:
   explicit Emulator(const EmulatorOptions& options);
 
-  void add_observer(Observer& observer) { observers_.push_back(&observer); }  // before anything else
+  void add_listener(Listener& listener);  // before anything else
   DeviceMemory& memory() { return memory_; }
 
   // Allocates the module's variables, which are released with the module. `assembler_options` are
@@ -104,7 +105,9 @@ class Emulator {
  private:
   EmulatorOptions options_;
   PoisonPolicy policy_;
-  Observers observers_;
+  Listeners listeners_;
+  std::vector<LaunchListener*> launch_listeners_;
+  std::vector<IncidentListener*> incident_listeners_;
   DeviceMemory memory_;
   WorkerPool workers_;
   std::shared_ptr<jit::Tiers> tiers_;  // null under Engine::Interpreter

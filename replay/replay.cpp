@@ -34,15 +34,13 @@ Error bad_launch(const Capture& capture, const CapturedLaunch& launch, std::stri
 }  // namespace
 
 // One pass through the timeline.
-class Replayer::Player final : Observer {
+class Replayer::Player final : ListensAs<MemoryListener> {
  public:
-  Player(const Capture& capture, const EmulatorOptions& options, std::optional<Fill> refill,
-         const Observers& observers)
-      : capture_(capture),
-        emulator_(with_any_capacity(options)),
-        memory_(capture, emulator_.memory(), observers, options.track_unwritten, refill) {
-    emulator_.add_observer(*this);
-    for (Observer* observer : observers) emulator_.add_observer(*observer);
+  explicit Player(const Replayer& replayer)
+      : capture_(replayer.capture_),
+        session_(replayer.options_, replayer.findings_, replayer.listeners_),
+        memory_(capture_, emulator_.memory(), session_.options().emulator.track_unwritten, replayer.refill_) {
+    emulator_.add_listener(*this);
   }
 
   const DeviceMemory& memory() { return emulator_.memory(); }
@@ -88,6 +86,7 @@ class Replayer::Player final : Observer {
     missed_ = nullptr;
 
     LaunchResult result = emulator_.launch(**kernel, config);
+    if (result.interruption == Interruption::Cancelled) return result;
     if (const Allocation* missed = missed_) {
       return bad_launch(
           capture_, launch,
@@ -137,8 +136,7 @@ class Replayer::Player final : Observer {
   }
 
  private:
-  bool follows(const Launch& /*launch*/) override { return in_turns_; }
-  bool follows_cta(uint64_t /*cta*/) override { return false; }
+  Subscription subscribe(const Launch& /*launch*/) override { return {.in_order = in_turns_}; }
   void on_reach(const AllocationRef& allocation, const Storage& /*storage*/) override {
     if (!stored_.contains(allocation.get()) && memory_.is_captured(*allocation)) missed_ = allocation.get();
   }
@@ -158,7 +156,8 @@ class Replayer::Player final : Observer {
   }
 
   const Capture& capture_;
-  Emulator emulator_;
+  Session session_;
+  Emulator& emulator_ = session_.emulator();
   ReplayMemory memory_;
   std::map<Id, std::shared_ptr<LoadedModule>> modules_;
   size_t next_ = 0;     // in the timeline
@@ -184,22 +183,31 @@ Result<EmulatorOptions> options_of(const Capture& capture) {
   return options;
 }
 
-Replayer::Replayer(const Capture& capture, EmulatorOptions options, Observers observers,
+Replayer::Replayer(const Capture& capture, EmulatorOptions options, Listeners listeners,
                    std::optional<Fill> refill)
-    : capture_(capture), options_(std::move(options)), observers_(std::move(observers)), refill_(refill) {}
+    : capture_(capture),
+      options_{with_any_capacity(std::move(options))},
+      listeners_(std::move(listeners)),
+      refill_(refill) {}
 
 Replayer::~Replayer() = default;
+
+void Replayer::enable_checks(const KindSet& kinds, FindingSink& findings) {
+  options_.checks = kinds;
+  findings_ = &findings;
+}
 
 Replayer::Player& Replayer::player_for(const CapturedLaunch& launch) {
   if (!player_ || player_->has_passed(launch)) {
     player_.reset();
-    player_ = std::make_unique<Player>(capture_, options_, refill_, observers_);
+    player_ = std::make_unique<Player>(*this);
   }
   return *player_;
 }
 
 Result<LaunchResult> Replayer::run(const CapturedLaunch& launch, const ReplayOptions& options) {
-  const uint64_t usual = options_.schedule_seed != 0 ? options_.schedule_seed : launch.config.schedule_seed;
+  const uint64_t usual =
+      options_.emulator.schedule_seed != 0 ? options_.emulator.schedule_seed : launch.config.schedule_seed;
   return player_for(launch).run(launch, options, options.schedule_seed.value_or(usual));
 }
 

@@ -1,6 +1,6 @@
 // Runs a capture's launches again.
 //
-// Observers hear what they would have heard in the run: allocations, copies and memsets come in their turn.
+// Listeners hear what they would have heard in the run: allocations, copies and memsets come in their turn.
 // When launches follow each other, memory and its poison pass from one to the next, and only what the host
 // wrote between them is read from the capture. Any other launch starts from the memory that was stored for
 // it.
@@ -9,15 +9,14 @@
 #include <memory>
 
 #include "emulator/capture/capture.h"
-#include "emulator/emulator.h"
+#include "emulator/session.h"
 
 namespace ptxemu::capture {
 
 struct ReplayOptions {
   std::optional<uint64_t> only_cta;
   std::optional<uint64_t> schedule_seed;  // by default the emulator's, or else the captured one
-  // Goes on from this CTA, on memory as it stands, in a launch that was prepared or cut off by an observer's
-  // exception.
+  // Goes on from this CTA, on memory as it stands, in a launch that was prepared or cancelled.
   std::optional<uint64_t> resumes_at;
   bool from_stored = false;  // ignore what the launch before left behind
   bool in_turns = true;      // CTAs run in the order of the capture, so that even races repeat
@@ -28,12 +27,14 @@ Result<EmulatorOptions> options_of(const Capture& capture);
 
 class Replayer {
  public:
-  // The capture and the observers must outlive it. Unwritten bytes hold what they held, unless `refill` says.
-  Replayer(const Capture& capture, EmulatorOptions options, Observers observers = {},
+  // The capture and the listeners must outlive it. Unwritten bytes hold what they held, unless `refill` says.
+  Replayer(const Capture& capture, EmulatorOptions options, Listeners listeners = {},
            std::optional<Fill> refill = {});
   ~Replayer();
 
-  // In any order. Going back starts a fresh emulator, and observers hear the timeline from its start again.
+  void enable_checks(const KindSet& kinds, FindingSink& findings);  // before anything runs
+
+  // In any order. Going back starts a fresh session, and listeners hear the timeline from its start again.
   Result<LaunchResult> run(const CapturedLaunch& launch, const ReplayOptions& options = {});
   // Loads the kernel and puts all its buffers as they were before the launch, without running it.
   Result<const Kernel*> prepare(const CapturedLaunch& launch);
@@ -52,8 +53,9 @@ class Replayer {
   Player& player_for(const CapturedLaunch& launch);
 
   const Capture& capture_;
-  const EmulatorOptions options_;
-  const Observers observers_;
+  SessionOptions options_;
+  FindingSink* findings_ = nullptr;
+  const Listeners listeners_;
   const std::optional<Fill> refill_;
   std::unique_ptr<Player> player_;
 };

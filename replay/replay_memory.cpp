@@ -88,7 +88,8 @@ void ReplayMemory::copy(const Copy& captured, bool moves) {
   const bool is_download = !side(copy.to).allocation;
   if (is_download && !side(copy.from).allocation) moves = false;
   if (!moves || (is_download && !knows_poison_of(copy))) {
-    for (Observer* observer : observers_) observer->on_copy(copy, side(copy.to), side(copy.from));
+    for (MemoryListener* listener : memory_.listeners())
+      listener->on_copy(copy, side(copy.to), side(copy.from));
     return;
   }
   if (!memory_.copy_without_host(copy) || is_download) return;
@@ -110,7 +111,7 @@ void ReplayMemory::set(const Memset& captured, bool moves) {
   const TransferSide to = side(memset.to);
   if (!to.allocation) return;  // it was the host's memory, which is not here
   if (!moves) {
-    for (Observer* observer : observers_) observer->on_memset(memset, to);
+    for (MemoryListener* listener : memory_.listeners()) listener->on_memset(memset, to);
   } else if (memory_.set(memset)) {
     each_row(memset.to, {}, memset.extent,
              [&](uint64_t row, uint64_t) { current_.remove(row, row + memset.extent.row_bytes); });

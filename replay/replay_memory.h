@@ -14,17 +14,13 @@ namespace ptxemu::capture {
 // them.
 class ReplayMemory {
  public:
-  ReplayMemory(const Capture& capture, DeviceMemory& memory, const Observers& observers,
-               bool tracks_unwritten, std::optional<Fill> refill)
-      : capture_(capture),
-        memory_(memory),
-        observers_(observers),
-        tracks_unwritten_(tracks_unwritten),
-        refill_(refill) {}
+  ReplayMemory(const Capture& capture, DeviceMemory& memory, bool tracks_unwritten,
+               std::optional<Fill> refill)
+      : capture_(capture), memory_(memory), tracks_unwritten_(tracks_unwritten), refill_(refill) {}
 
   Result<void> allocate(Id allocation);
   void release(Id allocation, const HostCallRef& call);
-  // Unless `moves`, observers hear of a transfer and nothing else happens: no later launch will see its
+  // Unless `moves`, listeners hear of a transfer and nothing else happens: no later launch will see its
   // effect.
   void copy(const Copy& copy, bool moves);
   void set(const Memset& memset, bool moves);
@@ -48,7 +44,6 @@ class ReplayMemory {
 
   const Capture& capture_;
   DeviceMemory& memory_;
-  const Observers& observers_;
   const bool tracks_unwritten_;
   const std::optional<Fill> refill_;
   std::unordered_map<Id, AllocationRef> live_;

@@ -10,7 +10,7 @@
 
 namespace ptxemu {
 
-class WriterSearch final : public Observer {
+class WriterSearch final : public ListensAs<WriteListener> {
  public:
   struct Writer {
     uint64_t launch = 0;
@@ -30,7 +30,7 @@ class WriterSearch final : public Observer {
 
   explicit WriterSearch(std::vector<Watched> watched);  // those that overlap are joined
 
-  // For an observer that chooses the writes itself. Any thread may call it.
+  // For a listener that chooses the writes itself. Any thread may call it.
   void record(const LaunchConfig& config, uint64_t cta, const trace::Bytes& written,
               const OpInfo* op = nullptr);
 
@@ -39,7 +39,10 @@ class WriterSearch final : public Observer {
   const std::set<uint64_t>& clusters() const { return clusters_; }  // all that wrote
 
  private:
-  bool watches(const Launch& launch) override { return config_ = &launch.config, true; }
+  Subscription subscribe(const Launch& launch) override {
+    config_ = &launch.config;
+    return {.writes = true};
+  }
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override {
     record(*config_, cta, {address, bytes});
   }

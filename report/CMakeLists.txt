@@ -15,7 +15,7 @@ add_library(ptxemu_report STATIC
   text_report.cpp)
 target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})
 target_compile_definitions(ptxemu_report PUBLIC PTXEMU_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ptxemu_report PUBLIC ptxemu_emulator ptxemu_frontend PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ptxemu_report PUBLIC ptxemu_checks ptxemu_frontend PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(page)
 

@@ -167,7 +167,7 @@ std::string to_json(const Report& report) {
                {"suppressed", run.suppressed},
                {"finished", run.finished},
                {"reached_emulator", run.reached_emulator},
-               {"checks_off", names_of(run.checks_off)},
+               {"checks_off", run.checks_off.names()},
                {"notes", run.notes}};
   if (run.launches) json["launch_count"] = *run.launches;
   if (!run.program.empty()) json["program"] = run.program;

@@ -39,7 +39,4 @@ struct RunResults {
   void add(RunResults part);
 };
 
-std::vector<std::string_view> names_of(const KindSet& kinds);
-KindSet kinds_not_in(const KindSet& kinds);
-
 }  // namespace ptxemu

@@ -69,7 +69,7 @@ std::string what_was_found(const Report& report) {
 }
 
 std::string what_was_checked(const RunSummary& run) {
-  const std::vector<std::string_view> off = names_of(run.checks_off);
+  const std::vector<std::string_view> off = run.checks_off.names();
   if (!off.empty()) return fmt::format("; checks off: {}", fmt::join(off, ", "));
   return run.launches ? "; all checks on" : "";  // a report that lacks the one figure lacks the other
 }

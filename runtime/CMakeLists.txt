@@ -18,7 +18,7 @@ generate_list(entry_points.inc ${CMAKE_CURRENT_SOURCE_DIR}/cudart/entry_points.t
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(ptxemu_run_options STATIC run_options.cpp stopping.cpp)
-target_link_libraries(ptxemu_run_options PUBLIC ptxemu_capture ptxemu_options ptxemu_report)
+target_link_libraries(ptxemu_run_options PUBLIC ptxemu_options ptxemu_report ptxemu_session)
 
 add_library(ptxemu_runtime STATIC
   core/allocator.cpp
@@ -48,7 +48,7 @@ add_library(ptxemu_runtime STATIC
   core/order/wording.cpp
   core/pool.cpp
   core/scheduler.cpp
-  core/session.cpp
+  core/process.cpp
   core/status.cpp
   core/transfers.cpp)
 target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options ptxemu_way_in Threads::Threads)

@@ -1,65 +1,61 @@
 #include "runtime/run_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/program_options/parsers.hpp>
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
-
-#include "emulator/capture/writer.h"
-#include "runtime/stopping.h"
 
 namespace ptxemu {
 namespace {
 
 constexpr unsigned kMaxThreads = 1024;
+constexpr double kMostSeconds = 1e8;
 constexpr const char* kPreparedVariable = "PTXEMU_PREPARED";
 
-bool is_default(FindingKind kind) {
-  return kind != FindingKind::Race && kind != FindingKind::StreamOrder && kind != FindingKind::Leak;
-}
-
-Problem add_checks(KindSet& checks, const std::string& name) {
-  bool known = name == "none";
-  std::string names = "none, default, all";
-  for (size_t i = 0; i < kFindingKinds; ++i) {
-    const auto kind = static_cast<FindingKind>(i);
-    names += fmt::format(", {}", name_of(kind));
-    if (name == name_of(kind) || name == "all" || (name == "default" && is_default(kind))) {
-      checks.add(kind);
-      known = true;
-    }
-  }
-  if (!known) return fmt::format("expected some of {}, not '{}'", names, name);
-  return {};
-}
-
-// A recording must not depend on the checks: a capture says which bytes were unwritten, and a trace marks the
-// math library's answers.
 void choose_tracking(RunOptions& options) {
-  const KindSet& checks = options.checks;
-  options.emulator.track_non_finite =
-      checks.has(FindingKind::Nan) || checks.has(FindingKind::Inf) || !options.trace.path.empty();
-  options.emulator.track_unwritten = checks.has(FindingKind::Uninitialized) || !options.capture.empty();
+  options.emulator.track_non_finite = options.emulator.track_unwritten = false;
+  options.track_what_is_needed();
 }
 
 Problem set_checks(RunOptions& options, const std::string& list) {
-  KindSet checks;
   // A run that we could not finish, for want of an instruction, must never look clean.
-  checks.add(FindingKind::Unsupported);
+  KindSet named{FindingKind::Unsupported};
+  KindSet groups;
   std::istringstream names(list + ",");
   for (std::string name; std::getline(names, name, ',');) {
-    if (auto added = add_checks(checks, name); !added) return added;
+    if (const std::optional<FindingKind> kind = finding_kind_named(name)) {
+      named.add(*kind);
+    } else if (name == "all") {
+      groups = KindSet::all();
+    } else if (name == "default") {
+      groups = groups | (KindSet::all() - KindSet::with(kOptIn));
+    } else if (name != "none") {
+      return fmt::format("expected some of none, default, all, {}, not '{}'",
+                         fmt::join(KindSet::all().names(), ", "), name);
+    }
   }
-  options.checks = checks;
+  options.checks = named | groups;
+  options.reports_every_leak = named.has(FindingKind::Leak);
   return {};
 }
 
 Problem set_engine(RunOptions& options, const std::string& value) {
   return choose(options.emulator.engine, value,
                 {{"auto", Engine::Auto}, {"interpreter", Engine::Interpreter}, {"jit", Engine::Jit}});
+}
+
+Problem set_timeout(RunOptions& options, const std::string& value) {
+  double seconds = 0;
+  const char* end = value.data() + value.size();
+  const bool fits =
+      std::from_chars(value.data(), end, seconds).ptr == end && seconds > 0 && seconds <= kMostSeconds;
+  if (!fits) return fmt::format("expected seconds, such as 30 or 0.5, not '{}'", value);
+  options.emulator.timeout = Seconds(seconds);
+  return {};
 }
 
 Problem set_trace_limit(RunOptions& options, const std::string& value) {
@@ -117,11 +113,7 @@ constexpr Row kRows[] = {
      [](RunOptions& options, const std::string& value) {
        return parse_number(value, 0, 255, options.report.error_exit_code);
      }},
-    {"timeout", "SECONDS", "stop a launch that runs longer, and say where its threads are",
-     [](RunOptions&, const std::string& value) {
-       return parse_timeout(value) ? Problem()
-                                   : fmt::format("expected seconds, such as 30 or 0.5, not '{}'", value);
-     }},
+    {"timeout", "SECONDS", "stop a launch that runs longer, and say where its threads are", set_timeout},
     {"color", "WHEN", "auto, always or never",
      [](RunOptions& options, const std::string& value) {
        using enum ColorChoice;

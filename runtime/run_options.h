@@ -6,10 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "emulator/checks/finding.h"
-#include "emulator/emulator.h"
 #include "emulator/override/override.h"
-#include "emulator/record/recorder.h"
+#include "emulator/session.h"
 #include "report/publish.h"
 #include "support/options.h"
 #include "support/result.h"
@@ -18,15 +16,11 @@ namespace ptxemu {
 
 inline constexpr const char* kOptionsVariable = "PTXEMU_OPTIONS";
 
-struct RunOptions {
+struct RunOptions : SessionOptions {
   RunOptions();
 
-  KindSet checks;
-  EmulatorOptions emulator;
   Overrides overrides;
   ReportOptions report;
-  trace::TraceOptions trace;  // its selection narrows captures and replays too
-  std::string capture;        // a folder; empty for none
   bool on_device = false;
   std::string text;  // the same options for PTXEMU_OPTIONS, with paths that hold in any directory
   std::map<std::string, std::string> given;  // the last value of each, by name

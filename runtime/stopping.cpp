@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <csignal>
 
 namespace ptxemu {
@@ -10,7 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double kMostSeconds = 1e8;
 constexpr auto kPatience = 10s;
 constexpr int kSignalStatusBase = 128;
 
@@ -30,7 +28,7 @@ void handle_endings(void (*handler)(int)) {
 
 void note_signal(int signal) {
   caught_signal = signal;
-  interrupt(Interruption::Signal);
+  interrupt_process(Interruption::Signal);
 }
 
 void die_once_kernels_stop(int signal) {
@@ -46,19 +44,6 @@ void die_once_kernels_stop(int signal) {
 }
 
 }  // namespace
-
-std::optional<Seconds> parse_timeout(const std::string& text) {
-  double seconds = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr == end && seconds > 0 && seconds <= kMostSeconds)
-    return Seconds(seconds);
-  return std::nullopt;
-}
-
-void apply_timeout(const RunOptions& options) {
-  if (const auto given = options.given.find("timeout"); given != options.given.end())
-    limit_launch_time(*parse_timeout(given->second));
-}
 
 void stop_kernels_before_dying() {
   owner = getpid();

@@ -1,16 +1,11 @@
-// How a run stops kernels that do not end: --timeout and Ctrl-C.
+// How Ctrl-C stops kernels that do not end.
 #pragma once
 
 #include <optional>
-#include <string>
 
-#include "emulator/machine/exec/interruption.h"
-#include "runtime/run_options.h"
+#include "emulator/common/interruption.h"
 
 namespace ptxemu {
-
-std::optional<Seconds> parse_timeout(const std::string& text);
-void apply_timeout(const RunOptions& options);
 
 // These two leave alone a signal that is handled or ignored already. A second signal is fatal at once.
 // In a user's program, SIGINT and SIGTERM let kernels say where they are, and then end the process:

@@ -58,6 +58,7 @@ add_subdirectory(driver)
 add_subdirectory(tools)
 add_subdirectory(programs)
 add_subdirectory(race)
+add_subdirectory(library)
 
 # Only the bits count here, not the times.
 add_test(NAME workloads

@@ -113,6 +113,8 @@ class Device {
   // `kernel` is a name as the PTX spells it, or as C++ does, without parameters. The findings are all those
   // since the last launch.
   Outcome launch(const std::string& kernel, const Shape& shape, const std::vector<Argument>& arguments);
+  // For the end of a run: the findings since the last launch, and the leaks.
+  Outcome finish();
 
  private:
   class State;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "emulator/machine/exec/interruption.h"
 #include "emulator/machine/memory/pointers.h"
 
 namespace ptxemu::capture {
@@ -94,7 +93,7 @@ void Capturer::on_launch_end(const Launch& launch, const LaunchResult& result) {
   const std::lock_guard lock(mutex_);
   const auto running = std::ranges::find(running_, launch.config.number, &Running::number);
   // A launch that was stopped from outside is left without an end, since a replay may never come to one.
-  const bool has_ended = result.fault != Fault::Deadlock || !interrupted();
+  const bool has_ended = result.interruption == Interruption::None;
   for (const auto& [id, allocation] : running->reached) {
     forget_image(allocation);
     if (running->selected && has_ended) store(*running, allocation, Writer::When::After);

@@ -1,4 +1,4 @@
-// The observer that captures an emulated run.
+// The listener that captures an emulated run.
 #pragma once
 
 #include <map>
@@ -13,7 +13,7 @@ namespace ptxemu::capture {
 
 // It stores an allocation just before a kernel first touches it, so memory that no kernel uses costs nothing,
 // and a launch that never ends can still be replayed.
-class Capturer final : public Observer {
+class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
  public:
   Capturer(std::unique_ptr<Writer> writer, trace::Selection selection, const DeviceMemory& memory);
 
@@ -29,8 +29,7 @@ class Capturer final : public Observer {
   void on_reach(const AllocationRef& allocation, const Storage& storage) override;
   void on_launch_end(const Launch& launch, const LaunchResult& result) override;
   // So that blocks take turns, and a replay gives the same bits even if they race.
-  bool follows(const Launch& launch) override { return selects(launch); }
-  bool follows_cta(uint64_t /*cta*/) override { return false; }
+  Subscription subscribe(const Launch& launch) override { return {.in_order = selects(launch)}; }
 
  private:
   struct Known {

@@ -1,10 +1,10 @@
-#include "emulator/checks/access_check.h"
-
+// out-of-bounds, use-after-free, misaligned and host-pointer, inside kernels.
 #include <fmt/core.h>
 
 #include <cstring>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/registry.h"
 #include "emulator/common/address_map.h"
 #include "emulator/machine/memory/device_heap.h"
 #include "support/text.h"
@@ -200,7 +200,16 @@ Finding worded_finding(const BadAccess& access) {
   return finding;
 }
 
-}  // namespace
+class AccessCheck final : public ListensAs<IncidentListener> {
+ public:
+  AccessCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}
+
+  void on_bad_access(const BadAccess& access) override;
+
+ private:
+  KindSet kinds_;
+  FindingSink& sink_;
+};
 
 void AccessCheck::on_bad_access(const BadAccess& access) {
   if (!kinds_.has(kind_of(access.kind))) return;
@@ -245,6 +254,12 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
   note_allocation(object, finding);
   if (access.kind != Kind::HostPointer) finding.related.push_back(launch_note(launch));
   sink_.add(std::move(finding));
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> make_access_check(const KindSet& kinds, FindingSink& sink) {
+  return std::make_unique<AccessCheck>(kinds, sink);
 }
 
 }  // namespace ptxemu

@@ -1,3 +1,5 @@
+// barrier: threads that meet at different __syncthreads(), and *_sync masks that are not true to who calls.
+// Deadlocks stop the kernel, and are StopCheck's.
 #include "emulator/checks/barrier_check.h"
 
 #include <fmt/core.h>
@@ -6,6 +8,7 @@
 #include <optional>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/registry.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -30,9 +33,9 @@ struct Party {
 bool is_aligned(const Party& party) { return party.first->site.op->info->has(Flag::Aligned); }
 
 // Copies of one line, as unrolling makes, count as one.
-std::vector<Party> parties_of(const BadMeeting& meeting) {
+std::vector<Party> parties_of(const BadSync& sync) {
   std::vector<Party> parties;
-  for (const Stop::Waiter& waiter : meeting.waiters) {
+  for (const Stop::Waiter& waiter : sync.waiters) {
     Place place = place_of(waiter.site);
     auto party = std::ranges::find_if(parties, [&](const Party& each) {
       return path_of(each.first->site) == path_of(waiter.site) ||
@@ -59,8 +62,8 @@ bool is_skipped(const Party& party, const Party& other) {
   return (*a)->info->instruction->line < (*b)->info->instruction->line;
 }
 
-std::optional<Finding> explain_split(const BadMeeting& meeting) {
-  const std::vector<Party> parties = parties_of(meeting);
+std::optional<Finding> explain_split(const BadSync& sync) {
+  const std::vector<Party> parties = parties_of(sync);
   if (parties.size() < 2 || std::ranges::none_of(parties, is_aligned)) return std::nullopt;
   const Party* skipped = &parties.front();
   uint64_t threads = 0;
@@ -106,67 +109,90 @@ bool has_effect(const OpInfo& info) {
 
 // Lanes that return early are not missing, even if they have some work to finish first. Those that branch
 // around the instruction, and go on with the code that follows it, are.
-bool went_around(const BadMeeting& meeting) {
-  const std::vector<const Op*> path = path_of(meeting.site);
-  const auto skipped = std::ranges::find(path, meeting.elsewhere->info->function,
+bool went_around(const BadSync& sync) {
+  const std::vector<const Op*> path = path_of(sync.site);
+  const auto skipped = std::ranges::find(path, sync.elsewhere->info->function,
                                          [](const Op* op) { return op->info->function; });
   if (skipped == path.end()) return false;
   const Routine& routine = *(*skipped)->info->routine;
   const uint32_t op = (*skipped)->info->index();
-  const std::optional<uint32_t> join = routine.flow.join_of(op, meeting.elsewhere->info->index());
+  const std::optional<uint32_t> join = routine.flow.join_of(op, sync.elsewhere->info->index());
   return join && !routine.flow.dominates(op, *join) &&
          std::ranges::any_of(routine.flow.reach(*join),
                              [&](uint32_t each) { return has_effect(routine.infos[each]); });
 }
 
-std::optional<Finding> explain_mask(const BadMeeting& meeting) {
-  if (meeting.kind == BadMeeting::Kind::Absent && !went_around(meeting)) return std::nullopt;
-  Finding finding = finding_at(FindingKind::Barrier, meeting.site, meeting.lane);
-  finding.message = fmt::format("lane {} calls {} with the mask {:#010x}, ", meeting.lane,
-                                name_of_collective(meeting.site), meeting.mask.bits);
+std::optional<Finding> explain_mask(const BadSync& sync) {
+  if (sync.kind == BadSync::Kind::Absent && !went_around(sync)) return std::nullopt;
+  Finding finding = finding_at(FindingKind::Barrier, sync.site, sync.lane);
+  finding.message = fmt::format("lane {} calls {} with the mask {:#010x}, ", sync.lane,
+                                name_of_collective(sync.site), sync.mask.bits);
   finding.hint =
       "the mask must name exactly the lanes that make the call: take it from a __ballot_sync() of the "
       "condition, before branching";
-  if (meeting.kind == BadMeeting::Kind::OutsideMask) {
+  if (sync.kind == BadSync::Kind::OutsideMask) {
     finding.message += "which does not name it";
-  } else if (meeting.kind == BadMeeting::Kind::UnequalMasks) {
-    finding.message +=
-        fmt::format("but lane {} gives {:#010x}", meeting.others.first(), meeting.other_mask.bits);
+  } else if (sync.kind == BadSync::Kind::UnequalMasks) {
+    finding.message += fmt::format("but lane {} gives {:#010x}", sync.others.first(), sync.other_mask.bits);
     finding.hint = "all the lanes that a mask names must give that same mask";
   } else {
-    finding.message += fmt::format("but {} branched around it", lanes_text(meeting.others));
+    finding.message += fmt::format("but {} branched around it", lanes_text(sync.others));
   }
   return finding;
 }
 
 }  // namespace
 
-std::optional<Finding> explain(const BadMeeting& meeting) {
-  return meeting.kind == BadMeeting::Kind::SplitBarrier ? explain_split(meeting) : explain_mask(meeting);
+std::optional<Finding> explain(const BadSync& sync) {
+  return sync.kind == BadSync::Kind::SplitBarrier ? explain_split(sync) : explain_mask(sync);
 }
+
+namespace {
+
+class BarrierCheck final : public ListensAs<IncidentListener> {
+ public:
+  explicit BarrierCheck(FindingSink& sink) : sink_(sink) {}
+
+  // Races and unwritten data follow from a bad sync, often before it shows. So it comes first, unless
+  // a bad access came before it.
+  void on_incidents(std::span<const AnyIncident* const> incidents) override;
+  void on_bad_sync(const BadSync& sync) override;
+
+ private:
+  void report(const BadSync& sync);
+
+  FindingSink& sink_;
+  size_t reported_early_ = 0;
+};
 
 void BarrierCheck::on_incidents(std::span<const AnyIncident* const> incidents) {
   reported_early_ = 0;
   for (const AnyIncident* incident : incidents) {
     if (std::holds_alternative<BadAccess>(*incident)) return;
-    if (const auto* meeting = std::get_if<BadMeeting>(incident)) {
-      report(*meeting);
+    if (const auto* sync = std::get_if<BadSync>(incident)) {
+      report(*sync);
       ++reported_early_;
     }
   }
 }
 
-void BarrierCheck::on_bad_meeting(const BadMeeting& meeting) {
-  if (reported_early_ == 0) return report(meeting);
+void BarrierCheck::on_bad_sync(const BadSync& sync) {
+  if (reported_early_ == 0) return report(sync);
   --reported_early_;
 }
 
-void BarrierCheck::report(const BadMeeting& meeting) {
-  std::optional<Finding> finding = explain(meeting);
+void BarrierCheck::report(const BadSync& sync) {
+  std::optional<Finding> finding = explain(sync);
   if (!finding) return;
-  finding->count = meeting.count;
-  finding->related.push_back(launch_note(*meeting.site.launch));
+  finding->count = sync.count;
+  finding->related.push_back(launch_note(*sync.site.launch));
   sink_.add(*std::move(finding));
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> make_barrier_check(const KindSet& /*kinds*/, FindingSink& sink) {
+  return std::make_unique<BarrierCheck>(sink);
 }
 
 }  // namespace ptxemu

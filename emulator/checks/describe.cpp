@@ -125,6 +125,19 @@ std::string name_of(const Object& object, const Launch* launch) {
   return fmt::format("{} ({})", name, count_of(object.bytes, "byte"));
 }
 
+std::string allocation_text(const Allocation& allocation) {
+  const std::string size = count_of(allocation.bytes, "byte");
+  if (!allocation.name.empty()) return fmt::format("the variable {} of {}", demangle(allocation.name), size);
+  switch (allocation.kind) {
+    case MemoryKind::Managed: return "a managed allocation of " + size;
+    case MemoryKind::Pinned: return "a pinned allocation of " + size;
+    case MemoryKind::Registered: return "registered host memory of " + size;
+    case MemoryKind::Array: return "a CUDA array of " + size;
+    case MemoryKind::Piece: return "a pool's piece of " + size;
+    default: return "a device allocation of " + size;
+  }
+}
+
 std::string element_at(const Object& object, uint64_t address, unsigned element_bytes) {
   const auto offset = static_cast<int64_t>(address - object.start);
   if (element_bytes == 1 || offset % element_bytes != 0) return fmt::format("byte {}", offset);

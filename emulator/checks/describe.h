@@ -4,7 +4,7 @@
 #include <string>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 
 namespace ptxemu {
 
@@ -21,6 +21,7 @@ void note_allocation(const Object& object, Finding& finding);
 
 // "the shared array 'tile' (512 bytes)", "argument 2's allocation (1440 bytes)". `launch` may be null.
 std::string name_of(const Object& object, const Launch* launch);
+std::string allocation_text(const Allocation& allocation);  // "a managed allocation of 64 bytes"
 // "element 12", or "byte 49" if the address is no whole number of elements from the start.
 std::string element_at(const Object& object, uint64_t address, unsigned element_bytes);
 std::string thread_text(const Site& site, unsigned lane);  // "thread (3,0,0) of block (1,0,0)"

@@ -1,47 +1,16 @@
 // What a check reports. How it is shown is report/'s business.
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "emulator/checks/kinds.h"
 #include "emulator/common/basics.h"
 #include "frontend/source_map.h"
 
 namespace ptxemu {
-
-enum class FindingKind : uint8_t {
-  Nan,
-  Inf,
-  Uninitialized,
-  OutOfBounds,
-  UseAfterFree,
-  Misaligned,
-  HostPointer,
-  Race,
-  Barrier,
-  Trap,
-  StreamOrder,
-  ApiError,
-  Leak,
-  Unsupported,
-};
-constexpr size_t kFindingKinds = static_cast<size_t>(FindingKind::Unsupported) + 1;
-
-std::string_view name_of(FindingKind kind);  // "out-of-bounds"
-std::optional<FindingKind> finding_kind_named(std::string_view name);
-
-class KindSet {
- public:
-  void add(FindingKind kind) { bits_.set(static_cast<size_t>(kind)); }
-  bool has(FindingKind kind) const { return bits_.test(static_cast<size_t>(kind)); }
-
- private:
-  std::bitset<kFindingKinds> bits_;
-};
 
 enum class Severity : uint8_t { Warning, Error };
 

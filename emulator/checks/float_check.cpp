@@ -1,12 +1,13 @@
-#include "emulator/checks/float_check.h"
-
+// nan and inf: where a value that reached global memory was born, and why.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/float_reason.h"
 #include "emulator/checks/product_reason.h"
+#include "emulator/checks/registry.h"
 #include "emulator/checks/suppliers.h"
 
 namespace ptxemu {
@@ -80,7 +81,18 @@ void note_operands(const Poison& poison, size_t count, Finding& finding) {
   }
 }
 
-}  // namespace
+class FloatCheck final : public ListensAs<IncidentListener> {
+ public:
+  FloatCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}
+
+  void on_incidents(std::span<const AnyIncident* const> incidents) override;
+  void on_poison_use(const PoisonUse& use) override;
+
+ private:
+  KindSet kinds_;
+  FindingSink& sink_;
+  std::vector<const Op*> explained_;  // this launch's infinities that a NaN's finding tells of
+};
 
 void FloatCheck::on_incidents(std::span<const AnyIncident* const> incidents) {
   explained_.clear();
@@ -125,6 +137,12 @@ void FloatCheck::on_poison_use(const PoisonUse& use) {
        place_of(use.site)});
   finding.related.push_back(launch_note(*born.launch));
   sink_.add(std::move(finding));
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> make_float_check(const KindSet& kinds, FindingSink& sink) {
+  return std::make_unique<FloatCheck>(kinds, sink);
 }
 
 }  // namespace ptxemu

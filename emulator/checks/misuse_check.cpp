@@ -1,8 +1,10 @@
+// The broken rules of asynchronous copies, mbarriers and clusters, each as the kind of finding nearest to it.
 #include "emulator/checks/misuse_check.h"
 
 #include <fmt/core.h>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/registry.h"
 
 namespace ptxemu {
 
@@ -16,6 +18,19 @@ FindingKind kind_of(Misuse::Kind kind) {
     default: return FindingKind::Barrier;
   }
 }
+
+namespace {
+
+class MisuseCheck final : public ListensAs<IncidentListener> {
+ public:
+  MisuseCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}
+
+  void on_misuse(const Misuse& misuse) override;
+
+ private:
+  KindSet kinds_;
+  FindingSink& sink_;
+};
 
 void MisuseCheck::on_misuse(const Misuse& misuse) {
   if (!kinds_.has(kind_of(misuse.kind))) return;
@@ -36,6 +51,12 @@ void MisuseCheck::on_misuse(const Misuse& misuse) {
   note_allocation(misuse.object, finding);
   finding.related.push_back(launch_note(launch));
   sink_.add(std::move(finding));
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> make_misuse_check(const KindSet& kinds, FindingSink& sink) {
+  return std::make_unique<MisuseCheck>(kinds, sink);
 }
 
 }  // namespace ptxemu

@@ -1,12 +1,12 @@
-#include "emulator/checks/stop_check.h"
-
+// Kernels that could not go on: an unsupported instruction, a deadlock, a stack overflow, a wild jump, a trap
+// or a failed assertion.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "emulator/checks/describe.h"
-#include "emulator/machine/exec/interruption.h"
+#include "emulator/checks/registry.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -22,7 +22,7 @@ void list_waiters(const Stop& stop, Finding& finding) {
       threads += other.site.op == waiter.site.op ? other.lanes.count() : 0;
     finding.related.push_back(
         {"waiter",
-         fmt::format("{} here: {}, from {}", interrupted() ? "stopped" : "waiting",
+         fmt::format("{} here: {}, from {}", stop.interruption != Interruption::None ? "stopped" : "waiting",
                      count_of(threads, "thread"), thread_text(waiter.site, waiter.lanes.first())),
          place_of(waiter.site)});
     if (!waiter.object) continue;
@@ -44,7 +44,16 @@ void place_assertion(SourceFrame assertion, std::vector<SourceFrame>& stack) {
   stack.insert(stack.begin(), std::move(assertion));
 }
 
-}  // namespace
+class StopCheck final : public ListensAs<IncidentListener> {
+ public:
+  StopCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}
+
+  void on_stop(const Stop& stop) override;
+
+ private:
+  KindSet kinds_;
+  FindingSink& sink_;
+};
 
 void StopCheck::on_stop(const Stop& stop) {
   Finding finding = finding_at(FindingKind::OutOfBounds, stop.site, stop.lane);
@@ -64,7 +73,7 @@ void StopCheck::on_stop(const Stop& stop) {
         finding.hint = stop.hint;
       }
       // A device, too, ends a kernel with its program.
-      if (interruption() == Interruption::Exit) finding.severity = Severity::Warning;
+      if (stop.interruption == Interruption::Exit) finding.severity = Severity::Warning;
       list_waiters(stop, finding);
       break;
     case Fault::IllegalInstruction:
@@ -100,6 +109,12 @@ void StopCheck::on_stop(const Stop& stop) {
   if (!is_always_on && !kinds_.has(finding.kind)) return;
   finding.related.push_back(launch_note(*stop.site.launch));
   sink_.add(std::move(finding));
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> make_stop_check(const KindSet& kinds, FindingSink& sink) {
+  return std::make_unique<StopCheck>(kinds, sink);
 }
 
 }  // namespace ptxemu

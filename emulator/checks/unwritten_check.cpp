@@ -1,11 +1,15 @@
-#include "emulator/checks/unwritten_check.h"
-
+// uninitialized: unwritten bytes that a kernel computed with, or that the host was handed. It remembers
+// each allocation's last few copies and memsets, to name the one that stopped short.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
+#include <unordered_map>
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/product_reason.h"
+#include "emulator/checks/registry.h"
 #include "emulator/common/address_map.h"
 #include "emulator/machine/memory/shadow.h"
 #include "support/text.h"
@@ -121,7 +125,46 @@ void describe_register(const Birth& birth, Finding& finding) {
   }
 }
 
-}  // namespace
+class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> {
+ public:
+  explicit UnwrittenCheck(FindingSink& sink) : sink_(sink) {}
+
+  void on_release(const AllocationRef& allocation) override;
+  void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
+  void on_memset(const Memset& memset, const TransferSide& to) override;
+  void on_poison_use(const PoisonUse& use) override;
+
+ private:
+  struct Write {
+    HostCallRef call;
+    uint64_t offset = 0;
+    Strided side;
+    Extent extent;
+    bool is_memset = false;
+    std::vector<Related> source;  // why the bytes that it copied were unwritten, if some were
+
+    uint64_t end() const;
+    bool covers(uint64_t byte) const;
+    bool row_ends_at(uint64_t byte) const;
+  };
+  struct History {
+    std::deque<Write> writes;  // oldest first
+    bool reported = false;
+  };
+  struct Gaps {
+    uint64_t first = 0;
+    uint64_t bytes = 0;
+  };
+
+  void remember(const Allocation& allocation, Write write);
+  void explain(const AllocationRef& allocation, uint64_t offset, Finding& finding);
+  void check_download(const Copy& copy, const TransferSide& from);
+  void find_gaps(const TransferSide& side, uint64_t start, uint64_t end, Gaps& gaps);
+
+  FindingSink& sink_;
+  std::mutex mutex_;
+  std::unordered_map<const Allocation*, History> histories_;
+};
 
 uint64_t UnwrittenCheck::Write::end() const {
   return offset + (extent.slices - 1) * side.slice_pitch + (extent.rows - 1) * side.row_pitch +
@@ -316,6 +359,12 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
   if (birth.product) note_unwritten_elements(birth, finding);
   finding.related.push_back(launch_note(*birth.site.launch));
   sink_.add(std::move(finding));
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> make_unwritten_check(const KindSet& /*kinds*/, FindingSink& sink) {
+  return std::make_unique<UnwrittenCheck>(sink);
 }
 
 }  // namespace ptxemu

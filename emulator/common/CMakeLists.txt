@@ -1,2 +1,2 @@
 ptxemu_library(ptxemu_common)
-target_link_libraries(ptxemu_common PUBLIC ptxemu_frontend ptxemu_model ptxemu_numerics)
+target_link_libraries(ptxemu_common PUBLIC ptxemu_frontend ptxemu_model ptxemu_numerics Threads::Threads)

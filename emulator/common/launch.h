@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "emulator/common/basics.h"
+#include "emulator/common/interruption.h"
 
 namespace ptxemu {
 
@@ -53,9 +54,10 @@ enum class Fault : uint8_t {
 
 struct LaunchResult {
   std::optional<Fault> fault;
-  std::string standard_output;   // printf, in block order
-  std::string standard_error;    // failed assertions
-  bool children_follow = false;  // for observers: the host's launch goes on
+  std::string standard_output;                     // printf, in block order
+  std::string standard_error;                      // failed assertions
+  Interruption interruption = Interruption::None;  // what cut it short; its fault is then Deadlock
+  bool children_follow = false;                    // for listeners: the host's launch goes on
 };
 
 }  // namespace ptxemu

@@ -41,6 +41,4 @@ std::string value_and_bits(ptx::Type type, uint64_t bits) {
   return fmt::format("{} ({:#0{}x})", value_text(type, bits), bits, ptx::bits_of(type) / 4 + 2);
 }
 
-std::string to_string(const Dim3& at) { return fmt::format("({},{},{})", at.x, at.y, at.z); }
-
 }  // namespace ptxemu

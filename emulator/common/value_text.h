@@ -12,6 +12,4 @@ namespace ptxemu {
 std::string value_text(ptx::Type type, uint64_t bits);
 std::string value_and_bits(ptx::Type type, uint64_t bits);  // a float's too: "1.5 (0x3fc00000)"
 
-std::string to_string(const Dim3& at);  // "(4,0,0)"
-
 }  // namespace ptxemu

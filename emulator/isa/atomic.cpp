@@ -34,7 +34,7 @@ struct Atomic {
                           T replacement, bool global) {
     using Unsigned = std::make_unsigned_t<T>;
     const T old = apply(host, operand, replacement, global);
-    if (warp.cta().followed()) {
+    if (warp.cta().single_stepped()) {
       warp.cta().stepper().provenance().note_update(element, lane, static_cast<Unsigned>(old),
                                                     *reinterpret_cast<Unsigned*>(host));
     }
@@ -48,7 +48,7 @@ struct Atomic {
     Lanes<CellOf<T>> discarded;
     auto& olds = results != 0 ? warp.at<Lanes<CellOf<T>>>(op.slots[0]) : discarded;
     std::byte* host = window.host;
-    if (warp.cta().followed()) [[unlikely]] {
+    if (warp.cta().single_stepped()) [[unlikely]] {
       for (const unsigned lane : warp.active()) {
         olds[lane] = to_cell(apply_and_note(warp, 0, lane, host + offsets[lane], operands[lane],
                                             replacements[lane], window.contended));

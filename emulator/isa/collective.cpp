@@ -6,7 +6,7 @@
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"
 #include "emulator/machine/exec/cta.h"
-#include "emulator/machine/exec/meetings.h"
+#include "emulator/machine/exec/sync_errors.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -28,10 +28,10 @@ const Op* collective(Warp& warp, const Op* op) {
   using C = CellOf<T>;
   const OpInfo& info = *op->info;
   const auto& members = warp.at<Lanes<uint32_t>>(info.sources.back().slot);
-  const Meeting* meeting = warp.meeting();
+  const Rendezvous* rendezvous = warp.rendezvous();
   Lanes<C> values;
-  if (meeting != nullptr) [[unlikely]] {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = static_cast<C>(meeting->values[lane]);
+  if (rendezvous != nullptr) [[unlikely]] {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = static_cast<C>(rendezvous->values[lane]);
   } else {
     if (const LaneMask absent = warp.live() - warp.active()) {
       uint32_t named = 0;
@@ -42,13 +42,14 @@ const Op* collective(Warp& warp, const Op* op) {
     const Source<T> offered(warp, info.sources.front().slot);
     for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = offered[lane];
   }
-  if (meeting != nullptr || !masks_agree<kIsa>(warp.active(), members) ||
-      !warp.cta().context().listeners.empty()) [[unlikely]]
+  if (rendezvous != nullptr || !masks_agree<kIsa>(warp.active(), members) ||
+      !warp.cta().context().access_listeners.empty()) [[unlikely]]
     review_collective(warp, *op, members, kOrdersMemory);
-  if (!Finish(warp, op, Gathering<C>{values, meeting != nullptr ? meeting->lanes : warp.active(), members})) {
+  if (!Finish(warp, op,
+              Gathering<C>{values, rendezvous != nullptr ? rendezvous->lanes : warp.active(), members})) {
     return warp.trip(op);
   }
-  return meeting != nullptr ? warp.park(op + 1) : warp.go_to(op + 1);
+  return rendezvous != nullptr ? warp.park(op + 1) : warp.go_to(op + 1);
 }
 
 // Writes `result(peers, lane)` for each active lane. A pair gives two results.

@@ -7,7 +7,7 @@
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/cta.h"
 
 namespace ptxemu::isa {
@@ -58,7 +58,7 @@ const Op* barrier(Warp& warp, const Op* op) {
   const auto arrival = static_cast<Arrival>(op->mode);
   const bool reduces = arrival >= Arrival::Count;
   const OpInfo& info = *op->info;
-  if (const Meeting* votes = warp.meeting()) {
+  if (const Rendezvous* votes = warp.rendezvous()) {
     const uint32_t result = arrival == Arrival::Count ? votes->ayes
                             : arrival == Arrival::All ? votes->ayes == votes->voters
                                                       : votes->ayes != 0;
@@ -85,8 +85,8 @@ template <bool kSystem>
 const Op* fence(Warp& warp, const Op* op) {
   // Only the host, through mapped memory, can be watching from another thread.
   if (kSystem) std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (!warp.cta().context().listeners.empty())
-    tell(SyncEvent{SyncEvent::Kind::Fence, warp, op, warp.active()});
+  if (!warp.cta().context().access_listeners.empty())
+    notify(SyncEvent{SyncEvent::Kind::Fence, warp, op, warp.active()});
   return op + 1;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "emulator/isa/lanewise.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/memory/access.h"
 
 namespace ptxemu::isa {
@@ -41,7 +41,8 @@ class Runs {
   bool place(unsigned run, A address) {
     const uint64_t offset = offsets_[run] = static_cast<A>(address - window_.start);
     return (sizeof(A) == 4 || offset < window_.bytes) && offset + kRunBytes <= window_.bytes &&
-           (offset + window_.misalignment) % kAlignment == 0 && (run != 0 || window_.heard == nullptr);
+           (offset + window_.misalignment) % kAlignment == 0 &&
+           (run != 0 || window_.listened_region == nullptr);
   }
   bool known_clean() const {
     const uint64_t end = window_.shadow_offset + (kRuns == 1 ? offsets_[0] + kRunBytes : window_.bytes);

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "emulator/isa/direct_access.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/memory/access.h"
 
 namespace ptxemu::isa {
@@ -73,10 +73,10 @@ class Footprint {
   }
   // To be called once the access is sure to be made.
   void announce(const Warp& warp, const Op& op, AccessKind kind) const {
-    if (window_->heard == nullptr) [[likely]]
+    if (window_->listened_region == nullptr) [[likely]]
       return;
-    tell(AccessEvent{warp, op, *window_->heard, kind, shape_, active_, kBytes, window_->shadow_offset,
-                     offsets_.data()});
+    notify(AccessEvent{warp, op, *window_->listened_region, kind, shape_, active_, kBytes,
+                       window_->shadow_offset, offsets_.data()});
   }
 
   // Whether the lanes of each segment are kStride apart.

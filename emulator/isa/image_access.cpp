@@ -78,9 +78,9 @@ const Region* ImageAccess::reach(uint64_t address, uint32_t bytes, AccessKind ki
     excused_ = true;
     return nullptr;
   }
-  if (!cta.context().listeners.empty())
-    tell_access(step_.warp, step_.op, lane_, kind, *region, address, bytes);
-  if (cta.followed()) {
+  if (!cta.context().access_listeners.empty())
+    notify_access(step_.warp, step_.op, lane_, kind, *region, address, bytes);
+  if (cta.single_stepped()) {
     auto& touches = cta.stepper().provenance().touches;
     if (kind != AccessKind::Write) touches.push_back({address, bytes, static_cast<uint8_t>(lane_), false});
     if (kind != AccessKind::Read) touches.push_back({address, bytes, static_cast<uint8_t>(lane_), true});
@@ -105,7 +105,7 @@ Poison ImageAccess::poison_at(const Region& region, uint64_t address, unsigned b
 
 void ImageAccess::report(Kind kind, bool fatal, std::string message, std::string hint, const Object& object) {
   if (std::exchange(excused_, true) && !fatal) return;
-  Outcome& outcome = step_.warp.cta().outcome();
+  GridOutcome& outcome = step_.warp.cta().outcome();
   outcome.note({&step_.op, object.start, static_cast<uint32_t>(kind) + 1}, [&] {
     BadAccess bad;
     static_cast<Incident&>(bad) = {step_.warp.site(&step_.op), lane_};

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "emulator/isa/selection.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/poison/step.h"
 #include "emulator/texture/descriptor.h"
 

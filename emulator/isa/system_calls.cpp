@@ -10,7 +10,7 @@
 #include "emulator/isa/caller.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/print_format.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/memory/device_heap.h"
 
 namespace ptxemu::isa {
@@ -105,7 +105,7 @@ const SystemCall* find_heap_user(std::string_view name) {
 uint64_t hand_out(const Caller& caller, const DeviceMemory::Mapping& block) {
   if (!block) return 0;
   const Region region{object_of(block.allocation), block.storage, block.offset};
-  tell_reuse(caller.warp(), region, region.object.start, region.object.bytes);
+  notify_reuse(caller.warp(), region, region.object.start, region.object.bytes);
   return region.object.start;
 }
 

@@ -196,8 +196,8 @@ struct WarpFetch {
     const OpInfo& info = *op->info;
     const LaunchContext& context = warp.cta().context();
     const bool narrows = ptx::element_of(info.results[0].type) == ptx::Type::F16;
-    if (warp.cta().followed() || !context.listeners.empty() || (narrows && context.policy.non_finite))
-        [[unlikely]]
+    if (warp.cta().single_stepped() || !context.access_listeners.empty() ||
+        (narrows && context.policy.non_finite)) [[unlikely]]
       return warp.trip(op);
 
     const auto mode = std::bit_cast<FetchMode>(op->mode);

@@ -137,7 +137,7 @@ class Visit : Context {
 
 // Where the code expects a path of the warp's frame, if it does.
 const Plan::Parking* parking_of(const Plan& plan, const Plan::Stretch& stretch, const Warp::Path& path) {
-  if (path.wait != Warp::Wait::None || path.meeting) return nullptr;
+  if (path.wait != Warp::Wait::None || path.rendezvous) return nullptr;
   const uint32_t place = plan.stretch_at[path.pc - path.frame->routine.ops.data()];
   const auto parking = std::ranges::find(stretch.parkings, place, &Plan::Parking::stretch);
   return parking != stretch.parkings.end() ? &*parking : nullptr;
@@ -199,7 +199,7 @@ const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op) 
   frame.in_lockstep = false;
   const Op* ops = frame.routine.ops.data();
   const uint32_t stretch = plan.stretch_at[op - ops];
-  const bool may_enter = stretch != Plan::kNone && warp.meeting() == nullptr && !frame.poison.any();
+  const bool may_enter = stretch != Plan::kNone && warp.rendezvous() == nullptr && !frame.poison.any();
   const Op* suspended = std::exchange(frame.suspended_at, nullptr);
   const bool scalars_are_ready =
       suspended != nullptr ? op == suspended + 1 : op == ops && plan.stretches[0].live.empty();

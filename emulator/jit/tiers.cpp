@@ -163,8 +163,8 @@ class Variant final : public Accelerator {
 Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext& context) {
   if (vectors_ == VectorIsa::Baseline && eager_)
     return Error{ErrorKind::Unsupported, {}, "it needs a processor with AVX2"};
-  if (vectors_ == VectorIsa::Baseline || !context.listeners.empty() || context.config().schedule_seed != 0 ||
-      context.config().block.count() == 0) {
+  if (vectors_ == VectorIsa::Baseline || !context.access_listeners.empty() ||
+      context.config().schedule_seed != 0 || context.config().block.count() == 0) {
     return std::shared_ptr<Accelerator>();
   }
   if (variants_.size() >= sweep_at_) {

@@ -79,8 +79,10 @@ class FileRecorder final : public Recorder {
     locked([&] { record(transfer.call(), describe_transfer(transfer), transfer.parent); });
   }
 
-  bool follows(const ptxemu::Launch&) override { return take_turn() && current_->traced != nullptr; }
-  bool follows_cta(uint64_t cta) override { return take_turn() && current_->only_cta.value_or(cta) == cta; }
+  Subscription subscribe(const ptxemu::Launch& /*launch*/) override {
+    return {.instructions = take_turn() && current_->traced != nullptr};
+  }
+  bool steps_through(uint64_t cta) override { return take_turn() && current_->only_cta.value_or(cta) == cta; }
 
   void on_instruction(const InstructionEvent& event) override { transcribe(event); }
   void on_async_copy(const AsyncCopyEvent& event) override { transcribe(event); }

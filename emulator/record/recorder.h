@@ -1,4 +1,4 @@
-// The observer that writes a trace.
+// The listener that writes a trace.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "emulator/common/host_stack.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/record/selection.h"
 #include "support/result.h"
 
@@ -31,7 +31,7 @@ struct Surroundings {
 };
 
 // Trouble with the file ends the trace with a warning. The run goes on.
-class Recorder : public Observer {
+class Recorder : public ListensAs<MemoryListener, LaunchListener, InstructionListener> {
  public:
   virtual void finish() = 0;   // writes the index; whatever happens later is not recorded
   virtual void abandon() = 0;  // for a child of fork, which must leave its parent's file alone

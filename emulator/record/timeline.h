@@ -5,7 +5,7 @@
 
 #include "emulator/common/allocation.h"
 #include "emulator/common/transfer.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/record/format.h"
 
 namespace ptxemu::trace {

@@ -1,8 +1,7 @@
-// Turns what the machine tells a follower into the steps of a chunk.
+// Turns what the machine tells an InstructionListener into the steps of a chunk.
 #pragma once
 
-#include "emulator/machine/async/async_event.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/record/steps.h"
 
 namespace ptxemu::trace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfenv>
 #include <cmath>
 
 #include "frontend/ptxas/division.h"
 #include "numerics/arithmetic.h"
 #include "numerics/compare.h"
 #include "numerics/convert.h"
+#include "numerics/float_environment.h"
 
 namespace ptxemu::fuse {
 namespace {
@@ -35,25 +35,10 @@ Mode mode_of(const Instruction& instruction) {
   return mode;
 }
 
-// Gives the host's libm its default settings, and the user's program its own back.
-class DefaultHostEnvironment {
- public:
-  DefaultHostEnvironment() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultHostEnvironment(const DefaultHostEnvironment&) = delete;
-  DefaultHostEnvironment& operator=(const DefaultHostEnvironment&) = delete;
-  ~DefaultHostEnvironment() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_{};
-};
-
 // ptxas does not model the special-function unit: it rounds the true value. It leaves tanh alone.
 std::optional<uint64_t> fold_approximation(const Instruction& instruction, uint64_t a) {
   const Mode mode = mode_of(instruction);
-  const DefaultHostEnvironment environment;
+  const numerics::DefaultFloatEnvironment float_environment;
   // Volatile keeps the arithmetic inside the environment's lifetime.
   const volatile double x = numerics::to_double(kF32, flush(kF32, a, mode.subnormals));
   volatile double y = NAN;

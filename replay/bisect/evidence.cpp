@@ -23,7 +23,7 @@ using SampleKey = std::tuple<uint64_t, uint64_t, uint32_t,
                              uint32_t>;  // launch, CTA, warp, and how often it was there before
 using Samples = std::map<SampleKey, Sample>;
 
-class Sampler final : public Observer {
+class Sampler final : public ListensAs<LaunchListener, InstructionListener> {
  public:
   Sampler(const Candidates& blamed, const std::optional<Focus>& focus)
       : samples(blamed.size()), blamed_(blamed), focus_(focus) {}
@@ -32,8 +32,10 @@ class Sampler final : public Observer {
     launch_ = launch;
     visits_.clear();
   }
-  bool follows(const Launch& launch) override { return !focus_ || launch.config.number <= focus_->launch; }
-  bool follows_cta(uint64_t cta) override {
+  Subscription subscribe(const Launch& launch) override {
+    return {.instructions = !focus_ || launch.config.number <= focus_->launch};
+  }
+  bool steps_through(uint64_t cta) override {
     if (focus_ && launch_->config.number == focus_->launch) return cta == focus_->cta;
     return followed_++ < kMostSamples / 64;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/checks/float_check.h"
 #include "emulator/common/float_format.h"
 #include "emulator/record/selection.h"
 #include "replay/bisect/goal.h"
@@ -39,18 +38,15 @@ bool is_still_there(const NonFiniteStore& store, const capture::Capture& capture
 
 // The `nan` and `inf` checks judge. They know the math library's answers by the shape of its code, which a
 // change may disturb, so the bytes that they first complained of are looked at too.
-class FiniteGoal final : public Goal, Observer, FindingSink {
+class FiniteGoal final : public Goal, ListensAs<IncidentListener>, FindingSink {
  public:
   explicit FiniteGoal(const ChosenLaunches& launches) : launches_(launches) {}
 
   bool may_need_other_rounding() const override { return false; }  // to saturate an overflow is no cure
 
   Result<GoalResult> judge(const EmulatorOptions& options) override {
-    KindSet kinds;
-    kinds.add(FindingKind::Nan);
-    kinds.add(FindingKind::Inf);
-    FloatCheck check(kinds, *this);
-    capture::Replayer replayer(launches_.capture, options, {&check, this}, launches_.refill);
+    capture::Replayer replayer(launches_.capture, options, {this}, launches_.refill);
+    replayer.enable_checks({FindingKind::Nan, FindingKind::Inf}, *this);
     verdict_ = {};
     for (size_t i = 0; i < launches_.indices.size() && (is_first_ || verdict_.shortfall.empty()); ++i) {
       const capture::CapturedLaunch& launch = launches_[i];
@@ -74,7 +70,8 @@ class FiniteGoal final : public Goal, Observer, FindingSink {
 
  private:
   void add(Finding finding) override {
-    if (!verdict_.shortfall.empty()) return;
+    if (!verdict_.shortfall.empty() || (finding.kind != FindingKind::Nan && finding.kind != FindingKind::Inf))
+      return;
     const SourceFrame* frame = own_frame(finding.location);
     verdict_.shortfall =
         has_source_line(finding.location)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "emulator/checks/checks.h"
 #include "emulator/checks/describe.h"
 #include "emulator/common/address_map.h"
 #include "emulator/common/host_stack.h"
@@ -48,15 +47,8 @@ std::optional<unsigned> CaughtFinding::lane_at(const Moment& moment) const {
 }
 
 FindingScanner::FindingScanner(const capture::Capture& capture, const KindSet& kinds)
-    : capture_(capture),
-      kinds_(kinds),
-      checks_(make_checks(kinds, *this)),
-      replayer_(capture, must(capture::options_of(capture)), observers()) {}
-
-Observers FindingScanner::observers() {
-  Observers all{this};
-  for (const auto& check : checks_) all.push_back(check.get());
-  return all;
+    : capture_(capture), kinds_(kinds), replayer_(capture, must(capture::options_of(capture)), {this}) {
+  replayer_.enable_checks(kinds, *this);
 }
 
 std::vector<const CaughtFinding*> FindingScanner::of(size_t launch) {

@@ -22,7 +22,7 @@ struct CaughtFinding {
 };
 
 // Checks tell of a launch when it has ended, so they run ahead of the inferior, on a replay of their own.
-class FindingScanner final : Observer, FindingSink {
+class FindingScanner final : ListensAs<IncidentListener>, FindingSink {
  public:
   FindingScanner(const capture::Capture& capture, const KindSet& kinds);
 
@@ -40,11 +40,9 @@ class FindingScanner final : Observer, FindingSink {
 
   void add(Finding finding) override;
   void on_incidents(std::span<const AnyIncident* const> incidents) override;
-  Observers observers();
 
   const capture::Capture& capture_;
   const KindSet kinds_;
-  std::vector<std::unique_ptr<Observer>> checks_;
   capture::Replayer replayer_;
   size_t next_ = 0;
   std::vector<Access> accesses_;  // of the launch that is being checked

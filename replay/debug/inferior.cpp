@@ -68,8 +68,6 @@ Inferior::StopReason Inferior::play(StopCondition& condition) {
 void Inferior::run() {
   try {
     must(replayer_.run(capture_.launches()[index_], {.resumes_at = first_cta_}));
-  } catch (const Abandon&) {
-    failure_ = nullptr;
   } catch (...) {
     failure_ = std::current_exception();
   }
@@ -83,7 +81,7 @@ void Inferior::pause(StopReason reason) {
   reason_ = reason;
   paused_.release();
   resumed_.acquire();
-  if (abandoning_) throw Abandon();
+  if (abandoning_) launch_->cancel();
 }
 
 void Inferior::abandon() {
@@ -100,7 +98,8 @@ void Inferior::on_launch(const std::shared_ptr<const Launch>& launch) {
   blocks_.clear();
 }
 
-bool Inferior::follows_cta(uint64_t cta) {
+bool Inferior::steps_through(uint64_t cta) {
+  if (abandoning_) return false;
   std::erase_if(blocks_, [](const auto& entry) {
     const Cta* known = entry.second.cta;
     return known != nullptr && (known->index() != entry.first || known->live_warps() == 0);
@@ -118,7 +117,7 @@ bool Inferior::follows_cta(uint64_t cta) {
 
 void Inferior::on_write(uint64_t cta, uint64_t address, uint64_t bytes) {
   if (independent_) keep_for_undo(address, bytes);
-  if (!condition_->traps_write(address, bytes) || blocks_.contains(cta)) return;
+  if (abandoning_ || !condition_->traps_write(address, bytes) || blocks_.contains(cta)) return;
   writer_ = {launch_->config.child, cta};
   pause(StopReason::Write);
 }
@@ -160,7 +159,7 @@ void Inferior::offer(const Block& block, uint64_t cta, const InstructionEvent* e
   const Position position{
       index_, {launch_->config.child, cta}, block.history.steps().size() - 1, event != nullptr};
   const Moment moment{position, *launch_, *block.warp, *block.frame, block.history, event};
-  if (!condition_->stops_at(moment)) return;
+  if (abandoning_ || !condition_->stops_at(moment)) return;
   moment_ = &moment;
   pause(StopReason::Stop);
   moment_ = nullptr;

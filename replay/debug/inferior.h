@@ -66,7 +66,7 @@ class StopCondition {
   virtual bool traps_write(uint64_t /*address*/, uint64_t /*bytes*/) { return false; }
 };
 
-class Inferior final : Observer {
+class Inferior final : ListensAs<LaunchListener, WriteListener, InstructionListener> {
  public:
   enum class StopReason : uint8_t { Stop, Write, End };
 
@@ -86,7 +86,6 @@ class Inferior final : Observer {
   const capture::Replayer& replayer() const { return replayer_; }
 
  private:
-  struct Abandon {};
   struct Undo {
     std::byte* at;
     size_t bytes;
@@ -99,9 +98,7 @@ class Inferior final : Observer {
   };
 
   void on_launch(const std::shared_ptr<const Launch>& launch) override;
-  bool follows(const Launch& /*launch*/) override { return true; }
-  bool watches(const Launch& /*launch*/) override { return true; }
-  bool follows_cta(uint64_t cta) override;
+  bool steps_through(uint64_t cta) override;
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void before_instruction(Warp& warp, const Op& op) override;
   void on_instruction(const InstructionEvent& event) override;

@@ -86,14 +86,10 @@ std::unique_ptr<LaunchScope> ReplayTimeline::scope(std::optional<size_t> level,
 }
 
 std::vector<const CaughtFinding*> ReplayTimeline::findings(size_t launch, const KindSet& kinds) {
-  KindSet wanted = scanner_ ? scanner_->kinds() : KindSet();
-  bool is_enough = scanner_ != nullptr;
-  for (size_t i = 0; i < kFindingKinds; ++i) {
-    const auto kind = static_cast<FindingKind>(i);
-    is_enough &= wanted.has(kind) || !kinds.has(kind);
-    if (kinds.has(kind) || kind != FindingKind::Race) wanted.add(kind);  // only that one is costly
-  }
-  if (!is_enough)
+  const KindSet known = scanner_ ? scanner_->kinds() : KindSet();
+  const KindSet wanted =
+      known | kinds | (KindSet::all() - KindSet{FindingKind::Race});  // only that is costly
+  if (!scanner_ || !(kinds - known).empty())
     earlier_scanners_.push_back(std::exchange(scanner_, std::make_unique<FindingScanner>(capture_, wanted)));
   std::vector<const CaughtFinding*> found = scanner_->of(launch);
   std::erase_if(found, [&](const CaughtFinding* each) { return !kinds.has(each->finding.kind); });

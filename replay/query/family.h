@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/record/trace.h"
 
 namespace ptxemu::trace {
@@ -25,7 +25,7 @@ using Family = std::vector<FamilyMember>;  // by LaunchConfig::child
 bool may_have_family(const ptxemu::Program& program);
 
 // Its launches must run on one thread.
-class FamilyWatcher final : public Observer {
+class FamilyWatcher final : public ListensAs<LaunchListener, WriteListener> {
  public:
   void start() { family_.emplace(); }
   Family finish() { return *std::exchange(family_, std::nullopt); }
@@ -34,7 +34,9 @@ class FamilyWatcher final : public Observer {
   void on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) override;
   void on_launch_end(const ptxemu::Launch& launch, const LaunchResult& result) override;
   void on_kernel_transfer(const KernelTransfer& transfer) override;
-  bool watches(const ptxemu::Launch& /*launch*/) override { return family_.has_value(); }
+  Subscription subscribe(const ptxemu::Launch& /*launch*/) override {
+    return {.writes = family_.has_value()};
+  }
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void on_suspect_float(uint64_t cta) override;
 

@@ -15,19 +15,20 @@ constexpr uint64_t kLeastShareForOneRun = 32;  // fewer than one cluster in so m
 Result<void> ReplayTracer::run(std::span<const Rerun> reruns, const capture::ReplayOptions& options) {
   cost_ += kCostOfRun + (options.only_cta ? 0 : reruns.front().config.grid.count() * kCostOfCta);
   reruns_ = reruns;
-  try {
-    const auto result = replayer_.run(reruns.front().launch, options);
-    if (!result) return result.error();
-  } catch (const Enough&) {
-    return {};  // each run starts from stored memory, so one may end anywhere
-  }
-  return {};
+  const auto result = replayer_.run(reruns.front().launch, options);
+  return result ? Result<void>() : result.error();
+}
+
+// Each run starts from stored memory, so one may end anywhere.
+void ReplayTracer::cancel() {
+  if (launch_ != nullptr) std::exchange(launch_, nullptr)->cancel();
 }
 
 void ReplayTracer::on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) {
   const uint64_t index = reruns_.empty() ? 0 : launch->config.child - reruns_.front().config.child;
   rerun_ = index < reruns_.size() ? &reruns_[index] : nullptr;
   if (rerun_ == nullptr) return;
+  launch_ = launch.get();
   steps_.start(rerun_->program_id, rerun_->program, *launch->program);
   steps_.next_chunk(0);
   counts_.clear();
@@ -37,7 +38,7 @@ void ReplayTracer::on_launch(const std::shared_ptr<const ptxemu::Launch>& launch
 void ReplayTracer::on_launch_end(const ptxemu::Launch& /*launch*/, const LaunchResult& result) {
   if (rerun_ == nullptr) return;
   if (sink_ != nullptr) flush();
-  if (rerun_ == &reruns_.back() && result.children_follow) throw Enough();
+  if (rerun_ == &reruns_.back() && result.children_follow) cancel();
 }
 
 // ---- Profiling ----
@@ -109,21 +110,22 @@ Result<void> ReplayTracer::trace_whole(std::span<const Rerun> reruns,
   return ran;
 }
 
-bool ReplayTracer::follows_cta(uint64_t cta) {
+bool ReplayTracer::steps_through(uint64_t cta) {
   const ClusterShape shape = rerun_->shape();
   const uint64_t cluster = shape.cluster_of(cta);
   if (in_order_ && shape.rank_of(cta) == 0) {
     turn_to(cta);
     counts_.clear();
-    if (clusters_ != nullptr && cluster > *clusters_->rbegin()) throw Enough();
+    if (clusters_ != nullptr && cluster > *clusters_->rbegin()) cancel();
   }
   return clusters_ == nullptr || clusters_->contains(cluster);
 }
 
 void ReplayTracer::flush() {
+  if (launch_ == nullptr) return;
   cost_ += steps_.header().steps;
   stopped_ = steps_.header().steps != 0 && !(*sink_)(steps_);
-  if (stopped_) throw Enough();
+  if (stopped_) cancel();
   steps_.next_chunk(steps_.steps());
 }
 

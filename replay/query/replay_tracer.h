@@ -34,7 +34,7 @@ struct WriteProfile {
   bool interleaved = false;     // of a coupled launch: some cluster waited, and went on after a later one
 };
 
-class ReplayTracer final : Observer {
+class ReplayTracer final : ListensAs<LaunchListener, WriteListener, InstructionListener> {
  public:
   // Each chunk is one CTA's, whose steps count from 0. It returns whether to go on.
   using ChunkSink = std::function<bool(const StepEncoder&)>;
@@ -59,19 +59,20 @@ class ReplayTracer final : Observer {
   uint64_t cost() const { return cost_; }  // so far, as if it were all steps traced
 
  private:
-  struct Enough {};  // thrown to end a run
-
   Result<void> run(std::span<const Rerun> reruns, const capture::ReplayOptions& options);
   void turn_to(uint64_t cta);
   void flush();
+  void cancel();
 
   void on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) override;
   void on_launch_end(const ptxemu::Launch& launch, const LaunchResult& result) override;
-  bool watches(const ptxemu::Launch&) override { return profile_ != nullptr && rerun_ != nullptr; }
+  Subscription subscribe(const ptxemu::Launch& /*launch*/) override {
+    return {.writes = rerun_ != nullptr && profile_ != nullptr,
+            .instructions = rerun_ != nullptr && sink_ != nullptr};
+  }
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void on_suspect_float(uint64_t cta) override;
-  bool follows(const ptxemu::Launch&) override { return sink_ != nullptr && rerun_ != nullptr; }
-  bool follows_cta(uint64_t cta) override;
+  bool steps_through(uint64_t cta) override;
   void on_instruction(const InstructionEvent& event) override;
   void on_async_copy(const AsyncCopyEvent& event) override;
 
@@ -79,7 +80,8 @@ class ReplayTracer final : Observer {
   FamilyWatcher family_watcher_;
   capture::Replayer replayer_;
   std::span<const Rerun> reruns_;
-  const Rerun* rerun_ = nullptr;  // the one of those that is running
+  const Rerun* rerun_ = nullptr;            // the one of those that is running
+  const ptxemu::Launch* launch_ = nullptr;  // likewise, unless it is cancelled
   uint64_t cost_ = 0;
 
   std::mutex mutex_;

@@ -46,7 +46,7 @@ class RaceRollCall final : public race::RollCall, public FindingSink {
 Result<Hits> hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
                           const Finding& finding, const EmulatorOptions& options) {
   const auto run = [&](RaceRollCall& roll_call) {
-    const std::unique_ptr<Observer> check = make_race_check(roll_call, &roll_call);
+    const std::unique_ptr<Listener> check = make_race_check(roll_call, &roll_call);
     return capture::Replayer(capture, options, {check.get()}).run(launch);
   };
   RaceRollCall first(finding, {});

@@ -6,7 +6,6 @@
 #include "emulator/checks/describe.h"
 #include "emulator/checks/misuse_check.h"
 #include "emulator/common/address_map.h"
-#include "emulator/machine/exec/cta.h"
 #include "emulator/record/selection.h"
 #include "emulator/record/transcriber.h"
 
@@ -36,8 +35,10 @@ void Reproducer::on_launch(const std::shared_ptr<const Launch>& launch) {
   steps_ = 0;
 }
 
-bool Reproducer::follows(const Launch& launch) {
-  return place_.has(launch) && finding_.kind != FindingKind::Race && finding_.kind != FindingKind::Barrier;
+Subscription Reproducer::subscribe(const Launch& launch) {
+  if (!place_.has(launch)) return {};
+  return {.occurrences = true,
+          .instructions = finding_.kind != FindingKind::Race && finding_.kind != FindingKind::Barrier};
 }
 
 void Reproducer::on_async_copy(const AsyncCopyEvent& event) {
@@ -95,33 +96,40 @@ void Reproducer::note_first(const PoisonUse& use) {
     type = ptx::element_of(born);
 }
 
-void Reproducer::on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) {
+void Reproducer::on_occurrence(const AnyIncident& incident, uint64_t cta, uint32_t thread_index) {
   const auto take = [&](const auto* each) {
     if (each == nullptr || !matches(*each)) return;
-    const uint64_t cta = warp.cta().index();
     if (!hits.config) {
       note_first(*each);
-      thread = each->site.thread(lane);
+      thread = each->site.thread(thread_index % kWarpSize);
       if (buffer) buffer_name = name_of(object_of(buffer), each->site.launch.get());
       if (cta != cta_) first_hit.reset();
     }
-    hits.add(*warp.cta().context().launch, cta, warp.index() * kWarpSize + lane);
+    hits.add(*each->site.launch, cta, thread_index);
   };
   take(std::get_if<BadAccess>(&incident));
   take(std::get_if<PoisonUse>(&incident));
+  if (const auto* sync = std::get_if<BadSync>(&incident);
+      sync != nullptr && finding_.kind == FindingKind::Barrier && matches(*sync)) {
+    hits.add(sync->site, sync->callers);
+    count(sync->waiters);
+  }
+  if (const auto* misuse = std::get_if<Misuse>(&incident);
+      misuse != nullptr && kind_of(misuse->kind) == finding_.kind && place_.has(misuse->site))
+    hits.add(misuse->site, LaneMask::only(misuse->lane));
 }
 
-// To explain a meeting takes a look at the whole function, so it is done once for each set of places.
-bool Reproducer::matches(const BadMeeting& meeting) {
-  std::vector<const Op*> ops = meeting.site.calls;
-  ops.insert(ops.end(), {meeting.site.op, meeting.elsewhere});
-  for (const Stop::Waiter& waiter : meeting.waiters) {
+// To explain one takes a look at the whole function, so it is done once for each set of places.
+bool Reproducer::matches(const BadSync& sync) {
+  std::vector<const Op*> ops = sync.site.calls;
+  ops.insert(ops.end(), {sync.site.op, sync.elsewhere});
+  for (const Stop::Waiter& waiter : sync.waiters) {
     ops.push_back(waiter.site.op);
     ops.insert(ops.end(), waiter.site.calls.begin(), waiter.site.calls.end());
   }
-  const auto [verdict, is_new] = verdicts_.try_emplace({meeting.kind, std::move(ops)});
+  const auto [verdict, is_new] = verdicts_.try_emplace({sync.kind, std::move(ops)});
   if (!is_new) return verdict->second;
-  const std::optional<Finding> finding = explain(meeting);
+  const std::optional<Finding> finding = explain(sync);
   return verdict->second = finding && place_.has(finding->location);
 }
 
@@ -130,17 +138,6 @@ void Reproducer::count(std::span<const Stop::Waiter> waiters) {
   for (const Stop::Waiter& waiter : waiters) {
     if (place_.has(waiter.site)) hits.add(waiter.site, waiter.lanes);
   }
-}
-
-void Reproducer::on_meeting_hit(const BadMeeting& meeting) {
-  if (finding_.kind != FindingKind::Barrier || !matches(meeting)) return;
-  hits.add(meeting.site, meeting.callers);
-  count(meeting.waiters);
-}
-
-void Reproducer::on_misuse_hit(const Misuse& misuse) {
-  if (kind_of(misuse.kind) == finding_.kind && place_.has(misuse.site))
-    hits.add(misuse.site, LaneMask::only(misuse.lane));
 }
 
 void Reproducer::on_stop(const Stop& stop) {

@@ -5,12 +5,13 @@
 #include <map>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "replay/reproduce/hits.h"
 
 namespace ptxemu {
 
-class Reproducer final : public Observer {
+class Reproducer final
+    : public ListensAs<LaunchListener, IncidentListener, OccurrenceListener, InstructionListener> {
  public:
   // The first time that it happened, if that was in the finding's block.
   struct FirstHit {
@@ -33,18 +34,15 @@ class Reproducer final : public Observer {
 
  private:
   void on_launch(const std::shared_ptr<const Launch>& launch) override;
-  bool watches(const Launch& launch) override { return place_.has(launch); }
-  bool follows(const Launch& launch) override;
-  bool follows_cta(uint64_t cta) override { return cta == cta_; }
+  Subscription subscribe(const Launch& launch) override;
+  bool steps_through(uint64_t cta) override { return cta == cta_; }
   void on_instruction(const InstructionEvent& /*event*/) override { ++steps_; }
   void on_async_copy(const AsyncCopyEvent& event) override;
-  void on_hit(const AnyIncident& incident, const Warp& warp, unsigned lane) override;
-  void on_meeting_hit(const BadMeeting& meeting) override;
-  void on_misuse_hit(const Misuse& misuse) override;
+  void on_occurrence(const AnyIncident& incident, uint64_t cta, uint32_t thread_index) override;
   void on_stop(const Stop& stop) override;
 
   void count(std::span<const Stop::Waiter> waiters);
-  bool matches(const BadMeeting& meeting);
+  bool matches(const BadSync& sync);
   bool matches(const BadAccess& access) const;
   bool matches(const PoisonUse& use) const;
   void note_first(const BadAccess& access);
@@ -52,7 +50,7 @@ class Reproducer final : public Observer {
 
   const Finding& finding_;
   FindingPlace place_;
-  std::map<std::pair<BadMeeting::Kind, std::vector<const Op*>>, bool> verdicts_;  // by the ops that take part
+  std::map<std::pair<BadSync::Kind, std::vector<const Op*>>, bool> verdicts_;  // by the ops that take part
   std::optional<uint64_t> cta_;
   uint64_t steps_ = 0;
 };

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "emulator/checks/describe.h"
-#include "emulator/machine/events/traffic.h"
 #include "emulator/machine/exec/cta.h"
 
 namespace ptxemu {

@@ -5,20 +5,19 @@
 #include <vector>
 
 #include "emulator/checks/race/roles.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "replay/schedules/schedules.h"
 
 namespace ptxemu {
 
 // Without a race, threads can tell their order only through strong accesses. This sums up what each such
 // instruction met with in a launch, so that two runs can be compared.
-class OrderProbe final : public Observer {
+class OrderProbe final : public ListensAs<LaunchListener, AccessListener> {
  public:
   // Also asks which instruction last writes this byte.
   void watch(std::optional<uint64_t> address) { watched_ = address; }
 
   void on_launch(const std::shared_ptr<const Launch>& launch) override;
-  bool listens(const Launch& /*launch*/) override { return true; }
   void on_access(const AccessEvent& event) override;
 
   // The instructions that fared differently in the other's run, the likeliest cause first.

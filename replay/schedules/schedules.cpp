@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "emulator/checks/describe.h"
-#include "emulator/checks/race/race_check.h"
 #include "emulator/common/fault_names.h"
 #include "replay/schedules/order_probe.h"
 #include "support/bytes.h"
@@ -35,10 +34,12 @@ Result<std::vector<uint64_t>> digest_of_run(Replayer& replayer, const LaunchToTr
 }
 
 // Runs launches under the race check and a probe.
-class ProbedRun final : FindingSink, Observer {
+class ProbedRun final : FindingSink, ListensAs<LaunchListener> {
  public:
   ProbedRun(const capture::Capture& capture, const ScheduleTrial& trial)
-      : replayer(capture, trial.options, {race_check.get(), &probe, this}, trial.refill) {}
+      : replayer(capture, trial.options, {&probe, this}, trial.refill) {
+    replayer.enable_checks({FindingKind::Race}, *this);
+  }
 
   Result<LaunchResult> run(const LaunchToTry& each, uint64_t seed, std::optional<uint64_t> watched = {}) {
     races.clear();
@@ -49,7 +50,6 @@ class ProbedRun final : FindingSink, Observer {
   OrderProbe probe;
   std::vector<OrderCause> races;
   std::shared_ptr<const Launch> launch;
-  const std::unique_ptr<Observer> race_check = make_race_check(*this);
   Replayer replayer;
 
  private:

@@ -301,23 +301,15 @@ void Allocator::release_ended(const HostCallRef& call) {
   });
 }
 
-void Allocator::report_leaks(bool is_strict) {
-  if (!device_.log().checks(FindingKind::Leak)) return;
-  if (device_.fails_waits()) return;  // every free has failed since
+Ownership Allocator::ownership() {
+  if (device_.fails_waits()) return {};  // every free has failed since
   const std::lock_guard lock(mutex_);
-  std::map<uint64_t, AllocationRef> by_age;
+  Ownership ownership{.has_freed_any = has_freed_};
   for (const auto& [address, owned] : owned_) {
-    if (owned.allocation->kind != MemoryKind::Registered)
-      by_age[owned.allocation->call->sequence] = owned.allocation;
+    if (owned.allocation->kind != MemoryKind::Registered) ownership.unfreed.push_back(owned.allocation);
   }
-  for (const auto& allocation : device_.graph_memory().owned())
-    by_age[allocation->plan->call->sequence] = allocation->plan;
-  std::map<std::vector<uintptr_t>, size_t> repeats;
-  for (const auto& [sequence, allocation] : by_age) ++repeats[allocation->call->return_addresses];
-  for (const auto& [sequence, allocation] : by_age) {
-    if (is_strict || has_freed_ || repeats[allocation->call->return_addresses] > 1)
-      device_.log().record(leak_finding(*allocation));
-  }
+  for (const auto& allocation : device_.graph_memory().owned()) ownership.unfreed.push_back(allocation->plan);
+  return ownership;
 }
 
 }  // namespace ptxemu::runtime

@@ -51,7 +51,7 @@ class Allocator {
   void release_ended(const HostCallRef& call);  // all that belongs to contexts that have ended
   // A program that has freed nothing has left its memory to the exit. Unless `is_strict`, that is a leak only
   // where one call has allocated again and again.
-  void report_leaks(bool is_strict);
+  Ownership ownership();  // for the leak check
 
  private:
   struct Owned {

@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "emulator/checks/checks.h"
-#include "emulator/machine/exec/interruption.h"
 #include "emulator/machine/hangs/stall.h"
-#include "runtime/core/default_arithmetic.h"
+#include "numerics/float_environment.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/graph/executable.h"
 #include "runtime/core/host_findings.h"
@@ -30,7 +28,7 @@ bool is_shared_with_others(const DeviceMemory& memory) {
 }  // namespace
 
 // Tells the scheduler of the first memory that both the host and the device can touch.
-class Device::Exposure final : public Observer {
+class Device::Exposure final : public ListensAs<MemoryListener> {
  public:
   explicit Exposure(Scheduler& scheduler) : scheduler_(scheduler) {}
 
@@ -42,16 +40,15 @@ class Device::Exposure final : public Observer {
   Scheduler& scheduler_;
 };
 
-Device::Device(const EmulatorOptions& options, const KindSet& checks, FindingLog& log)
+Device::Device(const SessionOptions& options, FindingLog& log)
     : log_(log),
-      observers_(make_checks(checks, log)),
-      emulator_(options),
-      order_check_(checks.has(FindingKind::StreamOrder) ? std::make_unique<StreamOrderCheck>(log) : nullptr),
-      scheduler_(options.schedule_seed, order_check_.get()) {
-  observers_.push_back(std::make_unique<Exposure>(scheduler_));
-  if (order_check_) emulator_.add_observer(*order_check_);  // first, since it makes guarded pages readable
-  for (const auto& observer : observers_) emulator_.add_observer(*observer);
-}
+      order_check_(options.checks.has(FindingKind::StreamOrder) ? std::make_unique<StreamOrderCheck>(log)
+                                                                : nullptr),
+      exposure_(std::make_unique<Exposure>(scheduler_)),
+      // The order check must hear first, since it makes guarded pages readable.
+      session_(options, &log,
+               order_check_ ? Listeners{order_check_.get(), exposure_.get()} : Listeners{exposure_.get()}),
+      scheduler_(options.emulator.schedule_seed, order_check_.get()) {}
 
 Device::~Device() = default;
 
@@ -89,9 +86,9 @@ Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, co
     if (failure.is_our_gap) fail_later_waits(failure.status);
     return failure;
   };
-  auto module = function->module->load(emulator_, call, context);
+  auto module = function->module->load(emulator(), call, context);
   if (!module) return refuse(module.error());
-  const DefaultArithmetic arithmetic;
+  const numerics::DefaultFloatEnvironment float_environment;
   const auto code = (*module)->kernel(function->name);
   if (code) return LoadedKernel{function, std::move(*module), *code};
   if (code.error().kind == ErrorKind::NotFound) return Failure{Status::NotFound, code.error().message};
@@ -233,12 +230,12 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   const StallHandler while_stalled([&] {
     scheduler_.let_others_run();
     log_.begin_operation(*config.call);
-    return hope.remains() || is_shared_with_others(emulator_.memory());
+    return hope.remains() || is_shared_with_others(emulator().memory());
   });
   LaunchResult result;
   std::optional<Status> status;
   try {
-    result = emulator_.launch(*kernel.code, config);
+    result = emulator().launch(*kernel.code, config);
     if (result.fault) status = status_of(*result.fault);
   } catch (const std::bad_alloc&) {
     exit_out_of_memory();
@@ -253,7 +250,7 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
     fault_finding_ =
         log_.record(unsupported_finding(config.call, kernel_title(kernel.function->name) + " could not run"));
   }
-  if (fault_finding_ == EntryId::None && interruption() != Interruption::Exit) {
+  if (fault_finding_ == EntryId::None && result.interruption != Interruption::Exit) {
     fault_finding_ = unseen_finding_ =
         log_.record(unseen_fault_finding(config.call, kernel.function->name, *status));
   }

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "emulator/emulator.h"
+#include "emulator/session.h"
 #include "runtime/core/action.h"
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/graph/capture.h"
@@ -29,10 +29,11 @@ class StreamOrderCheck;
 // Safe from any thread.
 class Device {
  public:
-  Device(const EmulatorOptions& options, const KindSet& checks, FindingLog& log);
+  Device(const SessionOptions& options, FindingLog& log);
   ~Device();
 
-  Emulator& emulator() { return emulator_; }
+  Session& session() { return session_; }
+  Emulator& emulator() { return session_.emulator(); }
   Scheduler& scheduler() { return scheduler_; }
   FindingLog& log() { return log_; }
   HandleTable<Stream>& streams() { return streams_; }
@@ -102,9 +103,9 @@ class Device {
   void print_kernel_output();
 
   FindingLog& log_;
-  std::vector<std::unique_ptr<Observer>> observers_;
-  Emulator emulator_;
   std::unique_ptr<StreamOrderCheck> order_check_;  // null unless it is wanted
+  std::unique_ptr<Exposure> exposure_;
+  Session session_;
   HandleTable<Stream> streams_;
   HandleTable<Event> events_;
   HandleTable<Pool> pools_;
@@ -117,7 +118,7 @@ class Device {
   HandleTable<Executable> executables_;
   UserReferences user_objects_;
   Captures captures_{graph_mutex_};
-  GraphMemory graph_memory_{emulator_.memory()};
+  GraphMemory graph_memory_{emulator().memory()};
 
   std::mutex submit_mutex_;  // keeps launches' numbers in their order in the queue
   std::atomic<uint64_t> launches_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "emulator/checks/describe.h"
 #include "runtime/core/driver_errors.h"
 #include "runtime/core/host_call.h"
 #include "support/text.h"
@@ -15,19 +16,6 @@ Finding finding_at(const HostCallRef& call, FindingKind kind, std::string messag
           .hint = std::move(hint),
           .location = {.call = call},
           .cause = call ? call->sequence : 0};
-}
-
-std::string describe(const Allocation& allocation) {
-  const std::string size = count_of(allocation.bytes, "byte");
-  if (!allocation.name.empty()) return fmt::format("the variable {} of {}", demangle(allocation.name), size);
-  switch (allocation.kind) {
-    case MemoryKind::Managed: return "a managed allocation of " + size;
-    case MemoryKind::Pinned: return "a pinned allocation of " + size;
-    case MemoryKind::Registered: return "registered host memory of " + size;
-    case MemoryKind::Array: return "a CUDA array of " + size;
-    case MemoryKind::Piece: return "a pool's piece of " + size;
-    default: return "a device allocation of " + size;
-  }
 }
 
 void add_history(Finding& finding, const Allocation& allocation) {
@@ -68,9 +56,9 @@ std::string why_not_freed(DeviceAddress address, const Allocation* allocation) {
   }
   if (allocation->start != address) {
     return fmt::format("the pointer is at offset {} of {}, not at its start",
-                       offset_in(*allocation, raw(address)), describe(*allocation));
+                       offset_in(*allocation, raw(address)), allocation_text(*allocation));
   }
-  return fmt::format("the pointer is to {}, which this call cannot free", describe(*allocation));
+  return fmt::format("the pointer is to {}, which this call cannot free", allocation_text(*allocation));
 }
 
 Finding refused_call_finding(const HostCallRef& call, const Failure& failure) {
@@ -83,7 +71,7 @@ Finding refused_call_finding(const HostCallRef& call, const Failure& failure) {
 Finding closed_word_finding(const HostCallRef& call, const Allocation& allocation) {
   Finding finding =
       finding_at(call, FindingKind::OutOfBounds,
-                 fmt::format("{} writes to {}, which is read-only", call->api, describe(allocation)),
+                 fmt::format("{} writes to {}, which is read-only", call->api, allocation_text(allocation)),
                  "map or register it for writing too");
   add_history(finding, allocation);
   return finding;
@@ -111,16 +99,17 @@ Finding unseen_fault_finding(const HostCallRef& call, const std::string& kernel,
 Finding double_free_finding(const HostCallRef& call, const Allocation& allocation) {
   Finding finding =
       finding_at(call, FindingKind::UseAfterFree,
-                 fmt::format("{} frees {} a second time", call->api, describe(allocation)),
+                 fmt::format("{} frees {} a second time", call->api, allocation_text(allocation)),
                  "look for two owners of one pointer, such as a copied object with a destructor");
   add_history(finding, allocation);
   return finding;
 }
 
 Finding freed_array_finding(const HostCallRef& call, const Allocation& array) {
-  Finding finding = finding_at(call, FindingKind::UseAfterFree,
-                               fmt::format("{} is given {} that was freed", call->api, describe(array)),
-                               "free it once, after its last use");
+  Finding finding =
+      finding_at(call, FindingKind::UseAfterFree,
+                 fmt::format("{} is given {} that was freed", call->api, allocation_text(array)),
+                 "free it once, after its last use");
   add_history(finding, array);
   return finding;
 }
@@ -130,16 +119,6 @@ Finding array_overrun_finding(const HostCallRef& call, const std::string& proble
       call, FindingKind::OutOfBounds, call->api + " " + problem,
       "the call fails and moves nothing; a width counts bytes in a 2D copy, and texels in a 3D one");
   add_history(finding, array);
-  return finding;
-}
-
-Finding leak_finding(const Allocation& allocation) {
-  Finding finding = finding_at(
-      allocation.call, FindingKind::Leak, describe(allocation) + " is never freed",
-      allocation.kind == MemoryKind::Pinned ? "free it with cudaFreeHost" : "free it with cudaFree");
-  if (allocation.kind == MemoryKind::Array)
-    finding.hint = "free it with cudaFreeArray or cudaFreeMipmappedArray";
-  finding.cause = UINT64_MAX;  // it becomes a bug only at the exit
   return finding;
 }
 
@@ -154,7 +133,7 @@ std::optional<Finding> bad_transfer_finding(const DeviceMemory& memory, const Ho
 
   const std::string access =
       fmt::format("{} {} {} at offset {} of {}", call->api, is_write ? "writes" : "reads",
-                  describe(side, extent), offset_in(*allocation, side.address), describe(*allocation));
+                  describe(side, extent), offset_in(*allocation, side.address), allocation_text(*allocation));
   Finding finding =
       allocation->released
           ? finding_at(call, FindingKind::UseAfterFree, access + " that was freed",
@@ -174,9 +153,9 @@ std::optional<Finding> host_access_finding(const DeviceMemory& memory, uint64_t 
   if (!was_freed && !DeviceMemory::in_device_range(address)) return std::nullopt;
 
   const HostCallRef call = record_host_fault(instruction);
-  const std::string target =
-      allocation ? fmt::format("offset {} of {}", offset_in(*allocation, address), describe(*allocation))
-                 : fmt::format("the device address {:#x}", address);
+  const std::string target = allocation ? fmt::format("offset {} of {}", offset_in(*allocation, address),
+                                                      allocation_text(*allocation))
+                                        : fmt::format("the device address {:#x}", address);
   Finding finding = was_freed ? finding_at(call, FindingKind::UseAfterFree,
                                            fmt::format("host code touches {} that was freed", target),
                                            "free it after its last use")

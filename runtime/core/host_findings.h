@@ -23,7 +23,6 @@ Finding unseen_fault_finding(const HostCallRef& call, const std::string& kernel,
 Finding double_free_finding(const HostCallRef& call, const Allocation& allocation);
 Finding freed_array_finding(const HostCallRef& call, const Allocation& array);
 Finding array_overrun_finding(const HostCallRef& call, const std::string& problem, const Allocation& array);
-Finding leak_finding(const Allocation& allocation);
 
 // For a side of a copy or memset that no live allocation holds. Nothing, unless it is surely a bug.
 std::optional<Finding> bad_transfer_finding(const DeviceMemory& memory, const HostCallRef& call,

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "emulator/machine/exec/worker_pool.h"
-#include "runtime/core/default_arithmetic.h"
+#include "numerics/float_environment.h"
 #include "runtime/core/host_waits.h"
 #include "support/out_of_memory.h"
 
@@ -46,7 +46,7 @@ std::thread start_worker(std::function<void()> body) {
   sigfillset(&blocked);
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  const DefaultArithmetic arithmetic;
+  const numerics::DefaultFloatEnvironment float_environment;
   std::thread thread = start_thread(std::move(body));
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;

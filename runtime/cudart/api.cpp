@@ -8,13 +8,13 @@
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/host_call.h"
 #include "runtime/core/host_findings.h"
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
 namespace {
 
-[[gnu::constructor]] void start_session() { Session::get(); }
+[[gnu::constructor]] void start_session() { Process::get(); }
 
 // Programs try to update an executable graph, and make a new one if that fails.
 bool moves_or_frees(std::string_view api) {
@@ -50,9 +50,9 @@ const HostCallRef& ApiCall::record() {
   return record_;
 }
 
-Device& ApiCall::device() const { return Session::get().machine().device; }
+Device& ApiCall::device() const { return Process::get().active_device().device; }
 
-Allocator& ApiCall::allocator() const { return Session::get().machine().allocator; }
+Allocator& ApiCall::allocator() const { return Process::get().active_device().allocator; }
 
 Outcome<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
   ThreadState& thread = ThreadState::get();
@@ -70,7 +70,7 @@ Outcome<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
 
 Outcome<std::shared_ptr<Function>> ApiCall::function(const void* handle_or_stub) const {
   if (handle_or_stub == nullptr) return Failure{Status::InvalidFunction, "the function is a null pointer"};
-  if (auto function = Session::get().modules().function(handle_or_stub)) return function;
+  if (auto function = Process::get().modules().function(handle_or_stub)) return function;
   return Failure{Status::InvalidHandle, "the function is no kernel, or its code has been unloaded"};
 }
 
@@ -82,7 +82,7 @@ Outcome<LoadedKernel> ApiCall::kernel(const void* handle_or_stub) {
 
 Outcome<> ApiCall::start_driver() {
   Outcome<> initialized = DriverContexts::get().initialize();
-  if (!initialized) Session::get().log().note("CUDA could not start: " + initialized.error().reason);
+  if (!initialized) Process::get().log().note("CUDA could not start: " + initialized.error().reason);
   return initialized;
 }
 
@@ -138,7 +138,7 @@ Outcome<> ApiCall::check_healthy() const {
 }
 
 void ApiCall::clean_up_after(const DriverContext& context) {
-  Session::get().release_ended(record());
+  Process::get().release_ended(record());
   DriverContexts::get().release_objects(&context);
 }
 
@@ -147,7 +147,7 @@ void ApiCall::warn_if_due(const Failure& failure) {
   const char* outer = OuterCall::name();
   if (!moves_or_frees(outer != nullptr ? outer : name_) || !blames_arguments(failure.status)) return;
   ++ThreadState::get().refusals_explained;
-  if (!failure.is_explained) Session::get().log().record(refused_call_finding(record(), failure));
+  if (!failure.is_explained) Process::get().log().record(refused_call_finding(record(), failure));
 }
 
 cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
@@ -158,7 +158,7 @@ cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
     if (outcome) return cudaSuccess;
     status = outcome.error().status;
     if (outcome.error().is_our_gap) {
-      Session::get().log().record(unsupported_finding(record(), outcome.error().reason));
+      Process::get().log().record(unsupported_finding(record(), outcome.error().reason));
       ++ThreadState::get().refusals_explained;
     } else {
       warn_if_due(outcome.error());

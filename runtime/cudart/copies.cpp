@@ -1,7 +1,7 @@
 // Copies and memsets of one, two and three dimensions, and the variables that copies can name.
 #include <fmt/core.h>
 
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/copying.h"
 
 using namespace ptxemu;
@@ -153,7 +153,7 @@ cudaError_t set_box(const char* name, const Strided& to, int value, const Extent
 
 Outcome<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
   AllocationRef variable;
-  if (const auto symbol = Session::get().modules().symbol(host_variable)) {
+  if (const auto symbol = Process::get().modules().symbol(host_variable)) {
     const auto module = symbol->module->load(call.device().emulator(), call.record());
     if (!module) return module.error();
     variable = (*module)->variable(symbol->name);

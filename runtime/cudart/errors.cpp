@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/api.h"
 
 using namespace ptxemu::runtime;
@@ -70,7 +70,7 @@ cudaError_t tell_last_error(ThreadState& thread) {
   if (const auto started = ApiCall::start_runtime(); !started) thread.last_error = started.error().status;
   std::erase_if(thread.unseen_launch_errors, [&](const auto& entry) {
     const bool is_told = entry.first.first == thread.last_error;
-    if (is_told) Session::get().log().withdraw(entry.first.second, entry.second);
+    if (is_told) Process::get().log().withdraw(entry.first.second, entry.second);
     return is_told;
   });
   return static_cast<cudaError_t>(thread.last_error);

@@ -5,7 +5,7 @@
 
 #include "runtime/core/host_call.h"
 #include "runtime/core/host_findings.h"
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;
@@ -35,7 +35,7 @@ Outcome<> check_context(const LaunchRequest& request, const Stream& stream) {
   DriverContexts& contexts = DriverContexts::get();
   if (!contexts.has_several()) return {};
   const DriverContext* owner = contexts.owner(request.function->module.get());
-  if (owner == nullptr) owner = Session::get().modules().context_of(request.handle);
+  if (owner == nullptr) owner = Process::get().modules().context_of(request.handle);
   if (owner == nullptr || owner == stream.context) return {};
   return Failure{Status::InvalidHandle, "its function and its stream are of different contexts"};
 }
@@ -67,7 +67,7 @@ void note_unstarted(ApiCall& call, const HostCallRef& site, const void* stub, co
   const auto function = call.function(stub);
   const std::string name = function ? (*function)->name : "the kernel";
   if (failure.status == Status::DevicesUnavailable) return call.device().note_skipped(name, site);
-  const EntryId unseen = Session::get().log().record(refused_launch_finding(site, name, failure));
+  const EntryId unseen = Process::get().log().record(refused_launch_finding(site, name, failure));
   if (unseen != EntryId::None) ++ThreadState::get().unseen_launch_errors[{failure.status, unseen}];
 }
 

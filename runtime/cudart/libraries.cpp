@@ -1,7 +1,7 @@
 // Device code that a program loads by itself.
 #include <algorithm>
 
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/api.h"
 #include "runtime/cudart/run_notes.h"
 
@@ -29,7 +29,7 @@ cudaError_t add_library(const char* name, const LoadArguments& given, const auto
     Outcome<std::shared_ptr<Module>> module = make(*std::move(options));
     if (!module) return module.error();
     (*module)->is_library = true;
-    return give(given.library, static_cast<cudaLibrary_t>(Session::get().modules().add(*std::move(module))));
+    return give(given.library, static_cast<cudaLibrary_t>(Process::get().modules().add(*std::move(module))));
   });
 }
 
@@ -51,13 +51,13 @@ struct Library {
   }
 
   cudaKernel_t kernel(const std::string& name) const {
-    return reinterpret_cast<cudaKernel_t>(Session::get().modules().add_function(module, name, nullptr));
+    return reinterpret_cast<cudaKernel_t>(Process::get().modules().add_function(module, name, nullptr));
   }
 };
 
 cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body) {
   return api(name, [&](ApiCall& call) -> Outcome<> {
-    const auto module = Session::get().modules().module(handle);
+    const auto module = Process::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
     // Only a module is in a context, which a fault has spoiled.
     if (auto healthy = module->is_library ? Outcome<>{} : call.check_healthy(); !healthy) return healthy;
@@ -102,7 +102,7 @@ cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t* library, const char* path, cu
 cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
   return api(__func__, unsafe([&](ApiCall& call) {
                call.device().scheduler().settle();  // copies in a stream may name its variables
-               return require(Session::get().modules().remove(library), Status::InvalidHandle);
+               return require(Process::get().modules().remove(library), Status::InvalidHandle);
              }));
 }
 

@@ -13,7 +13,7 @@
 #include <mutex>
 
 #include "runtime/core/host_call.h"
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/api.h"
 
 using namespace ptxemu;
@@ -28,7 +28,7 @@ class Annotations {
   // so that goes first.
   static void change(const char* api, const std::function<void(Annotations&)>& how) {
     if (!DriverContexts::get().check_initialized()) return;  // then no memory is the device's
-    Device& device = Session::get().machine().device;
+    Device& device = Process::get().active_device().device;
     device.scheduler().settle();
     static Annotations annotations(device.emulator().memory());
     const std::lock_guard lock(annotations.mutex_);

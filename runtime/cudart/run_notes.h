@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 
 namespace ptxemu::runtime {
 
 // The Notes of every module that a program has.
-inline void note_for_run(std::string text) { Session::get().log().note(std::move(text)); }
+inline void note_for_run(std::string text) { Process::get().log().note(std::move(text)); }
 
 }  // namespace ptxemu::runtime

@@ -5,7 +5,7 @@
 
 #include "frontend/images.h"
 #include "frontend/parser.h"
-#include "runtime/core/default_arithmetic.h"
+#include "numerics/float_environment.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/kernels/acceptance.h"
 #include "runtime/cudart/run_notes.h"
@@ -31,7 +31,7 @@ CUresult link_api(const char* name, CUlinkState handle, const auto& body) {
   return driver_api(name, Needs::Initialization, [&](ApiCall&) -> Outcome<> {
     const std::shared_ptr<LinkState> link = link_states.find(handle);
     if (!link) return Failure{Status::InvalidHandle};
-    const DefaultArithmetic arithmetic;
+    const numerics::DefaultFloatEnvironment float_environment;
     const Outcome<> outcome = body(*link);
     if (!outcome && !outcome.error().is_our_gap && !outcome.error().reason.empty())
       note_for_run("the driver's linker refuses its input: " + outcome.error().reason);

@@ -1,7 +1,7 @@
 // A module is a library that is loaded at once, and a function is its kernel.
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/environment.h"
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/run_notes.h"
 #include "runtime/driver/core_call.h"
 
@@ -11,7 +11,7 @@ using namespace ptxemu::runtime::driver;
 
 namespace {
 
-ModuleRegistry& modules() { return Session::get().modules(); }
+ModuleRegistry& modules() { return Process::get().modules(); }
 
 Outcome<> load(ApiCall& call, CUmodule* handle, const Outcome<std::shared_ptr<Module>>& module) {
   if (!module) return module.error();

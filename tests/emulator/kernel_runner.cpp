@@ -4,7 +4,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "emulator/checks/checks.h"
 #include "frontend/parser.h"
 
 namespace ptxemu::test {
@@ -16,18 +15,19 @@ T value_of(Result<T> result) {
   return *std::move(result);
 }
 
+// All that leave the options' tracking as it is.
+KindSet checks_for(const EmulatorOptions& options, bool races) {
+  KindSet kinds = KindSet::all();
+  if (!races) kinds = kinds - KindSet{FindingKind::Race};
+  if (!options.track_non_finite) kinds = kinds - KindSet::with(kTracksNonFinite);
+  return options.track_unwritten ? kinds : kinds - KindSet::with(kTracksUnwritten);
+}
+
 }  // namespace
 
-Bench::Bench(const std::string& ptx, const EmulatorOptions& options, Observer* observer, bool races)
-    : emulator_(options) {
-  KindSet kinds;
-  for (size_t kind = 0; kind < kFindingKinds; ++kind) {
-    if (races || static_cast<FindingKind>(kind) != FindingKind::Race)
-      kinds.add(static_cast<FindingKind>(kind));
-  }
-  checks_ = make_checks(kinds, *this);
-  for (const auto& check : checks_) emulator_.add_observer(*check);
-  if (observer != nullptr) emulator_.add_observer(*observer);
+Bench::Bench(const std::string& ptx, const EmulatorOptions& options, Listener* listener, bool races)
+    : session_({options, checks_for(options, races)}, this) {
+  if (listener != nullptr) emulator_.add_listener(*listener);
   module_ = value_of(emulator_.load(value_of(ptx::parse_module("test.ptx", ptx)), "", nullptr));
 }
 

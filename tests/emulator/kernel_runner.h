@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "emulator/checks/finding.h"
-#include "emulator/emulator.h"
+#include "emulator/session.h"
 
 namespace ptxemu::test {
 
@@ -23,16 +22,14 @@ struct Observed {
   std::vector<Finding> findings;
 };
 
-// Following a launch takes every op through the careful step, which must change nothing.
-struct Follower final : Observer {
-  bool follows(const Launch& /*launch*/) override { return true; }
-};
+// Single-stepping takes every op through the careful step, which must change nothing.
+using SingleStepper = ListensAs<InstructionListener>;
 
 // One module on an emulator of its own, with every check listening. It throws what does not load.
 // The check for races keeps a launch in the interpreter.
 class Bench final : FindingSink {
  public:
-  Bench(const std::string& ptx, const EmulatorOptions& options, Observer* observer = nullptr,
+  Bench(const std::string& ptx, const EmulatorOptions& options, Listener* listener = nullptr,
         bool races = true);
 
   const ptx::Module& module() const { return module_->source(); }
@@ -48,8 +45,8 @@ class Bench final : FindingSink {
   Observed run_on(const std::string& kernel, std::span<std::byte> data, const Shape& shape);
 
   std::vector<Finding> findings_;
-  std::vector<std::unique_ptr<Observer>> checks_;
-  Emulator emulator_;
+  Session session_;
+  Emulator& emulator_ = session_.emulator();
   std::shared_ptr<LoadedModule> module_;
 };
 

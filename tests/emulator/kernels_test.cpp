@@ -52,7 +52,7 @@ TEST_P(Kernels, DoAsTheirHeadersSay) {
   ASSERT_TRUE(text);
   const std::vector<uint32_t> expected = numbers(header(*text, "expect"));
   const std::vector<uint32_t> block = numbers(header(*text, "block"));
-  Follower follower;
+  SingleStepper stepper;
   for (const VectorIsa vectors : {VectorIsa::Baseline, VectorIsa::Avx2, VectorIsa::Avx512}) {
     for (const int care : {0, 1, 2, 3}) {
       const bool compiled = care == 3;
@@ -63,7 +63,7 @@ TEST_P(Kernels, DoAsTheirHeadersSay) {
                    .track_unwritten = care > 0,
                    .vectors = vectors,
                    .engine = compiled ? Engine::Jit : Engine::Interpreter},
-                  care == 2 ? &follower : nullptr, !compiled);
+                  care == 2 ? &stepper : nullptr, !compiled);
       std::vector<uint32_t> words(expected.empty() ? kWarpSize : expected.size());
       const Observed observed = bench.run("test", words, {.block = {block.empty() ? kWarpSize : block[0]}});
       EXPECT_EQ(observed.result.fault, fault_named(header(*text, "fault")));

@@ -10,13 +10,12 @@ namespace {
 struct Memory : testing::Test {
   AllocationRef allocate(uint64_t bytes) { return *memory.allocate({MemoryKind::Device, bytes}); }
 
-  Observers observers;
-  DeviceMemory memory{{}, {.unwritten = true}, uint64_t{80} << 30, observers};
+  DeviceMemory memory{{}, {.unwritten = true}, uint64_t{80} << 30};
 };
 
 TEST_F(Memory, TwoDevicesShareNoAddress) {
-  DeviceMemory first({0, 2}, {}, kH100.memory_bytes, observers);
-  DeviceMemory second({1, 2}, {}, kH100.memory_bytes, observers);
+  DeviceMemory first({0, 2}, {}, kH100.memory_bytes);
+  DeviceMemory second({1, 2}, {}, kH100.memory_bytes);
   const AllocationRef mine = *first.allocate({MemoryKind::Device, 100});
   const AllocationRef theirs = *second.allocate({MemoryKind::Device, 100});
   EXPECT_EQ(mine->device, 0);

@@ -17,8 +17,8 @@ struct Ending {
   std::vector<std::string> findings;
 };
 
-Ending run(const RandomKernel& kernel, const EmulatorOptions& options, Observer* observer) {
-  Bench bench(kernel.ptx, options, observer, false);
+Ending run(const RandomKernel& kernel, const EmulatorOptions& options, Listener* listener) {
+  Bench bench(kernel.ptx, options, listener, false);
   Ending ending{kernel.data};
   const Observed observed = bench.run("k", ending.data, {kernel.grid, kernel.block});
   EXPECT_NE(observed.result.fault, Fault::Unsupported) << observed.result.standard_error;
@@ -38,7 +38,7 @@ Ending run(const RandomKernel& kernel, const EmulatorOptions& options, Observer*
 
 void compare_with_careful_steps(EmulatorOptions options, uint64_t count) {
   uint64_t first = 0;
-  Follower follower;
+  SingleStepper stepper;
   options.threads = 1;
   if (char* seeds = std::getenv("PTXEMU_SEEDS")) {
     first = std::strtoull(seeds, &seeds, 10);
@@ -51,7 +51,7 @@ void compare_with_careful_steps(EmulatorOptions options, uint64_t count) {
     options.track_non_finite = options.track_unwritten = seed % 2 != 0;
     EmulatorOptions interpreted = options;
     interpreted.engine = Engine::Interpreter;
-    const Ending expected = run(kernel, interpreted, &follower);
+    const Ending expected = run(kernel, interpreted, &stepper);
     const Ending actual = run(kernel, options, nullptr);
     EXPECT_EQ(actual.fault, expected.fault);
     EXPECT_EQ(actual.findings, expected.findings);

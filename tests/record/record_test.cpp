@@ -25,8 +25,7 @@ using trace::Ending;
 using Flat = std::vector<uint64_t>;
 
 // What the machine said, to compare with what the file says.
-struct Witness : Observer {
-  bool follows(const Launch&) override { return true; }
+struct Witness : ListensAs<InstructionListener> {
   void on_instruction(const InstructionEvent& event) override {
     Flat& flat =
         steps.emplace_back(Flat{event.cta, event.warp, event.call_depth, event.op.info->instruction->line,
@@ -89,8 +88,8 @@ class TraceTest : public testing::Test {
 
   void run(unsigned launches, uint32_t blocks, uint32_t turns) {
     Emulator emulator({});
-    emulator.add_observer(*recorder);
-    emulator.add_observer(witness);
+    emulator.add_listener(*recorder);
+    emulator.add_listener(witness);
     const auto call = std::make_shared<HostCall>(HostCall{1, "cudaSomething"});
     const auto source = ptx::parse_module("kernels.ptx", *read_file(TEST_DATA "/kernels.ptx", UINT32_MAX));
     ASSERT_TRUE(source) << to_string(source.error());

@@ -137,8 +137,7 @@ std::string to_text(const Bisection& answer, const std::string& goal, const std:
     say(fmt::format("  {}: {}", instruction_text(blamed), reason_for(blamed)));
     if (evidence) {
       const auto& [kernel, launch, block, thread, child] = evidence->thread;
-      say(fmt::format("    {}, block {}, thread {}", launch_text(launch, child), to_string(block),
-                      to_string(thread)));
+      say(fmt::format("    {}, block {}, thread {}", launch_text(launch, child), block, thread));
       say("    before: " + text_of(evidence->before));
       say("    after:  " + text_of(evidence->after));
     }

@@ -139,7 +139,6 @@ Result<LaunchSummary> launch_kernel(const LaunchFlags& flags, Emulator& emulator
   config->arguments = *std::move(packed);
   config->call = launch::call_for("ptxemu launch");
 
-  apply_timeout(flags.run);
   interrupt_on_signals();
   LaunchSummary summary{0, function.name, emulator.launch(**kernel, *config)};
   if (summary.result.fault) return summary;  // half a result must not replace a whole one
@@ -161,12 +160,10 @@ Result<int> launch_file(const LaunchFlags& flags, const std::string& path,
   const auto run = CheckedRun::start(flags.run, flags.json);
   if (!run) return run.error();
 
-  runtime::Recording recording;
-  Emulator emulator(flags.run.emulator);
-  for (Observer* observer : (*run)->observers()) emulator.add_observer(*observer);
-  recording.start(flags.run, emulator);
-  auto summary = launch_kernel(flags, emulator, **run, *module, **function, words);
-  recording.finish((*run)->findings());
+  Session session(flags.run, &(*run)->findings());
+  runtime::start_recording(session, flags.run);
+  auto summary = launch_kernel(flags, session.emulator(), **run, *module, **function, words);
+  runtime::finish_session(session, flags.run, (*run)->findings());
   if (!summary) return summary.error();
   (*run)->add(*std::move(summary));
   return (*run)->finish();

@@ -72,19 +72,19 @@ Result<int> replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   const std::optional<Shard>& shard = options.report.shard;
   const auto recorder = start_trace(chosen, options);
   if (!recorder) return recorder.error();
-  Observers observers = (*run)->observers();
-  if (*recorder) observers.push_back(recorder->get());
+  Listeners listeners;
+  if (*recorder) listeners.push_back(recorder->get());
 
-  apply_timeout(options);
   const auto verdicts = try_schedules(chosen, options, flags.schedules);
   if (!verdicts) return verdicts.error();
 
   interrupt_on_signals();
-  capture::Replayer replayer(chosen.capture, options.emulator, observers, chosen.refill);
+  capture::Replayer replayer(chosen.capture, options.emulator, listeners, chosen.refill);
+  replayer.enable_checks(options.checks, (*run)->findings());
   Progress progress("replaying", chosen.indices.size());
   uint64_t compared = 0;
   std::vector<uint64_t> different;
-  for (size_t i = 0; i < chosen.indices.size() && !interrupted(); ++i) {
+  for (size_t i = 0; i < chosen.indices.size() && !process_is_interrupted(); ++i) {
     const capture::CapturedLaunch& launch = chosen[i];
     if (shard && shard->divides_blocks) {
       auto share = run_share_of_blocks(*shard, replayer, launch);
@@ -118,7 +118,7 @@ Result<int> replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   if (auto finished = replayer.finish(); !finished) return finished.error();
   if (*recorder) (*recorder)->finish();
   progress.wipe();
-  if (!interrupted()) note_comparison(chosen, compared, different);
+  if (!process_is_interrupted()) note_comparison(chosen, compared, different);
   return (*run)->finish();
 }
 

@@ -9,7 +9,6 @@
 #include "runtime/preload/environment.h"
 #include "runtime/preload/way_in.h"
 #include "runtime/run_options.h"
-#include "runtime/stopping.h"
 #include "support/files.h"
 #include "tools/child_process.h"
 #include "tools/command.h"
@@ -52,7 +51,7 @@ Error refuse(const std::string& path, std::string reason) {
 }
 
 RunSummary summary_of(const JobEnd& end, const KindSet& checks, const std::string& name) {
-  RunSummary summary{.checks_off = kinds_not_in(checks),
+  RunSummary summary{.checks_off = KindSet::all() - checks,
                      .finished = !end.program.was_killed() && !end.interruption};
   if (const auto signal = end.program.signal)
     summary.notes.insert(fmt::format("{} was ended by a signal: {}", name, strsignal(*signal)));
@@ -64,7 +63,7 @@ RunSummary summary_of(const JobEnd& end, const KindSet& checks, const std::strin
   return summary;
 }
 
-Result<int> run_program(const RunOptions& options, const std::vector<std::string>& command) {
+Result<int> run_program(RunOptions& options, const std::vector<std::string>& command) {
   const std::string& name = command.front();
   const auto path = find_program(name);
   if (!path) return path.error();
@@ -79,8 +78,8 @@ Result<int> run_program(const RunOptions& options, const std::vector<std::string
   const auto end = run_job_to_end(*path, command, [&] { return journal.has_attached_processes(); });
   if (!end) return end.error();
   // An HTML report replays launches, and one of them may be endless.
-  if (end->program.signal || end->interruption) limit_launch_time(kReplayTimeAfterSignal);
-  apply_timeout(options);
+  if ((end->program.signal || end->interruption) && options.emulator.timeout == Seconds::zero())
+    options.emulator.timeout = kReplayTimeAfterSignal;
   return (*report)->run().publish(summary_of(*end, options.checks, name), end->status());
 }
 

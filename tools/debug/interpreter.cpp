@@ -162,9 +162,10 @@ std::vector<std::string> Interpreter::completions(const std::string& before) try
     add_commands(name == "help" ? Commands(all_commands()) : info_commands());
     return words;
   }
-  for (size_t i = 0; name == "catch" && i < kFindingKinds; ++i)
-    words.emplace_back(name_of(static_cast<FindingKind>(i)));
-  if (name == "catch") return words;
+  if (name == "catch") {
+    for (const std::string_view kind : KindSet::all().names()) words.emplace_back(kind);
+    return words;
+  }
 
   CaptureCode& codes = debugger_.timeline.codes;
   const bool wants_place =

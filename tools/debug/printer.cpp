@@ -18,8 +18,7 @@ std::string place_text(const Activation& place) {
 }
 
 std::string thread_text(const ThreadName& it) {
-  return fmt::format("{}, block {}, thread {}", launch_text(it.launch, it.child), to_string(it.block),
-                     to_string(it.thread));
+  return fmt::format("{}, block {}, thread {}", launch_text(it.launch, it.child), it.block, it.thread);
 }
 
 std::string point_text(const Breakpoint& point) {
@@ -193,8 +192,7 @@ struct AnswerPrinter::Writer {
   void write(const LaunchList& it) {
     for (const capture::CapturedLaunch* launch : it.launches) {
       line("{} {:<4} {}<<<{}, {}>>>", launch == it.current ? '*' : ' ', launch->config.number,
-           bare_name(demangle(launch->kernel)), to_string(launch->config.grid),
-           to_string(launch->config.block));
+           bare_name(demangle(launch->kernel)), launch->config.grid, launch->config.block);
     }
   }
 
@@ -208,7 +206,8 @@ struct AnswerPrinter::Writer {
       if (warp.last != nullptr && warp.live && !warp.active)
         where += ", after " + ptx::print_mnemonic(*warp.last);
       line("{} {:<5} {:<12} {:#010x}  {:#010x}  {}", warp.active ? '*' : ' ', &warp - warps.data(),
-           to_string(warp.first_thread), warp.live.bits, warp.active.value_or(LaneMask{}).bits, where);
+           fmt::format("{}", warp.first_thread), warp.live.bits, warp.active.value_or(LaneMask{}).bits,
+           where);
     }
   }
 

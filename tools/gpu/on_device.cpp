@@ -69,12 +69,9 @@ Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& opt
           allow_only(options, {"check", "kernel", "launch", "report", "suppress", "error-exitcode", "color"});
       !allowed)
     return allowed.error();
-  for (size_t i = 0; i < kFindingKinds && options.given.contains("check"); ++i) {
-    const auto kind = static_cast<FindingKind>(i);
-    const bool is_always_on = kind == FindingKind::Unsupported || kind == FindingKind::Barrier;
-    if (!is_always_on && options.checks.has(kind) != (kind == FindingKind::Nan))
-      return bad_usage("--on device has one check: --check nan");
-  }
+  const KindSet asked = options.checks - KindSet{FindingKind::Unsupported, FindingKind::Barrier};
+  if (options.given.contains("check") && asked.list() != std::vector{FindingKind::Nan})
+    return bad_usage("--on device has one check: --check nan");
   Gpu gpu;
   if (auto present = require(gpu); !present) return present.error();
   const auto run = CheckedRun::start(options, json);

@@ -148,7 +148,7 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
 }
 
 // Draws the source of one copy.
-class CopyPainter final : public Observer {
+class CopyPainter final : public ListensAs<MemoryListener> {
  public:
   explicit CopyPainter(uint64_t sequence) : sequence_(sequence) {}
 
@@ -225,7 +225,7 @@ page::Extras outline_of(const Capture& capture, const Report& report) {
     const LaunchConfig& config = launch.config;
     if (extras.timeline.size() >= kMostLaunches && !at_fault.contains(config.number)) continue;
     extras.timeline.push_back({config.number, config.stream, bare_name(demangle(launch.kernel)),
-                               fmt::format("<<<{}, {}>>>", to_string(config.grid), to_string(config.block))});
+                               fmt::format("<<<{}, {}>>>", config.grid, config.block)});
   }
   if (extras.timeline.size() < capture.launches().size()) {
     extras.notices.push_back(
@@ -245,7 +245,7 @@ std::unique_ptr<TemporaryFolder> arrange_illustrations(RunOptions& options, cons
     static_cast<void>(parse_options(run_options(options), {"--capture=" + temporary->capture()}));
   }
   options.report.illustrate = [source = folder.empty() ? options.capture : folder,
-                               emulator = options.emulator](const Report& report, page::Extras& extras) {
+                               &emulator = options.emulator](const Report& report, page::Extras& extras) {
     extras = illustrate(report, source, emulator);
   };
   return temporary;

@@ -13,6 +13,7 @@ namespace ptxemu {
 
 // If the options ask for a page, has it illustrated from a capture: `folder`, or else the one that the run is
 // to make. If that is none, a temporary one is added to the options, and lasts as long as the result.
+// The options must stay where they are until the report is written.
 std::unique_ptr<TemporaryFolder> arrange_illustrations(RunOptions& options, const std::string& folder = "");
 
 // The title and the timeline.

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "emulator/checks/checks.h"
 #include "emulator/common/fault_names.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -27,17 +26,17 @@ void print_lines(std::FILE* file, const std::string& text) {
 }
 
 // The machine has one fault for all kernels that do not end.
-const char* name_of_ending(Fault fault) {
-  const bool may_be_cut_off = interrupted() || launch_time_limit() != Seconds::zero();
+const char* name_of_ending(Fault fault, const RunOptions& options) {
+  const bool may_be_cut_off = process_is_interrupted() || options.emulator.timeout != Seconds::zero();
   return fault == Fault::Deadlock && may_be_cut_off ? "hang" : name_of(fault);
 }
 
-void print_json(const Report& report, const std::vector<LaunchSummary>& launches) {
+void print_json(const Report& report, const std::vector<LaunchSummary>& launches, const RunOptions& options) {
   Json json = Json::parse(to_json(report));
   json["launches"] = Json::array();
   for (const LaunchSummary& launch : launches) {
     Json entry = {{"launch", launch.number}, {"kernel", demangle(launch.kernel)}};
-    if (launch.result.fault) entry["fault"] = name_of_ending(*launch.result.fault);
+    if (launch.result.fault) entry["fault"] = name_of_ending(*launch.result.fault, options);
     if (launch.matches_capture) entry["matches_capture"] = *launch.matches_capture;
     if (!launch.result.standard_output.empty()) entry["output"] = launch.result.standard_output;
     if (launch.schedules) entry["schedules"] = *launch.schedules;
@@ -58,18 +57,9 @@ CheckedRun::CheckedRun(const RunOptions& options, bool json, std::unique_ptr<Wat
     : options_(options),
       json_(json),
       report_(std::move(report)),
-      log_(options.checks, [this](const auto& record) { record(report_->journal()); }),
-      checks_(make_checks(options.checks, log_)) {
-  KindSet only_nan;
-  only_nan.add(FindingKind::Nan);
+      log_(options.checks, [this](const auto& record) { record(report_->journal()); }) {
   report_->journal().begin_process(
-      {.checks_off = kinds_not_in(options.on_device ? only_nan : options.checks)});
-}
-
-Observers CheckedRun::observers() const {
-  Observers observers;
-  for (const auto& check : checks_) observers.push_back(check.get());
-  return observers;
+      {.checks_off = KindSet::all() - (options.on_device ? KindSet{FindingKind::Nan} : options.checks)});
 }
 
 void CheckedRun::add(LaunchSummary launch) {
@@ -88,11 +78,12 @@ int CheckedRun::finish(bool is_complete) {
     if (!launch.result.fault) continue;
     faulted = true;
     log_.note(fmt::format("launch {} of {} stopped early: {}", launch.number,
-                          bare_name(demangle(launch.kernel)), name_of_ending(*launch.result.fault)));
+                          bare_name(demangle(launch.kernel)),
+                          name_of_ending(*launch.result.fault, options_)));
   }
   const int status = report_->run().publish({.finished = is_complete && !interrupted_status()}, 0,
                                             [&](const Report& report) {
-                                              if (json_) print_json(report, launches_);
+                                              if (json_) print_json(report, launches_, options_);
                                             });
   return interrupted_status().value_or(status == 0 && faulted ? options_.report.error_exit_code : status);
 }

@@ -1,4 +1,4 @@
-// What `replay` and `launch` share: kernels run in the command's own process, under the checks of `run`.
+// What `replay` and `launch` share: kernels run in the command's own process, and it reports as `run` does.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "emulator/machine/events/events.h"
 #include "replay/schedules/schedules.h"
 #include "runtime/core/reporting/finding_log.h"
 #include "tools/watched_report.h"
@@ -27,7 +26,6 @@ class CheckedRun {
   static Result<std::unique_ptr<CheckedRun>> start(const RunOptions& options, bool json);
   CheckedRun(const RunOptions& options, bool json, std::unique_ptr<WatchedReport> report);
 
-  Observers observers() const;
   runtime::FindingLog& findings() { return log_; }
   void add(LaunchSummary launch);       // prints what the kernel printed, unless that waits for the JSON
   int finish(bool is_complete = true);  // reports, and returns the exit status
@@ -37,7 +35,6 @@ class CheckedRun {
   const bool json_;
   const std::unique_ptr<WatchedReport> report_;
   runtime::FindingLog log_;
-  std::vector<std::unique_ptr<Observer>> checks_;
   std::vector<LaunchSummary> launches_;
 };
 

@@ -26,9 +26,8 @@ bool changed(const Buffer& buffer) {
 }
 
 void print_text(const capture::Capture& capture, const CapturedLaunch& launch) {
-  std::string text =
-      fmt::format("launch {}: {}<<<{}, {}>>>", launch.config.number, bare_name(demangle(launch.kernel)),
-                  to_string(launch.config.grid), to_string(launch.config.block));
+  std::string text = fmt::format("launch {}: {}<<<{}, {}>>>", launch.config.number,
+                                 bare_name(demangle(launch.kernel)), launch.config.grid, launch.config.block);
   if (const SourceFrame* frame = line_of(launch))
     text += fmt::format("  at {}:{}", display_path(frame->file), frame->line);
   if (launch.fault) text += fmt::format("  [{}]", name_of(*launch.fault));

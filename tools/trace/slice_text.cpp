@@ -187,8 +187,7 @@ class SliceText {
     if (!new_block && theirs->thread == own.thread) return "";
     return fmt::format("{}{}thread {}, step {}",
                        new_launch ? places_.title_of(own.launch, own.child, node.kernel) + ", " : "",
-                       new_block ? fmt::format("block {}, ", to_string(own.block)) : "",
-                       to_string(own.thread), own.step);
+                       new_block ? fmt::format("block {}, ", own.block) : "", own.thread, own.step);
   }
 
   std::vector<std::string> details_of(const Node& node, const Node* user) {

@@ -159,8 +159,7 @@ class TextPrinter final : public Printer {
       warp_ = warp;
       line_ = {};
       say("");
-      say("block {}, warp {}, from thread {}", to_string(visit.block()), step.warp,
-          to_string(visit.thread(0)));
+      say("block {}, warp {}, from thread {}", visit.block(), step.warp, visit.thread(0));
     }
     if (const Line line = line_of(visit); line != line_) {
       line_ = line;
@@ -193,8 +192,7 @@ class TextPrinter final : public Printer {
                      : "appears",
         step.number);
     if (const std::string text = places_.excerpt(line); !text.empty()) say("    {}", text);
-    say("  {}, block {}, thread {}{}", places_.title_of(visit.launch), to_string(visit.block()),
-        to_string(visit.thread(lane)),
+    say("  {}, block {}, thread {}{}", places_.title_of(visit.launch), visit.block(), visit.thread(lane),
         match.lanes.count() > 1 ? fmt::format(" and {} more of its warp", match.lanes.count() - 1) : "");
     say("  {}{}", step.op->instruction.text, fusion_note(visit));
     for (const Row& row : rows_of(step, LaneMask::only(lane))) print_row(row, LaneMask::only(lane), 4);
@@ -207,8 +205,7 @@ class TextPrinter final : public Printer {
     if (access.written) values += " <- " + to_string(*access.written);
     say("{}: {} {} {}{}  (step {}, {}, block {}, thread {})", places_.name_of(line_of(visit)),
         visit.step.op->mnemonic, verb_of(access.reads, access.writes), to_string(access.element), values,
-        visit.step.number, places_.title_of(visit.launch), to_string(visit.block()),
-        to_string(visit.thread(access.lane)));
+        visit.step.number, places_.title_of(visit.launch), visit.block(), visit.thread(access.lane));
   }
 
   void print(const CallAccess& access) override {
@@ -259,10 +256,10 @@ class TextPrinter final : public Printer {
       arguments += (arguments.empty() ? "" : ", ") + shortened(argument_text(it, parameter), kMostArgument);
     }
     const std::string extent = !it.program     ? "  [not traced]"
-                               : it.only_block ? fmt::format("  [only block {}]", to_string(*it.only_block))
+                               : it.only_block ? fmt::format("  [only block {}]", *it.only_block)
                                                : "";
     return fmt::format("{}: {}<<<{}, {}{}>>>({}){}", launch_text(it.number, it.child),
-                       places_.title_of(it.kernel), to_string(it.grid), to_string(it.block),
+                       places_.title_of(it.kernel), it.grid, it.block,
                        it.dynamic_shared_bytes != 0 ? fmt::format(", {}", it.dynamic_shared_bytes) : "",
                        arguments, extent);
   }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "emulator/checks/race/survey.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/machine/events/site.h"
-#include "emulator/machine/events/traffic.h"
 
 namespace ptxemu {
 class Storage;

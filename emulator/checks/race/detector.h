@@ -21,7 +21,7 @@ class Detector {
   void end(const Cta& cta);
   void access(const AccessEvent& event);
   void synchronise(const SyncEvent& event);
-  void open(const OpeningEvent& event) { order_.open(event); }
+  void open(const BarrierCompleteEvent& event) { order_.open(event); }
   void forget(const Region& region, uint64_t offset, uint64_t bytes);
 
   std::vector<Race> take_races() { return witness_.take(); }

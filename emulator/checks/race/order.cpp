@@ -218,13 +218,13 @@ void Order::leave(WarpKnowledge& warp) {
   if (has_clusters()) running_->cluster->arrived |= release(warp, LaneMask::all(), {});
 }
 
-void Order::open(const OpeningEvent& event) {
-  if (event.kind == OpeningEvent::Kind::Barrier)
+void Order::open(const BarrierCompleteEvent& event) {
+  if (event.kind == BarrierCompleteEvent::Kind::Barrier)
     return open_barrier(ctas_.at(&event.cta), event.number, event.waiting);
   const auto found = clusters_.find(cluster_of(event.cta.index()));
   if (found == clusters_.end()) return;
   ClusterKnowledge& cluster = *found->second;
-  if (event.kind == OpeningEvent::Kind::Cluster) {
+  if (event.kind == BarrierCompleteEvent::Kind::Cluster) {
     cluster.completed = cluster.arrived;
     return;
   }

@@ -88,7 +88,7 @@ class Order {
   Viewpoint viewpoint(uint32_t warp, bool shared) const;
 
   void synchronise(const SyncEvent& event);
-  void open(const OpeningEvent& event);
+  void open(const BarrierCompleteEvent& event);
   void meet_whole(const Warp& warp);
   // A strong access, after it has been checked. What it writes matters only if it is `observable`.
   void signal(const AccessEvent& event, const Role& role, bool observable);

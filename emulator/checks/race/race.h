@@ -5,8 +5,8 @@
 
 #include "emulator/checks/finding.h"
 #include "emulator/checks/race/roles.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/machine/events/site.h"
-#include "emulator/machine/events/traffic.h"
 #include "emulator/machine/memory/object.h"
 
 namespace ptxemu::race {

@@ -1,3 +1,4 @@
+// race: accesses of two threads that conflict, and that the PTX memory model does not put in order.
 #include "emulator/checks/race/race_check.h"
 
 #include <algorithm>
@@ -6,13 +7,14 @@
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/race/detector.h"
+#include "emulator/checks/registry.h"
 
 namespace ptxemu {
 namespace {
 
 constexpr size_t kMostSurveys = 64;
 
-class RaceCheck final : public Observer {
+class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, AccessListener> {
  public:
   RaceCheck(FindingSink& sink, race::RollCall* roll_call) : sink_(sink), roll_call_(roll_call) {}
 
@@ -21,12 +23,11 @@ class RaceCheck final : public Observer {
     detectors_[std::this_thread::get_id()] = std::make_unique<race::Detector>(
         launch, survey_of(launch->program), std::exchange(spare_pages_, {}), roll_call_);
   }
-  bool listens(const Launch& /*launch*/) override { return true; }
   void on_cta_start(const Cta& cta) override { detector().start(cta); }
   void on_cta_end(const Cta& cta) override { detector().end(cta); }
   void on_access(const AccessEvent& event) override { detector().access(event); }
   void on_sync(const SyncEvent& event) override { detector().synchronise(event); }
-  void on_opening(const OpeningEvent& event) override { detector().open(event); }
+  void on_barrier_complete(const BarrierCompleteEvent& event) override { detector().open(event); }
   void on_reuse(const Region& region, uint64_t offset, uint64_t bytes) override {
     detector().forget(region, offset, bytes);
   }
@@ -105,7 +106,11 @@ class RaceCheck final : public Observer {
 
 }  // namespace
 
-std::unique_ptr<Observer> make_race_check(FindingSink& sink, race::RollCall* roll_call) {
+std::unique_ptr<Listener> make_race_check(const KindSet& /*kinds*/, FindingSink& sink) {
+  return make_race_check(sink, nullptr);
+}
+
+std::unique_ptr<Listener> make_race_check(FindingSink& sink, race::RollCall* roll_call) {
   return std::make_unique<RaceCheck>(sink, roll_call);
 }
 

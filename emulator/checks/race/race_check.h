@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 
 namespace ptxemu {
 
@@ -11,8 +11,7 @@ namespace race {
 class RollCall;
 }
 
-// race: accesses of two threads that conflict, and that the PTX memory model does not put in order.
-// It must hear of incidents before the checks whose findings a race may cause.
-std::unique_ptr<Observer> make_race_check(FindingSink& sink, race::RollCall* roll_call = nullptr);
+// As the registry makes it, and `roll_call` hears of every pair of threads that race.
+std::unique_ptr<Listener> make_race_check(FindingSink& sink, race::RollCall* roll_call);
 
 }  // namespace ptxemu

@@ -140,7 +140,7 @@ CopyGroups& groups_of(Warp& warp, bool bulk) {
 template <bool kBulk>
 const Op* commit_group(Warp& warp, const Op* op) {
   groups_of(warp, kBulk).commit(warp.active());
-  tell(SyncEvent{kBulk ? Sync::CommitBulk : Sync::CommitCopies, warp, op, warp.active()});
+  notify(SyncEvent{kBulk ? Sync::CommitBulk : Sync::CommitCopies, warp, op, warp.active()});
   return op + 1;
 }
 
@@ -150,7 +150,7 @@ const Op* wait_group(Warp& warp, const Op* op) {
   if (sources.empty()) commit_group<kBulk>(warp, op);  // wait_all
   const uint32_t pending = sources.empty() ? 0 : warp.read(sources.front(), 0);
   groups_of(warp, kBulk).await(warp.active(), pending);
-  tell(SyncEvent{kBulk ? Sync::AwaitBulk : Sync::AwaitCopies, warp, op, warp.active(), pending});
+  notify(SyncEvent{kBulk ? Sync::AwaitBulk : Sync::AwaitCopies, warp, op, warp.active(), pending});
   return op + 1;
 }
 
@@ -215,7 +215,7 @@ const Op* discard(Warp& warp, const Op* op) {
     const Region* region = issue.resolve(line, lane);
     if (issue.cta.faulted()) break;
     if (region == nullptr) continue;
-    tell_access(warp, *op, lane, AccessKind::Write, *region, line.address, kLineBytes);
+    notify_access(warp, *op, lane, AccessKind::Write, *region, line.address, kLineBytes);
     if (Shadow* shadow = region->storage->shadow(); shadow != nullptr && issue.cta.context().policy.unwritten)
       shadow->mark_unwritten(region->offset_of(line.address, lane), kLineBytes);
   }

@@ -47,7 +47,7 @@ const Region* Issue::find(const Access& access) {
   if (recent.region != nullptr && recent.anchor == access.anchor && recent.space == access.space &&
       recent.region->object.holds(access.address, access.bytes) &&
       (access.address & (access.alignment - 1)) == 0 &&
-      !(access.writes && recent.region->object.allocation && !cta.context().watchers.empty())) {
+      !(access.writes && recent.region->object.allocation && !cta.context().write_listeners.empty())) {
     return recent.region;
   }
   const Region* region = cta.memory().resolve(access, warp.frame());
@@ -135,13 +135,13 @@ void Issue::add_filler(AsyncCopy& copy, unsigned lane, const Access& to) {
 
 void Issue::announce(AsyncCopy& copy, Completion completion, const void* mbarrier) const {
   copy.issue();
-  if (cta.context().listeners.empty()) return;
+  if (cta.context().access_listeners.empty()) return;
   const AccessKind writing = copy.rule.reduces ? AccessKind::Update : AccessKind::Write;
   for (const CopyPiece& piece : copy.pieces) {
     if (piece.source != nullptr)
-      tell_access(warp, op, piece.lane, AccessKind::Read, *piece.source, piece.from, piece.bytes, completion,
-                  mbarrier);
-    tell_access(warp, op, piece.lane, writing, *piece.target, piece.to, piece.bytes, completion, mbarrier);
+      notify_access(warp, op, piece.lane, AccessKind::Read, *piece.source, piece.from, piece.bytes,
+                    completion, mbarrier);
+    notify_access(warp, op, piece.lane, writing, *piece.target, piece.to, piece.bytes, completion, mbarrier);
   }
 }
 
@@ -161,7 +161,7 @@ void Issue::send_to_mbarrier(AsyncCopy copy, unsigned lane, const Access& mbarri
   std::byte* host = cta.faulted() ? nullptr : this->mbarrier(mbarrier, lane).host;
   if (host == nullptr) return;
   if (copy.payload)
-    tell(SyncEvent{SyncEvent::Kind::MbarrierArrive, warp, &op, LaneMask::only(lane), 0, host});
+    notify(SyncEvent{SyncEvent::Kind::MbarrierArrive, warp, &op, LaneMask::only(lane), 0, host});
   announce(copy, Completion::Mbarrier, host);
   in_flight().track(host, InFlight::Transaction{std::move(copy), bytes});
 }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "emulator/isa/selection.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/cluster.h"
 
 namespace ptxemu::isa {

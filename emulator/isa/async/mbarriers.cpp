@@ -45,9 +45,9 @@ void complain(const Issue& issue, const Barrier& barrier, unsigned lane, std::st
                       fault});
 }
 
-void tell_of(Sync kind, const Issue& issue, const Barrier& barrier, LaneMask lanes) {
-  if (!issue.cta.context().listeners.empty())
-    tell(SyncEvent{kind, issue.warp, &issue.op, lanes, 0, barrier.host});
+void notify_of(Sync kind, const Issue& issue, const Barrier& barrier, LaneMask lanes) {
+  if (!issue.cta.context().access_listeners.empty())
+    notify(SyncEvent{kind, issue.warp, &issue.op, lanes, 0, barrier.host});
 }
 
 // A program may know by other means that a device would have landed the copies by now. So they land before
@@ -86,7 +86,7 @@ const Op* initialise(Warp& warp, const Op* op) {
         barrier.host);
     if (Shadow* shadow = barrier.region->storage->shadow())
       shadow->mark_clean(barrier.region->offset_of(barrier.address, 0), sizeof(Mbarrier));
-    tell_of(Sync::MbarrierInit, issue, barrier, lanes);
+    notify_of(Sync::MbarrierInit, issue, barrier, lanes);
   };
   return for_each_mbarrier(warp, op, visit, false);
 }
@@ -133,7 +133,7 @@ bool arrive_once(const Issue& issue, const Barrier& barrier, unsigned lane) {
     complain(issue, barrier, lane, "has its phase completed by an arrival that is marked .noComplete",
              "use a plain arrival where it may be the last", std::nullopt);
   }
-  tell_of(Sync::MbarrierArrive, issue, barrier, LaneMask::only(lane));
+  notify_of(Sync::MbarrierArrive, issue, barrier, LaneMask::only(lane));
   issue.in_flight().update(barrier.host, *state);
   return true;
 }
@@ -158,7 +158,7 @@ const Op* arrive_after_copies(Warp& warp, const Op* op) {
                       "use .noinc");
     state->pending += added;
     in_flight.update(barrier.host, *state);
-    tell_of(Sync::MbarrierArriveCopies, issue, barrier, lanes);
+    notify_of(Sync::MbarrierArriveCopies, issue, barrier, lanes);
     in_flight.track(barrier.host,
                     InFlight::LateArrival{&in_flight.groups(issue.cta, issue.warp.index(), false), lanes,
                                           in_flight.next_id()});
@@ -188,7 +188,7 @@ const Op* wait(Warp& warp, const Op* op) {
           waiting &= still_waiting();
         }
         if (waiting) stall = {barrier.region, barrier.address};
-        if (lanes - waiting) tell_of(Sync::MbarrierPass, issue, barrier, lanes - waiting);
+        if (lanes - waiting) notify_of(Sync::MbarrierPass, issue, barrier, lanes - waiting);
         done -= waiting;
       });
   if (next == nullptr) return nullptr;

@@ -211,7 +211,7 @@ const Op* replace_field(Warp& warp, const Op* op) {
     const Access access = issue.access(0, lane, kMapBytes, kMapAlignment, true);
     const Region* region = issue.resolve(access, lane);
     if (region == nullptr) continue;
-    tell_access(warp, *op, lane, AccessKind::Write, *region, access.address, kMapBytes);
+    notify_access(warp, *op, lane, AccessKind::Write, *region, access.address, kMapBytes);
     std::byte* host = region->storage->data() + region->offset_of(access.address, lane);
     tma::EncodedMap words;
     std::memcpy(words.data(), host, kMapBytes);
@@ -231,7 +231,7 @@ const Op* publish_map(Warp& warp, const Op* op) {
   issue.add(copy, lane, issue.access(0, lane, kMapBytes, kMapAlignment, true),
             issue.access(1, lane, kMapBytes, kMapAlignment, false));
   issue.send_at_once(std::move(copy));
-  tell(SyncEvent{SyncEvent::Kind::Fence, warp, op, warp.active()});
+  notify(SyncEvent{SyncEvent::Kind::Fence, warp, op, warp.active()});
   return issue.next();
 }
 

@@ -23,10 +23,10 @@ bool is_clean(const Region* region, uint64_t address, uint32_t bytes) {
   return shadow->clean_up_to(offset + bytes) || shadow->clean(offset, bytes);
 }
 
-void tell_followers(const AsyncCopy& copy, AsyncCopyEvent::Stage stage, std::span<const CopyPiece> pieces) {
+void notify_copy(const AsyncCopy& copy, AsyncCopyEvent::Stage stage, std::span<const CopyPiece> pieces) {
   const Site& site = copy.site;
-  for (Observer* follower : copy.issuer->followers())
-    follower->on_async_copy({stage, copy.id, *site.op, site.cta, site.warp, copy.rule.reduces, pieces});
+  for (InstructionListener* listener : copy.issuer->instruction_listeners())
+    listener->on_async_copy({stage, copy.id, *site.op, site.cta, site.warp, copy.rule.reduces, pieces});
 }
 
 // Moves one piece's bytes, and their poison.
@@ -176,7 +176,7 @@ void AsyncCopy::issue() {
   }
   source_digest_ = digest_of_sources();
   if (issuer->context().policy.unwritten && !rule.reduces) mark_targets_unwritten(pieces);
-  tell_followers(*this, AsyncCopyEvent::Stage::Issued, pieces);
+  notify_copy(*this, AsyncCopyEvent::Stage::Issued, pieces);
 }
 
 void AsyncCopy::land(std::span<const CopyPiece> due) const {
@@ -194,7 +194,7 @@ void AsyncCopy::land(std::span<const CopyPiece> due) const {
          piece.from});
   }
   for (const CopyPiece& piece : due) Landing(*this, piece).run();
-  tell_followers(*this, AsyncCopyEvent::Stage::Landed, due);
+  notify_copy(*this, AsyncCopyEvent::Stage::Landed, due);
 }
 
 uint64_t AsyncCopy::digest_of_sources() const {

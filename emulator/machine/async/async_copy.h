@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "emulator/machine/async/async_event.h"
+#include "emulator/machine/events/async_event.h"
 #include "emulator/machine/poison/poison.h"
 
 namespace ptxemu {

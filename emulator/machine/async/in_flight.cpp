@@ -1,6 +1,6 @@
 #include "emulator/machine/async/in_flight.h"
 
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/cluster.h"
 
 namespace ptxemu {
@@ -71,7 +71,8 @@ void InFlight::update(std::byte* mbarrier, Mbarrier state) {
   ++updates_;
   const bool advanced = state.advance();
   state.store(mbarrier);
-  if (advanced) tell(OpeningEvent{OpeningEvent::Kind::Mbarrier, cluster_.cta(0), 0, 0, mbarrier});
+  if (advanced)
+    notify(BarrierCompleteEvent{BarrierCompleteEvent::Kind::Mbarrier, cluster_.cta(0), 0, 0, mbarrier});
 }
 
 const AsyncCopy* InFlight::writer_of(uint64_t address) const {

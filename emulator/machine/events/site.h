@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "emulator/common/interruption.h"
 #include "emulator/common/launch.h"
 #include "emulator/ir/program.h"
 
@@ -15,6 +16,11 @@ struct Launch {
   LaunchConfig config;
   unsigned device = 0;            // its ordinal
   ChildWork* children = nullptr;  // while it runs
+  Watchdog* watchdog = nullptr;   // likewise, until on_launch_end has returned
+
+  // Ends the host's launch early, children and all, with no incidents. No op is single-stepped after this,
+  // but a listener may still hear of what is under way.
+  void cancel() const { watchdog->cancel(); }
 };
 
 // Where and when a warp did something. It keeps its program alive.

@@ -21,7 +21,7 @@ void pass(const Frame& from, std::span<const ParameterSpan> sources, const Frame
   const Region& target = to.parameters();
   for (size_t i = 0; i < std::min(sources.size(), targets.size()); ++i) {
     const uint32_t bytes = std::min(sources[i].bytes, targets[i].bytes);
-    if (cta.followed()) {
+    if (cta.single_stepped()) {
       cta.stepper().provenance().passings.push_back(
           {target.object.start + targets[i].offset, source.object.start + sources[i].offset, bytes});
     }

@@ -13,7 +13,7 @@
 #include <variant>
 #include <vector>
 
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/machine/events/site.h"
 #include "emulator/machine/memory/memory.h"
 

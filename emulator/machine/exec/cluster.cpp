@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/events/traffic.h"
-#include "emulator/machine/exec/interruption.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/hangs/deadlock.h"
 #include "support/bits.h"
 
@@ -34,7 +33,7 @@ Cluster::Cluster(const LaunchContext& context) : context_(context) {
     ctas_.push_back(std::make_unique<Cta>(context, *this, rank));
 }
 
-void Cluster::start(uint64_t index, Outcome& outcome) {
+void Cluster::start(uint64_t index, GridOutcome& outcome) {
   index_ = index;
   idle_passes_ = 0;
   live_ctas_ = low_bits(size());
@@ -47,7 +46,7 @@ void Cluster::start(uint64_t index, Outcome& outcome) {
 Cluster::Progress Cluster::run() {
   unsigned stalled_passes = 0;  // since an mbarrier last changed
   for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding;) {
-    if (interrupted() && heed_interruption(std::array{this})) break;
+    if (context_.watchdog.interrupted() && heed_interruption(std::array{this})) break;
     const uint64_t updates = in_flight_.updates();
     const Turn turn = run_each_cta();
     if (cta(0).faulted()) return Progress::Faulted;
@@ -92,7 +91,7 @@ Turn Cluster::run_each_cta() {
 void Cluster::finish(Cta& finished) {
   live_ctas_ &= ~(1U << finished.rank());
   in_flight_.finish(finished);
-  tell_end(finished);
+  notify_end(finished);
   // Its shared memory has gone with it.
   if (size() == 1) return;
   for (const auto& cta : ctas_) cta->forget_windows();
@@ -110,7 +109,7 @@ void Cluster::arrive(Warp& warp, const Op* op) {
   uses_barrier_ = true;
   attendance.arrived |= bit;
   attendance.cleared &= ~bit;
-  tell(SyncEvent{SyncEvent::Kind::ClusterArrive, warp, op, warp.live()});
+  notify(SyncEvent{SyncEvent::Kind::ClusterArrive, warp, op, warp.live()});
   open_if_complete();
 }
 
@@ -124,7 +123,7 @@ void Cluster::pass(Warp& warp) {
   Attendance& attendance = attendance_[warp.cta().rank()];
   attendance.waiting &= ~(1U << warp.index());
   attendance.cleared &= ~(1U << warp.index());
-  tell(SyncEvent{SyncEvent::Kind::ClusterPass, warp, warp.paths().front().pc, warp.live()});
+  notify(SyncEvent{SyncEvent::Kind::ClusterPass, warp, warp.paths().front().pc, warp.live()});
   warp.pass_barrier(nullptr);
 }
 
@@ -136,7 +135,7 @@ void Cluster::open_if_complete() {
     anyone |= attendance_[cta->rank()].arrived;
   }
   if (anyone == 0) return;
-  tell(OpeningEvent{OpeningEvent::Kind::Cluster, cta(0)});
+  notify(BarrierCompleteEvent{BarrierCompleteEvent::Kind::Cluster, cta(0)});
   for (const auto& cta : ctas_) {
     Attendance& attendance = attendance_[cta->rank()];
     attendance.cleared = std::exchange(attendance.arrived, 0);

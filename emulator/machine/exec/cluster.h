@@ -24,7 +24,7 @@ class Cluster {
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
-  void start(uint64_t index, Outcome& outcome);
+  void start(uint64_t index, GridOutcome& outcome);
   Progress run();
 
   uint64_t index() const { return index_; }

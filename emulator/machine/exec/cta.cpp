@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/cluster.h"
-#include "emulator/machine/exec/interruption.h"
-#include "emulator/machine/exec/meetings.h"
+#include "emulator/machine/exec/sync_errors.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -29,7 +28,7 @@ Fault fault_of(const BadAccess& access) {
   }
 }
 
-Outcome::Key key_of(const Poison& poison, PoisonUse::Kind kind) {
+GridOutcome::Key key_of(const Poison& poison, PoisonUse::Kind kind) {
   const uint32_t bug = 2 * static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten)) +
                        (kind == PoisonUse::Kind::Store ? 1 : 0);
   return {poison.birth->site.op, name_of_object(poison.birth->object), bug << 8};
@@ -54,16 +53,16 @@ Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
   for (uint32_t index = 0; index < warps; ++index) warps_.emplace_back(*this, index);
 }
 
-void Cta::start(uint64_t index, Outcome& outcome) {
+void Cta::start(uint64_t index, GridOutcome& outcome) {
   index_ = index;
   outcome_ = &outcome;
   moment_ = clock_ = 0;
   for (const unsigned barrier : LaneMask{std::exchange(used_barriers_, 0)}) barriers_[barrier] = {};
   if (context_.config().schedule_seed != 0) schedule_ = Schedule(context_.config().schedule_seed, index);
   memory_.sample().reset();
-  followers_.clear();
-  for (Observer* follower : context_.followers) {
-    if (follower->follows_cta(index)) followers_.push_back(follower);
+  instruction_listeners_.clear();
+  for (InstructionListener* listener : context_.instruction_listeners) {
+    if (listener->steps_through(index)) instruction_listeners_.push_back(listener);
   }
 
   const Dim3 id = context_.config().grid.at(index);
@@ -75,7 +74,7 @@ void Cta::start(uint64_t index, Outcome& outcome) {
   stepper_.reset();
   for (Warp& warp : warps_) warp.start();
   live_warps_ = low_bits(warps_.size());
-  tell_start(*this);
+  notify_start(*this);
 }
 
 Turn Cta::run() {
@@ -91,13 +90,15 @@ Turn Cta::run() {
       waits |= turn == Turn::Stalled || turn == Turn::Slept;
       if (!warp.live()) retire(warp);
     }
-    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled() || interrupted()) return most;
+    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled() || context_.watchdog.interrupted())
+      return most;
   }
 }
 
 // PTX ISA, "Control Flow Instructions: exit": a barrier does not wait for threads that have exited.
 void Cta::retire(const Warp& warp) {
-  if (!context_.listeners.empty()) tell(SyncEvent{SyncEvent::Kind::Exit, warp, nullptr, LaneMask::all()});
+  if (!context_.access_listeners.empty())
+    notify(SyncEvent{SyncEvent::Kind::Exit, warp, nullptr, LaneMask::all()});
   live_warps_ &= ~(1U << warp.index());
   for (const unsigned barrier : LaneMask{used_barriers_}) {
     if (barriers_[barrier].waiting != 0) open_if_complete(barriers_[barrier]);
@@ -117,8 +118,8 @@ void Cta::arrive(Warp& warp, const BarrierWait& wait) {
   const Op* op = warp.paths().front().pc;
   if (wait.barrier == kClusterArrive) return cluster_.arrive(warp, op);
   if (wait.barrier == kClusterWait) return cluster_.wait(warp);
-  if (!context_.listeners.empty())
-    tell(SyncEvent{SyncEvent::Kind::BarrierArrive, warp, op, warp.live(), wait.barrier});
+  if (!context_.access_listeners.empty())
+    notify(SyncEvent{SyncEvent::Kind::BarrierArrive, warp, op, warp.live(), wait.barrier});
   used_barriers_ |= 1U << wait.barrier;
   Barrier& barrier = barriers_[wait.barrier];
   barrier.expected_threads = wait.threads;
@@ -133,19 +134,24 @@ void Cta::open_if_complete(Barrier& barrier) {
   if (!counted && barrier.waiting != live_warps_) return;
   if (barrier.expected_threads == 0) review_barrier(*this, LaneMask{barrier.waiting});
 
-  if (!context_.listeners.empty()) {
-    tell(OpeningEvent{OpeningEvent::Kind::Barrier, *this, static_cast<uint32_t>(&barrier - barriers_.data()),
-                      barrier.waiting});
+  if (!context_.access_listeners.empty()) {
+    notify(BarrierCompleteEvent{BarrierCompleteEvent::Kind::Barrier, *this,
+                                static_cast<uint32_t>(&barrier - barriers_.data()), barrier.waiting});
   }
-  std::shared_ptr<Meeting> votes;
+  std::shared_ptr<Rendezvous> votes;
   if (barrier.voters != 0) {
-    votes = std::make_shared<Meeting>();
+    votes = std::make_shared<Rendezvous>();
     votes->voters = barrier.voters;
     votes->ayes = barrier.ayes;
   }
   for (const unsigned index : LaneMask{barrier.waiting}) warps_[index].pass_barrier(votes);
   barrier = {};
   memory_.refresh_shared();
+}
+
+void Cta::notify_occurrence(const AnyIncident& incident, uint32_t warp, unsigned lane) const {
+  for (OccurrenceListener* listener : context_.occurrence_listeners)
+    listener->on_occurrence(incident, index_, warp * kWarpSize + lane);
 }
 
 void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
@@ -157,7 +163,7 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
         static_cast<Incident&>(bad) = {warp.site(&op), lane};
         return bad;
       });
-  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
+  notify_occurrence(noted, warp.index(), lane);
   std::get<BadAccess>(noted).fatal |= bad.fatal;
   if (bad.fatal) outcome_->result.fault = fault_of(bad);
 }
@@ -167,7 +173,7 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
   const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });
-  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warp, lane);
+  notify_occurrence(noted, warp.index(), lane);
 }
 
 void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,
@@ -176,12 +182,12 @@ void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Pois
     return PoisonUse{
         {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
   });
-  for (Observer* watcher : context_.watchers) watcher->on_hit(noted, warps_[copy.site.warp], piece.lane);
+  notify_occurrence(noted, copy.site.warp, piece.lane);
 }
 
 void Cta::report_misuse(Misuse misuse) {
   if (misuse.fault) outcome_->result.fault = misuse.fault;
-  for (Observer* watcher : context_.watchers) watcher->on_misuse_hit(misuse);
+  if (!context_.occurrence_listeners.empty()) notify_occurrence(misuse, misuse.site.warp, misuse.lane);
   const uint32_t bug = 2 * static_cast<uint32_t>(misuse.kind) + (misuse.fault ? 2 : 1);
   outcome_->note({misuse.site.op, name_of_object(misuse.object), bug << 24},
                  [&] { return std::move(misuse); });

@@ -30,7 +30,7 @@ class Cta {
   Cta(const Cta&) = delete;
   Cta& operator=(const Cta&) = delete;
 
-  void start(uint64_t index, Outcome& outcome);
+  void start(uint64_t index, GridOutcome& outcome);
   // Runs until it ends, cannot move, or has a warp that waits for something that another CTA could do.
   Turn run();
 
@@ -42,10 +42,10 @@ class Cta {
   std::span<const Warp> warps() const { return warps_; }
   uint32_t live_warps() const { return live_warps_; }  // a bit for each
   Schedule& schedule() { return schedule_; }
-  Outcome& outcome() const { return *outcome_; }
+  GridOutcome& outcome() const { return *outcome_; }
   bool faulted() const { return outcome_->result.fault.has_value(); }
-  bool followed() const { return !followers_.empty(); }
-  const Observers& followers() const { return followers_; }
+  bool single_stepped() const { return !instruction_listeners_.empty(); }
+  const std::vector<InstructionListener*>& instruction_listeners() const { return instruction_listeners_; }
   AddressSpace& memory() { return memory_; }
   const AddressSpace& memory() const { return memory_; }
   Stepper& stepper() { return stepper_; }
@@ -64,6 +64,7 @@ class Cta {
                      const Poison& poison, uint64_t address = 0, const Object& object = {});
   void report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison, uint64_t address);
   void report_misuse(Misuse misuse);
+  void notify_occurrence(const AnyIncident& incident, uint32_t warp, unsigned lane) const;
 
   // Each lane's vote is cast before its warp arrives.
   void vote(uint32_t barrier, LaneMask voters, LaneMask ayes);
@@ -92,8 +93,8 @@ class Cta {
   std::vector<Warp> warps_;
   std::array<Barrier, kClusterArrive> barriers_;
   uint32_t used_barriers_ = 0;  // a bit for each
-  Observers followers_;
-  Outcome* outcome_ = nullptr;
+  std::vector<InstructionListener*> instruction_listeners_;
+  GridOutcome* outcome_ = nullptr;
   uint64_t index_ = 0;
   uint32_t live_warps_ = 0;
   uint64_t moment_ = 0;

@@ -27,7 +27,7 @@ bool checks_its_stack(const LaunchContext& context) {
 bool overflow(Warp& warp, const Op* op, const Frame& frame, unsigned lane, uint64_t used,
               std::string_view where) {
   const LaunchContext& context = warp.cta().context();
-  Outcome& outcome = warp.cta().outcome();
+  GridOutcome& outcome = warp.cta().outcome();
   outcome.note({op, 0, 0}, [&] {
     return Stop{
         {warp.site(op, frame), lane},

@@ -1,34 +1,20 @@
 #include "emulator/machine/exec/grid.h"
 
-#include <xmmintrin.h>
-
 #include <algorithm>
 #include <atomic>
 #include <deque>
 #include <map>
 
 #include "emulator/machine/exec/cluster.h"
-#include "emulator/machine/exec/interruption.h"
 #include "emulator/machine/hangs/deadlock.h"
 #include "emulator/machine/hangs/stall.h"
+#include "numerics/float_environment.h"
 
 namespace ptxemu {
 namespace {
 
 constexpr uint64_t kBatchesPerThread = 64;
 constexpr uint64_t kTurnsToStall = 8192;
-
-// Handlers count on IEEE defaults, whatever the program has done with fesetround or -ffast-math.
-class DefaultFloatState {
- public:
-  DefaultFloatState() : saved_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK); }
-  ~DefaultFloatState() { _mm_setcsr(saved_); }
-  DefaultFloatState(const DefaultFloatState&) = delete;
-  DefaultFloatState& operator=(const DefaultFloatState&) = delete;
-
- private:
-  unsigned saved_;
-};
 
 // The clusters that are to run. A cooperative grid cannot do without any.
 struct Span {
@@ -60,8 +46,8 @@ class Turns {
   Turns(const LaunchContext& context, const Span& span)
       : context_(context), span_(span), room_(room_for(context)) {}
 
-  Outcome run() {
-    const DefaultFloatState float_state;
+  GridOutcome run() {
+    const numerics::DefaultFloatEnvironment float_environment;
     // In a shuffled order, a cluster that makes way needs others to make way for.
     const size_t least_admissions = context_.config().schedule_seed != 0 ? 8 : 1;
     while (!outcome_.result.fault && (started_ < span_.count || !waiting_.empty())) {
@@ -79,7 +65,8 @@ class Turns {
 
  private:
   bool can_admit() const {
-    return started_ < span_.count && waiting_.size() < (interrupted() ? 1 : room_) && !outcome_.result.fault;
+    return started_ < span_.count && waiting_.size() < (context_.watchdog.interrupted() ? 1 : room_) &&
+           !outcome_.result.fault;
   }
 
   void admit() {
@@ -113,7 +100,7 @@ class Turns {
   const LaunchContext& context_;
   const Span span_;
   const uint64_t room_;
-  Outcome outcome_;
+  GridOutcome outcome_;
   std::deque<Cluster> clusters_;
   std::vector<Cluster*> waiting_;
   std::vector<Cluster*> spare_;
@@ -132,21 +119,21 @@ void run_to_end(Cluster& cluster) {
   }
 }
 
-Outcome run_side_by_side(const LaunchContext& context, const Span& span, WorkerPool& workers) {
+GridOutcome run_side_by_side(const LaunchContext& context, const Span& span, WorkerPool& workers) {
   const uint64_t count = span.count;
   const uint64_t batch = std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
   std::atomic<uint64_t> next = 0;
   // Clusters before a faulty one still finish, so that the first fault is always the one reported.
   std::atomic<uint64_t> end = count;
   std::mutex mutex;
-  std::map<uint64_t, Outcome> outcomes;
+  std::map<uint64_t, GridOutcome> outcomes;
 
   workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] {
-    const DefaultFloatState float_state;
+    const numerics::DefaultFloatEnvironment float_environment;
     std::optional<Cluster> cluster;
     for (uint64_t first = next.fetch_add(batch); first < end; first = next.fetch_add(batch)) {
       if (!cluster) cluster.emplace(context);
-      Outcome outcome;
+      GridOutcome outcome;
       uint64_t index = first;
       for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
         cluster->start(span.first + index, outcome);
@@ -159,25 +146,25 @@ Outcome run_side_by_side(const LaunchContext& context, const Span& span, WorkerP
     }
   });
 
-  Outcome whole;
+  GridOutcome whole;
   for (auto& [first, outcome] : outcomes) whole.append(std::move(outcome));
   return whole;
 }
 
 }  // namespace
 
-Outcome run_grid(const LaunchContext& context, WorkerPool& workers) {
+GridOutcome run_grid(const LaunchContext& context, WorkerPool& workers) {
   if (context.config().grid.count() == 0 || context.config().block.count() == 0) return {};
   if (!context.shape.valid()) {
-    Outcome refused;
+    GridOutcome refused;
     refused.result = {Fault::Unsupported, "",
                       "ptxemu: a cluster must divide the grid, and have at most 16 blocks\n"};
     return refused;
   }
   const Span span(context);
   if (span.count == 0) return {};
-  const bool in_turns = context.program().order_matters || context.config().schedule_seed != 0 ||
-                        !context.followers.empty() || !context.listeners.empty();
+  const bool in_turns =
+      context.program().order_matters || context.config().schedule_seed != 0 || context.in_order;
   return in_turns ? Turns(context, span).run() : run_side_by_side(context, span, workers);
 }
 

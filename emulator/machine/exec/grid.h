@@ -8,6 +8,6 @@ namespace ptxemu {
 
 // Runs every cluster of a launch. They share out the cores, unless they could tell in which order they ran,
 // or somebody follows them: then they take turns in a fixed order.
-Outcome run_grid(const LaunchContext& context, WorkerPool& workers);
+GridOutcome run_grid(const LaunchContext& context, WorkerPool& workers);
 
 }  // namespace ptxemu

@@ -38,17 +38,22 @@ void spread_bits(Cell* cell, Width width, uint64_t bits) {
 }
 
 LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
-                             const PoisonPolicy& poison_policy, const Observers& observers)
+                             const PoisonPolicy& poison_policy, const Listeners& listeners)
     : launch(std::move(started)),
       memory(device_memory),
       policy(poison_policy),
       shape(config()),
+      watchdog(*launch->watchdog),
       cells(program().launch_cells) {
-  for (Observer* observer : observers) {
-    if (observer->listens(*launch)) listeners.push_back(observer);
-    if (observer->follows(*launch)) followers.push_back(observer);
-    if (observer->watches(*launch)) watchers.push_back(observer);
+  for (Listener* listener : listeners) {
+    const Subscription wanted = listener->subscribe(*launch);
+    if (wanted.occurrences) listener->join(occurrence_listeners);
+    if (wanted.writes) listener->join(write_listeners);
+    if (wanted.accesses) listener->join(access_listeners);
+    if (wanted.instructions) listener->join(instruction_listeners);
+    in_order |= wanted.in_order;
   }
+  in_order |= !access_listeners.empty() || !instruction_listeners.empty();
 
   if (const std::shared_ptr<const StackFrames>& frames = config().stack_frames) {
     for (const Routine& routine : program().routines) {

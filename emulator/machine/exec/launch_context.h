@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "emulator/common/cluster_shape.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/machine/memory/memory.h"
 #include "emulator/machine/memory/region.h"
 
@@ -15,7 +15,7 @@ class Accelerator;
 // What all the CTAs of a launch share. It does not change while they run.
 struct LaunchContext {
   LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
-                const PoisonPolicy& poison_policy, const Observers& observers);
+                const PoisonPolicy& poison_policy, const Listeners& listeners);
 
   const Program& program() const { return *launch->program; }
   const GpuModel& gpu() const { return *program().gpu; }
@@ -29,9 +29,12 @@ struct LaunchContext {
   const DeviceMemory& memory;
   PoisonPolicy policy;
   ClusterShape shape;
-  Observers followers;      // of every instruction
-  Observers watchers;       // see Observer::watches
-  Observers listeners;      // to accesses and synchronisation
+  const Watchdog& watchdog;
+  std::vector<OccurrenceListener*> occurrence_listeners;
+  std::vector<WriteListener*> write_listeners;
+  std::vector<AccessListener*> access_listeners;
+  std::vector<InstructionListener*> instruction_listeners;
+  bool in_order = false;    // some listener needs the CTAs to take turns
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
   Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one

@@ -16,12 +16,12 @@ std::array<uint64_t, 3> time_of_cause(const AnyIncident& incident) {
 
 }  // namespace
 
-bool Outcome::empty() const {
+bool GridOutcome::empty() const {
   return incidents_.empty() && !result.fault && result.standard_output.empty() &&
          result.standard_error.empty();
 }
 
-void Outcome::append(Outcome&& later) {
+void GridOutcome::append(GridOutcome&& later) {
   if (result.fault) return;  // the kernel had stopped before these CTAs' turn
   result.fault = later.result.fault;
   result.standard_output += later.result.standard_output;
@@ -39,19 +39,19 @@ void Outcome::append(Outcome&& later) {
   }
 }
 
-void Outcome::publish(const Observers& observers) {
+void GridOutcome::publish(std::span<IncidentListener* const> listeners) {
   std::vector<const AnyIncident*> sorted;
   sorted.reserve(incidents_.size());
   for (const auto& entry : incidents_) sorted.push_back(&entry.second);
   std::ranges::stable_sort(sorted, {}, [](const AnyIncident* incident) { return time_of_cause(*incident); });
-  for (Observer* observer : observers) observer->on_incidents(sorted);
+  for (IncidentListener* listener : listeners) listener->on_incidents(sorted);
   for (const AnyIncident* incident : sorted) {
-    for (Observer* observer : observers) {
-      if (const auto* access = std::get_if<BadAccess>(incident)) observer->on_bad_access(*access);
-      if (const auto* use = std::get_if<PoisonUse>(incident)) observer->on_poison_use(*use);
-      if (const auto* stop = std::get_if<Stop>(incident)) observer->on_stop(*stop);
-      if (const auto* meeting = std::get_if<BadMeeting>(incident)) observer->on_bad_meeting(*meeting);
-      if (const auto* misuse = std::get_if<Misuse>(incident)) observer->on_misuse(*misuse);
+    for (IncidentListener* listener : listeners) {
+      if (const auto* access = std::get_if<BadAccess>(incident)) listener->on_bad_access(*access);
+      if (const auto* use = std::get_if<PoisonUse>(incident)) listener->on_poison_use(*use);
+      if (const auto* stop = std::get_if<Stop>(incident)) listener->on_stop(*stop);
+      if (const auto* sync = std::get_if<BadSync>(incident)) listener->on_bad_sync(*sync);
+      if (const auto* misuse = std::get_if<Misuse>(incident)) listener->on_misuse(*misuse);
     }
   }
 }

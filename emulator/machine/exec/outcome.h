@@ -5,13 +5,13 @@
 #include <tuple>
 #include <vector>
 
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 
 namespace ptxemu {
 
-// What some CTAs had to say. Outcomes are joined in the order of their CTAs, so the whole is the same
-// however the grid was shared out among threads.
-class Outcome {
+// The incidents, output and fault of some of a grid's CTAs. Outcomes are joined in the order of their CTAs,
+// so the whole is the same however the grid was shared out among threads.
+class GridOutcome {
  public:
   // Incidents with one key are one bug: its op, the start of its object, and a number for its kind.
   using Key = std::tuple<const Op*, uint64_t, uint32_t>;
@@ -29,9 +29,9 @@ class Outcome {
   }
 
   bool empty() const;
-  void append(Outcome&& later);
-  // Tells of each incident, in the order in which their causes happened.
-  void publish(const Observers& observers);
+  void append(GridOutcome&& later);
+  // Reports each incident, in the order in which their causes happened.
+  void publish(std::span<IncidentListener* const> listeners);
 
   LaunchResult result;
 

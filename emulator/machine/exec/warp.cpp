@@ -3,10 +3,9 @@
 
 #include <algorithm>
 
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/accelerator.h"
 #include "emulator/machine/exec/cta.h"
-#include "emulator/machine/exec/interruption.h"
 #include "emulator/machine/hangs/digest.h"
 
 namespace ptxemu {
@@ -116,8 +115,9 @@ Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
     if (op == nullptr) break;
     run_path(op);
     moved = true;
-    if (offers_) convene_meetings();
-    if (interrupted()) [[unlikely]] {
+    if (offers_) complete_rendezvous();
+    if (const Watchdog& watchdog = cta_.context().watchdog; watchdog.interrupted()) [[unlikely]] {
+      if (watchdog.cancelled()) cta_.outcome().result.fault = Fault::Deadlock;
       if (resume_ != nullptr) park(std::exchange(resume_, nullptr));
       break;
     }
@@ -140,22 +140,22 @@ void Warp::run_path(const Op* op) {
   turns_left_ = kLoopTurnsInOneGo;
   if (cta_.schedule().shuffled()) [[unlikely]]
     return run_quantum(op);
-  const bool watched = cta_.followed() || meeting_;
+  const bool stepped = cta_.single_stepped() || rendezvous_;
   while (op != nullptr) {
-    const bool may_accelerate = accelerator_ != nullptr && !cta_.followed() &&
+    const bool may_accelerate = accelerator_ != nullptr && !cta_.single_stepped() &&
                                 (!frame_->poison.any() || frame_->suspended_at != nullptr);
     if (may_accelerate && (op = accelerator_->run(*this, op)) == nullptr) return;
-    if (watched || frame_->poison.any()) {
+    if (stepped || frame_->poison.any()) {
       op = stepper.step(*this, op);
       continue;
     }
-    run_unwatched(op);
+    run_fast(op);
     op = tripped_ != nullptr ? stepper.step(*this, tripped_) : nullptr;
   }
 }
 
 // Lanes may leave the path meanwhile, but none can join it.
-void Warp::run_unwatched(const Op* op) {
+void Warp::run_fast(const Op* op) {
   const Lockstep lockstep = active_.is_one_lane() ? Lockstep::OneLane
                             : frame_->in_lockstep ? best_lockstep_
                                                   : Lockstep::Lost;
@@ -197,7 +197,7 @@ const Op* Warp::pick_path() {
   const Op* pc = only.pc;
   frame_ = only.frame;
   banks_[static_cast<unsigned>(Bank::Frame)] = bank_at(frame_->registers.data());
-  if (meeting_ || only.meeting) meeting_ = std::move(only.meeting);
+  if (rendezvous_ || only.rendezvous) rendezvous_ = std::move(only.rendezvous);
   activate(only.lanes);
   paths_.pop_back();
   return pc;
@@ -223,13 +223,13 @@ const Op* Warp::pick_path() {
   const Op* pc = best->pc;
   frame_ = best->frame;
   banks_[static_cast<unsigned>(Bank::Frame)] = bank_at(frame_->registers.data());
-  meeting_ = std::move(best->meeting);
+  rendezvous_ = std::move(best->rendezvous);
   active_ = {};
   next_join_ = no_join();
   best->wait = Wait::Picked;
   for (Path& path : paths_) {
     if (path.wait == Wait::None && path.frame == frame_) {
-      if (path.pc == pc && path.meeting == meeting_) {
+      if (path.pc == pc && path.rendezvous == rendezvous_) {
         path.wait = Wait::Picked;
         frame_->in_lockstep = false;
       } else {
@@ -252,7 +252,7 @@ void Warp::drop_paths_in_frame() {
 void Warp::add_path(const Op* pc, Frame* frame, LaneMask lanes, Wait wait) {
   if (wait == Wait::None) {
     for (Path& path : paths_) {
-      if (path.pc != pc || path.frame != frame || path.wait != Wait::None || path.meeting) continue;
+      if (path.pc != pc || path.frame != frame || path.wait != Wait::None || path.rendezvous) continue;
       path.lanes |= lanes;
       frame->in_lockstep = false;
       return;
@@ -312,7 +312,8 @@ const Op* Warp::stall(const Op* op, const Stall& at) {
 
 const Op* Warp::stop(const Op* op, Fault fault, std::string reason, SourceFrame assertion) {
   cta_.outcome().note({op, 0, 0}, [&] {
-    return Stop{{site(op), active_.first()}, fault, std::move(reason), {}, active_, std::move(assertion)};
+    return Stop{{site(op), active_.first()}, fault,   std::move(reason),   {},
+                Interruption::None,          active_, std::move(assertion)};
   });
   cta_.outcome().result.fault = fault;
   return nullptr;
@@ -321,7 +322,7 @@ const Op* Warp::stop(const Op* op, Fault fault, std::string reason, SourceFrame 
 // ---- Waiting for the other lanes of a warp-wide instruction ----
 
 const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
-  if (!offers_) offers_ = std::make_unique<Meeting>();
+  if (!offers_) offers_ = std::make_unique<Rendezvous>();
   offers_->last_seen.fill(nullptr);
   for (const Path& path : paths_) {
     for (const unsigned lane : path.lanes) offers_->last_seen[lane] = path.pc;
@@ -343,7 +344,7 @@ const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
 }
 
 // PTX ISA, "shfl.sync": lanes meet at the same kind of instruction with the same mask, wherever it is.
-[[gnu::noinline]] void Warp::convene_meetings() {
+[[gnu::noinline]] void Warp::complete_rendezvous() {
   for (const Path& host : paths_) {
     if (host.wait != Wait::Members) continue;
     const auto attends = [&, members = host.members](const Path& path) {
@@ -354,12 +355,12 @@ const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
     for (const Path& path : paths_) arrived |= attends(path) ? path.lanes : LaneMask{};
     if ((host.members & live_) - arrived) continue;
 
-    const auto meeting = std::make_shared<Meeting>(*offers_);
-    meeting->lanes = arrived;
+    const auto rendezvous = std::make_shared<Rendezvous>(*offers_);
+    rendezvous->lanes = arrived;
     for (Path& path : paths_) {
       if (!attends(path)) continue;
       path.wait = Wait::None;
-      path.meeting = meeting;
+      path.rendezvous = rendezvous;
     }
   }
 }
@@ -384,12 +385,12 @@ void Warp::arrive_at_barrier() {
   if (!wait.blocks) pass_barrier(nullptr);
 }
 
-void Warp::pass_barrier(const std::shared_ptr<const Meeting>& votes) {
+void Warp::pass_barrier(const std::shared_ptr<const Rendezvous>& votes) {
   at_barrier_ = false;
   for (Path& path : paths_) {
     path.wait = Wait::None;
     if (path.barrier.reduces) {
-      path.meeting = votes;
+      path.rendezvous = votes;
     } else {
       ++path.pc;
     }

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "emulator/ir/op.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/machine/exec/frame.h"
 #include "support/bits.h"
 
@@ -33,7 +33,7 @@ enum class Turn : uint8_t {
 };
 
 // What lanes that waited for each other brought along.
-struct Meeting {
+struct Rendezvous {
   Lanes<uint64_t> values{};  // of a warp-wide instruction's first source
   LanePoisons poisons;
   LaneMask lanes;
@@ -64,7 +64,7 @@ class Warp {
     Wait wait = Wait::None;
     LaneMask members;
     BarrierWait barrier;
-    std::shared_ptr<const Meeting> meeting;
+    std::shared_ptr<const Rendezvous> rendezvous;
     Stall stall;
   };
 
@@ -139,10 +139,10 @@ class Warp {
   // Runs the op's body for some of the active lanes only.
   const Op* run_for(LaneMask lanes, const Op* op);
 
-  // An op that has to wait for other lanes is run again once they have come, and then finds `meeting`.
+  // An op that has to wait for other lanes is run again once they have come, and then finds `rendezvous`.
   const Op* wait_for_members(const Op* op, const Lanes<uint32_t>& members);
   const Op* wait_at_barrier(const Op* op, const BarrierWait& wait);
-  const Meeting* meeting() const { return meeting_.get(); }
+  const Rendezvous* rendezvous() const { return rendezvous_.get(); }
 
   // A handler covers the common case. Before it changes anything, it may give up and leave the op to
   // a careful step, which deals with faults and poison.
@@ -180,7 +180,7 @@ class Warp {
   void start();
   // Runs until every lane has exited, waits or has let others go.
   Turn run();
-  void pass_barrier(const std::shared_ptr<const Meeting>& votes);
+  void pass_barrier(const std::shared_ptr<const Rendezvous>& votes);
   const std::vector<Path>& paths() const { return paths_; }
   bool has_stalled() const;  // some path has just tried an mbarrier in vain
   // Adds where its lanes are and what they hold.
@@ -194,9 +194,9 @@ class Warp {
   const Op* pick_path();
   const Op* pick_among_paths();
   void run_path(const Op* op);
-  void run_unwatched(const Op* op);
+  void run_fast(const Op* op);
   void run_quantum(const Op* op);
-  void convene_meetings();
+  void complete_rendezvous();
   void arrive_at_barrier();
   Frame& open_frame(const Routine& routine, const Op* call, LaneMask lanes);
   void leave_frame(Frame& frame);
@@ -226,8 +226,8 @@ class Warp {
   Lockstep best_lockstep_;  // for the shape of its CTA
   const Op* resume_ = nullptr;
   std::vector<Path> paths_;
-  std::shared_ptr<const Meeting> meeting_;
-  std::unique_ptr<Meeting> offers_;  // from lanes that wait for members
+  std::shared_ptr<const Rendezvous> rendezvous_;
+  std::unique_ptr<Rendezvous> offers_;  // from lanes that wait for members
   std::vector<std::unique_ptr<Frame>> frames_;
   std::vector<std::vector<Frame*>> spare_frames_;  // by routine
   std::array<Cell, kWarpCells> specials_{};

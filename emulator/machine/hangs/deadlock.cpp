@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "emulator/machine/exec/cluster.h"
-#include "emulator/machine/exec/interruption.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -95,7 +94,8 @@ Cause survey(std::span<Cluster* const> clusters, Stop& stop) {
     for (const Warp& warp : cta.warps()) {
       for (const Warp::Path& path : warp.paths()) {
         Cause cause = describe(warp, path, stop.waiters.emplace_back());
-        if (interrupted() && path.wait == Warp::Wait::None) cause = std::min(cause, Cause::Polling);
+        if (cta.context().watchdog.interrupted() && path.wait == Warp::Wait::None)
+          cause = std::min(cause, Cause::Polling);
         if (likeliest && *likeliest <= cause) continue;
         likeliest = cause;
         stop.site = stop.waiters.back().site;
@@ -109,6 +109,7 @@ Cause survey(std::span<Cluster* const> clusters, Stop& stop) {
 // To the program, both are what a device's watchdog would do.
 void halt(const Cta& any, Stop stop) {
   stop.fault = Fault::Deadlock;
+  stop.interruption = any.context().watchdog.interruption();
   any.outcome().note({stop.site.op, 0, 0}, [&] { return stop; });
   any.outcome().result.fault = Fault::Deadlock;
 }
@@ -125,7 +126,7 @@ void report_deadlock(std::span<Cluster* const> clusters) {
 }
 
 bool heed_interruption(std::span<Cluster* const> clusters) {
-  bool at_rest = interrupted() && !clusters.empty();
+  bool at_rest = !clusters.empty() && clusters.front()->cta(0).context().watchdog.interrupted();
   if (!at_rest) return false;
   for_each_cta(clusters, [&](const Cta& cta) { at_rest &= std::ranges::all_of(cta.warps(), is_parked); });
   return at_rest;
@@ -135,7 +136,8 @@ void report_interruption(std::span<Cluster* const> clusters) {
   Stop stop;
   survey(clusters, stop);
   stop.hint = "check that this loop ends, and that whatever it waits for can happen";
-  switch (interruption()) {
+  const Watchdog& watchdog = clusters.front()->cta(0).context().watchdog;
+  switch (watchdog.interruption()) {
     case Interruption::Signal: stop.reason = "interrupted while the kernel was running here"; break;
     case Interruption::Exit:
       stop.reason = "the program has exited, and the kernel was stopped here before its end";
@@ -143,7 +145,7 @@ void report_interruption(std::span<Cluster* const> clusters) {
       break;
     default:
       stop.reason =
-          fmt::format("timeout: the kernel is still running here after {} s", launch_time_limit().count());
+          fmt::format("timeout: the kernel is still running here after {} s", watchdog.timeout().count());
   }
   halt(clusters.front()->cta(0), std::move(stop));
 }

@@ -1,6 +1,6 @@
 #include "emulator/machine/memory/access.h"
 
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/cta.h"
 #include "emulator/machine/memory/device_heap.h"
 
@@ -29,22 +29,22 @@ bool are_aligned_values(const Window& window, LaneMask which, uint32_t bytes) {
          (window.shadow_offset & (bytes - 1)) == 0 && window.misalignment == 0;
 }
 
-bool tell_watchers(const Warp& warp, const OpInfo& info) {
-  const Observers& watchers = warp.cta().context().watchers;
-  for (Observer* watcher : watchers) {
+bool notify_writes(const Warp& warp, const OpInfo& info) {
+  const std::vector<WriteListener*>& listeners = warp.cta().context().write_listeners;
+  for (WriteListener* listener : listeners) {
     uint64_t start = generic_address(info, warp.read(info.sources.front(), warp.active().first()));
     uint64_t end = start;
     for (const unsigned lane : warp.active()) {
       const uint64_t address = generic_address(info, warp.read(info.sources.front(), lane));
       if (address != end) {
-        watcher->on_write(warp.cta().index(), start, end - start);
+        listener->on_write(warp.cta().index(), start, end - start);
         start = address;
       }
       end = address + info.memory->bytes;
     }
-    watcher->on_write(warp.cta().index(), start, end - start);
+    listener->on_write(warp.cta().index(), start, end - start);
   }
-  return !watchers.empty();
+  return !listeners.empty();
 }
 
 }  // namespace
@@ -55,13 +55,13 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   // A window is checked only for its bounds.
   if (region == nullptr || !region->allows(region->object.start, region->object.bytes, access.writes))
     return nullptr;
-  const bool watched = access.writes && region->object.allocation && tell_watchers(warp, *op.info);
+  const bool watched = access.writes && region->object.allocation && notify_writes(warp, *op.info);
   // Each warp and each call has local memory of its own, so that is not worth remembering. A watched write
   // must come here every time, and so must an access to the heap, whose blocks may be freed at any moment.
   const bool lasts = region->lane_stride == 0 && !watched && !DeviceHeap::contains(access.address);
   Window& window = lasts ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
-  if (!warp.cta().context().listeners.empty() && region->is_common()) window.heard = region;
+  if (!warp.cta().context().access_listeners.empty() && region->is_common()) window.listened_region = region;
   window.misalignment = window.start % access.bytes;
   window.start = operand - (access.address - window.start);
   return &window;

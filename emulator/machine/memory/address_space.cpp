@@ -167,7 +167,8 @@ const Region* AddressSpace::resolve(const Access& access, const Frame& frame) {
 void AddressSpace::take_note(const Access& access, const Region& region) {
   const bool global = region.object.space == Space::Global && &region != &context_.workspace;
   if (global && access.writes) {
-    for (Observer* watcher : context_.watchers) watcher->on_write(cta_.index(), access.address, access.bytes);
+    for (WriteListener* listener : context_.write_listeners)
+      listener->on_write(cta_.index(), access.address, access.bytes);
   }
   if (!sample_) return;
   sample_->reaches_global |= global;

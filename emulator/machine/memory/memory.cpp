@@ -51,12 +51,10 @@ Error out_of_memory(uint64_t bytes) {
 
 }  // namespace
 
-DeviceMemory::DeviceMemory(DeviceSlot slot, const PoisonPolicy& policy, uint64_t capacity_bytes,
-                           const Observers& observers)
+DeviceMemory::DeviceMemory(DeviceSlot slot, const PoisonPolicy& policy, uint64_t capacity_bytes)
     : device_(slot.ordinal),
       policy_(policy),
       capacity_bytes_(capacity_bytes),
-      observers_(observers),
       global_{start_of_share(slot.ordinal, slot.devices), start_of_share(slot.ordinal + 1, slot.devices),
               kGlobalAlignment, kGlobalGap},
       constant_{kConstBase + kConstantGap, kConstBase + kSpaceBytes, 4096, kConstantGap},
@@ -141,7 +139,7 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
     if (allocation->kind != MemoryKind::Pinned && bytes <= capacity_bytes_) note_out_of_memory(bytes);
     return out_of_memory(bytes);
   }
-  for (Observer* observer : observers_) observer->on_allocate(allocation);
+  for (MemoryListener* listener : listeners_) listener->on_allocate(allocation);
   return AllocationRef(allocation);
 }
 
@@ -166,7 +164,7 @@ Result<AllocationRef> DeviceMemory::allocate_at(DeviceAddress start, AllocationR
     note_out_of_memory(bytes);
     return out_of_memory(bytes);
   }
-  for (Observer* observer : observers_) observer->on_allocate(allocation);
+  for (MemoryListener* listener : listeners_) listener->on_allocate(allocation);
   return AllocationRef(allocation);
 }
 
@@ -182,7 +180,7 @@ Result<AllocationRef> DeviceMemory::register_host(void* start, uint64_t bytes, H
     }
     allocations_[address] = {allocation, std::make_shared<Storage>(static_cast<std::byte*>(start), bytes)};
   }
-  for (Observer* observer : observers_) observer->on_allocate(allocation);
+  for (MemoryListener* listener : listeners_) listener->on_allocate(allocation);
   return AllocationRef(allocation);
 }
 
@@ -212,7 +210,7 @@ void DeviceMemory::release(const AllocationRef& allocation, HostCallRef call) {
       remember_released(allocation);
     }
   }
-  for (Observer* observer : observers_) observer->on_release(allocation);
+  for (MemoryListener* listener : listeners_) listener->on_release(allocation);
 }
 
 void DeviceMemory::remember_released(const AllocationRef& allocation) {
@@ -261,7 +259,7 @@ Result<AllocationRef> DeviceMemory::add_piece(DeviceAddress start, uint64_t byte
     }
     pieces_[raw(start)] = {piece};
   }
-  for (Observer* observer : observers_) observer->on_allocate(piece);
+  for (MemoryListener* listener : listeners_) listener->on_allocate(piece);
   return AllocationRef(piece);
 }
 
@@ -314,7 +312,7 @@ DeviceMemory::Mapping DeviceMemory::map_whole(uint64_t address) const {
 DeviceMemory::Mapping DeviceMemory::reach(uint64_t address) const {
   Mapping whole = map_whole(address);
   if (!whole) return {};
-  for (Observer* observer : observers_) observer->on_reach(whole.allocation, *whole.storage);
+  for (MemoryListener* listener : listeners_) listener->on_reach(whole.allocation, *whole.storage);
   return whole;
 }
 

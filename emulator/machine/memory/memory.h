@@ -9,7 +9,7 @@
 #include "emulator/common/allocation.h"
 #include "emulator/common/protection.h"
 #include "emulator/common/transfer.h"
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "emulator/machine/memory/storage.h"
 #include "support/result.h"
 
@@ -36,11 +36,12 @@ class DeviceMemory {
     }
   };
 
-  DeviceMemory(DeviceSlot slot, const PoisonPolicy& policy, uint64_t capacity_bytes,
-               const Observers& observers);
+  DeviceMemory(DeviceSlot slot, const PoisonPolicy& policy, uint64_t capacity_bytes);
   ~DeviceMemory();
 
   unsigned device() const { return device_; }
+  void add_listener(Listener& listener) { listener.join(listeners_); }  // before anything else
+  const std::vector<MemoryListener*>& listeners() const { return listeners_; }
 
   // From here to the end of the device's range, addresses are left to those who reserve their own.
   static constexpr uint64_t kReservableStart = 0x2c00'0000'0000;
@@ -69,9 +70,9 @@ class DeviceMemory {
   AllocationRef find_nearest(DeviceAddress address) const;
   std::vector<AllocationRef> live_allocations() const;
   uint64_t bytes_in_use() const;
-  Mapping map(DeviceAddress address) const;   // what a kernel may touch there; observers are told
+  Mapping map(DeviceAddress address) const;   // what a kernel may touch there; listeners are told
   Mapping map_whole(uint64_t address) const;  // the live allocation there, pool or not
-  Mapping reach(uint64_t address) const;      // likewise, but observers are told
+  Mapping reach(uint64_t address) const;      // likewise, but listeners are told
   DeviceHeap& heap() const { return *heap_; }
 
   // Whether a transfer's side lies inside one live allocation, or wholly in ordinary host memory.
@@ -108,7 +109,7 @@ class DeviceMemory {
   const unsigned device_;
   const PoisonPolicy policy_;
   const uint64_t capacity_bytes_;
-  const Observers& observers_;
+  std::vector<MemoryListener*> listeners_;
 
   mutable std::shared_mutex mutex_;
   Entries allocations_;

@@ -22,9 +22,9 @@ struct Window {
   std::byte* host = nullptr;
   Shadow* shadow = nullptr;
   uint64_t shadow_offset = 0;
-  bool contended = false;         // other host threads may be using it
-  uint8_t misalignment = 0;       // of its start, for the accesses of the op that remembers it
-  const Region* heard = nullptr;  // its object, if anyone listens to accesses there
+  bool contended = false;                   // other host threads may be using it
+  uint8_t misalignment = 0;                 // of its start, for the accesses of the op that remembers it
+  const Region* listened_region = nullptr;  // its object, if anyone listens to accesses there
 
   static inline constinit const std::atomic<uint64_t> kAllClean = UINT64_MAX;
   const std::atomic<uint64_t>* clean_prefix = &kAllClean;  // the shadow's

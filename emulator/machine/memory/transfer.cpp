@@ -68,7 +68,7 @@ bool DeviceMemory::copy(const Copy& copy) {
   const Rows to(copy.to, map_whole(copy.to.address));
   const Rows from(copy.from, map_whole(copy.from.address));
   if (!holds(copy.to, copy.extent) || !holds(copy.from, copy.extent)) return false;
-  for (Observer* observer : observers_) observer->on_copy(copy, to.described(), from.described());
+  for (MemoryListener* listener : listeners_) listener->on_copy(copy, to.described(), from.described());
 
   const uint64_t bytes = copy.extent.row_bytes;
   to.expect_writes(copy.extent);
@@ -90,8 +90,8 @@ bool DeviceMemory::copy_without_host(const Copy& copy) {
   if (target && source) return this->copy(copy);
   if (!holds(target ? copy.to : copy.from, copy.extent)) return false;
   const Rows to(copy.to, target);
-  for (Observer* observer : observers_)
-    observer->on_copy(copy, to.described(), Rows(copy.from, source).described());
+  for (MemoryListener* listener : listeners_)
+    listener->on_copy(copy, to.described(), Rows(copy.from, source).described());
   if (to.shadow() == nullptr) return true;
   each_row(copy.extent, [&](uint64_t slice, uint64_t row) {
     to.shadow()->mark_clean(to.offset(slice, row), copy.extent.row_bytes);
@@ -102,7 +102,7 @@ bool DeviceMemory::copy_without_host(const Copy& copy) {
 bool DeviceMemory::set(const Memset& memset) {
   const Rows to(memset.to, map_whole(memset.to.address));
   if (!holds(memset.to, memset.extent)) return false;
-  for (Observer* observer : observers_) observer->on_memset(memset, to.described());
+  for (MemoryListener* listener : listeners_) listener->on_memset(memset, to.described());
 
   const uint64_t bytes = memset.extent.row_bytes;
   to.expect_writes(memset.extent);

@@ -100,12 +100,12 @@ void compute(Step& step) {
 }
 
 Poison offered(const Step& step, unsigned lane) {
-  const Meeting* meeting = step.warp.meeting();
-  return meeting != nullptr ? meeting->poisons[lane] : step.source_poison(0, lane);
+  const Rendezvous* rendezvous = step.warp.rendezvous();
+  return rendezvous != nullptr ? rendezvous->poisons[lane] : step.source_poison(0, lane);
 }
 
 LaneMask present_lanes(const Step& step) {
-  return step.warp.meeting() != nullptr ? step.warp.meeting()->lanes : step.lanes;
+  return step.warp.rendezvous() != nullptr ? step.warp.rendezvous()->lanes : step.lanes;
 }
 
 // Shuffles, votes, matches and reductions. Only their first source crosses lanes.

@@ -1,6 +1,6 @@
 #include "emulator/machine/poison/stepper.h"
 
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/poison/step.h"
 #include "emulator/machine/poison/watch.h"
 
@@ -37,14 +37,17 @@ void Stepper::reset() {
 
 const Op* Stepper::step(Warp& warp, const Op* op) {
   RegisterPoison& poison = warp.frame().poison;
-  if (warp.tripped_ == nullptr && !warp.cta().followed() && !warp.meeting_ &&
+  if (warp.tripped_ == nullptr && !warp.cta().single_stepped() && !warp.rendezvous_ &&
       !touches_poison(poison, *op, warp.active() | ~op->preserve)) {
     const Op* next = op->run(warp, op);
     if (warp.tripped_ == nullptr) return next;
   }
-  for (Observer* follower : warp.cta().followers()) follower->before_instruction(warp, *op);
-  // A followed warp without poison needs no more care than to have its values kept.
-  if (warp.tripped_ == nullptr && !warp.meeting_ && !poison.any()) {
+  for (InstructionListener* listener : warp.cta().instruction_listeners()) {
+    if (!warp.cta().context().watchdog.cancelled()) listener->before_instruction(warp, *op);
+    if (warp.cta().context().watchdog.cancelled()) return nullptr;
+  }
+  // A single-stepped warp without poison needs no more care than to have its values kept.
+  if (warp.tripped_ == nullptr && !warp.rendezvous_ && !poison.any()) {
     InstructionEvent event{*op,
                            warp.cta().index(),
                            warp.index(),
@@ -58,12 +61,12 @@ const Op* Stepper::step(Warp& warp, const Op* op) {
     const Op* next = op->run(warp, op);
     if (warp.tripped_ == nullptr) {
       event.results = keep_values(warp, op->info->results, results_);
-      if (!warp.deferred_) tell(warp, event);
+      if (!warp.deferred_) notify(warp, event);
       return next;
     }
   }
   const bool suspect =
-      warp.tripped_ != nullptr || warp.meeting_ || any_poison(poison, op->info->sources, warp.active());
+      warp.tripped_ != nullptr || warp.rendezvous_ || any_poison(poison, op->info->sources, warp.active());
   return step_fully(warp, op, suspect);
 }
 
@@ -84,7 +87,8 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   if (suspect) {
     warp.tripped_ = nullptr;
     if (op->watch != 0 || info.library_answer) {
-      for (Observer* watcher : warp.cta().context().watchers) watcher->on_suspect_float(warp.cta().index());
+      for (WriteListener* listener : warp.cta().context().write_listeners)
+        listener->on_suspect_float(warp.cta().index());
     }
     if (info.guard) step.report_garbage(PoisonUse::Kind::Branch, *info.guard, step.active);
     if (info.dataflow() == Dataflow::Control) {
@@ -92,7 +96,8 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
         step.report_garbage(PoisonUse::Kind::Branch, source, step.lanes);
     }
     if (info.memory) {
-      if (!warp.cta().context().listeners.empty()) tell_accesses(warp, *op, step.lanes, step.sources[0]);
+      if (!warp.cta().context().access_listeners.empty())
+        notify_accesses(warp, *op, step.lanes, step.sources[0]);
       next = access_carefully(step);
     } else if (info.careful != nullptr) {
       next = info.careful(step);
@@ -108,14 +113,14 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
   step.keep_results();
   if (suspect && !info.memory && info.careful == nullptr && step.policy.any()) move_poison(step);
   step.commit_poison();
-  tell(warp, {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources,
-              step.results, provenance_});
+  notify(warp, {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources,
+                step.results, provenance_});
   return next;
 }
 
-void Stepper::tell(Warp& warp, const InstructionEvent& event) {
+void Stepper::notify(Warp& warp, const InstructionEvent& event) {
   provenance_.source_lanes = &warp.source_lanes();
-  for (Observer* follower : warp.cta().followers()) follower->on_instruction(event);
+  for (InstructionListener* listener : warp.cta().instruction_listeners()) listener->on_instruction(event);
   provenance_.touches.clear();
   provenance_.passings.clear();
 }

@@ -14,15 +14,15 @@ class Warp;
 struct InstructionEvent;
 
 // Runs one op at a time, with care: it keeps the operands, checks each lane's access, moves poison along
-// and tells followers. A warp comes here when a handler gives up, while it holds poison, or while it is
-// followed. So handlers know nothing of all that, and a clean warp pays nothing for it.
+// and notifies instruction listeners. A warp comes here when a handler gives up, while it holds poison, or
+// while it is single-stepped. So handlers know nothing of all that, and a clean warp pays nothing for it.
 class Stepper {
  public:
   const Op* step(Warp& warp, const Op* op);
 
   void reset();  // for another CTA
   Cell* scratch() { return scratch_.data(); }
-  Provenance& provenance() { return provenance_; }  // of the step under way, if the CTA is followed
+  Provenance& provenance() { return provenance_; }  // of the step under way, if the CTA is single-stepped
   // Flushes are only explanations, and in some kernels they are everywhere: each CTA follows a few.
   bool follows_flushes() const { return flushes_left_ != 0; }
 
@@ -30,7 +30,7 @@ class Stepper {
   friend class Step;
 
   const Op* step_fully(Warp& warp, const Op* op, bool suspect);
-  void tell(Warp& warp, const InstructionEvent& event);
+  void notify(Warp& warp, const InstructionEvent& event);
 
   std::array<Cell, 2 * Op::kSlots> scratch_{};
   std::vector<Lanes<uint64_t>> sources_;

@@ -94,10 +94,7 @@ Answer add_watchpoint(Debugger& debugger, const std::string& text) {
 Answer add_catchpoint(Debugger& debugger, const std::string& text) {
   KindSet kinds;
   std::vector<std::string_view> names;
-  for (size_t i = 0; i < kFindingKinds; ++i) {
-    const auto kind = static_cast<FindingKind>(i);
-    if (kind == FindingKind::ApiError || kind == FindingKind::Leak || kind == FindingKind::StreamOrder)
-      continue;  // the host's
+  for (const FindingKind kind : (KindSet::all() - KindSet::with(kOfHost)).list()) {
     names.push_back(name_of(kind));
     if (text == "all" || text == name_of(kind)) kinds.add(kind);
   }

@@ -22,10 +22,7 @@ Answer launches(Debugger& debugger, const std::string& /*text*/) {
 }
 
 Answer findings(Debugger& debugger, const std::string& /*text*/) {
-  KindSet kinds;
-  for (size_t i = 0; i < kFindingKinds; ++i) {
-    if (static_cast<FindingKind>(i) != FindingKind::Race) kinds.add(static_cast<FindingKind>(i));
-  }
+  const KindSet kinds = KindSet::all() - KindSet{FindingKind::Race};
   std::set<std::string> seen;
   std::vector<const Finding*> found;
   for (const size_t launch : debugger.timeline.launches()) {

@@ -116,7 +116,7 @@ uint64_t index_in(std::string text, const Dim3& size, std::string_view what) {
   if (const Problem parsed = trace::parse(text, at); !parsed)
     throw CommandError("For a {}: {}.", what, parsed.error());
   const auto index = trace::index_of(*at, size);
-  if (!index) throw CommandError("There is no {} {} among {}.", what, to_string(*at), to_string(size));
+  if (!index) throw CommandError("There is no {} {} among {}.", what, *at, size);
   return *index;
 }
 

@@ -5,8 +5,8 @@
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "frontend/rules.h"
+#include "numerics/float_environment.h"
 #include "report/builds.h"
-#include "runtime/core/default_arithmetic.h"
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/kernels/acceptance.h"
@@ -131,7 +131,7 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
 }
 
 Outcome<std::shared_ptr<const ptx::Module>> Module::parse_once() {
-  const DefaultArithmetic arithmetic;
+  const numerics::DefaultFloatEnvironment float_environment;
   if (!parsed_) parsed_ = parse();
   // Few programs ask for the log.
   if (!*parsed_ && !parsed_->error().is_our_gap)
@@ -154,7 +154,7 @@ Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const Ho
   const auto source = parse_once();
   if (!source) return source.error();
 
-  const DefaultArithmetic arithmetic;
+  const numerics::DefaultFloatEnvironment float_environment;
   auto loaded = emulator.load(*source, assembler_options_, call, managed_variables_);
   if (!loaded && loaded.error().kind == ErrorKind::OutOfMemory) {
     return Failure{Status::OutOfMemory, loaded.error().message};

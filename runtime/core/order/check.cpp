@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "emulator/machine/events/traffic.h"
 #include "emulator/machine/exec/warp.h"
 #include "emulator/machine/memory/region.h"
 #include "runtime/core/order/io_hooks.h"

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "emulator/machine/events/events.h"
+#include "emulator/machine/events/listener.h"
 #include "runtime/core/operation.h"
 #include "runtime/core/order/host_guard.h"
 #include "runtime/core/order/marks.h"
@@ -17,7 +17,7 @@
 
 namespace ptxemu::runtime {
 
-class StreamOrderCheck final : public Observer, public OrderListener {
+class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener>, public OrderListener {
  public:
   explicit StreamOrderCheck(FindingLog& log);
 
@@ -34,7 +34,6 @@ class StreamOrderCheck final : public Observer, public OrderListener {
   void on_memset(const Memset& memset, const TransferSide& to) override;
   void on_reach(const AllocationRef& allocation, const Storage& storage) override;
 
-  bool listens(const Launch& /*launch*/) override { return true; }
   void on_access(const AccessEvent& event) override;
   void on_sync(const SyncEvent& event) override;
   void on_reuse(const Region& region, uint64_t storage_offset, uint64_t bytes) override;

@@ -38,8 +38,6 @@ FindingLog::Key FindingLog::key_of(const Finding& finding) {
 }
 
 void FindingLog::add(Finding finding) {
-  // A deadlock stops its kernel, so it is reported whatever is checked.
-  if (!checks(finding.kind) && finding.kind != FindingKind::Barrier) return;
   const std::lock_guard lock(mutex_);
   EntryId consequence_of = EntryId::None;
   if (FailedCall* failure = failure_behind(finding)) {

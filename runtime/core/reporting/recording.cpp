@@ -8,7 +8,6 @@
 #include "report/places.h"
 #include "support/files.h"
 #include "support/sources.h"
-#include "support/text.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -46,75 +45,32 @@ capture::Surroundings capture_surroundings(const RunOptions& options) {
           print_note};
 }
 
-// Notices a --kernel, --launch or --block that leaves nothing to record.
-class Recording::Matches final : public Observer {
- public:
-  explicit Matches(const RunOptions& options) : options_(options) {}
-
-  void on_launch(const std::shared_ptr<const Launch>& launch) override {
-    constexpr size_t kMostKernels = 8;
-    const std::string& kernel = launch->program->kernel().function->name;
-    const std::lock_guard lock(mutex_);
-    any_ = any_ || options_.trace.selection.has_launch(launch->config.number, kernel, launch->config.grid);
-    if (!any_ && kernels_.size() < kMostKernels) kernels_.insert(bare_name(demangle(kernel)));
-  }
-
-  void note_if_none(FindingLog& log) {
-    const std::lock_guard lock(mutex_);
-    if (any_ || kernels_.empty()) return;
-    std::string wanted;
-    for (const char* name : {"kernel", "launch", "block"}) {
-      if (options_.given.contains(name)) wanted += fmt::format(" --{} {}", name, options_.given.at(name));
-    }
-    log.note(fmt::format("no launch matches{}, so none was recorded; the kernels that ran include {}", wanted,
-                         fmt::join(kernels_, ", ")));
-  }
-
- private:
-  const RunOptions& options_;
-  std::mutex mutex_;
-  bool any_ = false;
-  std::set<std::string> kernels_;
-};
-
-void Recording::start(const RunOptions& options, Emulator& emulator) {
-  if (options.trace.selection.narrows() && !(options.trace.path.empty() && options.capture.empty())) {
-    matches_ = std::make_shared<Matches>(options);
-    emulator.add_observer(*matches_);
-  }
+void start_recording(Session& session, const RunOptions& options) {
   if (!options.trace.path.empty()) {
-    if (auto started =
-            trace::start_trace(options.trace, {options.text, command_line(), make_resolver(), print_note})) {
-      trace_ = *std::move(started);
-      emulator.add_observer(*trace_);
-    } else {
+    if (auto started = session.start_trace({options.text, command_line(), make_resolver(), print_note});
+        !started)
       complain(started.error());
-    }
   }
   if (!options.capture.empty()) {
-    if (auto started = capture::Writer::start(options.capture, capture_surroundings(options))) {
-      capture_ = std::make_unique<capture::Capturer>(*std::move(started), options.trace.selection,
-                                                     emulator.memory());
-      emulator.add_observer(*capture_);
-    } else {
+    if (auto started = session.start_capture(capture_surroundings(options)); !started)
       complain(started.error());
-    }
   }
 }
 
-void Recording::finish(FindingLog& log) {
-  if (!trace_ && !capture_) return;
-  if (trace_) trace_->finish();
-  if (capture_) capture_->finish();
-  if (matches_) matches_->note_if_none(log);
+void finish_session(Session& session, const RunOptions& options, FindingLog& log, Ownership owned) {
+  session.finish(std::move(owned));
+  if (!session.is_recording()) return;
+  if (const std::set<std::string> kernels = session.unrecorded_kernels(); !kernels.empty()) {
+    std::string wanted;
+    for (const char* name : {"kernel", "launch", "block"}) {
+      if (options.given.contains(name)) wanted += fmt::format(" --{} {}", name, options.given.at(name));
+    }
+    log.note(fmt::format("no launch matches{}, so none was recorded; the kernels that ran include {}", wanted,
+                         fmt::join(kernels, ", ")));
+  }
   for (const std::string& source : built_sources()) {
     if (has_changed_since_build(source)) log.note(note_on_changed_source(source));
   }
-}
-
-void Recording::abandon() {
-  if (trace_) trace_->abandon();
-  if (capture_) capture_->abandon();
 }
 
 }  // namespace ptxemu::runtime

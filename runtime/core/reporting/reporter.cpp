@@ -33,7 +33,7 @@ bool Reporter::begin() {
   journal_->receive_out_of_memory();
   std::error_code ignored;
   has_begun_ = journal_->begin_process({.program = std::filesystem::read_symlink("/proc/self/exe", ignored),
-                                        .checks_off = kinds_not_in(options_.checks)});
+                                        .checks_off = KindSet::all() - options_.checks});
   return has_begun_;
 }
 

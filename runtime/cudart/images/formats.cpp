@@ -1,6 +1,6 @@
 #include "runtime/cudart/images/formats.h"
 
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -57,7 +57,7 @@ std::optional<Format> implied_format(const cudaChannelFormatDesc& channels) {
 
 }  // namespace
 
-Images& images() { return Session::get().machine().images; }
+Images& images() { return Process::get().active_device().images; }
 
 Outcome<Format> format_of(const cudaChannelFormatDesc& channels) {
   if (channels.f == cudaChannelFormatKindNV12) return unsupported("planar video formats are not supported");

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "emulator/checks/checks.h"
 #include "emulator/common/value_text.h"
 #include "report/report.h"
 #include "tools/gpu/diff/divergence.h"
@@ -100,11 +99,11 @@ class Diagnoser : Mismatch {
         result_.divergence->output_unchanged = unchanged;
       }
 
-      result_.why_no_divergence = fmt::format(
-          "block {} agreed in every result that was logged{}", to_string(subject.job().grid.at(block)),
-          verdict->overflowed ? ", until the log was full"
-          : unchanged         ? ""
-                              : ", but the kernel gives another output when it is instrumented");
+      result_.why_no_divergence =
+          fmt::format("block {} agreed in every result that was logged{}", subject.job().grid.at(block),
+                      verdict->overflowed ? ", until the log was full"
+                      : unchanged         ? ""
+                                          : ", but the kernel gives another output when it is instrumented");
       if ((unchanged && !verdict->overflowed) || !device_repeats_) return;
     }
   }
@@ -121,10 +120,8 @@ class Diagnoser : Mismatch {
     EmulatorOptions options = emulator;
     options.track_unwritten = wanted.has(FindingKind::Uninitialized);
     FindingList list;
-    const std::vector<std::unique_ptr<Observer>> checks = make_checks(wanted, list);
-    Observers observers;
-    for (const auto& check : checks) observers.push_back(check.get());
-    capture::Replayer replayer(subject.capture(), options, observers);
+    capture::Replayer replayer(subject.capture(), options);
+    replayer.enable_checks(wanted, list);
     if (!subject.emulate(replayer)) return;
     std::erase_if(list.findings,
                   [&](const Finding& it) { return !wanted.has(it.kind) || it.severity != Severity::Error; });

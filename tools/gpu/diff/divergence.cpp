@@ -39,7 +39,7 @@ bool reads_hardware_state(const ptx::Instruction& instruction) {
          std::ranges::any_of(instruction.operands, is_machines_own);
 }
 
-class LogComparer final : public Observer {
+class LogComparer final : public ListensAs<LaunchListener, InstructionListener> {
  public:
   LogComparer(const Subject& subject, uint64_t cta, const LogLayout& layout, std::string log)
       : subject_(subject), cta_(cta), layout_(layout), log_(layout, std::move(log)) {
@@ -66,8 +66,7 @@ class LogComparer final : public Observer {
  private:
   using Roots = Lanes<Root>;
 
-  bool follows(const Launch& /*launch*/) override { return true; }
-  bool follows_cta(uint64_t cta) override { return cta == cta_; }
+  bool steps_through(uint64_t cta) override { return cta == cta_; }
   void on_launch(const std::shared_ptr<const Launch>& launch) override { launch_ = launch; }
 
   void on_instruction(const InstructionEvent& event) override {

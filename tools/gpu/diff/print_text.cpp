@@ -65,8 +65,7 @@ class LaunchText {
   void write(const Divergence& divergence) {
     write_place(2, divergence.place, "the first instruction that disagrees");
     detail("ptx", divergence.place.ptx->instruction);
-    detail("thread",
-           fmt::format("{} of block {}", to_string(divergence.thread), to_string(divergence.block)));
+    detail("thread", fmt::format("{} of block {}", divergence.thread, divergence.block));
     std::string operands;
     for (const OperandValue& operand : divergence.operands)
       operands += fmt::format("{}{} = {}", operands.empty() ? "" : ", ", operand.name, operand.text);

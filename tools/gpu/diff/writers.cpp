@@ -11,7 +11,7 @@ namespace ptxemu::gpu {
 namespace {
 
 // Follows the blocks that an earlier run has named, to learn which instructions wrote.
-class StoreFollower final : public Observer {
+class StoreFollower final : public ListensAs<InstructionListener> {
  public:
   explicit StoreFollower(const std::vector<WriterSearch::Watched>& watched) : stores(watched) {}
 
@@ -19,8 +19,11 @@ class StoreFollower final : public Observer {
   WriterSearch stores;
 
  private:
-  bool follows(const Launch& launch) override { return config_ = &launch.config, true; }
-  bool follows_cta(uint64_t cta) override { return ctas.contains(cta); }
+  Subscription subscribe(const Launch& launch) override {
+    config_ = &launch.config;
+    return {.instructions = true};
+  }
+  bool steps_through(uint64_t cta) override { return ctas.contains(cta); }
   void on_instruction(const InstructionEvent& event) override {
     const OpInfo& info = *event.op.info;
     if (!info.memory || !info.writes_memory()) return;

@@ -1,29 +1,31 @@
-#include "emulator/machine/exec/meetings.h"
+#include "emulator/machine/exec/sync_errors.h"
 
-#include "emulator/machine/events/traffic.h"
+#include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/cta.h"
 
 namespace ptxemu {
 namespace {
 
-using Kind = BadMeeting::Kind;
+using Kind = BadSync::Kind;
 
 // Apart from the numbers that accesses and poison give their incidents.
-Outcome::Key key_of(Kind kind, const Op& op, const Op* other) {
+GridOutcome::Key key_of(Kind kind, const Op& op, const Op* other) {
   return {&op, reinterpret_cast<uintptr_t>(other), (static_cast<uint32_t>(kind) + 1) << 16};
 }
 
 template <class Describe>
-void note(const Cta& cta, const Outcome::Key& key, Describe describe) {
+void note(const Cta& cta, const GridOutcome::Key& key, Describe describe) {
   cta.outcome().note(key, describe);
-  for (Observer* watcher : cta.context().watchers) watcher->on_meeting_hit(describe());
+  if (cta.context().occurrence_listeners.empty()) return;
+  const BadSync sync = describe();
+  cta.notify_occurrence(sync, sync.site.warp, sync.lane);
 }
 
-void note(const Warp& warp, const Op& op, LaneMask callers, BadMeeting meeting) {
-  note(warp.cta(), key_of(meeting.kind, op, meeting.elsewhere), [&] {
-    static_cast<Incident&>(meeting) = {warp.site(&op), callers.first()};
-    meeting.callers = callers;
-    return meeting;
+void note(const Warp& warp, const Op& op, LaneMask callers, BadSync sync) {
+  note(warp.cta(), key_of(sync.kind, op, sync.elsewhere), [&] {
+    static_cast<Incident&>(sync) = {warp.site(&op), callers.first()};
+    sync.callers = callers;
+    return sync;
   });
 }
 
@@ -34,12 +36,13 @@ LaneMask lanes_giving(uint32_t mask, LaneMask among, const Lanes<uint32_t>& mask
   return lanes & among;
 }
 
-void review_absent(const Warp& warp, const Op& op, LaneMask callers, LaneMask mask, const Meeting& meeting) {
-  for (LaneMask rest = mask - meeting.lanes; rest;) {
-    const Op* elsewhere = meeting.last_seen[rest.first()];
+void review_absent(const Warp& warp, const Op& op, LaneMask callers, LaneMask mask,
+                   const Rendezvous& rendezvous) {
+  for (LaneMask rest = mask - rendezvous.lanes; rest;) {
+    const Op* elsewhere = rendezvous.last_seen[rest.first()];
     LaneMask together;
     for (const unsigned other : rest)
-      together |= meeting.last_seen[other] == elsewhere ? LaneMask::only(other) : LaneMask{};
+      together |= rendezvous.last_seen[other] == elsewhere ? LaneMask::only(other) : LaneMask{};
     if (elsewhere != nullptr)
       note(warp, op, callers,
            {.kind = Kind::Absent, .mask = mask, .others = together, .elsewhere = elsewhere});
@@ -61,8 +64,8 @@ const Op* difference(const Warp::Path& path, const Warp::Path& other) {
 }  // namespace
 
 void review_collective(const Warp& warp, const Op& op, const Lanes<uint32_t>& masks, bool orders_memory) {
-  const Meeting* meeting = warp.meeting();
-  const LaneMask present = meeting != nullptr ? meeting->lanes : warp.active();
+  const Rendezvous* rendezvous = warp.rendezvous();
+  const LaneMask present = rendezvous != nullptr ? rendezvous->lanes : warp.active();
   for (LaneMask rest = warp.active(); rest;) {
     const LaneMask mask{masks[rest.first()]};
     const LaneMask alike = lanes_giving(mask.bits, warp.active(), masks);
@@ -74,11 +77,11 @@ void review_collective(const Warp& warp, const Op& op, const Lanes<uint32_t>& ma
             .mask = mask,
             .others = others,
             .other_mask = {masks[others.first()]}});
-    } else if (meeting != nullptr) {
-      review_absent(warp, op, alike, mask, *meeting);
+    } else if (rendezvous != nullptr) {
+      review_absent(warp, op, alike, mask, *rendezvous);
     }
-    tell(SyncEvent{orders_memory ? SyncEvent::Kind::WarpBarrier : SyncEvent::Kind::Exchange, warp, &op,
-                   (mask & present) | alike});
+    notify(SyncEvent{orders_memory ? SyncEvent::Kind::WarpBarrier : SyncEvent::Kind::Exchange, warp, &op,
+                     (mask & present) | alike});
     rest -= alike;
   }
 }
@@ -91,14 +94,14 @@ void review_barrier(Cta& cta, LaneMask warps) {
       if (other == nullptr) [[likely]]
         continue;
       note(cta, key_of(Kind::SplitBarrier, *difference(first, path), other), [&] {
-        BadMeeting meeting;
+        BadSync sync;
         for (const unsigned each : warps) {
           const Warp& warp = cta.warps()[each];
           for (const Warp::Path& waiting : warp.paths())
-            meeting.waiters.push_back({warp.site(waiting.pc, *waiting.frame), waiting.lanes});
+            sync.waiters.push_back({warp.site(waiting.pc, *waiting.frame), waiting.lanes});
         }
-        meeting.site = meeting.waiters.front().site;
-        return meeting;
+        sync.site = sync.waiters.front().site;
+        return sync;
       });
       return;
     }

@@ -1,4 +1,4 @@
-#include "runtime/core/session.h"
+#include "runtime/core/process.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "runtime/core/default_arithmetic.h"
+#include "numerics/float_environment.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/host_waits.h"
 #include "runtime/core/reporting/crash_handler.h"
@@ -36,27 +36,26 @@ RunOptions options_from_environment() {
 }
 
 // A device ends its kernels with the program. Here they get a little longer, to show their bugs.
-void finish_work_at_exit(Device& device) {
+void finish_work_at_exit(Device& device, bool has_timeout) {
   constexpr std::chrono::seconds kPatience{10};
   const std::jthread timer([&](const std::stop_token& all_done) {
     mark_device_thread();
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait_for(lock, all_done, kPatience, [] { return false; });
-    const bool has_timeout = launch_time_limit() != Seconds::zero();
-    if (!all_done.stop_requested() && !has_timeout) interrupt(Interruption::Exit);
+    if (!all_done.stop_requested() && !has_timeout) interrupt_process(Interruption::Exit);
   });
   device.finish_work();
 }
 
 }  // namespace
 
-Session& Session::get() {
-  static Session& session = *new Session(options_from_environment());
-  return session;
+Process& Process::get() {
+  static Process& process = *new Process(options_from_environment());
+  return process;
 }
 
-Session::Session(RunOptions options)
+Process::Process(RunOptions options)
     : options_(std::move(options)),
       log_(
           options_.checks,
@@ -78,35 +77,31 @@ Session::Session(RunOptions options)
                  [] { get().after_fork_in_child(); });
 }
 
-Machine& Session::machine() {
-  std::call_once(machine_made_, [&] {
-    const DefaultArithmetic arithmetic;
-    auto* made = new Machine(options_, log_);
+ActiveDevice& Process::active_device() {
+  std::call_once(active_made_, [&] {
+    const numerics::DefaultFloatEnvironment float_environment;
+    auto* made = new ActiveDevice(options_, log_);
     explain_crashes(made->device.emulator().memory(), made->device.scheduler(), log_);
-    apply_timeout(options_);
     stop_kernels_before_dying();
     log_.note_device_used();
-    machine_ = made;
+    active_ = made;
   });
-  return *machine_;
+  return *active_;
 }
 
-void Session::release_ended(const HostCallRef& call) {
-  Machine* machine = machine_;
-  if (machine == nullptr) return;
-  machine->device.release_ended();
-  machine->images.release_ended(call);
-  machine->allocator.release_ended(call);
+void Process::release_ended(const HostCallRef& call) {
+  ActiveDevice* active = active_;
+  if (active == nullptr) return;
+  active->device.release_ended();
+  active->images.release_ended(call);
+  active->allocator.release_ended(call);
   modules_.unload_ended();
 }
 
-void Session::on_exit(int status) {
-  if (Machine* machine = machine_) {
-    finish_work_at_exit(machine->device);
-    const auto checks = options_.given.find("check");
-    machine->allocator.report_leaks(checks != options_.given.end() &&
-                                    checks->second.find("leak") != std::string::npos);
-    machine->recording.finish(log_);
+void Process::on_exit(int status) {
+  if (ActiveDevice* active = active_) {
+    finish_work_at_exit(active->device, options_.emulator.timeout != Seconds::zero());
+    finish_session(active->device.session(), options_, log_, active->allocator.ownership());
     note_unused_overrides(options_);
   }
   std::fflush(nullptr);  // the program's output comes first
@@ -118,9 +113,9 @@ void Session::on_exit(int status) {
 }
 
 // The device's threads did not come along. A real device is lost to the child too.
-void Session::after_fork_in_child() {
-  if (Machine* machine = machine_.exchange(nullptr)) {
-    machine->recording.abandon();
+void Process::after_fork_in_child() {
+  if (ActiveDevice* active = active_.exchange(nullptr)) {
+    active->device.session().abandon();
   }
   reporter_.after_fork_in_child();
   reporter_mutex_.unlock();

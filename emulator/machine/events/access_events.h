@@ -1,5 +1,5 @@
-// Memory accesses and synchronisation, told a warp at a time from the fast handlers. A launch that nobody
-// listens to pays one test for each such op.
+// What an AccessListener hears: memory accesses and synchronisation, a warp at a time, from the fast
+// handlers. A launch without such a listener pays one test for each such op.
 #pragma once
 
 #include <cstdint>
@@ -70,7 +70,7 @@ struct AccessEvent {
 // Some lanes of a warp took part in synchronisation. Orders and scopes are in the op's instruction.
 struct SyncEvent {
   enum class Kind : uint8_t {
-    WarpBarrier,  // `lanes` have met, or have exited
+    WarpBarrier,  // `lanes` have all arrived, or have exited
     Exchange,     // likewise, at a shuffle, vote, match or reduction
     Fence,
     BarrierArrive,  // the whole warp, at barrier `number`
@@ -96,7 +96,7 @@ struct SyncEvent {
 };
 
 // A barrier has all its arrivals.
-struct OpeningEvent {
+struct BarrierCompleteEvent {
   enum class Kind : uint8_t { Barrier, Cluster, Mbarrier };
 
   Kind kind;
@@ -106,20 +106,20 @@ struct OpeningEvent {
   const void* mbarrier = nullptr;
 };
 
-// These tell the launch's listeners, if it has any.
-void tell(const AccessEvent& event);
-void tell(const SyncEvent& event);
-void tell(const OpeningEvent& event);
-void tell_start(const Cta& cta);
-void tell_end(const Cta& cta);
+// These call the launch's access listeners, if it has any.
+void notify(const AccessEvent& event);
+void notify(const SyncEvent& event);
+void notify(const BarrierCompleteEvent& event);
+void notify_start(const Cta& cta);
+void notify_end(const Cta& cta);
 
 // One lane's access to a run of bytes at a generic address in `region`.
-void tell_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
-                 uint64_t address, uint32_t bytes, Completion completion = Completion::AtOnce,
-                 const void* mbarrier = nullptr);
+void notify_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
+                   uint64_t address, uint32_t bytes, Completion completion = Completion::AtOnce,
+                   const void* mbarrier = nullptr);
 // The accesses that a load, store or atomic is about to make, less the bad ones.
-void tell_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands);
+void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands);
 // The device's allocator has handed out these bytes: what was done to them before is of no account.
-void tell_reuse(const Warp& warp, const Region& region, uint64_t address, uint64_t bytes);
+void notify_reuse(const Warp& warp, const Region& region, uint64_t address, uint64_t bytes);
 
 }  // namespace ptxemu

@@ -1,4 +1,4 @@
-// Notices threads that do not meet as a barrier or a *_sync asks. Whether that is a bug is a check's
+// Notices threads that do not converge as a barrier or a *_sync asks. Whether that is a bug is a check's
 // business.
 #pragma once
 
@@ -18,8 +18,9 @@ bool masks_agree(LaneMask active, const Lanes<uint32_t>& masks) {
   });
 }
 
-// The active lanes go through a warp-wide instruction, with the others of their meeting if they had to wait.
-// This also tells listeners. It may be left out if there are none, the masks agree and nobody waited.
+// The active lanes go through a warp-wide instruction, with the others of their rendezvous if they had to
+// wait. This also notifies access listeners. It may be left out if there are none, the masks agree and nobody
+// waited.
 void review_collective(const Warp& warp, const Op& op, const Lanes<uint32_t>& masks, bool orders_memory);
 
 // A barrier without a thread count is about to let these warps go.

@@ -18,29 +18,28 @@
 namespace ptxemu::runtime {
 
 // The parts that exist once the program has used the device.
-struct Machine {
-  Machine(const RunOptions& options, FindingLog& log) : device(options.emulator, options.checks, log) {
-    recording.start(options, device.emulator());
+struct ActiveDevice {
+  ActiveDevice(const RunOptions& options, FindingLog& log) : device(options, log) {
+    start_recording(device.session(), options);
   }
 
-  Recording recording;
   Device device;
   Allocator allocator{device};
   Images images{device, allocator};
 };
 
-class Session {
+class Process {
  public:
-  static Session& get();  // exits the process if PTXEMU_OPTIONS is wrong
+  static Process& get();  // exits the process if PTXEMU_OPTIONS is wrong
 
   FindingLog& log() { return log_; }
   ModuleRegistry& modules() { return modules_; }
-  Machine& machine();  // not in a child of fork whose parent had started CUDA
+  ActiveDevice& active_device();  // not in a child of fork whose parent had started CUDA
 
   void release_ended(const HostCallRef& call);  // all that belongs to contexts that have ended
 
  private:
-  explicit Session(RunOptions options);
+  explicit Process(RunOptions options);
   void on_exit(int status);
   void after_fork_in_child();
 
@@ -49,8 +48,8 @@ class Session {
   std::mutex reporter_mutex_;
   FindingLog log_;
   ModuleRegistry modules_;
-  std::once_flag machine_made_;
-  std::atomic<Machine*> machine_ = nullptr;
+  std::once_flag active_made_;
+  std::atomic<ActiveDevice*> active_ = nullptr;
 };
 
 }  // namespace ptxemu::runtime

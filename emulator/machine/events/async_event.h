@@ -1,4 +1,4 @@
-// What followers are told of the copies that go on behind a thread's back.
+// What an InstructionListener hears of asynchronous copies.
 #pragma once
 
 #include <cstdint>

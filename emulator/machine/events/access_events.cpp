@@ -1,0 +1,78 @@
+#include "emulator/machine/events/access_events.h"
+
+#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/memory/access.h"
+
+namespace ptxemu {
+namespace {
+
+const std::vector<AccessListener*>& listeners_of(const Cta& cta) { return cta.context().access_listeners; }
+
+AccessKind kind_of(Dataflow dataflow) {
+  if (dataflow == Dataflow::Load) return AccessKind::Read;
+  return dataflow == Dataflow::Store ? AccessKind::Write : AccessKind::Update;
+}
+
+}  // namespace
+
+void notify(const AccessEvent& event) {
+  for (AccessListener* listener : listeners_of(event.warp.cta())) listener->on_access(event);
+}
+
+void notify(const SyncEvent& event) {
+  for (AccessListener* listener : listeners_of(event.warp.cta())) listener->on_sync(event);
+}
+
+void notify(const BarrierCompleteEvent& event) {
+  for (AccessListener* listener : listeners_of(event.cta)) listener->on_barrier_complete(event);
+}
+
+void notify_start(const Cta& cta) {
+  for (AccessListener* listener : listeners_of(cta)) listener->on_cta_start(cta);
+}
+
+void notify_end(const Cta& cta) {
+  for (AccessListener* listener : listeners_of(cta)) listener->on_cta_end(cta);
+}
+
+void notify_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
+                   uint64_t address, uint32_t bytes, Completion completion, const void* mbarrier) {
+  if (bytes == 0 || !region.is_common()) return;
+  const uint32_t offset = 0;
+  notify(AccessEvent{warp, op, region, kind, AccessEvent::Shape::Single, LaneMask::only(lane), bytes,
+                     region.offset_of(address, lane), &offset, completion, mbarrier});
+}
+
+void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands) {
+  Lanes<const Region*> regions;
+  Lanes<uint64_t> bases;
+  Lanes<uint32_t> offsets;
+  for (const unsigned lane : lanes) {
+    const Access access = access_of(warp, *op.info, operands[lane]);
+    regions[lane] = warp.cta().memory().resolve(access, warp.frame());
+    if (regions[lane] == nullptr || !regions[lane]->is_common()) {
+      lanes -= LaneMask::only(lane);
+      continue;
+    }
+    const uint64_t offset = regions[lane]->offset_of(access.address, lane);
+    offsets[lane] = offset % Window::kLargest;
+    bases[lane] = offset - offsets[lane];
+  }
+  while (lanes) {
+    const unsigned first = lanes.first();
+    LaneMask alike;
+    for (const unsigned lane : lanes) {
+      if (regions[lane] == regions[first] && bases[lane] == bases[first]) alike |= LaneMask::only(lane);
+    }
+    notify(AccessEvent{warp, op, *regions[first], kind_of(op.info->dataflow()), AccessEvent::Shape::Scattered,
+                       alike, op.info->memory->bytes, bases[first], offsets.data()});
+    lanes -= alike;
+  }
+}
+
+void notify_reuse(const Warp& warp, const Region& region, uint64_t address, uint64_t bytes) {
+  for (AccessListener* listener : listeners_of(warp.cta()))
+    listener->on_reuse(region, region.offset_of(address, 0), bytes);
+}
+
+}  // namespace ptxemu

@@ -1,0 +1,1 @@
+ptxemu_test(library_test SOURCES library_test.cpp ../../emulator/checks/kinds.cpp LIBRARIES ptxemu-api)

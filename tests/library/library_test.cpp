@@ -1,0 +1,91 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+#include <thread>
+
+#include "api/ptxemu/ptxemu.h"
+#include "emulator/checks/kinds.h"
+
+namespace ptxemu::api {
+namespace {
+
+// %written and %unwritten point to 256 bytes each, and %freed did.
+std::string kernel_with(const std::string& body) {
+  return R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry k(.param .u64 a, .param .u64 b, .param .u64 c, .param .u64 d) {
+  .reg .u64 %written, %unwritten, %freed, %host;
+  .reg .b32 %r;
+  ld.param.u64 %written, [a];
+  ld.param.u64 %unwritten, [b];
+  ld.param.u64 %freed, [c];
+  ld.param.u64 %host, [d];
+)" + body +
+         "\n}\n";
+}
+
+std::set<std::string> kinds_found(const std::string& options, const std::string& body, bool leaks = false) {
+  Device device(options);
+  device.load("k.ptx", kernel_with(body));
+  const std::vector<char> zeros(256);
+  const Pointer written = device.allocate(zeros.size());
+  const Pointer unwritten = device.allocate(zeros.size());
+  const Pointer freed = device.allocate(zeros.size());
+  device.upload(written, zeros.data(), zeros.size());
+  device.free(freed);
+  const Outcome launched = device.launch(
+      "k", {.block = {64}}, {written, unwritten, freed, reinterpret_cast<uint64_t>(zeros.data())});
+  device.free(written);
+  if (!leaks) device.free(unwritten);
+  std::set<std::string> kinds;
+  for (const Outcome& outcome : {launched, device.finish()}) {
+    for (const Finding& finding : outcome.findings) kinds.insert(finding.kind);
+  }
+  return kinds;
+}
+
+TEST(Library, CheckAllMeansEveryKindInTheRegistry) {
+  const std::map<std::string_view, std::string> bugs{
+      {"nan", "ld.global.b32 %r, [%written]; div.rn.f32 %r, %r, %r; st.global.b32 [%unwritten], %r;"},
+      {"inf", "ld.global.b32 %r, [%written]; rcp.rn.f32 %r, %r; st.global.b32 [%unwritten], %r;"},
+      {"uninitialized", "ld.global.b32 %r, [%unwritten]; add.u32 %r, %r, 1; st.global.b32 [%written], %r;"},
+      {"out-of-bounds", "st.global.b32 [%written + 256], 0;"},
+      {"use-after-free", "st.global.b32 [%freed], 0;"},
+      {"misaligned", "st.global.b32 [%written + 2], 0;"},
+      {"host-pointer", "st.global.b32 [%host], 0;"},
+      {"race", "mov.b32 %r, %tid.x; st.global.b32 [%written], %r;"},
+      {"barrier", "bar.warp.sync 1;"},
+      {"trap", "trap;"},
+      {"leak", "ret;"},
+      {"unsupported", "mov.b32 %r, %pm0;"},
+  };
+  for (const std::string_view kind : KindSet::all().names()) {
+    // The library's calls are done when they return, and throw if they are wrong.
+    if (kind == "stream-order" || kind == "api-error") continue;
+    EXPECT_THAT(kinds_found("--check all", bugs.at(kind), kind == "leak"), testing::Contains(kind));
+  }
+  EXPECT_THAT(kinds_found("--check all", "ret;"), testing::IsEmpty());
+  EXPECT_THAT(kinds_found("", bugs.at("race"), true), testing::IsEmpty());
+}
+
+TEST(Library, ATimeoutStopsOnlyItsOwnDevice) {
+  struct Sleeper final : Listener {
+    void on_step(const Step& /*step*/) override { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
+  } sleeper;
+  Device hasty("--timeout 0.001");
+  Device patient;
+  patient.listen(sleeper);
+  const auto count_down = [](Device& device, uint64_t from) {
+    device.load(
+        "k.ptx",
+        kernel_with(".reg .pred %p; L: sub.u64 %host, %host, 1; setp.ne.u64 %p, %host, 0; @%p bra L;"));
+    return device.launch("k", {}, {Pointer{}, Pointer{}, Pointer{}, from}).fault;
+  };
+  EXPECT_EQ(count_down(hasty, UINT64_MAX), "deadlock");
+  EXPECT_EQ(count_down(patient, 5), "");
+}
+
+}  // namespace
+}  // namespace ptxemu::api
