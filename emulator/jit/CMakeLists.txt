@@ -9,15 +9,15 @@ add_library(ptxemu_jit STATIC
   translate/collectives.cpp
   translate/control.cpp
   translate/conversions.cpp
-  translate/doubts.cpp
+  translate/bailouts.cpp
   translate/floats.cpp
   translate/liveness.cpp
   translate/formulas.cpp
   translate/integers.cpp
-  translate/ir.cpp
+  translate/ir_builder.cpp
   translate/memory.cpp
   translate/ops.cpp
-  translate/stretch.cpp
+  translate/tracelet.cpp
   translate/terms.cpp
   translate/translate.cpp)
 target_link_libraries(ptxemu_jit PUBLIC ptxemu_lower PRIVATE ptxemu_compilers Boost::headers PkgConfig::xxhash)

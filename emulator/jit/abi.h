@@ -22,9 +22,9 @@ struct Context {
   void (*mark_clean)(const Window*, uint64_t offset, uint64_t bytes) = nullptr;
 };
 
-// Runs from the start of a stretch. Returns the stretch at which the interpreter is to go on, or one of
+// Runs from the start of a tracelet. Returns the tracelet at which the interpreter is to go on, or one of
 // these.
-using Entry = uint32_t (*)(Context*, uint32_t stretch, std::byte* registers, uint64_t* scalars,
+using Entry = uint32_t (*)(Context*, uint32_t tracelet, std::byte* registers, uint64_t* scalars,
                            Window* windows);
 constexpr uint32_t kAllExited = ~0U;
 constexpr uint32_t kLeftByCall = ~1U;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <exception>
 
+#include "emulator/jit/backoff.h"
 #include "emulator/jit/fetch.h"
-#include "emulator/jit/reluctance.h"
 #include "emulator/jit/scalars.h"
 #include "emulator/machine/exec/cta.h"
 
@@ -16,9 +16,9 @@ constexpr uint32_t kTurnsThatPay = 3;
 constexpr uint32_t kOpsThatPay = 48;
 
 // One stay in compiled code.
-class Visit : Context {
+class CompiledRun : Context {
  public:
-  Visit(const Plan& plan, Warp& warp)
+  CompiledRun(const Plan& plan, Warp& warp)
       : Context{warp.active().bits, 0,
                 kLoopTurnsInOneGo,  warp.cta().stepper().follows_flushes() ? 1U : 0U,
                 warp.banks(),       on_call,
@@ -28,15 +28,15 @@ class Visit : Context {
         frame_(warp.frame()),
         ops_(frame_.routine.ops.data()) {}
 
-  [[gnu::always_inline]] const Op* run(Entry entry, uint32_t stretch) {
-    stretch = entry(this, stretch, reinterpret_cast<std::byte*>(frame_.registers.data()),
-                    frame_.scalars.data(), warp_.windows());
+  [[gnu::always_inline]] const Op* run(Entry entry, uint32_t tracelet) {
+    tracelet = entry(this, tracelet, reinterpret_cast<std::byte*>(frame_.registers.data()),
+                     frame_.scalars.data(), warp_.windows());
     if (exception_) [[unlikely]]
       std::rethrow_exception(exception_);
-    if (stretch == kLeftByCall) return next_;
+    if (tracelet == kLeftByCall) return next_;
     retire();
-    if (stretch == kAllExited) return nullptr;
-    const Plan::Stretch& at = plan_.stretches[stretch];
+    if (tracelet == kAllExited) return nullptr;
+    const Plan::Tracelet& at = plan_.tracelets[tracelet];
     give_back(at.live, at);
     return turns_left == 0 ? warp_.park(ops_ + at.op) : ops_ + at.op;
   }
@@ -51,22 +51,22 @@ class Visit : Context {
   // No exception can pass through compiled code.
   template <class Action>
   static auto guarded(Context* context, Action action) noexcept {
-    Visit& visit = *static_cast<Visit*>(context);
+    CompiledRun& run = *static_cast<CompiledRun*>(context);
     try {
-      return action(visit);
+      return action(run);
     } catch (...) {
-      visit.exception_ = std::current_exception();
-      return decltype(action(visit)){};
+      run.exception_ = std::current_exception();
+      return decltype(action(run)){};
     }
   }
 
   static uint32_t on_call(Context* context, uint32_t op) {
-    return guarded(context, [&](Visit& visit) { return visit.run_handler(visit.ops_ + op); }) ? 1 : 0;
+    return guarded(context, [&](CompiledRun& run) { return run.run_handler(run.ops_ + op); }) ? 1 : 0;
   }
 
   static const std::byte* on_fetch(Context* context, uint32_t fetch, uint64_t base, uint32_t lanes) {
-    return guarded(context, [&](Visit& visit) {
-      return fetch_slowly(visit.plan_, visit.plan_.fetches[fetch], visit.warp_, base, {lanes});
+    return guarded(context, [&](CompiledRun& run) {
+      return fetch_slowly(run.plan_, run.plan_.fetches[fetch], run.warp_, base, {lanes});
     });
   }
 
@@ -81,18 +81,18 @@ class Visit : Context {
   }
 
   // Leaves the warp as the interpreter would have it.
-  [[gnu::noinline]] void give_back(const Plan::Scalars& live, const Plan::Stretch& stretch) {
-    left_at_ = ops_ + stretch.op;
+  [[gnu::noinline]] void give_back(const Plan::Scalars& live, const Plan::Tracelet& tracelet) {
+    left_at_ = ops_ + tracelet.op;
     spread_scalars(plan_, live, warp_, {active});
     warp_.activate({active});
-    for (const Plan::Parking& parking : stretch.parkings) {
+    for (const Plan::Parking& parking : tracelet.parkings) {
       const LaneMask lanes{static_cast<uint32_t>(std::exchange(frame_.scalars[parking.mask], 0))};
       if (!lanes) continue;
-      const Plan::Stretch& place = plan_.stretches[parking.stretch];
+      const Plan::Tracelet& place = plan_.tracelets[parking.tracelet];
       spread_scalars(plan_, place.live, warp_, lanes);
       warp_.send(lanes, ops_ + place.op);
     }
-    if (!stretch.polls) warp_.come_back_at_next_turn();
+    if (!tracelet.polls) warp_.come_back_at_next_turn();
   }
 
   bool run_handler(const Op* op) {
@@ -121,7 +121,7 @@ class Visit : Context {
 
   [[gnu::noinline]] bool leave(const Op* op, const Op* next) {
     const Plan::Call& call = plan_.calls[plan_.call_at[op - ops_]];
-    give_back(call.live_after, plan_.stretches[call.stretch]);
+    give_back(call.live_after, plan_.tracelets[call.tracelet]);
     next_ = next;
     return false;
   }
@@ -136,22 +136,22 @@ class Visit : Context {
 };
 
 // Where the code expects a path of the warp's frame, if it does.
-const Plan::Parking* parking_of(const Plan& plan, const Plan::Stretch& stretch, const Warp::Path& path) {
+const Plan::Parking* parking_of(const Plan& plan, const Plan::Tracelet& tracelet, const Warp::Path& path) {
   if (path.wait != Warp::Wait::None || path.rendezvous) return nullptr;
-  const uint32_t place = plan.stretch_at[path.pc - path.frame->routine.ops.data()];
-  const auto parking = std::ranges::find(stretch.parkings, place, &Plan::Parking::stretch);
-  return parking != stretch.parkings.end() ? &*parking : nullptr;
+  const uint32_t place = plan.tracelet_at[path.pc - path.frame->routine.ops.data()];
+  const auto parking = std::ranges::find(tracelet.parkings, place, &Plan::Parking::tracelet);
+  return parking != tracelet.parkings.end() ? &*parking : nullptr;
 }
 
 // Takes in the frame's lanes, if all are where the code expects them and their registers have the shapes that
 // it does.
-bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
+bool take_over(const Plan& plan, const Plan::Tracelet& tracelet, Warp& warp) {
   Frame& frame = warp.frame();
   LaneMask missing = frame.lanes - warp.active();
   // It would be back within a turn.
-  if (missing && stretch.polls) return false;
+  if (missing && tracelet.polls) return false;
   for (const Warp::Path& path : warp.paths()) {
-    if (path.frame == &frame && parking_of(plan, stretch, path) != nullptr) missing -= path.lanes;
+    if (path.frame == &frame && parking_of(plan, tracelet, path) != nullptr) missing -= path.lanes;
   }
   if (missing) return false;
 
@@ -165,30 +165,30 @@ bool take_over(const Plan& plan, const Plan::Stretch& stretch, Warp& warp) {
       return collect_scalar(plan, scalar, warp, lanes, again);
     });
   };
-  if (!collect(stretch.live, warp.active())) return false;
+  if (!collect(tracelet.live, warp.active())) return false;
   for (const Warp::Path& path : warp.paths()) {
     if (path.frame == &frame &&
-        !collect(plan.stretches[parking_of(plan, stretch, path)->stretch].live, path.lanes))
+        !collect(plan.tracelets[parking_of(plan, tracelet, path)->tracelet].live, path.lanes))
       return false;
   }
   for (const Warp::Path& path : warp.paths()) {
-    if (path.frame == &frame) frame.scalars[parking_of(plan, stretch, path)->mask] |= path.lanes.bits;
+    if (path.frame == &frame) frame.scalars[parking_of(plan, tracelet, path)->mask] |= path.lanes.bits;
   }
   warp.drop_paths_in_frame();
   return true;
 }
 
 [[gnu::noinline]] const Op* join_late(const Plan& plan, Entry entry, Warp& warp, const Op* op,
-                                      uint32_t stretch) {
-  Reluctance& reluctance = Reluctance::at(op);
-  if (reluctance.declines()) return op;
-  if (!take_over(plan, plan.stretches[stretch], warp)) {
-    reluctance.learn(false);
+                                      uint32_t tracelet) {
+  Backoff& backoff = Backoff::at(op);
+  if (backoff.declines()) return op;
+  if (!take_over(plan, plan.tracelets[tracelet], warp)) {
+    backoff.learn(false);
     return op;
   }
-  Visit visit(plan, warp);
-  const Op* next = visit.run(entry, stretch);
-  reluctance.learn(visit.paid(op));
+  CompiledRun run(plan, warp);
+  const Op* next = run.run(entry, tracelet);
+  backoff.learn(run.paid(op));
   return next;
 }
 
@@ -198,18 +198,18 @@ const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op) 
   Frame& frame = warp.frame();
   frame.in_lockstep = false;
   const Op* ops = frame.routine.ops.data();
-  const uint32_t stretch = plan.stretch_at[op - ops];
-  const bool may_enter = stretch != Plan::kNone && warp.rendezvous() == nullptr && !frame.poison.any();
+  const uint32_t tracelet = plan.tracelet_at[op - ops];
+  const bool may_enter = tracelet != Plan::kNone && warp.rendezvous() == nullptr && !frame.poison.any();
   const Op* suspended = std::exchange(frame.suspended_at, nullptr);
   const bool scalars_are_ready =
-      suspended != nullptr ? op == suspended + 1 : op == ops && plan.stretches[0].live.empty();
+      suspended != nullptr ? op == suspended + 1 : op == ops && plan.tracelets[0].live.empty();
   if (may_enter && scalars_are_ready && warp.active() == frame.lanes) {
     if (frame.scalars.empty()) frame.scalars.resize(plan.words + 1);
-    return Visit(plan, warp).run(entry, stretch);
+    return CompiledRun(plan, warp).run(entry, tracelet);
   }
   if (suspended != nullptr)
     spread_scalars(plan, plan.calls[plan.call_at[suspended - ops]].live_after, warp, frame.suspended_lanes);
-  return may_enter ? join_late(plan, entry, warp, op, stretch) : op;
+  return may_enter ? join_late(plan, entry, warp, op, tracelet) : op;
 }
 
 }  // namespace ptxemu::jit

@@ -1,9 +1,9 @@
 // A routine's translation: the text for LLVM, and what the emulator needs to hand a warp to the code and
 // back.
 //
-// The code is cut into stretches. A stretch keeps its values in the host's registers, and changes nothing
-// until it has found that none of its ops needs care. If one does, the interpreter runs the stretch from its
-// start. Between stretches a varying register is in its cells, and any other is a single number in
+// The code is cut into tracelets. A tracelet keeps its values in the host's registers, and changes nothing
+// until it has found that none of its ops needs care. If one does, the interpreter runs the tracelet from its
+// start. Between tracelets a varying register is in its cells, and any other is a single number in
 // Frame::scalars.
 #pragma once
 
@@ -30,11 +30,11 @@ struct Plan {
 
   // A place where lanes may be waiting to rejoin, and the word of Frame::scalars that holds their mask.
   struct Parking {
-    uint32_t stretch = 0;
+    uint32_t tracelet = 0;
     uint32_t mask = 0;
   };
 
-  struct Stretch {
+  struct Tracelet {
     uint32_t op = 0;
     Scalars live;
     std::vector<Parking> parkings;
@@ -43,7 +43,7 @@ struct Plan {
 
   // An op that is left to its handler.
   struct Call {
-    uint32_t stretch = 0;  // that it ends, for the parkings
+    uint32_t tracelet = 0;  // that it ends, for the parkings
     Scalars live_after;
   };
 
@@ -60,8 +60,8 @@ struct Plan {
   std::set<Pattern> patterns;
   std::vector<Scalar> scalars;
   uint32_t words = 0;  // of Frame::scalars
-  std::vector<Stretch> stretches;
-  std::vector<uint32_t> stretch_at;  // by op
+  std::vector<Tracelet> tracelets;
+  std::vector<uint32_t> tracelet_at;  // by op
   std::vector<Call> calls;
   std::vector<uint32_t> call_at;  // by op
   std::vector<Fetch> fetches;

@@ -109,9 +109,9 @@ class Unit {
 }  // namespace
 
 // A program, for one size of CTA.
-class Variant final : public Accelerator {
+class Specialisation final : public Accelerator {
  public:
-  Variant(const std::shared_ptr<const Program>& program, const Target& target)
+  Specialisation(const std::shared_ptr<const Program>& program, const Target& target)
       : program_(program), target_(target), units_(program->routines.size()) {}
 
   bool is_stale() const { return program_.expired(); }
@@ -167,17 +167,18 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
       context.config().schedule_seed != 0 || context.config().block.count() == 0) {
     return std::shared_ptr<Accelerator>();
   }
-  if (variants_.size() >= sweep_at_) {
-    std::erase_if(variants_, [](const auto& entry) { return entry.second->is_stale(); });
-    sweep_at_ = 2 * variants_.size() + 1;
+  if (specialisations_.size() >= sweep_at_) {
+    std::erase_if(specialisations_, [](const auto& entry) { return entry.second->is_stale(); });
+    sweep_at_ = 2 * specialisations_.size() + 1;
   }
   const Target target{context.config().block, context.policy.any()};
-  const auto [first, last] = variants_.equal_range(&context.program());
+  const auto [first, last] = specialisations_.equal_range(&context.program());
   auto found = std::find_if(first, last, [&](const auto& entry) {
     return !entry.second->is_stale() && entry.second->target() == target;
   });
   if (found == last)
-    found = variants_.emplace(&context.program(), std::make_shared<Variant>(context.launch->program, target));
+    found = specialisations_.emplace(&context.program(),
+                                     std::make_shared<Specialisation>(context.launch->program, target));
   if (eager_) {
     if (auto compiled = found->second->compile_now(context.program()); !compiled) return compiled.error();
   }

@@ -11,7 +11,7 @@
 
 namespace ptxemu::jit {
 
-class Variant;
+class Specialisation;
 
 class Tiers {
  public:
@@ -24,7 +24,7 @@ class Tiers {
  private:
   VectorIsa vectors_;
   bool eager_;
-  std::unordered_multimap<const Program*, std::shared_ptr<Variant>> variants_;
+  std::unordered_multimap<const Program*, std::shared_ptr<Specialisation>> specialisations_;
   size_t sweep_at_ = 0;
 };
 

@@ -12,13 +12,15 @@ namespace sfu = numerics::sfu;
 // An i32 with C++'s operators for a uint32_t.
 struct Word {
   Word with(std::string_view opcode, const Ref& other) const { return {ir, ir->binary(opcode, ref, other)}; }
-  Word with(std::string_view opcode, uint32_t other) const { return with(opcode, Ir::like(ref, other)); }
+  Word with(std::string_view opcode, uint32_t other) const {
+    return with(opcode, IrBuilder::like(ref, other));
+  }
   Word with(std::string_view opcode, const Word& other) const { return with(opcode, other.ref); }
   Ref is(std::string_view relation, uint32_t other) const { return ir->compare(relation, ref, other); }
   Word unless(const Ref& condition, const Word& other) const {
     return {ir, ir->select(condition, other.ref, ref)};
   }
-  Word number(uint32_t bits) const { return {ir, Ir::like(ref, bits)}; }
+  Word number(uint32_t bits) const { return {ir, IrBuilder::like(ref, bits)}; }
   Word signed_shift(uint32_t places) const { return with("ashr", places); }
 
   Word operator+(const auto& other) const { return with("add", other); }
@@ -30,7 +32,7 @@ struct Word {
   Word operator<<(const auto& other) const { return with("shl", other); }
   Word operator>>(const auto& other) const { return with("lshr", other); }
 
-  Ir* ir;
+  IrBuilder* ir;
   Ref ref;
 };
 
@@ -56,7 +58,7 @@ Word look_up(const std::array<sfu::PackedSegment, kSegments>& table, const sfu::
     constants[i] = static_cast<uint32_t>(each.c0) << (weights.c0_shift - 9);
     slopes[i] = each.c1 * 4096 + (each.c2 & 0xfff);
   }
-  Ir* ir = offset.ir;
+  IrBuilder* ir = offset.ir;
   const Word packed{ir, ir->look_up(slopes, segment.ref)};
   const Word c1 = packed.signed_shift(12);
   const Word quadratic = (packed << 20).signed_shift(20) * square(offset);
@@ -65,32 +67,32 @@ Word look_up(const std::array<sfu::PackedSegment, kSegments>& table, const sfu::
          (quadratic.signed_shift(9) << weights.c2_shift) + fine.signed_shift(9);
 }
 
-void doubt_outside(Job& job, const Word& a, uint32_t lowest, uint32_t end) {
-  job.doubts.add((a + (sfu::kSign - lowest)).is("sge", sfu::kSign + (end - lowest)));
+void bail_on_outside(TranslationJob& job, const Word& a, uint32_t lowest, uint32_t end) {
+  job.bailouts.add((a + (sfu::kSign - lowest)).is("sge", sfu::kSign + (end - lowest)));
 }
 
 Word exponent_of(const Word& magnitude) { return (magnitude >> 23) - 127; }
 Word pack(const Word& exponent, const Word& significand) { return ((exponent + 126) << 23) + significand; }
 
-Word reciprocal(Job& job, const Word& a, bool /*flushes*/) {
+Word reciprocal(TranslationJob& job, const Word& a, bool /*flushes*/) {
   const Word magnitude = a & ~sfu::kSign;
-  doubt_outside(job, magnitude, sfu::kMinNormal, std::bit_cast<uint32_t>(0x1p125F));
+  bail_on_outside(job, magnitude, sfu::kMinNormal, std::bit_cast<uint32_t>(0x1p125F));
   const Word sum = look_up(sfu::kRcpTable, sfu::kRcpWeights, a >> 16 & 127, a << 1 & 0x1'ffff);
   return (a & sfu::kSign) | pack(exponent_of(magnitude) ^ ~0U, sum >> 7);
 }
 
-Word reciprocal_root(Job& job, const Word& a, bool /*flushes*/) {
-  doubt_outside(job, a, sfu::kMinNormal, sfu::kInfinity);
+Word reciprocal_root(TranslationJob& job, const Word& a, bool /*flushes*/) {
+  bail_on_outside(job, a, sfu::kMinNormal, sfu::kInfinity);
   const Word sum = look_up(sfu::kRsqrtTable, sfu::kRsqrtWeights, (a >> 17 & 127) ^ 64, a & 0x1'ffff);
   const Word significand = (sum >> 7).unless((a & 0xff'ffff).is("eq", 0x80'0000), a.number(1U << 24));
   return pack(exponent_of(a).signed_shift(1) ^ ~0U, significand);
 }
 
-Word power_of_two(Job& job, const Word& a, bool flushes) {
-  Ir& ir = job.ir;
+Word power_of_two(TranslationJob& job, const Word& a, bool flushes) {
+  IrBuilder& ir = job.ir;
   const Word magnitude = a & ~sfu::kSign;
-  job.doubts.add(magnitude.is("sgt", sfu::kInfinity));
-  if (!flushes) job.doubts.add(a.is("ugt", std::bit_cast<uint32_t>(-125.0F)));
+  job.bailouts.add(magnitude.is("sgt", sfu::kInfinity));
+  if (!flushes) job.bailouts.add(a.is("ugt", std::bit_cast<uint32_t>(-125.0F)));
   const Word places{&ir, ir.intrinsic("umin", {(a.number(134) - (magnitude >> 23)).ref, a.number(31).ref})};
   const Word size = ((a & 0x7f'ffff) | 0x80'0000) << 7 >> places;
   const Word negated = (size ^ ~0U).unless((size & 0x7f'ffff).is("eq", 0), a.number(0) - size);
@@ -101,21 +103,21 @@ Word power_of_two(Job& job, const Word& a, bool flushes) {
   const Word result = bits.unless(bits.is("slt", sfu::kMinNormal), a.number(0))
                           .unless(magnitude.is("sge", 134 << 23), out_of_range);
   if (job.follows_flushes)
-    job.doubts.add_if(job.follows_flushes,
-                      ir.binary("and", result.is("eq", 0), magnitude.is("ne", sfu::kInfinity)));
+    job.bailouts.add_if(job.follows_flushes,
+                        ir.binary("and", result.is("eq", 0), magnitude.is("ne", sfu::kInfinity)));
   return result;
 }
 
-template <Word (*Function)(Job&, const Word&, bool)>
-Results approximate(Job& job) {
+template <Word (*Function)(TranslationJob&, const Word&, bool)>
+Results approximate(TranslationJob& job) {
   if (job.type() != ptx::Type::F32 || job.info.has(Flag::Exact) || !job.take(Flag::Approx)) return {};
   Term result = Algebra::of(Function(job, {&job.ir, job.value(0)}, job.take(Flag::Ftz)).ref);
   result.not_subnormal = true;
   return {result};
 }
 
-// The two kinds differ only for a divisor that `reciprocal` doubts.
-Results divide(Job& job) {
+// The two kinds differ only for a divisor that `reciprocal` bails out on.
+Results divide(TranslationJob& job) {
   if (job.type() != ptx::Type::F32 || !(job.take(Flag::Approx) || job.take(Flag::Full))) return {};
   job.operands[1] = Algebra::of(reciprocal(job, {&job.ir, job.value(1)}, false).ref);
   job.operands[1].not_subnormal = true;

@@ -4,15 +4,15 @@
 namespace ptxemu::jit {
 namespace {
 
-bool takes_whole_warp(Job& job) {
+bool takes_whole_warp(TranslationJob& job) {
   if (!job.whole_warps || job.info.guard || job.operands.back().shape.number() != UINT32_MAX ||
       !job.take(Flag::Sync))
     return false;
-  job.doubts.add(job.ir.compare("ne", job.active, UINT32_MAX));
+  job.bailouts.add(job.ir.compare("ne", job.active, UINT32_MAX));
   return true;
 }
 
-Results shuffle(Job& job) {
+Results shuffle(TranslationJob& job) {
   using enum Flag;
   const Flag mode = job.take(Up) ? Up : job.take(Down) ? Down : job.take(Bfly) ? Bfly : Idx;
   job.take(Idx);
@@ -42,14 +42,14 @@ Results shuffle(Job& job) {
       in_range |= (valid ? 1U : 0U) << lane;
     }
     results = {Algebra::of(job.ir.shuffle(values, values, from)),
-               Algebra::of_mask(Ir::literal(Element::I32, in_range))};
+               Algebra::of_mask(IrBuilder::literal(Element::I32, in_range))};
   }
   results.resize(job.results());
   return results;
 }
 
-Results vote(Job& job) {
-  Ir& ir = job.ir;
+Results vote(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
   if (!takes_whole_warp(job)) return {};
   const Ref ayes = job.math.mask(job.operands[0]);
   if (job.take(Flag::Ballot)) return {Algebra::of(ayes)};
@@ -57,7 +57,9 @@ Results vote(Job& job) {
   return job.take(Flag::Any) ? Results{Algebra::of(ir.compare("ne", ayes, 0))} : Results{};
 }
 
-Results active_mask(Job& job) { return job.info.guard ? Results{} : Results{Algebra::of(job.active)}; }
+Results active_mask(TranslationJob& job) {
+  return job.info.guard ? Results{} : Results{Algebra::of(job.active)};
+}
 
 constexpr Formula kCollectiveFormulas[] = {
     {Opcode::Shfl, shuffle}, {Opcode::Vote, vote}, {Opcode::Activemask, active_mask}};

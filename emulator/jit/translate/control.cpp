@@ -6,8 +6,8 @@
 namespace ptxemu::jit {
 namespace {
 
-constexpr uint32_t kLongestStretch = 192;  // LLVM's time grows faster than a block's length
-constexpr uint32_t kExit = ~0U;            // as a block: lanes that come here have ended
+constexpr uint32_t kLongestTracelet = 192;  // LLVM's time grows faster than a block's length
+constexpr uint32_t kExit = ~0U;             // as a block: lanes that come here have ended
 
 class ControlWriter {
  public:
@@ -33,7 +33,7 @@ class ControlWriter {
     for (uint32_t op = block.begin, length = 0; op < block.end; ++op) {
       if (info(op).is(Opcode::Bra) || exits(op)) return write_branch(op);
       const bool ended = write_op(out_, op);
-      if (!ended && ++length < kLongestStretch && op + 1 != block.end) continue;
+      if (!ended && ++length < kLongestTracelet && op + 1 != block.end) continue;
       if (!ended) out_.end();
       if (info(op).control() == Control::Stops && !info(op).guard)
         return ir_.give(kAllExited);  // never reached
@@ -110,7 +110,7 @@ class ControlWriter {
       const Label some = ir_.label();
       ir_.branch(ir_.compare("eq", waiting, 0), none, some);
       ir_.place(some);
-      out_.set_parked_mask(behind, Ir::literal(Element::I32, 0));
+      out_.set_parked_mask(behind, IrBuilder::literal(Element::I32, 0));
       enter(behind, waiting, park(block, lanes, parked));
       ir_.place(none);
     }
@@ -120,7 +120,7 @@ class ControlWriter {
     }
     if (parked.erase(block) == 0) return enter(block, lanes, parked);
     const Ref joined = ir_.binary("or", lanes, out_.parked_mask(block));
-    out_.set_parked_mask(block, Ir::literal(Element::I32, 0));
+    out_.set_parked_mask(block, IrBuilder::literal(Element::I32, 0));
     enter(block, joined, parked);
   }
 
@@ -135,13 +135,14 @@ class ControlWriter {
     if (block > block_) return ir_.jump(out_.label_at(op));
     const Ref turns = ir_.binary("sub", out_.field({Element::I32}, offsetof(Context, turns_left)), 1);
     out_.set_field(offsetof(Context, turns_left), turns);
-    ir_.branch(ir_.compare("ne", turns, 0), out_.label_at(op), out_.way_out_at(op), Ir::Odds::Likely);
+    ir_.branch(ir_.compare("ne", turns, 0), out_.label_at(op), out_.side_exit_at(op),
+               IrBuilder::Odds::Likely);
   }
 
   Analysis& analysis_;
   const FlowGraph& flow_;
-  Stretches out_;
-  Ir& ir_;
+  TraceletWriter out_;
+  IrBuilder& ir_;
   uint32_t block_ = 0;
 };
 

@@ -17,17 +17,17 @@ bool is_whole_integer(Type type) {
          ptx::bits_of(type) <= 64;
 }
 
-bool rounds_to_nearest(const Job& job) {
+bool rounds_to_nearest(const TranslationJob& job) {
   return job.info.rounding == Rounding::None || job.info.rounding == Rounding::Rn;
 }
 
 Ref float_literal(const Ref& model, double number) {
-  return Ir::like(model, model.bits() == 32 ? std::bit_cast<uint32_t>(static_cast<float>(number))
-                                            : std::bit_cast<uint64_t>(number));
+  return IrBuilder::like(model, model.bits() == 32 ? std::bit_cast<uint32_t>(static_cast<float>(number))
+                                                   : std::bit_cast<uint64_t>(number));
 }
 
 // Empty unless the instruction rounds to an integer.
-Ref integral(Job& job, const Ref& number) {
+Ref integral(TranslationJob& job, const Ref& number) {
   switch (job.info.rounding) {
     case Rounding::Rni: return job.ir.intrinsic("nearbyint", {number});
     case Rounding::Rzi: return job.ir.intrinsic("trunc", {number});
@@ -37,7 +37,7 @@ Ref integral(Job& job, const Ref& number) {
   }
 }
 
-Results between_integers(Job& job, Type to, Type from) {
+Results between_integers(TranslationJob& job, Type to, Type from) {
   Algebra& math = job.math;
   Term term = job.integer(0, from);
   if (ptx::bits_of(to) == 64)
@@ -49,7 +49,7 @@ Results between_integers(Job& job, Type to, Type from) {
   return {term};
 }
 
-Results from_integer(Job& job, Type to, Type from) {
+Results from_integer(TranslationJob& job, Type to, Type from) {
   if (!is_host_float(to) || !rounds_to_nearest(job)) return {};
   job.take(Flag::Ftz);
   const bool fits_signed = ptx::is_signed(from) || ptx::bits_of(from) < 32;
@@ -58,8 +58,8 @@ Results from_integer(Job& job, Type to, Type from) {
       job.ir.as_integer(job.ir.cast(fits_signed ? "sitofp" : "uitofp", number, float_of(ptx::bits_of(to)))))};
 }
 
-Results to_integer(Job& job, Type to, Type from) {
-  Ir& ir = job.ir;
+Results to_integer(TranslationJob& job, Type to, Type from) {
+  IrBuilder& ir = job.ir;
   const unsigned bits = ptx::bits_of(to);
   if (!is_host_float(from) || bits < 32) return {};
   const bool flushes = from == Type::F32 && job.take(Flag::Ftz) && job.info.rounding != Rounding::Rzi;
@@ -69,40 +69,40 @@ Results to_integer(Job& job, Type to, Type from) {
   // What would saturate is left to the handler.
   const bool is_signed = ptx::is_signed(to);
   const Ref beyond = float_literal(number, std::ldexp(1.0, static_cast<int>(bits) - (is_signed ? 1 : 0)));
-  job.doubts.add(ir.compare("uge", ir.intrinsic("fabs", {number}), beyond), number.bits());
-  if (!is_signed) job.doubts.add(ir.compare("ole", number, float_literal(number, -1)), number.bits());
+  job.bailouts.add(ir.compare("uge", ir.intrinsic("fabs", {number}), beyond), number.bits());
+  if (!is_signed) job.bailouts.add(ir.compare("ole", number, float_literal(number, -1)), number.bits());
   return {
       Algebra::of(ir.unary("freeze", ir.cast(is_signed ? "fptosi" : "fptoui", number, integer_of(bits))))};
 }
 
-Results unless_nan(Job& job, const Ref& source, const Ref& result) {
-  job.doubts.add(job.ir.compare("uno", source, source), source.bits());
+Results unless_nan(TranslationJob& job, const Ref& source, const Ref& result) {
+  job.bailouts.add(job.ir.compare("uno", source, source), source.bits());
   return {Algebra::of(job.ir.as_integer(result))};
 }
 
-Results within_format(Job& job) {
-  Ir& ir = job.ir;
+Results within_format(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
   const Ref number = float_source(job, 0, job.type() == Type::F32 && job.take(Flag::Ftz));
   if (const Ref whole = integral(job, number)) return unless_nan(job, number, whole);
   if (job.type() != Type::F32 || !job.take(Flag::Sat)) return {};
   const Ref one = float_literal(number, 1);
   const Ref at_most_one = ir.select(ir.compare("ogt", number, one), one, number);
-  return {
-      Algebra::of(ir.as_integer(ir.select(ir.compare("ogt", number, 0), at_most_one, Ir::like(number, 0))))};
+  return {Algebra::of(
+      ir.as_integer(ir.select(ir.compare("ogt", number, 0), at_most_one, IrBuilder::like(number, 0))))};
 }
 
-Ref to_half(Job& job, size_t index, Type half) {
-  Ir& ir = job.ir;
+Ref to_half(TranslationJob& job, size_t index, Type half) {
+  IrBuilder& ir = job.ir;
   const Ref bits = job.value(index);
   const Ref number = ir.as_float(bits);
-  job.doubts.add(ir.compare("uno", number, number));
+  job.bailouts.add(ir.compare("uno", number, number));
   if (half == Type::F16) return ir.resize(ir.as_integer(ir.cast("fptrunc", number, Element::F16)), 32, false);
   const Ref odd = ir.binary("and", ir.binary("lshr", bits, 16), 1);
   return ir.binary("lshr", ir.binary("add", ir.binary("add", bits, 0x7fff), odd), 16);
 }
 
-Results between_floats(Job& job, Type to, Type from) {
-  Ir& ir = job.ir;
+Results between_floats(TranslationJob& job, Type to, Type from) {
+  IrBuilder& ir = job.ir;
   if (!rounds_to_nearest(job)) return {};
   if (is_host_float(to) && is_host_float(from)) {
     const Ref number = float_source(job, 0, from == Type::F32 && job.take(Flag::Ftz));
@@ -120,7 +120,7 @@ Results between_floats(Job& job, Type to, Type from) {
   return {Algebra::of(ir.binary("or", ir.binary("shl", to_half(job, 0, half), 16), to_half(job, 1, half)))};
 }
 
-Results convert(Job& job) {
+Results convert(TranslationJob& job) {
   const Type to = job.type();
   const Type from = job.info.source_type;
   if (is_whole_integer(to))

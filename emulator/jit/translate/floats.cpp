@@ -1,5 +1,5 @@
 // Formulas for isa/float_vectors.cpp and isa/float_comparison.cpp. A device and the host differ only in their
-// NaNs and in what .ftz does to tiny numbers, so those are doubted and the rest is the host's own arithmetic.
+// NaNs and in what .ftz does to tiny numbers, so those bail out and the rest is the host's own arithmetic.
 #include <array>
 
 #include "emulator/jit/translate/formulas.h"
@@ -13,14 +13,14 @@ constexpr uint32_t kMagnitude = 0x7fff'ffff;
 constexpr uint32_t kSmallestNormal = 0x0080'0000;
 
 // The smallest normal number counts too: the host may have rounded up to it where a device would not.
-void doubt_tiny(Job& job, const Ref& bits) {
-  Ir& ir = job.ir;
+void bail_on_tiny(TranslationJob& job, const Ref& bits) {
+  IrBuilder& ir = job.ir;
   const Ref rotated = ir.binary("add", ir.binary("and", bits, kMagnitude), kMagnitude);
-  job.doubts.add(ir.compare("slt", rotated, 0x8000'0000 + kSmallestNormal));
+  job.bailouts.add(ir.compare("slt", rotated, 0x8000'0000 + kSmallestNormal));
 }
 
-template <Results (*Translate)(Job&, bool flushes)>
-Results of_floats(Job& job) {
+template <Results (*Translate)(TranslationJob&, bool flushes)>
+Results of_floats(TranslationJob& job) {
   const ptx::Rounding rounding = job.info.rounding;
   if ((job.type() != Type::F32 && job.type() != Type::F64) || job.info.source_type != Type::None ||
       (rounding != ptx::Rounding::None && rounding != ptx::Rounding::Rn) ||
@@ -30,15 +30,15 @@ Results of_floats(Job& job) {
   return Translate(job, job.type() == Type::F32 && job.take(Flag::Ftz));
 }
 
-Results rounded(Job& job, const Ref& number, bool flushes) {
+Results rounded(TranslationJob& job, const Ref& number, bool flushes) {
   Term result = Algebra::of(job.ir.as_integer(number));
-  if (flushes) doubt_tiny(job, result.ref);
+  if (flushes) bail_on_tiny(job, result.ref);
   result.not_subnormal = flushes;
   job.is_arithmetic = true;
   return {result};
 }
 
-Results sum(Job& job, bool flushes) {
+Results sum(TranslationJob& job, bool flushes) {
   job.passes_on_non_finite = true;
   return rounded(job,
                  job.ir.binary(job.info.is(Opcode::Add) ? "fadd" : "fsub", float_source(job, 0, flushes),
@@ -46,8 +46,8 @@ Results sum(Job& job, bool flushes) {
                  flushes);
 }
 
-Results product(Job& job, bool flushes) {
-  Ir& ir = job.ir;
+Results product(TranslationJob& job, bool flushes) {
+  IrBuilder& ir = job.ir;
   job.passes_on_non_finite = true;
   const Ref a = float_source(job, 0, flushes);
   const Ref b = float_source(job, 1, flushes);
@@ -59,29 +59,29 @@ Results product(Job& job, bool flushes) {
         ir.binary("and", ir.compare("oeq", result, 0), ir.splat(ir.compare("une", a, 0), result.kind.lanes));
     lost = ir.binary("and", lost, ir.compare("une", b, 0));
     if (c) lost = ir.binary("and", lost, ir.compare("oeq", c, 0));
-    job.doubts.add_if(job.follows_flushes, lost);
+    job.bailouts.add_if(job.follows_flushes, lost);
   }
   return rounded(job, result, flushes);
 }
 
-Results quotient(Job& job, bool flushes) {
+Results quotient(TranslationJob& job, bool flushes) {
   if (flushes) return {};
   const Ref divisor = float_source(job, job.sources() - 1, false);
   const Ref dividend = job.sources() == 2
                            ? float_source(job, 0, false)
-                           : Ir::like(divisor, divisor.bits() == 32 ? 0x3f80'0000 : 0x3ff0ULL << 48);
+                           : IrBuilder::like(divisor, divisor.bits() == 32 ? 0x3f80'0000 : 0x3ff0ULL << 48);
   return rounded(job, job.ir.binary("fdiv", dividend, divisor), false);
 }
 
-Results root(Job& job, bool flushes) {
+Results root(TranslationJob& job, bool flushes) {
   job.passes_on_non_finite = true;
   return rounded(job, job.ir.intrinsic("sqrt", {float_source(job, 0, flushes)}), flushes);
 }
 
-Results change_sign(Job& job, bool flushes) {
+Results change_sign(TranslationJob& job, bool flushes) {
   const Ref a = float_source(job, 0, flushes);
-  // A NaN that was computed here is doubted already.
-  if (job.operands[0].computed_by == Term::kNoOp) job.doubts.add(job.ir.compare("uno", a, a), a.bits());
+  // A NaN that was computed here has its bailout already.
+  if (job.operands[0].computed_by == Term::kNoOp) job.bailouts.add(job.ir.compare("uno", a, a), a.bits());
   Term result = Algebra::of(
       job.ir.as_integer(job.info.is(Opcode::Abs) ? job.ir.intrinsic("fabs", {a}) : job.ir.unary("fneg", a)));
   result.computed_by = job.operands[0].computed_by;
@@ -90,20 +90,20 @@ Results change_sign(Job& job, bool flushes) {
 }
 
 // -0 is less than +0.
-Results extreme(Job& job, bool flushes) {
-  Ir& ir = job.ir;
+Results extreme(TranslationJob& job, bool flushes) {
+  IrBuilder& ir = job.ir;
   if (job.sources() != 2) return {};
   const bool is_max = job.info.is(Opcode::Max);
   const Ref a = float_source(job, 0, flushes);
   const Ref b = float_source(job, 1, flushes);
-  job.doubts.add(ir.compare("uno", a, b), a.bits());
+  job.bailouts.add(ir.compare("uno", a, b), a.bits());
   const auto first_if_better = [&](const Ref& x, const Ref& y) {
     return ir.as_integer(ir.select(ir.compare(is_max ? "ogt" : "olt", x, y), x, y));
   };
   return {Algebra::of(ir.binary(is_max ? "and" : "or", first_if_better(a, b), first_if_better(b, a)))};
 }
 
-Results test(Job& job, bool flushes) {
+Results test(TranslationJob& job, bool flushes) {
   // In the order of ptx::Comparison.
   static constexpr auto kRelations =
       std::to_array<std::string_view>({"", "oeq", "one", "olt", "ole", "ogt", "oge", "", "", "", "", "ueq",
@@ -114,8 +114,8 @@ Results test(Job& job, bool flushes) {
       Algebra::of(job.ir.compare(relation, float_source(job, 0, flushes), float_source(job, 1, flushes)))};
 }
 
-Results copy_sign(Job& job, bool /*flushes*/) {
-  Ir& ir = job.ir;
+Results copy_sign(TranslationJob& job, bool /*flushes*/) {
+  IrBuilder& ir = job.ir;
   const uint64_t sign = uint64_t{1} << (ptx::bits_of(job.type()) - 1);
   return {Algebra::of(
       ir.binary("or", ir.binary("and", job.value(0), sign), ir.binary("and", job.value(1), ~sign)))};
@@ -133,13 +133,13 @@ constexpr Formula kFloatFormulas[] = {
 
 }  // namespace
 
-Ref float_source(Job& job, size_t index, bool flushes) {
+Ref float_source(TranslationJob& job, size_t index, bool flushes) {
   const Ref bits = job.value(index);
-  if (flushes && !job.operands[index].not_subnormal) doubt_tiny(job, bits);
+  if (flushes && !job.operands[index].not_subnormal) bail_on_tiny(job, bits);
   return job.ir.as_float(bits);
 }
 
-Results float_product(Job& job, bool flushes) { return product(job, flushes); }
+Results float_product(TranslationJob& job, bool flushes) { return product(job, flushes); }
 
 std::span<const Formula> float_formulas() { return kFloatFormulas; }
 

@@ -8,7 +8,7 @@
 namespace ptxemu::jit {
 namespace {
 
-Results copy(Job& job) {
+Results copy(TranslationJob& job) {
   Algebra& math = job.math;
   const std::vector<Term>& from = job.operands;
   const Value& first = job.info.results.front();
@@ -33,23 +33,23 @@ Results copy(Job& job) {
   return {};
 }
 
-Results negate(Job& job) {
+Results negate(TranslationJob& job) {
   const ptx::Type type = job.info.results.front().type;
   const Term& source = job.operands[0];
   if (type == ptx::Type::Pred) return {job.math.invert(source)};
   if (type != ptx::Type::F32 && type != ptx::Type::F64)
     return {Algebra::of(job.ir.binary("xor", job.value(0), 0x8000'8000))};
   const Ref number = job.ir.as_float(job.value(0));
-  // An f64 NaN keeps its sign. One that was computed here is doubted already.
+  // An f64 NaN keeps its sign. One that was computed here has its bailout already.
   if (type == ptx::Type::F64 && source.computed_by == Term::kNoOp)
-    job.doubts.add(job.ir.compare("uno", number, number), 64);
+    job.bailouts.add(job.ir.compare("uno", number, number), 64);
   Term result = Algebra::of(job.ir.as_integer(job.ir.unary("fneg", number)));
   result.computed_by = source.computed_by;
   result.not_subnormal = source.not_subnormal;
   return {result};
 }
 
-Results resize(Job& job) {
+Results resize(TranslationJob& job) {
   const Term& source = job.operands[0];
   return {job.info.sources[0].width == Width::Double ? job.math.narrow(source)
                                                      : job.math.widen(source, job.op.mode != 0)};
@@ -75,7 +75,7 @@ bool has_formula(const OpInfo& info) {
   return info.combine == Combine::None && !formulas_for(info.opcode).empty();
 }
 
-Results apply_formula(Job& job) {
+Results apply_formula(TranslationJob& job) {
   for (const Formula* formula : formulas_for(job.info.opcode)) {
     Results results = formula->translate(job);
     if (!results.empty()) return results.size() == job.results() && job.untaken == 0 ? results : Results{};

@@ -1,5 +1,5 @@
 // The instructions that compiled code computes itself. Each restates its handler for the ordinary case, and
-// adds a doubt for every other. tests/jit compares the two.
+// adds a bailout for every other. tests/jit compares the two.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,9 @@ namespace ptxemu::jit {
 
 // An op in search of its formula. A formula takes each flag that it honours, and one that is left over leaves
 // the op to its handler.
-struct Job {
-  Job(const Op& translated, Ir& writer, Algebra& terms, Doubts& gathered)
-      : op(translated), info(*translated.info), ir(writer), math(terms), doubts(gathered) {}
+struct TranslationJob {
+  TranslationJob(const Op& translated, IrBuilder& writer, Algebra& terms, Bailouts& gathered)
+      : op(translated), info(*translated.info), ir(writer), math(terms), bailouts(gathered) {}
 
   bool take(Flag flag) {
     untaken &= ~bit_of(flag);
@@ -35,9 +35,9 @@ struct Job {
   const Op& op;
   const OpInfo& info;
   uint32_t untaken = info.flags;
-  Ir& ir;
+  IrBuilder& ir;
   Algebra& math;
-  Doubts& doubts;
+  Bailouts& bailouts;
   std::vector<Term> operands;
   Ref active;                // the mask of the running lanes
   Ref follows_flushes;       // whether a product that comes to nothing needs care; empty if it never does
@@ -50,7 +50,7 @@ using Results = std::vector<Term>;  // empty if the form is left to its handler
 
 struct Formula {
   Opcode opcode;
-  Results (*translate)(Job&);
+  Results (*translate)(TranslationJob&);
 };
 
 std::span<const Formula> integer_formulas();
@@ -60,11 +60,11 @@ std::span<const Formula> conversion_formulas();
 std::span<const Formula> collective_formulas();
 
 bool has_formula(const OpInfo& info);  // for some form of its opcode
-Results apply_formula(Job& job);
+Results apply_formula(TranslationJob& job);
 
-// A source as a float. With .ftz, a subnormal one is doubted.
-Ref float_source(Job& job, size_t index, bool flushes);
+// A source as a float. With .ftz, a subnormal one bails out.
+Ref float_source(TranslationJob& job, size_t index, bool flushes);
 // A mul, or with three sources an fma.
-Results float_product(Job& job, bool flushes);
+Results float_product(TranslationJob& job, bool flushes);
 
 }  // namespace ptxemu::jit

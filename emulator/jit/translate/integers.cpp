@@ -15,23 +15,23 @@ bool is_plain_integer(Type type) {
          ptx::bits_of(type) <= 64;
 }
 
-template <Results (*Translate)(Job&)>
-Results of_integers(Job& job) {
+template <Results (*Translate)(TranslationJob&)>
+Results of_integers(TranslationJob& job) {
   return is_plain_integer(job.type()) ? Translate(job) : Results{};
 }
 
-Results add(Job& job) { return {job.math.add(job.operands[0], job.operands[1])}; }
+Results add(TranslationJob& job) { return {job.math.add(job.operands[0], job.operands[1])}; }
 
-Results subtract(Job& job) {
+Results subtract(TranslationJob& job) {
   const Term& b = job.operands[1];
   if (job.operands[0].shape.varying || b.shape.varying)
     return {Algebra::of(job.ir.binary("sub", job.value(0), job.value(1)))};
   return {job.math.add(job.operands[0], job.math.negate(b))};
 }
 
-Results negate_integer(Job& job) { return {job.math.negate(job.operands[0])}; }
+Results negate_integer(TranslationJob& job) { return {job.math.negate(job.operands[0])}; }
 
-std::optional<Term> product(Job& job) {
+std::optional<Term> product(TranslationJob& job) {
   Algebra& math = job.math;
   if (job.take(Flag::Lo)) return math.multiply(job.operands[0], job.operands[1]);
   const unsigned bits = ptx::bits_of(job.type());
@@ -40,7 +40,7 @@ std::optional<Term> product(Job& job) {
   const Term b = job.integer(1, job.type());
   if (job.take(Flag::Wide)) {
     if (bits == 16) return math.multiply(a, b);
-    // A pattern that the product will lose is not worth a doubt.
+    // A pattern that the product will lose is not worth a bailout.
     const bool stays_affine = a.shape.number() || b.shape.number();
     const auto widen = [&](const Term& term) {
       return math.widen(stays_affine || term.shape.uniform() ? term : Algebra::of(math.value(term)),
@@ -55,7 +55,7 @@ std::optional<Term> product(Job& job) {
       job.ir.resize(job.ir.binary("lshr", job.ir.binary("mul", wide(a), wide(b)), bits), bits, false));
 }
 
-Results multiply(Job& job) {
+Results multiply(TranslationJob& job) {
   const std::optional<Term> term = product(job);
   if (!term) return {};
   return {job.sources() == 3 ? job.math.add(*term, job.operands[2]) : *term};
@@ -63,8 +63,8 @@ Results multiply(Job& job) {
 
 // Only where the host divides as fast as the handler does: in scalars, or by a constant.
 template <bool kRemainder>
-Results divide(Job& job) {
-  Ir& ir = job.ir;
+Results divide(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
   const bool is_signed = ptx::is_signed(job.type());
   const Term a = job.integer(0, job.type());
   const Term b = job.integer(1, job.type());
@@ -72,43 +72,44 @@ Results divide(Job& job) {
     return {};
   // The host traps on a zero, and may on -1.
   const Ref traps = is_signed ? ir.compare("ult", ir.binary("add", b.ref, 1), 2) : ir.compare("eq", b.ref, 0);
-  job.doubts.add(traps);
+  job.bailouts.add(traps);
   const std::string_view opcode = kRemainder ? (is_signed ? "srem" : "urem") : (is_signed ? "sdiv" : "udiv");
-  return {Algebra::of(ir.binary(opcode, job.math.value(a), ir.select(traps, Ir::like(b.ref, 1), b.ref)))};
+  return {
+      Algebra::of(ir.binary(opcode, job.math.value(a), ir.select(traps, IrBuilder::like(b.ref, 1), b.ref)))};
 }
 
 template <bool kMax>
-Results extreme(Job& job) {
+Results extreme(TranslationJob& job) {
   const bool is_signed = ptx::is_signed(job.type());
   const auto source = [&](size_t index) { return job.math.value(job.integer(index, job.type())); };
   return {Algebra::of(job.ir.intrinsic(kMax ? (is_signed ? "smax" : "umax") : (is_signed ? "smin" : "umin"),
                                        {source(0), source(1)}))};
 }
 
-Results absolute(Job& job) {
+Results absolute(TranslationJob& job) {
   return {Algebra::of(job.ir.intrinsic("abs", {job.math.value(job.integer(0, job.type()))}, true))};
 }
 
-Results logic(Job& job) {
+Results logic(TranslationJob& job) {
   const std::string_view opcode = job.info.is(Opcode::And) ? "and" : job.info.is(Opcode::Or) ? "or" : "xor";
   if (job.type() == Type::Pred) return {job.math.combine(opcode, job.operands[0], job.operands[1])};
   return {job.math.logic(opcode, job.operands[0], job.operands[1])};
 }
 
-Results invert(Job& job) {
+Results invert(TranslationJob& job) {
   if (job.type() == Type::Pred) return {job.math.invert(job.operands[0])};
   return {Algebra::of(job.ir.binary("xor", job.value(0), ~uint64_t{0}))};
 }
 
-Results logic_by_table(Job& job) {
-  Ir& ir = job.ir;
+Results logic_by_table(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
   const std::optional<uint64_t> table = job.operands[3].shape.number();
   if (!table) return {};
   const std::array inputs{job.value(2), job.value(1), job.value(0)};
-  Ref result = Ir::literal(Element::I32, 0);
+  Ref result = IrBuilder::literal(Element::I32, 0);
   for (unsigned row = 0; row < 8; ++row) {
     if ((*table >> row & 1) == 0) continue;
-    Ref match = Ir::literal(Element::I32, UINT32_MAX);
+    Ref match = IrBuilder::literal(Element::I32, UINT32_MAX);
     for (unsigned bit = 0; bit < inputs.size(); ++bit)
       match = ir.binary("and", match,
                         (row >> bit & 1) != 0 ? inputs[bit] : ir.binary("xor", inputs[bit], UINT32_MAX));
@@ -117,35 +118,37 @@ Results logic_by_table(Job& job) {
   return {Algebra::of(result)};
 }
 
-Results shift_left(Job& job) { return {job.math.shift_left(job.operands[0], job.operands[1])}; }
+Results shift_left(TranslationJob& job) { return {job.math.shift_left(job.operands[0], job.operands[1])}; }
 
-Results shift_right(Job& job) {
+Results shift_right(TranslationJob& job) {
   return {job.math.shift_right(job.integer(0, job.type()), job.operands[1], ptx::is_signed(job.type()))};
 }
 
-Results funnel_shift(Job& job) {
+Results funnel_shift(TranslationJob& job) {
   const bool left = !job.take(Flag::Right) && job.take(Flag::Left);
   if (!job.take(Flag::Wrap)) return {};
   return {Algebra::of(job.ir.intrinsic(left ? "fshl" : "fshr", {job.value(1), job.value(0), job.value(2)}))};
 }
 
-Results count_bits(Job& job) {
+Results count_bits(TranslationJob& job) {
   const bool leading = job.info.is(Opcode::Clz);
   return {Algebra::of(
       job.ir.resize(job.ir.intrinsic(leading ? "ctlz" : "ctpop", {job.value(0)}, leading), 32, false))};
 }
 
-Results reverse_bits(Job& job) { return {Algebra::of(job.ir.intrinsic("bitreverse", {job.value(0)}))}; }
+Results reverse_bits(TranslationJob& job) {
+  return {Algebra::of(job.ir.intrinsic("bitreverse", {job.value(0)}))};
+}
 
 // A position and a length that are fixed, and lie inside the word.
-std::optional<std::pair<unsigned, unsigned>> fixed_field(const Job& job, size_t first) {
+std::optional<std::pair<unsigned, unsigned>> fixed_field(const TranslationJob& job, size_t first) {
   const std::optional<uint64_t> position = job.operands[first].shape.number();
   const std::optional<uint64_t> length = job.operands[first + 1].shape.number();
   if (!position || !length || *length == 0 || *position + *length > ptx::bits_of(job.type())) return {};
   return std::pair<unsigned, unsigned>(*position, *length);
 }
 
-Results extract_field(Job& job) {
+Results extract_field(TranslationJob& job) {
   const auto field = fixed_field(job, 1);
   if (!field) return {};
   const auto [position, length] = *field;
@@ -159,7 +162,7 @@ Results extract_field(Job& job) {
                      Algebra::constant(bits, low_bits(length)))};
 }
 
-Results insert_field(Job& job) {
+Results insert_field(TranslationJob& job) {
   const auto field = fixed_field(job, 2);
   if (!field) return {};
   const auto [position, length] = *field;
@@ -171,11 +174,11 @@ Results insert_field(Job& job) {
                      math.logic("and", job.operands[1], Algebra::constant(bits, ~mask)))};
 }
 
-Results permute_bytes(Job& job) {
-  Ir& ir = job.ir;
+Results permute_bytes(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
   const std::optional<uint64_t> selectors = job.operands[2].shape.number();
   if (!selectors || (*selectors & 0x8888) != 0) return {};
-  Ref result = Ir::literal(Element::I32, 0);
+  Ref result = IrBuilder::literal(Element::I32, 0);
   for (unsigned i = 0; i < 4; ++i) {
     const unsigned selector = *selectors >> 4 * i & 7;
     const Ref byte =
@@ -185,7 +188,7 @@ Results permute_bytes(Job& job) {
   return {Algebra::of(result)};
 }
 
-Results test(Job& job) {
+Results test(TranslationJob& job) {
   const bool is_signed = ptx::is_signed(job.type());
   const auto relation = [&]() -> std::string_view {
     switch (job.info.comparison) {
@@ -204,9 +207,11 @@ Results test(Job& job) {
   return {Algebra::of(job.ir.compare(relation(), source(0), source(1)))};
 }
 
-Results select(Job& job) { return {job.math.choose(job.operands[2], job.operands[0], job.operands[1])}; }
+Results select(TranslationJob& job) {
+  return {job.math.choose(job.operands[2], job.operands[0], job.operands[1])};
+}
 
-Results convert_address(Job& job) {
+Results convert_address(TranslationJob& job) {
   job.take(Flag::To);
   return {job.math.add(job.operands[0], Algebra::constant(64, job.op.mode))};
 }

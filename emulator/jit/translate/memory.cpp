@@ -43,10 +43,10 @@ std::optional<Reach> reach_of(const Analysis& analysis, const OpInfo& info, cons
 }
 
 // Separate branches cost less than combining their conditions.
-void go_to_if_any(Ir& ir, std::span<const Ref> conditions, Label target) {
+void go_to_if_any(IrBuilder& ir, std::span<const Ref> conditions, Label target) {
   for (const Ref& condition : conditions) {
     const Label next = ir.label();
-    ir.branch(condition, target, next, Ir::Odds::Unlikely);
+    ir.branch(condition, target, next, IrBuilder::Odds::Unlikely);
     ir.place(next);
   }
 }
@@ -54,7 +54,7 @@ void go_to_if_any(Ir& ir, std::span<const Ref> conditions, Label target) {
 // An op's remembered window, held against some bytes.
 class WindowTest {
  public:
-  WindowTest(Stretches& out, const Op& op, const Term& address, const Reach& reach)
+  WindowTest(TraceletWriter& out, const Op& op, const Term& address, const Reach& reach)
       : ir_(out.ir), window_(out.window(op)) {
     const Ref start = field(address.ref.kind.element, offsetof(Window, start));
     offset_ = ir_.resize(ir_.binary("sub", ir_.binary("add", address.ref, reach.lowest), start), 64, false);
@@ -83,7 +83,7 @@ class WindowTest {
     return ir_.load({element}, window_, static_cast<int64_t>(at), bits_of(element) / 8);
   }
 
-  Ir& ir_;
+  IrBuilder& ir_;
   Ref window_;
   std::array<Ref, 3> objections_;
   Ref offset_;
@@ -91,8 +91,8 @@ class WindowTest {
 
 // As Footprint::prefetch. A warp runs a whole loop before the next one starts, so there it also looks some
 // turns ahead.
-void prefetch(Stretches& out, uint32_t op, const Shape& address, const Ref& host) {
-  Ir& ir = out.ir;
+void prefetch(TraceletWriter& out, uint32_t op, const Shape& address, const Ref& host) {
+  IrBuilder& ir = out.ir;
   const FlowGraph& flow = out.analysis.flow;
   const MemoryOperand& memory = *out.analysis.routine.infos[op].memory;
   if (address.uniform() || (memory.space != Space::Global && memory.space != Space::Generic)) return;
@@ -138,8 +138,8 @@ Plan::Fetch gather(const Analysis& analysis, uint32_t first, const Shape& addres
   return fetch;
 }
 
-void write_fetch(Stretches& out, Plan::Fetch fetch, const Term& address) {
-  Ir& ir = out.ir;
+void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
+  IrBuilder& ir = out.ir;
   const std::vector<Op>& ops = out.analysis.routine.ops;
   const Op& leader = ops[fetch.ops.front()];
   const Ref lanes = out.lanes(*leader.info);
@@ -151,14 +151,14 @@ void write_fetch(Stretches& out, Plan::Fetch fetch, const Term& address) {
   prefetch(out, fetch.ops.front(), address.shape, direct);
   const Label fast = ir.here();
   if (out.analysis.target.has_shadows) {
-    ir.branch(test.known_clean(fetch.bytes), done, slow, Ir::Odds::Likely);
+    ir.branch(test.known_clean(fetch.bytes), done, slow, IrBuilder::Odds::Likely);
   } else {
     ir.jump(done);
   }
 
   ir.place(slow);
   const Ref found = ir.call(Element::Pointer, out.field({Element::Pointer}, offsetof(Context, find_bytes)),
-                            {out.context, Ir::literal(Element::I32, out.plan.fetches.size()),
+                            {out.context, IrBuilder::literal(Element::I32, out.plan.fetches.size()),
                              ir.resize(address.ref, 64, false), lanes});
   out.leave_unless(ir.compare("ne", found, 0));
   const Label recovered = ir.here();
@@ -173,7 +173,7 @@ void write_fetch(Stretches& out, Plan::Fetch fetch, const Term& address) {
   out.plan.fetches.push_back(std::move(fetch));
 }
 
-Ref concatenate(Ir& ir, std::span<const Ref> parts) {
+Ref concatenate(IrBuilder& ir, std::span<const Ref> parts) {
   if (parts.size() == 1) return parts.front();
   const Ref low = concatenate(ir, parts.first(parts.size() / 2));
   const Ref high = concatenate(ir, parts.subspan(parts.size() / 2));
@@ -183,7 +183,7 @@ Ref concatenate(Ir& ir, std::span<const Ref> parts) {
 }
 
 // One element of each lane's access, for the lanes from `first` on.
-Ref load_chunk(Ir& ir, const MemoryOperand& memory, unsigned element, const Ref& bytes, int64_t at,
+Ref load_chunk(IrBuilder& ir, const MemoryOperand& memory, unsigned element, const Ref& bytes, int64_t at,
                const Pattern& pattern, unsigned first) {
   const int64_t size = memory.element_bytes;
   const Element kind = integer_of(8 * size);
@@ -197,7 +197,7 @@ Ref load_chunk(Ir& ir, const MemoryOperand& memory, unsigned element, const Ref&
       indices[lane] = (offsets[lane] - least) / size + element;
     return ir.shuffle(all, all, indices);
   }
-  Ref chunk = ir.splat(Ir::literal(kind, 0), kChunkLanes);
+  Ref chunk = ir.splat(IrBuilder::literal(kind, 0), kChunkLanes);
   for (unsigned lane = 0; lane < kChunkLanes; ++lane)
     chunk = ir.insert(chunk, ir.load({kind}, bytes, at + offsets[lane] + element * size), lane);
   return chunk;
@@ -220,7 +220,7 @@ std::vector<Run> runs_of(const Shape& address, uint32_t bytes) {
 }
 
 // Of lanes that store to one address, the highest wins.
-void store_once(Ir& ir, std::span<const Ref> elements, const Ref& lanes, const Ref& host) {
+void store_once(IrBuilder& ir, std::span<const Ref> elements, const Ref& lanes, const Ref& host) {
   const Ref last = ir.binary("xor", ir.intrinsic("ctlz", {lanes}, true), kWarpSize - 1);
   int64_t at = 0;
   for (const Ref& element : elements) {
@@ -230,7 +230,7 @@ void store_once(Ir& ir, std::span<const Ref> elements, const Ref& lanes, const R
 }
 
 // `mask` is empty if all lanes store.
-void store_runs(Ir& ir, std::vector<Ref> elements, const Ref& mask, std::span<const Run> runs,
+void store_runs(IrBuilder& ir, std::vector<Ref> elements, const Ref& mask, std::span<const Run> runs,
                 const Shape& address, const Ref& base) {
   for (Ref& element : elements) element = ir.splat(element, kWarpSize);
   const Ref all = concatenate(ir, elements);
@@ -251,8 +251,8 @@ void store_runs(Ir& ir, std::vector<Ref> elements, const Ref& mask, std::span<co
 
 }  // namespace
 
-Results write_load(Stretches& out, uint32_t op) {
-  Ir& ir = out.ir;
+Results write_load(TraceletWriter& out, uint32_t op) {
+  IrBuilder& ir = out.ir;
   const OpInfo& info = out.analysis.routine.infos[op];
   const MemoryOperand& memory = *info.memory;
   const Term address = out.read(info.sources[0]);
@@ -281,8 +281,8 @@ Results write_load(Stretches& out, uint32_t op) {
   return results;
 }
 
-bool write_store(Stretches& out, uint32_t op) {
-  Ir& ir = out.ir;
+bool write_store(TraceletWriter& out, uint32_t op) {
+  IrBuilder& ir = out.ir;
   const Op& store = out.analysis.routine.ops[op];
   const OpInfo& info = *store.info;
   const MemoryOperand& memory = *info.memory;
@@ -303,7 +303,7 @@ bool write_store(Stretches& out, uint32_t op) {
   const Label partial = ir.label();
   const Label slow = ir.label();
   const Label done = ir.label();
-  ir.branch(info.guard ? ir.compare("ne", lanes, 0) : Ir::literal(Element::I1, 1), some, done);
+  ir.branch(info.guard ? ir.compare("ne", lanes, 0) : IrBuilder::literal(Element::I1, 1), some, done);
   ir.place(some);
   WindowTest test(out, store, address, *reach);
   test.go_to_unless_it_fits(slow);
@@ -313,7 +313,7 @@ bool write_store(Stretches& out, uint32_t op) {
     store_once(ir, elements, lanes, base);
   } else {
     const bool can_mask = elements.size() == 1 && memory.bytes >= 4 && runs.size() <= 2;
-    ir.branch(ir.compare("eq", lanes, UINT32_MAX), whole, can_mask ? partial : slow, Ir::Odds::Likely);
+    ir.branch(ir.compare("eq", lanes, UINT32_MAX), whole, can_mask ? partial : slow, IrBuilder::Odds::Likely);
     if (can_mask) {
       ir.place(partial);
       if (out.analysis.target.has_shadows)
@@ -332,7 +332,7 @@ bool write_store(Stretches& out, uint32_t op) {
     for (const Run& run : runs) {
       ir.call(Element::Void, out.field({Element::Pointer}, offsetof(Context, mark_clean)),
               {test.window(), ir.binary("add", test.offset(), address.shape.at(run.first) - reach->lowest),
-               Ir::literal(Element::I64, uint64_t{run.lanes} * memory.bytes)});
+               IrBuilder::literal(Element::I64, uint64_t{run.lanes} * memory.bytes)});
     }
   }
   ir.jump(done);

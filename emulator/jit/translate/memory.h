@@ -2,13 +2,13 @@
 #pragma once
 
 #include "emulator/jit/translate/formulas.h"
-#include "emulator/jit/translate/stretch.h"
+#include "emulator/jit/translate/tracelet.h"
 
 namespace ptxemu::jit {
 
 // Empty if the load is left to its handler.
-Results write_load(Stretches& out, uint32_t op);
-// Ends the stretch, unless it returns false: then the store is left to its handler.
-bool write_store(Stretches& out, uint32_t op);
+Results write_load(TraceletWriter& out, uint32_t op);
+// Ends the tracelet, unless it returns false: then the store is left to its handler.
+bool write_store(TraceletWriter& out, uint32_t op);
 
 }  // namespace ptxemu::jit

@@ -6,25 +6,25 @@ namespace ptxemu::jit {
 namespace {
 
 // As may_bear_poison does.
-void doubt_exponents(Stretches& out, const Op& op, const Term& result) {
-  Ir& ir = out.ir;
+void bail_on_exponents(TraceletWriter& out, const Op& op, const Term& result) {
+  IrBuilder& ir = out.ir;
   const uint32_t exponents = op.watch & ~Op::kWatchZeros;
   const uint32_t ones = exponents & ~(exponents << 1);
   Ref word = out.math.value(result);
   if (word.bits() == 64) word = ir.resize(ir.binary("lshr", word, 32), 32, false);
   const Ref carries =
       ir.binary("and", ir.binary("add", ir.binary("and", word, exponents), ones), exponents + ones);
-  out.doubts.add(ir.compare("ne", carries, 0));
+  out.bailouts.add(ir.compare("ne", carries, 0));
 }
 
-void watch(Stretches& out, uint32_t index, const Job& job, Term& result) {
+void watch(TraceletWriter& out, uint32_t index, const TranslationJob& job, Term& result) {
   Analysis& analysis = out.analysis;
   const Op& op = job.op;
   if (!job.is_arithmetic && op.watch == 0) return;
   const Term seen =
       op.info->guard ? out.math.choose(out.guard(*op.info), result, Algebra::constant(result.ref.bits(), 0))
                      : result;
-  if (!job.is_arithmetic) return doubt_exponents(out, op, seen);
+  if (!job.is_arithmetic) return bail_on_exponents(out, op, seen);
 
   if (!op.info->guard) {
     result.computed_by = index;
@@ -36,16 +36,16 @@ void watch(Stretches& out, uint32_t index, const Job& job, Term& result) {
   }
   if (analysis.passes_on[index]) return;
   const Ref number = out.ir.as_float(seen.ref);
-  if (op.watch != 0) return out.doubts.add_non_finite(number);
-  out.doubts.add(out.ir.compare("uno", number, number), number.bits());
+  if (op.watch != 0) return out.bailouts.add_non_finite(number);
+  out.bailouts.add(out.ir.compare("uno", number, number), number.bits());
 }
 
-Results compute(Stretches& out, uint32_t index) {
+Results compute(TraceletWriter& out, uint32_t index) {
   const Op& op = out.analysis.routine.ops[index];
   const OpInfo& info = *op.info;
   if (info.memory) return info.dataflow() == Dataflow::Load ? write_load(out, index) : Results{};
   if (!has_formula(info)) return {};
-  Job job(op, out.ir, out.math, out.doubts);
+  TranslationJob job(op, out.ir, out.math, out.bailouts);
   for (const Value& source : info.sources) job.operands.push_back(out.read(source));
   job.active = out.active();
   if ((op.watch & Op::kWatchZeros) != 0)
@@ -57,7 +57,7 @@ Results compute(Stretches& out, uint32_t index) {
   return results;
 }
 
-void write_results(Stretches& out, const OpInfo& info, Results results) {
+void write_results(TraceletWriter& out, const OpInfo& info, Results results) {
   for (size_t i = 0; i < results.size(); ++i) {
     const Value& result = info.results[i];
     if (out.analysis.routine.replaces(info, result)) continue;
@@ -70,7 +70,7 @@ void write_results(Stretches& out, const OpInfo& info, Results results) {
 
 }  // namespace
 
-bool write_op(Stretches& out, uint32_t op) {
+bool write_op(TraceletWriter& out, uint32_t op) {
   const OpInfo& info = out.analysis.routine.infos[op];
   const bool is_plain = info.problem.empty() && info.careful == nullptr && !info.matrix &&
                         info.addresses.empty() &&

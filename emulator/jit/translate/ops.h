@@ -1,10 +1,10 @@
 #pragma once
 
-#include "emulator/jit/translate/stretch.h"
+#include "emulator/jit/translate/tracelet.h"
 
 namespace ptxemu::jit {
 
-// Writes an op that goes on to the next one, and passes it. Returns whether it ended the stretch.
-bool write_op(Stretches& out, uint32_t op);
+// Writes an op that goes on to the next one, and passes it. Returns whether it ended the tracelet.
+bool write_op(TraceletWriter& out, uint32_t op);
 
 }  // namespace ptxemu::jit

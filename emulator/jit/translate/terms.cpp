@@ -30,7 +30,7 @@ bool is_mask(const Term& predicate) { return predicate.ref.kind.element == Eleme
 Term Algebra::constant(unsigned bits, uint64_t number) {
   number &= low_bits(bits);
   const auto zeros = static_cast<uint8_t>(std::min<unsigned>(std::countr_zero(number), bits));
-  return {{.zeros = zeros, .constant = number}, Ir::literal(integer_of(bits), number)};
+  return {{.zeros = zeros, .constant = number}, IrBuilder::literal(integer_of(bits), number)};
 }
 
 Term Algebra::with_pattern(Term base, const Pattern& pattern) {
@@ -82,8 +82,8 @@ Term Algebra::shift_left(const Term& a, const Term& count) {
   if (const auto places = count.shape.number())
     return multiply(a, constant(bits, *places < bits ? uint64_t{1} << *places : 0));
   const Ref places = ir_.resize(value(count), bits, false);
-  return of(
-      ir_.select(ir_.compare("ult", places, bits), ir_.binary("shl", value(a), places), Ir::like(a.ref, 0)));
+  return of(ir_.select(ir_.compare("ult", places, bits), ir_.binary("shl", value(a), places),
+                       IrBuilder::like(a.ref, 0)));
 }
 
 Term Algebra::shift_right(const Term& a, const Term& count, bool is_signed) {
@@ -98,9 +98,10 @@ Term Algebra::shift_right(const Term& a, const Term& count, bool is_signed) {
   }
   const Ref places = ir_.resize(value(count), bits, false);
   if (is_signed)
-    return of(ir_.binary(opcode, value(a), ir_.intrinsic("umin", {places, Ir::like(places, bits - 1)})));
-  return of(
-      ir_.select(ir_.compare("ult", places, bits), ir_.binary(opcode, value(a), places), Ir::like(a.ref, 0)));
+    return of(
+        ir_.binary(opcode, value(a), ir_.intrinsic("umin", {places, IrBuilder::like(places, bits - 1)})));
+  return of(ir_.select(ir_.compare("ult", places, bits), ir_.binary(opcode, value(a), places),
+                       IrBuilder::like(a.ref, 0)));
 }
 
 Term Algebra::logic(std::string_view opcode, const Term& a, const Term& b) {
@@ -141,7 +142,7 @@ Term Algebra::widen(const Term& a, bool is_signed) {
   const auto [least, most] = std::ranges::minmax(*a.shape.pattern);
   if (most - least > kWidestIndexPattern) return of(ir_.resize(value(a), 64, is_signed));
   const int64_t lowest = (is_signed ? int64_t{INT32_MIN} : 0) - least;
-  doubts_.add(ir_.compare("ugt", ir_.binary("sub", base.ref, lowest), UINT32_MAX - (most - least)));
+  bailouts_.add(ir_.compare("ugt", ir_.binary("sub", base.ref, lowest), UINT32_MAX - (most - least)));
   return base;
 }
 

@@ -1,11 +1,11 @@
-// Values while a stretch computes them, and the arithmetic that keeps them from becoming vectors.
+// Values while a tracelet computes them, and the arithmetic that keeps them from becoming vectors.
 #pragma once
 
 #include <set>
 
 #include "emulator/jit/shape.h"
-#include "emulator/jit/translate/doubts.h"
-#include "emulator/jit/translate/ir.h"
+#include "emulator/jit/translate/bailouts.h"
+#include "emulator/jit/translate/ir_builder.h"
 
 namespace ptxemu::jit {
 
@@ -16,14 +16,14 @@ struct Term {
   // The base, or all lanes if it is varying. A number is an integer as wide as its cell. A varying predicate
   // is a vector of i1, or an i32 with a bit for each lane.
   Ref ref;
-  uint32_t computed_by = kNoOp;  // the float arithmetic of this stretch whose result it is, up to its sign
+  uint32_t computed_by = kNoOp;  // the float arithmetic of this tracelet whose result it is, up to its sign
   bool not_subnormal = false;
 };
 
 class Algebra {
  public:
-  Algebra(Ir& ir, Doubts& doubts, std::set<Pattern>& patterns)
-      : ir_(ir), doubts_(doubts), patterns_(patterns) {}
+  Algebra(IrBuilder& ir, Bailouts& bailouts, std::set<Pattern>& patterns)
+      : ir_(ir), bailouts_(bailouts), patterns_(patterns) {}
 
   // ---- Numbers ----
 
@@ -59,8 +59,8 @@ class Algebra {
   Term base_operation(std::string_view opcode, const Term& a, const Term& b, unsigned zeros,
                       uint64_t (*fold)(uint64_t, uint64_t));
 
-  Ir& ir_;
-  Doubts& doubts_;
+  IrBuilder& ir_;
+  Bailouts& bailouts_;
   std::set<Pattern>& patterns_;
 };
 

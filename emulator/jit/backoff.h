@@ -10,10 +10,10 @@ namespace ptxemu::jit {
 
 // Moving a warp's registers to compiled code and back costs as much as some dozens of ops. Where that has not
 // paid, a thread lets ever more chances go by before it tries again.
-class Reluctance {
+class Backoff {
  public:
-  static Reluctance& at(const Op* op) {
-    thread_local std::array<Reluctance, kPlaces> places;
+  static Backoff& at(const Op* op) {
+    thread_local std::array<Backoff, kPlaces> places;
     return places[reinterpret_cast<uintptr_t>(op) / sizeof(Op) % kPlaces];
   }
 

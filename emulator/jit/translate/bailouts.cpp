@@ -1,27 +1,27 @@
-#include "emulator/jit/translate/doubts.h"
+#include "emulator/jit/translate/bailouts.h"
 
 #include <utility>
 
 namespace ptxemu::jit {
 
-void Doubts::add(const Ref& condition, unsigned bits) {
+void Bailouts::add(const Ref& condition, unsigned bits) {
   Ref& sum = condition.is_vector() ? vectors_[bits] : scalar_;
   const Ref term = condition.is_vector() ? ir_.resize(condition, bits, true) : condition;
   sum = sum ? ir_.binary("or", sum, term) : term;
 }
 
-void Doubts::add_if(const Ref& scalar, const Ref& condition) {
+void Bailouts::add_if(const Ref& scalar, const Ref& condition) {
   const Ref both = ir_.binary("and", ir_.resize(condition, 32, true), ir_.resize(scalar, 32, true));
   add(ir_.compare("slt", both, 0));
 }
 
 // Zero times a number is NaN unless the number is finite, and a NaN stays in a sum.
-void Doubts::add_non_finite(const Ref& number) {
+void Bailouts::add_non_finite(const Ref& number) {
   Ref& sum = finite_[{number.bits(), number.is_vector()}];
-  sum = sum ? ir_.intrinsic("fma", {number, Ir::like(number, 0), sum}) : ir_.binary("fmul", number, 0);
+  sum = sum ? ir_.intrinsic("fma", {number, IrBuilder::like(number, 0), sum}) : ir_.binary("fmul", number, 0);
 }
 
-Ref Doubts::settle(const Ref& lanes) {
+Ref Bailouts::settle(const Ref& lanes) {
   for (const auto& [key, sum] : std::exchange(finite_, {})) add(ir_.compare("uno", sum, sum), key.first);
   for (const auto& [bits, sum] : std::exchange(vectors_, {})) {
     const Ref mask = ir_.bitcast(ir_.compare("slt", sum, 0), {Element::I32});

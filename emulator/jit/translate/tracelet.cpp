@@ -1,4 +1,4 @@
-#include "emulator/jit/translate/stretch.h"
+#include "emulator/jit/translate/tracelet.h"
 
 #include <algorithm>
 
@@ -13,22 +13,22 @@ unsigned bits_in(Width width) { return width == Width::Predicate ? 1 : 32 * cell
 
 }  // namespace
 
-Stretches::Stretches(Analysis& known, bool silent)
+TraceletWriter::TraceletWriter(Analysis& known, bool silent)
     : analysis(known),
       ir(silent),
       silent_(silent),
       word_of_(known.routine.registers.size(), Plan::kNone),
       scalars_of_(word_of_.size()),
       mask_of_(known.parked.size(), Plan::kNone) {
-  plan.stretch_at.assign(analysis.routine.ops.size(), Plan::kNone);
-  plan.call_at = plan.stretch_at;
+  plan.tracelet_at.assign(analysis.routine.ops.size(), Plan::kNone);
+  plan.call_at = plan.tracelet_at;
   ir.place(ir.label());
   ir.jump(dispatch_);
 }
 
 // ---- The order of things ----
 
-void Stretches::begin_block(uint32_t block) {
+void TraceletWriter::begin_block(uint32_t block) {
   block_ = block;
   live_ = analysis.liveness.at_start(block);
   if (!analysis.shapes[block]) analysis.shapes[block].emplace();
@@ -39,25 +39,25 @@ void Stretches::begin_block(uint32_t block) {
   for_each_in(needed, [&](size_t reg) { parked_cells_[analysis.routine.registers[reg].slot.cell()] = true; });
 }
 
-uint32_t Stretches::stretch_at(uint32_t op) {
-  if (plan.stretch_at[op] == Plan::kNone) {
-    plan.stretch_at[op] = plan.stretches.size();
-    plan.stretches.push_back({op});
+uint32_t TraceletWriter::tracelet_at(uint32_t op) {
+  if (plan.tracelet_at[op] == Plan::kNone) {
+    plan.tracelet_at[op] = plan.tracelets.size();
+    plan.tracelets.push_back({op});
     labels_.push_back(ir.label());
-    ways_out_.emplace_back();
+    side_exits_.emplace_back();
   }
-  return plan.stretch_at[op];
+  return plan.tracelet_at[op];
 }
 
-Label Stretches::label_at(uint32_t op) { return labels_[stretch_at(op)]; }
+Label TraceletWriter::label_at(uint32_t op) { return labels_[tracelet_at(op)]; }
 
-Label Stretches::way_out_at(uint32_t op) {
-  std::optional<Label>& label = ways_out_[stretch_at(op)];
+Label TraceletWriter::side_exit_at(uint32_t op) {
+  std::optional<Label>& label = side_exits_[tracelet_at(op)];
   if (!label) label = ir.label();
   return *label;
 }
 
-void Stretches::begin(uint32_t op) {
+void TraceletWriter::begin(uint32_t op) {
   std::erase_if(shapes_, [this](const auto& entry) { return !live_[entry.first]; });
   ir.place(label_at(op));
   first_op_ = op;
@@ -65,33 +65,33 @@ void Stretches::begin(uint32_t op) {
   changed_.clear();
   fetched.clear();
   scratch_bytes = 0;
-  active_ =
-      analysis.single() ? Ir::literal(Element::I32, 1) : field({Element::I32}, offsetof(Context, active));
+  active_ = analysis.single() ? IrBuilder::literal(Element::I32, 1)
+                              : field({Element::I32}, offsetof(Context, active));
   if (silent_) return;
   std::vector<Plan::Parking> parkings;
   for (const uint32_t other : analysis.parked[block_])
-    parkings.push_back({stretch_at(analysis.flow.blocks[other].begin), mask_of(other)});
+    parkings.push_back({tracelet_at(analysis.flow.blocks[other].begin), mask_of(other)});
   const std::optional<FlowGraph::Loop>& loop = analysis.flow.blocks[block_].loop;
   const bool polls = loop && analysis.routine.infos[analysis.flow.blocks[loop->first].begin].is(Opcode::Poll);
-  plan.stretches[stretch_at(op)] = {op, scalars_among(live_), std::move(parkings), polls};
+  plan.tracelets[tracelet_at(op)] = {op, scalars_among(live_), std::move(parkings), polls};
 }
 
-void Stretches::leave_unless(const Ref& condition) {
+void TraceletWriter::leave_unless(const Ref& condition) {
   const Label next = ir.label();
-  ir.branch(condition, next, way_out_at(first_op_), Ir::Odds::Likely);
+  ir.branch(condition, next, side_exit_at(first_op_), IrBuilder::Odds::Likely);
   ir.place(next);
 }
 
-void Stretches::settle() {
-  if (const Ref doubted = doubts.settle(active_)) leave_unless(ir.binary("xor", doubted, 1));
+void TraceletWriter::settle() {
+  if (const Ref bailouted = bailouts.settle(active_)) leave_unless(ir.binary("xor", bailouted, 1));
 }
 
-void Stretches::end() {
+void TraceletWriter::end() {
   settle();
   store_the_rest();
 }
 
-void Stretches::end_before(uint32_t op) {
+void TraceletWriter::end_before(uint32_t op) {
   settle();
   RegisterSet after = live_;
   analysis.liveness.pass(op, after);
@@ -101,13 +101,13 @@ void Stretches::end_before(uint32_t op) {
   });
 }
 
-void Stretches::store_the_rest() {
+void TraceletWriter::store_the_rest() {
   for (const uint32_t reg : std::exchange(changed_, {})) {
     if (live_[reg]) store_register(reg, terms_.at(reg));
   }
 }
 
-void Stretches::call_handler(uint32_t op) {
+void TraceletWriter::call_handler(uint32_t op) {
   const OpInfo& info = analysis.routine.infos[op];
   for_each_read(info, [&](const Value& source) {
     const uint32_t reg = source.reg;
@@ -120,7 +120,7 @@ void Stretches::call_handler(uint32_t op) {
     shapes_.erase(result.reg);
   }
   if (silent_) return;
-  Plan::Call call{stretch_at(first_op_)};
+  Plan::Call call{tracelet_at(first_op_)};
   RegisterSet after = live_;
   analysis.liveness.pass(op, after);
   call.live_after = scalars_among(after);
@@ -128,13 +128,13 @@ void Stretches::call_handler(uint32_t op) {
   plan.calls.push_back(std::move(call));
 
   const Ref goes_on = ir.call(Element::I32, field({Element::Pointer}, offsetof(Context, run_call)),
-                              {context, Ir::literal(Element::I32, op)});
+                              {context, IrBuilder::literal(Element::I32, op)});
   const Label next = ir.label();
-  ir.branch(ir.compare("ne", goes_on, 0), next, left_by_call_, Ir::Odds::Likely);
+  ir.branch(ir.compare("ne", goes_on, 0), next, left_by_call_, IrBuilder::Odds::Likely);
   ir.place(next);
 }
 
-void Stretches::send(uint32_t block, const Ref& lanes, const BlockSet& parked) {
+void TraceletWriter::send(uint32_t block, const Ref& lanes, const BlockSet& parked) {
   const RegisterSet& live = analysis.liveness.at_start(block);
   std::optional<Shapes>& there = analysis.shapes[block];
   if (!there) std::erase_if(there.emplace(shapes_), [&](const auto& entry) { return !live[entry.first]; });
@@ -154,12 +154,12 @@ void Stretches::send(uint32_t block, const Ref& lanes, const BlockSet& parked) {
   }
 }
 
-Plan Stretches::finish() {
+Plan TraceletWriter::finish() {
   if (silent_) return {};
-  for (uint32_t stretch = 0; stretch < ways_out_.size(); ++stretch) {
-    if (!ways_out_[stretch]) continue;
-    ir.place(*ways_out_[stretch]);
-    ir.give(stretch);
+  for (uint32_t tracelet = 0; tracelet < side_exits_.size(); ++tracelet) {
+    if (!side_exits_[tracelet]) continue;
+    ir.place(*side_exits_[tracelet]);
+    ir.give(tracelet);
   }
   ir.place(left_by_call_);
   ir.give(kLeftByCall);
@@ -171,27 +171,27 @@ Plan Stretches::finish() {
   return std::move(plan);
 }
 
-// ---- Where registers are between stretches ----
+// ---- Where registers are between tracelets ----
 
-uint32_t Stretches::word_of(uint32_t reg) {
+uint32_t TraceletWriter::word_of(uint32_t reg) {
   if (word_of_[reg] == Plan::kNone) word_of_[reg] = plan.words++;
   return word_of_[reg];
 }
 
-uint32_t Stretches::mask_of(uint32_t block) {
+uint32_t TraceletWriter::mask_of(uint32_t block) {
   if (mask_of_[block] == Plan::kNone) mask_of_[block] = plan.words++;
   return mask_of_[block];
 }
 
-Ref Stretches::parked_mask(uint32_t block) {
+Ref TraceletWriter::parked_mask(uint32_t block) {
   return ir.load({Element::I32}, scalars_, int64_t{mask_of(block)} * 8, 8);
 }
 
-void Stretches::set_parked_mask(uint32_t block, const Ref& mask) {
+void TraceletWriter::set_parked_mask(uint32_t block, const Ref& mask) {
   ir.store(mask, scalars_, int64_t{mask_of(block)} * 8, 8);
 }
 
-Plan::Scalars Stretches::scalars_among(const RegisterSet& registers) {
+Plan::Scalars TraceletWriter::scalars_among(const RegisterSet& registers) {
   Plan::Scalars scalars;
   for (const auto& entry : shapes_) {
     const uint32_t reg = entry.first;
@@ -206,13 +206,13 @@ Plan::Scalars Stretches::scalars_among(const RegisterSet& registers) {
   return scalars;
 }
 
-Ref Stretches::bank(Bank which) {
+Ref TraceletWriter::bank(Bank which) {
   if (which == Bank::Frame) return registers_;
   const Ref banks = field({Element::Pointer}, offsetof(Context, banks));
   return ir.load({Element::Pointer}, banks, static_cast<int64_t>(which) * 8, 8);
 }
 
-Term Stretches::load_cell(Slot slot, Width width, bool uniform) {
+Term TraceletWriter::load_cell(Slot slot, Width width, bool uniform) {
   if (width != Width::Predicate) {
     const Kind kind{integer_of(bits_in(width)), static_cast<uint16_t>(uniform ? 0 : kWarpSize)};
     return Algebra::of(ir.load(kind, cell(slot), 0, kCellAlignment));
@@ -221,7 +221,7 @@ Term Stretches::load_cell(Slot slot, Width width, bool uniform) {
   return uniform ? Algebra::of(ir.resize(mask, 1, false)) : Algebra::of_mask(mask);
 }
 
-Term Stretches::load_constant(const Value& value) {
+Term TraceletWriter::load_constant(const Value& value) {
   const Bank where = value.slot.bank();
   const uint32_t index = value.slot.cell();
   const Dim3& block = analysis.target.block;
@@ -236,21 +236,21 @@ Term Stretches::load_constant(const Value& value) {
     return math.with_pattern(Algebra::constant(32, 0), lanes);
   }
   const Shape shape = index < kTid + 3 ? analysis.thread_index[index - kTid] : kVarying;
-  if (shape.constant) return {shape, Ir::literal(Element::I32, *shape.constant)};
+  if (shape.constant) return {shape, IrBuilder::literal(Element::I32, *shape.constant)};
   return {shape, load_cell(value.slot, value.width, !shape.varying).ref};
 }
 
-Term Stretches::load_register(const Value& value) {
+Term TraceletWriter::load_register(const Value& value) {
   const auto found = shapes_.find(value.reg);
   if (found == shapes_.end()) return load_cell(value.slot, value.width, analysis.single());
   const Shape& shape = found->second;
   const unsigned bits = bits_in(value.width);
-  if (shape.constant) return {shape, Ir::literal(integer_of(bits), *shape.constant)};
+  if (shape.constant) return {shape, IrBuilder::literal(integer_of(bits), *shape.constant)};
   const Ref number = ir.load({integer_of(std::max(bits, 32U))}, scalars_, int64_t{word_of(value.reg)} * 8, 8);
   return {shape, ir.resize(number, bits, false)};
 }
 
-void Stretches::store_register(uint32_t reg, const Term& term) {
+void TraceletWriter::store_register(uint32_t reg, const Term& term) {
   if (term.shape.varying || analysis.single()) {
     shapes_.erase(reg);
     return store_cell(analysis.routine.registers[reg], term, active_);
@@ -259,7 +259,7 @@ void Stretches::store_register(uint32_t reg, const Term& term) {
   if (!term.shape.constant) store_word(reg, term, analysis.parked[block_]);
 }
 
-void Stretches::store_word(uint32_t reg, const Term& term, const BlockSet& parked) {
+void TraceletWriter::store_word(uint32_t reg, const Term& term, const BlockSet& parked) {
   // One word cannot serve both these lanes and those that wait, so they must keep theirs in cells.
   for (const uint32_t block : parked) {
     Shapes& theirs = *analysis.shapes[block];
@@ -272,7 +272,7 @@ void Stretches::store_word(uint32_t reg, const Term& term, const BlockSet& parke
            8);
 }
 
-void Stretches::store_cell(const Value& value, const Term& term, const Ref& lanes) {
+void TraceletWriter::store_cell(const Value& value, const Term& term, const Ref& lanes) {
   const bool shared = parked_cells_[value.slot.cell()] || lanes != active_;
   const Term running = Algebra::of_mask(lanes);
   Ref bits;
@@ -289,30 +289,30 @@ void Stretches::store_cell(const Value& value, const Term& term, const Ref& lane
 
 // ---- Values ----
 
-// For code that does not come before all the rest of the stretch, and so can leave it nothing.
-Term Stretches::peek(const Value& value) {
+// For code that does not come before all the rest of the tracelet, and so can leave it nothing.
+Term TraceletWriter::peek(const Value& value) {
   const auto found = terms_.find(value.reg);
   return found != terms_.end() ? found->second : load_register(value);
 }
 
-Term Stretches::read(const Value& value) {
+Term TraceletWriter::read(const Value& value) {
   if (!value.is_register()) return load_constant(value);
   const auto found = terms_.find(value.reg);
   return found != terms_.end() ? found->second
                                : terms_.emplace(value.reg, load_register(value)).first->second;
 }
 
-void Stretches::write(const Value& value, const Term& term) {
+void TraceletWriter::write(const Value& value, const Term& term) {
   terms_[value.reg] = term;
   if (std::ranges::find(changed_, value.reg) == changed_.end()) changed_.push_back(value.reg);
 }
 
-Term Stretches::guard(const OpInfo& info) {
+Term TraceletWriter::guard(const OpInfo& info) {
   const Term predicate = read(*info.guard);
   return info.guard_negated ? math.invert(predicate) : predicate;
 }
 
-Ref Stretches::lanes(const OpInfo& info) {
+Ref TraceletWriter::lanes(const OpInfo& info) {
   return info.guard ? ir.binary("and", active_, math.mask(guard(info))) : active_;
 }
 

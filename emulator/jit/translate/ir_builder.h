@@ -42,10 +42,10 @@ struct Ref {
 enum class Label : uint32_t {};
 
 // Where a scalar meets a vector, it stands for all lanes.
-class Ir {
+class IrBuilder {
  public:
   // A silent one only hands out values, for the passes that look for shapes.
-  explicit Ir(bool silent) : silent_(silent) {}
+  explicit IrBuilder(bool silent) : silent_(silent) {}
 
   static Ref literal(Element element, uint64_t bits) { return {{element}, true, bits}; }
   static Ref like(const Ref& model, uint64_t bits) { return literal(model.kind.element, bits); }

@@ -1,4 +1,4 @@
-#include "emulator/jit/translate/ir.h"
+#include "emulator/jit/translate/ir_builder.h"
 
 #include <algorithm>
 #include <array>
@@ -92,19 +92,19 @@ Element float_of(unsigned bits) {
 }
 
 template <class... Arguments>
-void Ir::write(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+void IrBuilder::write(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   if (!silent_) fmt::format_to(fmt::appender(body_), format, std::forward<Arguments>(arguments)...);
 }
 
 template <class... Arguments>
-Ref Ir::define(Kind kind, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+Ref IrBuilder::define(Kind kind, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   const Ref result = fresh(kind);
   write("\n%v{} = ", result.number);
   write(format, std::forward<Arguments>(arguments)...);
   return result;
 }
 
-Ref Ir::vector(Element element, std::span<const int64_t> numbers) {
+Ref IrBuilder::vector(Element element, std::span<const int64_t> numbers) {
   const Kind kind{element, static_cast<uint16_t>(numbers.size())};
   const Ref result = define(kind, "bitcast {} <", kind);
   for (const int64_t& number : numbers)
@@ -113,7 +113,7 @@ Ref Ir::vector(Element element, std::span<const int64_t> numbers) {
   return result;
 }
 
-Ref Ir::splat(const Ref& value, unsigned lanes) {
+Ref IrBuilder::splat(const Ref& value, unsigned lanes) {
   if (value.is_vector() || lanes == 0) return value;
   const Kind one{value.kind.element, 1};
   const Ref single = define(one, "insertelement {} undef, {}, i32 0", one, value);
@@ -121,20 +121,20 @@ Ref Ir::splat(const Ref& value, unsigned lanes) {
                 "shufflevector {}, {} undef, <{} x i32> zeroinitializer", single, one, lanes);
 }
 
-Ref Ir::binary(std::string_view opcode, const Ref& a, const Ref& b) {
+Ref IrBuilder::binary(std::string_view opcode, const Ref& a, const Ref& b) {
   const Ref x = splat(a, b.kind.lanes);
   const Ref y = splat(b, a.kind.lanes);
   return define(x.kind, "{} {}, {}", opcode, x, Bare{y});
 }
 
-Ref Ir::compare(std::string_view relation, const Ref& a, const Ref& b) {
+Ref IrBuilder::compare(std::string_view relation, const Ref& a, const Ref& b) {
   const Ref x = splat(a, b.kind.lanes);
   const Ref y = splat(b, a.kind.lanes);
   return define(x.kind.of(Element::I1), "{}cmp {} {}, {}", is_float(x.kind.element) ? 'f' : 'i', relation, x,
                 Bare{y});
 }
 
-Ref Ir::select(const Ref& condition, const Ref& a, const Ref& b) {
+Ref IrBuilder::select(const Ref& condition, const Ref& a, const Ref& b) {
   const unsigned lanes = std::max({condition.kind.lanes, a.kind.lanes, b.kind.lanes});
   const Ref x = splat(a, lanes);
   const Ref y = splat(b, lanes);
@@ -143,20 +143,22 @@ Ref Ir::select(const Ref& condition, const Ref& a, const Ref& b) {
   return condition.is_vector() ? unary("freeze", chosen) : chosen;
 }
 
-Ref Ir::unary(std::string_view opcode, const Ref& a) { return define(a.kind, "{} {}", opcode, a); }
+Ref IrBuilder::unary(std::string_view opcode, const Ref& a) { return define(a.kind, "{} {}", opcode, a); }
 
-Ref Ir::cast(std::string_view opcode, const Ref& a, Element to) {
+Ref IrBuilder::cast(std::string_view opcode, const Ref& a, Element to) {
   return define(a.kind.of(to), "{} {} to {}", opcode, a, a.kind.of(to));
 }
 
-Ref Ir::resize(const Ref& a, unsigned bits, bool is_signed) {
+Ref IrBuilder::resize(const Ref& a, unsigned bits, bool is_signed) {
   if (bits == a.bits()) return a;
   return cast(bits < a.bits() ? "trunc" : is_signed ? "sext" : "zext", a, integer_of(bits));
 }
 
-Ref Ir::bitcast(const Ref& a, Kind to) { return a.kind == to ? a : define(to, "bitcast {} to {}", a, to); }
+Ref IrBuilder::bitcast(const Ref& a, Kind to) {
+  return a.kind == to ? a : define(to, "bitcast {} to {}", a, to);
+}
 
-Ref Ir::intrinsic(std::string_view name, std::initializer_list<Ref> operands, bool flag) {
+Ref IrBuilder::intrinsic(std::string_view name, std::initializer_list<Ref> operands, bool flag) {
   const Kind kind = std::ranges::max(operands, {}, [](const Ref& each) { return each.kind.lanes; }).kind;
   if (silent_) return fresh(kind);
   std::vector<Ref> arguments;
@@ -171,36 +173,36 @@ Ref Ir::intrinsic(std::string_view name, std::initializer_list<Ref> operands, bo
   return define(kind, "call {}({})", callee, fmt::join(arguments, ", "));
 }
 
-Ref Ir::shuffle(const Ref& a, const Ref& b, std::span<const int64_t> indices) {
+Ref IrBuilder::shuffle(const Ref& a, const Ref& b, std::span<const int64_t> indices) {
   return define({a.kind.element, static_cast<uint16_t>(indices.size())},
                 "shufflevector {}, {}, <{} x i32> <i32 {}>", a, b, indices.size(),
                 fmt::join(indices, ",i32 "));
 }
 
-Ref Ir::insert(const Ref& vector, const Ref& element, unsigned index) {
+Ref IrBuilder::insert(const Ref& vector, const Ref& element, unsigned index) {
   return define(vector.kind, "insertelement {}, {}, i32 {}", vector, element, index);
 }
 
-Ref Ir::extract(const Ref& vector, const Ref& index) {
+Ref IrBuilder::extract(const Ref& vector, const Ref& index) {
   return define({vector.kind.element}, "extractelement {}, {}", vector, index);
 }
 
-Ref Ir::offset(const Ref& pointer, const Ref& bytes) {
+Ref IrBuilder::offset(const Ref& pointer, const Ref& bytes) {
   if (bytes.literal && bytes.number == 0) return pointer;
   return define(pointer.kind, "getelementptr i8, {}, {}", pointer, bytes);
 }
 
-Ref Ir::load(Kind kind, const Ref& pointer, int64_t at, unsigned alignment) {
+Ref IrBuilder::load(Kind kind, const Ref& pointer, int64_t at, unsigned alignment) {
   const Ref from = offset(pointer, at);
   return define(kind, "load {}, {}, align {}", kind, from, alignment);
 }
 
-void Ir::store(const Ref& value, const Ref& pointer, int64_t at, unsigned alignment) {
+void IrBuilder::store(const Ref& value, const Ref& pointer, int64_t at, unsigned alignment) {
   const Ref to = offset(pointer, at);
   write("\nstore {}, {}, align {}", value, to, alignment);
 }
 
-Ref Ir::look_up(std::span<const int64_t> words, const Ref& index) {
+Ref IrBuilder::look_up(std::span<const int64_t> words, const Ref& index) {
   if (silent_) return fresh(index.kind);
   const std::string table = fmt::format("[{} x i32] [i32 {}]", words.size(), fmt::join(words, ",i32 "));
   const size_t name = tables_.try_emplace(table, tables_.size()).first->second;
@@ -216,7 +218,7 @@ Ref Ir::look_up(std::span<const int64_t> words, const Ref& index) {
   return define(index.kind, "call {}({}, i32 4, {}, {} undef)", callee, places, all, index.kind);
 }
 
-void Ir::store_masked(const Ref& value, const Ref& mask, const Ref& pointer, int64_t at) {
+void IrBuilder::store_masked(const Ref& value, const Ref& mask, const Ref& pointer, int64_t at) {
   const Ref to = offset(pointer, at);
   if (silent_) return;
   const std::string callee =
@@ -225,46 +227,46 @@ void Ir::store_masked(const Ref& value, const Ref& mask, const Ref& pointer, int
   write("\ncall {}({}, {}, i32 1, {})", callee, value, to, mask);
 }
 
-void Ir::prefetch(const Ref& pointer, int64_t at) {
+void IrBuilder::prefetch(const Ref& pointer, int64_t at) {
   const Ref from = offset(pointer, at);
   if (!silent_) declarations_.insert("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\n");
   write("\ncall void @llvm.prefetch.p0({}, i32 0, i32 3, i32 1)", from);
 }
 
-Ref Ir::call(Element result, const Ref& function, std::initializer_list<Ref> arguments) {
+Ref IrBuilder::call(Element result, const Ref& function, std::initializer_list<Ref> arguments) {
   if (result != Element::Void)
     return define({result}, "call {} {}({})", Kind{result}, Bare{function}, fmt::join(arguments, ", "));
   write("\ncall void {}({})", Bare{function}, fmt::join(arguments, ", "));
   return {};
 }
 
-void Ir::place(Label label) {
+void IrBuilder::place(Label label) {
   here_ = label;
   write("\nb{}:", static_cast<uint32_t>(label));
 }
 
-void Ir::jump(Label to) { write("\nbr {}", to); }
+void IrBuilder::jump(Label to) { write("\nbr {}", to); }
 
-void Ir::branch(const Ref& condition, Label if_true, Label if_false, Odds odds) {
+void IrBuilder::branch(const Ref& condition, Label if_true, Label if_false, Odds odds) {
   write("\nbr {}, {}, {}", condition, if_true, if_false);
   // Left to itself, LLVM makes two branches of `a || b`, and either may be far harder to predict than both.
   write(", !{} !{}", odds == Odds::Unknown ? "unpredictable" : "prof", static_cast<int>(odds));
 }
 
-void Ir::branch_by(const Ref& index, std::span<const Label> labels) {
+void IrBuilder::branch_by(const Ref& index, std::span<const Label> labels) {
   write("\nswitch {}, {} [", index, labels.front());
   for (size_t i = 1; i < labels.size(); ++i) write(" i32 {}, {}", i, labels[i]);
   write(" ]");
 }
 
-void Ir::give(uint32_t result) { write("\nret i32 {}", result); }
+void IrBuilder::give(uint32_t result) { write("\nret i32 {}", result); }
 
-Ref Ir::phi(const Ref& a, Label from_a, const Ref& b, Label from_b) {
+Ref IrBuilder::phi(const Ref& a, Label from_a, const Ref& b, Label from_b) {
   return define(a.kind, "phi {} [{}, %b{}], [{}, %b{}]", a.kind, Bare{a}, static_cast<uint32_t>(from_a),
                 Bare{b}, static_cast<uint32_t>(from_b));
 }
 
-std::string Ir::finish(std::span<const Ref> parameters, std::string_view attributes) const {
+std::string IrBuilder::finish(std::span<const Ref> parameters, std::string_view attributes) const {
   return fmt::format(
       "define i32 @routine({}) nounwind {} {{{}\n}}\n{}"
       "!0 = !{{!\"branch_weights\", i32 1000, i32 1}}\n"

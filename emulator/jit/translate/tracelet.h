@@ -10,25 +10,30 @@
 
 namespace ptxemu::jit {
 
-// Writes the stretches of a routine, one after another: their registers, their ways out, and their calls.
-class Stretches {
+// Writes the tracelets of a routine, one after another. See plan.h for what they are.
+//
+// While a tracelet is written, a register's value is only a `Term`, and memory still has the old one. `end`
+// tests all its bailouts with one branch, and only then stores what has changed and is still live. So a side
+// exit needs no state of its own: the interpreter starts the tracelet again. A store or a handler cannot be
+// taken back, so either ends the tracelet first.
+class TraceletWriter {
  public:
-  Stretches(Analysis& known, bool silent);
+  TraceletWriter(Analysis& known, bool silent);
 
   // ---- The order of things ----
 
   void begin_block(uint32_t block);
   void begin(uint32_t op);
   void pass(uint32_t op) { analysis.liveness.pass(op, live_); }
-  // Leaves for the interpreter if there are doubts. Then stores the live registers that have changed.
+  // Leaves for the interpreter if a bailout holds. Then stores the live registers that have changed.
   void end();
   void leave_unless(const Ref& condition);
   Label label_at(uint32_t op);
-  // Has the interpreter go on at a stretch that may not have been written yet.
-  Label way_out_at(uint32_t op);
+  // Has the interpreter go on at a tracelet that may not have been written yet.
+  Label side_exit_at(uint32_t op);
   Plan finish();
 
-  // Readies the registers of some of the running lanes for a block, while others are parked. The stretch has
+  // Readies the registers of some of the running lanes for a block, while others are parked. The tracelet has
   // ended.
   void send(uint32_t block, const Ref& lanes, const BlockSet& parked);
 
@@ -51,7 +56,7 @@ class Stretches {
   Ref parked_mask(uint32_t block);
   void set_parked_mask(uint32_t block, const Ref& mask);
 
-  // ---- Handlers. The stretch has ended, and `op` is yet to be passed. ----
+  // ---- Handlers. The tracelet has ended, and `op` is yet to be passed. ----
 
   void call_handler(uint32_t op);
   // An op that is computed here when all is well may put off storing the sources that die with it.
@@ -60,11 +65,11 @@ class Stretches {
 
   Analysis& analysis;
   Plan plan;
-  Ir ir;
-  Doubts doubts{ir};
-  Algebra math{ir, doubts, analysis.patterns};
+  IrBuilder ir;
+  Bailouts bailouts{ir};
+  Algebra math{ir, bailouts, analysis.patterns};
   const Ref context = ir.fresh({Element::Pointer});
-  // Where the bytes of loads are, if they were checked with an earlier load's. It lasts for a stretch.
+  // Where the bytes of loads are, if they were checked with an earlier load's. It lasts for a tracelet.
   std::unordered_map<uint32_t, std::pair<Ref, int64_t>> fetched;
   uint32_t scratch_bytes = 0;
 
@@ -81,7 +86,7 @@ class Stretches {
   uint32_t word_of(uint32_t reg);
   uint32_t mask_of(uint32_t block);
   Plan::Scalars scalars_among(const RegisterSet& registers);
-  uint32_t stretch_at(uint32_t op);
+  uint32_t tracelet_at(uint32_t op);
 
   const bool silent_;
   const Ref entry_ = ir.fresh({Element::I32});
@@ -90,8 +95,8 @@ class Stretches {
   const Ref windows_ = ir.fresh({Element::Pointer});
   const Label dispatch_ = ir.label();
   const Label left_by_call_ = ir.label();
-  std::vector<Label> labels_;  // these two are by stretch
-  std::vector<std::optional<Label>> ways_out_;
+  std::vector<Label> labels_;  // these two are by tracelet
+  std::vector<std::optional<Label>> side_exits_;
   std::vector<uint32_t> word_of_;  // these two are by register
   std::vector<Plan::Scalars> scalars_of_;
   std::vector<uint32_t> mask_of_;  // by block
