@@ -18,6 +18,13 @@ STRANGERS = {
     "tools/": r"api/",
 }
 
+# Everybody else asks an op for its opcode and its decoded modifiers.
+MAY_READ_MNEMONICS = ("frontend/", "emulator/lower/", "emulator/isa/", "tools/gpu/")
+READS_MNEMONIC = re.compile(
+    r'(instruction|fused_with)\)?(\.|->)(opcode|spelling|flags|has|is_one_of)\b|(\.|->)has\("'
+    r'|(opcode|opcode_name|mnemonic|name\(\))( [=!]= |\.\w+\()"'
+)
+
 
 class Layers(unittest.TestCase):
     def test_dependencies_point_one_way(self) -> None:
@@ -34,6 +41,20 @@ class Layers(unittest.TestCase):
             for file, header in includes
             if LAYERS.index(header.split("/")[0]) > LAYERS.index(file.split("/")[0])
             or any(file.startswith(room) and re.match(rule, header) for room, rule in STRANGERS.items())
+        ]
+        self.assertEqual(wrong, [])
+
+    def test_nothing_above_lowering_reads_a_mnemonic(self) -> None:
+        for line in ("info.instruction->has(flag)", 'op.mnemonic.ends_with("mma")', 'info.name() == "ld"'):
+            self.assertRegex(line, READS_MNEMONIC)
+        wrong = [
+            f"{path.relative_to(ROOT)}: {line.strip()}"
+            for layer in LAYERS
+            for path in (ROOT / layer).rglob("*")
+            if path.suffix in (".h", ".cpp")
+            and not str(path.relative_to(ROOT)).startswith(MAY_READ_MNEMONICS)
+            for line in path.read_text().splitlines()
+            if READS_MNEMONIC.search(line)
         ]
         self.assertEqual(wrong, [])
 

@@ -91,9 +91,11 @@ Results absolute(TranslationJob& job) {
 }
 
 Results logic(TranslationJob& job) {
-  const std::string_view opcode = job.info.is(Opcode::And) ? "and" : job.info.is(Opcode::Or) ? "or" : "xor";
-  if (job.type() == Type::Pred) return {job.math.combine(opcode, job.operands[0], job.operands[1])};
-  return {job.math.logic(opcode, job.operands[0], job.operands[1])};
+  const std::string_view operation = job.info.is(Opcode::And)  ? "and"
+                                     : job.info.is(Opcode::Or) ? "or"
+                                                               : "xor";
+  if (job.type() == Type::Pred) return {job.math.combine(operation, job.operands[0], job.operands[1])};
+  return {job.math.logic(operation, job.operands[0], job.operands[1])};
 }
 
 Results invert(TranslationJob& job) {

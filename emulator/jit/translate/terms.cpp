@@ -51,12 +51,12 @@ Ref Algebra::value(const Term& term) {
   return ir_.binary("add", term.ref, ir_.vector(term.ref.kind.element, *term.shape.pattern));
 }
 
-Term Algebra::base_operation(std::string_view opcode, const Term& a, const Term& b, unsigned zeros,
+Term Algebra::base_operation(std::string_view operation, const Term& a, const Term& b, unsigned zeros,
                              uint64_t (*fold)(uint64_t, uint64_t)) {
   const unsigned bits = a.ref.bits();
   if (a.shape.constant && b.shape.constant) return constant(bits, fold(*a.shape.constant, *b.shape.constant));
   if (zeros >= bits) return constant(bits, 0);
-  return {{.zeros = static_cast<uint8_t>(zeros)}, ir_.binary(opcode, a.ref, b.ref)};
+  return {{.zeros = static_cast<uint8_t>(zeros)}, ir_.binary(operation, a.ref, b.ref)};
 }
 
 Term Algebra::add(const Term& a, const Term& b) {
@@ -88,10 +88,10 @@ Term Algebra::shift_left(const Term& a, const Term& count) {
 
 Term Algebra::shift_right(const Term& a, const Term& count, bool is_signed) {
   const unsigned bits = a.ref.bits();
-  const std::string_view opcode = is_signed ? "ashr" : "lshr";
+  const std::string_view operation = is_signed ? "ashr" : "lshr";
   if (const auto places = count.shape.number(); places && *places < bits) {
-    if (!splits(a.shape)) return of(ir_.binary(opcode, value(a), *places));
-    Term base = of(ir_.binary(opcode, a.ref, *places));
+    if (!splits(a.shape)) return of(ir_.binary(operation, value(a), *places));
+    Term base = of(ir_.binary(operation, a.ref, *places));
     base.shape.zeros = a.shape.zeros - std::min<uint64_t>(a.shape.zeros, *places);
     if (a.shape.constant == 0) base = constant(bits, 0);
     return map_pattern(base, [&](unsigned lane) { return a.shape.at(lane) >> *places; });
@@ -99,24 +99,25 @@ Term Algebra::shift_right(const Term& a, const Term& count, bool is_signed) {
   const Ref places = ir_.resize(value(count), bits, false);
   if (is_signed)
     return of(
-        ir_.binary(opcode, value(a), ir_.intrinsic("umin", {places, IrBuilder::like(places, bits - 1)})));
-  return of(ir_.select(ir_.compare("ult", places, bits), ir_.binary(opcode, value(a), places),
+        ir_.binary(operation, value(a), ir_.intrinsic("umin", {places, IrBuilder::like(places, bits - 1)})));
+  return of(ir_.select(ir_.compare("ult", places, bits), ir_.binary(operation, value(a), places),
                        IrBuilder::like(a.ref, 0)));
 }
 
-Term Algebra::logic(std::string_view opcode, const Term& a, const Term& b) {
-  const bool is_and = opcode == "and";
-  const auto fold = is_and           ? +[](uint64_t x, uint64_t y) { return x & y; }
-                    : opcode == "or" ? +[](uint64_t x, uint64_t y) { return x | y; }
-                                     : +[](uint64_t x, uint64_t y) { return x ^ y; };
-  if (!splits(a.shape) || !splits(b.shape)) return of(ir_.binary(opcode, value(a), value(b)));
+Term Algebra::logic(std::string_view operation, const Term& a, const Term& b) {
+  const bool is_and = operation == "and";
+  const auto fold = is_and              ? +[](uint64_t x, uint64_t y) { return x & y; }
+                    : operation == "or" ? +[](uint64_t x, uint64_t y) { return x | y; }
+                                        : +[](uint64_t x, uint64_t y) { return x ^ y; };
+  if (!splits(a.shape) || !splits(b.shape)) return of(ir_.binary(operation, value(a), value(b)));
 
   // The low bits of both must be known: they are a pattern's, a constant's, or zeros.
   const uint64_t reach = reach_of(a.shape) | reach_of(b.shape);
   const auto knows_low_bits = [&](const Shape& shape) {
     return shape.constant || reach <= low_bits(shape.zeros);
   };
-  if (!knows_low_bits(a.shape) || !knows_low_bits(b.shape)) return of(ir_.binary(opcode, value(a), value(b)));
+  if (!knows_low_bits(a.shape) || !knows_low_bits(b.shape))
+    return of(ir_.binary(operation, value(a), value(b)));
   const unsigned bits = a.ref.bits();
   const auto high = [&](const Term& term) {
     return term.shape.constant ? constant(bits, *term.shape.constant & ~reach) : term;
@@ -127,7 +128,7 @@ Term Algebra::logic(std::string_view opcode, const Term& a, const Term& b) {
   const Term x = high(a);
   const Term y = high(b);
   const auto [fewer, more] = std::minmax(x.shape.zeros, y.shape.zeros);
-  return map_pattern(base_operation(opcode, x, y, is_and ? more : fewer, fold),
+  return map_pattern(base_operation(operation, x, y, is_and ? more : fewer, fold),
                      [&](unsigned lane) { return fold(low(a.shape, lane), low(b.shape, lane)); });
 }
 
@@ -175,9 +176,9 @@ Ref Algebra::condition(const Term& predicate, unsigned bits) {
   return ir_.compare("eq", ir_.binary("and", ir_.resize(predicate.ref, bits, false), each), each);
 }
 
-Term Algebra::combine(std::string_view opcode, const Term& a, const Term& b) {
-  if (!is_mask(a) && a.ref.kind == b.ref.kind) return of(ir_.binary(opcode, a.ref, b.ref));
-  return of_mask(ir_.binary(opcode, mask(a), mask(b)));
+Term Algebra::combine(std::string_view operation, const Term& a, const Term& b) {
+  if (!is_mask(a) && a.ref.kind == b.ref.kind) return of(ir_.binary(operation, a.ref, b.ref));
+  return of_mask(ir_.binary(operation, mask(a), mask(b)));
 }
 
 Term Algebra::invert(const Term& predicate) {

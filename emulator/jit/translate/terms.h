@@ -38,7 +38,7 @@ class Algebra {
   Term multiply(const Term& a, const Term& b);
   Term shift_left(const Term& a, const Term& count);
   Term shift_right(const Term& a, const Term& count, bool is_signed);
-  Term logic(std::string_view opcode, const Term& a, const Term& b);  // and, or, xor
+  Term logic(std::string_view operation, const Term& a, const Term& b);  // and, or, xor
   Term widen(const Term& a, bool is_signed);
   Term narrow(const Term& a);
   Term extend_in_cell(const Term& a, unsigned bits, bool is_signed);
@@ -48,7 +48,7 @@ class Algebra {
   Ref mask(const Term& predicate);
   static Term of_mask(const Ref& mask) { return {kVarying, mask}; }
   Ref condition(const Term& predicate, unsigned bits);  // for a choice between values of that width
-  Term combine(std::string_view opcode, const Term& a, const Term& b);
+  Term combine(std::string_view operation, const Term& a, const Term& b);
   Term invert(const Term& predicate);
   Term choose(const Term& predicate, const Term& a, const Term& b);
   Term choose_predicate(const Term& predicate, const Term& a, const Term& b);
@@ -56,7 +56,7 @@ class Algebra {
  private:
   template <class Function>
   Term map_pattern(Term base, Function function);
-  Term base_operation(std::string_view opcode, const Term& a, const Term& b, unsigned zeros,
+  Term base_operation(std::string_view operation, const Term& a, const Term& b, unsigned zeros,
                       uint64_t (*fold)(uint64_t, uint64_t));
 
   IrBuilder& ir_;
