@@ -10,15 +10,16 @@ class DependenceFinder {
  public:
   using enum Dependence::Kind;
 
-  DependenceFinder(const OpForm& form, const LaneOperands& operands, size_t result)
+  DependenceFinder(const OpForm& form, const LaneOperands& operands, size_t result, Dependences& found)
       : form_(form),
         operands_(operands),
         sources_(operands.sources.data(), operands.sources.size()),
         result_(result),
-        whole_{0, std::min(bytes_of(operands.results[result]), 8U)} {}
+        whole_{0, std::min(bytes_of(operands.results[result]), 8U)},
+        found_(found) {}
 
-  Dependences run() && {
-    if (sources_.empty()) return {};
+  void run() {
+    if (sources_.empty()) return;
     if (form_.dataflow() == Dataflow::Copy || form_.is(Opcode::Resize)) {
       copy();
     } else if (form_.dataflow() == Dataflow::CrossLane) {
@@ -30,7 +31,6 @@ class DependenceFinder {
     } else {
       compute();
     }
-    return std::move(found_);
   }
 
  private:
@@ -117,13 +117,15 @@ class DependenceFinder {
   const std::span<const Datum> sources_;
   const size_t result_;
   const ByteRange whole_;
-  Dependences found_;
+  Dependences& found_;
 };
 
 }  // namespace
 
 Dependences dependences(const OpForm& form, const LaneOperands& operands, size_t result) {
-  return DependenceFinder(form, operands, result).run();
+  Dependences found;
+  DependenceFinder(form, operands, result, found).run();
+  return found;
 }
 
 }  // namespace ptxemu
