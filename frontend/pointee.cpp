@@ -1,7 +1,6 @@
 #include "frontend/pointee.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "support/text.h"
 
@@ -26,7 +25,8 @@ constexpr std::pair<std::string_view, Type> kPointees[] = {{"float", Type::F32},
                                                            {"unsigned long long", Type::U64},
                                                            {"bool", Type::U8}};
 
-// The types between a demangled function's last parentheses.
+}  // namespace
+
 std::vector<std::string_view> parameters_of(std::string_view signature) {
   std::vector<std::string_view> parameters;
   if (!signature.ends_with(')')) return parameters;
@@ -42,8 +42,6 @@ std::vector<std::string_view> parameters_of(std::string_view signature) {
   }
   return parameters;
 }
-
-}  // namespace
 
 Type pointee_of(const std::string& mangled_kernel, size_t parameter) {
   const std::string signature = demangle(mangled_kernel);

@@ -155,6 +155,13 @@ bool is_library_file(std::string_view path) {
   });
 }
 
+std::optional<SourceFrame> user_frame(const ptx::Module& module, const ptx::Function& function,
+                                      const ptx::Instruction& instruction) {
+  const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
+  const SourceFrame* frame = user_frame(stack);
+  return frame != nullptr ? std::optional(*frame) : std::nullopt;
+}
+
 const SourceFrame* user_frame(const std::vector<SourceFrame>& stack) {
   const SourceFrame* outermost = nullptr;
   for (const SourceFrame& frame : stack) {

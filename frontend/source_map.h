@@ -33,5 +33,7 @@ bool is_library_file(std::string_view path);
 
 // The innermost frame in the user's own code, else the outermost one that has a line, else null.
 const SourceFrame* user_frame(const std::vector<SourceFrame>& stack);
+std::optional<SourceFrame> user_frame(const ptx::Module& module, const ptx::Function& function,
+                                      const ptx::Instruction& instruction);
 
 }  // namespace ptxemu

@@ -1,19 +1,26 @@
 // A capture, narrowed to the launches that are to be replayed.
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "emulator/capture/capture.h"
+#include "replay/replay.h"
 
 namespace ptxemu {
 
 struct ChosenLaunches {
   capture::Capture capture;
-  std::vector<size_t> indices;  // in Capture::launches(); never empty
-  std::optional<Fill> refill;   // if --fill asks for another
+  std::vector<const capture::CapturedLaunch*> launches;  // never empty
+  std::optional<Fill> refill;                            // if --fill asks for another
+  std::optional<Dim3> block;                             // the only one to run
 
-  const capture::CapturedLaunch& operator[](size_t i) const { return capture.launches()[indices[i]]; }
+  std::optional<uint64_t> only_cta(const capture::CapturedLaunch& launch) const {
+    return block ? trace::index_of(*block, launch.config.grid) : std::nullopt;
+  }
+
+  Result<void> run_all(capture::Replayer& replayer) const {
+    for (const capture::CapturedLaunch* launch : launches) {
+      if (const auto ran = replayer.run(*launch); !ran) return ran.error();
+    }
+    return {};
+  }
 };
 
 }  // namespace ptxemu

@@ -1,9 +1,9 @@
-// Runs a capture's launches again.
+// Runs a capture's launches again. Every client of a capture goes through this.
 //
-// Listeners hear what they would have heard in the run: allocations, copies and memsets come in their turn.
-// When launches follow each other, memory and its poison pass from one to the next, and only what the host
-// wrote between them is read from the capture. Any other launch starts from the memory that was stored for
-// it.
+// A Replayer plays the capture's timeline on an emulator of its own, so listeners get the run's allocations,
+// copies and memsets in their order. When launches follow each other, memory and its poison carry over, and
+// only what the host wrote between them is read from the capture: a changed launch affects the later ones.
+// After a gap, a launch starts from the memory that was stored for it. The timeline only moves forwards.
 #pragma once
 
 #include <memory>
@@ -34,7 +34,7 @@ class Replayer {
 
   void enable_checks(const KindSet& kinds, FindingSink& findings);  // before anything runs
 
-  // In any order. Going back starts a fresh session, and listeners hear the timeline from its start again.
+  // In any order. Going back starts a fresh emulator, which plays the timeline from its start again.
   Result<LaunchResult> run(const CapturedLaunch& launch, const ReplayOptions& options = {});
   // Loads the kernel and puts all its buffers as they were before the launch, without running it.
   Result<const Kernel*> prepare(const CapturedLaunch& launch);

@@ -1,17 +1,16 @@
-// Device memory, kept as a capture says that it was.
+// The device memory of a replay.
 #pragma once
 
 #include <unordered_map>
 
 #include "emulator/capture/address_ranges.h"
 #include "emulator/capture/capture.h"
-#include "emulator/machine/memory/memory.h"
+#include "emulator/session.h"
 
 namespace ptxemu::capture {
 
-// Some bytes are **current**: the launches that ran here made them, and they may rightly differ from the
-// capture's, if those launches were changed. All other bytes are read from the capture before a launch sees
-// them.
+// A byte is **current** if a replayed launch left it. It may rightly differ from the capture's, if that
+// launch was changed. All other bytes are read from the capture before a launch sees them.
 class ReplayMemory {
  public:
   ReplayMemory(const Capture& capture, DeviceMemory& memory, bool tracks_unwritten,
@@ -20,8 +19,7 @@ class ReplayMemory {
 
   Result<void> allocate(Id allocation);
   void release(Id allocation, const HostCallRef& call);
-  // Unless `moves`, listeners hear of a transfer and nothing else happens: no later launch will see its
-  // effect.
+  // Without `moves`, the transfer is only announced, since no later launch will see its effect.
   void copy(const Copy& copy, bool moves);
   void set(const Memset& memset, bool moves);
 

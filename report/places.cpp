@@ -38,6 +38,11 @@ bool has_source_line(const Place& place) {
   return frame != nullptr && frame->line != 0;
 }
 
+std::string file_and_line(const Place& place) {
+  if (!has_source_line(place)) return fmt::format("{}:{}", place.ptx->module, place.ptx->line);
+  return fmt::format("{}:{}", display_path(own_frame(place)->file), own_frame(place)->line);
+}
+
 std::string identity_of(const Place& place) {
   const SourceFrame* frame = own_frame(place);
   if (has_source_line(place)) return fmt::format("{}:{}", frame->file, frame->line);

@@ -13,6 +13,9 @@ const SourceFrame* own_frame(const Place& place);
 
 bool has_source_line(const Place& place);
 
+std::string file_and_line(
+    const Place& place);  // of an instruction: "scale.cu:12", or else its line in the PTX
+
 // Equal for two places that a user would call the same line.
 std::string identity_of(const Place& place);
 

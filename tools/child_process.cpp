@@ -53,9 +53,9 @@ class HeldSignals {
   void release() const { sigprocmask(SIG_SETMASK, &before_, nullptr); }
 
   // One that is to be passed on, if it comes within the time. A child's end cuts the wait short.
-  std::optional<int> next(const timespec* patience = nullptr) {
+  std::optional<int> next(const timespec* timeout = nullptr) {
     siginfo_t info{};
-    if (sigtimedwait(&held_, &info, patience) < 0 || info.si_signo == SIGCHLD) return std::nullopt;
+    if (sigtimedwait(&held_, &info, timeout) < 0 || info.si_signo == SIGCHLD) return std::nullopt;
     if (std::ranges::count(kEndingSignals, info.si_signo) != 0) ending = info;
     return came_from_terminal(info) ? std::nullopt : std::optional(info.si_signo);
   }
@@ -112,13 +112,13 @@ std::vector<std::string> names_of(const std::vector<Orphans::Process>& processes
 // There is no telling a daemon from a script that has yet to start its CUDA program, but by waiting.
 JobEnd wait_for_background(const ProcessEnd& program, const Orphans& orphans, HeldSignals& signals,
                            const std::function<bool()>& uses_cuda) {
-  constexpr auto kPatience = 10s;
-  constexpr auto kPatienceWhenEnding = 2s;
-  constexpr auto kSilence = 1s;
+  constexpr auto kTimeout = 10s;
+  constexpr auto kShortTimeout = 2s;
+  constexpr auto kNoteAfter = 1s;
   constexpr timespec kTick{.tv_nsec = std::chrono::nanoseconds(20ms).count()};
   const auto now = std::chrono::steady_clock::now;
   const auto start = now();
-  auto deadline = start + (program.was_killed() ? kPatienceWhenEnding : kPatience);
+  auto deadline = start + (program.was_killed() ? kShortTimeout : kTimeout);
   bool said = false;
   JobEnd end{program};
   for (auto living = orphans.living(); !living.empty(); living = orphans.living()) {
@@ -127,14 +127,14 @@ JobEnd wait_for_background(const ProcessEnd& program, const Orphans& orphans, He
       for (const Orphans::Process& process : living) {
         if (!came_from_terminal(*signals.ending)) kill(process.id, *end.interruption);
       }
-      deadline = now() + kPatienceWhenEnding;
+      deadline = now() + kShortTimeout;
     }
-    if (!end.interruption && !program.was_killed() && uses_cuda()) deadline = now() + kPatience;
+    if (!end.interruption && !program.was_killed() && uses_cuda()) deadline = now() + kTimeout;
     if (now() > deadline) {
       end.left_running = names_of(living);
       break;
     }
-    if (now() - start > kSilence && !std::exchange(said, true))
+    if (now() - start > kNoteAfter && !std::exchange(said, true))
       print_note(fmt::format("waiting for {}, in the background", fmt::join(names_of(living), ", ")));
     signals.next(&kTick);
   }

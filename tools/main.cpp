@@ -33,11 +33,11 @@ void print_man_sections() {
   for (const Command* command : kCommands) {
     if (command->summary.empty()) continue;
     fmt::print(".SS {}\n", command->name);
-    command->run({std::string(kManPageWord)});
+    static_cast<void>(command->run({std::string(kManPageWord)}));
   }
 }
 
-int dispatch(const std::vector<std::string>& words) {
+Result<int> dispatch(const std::vector<std::string>& words) {
   if (words.empty()) {
     print_usage(stderr);
     return kExitBadUsage;
@@ -58,8 +58,7 @@ int dispatch(const std::vector<std::string>& words) {
   for (const Command* command : kCommands) {
     if (command->name == name) return command->run({words.begin() + 1, words.end()});
   }
-  return complain(
-      {ErrorKind::BadInput, {}, fmt::format("there is no command '{}'; see ptxemu --help", name)});
+  return bad_usage(fmt::format("there is no command '{}'; see ptxemu --help", name));
 }
 
 // Or else the next file to be opened would take a closed one's number, and get its text. Using them still
@@ -78,7 +77,10 @@ void fail_on_broken_pipe() {
 int run_command(const std::vector<std::string>& words) {
   int status = kExitBadUsage;
   try {
-    exit_if_out_of_memory([&] { status = dispatch(words); });
+    exit_if_out_of_memory([&] {
+      const Result<int> result = dispatch(words);
+      status = result ? *result : complain(result.error());
+    });
   } catch (const std::exception& error) {
     if (std::ferror(stdout) == 0) complain({ErrorKind::System, {}, error.what()});
   }

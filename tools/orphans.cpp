@@ -18,7 +18,7 @@ std::vector<pid_t> own_children() {
 
 }  // namespace
 
-Orphans::Orphans() : strangers_(own_children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+Orphans::Orphans() : earlier_children_(own_children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<Orphans::Process> Orphans::living() const {
   while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
@@ -27,7 +27,8 @@ std::vector<Orphans::Process> Orphans::living() const {
     std::string name;
     std::getline(std::ifstream(fmt::format("/proc/{}/comm", id)), name);
     // Our compiler may go on to fill the cache for the next run.
-    if (std::ranges::count(strangers_, id) == 0 && name != "ptxemu-jit") processes.push_back({id, name});
+    if (std::ranges::count(earlier_children_, id) == 0 && name != "ptxemu-jit")
+      processes.push_back({id, name});
   }
   return processes;
 }

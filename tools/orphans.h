@@ -8,7 +8,7 @@
 
 namespace ptxemu {
 
-// From its making on, whatever loses its parent below this process becomes our child.
+// Makes this process a subreaper, so that a descendant which loses its parent becomes our child.
 class Orphans {
  public:
   struct Process {
@@ -21,7 +21,8 @@ class Orphans {
   std::vector<Process> living() const;  // and reaps the others
 
  private:
-  std::vector<pid_t> strangers_;  // children from before, such as the `tee` of a shell's `2> >(tee log)`
+  std::vector<pid_t>
+      earlier_children_;  // children from before, such as the `tee` of a shell's `2> >(tee log)`
 };
 
 }  // namespace ptxemu

@@ -35,11 +35,11 @@ WatchedReport::WatchedReport(RunReport run) : run_(std::move(run)) {
     _exit(0);
   }
   close(ends[0]);
-  lifeline_ = ends[1];
+  pipe_ = ends[1];
 }
 
 WatchedReport::~WatchedReport() {
-  close(lifeline_);
+  close(pipe_);
   if (watcher_ < 0 || waitpid(watcher_, nullptr, WNOHANG) != 0) return;
   if (run_.journal.was_reported()) kill(watcher_, SIGKILL);
   waitpid(watcher_, nullptr, 0);

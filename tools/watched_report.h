@@ -26,7 +26,7 @@ class WatchedReport {
  private:
   RunReport run_;
   pid_t watcher_ = -1;
-  int lifeline_ = -1;
+  int pipe_ = -1;  // the watcher sees it close when we end
 };
 
 }  // namespace ptxemu

@@ -59,6 +59,10 @@ std::optional<ptx::Type> scalar_type_named(std::string_view name) {
   return type && std::ranges::count(kScalars, *type) != 0 ? type : std::nullopt;
 }
 
+std::optional<uint64_t> parse_address(std::string_view text) {
+  return text.starts_with("0x") ? whole_number<uint64_t>(text.substr(2), 16) : std::nullopt;
+}
+
 std::optional<std::string> parse_scalar(ptx::Type type, std::string_view text, bool either_sign) {
   if (text.starts_with('+')) text.remove_prefix(1);
   const auto bits = scalar_bits(type, text, either_sign);

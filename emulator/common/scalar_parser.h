@@ -15,4 +15,6 @@ std::optional<ptx::Type> scalar_type_named(std::string_view name);
 // the PTX leaves open, as nvcc does, may be of either sign.
 std::optional<std::string> parse_scalar(ptx::Type type, std::string_view text, bool either_sign);
 
+std::optional<uint64_t> parse_address(std::string_view text);  // 0x...
+
 }  // namespace ptxemu

@@ -61,10 +61,8 @@ std::vector<Candidates> starting_points(const std::vector<Candidate>& all, bool 
   for (const Candidate& candidate : all) {
     const bool is_directed = candidate.change > Rn;
     if (!is_directed || other_roundings) alone.push_back(&candidate);
-    const std::vector<SourceFrame> stack =
-        source_stack(*candidate.module, *candidate.function, *candidate.instruction);
-    if (const SourceFrame* frame = user_frame(stack); frame != nullptr && !is_directed)
-      by_line[{frame->file, frame->line}].push_back(&candidate);
+    const auto frame = user_frame(*candidate.module, *candidate.function, *candidate.instruction);
+    if (frame && !is_directed) by_line[{frame->file, frame->line}].push_back(&candidate);
   }
   for (auto& [line, set] : by_line) sets.push_back(std::move(set));
   if (alone.size() <= kMostTriedAlone) {

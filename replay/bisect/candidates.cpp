@@ -40,8 +40,8 @@ Result<std::vector<Candidate>> find_candidates(const ChosenLaunches& launches,
   std::set<std::pair<capture::Id, std::string>> kernels;
   std::set<std::pair<capture::Id, std::string>> functions;
   std::vector<Candidate> candidates;
-  for (size_t i = 0; i < launches.indices.size(); ++i) {
-    const capture::CapturedLaunch& launch = launches[i];
+  for (size_t i = 0; i < launches.launches.size(); ++i) {
+    const capture::CapturedLaunch& launch = *launches.launches[i];
     if (!kernels.emplace(*launch.module, launch.kernel).second) continue;
     const auto kernel = replayer.prepare(launch);
     if (!kernel) return kernel.error();

@@ -75,9 +75,7 @@ Result<std::vector<Samples>> sample(const ChosenLaunches& launches, const Emulat
                                     const Candidates& blamed, const std::optional<Focus>& focus) {
   Sampler sampler(blamed, focus);
   capture::Replayer replayer(launches.capture, options, {&sampler}, launches.refill);
-  for (size_t i = 0; i < launches.indices.size(); ++i) {
-    if (const auto result = replayer.run(launches[i]); !result) return result.error();
-  }
+  if (const auto ran = launches.run_all(replayer); !ran) return ran.error();
   return std::move(sampler.samples);
 }
 

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "emulator/common/float_format.h"
 #include "emulator/record/selection.h"
 #include "replay/bisect/goal.h"
 #include "replay/replay.h"
 #include "report/places.h"
+#include "support/bytes.h"
 
 namespace ptxemu::bisect {
 namespace {
@@ -26,8 +26,7 @@ bool is_still_there(const NonFiniteStore& store, const capture::Capture& capture
     const std::span<const std::byte> bytes = replayer.bytes(buffer.allocation);
     const uint64_t offset = store.address - raw(capture.allocations()[buffer.allocation].start);
     if (offset >= bytes.size() || size > bytes.size() - offset) continue;
-    uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[offset], size);
+    const uint64_t bits = bits_at(as_text(bytes), offset, size);
     const FloatLayout layout(store.type);
     for (unsigned i = 0; i < layout.count; ++i) {
       if (!layout.format.is_finite(layout.element(bits, i))) return true;
@@ -36,8 +35,8 @@ bool is_still_there(const NonFiniteStore& store, const capture::Capture& capture
   return false;
 }
 
-// The `nan` and `inf` checks judge. They know the math library's answers by the shape of its code, which a
-// change may disturb, so the bytes that they first complained of are looked at too.
+// The `nan` and `inf` checks judge a run. They recognise the math library by the shape of its code, which a
+// change may disturb, so the bytes that were non-finite in the first run must also have become finite.
 class FiniteGoal final : public Goal, ListensAs<IncidentListener>, FindingSink {
  public:
   explicit FiniteGoal(const ChosenLaunches& launches) : launches_(launches) {}
@@ -48,8 +47,8 @@ class FiniteGoal final : public Goal, ListensAs<IncidentListener>, FindingSink {
     capture::Replayer replayer(launches_.capture, options, {this}, launches_.refill);
     replayer.enable_checks({FindingKind::Nan, FindingKind::Inf}, *this);
     verdict_ = {};
-    for (size_t i = 0; i < launches_.indices.size() && (is_first_ || verdict_.shortfall.empty()); ++i) {
-      const capture::CapturedLaunch& launch = launches_[i];
+    for (size_t i = 0; i < launches_.launches.size() && (is_first_ || verdict_.shortfall.empty()); ++i) {
+      const capture::CapturedLaunch& launch = *launches_.launches[i];
       launch_ = &launch.config;
       const auto result = replayer.run(launch);
       if (!result) return result.error();
@@ -72,11 +71,8 @@ class FiniteGoal final : public Goal, ListensAs<IncidentListener>, FindingSink {
   void add(Finding finding) override {
     if (!verdict_.shortfall.empty() || (finding.kind != FindingKind::Nan && finding.kind != FindingKind::Inf))
       return;
-    const SourceFrame* frame = own_frame(finding.location);
-    verdict_.shortfall =
-        has_source_line(finding.location)
-            ? fmt::format("{}:{}: {}", display_path(frame->file), frame->line, finding.message)
-            : finding.message;
+    const Place& place = finding.location;
+    verdict_.shortfall = (has_source_line(place) ? file_and_line(place) + ": " : "") + finding.message;
     if (!finding.thread || finding.thread->child != 0) return;  // a child has a grid of its own
     verdict_.focus = {launch_->number, *trace::index_of(finding.thread->block, launch_->grid),
                       trace::index_of(finding.thread->thread, launch_->block)};

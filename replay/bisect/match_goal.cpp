@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstring>
 
+#include "emulator/common/scalar_parser.h"
 #include "emulator/common/value_distance.h"
 #include "emulator/common/value_text.h"
 #include "replay/bisect/goal.h"
 #include "replay/replay.h"
 #include "replay/writer_search.h"
+#include "support/bytes.h"
 #include "support/options.h"
 
 namespace ptxemu::bisect {
@@ -33,18 +33,16 @@ class MatchGoal final : public Goal {
 
   Result<GoalResult> judge(const EmulatorOptions& options) override {
     capture::Replayer replayer(launches_.capture, options, {}, launches_.refill);
-    if (auto done = replay(replayer); !done) return done.error();
-    const std::byte* ours = replayer.bytes(target_.allocation).data() + target_.offset;
+    if (auto done = launches_.run_all(replayer); !done) return done.error();
+    const std::string_view ours = as_text(replayer.bytes(target_.allocation)).substr(target_.offset);
     const ptx::Type type = reference_.type == ptx::Type::None ? ptx::Type::B8 : reference_.type;
     const size_t size = ptx::bits_of(type) / 8;
     uint64_t differences = 0;
     uint64_t first = 0;
     std::string example;
     for (size_t at = 0; at < reference_.data.size(); at += size) {
-      uint64_t got = 0;
-      uint64_t wanted = 0;
-      std::memcpy(&got, ours + at, size);
-      std::memcpy(&wanted, &reference_.data[at], size);
+      const uint64_t got = bits_at(ours, at, size);
+      const uint64_t wanted = bits_at(reference_.data, at, size);
       if (is_within(type, got, wanted, ulps_) || differences++ != 0) continue;
       first = at;
       example =
@@ -59,19 +57,12 @@ class MatchGoal final : public Goal {
         raw(launches_.capture.allocations()[target_.allocation].start) + target_.offset + first;
     WriterSearch search({{.bytes = {address, 1}}});
     capture::Replayer again(launches_.capture, options, {&search}, launches_.refill);
-    if (auto done = replay(again); !done) return done.error();
+    if (auto done = launches_.run_all(again); !done) return done.error();
     if (const auto& last = search.watched().front().last) verdict.focus = {last->launch, last->cta};
     return verdict;
   }
 
  private:
-  Result<void> replay(capture::Replayer& replayer) const {
-    for (size_t i = 0; i < launches_.indices.size(); ++i) {
-      if (const auto result = replayer.run(launches_[i]); !result) return result.error();
-    }
-    return {};
-  }
-
   const ChosenLaunches& launches_;
   const ExpectedArray reference_;
   const BufferOffset target_;
@@ -89,9 +80,8 @@ Result<std::vector<std::pair<std::string, uint64_t>>> pointers_of(const ChosenLa
   std::vector<std::pair<std::string, uint64_t>> pointers;
   for (size_t i = 0; i < (*kernel)->parameters.size(); ++i) {
     const auto [offset, bytes] = (*kernel)->parameters[i];
-    if (bytes != sizeof(uint64_t)) continue;
-    std::memcpy(&pointers.emplace_back(fmt::format("arg{}", i), 0).second, &launch.config.arguments[offset],
-                bytes);
+    if (bytes == sizeof(uint64_t))
+      pointers.emplace_back(fmt::format("arg{}", i), bits_at(as_text(launch.config.arguments), offset));
   }
   for (const capture::Buffer& buffer : launch.buffers) {
     const uint64_t start = raw(launches.capture.allocations()[buffer.allocation].start);
@@ -103,14 +93,10 @@ Result<std::vector<std::pair<std::string, uint64_t>>> pointers_of(const ChosenLa
 
 Result<BufferOffset> find_target(const ChosenLaunches& launches, const EmulatorOptions& options,
                                  const std::string& name, uint64_t bytes) {
-  const capture::CapturedLaunch& last = launches[launches.indices.size() - 1];
+  const capture::CapturedLaunch& last = *launches.launches.back();
   auto pointers = pointers_of(launches, last, options);
   if (!pointers) return pointers.error();
-  if (uint64_t address = 0; name.starts_with("0x") &&
-                            std::from_chars(name.data() + 2, name.data() + name.size(), address, 16).ptr ==
-                                name.data() + name.size()) {
-    *pointers = {{name, address}};
-  }
+  if (const auto address = parse_address(name)) *pointers = {{name, *address}};
   std::vector<BufferOffset> fits;
   std::vector<std::string> choices;
   for (const auto& [word, address] : *pointers) {

@@ -90,7 +90,7 @@ bool BreakpointChecker::holds(const Breakpoint& point, const Moment& moment, uns
   return true;
 }
 
-// A lane hits a spot when it comes there from somewhere else. A kernel is hit once, unless there is a
+// A lane hits a breakpoint when it arrives from another line. One on a kernel is hit once, unless it has a
 // condition.
 std::optional<Hit> BreakpointChecker::check_breakpoint(const Breakpoint& point, const Moment& moment) const {
   const Linespec& linespec = std::get<Linespec>(point.what);

@@ -11,7 +11,7 @@ namespace ptxemu::debug {
 struct Hit {
   Position position;
   unsigned lane = 0;
-  unsigned point = 0;  // its number; 0 if none was to blame
+  unsigned point = 0;  // its number; 0 if something else stopped the run
   const CaughtFinding* caught = nullptr;
   std::string old_value;  // of a watchpoint
   std::string new_value;
@@ -21,7 +21,7 @@ struct Hit {
 
 class BreakpointChecker {
  public:
-  // The inferior is wound to the launch.
+  // The inferior must be in that launch.
   BreakpointChecker(const capture::Capture& capture, size_t launch, const ModuleCode& code,
                     const Inferior& inferior, const std::vector<Breakpoint>& points,
                     std::vector<std::pair<unsigned, const CaughtFinding*>> catches);
@@ -37,7 +37,8 @@ class BreakpointChecker {
   bool traps_write(uint64_t address, uint64_t bytes) const;
   void follow(const BlockId& block);  // because it made such a write
 
-  // It must see every moment of a block that it follows, from some moment before an op.
+  // Call it at every moment of a followed block, starting before an op: a watchpoint compares before with
+  // after.
   std::optional<Hit> check(const Moment& moment);
 
  private:

@@ -10,7 +10,7 @@
 
 namespace ptxemu::debug {
 
-// A source line, or a function.
+// Where a breakpoint is, as gdb calls it: a source line, or a function.
 struct Linespec {
   std::string file;
   uint32_t line = 0;

@@ -8,7 +8,7 @@
 
 namespace ptxemu::debug {
 
-// Ends the command that the user gave. The prompt prints it, and asks for the next.
+// Ends the user's command, as gdb's error() does.
 struct CommandError : std::runtime_error {
   template <class... Args>
   explicit CommandError(fmt::format_string<Args...> format, Args&&... args)

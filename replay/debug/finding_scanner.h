@@ -21,7 +21,7 @@ struct CaughtFinding {
   std::optional<unsigned> lane_at(const Moment& moment) const;
 };
 
-// Checks tell of a launch when it has ended, so they run ahead of the inferior, on a replay of their own.
+// Checks report only when a launch has ended, so they run ahead of the inferior, on a replay of their own.
 class FindingScanner final : ListensAs<IncidentListener>, FindingSink {
  public:
   FindingScanner(const capture::Capture& capture, const KindSet& kinds);

@@ -1,5 +1,5 @@
-// What one block has done so far. The machine reuses a register's storage once its value is dead, so this is
-// where a debugger finds it: nothing is out of scope.
+// What one block has done so far. The machine reuses a dead register's storage, so the debugger reads
+// registers from here, and no variable is ever optimised out.
 #pragma once
 
 #include <set>

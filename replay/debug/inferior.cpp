@@ -49,7 +49,7 @@ void Inferior::rewind_to(size_t launch, const std::optional<BlockId>& block) {
   latest_cta_.reset();
 }
 
-Inferior::StopReason Inferior::play(StopCondition& condition) {
+Inferior::StopReason Inferior::play(const StopCondition& condition) {
   if (ended_) return StopReason::End;
   condition_ = &condition;
   if (thread_.joinable()) {

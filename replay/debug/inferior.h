@@ -1,12 +1,12 @@
-// A capture that can be played, paused and wound back.
+// The replay that is being debugged, which can be paused and rewound.
 //
-// A launch runs on a thread of its own, which pauses inside the machine's hooks, so the debugger looks at the
-// very machine. Only the blocks that a search wants are followed; the rest run at full speed. Runs repeat, so
-// to go back is to run again: from the start of the block, whose writes are first undone, or, where blocks
-// could tell, from the start of the launch.
+// A launch runs on a thread of its own, which blocks inside the machine's hooks, so the debugger reads the
+// live machine. To rewind is to run again. If blocks are independent, the current block's writes are undone
+// and the launch goes on from that block; otherwise it restarts.
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <map>
 #include <optional>
 #include <semaphore>
@@ -57,13 +57,10 @@ struct Moment {
 };
 
 // Called on the launch's thread, while the caller of Inferior::play waits.
-class StopCondition {
- public:
-  virtual ~StopCondition() = default;
-  virtual bool follows(const Launch& launch, const BlockId& block) = 0;
-  virtual bool stops_at(const Moment& moment) = 0;
-  // Whether a block that is not followed should have been, now that it is about to write these bytes.
-  virtual bool traps_write(uint64_t /*address*/, uint64_t /*bytes*/) { return false; }
+struct StopCondition {
+  std::function<bool(const Launch&, const BlockId&)> follows;
+  std::function<bool(const Moment&)> stops_at;
+  std::function<bool(uint64_t address, uint64_t bytes)> traps_write;  // of a block that is not followed
 };
 
 class Inferior final : ListensAs<LaunchListener, WriteListener, InstructionListener> {
@@ -73,9 +70,9 @@ class Inferior final : ListensAs<LaunchListener, WriteListener, InstructionListe
   explicit Inferior(const capture::Capture& capture);
   ~Inferior() override { abandon(); }
 
-  // Winds to the start of a launch, or at least to before a block of it.
+  // To the start of the launch, or to some point before that block starts.
   void rewind_to(size_t launch, const std::optional<BlockId>& block = {});
-  StopReason play(StopCondition& condition);
+  StopReason play(const StopCondition& condition);
 
   const Moment* moment() const { return moment_; }   // at a stop
   const BlockId& writer() const { return writer_; }  // at a write
@@ -123,7 +120,7 @@ class Inferior final : ListensAs<LaunchListener, WriteListener, InstructionListe
   std::binary_semaphore paused_{0};
   bool abandoning_ = false;
   std::exception_ptr failure_;
-  StopCondition* condition_ = nullptr;
+  const StopCondition* condition_ = nullptr;
   StopReason reason_ = StopReason::End;
   const Moment* moment_ = nullptr;
   BlockId writer_;

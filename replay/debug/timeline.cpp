@@ -17,7 +17,7 @@ constexpr std::string_view kInterrupted = "Interrupted.";
 // In a launch that never ended. The history of a block that goes on for ever would fill all memory.
 constexpr uint64_t kStepsBetweenPauses = 2'000'000;
 
-// Whether a thread that has moved from one place in the source to another has gone a whole stride.
+// Whether a move between these two places in the source completes a step.
 bool has_gone(ReplayTimeline::StepKind kind, const Stack& from, const Stack& to) {
   if (kind == ReplayTimeline::StepKind::Instruction) return true;
   if (to.empty() || from.empty()) return !to.empty();
@@ -31,28 +31,6 @@ bool has_gone(ReplayTimeline::StepKind kind, const Stack& from, const Stack& to)
 bool is_own_step(const BlockHistory::Step& step, uint32_t warp, unsigned lane) {
   return step.warp == warp && step.lanes.has(lane) && !step.op->info->glue;
 }
-
-class RunUntil final : public StopCondition {
- public:
-  RunUntil(BreakpointChecker* checker, std::optional<BlockId> block,
-           const std::function<bool(const Moment&)>& stop, bool follows_all)
-      : checker_(checker), block_(block), stop_(stop), follows_all_(follows_all) {}
-
-  bool follows(const Launch& launch, const BlockId& block) override {
-    return block == block_ || follows_all_ || interrupted ||
-           (checker_ != nullptr && checker_->follows(launch, block));
-  }
-  bool stops_at(const Moment& moment) override { return stop_(moment); }
-  bool traps_write(uint64_t address, uint64_t bytes) override {
-    return checker_ != nullptr && checker_->traps_write(address, bytes);
-  }
-
- private:
-  BreakpointChecker* checker_;
-  const std::optional<BlockId> block_;
-  const std::function<bool(const Moment&)>& stop_;
-  const bool follows_all_;
-};
 
 }  // namespace
 
@@ -71,16 +49,14 @@ const Moment& ReplayTimeline::moment() const {
 
 unsigned ReplayTimeline::lane() const { return moment(), lane_; }
 
-std::unique_ptr<LaunchScope> ReplayTimeline::scope(std::optional<size_t> level,
-                                                   std::optional<unsigned> lane) {
+std::unique_ptr<LaunchScope> ReplayTimeline::scope(std::optional<size_t> level) {
   if (state_ == State::Stopped)
-    return std::make_unique<ThreadScope>(code(), capture_, inferior_, moment(), lane.value_or(lane_), level);
+    return std::make_unique<ThreadScope>(code(), capture_, inferior_, moment(), lane_, level);
   const size_t launch = state_ == State::Start ? launches_.front() : launches_.back();
   if (state_ == State::Start || !inferior_.has_finished(launch)) inferior_.rewind_to(launch);
   if (state_ == State::End && capture_.launches()[launch].ended) {
-    const StopPredicate never = [](const Moment&) { return false; };
-    RunUntil search(nullptr, {}, never, false);
-    inferior_.play(search);
+    const auto never = [](const auto&...) { return false; };
+    inferior_.play({never, never, never});
   }
   return std::make_unique<LaunchScope>(codes.of_launch(launch), capture_, launch, inferior_);
 }
@@ -115,8 +91,8 @@ void ReplayTimeline::bind_watches(size_t launch) {
   }
 }
 
-// Nothing if no point can be hit in the launch. Otherwise, when entering it, the inferior is wound to its
-// start.
+// When entering the launch: nothing if no point can be hit in it, and otherwise the inferior is rewound to
+// its start.
 std::optional<BreakpointChecker> ReplayTimeline::checker_for(size_t launch, bool is_entering) {
   const capture::CapturedLaunch& captured = capture_.launches()[launch];
   std::vector<std::pair<unsigned, const CaughtFinding*>> catches;
@@ -134,12 +110,8 @@ std::optional<BreakpointChecker> ReplayTimeline::checker_for(size_t launch, bool
       add(point.number, *kinds);
   }
   if (captured.fault) {  // it stops by itself, as a signal would make it
-    KindSet fatal;
     using enum FindingKind;
-    for (const FindingKind kind :
-         {OutOfBounds, UseAfterFree, Misaligned, HostPointer, Barrier, Trap, Unsupported})
-      fatal.add(kind);
-    add(0, fatal);
+    add(0, {OutOfBounds, UseAfterFree, Misaligned, HostPointer, Barrier, Trap, Unsupported});
   }
   const ModuleCode& code = codes.of_launch(launch);
   const bool matters = !catches.empty() || !captured.ended || captured.fault ||
@@ -154,12 +126,19 @@ std::optional<BreakpointChecker> ReplayTimeline::checker_for(size_t launch, bool
   return BreakpointChecker(capture_, launch, code, inferior_, points, std::move(catches));
 }
 
-// Returns false, with the inferior wound back, if a block that was not followed has to be.
+// False if a block that was not followed wrote watched memory. The inferior is then rewound, to try again.
 bool ReplayTimeline::play(BreakpointChecker* checker, std::optional<BlockId> block,
                           const StopPredicate& stop) {
   // Only a block that is followed can be interrupted, and one of a launch that never ended may need to be.
-  RunUntil search(checker, block, stop, !capture_.launches()[inferior_.launch()].ended);
-  if (inferior_.play(search) != Inferior::StopReason::Write) return true;
+  const bool follows_all = !capture_.launches()[inferior_.launch()].ended;
+  const auto follows = [&](const Launch& launch, const BlockId& each) {
+    return each == block || follows_all || interrupted ||
+           (checker != nullptr && checker->follows(launch, each));
+  };
+  const auto traps_write = [&](uint64_t address, uint64_t bytes) {
+    return checker != nullptr && checker->traps_write(address, bytes);
+  };
+  if (inferior_.play({follows, std::cref(stop), traps_write}) != Inferior::StopReason::Write) return true;
   checker->follow(inferior_.writer());
   inferior_.rewind_to(inferior_.launch(), inferior_.writer());
   return false;
@@ -180,7 +159,7 @@ Hit ReplayTimeline::stop_at(Hit hit) {
   return hit;
 }
 
-// From a position at which the inferior stands, or from the launch's start. Nothing if the launch ends.
+// Runs on from `from`, where the inferior is, or else from the launch's start. Nothing if the launch ends.
 std::optional<Hit> ReplayTimeline::run_on(size_t launch, BreakpointChecker checker,
                                           std::optional<Position> from, const StopPredicate& arrived) {
   std::optional<Hit> hit;
@@ -360,7 +339,7 @@ std::optional<Hit> ReplayTimeline::resume_backwards() {
   return stop_at(*hit);
 }
 
-// That the thread with the focus has hit. It may leave the inferior anywhere.
+// The last one that the focused thread hit. It may leave the inferior anywhere.
 std::optional<Hit> ReplayTimeline::last_own_breakpoint() {
   const Position now = moment().position;
   const bool could_hit = std::ranges::any_of(points, [&](const Breakpoint& point) {

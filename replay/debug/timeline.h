@@ -1,4 +1,12 @@
-// Moves through a capture, forwards and backwards.
+// Forward and reverse execution of a capture.
+//
+// Nothing runs backwards. A replay is deterministic, so a Position names the same state in every run, and
+// going back is running again up to it. To reverse-continue, a first run notes the last hit before the
+// current position, and a second stops there. It tries the current block, then the launch, then each earlier
+// launch. A reverse step needs no first run, since the block's history says where the thread has been.
+//
+// Following a block is slow, so only those that could hit a breakpoint are followed. When another is about to
+// write to watched memory, the inferior is rewound, and runs again with that block followed too.
 #pragma once
 
 #include <atomic>
@@ -19,12 +27,12 @@ class ReplayTimeline {
 
   State state() const { return state_; }
   bool is_stopped() const { return state_ == State::Stopped; }
-  // These three complain unless a thread is stopped.
+  // These three throw unless a thread is stopped.
   const Moment& moment() const;
   unsigned lane() const;
   const ModuleCode& code() { return codes.of_launch(moment().position.launch); }
-  // Of the thread that has the focus; or before the first launch or after the last, of that launch.
-  std::unique_ptr<LaunchScope> scope(std::optional<size_t> level = {}, std::optional<unsigned> lane = {});
+  // The focused thread's. Before the first launch or after the last, that launch's.
+  std::unique_ptr<LaunchScope> scope(std::optional<size_t> level = {});
   const Inferior& inferior() const { return inferior_; }
   const std::vector<size_t>& launches() const { return launches_; }  // that can be run
 
@@ -35,13 +43,12 @@ class ReplayTimeline {
   std::optional<Hit> step(StepKind kind);
   // Out of the function at this level of the backtrace, or else the nearest of the user's that led to it.
   std::optional<Hit> finish(size_t level);
-  // To the spot, or without one to a later line of the function, as out of a loop; or until the function
-  // returns.
+  // gdb's `until`: to that line, or without one to any later line; or else out of the function.
   std::optional<Hit> step_until(const std::optional<Linespec>& linespec);
   std::optional<Hit> step_backwards(StepKind kind);
   void go_to_launch(size_t launch);
-  // To where that thread is at the current instruction, or else at about this time. Returns whether it is
-  // there.
+  // To that thread's visit of the current instruction. False if it makes none, and is then at about this
+  // time.
   bool go_to_thread(uint64_t cta, uint32_t thread);
 
   std::vector<const CaughtFinding*> findings(size_t launch, const KindSet& kinds);
@@ -49,8 +56,7 @@ class ReplayTimeline {
   CaptureCode codes;
   std::vector<Breakpoint> points;
   std::function<void(const Breakpoint&, uint64_t launch)> on_watch_bound;  // to its address, by that launch
-  std::function<void(const Finding&)>
-      on_host_finding;  // one that is caught, but has no instruction to stop at
+  std::function<void(const Finding&)> on_host_finding;  // caught, but with no instruction to stop at
 
  private:
   using StopPredicate = std::function<bool(const Moment&)>;

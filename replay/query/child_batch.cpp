@@ -1,7 +1,5 @@
 #include "replay/query/child_batch.h"
 
-#include "replay/query/step_file.h"
-
 namespace ptxemu::trace {
 namespace {
 
@@ -41,27 +39,26 @@ std::span<const Rerun> ChildBatch::neighbours(std::span<const Rerun> family, uin
 Result<void> ChildBatch::make(std::span<const Rerun> children) {
   chunks_.clear();
   reader_.reset();
-  auto steps_file = StepFile::open();
-  if (!steps_file) return steps_file.error();
+
   std::map<uint64_t, Range> chunks;
   uint64_t count = 0;
   uint64_t steps = 0;
-  Result<void> kept;
-  const auto traced = tracer_.trace_whole(children, [&](uint64_t child, const StepEncoder& chunk) {
-    chunks.try_emplace(child, Range{count}).first->second.last = count;
-    ++count;
-    steps += chunk.header().steps;
-    return (kept = steps_file->add(chunk)) && steps <= kMostStepsOfChildren;
+  auto file = keep_in_file([&](const ChunkSink& keep) {
+    return tracer_.trace_whole(children, [&](uint64_t child, const StepEncoder& chunk) {
+      chunks.try_emplace(child, Range{count}).first->second.last = count;
+      ++count;
+      steps += chunk.header().steps;
+      return keep(chunk) && steps <= kMostStepsOfChildren;
+    });
   });
-  if (!traced || !kept) return (kept ? traced : kept).error();
+  if (!file) return file.error();
   if (steps > kMostStepsOfChildren) {
     chunks.erase(std::prev(chunks.end()));  // it was cut off
     size_ = std::max<size_t>(1, std::min(chunks.size(), children.size() / 2));
   } else if (steps * kChildrenGrowth < kMostStepsOfChildren) {
     size_ = std::max(size_, children.size() * kChildrenGrowth);
   }
-  auto file = std::move(*steps_file).finish();
-  if (!file) return file.error();
+
   reader_.emplace(file_.emplace(*std::move(file)), definitions_);
   chunks_ = std::move(chunks);
   return {};

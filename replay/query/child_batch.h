@@ -1,5 +1,5 @@
-// A child can be reached only by running all that came before it in its family, and a family may have many
-// thousands. So neighbours are traced together, in batches that grow while they stay small.
+// A child grid can be reached only by running all before it in its family, which may have thousands. So
+// neighbours are traced together, in batches that grow until they reach a limit of steps.
 #pragma once
 
 #include "emulator/record/step_chunks.h"

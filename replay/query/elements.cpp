@@ -3,27 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "emulator/common/scalar_parser.h"
 #include "support/bits.h"
+#include "support/options.h"
 
 namespace ptxemu::trace {
 namespace {
 
 using ptx::Space;
 
-Error bad_input(std::string message) { return {ErrorKind::BadInput, {}, std::move(message)}; }
-
-std::optional<uint64_t> address_in(std::string_view text) {
-  uint64_t address = 0;
-  if (!text.starts_with("0x")) return std::nullopt;
-  const auto [end, error] = std::from_chars(text.begin() + 2, text.end(), address, 16);
-  return error == std::errc{} && end == text.end() ? std::optional(address) : std::nullopt;
-}
-
 std::optional<Array> array_called(const Objects& objects, const std::string& name) {
-  const auto address = address_in(name);
+  const auto address = parse_address(name);
   if (!address) return objects.array_named(name);
   const Allocate* allocation = objects.allocation_at(*address);
   if (allocation == nullptr) return std::nullopt;
@@ -55,9 +47,9 @@ class Descendants {
   bool in_descendant_ = false;
 };
 
-class Uses final : public Visitor {
+class AccessFinder final : public Visitor {
  public:
-  Uses(const Definitions& definitions, const Elements& elements, const AccessListener& listener)
+  AccessFinder(const Definitions& definitions, const Elements& elements, const AccessListener& listener)
       : definitions_(definitions), elements_(elements), listener_(listener), size_(bytes_of(elements.type)) {}
 
   bool on_event(const Event& event) override {
@@ -69,7 +61,7 @@ class Uses final : public Visitor {
     } else if (const auto* set = std::get_if<Set>(&event.what)) {
       writes = reaches({set->to, set->extent});
     }
-    return (!reads && !writes) || listener_.on_call(event, reads, writes);
+    return (!reads && !writes) || listener_.on_call({event, reads, writes});
   }
 
   bool on_step(const Visit& visit) override {
@@ -153,7 +145,7 @@ class Uses final : public Visitor {
 
 Result<ElementName> ElementName::parse(std::string_view text) {
   const Error malformed =
-      bad_input(fmt::format("expected an element such as arg0:f32[7] or tile:f16[0-31], or an address such "
+      bad_usage(fmt::format("expected an element such as arg0:f32[7] or tile:f16[0-31], or an address such "
                             "as @0x200000000010, not '{}'",
                             text));
   ElementName name;
@@ -168,7 +160,7 @@ Result<ElementName> ElementName::parse(std::string_view text) {
     if (!name.type || ptx::bits_of(*name.type) < 8 || ptx::bits_of(*name.type) > 64) return malformed;
     text = text.substr(0, colon);
   }
-  if (text.empty() || (!name.type && (bracket != std::string_view::npos || !address_in(text))))
+  if (text.empty() || (!name.type && (bracket != std::string_view::npos || !parse_address(text))))
     return malformed;
   name.array = text;
   return name;
@@ -196,7 +188,7 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
         descendants.emplace(*launch);
       }
     } else if (const auto* made = std::get_if<Allocate>(&event.what)) {
-      if (!lasting && (!made->name.empty() || address_in(name.array)))
+      if (!lasting && (!made->name.empty() || parse_address(name.array)))
         lasting = array_called(outside, name.array);
     } else if (lasting && outside.allocation_at(lasting->bytes.address) == nullptr) {
       lasting.reset();
@@ -210,10 +202,10 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
   });
   if (!read) return read.error();
   if (!found) {
-    const char* problem = address_in(name.array)          ? "lies in no allocation"
+    const char* problem = parse_address(name.array)       ? "lies in no allocation"
                           : name.array.starts_with("arg") ? "points to device memory in no launch"
                                                           : "is no variable of any launch";
-    return bad_input(fmt::format("{} {}{}", name.array, problem,
+    return bad_usage(fmt::format("{} {}{}", name.array, problem,
                                  filter.leaves_out_grids() ? " that the options select" : ""));
   }
 
@@ -222,7 +214,7 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
   const uint64_t count = found->array.bytes.count / size;
   const uint64_t last = name.indices.last == UINT64_MAX ? count - 1 : name.indices.last;
   if (name.indices.first >= count || last >= count) {
-    return bad_input(
+    return bad_usage(
         fmt::format("{} has only {} elements of {}", name.array, count, ptx::name_of(found->type)));
   }
   found->bytes = {found->array.bytes.address + name.indices.first * size,
@@ -232,8 +224,8 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
 
 Result<void> find_accesses(Trace& trace, const Filter& filter, const Elements& elements,
                            const AccessListener& listener) {
-  Uses uses(trace, elements, listener);
-  return walk(trace, filter, uses);
+  AccessFinder finder(trace, elements, listener);
+  return walk(trace, filter, finder);
 }
 
 }  // namespace ptxemu::trace

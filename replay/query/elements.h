@@ -45,10 +45,17 @@ struct ElementAccess {
   std::optional<Datum> written;
 };
 
+// A copy's or a memset's.
+struct CallAccess {
+  const Event& event;
+  bool reads = false;
+  bool writes = false;
+};
+
 // Each returns whether to go on.
 struct AccessListener {
   std::function<bool(const ElementAccess&)> on_access;
-  std::function<bool(const Event&, bool reads, bool writes)> on_call;  // a copy or a memset
+  std::function<bool(const CallAccess&)> on_call;
 };
 
 Result<void> find_accesses(Trace& trace, const Filter& filter, const Elements& elements,

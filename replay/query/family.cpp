@@ -12,7 +12,7 @@ constexpr uint64_t kWrittenSpanBytes = 1 << 20;
 
 }  // namespace
 
-// A want that starts before the first byte may still reach it.
+// A use that starts before the first written byte may still reach it.
 bool FamilyMember::may_interest(const Seeker& seeker) const {
   return seeker.shared_owner() || std::ranges::any_of(written, [&](const auto& entry) {
            const uint64_t start = entry.second.first - (sizeof(uint64_t) - 1);

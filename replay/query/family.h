@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "emulator/machine/events/listener.h"
 #include "emulator/record/trace.h"
+#include "emulator/session.h"
 
 namespace ptxemu::trace {
 
@@ -14,10 +14,10 @@ struct FamilyMember {
   std::shared_ptr<const ptxemu::Launch> launch;
   std::optional<Fault> fault;
   std::vector<KernelTransfer> transfers;  // between its end and the next one's start
-  std::set<uint64_t> suspects;            // see Survey
+  std::set<uint64_t> suspects;            // see WriteProfile
   std::map<uint64_t, Range> written;      // in each MiB of global memory, the first and the last byte
 
-  bool may_interest(const Seeker& seeker) const;  // who comes to its end
+  bool may_interest(const Seeker& seeker) const;  // which has come back to its end
 };
 
 using Family = std::vector<FamilyMember>;  // by LaunchConfig::child

@@ -12,16 +12,16 @@
 namespace ptxemu::trace {
 
 using NodeId = uint32_t;
-constexpr NodeId kRoot = UINT32_MAX;  // the question itself
+constexpr NodeId kRoot = UINT32_MAX;  // the criterion itself
 
-// Who wants some bytes, and how it reads them.
+// A node's read of some bytes, whose writer is still to be found.
 struct PendingUse {
   NodeId node = kRoot;
   ptx::Type type = ptx::Type::B32;
   uint8_t size = 0;             // 1 to 8 bytes
   uint8_t input = 0;            // which of its instruction's inputs this is
   bool urgent = false;          // it is a NaN or an infinity
-  std::optional<Id> user_line;  // the nearest on the way here, for code in libraries
+  std::optional<Id> user_line;  // the user's nearest line, to attribute a library's code to
 };
 
 struct RegisterUse : PendingUse {
@@ -81,7 +81,7 @@ class LiveMemory {
 
   void add(const MemoryUse& use);
 
-  // Removes the parts of wants that lie in these bytes, and that `accept` agrees to.
+  // Removes the parts of uses that lie in these bytes, and that `accept` agrees to.
   template <class Accept>
   List take(const Location& start, uint64_t bytes, Accept accept);
   List take(const Location& start, uint64_t bytes) {

@@ -1,4 +1,4 @@
-// The slicer's way through the host's calls, and the other places where a value's story ends.
+// The part of the slicer that handles the host's calls, and the other origins at which a slice ends.
 #include <fmt/core.h>
 
 #include "replay/query/slicer.h"
@@ -149,7 +149,7 @@ void Slicer::undo(const Event& event) {
   objects_.undo(event);
 }
 
-// Each of the wants that it returns lies within one row.
+// Each of the uses that it returns lies within one row.
 LiveMemory::List Slicer::take_rows(const Rows& rows) {
   LiveMemory::List taken;
   if (rows.side.memory == "host" || rows.end() <= rows.side.address) return taken;

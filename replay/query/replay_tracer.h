@@ -10,6 +10,7 @@
 #include "emulator/record/trace.h"
 #include "emulator/record/transcriber.h"
 #include "replay/query/family.h"
+#include "replay/query/step_file.h"
 #include "replay/replay.h"
 #include "replay/writer_search.h"
 
@@ -36,9 +37,6 @@ struct WriteProfile {
 
 class ReplayTracer final : ListensAs<LaunchListener, WriteListener, InstructionListener> {
  public:
-  // Each chunk is one CTA's, whose steps count from 0. It returns whether to go on.
-  using ChunkSink = std::function<bool(const StepEncoder&)>;
-
   ReplayTracer(const capture::Capture& capture, const EmulatorOptions& options)
       : capture_(capture), replayer_(capture, options, {this, &family_watcher_}) {}
 
@@ -49,7 +47,8 @@ class ReplayTracer final : ListensAs<LaunchListener, WriteListener, InstructionL
   }
   Result<Family> family_of(const capture::CapturedLaunch& launch);
   Result<WriteProfile> profile(const Rerun& rerun, const std::vector<Bytes>& watched);
-  // Null stands for every cluster. If `in_order`, each is known to end before the next starts.
+  // Each chunk is one CTA's, whose steps count from 0. Null stands for every cluster. If `in_order`, each is
+  // known to end before the next starts.
   Result<void> trace(const Rerun& rerun, const std::set<uint64_t>* clusters, bool in_order,
                      const ChunkSink& sink);
   // Launches that follow each other in one family.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "replay/query/step_file.h"
-
 namespace ptxemu::trace {
 namespace {
 
@@ -50,8 +48,8 @@ class ReverseReader {
   }
 
  private:
-  // Those in the allocations that the launch reached, or only in those that it changed. Another of its
-  // family may have changed them back.
+  // The live bytes in the allocations that the launch reached, or only in those that it changed. In a family,
+  // another launch may have changed them back.
   std::vector<Bytes> uses(bool changed) const {
     std::vector<Bytes> all;
     for (const capture::Buffer& buffer : rerun_.launch.buffers) {
@@ -64,7 +62,7 @@ class ReverseReader {
     return all;
   }
 
-  // A cluster that cannot see the others' writes wants only what was there before the launch.
+  // A cluster that cannot see the others' writes reads only what was there before the launch.
   bool has_new_uses() const {
     return rerun_.coupled && std::ranges::any_of(uses(true), [&](const Bytes& use) {
              return profile_->writers->find(use) == nullptr;
@@ -101,20 +99,11 @@ class ReverseReader {
     return {};
   }
 
-  Result<ChunkReader> make(const std::set<uint64_t>* clusters) const {
-    auto steps_file = StepFile::open();
-    if (!steps_file) return steps_file.error();
-    Result<void> kept;
-    const auto traced = tracer_.trace(rerun_, clusters, clusters != nullptr, [&](const StepEncoder& steps) {
-      return static_cast<bool>(kept = steps_file->add(steps));
-    });
-    if (!traced || !kept) return (kept ? traced : kept).error();
-    return std::move(*steps_file).finish();
-  }
-
-  // Stops between clusters if one that is not among them may come first.
+  // It stops between clusters if new bytes have become live, since a cluster outside the batch may have
+  // written them.
   Result<void> read(const std::set<uint64_t>* clusters, std::optional<StepId> start) {
-    const auto file = make(clusters);
+    const auto file = keep_in_file(
+        [&](const ChunkSink& keep) { return tracer_.trace(rerun_, clusters, clusters != nullptr, keep); });
     if (!file) return file.error();
     StepChunks reader(*file, definitions_);
     std::optional<uint64_t> current;

@@ -1,4 +1,4 @@
-// The slicer's way through the steps of a launch.
+// The part of the slicer that handles a launch's steps.
 #include "replay/query/slicer.h"
 
 #include <fmt/core.h>
@@ -10,8 +10,8 @@ namespace {
 
 using ptx::Space;
 
-// A stencil's slice soon holds the whole run. After so many of one operation, only a loop's own chain goes
-// on.
+// A stencil's slice soon holds the whole run. So once an operation has contributed so many times, only the
+// dependences that its loop carries are followed.
 constexpr uint64_t kMostFollowed = 20'000;
 constexpr uint64_t kMostCarriersFollowed = 256;  // any one of them leads to a birth
 constexpr size_t kMostPendingUses = 400'000;     // some 150 bytes each
@@ -321,7 +321,7 @@ void Slicer::choose_inputs(Derivation& flow, const Instance& instance, SliceBuil
   }
 }
 
-// ---- Wanting its inputs ----
+// ---- Making its inputs live ----
 
 void Slicer::demand(const Step& step, const Input& input, PendingUse use, std::optional<uint64_t> bits) {
   if (memory_.size() + registers_.size() >= kMostPendingUses * (use.urgent ? 2 : 1))

@@ -1,5 +1,13 @@
-// Goes backwards through a run. Whatever wrote something that is wanted joins the slice, and its own inputs
-// are wanted next. Only those wants and the folded slice are kept, so memory does not grow with the run.
+// A backward dynamic slice: the steps and host calls that a value depends on.
+//
+// The slicer keeps a live set of pending uses: register and memory bytes that were read, and whose writers it
+// has not met yet. It takes the run's steps latest first. One that wrote live bytes joins the slice; those
+// bytes leave the set, and the step's own inputs enter it. Copies and memsets do likewise. It ends when the
+// set is empty.
+//
+// Memory does not grow with the run: steps of one line fold into one node, and past a limit inputs are
+// dropped and their nodes marked partial. A use remembers the bits that were read, so a write that the trace
+// lacks is noticed.
 #pragma once
 
 #include "replay/query/dataflow.h"
@@ -8,8 +16,7 @@
 namespace ptxemu::trace {
 
 struct SliceOptions {
-  // A NaN or an infinity is explained by the operands that were such, up to its birth. This follows the rest
-  // too.
+  // By default, a NaN or an infinity is explained only by its non-finite operands, back to its birth.
   bool all_operands = false;
   bool addresses = false;  // also follow addresses, selectors, and the losers of min and max
 };
@@ -19,7 +26,7 @@ class Slicer final : public Seeker {
   Slicer(const Definitions& definitions, Objects objects, const SliceOptions& options)
       : definitions_(definitions), objects_(std::move(objects)), options_(options), builder_(definitions) {}
 
-  // ---- The question. Those about a step come after `enter`. ----
+  // ---- The slicing criterion. One in a step comes after `enter`. ----
 
   void add_criterion(const Location& location, ptx::Type type, std::optional<Id> user_line = {});
   // The register as the step left it, or else as it found it.
@@ -47,7 +54,7 @@ class Slicer final : public Seeker {
     Output output;
     PendingUse use;
     std::optional<uint64_t> bits;
-    bool is_argument = false;  // see MemoryWant
+    bool is_argument = false;  // see MemoryUse
   };
   // What the lanes of a split warp bring to a shuffle.
   struct ShuffleSource {
@@ -90,13 +97,13 @@ class Slicer final : public Seeker {
   SliceBuilder builder_;
   LiveRegisters registers_;
   LiveMemory memory_;
-  // Children's arguments, by their parents' number and child number. They are wanted only in that grid, since
-  // another may use their buffer again.
+  // Pending uses of children's arguments, by the parent's launch and child number. They are live only in that
+  // grid, since another may use their buffer again.
   std::map<std::pair<uint64_t, uint64_t>, LiveMemory> arguments_;
   LiveMemory::List entered_arguments_;
   Event launch_;
   uint64_t taken_ = 0;
-  std::optional<StepId> skipped_;  // the step whose operand is the question
+  std::optional<StepId> skipped_;  // the step whose operand is the criterion
 
   uint64_t shuffle_cta_ = 0;
   std::map<uint64_t, ShuffleSource> later_shuffles_;  // by thread

@@ -19,34 +19,31 @@ Error no_room(std::string_view reason) {
 
 }  // namespace
 
-std::string StepFile::path() const { return fmt::format("/proc/self/fd/{}", fileno(stream_.get())); }
-
-Result<StepFile> StepFile::open() {
+Result<ChunkReader> keep_in_file(const std::function<Result<void>(const ChunkSink&)>& make) {
   const char* folder = std::getenv("TMPDIR");
   std::string name = fmt::format("{}/ptxemu-XXXXXX", folder != nullptr && *folder != '\0' ? folder : "/tmp");
   const int descriptor = mkstemp(name.data());
   if (descriptor < 0) return no_room(std::strerror(errno));
   unlink(name.c_str());
-  StepFile steps_file(Stream(fdopen(descriptor, "r+"), std::fclose));
-  if (!steps_file.stream_) throw std::bad_alloc();
-  if (auto reserved = reserve_file(steps_file.path()); !reserved) return no_room(reserved.error().message);
-  auto writer = ChunkWriter::claim(steps_file.path(), UINT64_MAX);
+  const auto close_file = [](const int* open) { close(*open); };
+  const std::unique_ptr<const int, decltype(close_file)> closer(&descriptor, close_file);
+  const std::string path = fmt::format("/proc/self/fd/{}", descriptor);
+  if (auto reserved = reserve_file(path); !reserved) return no_room(reserved.error().message);
+  const auto writer = ChunkWriter::claim(path, UINT64_MAX);
   if (!writer || !*writer) return no_room(writer ? "it is in use" : writer.error().message);
-  steps_file.writer_ = *std::move(writer);
-  return steps_file;
-}
 
-Result<void> StepFile::add(const StepEncoder& steps) {
-  const auto written =
-      writer_->write(steps.header(), {{steps.control(), kStepLevel}, {steps.lanes(), kStepLevel}});
-  if (!written) return no_room(written.error().message);
-  if (*written == ChunkWriter::Written::OverLimit) return no_room("it would pass ulimit -f");
-  return {};
-}
-
-Result<ChunkReader> StepFile::finish() && {
-  if (auto finished = writer_->finish(Ending::Complete); !finished) return no_room(finished.error().message);
-  return ChunkReader::open(path());
+  std::optional<Error> failure;
+  const Result<void> made = make([&](const StepEncoder& steps) {
+    const auto written =
+        (*writer)->write(steps.header(), {{steps.control(), kStepLevel}, {steps.lanes(), kStepLevel}});
+    if (!written || *written == ChunkWriter::Written::OverLimit)
+      failure = no_room(written ? "it would pass ulimit -f" : written.error().message);
+    return !failure;
+  });
+  if (failure || !made) return failure ? *failure : made.error();
+  if (auto finished = (*writer)->finish(Ending::Complete); !finished)
+    return no_room(finished.error().message);
+  return ChunkReader::open(path);
 }
 
 }  // namespace ptxemu::trace

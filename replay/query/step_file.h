@@ -1,29 +1,13 @@
-// Holds steps that were made again in a nameless temporary file, so that they can be read backwards however
-// many they are.
 #pragma once
-
-#include <cstdio>
-#include <memory>
 
 #include "emulator/record/step_chunks.h"
 
 namespace ptxemu::trace {
 
-class StepFile {
- public:
-  static Result<StepFile> open();
+using ChunkSink = std::function<bool(const StepEncoder&)>;  // returns whether to go on
 
-  Result<void> add(const StepEncoder& steps);
-  Result<ChunkReader> finish() &&;
-
- private:
-  using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-  explicit StepFile(Stream stream) : stream_(std::move(stream)) {}
-  std::string path() const;
-
-  Stream stream_;
-  std::unique_ptr<ChunkWriter> writer_;
-};
+// Keeps the chunks that `make` gives to its sink in a nameless temporary file, so that they can be read
+// backwards however many they are.
+Result<ChunkReader> keep_in_file(const std::function<Result<void>(const ChunkSink&)>& make);
 
 }  // namespace ptxemu::trace

@@ -50,7 +50,7 @@ struct Visit {
 class Visitor {
  public:
   virtual ~Visitor() = default;
-  // If the filter narrows by more than steps, this is told only of the ends of the launches that it wants.
+  // If the filter narrows by more than steps, this gets only the ends of the launches that it selects.
   virtual bool on_event(const Event& /*event*/) { return true; }
   virtual bool on_step(const Visit& visit) = 0;
 };

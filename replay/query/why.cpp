@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "support/options.h"
+
 namespace ptxemu::trace {
 namespace {
 
@@ -139,12 +141,12 @@ class LastValue final : public Visitor {
   const uint64_t most_steps_;
 };
 
-// Goes forward to where the question is asked, and then back for as long as anything is wanted.
+// Goes forward to the criterion, and then backwards until nothing is live.
 class BackwardPass {
  public:
   BackwardPass(Trace& trace, const SliceOptions& options) : trace_(trace), options_(options) {}
 
-  // The journey back starts at the end of `launch`, or else after so many events. `ask` is called there.
+  // The slice starts at the end of `launch`, or else after so many events. `ask` adds the criterion there.
   Result<Slice> run(const std::optional<Launch>& launch, uint64_t events, std::optional<StepId> step,
                     const std::function<void(Slicer&)>& ask) {
     if (auto arrived = go_forward(launch, events); !arrived) return arrived.error();
@@ -255,13 +257,11 @@ Result<Explanation> explain(Trace& trace, const Start& start, const SliceOptions
                      .slice = *std::move(slice)};
 }
 
-Error bad_question(std::string message) { return {ErrorKind::BadInput, {}, std::move(message)}; }
-
 }  // namespace
 
 Result<Explanation> why_element(Trace& trace, const Filter& filter, const ElementName& name,
                                 const SliceOptions& options) {
-  if (name.indices.first != name.indices.last) return bad_question("why explains one element at a time");
+  if (name.indices.first != name.indices.last) return bad_usage("why explains one element at a time");
   const auto found = resolve(trace, filter, name, ptx::Type::B32);
   if (!found) return found.error();
   Location location{found->array.space, 0, found->bytes.address};
@@ -269,7 +269,7 @@ Result<Explanation> why_element(Trace& trace, const Filter& filter, const Elemen
     location.owner = *index_of(filter.block.value_or(found->launch->only_block.value_or(Dim3{0, 0, 0})),
                                found->launch->grid);
     if (!found->launch->program)
-      return bad_question(fmt::format("launch {} was not traced", found->launch->number));
+      return bad_usage(fmt::format("launch {} was not traced", found->launch->number));
   }
   const bool outlasts_grid = location.space != Space::Shared && found->events != 0;
   auto slice = BackwardPass(trace, options)
@@ -321,16 +321,16 @@ Result<Explanation> why_step(Trace& trace, Filter filter, const std::string& ope
   if (last.steps == 0) {
     if (auto walked = walk(trace, filter, last); !walked) return walked.error();
   }
-  if (last.steps == 0) return bad_question("the options fit no step");
+  if (last.steps == 0) return bad_usage("the options fit no step");
   if (last.steps > 1 && is_one_step) {
-    return bad_question(
+    return bad_usage(
         "in a capture, each block counts its steps from 0: add --launch and --block, and --child for a "
         "launch that a kernel made");
   }
   if (last.start) return explain(trace, *last.start, options);
-  return bad_question(operand.empty()
-                          ? "the steps that the options select give no value"
-                          : fmt::format("the steps that the options select have no register {}", operand));
+  return bad_usage(operand.empty()
+                       ? "the steps that the options select give no value"
+                       : fmt::format("the steps that the options select have no register {}", operand));
 }
 
 Result<Explanation> why_memory(Trace& trace, Filter filter, bool after, uint64_t address, ptx::Type type,
@@ -338,7 +338,7 @@ Result<Explanation> why_memory(Trace& trace, Filter filter, bool after, uint64_t
   filter.glue = true;
   FirstStep first;
   if (auto walked = walk(trace, filter, first); !walked) return walked.error();
-  if (!first.start) return bad_question("the options fit no step");
+  if (!first.start) return bad_usage("the options fit no step");
   Start& start = *first.start;
   start.type = type;
   start.location = locate(trace, start.launch, start.step, start.lane, Space::Generic, address);

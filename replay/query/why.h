@@ -1,4 +1,4 @@
-// The three ways to ask why.
+// The ways to name the value that `why` explains.
 #pragma once
 
 #include "replay/query/elements.h"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events/site.h"
+#include "replay/replay.h"
 
 namespace ptxemu {
 
@@ -17,6 +17,10 @@ struct Hits {
   std::map<uint64_t, uint64_t> by_thread;
   bool is_partial = false;
 };
+
+// The threads on both sides of each race that the finding stands for.
+Result<Hits> hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
+                          const Finding& finding, const EmulatorOptions& options);
 
 // Knows the sites whose findings a report folds into one, such as the copies of an unrolled line.
 class FindingPlace {

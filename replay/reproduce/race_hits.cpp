@@ -1,4 +1,4 @@
-#include "replay/reproduce/race_hits.h"
+
 
 #include <bitset>
 #include <set>
@@ -6,6 +6,7 @@
 #include "emulator/checks/race/race_check.h"
 #include "emulator/checks/race/roll_call.h"
 #include "emulator/checks/race/stamp.h"
+#include "replay/reproduce/hits.h"
 
 namespace ptxemu {
 namespace {

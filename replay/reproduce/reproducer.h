@@ -5,7 +5,7 @@
 #include <map>
 
 #include "emulator/checks/finding.h"
-#include "emulator/machine/events/listener.h"
+#include "emulator/session.h"
 #include "replay/reproduce/hits.h"
 
 namespace ptxemu {
@@ -24,9 +24,9 @@ class Reproducer final
   explicit Reproducer(const Finding& finding) : finding_(finding), place_(finding) {}
 
   std::optional<LaunchConfig> config;  // of the first grid that runs the finding's kernel
-  Hits hits;                           // none for a race: see race_hits.h
+  Hits hits;                           // none for a race: see hits_of_race()
   std::optional<FirstHit> first_hit;
-  Dim3 thread;  // that the moment is in
+  Dim3 thread;  // of the first hit
   AllocationRef buffer;
   std::string buffer_name;
   uint64_t address = 0;

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "emulator/checks/race/roles.h"
-#include "emulator/machine/events/listener.h"
+#include "emulator/session.h"
 #include "replay/schedules/schedules.h"
 
 namespace ptxemu {
 
-// Without a race, threads can tell their order only through strong accesses. This sums up what each such
-// instruction met with in a launch, so that two runs can be compared.
+// Without a race, the order of threads can affect a result only through strong accesses. This hashes what
+// each such instruction was given and what it found in memory, so that two runs can be compared.
 class OrderProbe final : public ListensAs<LaunchListener, AccessListener> {
  public:
   // Also asks which instruction last writes this byte.

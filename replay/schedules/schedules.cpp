@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "emulator/checks/describe.h"
 #include "emulator/common/fault_names.h"
@@ -14,37 +13,32 @@
 namespace ptxemu {
 namespace {
 
+using capture::CapturedLaunch;
 using capture::Replayer;
 
-capture::ReplayOptions options_for(const LaunchToTry& each, uint64_t seed) {
-  return {.only_cta = each.only_cta, .schedule_seed = seed, .from_stored = true};
-}
-
 // A run's result, in brief.
-Result<std::vector<uint64_t>> digest_of_run(Replayer& replayer, const LaunchToTry& each, uint64_t seed) {
-  const Result<LaunchResult> result = replayer.run(*each.launch, options_for(each, seed));
-  if (!result) return result.error();
-  if (result->fault) return std::vector{static_cast<uint64_t>(*result->fault)};
+std::vector<uint64_t> digest_of(const LaunchResult& result, const Replayer& replayer,
+                                const CapturedLaunch& launch) {
+  if (result.fault) return {static_cast<uint64_t>(*result.fault)};
   std::vector<uint64_t> digest{UINT64_MAX};
-  for (const capture::Buffer& buffer : each.launch->buffers) {
-    const std::span<const std::byte> bytes = replayer.bytes(buffer.allocation);
-    digest.push_back(std::hash<std::string_view>()(as_text(bytes)));
-  }
+  for (const capture::Buffer& buffer : launch.buffers)
+    digest.push_back(std::hash<std::string_view>()(as_text(replayer.bytes(buffer.allocation))));
   return digest;
 }
 
 // Runs launches under the race check and a probe.
 class ProbedRun final : FindingSink, ListensAs<LaunchListener> {
  public:
-  ProbedRun(const capture::Capture& capture, const ScheduleTrial& trial)
-      : replayer(capture, trial.options, {&probe, this}, trial.refill) {
+  ProbedRun(const ChosenLaunches& chosen, const EmulatorOptions& options)
+      : replayer(chosen.capture, options, {&probe, this}, chosen.refill) {
     replayer.enable_checks({FindingKind::Race}, *this);
   }
 
-  Result<LaunchResult> run(const LaunchToTry& each, uint64_t seed, std::optional<uint64_t> watched = {}) {
+  Result<LaunchResult> run(const CapturedLaunch& captured, const capture::ReplayOptions& options,
+                           std::optional<uint64_t> watched = {}) {
     races.clear();
     probe.watch(watched);
-    return replayer.run(*each.launch, options_for(each, seed));
+    return replayer.run(captured, options);
   }
 
   OrderProbe probe;
@@ -78,11 +72,7 @@ Difference first_difference(const capture::CapturedLaunch& launch, const ProbedR
     const size_t at = std::ranges::mismatch(ours, theirs).in1 - ours.begin();
     if (at == ours.size()) continue;
     const size_t start = at - at % sizeof(uint32_t);
-    const auto word = [&](std::span<const std::byte> bytes) {
-      uint32_t bits = 0;
-      std::memcpy(&bits, &bytes[start], std::min(sizeof bits, bytes.size() - start));
-      return bits;
-    };
+    const auto word = [&](std::span<const std::byte> bytes) { return bits_at(as_text(bytes), start, 4); };
     const Object object = object_of(usual.replayer.mapping(buffer.allocation).allocation);
     return {object.start + at, fmt::format("the word at byte {} of {} is {:#010x}, not {:#010x}", start,
                                            name_of(object, usual.launch.get()), word(theirs), word(ours))};
@@ -90,42 +80,30 @@ Difference first_difference(const capture::CapturedLaunch& launch, const ProbedR
   return {};
 }
 
-class Explainer {
- public:
-  Explainer(const capture::Capture& capture, const ScheduleTrial& trial)
-      : usual_seed_(trial.options.schedule_seed),
-        first_(capture, trial),
-        usual_(capture, trial),
-        other_(capture, trial) {}
+// Going back in a capture is slow, so each of its three runs has a replayer of its own.
+struct Explainer {
+  ProbedRun first;
+  ProbedRun usual;
+  ProbedRun other;
 
   // The first two runs find a byte that differs, and the third who wrote it.
-  Result<void> explain(const LaunchToTry& each, ScheduleVerdict& verdict) {
-    const Result<LaunchResult> ours = first_.run(each, usual_seed_);
+  Result<void> explain(const CapturedLaunch& launch, const capture::ReplayOptions& as_usual,
+                       const capture::ReplayOptions& reordered, ScheduleVerdict& verdict) {
+    const Result<LaunchResult> ours = first.run(launch, as_usual);
     if (!ours) return ours.error();
-    const Result<LaunchResult> theirs = other_.run(each, verdict.differing_seeds.front());
+    const Result<LaunchResult> theirs = other.run(launch, reordered);
     if (!theirs) return theirs.error();
-    const Difference difference = ours->fault == theirs->fault
-                                      ? first_difference(*each.launch, first_, other_.replayer)
-                                      : Difference{{},
-                                                   fmt::format("the kernel {}, whereas it usually {}",
-                                                               ending_of(*theirs), ending_of(*ours))};
-    if (const auto again = usual_.run(each, usual_seed_, difference.address); !again) return again.error();
+    Difference difference{
+        {}, fmt::format("the kernel {}, whereas it usually {}", ending_of(*theirs), ending_of(*ours))};
+    if (ours->fault == theirs->fault) difference = first_difference(launch, first, other.replayer);
+    if (const auto again = usual.run(launch, as_usual, difference.address); !again) return again.error();
 
     verdict.difference = difference.text;
-    verdict.causes = usual_.races.empty() ? other_.races : usual_.races;
-    if (verdict.causes.empty() || usual_.probe.writer_explains(other_.probe)) {
-      const std::vector<OrderCause> strong = usual_.probe.causes(other_.probe);
-      verdict.causes.insert(verdict.causes.end(), strong.begin(), strong.end());
-    }
+    verdict.causes = usual.races.empty() ? other.races : usual.races;
+    if (verdict.causes.empty() || usual.probe.writer_explains(other.probe))
+      std::ranges::move(usual.probe.causes(other.probe), std::back_inserter(verdict.causes));
     return {};
   }
-
- private:
-  uint64_t usual_seed_;
-  // Going back in a capture is slow, so each run has a replayer of its own.
-  ProbedRun first_;
-  ProbedRun usual_;
-  ProbedRun other_;
 };
 
 }  // namespace
@@ -136,31 +114,36 @@ std::string_view name_of(OrderCause::Kind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-Result<std::vector<ScheduleVerdict>> try_schedules(const capture::Capture& capture,
-                                                   std::span<const LaunchToTry> launches,
-                                                   const ScheduleTrial& trial) {
-  std::vector<ScheduleVerdict> verdicts(launches.size(), {.tried = trial.schedules});
+Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen,
+                                                   const EmulatorOptions& options, uint32_t schedules,
+                                                   const std::function<void()>& on_run) {
+  const auto& launches = chosen.launches;
+  const auto seeded = [&](size_t i, uint64_t seed) {
+    return capture::ReplayOptions{
+        .only_cta = chosen.only_cta(*launches[i]), .schedule_seed = seed, .from_stored = true};
+  };
+  std::vector<ScheduleVerdict> verdicts(launches.size(), {.tried = schedules});
   std::vector<std::vector<uint64_t>> usual;
-  for (uint64_t round = 0; round <= trial.schedules; ++round) {
-    const uint64_t seed = trial.options.schedule_seed + round;
-    Replayer replayer(capture, trial.options, {}, trial.refill);
+  for (uint64_t round = 0; round <= schedules; ++round) {
+    const uint64_t seed = options.schedule_seed + round;
+    Replayer replayer(chosen.capture, options, {}, chosen.refill);
     for (size_t i = 0; i < launches.size(); ++i) {
-      auto digest = digest_of_run(replayer, launches[i], seed);
-      if (!digest) return digest.error();
-      if (round == 0) {
-        usual.push_back(*std::move(digest));
-      } else if (*digest != usual[i]) {
-        verdicts[i].differing_seeds.push_back(seed);
-      }
-      if (trial.progress) trial.progress();
+      const auto result = replayer.run(*launches[i], seeded(i, seed));
+      if (!result) return result.error();
+      const std::vector<uint64_t> digest = digest_of(*result, replayer, *launches[i]);
+      if (round == 0) usual.push_back(digest);
+      if (digest != usual[i]) verdicts[i].differing_seeds.push_back(seed);
+      on_run();
     }
   }
 
-  Explainer explainer(capture, trial);
+  Explainer explainer{{chosen, options}, {chosen, options}, {chosen, options}};
   for (size_t i = 0; i < launches.size(); ++i) {
     if (verdicts[i].differing_seeds.empty()) continue;
-    if (const auto explained = explainer.explain(launches[i], verdicts[i]); !explained)
-      return explained.error();
+    const auto reordered = seeded(i, verdicts[i].differing_seeds.front());
+    if (auto done = explainer.explain(*launches[i], seeded(i, options.schedule_seed), reordered, verdicts[i]);
+        !done)
+      return done.error();
   }
   return verdicts;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "emulator/checks/finding.h"
-#include "replay/replay.h"
+#include "replay/chosen_launches.h"
 
 namespace ptxemu {
 
@@ -29,22 +29,11 @@ struct ScheduleVerdict {
   std::vector<OrderCause> causes;         // the likeliest first
 };
 
-struct ScheduleTrial {
-  uint32_t schedules = 0;  // their seeds count on from that of `options`
-  EmulatorOptions options;
-  std::optional<Fill> refill;
-  std::function<void()> progress;  // called after each of the (schedules + 1) runs of each launch
-};
-
-struct LaunchToTry {
-  const capture::CapturedLaunch* launch = nullptr;
-  std::optional<uint64_t> only_cta;
-};
-
 // A verdict for each launch. Each run starts from the launch's captured memory, and its result is the memory
-// that it leaves and how it ends. The order of printf's lines does not count.
-Result<std::vector<ScheduleVerdict>> try_schedules(const capture::Capture& capture,
-                                                   std::span<const LaunchToTry> launches,
-                                                   const ScheduleTrial& trial);
+// that it leaves and how it ends. The order of printf's lines does not count. The seeds count on from that of
+// `options`.
+Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen,
+                                                   const EmulatorOptions& options, uint32_t schedules,
+                                                   const std::function<void()>& on_run);
 
 }  // namespace ptxemu

@@ -68,17 +68,11 @@ std::string reason_for(const Candidate& blamed) {
   }
 }
 
-struct Where {
-  std::string function;
-  std::optional<SourceFrame> frame;
-};
-
-Where where(const Candidate& blamed) {
-  const std::vector<SourceFrame> stack = source_stack(*blamed.module, *blamed.function, *blamed.instruction);
-  const SourceFrame* frame = user_frame(stack);
-  return {bare_name(demangle(frame != nullptr && !frame->function.empty() ? frame->function
-                                                                          : blamed.function->name)),
-          frame != nullptr ? std::optional(*frame) : std::nullopt};
+// The function's name, and the user's line.
+std::pair<std::string, std::optional<SourceFrame>> where(const Candidate& blamed) {
+  const auto frame = user_frame(*blamed.module, *blamed.function, *blamed.instruction);
+  return {bare_name(demangle(frame && !frame->function.empty() ? frame->function : blamed.function->name)),
+          frame};
 }
 
 std::string override_for(const Candidate& blamed) {

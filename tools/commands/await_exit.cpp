@@ -11,13 +11,13 @@
 namespace ptxemu {
 namespace {
 
-int await_exit(const std::vector<std::string>& arguments) {
+Result<int> await_exit(const Words& arguments) {
   closefrom(STDERR_FILENO + 1);  // the program's own, which others may be waiting to see closed
   auto journal = arguments.size() == 4 ? Journal::at(arguments[1]) : std::nullopt;
   if (journal) journal = journal->kept_open();
-  if (!journal) return complain(bad_usage("await-exit is for ptxemu's own library to call"));
+  if (!journal) return bad_usage("await-exit is for ptxemu's own library to call");
   auto options = parse_run_options_text(arguments[2]);
-  if (!options) return complain(options.error());
+  if (!options) return options.error();
   if (arguments[3] == "guest") options->report.files.clear();
   if (fork() != 0) return 0;
 

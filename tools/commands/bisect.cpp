@@ -1,8 +1,6 @@
 // ptxemu bisect: finds the float modifiers that stand between a capture and a goal.
 #include <fmt/core.h>
 
-#include <set>
-
 #include "support/progress.h"
 #include "tools/bisect/printing.h"
 #include "tools/command.h"
@@ -45,11 +43,8 @@ Options options_of(BisectFlags& flags) {
       {"ulp", "N", "match: let floats differ by this many units in the last place (0)",
        [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, flags.ulps); }},
       switch_option("json", "print JSON", flags.json)};
-  const std::set<std::string_view> shared = {"kernel",   "launch",  "fill",  "fusion",
-                                             "override", "threads", "engine"};
-  for (Option& option : run_options(flags.run)) {
-    if (shared.contains(option.name)) options.push_back(std::move(option));
-  }
+  add_options(options, run_options(flags.run),
+              {"kernel", "launch", "fill", "fusion", "override", "threads", "engine"});
   return options;
 }
 
@@ -81,16 +76,15 @@ Result<int> bisect_capture(const std::string& folder, BisectFlags& flags) {
   return answer->shortfall.empty() || !answer->blamed.empty() ? 0 : 1;
 }
 
-int run(const std::vector<std::string>& arguments) {
+Result<int> run(const Words& arguments) {
   BisectFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto words = parse_options(options, arguments);
-  if (!words) return complain(words.error());
+  if (!words) return words.error();
   if (words->size() != 1 || flags.until.empty())
-    return complain(bad_usage("expected ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy"));
-  const auto status = bisect_capture(words->front(), flags);
-  return status ? *status : complain(status.error());
+    return bad_usage("expected ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy");
+  return bisect_capture(words->front(), flags);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "tools/command.h"
 #include "tools/debug/prompt.h"
@@ -35,10 +34,10 @@ Options options_of(DebugFlags& flags) {
        [&](const std::string& path) { return flags.commands.push_back("source " + path), Problem(); }},
       switch_option("batch", "then exit, with 1 if a command failed", flags.batch),
       switch_option("json", "answer each command with a line of JSON", flags.json)};
-  const std::set<std::string_view> shared = {"capture", "kernel",   "launch",       "fill",
-                                             "fusion",  "override", "schedule-seed"};
-  for (Option& option : run_options(flags.run)) {
-    if (!shared.contains(option.name)) continue;
+  Options shared;
+  add_options(shared, run_options(flags.run),
+              {"capture", "kernel", "launch", "fill", "fusion", "override", "schedule-seed"});
+  for (Option& option : shared) {
     option.apply = [&flags, name = option.name, apply = option.apply](const std::string& value) {
       if (name != "capture") flags.recording.push_back(fmt::format("--{}={}", name, value));
       return apply(value);
@@ -48,10 +47,10 @@ Options options_of(DebugFlags& flags) {
   return options;
 }
 
-int debug_capture(const std::string& folder, const DebugFlags& flags) {
+Result<int> debug_capture(const std::string& folder, const DebugFlags& flags) {
   RunOptions defaults;
   const auto chosen = choose_launches(folder, defaults);
-  if (!chosen) return complain(chosen.error());
+  if (!chosen) return chosen.error();
   debug::Debugger debugger((*chosen)->capture);
   debug::Interpreter interpreter(debugger, flags.json);
   debug::catch_interrupts();
@@ -62,33 +61,29 @@ int debug_capture(const std::string& folder, const DebugFlags& flags) {
   return debug::converse(interpreter) && went_well ? 0 : 1;
 }
 
-int run(const std::vector<std::string>& arguments) {
+Result<int> run(const Words& arguments) {
   DebugFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto separator = std::ranges::find(arguments, "--");
-  std::vector<std::string> own(arguments.begin(), separator);
+  auto [own, command] = split_at_dashes(arguments);
   // gdb's spellings.
   std::ranges::replace(own, "-x", "--command");
   std::ranges::replace(own, "-ex", "--ex");
   std::ranges::replace(own, "-batch", "--batch");
   const auto words = parse_options(options, own);
-  if (!words) return complain(words.error());
+  if (!words) return words.error();
 
-  const bool has_program = arguments.end() - separator >= 2;
-  if (words->size() != (has_program ? 0 : 1))
+  if (words->size() != (command.empty() ? 1 : 0))
     return complain(bad_usage("expected a capture, or -- and a program; see ptxemu debug --help"));
-  if (!has_program) {
+  if (command.empty()) {
     if (!flags.run.given.empty())
-      return complain(
-          bad_usage(fmt::format("--{} is for a program, not a capture", flags.run.given.begin()->first)));
+      return bad_usage(fmt::format("--{} is for a program, not a capture", flags.run.given.begin()->first));
     return debug_capture(words->front(), flags);
   }
   const TemporaryFolder temporary;
   const std::string folder = flags.run.capture.empty() ? temporary.capture() : flags.run.capture;
-  const auto captured =
-      capture_program(folder, flags.recording, {separator + 1, arguments.end()}, flags.json);
-  return captured ? debug_capture(folder, flags) : complain(captured.error());
+  const auto captured = capture_program(folder, flags.recording, command, flags.json);
+  return captured ? debug_capture(folder, flags) : captured.error();
 }
 
 }  // namespace

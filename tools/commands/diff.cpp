@@ -69,10 +69,10 @@ Result<int> diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& 
   if (!opened) return opened.error();
   const ChosenLaunches& chosen = **opened;
   const Result<std::string> name = device.name();
-  const auto is_recorded = [&](size_t i) {
-    return gpu::DeviceResults::are_recorded(chosen.capture, chosen.capture.launches()[i]);
+  const auto is_recorded = [&](const auto* launch) {
+    return gpu::DeviceResults::are_recorded(chosen.capture, *launch);
   };
-  if (!name && std::ranges::none_of(chosen.indices, is_recorded)) {
+  if (!name && std::ranges::none_of(chosen.launches, is_recorded)) {
     return bad_usage(
         fmt::format("there is no GPU ({}), and {} has no recording from one; make that with `ptxemu diff "
                     "--record` where there is a GPU",
@@ -85,9 +85,9 @@ Result<int> diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& 
   gpu::Differ differ(chosen.capture, device, flags.diff);
   gpu::Comparison comparison{!name, flags.diff.tolerance};
   SourceLines sources(flags.run.report.sources);
-  Progress progress("comparing", chosen.indices.size());
-  for (size_t i = 0; i < chosen.indices.size(); ++i) {
-    Result<gpu::LaunchDiff> launch = differ.compare(chosen[i]);
+  Progress progress("comparing", chosen.launches.size());
+  for (const capture::CapturedLaunch* captured : chosen.launches) {
+    Result<gpu::LaunchDiff> launch = differ.compare(*captured);
     if (!launch) return launch.error();
     progress.wipe();
     if (!flags.json) write_all(STDOUT_FILENO, to_text(*launch, sources));
@@ -124,15 +124,15 @@ bool has_sibling(const std::filesystem::path& folder) {
       });
 }
 
-Result<int> diff(const std::vector<std::string>& arguments) {
-  const auto separator = std::ranges::find(arguments, "--");
-  const bool has_program = separator != arguments.end();
+Result<int> run(const Words& arguments) {
+  const auto [own, command] = split_at_dashes(arguments);
+  const bool has_program = own.size() != arguments.size();
   DiffFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto words = parse_options(options, {arguments.begin(), separator});
+  const auto words = parse_options(options, own);
   if (!words) return words.error();
-  if (has_program ? !words->empty() || separator + 1 == arguments.end() : words->size() != 1)
+  if (has_program ? !words->empty() || command.empty() : words->size() != 1)
     return bad_usage("expected ptxemu diff CAPTURE [OPTIONS], or ptxemu diff [OPTIONS] -- PROGRAM [ARGS]");
   const bool records = flags.diff.device.record, keeps = !flags.run.capture.empty();
   if (keeps && !has_program) return bad_usage("--capture goes with -- and a program");
@@ -144,27 +144,19 @@ Result<int> diff(const std::vector<std::string>& arguments) {
   }
 
   gpu::Gpu device;
-  if (has_program || records) {
-    if (const auto name = device.name(); !name)
-      return bad_usage(fmt::format("there is no GPU ({})", name.error().message));
-  }
+  if (auto present = has_program || records ? device.require() : Result<void>(); !present)
+    return present.error();
   if (!has_program) return diff_capture(words->front(), flags, device);
   std::optional<TemporaryFolder> temporary;
   const std::string folder = keeps ? flags.run.capture : temporary.emplace().capture();
-  if (auto captured = capture_for(flags, folder, {separator + 1, arguments.end()}); !captured)
-    return captured.error();
+  if (auto captured = capture_for(flags, folder, command); !captured) return captured.error();
   if (!keeps && has_sibling(folder))
     return bad_usage(
         "several processes used the device; keep their captures with --capture DIR, and diff each");
   return diff_capture(folder, flags, device);
 }
 
-int run(const std::vector<std::string>& arguments) {
-  const Result<int> status = diff(arguments);
-  return status ? *status : complain(status.error());
-}
-
-int serve(const std::vector<std::string>& /*arguments*/) { gpu::serve_jobs(); }
+Result<int> serve(const std::vector<std::string>& /*arguments*/) { gpu::serve_jobs(); }
 
 }  // namespace
 

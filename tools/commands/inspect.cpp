@@ -1,9 +1,7 @@
 // ptxemu inspect: lists a file's kernels, and anything in it that cannot run.
 #include <fmt/core.h>
 
-#include "report/publish.h"
 #include "support/files.h"
-#include "support/options.h"
 #include "tools/command.h"
 #include "tools/inspect/inspection.h"
 
@@ -31,16 +29,16 @@ Result<inspect::Inspection> inspect_file(const std::string& path) {
   return inspection;
 }
 
-int run(const std::vector<std::string>& words) {
+Result<int> run(const std::vector<std::string>& words) {
   bool json = false;
   const Options options{switch_option("json", "print the same as JSON", json)};
   if (print_help_if_asked(kUsage, options, words)) return 0;
   const auto files = parse_options(options, words);
-  if (!files) return complain(files.error());
-  if (files->size() != 1) return complain(bad_usage("inspect takes one file"));
+  if (!files) return files.error();
+  if (files->size() != 1) return bad_usage("inspect takes one file");
 
   const auto inspection = inspect_file(files->front());
-  if (!inspection) return complain(inspection.error());
+  if (!inspection) return inspection.error();
   fmt::print("{}", json ? to_json(*inspection) : to_text(*inspection));
   return inspection->obstacles.empty() ? 0 : 1;
 }

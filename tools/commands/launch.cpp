@@ -169,20 +169,18 @@ Result<int> launch_file(const LaunchFlags& flags, const std::string& path,
   return (*run)->finish();
 }
 
-int run(const std::vector<std::string>& arguments) {
+Result<int> run(const Words& arguments) {
   LaunchFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto separator = std::ranges::find(arguments, "--");
-  const auto files = parse_options(options, {arguments.begin(), separator});
-  if (!files) return complain(files.error());
+  const auto [own, words] = split_at_dashes(arguments);
+  const auto files = parse_options(options, own);
+  if (!files) return files.error();
   if (files->size() != 1)
     return complain(
         bad_usage("expected one PTX file, and the kernel's arguments after --; see ptxemu launch --help"));
   const auto temporary = arrange_illustrations(flags.run);
-  const auto status = launch_file(flags, files->front(),
-                                  {separator + (separator == arguments.end() ? 0 : 1), arguments.end()});
-  return status ? *status : complain(status.error());
+  return launch_file(flags, files->front(), words);
 }
 
 }  // namespace

@@ -81,19 +81,17 @@ Result<int> merge(const std::vector<std::string>& paths, ReportOptions options, 
   });
 }
 
-int run(const std::vector<std::string>& arguments) {
+Result<int> run(const Words& arguments) {
   RunOptions chosen;
   bool json = false;
-  Options options = run_options(chosen);
-  const std::set<std::string> wanted{"report", "suppress", "error-exitcode", "color", "quiet"};
-  std::erase_if(options, [&](const Option& option) { return !wanted.contains(option.name); });
+  Options options;
+  add_options(options, run_options(chosen), {"report", "suppress", "error-exitcode", "color", "quiet"});
   options.push_back(switch_option("json", "print the merged report as JSON", json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto paths = parse_options(options, arguments);
-  if (!paths) return complain(paths.error());
-  if (paths->empty()) return complain(bad_usage("expected reports: ptxemu merge REPORT.json... [OPTIONS]"));
-  const auto status = merge(*paths, chosen.report, json);
-  return status ? *status : complain(status.error());
+  if (!paths) return paths.error();
+  if (paths->empty()) return bad_usage("expected reports: ptxemu merge REPORT.json... [OPTIONS]");
+  return merge(*paths, chosen.report, json);
 }
 
 }  // namespace

@@ -15,7 +15,6 @@
 #include "tools/offline/checked_run.h"
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/launch_list.h"
-#include "tools/offline/schedule_report.h"
 #include "tools/offline/shard.h"
 
 namespace ptxemu {
@@ -46,7 +45,7 @@ void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
                      const std::vector<uint64_t>& different) {
   const std::string& device = chosen.capture.run().device;
   const std::string theirs = device.empty() ? "the captured run" : "the " + device;
-  const size_t count = chosen.indices.size();
+  const size_t count = chosen.launches.size();
   std::string text = fmt::format("replayed {} {}", count, count == 1 ? "launch" : "launches");
   if (!different.empty()) {
     text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs,
@@ -75,36 +74,39 @@ Result<int> replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   Listeners listeners;
   if (*recorder) listeners.push_back(recorder->get());
 
-  const auto verdicts = try_schedules(chosen, options, flags.schedules);
+  Result<std::vector<ScheduleVerdict>> verdicts = std::vector<ScheduleVerdict>();
+  if (flags.schedules != 0) {
+    Progress progress("trying schedules", chosen.launches.size() * (uint64_t{flags.schedules} + 1));
+    verdicts = try_schedules(chosen, options.emulator, flags.schedules, [&] { progress.advance(); });
+  }
   if (!verdicts) return verdicts.error();
 
   interrupt_on_signals();
   capture::Replayer replayer(chosen.capture, options.emulator, listeners, chosen.refill);
   replayer.enable_checks(options.checks, (*run)->findings());
-  Progress progress("replaying", chosen.indices.size());
+  Progress progress("replaying", chosen.launches.size());
   uint64_t compared = 0;
   std::vector<uint64_t> different;
-  for (size_t i = 0; i < chosen.indices.size() && !process_is_interrupted(); ++i) {
-    const capture::CapturedLaunch& launch = chosen[i];
+  for (size_t i = 0; i < chosen.launches.size() && !process_is_interrupted(); ++i) {
+    const capture::CapturedLaunch& launch = *chosen.launches[i];
     if (shard && shard->divides_blocks) {
       auto share = run_share_of_blocks(*shard, replayer, launch);
       if (!share) return share.error();
       if (*share) (*run)->add({launch.config.number, launch.kernel, **std::move(share)});
       continue;
     }
-    const std::optional<Dim3>& block = options.trace.selection.block;
+
     bool stalled = false;
     const StallHandler on_stall([&] { return stalled = true, false; });
-    auto result = replayer.run(
-        launch, {.only_cta = block ? trace::index_of(*block, launch.config.grid) : std::nullopt});
+    auto result = replayer.run(launch, {.only_cta = chosen.only_cta(launch)});
     if (!result) return result.error();
     if (stalled && result->fault == Fault::Deadlock && launch.fault != Fault::Deadlock) {
       progress.wipe();
-      note_lone_wait(launch, block.has_value());
+      note_lone_wait(launch, chosen.block.has_value());
     }
     LaunchSummary summary{launch.config.number, launch.kernel, *std::move(result)};
     if (!verdicts->empty()) summary.schedules = (*verdicts)[i];
-    if (!block && launch.ended) {
+    if (!chosen.block && launch.ended) {
       const auto matches = replayer.matches_capture(launch);
       if (!matches) return matches.error();
       summary.matches_capture = *matches;
@@ -122,7 +124,7 @@ Result<int> replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   return (*run)->finish();
 }
 
-int run(const std::vector<std::string>& arguments) {
+Result<int> run(const Words& arguments) {
   ReplayFlags flags;
   std::optional<Shard>& shard = flags.run.report.shard;
   Options options = run_options(flags.run);
@@ -138,25 +140,24 @@ int run(const std::vector<std::string>& arguments) {
   options.push_back(switch_option("json", "print the launches and findings as JSON", flags.json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto words = parse_options(options, arguments);
-  if (!words) return complain(words.error());
-  if (words->size() != 1) return complain(bad_usage("expected one capture: ptxemu replay CAPTURE [OPTIONS]"));
+  if (!words) return words.error();
+  if (words->size() != 1) return bad_usage("expected one capture: ptxemu replay CAPTURE [OPTIONS]");
 
   const auto chosen = choose_launches(words->front(), flags.run);
-  if (!chosen) return complain(chosen.error());
+  if (!chosen) return chosen.error();
   if (shard) {
-    if (auto taken = take_share(*shard, **chosen, flags.run); !taken) return complain(taken.error());
-    if (flags.run.on_device) return complain(bad_usage("--shard is for the emulator, not for --on device"));
+    if (auto taken = take_share(*shard, **chosen, flags.run); !taken) return taken.error();
+    if (flags.run.on_device) return bad_usage("--shard is for the emulator, not for --on device");
     if (shard->divides_blocks && flags.schedules != 0)
-      return complain(bad_usage("--schedules needs whole launches, and --shard would divide the only one"));
+      return bad_usage("--schedules needs whole launches, and --shard would divide the only one");
   }
   if (flags.list) {
     print_launches(**chosen, flags.json);
     return 0;
   }
   arrange_illustrations(flags.run, words->front());
-  const auto status =
-      flags.run.on_device ? gpu::replay_on_device(**chosen, flags.run, flags.json) : replay(**chosen, flags);
-  return status ? *status : complain(status.error());
+  return flags.run.on_device ? gpu::replay_on_device(**chosen, flags.run, flags.json)
+                             : replay(**chosen, flags);
 }
 
 }  // namespace

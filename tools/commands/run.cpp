@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -83,23 +82,18 @@ Result<int> run_program(RunOptions& options, const std::vector<std::string>& com
   return (*report)->run().publish(summary_of(*end, options.checks, name), end->status());
 }
 
-int run(const std::vector<std::string>& arguments) {
-  const auto separator = std::ranges::find(arguments, "--");
-  const std::vector<std::string> own(arguments.begin(), separator);
+Result<int> run(const Words& arguments) {
+  const auto [own, command] = split_at_dashes(arguments);
   RunOptions defaults;
   const std::string help = fmt::format(
       "Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n", kUsage);
   if (print_help_if_asked(help, run_options(defaults), own)) return 0;
-  if (arguments.end() - separator < 2) {
-    return complain({ErrorKind::BadInput, {}, fmt::format("expected -- and a program: {}", kUsage)});
-  }
+  if (command.empty()) return bad_usage(fmt::format("expected -- and a program: {}", kUsage));
   auto options = parse_run_options(own);
-  if (!options) return complain(options.error());
+  if (!options) return options.error();
   const auto temporary = options->on_device ? nullptr : arrange_illustrations(*options);
-  const std::vector<std::string> command(separator + 1, arguments.end());
-  const auto status =
-      options->on_device ? gpu::run_on_device(*options, command) : run_program(*options, command);
-  return status ? *status : complain(status.error());
+
+  return options->on_device ? gpu::run_on_device(*options, command) : run_program(*options, command);
 }
 
 }  // namespace

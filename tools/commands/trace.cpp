@@ -5,10 +5,8 @@
 
 #include "replay/query/capture_trace.h"
 #include "report/publish.h"
-#include "support/options.h"
 #include "support/progress.h"
 #include "tools/command.h"
-#include "tools/trace/export.h"
 #include "tools/trace/printer.h"
 
 namespace ptxemu {
@@ -62,10 +60,7 @@ Options options_of(TraceFlags& flags) {
       switch_option("all", "leave nothing out: glue, every appearance, every operand of a NaN",
                     flags.limits.all),
       {"register", "NAME", "why: explain this operand, result or guard of the step",
-       [&](const std::string& text) {
-         flags.operand = text;
-         return Problem();
-       }},
+       [&](const std::string& text) { return flags.operand = text, Problem(); }},
       switch_option("addresses", "why: also follow addresses and selectors", flags.addresses),
       {"format", "FORMAT", "export: jsonl (the default) or csv",
        [&](const std::string& text) {
@@ -113,12 +108,12 @@ struct Query {
 
   // These pass things to a printer, and return whether there have not been enough yet and somebody is
   // reading.
-  bool print(auto& printer, const auto& thing) {
+  bool print(Printer& printer, const auto& thing) {
     meter.wipe();
     printer.print(thing);
     return wants_more();
   }
-  bool list(auto& printer, const auto& step) { return wants_more() && (++listed, print(printer, step)); }
+  bool list(Printer& printer, const auto& step) { return wants_more() && (++listed, print(printer, step)); }
 
   std::unique_ptr<Printer> printer(std::string_view list) const {
     return flags.json ? make_json_printer(trace, list)
@@ -135,45 +130,33 @@ struct Query {
   }
 };
 
-template <class Out>
-class StepLister final : public Visitor {
- public:
-  StepLister(Query& query, Out& out) : query_(query), out_(out) {}
+struct StepLister final : Visitor {
+  StepLister(Query& asked, Printer& out) : query(asked), printer(out) {}
 
-  bool on_event([[maybe_unused]] const Event& event) override {
-    if constexpr (std::is_same_v<Out, Printer>) return query_.print(out_, event);
-    return true;
-  }
-  bool on_step(const Visit& visit) override { return query_.list(out_, visit); }
+  bool on_event(const Event& event) override { return query.print(printer, event); }
+  bool on_step(const Visit& visit) override { return query.list(printer, visit); }
 
- private:
-  Query& query_;
-  Out& out_;
+  Query& query;
+  Printer& printer;
 };
 
-template <class Out>
-Result<void> list_steps(Query& query, Out& out) {
-  StepLister lister(query, out);
+Result<void> list_steps(Query& query, Printer& printer) {
+  StepLister lister(query, printer);
   query.flags.filter.glue = query.flags.limits.all;
-  return walk(query.trace, query.flags.filter, lister);
-}
-
-Result<void> show(Query& query) {
-  const auto printer = query.printer("events");
-  if (auto listed = list_steps(query, *printer); !listed) return listed;
+  if (auto walked = walk(query.trace, query.flags.filter, lister); !walked) return walked;
   query.meter.wipe();
-  printer->finish();
+  printer.finish();
   query.note_if_empty(query.listed == 0);
   return {};
 }
+
+Result<void> show(Query& query) { return list_steps(query, *query.printer("events")); }
 
 Result<void> export_table(Query& query) {
   const TableFormat format = query.flags.format.value_or(TableFormat::JsonLines);
   if (query.flags.json && format == TableFormat::Csv)
     return bad_usage("--json and --format csv exclude each other");
-  if (auto listed = list_steps(query, *make_exporter(query.trace, format)); !listed) return listed;
-  query.note_if_empty(query.listed == 0);
-  return {};
+  return list_steps(query, *make_table_printer(query.trace, format));
 }
 
 Result<void> find_elements(Query& query) {
@@ -187,10 +170,9 @@ Result<void> find_elements(Query& query) {
     tally = {tally.reads + access.reads, tally.writes + access.writes};
     return query.list(*printer, access);
   };
-  const AccessListener listener{list, [&](const Event& event, bool reads, bool writes) {
-                                  return list(CallAccess{event, reads, writes});
-                                }};
-  if (auto found = find_accesses(query.trace, query.flags.filter, *elements, listener); !found) return found;
+
+  if (auto found = find_accesses(query.trace, query.flags.filter, *elements, {list, list}); !found)
+    return found;
   query.meter.wipe();
   query.wants_more() ? printer->finish(*elements, tally) : printer->finish();
   return {};
@@ -316,7 +298,7 @@ Result<void> require_a_launch(Trace& trace, const Filter& filter, const std::str
                    (any_ran ? ": none matched the --kernel, --launch or --block of its run" : ""));
 }
 
-Result<void> ask(const std::vector<std::string>& arguments, const Options& options, TraceFlags& flags) {
+Result<void> ask(const Words& arguments, const Options& options, TraceFlags& flags) {
   const std::string name = arguments.empty() ? "" : arguments.front();
   const auto* subcommand = std::ranges::find(kSubcommands, name, &Subcommand::name);
   if (subcommand == std::end(kSubcommands)) {
@@ -347,12 +329,12 @@ Result<void> ask(const std::vector<std::string>& arguments, const Options& optio
   return answered;
 }
 
-int run(const std::vector<std::string>& arguments) {
+Result<int> run(const Words& arguments) {
   TraceFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto answered = ask(arguments, options, flags);
-  return answered ? 0 : complain(answered.error());
+  return answered ? Result<int>(0) : answered.error();
 }
 
 }  // namespace

@@ -51,18 +51,12 @@ bool DeviceResults::are_recorded(const capture::Capture& capture, const capture:
   return !file || *file != nullptr;  // reading a damaged one will say what is wrong with it
 }
 
-Result<DeviceRun> DeviceResults::first_run() {
-  return ask(kFirstRun, [&](LogLayout&) { return subject_.job(); });
-}
+Result<DeviceRun> DeviceResults::first_run() { return plain(kFirstRun, subject_.job().optimize); }
 
-Result<DeviceRun> DeviceResults::second_run() {
-  return ask("run again", [&](LogLayout&) { return subject_.job(); });
-}
-
-Result<DeviceRun> DeviceResults::unoptimized() {
-  return ask("run at -O0", [&](LogLayout&) {
+Result<DeviceRun> DeviceResults::plain(const std::string& question, bool optimize) {
+  return ask(question, [&](LogLayout&) {
     Job job = subject_.job();
-    job.optimize = false;
+    job.optimize = optimize;
     return job;
   });
 }

@@ -1,7 +1,7 @@
-// Answers to what a diff asks of the device: from a GPU if there is one, and else from the capture.
+// The device's runs that a diff asks for: from a GPU if there is one, and else from the capture.
 //
-// The answers for launch N are the attachment "device-N". Each is one frame that holds a DeviceRun, and then
-// a frame for each of its patches.
+// The runs of launch N are the attachment "device-N". Each is a frame that holds a DeviceRun, and then a
+// frame for each of its patches.
 #pragma once
 
 #include <map>
@@ -37,8 +37,8 @@ class DeviceResults {
   static bool are_recorded(const capture::Capture& capture, const capture::CapturedLaunch& launch);
 
   Result<DeviceRun> first_run();
-  Result<DeviceRun> second_run();
-  Result<DeviceRun> unoptimized();
+  Result<DeviceRun> second_run() { return plain("run again", subject_.job().optimize); }
+  Result<DeviceRun> unoptimized() { return plain("run at -O0", false); }
   // The question names the instrumentation in recordings. `instrument` is called only if there is a GPU.
   Result<DeviceRun> instrumented(const std::string& question,
                                  const std::function<Instrumented()>& instrument);
@@ -46,6 +46,7 @@ class DeviceResults {
   Result<void> save();  // what has been asked, if it is to be recorded
 
  private:
+  Result<DeviceRun> plain(const std::string& question, bool optimize);
   Result<DeviceRun> ask(const std::string& question, const std::function<Job(LogLayout&)>& make_job);
   Result<DeviceRun> recall(const std::string& question) const;
   Result<void> record(DeviceRun& answer);

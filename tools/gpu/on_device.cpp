@@ -25,12 +25,6 @@ Result<void> allow_only(const RunOptions& options, std::initializer_list<std::st
   return {};
 }
 
-Result<void> require(Gpu& gpu) {
-  const Result<std::string> name = gpu.name();
-  if (!name) return bad_usage(fmt::format("there is no GPU ({})", name.error().message));
-  return {};
-}
-
 void note_what_was_captured(const std::string& folder) {
   if (folder.find("%p") != std::string::npos) return;
   const auto capture = capture::Capture::open(folder);
@@ -46,7 +40,7 @@ Result<int> run_on_device(const RunOptions& options, const std::vector<std::stri
   if (auto allowed = allow_only(options, {"capture", "kernel", "launch"}); !allowed) return allowed.error();
   const auto path = find_program(command.front());
   if (!path) return path.error();
-  if (auto present = require(*std::make_unique<Gpu>()); !present) return present.error();
+  if (auto present = Gpu().require(); !present) return present.error();
   const std::string library = installed_path("lib/libptxemu-inject.so");
   if (access(library.c_str(), R_OK) != 0)
     return Error{
@@ -73,15 +67,15 @@ Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& opt
   if (options.given.contains("check") && asked.list() != std::vector{FindingKind::Nan})
     return bad_usage("--on device has one check: --check nan");
   Gpu gpu;
-  if (auto present = require(gpu); !present) return present.error();
+  if (auto present = gpu.require(); !present) return present.error();
   const auto run = CheckedRun::start(options, json);
   if (!run) return run.error();
 
   capture::Replayer replayer(chosen.capture, {});
-  Progress progress("searching", chosen.indices.size());
+  Progress progress("searching", chosen.launches.size());
   bool complete = true;
-  for (size_t i = 0; i < chosen.indices.size(); ++i, progress.advance()) {
-    const capture::CapturedLaunch& launch = chosen[i];
+  for (size_t i = 0; i < chosen.launches.size(); ++i, progress.advance()) {
+    const capture::CapturedLaunch& launch = *chosen.launches[i];
     const auto note = [&](std::string_view text) {
       progress.wipe();
       print_note(

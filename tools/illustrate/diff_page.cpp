@@ -8,7 +8,6 @@
 #include "report/report.h"
 #include "support/text.h"
 #include "tools/gpu/diff/print.h"
-#include "tools/gpu/diff/wording.h"
 #include "tools/illustrate/illustrate.h"
 
 namespace ptxemu {

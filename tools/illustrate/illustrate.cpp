@@ -9,7 +9,6 @@
 #include "replay/query/capture_trace.h"
 #include "replay/query/why.h"
 #include "replay/replay.h"
-#include "replay/reproduce/race_hits.h"
 #include "replay/reproduce/reproducer.h"
 #include "report/report.h"
 #include "support/progress.h"
@@ -54,10 +53,9 @@ std::vector<page::PtxLine> listing_around(const ptx::Module& module, uint32_t li
       const ptx::Instruction& instruction = function.body[i];
       for (auto [label, end] = labels.equal_range(i); label != end; ++label)
         listing.push_back({0, std::string(label->second) + ":"});
-      const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
-      const SourceFrame* frame = user_frame(stack);
-      listing.push_back({instruction.line, ptx::print_instruction(module, function, instruction),
-                         frame != nullptr ? frame->file : "", frame != nullptr ? frame->line : 0});
+      const SourceFrame frame = user_frame(module, function, instruction).value_or(SourceFrame{});
+      listing.push_back(
+          {instruction.line, ptx::print_instruction(module, function, instruction), frame.file, frame.line});
     }
   }
   return listing;
@@ -140,7 +138,7 @@ Result<page::Illustration> of_kernel(const Capture& capture, const Finding& find
     illustration.pictures.back().title =
         fmt::format("{}, {} the launch", reproducer.buffer_name, shows_before ? "before" : "after");
   }
-  // A value that has no story, such as a literal address, only goes without a graph.
+  // A value that cannot be sliced, such as a literal address, just has no graph.
   if (reproducer.first_hit) {
     if (auto graph = graph_of(capture, finding, reproducer)) illustration.graph = *std::move(graph);
   }

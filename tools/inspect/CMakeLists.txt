@@ -10,6 +10,3 @@ add_library(ptxemu_entry_points STATIC entry_points.cpp ${implemented})
 target_include_directories(ptxemu_entry_points PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
   ${PROJECT_BINARY_DIR}/runtime ${PROJECT_BINARY_DIR}/runtime/faces)
 target_compile_options(ptxemu_entry_points PRIVATE ${PTXEMU_COLD_CODE})
-
-target_sources(ptxemu PRIVATE device_code.cpp host_calls.cpp printing.cpp)
-target_link_libraries(ptxemu PRIVATE ptxemu_entry_points)

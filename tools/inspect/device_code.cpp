@@ -33,13 +33,6 @@ void add_kernels_of_cubin(std::string_view cubin, std::vector<std::string>& kern
   }
 }
 
-std::optional<SourceFrame> place_of(const ptx::Module& module, const ptx::Function& function,
-                                    const ptx::Instruction& instruction) {
-  const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
-  const SourceFrame* frame = user_frame(stack);
-  return frame != nullptr ? std::optional(*frame) : std::nullopt;
-}
-
 std::string type_of(const ptx::Variable& parameter) {
   std::string type(ptx::name_of(parameter.type));
   for (const uint64_t count : parameter.dimensions) type += fmt::format("[{}]", count);
@@ -173,7 +166,7 @@ class DeviceCode {
     }
     const auto first =
         std::ranges::find_if(function.body, [](const ptx::Instruction& each) { return each.location != 0; });
-    if (first != function.body.end()) summary.location = place_of(loaded.source(), function, *first);
+    if (first != function.body.end()) summary.location = user_frame(loaded.source(), function, *first);
 
     for (const Routine& routine : program.routines) {
       for (const OpInfo& info : routine.infos) {
@@ -192,7 +185,7 @@ class DeviceCode {
     if (is_new) {
       inspection_.obstacles.push_back(
           {Obstacle::Kind::Instruction, ptx::print_mnemonic(instruction), info.problem,
-           place_of(module, *info.function, instruction),
+           user_frame(module, *info.function, instruction),
            PtxPlace{module.name, instruction.line,
                     ptx::print_instruction(module, *info.function, instruction)}});
     }

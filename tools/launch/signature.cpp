@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/pointee.h"
 #include "support/text.h"
 
 namespace ptxemu::launch {
@@ -52,17 +53,9 @@ SourceParameter parameter_named(std::string text) {
 std::vector<SourceParameter> source_parameters(const std::string& mangled) {
   const std::string name = demangle(mangled);
   std::vector<SourceParameter> parameters;
-  if (!name.ends_with(')')) return parameters;
-  int depth = 0;
-  for (size_t end = name.size() - 1, at = end; depth >= 0 && at-- > 0;) {
-    const char c = name[at];
-    depth += (c == ')' || c == '>' ? 1 : 0) - (c == '(' || c == '<' ? 1 : 0);
-    if (depth > 0 || (depth == 0 && c != ',')) continue;
-    const size_t start = name.find_first_not_of(' ', at + 1);
-    if (start < end) parameters.push_back(parameter_named(name.substr(start, end - start)));
-    end = at;
+  for (const std::string_view text : ptx::parameters_of(name)) {
+    if (!text.empty()) parameters.push_back(parameter_named(std::string(text)));
   }
-  std::ranges::reverse(parameters);
   return parameters;
 }
 

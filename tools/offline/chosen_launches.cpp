@@ -34,17 +34,16 @@ Result<std::unique_ptr<ChosenLaunches>> choose_launches(const std::string& folde
   if (chosen->capture.cut_short())
     print_note(folder + " is cut short: its run was stopped, or could not write it all");
 
-  const auto& launches = chosen->capture.launches();
+  chosen->block = options.trace.selection.block;
   uint64_t held = 0;
-  for (size_t i = 0; i < launches.size(); ++i) {
-    const capture::CapturedLaunch& launch = launches[i];
+  for (const capture::CapturedLaunch& launch : chosen->capture.launches()) {
     if (!launch.module) continue;
     ++held;
     if (options.trace.selection.has_launch(launch.config.number, launch.kernel, launch.config.grid))
-      chosen->indices.push_back(i);
+      chosen->launches.push_back(&launch);
   }
   if (held == 0) return bad_usage(folder + " holds no launch");
-  if (chosen->indices.empty()) {
+  if (chosen->launches.empty()) {
     return bad_usage(fmt::format("the options fit none of the {} {} in {}; `ptxemu replay --list` shows them",
                                  held, held == 1 ? "launch" : "launches", folder));
   }

@@ -67,9 +67,8 @@ Json json_of(const capture::Capture& capture, const CapturedLaunch& launch) {
 
 void print_launches(const ChosenLaunches& chosen, bool json) {
   Json launches = Json::array();
-  for (size_t i = 0; i < chosen.indices.size(); ++i) {
-    json ? launches.push_back(json_of(chosen.capture, chosen[i])) : print_text(chosen.capture, chosen[i]);
-  }
+  for (const CapturedLaunch* launch : chosen.launches)
+    json ? launches.push_back(json_of(chosen.capture, *launch)) : print_text(chosen.capture, *launch);
   if (!json) return;
   const Json whole = {{"version", 1},
                       {"ending", chosen.capture.cut_short() ? "cut-short" : "complete"},

@@ -6,7 +6,6 @@
 
 #include "report/json.h"
 #include "report/places.h"
-#include "support/progress.h"
 #include "support/text.h"
 
 namespace ptxemu {
@@ -22,24 +21,7 @@ std::vector<const OrderCause*> one_for_each_line(const ScheduleVerdict& verdict)
   return causes;
 }
 
-std::string text_of(const Place& place) {
-  if (!has_source_line(place)) return fmt::format("{}:{}", place.ptx->module, place.ptx->line);
-  return fmt::format("{}:{}", display_path(own_frame(place)->file), own_frame(place)->line);
-}
-
 }  // namespace
-
-Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen, const RunOptions& options,
-                                                   uint32_t schedules) {
-  if (schedules == 0) return std::vector<ScheduleVerdict>();
-  std::vector<LaunchToTry> launches;
-  const std::optional<Dim3>& block = options.trace.selection.block;
-  for (size_t i = 0; i < chosen.indices.size(); ++i)
-    launches.push_back({&chosen[i], block ? trace::index_of(*block, chosen[i].config.grid) : std::nullopt});
-  Progress progress("trying schedules", launches.size() * (uint64_t{schedules} + 1));
-  return try_schedules(chosen.capture, launches,
-                       {schedules, options.emulator, chosen.refill, [&] { progress.advance(); }});
-}
 
 std::string text_of(const ScheduleVerdict& verdict, uint64_t launch, const std::string& kernel) {
   std::string text = fmt::format("launch {} of {}: ", launch, printable(bare_name(demangle(kernel))));
@@ -49,8 +31,8 @@ std::string text_of(const ScheduleVerdict& verdict, uint64_t launch, const std::
                       verdict.differing_seeds.size(), tried, verdict.differing_seeds.front(),
                       printable(verdict.difference));
   for (const OrderCause* cause : one_for_each_line(verdict)) {
-    text += fmt::format("  {}: {}\n    {}\n", printable(text_of(cause->place)), printable(cause->message),
-                        printable(cause->place.ptx->instruction));
+    text += fmt::format("  {}: {}\n    {}\n", printable(file_and_line(cause->place)),
+                        printable(cause->message), printable(cause->place.ptx->instruction));
   }
   if (verdict.causes.empty())
     text +=

@@ -31,11 +31,11 @@ Problem parse(const std::string& text, std::optional<Shard>& shard) {
 }
 
 Result<void> take_share(Shard& shard, ChosenLaunches& chosen, const RunOptions& options) {
-  std::vector<size_t>& indices = chosen.indices;
-  shard.divides_blocks = indices.size() == 1 && shard.count > 1 && !options.trace.selection.block;
+  auto& launches = chosen.launches;
+  shard.divides_blocks = launches.size() == 1 && shard.count > 1 && !options.trace.selection.block;
   if (!shard.divides_blocks) {
-    const auto [first, end] = share_of(shard, indices.size());
-    indices = {indices.begin() + static_cast<int64_t>(first), indices.begin() + static_cast<int64_t>(end)};
+    const auto [first, end] = share_of(shard, launches.size());
+    launches = {launches.begin() + static_cast<int64_t>(first), launches.begin() + static_cast<int64_t>(end)};
   } else if (!options.trace.path.empty()) {
     return bad_usage("a trace cannot hold a share of one launch's blocks; narrow it with --block instead");
   } else if (options.checks.has(FindingKind::Race)) {

@@ -1,9 +1,9 @@
-#include "tools/trace/export.h"
+
 
 #include <cmath>
 #include <unordered_map>
 
-#include "tools/trace/places.h"
+#include "tools/trace/printer.h"
 
 namespace ptxemu::trace {
 namespace {
@@ -19,13 +19,14 @@ const char* name_of(FloatClass kind) {
 }
 
 // A row is three runs of cells: the step's, the thread's and the value's. Each is made once.
-class Table final : public Exporter {
+class Table final : public Printer {
  public:
   Table(const Definitions& definitions, TableFormat format)
       : places_(definitions), csv_(format == TableFormat::Csv) {
     if (csv_) std::fputs(kCsvHeading.data(), stdout);
   }
 
+  using Printer::print;
   void print(const Visit& visit) override {
     const Step& step = visit.step;
     const Op& op = *step.op;
@@ -153,7 +154,7 @@ class Table final : public Exporter {
 
 }  // namespace
 
-std::unique_ptr<Exporter> make_exporter(const Definitions& definitions, TableFormat format) {
+std::unique_ptr<Printer> make_table_printer(const Definitions& definitions, TableFormat format) {
   return std::make_unique<Table>(definitions, format);
 }
 

@@ -6,17 +6,10 @@ namespace ptxemu::trace {
 namespace {
 
 const char* name_of(Node::Kind kind) {
-  switch (kind) {
-    case Node::Kind::Line: break;
-    case Node::Kind::Copy: return "copy";
-    case Node::Kind::Set: return "set";
-    case Node::Kind::Argument: return "argument";
-    case Node::Kind::Initial: return "initial";
-    case Node::Kind::Host: return "host";
-    case Node::Kind::Unwritten: return "unwritten";
-    case Node::Kind::Untraced: return "untraced";
-  }
-  return "line";
+  constexpr const char* kNames[] = {"line",    "copy", "set",       "argument",
+                                    "initial", "host", "unwritten", "untraced"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Node::Kind::Untraced) + 1);
+  return kNames[static_cast<size_t>(kind)];
 }
 
 void add_values(Json& json, const Values& values, bool are_known = true) {

@@ -83,14 +83,9 @@ class JsonPrinter final : public Printer {
 
   void print(const Match& match) override {
     const Visit& visit = match.visit;
-    Json json = {{"born", match.born},
-                 {"step", visit.step.number},
-                 {"kernel", demangle(trace_.kernel_name(visit.launch))},
-                 {"launch", visit.launch.number},
-                 {"block", json_of(visit.block())},
-                 {"thread", json_of(visit.thread(match.lanes.first()))},
-                 {"warp", visit.step.warp},
-                 {"lanes", json_of(match.lanes)}};
+    Json json = {{"born", match.born}};
+    json.update(thread_of(visit, match.lanes.first()));
+    json.update({{"warp", visit.step.warp}, {"lanes", json_of(match.lanes)}});
     add_child(json, visit.launch);
     add_instruction(json, visit, match.lanes, Shape::Scalars);
     document_.add(json);
@@ -98,15 +93,9 @@ class JsonPrinter final : public Printer {
 
   void print(const ElementAccess& access) override {
     const Visit& visit = access.visit;
-    Json json = {{"reads", access.reads},
-                 {"writes", access.writes},
-                 {"element", json_of(access.element)},
-                 {"step", visit.step.number},
-                 {"kernel", demangle(trace_.kernel_name(visit.launch))},
-                 {"launch", visit.launch.number},
-                 {"block", json_of(visit.block())},
-                 {"thread", json_of(visit.thread(access.lane))},
-                 {"location", document_.place(visit.step.program, visit.step.op->instruction, visit.stack)}};
+    Json json = {{"reads", access.reads}, {"writes", access.writes}, {"element", json_of(access.element)}};
+    json.update(thread_of(visit, access.lane));
+    json["location"] = document_.place(visit.step.program, visit.step.op->instruction, visit.stack);
     add_child(json, visit.launch);
     if (access.read) json["read"] = json_of(*access.read);
     if (access.written) json["written"] = json_of(*access.written);
@@ -131,6 +120,14 @@ class JsonPrinter final : public Printer {
   }
 
  private:
+  Json thread_of(const Visit& visit, unsigned lane) const {
+    return {{"step", visit.step.number},
+            {"kernel", demangle(trace_.kernel_name(visit.launch))},
+            {"launch", visit.launch.number},
+            {"block", json_of(visit.block())},
+            {"thread", json_of(visit.thread(lane))}};
+  }
+
   static void add_child(Json& json, const Launch& launch) {
     if (launch.child != 0) json["child"] = launch.child;
   }

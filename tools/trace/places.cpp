@@ -1,6 +1,7 @@
 #include "tools/trace/places.h"
 
 #include "report/places.h"
+#include "support/bytes.h"
 
 namespace ptxemu::trace {
 
@@ -76,8 +77,8 @@ std::string name_of(const Operand& operand) {
 std::string argument_text(const Launch& launch, const Variable& parameter) {
   const std::string_view all = launch.arguments;
   const std::string_view bytes = all.substr(std::min<size_t>(parameter.address, all.size()), parameter.bytes);
-  if (uint64_t bits = 0; bytes.size() <= sizeof bits && bytes.size() * 8 == ptx::bits_of(parameter.type)) {
-    bytes.copy(reinterpret_cast<char*>(&bits), sizeof bits);
+  if (bytes.size() <= sizeof(uint64_t) && bytes.size() * 8 == ptx::bits_of(parameter.type)) {
+    const uint64_t bits = bits_at(bytes, 0);
     // PTX declares a pointer as an integer.
     const bool is_wide = !ptx::is_float(parameter.type) && bits > UINT32_MAX;
     return value_text(is_wide ? ptx::Type::B64 : parameter.type, bits);

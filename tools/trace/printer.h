@@ -10,12 +10,6 @@
 
 namespace ptxemu::trace {
 
-struct CallAccess {
-  const Event& event;
-  bool reads = false;
-  bool writes = false;
-};
-
 struct AccessTally {
   uint64_t reads = 0;
   uint64_t writes = 0;
@@ -26,21 +20,24 @@ class Printer {
  public:
   virtual ~Printer() = default;
 
-  virtual void print(const Event& event) = 0;
   virtual void print(const Visit& visit) = 0;
-  virtual void print(const Match& match) = 0;
-  virtual void print(const ElementAccess& access) = 0;
-  virtual void print(const CallAccess& access) = 0;
+  virtual void print(const Event&) {}
+  virtual void print(const Match&) {}
+  virtual void print(const ElementAccess&) {}
+  virtual void print(const CallAccess&) {}
 
   // One of these comes last. The tallies are of a search that ran to its end.
-  virtual void finish() = 0;
-  virtual void finish(const Tally& tally) = 0;
-  virtual void finish(const Elements& elements, const AccessTally& tally) = 0;
+  virtual void finish() {}
+  virtual void finish(const Tally&) {}
+  virtual void finish(const Elements&, const AccessTally&) {}
 };
 
 std::unique_ptr<Printer> make_text_printer(const Trace& trace, std::string target);
 // `list` names the document's array.
 std::unique_ptr<Printer> make_json_printer(const Trace& trace, std::string_view list);
+// One flat table of steps, with a row for each value of each thread.
+enum class TableFormat : uint8_t { JsonLines, Csv };
+std::unique_ptr<Printer> make_table_printer(const Definitions& definitions, TableFormat format);
 
 // How much of a long answer the text shows.
 struct TextLimits {

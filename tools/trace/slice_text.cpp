@@ -85,8 +85,7 @@ class SliceText {
  private:
   enum class State : uint8_t { Hidden, Chosen, Printed };
 
-  // The nodes nearest to the root; and the ways to each birth, and to the nearest places where the story
-  // ends.
+  // The nodes nearest to the root, and the paths to the nearest births and origins.
   void choose(size_t most) {
     std::vector<size_t> order = roots_;
     for (const size_t root : roots_) parents_[root] = root;
@@ -119,7 +118,7 @@ class SliceText {
     return node.operations.front().has_value ? to_string(node.operations.front().result.last) + "  " : "";
   }
 
-  std::string story_of(const Node& node) {
+  std::string origin_text(const Node& node) {
     const std::string element = node.element ? to_string(*node.element) : node.subject;
     const std::string call = node.api.empty() ? "the host" : node.api;
     switch (node.kind) {
@@ -192,8 +191,8 @@ class SliceText {
 
   std::vector<std::string> details_of(const Node& node, const Node* user) {
     if (node.kind != Kind::Line) {
-      return {story_of(node) + repeats_text(node.values ? &*node.values : nullptr, node.element,
-                                            node.values ? node.values->count : 1)};
+      return {origin_text(node) + repeats_text(node.values ? &*node.values : nullptr, node.element,
+                                               node.values ? node.values->count : 1)};
     }
     std::vector<std::string> details;
     if (std::string runner = runner_of(node, user); !runner.empty()) details.push_back(std::move(runner));
@@ -239,7 +238,7 @@ class SliceText {
       }
       const Node& input = nodes_[inputs[i]];
       out_ += text_line("{}{}, as {}", twig,
-                        line_of(input).file != nullptr ? places_.name_of(line_of(input)) : story_of(input),
+                        line_of(input).file != nullptr ? places_.name_of(line_of(input)) : origin_text(input),
                         states_[inputs[i]] == State::Printed ? "above" : "below");
     }
     if (hidden != 0) out_ += text_line("{}└─ {}", indent, count_of(hidden, "more input"));

@@ -47,7 +47,7 @@ void print_table(Cells heading, std::vector<Cells> rows, size_t left_out) {
 class KernelText {
  public:
   KernelText(Places& places, const KernelStats& kernel, const TextLimits& limits)
-      : places_(places), kernel_(kernel), brevity_(limits) {}
+      : places_(places), kernel_(kernel), limits_(limits) {}
 
   void print() {
     const Counts& total = kernel_.total;
@@ -105,7 +105,7 @@ class KernelText {
   }
 
  private:
-  size_t most(size_t usual) const { return brevity_.limit.value_or(brevity_.all ? SIZE_MAX : usual); }
+  size_t most(size_t usual) const { return limits_.limit.value_or(limits_.all ? SIZE_MAX : usual); }
 
   void print_opcodes() const {
     std::vector<std::pair<std::string, uint64_t>> opcodes;
@@ -143,7 +143,7 @@ class KernelText {
 
   Places& places_;
   const KernelStats& kernel_;
-  const TextLimits& brevity_;
+  const TextLimits& limits_;
 };
 
 }  // namespace

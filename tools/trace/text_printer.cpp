@@ -215,8 +215,7 @@ class TextPrinter final : public Printer {
         target_);
   }
 
-  void finish() override {}
-
+  using Printer::finish;
   void finish(const Tally& tally) override {
     if (is_flush()) return say("values are flushed to zero in {}", count_of(tally.births, "step"));
     if (tally.appearances == 0) return say("{} does not appear", target_);

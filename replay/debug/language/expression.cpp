@@ -6,13 +6,15 @@
 #include "emulator/common/scalar_parser.h"
 #include "replay/debug/error.h"
 #include "replay/debug/symbols/types.h"
+#include "support/text.h"
 
 namespace ptxemu::debug {
 namespace {
 
 using ExpressionKind = Expression::Kind;
 
-constexpr size_t kLongestText = 4096;  // which bounds the depth too
+constexpr size_t kLongestText = 4096;
+constexpr unsigned kDeepestParentheses = 1000;  // each level takes kilobytes of stack
 
 // Loosest first. Of two that begin alike, the longer comes first.
 constexpr std::pair<std::string_view, int> kOperators[] = {
@@ -40,10 +42,7 @@ class Parser {
   }
 
  private:
-  std::string_view skip() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size()));
-    return rest_;
-  }
+  std::string_view skip() { return rest_ = unindented(rest_); }
   bool accept(std::string_view token) {
     if (!skip().starts_with(token)) return false;
     rest_.remove_prefix(token.size());
@@ -149,7 +148,10 @@ class Parser {
   }
 
   Expression choice() {
+    if (++depth_ > kDeepestParentheses)
+      throw CommandError("Expected at most {} nested parentheses.", kDeepestParentheses);
     Expression condition = binary(0);
+    --depth_;
     if (!accept("?")) return condition;
     Expression made = node(ExpressionKind::Choice, "", std::move(condition));
     made.operands.push_back(choice());
@@ -159,6 +161,7 @@ class Parser {
   }
 
   std::string_view rest_;
+  unsigned depth_ = 0;
 };
 
 }  // namespace

@@ -252,7 +252,8 @@ std::optional<TypedValue> ThreadScope::register_named(std::string_view name) con
   return datum;
 }
 
-// Of the PTX. A variable moves to an instruction's result where the next instruction begins.
+// The PTX line at which to look variables up: DWARF puts a result in its variable from the next instruction
+// on.
 uint32_t ThreadScope::next_line() const {
   const OpInfo& info = *frame_.op->info;
   const bool has_run = moment_.position.after && frame_.frame == &moment_.frame && !info.glue &&
@@ -261,7 +262,7 @@ uint32_t ThreadScope::next_line() const {
                                                                     : info.instruction->line;
 }
 
-// Where DWARF says that it is nowhere now, it is what the thread last put in one of its places.
+// If DWARF gives it no location at this line, it is the latest value of any register that ever holds it.
 TypedValue ThreadScope::variable(const Die& entry) const {
   const TypeRef type = type_of(code_.dwarf(), entry);
   const std::string& name = code_.dwarf().declaration_of(entry).name;

@@ -7,7 +7,7 @@
 
 namespace ptxemu::debug {
 
-// Knows only what is the same in a whole block. It tells which blocks a condition rules out.
+// Has only the names that are the same in a whole block, to find the blocks that a condition rules out.
 class BlockScope : public Scope {
  public:
   BlockScope(const ModuleCode& code, const LaunchConfig& config, std::optional<uint64_t> cta)

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "emulator/common/value_text.h"
 #include "replay/debug/error.h"
@@ -94,9 +93,7 @@ TypedValue value_of(const Dim3& at) { return {coordinates_type(), {}, std::strin
 uint64_t Scope::bits_of(const TypedValue& datum) const {
   if (datum.type->bytes > sizeof(uint64_t) || datum.type->bytes == 0)
     throw CommandError("A {} is not a number.", datum.type->name);
-  uint64_t bits = 0;
-  bytes_of(datum).copy(reinterpret_cast<char*>(&bits), sizeof bits);
-  return bits;
+  return bits_at(bytes_of(datum), 0);
 }
 
 TypedValue part_of(const TypedValue& whole, TypeRef type, uint64_t offset) {

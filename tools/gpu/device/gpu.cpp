@@ -15,6 +15,7 @@
 
 #include "emulator/record/wire.h"
 #include "support/files.h"
+#include "support/options.h"
 #include "tools/gpu/device/executor.h"
 
 namespace ptxemu::gpu {
@@ -137,6 +138,11 @@ Result<std::string> Gpu::name() {
     if (auto started = start(); !started) return started.error();
   }
   return name_;
+}
+
+Result<void> Gpu::require() {
+  const Result<std::string> found = name();
+  return found ? Result<void>() : bad_usage(fmt::format("there is no GPU ({})", found.error().message));
 }
 
 Result<JobResult> Gpu::run(const Job& job) {

@@ -21,6 +21,7 @@ class Gpu {
   ~Gpu() { stop(); }
 
   Result<std::string> name();  // or why there is no GPU
+  Result<void> require();      // the same, as an error for the user
   Result<JobResult> run(const Job& job);
 
  private:

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "support/bytes.h"
+
 namespace ptxemu::gpu {
 
 Relocation Relocation::inverse() const {
@@ -15,8 +17,7 @@ void Relocation::apply(std::string& data) const {
   const uint64_t least = moves_.begin()->first;
   const uint64_t span = moves_.rbegin()->first + moves_.rbegin()->second.bytes - least;
   for (size_t at = 0; at + sizeof(uint64_t) <= data.size(); at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, &data[at], sizeof word);
+    uint64_t word = bits_at(data, at);
     if (word - least > span) continue;
     const auto& [from, move] = *std::prev(moves_.upper_bound(word));
     if (word - from > move.bytes) continue;

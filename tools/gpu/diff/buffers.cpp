@@ -1,10 +1,10 @@
 #include "tools/gpu/diff/buffers.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "emulator/checks/describe.h"
 #include "frontend/pointee.h"
+#include "support/bytes.h"
 #include "tools/gpu/diff/elements.h"
 #include "tools/gpu/diff/writers.h"
 
@@ -22,10 +22,9 @@ bool changes(const JobResult& outcome, const Region& region) {
 Type declared_type(const Job& job, const Region& region) {
   std::optional<Type> type;
   for (size_t i = 0; i < job.arguments.size(); ++i) {
-    uint64_t pointer = 0;
-    if (job.arguments[i].size() != sizeof pointer) continue;
-    std::memcpy(&pointer, job.arguments[i].data(), sizeof pointer);
-    if (pointer - region.address >= region.bytes) continue;
+    const std::string& argument = job.arguments[i];
+    if (argument.size() != sizeof(uint64_t) || bits_at(argument, 0) - region.address >= region.bytes)
+      continue;
     const Type pointee = ptx::pointee_of(job.kernel, i);
     type = type.value_or(pointee) == pointee ? pointee : Type::None;
   }

@@ -1,6 +1,7 @@
 // What a diff found. It is plain data: printers need nothing else.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -98,11 +99,11 @@ struct Comparison {
   std::optional<uint64_t> tolerance;
   std::vector<LaunchDiff> launches;
 
-  size_t count(Verdict verdict) const;
-  Verdict verdict() const;
+  size_t count(Verdict verdict) const { return std::ranges::count(launches, verdict, &LaunchDiff::verdict); }
+  Verdict verdict() const {
+    if (count(Verdict::Different) != 0) return Verdict::Different;
+    return launches.empty() || count(Verdict::NotCompared) != 0 ? Verdict::NotCompared : Verdict::Same;
+  }
 };
-
-std::string_view name_of(Cause cause);  // "atomic-order"
-std::string_view name_of(Verdict verdict);
 
 }  // namespace ptxemu::gpu

@@ -19,10 +19,6 @@ constexpr uint64_t kLogMebibytes[] = {8, 512};  // the larger only if the smalle
 constexpr uint64_t kOtherSchedules[] = {1, 2, 3, 4};
 constexpr size_t kMostFindings = 3;
 
-constexpr FindingKind kUndefined[] = {FindingKind::OutOfBounds, FindingKind::UseAfterFree,
-                                      FindingKind::Misaligned, FindingKind::HostPointer,
-                                      FindingKind::Barrier};
-
 struct FindingList final : FindingSink {
   std::vector<Finding> findings;
 
@@ -114,23 +110,17 @@ class Diagnoser : Mismatch {
     return true;
   }
 
-  void run_checks(std::span<const FindingKind> kinds) {
-    KindSet wanted;
-    for (const FindingKind kind : kinds) wanted.add(kind);
+  bool finds(KindSet wanted) {
     EmulatorOptions options = emulator;
     options.track_unwritten = wanted.has(FindingKind::Uninitialized);
     FindingList list;
     capture::Replayer replayer(subject.capture(), options);
     replayer.enable_checks(wanted, list);
-    if (!subject.emulate(replayer)) return;
+    if (!subject.emulate(replayer)) return false;
     std::erase_if(list.findings,
                   [&](const Finding& it) { return !wanted.has(it.kind) || it.severity != Severity::Error; });
     result_.findings = make_report(std::move(list.findings), {}).findings;
     result_.findings.resize(std::min(result_.findings.size(), kMostFindings));
-  }
-
-  bool finds(std::span<const FindingKind> kinds) {
-    run_checks(kinds);
     return !result_.findings.empty();
   }
 
@@ -153,7 +143,7 @@ class Diagnoser : Mismatch {
     EmulatorOptions options = emulator;
     options.fill = emulator.fill == Fill::Random ? Fill::Zero : Fill::Random;
     if (!changes_with(options)) return false;
-    run_checks(std::array{FindingKind::Uninitialized});
+    finds({FindingKind::Uninitialized});
     return blame(
         Cause::UnwrittenMemory,
         "the output depends on what shared memory, local memory or a register held before it was written");
@@ -169,10 +159,11 @@ class Diagnoser : Mismatch {
   }
 
   bool blame_the_program() {
-    if (finds(std::array{FindingKind::Race}))
+    if (finds({FindingKind::Race}))
       return blame(Cause::Race,
                    "threads use the same memory with nothing to order them, so either machine may be right");
-    if (finds(kUndefined))
+    using enum FindingKind;
+    if (finds({OutOfBounds, UseAfterFree, Misaligned, HostPointer, Barrier}))
       return blame(Cause::UndefinedBehavior, "the kernel does something whose outcome PTX leaves open");
     if (blame_unwritten_memory()) return true;
     const auto is = [&](Nature nature) { return result_.divergence && result_.divergence->nature == nature; };

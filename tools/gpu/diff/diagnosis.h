@@ -1,4 +1,8 @@
-// Experiments that tell why a launch gave different results on the two machines.
+// Finds why a launch gave different results on the two machines, by experiment.
+//
+// It runs the device again to see if it repeats, and looks for the first divergent instruction. It then tries
+// the program's own faults in turn: a race, undefined behaviour, unwritten memory, hardware state, the order
+// of atomics. If none fits, a run at -O0 decides between ptxas's optimisation and a gap in the emulator.
 #pragma once
 
 #include "tools/gpu/device_results.h"

@@ -1,7 +1,10 @@
-// Two correct machines disagree on much: where shared memory lies, what the clock says, how often a thread
-// polls, and values that are computed only to be dropped. So each register remembers the root of its
-// disagreement, the first instruction that had the same operands on both machines and another result. A root
-// is blamed once its value is put to use.
+// The search for the first divergence. The device has logged one block's results, and the emulator runs that
+// block against the log.
+//
+// The first mismatch is seldom the cause. Two correct machines disagree on where shared memory lies, what the
+// clock says, how often a thread polls, and values that are computed only to be dropped. So this is taint
+// tracking: a register that mismatches is tainted with its **root**, the instruction that had the same
+// operands on both machines and another result. A root is blamed once its taint reaches a store or a branch.
 #include "tools/gpu/diff/divergence.h"
 
 #include <algorithm>

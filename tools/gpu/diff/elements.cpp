@@ -1,9 +1,9 @@
 #include "tools/gpu/diff/elements.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "emulator/common/address_map.h"
+#include "support/bytes.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -12,12 +12,6 @@ using ptx::Type;
 
 constexpr size_t kFirstFew = 5;
 constexpr uint64_t kMostMapCells = 4096;
-
-uint64_t bits_at(std::string_view bytes, size_t offset, size_t count) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, bytes.data() + offset, std::min(count, bytes.size() - offset));
-  return bits;
-}
 
 bool points_into_window(uint64_t word) { return word >= kSharedBase && word < kGlobalBase; }
 

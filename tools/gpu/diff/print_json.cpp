@@ -11,6 +11,10 @@ namespace {
 
 constexpr int kJsonVersion = 1;
 
+std::string_view name_of(Verdict verdict) {
+  return verdict == Verdict::Same ? "same" : verdict == Verdict::Different ? "different" : "not-compared";
+}
+
 Json json_of(const ElementDiff& element, ptx::Type type) {
   const auto side = [&](uint64_t bits) {
     return Json{{"bits", hex(bits)}, {"value", value_text(type, bits)}};

@@ -6,7 +6,6 @@
 #include "report/places.h"
 #include "support/text.h"
 #include "tools/gpu/diff/print.h"
-#include "tools/gpu/diff/wording.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -50,10 +49,9 @@ class LaunchText {
   }
 
   void write_place(size_t indent, const Place& place, std::string_view message) {
-    if (!has_source_line(place))
-      return line(indent, fmt::format("{}:{}: {}", place.ptx->module, place.ptx->line, message));
+    line(indent, fmt::format("{}: {}", file_and_line(place), message));
+    if (!has_source_line(place)) return;
     const SourceFrame& frame = *own_frame(place);
-    line(indent, fmt::format("{}:{}: {}", display_path(frame.file), frame.line, message));
     if (const auto text = sources_.line(frame.file, frame.line))
       line(indent, fmt::format("{:7} | {}", frame.line, text->substr(0, kMostExcerptLength)));
   }

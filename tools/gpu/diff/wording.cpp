@@ -1,33 +1,39 @@
-#include "tools/gpu/diff/wording.h"
+
 
 #include <fmt/core.h>
 
 #include "emulator/common/value_text.h"
+#include "tools/gpu/diff/print.h"
 
 namespace ptxemu::gpu {
+namespace {
 
-std::string with_bits(const OperandValue& value) {
-  return fmt::format("{} = {}", value.name,
-                     value_and_bits(ptx::type_named(value.type).value_or(ptx::Type::B64), value.bits));
-}
+// In the order of Cause.
+constexpr std::pair<std::string_view, std::string_view> kCauses[] = {
+    {"race", "a race"},
+    {"unwritten-memory", "unwritten memory"},
+    {"atomic-order", "the order of atomics"},
+    {"ptxas-optimization", "ptxas's optimisation"},
+    {"model-gap", "a gap in ptxemu's model"},
+    {"undefined-behavior", "undefined behaviour"},
+    {"hardware-state", "the hardware's own state"},
+    {"unknown", "unknown"},
+};
+static_assert(std::size(kCauses) == static_cast<size_t>(Cause::Unknown) + 1);
 
 std::string distance_text(ptx::Type type, uint64_t distance) {
   if (!ptx::is_float(type)) return fmt::format("off by {}", distance);
   return distance == kInfiniteDistance ? "NaN against a number" : fmt::format("{} ULP", distance);
 }
 
-std::string_view title_of(Cause cause) {
-  switch (cause) {
-    case Cause::Race: return "a race";
-    case Cause::UnwrittenMemory: return "unwritten memory";
-    case Cause::AtomicOrder: return "the order of atomics";
-    case Cause::Optimization: return "ptxas's optimisation";
-    case Cause::ModelGap: return "a gap in ptxemu's model";
-    case Cause::UndefinedBehavior: return "undefined behaviour";
-    case Cause::HardwareState: return "the hardware's own state";
-    case Cause::Unknown: break;
-  }
-  return "unknown";
+}  // namespace
+
+std::string_view name_of(Cause cause) { return kCauses[static_cast<size_t>(cause)].first; }
+std::string_view title_of(Cause cause) { return kCauses[static_cast<size_t>(cause)].second; }
+
+std::string with_bits(const OperandValue& value) {
+  return fmt::format("{} = {}", value.name,
+                     value_and_bits(ptx::type_named(value.type).value_or(ptx::Type::B64), value.bits));
 }
 
 std::string ending(const std::string& fault) {

@@ -1,6 +1,6 @@
 #include "tools/gpu/inject/live_memory.h"
 
-#include <cstring>
+#include "support/bytes.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -70,8 +70,7 @@ void LiveMemory::add_pointed_into(std::span<const std::byte> bytes,
   const uint64_t least = entries_.begin()->first;
   const uint64_t span = end_of(entries_.rbegin()->second.allocation) - least;
   for (size_t offset = 0; offset + sizeof(uint64_t) <= bytes.size(); offset += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, &bytes[offset], sizeof word);
+    const uint64_t word = bits_at(as_text(bytes), offset);
     if (word - least > span) continue;
     const Allocation* target = at(word);
     if (target == nullptr) target = at(word - 1);  // an end iterator

@@ -7,7 +7,7 @@
 
 namespace ptxemu::gpu {
 
-// The program's allocations. The capture hears of one only when a captured launch can reach it.
+// The program's allocations. One is written to the capture only when a captured launch can reach it.
 class LiveMemory {
  public:
   explicit LiveMemory(capture::Writer& writer) : writer_(writer) {}

@@ -37,7 +37,7 @@ void choose_probes(const ptx::Module& module, uint32_t index, Detail detail, std
   const std::vector<bool> stored = stored_registers(function);
   for (const uint32_t at : in_flow_order(function)) {
     const ptx::Instruction& instruction = function.body[at];
-    // The emulator has no result yet for a call or a barrier, when it tells of one.
+    // When the emulator reports a call or a barrier, it has no result for it yet.
     const OpForm form = decode(instruction);
     const bool waits = form.dataflow() == Dataflow::Control;
     const std::vector<ptx::Operand> results = registers_of(instruction, ptx::Access::Write);

@@ -1,1 +1,0 @@
-target_sources(ptxemu PRIVATE printing.cpp)

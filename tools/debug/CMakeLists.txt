@@ -1,2 +1,0 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-target_sources(ptxemu PRIVATE ${sources})

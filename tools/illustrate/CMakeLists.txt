@@ -1,1 +1,0 @@
-target_sources(ptxemu PRIVATE diff_page.cpp illustrate.cpp pictures.cpp)

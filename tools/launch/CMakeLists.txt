@@ -1,1 +1,0 @@
-target_sources(ptxemu PRIVATE arguments.cpp signature.cpp)
