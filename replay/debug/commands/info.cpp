@@ -85,8 +85,8 @@ Answer values(Debugger& debugger, const std::string& /*text*/) {
   for (const BlockHistory::Record* record : records) {
     const OpInfo& info = *record->op->info;
     const Activation* own = debugger.timeline.code().user_activation(info.instruction->line);
-    if (record->executed[lane] == 0 || own == nullptr || info.glue || info.space == ptx::Space::Param)
-      continue;
+    const bool passes_parameter = info.instruction->space == ptx::Space::Param;  // its op may be a mov
+    if (record->executed[lane] == 0 || own == nullptr || info.glue || passes_parameter) continue;
     std::vector<RegisterValue>& line = lines[{own->file, own->line}];
     line.clear();
     for (size_t i = 0; i < record->bits.size(); ++i)
