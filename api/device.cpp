@@ -161,7 +161,8 @@ Outcome Device::launch(const std::string& kernel, const Shape& shape,
                       .block = size_of(shape.block),
                       .dynamic_shared_bytes = shape.dynamic_shared_bytes,
                       .arguments = pack(*loaded.code, arguments),
-                      .call = state_->call("launch")};
+                      .call = state_->call("launch"),
+                      .stack_limit_bytes = shape.stack_bytes};
   if (const auto fits = runtime::settle_direct_launch(loaded, config); !fits)
     throw Error(fits.error().message);
   ++state_->launches;

@@ -21,4 +21,14 @@ std::vector<uint32_t> functions_named_from(const Module& module, std::vector<uin
   return roots;
 }
 
+std::vector<uint32_t> functions_in_tables(const Module& module) {
+  std::vector<uint32_t> functions;
+  for (const Variable& variable : module.variables) {
+    for (const Relocation& relocation : variable.relocations) {
+      if (relocation.target.kind == Operand::Kind::Function) functions.push_back(relocation.target.index);
+    }
+  }
+  return functions;
+}
+
 }  // namespace ptxemu::ptx

@@ -25,4 +25,7 @@ void for_each_operand(const Function& function,
 // These functions and all that they name, however indirectly. Tables of functions are not followed.
 std::vector<uint32_t> functions_named_from(const Module& module, std::vector<uint32_t> roots);
 
+// The functions whose addresses the initialisers of variables hold.
+std::vector<uint32_t> functions_in_tables(const Module& module);
+
 }  // namespace ptxemu::ptx

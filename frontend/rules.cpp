@@ -183,6 +183,17 @@ class Checker {
 
 Result<void> check_rules(const Module& module) { return Checker(module).check(); }
 
+uint64_t registers_of_widest_instruction(const Function& function) {
+  constexpr uint64_t kBesideAccumulators = 32;  // ptxas 13.0 takes 26
+  uint64_t most = 0;
+  for (const Instruction& it : function.body) {
+    if (it.operands.empty()) continue;
+    if (it.opcode == "wgmma") most = std::max(most, it.operands[0].elements.size() + kBesideAccumulators);
+    if (it.opcode == "setmaxnreg" && it.has("dec")) most = std::max(most, it.operands[0].value);
+  }
+  return most;
+}
+
 Result<void> check_shared_bytes(const Module& module, uint64_t most) {
   // Most modules have less in all, and need no look at their kernels.
   uint64_t declared = 0;

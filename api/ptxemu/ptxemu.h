@@ -94,6 +94,7 @@ struct Shape {
   Dimensions grid;
   Dimensions block;
   uint32_t dynamic_shared_bytes = 0;
+  uint32_t stack_bytes = 1024;  // for each thread, as cudaLimitStackSize sets it
 };
 
 // One emulated H100, for one thread at a time.

@@ -26,11 +26,19 @@ bool rows_are_apart(const Side& side, const Extent& extent) {
          (extent.slices == 1 || side.slice_pitch / extent.rows >= extent.row_bytes);
 }
 
-std::shared_ptr<const StackFrames> frames_of(const LaunchStart& start) {
-  if (start.stack_frames.empty()) return nullptr;
+std::shared_ptr<const StackFrames> frames_of(const std::vector<FunctionFrame>& stored) {
+  if (stored.empty()) return nullptr;
   StackFrames frames;
-  for (const FunctionFrame& frame : start.stack_frames) frames[frame.function] = frame.bytes;
+  for (const FunctionFrame& frame : stored) frames[frame.function] = frame.bytes;
   return std::make_shared<const StackFrames>(std::move(frames));
+}
+
+std::shared_ptr<const ChildKernels> children_of(const LaunchStart& start) {
+  if (!start.children) return nullptr;
+  ChildKernels children;
+  for (const Child& it : *start.children)
+    children[it.kernel] = {it.registers, it.max_dynamic_shared_bytes, frames_of(it.stack_frames)};
+  return std::make_shared<const ChildKernels>(std::move(children));
 }
 
 }  // namespace
@@ -124,7 +132,8 @@ class Capture::Builder {
                                              .cooperative = start.cooperative,
                                              .stream = start.stream,
                                              .stack_limit_bytes = start.stack_limit_bytes,
-                                             .stack_frames = frames_of(start),
+                                             .stack_frames = frames_of(start.stack_frames),
+                                             .child_kernels = children_of(start),
                                              .schedule_seed = start.schedule_seed},
                                   .kernel = start.kernel,
                                   .module = start.module,

@@ -180,6 +180,17 @@ struct FunctionFrame {
   static auto fields(auto& it) { return std::tie(it.function, it.bytes); }
 };
 
+struct Child {
+  std::string kernel;
+  uint32_t registers = 0;
+  uint32_t max_dynamic_shared_bytes = 0;
+  std::vector<FunctionFrame> stack_frames;
+
+  static auto fields(auto& it) {
+    return std::tie(it.kernel, it.registers, it.max_dynamic_shared_bytes, it.stack_frames);
+  }
+};
+
 struct LaunchStart {
   std::optional<Call> call;
   uint64_t number = 0;
@@ -194,12 +205,13 @@ struct LaunchStart {
   uint64_t stream = 0;
   uint64_t schedule_seed = 0;
   uint64_t stack_limit_bytes = 0;
-  std::vector<FunctionFrame> stack_frames;  // none if the limit was not held
+  std::vector<FunctionFrame> stack_frames;     // none if the limit was not held
+  std::optional<std::vector<Child>> children;  // that it may launch, if its module calls the device runtime
 
   static auto fields(auto& it) {
     return std::tie(it.call, it.number, it.module, it.kernel, it.grid, it.block, it.dynamic_shared_bytes,
                     it.arguments, it.cluster, it.cooperative, it.stream, it.schedule_seed,
-                    it.stack_limit_bytes, it.stack_frames);
+                    it.stack_limit_bytes, it.stack_frames, it.children);
   }
 };
 

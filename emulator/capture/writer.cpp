@@ -72,6 +72,13 @@ std::string encode(const auto& value) {
   return writer.bytes();
 }
 
+std::vector<FunctionFrame> list_of(const std::shared_ptr<const StackFrames>& frames) {
+  std::vector<FunctionFrame> list;
+  if (!frames) return list;
+  for (const auto& [function, bytes] : *frames) list.push_back({function, bytes});
+  return list;
+}
+
 }  // namespace
 
 Result<void> prepare_folder(const std::string& folder) {
@@ -171,13 +178,26 @@ Id Writer::module(const ptx::Module& module, std::string_view assembler_options,
 
 void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::optional<Id> module) {
   const std::string arguments(as_text(config.arguments));
-  std::vector<FunctionFrame> frames;
-  if (config.stack_frames && module) {
-    for (const auto& [function, bytes] : *config.stack_frames) frames.push_back({function, bytes});
+  LaunchStart start{describe(config.call),
+                    config.number,
+                    module,
+                    kernel,
+                    config.grid,
+                    config.block,
+                    config.dynamic_shared_bytes,
+                    arguments,
+                    config.cluster,
+                    config.cooperative,
+                    config.stream,
+                    config.schedule_seed,
+                    config.stack_limit_bytes};
+  if (module) start.stack_frames = list_of(config.stack_frames);
+  if (module && config.child_kernels) {
+    start.children.emplace();
+    for (const auto& [name, it] : *config.child_kernels)
+      start.children->push_back({name, it.registers, it.max_dynamic_shared_bytes, list_of(it.stack_frames)});
   }
-  record(LaunchStart{describe(config.call), config.number, module, kernel, config.grid, config.block,
-                     config.dynamic_shared_bytes, arguments, config.cluster, config.cooperative,
-                     config.stream, config.schedule_seed, config.stack_limit_bytes, std::move(frames)});
+  record(start);
 }
 
 Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten) {

@@ -16,6 +16,14 @@ namespace ptxemu {
 // What each function's frame takes on a device, by its name. One that is not listed takes nothing.
 using StackFrames = std::map<std::string, uint32_t>;
 
+// What a device knows of a kernel that another may launch, and PTX does not say.
+struct ChildKernel {
+  uint32_t registers = 0;
+  uint32_t max_dynamic_shared_bytes = 0;            // which the host may have raised
+  std::shared_ptr<const StackFrames> stack_frames;  // as in LaunchConfig
+};
+using ChildKernels = std::map<std::string, ChildKernel>;  // by name
+
 struct LaunchConfig {
   uint64_t number = 0;  // launches count from 0
   Dim3 grid;
@@ -28,6 +36,7 @@ struct LaunchConfig {
   uint64_t stream = 0;                              // numbers a process's streams; 0 is the default one
   uint64_t stack_limit_bytes = 0;                   // cudaLimitStackSize, which holds
   std::shared_ptr<const StackFrames> stack_frames;  // only if these are known
+  std::shared_ptr<const ChildKernels> child_kernels;  // null unless the module calls the device runtime
   // The rest are the emulator's own. Launches that kernels make share the number of the host's, and count
   // from 1.
   uint64_t child = 0;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "emulator/common/launch_directives.h"
 #include "emulator/isa/caller.h"
 #include "emulator/machine/exec/child_work.h"
 #include "emulator/machine/memory/device_heap.h"
+#include "emulator/model/occupancy.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -20,6 +22,7 @@ enum Code : uint32_t {
   kInvalidDirection = 21,
   kInvalidFunction = 98,
   kInvalidDevice = 101,
+  kOutOfResources = 701,
 };
 
 struct CodeText {
@@ -37,6 +40,7 @@ constexpr CodeText kCodeTexts[] = {
     {kInvalidDirection, "cudaErrorInvalidMemcpyDirection", "invalid copy direction for memcpy"},
     {kInvalidFunction, "cudaErrorInvalidDeviceFunction", "invalid device function"},
     {kInvalidDevice, "cudaErrorInvalidDevice", "invalid device ordinal"},
+    {kOutOfResources, "cudaErrorLaunchOutOfResources", "too many resources requested for launch"},
 };
 
 constexpr uint64_t kTailStream = 3;
@@ -111,32 +115,39 @@ uint64_t argument_bytes_of(const Program& program) {
   return program.parameters.empty() ? 0 : program.parameters.back().address + program.parameters.back().bytes;
 }
 
-uint64_t max_threads_of(const Program& program) {
-  const ptx::Directives& directives = program.kernel().function->directives;
-  const auto bound = directives.find("maxntid");
-  if (bound == directives.end()) return kMaxThreadsPerBlock;
-  uint64_t threads = 1;
-  for (const uint32_t extent : bound->second) threads *= extent;
-  return std::min<uint64_t>(threads, kMaxThreadsPerBlock);
+// A capture that was made on a GPU has no figures.
+ChildKernel figures_of(const Caller& caller, const Program& program) {
+  if (const auto& known = caller.context().config().child_kernels) {
+    if (const auto found = known->find(program.kernel().function->name); found != known->end())
+      return found->second;
+  }
+  return {.max_dynamic_shared_bytes =
+              kSharedBytesPerBlock - std::min(program.shared.dynamic.packed_offset, kSharedBytesPerBlock)};
 }
 
-Code check(const Launch& launch) {
+// Unlike the host's, this has one error for too many threads, registers and shared bytes.
+Code check(const Caller& caller, const Launch& launch) {
   if (!launch.program) return kInvalidFunction;
-  const Dim3& grid = launch.config.grid;
-  const Dim3& block = launch.config.block;
-  const bool fits =
-      is_within_limits(grid, block) && block.count() <= max_threads_of(*launch.program) &&
-      uint64_t{launch.config.dynamic_shared_bytes} + launch.program->shared.dynamic.packed_offset <=
-          kSharedBytesPerBlock;
+  const LaunchConfig& config = launch.config;
+  const ChildKernel figures = figures_of(caller, *launch.program);
+  const Dim3 bound = size_in_directive(*launch.program->kernel().function, "maxntid").value_or(kMaxBlock);
+  const bool fits = is_within_limits(config.grid, config.block) && config.block.count() <= bound.count() &&
+                    config.block.count() <= most_threads_for(figures.registers) &&
+                    config.dynamic_shared_bytes <= figures.max_dynamic_shared_bytes;
   return fits ? kSuccess : kInvalidConfiguration;
 }
 
 // From the kernel, the grid, the block and the shared bytes, which start at this argument.
 Launch describe_launch(const Caller& caller, size_t grid_argument) {
-  return {kernel_at(caller, caller.argument(0)),
-          {.grid = caller.dim3_argument(grid_argument),
-           .block = caller.dim3_argument(grid_argument + 1),
-           .dynamic_shared_bytes = static_cast<uint32_t>(caller.argument(grid_argument + 2))}};
+  const LaunchConfig& parent = caller.context().config();
+  Launch launch{kernel_at(caller, caller.argument(0)),
+                {.grid = caller.dim3_argument(grid_argument),
+                 .block = caller.dim3_argument(grid_argument + 1),
+                 .dynamic_shared_bytes = static_cast<uint32_t>(caller.argument(grid_argument + 2)),
+                 .stack_limit_bytes = parent.stack_limit_bytes,
+                 .child_kernels = parent.child_kernels}};
+  if (launch.program) launch.config.stack_frames = figures_of(caller, *launch.program).stack_frames;
+  return launch;
 }
 
 uint64_t make_buffer(const Caller& caller, uint64_t bytes) {
@@ -149,7 +160,7 @@ uint64_t make_buffer(const Caller& caller, uint64_t bytes) {
 Code submit(const Caller& caller, Launch launch, uint64_t buffer, uint64_t stream) {
   const DeviceMemory::Mapping arguments = heap_of(caller).map(buffer);
   heap_of(caller).release(buffer, DeviceHeap::Owner::DeviceRuntime, nullptr);
-  if (const Code code = check(launch); code != kSuccess) return code;
+  if (const Code code = check(caller, launch); code != kSuccess) return code;
   const uint64_t bytes = argument_bytes_of(*launch.program);
   if (bytes != 0) {
     if (!arguments || arguments.allocation->bytes < bytes) return kInvalidValue;
@@ -164,7 +175,7 @@ Code submit(const Caller& caller, Launch launch, uint64_t buffer, uint64_t strea
 // nvcc turns <<<>>> into these two, and stores the arguments between them.
 uint64_t announce_launch(const Caller& caller) {
   Launch launch = describe_launch(caller, 1);
-  if (const Code code = check(launch); code != kSuccess) {
+  if (const Code code = check(caller, launch); code != kSuccess) {
     last_error_of(caller) = code;
     return 0;
   }
@@ -286,14 +297,20 @@ Code get_attribute(const Caller& caller) {
 Code get_occupancy(const Caller& caller) {
   const auto program = kernel_at(caller, caller.argument(1));
   if (!program) return kInvalidFunction;
-  const uint64_t warps = (caller.argument(2) + kWarpSize - 1) / kWarpSize;
-  if (warps == 0) return kInvalidValue;
-  const uint64_t shared_bytes =
-      program->shared.dynamic.packed_offset + uint64_t{static_cast<uint32_t>(caller.argument(3))};
-  return give(
-      caller, sizeof(int),
-      std::min<uint64_t>({program->gpu->blocks_per_sm, program->gpu->threads_per_sm / kWarpSize / warps,
-                          program->gpu->shared_bytes_per_sm / (shared_bytes + kReservedSharedBytes)}));
+  const auto threads = static_cast<int32_t>(caller.argument(2));
+  if (threads <= 0) {
+    give(caller, sizeof(int), 0);
+    return kInvalidValue;
+  }
+  const ChildKernel figures = figures_of(caller, *program);
+  const uint64_t dynamic_bytes = caller.argument(3);
+  if (dynamic_bytes > figures.max_dynamic_shared_bytes) return give(caller, sizeof(int), 0);
+  // Unlike the host's, this answer leaves out barriers and the carveout.
+  return give(caller, sizeof(int),
+              resident_blocks(*program->gpu,
+                              {.threads = static_cast<uint32_t>(threads),
+                               .registers = figures.registers,
+                               .shared_bytes = program->shared.dynamic.packed_offset + dynamic_bytes}));
 }
 
 template <Code (*function)(const Caller&)>

@@ -133,6 +133,10 @@ bool free_on_heap(const Caller& caller, uint64_t address, const char* api) {
 
 bool needs_device_heap(std::string_view name) { return find_heap_user(name) != nullptr; }
 
+bool is_in_device_runtime(std::string_view name) {
+  return find_heap_user(name) != nullptr && find_in(kHeapCalls, name) == nullptr;
+}
+
 bool is_provided_by_device(std::string_view name) {
   return name.starts_with("cuda") || name.starts_with("__cuda") || find_in(kHeapCalls, name) != nullptr ||
          find_in(kOtherCalls, name) != nullptr;

@@ -8,6 +8,8 @@ namespace ptxemu::isa {
 // which order they ran.
 bool needs_device_heap(std::string_view name);
 
+bool is_in_device_runtime(std::string_view name);
+
 // Whether a device would supply this function, though we may not.
 bool is_provided_by_device(std::string_view name);
 

@@ -15,7 +15,9 @@ constexpr Dim3 kMaxGrid{2'147'483'647, 65'535, 65'535};
 constexpr uint32_t kRegistersPerSm = 65'536;
 constexpr uint32_t kMaxRegistersPerThread = 255;
 constexpr uint32_t kMaxStackBytes = 523'712;  // for each thread
+constexpr uint32_t kDefaultStackBytes = 1024;
 constexpr uint32_t kStackGranuleBytes = 16;
+constexpr uint32_t kDeviceRuntimeStackBytes = 304;   // beyond the limit; a thread's own calls can use them
 constexpr uint32_t kSharedBytesPerBlock = 48 << 10;  // unless a kernel opts in to more
 // A device keeps the start of each block's shared memory, and lends some of it to cooperative groups.
 constexpr uint32_t kReservedSharedBytes = 1024;

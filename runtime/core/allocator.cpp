@@ -12,10 +12,9 @@
 
 namespace ptxemu::runtime {
 
-bool ended_with_its_context(const Allocation& released) {
-  if (!released.released_by) return true;
-  const std::string& api = released.released_by->api;
-  return api == "cudaDeviceReset" || api.starts_with("cuCtx") || api.starts_with("cuDevicePrimaryCtx");
+bool Allocator::ended_with_its_context(const Allocation& released) const {
+  const std::lock_guard lock(mutex_);
+  return !released.released_by || context_ends_.contains(released.released_by->sequence);
 }
 
 uint64_t Allocator::free_bytes() const {
@@ -295,6 +294,7 @@ void Allocator::release_ended(const HostCallRef& call) {
     memory_.heap().reset(call);
   }
   const std::lock_guard lock(mutex_);
+  context_ends_.insert(call->sequence);
   std::erase_if(owned_, [&](const auto& entry) {
     if (has_ended(entry.second.context)) memory_.release(entry.second.allocation, call);
     return has_ended(entry.second.context);

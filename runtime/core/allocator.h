@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "runtime/core/device.h"
 
@@ -49,6 +50,8 @@ class Allocator {
   std::shared_ptr<Pool> pool_of(const void* pointer) const;  // null if it came from none
 
   void release_ended(const HostCallRef& call);  // all that belongs to contexts that have ended
+  // Destructors that run after cudaDeviceReset free what it has freed, and no harm comes of it.
+  bool ended_with_its_context(const Allocation& released) const;
   // A program that has freed nothing has left its memory to the exit. Unless `is_strict`, that is a leak only
   // where one call has allocated again and again.
   Ownership ownership();  // for the leak check
@@ -75,12 +78,10 @@ class Allocator {
   std::map<DeviceAddress, Owned> owned_;  // what the program has yet to free
   std::atomic<int64_t> set_aside_bytes_ = 0;
   bool has_freed_ = false;
+  std::set<uint64_t> context_ends_;  // the calls that have ended one, by their sequence
   std::map<MemoryKind, std::shared_ptr<Pool>> default_pools_;
   std::map<MemoryKind, std::shared_ptr<Pool>> current_pools_;  // where that is not the default one
 };
-
-// Destructors that run after cudaDeviceReset free what it has freed, and no harm comes of it.
-bool ended_with_its_context(const Allocation& released);
 
 inline DeviceAddress address_of(const void* pointer) {
   return DeviceAddress{reinterpret_cast<uintptr_t>(pointer)};

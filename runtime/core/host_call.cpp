@@ -25,8 +25,6 @@ OuterCall::~OuterCall() {
   if (is_outermost_) outer_call = nullptr;
 }
 
-const char* OuterCall::name() { return outer_call; }
-
 HostCallRef record_host_call(std::string api) {
   if (outer_call == nullptr) return record(std::move(api));
   const std::string_view name = outer_call;

@@ -7,6 +7,21 @@
 
 namespace ptxemu::runtime {
 
+// The entry point that a program has called, and its traits.
+struct ApiName {
+  ApiName(const char* name) : text(name) {}
+
+  const char* text;
+  bool warns_if_refused = false;
+};
+
+// A copy, a memset or a free that is refused leaves stale data or a leak, and programs seldom look. An update
+// of an executable graph is none of these: programs try one, and make a new graph if it fails.
+inline ApiName moves_or_frees(ApiName name) {
+  name.warns_if_refused = true;
+  return name;
+}
+
 // Numbers the call that this thread is making, and keeps the return addresses outside our library.
 HostCallRef record_host_call(std::string api);
 
@@ -15,8 +30,6 @@ class OuterCall {
  public:
   explicit OuterCall(const char* name);
   ~OuterCall();
-
-  static const char* name();  // null outside of any
 
  private:
   const bool is_outermost_;

@@ -20,7 +20,7 @@ struct Rule {
 
 Rule rule_of(Limit limit) {
   const std::array<Rule, 9> rules{{
-      {1024, 0, kStackGranuleBytes, kMaxStackBytes, true},
+      {kDefaultStackBytes, 0, kStackGranuleBytes, kMaxStackBytes, true},
       {8'650'752, 512 << 10, 256, uint64_t{2} << 30, false},
       {8 << 20, 4 << 20, 64 << 10, 17'681'179'680, false},
       {},

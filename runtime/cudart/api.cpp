@@ -3,10 +3,8 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <string_view>
 
 #include "runtime/core/driver_contexts.h"
-#include "runtime/core/host_call.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/process.h"
 #include "support/out_of_memory.h"
@@ -15,15 +13,6 @@ namespace ptxemu::runtime {
 namespace {
 
 [[gnu::constructor]] void start_session() { Process::get(); }
-
-// Programs try to update an executable graph, and make a new one if that fails.
-bool moves_or_frees(std::string_view api) {
-  const auto has = [&](std::string_view part) { return api.find(part) != std::string_view::npos; };
-  return !has("GetParams") && !has("GraphExec") &&
-         std::ranges::any_of(std::array{"Memcpy", "Memset", "Free", "HostUnregister", "ArrayDestroy",
-                                        "MemUnmap", "MemRelease"},
-                             has);
-}
 
 bool blames_arguments(Status status) {
   return std::ranges::count(std::array{Status::InvalidValue, Status::InvalidPitch, Status::InvalidSymbol,
@@ -46,7 +35,7 @@ ThreadState& ThreadState::get() {
 }
 
 const HostCallRef& ApiCall::record() {
-  if (!record_) record_ = record_host_call(name_);
+  if (!record_) record_ = record_host_call(name_.text);
   return record_;
 }
 
@@ -142,10 +131,8 @@ void ApiCall::clean_up_after(const DriverContext& context) {
   DriverContexts::get().release_objects(&context);
 }
 
-// A copy, a memset or a free that is refused leaves stale data or a leak, and programs seldom look.
 void ApiCall::warn_if_due(const Failure& failure) {
-  const char* outer = OuterCall::name();
-  if (!moves_or_frees(outer != nullptr ? outer : name_) || !blames_arguments(failure.status)) return;
+  if (!name_.warns_if_refused || !blames_arguments(failure.status)) return;
   ++ThreadState::get().refusals_explained;
   if (!failure.is_explained) Process::get().log().record(refused_call_finding(record(), failure));
 }
@@ -167,7 +154,7 @@ cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
     exit_out_of_memory();
   } catch (const std::exception& error) {
     status = Status::Unknown;
-    complain({ErrorKind::System, {}, std::string(name_) + ": " + error.what()});
+    complain({ErrorKind::System, {}, std::string(name_.text) + ": " + error.what()});
   }
   if (status != Status::NotReady) ThreadState::get().last_error = status;
   return static_cast<cudaError_t>(status);

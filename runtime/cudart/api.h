@@ -11,6 +11,7 @@
 
 #include "runtime/core/allocator.h"
 #include "runtime/core/device.h"
+#include "runtime/core/host_call.h"
 #include "runtime/core/status.h"
 
 // For entry points that cuda_runtime_api.h does not declare.
@@ -44,7 +45,7 @@ struct ThreadState {
 // One call, while it is being made.
 class ApiCall {
  public:
-  explicit ApiCall(const char* name) : name_(name) {}
+  explicit ApiCall(ApiName name) : name_(name) {}
 
   const HostCallRef& record();  // takes the stack on first use
 
@@ -81,12 +82,12 @@ class ApiCall {
  private:
   Outcome<> enter_context() const;
 
-  const char* name_;
+  ApiName name_;
   HostCallRef record_;
 };
 
 template <class Body>
-cudaError_t run_api(const char* name, ApiCall::Needs needs, const Body& body) {
+cudaError_t run_api(ApiName name, ApiCall::Needs needs, const Body& body) {
   return ApiCall(name).run(
       needs,
       [](const void* closure, ApiCall& call) -> Outcome<> {
@@ -97,13 +98,13 @@ cudaError_t run_api(const char* name, ApiCall::Needs needs, const Body& body) {
 
 // These run `body`, and turn its outcome into an error code and the thread's last error.
 // This one is for calls that need no context,
-cudaError_t api(const char* name, const auto& body) { return run_api(name, ApiCall::Needs::Driver, body); }
+cudaError_t api(ApiName name, const auto& body) { return run_api(name, ApiCall::Needs::Driver, body); }
 // and this one for those that work in one, and that a sticky error fails.
-cudaError_t device_api(const char* name, const auto& body) {
+cudaError_t device_api(ApiName name, const auto& body) {
   return run_api(name, ApiCall::Needs::HealthyDevice, body);
 }
 // The runtime answers a request for nothing by itself, and so in spite of a sticky error.
-cudaError_t sized_api(const char* name, bool is_empty, const auto& body) {
+cudaError_t sized_api(ApiName name, bool is_empty, const auto& body) {
   const bool is_answered = is_empty && !ThreadState::get().in_driver_call;
   return run_api(name, is_answered ? ApiCall::Needs::Device : ApiCall::Needs::HealthyDevice, body);
 }
@@ -116,7 +117,7 @@ auto unsafe(const auto& body) {
   };
 }
 
-cudaError_t stream_api(const char* name, cudaStream_t handle, const auto& body) {
+cudaError_t stream_api(ApiName name, cudaStream_t handle, const auto& body) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     const auto stream = call.stream(handle);
     if (!stream) return stream.error();

@@ -36,13 +36,14 @@ cudaError_t cudaMemcpyBatchAsync(void* const* targets, const void* const* source
                                  size_t count, cudaMemcpyAttributes* attributes, size_t* firsts,
                                  size_t attribute_count, cudaStream_t stream) {
   const OuterCall outer(__func__);
-  cudaError_t error = stream_api(__func__, stream, [&](ApiCall& call, Stream& found) -> Outcome<> {
-    if (targets == nullptr || sources == nullptr || sizes == nullptr || attributes == nullptr ||
-        !is_partition(firsts, attribute_count, count) || found.kind == Stream::Kind::Legacy) {
-      return invalid_value();
-    }
-    return call.device().captures().check_not_capturing(found);
-  });
+  cudaError_t error =
+      stream_api(moves_or_frees(__func__), stream, [&](ApiCall& call, Stream& found) -> Outcome<> {
+        if (targets == nullptr || sources == nullptr || sizes == nullptr || attributes == nullptr ||
+            !is_partition(firsts, attribute_count, count) || found.kind == Stream::Kind::Legacy) {
+          return invalid_value();
+        }
+        return call.device().captures().check_not_capturing(found);
+      });
   for (size_t i = 0, part = 0; i < count && error == cudaSuccess; ++i) {
     if (part + 1 < attribute_count && firsts[part + 1] == i) ++part;
     error = cudaMemcpyAsync(targets[i], sources[i], sizes[i], cudaMemcpyDefault, stream);

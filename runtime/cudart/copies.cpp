@@ -88,21 +88,21 @@ namespace {
 
 cudaError_t copy_1d(const char* name, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                     Ordering ordering) {
-  return sized_api(name, bytes == 0, [&](ApiCall& call) {
+  return sized_api(moves_or_frees(name), bytes == 0, [&](ApiCall& call) {
     return submit_copy(call, strided(to), strided(from), {bytes}, kind, ordering);
   });
 }
 
 cudaError_t copy_2d(const char* name, void* to, size_t to_pitch, const void* from, size_t from_pitch,
                     const Extent& extent, cudaMemcpyKind kind, Ordering ordering) {
-  return sized_api(name, is_empty(extent), [&](ApiCall& call) {
+  return sized_api(moves_or_frees(name), is_empty(extent), [&](ApiCall& call) {
     return submit_box_copy(call, strided(to, to_pitch, to_pitch * extent.rows),
                            strided(from, from_pitch, from_pitch * extent.rows), extent, kind, ordering);
   });
 }
 
 cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ordering) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(name), [&](ApiCall& call) -> Outcome<> {
     if (box == nullptr) return invalid_value();
     if (box->srcArray != nullptr || box->dstArray != nullptr) return submit_array_copy(call, *box, ordering);
     const Extent extent{box->extent.width, box->extent.height, box->extent.depth};
@@ -116,7 +116,7 @@ cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ord
 
 cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes, bool devices_exist,
                       Ordering ordering) {
-  return sized_api(name, bytes == 0, [&](ApiCall& call) -> Outcome<> {
+  return sized_api(moves_or_frees(name), bytes == 0, [&](ApiCall& call) -> Outcome<> {
     if (bytes == 0) return {};
     if (!devices_exist) return Failure{Status::InvalidDevice, "there is only device 0"};
     if (const auto stream = call.stream(ordering.stream)) {
@@ -129,14 +129,14 @@ cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes
 cudaError_t copy_3d_peer(const char* name, const cudaMemcpy3DPeerParms* box, Ordering ordering) {
   if (box == nullptr) return copy_3d(name, nullptr, ordering);
   if (box->srcDevice != 0 || box->dstDevice != 0)
-    return api(name, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
+    return api(moves_or_frees(name), [](ApiCall&) { return Failure{Status::InvalidDevice}; });
   const cudaMemcpy3DParms within{box->srcArray, box->srcPos, box->srcPtr, box->dstArray,
                                  box->dstPos,   box->dstPtr, box->extent, cudaMemcpyDeviceToDevice};
   return copy_3d(name, &within, ordering);
 }
 
 cudaError_t set_box(const char* name, const Strided& to, int value, const Extent& extent, Ordering ordering) {
-  return sized_api(name, is_empty(extent), [&](ApiCall& call) -> Outcome<> {
+  return sized_api(moves_or_frees(name), is_empty(extent), [&](ApiCall& call) -> Outcome<> {
     const auto refuse = [&](const Failure& failure) {
       return refuse_transfer(call.device(), call.record(), to.address, failure);
     };
@@ -171,7 +171,7 @@ Outcome<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
 cudaError_t copy_symbol(const char* name, const void* symbol, size_t offset, const void* other, size_t bytes,
                         cudaMemcpyKind kind, cudaMemcpyKind own_kind, Ordering ordering) {
   if (bytes == 0) return cudaSuccess;
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(name), [&](ApiCall& call) -> Outcome<> {
     const auto variable = find_variable(call, symbol);
     if (!variable) return variable.error();
     if (kind != own_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)

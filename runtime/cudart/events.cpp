@@ -11,7 +11,7 @@ namespace {
 constexpr unsigned kEventFlags = cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
 
 // For calls that ask about the work behind an event.
-cudaError_t event_api(const char* name, cudaEvent_t handle, const auto& body) {
+cudaError_t event_api(ApiName name, cudaEvent_t handle, const auto& body) {
   return run_api(name, ApiCall::Needs::HealthyHandle, [&](ApiCall& call) -> Outcome<> {
     const auto event = call.device().events().find(handle);
     if (!event) return Failure{Status::InvalidHandle};
@@ -22,7 +22,7 @@ cudaError_t event_api(const char* name, cudaEvent_t handle, const auto& body) {
 
 // An external record or wait becomes a node of the graph that is being captured, and not an edge.
 template <class External>
-cudaError_t order_by_event(const char* name, cudaStream_t stream_handle, cudaEvent_t handle, unsigned flags,
+cudaError_t order_by_event(ApiName name, cudaStream_t stream_handle, cudaEvent_t handle, unsigned flags,
                            Outcome<> (Device::*plain)(Stream&, const std::shared_ptr<Event>&)) {
   static_assert(cudaEventRecordExternal == 1 && cudaEventWaitExternal == 1);
   return stream_api(name, stream_handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {

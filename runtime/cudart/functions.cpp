@@ -5,6 +5,7 @@
 #include "emulator/common/launch_directives.h"
 #include "frontend/target.h"
 #include "runtime/core/kernels/launch_shape.h"
+#include "runtime/core/process.h"
 #include "runtime/cudart/attributes.h"
 
 using namespace ptxemu;
@@ -12,7 +13,7 @@ using namespace ptxemu::runtime;
 
 namespace {
 
-cudaError_t kernel_api(const char* name, const void* function, const auto& body) {
+cudaError_t kernel_api(ApiName name, const void* function, const auto& body) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     const auto kernel = call.kernel(function);
     if (!kernel) return kernel.error();
@@ -79,7 +80,7 @@ Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute,
 }
 
 // Gives `body` a launch whose cluster is valid, if it has one.
-cudaError_t cluster_api(const char* name, const void* function, const cudaLaunchConfig_t* given,
+cudaError_t cluster_api(ApiName name, const void* function, const cudaLaunchConfig_t* given,
                         const auto& body) {
   return kernel_api(name, function, [&](const LoadedKernel& kernel) -> Outcome<> {
     LaunchRequest request;
@@ -104,23 +105,24 @@ bool is_null_for_driver(const void* function) {
   return function == nullptr && ThreadState::get().in_driver_call;
 }
 
-template <class Handle>
-cudaError_t get_handle(const char* name, Handle* handle, const void* host_stub) {
-  return api(name, [&](ApiCall& call) -> Outcome<> {
-    const auto function = call.function(host_stub);
-    if (!function) return function.error();
-    return give(handle, reinterpret_cast<Handle>(function->get()));
-  });
-}
-
 }  // namespace
 
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* host_stub) {
-  return get_handle(__func__, kernel, host_stub);
+  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto found = call.function(host_stub);
+    return found ? give(kernel, reinterpret_cast<cudaKernel_t>(found->get())) : found.error();
+  });
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* host_stub) {
-  return get_handle(__func__, function, host_stub);
+  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+    const auto found = call.function(host_stub);
+    if (!found) return found.error();
+    ModuleRegistry& modules = Process::get().modules();
+    const DriverContext* bound = modules.context_of(host_stub);  // the driver's calls may pass a function
+    return give(function, static_cast<cudaFunction_t>(
+                              modules.bind(*found, bound != nullptr ? bound : &ApiCall::context())));
+  });
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {

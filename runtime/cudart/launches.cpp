@@ -52,6 +52,7 @@ Result<void, RefusedLaunch> try_launch(ApiCall& call, const cudaLaunchConfig_t& 
   const auto stream = call.stream(config.stream);
   if (!stream) return refuse(stream.error());
   request.context = (*stream)->context;
+  request.is_for_graph = call.device().captures().is_capturing(**stream);
   Outcome<> outcome = check_context(request, **stream);
   if (outcome) outcome = apply_config(request, config);
   if (outcome) outcome = record_events(call, **stream, config, cudaLaunchAttributeLaunchCompletionEvent);
@@ -71,7 +72,7 @@ void note_unstarted(ApiCall& call, const HostCallRef& site, const void* stub, co
   if (unseen != EntryId::None) ++ThreadState::get().unseen_launch_errors[{failure.status, unseen}];
 }
 
-cudaError_t launch_kernel(const char* name, const cudaLaunchConfig_t& config, const void* function,
+cudaError_t launch_kernel(ApiName name, const cudaLaunchConfig_t& config, const void* function,
                           void** arguments) {
   ThreadState& thread = ThreadState::get();
   const HostCallRef site = std::exchange(thread.launch_site, nullptr);

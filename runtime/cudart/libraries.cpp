@@ -19,7 +19,7 @@ struct LoadArguments {
   bool lacks_library_options;
 };
 
-cudaError_t add_library(const char* name, const LoadArguments& given, const auto& make) {
+cudaError_t add_library(ApiName name, const LoadArguments& given, const auto& make) {
   return api(name, [&](ApiCall&) -> Outcome<> {
     if (given.library == nullptr || given.source == nullptr || given.lacks_library_options)
       return invalid_value();
@@ -55,7 +55,7 @@ struct Library {
   }
 };
 
-cudaError_t library_api(const char* name, cudaLibrary_t handle, const auto& body) {
+cudaError_t library_api(ApiName name, cudaLibrary_t handle, const auto& body) {
   return api(name, [&](ApiCall& call) -> Outcome<> {
     const auto module = Process::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};

@@ -31,7 +31,7 @@ std::mutex advice_mutex;
 std::map<std::weak_ptr<const Allocation>, std::vector<PageAdvice>, std::owner_less<>> advice;
 
 // Gives `body` the pages of a range of managed memory.
-cudaError_t range_api(const char* name, const void* pointer, size_t bytes, const auto& body) {
+cudaError_t range_api(ApiName name, const void* pointer, size_t bytes, const auto& body) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     const AllocationRef allocation = call.memory().find(address_of(pointer));
     if (!allocation || allocation->kind != MemoryKind::Managed || bytes == 0 ||

@@ -87,12 +87,12 @@ cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
 }
 
 cudaError_t cudaFree(void* pointer) {
-  return device_api(__func__,
+  return device_api(moves_or_frees(__func__),
                     [&](ApiCall& call) { return call.allocator().free_device(pointer, call.record()); });
 }
 
 cudaError_t cudaFreeHost(void* pointer) {
-  return device_api(__func__,
+  return device_api(moves_or_frees(__func__),
                     [&](ApiCall& call) { return call.allocator().free_pinned(pointer, call.record()); });
 }
 
@@ -107,7 +107,7 @@ cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
 }
 
 cudaError_t cudaHostUnregister(void* pointer) {
-  return device_api(__func__,
+  return device_api(moves_or_frees(__func__),
                     [&](ApiCall& call) { return call.allocator().unregister_host(pointer, call.record()); });
 }
 

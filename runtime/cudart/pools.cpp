@@ -10,7 +10,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 // Pools belong to the device, and to no context.
-cudaError_t pool_api(const char* name, cudaMemPool_t handle, const auto& body) {
+cudaError_t pool_api(ApiName name, cudaMemPool_t handle, const auto& body) {
   return api(name, unsafe([&](ApiCall& call) -> Outcome<> {
                const auto pool = call.device().pools().find(handle);
                if (!pool) return invalid_value();
@@ -36,7 +36,7 @@ Outcome<MemoryKind> kind_of(const cudaMemLocation* location, cudaMemAllocationTy
   return is_device(*location) ? MemoryKind::Device : MemoryKind::Pinned;
 }
 
-cudaError_t get_pool(const char* name, cudaMemPool_t* handle, const cudaMemLocation* location,
+cudaError_t get_pool(ApiName name, cudaMemPool_t* handle, const cudaMemLocation* location,
                      cudaMemAllocationType type, std::shared_ptr<Pool> (Allocator::*get)(MemoryKind)) {
   return api(name, [&](ApiCall& call) -> Outcome<> {
     const auto kind = kind_of(location, type);
@@ -45,7 +45,7 @@ cudaError_t get_pool(const char* name, cudaMemPool_t* handle, const cudaMemLocat
   });
 }
 
-cudaError_t allocate(const char* name, void** pointer, size_t bytes, std::optional<cudaMemPool_t> handle,
+cudaError_t allocate(ApiName name, void** pointer, size_t bytes, std::optional<cudaMemPool_t> handle,
                      cudaStream_t stream_handle) {
   return stream_api(name, stream_handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
     const auto pool = handle ? call.device().pools().find(*handle) : nullptr;
@@ -80,7 +80,7 @@ cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t 
 }
 
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
-  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) {
+  return stream_api(moves_or_frees(__func__), handle, [&](ApiCall& call, Stream& stream) {
     return call.allocator().free_in_order(pointer, stream, call.record());
   });
 }

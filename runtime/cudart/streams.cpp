@@ -22,7 +22,7 @@ Outcome<> check_may_ask(Device& device, const Stream& stream) {
 
 // For the questions that a stream does not answer while it is being captured.
 template <class T>
-cudaError_t ask_uncaptured(const char* name, cudaStream_t handle, T* out, const auto& answer) {
+cudaError_t ask_uncaptured(ApiName name, cudaStream_t handle, T* out, const auto& answer) {
   return stream_api(name, handle, [&](ApiCall& call, Stream& stream) {
     auto allowed = call.device().captures().check_not_capturing(stream);
     return allowed ? give(out, answer(stream)) : allowed;

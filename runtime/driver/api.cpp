@@ -4,7 +4,6 @@
 
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/driver_errors.h"
-#include "runtime/core/host_call.h"
 #include "runtime/cudart/api.h"
 #include "runtime/driver/untyped.h"
 #include "support/out_of_memory.h"
@@ -24,8 +23,8 @@ int enter(Needs needs) {
 
 }  // namespace
 
-CUresult run_call(const char* name, Needs needs, int (*body)(const void* closure), const void* closure) {
-  const OuterCall outer(name);
+CUresult run_call(ApiName name, Needs needs, int (*body)(const void* closure), const void* closure) {
+  const OuterCall outer(name.text);
   ThreadState& thread = ThreadState::get();
   const Status runtime_error = thread.last_error;
   const uint64_t explained = thread.refusals_explained;

@@ -12,6 +12,8 @@
 #include <cuda_runtime_api.h>
 #pragma GCC visibility pop
 
+#include "runtime/core/host_call.h"
+
 namespace ptxemu::runtime::driver {
 
 // What must be in order before a call begins.
@@ -27,23 +29,21 @@ inline bool is_default_stream(CUstream stream) {
   return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
-CUresult run_call(const char* name, Needs needs, int (*body)(const void* closure), const void* closure);
+CUresult run_call(ApiName name, Needs needs, int (*body)(const void* closure), const void* closure);
 
 // `body` returns either API's error code.
 template <class Body>
-CUresult forward(const char* name, Needs needs, const Body& body) {
+CUresult forward(ApiName name, Needs needs, const Body& body) {
   const auto call = [](const void* closure) -> int { return (*static_cast<const Body*>(closure))(); };
   return run_call(name, needs, call, &body);
 }
 
 // For a call that works in the thread's current context,
-CUresult forward(const char* name, const auto& body) { return forward(name, Needs::Context, body); }
+CUresult forward(ApiName name, const auto& body) { return forward(name, Needs::Context, body); }
 // for one whose handle says which context it means,
-CUresult forward_handle(const char* name, const auto& body) {
-  return forward(name, Needs::Initialization, body);
-}
+CUresult forward_handle(ApiName name, const auto& body) { return forward(name, Needs::Initialization, body); }
 // and for one on a stream, of which the default ones are the current context's.
-CUresult forward(const char* name, CUstream stream, const auto& body) {
+CUresult forward(ApiName name, CUstream stream, const auto& body) {
   return forward(name, is_default_stream(stream) ? Needs::Context : Needs::Initialization, body);
 }
 

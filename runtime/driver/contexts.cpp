@@ -13,7 +13,7 @@ DriverContexts& contexts() { return DriverContexts::get(); }
 
 CUcontext handle_of(DriverContext* context) { return reinterpret_cast<CUcontext>(context); }
 
-CUresult context_api(const char* name, const void* handle, const auto& body) {
+CUresult context_api(ApiName name, const void* handle, const auto& body) {
   return device_wide_api(name, [&](ApiCall& call) -> Outcome<> {
     DriverContext* context = contexts().find(handle);
     if (context == nullptr) return Failure{Status::InvalidContext};
@@ -29,14 +29,14 @@ const void* or_current(CUcontext handle) {
 
 // These are answered even of a context that has been destroyed.
 template <class T>
-CUresult ask_context(const char* name, const void* handle, T* out, const auto& answer_of) {
+CUresult ask_context(ApiName name, const void* handle, T* out, const auto& answer_of) {
   return device_wide_api(name, [&](ApiCall&) -> Outcome<> {
     const DriverContext* context = contexts().find(handle);
     return context != nullptr ? give(out, answer_of(*context)) : Failure{Status::InvalidContext};
   });
 }
 
-CUresult primary_api(const char* name, CUdevice device, const auto& body) {
+CUresult primary_api(ApiName name, CUdevice device, const auto& body) {
   return device_wide_api(name, [&](ApiCall& call) {
     auto exists = check_device(device);
     return exists ? body(call, *contexts().primary()) : exists;
@@ -44,7 +44,7 @@ CUresult primary_api(const char* name, CUdevice device, const auto& body) {
 }
 
 // For the calls that order a whole context by an event. No stream may be being captured.
-CUresult context_event_api(const char* name, CUcontext handle, CUevent event_handle, const auto& body) {
+CUresult context_event_api(ApiName name, CUcontext handle, CUevent event_handle, const auto& body) {
   return context_api(name, handle, [&](ApiCall& call, DriverContext& context) -> Outcome<> {
     if (auto healthy = call.check_healthy(); !healthy) return healthy;
     const auto event = call.device().events().find(event_handle);

@@ -136,7 +136,7 @@ Needs needs_of(Ordering stream) {
 }
 
 CUresult copy_box(const char* name, const auto& description, Ordering stream = std::nullopt) {
-  return forward(name, needs_of(stream), [&] {
+  return forward(moves_or_frees(name), needs_of(stream), [&] {
     cudaMemcpy3DParms copy{};
     if (const cudaError_t error = translate(description, copy); error != cudaSuccess) return error;
     return stream ? cudaMemcpy3DAsync(&copy, *stream) : cudaMemcpy3D(&copy);
@@ -145,7 +145,7 @@ CUresult copy_box(const char* name, const auto& description, Ordering stream = s
 
 CUresult copy_bytes(const char* name, void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                     Ordering stream = std::nullopt) {
-  return forward(name, needs_of(stream), [&] {
+  return forward(moves_or_frees(name), needs_of(stream), [&] {
     return stream ? cudaMemcpyAsync(to, from, bytes, kind, *stream) : cudaMemcpy(to, from, bytes, kind);
   });
 }
@@ -228,12 +228,13 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t bytes) {
-  return forward(__func__, [&] { return cudaMemcpyPeer(pointer(to), 0, pointer(from), 0, bytes); });
+  return forward(moves_or_frees(__func__),
+                 [&] { return cudaMemcpyPeer(pointer(to), 0, pointer(from), 0, bytes); });
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t bytes,
                            CUstream stream) {
-  return forward(__func__, needs_of(stream),
+  return forward(moves_or_frees(__func__), needs_of(stream),
                  [&] { return cudaMemcpyPeerAsync(pointer(to), 0, pointer(from), 0, bytes, stream); });
 }
 
@@ -288,7 +289,7 @@ CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) {
 CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* bytes, size_t count,
                             CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count,
                             CUstream stream) {
-  return forward(__func__, stream, [&] {
+  return forward(moves_or_frees(__func__), stream, [&] {
     return cudaMemcpyBatchAsync(pointer(to), pointer(from), bytes, count,
                                 as<cudaMemcpyAttributes>(attributes), firsts, attribute_count, stream);
   });

@@ -7,14 +7,14 @@
 namespace ptxemu::runtime::driver {
 
 // `body` takes an ApiCall and returns an Outcome.
-CUresult driver_api(const char* name, Needs needs, const auto& body) {
+CUresult driver_api(ApiName name, Needs needs, const auto& body) {
   return forward(name, needs, [&] { return device_api(name, body); });
 }
 
-CUresult driver_api(const char* name, const auto& body) { return driver_api(name, Needs::Context, body); }
+CUresult driver_api(ApiName name, const auto& body) { return driver_api(name, Needs::Context, body); }
 
 // For those that a sticky error does not fail.
-CUresult device_wide_api(const char* name, const auto& body) {
+CUresult device_wide_api(ApiName name, const auto& body) {
   return forward_handle(name, [&] { return api(name, body); });
 }
 

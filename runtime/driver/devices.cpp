@@ -11,7 +11,7 @@ using namespace ptxemu::runtime::driver;
 
 namespace {
 
-CUresult describe(const char* name, CUdevice device, const auto& body) {
+CUresult describe(ApiName name, CUdevice device, const auto& body) {
   return forward_handle(name, [&] {
     cudaDeviceProp properties;
     const cudaError_t error = cudaGetDeviceProperties(&properties, device);

@@ -9,7 +9,7 @@ using namespace ptxemu::runtime::driver;
 namespace {
 
 template <class Parameters>
-CUresult with_kernel(const char* name, const Parameters* it, const auto& body) {
+CUresult with_kernel(ApiName name, const Parameters* it, const auto& body) {
   return forward_handle(name, [&]() -> int {
     if (it == nullptr) return CUDA_ERROR_INVALID_VALUE;
     CUfunction function = it->func;
@@ -29,7 +29,7 @@ CUresult with_kernel(const char* name, const Parameters* it, const auto& body) {
 }
 
 template <class Parameters>
-CUresult get_kernel(const char* name, CUgraphNode node, Parameters* out) {
+CUresult get_kernel(ApiName name, CUgraphNode node, Parameters* out) {
   return forward_handle(name, [&] {
     cudaKernelNodeParams it{};
     cudaFunction_t function = nullptr;
@@ -41,7 +41,7 @@ CUresult get_kernel(const char* name, CUgraphNode node, Parameters* out) {
   });
 }
 
-CUresult with_copy(const char* name, const CUDA_MEMCPY3D* copy, const auto& body) {
+CUresult with_copy(ApiName name, const CUDA_MEMCPY3D* copy, const auto& body) {
   return forward_handle(name, [&]() -> int {
     cudaMemcpy3DParms translated{};
     if (const cudaError_t error = to_runtime(copy, translated); error != cudaSuccess) return error;
@@ -50,7 +50,7 @@ CUresult with_copy(const char* name, const CUDA_MEMCPY3D* copy, const auto& body
 }
 
 // The runtime wants zeros where the driver has contexts.
-CUresult with_node(const char* name, CUgraphNodeParams* it, const auto& body) {
+CUresult with_node(ApiName name, CUgraphNodeParams* it, const auto& body) {
   if (it == nullptr) return CUDA_ERROR_INVALID_VALUE;
   cudaGraphNodeParams node{static_cast<cudaGraphNodeType>(it->type)};
   const auto copy_from = [](auto& to, const auto& from) {
@@ -114,7 +114,7 @@ KERNEL_NODES(_v2, CUDA_KERNEL_NODE_PARAMS_v2)
 
 CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                               const CUDA_MEMCPY3D* copy, CUcontext) {
-  return with_copy(__func__, copy,
+  return with_copy(moves_or_frees(__func__), copy,
                    [&](auto* it) { return cudaGraphAddMemcpyNode(node, graph, after, count, it); });
 }
 
@@ -127,7 +127,8 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
 }
 
 CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D* copy) {
-  return with_copy(__func__, copy, [&](auto* it) { return cudaGraphMemcpyNodeSetParams(node, it); });
+  return with_copy(moves_or_frees(__func__), copy,
+                   [&](auto* it) { return cudaGraphMemcpyNodeSetParams(node, it); });
 }
 
 CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D* copy,
@@ -138,7 +139,7 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node
 
 CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                               const CUDA_MEMSET_NODE_PARAMS* memset, CUcontext) {
-  return forward_handle(__func__, [&] {
+  return forward_handle(moves_or_frees(__func__), [&] {
     return cudaGraphAddMemsetNode(node, graph, after, count, as<const cudaMemsetParams>(memset));
   });
 }

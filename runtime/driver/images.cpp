@@ -165,7 +165,7 @@ CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* out, CUarray array) {
 }
 
 CUresult cuArrayDestroy(CUarray array) {
-  return forward_handle(__func__, [&] {
+  return forward_handle(moves_or_frees(__func__), [&] {
     return array == nullptr ? cudaErrorInvalidResourceHandle : cudaFreeArray(twin(array));
   });
 }
@@ -186,7 +186,7 @@ CUresult cuMipmappedArrayGetLevel(CUarray* array, CUmipmappedArray mipmap, unsig
 }
 
 CUresult cuMipmappedArrayDestroy(CUmipmappedArray mipmap) {
-  return forward_handle(__func__, [&] {
+  return forward_handle(moves_or_frees(__func__), [&] {
     return mipmap == nullptr ? cudaErrorInvalidResourceHandle : cudaFreeMipmappedArray(twin(mipmap));
   });
 }

@@ -54,7 +54,7 @@ cudaLaunchConfig_t to_runtime(const CUlaunchConfig& it) {
           it.numAttrs};
 }
 
-CUresult launch(const char* name, const cudaLaunchConfig_t& config, CUfunction function, void** each,
+CUresult launch(ApiName name, const cudaLaunchConfig_t& config, CUfunction function, void** each,
                 void** extra) {
   return forward(name, config.stream, [&]() -> int {
     Arguments arguments;
@@ -74,7 +74,7 @@ struct StagedLaunch {
 std::mutex staged_mutex;
 std::map<CUfunction, StagedLaunch> staged_launches;
 
-CUresult stage(const char* name, CUfunction function, const auto& body) {
+CUresult stage(ApiName name, CUfunction function, const auto& body) {
   return forward_handle(name, [&]() -> int {
     const char* kernel = nullptr;
     if (const cudaError_t error = cudaFuncGetName(&kernel, function); error != cudaSuccess) return error;
@@ -83,7 +83,7 @@ CUresult stage(const char* name, CUfunction function, const auto& body) {
   });
 }
 
-CUresult stage_argument(const char* name, CUfunction function, int offset, const void* value, size_t bytes) {
+CUresult stage_argument(ApiName name, CUfunction function, int offset, const void* value, size_t bytes) {
   return stage(name, function, [&](StagedLaunch& staged) {
     if (value == nullptr || offset < 0 || offset + bytes > kMostArgumentBytes)
       return CUDA_ERROR_INVALID_VALUE;
@@ -92,8 +92,7 @@ CUresult stage_argument(const char* name, CUfunction function, int offset, const
   });
 }
 
-CUresult launch_staged(const char* name, CUfunction function, unsigned width, unsigned height,
-                       CUstream stream) {
+CUresult launch_staged(ApiName name, CUfunction function, unsigned width, unsigned height, CUstream stream) {
   return stage(name, function, [&](StagedLaunch& staged) {
     void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, staged.arguments.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
                      &staged.argument_bytes, CU_LAUNCH_PARAM_END};
@@ -125,11 +124,11 @@ cudaError_t get_attribute(int* value, CUfunction_attribute attribute, const void
   return answer(value, by_attribute[attribute]);
 }
 
-CUresult on_device(const char* name, CUdevice device, const auto& body) {
+CUresult on_device(ApiName name, CUdevice device, const auto& body) {
   return forward_handle(name, [&] { return device == 0 ? body() : cudaErrorInvalidDevice; });
 }
 
-CUresult ask_of_clusters(const char* name, int* result, CUfunction function, const CUlaunchConfig* config,
+CUresult ask_of_clusters(ApiName name, int* result, CUfunction function, const CUlaunchConfig* config,
                          decltype(&cudaOccupancyMaxActiveClusters) question) {
   return forward_handle(name, [&] {
     if (config == nullptr) return cudaErrorInvalidValue;

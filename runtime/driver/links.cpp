@@ -27,7 +27,7 @@ struct LinkState {
 
 HandleTable<LinkState> link_states;
 
-CUresult link_api(const char* name, CUlinkState handle, const auto& body) {
+CUresult link_api(ApiName name, CUlinkState handle, const auto& body) {
   return driver_api(name, Needs::Initialization, [&](ApiCall&) -> Outcome<> {
     const std::shared_ptr<LinkState> link = link_states.find(handle);
     if (!link) return Failure{Status::InvalidHandle};

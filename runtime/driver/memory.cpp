@@ -10,7 +10,7 @@ using namespace ptxemu::runtime::driver;
 namespace {
 
 CUresult give_up(const char* name, void* start, cudaError_t (*release)(void*)) {
-  return forward(name, Needs::NoDeadContext, [&] { return release(start); });
+  return forward(moves_or_frees(name), Needs::NoDeadContext, [&] { return release(start); });
 }
 
 // The width is in elements.
@@ -18,7 +18,7 @@ template <class Element>
 CUresult set_rows(const char* name, CUdeviceptr to, size_t pitch, Element value, size_t width, size_t height,
                   Call kind = Call::Synchronous, CUstream handle = nullptr) {
   return driver_api(
-      name, is_default_stream(handle) ? Needs::Context : Needs::Initialization,
+      moves_or_frees(name), is_default_stream(handle) ? Needs::Context : Needs::Initialization,
       [&](ApiCall& call) -> Outcome<> {
         const auto stream = call.stream(handle);
         if (!stream) return stream.error();
@@ -77,7 +77,7 @@ CUresult cuMemFreeHost(void* start) { return give_up(__func__, start, cudaFreeHo
 CUresult cuMemHostUnregister(void* start) { return give_up(__func__, start, cudaHostUnregister); }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return forward(__func__, stream, [&] { return cudaFreeAsync(pointer(address), stream); });
+  return forward(moves_or_frees(__func__), stream, [&] { return cudaFreeAsync(pointer(address), stream); });
 }
 
 #define MEMSETS(bits, Element)                                                                    \

@@ -22,7 +22,7 @@ Outcome<> load(ApiCall& call, CUmodule* handle, const Outcome<std::shared_ptr<Mo
   return {};
 }
 
-CUresult load_image(const char* name, CUmodule* handle, const void* image, unsigned count = 0,
+CUresult load_image(ApiName name, CUmodule* handle, const void* image, unsigned count = 0,
                     CUjit_option* names = nullptr, void** values = nullptr) {
   return driver_api(name, [&](ApiCall& call) -> Outcome<> {
     if (handle == nullptr || image == nullptr) return invalid_value();
@@ -34,8 +34,15 @@ CUresult load_image(const char* name, CUmodule* handle, const void* image, unsig
 
 cudaLibrary_t library_of(CUmodule module) { return reinterpret_cast<cudaLibrary_t>(module); }
 
+// A library's kernels belong to no context, but the functions of its module do.
+void bind_all(CUmodule handle, std::span<CUfunction> functions) {
+  const std::shared_ptr<Module> module = modules().module(handle);
+  for (CUfunction& function : functions)
+    function = static_cast<CUfunction>(modules().bind(modules().function(function), module->home()));
+}
+
 template <class Handle>
-CUresult get_owner(const char* name, Handle* owner, const void* kernel) {
+CUresult get_owner(ApiName name, Handle* owner, const void* kernel) {
   return driver_api(name, Needs::Initialization, [&](ApiCall& call) -> Outcome<> {
     if (kernel == nullptr) return invalid_value();
     const auto function = call.function(kernel);
@@ -81,8 +88,11 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  return forward_handle(
-      __func__, [&] { return cudaLibraryGetKernel(as<cudaKernel_t>(function), library_of(module), name); });
+  return forward_handle(__func__, [&] {
+    const cudaError_t error = cudaLibraryGetKernel(as<cudaKernel_t>(function), library_of(module), name);
+    if (error == cudaSuccess) bind_all(module, {function, 1});
+    return error;
+  });
 }
 
 CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
@@ -91,7 +101,12 @@ CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
 
 CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned capacity, CUmodule module) {
   return forward_handle(__func__, [&] {
-    return cudaLibraryEnumerateKernels(as<cudaKernel_t>(functions), capacity, library_of(module));
+    unsigned count = 0;
+    cudaError_t error =
+        cudaLibraryEnumerateKernels(as<cudaKernel_t>(functions), capacity, library_of(module));
+    if (error == cudaSuccess) error = cudaLibraryGetKernelCount(&count, library_of(module));
+    if (error == cudaSuccess) bind_all(module, {functions, std::min(count, capacity)});
+    return error;
   });
 }
 

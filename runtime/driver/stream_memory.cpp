@@ -84,7 +84,7 @@ Outcome<> perform(ApiCall& call, Stream& stream, const CUstreamBatchMemOpParams&
   return invalid_value();
 }
 
-CUresult on_stream(const char* name, CUstream handle, const auto& body) {
+CUresult on_stream(ApiName name, CUstream handle, const auto& body) {
   return driver_api(name, is_default_stream(handle) ? Needs::Context : Needs::Initialization,
                     [&](ApiCall& call) -> Outcome<> {
                       const auto stream = call.stream(handle);

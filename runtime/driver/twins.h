@@ -30,8 +30,7 @@ bool names_default_stream(T argument) {
 }
 
 template <class... Parameters, class... Arguments>
-CUresult call_twin(const char* name, Needs needs, cudaError_t (*twin)(Parameters...),
-                   Arguments... arguments) {
+CUresult call_twin(ApiName name, Needs needs, cudaError_t (*twin)(Parameters...), Arguments... arguments) {
   if ((names_default_stream(arguments) || ...)) needs = Needs::Context;
   return forward(name, needs, [&] { return twin(translate<Parameters>(arguments)...); });
 }

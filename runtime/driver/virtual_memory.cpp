@@ -13,7 +13,7 @@ namespace {
 std::mutex ranges_mutex;
 AddressRanges ranges;
 
-CUresult ranges_api(const char* name, const auto& body) {
+CUresult ranges_api(ApiName name, const auto& body) {
   return device_wide_api(name, [&](ApiCall& call) {
     const std::lock_guard lock(ranges_mutex);
     Outcome<> outcome = body(call);
@@ -61,7 +61,7 @@ CUresult cuMemAddressReserve(CUdeviceptr* start, size_t bytes, size_t alignment,
 }
 
 CUresult cuMemAddressFree(CUdeviceptr start, size_t bytes) {
-  return ranges_api(__func__, [&](ApiCall&) { return ranges.unreserve(start, bytes); });
+  return ranges_api(moves_or_frees(__func__), [&](ApiCall&) { return ranges.unreserve(start, bytes); });
 }
 
 CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp* properties,
@@ -82,7 +82,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
-  return ranges_api(__func__, [&](ApiCall&) { return ranges.release(handle); });
+  return ranges_api(moves_or_frees(__func__), [&](ApiCall&) { return ranges.release(handle); });
 }
 
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
@@ -107,7 +107,8 @@ CUresult cuMemMap(CUdeviceptr start, size_t bytes, size_t offset, CUmemGenericAl
 }
 
 CUresult cuMemUnmap(CUdeviceptr start, size_t bytes) {
-  return ranges_api(__func__, [&](ApiCall& call) { return ranges.unmap(call, start, bytes); });
+  return ranges_api(moves_or_frees(__func__),
+                    [&](ApiCall& call) { return ranges.unmap(call, start, bytes); });
 }
 
 CUresult cuMemSetAccess(CUdeviceptr start, size_t bytes, const CUmemAccessDesc* grants, size_t count) {

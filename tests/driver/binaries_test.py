@@ -10,12 +10,15 @@ from typing import Any
 from commands import NVCC, PTXEMU, WORK, Case, Finished, answer, execute, main, make, marked_lines, ptxemu
 
 HERE = Path(__file__).resolve().parent
+DRIVER = PTXEMU.parent.parent / "lib" / "driver"
 BUILDS = {
     "plain": ["-arch=sm_90", "-lineinfo"],
     "debug": ["-arch=sm_90", "-G"],
     "linked": ["-arch=sm_90", "-lineinfo", "-rdc=true"],
     "jit": ["-lineinfo"],
     "jit_linked": ["-lineinfo", "-rdc=true"],
+    "children": ["-arch=sm_90", "-lineinfo", "-rdc=true", "-DCHILDREN"],
+    "debug_children": ["-arch=sm_90", "-G", "-rdc=true", "-DCHILDREN"],
 }
 SM_90 = "-gencode=arch=compute_90,code=sm_90"
 OTHER_CODE = "ptxemu runs the PTX for"
@@ -53,6 +56,21 @@ class Stack(Case):
         _, (again,) = checked("replay", "overflow")
         self.assertEqual((again["message"], again["location"]), (found["message"], found["location"]))
 
+    def test_a_child_overflows_alike_in_a_replay(self) -> None:
+        program = build("stack.cu", *BUILDS["children"])
+        _, (found,) = checked("run", "--capture=family", "--", program, 0)
+        self.assertIn("cudaLimitStackSize is 3008", found["message"])
+        _, (again,) = checked("replay", "family")
+        self.assertEqual((again["message"], again["location"]), (found["message"], found["location"]))
+
+    def test_launch_has_the_default_limit_and_can_raise_it(self) -> None:
+        words = [build("stack.cu", "-arch=sm_90", "-ptx"), "--kernel=recurse<16, 8>", "--grid-dim=1"]
+        words += ["--block-dim=1"]
+        # The depths are those of the recording.
+        self.assert_says(ptxemu("launch", *words, "--", 6, "zeros:s32[2]"), 0)
+        self.assert_says(ptxemu("launch", *words, "--", 30, "zeros:s32[2]"), 1, "cudaLimitStackSize is 1024")
+        self.assert_says(ptxemu("launch", *words, "--stack-bytes=8192", "--", 30, "zeros:s32[2]"), 0)
+
     def test_without_figures_it_says_so_and_raises_no_alarm(self) -> None:
         result, findings = checked("run", "--", build("stack.cu", *BUILDS["jit"]), 0, PTXEMU_PTXAS="")
         self.assertEqual((findings, result.stderr.count(NO_FIGURES)), ([], 1))
@@ -84,6 +102,11 @@ class Registers(Case):
         for threads, runs in [(256, 0), (512, 1), (512, 1)]:
             self.run_blocks(threads, PTXEMU_PTXAS=str(counting), PTXEMU_CACHE=str(WORK / "cache"))
             self.assertEqual(len((WORK / "runs").read_text()), runs)
+
+    def test_a_replay_refuses_the_same_children(self) -> None:
+        program = build("../programs/builds/child_limits.cu", *BUILDS["linked"], "-lcuda", f"-L{DRIVER}")
+        ptxemu("run", "--capture=children", "--", program)
+        self.assert_says(ptxemu("replay", "children"), 0, "with the same bits")
 
     def test_inspect_and_launch_agree(self) -> None:
         (kernel,) = answer("inspect", build("hungry.cu", "-arch=sm_90"))["kernels"]
@@ -121,6 +144,16 @@ class OtherArchitectures(Case):
         reason = "old.ptx:4:1: cp.async.wait_all needs .target sm_80"
         self.assert_says(ptxemu("launch", "old.ptx", *shape), 2, reason)
         self.assert_says(ptxemu("inspect", "old.ptx"), 1, reason)
+
+    def test_launch_and_inspect_refuse_a_call_that_ptxas_does(self) -> None:
+        (WORK / "narrow.ptx").write_text(
+            ".version 8.0\n.target sm_90\n.address_size 64\n.func f(.reg .s8 y) { ret; }\n"
+            ".entry k() { .reg .s8 x; call f, (x); }"
+        )
+        self.assertNotEqual(execute(NVCC.with_name("ptxas"), "-arch=sm_90", "narrow.ptx").returncode, 0)
+        reason = "narrow.ptx:4:1: f passes a .pred, or an 8-bit or 16-bit integer"
+        self.assert_says(ptxemu("launch", "narrow.ptx", "--grid-dim=1", "--block-dim=1"), 2, reason)
+        self.assert_says(ptxemu("inspect", "narrow.ptx"), 1, reason)
 
 
 if __name__ == "__main__":

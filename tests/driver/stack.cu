@@ -85,12 +85,69 @@ void in_graph(Depth depth) {
   cudaGraphLaunch(executable, nullptr);
 }
 
+#ifdef CHILDREN
+template <int kBytes>
+__global__ void filled(int at, Depth depth) {
+  volatile char own[kBytes];
+  for (int i = 0; i < kBytes; ++i) own[i] = 1;
+  *depth = own[at];
+}
+
+__device__ void note_error(Depth depth) {
+  if (const cudaError_t error = cudaGetLastError()) *depth = -error;
+}
+
+template <int kChildWords, int kOwnBytes = 1>
+__global__ void launch_recurse(int last, Depth depth) {
+  volatile char own[kOwnBytes];
+  own[last % kOwnBytes] = 0;
+  recurse<16, kChildWords><<<1, 1>>>(last + own[last % kOwnBytes], depth);
+  note_error(depth);
+}
+
+template <int kBytes>
+__global__ void launch_filled(int generations, Depth depth) {
+  if (generations > 1) launch_filled<kBytes><<<1, 1>>>(generations - 1, depth);
+  if (generations == 1) filled<kBytes><<<1, 1>>>(0, depth);
+  note_error(depth);
+}
+
+__global__ void recurse_and_launch(int last, Depth depth) {
+  if (descend<16>(1, last, depth) == 0) filled<900><<<1, 1>>>(0, depth);
+}
+
+__device__ void (*listed)(int, Depth) = filled<3000>;
+
+__global__ void launch_listed(Depth depth) {
+  listed<<<1, 1>>>(0, depth);
+  note_error(depth);
+}
+#endif
+
 #define CASE(...)                                  \
   {                                                \
 #__VA_ARGS__, [](Depth depth) { __VA_ARGS__; } \
   }
 
 const std::vector<std::pair<const char*, std::function<void(Depth)>>> kCases = {
+#ifdef CHILDREN
+    CASE(launch_recurse<8><<<1, 1>>>(1000, depth)),
+    CASE(launch_recurse<8><<<1, 1>>>(4, depth)),
+    CASE(limit(10000); launch_recurse<8><<<1, 1>>>(1000, depth)),
+    CASE(limit(4096); launch_recurse<500><<<1, 1>>>(1000, depth)),
+    CASE(launch_recurse<8, 5000><<<1, 1>>>(1000, depth)),
+    CASE(launch_recurse<500><<<1, 1>>>(1, depth)),
+    CASE(launch_filled<900><<<1, 1>>>(1, depth)),
+    CASE(launch_filled<5000><<<1, 1>>>(1, depth)),
+    CASE(launch_filled<5000><<<1, 1>>>(3, depth)),
+    CASE(launch_filled<5000><<<1, 1>>>(0, depth)),
+    CASE(limit(6000); launch_filled<5000><<<1, 1>>>(1, depth)),
+    CASE(launch_listed<<<1, 1>>>(depth)),
+    CASE(filled<900><<<1, 1>>>(0, depth)),
+    CASE(recurse<16, 8><<<1, 1>>>(1000, depth)),
+    CASE(launch_listed<<<1, 1>>>(depth); recurse<16, 8><<<1, 1>>>(1000, depth)),
+    CASE(limit(4096); recurse_and_launch<<<1, 1>>>(1000, depth)),
+#else
     CASE(recurse<16, 8><<<1, 1>>>(1000, depth)),
     CASE(recurse<16, 8><<<1, 1>>>(6, depth)),
     CASE(limit(10000); recurse<3, 8><<<1, 1>>>(1000, depth)),
@@ -105,6 +162,7 @@ const std::vector<std::pair<const char*, std::function<void(Depth)>>> kCases = {
     CASE(take_turns<<<1, 4>>>(600, depth)),
     CASE(fixed<1028><<<1, 1>>>(0, depth)),
     CASE(in_graph(depth)),
+#endif
 };
 
 void run(size_t index) {

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <set>
 #include <thread>
@@ -9,6 +11,11 @@
 
 namespace ptxemu::api {
 namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
 
 // %written and %unwritten point to 256 bytes each, and %freed did.
 std::string kernel_with(const std::string& body) {
@@ -85,6 +92,47 @@ TEST(Library, ATimeoutStopsOnlyItsOwnDevice) {
   };
   EXPECT_EQ(count_down(hasty, UINT64_MAX), "deadlock");
   EXPECT_EQ(count_down(patient, 5), "");
+}
+
+constexpr Shape kOneThread{.grid = {1}, .block = {1}};
+
+std::string module_for(const std::string& target, const std::string& code) {
+  return ".version 8.8\n.target " + target + "\n.address_size 64\n" + code;
+}
+
+TEST(Library, GivesEachNoteOnceWithTheNextLaunch) {
+  Device device;
+  device.load("own.ptx", module_for("sm_90", ".entry own() { ret; }"));
+  EXPECT_THAT(device.launch("own", kOneThread, {}).notes, IsEmpty());
+
+  device.load("newer.ptx", module_for("sm_100", ".entry newer() { ret; }"));
+  const Outcome first = device.launch("own", kOneThread, {});
+  EXPECT_THAT(first.notes, ElementsAre(HasSubstr("the PTX for compute_100")));
+  EXPECT_THAT(first.findings, IsEmpty());
+
+  device.load("another.ptx", module_for("sm_100", ".entry another() { ret; }"));
+  EXPECT_THAT(device.launch("another", kOneThread, {}).notes, IsEmpty());
+}
+
+// An H100 gives a thread 1,024 bytes unless it is told otherwise: see tests/driver/stack.h100.
+TEST(Library, HoldsAKernelToItsStack) {
+  setenv("PTXEMU_PTXAS", std::filesystem::path(NVCC).replace_filename("ptxas").c_str(), 1);
+  Device device;
+  device.load("borrow.ptx", module_for("sm_90", R"(
+    .entry borrow(.param .u64 bytes) {
+      .reg .b64 size, block;
+      ld.param.u64 size, [bytes];
+      alloca.u64 block, size;
+      st.local.u32 [block], 1;
+    })"));
+  EXPECT_THAT(device.launch("borrow", kOneThread, {uint64_t{512}}).findings, IsEmpty());
+  Shape roomy = kOneThread;
+  roomy.stack_bytes = 4096;
+  EXPECT_THAT(device.launch("borrow", roomy, {uint64_t{2048}}).findings, IsEmpty());
+  EXPECT_THAT(device.launch("borrow", kOneThread, {uint64_t{2048}}).findings,
+              ElementsAre(Field(&Finding::message, HasSubstr("cudaLimitStackSize is 1024"))));
+  roomy.stack_bytes = 1 << 20;
+  EXPECT_THROW(device.launch("borrow", roomy, {uint64_t{0}}), Error);
 }
 
 }  // namespace

@@ -147,7 +147,15 @@ class AfterAsynchronousCopies(Case):
     def test_the_graph_leads_from_the_nan_to_the_upload(self) -> None:
         program = nvcc(HERE / "copies.cu", "copies")
         lines = marked_lines(HERE / "copies.cu")
-        for scene in "load", "bulk_load", "bulk_store", "from_peer":
+        for scene in (
+            "load",
+            "bulk_load",
+            "bulk_store",
+            "from_peer",
+            "store_async",
+            "tensor_load",
+            "tensor_store",
+        ):
             with self.subTest(scene):
                 ptxemu("run", "--report", f"{scene}.html", "--", program, scene)
                 nodes = output_of(opened(f"{scene}.html", NODES)).split("|")

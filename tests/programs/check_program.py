@@ -62,7 +62,7 @@ class Program:
             partial.rename(binary)
         return binary
 
-    def run(self, ptxemu: Path, binary: Path, how: str = "--check all") -> Outcome:
+    def run(self, ptxemu: Path, binary: Path, how: str) -> Outcome:
         with tempfile.TemporaryDirectory() as folder:
             report = Path(folder) / "report.json"
             options = [*how.split(), *shlex.split(self.header("ptxemu")), "--report", str(report)]
@@ -131,8 +131,8 @@ def check(program: Program, ptxemu: Path, nvcc: Path, cache: Path) -> None:
     kind = program.header("expect", "none")
     binary = program.build(nvcc, cache)
     # The checks beyond the default ones keep a launch in the interpreter.
-    for how in ["--check all"] + ([] if kind in BEYOND_DEFAULT else ["--engine jit"]):
-        print(f"With {how}:", file=sys.stderr)
+    for how in ["--check all"] + ([] if kind in BEYOND_DEFAULT else ["--engine jit", ""]):
+        print(f"With {how or 'the default options'}:", file=sys.stderr)
         outcome = program.run(ptxemu, binary, how)
         if program.header("refusals") == "deliberate":
             outcome.findings = [each for each in outcome.findings if not is_refusal(each)]
@@ -142,8 +142,10 @@ def check(program: Program, ptxemu: Path, nvcc: Path, cache: Path) -> None:
             expect_finding(program, outcome, kind)
         expect_text(program, outcome)
     if "FIXED" in program.text:
-        print("With -DFIXED:", file=sys.stderr)
-        expect_clean(program.run(ptxemu, program.build(nvcc, cache, "-DFIXED")))
+        fixed = program.build(nvcc, cache, "-DFIXED")
+        for how in "--check all", "":
+            print(f"With -DFIXED and {how or 'the default options'}:", file=sys.stderr)
+            expect_clean(program.run(ptxemu, fixed, how))
 
 
 def main() -> int:

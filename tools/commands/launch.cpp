@@ -43,6 +43,7 @@ struct LaunchFlags {
   std::optional<Dim3> block;
   std::optional<Dim3> cluster;
   uint32_t shared_bytes = 0;
+  uint32_t stack_bytes = kDefaultStackBytes;
   bool cooperative = false;
   std::vector<std::string> variables;
   std::string assembler_options;
@@ -65,6 +66,8 @@ Options options_of(LaunchFlags& flags) {
       size_option("cluster-dim", "how many blocks in a cluster", flags.cluster),
       {"shared-bytes", "N", "dynamic shared memory for each block (0)",
        [&](const std::string& text) { return parse_number(text, 0, UINT32_MAX, flags.shared_bytes); }},
+      {"stack-bytes", "N", "each thread's stack, as cudaLimitStackSize sets it (1024)",
+       [&](const std::string& text) { return parse_number(text, 0, kMaxStackBytes, flags.stack_bytes); }},
       switch_option("cooperative", "let the grid synchronise", flags.cooperative),
       {"variable", "NAME=ARRAY", "set or save a __device__ or __constant__ variable",
        [&](const std::string& text) { return flags.variables.push_back(text), Problem(); }},
@@ -108,7 +111,8 @@ Result<LaunchConfig> shape_of(const LaunchFlags& flags, const runtime::LoadedKer
                       .block = *block,
                       .dynamic_shared_bytes = flags.shared_bytes,
                       .cluster = flags.cluster,
-                      .cooperative = flags.cooperative};
+                      .cooperative = flags.cooperative,
+                      .stack_limit_bytes = flags.stack_bytes};
   if (auto fits = runtime::settle_direct_launch(kernel, config); !fits) return fits.error();
   if (const auto& only = flags.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
     return bad_usage("--block lies outside the grid; --block-dim gives the size of a block");

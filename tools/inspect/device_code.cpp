@@ -6,6 +6,7 @@
 #include <map>
 
 #include "emulator/emulator.h"
+#include "frontend/call_rules.h"
 #include "frontend/fatbin.h"
 #include "frontend/images.h"
 #include "frontend/parser.h"
@@ -75,7 +76,9 @@ class DeviceCode {
       // A PTX file that does not parse is bad input, where a module in a program is only an obstacle.
       const auto module = ptx::parse_module(inspection_.file, std::move(sources->front().text));
       if (!module) return module.error();
-      if (auto kept = ptx::check_rules(**module); !kept) {
+      Result<void> kept = ptx::check_rules(**module);
+      if (kept) kept = ptx::check_calls(**module, false);
+      if (!kept) {
         add_unreadable({inspection_.file}, {}, kept.error());
         return {};
       }

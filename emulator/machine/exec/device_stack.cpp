@@ -29,11 +29,10 @@ bool overflow(Warp& warp, const Op* op, const Frame& frame, unsigned lane, uint6
   const LaunchContext& context = warp.cta().context();
   GridOutcome& outcome = warp.cta().outcome();
   outcome.note({op, 0, 0}, [&] {
-    return Stop{
-        {warp.site(op, frame), lane},
-        Fault::StackOverflow,
-        fmt::format("the stack overflows {}: it needs {} bytes, and cudaLimitStackSize is {}", where,
-                    context.frame_bytes.front() + used, context.frame_bytes.front() + context.stack_room)};
+    return Stop{{warp.site(op, frame), lane},
+                Fault::StackOverflow,
+                fmt::format("the stack overflows {}: it needs {} bytes, and cudaLimitStackSize is {}", where,
+                            context.frame_bytes.front() + used, context.config().stack_limit_bytes)};
   });
   outcome.result.fault = checks_its_stack(context) ? Fault::Trap : Fault::StackOverflow;
   return false;

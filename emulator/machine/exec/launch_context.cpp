@@ -60,7 +60,9 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
       const auto found = frames->find(routine.function->name);
       frame_bytes.push_back(found != frames->end() ? found->second : 0);
     }
-    stack_room = std::max<uint64_t>(config().stack_limit_bytes, frame_bytes.front()) - frame_bytes.front();
+    const uint64_t bytes =
+        config().stack_limit_bytes + (config().child_kernels ? kDeviceRuntimeStackBytes : 0);
+    stack_room = std::max<uint64_t>(bytes, frame_bytes.front()) - frame_bytes.front();
   }
 
   const std::vector<Placement>& parameters = program().parameters;

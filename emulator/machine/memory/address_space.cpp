@@ -17,7 +17,7 @@ constexpr uint64_t kDevicePageBytes = 2 << 20;
 constexpr uint64_t kLargestPacked = 1 << 20;
 constexpr uint64_t kConstantBankBytes = 64 << 10;
 constexpr uint32_t kSharedAddresses = 1 << 18;
-constexpr uint64_t kDefaultStackBytes = 1024;
+constexpr uint64_t kUsualHostStackBytes = 1024;
 
 bool lies_in(const Object& object, uint64_t address) {
   return address - object.start < std::max<uint64_t>(object.bytes, 1);
@@ -211,7 +211,7 @@ bool AddressSpace::device_survives(const Object& object, uint64_t address) const
       return packed >= -int64_t{kReservedSharedBytes} &&
              packed < int64_t{align_up(context_.packed_shared_bytes(), 128)};
     }
-    case Space::Local: return object.distance_to(address) < kDefaultStackBytes;
+    case Space::Local: return object.distance_to(address) < kUsualHostStackBytes;
     case Space::Param:
     case Space::Const: return true;  // an H100 survives a read even past the end of a constant bank
     default:

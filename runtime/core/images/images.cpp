@@ -40,7 +40,7 @@ Failure Images::refuse_handle(const void* handle, const HostCallRef& call) const
   const AllocationRef old = memory().find_nearest(address);
   Failure failure{Status::InvalidHandle, "its array has been freed, or was never allocated"};
   if (!old || old->kind != MemoryKind::Array || !old->contains(address) || !old->released) return failure;
-  if (!ended_with_its_context(*old)) device_.log().record(freed_array_finding(call, *old));
+  if (!allocator_.ended_with_its_context(*old)) device_.log().record(freed_array_finding(call, *old));
   return explained(failure);
 }
 

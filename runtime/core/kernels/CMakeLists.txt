@@ -4,6 +4,7 @@ target_sources(ptxemu_runtime PRIVATE
   figures.cpp
   jit_options.cpp
   kernel_limits.cpp
+  launch_graph.cpp
   launch_shape.cpp
   launcher.cpp
   module.cpp

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "emulator/common/launch_directives.h"
 #include "emulator/isa/system_calls.h"
+#include "emulator/model/occupancy.h"
+#include "frontend/call_rules.h"
 #include "frontend/parser.h"
 #include "frontend/references.h"
 #include "frontend/rules.h"
@@ -29,14 +32,9 @@ bool is_missing(const ptx::Function& function) {
 // From the functions that `is_root` picks, and from tables of functions.
 std::optional<std::string> undefined_reference(const ptx::Module& module,
                                                bool (*is_root)(const ptx::Function&)) {
-  std::vector<uint32_t> roots;
+  std::vector<uint32_t> roots = ptx::functions_in_tables(module);
   for (uint32_t index = 0; index < module.functions.size(); ++index) {
     if (is_root(module.functions[index])) roots.push_back(index);
-  }
-  for (const ptx::Variable& variable : module.variables) {
-    for (const ptx::Relocation& relocation : variable.relocations) {
-      if (relocation.target.kind == ptx::Operand::Kind::Function) roots.push_back(relocation.target.index);
-    }
   }
   for (const uint32_t index : ptx::functions_named_from(module, std::move(roots))) {
     const ptx::Function& function = module.functions[index];
@@ -68,6 +66,8 @@ Outcome<> check_module(const ptx::Module& module, const JitOptions& options, Pur
     return invalid_ptx(
         fmt::format("{} has .target {}, which is newer than sm_{}", module.name, target.name(), wanted));
   if (const auto kept = ptx::check_rules(module); !kept) return invalid_ptx(to_string(kept.error()));
+  if (const auto kept = ptx::check_calls(module, purpose == Purpose::Link); !kept)
+    return invalid_ptx(to_string(kept.error()));
   if (std::ranges::count(module.targets, "debug") != 0 && module.sections.empty())
     return invalid_ptx(module.name + " has .target debug, and no debug information");
   if (options.is_contradictory) return invalid_ptx("debug information needs optimisation level 0");
@@ -85,6 +85,14 @@ Outcome<> check_module(const ptx::Module& module, const JitOptions& options, Pur
   if (auto undefined = undefined_reference(module, [](const ptx::Function& it) { return it.defined; }))
     return invalid_ptx(*std::move(undefined));
   return {};
+}
+
+bool may_lack_registers(const ptx::Function& kernel) {
+  const auto stated = kernel.directives.find("maxnreg");
+  const uint64_t most = stated != kernel.directives.end() && !stated->second.empty()
+                            ? stated->second.front()
+                            : most_registers_for(threads_that_ptxas_provides_for(kernel).value_or(1));
+  return ptx::registers_of_widest_instruction(kernel) > most;
 }
 
 std::optional<std::string> first_problem(const ptx::Module& module) {
@@ -114,7 +122,19 @@ Outcome<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& source,
     return invalid_ptx(unreadable.value_or(source.name + ", " + *objections));
   if (!module || (unreadable && !objections))
     return unsupported("cannot read the PTX: " + *unreadable, Status::InvalidPtx);
+  if (const auto fits = check_register_bounds(**module, options.assembler_options); !fits)
+    return invalid_ptx(to_string(fits.error()));
   return *std::move(module);
+}
+
+Result<void> check_register_bounds(const ptx::Module& module, std::string_view assembler_options) {
+  for (const ptx::Function& kernel : module.functions) {
+    if (!kernel.is_kernel || !may_lack_registers(kernel)) continue;
+    const Result<std::string> cubin = assemble_kernel(module, assembler_options, kernel.name);
+    if (!cubin && cubin.error().message.find("register") != std::string::npos)
+      return Error{ErrorKind::BadInput, SourcePos{module.name, kernel.line, 1}, cubin.error().message};
+  }
+  return {};
 }
 
 Outcome<> LinkSymbols::add(const std::string& name, Known symbol) {

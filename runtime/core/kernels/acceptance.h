@@ -36,4 +36,8 @@ class LinkSymbols {
 // Of the result of a link.
 Outcome<> accept_linked(const ptx::Module& module);
 
+// Fails if ptxas cannot fit an instruction into the registers that a kernel's directives leave. It finds that
+// only while it generates code, which is slow, so it is asked only about kernels that come near.
+Result<void> check_register_bounds(const ptx::Module& module, std::string_view assembler_options);
+
 }  // namespace ptxemu::runtime

@@ -42,6 +42,7 @@ int max_threads_per_block(const LoadedKernel& kernel) {
 int max_dynamic_shared_bytes(const LoadedKernel& kernel) {
   const int chosen = kernel.function->max_dynamic_shared_bytes;
   if (chosen != Function::kUnset) return chosen;
+  if (kernel.function->module->is_direct()) return std::max(0, opt_in_dynamic_shared_bytes(kernel));
   return std::max(0, static_cast<int>(kSharedBytesPerBlock - kernel.code->static_shared_bytes));
 }
 

@@ -81,8 +81,7 @@ Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
 Outcome<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config) {
   apply_directives(*kernel.code->function, config.grid, config.block);
   Outcome<> fits = check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
-  if (fits) fits = settle_shape(kernel, config);
-  return fits ? check_registers(kernel, config.block) : fits;
+  return fits ? settle_shape(kernel, config) : fits;
 }
 
 int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config) {

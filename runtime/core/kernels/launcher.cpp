@@ -71,13 +71,16 @@ Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& reque
                       .arguments = std::move(*arguments),
                       .call = request.call,
                       .cluster = request.cluster,
-                      .cooperative = request.cooperative};
+                      .cooperative = request.cooperative,
+                      .stack_limit_bytes = Device::stack_limit_bytes()};
   if (auto fits = settle_launch(*kernel, config); !fits) {
     Failure failure = fits.error();
     if (!is_within_limits(request.grid, request.block)) failure.status = request.bad_size;
     return failure;
   }
-  if (auto fits = settle_stack(*kernel, Device::stack_limit_bytes(), config); !fits) return fits.error();
+  if (auto fits = request.is_for_graph ? Outcome<>{} : check_registers(*kernel, config.block); !fits)
+    return fits.error();
+  if (auto fits = settle_stack(*kernel, config); !fits) return fits.error();
   if (config.stack_limit_bytes > Device::stack_limit_bytes())
     Device::set_stack_limit_bytes(config.stack_limit_bytes);
   return KernelAction{std::move(*kernel), std::move(config), request.handle, request.hints};

@@ -23,6 +23,7 @@ struct LaunchRequest {
   bool may_start_early = false;            // a programmatic dependent launch
   const DriverContext* context = nullptr;  // if not the current one
   Hints hints;
+  bool is_for_graph = false;  // whose instantiation checks the registers
   Status bad_size =
       Status::InvalidValue;  // CUDA 12 has another error for a grid or block that no kernel may have
 };
@@ -32,7 +33,7 @@ struct RefusedLaunch {
   EntryId unseen = EntryId::None;  // an api-error, to withdraw if the program is told of the failure
 };
 
-// Checks a launch, for a graph's node.
+// Checks a launch.
 Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& request);
 // Checks a launch, and queues it.
 Result<void, RefusedLaunch> launch(Device& device, Stream& stream, const LaunchRequest& request);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "frontend/call_rules.h"
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "frontend/rules.h"
@@ -72,10 +73,15 @@ Outcome<std::shared_ptr<Module>> Module::from_file(const std::string& path, JitO
 
 Result<std::shared_ptr<Module>> Module::direct(std::shared_ptr<const ptx::Module> source,
                                                std::string assembler_options, Notes notes) {
-  if (auto kept = ptx::check_rules(*source); !kept) return kept.error();
+  Result<void> kept = ptx::check_rules(*source);
+  if (kept) kept = ptx::check_calls(*source, false);
+  if (kept) kept = check_register_bounds(*source, assembler_options);
+  if (!kept) return kept.error();
   if (std::string remark = remark_on_target(ptx::target_of(*source)); !remark.empty())
     notes(std::move(remark));
   auto module = std::make_shared<Module>();
+  module->is_direct_ = true;
+  module->launch_graph_ = std::make_unique<LaunchGraph>(source);
   module->figures_ =
       std::make_unique<FigureSource>(std::move(source), std::move(assembler_options), "", std::move(notes));
   return module;
@@ -125,6 +131,7 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
   if (!path_.empty()) note_sources(**module, path_);
   if (!linked->remark.empty()) notes_(std::move(linked->remark));
   assembler_options_ = linked->assembler_options + (linked->is_compiled ? "" : options_.assembler_options);
+  launch_graph_ = std::make_unique<LaunchGraph>(*module);
   figures_ =
       std::make_unique<FigureSource>(*module, assembler_options_, std::move(linked->machine_code), notes_);
   return module;
@@ -172,6 +179,19 @@ Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const Ho
   return loaded_[context] = *std::move(loaded);
 }
 
+const DriverContext* Module::home() {
+  const DriverContext* current = &DriverContexts::current_or_primary();
+  const std::lock_guard lock(mutex_);
+  return loaded_.empty() || loaded_.contains(current) ? current : loaded_.begin()->first;
+}
+
+std::shared_ptr<Function> Module::function(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Function> function = functions_[name].lock();
+  if (!function) functions_[name] = function = std::make_shared<Function>(shared_from_this(), name);
+  return function;
+}
+
 void Module::unload_ended() {
   const std::lock_guard lock(mutex_);
   std::erase_if(loaded_, [](const auto& entry) { return has_ended(entry.first); });
@@ -196,11 +216,8 @@ Function* ModuleRegistry::add_function(const std::shared_ptr<Module>& module, co
                                        const void* host_stub) {
   const std::lock_guard lock(mutex_);
   Members& members = members_[module.get()];
-  std::shared_ptr<Function>& function = members.functions[name];
-  if (!function) {
-    function = std::make_shared<Function>(module, name);
-    members.handles.push_back(functions_.add(function));
-  }
+  const std::shared_ptr<Function> function = module->function(name);
+  if (!functions_.find(function.get())) members.handles.push_back(functions_.add(function));
   // Each file that instantiates a template registers the one stub that the linker kept.
   if (host_stub != nullptr && !functions_.find(host_stub)) {
     functions_.add_as(host_stub, function);
@@ -210,7 +227,7 @@ Function* ModuleRegistry::add_function(const std::shared_ptr<Module>& module, co
 }
 
 void* ModuleRegistry::bind(const std::shared_ptr<Function>& function, const DriverContext* context) {
-  if (context == DriverContexts::get().primary()) return function.get();
+  if (DriverContexts::get().owner(function->module.get()) != nullptr) return function.get();
   const std::lock_guard lock(mutex_);
   Members& members = members_[function->module.get()];
   std::shared_ptr<Binding>& binding = members.bindings[{function.get(), context}];

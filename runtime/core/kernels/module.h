@@ -14,17 +14,19 @@
 #include "runtime/core/handle_table.h"
 #include "runtime/core/kernels/figures.h"
 #include "runtime/core/kernels/jit_options.h"
+#include "runtime/core/kernels/launch_graph.h"
 #include "runtime/core/status.h"
 
 namespace ptxemu::runtime {
 
 struct DriverContext;
+struct Function;
 
 Failure failure_to_find_ptx(const Error& error);
 Outcome<std::string> read_image(const std::string& path);
 
 // Safe from any thread.
-class Module {
+class Module : public std::enable_shared_from_this<Module> {
  public:
   // `image` is nvcc's fatbin wrapper, which stays where it is until forget_image().
   static std::shared_ptr<Module> embedded(const void* image, Notes notes);
@@ -42,9 +44,14 @@ class Module {
   // one meant is `context`, or else the current one.
   Outcome<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call,
                                               const DriverContext* context = nullptr);
-  void unload_ended();                           // from the contexts that have
-  std::atomic<bool> is_library = false;          // so cuModuleUnload may not unload it
-  FigureSource& figures() { return *figures_; }  // once it has been loaded
+  // The current context if it is loaded there or nowhere, and else one in which it is.
+  const DriverContext* home();
+  std::shared_ptr<Function> function(const std::string& name);  // the same one, while anybody holds it
+  void unload_ended();                                          // from the contexts that have
+  std::atomic<bool> is_library = false;                         // so cuModuleUnload may not unload it
+  FigureSource& figures() { return *figures_; }                 // once it has been loaded
+  LaunchGraph& launch_graph() { return *launch_graph_; }        // likewise
+  bool is_direct() const { return is_direct_; }
 
   // For a module that has no host program, and that its owner loads. It fails if the PTX breaks a rule.
   static Result<std::shared_ptr<Module>> direct(std::shared_ptr<const ptx::Module> source,
@@ -60,10 +67,13 @@ class Module {
   std::string path_;
   std::vector<PtxSource> sources_;  // until they are parsed
   bool is_text_ = false;            // as opposed to code that nvcc has packed
+  bool is_direct_ = false;
   JitOptions options_;
   Notes notes_;
   std::string assembler_options_;
   std::unique_ptr<FigureSource> figures_;
+  std::unique_ptr<LaunchGraph> launch_graph_;
+  std::map<std::string, std::weak_ptr<Function>> functions_;
   std::optional<Outcome<std::shared_ptr<const ptx::Module>>> parsed_;
   std::map<const DriverContext*, std::shared_ptr<LoadedModule>> loaded_;
   std::vector<std::shared_ptr<LoadedModule>> sharing_managed_;  // the end of any would release those
@@ -108,7 +118,7 @@ class ModuleRegistry {
     return functions_.find(handle_or_stub);
   }
 
-  // A handle that stands for the function in one context only. The primary one shares the kernel's own.
+  // A handle that stands for the function in one context only.
   void* bind(const std::shared_ptr<Function>& function, const DriverContext* context);
   const DriverContext* context_of(const void* handle) const;  // null unless it is such a one
 
@@ -120,7 +130,6 @@ class ModuleRegistry {
     const DriverContext* context;
   };
   struct Members {
-    std::map<std::string, std::shared_ptr<Function>> functions;
     std::vector<const void*> handles;
     std::map<std::pair<const Function*, const DriverContext*>, std::shared_ptr<Binding>> bindings;
   };

@@ -4,8 +4,9 @@
 
 namespace ptxemu::runtime {
 
-// Gives a launch its stack. As on a device, cudaLimitStackSize grows for good to hold what the kernel is
-// known to need, so only recursion and alloca can overflow it.
-Outcome<> settle_stack(const LoadedKernel& kernel, uint64_t limit_bytes, LaunchConfig& config);
+// Gives a launch its stack, and the figures of the kernels that it may launch in turn. As on a device, the
+// limit that `config` comes with grows to hold what they all are known to need, so only recursion and alloca
+// can overflow it.
+Outcome<> settle_stack(const LoadedKernel& kernel, LaunchConfig& config);
 
 }  // namespace ptxemu::runtime

@@ -1,8 +1,10 @@
 #include "runtime/cudart/graph/api.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
-#include "runtime/core/host_call.h"
+#include "runtime/core/host_findings.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -15,15 +17,15 @@ Outcome<NodeContent> describe_again(ApiCall& call, const Node& node, const Descr
 
 }  // namespace
 
-cudaError_t graphs_api(const char* name, const std::function<Outcome<>(ApiCall&)>& body) {
-  const OuterCall outer(name);
+cudaError_t graphs_api(ApiName name, const std::function<Outcome<>(ApiCall&)>& body) {
+  const OuterCall outer(name.text);
   return run_api(name, ApiCall::Needs::Device, [&](ApiCall& call) {
     const std::lock_guard lock(call.device().graph_mutex());
     return body(call);
   });
 }
 
-cudaError_t graph_api(const char* name, cudaGraph_t graph,
+cudaError_t graph_api(ApiName name, cudaGraph_t graph,
                       const std::function<Outcome<>(ApiCall&, Graph&)>& body) {
   return graphs_api(name, [&](ApiCall& call) {
     Graph* found = Graph::find(graph);
@@ -31,7 +33,7 @@ cudaError_t graph_api(const char* name, cudaGraph_t graph,
   });
 }
 
-cudaError_t node_api(const char* name, cudaGraphNode_t node,
+cudaError_t node_api(ApiName name, cudaGraphNode_t node,
                      const std::function<Outcome<>(ApiCall&, Node&)>& body) {
   return graphs_api(name, [&](ApiCall& call) {
     Node* found = Node::find(node);
@@ -39,7 +41,7 @@ cudaError_t node_api(const char* name, cudaGraphNode_t node,
   });
 }
 
-cudaError_t exec_node_api(const char* name, cudaGraphExec_t executable, cudaGraphNode_t node,
+cudaError_t exec_node_api(ApiName name, cudaGraphExec_t executable, cudaGraphNode_t node,
                           const std::function<Outcome<>(ApiCall&, Executable&, Node&)>& body) {
   return node_api(name, node, [&](ApiCall& call, Node& original) {
     const auto found = call.device().executables().find(executable);
@@ -69,7 +71,24 @@ cudaGraphNodeType type_of(const Node& node) {
   return kByAction[node.content.action.index()];
 }
 
-cudaError_t add_node(const char* name, const NewNode& place, const Describe& describe) {
+Outcome<> check_registers(ApiCall& call, const Action& action) {
+  if (const auto* launch = std::get_if<KernelAction>(&action)) {
+    Outcome<> fits = check_registers(launch->kernel, launch->config.block);
+    if (!fits) {
+      call.device().log().note(fmt::format("a graph cannot run {}: {}",
+                                           kernel_title(launch->kernel.function->name), fits.error().reason));
+    }
+    return fits;
+  }
+  for (const auto& graph : graphs_in(action)) {
+    for (const auto& node : graph->nodes()) {
+      if (auto fits = check_registers(call, node->content.action); !fits) return fits;
+    }
+  }
+  return {};
+}
+
+cudaError_t add_node(ApiName name, const NewNode& place, const Describe& describe) {
   return graph_api(name, place.graph, [&](ApiCall& call, Graph& graph) -> Outcome<> {
     const auto edges = edges_to(place.dependencies, place.edge_data, place.count);
     if (place.handle == nullptr || !edges || !graph.check_dependencies(*edges)) return invalid_value();
@@ -81,7 +100,7 @@ cudaError_t add_node(const char* name, const NewNode& place, const Describe& des
   });
 }
 
-cudaError_t set_node(const char* name, cudaGraphNode_t handle, const Describe& describe) {
+cudaError_t set_node(ApiName name, cudaGraphNode_t handle, const Describe& describe) {
   return node_api(name, handle, [&](ApiCall& call, Node& node) -> Outcome<> {
     auto content = describe_again(call, node, describe);
     if (!content) return content.error();
@@ -90,12 +109,13 @@ cudaError_t set_node(const char* name, cudaGraphNode_t handle, const Describe& d
   });
 }
 
-cudaError_t set_exec_node(const char* name, cudaGraphExec_t handle, cudaGraphNode_t node,
+cudaError_t set_exec_node(ApiName name, cudaGraphExec_t handle, cudaGraphNode_t node,
                           const Describe& describe) {
   return exec_node_api(name, handle, node,
                        [&](ApiCall& call, Executable& executable, Node& copy) -> Outcome<> {
                          auto content = describe_again(call, copy, describe);
                          if (!content) return content.error();
+                         if (auto fits = check_registers(call, content->action); !fits) return fits;
                          return executable.set_content(copy, *std::move(content), call.memory());
                        });
 }

@@ -9,18 +9,18 @@
 namespace ptxemu::runtime {
 
 // These hold the graphs' mutex while `body` runs, and find the handle's object for it.
-cudaError_t graphs_api(const char* name, const std::function<Outcome<>(ApiCall&)>& body);
-cudaError_t graph_api(const char* name, cudaGraph_t graph,
+cudaError_t graphs_api(ApiName name, const std::function<Outcome<>(ApiCall&)>& body);
+cudaError_t graph_api(ApiName name, cudaGraph_t graph,
                       const std::function<Outcome<>(ApiCall&, Graph&)>& body);
-cudaError_t node_api(const char* name, cudaGraphNode_t node,
+cudaError_t node_api(ApiName name, cudaGraphNode_t node,
                      const std::function<Outcome<>(ApiCall&, Node&)>& body);
 // `body` gets the executable's own copy of the node.
-cudaError_t exec_node_api(const char* name, cudaGraphExec_t executable, cudaGraphNode_t node,
+cudaError_t exec_node_api(ApiName name, cudaGraphExec_t executable, cudaGraphNode_t node,
                           const std::function<Outcome<>(ApiCall&, Executable&, Node&)>& body);
 
 // For a node of one kind.
 template <class A>
-cudaError_t action_api(const char* name, cudaGraphNode_t handle, const auto& body) {
+cudaError_t action_api(ApiName name, cudaGraphNode_t handle, const auto& body) {
   return node_api(name, handle, [&](ApiCall& call, Node& node) -> Outcome<> {
     A* action = node.action<A>();
     if (action == nullptr) return invalid_value();
@@ -39,6 +39,10 @@ Outcome<Edges> edges_to(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* d
 inline cudaGraphEdgeData edge_data_of(EdgeKind kind) { return {kind.from_port, kind.to_port, kind.type}; }
 cudaGraphNodeType type_of(const Node& node);
 
+// A graph may hold a kernel whose block needs too many registers, and an executable may not. This looks into
+// nested graphs too.
+Outcome<> check_registers(ApiCall& call, const Action& action);
+
 // Says what a node is to do. It is given the graph, and the node unless that is new.
 using Describe = std::function<Outcome<NodeContent>(ApiCall&, Graph&, const Node*)>;
 
@@ -52,9 +56,9 @@ struct NewNode {
 };
 
 // Every kind of node can be added, changed, and changed in an executable.
-cudaError_t add_node(const char* name, const NewNode& place, const Describe& describe);
-cudaError_t set_node(const char* name, cudaGraphNode_t node, const Describe& describe);
-cudaError_t set_exec_node(const char* name, cudaGraphExec_t executable, cudaGraphNode_t node,
+cudaError_t add_node(ApiName name, const NewNode& place, const Describe& describe);
+cudaError_t set_node(ApiName name, cudaGraphNode_t node, const Describe& describe);
+cudaError_t set_exec_node(ApiName name, cudaGraphExec_t executable, cudaGraphNode_t node,
                           const Describe& describe);
 
 // The descriptions that cudaGraphNodeParams can hold and that have files of their own. Null is an error.

@@ -12,7 +12,7 @@ struct LentFrontier {
   std::vector<cudaGraphEdgeData> data;
 };
 
-cudaError_t capture_api(const char* name, cudaStream_t handle, const auto& body) {
+cudaError_t capture_api(ApiName name, cudaStream_t handle, const auto& body) {
   return stream_api(name, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
     const std::lock_guard lock(call.device().graph_mutex());
     return body(call.device(), stream);

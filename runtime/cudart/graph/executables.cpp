@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kFlags = cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUpload |
                             cudaGraphInstantiateFlagDeviceLaunch | cudaGraphInstantiateFlagUseNodePriority;
 
-cudaError_t executable_api(const char* name, cudaGraphExec_t handle, const auto& body) {
+cudaError_t executable_api(ApiName name, cudaGraphExec_t handle, const auto& body) {
   return graphs_api(name, [&](ApiCall& call) -> Outcome<> {
     const auto executable = call.device().executables().find(handle);
     if (!executable) return invalid_value();
@@ -29,6 +29,9 @@ Outcome<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
     if (const Memset* memset = node.action<Memset>(); memset != nullptr && allowed)
       allowed = check_memset(call.device(), *memset);
   });
+  for (const auto& node : graph.nodes()) {
+    if (allowed) allowed = check_registers(call, node->content.action);
+  }
   if (!allowed) return allowed;
   const uint64_t flags = parameters.flags;
   const bool frees = (flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
@@ -92,6 +95,12 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t handle, cudaGraph_t graph,
   return executable_api(__func__, handle, [&](ApiCall& call, Executable& executable) -> Outcome<> {
     const Graph* newer = Graph::find(graph);
     if (newer == nullptr || info == nullptr) return invalid_value();
+    for (const auto& node : newer->nodes()) {
+      if (auto fits = check_registers(call, node->content.action); !fits) {
+        *info = {cudaGraphExecUpdateError, handle_of(node.get())};
+        return fits;
+      }
+    }
     const UpdateResult result = executable.update(*newer, call.memory());
     *info = {static_cast<cudaGraphExecUpdateResult>(result.mismatch), handle_of(result.node),
              handle_of(result.dependency)};

@@ -66,6 +66,7 @@ Describe ptxemu::runtime::describe_kernel(const cudaKernelNodeParams* parameters
     request.dynamic_shared_bytes = parameters->sharedMemBytes;
     request.arguments = parameters->kernelParams;
     request.call = call.record();
+    request.is_for_graph = true;
     if (parameters->extra != nullptr) {
       const auto packed = packed_arguments(parameters->extra);
       if (!packed || parameters->kernelParams != nullptr) return invalid_value();

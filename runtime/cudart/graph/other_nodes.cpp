@@ -35,7 +35,7 @@ Describe describe_event(cudaEvent_t handle) {
 }
 
 template <class EventAction>
-cudaError_t get_event(const char* name, cudaGraphNode_t node, cudaEvent_t* event) {
+cudaError_t get_event(ApiName name, cudaGraphNode_t node, cudaEvent_t* event) {
   return action_api<EventAction>(name, node, [&](ApiCall&, Node&, EventAction& action) {
     return give(event, reinterpret_cast<cudaEvent_t>(action.event.get()));
   });
@@ -248,7 +248,7 @@ cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNod
 
 cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                     const cudaGraphNode_t* dependencies, size_t count, void* pointer) {
-  return add_node(__func__, {node, graph, dependencies, count}, describe_free(pointer));
+  return add_node(moves_or_frees(__func__), {node, graph, dependencies, count}, describe_free(pointer));
 }
 
 cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* pointer) {

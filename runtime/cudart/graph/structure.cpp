@@ -24,7 +24,7 @@ Outcome<> give_nodes(const Edges& edges, cudaGraphNode_t* nodes, cudaGraphEdgeDa
   return give(count, std::min(*count, edges.size()));
 }
 
-cudaError_t change_edges(const char* name, cudaGraph_t handle, const cudaGraphNode_t* from,
+cudaError_t change_edges(ApiName name, cudaGraph_t handle, const cudaGraphNode_t* from,
                          const cudaGraphNode_t* to, const cudaGraphEdgeData* data, size_t count,
                          Outcome<> (Graph::*change)(Node&, Node&, EdgeKind)) {
   return graph_api(name, handle, [&](ApiCall&, Graph& graph) {

@@ -108,11 +108,11 @@ Describe ptxemu::runtime::describe_memset(const cudaMemsetParams* given) {
 cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* dependencies, size_t count,
                                    const cudaMemcpy3DParms* parameters) {
-  return add_node(__func__, {node, graph, dependencies, count}, describe_copy(parameters));
+  return add_node(moves_or_frees(__func__), {node, graph, dependencies, count}, describe_copy(parameters));
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms* parameters) {
-  return set_node(__func__, node, describe_copy(parameters));
+  return set_node(moves_or_frees(__func__), node, describe_copy(parameters));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
@@ -130,12 +130,13 @@ cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t handle, cudaMemcpy3DPar
 cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
                                      const cudaGraphNode_t* dependencies, size_t count, void* to,
                                      const void* from, size_t bytes, cudaMemcpyKind kind) {
-  return add_node(__func__, {node, graph, dependencies, count}, describe_1d(to, from, bytes, kind));
+  return add_node(moves_or_frees(__func__), {node, graph, dependencies, count},
+                  describe_1d(to, from, bytes, kind));
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* to, const void* from, size_t bytes,
                                            cudaMemcpyKind kind) {
-  return set_node(__func__, node, describe_1d(to, from, bytes, kind));
+  return set_node(moves_or_frees(__func__), node, describe_1d(to, from, bytes, kind));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t executable, cudaGraphNode_t node, void* to,
@@ -147,13 +148,13 @@ cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t gr
                                            const cudaGraphNode_t* dependencies, size_t count,
                                            const void* symbol, const void* from, size_t bytes, size_t offset,
                                            cudaMemcpyKind kind) {
-  return add_node(__func__, {node, graph, dependencies, count},
+  return add_node(moves_or_frees(__func__), {node, graph, dependencies, count},
                   describe_to_symbol(symbol, from, bytes, offset, kind));
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void* symbol, const void* from,
                                                  size_t bytes, size_t offset, cudaMemcpyKind kind) {
-  return set_node(__func__, node, describe_to_symbol(symbol, from, bytes, offset, kind));
+  return set_node(moves_or_frees(__func__), node, describe_to_symbol(symbol, from, bytes, offset, kind));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t executable, cudaGraphNode_t node,
@@ -166,13 +167,13 @@ cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t* node, cudaGraph_t 
                                              const cudaGraphNode_t* dependencies, size_t count, void* to,
                                              const void* symbol, size_t bytes, size_t offset,
                                              cudaMemcpyKind kind) {
-  return add_node(__func__, {node, graph, dependencies, count},
+  return add_node(moves_or_frees(__func__), {node, graph, dependencies, count},
                   describe_from_symbol(to, symbol, bytes, offset, kind));
 }
 
 cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void* to, const void* symbol,
                                                    size_t bytes, size_t offset, cudaMemcpyKind kind) {
-  return set_node(__func__, node, describe_from_symbol(to, symbol, bytes, offset, kind));
+  return set_node(moves_or_frees(__func__), node, describe_from_symbol(to, symbol, bytes, offset, kind));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t executable, cudaGraphNode_t node,
@@ -184,11 +185,11 @@ cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t executabl
 cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* dependencies, size_t count,
                                    const cudaMemsetParams* parameters) {
-  return add_node(__func__, {node, graph, dependencies, count}, describe_memset(parameters));
+  return add_node(moves_or_frees(__func__), {node, graph, dependencies, count}, describe_memset(parameters));
 }
 
 cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams* parameters) {
-  return set_node(__func__, node, describe_memset(parameters));
+  return set_node(moves_or_frees(__func__), node, describe_memset(parameters));
 }
 
 cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,

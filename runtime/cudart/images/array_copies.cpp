@@ -45,7 +45,7 @@ Outcome<Strided> place_of(ApiCall& call, const Side& side, const Extent& extent,
 
 cudaError_t copy_flat(const char* name, const Side& to, const Side& from, const Extent& extent, Rows rows,
                       cudaMemcpyKind kind, Ordering ordering) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(name), [&](ApiCall& call) -> Outcome<> {
     const bool to_host = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyHostToHost;
     const bool from_host = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyHostToHost;
     if (is_empty(extent)) return {};
@@ -205,7 +205,7 @@ cudaError_t cudaMemcpyArrayToArray(cudaArray_t to, size_t to_byte, size_t to_row
 
 cudaError_t cudaMemcpy3DBatchAsync(size_t count, cudaMemcpy3DBatchOp* copies, unsigned long long flags,
                                    cudaStream_t stream) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(__func__), [&](ApiCall& call) -> Outcome<> {
     if (count == 0 || copies == nullptr || flags != 0 || stream == nullptr || stream == cudaStreamLegacy)
       return invalid_value();
     for (const cudaMemcpy3DBatchOp& copy : std::span(copies, count)) {

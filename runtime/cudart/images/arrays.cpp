@@ -7,7 +7,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 template <class Handle>
-cudaError_t allocate_array(const char* name, Handle* out, const cudaChannelFormatDesc* channels,
+cudaError_t allocate_array(ApiName name, Handle* out, const cudaChannelFormatDesc* channels,
                            const cudaExtent& size, unsigned flags, unsigned levels) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     if (out == nullptr || channels == nullptr) return invalid_value();
@@ -20,7 +20,7 @@ cudaError_t allocate_array(const char* name, Handle* out, const cudaChannelForma
   });
 }
 
-cudaError_t ask_array(const char* name, const void* handle, const auto& answer) {
+cudaError_t ask_array(ApiName name, const void* handle, const auto& answer) {
   return device_api(name, [&](ApiCall& call) -> Outcome<> {
     const auto array = images().array(handle, call.record());
     if (!array) return array.error();
@@ -29,7 +29,7 @@ cudaError_t ask_array(const char* name, const void* handle, const auto& answer) 
 }
 
 // For what only planar, sparse or deferred arrays have. None of those can be made.
-cudaError_t refuse_question(const char* name, const void* handle) {
+cudaError_t refuse_question(ApiName name, const void* handle) {
   return ask_array(name, handle, [](const ArrayRequest&) { return invalid_value(); });
 }
 
@@ -61,13 +61,13 @@ cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array, cudaMipmappedArray_co
 }
 
 cudaError_t cudaFreeArray(cudaArray_t array) {
-  return sized_api(__func__, array == nullptr, [&](ApiCall& call) {
+  return sized_api(moves_or_frees(__func__), array == nullptr, [&](ApiCall& call) {
     return array == nullptr ? Outcome<>{} : images().free_array(array, call.record());
   });
 }
 
 cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) {
-  return sized_api(__func__, mipmap == nullptr, [&](ApiCall& call) {
+  return sized_api(moves_or_frees(__func__), mipmap == nullptr, [&](ApiCall& call) {
     return mipmap == nullptr ? Outcome<>{} : images().free_mipmap(mipmap, call.record());
   });
 }

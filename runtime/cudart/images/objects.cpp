@@ -188,7 +188,7 @@ Outcome<> create(ApiCall& call, unsigned long long* out, const Descriptor& descr
   return give(out, *handle);
 }
 
-cudaError_t destroy(const char* name, uint64_t handle, Tag tag) {
+cudaError_t destroy(ApiName name, uint64_t handle, Tag tag) {
   return device_api(name, unsafe([&](ApiCall& call) {
                       images().destroy_object(handle, tag, call.record());
                       return Outcome<>{};
@@ -196,7 +196,7 @@ cudaError_t destroy(const char* name, uint64_t handle, Tag tag) {
 }
 
 template <class Part>
-cudaError_t recall(const char* name, Part* out, uint64_t handle, Tag tag, Part Request::*part) {
+cudaError_t recall(ApiName name, Part* out, uint64_t handle, Tag tag, Part Request::*part) {
   return device_api(name, [&](ApiCall&) -> Outcome<> {
     const auto object = images().object(handle, tag);
     if (!object) return invalid_value();

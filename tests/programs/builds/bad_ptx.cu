@@ -144,10 +144,53 @@ void symbols() {
   load("two kernels of one name", header() + kernel("") + kernel(""));
 }
 
+// The driver's compiler finds these only once it generates code.
+void calls() {
+  for (const std::string type : {"pred", "b8", "s8", "u16", "f16", "v2 .u16"}) {
+    const std::string call = kernel(".reg ." + type + " x; call f, (x);");
+    load(("a ." + type + " parameter").c_str(), header() + ".func f(.reg ." + type + " y) { ret; }\n" + call);
+  }
+  const std::string narrow = ".func (.param .u8 y) f() { ret; }\n";
+  load("a .u8 result", header() + narrow + kernel(".param .u8 x; call (x), f;"));
+  load("  unused", header() + narrow + kernel(""));
+  load("  with its address taken", header() + narrow + kernel("mov.u64 e, f; st.u64 [d], e;"));
+  load("a .u8 array",
+       header() + ".func f(.param .u8 y[2]) { ret; }\n" + kernel(".param .u8 x[2]; call f, (x);"));
+  load("a .u16 prototype", header() + kernel("q: .callprototype _(.reg .u16 _); call d, (h), q;"));
+  load("  unused", header() + kernel("q: .callprototype _(.reg .u16 _);"));
+  load("a prototype with two results",
+       header() + kernel("q: .callprototype (.reg .b32 _, .reg .b32 _) _(); call (r, s), d, q;"));
+
+  const std::string two = header() + ".func (.reg .b32 x, .reg .b32 y) g() { ret; }\n";
+  load("two results", two + kernel("call (r, s), g;"));
+  load("  and a .u8 one", two + narrow + kernel(".param .u8 x; call (x), f;"));
+  load("  and recursion", two + ".func f() { call f; ret; }\n" + kernel("call f;"));
+  load("  and unused recursion", two + ".func f() { call f; ret; }\n" + kernel(""));
+  load("  and a call by address", two + kernel("q: .callprototype _(); call d, q;"));
+  load("  and an address", two + ".func f() { ret; }\n" + kernel("mov.u64 e, f; st.u64 [d], e;"));
+  load("  and malloc",
+       two + ".extern .func (.param .b64 y) malloc(.param .b64 x);\n" + kernel("call (e), malloc, (d);"));
+}
+
+void registers() {
+  std::string multiply = ".reg .f32 a<128>; wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {a0";
+  for (int i = 1; i < 128; ++i) multiply += ", a" + std::to_string(i);
+  multiply += "}, d, d, 1, 1, 1, 0, 0; st.f32 [d], a0;";
+  for (const char* bound : {".maxntid 384", ".maxntid 512", ".maxnreg 152", ".maxnreg 160"})
+    load((std::string("wgmma with ") + bound).c_str(), header("8.0", "sm_90a") + kernel(multiply, bound));
+  for (const char* bound : {".maxnreg 64", ".maxnreg 168"}) {
+    load((std::string("setmaxnreg.dec with ") + bound).c_str(),
+         header("8.0", "sm_90a") + kernel("setmaxnreg.dec.sync.aligned.u32 128; st.u64 [d], d;", bound));
+  }
+}
+
 int main() {
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   cudaFree(nullptr);
   headers();
   instructions();
   limits();
   symbols();
+  registers();
+  calls();
 }
