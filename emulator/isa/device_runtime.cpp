@@ -1,5 +1,7 @@
 // The CUDA runtime as a kernel calls it, for dynamic parallelism. See "CUDA Dynamic Parallelism" in the
 // programming guide; child_work.h says when the work is done.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -8,6 +10,7 @@
 #include "emulator/machine/exec/child_work.h"
 #include "emulator/machine/memory/device_heap.h"
 #include "emulator/model/occupancy.h"
+#include "support/text.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -125,16 +128,34 @@ ChildKernel figures_of(const Caller& caller, const Program& program) {
               kSharedBytesPerBlock - std::min(program.shared.dynamic.packed_offset, kSharedBytesPerBlock)};
 }
 
-// Unlike the host's, this has one error for too many threads, registers and shared bytes.
-Code check(const Caller& caller, const Launch& launch) {
-  if (!launch.program) return kInvalidFunction;
+std::string why_refused(const Caller& caller, const Launch& launch) {
   const LaunchConfig& config = launch.config;
   const ChildKernel figures = figures_of(caller, *launch.program);
   const Dim3 bound = size_in_directive(*launch.program->kernel().function, "maxntid").value_or(kMaxBlock);
-  const bool fits = is_within_limits(config.grid, config.block) && config.block.count() <= bound.count() &&
-                    config.block.count() <= most_threads_for(figures.registers) &&
-                    config.dynamic_shared_bytes <= figures.max_dynamic_shared_bytes;
-  return fits ? kSuccess : kInvalidConfiguration;
+  const uint64_t threads = config.block.count();
+  if (!is_within_limits(config.grid, config.block))
+    return fmt::format("no kernel can have a grid of {} and a block of {}", config.grid, config.block);
+  if (threads > bound.count())
+    return fmt::format("the block has {} threads, and __launch_bounds__ allows {}", threads, bound.count());
+  if (const uint32_t most = most_threads_for(figures.registers); threads > most)
+    return fmt::format("the block has {} threads, and at {} registers each only {} fit", threads,
+                       figures.registers, most);
+  if (config.dynamic_shared_bytes <= figures.max_dynamic_shared_bytes) return "";
+  return fmt::format("it asks for {} bytes of dynamic shared memory, and the kernel may have {}",
+                     config.dynamic_shared_bytes, figures.max_dynamic_shared_bytes);
+}
+
+// Unlike the host, a kernel gets one error for all of those. It warns, since few kernels look.
+Code check(const Caller& caller, const Launch& launch) {
+  if (!launch.program) return kInvalidFunction;
+  const std::string why = why_refused(caller, launch);
+  if (why.empty()) return kSuccess;
+  caller.warp().cta().report_misuse(
+      {{caller.warp().site(caller.op()), caller.lane()},
+       Misuse::Kind::LibraryCall,
+       fmt::format("the launch of {} failed with cudaErrorInvalidConfiguration: {}",
+                   bare_name(demangle(launch.program->kernel().function->name)), why)});
+  return kInvalidConfiguration;
 }
 
 // From the kernel, the grid, the block and the shared bytes, which start at this argument.

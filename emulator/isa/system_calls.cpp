@@ -33,7 +33,7 @@ const Op* print(Warp& warp, const Op* op) {
     caller.answer(printed.arguments);
     if (printed.problem) {
       warp.cta().report_misuse({{warp.site(op), lane},
-                                Misuse::Kind::PrintFormat,
+                                Misuse::Kind::LibraryCall,
                                 std::move(printed.problem->message),
                                 std::move(printed.problem->hint)});
     }

@@ -94,9 +94,9 @@ struct BadSync : Incident {
   LaneMask callers;  // the lanes of which this is true, as it is of `lane`
 };
 
-// A rule of asynchronous copies, mbarriers, clusters or printf was broken.
+// A rule of asynchronous copies, mbarriers, clusters, printf or the device runtime was broken.
 struct Misuse : Incident {
-  enum class Kind : uint8_t { Barrier, EarlyReuse, Unwritten, Range, Alignment, TensorMap, PrintFormat };
+  enum class Kind : uint8_t { Barrier, EarlyReuse, Unwritten, Range, Alignment, TensorMap, LibraryCall };
 
   Kind kind = Kind::Barrier;
   std::string message;  // if there is an object, it follows "`subject` at byte N of `object`"

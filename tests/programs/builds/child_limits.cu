@@ -1,4 +1,5 @@
 // The registers and shared memory of kernels that a kernel launches, or asks about.
+// refusals: deliberate
 // nvcc: -rdc=true -lcuda
 #include "hungry.h"
 #include "show.h"

@@ -1,6 +1,7 @@
 // Kernels that launch kernels, allocate, and call virtual functions. What they print has one legal order.
 // The expected output is an H100's, but for the words, which are the manual's: under CUDA 13.0, a kernel's
 // cudaMemsetAsync succeeded there and left them zero.
+// refusals: deliberate
 // nvcc: -rdc=true
 #include <cstdint>
 #include <cstdio>
