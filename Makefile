@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
 
-.PHONY: all configure install package demo test-programs test test-threads test-gpu bench fuzz lint clean
+.PHONY: all configure install package demo test-programs test test-threads test-toolchains test-gpu bench fuzz lint clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
@@ -37,6 +37,10 @@ test: test-programs
 test-threads:
 	$(MAKE) test-programs BUILD=$(BUILD)/threads CMAKE_FLAGS="-DCMAKE_BUILD_TYPE=None -DPTXEMU_TSAN=ON"
 	scripts/test-threads $(BUILD)/threads --parallel $(JOBS)
+
+test-toolchains:
+	@scripts/install-dependencies --toolchains
+	scripts/test-toolchains $(BUILD)/toolchains --parallel $(JOBS)
 
 # Needs an NVIDIA GPU of compute capability 9.0.
 test-gpu: all

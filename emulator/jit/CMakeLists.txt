@@ -39,3 +39,5 @@ if(LLVM_FOUND)
   target_link_options(ptxemu-jit PRIVATE LINKER:--gc-sections,--as-needed,--strip-all)
   add_dependencies(ptxemu_jit ptxemu-jit)
 endif()
+target_compile_definitions(ptxemu_jit PRIVATE
+  PTXEMU_LLVM_VERSION="${LLVM_PACKAGE_VERSION}" PTXEMU_LLVM_MAJOR=$<IF:$<BOOL:${LLVM_FOUND}>,${LLVM_VERSION_MAJOR},0>)

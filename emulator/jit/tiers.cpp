@@ -65,7 +65,7 @@ class Unit {
     Result<Plan> plan = translate(program, routine, target);
     if (!plan) return fail(plan.error());
     plan_ = *std::move(plan);
-    cache_path_ = cache_path_for(plan_->text);
+    cache_path_ = cache_path_for("LLVM " PTXEMU_LLVM_VERSION "\n" + plan_->text);
     if (cache_path_.empty()) return;
     if (std::unique_ptr<Code> code = load_from_cache(cache_path_)) install(std::move(code));
   }
@@ -171,7 +171,9 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
     std::erase_if(specialisations_, [](const auto& entry) { return entry.second->is_stale(); });
     sweep_at_ = 2 * specialisations_.size() + 1;
   }
-  const Target target{context.config().block, context.policy.any()};
+  // LLVM 14 gives a masked vpternlog the wrong table. 19 is the first that is known not to.
+  const bool has_avx512 = PTXEMU_LLVM_MAJOR >= 19 && vectors_ == VectorIsa::Avx512;
+  const Target target{context.config().block, context.policy.any(), has_avx512};
   const auto [first, last] = specialisations_.equal_range(&context.program());
   auto found = std::find_if(first, last, [&](const auto& entry) {
     return !entry.second->is_stale() && entry.second->target() == target;

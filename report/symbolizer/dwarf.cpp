@@ -1,12 +1,25 @@
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
-#include <llvm/DebugInfo/DWARF/DWARFExpression.h>
 #include <llvm/Support/MemoryBuffer.h>
+
+#if __has_include(<llvm/DebugInfo/DWARF/LowLevel/DWARFExpression.h>)
+#include <llvm/DebugInfo/DWARF/LowLevel/DWARFExpression.h>
+#else
+#include <llvm/DebugInfo/DWARF/DWARFExpression.h>
+#endif
 
 #include "report/symbolizer/plugin.h"
 
 namespace {
 
 using llvm::DWARFFormValue;
+
+// 0 if the operation has no such operand.
+uint64_t operand_of(const llvm::DWARFExpression::Operation& step, unsigned index) {
+  const auto& encodings = step.getDescription().Op;
+  const bool exists =
+      index < std::size(encodings) && encodings[index] != llvm::DWARFExpression::Operation::SizeNA;
+  return exists ? step.getRawOperand(index) : 0;
+}
 
 void tell_location(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute,
                    ptxemu::DwarfVisitor& visitor) {
@@ -20,8 +33,8 @@ void tell_location(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute,
                                            address_bytes);
     for (auto step : expression) {
       if (step.isError()) return visitor.on_operation("?", 0, 0);
-      visitor.on_operation(llvm::dwarf::OperationEncodingString(step.getCode()), step.getRawOperand(0),
-                           step.getRawOperand(1));
+      visitor.on_operation(llvm::dwarf::OperationEncodingString(step.getCode()), operand_of(step, 0),
+                           operand_of(step, 1));
     }
   }
 }

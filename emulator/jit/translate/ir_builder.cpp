@@ -139,8 +139,9 @@ Ref IrBuilder::select(const Ref& condition, const Ref& a, const Ref& b) {
   const Ref x = splat(a, lanes);
   const Ref y = splat(b, lanes);
   const Ref chosen = define(x.kind, "select {}, {}, {}", condition, x, y);
-  // LLVM 14 moves an extension into a choice between two loads, and forgets to widen the condition.
-  return condition.is_vector() ? unary("freeze", chosen) : chosen;
+  // LLVM 14 moves an extension into a choice between two loads, and forgets to widen the condition. 19 is the
+  // first that is known not to.
+  return PTXEMU_LLVM_MAJOR < 19 && condition.is_vector() ? unary("freeze", chosen) : chosen;
 }
 
 Ref IrBuilder::unary(std::string_view opcode, const Ref& a) { return define(a.kind, "{} {}", opcode, a); }

@@ -165,9 +165,9 @@ Plan TraceletWriter::finish() {
   ir.give(kLeftByCall);
   ir.place(dispatch_);
   ir.branch_by(entry_, labels_);
-  // Not AVX-512, even where the host has it: LLVM 14 gives a masked vpternlog the wrong table.
   plan.text = ir.finish(std::array{context, entry_, registers_, scalars_, windows_},
-                        R"("target-cpu"="x86-64-v3" "target-features"="+fast-gather")");
+                        fmt::format(R"("target-cpu"="x86-64-v{}" "target-features"="+fast-gather")",
+                                    analysis.target.has_avx512 ? 4 : 3));
   return std::move(plan);
 }
 

@@ -11,6 +11,7 @@ namespace ptxemu::jit {
 struct Target {
   Dim3 block;
   bool has_shadows = false;  // memory may hold poison
+  bool has_avx512 = false;   // or else AVX2
 
   bool operator==(const Target&) const = default;
 };
