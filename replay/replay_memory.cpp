@@ -52,7 +52,7 @@ void ReplayMemory::release(Id id, const HostCallRef& call) {
   if (!live) return;
   const Allocation& allocation = *live.mapped();
   if (allocation.kind != MemoryKind::Piece)
-    current_.remove(raw(allocation.start), raw(allocation.start + allocation.bytes));
+    current_ -= Range(raw(allocation.start), raw(allocation.start + allocation.bytes));
   moved_.erase(raw(capture_.allocations()[id].start));
   last_seen_.erase(id);
   memory_.release(live.mapped(), call);
@@ -77,8 +77,7 @@ bool ReplayMemory::knows_poison_of(const Copy& download) const {
   bool known = true;
   if (!was_invalidated_ || !memory_.holds(download.from, download.extent)) return known;
   each_row(download.from, {}, download.extent, [&](uint64_t row, uint64_t) {
-    current_.each_part(row, row + download.extent.row_bytes,
-                       [&](uint64_t, uint64_t, bool is_current) { known &= is_current; });
+    known &= boost::icl::contains(current_, Range(row, row + download.extent.row_bytes));
   });
   return known;
 }
@@ -94,14 +93,10 @@ void ReplayMemory::copy(const Copy& captured, bool moves) {
   }
   if (!memory_.copy_without_host(copy) || is_download) return;
   const uint64_t bytes = copy.extent.row_bytes;
-  std::vector<std::pair<uint64_t, uint64_t>> carried;
   each_row(copy.to, copy.from, copy.extent, [&](uint64_t to, uint64_t from) {
-    carried.clear();
-    current_.each_part(from, from + bytes, [&](uint64_t start, uint64_t end, bool is_current) {
-      if (is_current) carried.emplace_back(start - from + to, end - from + to);
-    });
-    current_.remove(to, to + bytes);
-    for (const auto& [start, end] : carried) current_.add(start, end);
+    const Addresses carried = current_ & Range(from, from + bytes);
+    current_ -= Range(to, to + bytes);
+    for (const Range& part : carried) current_ += Range(part.lower() - from + to, part.upper() - from + to);
   });
 }
 
@@ -114,7 +109,7 @@ void ReplayMemory::set(const Memset& captured, bool moves) {
     for (MemoryListener* listener : memory_.listeners()) listener->on_memset(memset, to);
   } else if (memory_.set(memset)) {
     each_row(memset.to, {}, memset.extent,
-             [&](uint64_t row, uint64_t) { current_.remove(row, row + memset.extent.row_bytes); });
+             [&](uint64_t row, uint64_t) { current_ -= Range(row, row + memset.extent.row_bytes); });
   }
 }
 
@@ -132,9 +127,10 @@ Result<void> ReplayMemory::restore(const Buffer& buffer) {
 
   Result<void> done = take_host_writes(buffer, *stored, *live.storage);
   const uint64_t base = raw(live.allocation->start);
-  current_.each_part(base, base + stored->bytes, [&](uint64_t start, uint64_t end, bool is_current) {
-    if (done && !is_current) done = restore_range(*stored, *live.storage, start - base, end - base);
-  });
+  const Range whole(base, base + stored->bytes);
+  for (const Range& stale : Addresses(whole) - (current_ & whole)) {
+    if (done) done = restore_range(*stored, *live.storage, stale.lower() - base, stale.upper() - base);
+  }
   return done;
 }
 
@@ -188,7 +184,7 @@ Result<void> ReplayMemory::take_host_writes(const Buffer& buffer, const Capture:
 void ReplayMemory::keep(const Buffer& buffer) {
   const AllocationRef live = allocation(buffer.allocation);
   if (!live || buffer.after == Blob::None) return;
-  current_.add(raw(live->start), raw(live->start + live->bytes));
+  current_ += Range(raw(live->start), raw(live->start + live->bytes));
   if (live->host_can_touch()) last_seen_[buffer.allocation] = buffer.after;
 }
 

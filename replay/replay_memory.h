@@ -1,9 +1,9 @@
 // The device memory of a replay.
 #pragma once
 
+#include <boost/icl/interval_set.hpp>
 #include <unordered_map>
 
-#include "emulator/capture/address_ranges.h"
 #include "emulator/capture/capture.h"
 #include "emulator/session.h"
 
@@ -33,6 +33,9 @@ class ReplayMemory {
       const Allocation& allocation) const;  // as opposed to one that the emulator made for itself
 
  private:
+  using Range = boost::icl::right_open_interval<uint64_t>;
+  using Addresses = boost::icl::interval_set<uint64_t, std::less, Range>;
+
   Result<void> restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start,
                              uint64_t end);
   Result<void> take_host_writes(const Buffer& buffer, const Capture::Memory& stored, const Storage& storage);
@@ -47,7 +50,7 @@ class ReplayMemory {
   std::unordered_map<Id, AllocationRef> live_;
   std::map<uint64_t, Id> moved_;            // by captured address
   std::unordered_map<Id, Blob> last_seen_;  // of memory that the host can touch
-  AddressRanges current_;
+  Addresses current_;
   bool was_invalidated_ = false;
 };
 

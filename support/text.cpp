@@ -52,6 +52,7 @@ std::optional<std::string> demangle_whole(const std::string& name) {
 }
 
 // libstdc++ refuses names of over 1024 characters, as CUTLASS's kernels have. Their arguments are left out.
+// LLVM's demangler has no such limit, and so a deeply nested name from a stranger's file overflows its stack.
 std::optional<std::string> demangle_template_name(const std::string& name) {
   const bool nested = name.starts_with("_ZN");
   size_t end = nested ? 3 : 2;

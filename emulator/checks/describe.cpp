@@ -6,6 +6,7 @@
 
 #include "emulator/common/value_text.h"
 #include "emulator/machine/memory/device_heap.h"
+#include "frontend/mangled_names.h"
 #include "frontend/printer.h"
 #include "support/text.h"
 
@@ -22,13 +23,6 @@ Place with_calls(Place place, const Site& site) {
     place.stack.insert(place.stack.end(), outer.begin(), outer.end());
   }
   return place;
-}
-
-// A variable inside a function is mangled as function(parameters)::name.
-std::string variable_name(const std::string& mangled) {
-  const std::string name = demangle(mangled);
-  const size_t scope = name.rfind(")::");
-  return scope == std::string::npos ? name : name.substr(scope + 3);
 }
 
 std::optional<size_t> argument_pointing_to(const Object& object, const Launch& launch) {
@@ -50,7 +44,7 @@ std::string allocation_name(const Object& object, const Launch* launch) {
   if (allocation.kind == MemoryKind::Array) return "a CUDA array";
   if (!allocation.name.empty()) {
     return fmt::format("the {} '{}'", allocation.kind == MemoryKind::Constant ? "constant" : "variable",
-                       variable_name(allocation.name));
+                       ptx::variable_name(allocation.name));
   }
   const std::string_view noun = allocation.kind == MemoryKind::Piece     ? "piece of a pool"
                                 : allocation.kind == MemoryKind::Device  ? "buffer"
@@ -117,7 +111,7 @@ std::string name_of(const Object& object, const Launch* launch) {
     const bool dynamic = object.variable == nullptr || object.variable->bytes == 0;
     name = object.variable == nullptr ? "dynamic shared memory"
                                       : fmt::format("the {}shared array '{}'", dynamic ? "dynamic " : "",
-                                                    variable_name(object.variable->name));
+                                                    ptx::variable_name(object.variable->name));
   } else {
     const std::string_view part = object.space == ptx::Space::Param ? "parameters" : "local memory";
     name = fmt::format("the {} of {}", part, bare_name(demangle(object.owner->name)));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/common/cluster_shape.h"
+#include "frontend/mangled_names.h"
 #include "replay/query/datum.h"
 #include "support/bits.h"
 #include "support/text.h"
@@ -16,18 +17,11 @@ using ptx::Space;
 
 bool holds(const Bytes& bytes, uint64_t address) { return address - bytes.address < bytes.count; }
 
-// "tile", for a static variable that demangles to "scale(float*)::tile".
-std::string name_of_variable(const std::string& mangled) {
-  const std::string name = demangle(mangled);
-  const size_t scope = name.rfind(")::");
-  return scope == std::string::npos ? name : name.substr(scope + 3);
-}
-
 Array array_of(const Allocate& allocation) {
-  return {
-      allocation.name.empty() ? fmt::format("{:#x}", allocation.address) : name_of_variable(allocation.name),
-      Space::Global,
-      {allocation.address, allocation.bytes}};
+  return {allocation.name.empty() ? fmt::format("{:#x}", allocation.address)
+                                  : ptx::variable_name(allocation.name),
+          Space::Global,
+          {allocation.address, allocation.bytes}};
 }
 
 }  // namespace
@@ -125,7 +119,7 @@ void Objects::enter(const Launch& launch) {
   }
   for (const Variable& variable : kernel.shared) {
     const bool is_dynamic = &variable == &kernel.shared.back();
-    arrays_.push_back({variable.name.empty() ? "shared" : name_of_variable(variable.name),
+    arrays_.push_back({variable.name.empty() ? "shared" : ptx::variable_name(variable.name),
                        Space::Shared,
                        {variable.address, is_dynamic ? launch.dynamic_shared_bytes : variable.bytes}});
   }

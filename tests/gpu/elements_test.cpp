@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "emulator/common/address_map.h"
-#include "frontend/pointee.h"
+#include "frontend/mangled_names.h"
 
 namespace ptxemu::gpu {
 namespace {

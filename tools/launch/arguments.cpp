@@ -9,11 +9,11 @@
 
 #include "emulator/common/host_stack.h"
 #include "emulator/common/scalar_parser.h"
+#include "frontend/mangled_names.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/options.h"
 #include "support/text.h"
-#include "tools/launch/signature.h"
 
 namespace ptxemu::launch {
 namespace {
@@ -91,8 +91,17 @@ ptx::Type element_type(const std::string& word, const NpyArray& array) {
   return is_scratch ? ptx::Type::None : array.type();
 }
 
+// Whether numbers of one type keep their meaning when they are read as the other. Signs may differ.
+bool may_pass_as(ptx::Type given, ptx::Type wanted) {
+  if (given == wanted || given == ptx::Type::None || wanted == ptx::Type::None) return true;
+  if (ptx::bits_of(given) != ptx::bits_of(wanted)) return false;
+  // NumPy has no bf16 or fp8, so small floats are often kept as their bits.
+  const bool takes_integers = !ptx::is_float(wanted) || ptx::bits_of(wanted) <= 16;
+  return ptx::is_untyped(given) || ptx::is_untyped(wanted) || (!ptx::is_float(given) && takes_integers);
+}
+
 Result<void> check_type(const std::string& word, ptx::Type number, bool is_pointer,
-                        const SourceParameter& wanted) {
+                        const ptx::SourceParameter& wanted) {
   if (is_pointer != wanted.is_pointer) {
     // An integer may be an address, and an address an integer.
     if (!ptx::is_float(is_pointer ? wanted.number : number)) return {};
@@ -250,14 +259,14 @@ Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::
     error.message += "; the kernel is " + signature_of(function);
     return error;
   };
-  const std::vector<SourceParameter> wanted = source_parameters(function.name);
+  const std::vector<ptx::SourceParameter> wanted = ptx::source_parameters(function.name);
   std::vector<Value> values;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     // Without a signature, the PTX still tells a float from an integer.
     const ptx::Type declared = declared_type(function, values.size());
-    SourceParameter parameter{fmt::format(".{}", ptx::name_of(declared)),
-                              ptx::is_float(declared) ? declared : ptx::Type::None};
+    ptx::SourceParameter parameter{fmt::format(".{}", ptx::name_of(declared)),
+                                   ptx::is_float(declared) ? declared : ptx::Type::None};
     if (wanted.size() == words.size()) parameter = wanted[i];
 
     Result<void> fits;

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <set>
 
+#include "frontend/mangled_names.h"
 #include "support/text.h"
 
 namespace ptxemu::debug {
@@ -40,19 +41,6 @@ TypeRef type_of_results(const ptx::Module& module, const Routine& routine) {
   return std::make_shared<Type>(std::move(all));
 }
 
-size_t parameters_in_name(const std::string& mangled) {
-  const std::string name = demangle(mangled);
-  const size_t close = name.rfind(')');
-  if (close == std::string::npos || close == 0 || name[close - 1] == '(') return 0;
-  size_t count = 1;
-  for (size_t at = close, depth = 1; at-- > 0 && depth != 0;) {
-    if (name[at] == ')' || name[at] == '>') ++depth;
-    if (name[at] == '(' || name[at] == '<') --depth;
-    if (name[at] == ',' && depth == 1) ++count;
-  }
-  return count;
-}
-
 // A class with a copy constructor or a destructor is built where a hidden first parameter points. nvcc
 // describes such a function as void, and only its mangled name shows that it has a parameter too many.
 TypeRef hidden_result(const Dwarf& dwarf, const Die& subprogram, const ptx::Function& function) {
@@ -61,7 +49,8 @@ TypeRef hidden_result(const Dwarf& dwarf, const Die& subprogram, const ptx::Func
     if (child->tag == "formal_parameter" && dwarf.declaration_of(*child).name != "this")
       parameters.push_back(child);
   }
-  if (!function.name.starts_with("_Z") || parameters.size() != parameters_in_name(function.name) + 1 ||
+  if (!function.name.starts_with("_Z") ||
+      parameters.size() != ptx::source_parameters(function.name).size() + 1 ||
       !dwarf.declaration_of(*parameters.front()).name.empty())
     return nullptr;
   const TypeRef pointer = type_of(dwarf, *parameters.front());

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
-#include "frontend/pointee.h"
+#include "frontend/mangled_names.h"
 #include "replay/debug/error.h"
 #include "support/text.h"
 

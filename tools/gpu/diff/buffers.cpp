@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "emulator/checks/describe.h"
-#include "frontend/pointee.h"
+#include "frontend/mangled_names.h"
 #include "support/bytes.h"
 #include "tools/gpu/diff/elements.h"
 #include "tools/gpu/diff/writers.h"
