@@ -122,19 +122,20 @@ class Capture::Builder {
     require(!start.module || *start.module < capture_.modules_.size());
     const auto arguments = std::as_bytes(std::span(start.arguments));
     require(running_.try_emplace(start.number, capture_.launches_.size()).second);
-    capture_.launches_.push_back({.config = {.number = start.number,
-                                             .grid = start.grid,
-                                             .block = start.block,
-                                             .dynamic_shared_bytes = start.dynamic_shared_bytes,
-                                             .arguments = {arguments.begin(), arguments.end()},
-                                             .call = required_call(start.call),
-                                             .cluster = start.cluster,
-                                             .cooperative = start.cooperative,
-                                             .stream = start.stream,
-                                             .stack_limit_bytes = start.stack_limit_bytes,
-                                             .stack_frames = frames_of(start.stack_frames),
-                                             .child_kernels = children_of(start),
-                                             .schedule_seed = start.schedule_seed},
+    LaunchConfig config{.number = start.number,
+                        .grid = start.grid,
+                        .block = start.block,
+                        .dynamic_shared_bytes = start.dynamic_shared_bytes,
+                        .arguments = {arguments.begin(), arguments.end()},
+                        .call = required_call(start.call),
+                        .cluster = start.cluster,
+                        .cooperative = start.cooperative,
+                        .stream = start.stream,
+                        .stack_limit_bytes = start.stack_limit_bytes,
+                        .stack_frames = frames_of(start.stack_frames),
+                        .child_kernels = children_of(start),
+                        .schedule_seed = start.schedule_seed};
+    capture_.launches_.push_back({.config = std::move(config),
                                   .kernel = start.kernel,
                                   .module = start.module,
                                   .event = capture_.timeline_.size()});
