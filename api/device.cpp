@@ -4,7 +4,6 @@
 #include <set>
 
 #include "api/relay.h"
-#include "emulator/common/fault_names.h"
 #include "emulator/common/host_stack.h"
 #include "frontend/parser.h"
 #include "report/report.h"

@@ -16,4 +16,4 @@ add_library(ptxemu_emulator STATIC emulator.cpp)
 target_link_libraries(ptxemu_emulator PUBLIC ptxemu_lower PRIVATE ptxemu_jit)
 
 add_library(ptxemu_session STATIC session.cpp)
-target_link_libraries(ptxemu_session PUBLIC ptxemu_capture ptxemu_checks ptxemu_record)
+target_link_libraries(ptxemu_session PUBLIC ptxemu_capture ptxemu_checks ptxemu_emulator ptxemu_override)

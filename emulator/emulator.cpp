@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
+#include "emulator/common/stall.h"
 #include "emulator/jit/tiers.h"
 #include "emulator/machine/exec/child_work.h"
 #include "emulator/machine/exec/grid.h"
-#include "emulator/machine/hangs/stall.h"
 #include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas_options.h"
 
@@ -143,9 +143,9 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
   Watchdog watchdog(options_.timeout);
   const StallHandler let_others_launch([&] {
     lock.unlock();
-    const bool hopeful = StallHandler::call();
+    const bool may_end = StallHandler::call();
     lock.lock();
-    return hopeful;
+    return may_end;
   });
   Launch started{kernel.program, config};
   if (config.schedule_seed == 0) started.config.schedule_seed = options_.schedule_seed;

@@ -19,8 +19,6 @@
 
 namespace ptxemu {
 
-enum class Fusion : uint8_t { Auto, On, Off };  // Auto does as ptxas would for this module
-
 namespace jit {
 class Tiers;
 }

@@ -33,16 +33,16 @@ Session::Session(SessionOptions options, FindingSink* findings, const Listeners&
 
 Session::~Session() = default;
 
-Result<void> Session::start_trace(trace::Surroundings surroundings) {
-  auto started = trace::start_trace(options_.trace, std::move(surroundings));
+Result<void> Session::start_trace(trace::ProcessContext context) {
+  auto started = trace::start_trace(options_.trace, std::move(context));
   if (!started) return started.error();
   trace_ = *std::move(started);
   emulator_.add_listener(*trace_);
   return {};
 }
 
-Result<void> Session::start_capture(capture::Surroundings surroundings) {
-  auto writer = capture::Writer::start(options_.capture, std::move(surroundings));
+Result<void> Session::start_capture(capture::ProcessContext context) {
+  auto writer = capture::Writer::start(options_.capture, std::move(context));
   if (!writer) return writer.error();
   capture_ =
       std::make_unique<capture::Capturer>(*std::move(writer), options_.trace.selection, emulator_.memory());

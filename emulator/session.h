@@ -43,8 +43,8 @@ class Session final : ListensAs<LaunchListener> {
   Emulator& emulator() { return emulator_; }
 
   // Before anything else happens, to the file or folder that the options name.
-  Result<void> start_trace(trace::Surroundings surroundings);
-  Result<void> start_capture(capture::Surroundings surroundings);
+  Result<void> start_trace(trace::ProcessContext context);
+  Result<void> start_capture(capture::ProcessContext context);
   bool is_recording() const { return trace_ || capture_; }
   // Some of the kernels that ran, if the options' selection left nothing to record.
   std::set<std::string> unrecorded_kernels();

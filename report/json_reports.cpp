@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "report/json.h"
 #include "report/places.h"
 #include "report/report.h"
 #include "report/source_lines.h"
@@ -14,15 +14,11 @@
 namespace ptxemu {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using ptxemu::json_of;
 
 constexpr int kJsonVersion = 1;
 
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
 const char* name_of(Severity severity) { return severity == Severity::Error ? "error" : "warning"; }
-
-Json json_of(const Dim3& at) { return {at.x, at.y, at.z}; }
 
 Json json_of(const SourceFrame& frame) {
   Json json = Json::object();
@@ -59,13 +55,7 @@ Json json_of(const Finding& finding, SourceLines& sources) {
     json["block"] = json_of(thread->block);
     json["thread"] = json_of(thread->thread);
   }
-  for (const OperandValue& operand : finding.operands) {
-    // A string, since many readers round integers above 2^53.
-    json["operands"].push_back({{"name", operand.name},
-                                {"type", operand.type},
-                                {"bits", fmt::format("{:#x}", operand.bits)},
-                                {"value", operand.text}});
-  }
+  for (const OperandValue& operand : finding.operands) json["operands"].push_back(json_of(operand));
   json["related"] = Json::array();
   for (const Related& related : finding.related) {
     Json note = {{"role", related.role}, {"message", related.message}};
@@ -175,7 +165,7 @@ std::string to_json(const Report& report) {
     json["shard"] = {{"index", shard->index}, {"count", shard->count}, {"finished", run.finished}};
     if (shard->divides_blocks) json["shard"]["divides_blocks"] = true;
   }
-  return dump(json);
+  return pretty(json);
 }
 
 std::string to_sarif(const Report& report) {
@@ -192,9 +182,9 @@ std::string to_sarif(const Report& report) {
   SourceLines sources(report.sources);
   for (const Finding& finding : report.findings)
     run["results"].push_back(sarif_result(finding, report.summary.program, sources));
-  return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-               {"version", "2.1.0"},
-               {"runs", Json::array({std::move(run)})}});
+  return pretty({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                 {"version", "2.1.0"},
+                 {"runs", Json::array({std::move(run)})}});
 }
 
 }  // namespace ptxemu

@@ -54,7 +54,7 @@ Result<Report> make_report(RunResults results, const ReportOptions& options) {
 Result<void> write_reports(const Report& report, const ReportOptions& options, int process_id) {
   Result<void> all;
   for (const std::string& pattern : options.files) {
-    auto written = write_report_file(report_path(pattern, process_id), report, options.illustrate);
+    auto written = write_report_file(path_for_process(pattern, process_id), report, options.illustrate);
     if (all) all = std::move(written);
   }
   return all;
@@ -64,7 +64,7 @@ Result<void> prepare_report(const ReportOptions& options, int process_id) {
   const auto empty = make_report({.summary = {.finished = false}}, options);
   if (!empty) return empty.error();
   for (const std::string& pattern : options.files) {
-    if (auto allowed = check_report_file(report_path(pattern, process_id)); !allowed) return allowed;
+    if (auto allowed = check_report_file(path_for_process(pattern, process_id)); !allowed) return allowed;
   }
   return write_reports(*empty, {.files = options.files}, process_id);
 }

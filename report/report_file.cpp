@@ -37,11 +37,6 @@ const Format* format_of(const std::string& path) {
 
 }  // namespace
 
-std::string report_path(std::string pattern, int process_id) {
-  const size_t at = pattern.find("%p", pattern.rfind('/') + 1);
-  return at == std::string::npos ? pattern : pattern.replace(at, 2, std::to_string(process_id));
-}
-
 Result<void> check_report_file(const std::string& path) {
   constexpr uint64_t kHeadBytes = 1024;
   const Format* format = format_of(path);

@@ -8,8 +8,6 @@
 
 namespace ptxemu {
 
-std::string report_path(std::string pattern, int process_id);  // %p in its name stands for the id
-
 Result<void> check_report_file(const std::string& path);  // and makes its folder
 Result<void> write_report_file(const std::string& path, const Report& report, const Illustrator& illustrate);
 

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "report/report_file.h"
+#include "support/files.h"
 
 namespace ptxemu {
 namespace {
@@ -19,7 +20,7 @@ class ProcessReports {
   ProcessReports(const JournalContents& contents, ReportOptions& options, int owner)
       : options_(options), owner_(owner) {
     const auto is_shared = [&](const std::string& pattern) {
-      return contents.processes.empty() || report_path(pattern, owner) == pattern;
+      return contents.processes.empty() || path_for_process(pattern, owner) == pattern;
     };
     std::erase_if(options_.files, is_shared);
     std::erase_if(options.files, std::not_fn(is_shared));
@@ -36,7 +37,7 @@ class ProcessReports {
       if (auto written = write_reports(*report, options_, process); !written) return written;
     }
     if (results_.contains(owner_)) return {};
-    for (const std::string& pattern : options_.files) unlink(report_path(pattern, owner_).c_str());
+    for (const std::string& pattern : options_.files) unlink(path_for_process(pattern, owner_).c_str());
     return {};
   }
 

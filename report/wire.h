@@ -81,8 +81,6 @@ class Reader {
   Reader(std::string_view bytes, HostSymbolizer& symbolizer) : bytes_(bytes), symbolizer_(symbolizer) {}
 
   void operator()(auto&... values) { (get(values), ...); }
-  bool at_end() const { return bytes_.empty(); }
-  bool overran() const { return overran_; }
 
   template <class T>
   T next() {

@@ -41,7 +41,7 @@ add_library(ptxemu_runtime STATIC
   core/limits.cpp
   core/order/byte_set.cpp
   core/order/check.cpp
-  core/order/history.cpp
+  core/order/operation_order.cpp
   core/order/host_guard.cpp
   core/order/io_hooks.cpp
   core/order/marks.cpp

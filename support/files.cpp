@@ -126,4 +126,9 @@ std::string installed_path(std::string_view relative) {
   return prefix + "/" + std::string(relative);
 }
 
+std::string path_for_process(std::string pattern, int process_id) {
+  const size_t at = pattern.find("%p", pattern.rfind('/') + 1);
+  return at == std::string::npos ? pattern : pattern.replace(at, 2, std::to_string(process_id));
+}
+
 }  // namespace ptxemu

@@ -20,4 +20,7 @@ bool write_standard_error(std::string_view text);  // with no SIGPIPE if nobody 
 // A part of ptxemu, such as "lib/libcudart.so.13", found from where the running one lies.
 std::string installed_path(std::string_view relative);
 
+// Puts the id in place of a %p in the last part of the path, if there is one.
+std::string path_for_process(std::string pattern, int process_id);
+
 }  // namespace ptxemu

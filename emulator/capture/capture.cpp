@@ -17,10 +17,10 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kMostAllocationBytes = uint64_t{1} << 44;
 
-Strided strided(const Side& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
+Strided strided(const PitchedAddress& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
 
 // CUDA refuses any other transfer. Rows on top of each other could keep a replay busy for ever.
-bool rows_are_apart(const Side& side, const Extent& extent) {
+bool rows_are_apart(const PitchedAddress& side, const Extent& extent) {
   if (extent.rows == 0 || extent.slices == 0) return true;
   return (extent.rows == 1 || side.row_pitch >= extent.row_bytes) &&
          (extent.slices == 1 || side.slice_pitch / extent.rows >= extent.row_bytes);

@@ -7,6 +7,7 @@
 
 #include "emulator/capture/format.h"
 #include "emulator/capture/frame_file.h"
+#include "emulator/common/protection.h"
 #include "emulator/common/transfer.h"
 #include "emulator/machine/memory/shadow.h"
 #include "frontend/module.h"

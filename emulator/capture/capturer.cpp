@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "emulator/machine/memory/pointers.h"
-
 namespace ptxemu::capture {
 
 Capturer::Capturer(std::unique_ptr<Writer> writer, trace::Selection selection, const DeviceMemory& memory)
@@ -73,7 +71,7 @@ void Capturer::on_launch(const std::shared_ptr<const Launch>& launch) {
   writer_->launch(config, launch->program->kernel().function->name,
                   running.selected ? std::optional(module_of(*launch)) : std::nullopt);
   // Another schedule, or other arithmetic, may take the kernel to a buffer that it does not touch this time.
-  for (const AllocationRef& allocation : pointed_into(memory_, config.arguments)) reach(running, allocation);
+  for (const AllocationRef& allocation : memory_.pointed_into(config.arguments)) reach(running, allocation);
 }
 
 void Capturer::on_reach(const AllocationRef& allocation, const Storage& /*storage*/) {

@@ -21,7 +21,8 @@
 #include <variant>
 #include <vector>
 
-#include "emulator/emulator.h"
+#include "emulator/common/allocation.h"
+#include "emulator/common/launch.h"
 
 namespace ptxemu::capture {
 
@@ -149,7 +150,7 @@ struct Release {
   static auto fields(auto& it) { return std::tie(it.call, it.allocation); }
 };
 
-struct Side {
+struct PitchedAddress {
   uint64_t address = 0;
   uint64_t row_pitch = 0;
   uint64_t slice_pitch = 0;
@@ -160,8 +161,8 @@ struct Side {
 // A copy, or without `from` a memset. The bytes that came from the host are in the next image of the target.
 struct Transfer {
   std::optional<Call> call;
-  Side to;
-  std::optional<Side> from;
+  PitchedAddress to;
+  std::optional<PitchedAddress> from;
   uint64_t row_bytes = 0;
   uint64_t rows = 0;
   uint64_t slices = 0;

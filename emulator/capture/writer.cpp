@@ -24,8 +24,6 @@ Error cannot_write(const std::string& path, std::string_view reason) {
   return {ErrorKind::System, {}, fmt::format("cannot write {}: {}", path, reason)};
 }
 
-size_t find_process_mark(const std::string& folder) { return folder.find("%p", folder.rfind('/') + 1); }
-
 Result<FrameWriter> start_file(const std::string& path) {
   auto file = FrameWriter::take(path);
   if (!file) return file.error();
@@ -54,17 +52,17 @@ Result<void> reserve_folder(const fs::path& folder) {
 }
 
 // Null if another process has been here first.
-Result<std::unique_ptr<Writer>> claim(const fs::path& folder, const Surroundings& surroundings) {
+Result<std::unique_ptr<Writer>> claim(const fs::path& folder, const ProcessContext& context) {
   auto file = FrameWriter::take(folder / kTimelineName);
   if (!file || file->size() != kFileHeaderBytes) return std::unique_ptr<Writer>();
   auto timeline = FrameWriter::start(*std::move(file));
   if (!timeline) return timeline.error();
   auto blobs = start_file(folder / kBlobsName);
   if (!blobs) return blobs.error();
-  return std::make_unique<Writer>(*std::move(timeline), *std::move(blobs), surroundings);
+  return std::make_unique<Writer>(*std::move(timeline), *std::move(blobs), context);
 }
 
-Side side_of(const Strided& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
+PitchedAddress stored(const Strided& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
 
 std::string encode(const auto& value) {
   trace::RecordWriter writer;
@@ -82,36 +80,33 @@ std::vector<FunctionFrame> list_of(const std::shared_ptr<const StackFrames>& fra
 }  // namespace
 
 Result<void> prepare_folder(const std::string& folder) {
-  return find_process_mark(folder) == std::string::npos ? reserve_folder(folder) : Result<void>();
+  return path_for_process(folder, 0) == folder ? reserve_folder(folder) : Result<void>();
 }
 
-Result<std::unique_ptr<Writer>> Writer::start(const std::string& folder, Surroundings surroundings) {
-  surroundings.run.release = PTXEMU_VERSION;
-  std::string own = folder;
-  const std::string process = std::to_string(getpid());
-  if (const size_t mark = find_process_mark(folder); mark != std::string::npos) {
-    own.replace(mark, 2, process);
-  } else {
-    if (auto prepared = claim(folder, surroundings); !prepared || *prepared) return prepared;
-    own += "." + process;
-    surroundings.warn(fmt::format("another process has taken {}, so this one writes {}", folder, own));
+Result<std::unique_ptr<Writer>> Writer::start(const std::string& folder, ProcessContext context) {
+  context.run.release = PTXEMU_VERSION;
+  std::string own = path_for_process(folder, getpid());
+  if (own == folder) {
+    if (auto prepared = claim(folder, context); !prepared || *prepared) return prepared;
+    own += "." + std::to_string(getpid());
+    context.warn(fmt::format("another process has taken {}, so this one writes {}", folder, own));
   }
   if (const auto reserved = reserve_folder(own); !reserved) return reserved.error();
-  auto writer = claim(own, surroundings);
+  auto writer = claim(own, context);
   if (writer && !*writer) return cannot_write(own, "another run is writing it");
   return writer;
 }
 
-Writer::Writer(FrameWriter timeline, FrameWriter blobs, Surroundings surroundings)
-    : timeline_(std::move(timeline)), blobs_(std::move(blobs)), surroundings_(std::move(surroundings)) {
-  record(surroundings_.run);
+Writer::Writer(FrameWriter timeline, FrameWriter blobs, ProcessContext context)
+    : timeline_(std::move(timeline)), blobs_(std::move(blobs)), context_(std::move(context)) {
+  record(context_.run);
 }
 
 uint64_t Writer::write(FrameWriter& file, std::string_view bytes) {
   if (!open_) return 0;
   const auto offset = file.write(bytes);
   if (offset) return *offset;
-  surroundings_.warn(offset.error().message + "; the capture is cut short");
+  context_.warn(offset.error().message + "; the capture is cut short");
   abandon();
   return 0;
 }
@@ -134,7 +129,7 @@ std::optional<Call> Writer::describe(const HostCallRef& call) {
   if (!call) return std::nullopt;
   const auto [known, is_new] = stacks_.try_emplace(call->return_addresses, stacks_.size());
   if (is_new) {
-    const HostStack resolved = call->stack ? *call->stack : surroundings_.resolve(*call);
+    const HostStack resolved = call->stack ? *call->stack : context_.resolve(*call);
     Stack stack{.own = static_cast<uint32_t>(resolved.own)};
     for (const SourceFrame& frame : resolved.frames) {
       source(frame.file);
@@ -155,13 +150,13 @@ void Writer::release(Id allocation, const HostCallRef& call) { record(Release{de
 
 void Writer::copy(const Copy& copy) {
   const auto [row_bytes, rows, slices] = copy.extent;
-  record(Transfer{describe(copy.call), side_of(copy.to), side_of(copy.from), row_bytes, rows, slices});
+  record(Transfer{describe(copy.call), stored(copy.to), stored(copy.from), row_bytes, rows, slices});
 }
 
 void Writer::set(const Memset& memset) {
   const auto [row_bytes, rows, slices] = memset.extent;
   record(Transfer{describe(memset.call),
-                  side_of(memset.to),
+                  stored(memset.to),
                   {},
                   row_bytes,
                   rows,

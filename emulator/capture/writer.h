@@ -10,6 +10,7 @@
 #include "emulator/capture/format.h"
 #include "emulator/capture/frame_file.h"
 #include "emulator/common/host_stack.h"
+#include "emulator/common/protection.h"
 #include "emulator/common/transfer.h"
 #include "emulator/machine/memory/shadow.h"
 
@@ -20,7 +21,7 @@ namespace ptxemu::capture {
 Result<void> prepare_folder(const std::string& folder);
 
 // What a writer needs from the process that it lives in.
-struct Surroundings {
+struct ProcessContext {
   Run run;                                            // the writer fills in the release
   std::function<HostStack(const HostCall&)> resolve;  // called once for each distinct stack
   std::function<void(const std::string&)> warn;
@@ -33,8 +34,8 @@ class Writer {
 
   // The first process to call this gets the prepared folder, and any other gets FOLDER.PID. If the folder's
   // name has %p in it, each process puts its id there.
-  static Result<std::unique_ptr<Writer>> start(const std::string& folder, Surroundings surroundings);
-  Writer(FrameWriter timeline, FrameWriter blobs, Surroundings surroundings);
+  static Result<std::unique_ptr<Writer>> start(const std::string& folder, ProcessContext context);
+  Writer(FrameWriter timeline, FrameWriter blobs, ProcessContext context);
 
   bool is_open() const { return open_; }
 
@@ -68,7 +69,7 @@ class Writer {
 
   FrameWriter timeline_;
   FrameWriter blobs_;
-  Surroundings surroundings_;
+  ProcessContext context_;
   bool open_ = true;
   std::map<Hash, Blob> known_blobs_;
   std::map<std::vector<uintptr_t>, Id> stacks_;

@@ -1,6 +1,5 @@
-// barrier: threads that meet at different __syncthreads(), and *_sync masks that are not true to who calls.
+// barrier: threads that wait at different __syncthreads(), and *_sync masks that are not true to who calls.
 // Deadlocks stop the kernel, and are StopCheck's.
-#include "emulator/checks/barrier_check.h"
 
 #include <fmt/core.h>
 
@@ -14,43 +13,36 @@
 namespace ptxemu {
 namespace {
 
-// The site's calls, outermost first, and then its op.
-std::vector<const Op*> path_of(const Site& site) {
-  std::vector<const Op*> ops(site.calls.rbegin(), site.calls.rend());
-  ops.push_back(site.op);
-  return ops;
-}
-
 // ---- Barriers ----
 
-struct Party {
+struct WaiterGroup {
   const Stop::Waiter* first;
   Place place;
   uint64_t threads = 0;
 };
 
 // PTX ISA, "bar, barrier": with .aligned, as `bar` implies, all threads must run the same instruction.
-bool is_aligned(const Party& party) { return party.first->site.op->info->has(Flag::Aligned); }
+bool is_aligned(const WaiterGroup& group) { return group.first->site.op->info->has(Flag::Aligned); }
 
 // Copies of one line, as unrolling makes, count as one.
-std::vector<Party> parties_of(const BadSync& sync) {
-  std::vector<Party> parties;
+std::vector<WaiterGroup> groups_of(const BadSync& sync) {
+  std::vector<WaiterGroup> groups;
   for (const Stop::Waiter& waiter : sync.waiters) {
     Place place = place_of(waiter.site);
-    auto party = std::ranges::find_if(parties, [&](const Party& each) {
-      return path_of(each.first->site) == path_of(waiter.site) ||
+    auto group = std::ranges::find_if(groups, [&](const WaiterGroup& each) {
+      return each.first->site.path() == waiter.site.path() ||
              (!place.stack.empty() && each.place.stack == place.stack);
     });
-    if (party == parties.end()) party = parties.insert(party, {&waiter, std::move(place)});
-    party->threads += waiter.lanes.count();
+    if (group == groups.end()) group = groups.insert(group, {&waiter, std::move(place)});
+    group->threads += waiter.lanes.count();
   }
-  return parties;
+  return groups;
 }
 
 // Whether the other party branched around this one's barrier, rather than the reverse.
-bool is_skipped(const Party& party, const Party& other) {
-  const std::vector<const Op*> ours = path_of(party.first->site);
-  const std::vector<const Op*> theirs = path_of(other.first->site);
+bool is_skipped(const WaiterGroup& group, const WaiterGroup& other) {
+  const std::vector<const Op*> ours = group.first->site.path();
+  const std::vector<const Op*> theirs = other.first->site.path();
   const auto [a, b] = std::ranges::mismatch(ours, theirs);
   if (a == ours.end() || b == theirs.end() || (*a)->info->function != (*b)->info->function) return false;
   const FlowGraph& flow = (*a)->info->routine->flow;
@@ -63,13 +55,13 @@ bool is_skipped(const Party& party, const Party& other) {
 }
 
 std::optional<Finding> explain_split(const BadSync& sync) {
-  const std::vector<Party> parties = parties_of(sync);
-  if (parties.size() < 2 || std::ranges::none_of(parties, is_aligned)) return std::nullopt;
-  const Party* skipped = &parties.front();
+  const std::vector<WaiterGroup> groups = groups_of(sync);
+  if (groups.size() < 2 || std::ranges::none_of(groups, is_aligned)) return std::nullopt;
+  const WaiterGroup* skipped = &groups.front();
   uint64_t threads = 0;
-  for (const Party& party : parties) {
-    if (&party != skipped && is_skipped(party, *skipped)) skipped = &party;
-    threads += party.threads;
+  for (const WaiterGroup& group : groups) {
+    if (&group != skipped && is_skipped(group, *skipped)) skipped = &group;
+    threads += group.threads;
   }
   Finding finding = finding_at(FindingKind::Barrier, skipped->first->site, skipped->first->lanes.first());
   finding.message =
@@ -78,12 +70,12 @@ std::optional<Finding> explain_split(const BadSync& sync) {
   finding.hint =
       "all threads of a block must reach the same __syncthreads(): move it out of the branch, or give the "
       "loop one count for all";
-  for (const Party& party : parties) {
-    if (&party == skipped) continue;
+  for (const WaiterGroup& group : groups) {
+    if (&group == skipped) continue;
     finding.related.push_back({"waiter",
-                               fmt::format("waiting here: {}, from {}", count_of(party.threads, "thread"),
-                                           thread_text(party.first->site, party.first->lanes.first())),
-                               party.place});
+                               fmt::format("waiting here: {}, from {}", count_of(group.threads, "thread"),
+                                           thread_text(group.first->site, group.first->lanes.first())),
+                               group.place});
   }
   return finding;
 }
@@ -110,7 +102,7 @@ bool has_effect(const OpInfo& info) {
 // Lanes that return early are not missing, even if they have some work to finish first. Those that branch
 // around the instruction, and go on with the code that follows it, are.
 bool went_around(const BadSync& sync) {
-  const std::vector<const Op*> path = path_of(sync.site);
+  const std::vector<const Op*> path = sync.site.path();
   const auto skipped = std::ranges::find(path, sync.elsewhere->info->function,
                                          [](const Op* op) { return op->info->function; });
   if (skipped == path.end()) return false;
@@ -153,8 +145,8 @@ class BarrierCheck final : public ListensAs<IncidentListener> {
  public:
   explicit BarrierCheck(FindingSink& sink) : sink_(sink) {}
 
-  // Races and unwritten data follow from a bad sync, often before it shows. So it comes first, unless
-  // a bad access came before it.
+  // Races and unwritten data follow from a bad barrier or mask, often before it shows. So it comes first,
+  // unless a bad access came before it.
   void on_incidents(std::span<const AnyIncident* const> incidents) override;
   void on_bad_sync(const BadSync& sync) override;
 

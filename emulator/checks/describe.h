@@ -28,4 +28,8 @@ std::string thread_text(const Site& site, unsigned lane);  // "thread (3,0,0) of
 
 OperandValue operand_value(const Site& site, const Value& value, uint64_t bits);
 
+// Nothing if it is harmless.
+std::optional<Finding> explain(const BadSync& sync);
+FindingKind kind_of(Misuse::Kind kind);
+
 }  // namespace ptxemu

@@ -42,7 +42,9 @@ struct ThreadName {
   uint64_t child = 0;  // see LaunchConfig::child
 };
 
-std::string launch_text(uint64_t number, uint64_t child);  // "launch 3", "launch 3, child 2"
+inline std::string launch_text(uint64_t number, uint64_t child) {
+  return child == 0 ? fmt::format("launch {}", number) : fmt::format("launch {}, child {}", number, child);
+}
 
 struct OperandValue {
   std::string name;  // "%f7", or a literal

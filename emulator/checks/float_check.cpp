@@ -6,7 +6,6 @@
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/float_reason.h"
-#include "emulator/checks/product_reason.h"
 #include "emulator/checks/registry.h"
 #include "emulator/checks/suppliers.h"
 

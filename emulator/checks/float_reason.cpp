@@ -5,7 +5,6 @@
 #include <cmath>
 #include <optional>
 
-#include "emulator/checks/product_reason.h"
 #include "emulator/common/float_format.h"
 #include "emulator/common/value_text.h"
 #include "numerics/convert.h"

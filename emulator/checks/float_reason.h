@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "emulator/checks/finding.h"
 #include "emulator/machine/poison/poison.h"
 
 namespace ptxemu {
@@ -14,5 +15,12 @@ struct FloatReason {
 
 // Why the instruction at a poison's birth gave a NaN, an infinity or a flushed zero.
 FloatReason reason_for(const Poison& poison);
+
+// The same for one that was born in a matrix product.
+FloatReason product_reason(const Poison& poison);
+std::string operand_name(const ProductStory& story, size_t operand);  // "A[3][5]"
+
+// Adds to a finding about unwritten data which rows or columns it was: "row 3 of A was never written".
+void note_unwritten_elements(const Birth& birth, Finding& finding);
 
 }  // namespace ptxemu

@@ -1,5 +1,4 @@
 // The broken rules of asynchronous copies, mbarriers and clusters, each as the kind of finding nearest to it.
-#include "emulator/checks/misuse_check.h"
 
 #include <fmt/core.h>
 

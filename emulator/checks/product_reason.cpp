@@ -1,8 +1,8 @@
-#include "emulator/checks/product_reason.h"
 
 #include <fmt/core.h>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/float_reason.h"
 #include "emulator/common/float_format.h"
 #include "emulator/common/value_text.h"
 #include "emulator/machine/poison/matrix_flow.h"

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "emulator/checks/describe.h"
-#include "emulator/checks/product_reason.h"
+#include "emulator/checks/float_reason.h"
 #include "emulator/checks/registry.h"
 #include "emulator/common/address_map.h"
 #include "emulator/machine/memory/shadow.h"

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "emulator/ir/op.h"
 #include "frontend/types.h"
 
 namespace ptxemu {
@@ -54,13 +53,6 @@ constexpr uint32_t shared_rank_of(uint64_t address) { return static_cast<uint32_
 constexpr uint32_t shared_offset_of(uint64_t address) { return address % (1U << kRankShift); }
 constexpr uint64_t with_shared_rank(uint64_t address, uint32_t rank) {
   return address >> 32 << 32 | rank << kRankShift | shared_offset_of(address);
-}
-
-// Where a memory op goes when its address operand holds `operand`.
-inline uint64_t generic_address(const OpInfo& info, uint64_t operand) {
-  const uint64_t address = operand + info.memory->offset;
-  return base_of(info.memory->space) +
-         (info.sources.front().width == Width::Word ? static_cast<uint32_t>(address) : address);
 }
 
 }  // namespace ptxemu

@@ -33,4 +33,6 @@ using HostCallRef = std::shared_ptr<const HostCall>;
 // What memory and registers hold before they are written.
 enum class Fill : uint8_t { Zero, Nan, Random };
 
+enum class Fusion : uint8_t { Auto, On, Off };  // Auto does as ptxas would for this module
+
 }  // namespace ptxemu

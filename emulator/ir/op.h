@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/common/address_map.h"
 #include "emulator/common/lanes.h"
 #include "emulator/ir/datum.h"
 #include "emulator/ir/opcode.h"
@@ -191,5 +192,12 @@ struct alignas(64) Op {
   static constexpr uint32_t kWatchZeros = 1;
 };
 static_assert(sizeof(Op) == 64);
+
+// Where a memory op goes when its address operand holds `operand`.
+inline uint64_t generic_address(const OpInfo& info, uint64_t operand) {
+  const uint64_t address = operand + info.memory->offset;
+  return base_of(info.memory->space) +
+         (info.sources.front().width == Width::Word ? static_cast<uint32_t>(address) : address);
+}
 
 }  // namespace ptxemu

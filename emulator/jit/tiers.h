@@ -4,9 +4,9 @@
 #include <memory>
 #include <unordered_map>
 
-#include "emulator/isa/semantics.h"
 #include "emulator/machine/exec/accelerator.h"
 #include "emulator/machine/exec/launch_context.h"
+#include "emulator/machine/exec/vectors.h"
 #include "support/result.h"
 
 namespace ptxemu::jit {

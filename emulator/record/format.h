@@ -360,7 +360,7 @@ struct Free {
   static auto fields(auto& it) { return std::tie(it.memory, it.address, it.bytes); }
 };
 
-struct Side {
+struct Endpoint {
   std::string memory;  // as in Allocate, or "host"
   uint64_t address = 0;
   uint64_t row_pitch = 0;
@@ -378,15 +378,15 @@ struct Extent {
 };
 
 struct Copy {
-  Side to;
-  Side from;
+  Endpoint to;
+  Endpoint from;
   Extent extent;
 
   static auto fields(auto& it) { return std::tie(it.to, it.from, it.extent); }
 };
 
 struct Set {
-  Side to;
+  Endpoint to;
   Extent extent;
   uint32_t value = 0;
   uint32_t value_bytes = 1;

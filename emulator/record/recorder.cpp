@@ -32,12 +32,12 @@ constexpr auto kGatheringTime = std::chrono::milliseconds(100);
 // rest. Definitions and events are always written ahead of the steps that need them.
 class FileRecorder final : public Recorder {
  public:
-  FileRecorder(std::unique_ptr<ChunkWriter> file, Selection selection, Surroundings surroundings)
+  FileRecorder(std::unique_ptr<ChunkWriter> file, Selection selection, ProcessContext context)
       : file_(std::move(file)),
         selection_(std::move(selection)),
-        surroundings_(std::move(surroundings)),
+        context_(std::move(context)),
         chunk_bytes_(std::min<uint64_t>(kChunkBytes, file_->limit_bytes() / kLeastChunksInLimit)) {
-    catalog_.define(describe_run(surroundings_.options, surroundings_.command));
+    catalog_.define(describe_run(context_.options, context_.command));
     flush_events();
   }
 
@@ -161,7 +161,7 @@ class FileRecorder final : public Recorder {
 
   void record(const HostCallRef& call, decltype(Event::what) what, std::optional<uint64_t> parent = {}) {
     timeline_.put(Event{ended_steps_, call ? call->sequence : 0, call ? call->api : "",
-                        catalog_.stack(call, surroundings_.resolve), std::move(what), parent});
+                        catalog_.stack(call, context_.resolve), std::move(what), parent});
     if (++events_ <= kEventsWrittenAtOnce || Clock::now() - last_flush_ > kGatheringTime ||
         timeline_.bytes().size() + catalog_.unwritten().bytes().size() >= chunk_bytes_) {
       flush();
@@ -193,7 +193,7 @@ class FileRecorder final : public Recorder {
       warn_of_failure(written.error());
       close(Ending::CutShort);
     } else if (*written == ChunkWriter::Written::OverLimit) {
-      surroundings_.warn(
+      context_.warn(
           fmt::format("{} has reached its limit of {}, so the rest of the run is not traced; narrow it with "
                       "--kernel, --launch or --block, or raise --trace-limit",
                       file_->path(), size_text(file_->limit_bytes())));
@@ -209,17 +209,17 @@ class FileRecorder final : public Recorder {
   }
 
   void warn_of_failure(const Error& error) const {
-    surroundings_.warn(error.message + "; the trace is cut short");
+    context_.warn(error.message + "; the trace is cut short");
   }
 
   const std::unique_ptr<ChunkWriter> file_;
   const Selection selection_;
-  const Surroundings surroundings_;
+  const ProcessContext context_;
   const size_t chunk_bytes_;
   std::atomic<bool> open_ = true;
 
   std::mutex mutex_;
-  Catalog catalog_{surroundings_.sources ? surroundings_.sources : read_source};
+  Catalog catalog_{context_.sources ? context_.sources : read_source};
   Initialisers initialisers_;
   RecordWriter timeline_;
   uint64_t events_ = 0;
@@ -231,8 +231,6 @@ class FileRecorder final : public Recorder {
   Transcriber steps_;
 };
 
-size_t find_process_mark(const std::string& path) { return path.find("%p", path.rfind('/') + 1); }
-
 }  // namespace
 
 Result<void> prepare_trace(const TraceOptions& options) {
@@ -240,23 +238,20 @@ Result<void> prepare_trace(const TraceOptions& options) {
   if (access(path.c_str(), F_OK) != 0) {
     if (auto made = make_folder_for(path); !made) return made;
   }
-  return find_process_mark(path) == std::string::npos ? reserve_file(path) : Result<void>();
+  return path_for_process(path, 0) == path ? reserve_file(path) : Result<void>();
 }
 
-Result<std::unique_ptr<Recorder>> start_trace(const TraceOptions& options, Surroundings surroundings) {
+Result<std::unique_ptr<Recorder>> start_trace(const TraceOptions& options, ProcessContext context) {
   const auto record_to = [&](std::unique_ptr<ChunkWriter> file) -> std::unique_ptr<Recorder> {
-    return std::make_unique<FileRecorder>(std::move(file), options.selection, std::move(surroundings));
+    return std::make_unique<FileRecorder>(std::move(file), options.selection, std::move(context));
   };
-  std::string path = options.path;
-  const std::string process = std::to_string(getpid());
-  if (const size_t mark = find_process_mark(path); mark != std::string::npos) {
-    path.replace(mark, 2, process);
-  } else {
+  std::string path = path_for_process(options.path, getpid());
+  if (path == options.path) {
     auto prepared = ChunkWriter::claim(path, options.limit_bytes);
     if (!prepared) return prepared.error();
     if (*prepared) return record_to(*std::move(prepared));
-    path += "." + process;
-    surroundings.warn(fmt::format("another process has taken {}, so this one writes {}", options.path, path));
+    path += "." + std::to_string(getpid());
+    context.warn(fmt::format("another process has taken {}, so this one writes {}", options.path, path));
   }
 
   if (const auto reserved = reserve_file(path); !reserved) return reserved.error();

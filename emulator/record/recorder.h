@@ -22,7 +22,7 @@ struct TraceOptions {
 };
 
 // What a recorder needs from the process that it lives in.
-struct Surroundings {
+struct ProcessContext {
   std::string options;
   std::vector<std::string> command;
   std::function<HostStack(const HostCall&)> resolve;  // called once for each distinct stack, one at a time
@@ -42,6 +42,6 @@ Result<void> prepare_trace(const TraceOptions& options);
 
 // The first process to call this gets the prepared file, and any other gets PATH.PID. If the file's name
 // has %p in it, each process puts its id there.
-Result<std::unique_ptr<Recorder>> start_trace(const TraceOptions& options, Surroundings surroundings);
+Result<std::unique_ptr<Recorder>> start_trace(const TraceOptions& options, ProcessContext context);
 
 }  // namespace ptxemu::trace

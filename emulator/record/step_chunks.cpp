@@ -32,7 +32,8 @@ Result<bool> StepChunks::read(const Chunk& chunk, const Launch& launch, Range nu
   return true;
 }
 
-Result<void> StepChunks::read_back(const Chunk& chunk, const Launch& launch, Range numbers, Seeker& seeker) {
+Result<void> StepChunks::read_back(const Chunk& chunk, const Launch& launch, Range numbers,
+                                   BackwardSearch& search) {
   if (open_ != &chunk || marks_.empty()) {
     if (auto opened = open(chunk); !opened) return opened;
     while (marks_.size() < chunk.steps) {
@@ -46,7 +47,7 @@ Result<void> StepChunks::read_back(const Chunk& chunk, const Launch& launch, Ran
     const StepDecoder::Mark& mark = marks_[i];
     if (mark.head.number < numbers.first) break;
     if (!fits(mark.head, launch)) return nonsense(chunk);
-    if (seeker.may_want(mark.head)) seeker.take(*decoder_->again(mark));
+    if (search.may_want(mark.head)) search.take(*decoder_->again(mark));
   }
   return {};
 }

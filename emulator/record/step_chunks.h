@@ -16,7 +16,7 @@ class StepChunks {
 
   // Both take the chunk's steps that have these numbers. The first returns whether to go on.
   Result<bool> read(const Chunk& chunk, const Launch& launch, Range numbers, const Trace::StepSink& sink);
-  Result<void> read_back(const Chunk& chunk, const Launch& launch, Range numbers, Seeker& seeker);
+  Result<void> read_back(const Chunk& chunk, const Launch& launch, Range numbers, BackwardSearch& search);
 
  private:
   Result<void> open(const Chunk& chunk);

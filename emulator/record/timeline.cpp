@@ -1,7 +1,6 @@
 #include "emulator/record/timeline.h"
 
 #include "emulator/common/address_map.h"
-#include "emulator/common/fault_names.h"
 #include "support/bytes.h"
 
 namespace ptxemu::trace {
@@ -22,7 +21,7 @@ const char* name_of(MemoryKind kind) {
   return "device";
 }
 
-Side describe(const Strided& place, const Allocation* allocation) {
+Endpoint describe(const Strided& place, const Allocation* allocation) {
   return {allocation != nullptr ? name_of(allocation->kind) : "host", place.address, place.row_pitch,
           place.slice_pitch};
 }

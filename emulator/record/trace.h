@@ -12,7 +12,7 @@
 namespace ptxemu::trace {
 
 // The steps of one traced launch.
-struct Stretch {
+struct LaunchSteps {
   const Launch& launch;
   uint64_t first = 0;  // as the events of its start and end say
   uint64_t end = UINT64_MAX;
@@ -38,10 +38,10 @@ struct Bytes {
   auto operator<=>(const Bytes&) const = default;
 };
 
-// Someone who goes backwards through steps, looking for what wrote some registers and bytes.
-class Seeker {
+// Goes backwards through steps, looking for what wrote some registers and bytes.
+class BackwardSearch {
  public:
-  virtual ~Seeker() = default;
+  virtual ~BackwardSearch() = default;
 
   virtual bool seeks_in(const Range& ctas) const = 0;  // whether their steps may matter
   virtual bool may_want(const StepHead& step) = 0;
@@ -67,9 +67,10 @@ class Trace : public Definitions {
   virtual size_t pages() const = 0;
   virtual Result<std::vector<Event>> page(size_t index) = 0;
 
-  virtual Result<void> read(const Stretch& stretch, const Hints& hints, const StepSink& sink) = 0;
+  virtual Result<void> read(const LaunchSteps& traced, const Hints& hints, const StepSink& sink) = 0;
   // From the launch's last step, or from `start`, to its first.
-  virtual Result<void> read_back(const Stretch& stretch, std::optional<StepId> start, Seeker& seeker) = 0;
+  virtual Result<void> read_back(const LaunchSteps& traced, std::optional<StepId> start,
+                                 BackwardSearch& search) = 0;
 
   // Told now and then where the reading is: 0 at the run's start, and 1 at its end.
   std::function<void(double)> on_position = [](double) {};

@@ -51,29 +51,29 @@ void TraceFile::tell_position(const Chunk& chunk) const {
   on_position(static_cast<double>(chunk.first_step) / static_cast<double>(*steps()));
 }
 
-Result<void> TraceFile::read(const Stretch& stretch, const Hints& hints, const StepSink& sink) {
-  if (stretch.first >= stretch.end) return {};
-  const Range numbers{std::max(stretch.first, hints.steps.first),
-                      std::min(stretch.end - 1, hints.steps.last)};
+Result<void> TraceFile::read(const LaunchSteps& traced, const Hints& hints, const StepSink& sink) {
+  if (traced.first >= traced.end) return {};
+  const Range numbers{std::max(traced.first, hints.steps.first), std::min(traced.end - 1, hints.steps.last)};
   for (const Chunk& chunk : chunks_with(numbers)) {
     if (hints.cta && !Range{chunk.least_cta, chunk.greatest_cta}.has(*hints.cta)) continue;
     tell_position(chunk);
-    const auto go_on = reader_.read(chunk, stretch.launch, numbers, sink);
+    const auto go_on = reader_.read(chunk, traced.launch, numbers, sink);
     if (!go_on) return go_on.error();
     if (!*go_on) break;
   }
   return {};
 }
 
-Result<void> TraceFile::read_back(const Stretch& stretch, std::optional<StepId> start, Seeker& seeker) {
-  if (stretch.first >= stretch.end) return {};
-  const Range numbers{stretch.first, start ? start->number : stretch.end - 1};
+Result<void> TraceFile::read_back(const LaunchSteps& traced, std::optional<StepId> start,
+                                  BackwardSearch& search) {
+  if (traced.first >= traced.end) return {};
+  const Range numbers{traced.first, start ? start->number : traced.end - 1};
   const std::span<const Chunk> chunks = chunks_with(numbers);
   for (size_t i = chunks.size(); i-- > 0;) {
     const Chunk* chunk = &chunks[i];
-    if (!seeker.seeks_in({chunk->least_cta, chunk->greatest_cta})) continue;
+    if (!search.seeks_in({chunk->least_cta, chunk->greatest_cta})) continue;
     tell_position(*chunk);
-    if (auto read = reader_.read_back(*chunk, stretch.launch, numbers, seeker); !read) return read;
+    if (auto read = reader_.read_back(*chunk, traced.launch, numbers, search); !read) return read;
   }
   return {};
 }

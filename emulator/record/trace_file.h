@@ -21,8 +21,9 @@ class TraceFile final : public Trace {
   Result<std::vector<Event>> page(size_t index) override;
 
   // The index leads to the chunks that hold the launch, CTAs and steps. No others are read.
-  Result<void> read(const Stretch& stretch, const Hints& hints, const StepSink& sink) override;
-  Result<void> read_back(const Stretch& stretch, std::optional<StepId> start, Seeker& seeker) override;
+  Result<void> read(const LaunchSteps& traced, const Hints& hints, const StepSink& sink) override;
+  Result<void> read_back(const LaunchSteps& traced, std::optional<StepId> start,
+                         BackwardSearch& search) override;
 
  private:
   std::span<const Chunk> chunks_with(Range numbers) const;

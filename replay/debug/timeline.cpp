@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
-#include "emulator/common/fault_names.h"
 #include "replay/debug/error.h"
 #include "replay/debug/language/evaluate.h"
 #include "replay/debug/language/returned.h"

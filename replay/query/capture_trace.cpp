@@ -58,8 +58,8 @@ class CaptureTrace final : public Trace {
     return events;
   }
 
-  Result<void> read(const Stretch& stretch, const Hints& hints, const StepSink& sink) override {
-    const Rerun rerun = rerun_of(stretch.launch);
+  Result<void> read(const LaunchSteps& traced, const Hints& hints, const StepSink& sink) override {
+    const Rerun rerun = rerun_of(traced.launch);
     std::optional<std::set<uint64_t>> clusters;
     if (hints.cta) {
       clusters = {rerun.shape().cluster_of(*hints.cta)};
@@ -74,7 +74,7 @@ class CaptureTrace final : public Trace {
     }
     const auto held = hold_in_batch(rerun, ChildBatch::Direction::Forwards);
     if (!held) return held.error();
-    if (*held) return batch_.read(stretch.launch, sink);
+    if (*held) return batch_.read(traced.launch, sink);
     std::string contents;
     return tracer_.trace(
         rerun, clusters ? &*clusters : nullptr, !rerun.coupled, [&](const StepEncoder& steps) {
@@ -89,14 +89,15 @@ class CaptureTrace final : public Trace {
         });
   }
 
-  Result<void> read_back(const Stretch& stretch, std::optional<StepId> start, Seeker& seeker) override {
-    const Rerun rerun = rerun_of(stretch.launch);
+  Result<void> read_back(const LaunchSteps& traced, std::optional<StepId> start,
+                         BackwardSearch& search) override {
+    const Rerun rerun = rerun_of(traced.launch);
     tell_position(rerun, 0);
-    if (!start && rerun.member != nullptr && !rerun.member->may_interest(seeker)) return {};
+    if (!start && rerun.member != nullptr && !rerun.member->may_interest(search)) return {};
     const auto held = hold_in_batch(rerun, ChildBatch::Direction::Backwards);
     if (!held) return held.error();
-    if (*held) return batch_.read_back(stretch.launch, start, seeker);
-    return read_backwards(*this, tracer_, rerun, stretch.launch, start, seeker);
+    if (*held) return batch_.read_back(traced.launch, start, search);
+    return read_backwards(*this, tracer_, rerun, traced.launch, start, search);
   }
 
  private:

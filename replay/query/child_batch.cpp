@@ -78,14 +78,15 @@ Result<void> ChildBatch::read(const Launch& launch, const Trace::StepSink& sink)
   return {};
 }
 
-Result<void> ChildBatch::read_back(const Launch& launch, std::optional<StepId> start, Seeker& seeker) {
+Result<void> ChildBatch::read_back(const Launch& launch, std::optional<StepId> start,
+                                   BackwardSearch& search) {
   const std::span<const Chunk> chunks = chunks_of(launch);
   for (size_t i = chunks.size(); i-- > 0;) {
     const Chunk& chunk = chunks[i];
     if (start && (chunk.least_cta != start->cta || chunk.first_step > start->number)) continue;
     const Range numbers{0, start ? std::exchange(start, std::nullopt)->number : UINT64_MAX};
-    if (!seeker.seeks_in({chunk.least_cta, chunk.greatest_cta})) continue;
-    if (auto done = reader_->read_back(chunk, launch, numbers, seeker); !done) return done;
+    if (!search.seeks_in({chunk.least_cta, chunk.greatest_cta})) continue;
+    if (auto done = reader_->read_back(chunk, launch, numbers, search); !done) return done;
   }
   return {};
 }

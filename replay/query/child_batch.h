@@ -20,7 +20,7 @@ class ChildBatch {
 
   // Of a launch that is held.
   Result<void> read(const Launch& launch, const Trace::StepSink& sink);
-  Result<void> read_back(const Launch& launch, std::optional<StepId> start, Seeker& seeker);
+  Result<void> read_back(const Launch& launch, std::optional<StepId> start, BackwardSearch& search);
 
  private:
   std::span<const Rerun> neighbours(std::span<const Rerun> family, uint64_t child, Direction direction) const;

@@ -13,10 +13,10 @@ constexpr uint64_t kWrittenSpanBytes = 1 << 20;
 }  // namespace
 
 // A use that starts before the first written byte may still reach it.
-bool FamilyMember::may_interest(const Seeker& seeker) const {
-  return seeker.shared_owner() || std::ranges::any_of(written, [&](const auto& entry) {
+bool FamilyMember::may_interest(const BackwardSearch& search) const {
+  return search.shared_owner() || std::ranges::any_of(written, [&](const auto& entry) {
            const uint64_t start = entry.second.first - (sizeof(uint64_t) - 1);
-           return !seeker.global_wants({start, entry.second.last + 1 - start}).empty();
+           return !search.global_wants({start, entry.second.last + 1 - start}).empty();
          });
 }
 

@@ -17,7 +17,7 @@ struct FamilyMember {
   std::set<uint64_t> suspects;            // see WriteProfile
   std::map<uint64_t, Range> written;      // in each MiB of global memory, the first and the last byte
 
-  bool may_interest(const Seeker& seeker) const;  // which has come back to its end
+  bool may_interest(const BackwardSearch& search) const;  // which has come back to its end
 };
 
 using Family = std::vector<FamilyMember>;  // by LaunchConfig::child

@@ -34,7 +34,7 @@ inline Location locate(const Definitions& definitions, const Launch& launch, con
 
 // The rows that a copy or a memset writes or reads.
 struct Rows {
-  const Side& side;
+  const Endpoint& side;
   const Extent& extent;
 
   uint64_t end() const;

@@ -14,17 +14,17 @@ constexpr uint64_t kLargestBatch = 4096;
 class ReverseReader {
  public:
   ReverseReader(const Definitions& definitions, ReplayTracer& tracer, const Rerun& rerun,
-                const Launch& launch, Seeker& seeker)
+                const Launch& launch, BackwardSearch& search)
       : definitions_(definitions),
         tracer_(tracer),
         rerun_(rerun),
         launch_(launch),
-        seeker_(seeker),
+        search_(search),
         unread_(rerun.shape().clusters().count()),
         cost_limit_(std::min(tracer.cost() + kBudgetForLaunch, kBudgetInAll)) {}
 
   Result<void> run(std::optional<StepId> start) {
-    const std::optional<uint64_t> first = start ? start->cta : seeker_.shared_owner();
+    const std::optional<uint64_t> first = start ? start->cta : search_.shared_owner();
     if (!first && uses(false).empty()) return {};
     if (rerun_.coupled) {
       if (auto profiled = profile(); !profiled) return profiled;
@@ -41,7 +41,7 @@ class ReverseReader {
       }
       const std::set<uint64_t> batch = last_writers(size);
       if (batch.empty()) break;
-      if (tracer_.cost() > cost_limit_ && !seeker_.is_urgent()) return give_up();
+      if (tracer_.cost() > cost_limit_ && !search_.is_urgent()) return give_up();
       if (auto done = read(&batch, std::nullopt); !done) return done;
     }
     return {};
@@ -55,7 +55,7 @@ class ReverseReader {
     for (const capture::Buffer& buffer : rerun_.launch.buffers) {
       if (changed && rerun_.member == nullptr && buffer.before == buffer.after) continue;
       const Allocation& allocation = tracer_.capture().allocations()[buffer.allocation];
-      std::ranges::copy(seeker_.global_wants({raw(allocation.start), allocation.bytes}),
+      std::ranges::copy(search_.global_wants({raw(allocation.start), allocation.bytes}),
                         std::back_inserter(all));
     }
     std::ranges::sort(all);
@@ -94,7 +94,7 @@ class ReverseReader {
 
   Result<void> give_up() const {
     for (const WriterSearch::Watched& watched : profile_->writers->watched()) {
-      if (watched.clusters.first < unread_) seeker_.give_up(watched.bytes);
+      if (watched.clusters.first < unread_) search_.give_up(watched.bytes);
     }
     return {};
   }
@@ -114,8 +114,8 @@ class ReverseReader {
       if (clusters != nullptr && current.value_or(cluster) != cluster && has_new_uses()) return {};
       unread_ = *(current = cluster);
       const Range numbers{0, start ? std::exchange(start, std::nullopt)->number : UINT64_MAX};
-      if (!seeker_.seeks_in({chunk->least_cta, chunk->greatest_cta})) continue;
-      if (auto done = reader.read_back(*chunk, launch_, numbers, seeker_); !done) return done;
+      if (!search_.seeks_in({chunk->least_cta, chunk->greatest_cta})) continue;
+      if (auto done = reader.read_back(*chunk, launch_, numbers, search_); !done) return done;
     }
     if (clusters != nullptr) unread_ = *clusters->begin();
     return {};
@@ -125,7 +125,7 @@ class ReverseReader {
   ReplayTracer& tracer_;
   const Rerun& rerun_;
   const Launch& launch_;
-  Seeker& seeker_;
+  BackwardSearch& search_;
   uint64_t unread_;  // the clusters before this one
   const uint64_t cost_limit_;
   std::optional<WriteProfile> profile_;
@@ -134,8 +134,8 @@ class ReverseReader {
 }  // namespace
 
 Result<void> read_backwards(const Definitions& definitions, ReplayTracer& tracer, const Rerun& rerun,
-                            const Launch& launch, std::optional<StepId> start, Seeker& seeker) {
-  return ReverseReader(definitions, tracer, rerun, launch, seeker).run(start);
+                            const Launch& launch, std::optional<StepId> start, BackwardSearch& search) {
+  return ReverseReader(definitions, tracer, rerun, launch, search).run(start);
 }
 
 }  // namespace ptxemu::trace

@@ -10,6 +10,6 @@
 namespace ptxemu::trace {
 
 Result<void> read_backwards(const Definitions& definitions, ReplayTracer& tracer, const Rerun& rerun,
-                            const Launch& launch, std::optional<StepId> start, Seeker& seeker);
+                            const Launch& launch, std::optional<StepId> start, BackwardSearch& search);
 
 }  // namespace ptxemu::trace

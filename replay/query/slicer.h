@@ -21,7 +21,7 @@ struct SliceOptions {
   bool addresses = false;  // also follow addresses, selectors, and the losers of min and max
 };
 
-class Slicer final : public Seeker {
+class Slicer final : public BackwardSearch {
  public:
   Slicer(const Definitions& definitions, Objects objects, const SliceOptions& options)
       : definitions_(definitions), objects_(std::move(objects)), options_(options), builder_(definitions) {}

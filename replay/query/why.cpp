@@ -215,12 +215,12 @@ class BackwardPass {
     return {};
   }
 
-  Result<void> go_through(Slicer& slicer, const Stretch& stretch, std::optional<StepId> step) {
-    if (stretch.launch.program) {
-      if (auto read = trace_.read_back(stretch, step, slicer); !read) return read;
+  Result<void> go_through(Slicer& slicer, const LaunchSteps& traced, std::optional<StepId> step) {
+    if (traced.launch.program) {
+      if (auto read = trace_.read_back(traced, step, slicer); !read) return read;
     }
     slicer.leave();
-    if (!stretch.launch.program || (stretch.launch.only_block && stretch.launch.grid.count() > 1 && !step))
+    if (!traced.launch.program || (traced.launch.only_block && traced.launch.grid.count() > 1 && !step))
       slicer.note_untraced_steps();
     return {};
   }

@@ -3,30 +3,31 @@
 #include <bitset>
 #include <set>
 
-#include "emulator/checks/race/race_check.h"
-#include "emulator/checks/race/roll_call.h"
+#include "emulator/checks/race/race_listener.h"
 #include "emulator/checks/race/stamp.h"
 #include "replay/reproduce/hits.h"
 
 namespace ptxemu {
 namespace {
 
-class RaceRollCall final : public race::RollCall, public FindingSink {
+class RacingThreads final : public race::RaceListener, public FindingSink {
  public:
-  RaceRollCall(const Finding& finding, std::set<uint32_t> minded_lines)
-      : place_(finding), minded_lines_(std::move(minded_lines)) {}
+  RacingThreads(const Finding& finding, std::set<uint32_t> wanted_lines)
+      : place_(finding), wanted_lines_(std::move(wanted_lines)) {}
 
   Hits hits;
   std::set<uint32_t> racing_lines;  // of the PTX
 
  private:
-  bool minds(const Op& op) const override { return minded_lines_.contains(op.info->instruction->line); }
+  bool wants_all_of(const Op& op) const override {
+    return wanted_lines_.contains(op.info->instruction->line);
+  }
   void on_overflow() override { hits.is_partial = true; }
   void add(Finding /*finding*/) override {}
 
   void on_race(const race::Race& race, Thread earlier, Thread later) override {
     if (!place_.has(race.here().site)) return;
-    for (const race::Side* side : {&race.earlier, &race.later})
+    for (const race::RacingAccess* side : {&race.earlier, &race.later})
       racing_lines.insert(side->site.op->info->instruction->line);
     // How many pairs a thread is found in depends on which accesses the check kept, so it counts once.
     for (const auto [cta, index] : {earlier, later}) {
@@ -38,7 +39,7 @@ class RaceRollCall final : public race::RollCall, public FindingSink {
 
   FindingPlace place_;
   std::map<uint64_t, std::bitset<1U << race::Stamp::kThreadBits>> counted_;  // by CTA
-  const std::set<uint32_t> minded_lines_;
+  const std::set<uint32_t> wanted_lines_;
 };
 
 }  // namespace
@@ -46,13 +47,13 @@ class RaceRollCall final : public race::RollCall, public FindingSink {
 // The first run shows which instructions race, so that the second need keep only their accesses.
 Result<Hits> hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
                           const Finding& finding, const EmulatorOptions& options) {
-  const auto run = [&](RaceRollCall& roll_call) {
-    const std::unique_ptr<Listener> check = make_race_check(roll_call, &roll_call);
+  const auto run = [&](RacingThreads& listener) {
+    const std::unique_ptr<Listener> check = race::make_check(listener, &listener);
     return capture::Replayer(capture, options, {check.get()}).run(launch);
   };
-  RaceRollCall first(finding, {});
+  RacingThreads first(finding, {});
   if (const auto ran = run(first); !ran) return ran.error();
-  RaceRollCall second(finding, first.racing_lines);
+  RacingThreads second(finding, first.racing_lines);
   if (const auto ran = run(second); !ran) return ran.error();
   return std::move(second.hits);
 }

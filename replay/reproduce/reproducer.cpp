@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "emulator/checks/barrier_check.h"
 #include "emulator/checks/describe.h"
-#include "emulator/checks/misuse_check.h"
 #include "emulator/common/address_map.h"
 #include "emulator/record/selection.h"
 #include "emulator/record/transcriber.h"

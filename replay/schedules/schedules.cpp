@@ -6,7 +6,6 @@
 #include <array>
 
 #include "emulator/checks/describe.h"
-#include "emulator/common/fault_names.h"
 #include "replay/schedules/order_probe.h"
 #include "support/bytes.h"
 

@@ -30,7 +30,7 @@ Failure Allocator::refuse(const AllocationRequest& request, std::string reason) 
   return failure;
 }
 
-Outcome<AllocationRef> Allocator::add(const AllocationRequest& request, Owned owned) {
+ApiResult<AllocationRef> Allocator::add(const AllocationRequest& request, Owned owned) {
   const auto lacks_room = [&] { return refuse(request, fmt::format("with {} free", free_bytes())); };
   const bool is_on_device = request.kind == MemoryKind::Device || request.kind == MemoryKind::Array;
   if (is_on_device && request.bytes > free_bytes()) return lacks_room();
@@ -47,7 +47,7 @@ Outcome<AllocationRef> Allocator::add(const AllocationRequest& request, Owned ow
   return *allocation;
 }
 
-Outcome<void*> Allocator::allocate(const AllocationRequest& request, unsigned host_flags) {
+ApiResult<void*> Allocator::allocate(const AllocationRequest& request, unsigned host_flags) {
   if (request.bytes == 0) return static_cast<void*>(nullptr);
   if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed.error();
   const auto allocation = add(request, {.host_flags = host_flags,
@@ -57,8 +57,8 @@ Outcome<void*> Allocator::allocate(const AllocationRequest& request, unsigned ho
   return pointer_to((*allocation)->start);
 }
 
-Outcome<void*> Allocator::allocate_in_order(std::shared_ptr<Pool> pool, uint64_t bytes, Stream& stream,
-                                            const HostCallRef& call) {
+ApiResult<void*> Allocator::allocate_in_order(std::shared_ptr<Pool> pool, uint64_t bytes, Stream& stream,
+                                              const HostCallRef& call) {
   if (bytes == 0) return static_cast<void*>(nullptr);
   if (!pool) pool = current_pool(MemoryKind::Device);
   const MemoryKind kind = pool->state().kind;
@@ -72,12 +72,12 @@ Outcome<void*> Allocator::allocate_in_order(std::shared_ptr<Pool> pool, uint64_t
   if (auto allowed = device_.captures().check_unsafe_call(); !allowed) return allowed.error();
   const auto allocation = add({kind, bytes, call}, {.pool = std::move(pool)});
   if (!allocation) return allocation.error();
-  device_.submit_birth(stream, *allocation);
+  device_.submit_allocation(stream, *allocation);
   return pointer_to((*allocation)->start);
 }
 
-Outcome<> Allocator::register_host(void* start, uint64_t bytes, unsigned host_flags, Protection protection,
-                                   const HostCallRef& call) {
+ApiResult<> Allocator::register_host(void* start, uint64_t bytes, unsigned host_flags, Protection protection,
+                                     const HostCallRef& call) {
   const DeviceAddress first = address_of(start);
   if (start == nullptr || bytes == 0 || raw(first + bytes) < raw(first)) return invalid_value();
   if (DeviceMemory::in_device_range(raw(first))) return invalid_value();
@@ -123,7 +123,7 @@ void Allocator::set_synchronous(const Allocation& allocation, bool is_synchronou
     owned->second.is_synchronous = is_synchronous;
 }
 
-Outcome<unsigned> Allocator::host_flags(const void* pointer) const {
+ApiResult<unsigned> Allocator::host_flags(const void* pointer) const {
   const AllocationRef allocation = memory_.find(address_of(pointer));
   if (!allocation || !allocation->host_can_touch() || allocation->kind == MemoryKind::Managed)
     return invalid_value();
@@ -146,8 +146,8 @@ Failure Allocator::refuse_free(void* pointer, std::initializer_list<MemoryKind> 
   return explained(invalid_value());
 }
 
-Outcome<AllocationRef> Allocator::take(void* pointer, std::initializer_list<MemoryKind> kinds,
-                                       const HostCallRef& call) {
+ApiResult<AllocationRef> Allocator::take(void* pointer, std::initializer_list<MemoryKind> kinds,
+                                         const HostCallRef& call) {
   std::unique_lock lock(mutex_);
   const auto owned = owned_.find(address_of(pointer));
   if (owned == owned_.end() || std::ranges::count(kinds, owned->second.allocation->kind) == 0) {
@@ -159,8 +159,8 @@ Outcome<AllocationRef> Allocator::take(void* pointer, std::initializer_list<Memo
   return owned_.extract(owned).mapped().allocation;
 }
 
-Outcome<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind> kinds,
-                              const HostCallRef& call) {
+ApiResult<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind> kinds,
+                                const HostCallRef& call) {
   if (auto allowed = device_.captures().check_unsafe_call(); !allowed || pointer == nullptr) return allowed;
   const DeviceAddress address = address_of(pointer);
   DriverContext& current = DriverContexts::current_or_primary();
@@ -189,30 +189,30 @@ Outcome<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind> k
   return {};
 }
 
-Outcome<> Allocator::free_device(void* pointer, const HostCallRef& call) {
+ApiResult<> Allocator::free_device(void* pointer, const HostCallRef& call) {
   if (pool_of(pointer))
     return free_now(pointer, {MemoryKind::Device, MemoryKind::Managed, MemoryKind::Pinned}, call);
   return free_now(pointer, {MemoryKind::Device, MemoryKind::Managed}, call);
 }
 
-Outcome<> Allocator::free_array(DeviceAddress texels, const HostCallRef& call) {
+ApiResult<> Allocator::free_array(DeviceAddress texels, const HostCallRef& call) {
   return free_now(pointer_to(texels), {MemoryKind::Array}, call);
 }
 
-Outcome<> Allocator::free_pinned(void* pointer, const HostCallRef& call) {
+ApiResult<> Allocator::free_pinned(void* pointer, const HostCallRef& call) {
   return free_now(pointer, {MemoryKind::Pinned}, call);
 }
 
-Outcome<> Allocator::unregister_host(void* pointer, const HostCallRef& call) {
+ApiResult<> Allocator::unregister_host(void* pointer, const HostCallRef& call) {
   if (pointer == nullptr) return invalid_value("the pointer is null");
   if (!memory_.find(address_of(pointer)))
     return Failure{Status::NotRegistered, "the memory is not registered"};
   return free_now(pointer, {MemoryKind::Registered}, call);
 }
 
-Outcome<> Allocator::free_in_order(void* pointer, Stream& stream, const HostCallRef& call) {
+ApiResult<> Allocator::free_in_order(void* pointer, Stream& stream, const HostCallRef& call) {
   const bool is_capturing = device_.captures().is_capturing(stream);
-  if (auto allowed = is_capturing ? Outcome<>{} : device_.captures().check_unsafe_call();
+  if (auto allowed = is_capturing ? ApiResult<>{} : device_.captures().check_unsafe_call();
       !allowed || pointer == nullptr)
     return allowed;
   const auto planned = device_.graph_memory().find(address_of(pointer));
@@ -257,7 +257,7 @@ void Allocator::set_current_pool(std::shared_ptr<Pool> pool) {
   current_pools_[kind] = std::move(pool);
 }
 
-Outcome<> Allocator::destroy_pool(const void* handle) {
+ApiResult<> Allocator::destroy_pool(const void* handle) {
   const std::shared_ptr<Pool> pool = device_.pools().find(handle);
   if (!pool || pool->state().is_default) return invalid_value();
   device_.pools().remove(handle);

@@ -17,10 +17,10 @@ class Allocator {
   explicit Allocator(Device& device) : device_(device), memory_(device.emulator().memory()) {}
 
   // No bytes give a null pointer. `host_flags` are only kept, for whoever asks.
-  Outcome<void*> allocate(const AllocationRequest& request, unsigned host_flags = 0);
-  Outcome<> register_host(void* start, uint64_t bytes, unsigned host_flags, Protection protection,
-                          const HostCallRef& call);
-  Outcome<unsigned> host_flags(const void* pointer) const;
+  ApiResult<void*> allocate(const AllocationRequest& request, unsigned host_flags = 0);
+  ApiResult<> register_host(void* start, uint64_t bytes, unsigned host_flags, Protection protection,
+                            const HostCallRef& call);
+  ApiResult<unsigned> host_flags(const void* pointer) const;
 
   // Null for what belongs to none: the memory of pools, graphs, mappings and variables.
   DriverContext* context_of(const Allocation& allocation) const;
@@ -33,19 +33,19 @@ class Allocator {
   void set_aside(int64_t bytes) { set_aside_bytes_ = bytes; }
 
   // These wait for the memory's context first, unless it is a pool's.
-  Outcome<> free_device(void* pointer, const HostCallRef& call);
-  Outcome<> free_array(DeviceAddress texels, const HostCallRef& call);
-  Outcome<> free_pinned(void* pointer, const HostCallRef& call);
-  Outcome<> unregister_host(void* pointer, const HostCallRef& call);
+  ApiResult<> free_device(void* pointer, const HostCallRef& call);
+  ApiResult<> free_array(DeviceAddress texels, const HostCallRef& call);
+  ApiResult<> free_pinned(void* pointer, const HostCallRef& call);
+  ApiResult<> unregister_host(void* pointer, const HostCallRef& call);
   // These take their turn in the stream. Without a pool, the memory is the device's current one's.
-  Outcome<void*> allocate_in_order(std::shared_ptr<Pool> pool, uint64_t bytes, Stream& stream,
-                                   const HostCallRef& call);
-  Outcome<> free_in_order(void* pointer, Stream& stream, const HostCallRef& call);
+  ApiResult<void*> allocate_in_order(std::shared_ptr<Pool> pool, uint64_t bytes, Stream& stream,
+                                     const HostCallRef& call);
+  ApiResult<> free_in_order(void* pointer, Stream& stream, const HostCallRef& call);
 
   std::shared_ptr<Pool> default_pool(MemoryKind kind);
   std::shared_ptr<Pool> current_pool(MemoryKind kind);
   void set_current_pool(std::shared_ptr<Pool> pool);
-  Outcome<> destroy_pool(const void* handle);  // its allocations stay
+  ApiResult<> destroy_pool(const void* handle);  // its allocations stay
   void set_open_to_device(Pool& pool, bool is_open);
   std::shared_ptr<Pool> pool_of(const void* pointer) const;  // null if it came from none
 
@@ -65,12 +65,12 @@ class Allocator {
     bool is_synchronous = false;
   };
 
-  Outcome<AllocationRef> add(const AllocationRequest& request, Owned owned);
+  ApiResult<AllocationRef> add(const AllocationRequest& request, Owned owned);
   Failure refuse(const AllocationRequest& request, std::string reason);
   Failure refuse_free(void* pointer, std::initializer_list<MemoryKind> kinds, const HostCallRef& call);
-  Outcome<AllocationRef> take(void* pointer, std::initializer_list<MemoryKind> kinds,
-                              const HostCallRef& call);
-  Outcome<> free_now(void* pointer, std::initializer_list<MemoryKind> kinds, const HostCallRef& call);
+  ApiResult<AllocationRef> take(void* pointer, std::initializer_list<MemoryKind> kinds,
+                                const HostCallRef& call);
+  ApiResult<> free_now(void* pointer, std::initializer_list<MemoryKind> kinds, const HostCallRef& call);
 
   Device& device_;
   DeviceMemory& memory_;

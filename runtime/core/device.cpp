@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "emulator/machine/hangs/stall.h"
+#include "emulator/common/stall.h"
 #include "numerics/float_environment.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/graph/executable.h"
@@ -79,8 +79,8 @@ void Device::fail_later_waits(Status status) {
 
 void Device::fault(Status status) { fault_ = status; }
 
-Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, const HostCallRef& call,
-                                   const DriverContext* context) {
+ApiResult<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, const HostCallRef& call,
+                                     const DriverContext* context) {
   const auto refuse = [&](const Failure& failure) {
     // Libraries ask about a kernel before they launch it, and some drop the error.
     if (failure.is_our_gap) fail_later_waits(failure.status);
@@ -95,7 +95,8 @@ Outcome<LoadedKernel> Device::load(const std::shared_ptr<Function>& function, co
   return refuse(unsupported(to_string(code.error())));
 }
 
-Outcome<OperationRef> Device::enqueue(Stream& stream, Action action, const HostCallRef& call, EdgeKind edge) {
+ApiResult<OperationRef> Device::enqueue(Stream& stream, Action action, const HostCallRef& call,
+                                        EdgeKind edge) {
   if (const auto* launch = std::get_if<KernelAction>(&action); launch != nullptr && stream.context != nullptr)
     stream.context->limits.note_launch(launch->kernel.code->program);
   if (captures_.is_capturing(stream)) {
@@ -107,14 +108,14 @@ Outcome<OperationRef> Device::enqueue(Stream& stream, Action action, const HostC
   return scheduler_.submit(stream, prepare(std::move(action), stream.id, call));
 }
 
-Outcome<> Device::record(Stream& stream, const std::shared_ptr<Event>& event) {
+ApiResult<> Device::record(Stream& stream, const std::shared_ptr<Event>& event) {
   const auto captured = captures_.record(stream, *event);
   if (!captured) return captured.error();
   if (!*captured) event->set_last_record(scheduler_.submit(stream, make_operation(Work::Brief, nullptr)));
   return {};
 }
 
-Outcome<> Device::wait(Stream& stream, const std::shared_ptr<Event>& event) {
+ApiResult<> Device::wait(Stream& stream, const std::shared_ptr<Event>& event) {
   const auto captured = captures_.wait(stream, *event);
   if (!captured) return captured.error();
   if (!*captured) scheduler_.submit(stream, prepare(WaitAction{event}, stream.id, nullptr));
@@ -130,7 +131,7 @@ OperationRef Device::submit_after_all(DriverContext& context, OperationRef opera
   return scheduler_.submit(*make_stream(context, Stream::Kind::NonBlocking), std::move(operation));
 }
 
-void Device::submit_birth(Stream& stream, const AllocationRef& allocation) {
+void Device::submit_allocation(Stream& stream, const AllocationRef& allocation) {
   if (order_check_)
     submit(stream, allocation->call, [this, allocation] { order_check_->on_allocate(allocation); });
 }
@@ -207,7 +208,7 @@ OperationRef Device::prepare_work(Work work, const HostCallRef& call, std::funct
   auto unless_faulted = [this, call, run = std::move(run)] {
     if (has_faulted()) return;
     log_.begin_operation(*call);
-    Hope::stir();
+    HostActivity::note_change();
     run();
   };
   return make_operation(work, std::move(unless_faulted), call);
@@ -226,11 +227,11 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (has_faulted()) return note_skipped(kernel.function->name, config.call);
   log_.begin_operation(*config.call);
   log_.count_launch();
-  Hope hope;
+  HostActivity activity;
   const StallHandler while_stalled([&] {
     scheduler_.let_others_run();
     log_.begin_operation(*config.call);
-    return hope.remains() || is_shared_with_others(emulator().memory());
+    return activity.may_end_stall() || is_shared_with_others(emulator().memory());
   });
   LaunchResult result;
   std::optional<Status> status;
@@ -267,7 +268,7 @@ void Device::note_skipped(const std::string& kernel, const HostCallRef& call) {
                                  {.call = call}});
 }
 
-Outcome<> Device::synchronize(const Operations& operations) {
+ApiResult<> Device::synchronize(const Operations& operations) {
   scheduler_.wait(operations);
   pools_.for_each([](Pool& pool) { pool.trim(); });
   const Status fault = fault_;
@@ -282,11 +283,11 @@ Outcome<> Device::synchronize(const Operations& operations) {
   return Failure{fault};
 }
 
-Outcome<> Device::block_if_asked(const Stream& stream) {
-  return launches_block() && !captures_.is_capturing(stream) ? synchronize(*stream.context) : Outcome<>{};
+ApiResult<> Device::block_if_asked(const Stream& stream) {
+  return launches_block() && !captures_.is_capturing(stream) ? synchronize(*stream.context) : ApiResult<>{};
 }
 
-Outcome<> Device::query(const Operations& operations) {
+ApiResult<> Device::query(const Operations& operations) {
   if (!scheduler_.are_done(operations)) return Failure{Status::NotReady};
   return synchronize(operations);
 }

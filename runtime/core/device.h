@@ -50,19 +50,20 @@ class Device {
   std::shared_ptr<Stream> legacy_stream(DriverContext& context);
   std::shared_ptr<Stream> make_stream(DriverContext& context, Stream::Kind kind, int priority = 0);
 
-  Outcome<LoadedKernel> load(const std::shared_ptr<Function>& function, const HostCallRef& call,
-                             const DriverContext* context = nullptr);
+  ApiResult<LoadedKernel> load(const std::shared_ptr<Function>& function, const HostCallRef& call,
+                               const DriverContext* context = nullptr);
   void note_skipped(const std::string& kernel, const HostCallRef& call);
 
   // Puts an action on a stream, or in the graph that it is capturing: then the result is null.
-  Outcome<OperationRef> enqueue(Stream& stream, Action action, const HostCallRef& call, EdgeKind edge = {});
-  Outcome<> record(Stream& stream, const std::shared_ptr<Event>& event);
-  Outcome<> wait(Stream& stream, const std::shared_ptr<Event>& event);
+  ApiResult<OperationRef> enqueue(Stream& stream, Action action, const HostCallRef& call, EdgeKind edge = {});
+  ApiResult<> record(Stream& stream, const std::shared_ptr<Event>& event);
+  ApiResult<> wait(Stream& stream, const std::shared_ptr<Event>& event);
   // These are never captured. The first is dropped if a kernel has faulted before its turn.
   OperationRef submit(Stream& stream, const HostCallRef& call, std::function<void()> work);
   // It comes after all that the context has been given, and holds up no stream.
   OperationRef submit_after_all(DriverContext& context, OperationRef operation);
-  void submit_birth(Stream& stream, const AllocationRef& allocation);  // other streams must wait for this
+  void submit_allocation(Stream& stream,
+                         const AllocationRef& allocation);  // other streams must wait for this
   void submit_callback(Stream& stream, const HostCallRef& call, std::function<void(Status)> function);
 
   // For whoever submits operations by itself. It holds the mutex from preparing them until it has.
@@ -71,12 +72,12 @@ class Device {
   // While the result lives, nobody can tell how many launches are ahead. So they get numbers as they start.
   std::shared_ptr<const void> number_late();
 
-  Outcome<> synchronize(const Operations& operations);
-  Outcome<> synchronize(const DriverContext& context) {
+  ApiResult<> synchronize(const Operations& operations);
+  ApiResult<> synchronize(const DriverContext& context) {
     return synchronize(scheduler_.outstanding(&context));
   }
-  Outcome<> block_if_asked(const Stream& stream);  // after a launch, by CUDA_LAUNCH_BLOCKING
-  Outcome<> query(const Operations& operations);   // NotReady, or as synchronize()
+  ApiResult<> block_if_asked(const Stream& stream);  // after a launch, by CUDA_LAUNCH_BLOCKING
+  ApiResult<> query(const Operations& operations);   // NotReady, or as synchronize()
 
   // The current context's cudaLimitStackSize, for each thread.
   static uint64_t stack_limit_bytes();

@@ -17,7 +17,7 @@ bool DriverContext::are_valid(unsigned flags) {
   return (flags & ~kAll) == 0 && std::popcount(flags & kWaysOfWaiting) <= 1;
 }
 
-Outcome<> DriverContext::set_flags(unsigned wanted) {
+ApiResult<> DriverContext::set_flags(unsigned wanted) {
   if (!are_valid(wanted)) return invalid_value();
   flags = (wanted & ~kMapsHost) | (flags & kMapsHost);
   return {};
@@ -56,7 +56,7 @@ DriverContext& DriverContexts::current_or_primary() {
   return context != nullptr ? *context : *get().primary();
 }
 
-Outcome<> DriverContexts::initialize() {
+ApiResult<> DriverContexts::initialize() {
   if (state_ == State::Fresh) {
     if (auto visible = check_visible_devices(); !visible) return visible;
     state_ = State::Initialized;
@@ -64,7 +64,7 @@ Outcome<> DriverContexts::initialize() {
   return check_initialized();
 }
 
-Outcome<> DriverContexts::check_initialized() const {
+ApiResult<> DriverContexts::check_initialized() const {
   if (state_ == State::Initialized) return {};
   return Failure{Status::NotInitialized, state_ == State::Forked
                                              ? "a child of fork cannot use CUDA once its parent has"

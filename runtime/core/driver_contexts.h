@@ -21,7 +21,7 @@ struct DriverContext {
   static constexpr unsigned kSyncsTransfers = 0x80;  // CU_CTX_SYNC_MEMOPS
 
   static bool are_valid(unsigned flags);
-  Outcome<> set_flags(unsigned wanted);  // but for kMapsHost, which only its creation sets
+  ApiResult<> set_flags(unsigned wanted);  // but for kMapsHost, which only its creation sets
 
   std::atomic<bool> is_active = false;
   std::atomic<uint64_t> id = 0;  // the primary one gets another each time that it becomes active
@@ -38,8 +38,8 @@ class DriverContexts {
 
   static DriverContexts& get();
 
-  Outcome<> initialize();
-  Outcome<> check_initialized() const;
+  ApiResult<> initialize();
+  ApiResult<> check_initialized() const;
 
   DriverContext* primary() { return primary_; }
   DriverContext* create(unsigned flags);

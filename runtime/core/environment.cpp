@@ -24,7 +24,7 @@ bool names_our_device(std::string entry) {
 }  // namespace
 
 // The list ends at the first entry that names no device.
-Outcome<> check_visible_devices() {
+ApiResult<> check_visible_devices() {
   const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
   if (value == nullptr) return {};
   std::istringstream list(value);

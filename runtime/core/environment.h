@@ -9,8 +9,8 @@ namespace ptxemu::runtime {
 inline const GpuModel& visible_gpu() { return kH100; }
 inline constexpr std::array<uint8_t, 16> kUuid{'p', 't', 'x', 'e', 'm', 'u'};
 
-Outcome<> check_visible_devices();  // CUDA_VISIBLE_DEVICES
-bool launches_block();              // CUDA_LAUNCH_BLOCKING
-bool modules_load_eagerly();        // CUDA_MODULE_LOADING
+ApiResult<> check_visible_devices();  // CUDA_VISIBLE_DEVICES
+bool launches_block();                // CUDA_LAUNCH_BLOCKING
+bool modules_load_eagerly();          // CUDA_MODULE_LOADING
 
 }  // namespace ptxemu::runtime

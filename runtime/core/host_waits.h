@@ -18,25 +18,25 @@ class HostWait {
   ~HostWait();
 };
 
-// One for each kernel, while it runs.
-class Hope {
+// What the rest of the process is doing, as one running kernel sees it.
+class HostActivity {
  public:
-  Hope() { stir(); }
+  HostActivity() { note_change(); }
 
-  static void stir();  // something else is changing memory
+  static void note_change();  // something else is changing memory
 
-  // For one that is stalled. False once, for a good while, nothing else has run and all of the program's
+  // For a stalled kernel. False once, for a good while, nothing else has run and all of the program's
   // threads have been waiting for the device or for each other.
-  bool remains();
+  bool may_end_stall();
 
  private:
   bool all_threads_wait();
 
   std::vector<HostThread> threads_;  // at the last look
-  uint64_t stirs_seen_ = 0;
+  uint64_t changes_seen_ = 0;
   uint64_t quiet_calls_ = 0;
   std::chrono::steady_clock::time_point quiet_since_;
-  bool is_lost_ = false;
+  bool is_deadlocked_ = false;
 };
 
 }  // namespace ptxemu::runtime

@@ -42,14 +42,14 @@ void Limits::reset() {
   launched_.clear();
 }
 
-Outcome<uint64_t> Limits::get(Limit limit) const {
+ApiResult<uint64_t> Limits::get(Limit limit) const {
   if (limit == Limit::SyncDepth || limit == Limit::FallsBackOnSharedMemory)
     return Failure{Status::UnsupportedLimit};
   if (limit > Limit::FallsBackOnSharedMemory) return invalid_value();
   return values_[static_cast<size_t>(limit)].load();
 }
 
-Outcome<uint64_t> Limits::settle(Limit limit, uint64_t wanted) const {
+ApiResult<uint64_t> Limits::settle(Limit limit, uint64_t wanted) const {
   if (const auto exists = get(limit); !exists) return exists;
   const Rule rule = rule_of(limit);
   if (rule.unit == 0) return Failure{Status::NotPermitted, "that limit can only be read"};

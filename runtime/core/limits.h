@@ -32,8 +32,8 @@ class Limits {
  public:
   Limits() { reset(); }
 
-  Outcome<uint64_t> get(Limit limit) const;
-  Outcome<uint64_t> settle(Limit limit, uint64_t wanted) const;  // the value that a device would take
+  ApiResult<uint64_t> get(Limit limit) const;
+  ApiResult<uint64_t> settle(Limit limit, uint64_t wanted) const;  // the value that a device would take
   void set(Limit limit, uint64_t settled) { values_.at(static_cast<size_t>(limit)) = settled; }
   void reset();
 

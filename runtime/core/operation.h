@@ -12,7 +12,7 @@
 
 namespace ptxemu::runtime {
 
-struct Moment;
+struct OperationTime;
 struct Operation;
 using OperationRef = std::shared_ptr<Operation>;
 using Operations = std::vector<OperationRef>;
@@ -39,7 +39,7 @@ struct Operation {
   bool stalled = false;  // it has waited for something outside itself
   bool done = false;
   std::chrono::steady_clock::time_point end_time;
-  std::shared_ptr<Moment> moment;  // the listener's
+  std::shared_ptr<OperationTime> time;  // the listener's
 };
 
 inline OperationRef make_operation(Work work, std::function<void()> run, HostCallRef call = nullptr) {

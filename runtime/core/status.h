@@ -82,11 +82,11 @@ struct Failure {
 };
 
 template <class T = void>
-using Outcome = Result<T, Failure>;
+using ApiResult = Result<T, Failure>;
 
 template <class T>
-Outcome<> discard(const Outcome<T>& outcome) {
-  return outcome ? Outcome<>{} : outcome.error();
+ApiResult<> discard(const ApiResult<T>& outcome) {
+  return outcome ? ApiResult<>{} : outcome.error();
 }
 
 inline Failure invalid_value(std::string reason = "") { return {Status::InvalidValue, std::move(reason)}; }

@@ -12,7 +12,7 @@ namespace {
 // The driver stages this much of a pageable source. For more, the host waits.
 constexpr uint64_t kMostStagedBytes = 2 << 20;
 
-struct Side {
+struct SideToCheck {
   const Strided& place;
   bool is_write;
   bool must_be_known;  // ordinary host memory will not do
@@ -24,24 +24,19 @@ void remember(Device& device, const HostCallRef& call, uint64_t to, const Failur
   if (target) device.log().remember({call, describe_failure(*call, failure), {target}, false, stand_in});
 }
 
-__uint128_t span_of(const Strided& side, const Extent& extent) {
-  return __uint128_t{extent.slices - 1} * side.slice_pitch + __uint128_t{extent.rows - 1} * side.row_pitch +
-         extent.row_bytes;
-}
-
 // Whether there is memory behind a graph's address is known only when the transfer's turn comes.
 bool is_planned(Device& device, const Strided& side, const Extent& extent) {
   const auto planned = device.graph_memory().find(DeviceAddress{side.address});
   if (!planned) return false;
-  const __uint128_t span = span_of(side, extent);
-  return span <= UINT64_MAX && object_of(planned->plan).holds(side.address, static_cast<uint64_t>(span));
+  const std::optional<uint64_t> span = span_of(side, extent);
+  return span && object_of(planned->plan).holds(side.address, *span);
 }
 
 enum class When : uint8_t { Queued, Running };
 
 // An H200 goes by what a pointer really is. It refuses only ordinary memory that is said to be the device's.
-Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t to, const HostCallRef& call,
-                When when) {
+ApiResult<> check(Device& device, const SideToCheck& side, const Extent& extent, uint64_t to,
+                  const HostCallRef& call, When when) {
   if (when == When::Queued && is_planned(device, side.place, extent)) return {};
   const DeviceMemory& memory = device.emulator().memory();
   const char* role = side.is_write ? "destination" : "source";
@@ -52,12 +47,13 @@ Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t
   if (memory.holds(side.place, extent)) {
     const DeviceMemory::Mapping known = memory.map_whole(side.place.address);
     if (!known)
-      return side.must_be_known ? refuse("must be on the device, but is ordinary host memory") : Outcome<>{};
+      return side.must_be_known ? refuse("must be on the device, but is ordinary host memory")
+                                : ApiResult<>{};
     const Protection protection =
-        known.protection_of(side.place.address, static_cast<uint64_t>(span_of(side.place, extent)));
+        known.protection_of(side.place.address, span_of(side.place, extent).value_or(0));
     if (protection == Protection::Closed)
       return refuse("is memory that the device has not been given access to");
-    return protection == Protection::ReadOnly && side.is_write ? refuse("is read-only") : Outcome<>{};
+    return protection == Protection::ReadOnly && side.is_write ? refuse("is read-only") : ApiResult<>{};
   }
 
   const auto finding = bad_transfer_finding(memory, call, side.place, extent, side.is_write);
@@ -68,19 +64,19 @@ Outcome<> check(Device& device, const Side& side, const Extent& extent, uint64_t
   return explained(failure);
 }
 
-Outcome<> check(Device& device, const Copy& copy, Direction direction, When when) {
-  const Side to{copy.to, true, direction.to_device};
-  const Side from{copy.from, false, direction.from_device};
+ApiResult<> check(Device& device, const Copy& copy, Direction direction, When when) {
+  const SideToCheck to{copy.to, true, direction.to_device};
+  const SideToCheck from{copy.from, false, direction.from_device};
   if (auto valid = check(device, to, copy.extent, copy.to.address, copy.call, when); !valid) return valid;
   return check(device, from, copy.extent, copy.to.address, copy.call, when);
 }
 
-Outcome<> check(Device& device, const Memset& memset, When when) {
+ApiResult<> check(Device& device, const Memset& memset, When when) {
   return check(device, {memset.to, true, true}, memset.extent, memset.to.address, memset.call, when);
 }
 
 // A transfer of nothing always succeeds. Listeners still hear of it, since its size may be the bug.
-Outcome<> note_empty(Device& device, Stream& stream, const Strided& to, const HostCallRef& call) {
+ApiResult<> note_empty(Device& device, Stream& stream, const Strided& to, const HostCallRef& call) {
   DeviceMemory& memory = device.emulator().memory();
   if (memory.find(DeviceAddress{to.address}) && !device.captures().is_capturing(stream))
     device.submit(stream, call, [&memory, to, call] { memory.set({to, {}, 0, 1, call}); });
@@ -102,13 +98,13 @@ std::shared_ptr<std::byte[]> stage(Copy& copy) {
   return buffer;
 }
 
-Outcome<> check_capture(Device& device, const Stream& stream, Call call) {
-  return call != Call::Asynchronous ? device.captures().check_not_capturing(stream) : Outcome<>{};
+ApiResult<> check_capture(Device& device, const Stream& stream, Call call) {
+  return call != Call::Asynchronous ? device.captures().check_not_capturing(stream) : ApiResult<>{};
 }
 
-Outcome<> wait_if(bool waits, Device& device, const Outcome<OperationRef>& queued) {
+ApiResult<> wait_if(bool waits, Device& device, const ApiResult<OperationRef>& queued) {
   if (!queued) return queued.error();
-  return waits && *queued ? device.synchronize({*queued}) : Outcome<>{};
+  return waits && *queued ? device.synchronize({*queued}) : ApiResult<>{};
 }
 
 }  // namespace
@@ -120,7 +116,7 @@ Failure refuse_transfer(Device& device, const HostCallRef& call, uint64_t to, Fa
   return explained(std::move(failure));
 }
 
-Outcome<> check_memset(Device& device, const Memset& memset) { return check(device, memset, When::Queued); }
+ApiResult<> check_memset(Device& device, const Memset& memset) { return check(device, memset, When::Queued); }
 
 // A free that was ahead of it in a stream may have taken a side away.
 void perform(Device& device, const Copy& copy) {
@@ -132,7 +128,7 @@ void perform(Device& device, const Memset& memset) {
 }
 
 // CUDA Runtime API, "API synchronization behavior", says which of these the host waits for.
-Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call) {
+ApiResult<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call) {
   if (is_empty(copy.extent)) return note_empty(device, stream, copy.to, copy.call);
   if (auto valid = check(device, copy, direction, When::Queued); !valid) return valid;
   if (auto allowed = check_capture(device, stream, call); !allowed) return allowed;
@@ -161,7 +157,7 @@ Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direc
   return wait_if(waits, device, device.enqueue(stream, CopyAction{copy, direction}, copy.call));
 }
 
-Outcome<> set(Device& device, Stream& stream, const Memset& memset, Call call) {
+ApiResult<> set(Device& device, Stream& stream, const Memset& memset, Call call) {
   if (is_empty(memset.extent)) return note_empty(device, stream, memset.to, memset.call);
   if (!device.captures().is_capturing(stream)) {
     if (auto valid = check_memset(device, memset); !valid) return valid;

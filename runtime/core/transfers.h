@@ -16,11 +16,11 @@ inline bool is_empty(const Extent& extent) {
   return extent.row_bytes == 0 || extent.rows == 0 || extent.slices == 0;
 }
 
-Outcome<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call);
-Outcome<> set(Device& device, Stream& stream, const Memset& memset, Call call);
+ApiResult<> copy(Device& device, Stream& stream, const Copy& copy, Direction direction, Call call);
+ApiResult<> set(Device& device, Stream& stream, const Memset& memset, Call call);
 
 // A captured memset is not refused until its graph is instantiated.
-Outcome<> check_memset(Device& device, const Memset& memset);
+ApiResult<> check_memset(Device& device, const Memset& memset);
 
 // When its turn has come.
 void perform(Device& device, const Copy& copy);

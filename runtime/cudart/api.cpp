@@ -43,7 +43,7 @@ Device& ApiCall::device() const { return Process::get().active_device().device; 
 
 Allocator& ApiCall::allocator() const { return Process::get().active_device().allocator; }
 
-Outcome<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
+ApiResult<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
   ThreadState& thread = ThreadState::get();
   if (handle == nullptr)
     handle = thread.default_stream_is_per_thread ? cudaStreamPerThread : cudaStreamLegacy;
@@ -57,27 +57,27 @@ Outcome<std::shared_ptr<Stream>> ApiCall::stream(cudaStream_t handle) const {
   return Failure{Status::InvalidHandle, "its stream has been destroyed, or was never created"};
 }
 
-Outcome<std::shared_ptr<Function>> ApiCall::function(const void* handle_or_stub) const {
+ApiResult<std::shared_ptr<Function>> ApiCall::function(const void* handle_or_stub) const {
   if (handle_or_stub == nullptr) return Failure{Status::InvalidFunction, "the function is a null pointer"};
   if (auto function = Process::get().modules().function(handle_or_stub)) return function;
   return Failure{Status::InvalidHandle, "the function is no kernel, or its code has been unloaded"};
 }
 
-Outcome<LoadedKernel> ApiCall::kernel(const void* handle_or_stub) {
+ApiResult<LoadedKernel> ApiCall::kernel(const void* handle_or_stub) {
   const auto found = function(handle_or_stub);
   if (!found) return found.error();
   return device().load(*found, record());
 }
 
-Outcome<> ApiCall::start_driver() {
-  Outcome<> initialized = DriverContexts::get().initialize();
+ApiResult<> ApiCall::start_driver() {
+  ApiResult<> initialized = DriverContexts::get().initialize();
   if (!initialized) Process::get().log().note("CUDA could not start: " + initialized.error().reason);
   return initialized;
 }
 
 // The runtime tries once, and a child of fork inherits its answer.
-Outcome<> ApiCall::start_runtime() {
-  static const Outcome<>& started = *new Outcome<>(start_driver());
+ApiResult<> ApiCall::start_runtime() {
+  static const ApiResult<>& started = *new ApiResult<>(start_driver());
   return started;
 }
 
@@ -85,7 +85,7 @@ void ApiCall::touch_runtime() {
   if (!ThreadState::get().in_driver_call) static_cast<void>(start_runtime());
 }
 
-Outcome<> ApiCall::activate_primary() const {
+ApiResult<> ApiCall::activate_primary() const {
   DriverContexts& contexts = DriverContexts::get();
   if (!contexts.primary()->is_active && device().has_faulted())
     return Failure{Status::DevicesUnavailable, "a kernel has faulted, and not even a reset cures that"};
@@ -94,18 +94,18 @@ Outcome<> ApiCall::activate_primary() const {
 }
 
 // The runtime works in the current context. If there is none, it makes the primary one current.
-Outcome<> ApiCall::enter_context() const {
+ApiResult<> ApiCall::enter_context() const {
   DriverContext* const primary = DriverContexts::get().primary();
   DriverContext* const current = DriverContexts::current();
   if (current != nullptr && current != primary)
-    return current->is_active ? Outcome<>{}
+    return current->is_active ? ApiResult<>{}
                               : Failure{Status::InvalidContext, "its context has been destroyed"};
   if (auto active = activate_primary(); !active) return active;
   if (current == nullptr) DriverContexts::set_current(primary);
   return {};
 }
 
-Outcome<> ApiCall::enter(Needs needs) const {
+ApiResult<> ApiCall::enter(Needs needs) const {
   if (needs == Needs::Nothing) return {};
   const bool is_runtimes = !ThreadState::get().in_driver_call;
   if (is_runtimes) {
@@ -118,10 +118,10 @@ Outcome<> ApiCall::enter(Needs needs) const {
   if (is_runtimes && needs != Needs::HealthyHandle) {
     if (auto entered = enter_context(); !entered) return entered;
   }
-  return needs == Needs::Device ? Outcome<>{} : check_healthy();
+  return needs == Needs::Device ? ApiResult<>{} : check_healthy();
 }
 
-Outcome<> ApiCall::check_healthy() const {
+ApiResult<> ApiCall::check_healthy() const {
   const Status sticky = device().sticky_error();
   return require(sticky == Status::Success, sticky);
 }
@@ -140,7 +140,7 @@ void ApiCall::warn_if_due(const Failure& failure) {
 cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
   Status status = Status::Success;
   try {
-    Outcome<> outcome = enter(needs);
+    ApiResult<> outcome = enter(needs);
     if (outcome) outcome = body(closure, *this);
     if (outcome) return cudaSuccess;
     status = outcome.error().status;

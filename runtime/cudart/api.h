@@ -53,9 +53,9 @@ class ApiCall {
   Allocator& allocator() const;
   static DriverContext& context() { return DriverContexts::current_or_primary(); }
   DeviceMemory& memory() const { return device().emulator().memory(); }
-  Outcome<std::shared_ptr<Stream>> stream(cudaStream_t handle) const;
-  Outcome<std::shared_ptr<Function>> function(const void* handle_or_stub) const;
-  Outcome<LoadedKernel> kernel(const void* handle_or_stub);
+  ApiResult<std::shared_ptr<Stream>> stream(cudaStream_t handle) const;
+  ApiResult<std::shared_ptr<Function>> function(const void* handle_or_stub) const;
+  ApiResult<LoadedKernel> kernel(const void* handle_or_stub);
 
   // What must be in order before a call begins. Each level has the needs of those before it.
   enum class Needs : uint8_t {
@@ -66,21 +66,21 @@ class ApiCall {
     HealthyDevice,  // no sticky error
     HealthyHandle,  // as the last, for a call that a host function may make, and that wants no context
   };
-  using Body = Outcome<> (*)(const void* closure, ApiCall& call);
+  using Body = ApiResult<> (*)(const void* closure, ApiCall& call);
   cudaError_t run(Needs needs, Body body, const void* closure) noexcept;
 
-  Outcome<> enter(Needs needs) const;
-  static Outcome<> start_driver();
-  static Outcome<> start_runtime();
+  ApiResult<> enter(Needs needs) const;
+  static ApiResult<> start_driver();
+  static ApiResult<> start_runtime();
   static void touch_runtime();  // for a call that starts it, and answers however that went
-  Outcome<> activate_primary() const;
+  ApiResult<> activate_primary() const;
   // Ends what belongs to a context that is no longer active.
   void clean_up_after(const DriverContext& context);
-  Outcome<> check_healthy() const;
+  ApiResult<> check_healthy() const;
   void warn_if_due(const Failure& failure);
 
  private:
-  Outcome<> enter_context() const;
+  ApiResult<> enter_context() const;
 
   ApiName name_;
   HostCallRef record_;
@@ -90,7 +90,7 @@ template <class Body>
 cudaError_t run_api(ApiName name, ApiCall::Needs needs, const Body& body) {
   return ApiCall(name).run(
       needs,
-      [](const void* closure, ApiCall& call) -> Outcome<> {
+      [](const void* closure, ApiCall& call) -> ApiResult<> {
         return (*static_cast<const Body*>(closure))(call);
       },
       &body);
@@ -111,14 +111,14 @@ cudaError_t sized_api(ApiName name, bool is_empty, const auto& body) {
 
 // Wraps the body of a call that fails, and spoils a capture, if one forbids unsafe calls.
 auto unsafe(const auto& body) {
-  return [&body](ApiCall& call) -> Outcome<> {
+  return [&body](ApiCall& call) -> ApiResult<> {
     if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
     return body(call);
   };
 }
 
 cudaError_t stream_api(ApiName name, cudaStream_t handle, const auto& body) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(name, [&](ApiCall& call) -> ApiResult<> {
     const auto stream = call.stream(handle);
     if (!stream) return stream.error();
     return body(call, **stream);
@@ -127,17 +127,17 @@ cudaError_t stream_api(ApiName name, cudaStream_t handle, const auto& body) {
 
 // Sets a result that the program asked for.
 template <class T>
-Outcome<> give(T* out, const std::type_identity_t<T>& value) {
+ApiResult<> give(T* out, const std::type_identity_t<T>& value) {
   if (out == nullptr) return invalid_value();
   *out = value;
   return {};
 }
 
-inline Outcome<> require(bool condition, Status otherwise = Status::InvalidValue) {
+inline ApiResult<> require(bool condition, Status otherwise = Status::InvalidValue) {
   if (condition) return {};
   return Failure{otherwise};
 }
 
-inline Outcome<> check_device(int ordinal) { return require(ordinal == 0, Status::InvalidDevice); }
+inline ApiResult<> check_device(int ordinal) { return require(ordinal == 0, Status::InvalidDevice); }
 
 }  // namespace ptxemu::runtime

@@ -39,7 +39,7 @@ bool is_valid(cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
 
 }  // namespace
 
-Outcome<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
+ApiResult<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
   if (!is_valid(id, value))
     return invalid_value(fmt::format("the value of its attribute {} is out of range", static_cast<int>(id)));
   cudaLaunchAttributeValue kept = value;
@@ -60,8 +60,8 @@ cudaLaunchAttributeValue hint_or_default(const Hints& hints, cudaLaunchAttribute
 }
 
 // Kernels run one at a time and in order, which honours every attribute that only permits or hints.
-Outcome<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
-                          const cudaLaunchAttributeValue& value) {
+ApiResult<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
+                            const cudaLaunchAttributeValue& value) {
   switch (id) {
     case cudaLaunchAttributeIgnore:
     case cudaLaunchAttributeProgrammaticEvent:
@@ -88,7 +88,7 @@ Outcome<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
   }
 }
 
-Outcome<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config) {
+ApiResult<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config) {
   request.grid = to_dim3(config.gridDim);
   request.block = to_dim3(config.blockDim);
   request.dynamic_shared_bytes = static_cast<uint32_t>(config.dynamicSmemBytes);  // all that the driver takes

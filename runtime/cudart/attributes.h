@@ -8,12 +8,12 @@ namespace ptxemu::runtime {
 
 inline Dim3 to_dim3(const dim3& size) { return {size.x, size.y, size.z}; }
 
-Outcome<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value);
+ApiResult<> keep_hint(Hints& hints, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value);
 cudaLaunchAttributeValue hint_or_default(const Hints& hints, cudaLaunchAttributeID id);
 
 // Those that name events are left to the caller.
-Outcome<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
-                          const cudaLaunchAttributeValue& value);
-Outcome<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config);
+ApiResult<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
+                            const cudaLaunchAttributeValue& value);
+ApiResult<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config);
 
 }  // namespace ptxemu::runtime

@@ -37,7 +37,7 @@ cudaError_t cudaMemcpyBatchAsync(void* const* targets, const void* const* source
                                  size_t attribute_count, cudaStream_t stream) {
   const OuterCall outer(__func__);
   cudaError_t error =
-      stream_api(moves_or_frees(__func__), stream, [&](ApiCall& call, Stream& found) -> Outcome<> {
+      stream_api(moves_or_frees(__func__), stream, [&](ApiCall& call, Stream& found) -> ApiResult<> {
         if (targets == nullptr || sources == nullptr || sizes == nullptr || attributes == nullptr ||
             !is_partition(firsts, attribute_count, count) || found.kind == Stream::Kind::Legacy) {
           return invalid_value();

@@ -9,7 +9,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 // Does what a new limit takes, besides being remembered.
-Outcome<> apply_limit(ApiCall& call, Limit limit, uint64_t value) {
+ApiResult<> apply_limit(ApiCall& call, Limit limit, uint64_t value) {
   switch (limit) {
     case Limit::StackBytes:
       if (value * visible_gpu().resident_threads() > call.allocator().free_bytes())
@@ -26,7 +26,7 @@ Outcome<> apply_limit(ApiCall& call, Limit limit, uint64_t value) {
 }  // namespace
 
 cudaError_t cudaSetDevice(int device) {
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (auto exists = check_device(device); !exists) return exists;
     if (auto active = call.activate_primary(); !active) return active;
     DriverContexts::set_current(DriverContexts::get().primary());
@@ -35,7 +35,7 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (auto exists = check_device(device); !exists) return exists;
     if (auto active = call.activate_primary(); !active) return active;
     if ((flags & cudaInitDeviceFlagsAreValid) == 0) return {};
@@ -52,7 +52,7 @@ cudaError_t cudaDeviceSynchronize() {
 
 // It leaves alone a context that the driver API has made current.
 cudaError_t cudaDeviceReset() {
-  return api(__func__, [](ApiCall& call) -> Outcome<> {
+  return api(__func__, [](ApiCall& call) -> ApiResult<> {
     DriverContext& context = ApiCall::context();
     if (&context != DriverContexts::get().primary() || !context.is_active) return {};
     DriverContexts::deactivate(&context);
@@ -71,7 +71,7 @@ cudaError_t cudaGetDeviceFlags(unsigned* flags) {
 }
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cache) {
-  return device_api(__func__, unsafe([&](ApiCall&) -> Outcome<> {
+  return device_api(__func__, unsafe([&](ApiCall&) -> ApiResult<> {
                       if (cache > cudaFuncCachePreferEqual) return invalid_value();
                       ApiCall::context().cache_preference = cache;
                       return {};
@@ -94,7 +94,7 @@ cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit which, size_t value) {
-  return device_api(__func__, unsafe([&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, unsafe([&](ApiCall& call) -> ApiResult<> {
                       const auto limit = static_cast<Limit>(which);
                       const auto settled = ApiCall::context().limits.settle(limit, value);
                       if (!settled) return settled.error();
@@ -112,7 +112,7 @@ cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit which) {
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
-  return device_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (least != nullptr) *least = 0;
     if (greatest != nullptr) *greatest = visible_gpu().greatest_stream_priority;
     return {};
@@ -121,7 +121,7 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 
 // There is no cache to reset. Like a call of the driver's, it makes no context.
 cudaError_t cudaCtxResetPersistingL2Cache() {
-  return api(__func__, [](ApiCall& call) -> Outcome<> {
+  return api(__func__, [](ApiCall& call) -> ApiResult<> {
     const DriverContext* context = DriverContexts::current();
     if (context == nullptr) return Failure{Status::InvalidContext};
     if (!context->is_active) return Failure{Status::ContextIsDestroyed};

@@ -10,7 +10,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 // An H200 blames the pitch only where it steps by it.
-Outcome<> check_pitches(const Strided& side, const Extent& extent) {
+ApiResult<> check_pitches(const Strided& side, const Extent& extent) {
   if (extent.rows == 1 && extent.slices == 1 && side.row_pitch == 0) return {};
   if (extent.row_bytes > side.row_pitch || (extent.rows > 1 && side.row_pitch > kMaxPitch)) {
     return Failure{
@@ -27,7 +27,7 @@ Outcome<> check_pitches(const Strided& side, const Extent& extent) {
 
 }  // namespace
 
-Outcome<Strided> runtime::place_box(cudaPitchedPtr box, const cudaPos& corner, const Extent& extent) {
+ApiResult<Strided> runtime::place_box(cudaPitchedPtr box, const cudaPos& corner, const Extent& extent) {
   if (is_empty(extent)) return strided(box, corner);
   if (box.ysize == 0 && corner.z == 0 && extent.slices == 1) box.ysize = corner.y + extent.rows;
   if (corner.x != 0 && corner.x + extent.row_bytes > box.pitch) {
@@ -60,8 +60,8 @@ Call runtime::settle_call(ApiCall& call, const Stream& stream, Call given,
   return blocks ? Call::Blocking : given;
 }
 
-Outcome<> runtime::submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
-                               cudaMemcpyKind kind, Ordering ordering) {
+ApiResult<> runtime::submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
+                                 cudaMemcpyKind kind, Ordering ordering) {
   if (static_cast<unsigned>(kind) > cudaMemcpyDefault)
     return Failure{Status::InvalidDirection, "there is no such cudaMemcpyKind"};
   const auto stream = call.stream(ordering.stream);
@@ -73,8 +73,8 @@ Outcome<> runtime::submit_copy(ApiCall& call, const Strided& to, const Strided& 
               settle_call(call, **stream, ordering.call, {to, from}));
 }
 
-Outcome<> runtime::submit_box_copy(ApiCall& call, const Strided& to, const Strided& from,
-                                   const Extent& extent, cudaMemcpyKind kind, Ordering ordering) {
+ApiResult<> runtime::submit_box_copy(ApiCall& call, const Strided& to, const Strided& from,
+                                     const Extent& extent, cudaMemcpyKind kind, Ordering ordering) {
   if (is_empty(extent)) return {};
   for (const Strided& side : {to, from}) {
     if (const auto valid = check_pitches(side, extent); !valid) {
@@ -102,7 +102,7 @@ cudaError_t copy_2d(const char* name, void* to, size_t to_pitch, const void* fro
 }
 
 cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ordering) {
-  return device_api(moves_or_frees(name), [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(name), [&](ApiCall& call) -> ApiResult<> {
     if (box == nullptr) return invalid_value();
     if (box->srcArray != nullptr || box->dstArray != nullptr) return submit_array_copy(call, *box, ordering);
     const Extent extent{box->extent.width, box->extent.height, box->extent.depth};
@@ -116,7 +116,7 @@ cudaError_t copy_3d(const char* name, const cudaMemcpy3DParms* box, Ordering ord
 
 cudaError_t copy_peer(const char* name, void* to, const void* from, size_t bytes, bool devices_exist,
                       Ordering ordering) {
-  return sized_api(moves_or_frees(name), bytes == 0, [&](ApiCall& call) -> Outcome<> {
+  return sized_api(moves_or_frees(name), bytes == 0, [&](ApiCall& call) -> ApiResult<> {
     if (bytes == 0) return {};
     if (!devices_exist) return Failure{Status::InvalidDevice, "there is only device 0"};
     if (const auto stream = call.stream(ordering.stream)) {
@@ -136,12 +136,12 @@ cudaError_t copy_3d_peer(const char* name, const cudaMemcpy3DPeerParms* box, Ord
 }
 
 cudaError_t set_box(const char* name, const Strided& to, int value, const Extent& extent, Ordering ordering) {
-  return sized_api(moves_or_frees(name), is_empty(extent), [&](ApiCall& call) -> Outcome<> {
+  return sized_api(moves_or_frees(name), is_empty(extent), [&](ApiCall& call) -> ApiResult<> {
     const auto refuse = [&](const Failure& failure) {
       return refuse_transfer(call.device(), call.record(), to.address, failure);
     };
     const auto stream = call.stream(ordering.stream);
-    if (!stream) return is_empty(extent) ? Outcome<>{} : refuse(stream.error());
+    if (!stream) return is_empty(extent) ? ApiResult<>{} : refuse(stream.error());
     if (!is_empty(extent) && (extent.rows > 1 || extent.slices > 1)) {
       if (const auto valid = check_pitches(to, extent); !valid)
         return refuse(invalid_value(valid.error().reason));
@@ -151,7 +151,7 @@ cudaError_t set_box(const char* name, const Strided& to, int value, const Extent
   });
 }
 
-Outcome<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
+ApiResult<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
   AllocationRef variable;
   if (const auto symbol = Process::get().modules().symbol(host_variable)) {
     const auto module = symbol->module->load(call.device().emulator(), call.record());
@@ -171,7 +171,7 @@ Outcome<AllocationRef> find_variable(ApiCall& call, const void* host_variable) {
 cudaError_t copy_symbol(const char* name, const void* symbol, size_t offset, const void* other, size_t bytes,
                         cudaMemcpyKind kind, cudaMemcpyKind own_kind, Ordering ordering) {
   if (bytes == 0) return cudaSuccess;
-  return device_api(moves_or_frees(name), [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(name), [&](ApiCall& call) -> ApiResult<> {
     const auto variable = find_variable(call, symbol);
     if (!variable) return variable.error();
     if (kind != own_kind && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
@@ -274,7 +274,7 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes
 }
 
 cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto variable = find_variable(call, symbol);
     if (!variable) return variable.error();
     return give(pointer, pointer_to((*variable)->start));
@@ -282,7 +282,7 @@ cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
 }
 
 cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto variable = find_variable(call, symbol);
     if (!variable) return variable.error();
     return give(bytes, (*variable)->bytes);

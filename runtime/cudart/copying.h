@@ -28,14 +28,14 @@ inline Strided strided(const cudaPitchedPtr& box, const cudaPos& corner = {}) {
 Call settle_call(ApiCall& call, const Stream& stream, Call given, std::initializer_list<Strided> sides);
 
 // One side of a 3D copy, unless its corner pushes it over the end of a row or a slice.
-Outcome<Strided> place_box(cudaPitchedPtr box, const cudaPos& corner, const Extent& extent);
+ApiResult<Strided> place_box(cudaPitchedPtr box, const cudaPos& corner, const Extent& extent);
 
-Outcome<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
-                      cudaMemcpyKind kind, Ordering ordering);
+ApiResult<> submit_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
+                        cudaMemcpyKind kind, Ordering ordering);
 // Checks the pitches too.
-Outcome<> submit_box_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
-                          cudaMemcpyKind kind, Ordering ordering);
+ApiResult<> submit_box_copy(ApiCall& call, const Strided& to, const Strided& from, const Extent& extent,
+                            cudaMemcpyKind kind, Ordering ordering);
 // For a box with an array on either side.
-Outcome<> submit_array_copy(ApiCall& call, const cudaMemcpy3DParms& box, Ordering ordering);
+ApiResult<> submit_array_copy(ApiCall& call, const cudaMemcpy3DParms& box, Ordering ordering);
 
 }  // namespace ptxemu::runtime

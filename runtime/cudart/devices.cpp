@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kCudaVersion = 13000;
 
-Outcome<> refuse_peer(int peer, Status status) {
+ApiResult<> refuse_peer(int peer, Status status) {
   if (&ApiCall::context() != DriverContexts::get().primary()) return Failure{Status::IncompatibleContext};
   return Failure{peer == 0 ? status : Status::InvalidDevice};
 }
@@ -29,7 +29,7 @@ cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* wanted) {
 }
 
 cudaError_t cudaSetValidDevices(int* devices, int count) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (count < 0 || count > 1 || (count == 1 && devices == nullptr)) return invalid_value();
     return check_device(count == 0 ? 0 : devices[0]);
   });

@@ -12,7 +12,7 @@ constexpr unsigned kEventFlags = cudaEventBlockingSync | cudaEventDisableTiming 
 
 // For calls that ask about the work behind an event.
 cudaError_t event_api(ApiName name, cudaEvent_t handle, const auto& body) {
-  return run_api(name, ApiCall::Needs::HealthyHandle, [&](ApiCall& call) -> Outcome<> {
+  return run_api(name, ApiCall::Needs::HealthyHandle, [&](ApiCall& call) -> ApiResult<> {
     const auto event = call.device().events().find(handle);
     if (!event) return Failure{Status::InvalidHandle};
     if (auto real = call.device().captures().check_not_captured(*event); !real) return real;
@@ -23,9 +23,9 @@ cudaError_t event_api(ApiName name, cudaEvent_t handle, const auto& body) {
 // An external record or wait becomes a node of the graph that is being captured, and not an edge.
 template <class External>
 cudaError_t order_by_event(ApiName name, cudaStream_t stream_handle, cudaEvent_t handle, unsigned flags,
-                           Outcome<> (Device::*plain)(Stream&, const std::shared_ptr<Event>&)) {
+                           ApiResult<> (Device::*plain)(Stream&, const std::shared_ptr<Event>&)) {
   static_assert(cudaEventRecordExternal == 1 && cudaEventWaitExternal == 1);
-  return stream_api(name, stream_handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(name, stream_handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     Device& device = call.device();
     const auto event = device.events().find(handle);
     if (!event) return Failure{Status::InvalidHandle};
@@ -41,7 +41,7 @@ cudaError_t order_by_event(ApiName name, cudaStream_t stream_handle, cudaEvent_t
 }  // namespace
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned flags) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const bool is_timed = (flags & cudaEventDisableTiming) == 0;
     if (handle == nullptr || (flags & ~kEventFlags) != 0) return invalid_value();
     if (is_timed && (flags & cudaEventInterprocess) != 0) return invalid_value();
@@ -89,7 +89,7 @@ cudaError_t cudaEventQuery(cudaEvent_t handle) {
 
 // The time that the emulator took, which says nothing of a device's.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start_handle, cudaEvent_t end_handle) {
-  return event_api(__func__, start_handle, [&](Device& device, Event& start) -> Outcome<> {
+  return event_api(__func__, start_handle, [&](Device& device, Event& start) -> ApiResult<> {
     const auto end = device.events().find(end_handle);
     if (!end || !start.is_timed() || !end->is_timed() || start.context() != end->context())
       return Failure{Status::InvalidHandle};

@@ -14,7 +14,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 cudaError_t kernel_api(ApiName name, const void* function, const auto& body) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(name, [&](ApiCall& call) -> ApiResult<> {
     const auto kernel = call.kernel(function);
     if (!kernel) return kernel.error();
     return body(*kernel);
@@ -49,8 +49,8 @@ cudaFuncAttributes attributes_of(const LoadedKernel& kernel) {
           .nonPortableClusterSizeAllowed = kernel.function->allows_large_clusters ? 1 : 0};
 }
 
-Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute, int value) {
-  const auto set = [&](auto& field, int least, int most) -> Outcome<> {
+ApiResult<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute, int value) {
+  const auto set = [&](auto& field, int least, int most) -> ApiResult<> {
     if (value < least || value > most) return invalid_value();
     field = value;
     return {};
@@ -82,7 +82,7 @@ Outcome<> set_attribute(const LoadedKernel& kernel, cudaFuncAttribute attribute,
 // Gives `body` a launch whose cluster is valid, if it has one.
 cudaError_t cluster_api(ApiName name, const void* function, const cudaLaunchConfig_t* given,
                         const auto& body) {
-  return kernel_api(name, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+  return kernel_api(name, function, [&](const LoadedKernel& kernel) -> ApiResult<> {
     LaunchRequest request;
     if (given == nullptr) return invalid_value();
     if (auto applied = apply_config(request, *given); !applied) return applied;
@@ -108,14 +108,14 @@ bool is_null_for_driver(const void* function) {
 }  // namespace
 
 cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* host_stub) {
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto found = call.function(host_stub);
     return found ? give(kernel, reinterpret_cast<cudaKernel_t>(found->get())) : found.error();
   });
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* host_stub) {
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto found = call.function(host_stub);
     if (!found) return found.error();
     ModuleRegistry& modules = Process::get().modules();
@@ -127,7 +127,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* host_stub)
 
 cudaError_t cudaFuncGetName(const char** name, const void* function) {
   if (is_null_for_driver(function)) return cudaErrorInvalidValue;
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto found = call.function(function);
     if (!found) return found.error();
     return give(name, (*found)->name.c_str());
@@ -136,7 +136,7 @@ cudaError_t cudaFuncGetName(const char** name, const void* function) {
 
 cudaError_t cudaFuncGetParamInfo(const void* function, size_t index, size_t* offset, size_t* size) {
   if (is_null_for_driver(function)) return cudaErrorInvalidValue;
-  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> ApiResult<> {
     if (index >= kernel.code->parameters.size()) return invalid_value();
     if (size != nullptr) *size = kernel.code->parameters[index].bytes;
     return give(offset, kernel.code->parameters[index].offset);
@@ -162,7 +162,7 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribu
 
 // Only a preference. It changes occupancy, and no result.
 cudaError_t cudaFuncSetCacheConfig(const void* function, cudaFuncCache preference) {
-  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> ApiResult<> {
     if (static_cast<unsigned>(preference) > cudaFuncCachePreferEqual) return invalid_value();
     kernel.function->cache_preference = preference;
     return {};
@@ -177,7 +177,7 @@ cudaError_t cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
                                                                    int threads, size_t shared_bytes,
                                                                    unsigned flags) {
-  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> ApiResult<> {
     if (threads <= 0 || flags > cudaOccupancyDisableCachingOverride) return invalid_value();
     return give(blocks, resident_blocks(kernel, threads, shared_bytes));
   });
@@ -190,7 +190,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* function, int blocks,
                                                       int threads) {
-  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> Outcome<> {
+  return kernel_api(__func__, function, [&](const LoadedKernel& kernel) -> ApiResult<> {
     if (blocks <= 0 || threads <= 0 || blocks > resident_blocks(kernel, threads, 0)) return invalid_value();
     return give(bytes, dynamic_shared_bytes_left(kernel, blocks));
   });

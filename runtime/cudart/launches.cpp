@@ -14,8 +14,8 @@ using namespace ptxemu::runtime;
 namespace {
 
 // A launch may name events: one that others may start after, and one that it triggers while it runs.
-Outcome<> record_events(ApiCall& call, Stream& stream, const cudaLaunchConfig_t& config,
-                        cudaLaunchAttributeID id) {
+ApiResult<> record_events(ApiCall& call, Stream& stream, const cudaLaunchConfig_t& config,
+                          cudaLaunchAttributeID id) {
   for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     const bool is_start = attribute.id == cudaLaunchAttributeLaunchCompletionEvent;
     if (!is_start && attribute.id != cudaLaunchAttributeProgrammaticEvent) continue;
@@ -31,7 +31,7 @@ Outcome<> record_events(ApiCall& call, Stream& stream, const cudaLaunchConfig_t&
 
 // A function belongs to the context that loaded its module, or that asked for it. A library's kernel belongs
 // to none.
-Outcome<> check_context(const LaunchRequest& request, const Stream& stream) {
+ApiResult<> check_context(const LaunchRequest& request, const Stream& stream) {
   DriverContexts& contexts = DriverContexts::get();
   if (!contexts.has_several()) return {};
   const DriverContext* owner = contexts.owner(request.function->module.get());
@@ -53,7 +53,7 @@ Result<void, RefusedLaunch> try_launch(ApiCall& call, const cudaLaunchConfig_t& 
   if (!stream) return refuse(stream.error());
   request.context = (*stream)->context;
   request.is_for_graph = call.device().captures().is_capturing(**stream);
-  Outcome<> outcome = check_context(request, **stream);
+  ApiResult<> outcome = check_context(request, **stream);
   if (outcome) outcome = apply_config(request, config);
   if (outcome) outcome = record_events(call, **stream, config, cudaLaunchAttributeLaunchCompletionEvent);
   if (!outcome) return refuse(outcome.error());
@@ -76,7 +76,7 @@ cudaError_t launch_kernel(ApiName name, const cudaLaunchConfig_t& config, const 
                           void** arguments) {
   ThreadState& thread = ThreadState::get();
   const HostCallRef site = std::exchange(thread.launch_site, nullptr);
-  return run_api(name, ApiCall::Needs::Nothing, [&](ApiCall& call) -> Outcome<> {
+  return run_api(name, ApiCall::Needs::Nothing, [&](ApiCall& call) -> ApiResult<> {
     if (auto entered = call.enter(ApiCall::Needs::Device); !entered) {
       if (site) note_unstarted(call, site, function, entered.error());
       return entered;
@@ -108,7 +108,7 @@ PTXEMU_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t
 
 PTXEMU_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
                                                      void* stream) {
-  return run_api(__func__, ApiCall::Needs::Nothing, [&](ApiCall&) -> Outcome<> {
+  return run_api(__func__, ApiCall::Needs::Nothing, [&](ApiCall&) -> ApiResult<> {
     ThreadState& thread = ThreadState::get();
     if (thread.configurations.empty()) return Failure{Status::MissingConfiguration};
     LaunchConfiguration& top = thread.configurations.back();

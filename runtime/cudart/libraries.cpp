@@ -20,13 +20,13 @@ struct LoadArguments {
 };
 
 cudaError_t add_library(ApiName name, const LoadArguments& given, const auto& make) {
-  return api(name, [&](ApiCall&) -> Outcome<> {
+  return api(name, [&](ApiCall&) -> ApiResult<> {
     if (given.library == nullptr || given.source == nullptr || given.lacks_library_options)
       return invalid_value();
     auto options = JitOptions::read(given.count, given.names, given.values);
     if (!options) return options.error();
     options->errors.used = nullptr;  // the log is written later, when the array may be gone
-    Outcome<std::shared_ptr<Module>> module = make(*std::move(options));
+    ApiResult<std::shared_ptr<Module>> module = make(*std::move(options));
     if (!module) return module.error();
     (*module)->is_library = true;
     return give(given.library, static_cast<cudaLibrary_t>(Process::get().modules().add(*std::move(module))));
@@ -56,19 +56,19 @@ struct Library {
 };
 
 cudaError_t library_api(ApiName name, cudaLibrary_t handle, const auto& body) {
-  return api(name, [&](ApiCall& call) -> Outcome<> {
+  return api(name, [&](ApiCall& call) -> ApiResult<> {
     const auto module = Process::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
     // Only a module is in a context, which a fault has spoiled.
-    if (auto healthy = module->is_library ? Outcome<>{} : call.check_healthy(); !healthy) return healthy;
+    if (auto healthy = module->is_library ? ApiResult<>{} : call.check_healthy(); !healthy) return healthy;
     const auto source = module->source();
     if (!source) return source.error();
     return body(call, Library{module, *source});
   });
 }
 
-Outcome<> get_variable(ApiCall& call, const Library& library, const char* name, bool must_be_managed,
-                       void** pointer, size_t* bytes) {
+ApiResult<> get_variable(ApiCall& call, const Library& library, const char* name, bool must_be_managed,
+                         void** pointer, size_t* bytes) {
   if (name == nullptr || *name == '\0' || (pointer == nullptr && bytes == nullptr)) return invalid_value();
   if (auto entered = call.enter(ApiCall::Needs::HealthyDevice); !entered) return entered;
   const auto loaded = library.module->load(call.device().emulator(), call.record());
@@ -107,7 +107,7 @@ cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
 }
 
 cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t handle, const char* name) {
-  return library_api(__func__, handle, [&](ApiCall&, const Library& library) -> Outcome<> {
+  return library_api(__func__, handle, [&](ApiCall&, const Library& library) -> ApiResult<> {
     if (name == nullptr || *name == '\0') return invalid_value();
     if (!library.has_kernel(name)) return Failure{Status::NotFound};
     return give(kernel, library.kernel(name));
@@ -121,7 +121,7 @@ cudaError_t cudaLibraryGetKernelCount(unsigned* count, cudaLibrary_t handle) {
 }
 
 cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t* kernels, unsigned capacity, cudaLibrary_t handle) {
-  return library_api(__func__, handle, [&](ApiCall&, const Library& library) -> Outcome<> {
+  return library_api(__func__, handle, [&](ApiCall&, const Library& library) -> ApiResult<> {
     if (kernels == nullptr) return invalid_value();
     const std::vector<std::string> names = library.kernel_names();
     for (size_t i = 0; i < std::min<size_t>(capacity, names.size()); ++i)

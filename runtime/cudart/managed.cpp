@@ -32,7 +32,7 @@ std::map<std::weak_ptr<const Allocation>, std::vector<PageAdvice>, std::owner_le
 
 // Gives `body` the pages of a range of managed memory.
 cudaError_t range_api(ApiName name, const void* pointer, size_t bytes, const auto& body) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(name, [&](ApiCall& call) -> ApiResult<> {
     const AllocationRef allocation = call.memory().find(address_of(pointer));
     if (!allocation || allocation->kind != MemoryKind::Managed || bytes == 0 ||
         !object_of(allocation).holds(raw(address_of(pointer)), bytes)) {
@@ -48,20 +48,20 @@ cudaError_t range_api(ApiName name, const void* pointer, size_t bytes, const aut
   });
 }
 
-Outcome<Home> home_of(const cudaMemLocation& location) {
+ApiResult<Home> home_of(const cudaMemLocation& location) {
   switch (location.type) {
     case cudaMemLocationTypeDevice:
-      return location.id == 0 ? Outcome<Home>(Home::Device) : Failure{Status::InvalidDevice};
+      return location.id == 0 ? ApiResult<Home>(Home::Device) : Failure{Status::InvalidDevice};
     case cudaMemLocationTypeHost: return Home::Host;
     case cudaMemLocationTypeHostNuma:
-      return location.id == 0 ? Outcome<Home>(Home::HostNode) : invalid_value();
+      return location.id == 0 ? ApiResult<Home>(Home::HostNode) : invalid_value();
     case cudaMemLocationTypeHostNumaCurrent: return Home::HostNode;
     default: return invalid_value();
   }
 }
 
 template <class T>
-Outcome<> set_all(Range pages, T PageAdvice::*field, T value) {
+ApiResult<> set_all(Range pages, T PageAdvice::*field, T value) {
   for (PageAdvice& page : pages) page.*field = value;
   return {};
 }
@@ -74,7 +74,7 @@ T common(Range pages, T PageAdvice::*field) {
   return agree ? pages[0].*field : T{};
 }
 
-Outcome<> read_attribute(Range pages, cudaMemRangeAttribute attribute, void* data, size_t bytes) {
+ApiResult<> read_attribute(Range pages, cudaMemRangeAttribute attribute, void* data, size_t bytes) {
   if (data == nullptr || bytes == 0 || bytes % sizeof(int) != 0) return invalid_value();
   const std::span values(static_cast<int*>(data), bytes / sizeof(int));
   if (attribute == cudaMemRangeAttributeAccessedBy) {
@@ -108,7 +108,7 @@ Outcome<> read_attribute(Range pages, cudaMemRangeAttribute attribute, void* dat
 
 cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise kind,
                           cudaMemLocation location) {
-  return range_api(__func__, pointer, bytes, [&](ApiCall& call, Range pages) -> Outcome<> {
+  return range_api(__func__, pointer, bytes, [&](ApiCall& call, Range pages) -> ApiResult<> {
     if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
     if (kind == cudaMemAdviseSetReadMostly || kind == cudaMemAdviseUnsetReadMostly)
       return set_all(pages, &PageAdvice::read_mostly, kind == cudaMemAdviseSetReadMostly);
@@ -126,7 +126,7 @@ cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAdvise ki
 
 cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t bytes, cudaMemLocation location, unsigned flags,
                                  cudaStream_t handle) {
-  return range_api(__func__, pointer, bytes, [&](ApiCall& call, Range pages) -> Outcome<> {
+  return range_api(__func__, pointer, bytes, [&](ApiCall& call, Range pages) -> ApiResult<> {
     const auto stream = call.stream(handle);
     if (!stream) return stream.error();
     const auto home = home_of(location);
@@ -145,7 +145,7 @@ cudaError_t cudaMemRangeGetAttribute(void* data, size_t data_bytes, cudaMemRange
 cudaError_t cudaMemRangeGetAttributes(void** data, size_t* sizes, cudaMemRangeAttribute* attributes,
                                       size_t count, const void* pointer, size_t bytes) {
   return range_api(__func__, pointer, bytes, [&](ApiCall&, Range pages) {
-    Outcome<> outcome = require(data != nullptr && sizes != nullptr && attributes != nullptr);
+    ApiResult<> outcome = require(data != nullptr && sizes != nullptr && attributes != nullptr);
     for (size_t i = 0; i < count && outcome; ++i)
       outcome = read_attribute(pages, attributes[i], data[i], sizes[i]);
     return outcome;
@@ -154,7 +154,7 @@ cudaError_t cudaMemRangeGetAttributes(void** data, size_t* sizes, cudaMemRangeAt
 
 // An H100 lets the host touch managed memory at any time, so whom it is attached to makes no difference.
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t handle, void* pointer, size_t bytes, unsigned flags) {
-  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     const AllocationRef allocation = call.memory().find(address_of(pointer));
     const bool is_whole = allocation && allocation->kind == MemoryKind::Managed &&
                           allocation->start == address_of(pointer) &&

@@ -14,7 +14,7 @@ constexpr unsigned kHostAllocFlags = cudaHostAllocPortable | cudaHostAllocMapped
 constexpr unsigned kHostRegisterFlags =
     cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterReadOnly;
 
-Outcome<> allocate(ApiCall& call, void** pointer, AllocationRequest request, unsigned host_flags = 0) {
+ApiResult<> allocate(ApiCall& call, void** pointer, AllocationRequest request, unsigned host_flags = 0) {
   if (pointer == nullptr) return invalid_value();
   *pointer = nullptr;
   request.call = call.record();
@@ -29,7 +29,7 @@ uint64_t saturating_product(uint64_t a, uint64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
-Outcome<> allocate_rows(ApiCall& call, void** pointer, size_t* pitch, size_t row_bytes, uint64_t rows) {
+ApiResult<> allocate_rows(ApiCall& call, void** pointer, size_t* pitch, size_t row_bytes, uint64_t rows) {
   if (pitch == nullptr) return invalid_value();
   const uint64_t units = row_bytes / kTextureAlignment + (row_bytes % kTextureAlignment != 0 ? 1 : 0);
   *pitch = saturating_product(units, kTextureAlignment);
@@ -38,7 +38,7 @@ Outcome<> allocate_rows(ApiCall& call, void** pointer, size_t* pitch, size_t row
 }
 
 // Every pinned allocation is mapped, since addressing is unified.
-Outcome<> allocate_pinned(ApiCall& call, void** pointer, size_t bytes, unsigned flags) {
+ApiResult<> allocate_pinned(ApiCall& call, void** pointer, size_t bytes, unsigned flags) {
   if ((flags & ~kHostAllocFlags) != 0) return invalid_value();
   return allocate(call, pointer, {MemoryKind::Pinned, bytes}, flags | cudaHostAllocMapped);
 }
@@ -63,7 +63,7 @@ cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t row_bytes, siz
 }
 
 cudaError_t cudaMalloc3D(cudaPitchedPtr* box, cudaExtent extent) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (box == nullptr) return invalid_value();
     *box = {.xsize = extent.width, .ysize = extent.height};
     return allocate_rows(call, &box->ptr, &box->pitch, extent.width,
@@ -72,7 +72,7 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* box, cudaExtent extent) {
 }
 
 cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) return invalid_value();
     return allocate(call, pointer, {MemoryKind::Managed, bytes});
   });
@@ -97,7 +97,7 @@ cudaError_t cudaFreeHost(void* pointer) {
 }
 
 cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if ((flags & ~kHostRegisterFlags) != 0) return invalid_value();
     const Protection protection =
         (flags & cudaHostRegisterReadOnly) != 0 ? Protection::ReadOnly : Protection::Open;
@@ -112,7 +112,7 @@ cudaError_t cudaHostUnregister(void* pointer) {
 }
 
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const AllocationRef allocation = call.memory().find(address_of(on_host));
     if (flags != 0 || !allocation || !allocation->host_can_touch() || allocation->kind == MemoryKind::Managed)
       return invalid_value();
@@ -121,7 +121,7 @@ cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned f
 }
 
 cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto kept = call.allocator().host_flags(pointer);
     if (!kept) return kept.error();
     return give(flags, *kept);
@@ -129,7 +129,7 @@ cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
 }
 
 cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (free_bytes != nullptr) *free_bytes = call.allocator().free_bytes();
     if (total_bytes != nullptr) *total_bytes = visible_gpu().memory_bytes;
     return {};

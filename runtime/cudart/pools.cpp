@@ -11,7 +11,7 @@ namespace {
 
 // Pools belong to the device, and to no context.
 cudaError_t pool_api(ApiName name, cudaMemPool_t handle, const auto& body) {
-  return api(name, unsafe([&](ApiCall& call) -> Outcome<> {
+  return api(name, unsafe([&](ApiCall& call) -> ApiResult<> {
                const auto pool = call.device().pools().find(handle);
                if (!pool) return invalid_value();
                return body(call, *pool);
@@ -27,7 +27,7 @@ bool is_device(const cudaMemLocation& location) {
   return location.type == cudaMemLocationTypeDevice && location.id == 0;
 }
 
-Outcome<MemoryKind> kind_of(const cudaMemLocation* location, cudaMemAllocationType type) {
+ApiResult<MemoryKind> kind_of(const cudaMemLocation* location, cudaMemAllocationType type) {
   if (location == nullptr) return invalid_value();
   const bool exists = is_device(*location) || is_host(*location);
   if (type == cudaMemAllocationTypeManaged && (exists || location->type == cudaMemLocationTypeNone))
@@ -38,7 +38,7 @@ Outcome<MemoryKind> kind_of(const cudaMemLocation* location, cudaMemAllocationTy
 
 cudaError_t get_pool(ApiName name, cudaMemPool_t* handle, const cudaMemLocation* location,
                      cudaMemAllocationType type, std::shared_ptr<Pool> (Allocator::*get)(MemoryKind)) {
-  return api(name, [&](ApiCall& call) -> Outcome<> {
+  return api(name, [&](ApiCall& call) -> ApiResult<> {
     const auto kind = kind_of(location, type);
     if (!kind) return kind.error();
     return give(handle, reinterpret_cast<cudaMemPool_t>((call.allocator().*get)(*kind).get()));
@@ -47,7 +47,7 @@ cudaError_t get_pool(ApiName name, cudaMemPool_t* handle, const cudaMemLocation*
 
 cudaError_t allocate(ApiName name, void** pointer, size_t bytes, std::optional<cudaMemPool_t> handle,
                      cudaStream_t stream_handle) {
-  return stream_api(name, stream_handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(name, stream_handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     const auto pool = handle ? call.device().pools().find(*handle) : nullptr;
     if (pointer == nullptr || (handle && !pool)) return invalid_value();
     *pointer = nullptr;
@@ -63,7 +63,7 @@ bool is_reuse_policy(cudaMemPoolAttr attribute) {
 }
 
 // A high-water mark can only be reset.
-Outcome<> reset_mark(uint64_t& mark, uint64_t current, const void* value) {
+ApiResult<> reset_mark(uint64_t& mark, uint64_t current, const void* value) {
   if (*static_cast<const uint64_t*>(value) != 0) return invalid_value();
   mark = current;
   return {};
@@ -86,7 +86,7 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* handle, const cudaMemPoolProps* properties) {
-  return api(__func__, unsafe([&](ApiCall& call) -> Outcome<> {
+  return api(__func__, unsafe([&](ApiCall& call) -> ApiResult<> {
                if (handle == nullptr || properties == nullptr) return invalid_value();
                if ((properties->handleTypes & (cudaMemHandleTypeWin32 | cudaMemHandleTypeWin32Kmt)) != 0 ||
                    std::ranges::any_of(properties->reserved, std::identity()))
@@ -115,7 +115,7 @@ cudaError_t cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocation* location, cu
 }
 
 cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocationType type, cudaMemPool_t handle) {
-  return api(__func__, unsafe([&](ApiCall& call) -> Outcome<> {
+  return api(__func__, unsafe([&](ApiCall& call) -> ApiResult<> {
                const auto pool = call.device().pools().find(handle);
                const auto kind = kind_of(location, type);
                if (!pool || !kind || pool->state().kind != *kind) return invalid_value();
@@ -143,12 +143,12 @@ cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t handle, size_t bytes) {
   return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) {
     pool.trim_to(bytes);
-    return Outcome<>{};
+    return ApiResult<>{};
   });
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attribute, void* value) {
-  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) -> Outcome<> {
+  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) -> ApiResult<> {
     PoolState state = pool.state();
     if (is_reuse_policy(attribute))
       return give(static_cast<int*>(value), state.reuse_policies.try_emplace(attribute, 1).first->second);
@@ -165,7 +165,7 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attrib
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attribute, void* value) {
-  const auto set = [&](PoolState& state) -> Outcome<> {
+  const auto set = [&](PoolState& state) -> ApiResult<> {
     if (value == nullptr) return invalid_value();
     if (is_reuse_policy(attribute))
       return give(&state.reuse_policies[attribute], *static_cast<int*>(value) != 0 ? 1 : 0);
@@ -182,7 +182,7 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t handle, cudaMemPoolAttr attrib
 }
 
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t handle, const cudaMemAccessDesc* descriptions, size_t count) {
-  return pool_api(__func__, handle, [&](ApiCall& call, Pool& pool) -> Outcome<> {
+  return pool_api(__func__, handle, [&](ApiCall& call, Pool& pool) -> ApiResult<> {
     if (descriptions == nullptr && count != 0) return invalid_value();
     for (const cudaMemAccessDesc& access : std::span(descriptions, count)) {
       if (is_host(access.location) || access.flags == cudaMemAccessFlagsProtRead)
@@ -197,7 +197,7 @@ cudaError_t cudaMemPoolSetAccess(cudaMemPool_t handle, const cudaMemAccessDesc* 
 }
 
 cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t handle, cudaMemLocation* location) {
-  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) -> Outcome<> {
+  return pool_api(__func__, handle, [&](ApiCall&, Pool& pool) -> ApiResult<> {
     if (location == nullptr || (!is_device(*location) && !is_host(*location))) return invalid_value();
     const PoolState state = pool.state();
     const bool is_open = is_device(*location) ? state.is_open_to_device : state.kind != MemoryKind::Device;
@@ -206,7 +206,7 @@ cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t handle
 }
 
 cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void* value) {
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (device != 0) return check_device(device);
     // All that graphs have reserved counts as used until it is trimmed.
     const PoolState state = call.device().graph_memory().pool().state();
@@ -222,7 +222,7 @@ cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType
 }
 
 cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void* value) {
-  return api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (device != 0) return check_device(device);
     if (value == nullptr ||
         (attribute != cudaGraphMemAttrUsedMemHigh && attribute != cudaGraphMemAttrReservedMemHigh))

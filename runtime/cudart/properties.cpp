@@ -187,7 +187,7 @@ const std::vector<Attribute>& attributes() {
 }  // namespace
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (device != 0) return check_device(device);
     const auto known = std::ranges::find(attributes(), static_cast<int>(attribute), &Attribute::id);
     if (known != attributes().end()) return give(value, static_cast<int>(known->value));
@@ -197,7 +197,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
-  return run_api(__func__, ApiCall::Needs::Runtime, [&](ApiCall&) -> Outcome<> {
+  return run_api(__func__, ApiCall::Needs::Runtime, [&](ApiCall&) -> ApiResult<> {
     if (device != 0) return check_device(device);
     cudaDeviceProp properties{.totalGlobalMem = visible_gpu().memory_bytes, .unifiedFunctionPointers = 1};
     std::snprintf(properties.name, sizeof properties.name, "%s", visible_gpu().name);
@@ -211,14 +211,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
 }
 
 cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int device) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (device != 0) return check_device(device);
     return require(id != nullptr && length > 0 && std::snprintf(id, length, "%s", "0000:00:00.0") < length);
   });
 }
 
 cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* id) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return api(__func__, [&](ApiCall&) -> ApiResult<> {
     const std::string_view text = id != nullptr ? id : "";
     if (text.find(':') == std::string_view::npos) return invalid_value();
     return text.find_first_not_of("0:.") == std::string_view::npos ? give(device, 0)

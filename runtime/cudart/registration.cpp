@@ -37,7 +37,7 @@ PTXEMU_EXPORT void __cudaRegisterManagedVar(void** handle, void** pointer, char*
 
 // Called before the host first touches a managed variable.
 PTXEMU_EXPORT char __cudaInitModule(void** handle) {
-  const cudaError_t error = run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) -> Outcome<> {
+  const cudaError_t error = run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) -> ApiResult<> {
     const auto module = Process::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
     const auto loaded = module->load(call.device().emulator(), call.record());

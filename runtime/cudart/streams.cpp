@@ -15,7 +15,7 @@ bool is_stream_attribute(cudaStreamAttrID id) {
          id == cudaStreamAttributePriority;
 }
 
-Outcome<> check_may_ask(Device& device, const Stream& stream) {
+ApiResult<> check_may_ask(Device& device, const Stream& stream) {
   auto allowed = device.captures().check_not_capturing(stream);
   return allowed ? device.captures().check_unsafe_call() : allowed;
 }
@@ -32,7 +32,7 @@ cudaError_t ask_uncaptured(ApiName name, cudaStream_t handle, T* out, const auto
 }  // namespace
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* handle, unsigned flags, int priority) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (handle == nullptr || flags > cudaStreamNonBlocking) return invalid_value();
     const auto kind = flags == cudaStreamNonBlocking ? Stream::Kind::NonBlocking : Stream::Kind::Blocking;
     auto stream = call.device().make_stream(ApiCall::context(), kind,
@@ -78,7 +78,7 @@ cudaError_t cudaStreamGetDevice(cudaStream_t handle, int* device) {
 
 cudaError_t cudaStreamSetAttribute(cudaStream_t handle, cudaStreamAttrID id,
                                    const cudaStreamAttrValue* value) {
-  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     if (value == nullptr || !is_stream_attribute(id)) return invalid_value();
     const std::lock_guard lock(call.device().graph_mutex());
     if (auto kept = keep_hint(stream.hints, id, *value); !kept) return kept;
@@ -88,7 +88,7 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t handle, cudaStreamAttrID id,
 }
 
 cudaError_t cudaStreamGetAttribute(cudaStream_t handle, cudaStreamAttrID id, cudaStreamAttrValue* value) {
-  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     if (!is_stream_attribute(id)) return invalid_value();
     const std::lock_guard lock(call.device().graph_mutex());
     cudaStreamAttrValue kept = hint_or_default(stream.hints, id);
@@ -98,7 +98,7 @@ cudaError_t cudaStreamGetAttribute(cudaStream_t handle, cudaStreamAttrID id, cud
 }
 
 cudaError_t cudaStreamCopyAttributes(cudaStream_t to, cudaStream_t from) {
-  return stream_api(__func__, to, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(__func__, to, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     const auto source = call.stream(from);
     if (!source) return source.error();
     const std::lock_guard lock(call.device().graph_mutex());
@@ -123,7 +123,7 @@ cudaError_t cudaStreamQuery(cudaStream_t handle) {
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void* data) {
-  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     if (function == nullptr) return invalid_value();
     return discard(call.device().enqueue(stream, HostAction{function, data}, call.record()));
   });
@@ -131,7 +131,7 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void*
 
 cudaError_t cudaStreamAddCallback(cudaStream_t handle, cudaStreamCallback_t callback, void* data,
                                   unsigned flags) {
-  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(__func__, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     if (callback == nullptr || flags != 0) return invalid_value();
     if (auto allowed = call.device().captures().check_not_capturing(stream); !allowed) return allowed;
     call.device().submit_callback(stream, call.record(), [=](Status status) {

@@ -45,7 +45,7 @@ struct AddressRanges::Physical {
   std::unique_ptr<Shadow> poison;  // as it was when last in an allocation
 };
 
-Outcome<uint64_t> AddressRanges::reserve(uint64_t bytes, uint64_t alignment, uint64_t wanted) {
+ApiResult<uint64_t> AddressRanges::reserve(uint64_t bytes, uint64_t alignment, uint64_t wanted) {
   if (!is_whole(wanted, bytes) || (alignment != 0 && !std::has_single_bit(alignment))) return invalid_value();
   alignment = std::max(alignment, kGranuleBytes);
   const auto is_free = [&](uint64_t start) {
@@ -67,7 +67,7 @@ Outcome<uint64_t> AddressRanges::reserve(uint64_t bytes, uint64_t alignment, uin
   return start;
 }
 
-Outcome<> AddressRanges::unreserve(uint64_t start, uint64_t bytes) {
+ApiResult<> AddressRanges::unreserve(uint64_t start, uint64_t bytes) {
   const auto found = reservations_.find(start);
   if (found == reservations_.end() || found->second != bytes || !is_unmapped(start, bytes))
     return invalid_value();
@@ -75,8 +75,8 @@ Outcome<> AddressRanges::unreserve(uint64_t start, uint64_t bytes) {
   return {};
 }
 
-Outcome<CUmemGenericAllocationHandle> AddressRanges::create(ApiCall& call, uint64_t bytes,
-                                                            const CUmemAllocationProp& properties) {
+ApiResult<CUmemGenericAllocationHandle> AddressRanges::create(ApiCall& call, uint64_t bytes,
+                                                              const CUmemAllocationProp& properties) {
   if (!is_whole(0, bytes)) return invalid_value();
   if (file_ < 0) file_ = memfd_create("ptxemu-physical-memory", MFD_CLOEXEC);
   if (bytes > call.allocator().free_bytes() || ftruncate(file_, static_cast<off_t>(file_bytes_ + bytes)) != 0)
@@ -86,14 +86,14 @@ Outcome<CUmemGenericAllocationHandle> AddressRanges::create(ApiCall& call, uint6
   return physical->handle();
 }
 
-Outcome<> AddressRanges::release(CUmemGenericAllocationHandle handle) {
+ApiResult<> AddressRanges::release(CUmemGenericAllocationHandle handle) {
   const auto found = handles_.find(handle);
   if (found == handles_.end()) return invalid_value();
   if (--found->second->references == 0) handles_.erase(found);
   return {};
 }
 
-Outcome<CUmemGenericAllocationHandle> AddressRanges::retain(uint64_t address) {
+ApiResult<CUmemGenericAllocationHandle> AddressRanges::retain(uint64_t address) {
   const auto mapping = mapping_at(address);
   if (mapping == mappings_.end()) return invalid_value();
   const std::shared_ptr<Physical>& physical = mapping->second.physical;
@@ -102,7 +102,7 @@ Outcome<CUmemGenericAllocationHandle> AddressRanges::retain(uint64_t address) {
   return physical->handle();
 }
 
-Outcome<CUmemAllocationProp> AddressRanges::properties(CUmemGenericAllocationHandle handle) const {
+ApiResult<CUmemAllocationProp> AddressRanges::properties(CUmemGenericAllocationHandle handle) const {
   const auto found = handles_.find(handle);
   if (found == handles_.end()) return invalid_value();
   return found->second->properties;
@@ -128,8 +128,8 @@ bool AddressRanges::is_mapped_exactly(uint64_t start, uint64_t bytes) const {
   return bytes != 0 && reached - start == bytes;
 }
 
-Outcome<> AddressRanges::map(ApiCall& call, uint64_t start, uint64_t bytes,
-                             CUmemGenericAllocationHandle handle) {
+ApiResult<> AddressRanges::map(ApiCall& call, uint64_t start, uint64_t bytes,
+                               CUmemGenericAllocationHandle handle) {
   const auto physical = handles_.find(handle);
   if (!is_whole(start, bytes) || physical == handles_.end() || !is_unmapped(start, bytes))
     return invalid_value();
@@ -171,7 +171,7 @@ void AddressRanges::withdraw(ApiCall& call, uint64_t address, uint64_t& low, uin
   high = std::max(high, start + whole.allocation->bytes);
 }
 
-Outcome<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end) {
+ApiResult<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end) {
   const uint64_t start = first->first;
   const uint64_t bytes = std::prev(end)->first + std::prev(end)->second.bytes - start;
   const auto allocation =
@@ -207,7 +207,7 @@ Outcome<> AddressRanges::publish(ApiCall& call, Mappings::iterator first, Mappin
 }
 
 template <class Change>
-Outcome<> AddressRanges::rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change) {
+ApiResult<> AddressRanges::rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change) {
   call.device().scheduler().settle();  // a kernel that is running holds on to the allocations
   uint64_t low = start;
   uint64_t high = start + bytes;
@@ -230,7 +230,7 @@ Outcome<> AddressRanges::rebuild(ApiCall& call, uint64_t start, uint64_t bytes, 
 }
 
 // The range may have holes, but may not cut a mapping.
-Outcome<> AddressRanges::unmap(ApiCall& call, uint64_t start, uint64_t bytes) {
+ApiResult<> AddressRanges::unmap(ApiCall& call, uint64_t start, uint64_t bytes) {
   const auto cuts = [&](uint64_t address) {
     const auto mapping = mapping_at(address);
     return mapping != mappings_.end() && mapping->first != address;
@@ -243,7 +243,7 @@ Outcome<> AddressRanges::unmap(ApiCall& call, uint64_t start, uint64_t bytes) {
   });
 }
 
-Outcome<> AddressRanges::protect(ApiCall& call, uint64_t start, uint64_t bytes, Protection protection) {
+ApiResult<> AddressRanges::protect(ApiCall& call, uint64_t start, uint64_t bytes, Protection protection) {
   if (!is_mapped_exactly(start, bytes)) return invalid_value();
   return rebuild(call, start, bytes, [&](auto first, auto end) {
     std::for_each(first, end, [&](auto& entry) { entry.second.protection = protection; });

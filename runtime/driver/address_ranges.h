@@ -34,18 +34,18 @@ inline CUmemAccess_flags access_of(Protection protection) {
 // For one thread at a time.
 class AddressRanges {
  public:
-  Outcome<uint64_t> reserve(uint64_t bytes, uint64_t alignment, uint64_t wanted);
-  Outcome<> unreserve(uint64_t start, uint64_t bytes);
+  ApiResult<uint64_t> reserve(uint64_t bytes, uint64_t alignment, uint64_t wanted);
+  ApiResult<> unreserve(uint64_t start, uint64_t bytes);
 
-  Outcome<CUmemGenericAllocationHandle> create(ApiCall& call, uint64_t bytes,
-                                               const CUmemAllocationProp& properties);
-  Outcome<> release(CUmemGenericAllocationHandle handle);
-  Outcome<CUmemGenericAllocationHandle> retain(uint64_t address);
-  Outcome<CUmemAllocationProp> properties(CUmemGenericAllocationHandle handle) const;
+  ApiResult<CUmemGenericAllocationHandle> create(ApiCall& call, uint64_t bytes,
+                                                 const CUmemAllocationProp& properties);
+  ApiResult<> release(CUmemGenericAllocationHandle handle);
+  ApiResult<CUmemGenericAllocationHandle> retain(uint64_t address);
+  ApiResult<CUmemAllocationProp> properties(CUmemGenericAllocationHandle handle) const;
 
-  Outcome<> map(ApiCall& call, uint64_t start, uint64_t bytes, CUmemGenericAllocationHandle handle);
-  Outcome<> unmap(ApiCall& call, uint64_t start, uint64_t bytes);
-  Outcome<> protect(ApiCall& call, uint64_t start, uint64_t bytes, Protection protection);
+  ApiResult<> map(ApiCall& call, uint64_t start, uint64_t bytes, CUmemGenericAllocationHandle handle);
+  ApiResult<> unmap(ApiCall& call, uint64_t start, uint64_t bytes);
+  ApiResult<> protect(ApiCall& call, uint64_t start, uint64_t bytes, Protection protection);
 
   std::optional<VirtualPlace> place_of(uint64_t address);
   // How much more physical memory there is than its allocations add up to.
@@ -65,9 +65,9 @@ class AddressRanges {
   bool is_unmapped(uint64_t start, uint64_t bytes);
   // Calls `change` on the mappings in a range, and makes anew the allocations that this affects.
   template <class Change>
-  Outcome<> rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change);
+  ApiResult<> rebuild(ApiCall& call, uint64_t start, uint64_t bytes, Change change);
   void withdraw(ApiCall& call, uint64_t address, uint64_t& low, uint64_t& high);
-  Outcome<> publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end);
+  ApiResult<> publish(ApiCall& call, Mappings::iterator first, Mappings::iterator end);
 
   std::map<uint64_t, uint64_t> reservations_;  // their sizes, by address
   uint64_t next_address_ = DeviceMemory::kReservableStart;

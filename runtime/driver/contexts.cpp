@@ -14,7 +14,7 @@ DriverContexts& contexts() { return DriverContexts::get(); }
 CUcontext handle_of(DriverContext* context) { return reinterpret_cast<CUcontext>(context); }
 
 CUresult context_api(ApiName name, const void* handle, const auto& body) {
-  return device_wide_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_wide_api(name, [&](ApiCall& call) -> ApiResult<> {
     DriverContext* context = contexts().find(handle);
     if (context == nullptr) return Failure{Status::InvalidContext};
     if (!context->is_active) return Failure{Status::ContextIsDestroyed};
@@ -30,7 +30,7 @@ const void* or_current(CUcontext handle) {
 // These are answered even of a context that has been destroyed.
 template <class T>
 CUresult ask_context(ApiName name, const void* handle, T* out, const auto& answer_of) {
-  return device_wide_api(name, [&](ApiCall&) -> Outcome<> {
+  return device_wide_api(name, [&](ApiCall&) -> ApiResult<> {
     const DriverContext* context = contexts().find(handle);
     return context != nullptr ? give(out, answer_of(*context)) : Failure{Status::InvalidContext};
   });
@@ -45,7 +45,7 @@ CUresult primary_api(ApiName name, CUdevice device, const auto& body) {
 
 // For the calls that order a whole context by an event. No stream may be being captured.
 CUresult context_event_api(ApiName name, CUcontext handle, CUevent event_handle, const auto& body) {
-  return context_api(name, handle, [&](ApiCall& call, DriverContext& context) -> Outcome<> {
+  return context_api(name, handle, [&](ApiCall& call, DriverContext& context) -> ApiResult<> {
     if (auto healthy = call.check_healthy(); !healthy) return healthy;
     const auto event = call.device().events().find(event_handle);
     if (!event) return Failure{Status::InvalidHandle};
@@ -54,7 +54,7 @@ CUresult context_event_api(ApiName name, CUcontext handle, CUevent event_handle,
   });
 }
 
-Outcome<> release(ApiCall& call, DriverContext& context) {
+ApiResult<> release(ApiCall& call, DriverContext& context) {
   const bool was_active = context.is_active;
   if (!contexts().drop(&context)) return Failure{Status::InvalidContext};
   if (was_active && !context.is_active) call.clean_up_after(context);
@@ -69,12 +69,12 @@ void leave(const DriverContext& context) {
 
 CUresult cuInit(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
-  const Outcome<> started = ApiCall::start_driver();
+  const ApiResult<> started = ApiCall::start_driver();
   return started ? CUDA_SUCCESS : static_cast<CUresult>(started.error().status);
 }
 
 CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* parameters, unsigned flags, CUdevice device) {
-  return device_wide_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_wide_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (handle == nullptr || !DriverContext::are_valid(flags)) return invalid_value();
     if (auto exists = check_device(device); !exists) return exists;
     if (parameters != nullptr && parameters->numExecAffinityParams > 0)
@@ -88,7 +88,7 @@ CUresult cuCtxCreate(CUcontext* handle, CUctxCreateParams* parameters, unsigned 
 
 CUresult cuCtxDestroy(CUcontext handle) {
   if (handle == nullptr) return forward_handle(__func__, [] { return CUDA_ERROR_INVALID_VALUE; });
-  return context_api(__func__, handle, [](ApiCall& call, DriverContext& context) -> Outcome<> {
+  return context_api(__func__, handle, [](ApiCall& call, DriverContext& context) -> ApiResult<> {
     if (&context == contexts().primary()) return Failure{Status::InvalidContext};
     DriverContexts::deactivate(&context);
     call.clean_up_after(context);
@@ -98,11 +98,12 @@ CUresult cuCtxDestroy(CUcontext handle) {
 }
 
 CUresult cuCtxAttach(CUcontext* handle, unsigned flags) {
-  return context_api(__func__, DriverContexts::current(), [&](ApiCall&, DriverContext& context) -> Outcome<> {
-    if (handle == nullptr || flags != 0) return invalid_value();
-    contexts().retain(&context);
-    return give(handle, handle_of(&context));
-  });
+  return context_api(__func__, DriverContexts::current(),
+                     [&](ApiCall&, DriverContext& context) -> ApiResult<> {
+                       if (handle == nullptr || flags != 0) return invalid_value();
+                       contexts().retain(&context);
+                       return give(handle, handle_of(&context));
+                     });
 }
 
 CUresult cuCtxDetach(CUcontext handle) {
@@ -114,9 +115,9 @@ CUresult cuCtxDetach(CUcontext handle) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
-  return primary_api(__func__, device, [&](ApiCall& call, DriverContext& primary) -> Outcome<> {
+  return primary_api(__func__, device, [&](ApiCall& call, DriverContext& primary) -> ApiResult<> {
     if (handle == nullptr) return invalid_value();
-    if (auto healthy = primary.is_active ? Outcome<>{} : call.check_healthy(); !healthy) return healthy;
+    if (auto healthy = primary.is_active ? ApiResult<>{} : call.check_healthy(); !healthy) return healthy;
     contexts().retain(&primary);
     return give(handle, handle_of(&primary));
   });
@@ -125,7 +126,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return primary_api(__func__, device, release); }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-  return primary_api(__func__, device, [](ApiCall& call, DriverContext& primary) -> Outcome<> {
+  return primary_api(__func__, device, [](ApiCall& call, DriverContext& primary) -> ApiResult<> {
     if (!primary.is_active) return {};
     DriverContexts::deactivate(&primary);
     call.clean_up_after(primary);
@@ -216,7 +217,7 @@ CUresult cuCtxSynchronize_v2(CUcontext handle) {
 
 CUresult cuCtxRecordEvent(CUcontext handle, CUevent later) {
   return context_event_api(
-      __func__, handle, later, [](Device& device, DriverContext& context, Event& event) -> Outcome<> {
+      __func__, handle, later, [](Device& device, DriverContext& context, Event& event) -> ApiResult<> {
         if (event.context() != &context) return Failure{Status::InvalidHandle};
         device.captures().forget(event);
         event.set_last_record(device.submit_after_all(context, make_operation(Work::Brief, nullptr)));
@@ -231,7 +232,7 @@ CUresult cuCtxWaitEvent(CUcontext handle, CUevent earlier) {
         gate->after.push_back(event.last_record());
         device.scheduler().submit(*device.make_stream(context, Stream::Kind::NonBlocking), gate);
         device.scheduler().hold_back(&context, gate);
-        return Outcome<>{};
+        return ApiResult<>{};
       });
 }
 

@@ -10,7 +10,7 @@ namespace ptxemu::runtime::driver {
 namespace {
 
 // One side of a CUDA_MEMCPY3D.
-struct Side {
+struct Memcpy3dSide {
   CUmemorytype type{};
   const void* host = nullptr;
   CUdeviceptr device = 0;
@@ -28,7 +28,7 @@ cudaError_t element_bytes_of(cudaArray_t array, size_t& bytes) {
   return error;
 }
 
-cudaError_t translate(const Side& side, const cudaExtent& extent, cudaArray_t& array, cudaPos& corner,
+cudaError_t translate(const Memcpy3dSide& side, const cudaExtent& extent, cudaArray_t& array, cudaPos& corner,
                       cudaPitchedPtr& box, size_t& element_bytes) {
   corner = side.corner;
   if (side.type == CU_MEMORYTYPE_ARRAY) {
@@ -54,10 +54,11 @@ cudaMemcpyKind kind_of(CUmemorytype to, CUmemorytype from) {
   return to == CU_MEMORYTYPE_HOST ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
 }
 
-cudaError_t translate(const Side& to, const Side& from, const cudaExtent& extent, cudaMemcpy3DParms& copy) {
+cudaError_t translate(const Memcpy3dSide& to, const Memcpy3dSide& from, const cudaExtent& extent,
+                      cudaMemcpy3DParms& copy) {
   copy = {.extent = extent, .kind = kind_of(to.type, from.type)};
   // The runtime has no kind for a copy of which only one side is said to be the device's.
-  for (const Side& side : {to, from}) {
+  for (const Memcpy3dSide& side : {to, from}) {
     cudaPointerAttributes known{};
     if (copy.kind == cudaMemcpyDefault && side.type == CU_MEMORYTYPE_DEVICE &&
         extent.width * extent.height * extent.depth != 0 &&
@@ -113,8 +114,8 @@ cudaError_t translate(const Box* it, cudaMemcpy3DParms& copy) {
 }
 
 struct Row {
-  Side to;
-  Side from;
+  Memcpy3dSide to;
+  Memcpy3dSide from;
   size_t bytes = 0;
 };
 
@@ -122,11 +123,11 @@ cudaError_t translate(const Row& row, cudaMemcpy3DParms& copy) {
   return translate(row.to, row.from, {row.bytes, 1, 1}, copy);
 }
 
-Side in_array(CUarray array, size_t offset) {
+Memcpy3dSide in_array(CUarray array, size_t offset) {
   return {.type = CU_MEMORYTYPE_ARRAY, .array = array, .corner = {offset, 0, 0}};
 }
-Side on_host(const void* start) { return {.type = CU_MEMORYTYPE_HOST, .host = start}; }
-Side on_device(CUdeviceptr start) { return {.type = CU_MEMORYTYPE_DEVICE, .device = start}; }
+Memcpy3dSide on_host(const void* start) { return {.type = CU_MEMORYTYPE_HOST, .host = start}; }
+Memcpy3dSide on_device(CUdeviceptr start) { return {.type = CU_MEMORYTYPE_DEVICE, .device = start}; }
 
 // A stream is given to the calls whose names end in Async.
 using Ordering = std::optional<CUstream>;

@@ -6,7 +6,7 @@
 
 namespace ptxemu::runtime::driver {
 
-// `body` takes an ApiCall and returns an Outcome.
+// `body` takes an ApiCall and returns an ApiResult.
 CUresult driver_api(ApiName name, Needs needs, const auto& body) {
   return forward(name, needs, [&] { return device_api(name, body); });
 }

@@ -21,18 +21,18 @@ struct LinkState {
   JitOptions options;
   std::vector<PtxSource> sources;
   LinkSymbols symbols;
-  Outcome<> consistent;
+  ApiResult<> consistent;
   std::string result;
 };
 
 HandleTable<LinkState> link_states;
 
 CUresult link_api(ApiName name, CUlinkState handle, const auto& body) {
-  return driver_api(name, Needs::Initialization, [&](ApiCall&) -> Outcome<> {
+  return driver_api(name, Needs::Initialization, [&](ApiCall&) -> ApiResult<> {
     const std::shared_ptr<LinkState> link = link_states.find(handle);
     if (!link) return Failure{Status::InvalidHandle};
     const numerics::DefaultFloatEnvironment float_environment;
-    const Outcome<> outcome = body(*link);
+    const ApiResult<> outcome = body(*link);
     if (!outcome && !outcome.error().is_our_gap && !outcome.error().reason.empty())
       note_for_run("the driver's linker refuses its input: " + outcome.error().reason);
     return link->options.logged(outcome);
@@ -43,10 +43,10 @@ struct LinkInput {
   CUjitInputType type;
   const std::string& image;
   const char* name;
-  Outcome<JitOptions> options;
+  ApiResult<JitOptions> options;
 };
 
-Outcome<> add_input(LinkState& link, const LinkInput& input) {
+ApiResult<> add_input(LinkState& link, const LinkInput& input) {
   if (input.type == CU_JIT_INPUT_NVVM)
     return unsupported("the driver's linker does not take NVVM: use nvJitLink");
   if (static_cast<unsigned>(input.type) >= CU_JIT_NUM_INPUT_TYPES) return invalid_value();
@@ -79,7 +79,7 @@ Outcome<> add_input(LinkState& link, const LinkInput& input) {
   return {};
 }
 
-Outcome<> complete(LinkState& link) {
+ApiResult<> complete(LinkState& link) {
   if (!link.result.empty()) return Failure{Status::InvalidHandle, "the link is complete"};
   if (!link.consistent) return link.consistent;
   if (link.sources.empty())
@@ -98,7 +98,7 @@ Outcome<> complete(LinkState& link) {
 }  // namespace
 
 CUresult cuLinkCreate(unsigned count, CUjit_option* names, void** values, CUlinkState* handle) {
-  return driver_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (handle == nullptr) return invalid_value();
     auto options = JitOptions::read(count, names, values);
     if (!options) return options.error();
@@ -109,7 +109,7 @@ CUresult cuLinkCreate(unsigned count, CUjit_option* names, void** values, CUlink
 
 CUresult cuLinkAddData(CUlinkState handle, CUjitInputType type, void* image, size_t bytes, const char* name,
                        unsigned count, CUjit_option* names, void** values) {
-  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
+  return link_api(__func__, handle, [&](LinkState& link) -> ApiResult<> {
     if (image == nullptr || bytes == 0) return invalid_value();
     return add_input(link, {type, std::string(static_cast<const char*>(image), bytes), name,
                             JitOptions::read(count, names, values, JitOptions::Use::LinkInput)});
@@ -118,7 +118,7 @@ CUresult cuLinkAddData(CUlinkState handle, CUjitInputType type, void* image, siz
 
 CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char* path, unsigned count,
                        CUjit_option* names, void** values) {
-  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
+  return link_api(__func__, handle, [&](LinkState& link) -> ApiResult<> {
     if (path == nullptr) return invalid_value();
     const auto image = read_image(path);
     if (!image) return image.error();
@@ -128,7 +128,7 @@ CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char* path
 }
 
 CUresult cuLinkComplete(CUlinkState handle, void** image, size_t* bytes) {
-  return link_api(__func__, handle, [&](LinkState& link) -> Outcome<> {
+  return link_api(__func__, handle, [&](LinkState& link) -> ApiResult<> {
     if (auto completed = complete(link); !completed) return completed;
     if (image != nullptr) *image = link.result.data();
     if (bytes != nullptr) *bytes = link.result.size() + 1;

@@ -19,7 +19,7 @@ CUresult set_rows(const char* name, CUdeviceptr to, size_t pitch, Element value,
                   Call kind = Call::Synchronous, CUstream handle = nullptr) {
   return driver_api(
       moves_or_frees(name), is_default_stream(handle) ? Needs::Context : Needs::Initialization,
-      [&](ApiCall& call) -> Outcome<> {
+      [&](ApiCall& call) -> ApiResult<> {
         const auto stream = call.stream(handle);
         if (!stream) return stream.error();
         const Extent extent{width * sizeof value, height};

@@ -13,7 +13,7 @@ namespace {
 
 ModuleRegistry& modules() { return Process::get().modules(); }
 
-Outcome<> load(ApiCall& call, CUmodule* handle, const Outcome<std::shared_ptr<Module>>& module) {
+ApiResult<> load(ApiCall& call, CUmodule* handle, const ApiResult<std::shared_ptr<Module>>& module) {
   if (!module) return module.error();
   if (const auto loaded = (*module)->load(call.device().emulator(), call.record()); !loaded)
     return loaded.error();
@@ -24,7 +24,7 @@ Outcome<> load(ApiCall& call, CUmodule* handle, const Outcome<std::shared_ptr<Mo
 
 CUresult load_image(ApiName name, CUmodule* handle, const void* image, unsigned count = 0,
                     CUjit_option* names = nullptr, void** values = nullptr) {
-  return driver_api(name, [&](ApiCall& call) -> Outcome<> {
+  return driver_api(name, [&](ApiCall& call) -> ApiResult<> {
     if (handle == nullptr || image == nullptr) return invalid_value();
     auto options = JitOptions::read(count, names, values);
     if (!options) return options.error();
@@ -43,7 +43,7 @@ void bind_all(CUmodule handle, std::span<CUfunction> functions) {
 
 template <class Handle>
 CUresult get_owner(ApiName name, Handle* owner, const void* kernel) {
-  return driver_api(name, Needs::Initialization, [&](ApiCall& call) -> Outcome<> {
+  return driver_api(name, Needs::Initialization, [&](ApiCall& call) -> ApiResult<> {
     if (kernel == nullptr) return invalid_value();
     const auto function = call.function(kernel);
     if (!function) return function.error();
@@ -54,7 +54,7 @@ CUresult get_owner(ApiName name, Handle* owner, const void* kernel) {
 }  // namespace
 
 CUresult cuModuleLoad(CUmodule* handle, const char* path) {
-  return driver_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (handle == nullptr || path == nullptr) return invalid_value();
     return load(call, handle, Module::from_file(path, {}, note_for_run));
   });
@@ -74,7 +74,7 @@ CUresult cuModuleLoadDataEx(CUmodule* handle, const void* image, unsigned count,
 CUresult cuModuleUnload(CUmodule module) {
   return forward_handle(__func__, [&] {
     if (const auto found = modules().module(module); found && found->is_library) return cudaErrorNotPermitted;
-    cudaError_t error = device_api("cuModuleUnload", [](ApiCall&) { return Outcome<>{}; });
+    cudaError_t error = device_api("cuModuleUnload", [](ApiCall&) { return ApiResult<>{}; });
     if (error == cudaSuccess) error = cudaLibraryUnload(library_of(module));
     if (error == cudaSuccess) DriverContexts::get().disown(module);
     return error;
@@ -119,7 +119,7 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module,
 }
 
 CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
-  return driver_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const std::shared_ptr<Module> found = modules().module(library);
     if (!found) return Failure{Status::InvalidHandle};
     if (const auto loaded = found->load(call.device().emulator(), call.record()); !loaded)
@@ -129,7 +129,7 @@ CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
-  return driver_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto found = call.function(kernel);
     if (!found) return found.error();
     return give(function, static_cast<CUfunction>(modules().bind(*found, &ApiCall::context())));

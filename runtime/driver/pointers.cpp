@@ -41,14 +41,14 @@ Pointee find_pointee(ApiCall& call, CUdeviceptr address) {
 }
 
 template <class T>
-Outcome<> put(void* out, T value) {
+ApiResult<> put(void* out, T value) {
   if (out == nullptr) return invalid_value();
   std::memcpy(out, &value, sizeof(T));
   return {};
 }
 
 // Their sizes are an H100's.
-Outcome<> put_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr address, const Pointee& it) {
+ApiResult<> put_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr address, const Pointee& it) {
   const bool is_known = it.allocation != nullptr;
   const bool is_plain = it.is(MemoryKind::Device) && it.context != nullptr;
   const bool is_closed = it.protection == Protection::Closed;
@@ -66,8 +66,8 @@ Outcome<> put_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr ad
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return put<unsigned>(out, it.is(MemoryKind::Managed));
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return put<int>(out, is_known ? 0 : CU_DEVICE_INVALID);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-      return it.range ? put(out, it.pool && is_closed ? 0 : it.range->start) : Outcome<>{};
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return it.range ? put(out, it.range->bytes) : Outcome<>{};
+      return it.range ? put(out, it.pool && is_closed ? 0 : it.range->start) : ApiResult<>{};
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return it.range ? put(out, it.range->bytes) : ApiResult<>{};
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return put(out, it.mapping.start);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return put(out, it.mapping.bytes);
     case CU_POINTER_ATTRIBUTE_MAPPED: return put<unsigned>(out, is_known);
@@ -87,7 +87,7 @@ Outcome<> put_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr ad
 }  // namespace
 
 CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr address) {
-  return driver_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (start == nullptr && bytes == nullptr) return {};
     const Pointee it = find_pointee(call, address);
     if (it.protection == Protection::Closed) return Failure{Status::NotFound};
@@ -98,7 +98,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr* start, size_t* bytes, CUdeviceptr add
 }
 
 CUresult cuPointerGetAttribute(void* out, CUpointer_attribute attribute, CUdeviceptr address) {
-  return device_wide_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_wide_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const Pointee it = find_pointee(call, address);
     if (!it.allocation) return invalid_value();
     const bool is_devices = attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
@@ -112,7 +112,7 @@ CUresult cuPointerGetAttribute(void* out, CUpointer_attribute attribute, CUdevic
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** outs,
                                 CUdeviceptr address) {
-  return device_wide_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_wide_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (attributes == nullptr || outs == nullptr) return invalid_value();
     const Pointee it = find_pointee(call, address);
     for (unsigned i = 0; i < count; ++i) {
@@ -123,7 +123,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
 }
 
 CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
-  return device_wide_api(__func__, unsafe([&](ApiCall& call) -> Outcome<> {
+  return device_wide_api(__func__, unsafe([&](ApiCall& call) -> ApiResult<> {
                            const AllocationRef allocation = call.memory().find(DeviceAddress{address});
                            if (value == nullptr || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS ||
                                !allocation || has_ended(DriverContexts::current()))

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::chrono::microseconds kPause{100};  // between looks at a word that the host may write
 
-Outcome<> check_word(ApiCall& call, CUdeviceptr address, size_t bytes) {
+ApiResult<> check_word(ApiCall& call, CUdeviceptr address, size_t bytes) {
   const DeviceMemory::Mapping whole = call.memory().map_whole(address);
   return require(address % bytes == 0 && object_of(whole.allocation).holds(address, bytes) &&
                  whole.allocation->kind != MemoryKind::Managed &&
@@ -21,7 +21,7 @@ Outcome<> check_word(ApiCall& call, CUdeviceptr address, size_t bytes) {
 }
 
 template <class Word>
-Outcome<> write_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned flags) {
+ApiResult<> write_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned flags) {
   if (flags > CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER) return invalid_value();
   if (auto valid = check_word(call, address, sizeof value); !valid) return valid;
   const auto write = [&device = call.device(), address, value, record = call.record()] {
@@ -35,7 +35,7 @@ Outcome<> write_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word va
     }
   };
   const auto queued = call.device().enqueue(stream, RoutineAction{Work::Brief, write}, call.record());
-  return queued ? Outcome<>{} : queued.error();
+  return queued ? ApiResult<>{} : queued.error();
 }
 
 template <class Word>
@@ -49,7 +49,7 @@ bool is_reached(Word seen, Word wanted, unsigned condition) {
 }
 
 template <class Word>
-Outcome<> await_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned condition) {
+ApiResult<> await_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word value, unsigned condition) {
   if ((condition & CU_STREAM_WAIT_VALUE_FLUSH) != 0) return Failure{Status::NotSupported};  // by an H100
   if (condition > CU_STREAM_WAIT_VALUE_NOR) return invalid_value();
   if (auto valid = check_word(call, address, sizeof value); !valid) return valid;
@@ -63,10 +63,10 @@ Outcome<> await_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word va
     }
   };
   const auto queued = call.device().enqueue(stream, RoutineAction{Work::Kernel, wait}, call.record());
-  return queued ? Outcome<>{} : queued.error();
+  return queued ? ApiResult<>{} : queued.error();
 }
 
-Outcome<> perform(ApiCall& call, Stream& stream, const CUstreamBatchMemOpParams& it) {
+ApiResult<> perform(ApiCall& call, Stream& stream, const CUstreamBatchMemOpParams& it) {
   const auto& wait = it.waitValue;
   const auto& write = it.writeValue;
   switch (it.operation) {
@@ -86,7 +86,7 @@ Outcome<> perform(ApiCall& call, Stream& stream, const CUstreamBatchMemOpParams&
 
 CUresult on_stream(ApiName name, CUstream handle, const auto& body) {
   return driver_api(name, is_default_stream(handle) ? Needs::Context : Needs::Initialization,
-                    [&](ApiCall& call) -> Outcome<> {
+                    [&](ApiCall& call) -> ApiResult<> {
                       const auto stream = call.stream(handle);
                       if (!stream) return stream.error();
                       return body(call, **stream);
@@ -121,7 +121,7 @@ CUresult cuStreamWaitValue64(CUstream handle, CUdeviceptr address, cuuint64_t va
 
 CUresult cuStreamBatchMemOp(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations,
                             unsigned flags) {
-  return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     if ((operations == nullptr && count != 0) || flags != 0) return invalid_value();
     for (const CUstreamBatchMemOpParams& operation : std::span(operations, count)) {
       if (auto queued = perform(call, stream, operation); !queued) return queued;

@@ -35,7 +35,7 @@ bool take(const From* from, int64_t count, std::array<To, kMost>& to) {
   return from != nullptr;
 }
 
-Outcome<> encode(CUtensorMap* out, const Tensor& tensor, tma::TensorMap map) {
+ApiResult<> encode(CUtensorMap* out, const Tensor& tensor, tma::TensorMap map) {
   const int64_t rank = tensor.rank;
   // Even a tensor of one dimension needs an array of strides.
   if (out == nullptr || !take(tensor.sizes, rank, map.sizes) || !take(tensor.steps, rank, map.steps) ||
@@ -62,7 +62,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* out, CUtensorMapDataType type, cuui
                                 const cuuint32_t* box, const cuuint32_t* steps,
                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion l2_promotion, CUtensorMapFloatOOBfill fill) {
-  return driver_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall&) -> ApiResult<> {
     tma::TensorMap map;
     if (!take(box, rank, map.box)) return invalid_value("a pointer is null");
     return encode(
@@ -76,7 +76,7 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* out, CUtensorMapDataType type, cuu
                                  cuuint32_t pixels, const cuuint32_t* steps, CUtensorMapInterleave interleave,
                                  CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2_promotion,
                                  CUtensorMapFloatOOBfill fill) {
-  return driver_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall&) -> ApiResult<> {
     tma::TensorMap map{.box = {channels}, .im2col = true, .pixels = pixels};
     const int64_t corners = int64_t{rank} - 2;
     if (!take(lower_corner, corners, map.lower_corner) || !take(upper_corner, corners, map.upper_corner))
@@ -87,7 +87,7 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* out, CUtensorMapDataType type, cuu
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* map, void* address) {
-  return driver_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return driver_api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (map == nullptr) return invalid_value("a pointer is null");
     tma::EncodedMap words;
     std::memcpy(words.data(), static_cast<const void*>(map), sizeof words);

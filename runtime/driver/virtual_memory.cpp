@@ -16,31 +16,31 @@ AddressRanges ranges;
 CUresult ranges_api(ApiName name, const auto& body) {
   return device_wide_api(name, [&](ApiCall& call) {
     const std::lock_guard lock(ranges_mutex);
-    Outcome<> outcome = body(call);
+    ApiResult<> outcome = body(call);
     call.allocator().set_aside(ranges.unpublished_bytes());
     return outcome;
   });
 }
 
 template <class T, class Value>
-Outcome<> give_result(T* out, const Outcome<Value>& result) {
+ApiResult<> give_result(T* out, const ApiResult<Value>& result) {
   if (!result) return result.error();
   return give(out, *result);
 }
 
-Outcome<> check(const CUmemLocation& location) {
+ApiResult<> check(const CUmemLocation& location) {
   if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) return check_device(location.id);
   if (location.type == CU_MEM_LOCATION_TYPE_INVALID) return invalid_value();
   return unsupported("virtual memory that the host holds or can touch is not supported");
 }
 
-Outcome<> check(const CUmemAllocationProp* properties) {
+ApiResult<> check(const CUmemAllocationProp* properties) {
   if (properties == nullptr || properties->type != CU_MEM_ALLOCATION_TYPE_PINNED) return invalid_value();
   return check(properties->location);
 }
 
 // Device memory cannot be opened to the host.
-Outcome<> check_grantee(const CUmemLocation& location) {
+ApiResult<> check_grantee(const CUmemLocation& location) {
   if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) return require(location.id == 0);
   return Failure{location.type == CU_MEM_LOCATION_TYPE_INVALID ? Status::InvalidValue : Status::NotSupported};
 }
@@ -54,7 +54,7 @@ std::optional<VirtualPlace> driver::find_virtual_place(uint64_t address) {
 
 CUresult cuMemAddressReserve(CUdeviceptr* start, size_t bytes, size_t alignment, CUdeviceptr wanted,
                              unsigned long long flags) {
-  return ranges_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (start == nullptr || flags != 0) return invalid_value();
     return give_result(start, ranges.reserve(bytes, alignment, wanted));
   });
@@ -66,7 +66,7 @@ CUresult cuMemAddressFree(CUdeviceptr start, size_t bytes) {
 
 CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp* properties,
                                        CUmemAllocationGranularity_flags which) {
-  return ranges_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (properties == nullptr || which > CU_MEM_ALLOC_GRANULARITY_RECOMMENDED) return invalid_value();
     return give(bytes, kGranuleBytes);
   });
@@ -74,7 +74,7 @@ CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
                      const CUmemAllocationProp* properties, unsigned long long flags) {
-  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (handle == nullptr || flags != 0) return invalid_value();
     if (auto valid = check(properties); !valid) return valid;
     return give_result(handle, ranges.create(call, bytes, *properties));
@@ -86,7 +86,7 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
 }
 
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
-  return ranges_api(__func__, [&](ApiCall&) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (handle == nullptr) return invalid_value();
     return give_result(handle, ranges.retain(raw(address_of(address))));
   });
@@ -99,7 +99,7 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties,
 
 CUresult cuMemMap(CUdeviceptr start, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
                   unsigned long long flags) {
-  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (flags != 0) return invalid_value();
     if (offset != 0) return Failure{Status::NotSupported};  // by a device
     return ranges.map(call, start, bytes, handle);
@@ -112,7 +112,7 @@ CUresult cuMemUnmap(CUdeviceptr start, size_t bytes) {
 }
 
 CUresult cuMemSetAccess(CUdeviceptr start, size_t bytes, const CUmemAccessDesc* grants, size_t count) {
-  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (grants == nullptr || count == 0) return invalid_value();
     for (const CUmemAccessDesc& grant : std::span(grants, count)) {
       if (auto valid = check_grantee(grant.location); !valid) return valid;
@@ -126,7 +126,7 @@ CUresult cuMemSetAccess(CUdeviceptr start, size_t bytes, const CUmemAccessDesc* 
 }
 
 CUresult cuMemGetAccess(unsigned long long* access, const CUmemLocation* location, CUdeviceptr address) {
-  return ranges_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return ranges_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (location == nullptr || access == nullptr) return invalid_value();
     if (auto valid = check(*location); !valid) return valid;
     const DeviceMemory::Mapping whole = call.memory().map_whole(address);

@@ -123,8 +123,8 @@ TEST_F(HostileCapture, PrintfCannotReadTheHost) {
 
 TEST_F(HostileCapture, CopiesAndMemsetsLeaveTheHostAlone) {
   add_launch("", 0);
-  const capture::Side on_host{host};
-  const capture::Side on_device{kBuffer};
+  const capture::PitchedAddress on_host{host};
+  const capture::PitchedAddress on_device{kBuffer};
   for (const auto& [to, from] : {std::pair{on_device, on_host}, {on_host, on_device}, {on_host, on_host}})
     add(capture::Transfer{.to = to, .from = from, .row_bytes = sizeof secret, .rows = 1, .slices = 1});
   add(capture::Transfer{.to = on_host, .row_bytes = sizeof secret, .rows = 1, .slices = 1, .value_bytes = 1});

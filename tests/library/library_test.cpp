@@ -68,11 +68,11 @@ TEST(Library, CheckAllMeansEveryKindInTheRegistry) {
       {"leak", "ret;"},
       {"unsupported", "mov.b32 %r, %pm0;"},
   };
-  for (const std::string_view kind : KindSet::all().names()) {
-    // The library's calls are done when they return, and throw if they are wrong.
-    if (kind == "stream-order" || kind == "api-error") continue;
-    EXPECT_THAT(kinds_found("--check all", bugs.at(kind), kind == "leak"), testing::Contains(kind));
-  }
+  for (const auto& [kind, bug] : bugs)
+    EXPECT_THAT(kinds_found("--check all", bug, kind == "leak"), testing::Contains(kind));
+  // A session makes every other check by itself. Of these three, only a leak can happen in the library, whose
+  // calls are done when they return, and throw if they are wrong.
+  EXPECT_THAT(KindSet::with(kOfHost).names(), testing::ElementsAre("stream-order", "api-error", "leak"));
   EXPECT_THAT(kinds_found("--check all", "ret;"), testing::IsEmpty());
   EXPECT_THAT(kinds_found("", bugs.at("race"), true), testing::IsEmpty());
 }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "emulator/machine/hangs/stall.h"
+#include "emulator/common/stall.h"
 #include "runtime/stopping.h"
 #include "support/progress.h"
 #include "support/text.h"

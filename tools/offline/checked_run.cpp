@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "emulator/common/fault_names.h"
 #include "report/json.h"
 #include "report/report.h"
 #include "runtime/stopping.h"

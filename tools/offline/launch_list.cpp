@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "emulator/common/fault_names.h"
 #include "emulator/common/host_stack.h"
 #include "emulator/common/value_text.h"
 #include "report/json.h"

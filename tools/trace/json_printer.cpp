@@ -18,7 +18,7 @@ Json json_of(LaneMask lanes) {
   return json;
 }
 
-Json json_of(const Side& side) {
+Json json_of(const Endpoint& side) {
   return {{"memory", side.memory},
           {"address", hex(side.address)},
           {"row_pitch", side.row_pitch},

@@ -27,7 +27,7 @@ std::string to_string(LaneMask lanes) {
   return text;
 }
 
-std::string to_string(const Side& side) { return fmt::format("{} {:#x}", side.memory, side.address); }
+std::string to_string(const Endpoint& side) { return fmt::format("{} {:#x}", side.memory, side.address); }
 
 std::string to_string(const Extent& extent) {
   std::string text = count_of(extent.row_bytes, "byte");

@@ -37,7 +37,7 @@ const Accessor* Accessors::of(const Warp& warp, const Op& op, AccessKind kind, C
     calls.push_back(frame->call);
   const Accessor*& known = index_[{&op, kind, channel, calls}];
   if (known == nullptr && all_.size() < kMostAccessors) {
-    Role role = survey_->role_of(*op.info);
+    Role role = accesses_->role_of(*op.info);
     // Of a reduction in bulk, only the target is updated atomically.
     if (op.info->dataflow() == Dataflow::Atomic && kind == AccessKind::Read) role = {};
     const bool warp_wide = op.info->has(kMatrix);
@@ -67,8 +67,8 @@ bool Accessors::Reach::has(const Storage& storage) const {
 
 void Accessors::find_reach(const Warp& warp) {
   written_.emplace();
-  for (const OpInfo* info : survey_->writers()) written_->add(*info, warp);
-  for (const OpInfo* info : survey_->observers()) observed_.add(*info, warp);
+  for (const OpInfo* info : accesses_->writers()) written_->add(*info, warp);
+  for (const OpInfo* info : accesses_->strong_readers()) observed_.add(*info, warp);
 }
 
 bool Accessors::may_write(const Storage& storage, const Warp& warp) {

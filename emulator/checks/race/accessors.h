@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "emulator/checks/race/survey.h"
+#include "emulator/checks/race/program_accesses.h"
 #include "emulator/machine/events/listener.h"
 #include "emulator/machine/events/site.h"
 
@@ -32,8 +32,8 @@ struct Accessor {
 // Numbers a launch's accessors, so that a stamp can name one.
 class Accessors {
  public:
-  explicit Accessors(std::shared_ptr<const Survey> survey)
-      : survey_(std::move(survey)), recent_(survey_->program().memory_sites + 1) {}
+  explicit Accessors(std::shared_ptr<const ProgramAccesses> accesses)
+      : accesses_(std::move(accesses)), recent_(accesses_->program().memory_sites + 1) {}
 
   const Accessor& operator[](uint32_t id) const { return all_[id]; }
   // Null if there are too many.
@@ -42,11 +42,11 @@ class Accessors {
                      uint32_t channel);
 
   // Whether the kernel might write to global memory there, or look at it with a strong read. If every such
-  // op is tied to an argument or a variable, most of what a kernel reads needs no watching.
+  // op is tied to an argument or a variable, most of what a kernel reads needs no history.
   bool may_write(const Storage& storage, const Warp& warp);
   bool may_observe(const Storage& storage, const Warp& warp);
 
-  bool has_narrow_scopes() const { return narrow_scopes_; }  // among those met so far
+  bool has_narrow_scopes() const { return narrow_scopes_; }  // among the accessors so far
 
  private:
   using Key = std::tuple<const Op*, AccessKind, uint32_t, std::vector<const Op*>>;
@@ -60,7 +60,7 @@ class Accessors {
 
   void find_reach(const Warp& warp);
 
-  std::shared_ptr<const Survey> survey_;
+  std::shared_ptr<const ProgramAccesses> accesses_;
   std::deque<Accessor> all_;
   std::map<Key, const Accessor*> index_;
   std::vector<const Accessor*> recent_;  // by memory site

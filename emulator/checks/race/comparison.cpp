@@ -38,16 +38,17 @@ Comparison::Comparison(const Launch& launch, const AccessEvent& event, Stamp sta
     : launch_(launch),
       event_(event),
       accessor_(launch.accessors[stamp.accessor()]),
-      view_(launch.order.viewpoint(stamp.warp(), shared)),
+      hb_(launch.order.happens_before(stamp.warp(), shared)),
       stamp_(stamp),
       shared_(shared),
       trusts_strong_(accessor_.role.strong && !accessor_.role.is_volatile &&
                      (!launch.accessors.has_narrow_scopes() || (shared && !launch.order.has_clusters()))) {}
 
-void Comparison::run(History& history) {
+void Comparison::run(AccessHistory& history) {
   if (event_.kind == AccessKind::Read || (accessor_.role.swaps && every_swap_fails(event_))) {
-    // Only two reads of a cell are kept. And where lanes know the same, two tell as much as all.
-    const bool alike = event_.shape == AccessEvent::Shape::Uniform && view_.is_alike_for_all_lanes();
+    // A cell keeps only two reads. So of the lanes that read one address and know the same, the first and
+    // the last are enough.
+    const bool alike = event_.shape == AccessEvent::Shape::Uniform && hb_.is_alike_for_all_lanes();
     visit_cells<&Comparison::read>(history, alike ? kSegmentEnds : event_.lanes);
   } else if (accessor_.role.strong) {
     visit_cells<&Comparison::write_strongly>(history, event_.lanes);
@@ -57,14 +58,14 @@ void Comparison::run(History& history) {
 }
 
 template <void (Comparison::*kVisit)(const Comparison::Cell&)>
-void Comparison::visit_cells(History& history, LaneMask lanes) {
-  if (launch_.crowd == nullptr) [[likely]]
+void Comparison::visit_cells(AccessHistory& history, LaneMask lanes) {
+  if (launch_.evicted == nullptr) [[likely]]
     return for_each_cell<kVisit>(history, lanes);
-  for_each_cell<&Comparison::with_crowd<kVisit>>(history, event_.lanes);
+  for_each_cell<&Comparison::keeping_evicted<kVisit>>(history, event_.lanes);
 }
 
 template <void (Comparison::*kVisit)(const Comparison::Cell&)>
-void Comparison::for_each_cell(History& history, LaneMask lanes) {
+void Comparison::for_each_cell(AccessHistory& history, LaneMask lanes) {
   Page* page = nullptr;
   uint64_t page_start = 0;
   const uint32_t bytes = event_.bytes;
@@ -86,92 +87,92 @@ void Comparison::for_each_cell(History& history, LaneMask lanes) {
 
 // ---- The common cases ----
 
-[[gnu::always_inline]] inline void Comparison::judge_pair(const Cell& cell, Plane older, bool are_reads) {
+[[gnu::always_inline]] inline void Comparison::check_pair(const Cell& cell, Plane older, bool are_reads) {
   if (cell.page.planes[older] == nullptr) return;
   for (const Stamp earlier : {cell[older], cell[next(older)]}) {
-    if (!view_.knows(earlier, cell.lane, are_reads)) judge(cell, earlier);
+    if (!hb_.knows(earlier, cell.lane, are_reads)) check_conflict(cell, earlier);
   }
 }
 
-// An access that this one comes after can make way for it. Failing that, two in different warps say more
-// than two in one, and a new one more than an old one.
+// Puts this access in one of the cell's two places. Best is to replace an access that it is ordered after,
+// which loses nothing. Otherwise it keeps two from different warps, since those catch more races.
 [[gnu::always_inline]] inline void Comparison::remember(const Cell& cell, Plane older, bool is_read) {
   const Stamp stamp = stamp_.in_lane(cell.lane);
   Stamp& old = launch_.pages.plane(cell.page, older)[cell.index];
-  if (view_.knows(old, cell.lane, is_read)) {
+  if (hb_.knows(old, cell.lane, is_read)) {
     old = stamp;
     return;
   }
   Stamp& recent = launch_.pages.plane(cell.page, next(older))[cell.index];
-  if (old.warp() == stamp.warp() && recent.warp() != stamp.warp() &&
-      !view_.knows(recent, cell.lane, is_read) && view_.is_own_cta(old)) {
+  if (old.warp() == stamp.warp() && recent.warp() != stamp.warp() && !hb_.knows(recent, cell.lane, is_read) &&
+      hb_.is_own_cta(old)) {
     old = recent;
   }
   recent = stamp;
 }
 
 [[gnu::always_inline]] inline void Comparison::read(const Cell& cell) {
-  if (!view_.knows(cell[kWrite], cell.lane, false)) read_unordered_write(cell);
-  if (!trusts_strong_) judge_pair(cell, kOldStrongWrite, false);
+  if (!hb_.knows(cell[kWrite], cell.lane, false)) read_unordered_write(cell);
+  if (!trusts_strong_) check_pair(cell, kOldStrongWrite, false);
   remember(cell, kOldRead, true);
 }
 
 [[gnu::always_inline]] inline void Comparison::write(const Cell& cell) {
-  judge_pair(cell, kOldStrongWrite, false);
+  check_pair(cell, kOldStrongWrite, false);
   Stamp& last = launch_.pages.plane(cell.page, kWrite)[cell.index];
-  if (cell[kTwinWrite] || !view_.knows(last, cell.lane, false)) {
-    if (write_as_twin(cell)) return;
-    if (cell[kTwinWrite]) cell.page.planes[kTwinWrite][cell.index] = {};
+  if (cell[kSameValueWrite] || !hb_.knows(last, cell.lane, false)) {
+    if (write_same_value(cell)) return;
+    if (cell[kSameValueWrite]) cell.page.planes[kSameValueWrite][cell.index] = {};
   }
-  judge_pair(cell, kOldRead, true);
+  check_pair(cell, kOldRead, true);
   last = stamp_.in_lane(cell.lane);
 }
 
 [[gnu::always_inline]] inline void Comparison::write_strongly(const Cell& cell) {
-  for (const Stamp earlier : {cell[kWrite], cell[kTwinWrite]}) {
-    if (!view_.knows(earlier, cell.lane, false)) judge(cell, earlier);
+  for (const Stamp earlier : {cell[kWrite], cell[kSameValueWrite]}) {
+    if (!hb_.knows(earlier, cell.lane, false)) check_conflict(cell, earlier);
   }
-  judge_pair(cell, kOldRead, true);
-  if (!trusts_strong_) judge_pair(cell, kOldStrongWrite, false);
+  check_pair(cell, kOldRead, true);
+  if (!trusts_strong_) check_pair(cell, kOldStrongWrite, false);
   remember(cell, kOldStrongWrite, false);
 }
 
-// ---- Roll calls ----
+// ---- For a RaceListener ----
 
 template <void (Comparison::*kVisit)(const Comparison::Cell&)>
-void Comparison::with_crowd(const Cell& cell) {
+void Comparison::keeping_evicted(const Cell& cell) {
   const auto stamps = [&] {
     std::array<Stamp, kPlanes> all;
     for (unsigned plane = 0; plane < kPlanes; ++plane) all[plane] = cell[static_cast<Plane>(plane)];
     return all;
   };
   const std::array before = stamps();
-  const uint64_t reports = launch_.witness.reports();
+  const uint64_t reports = launch_.reporter.reports();
   (this->*kVisit)(cell);
-  meet_crowd(cell, kVisit != &Comparison::read, launch_.witness.reports() != reports);
+  check_evicted(cell, kVisit != &Comparison::read, launch_.reporter.reports() != reports);
 
   const std::array after = stamps();
   for (unsigned plane = 0; plane < kPlanes; ++plane) {
     const Stamp stamp = before[plane];
     const bool is_read = plane == kOldRead || plane == kNewRead;
-    if (std::ranges::find(after, stamp) == after.end() && !view_.knows(stamp, cell.lane, is_read) &&
-        launch_.crowd->minds(*launch_.accessors[stamp.accessor()].op)) {
-      launch_.crowd->add(host(cell), is_read, stamp);
+    if (std::ranges::find(after, stamp) == after.end() && !hb_.knows(stamp, cell.lane, is_read) &&
+        launch_.evicted->wants_all_of(*launch_.accessors[stamp.accessor()].op)) {
+      launch_.evicted->add(host(cell), is_read, stamp);
     }
   }
 }
 
-// The crowd is asked only where the page has shown a race. Each of its accesses is then named once, or a
+// Evicted accesses are checked only where the page has shown a race. Each is then named once, or a
 // million readers and a million writers would make 10^12 pairs.
-void Comparison::meet_crowd(const Cell& cell, bool writes, bool has_raced) {
-  Crowd& crowd = *launch_.crowd;
-  if (!has_raced && writes && cell[kWrite] == stamp_.in_lane(cell.lane) && !cell[kTwinWrite])
-    crowd.forget(host(cell), 1);  // it comes after them all
-  if (!has_raced || !crowd.minds(*accessor_.op)) return;
+void Comparison::check_evicted(const Cell& cell, bool writes, bool has_raced) {
+  EvictedAccesses& evicted = *launch_.evicted;
+  if (!has_raced && writes && cell[kWrite] == stamp_.in_lane(cell.lane) && !cell[kSameValueWrite])
+    evicted.forget(host(cell), 1);  // it comes after them all
+  if (!has_raced || !evicted.wants_all_of(*accessor_.op)) return;
   for (const bool are_reads : {false, true}) {
     if (are_reads && !writes) continue;
-    for (const Stamp earlier : crowd.take(host(cell), are_reads)) {
-      if (!view_.knows(earlier, cell.lane, are_reads)) judge(cell, earlier);
+    for (const Stamp earlier : evicted.take(host(cell), are_reads)) {
+      if (!hb_.knows(earlier, cell.lane, are_reads)) check_conflict(cell, earlier);
     }
   }
 }
@@ -183,7 +184,8 @@ const std::byte* Comparison::host(const Cell& cell) const {
 }
 
 bool Comparison::stores_same_value(const Cell& cell, Stamp earlier) const {
-  // What a copy or a surface store will write is not at hand. Threads that repeat one are given the benefit.
+  // What a copy or a surface store will write is not at hand. So one instruction is taken to
+  // write the same value in every thread.
   if (!event_.op.info->memory || event_.kind != AccessKind::Write || earlier.asynchronous())
     return earlier.accessor() == accessor_.id;
   // An earlier lane of this very store has not reached memory yet.
@@ -200,29 +202,29 @@ bool Comparison::stores_same_value(const Cell& cell, Stamp earlier) const {
 }
 
 // Reports the earlier writes that this one is not ordered after, unless it repeats their value.
-bool Comparison::write_as_twin(const Cell& cell) {
+bool Comparison::write_same_value(const Cell& cell) {
   const Stamp last = cell[kWrite];
-  const Stamp first = cell[kTwinWrite];
-  const Stamp unordered = !view_.knows(last, cell.lane, false)    ? last
-                          : !view_.knows(first, cell.lane, false) ? first
-                                                                  : Stamp{};
+  const Stamp first = cell[kSameValueWrite];
+  const Stamp unordered = !hb_.knows(last, cell.lane, false)    ? last
+                          : !hb_.knows(first, cell.lane, false) ? first
+                                                                : Stamp{};
   if (!unordered) return false;
   if (!stores_same_value(cell, last)) {
     report(cell, unordered);
     return false;
   }
-  const uint64_t cta = view_.warp().cta;
-  if (!first) launch_.pages.plane(cell.page, kTwinWrite)[cell.index] = last;
+  const uint64_t cta = hb_.warp().cta;
+  if (!first) launch_.pages.plane(cell.page, kSameValueWrite)[cell.index] = last;
   const Stamp stamp = stamp_.in_lane(cell.lane);
   cell.page.planes[kWrite][cell.index] = stamp;
-  launch_.twins.add(cta, host(cell), stamp, !first);
+  launch_.same_value_writes.add(cta, host(cell), stamp, !first);
   return true;
 }
 
 void Comparison::read_unordered_write(const Cell& cell) {
-  const Stamp first = cell[kTwinWrite];
-  if (!first ||
-      !(view_.knows(first, cell.lane, false) || launch_.twins.any_known(view_, cell.lane, host(cell))))
+  const Stamp first = cell[kSameValueWrite];
+  if (!first || !(hb_.knows(first, cell.lane, false) ||
+                  launch_.same_value_writes.any_known(hb_, cell.lane, host(cell))))
     report(cell, cell[kWrite]);
 }
 
@@ -235,10 +237,10 @@ bool Comparison::is_observed(const Cell& cell, Stamp write) const {
       std::array{kOldRead, kNewRead, kOldStrongWrite, kNewStrongWrite}, [&](Plane plane) {
         const Stamp read = cell[plane];
         if (!read || !launch_.accessors[read.accessor()].role.observes) return false;
-        // A strong write ends its moment, so one that shares it came later, unless it is the same
-        // instruction.
+        // The time advances after each strong write. So a read saw the write if it has a later time, or is
+        // the same atomic instruction.
         const bool after = read.time() > write.time() || read.bits / kWarpSize == write.bits / kWarpSize;
-        return after && (view_.is_own_warp(read) || view_.knows(read, cell.lane, true));
+        return after && (hb_.is_own_warp(read) || hb_.knows(read, cell.lane, true));
       });
 }
 
@@ -247,30 +249,30 @@ bool Comparison::is_observed(const Cell& cell, Stamp write) const {
 bool Comparison::assumes_lockstep(const Cell& cell, Stamp earlier, const Accessor& other) const {
   if (!accessor_.role.is_volatile || !other.role.is_volatile || accessor_.kind == other.kind) return false;
   const Role& reader = accessor_.kind == AccessKind::Read ? accessor_.role : other.role;
-  return !reader.polls && !reader.is_flag && view_.is_own_warp(earlier) &&
-         !view_.has_polled_since(earlier, cell.lane);
+  return !reader.polls && !reader.is_flag && hb_.is_own_warp(earlier) &&
+         !hb_.has_polled_since(earlier, cell.lane);
 }
 
 // The two conflict, and no synchronisation orders them.
-void Comparison::judge(const Cell& cell, Stamp earlier) {
+void Comparison::check_conflict(const Cell& cell, Stamp earlier) {
   const Accessor& other = launch_.accessors[earlier.accessor()];
   if (other.role.strong && accessor_.role.strong) {
     const Scope scope = std::min(other.role.scope, accessor_.role.scope);
     const bool in_scope = scope == kGpuScope || shared_ ||
-                          launch_.order.within(scope, launch_.order.cta_at(earlier.time()), view_.warp().cta);
+                          launch_.order.within(scope, launch_.order.cta_at(earlier.time()), hb_.warp().cta);
     if (in_scope && !assumes_lockstep(cell, earlier, other)) return;
   } else if (other.role.strong && other.kind != AccessKind::Read && is_observed(cell, earlier)) {
     return;
   }
-  // A plain and a volatile store may be twins too.
+  // A plain and a volatile store may write the same value too.
   const bool both_store = other.kind == AccessKind::Write && event_.kind == AccessKind::Write;
   if (!both_store || !stores_same_value(cell, earlier)) report(cell, earlier);
 }
 
 void Comparison::report(const Cell& cell, Stamp earlier) {
   // Which lane makes a matrix instruction's access is ptxemu's own choice.
-  if (accessor_.warp_wide && !earlier.asynchronous() && view_.is_own_warp(earlier)) return;
-  launch_.witness.report(event_, view_, earlier, stamp_.in_lane(cell.lane), cell.offset);
+  if (accessor_.warp_wide && !earlier.asynchronous() && hb_.is_own_warp(earlier)) return;
+  launch_.reporter.report(event_, hb_, earlier, stamp_.in_lane(cell.lane), cell.offset);
 }
 
 }  // namespace ptxemu::race

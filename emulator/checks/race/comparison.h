@@ -1,9 +1,9 @@
 #pragma once
 
-#include "emulator/checks/race/crowd.h"
+#include "emulator/checks/race/evicted_accesses.h"
 #include "emulator/checks/race/history.h"
-#include "emulator/checks/race/twins.h"
-#include "emulator/checks/race/witness.h"
+#include "emulator/checks/race/reporter.h"
+#include "emulator/checks/race/same_value_writes.h"
 
 namespace ptxemu::race {
 
@@ -17,15 +17,15 @@ class Comparison {
     const Accessors& accessors;
     const Order& order;
     PageStore& pages;
-    Witness& witness;
-    Twins& twins;
-    Crowd* crowd;  // null without a roll call
+    Reporter& reporter;
+    SameValueWrites& same_value_writes;
+    EvictedAccesses* evicted;  // null without a RaceListener
   };
 
   // `stamp` is that of lane 0.
   Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared);
 
-  void run(History& history);
+  void run(AccessHistory& history);
 
  private:
   struct Cell {
@@ -38,22 +38,22 @@ class Comparison {
   };
 
   template <void (Comparison::*kVisit)(const Cell&)>
-  void for_each_cell(History& history, LaneMask lanes);
+  void for_each_cell(AccessHistory& history, LaneMask lanes);
   template <void (Comparison::*kVisit)(const Cell&)>
-  void visit_cells(History& history, LaneMask lanes);
+  void visit_cells(AccessHistory& history, LaneMask lanes);
   template <void (Comparison::*kVisit)(const Cell&)>
-  void with_crowd(const Cell& cell);
+  void keeping_evicted(const Cell& cell);
   void read(const Cell& cell);
   void write(const Cell& cell);
   void write_strongly(const Cell& cell);
   void remember(const Cell& cell, Plane older, bool is_read);
 
-  void meet_crowd(const Cell& cell, bool writes, bool has_raced);
+  void check_evicted(const Cell& cell, bool writes, bool has_raced);
   void read_unordered_write(const Cell& cell);
-  bool write_as_twin(const Cell& cell);
+  bool write_same_value(const Cell& cell);
   bool stores_same_value(const Cell& cell, Stamp earlier) const;
-  void judge_pair(const Cell& cell, Plane older, bool are_reads);
-  void judge(const Cell& cell, Stamp earlier);
+  void check_pair(const Cell& cell, Plane older, bool are_reads);
+  void check_conflict(const Cell& cell, Stamp earlier);
   bool is_observed(const Cell& cell, Stamp write) const;
   bool assumes_lockstep(const Cell& cell, Stamp earlier, const Accessor& other) const;
   void report(const Cell& cell, Stamp earlier);
@@ -62,7 +62,7 @@ class Comparison {
   Launch launch_;
   const AccessEvent& event_;
   const Accessor& accessor_;
-  Viewpoint view_;
+  HappensBefore hb_;
   Stamp stamp_;
   bool shared_;
   bool trusts_strong_;  // no strong access so far can race with this one

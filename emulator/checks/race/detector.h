@@ -1,4 +1,16 @@
-// Finds one launch's races: each access is compared with those remembered for its bytes.
+// Finds one launch's races, by happens-before, in the manner of FastTrack.
+//
+// It runs beside the interpreter, whose CTAs take turns, and has three parts:
+//  - Order hears of barriers, fences, atomics and asynchronous copies, and keeps vector clocks that say whose
+//    past each thread is ordered after. Millions of threads cannot each have a clock, so what a whole CTA or
+//    warp knows is kept once (knowledge.h), and the commonest fact, "before my block's last barrier", is one
+//    number.
+//  - AccessHistory is the shadow memory: for each cell, a few Stamps of earlier accesses.
+//  - Comparison checks each new access against those, and records it. A conflict that nothing orders goes to
+//    the Reporter, which works out what synchronisation is missing.
+//
+// Only order counts, never timing, so a race is found even if this run's result was right. Memory that the
+// kernel cannot write has no history at all.
 #pragma once
 
 #include <memory>
@@ -11,8 +23,8 @@ namespace ptxemu::race {
 
 class Detector {
  public:
-  Detector(const std::shared_ptr<const Launch>& launch, std::shared_ptr<const Survey> survey, PageStore pages,
-           RollCall* roll_call);
+  Detector(const std::shared_ptr<const Launch>& launch, std::shared_ptr<const ProgramAccesses> accesses,
+           PageStore pages, RaceListener* listener);
   ~Detector() = default;
   Detector(const Detector&) = delete;
   Detector& operator=(const Detector&) = delete;
@@ -24,7 +36,7 @@ class Detector {
   void open(const BarrierCompleteEvent& event) { order_.open(event); }
   void forget(const Region& region, uint64_t offset, uint64_t bytes);
 
-  std::vector<Race> take_races() { return witness_.take(); }
+  std::vector<Race> take_races() { return reporter_.take(); }
   PageStore take_pages();                    // at the end, for another launch
   bool gave_up() const { return gave_up_; }  // a stamp ran out of bits
 
@@ -41,8 +53,8 @@ class Detector {
     LaneMask lanes;
     AccessEvent::Shape shape;
   };
-  struct Watched {
-    History history;
+  struct Tracked {
+    AccessHistory history;
     bool shared = false;
     bool writable = true;
     bool observable = true;
@@ -53,23 +65,23 @@ class Detector {
     std::shared_ptr<Storage> storage;  // in global memory: no other may take its place meanwhile
   };
 
-  Watched& watched(const AccessEvent& event);
-  void list_read(Watched& object, const AccessEvent& event, const Accessor& accessor, Time settled);
-  void enter_listed_reads(Watched& object, const Region& region, Time settled);
-  void compare(Watched& object, const AccessEvent& event, const Accessor& accessor, Time time);
+  Tracked& tracked(const AccessEvent& event);
+  void list_read(Tracked& object, const AccessEvent& event, const Accessor& accessor, Time last_barrier);
+  void enter_listed_reads(Tracked& object, const Region& region, Time last_barrier);
+  void compare(Tracked& object, const AccessEvent& event, const Accessor& accessor, Time time);
 
   PageStore pages_;
   Accessors accessors_;
   Order order_;
-  Witness witness_;
-  Twins twins_;
-  const std::unique_ptr<Crowd> crowd_;
-  std::unordered_map<const Storage*, Watched> global_;
+  Reporter reporter_;
+  SameValueWrites same_value_writes_;
+  const std::unique_ptr<EvictedAccesses> evicted_;
+  std::unordered_map<const Storage*, Tracked> global_;
   // Shared memory is not cleared for the next CTA: a stamp's time says whether it counts.
-  std::unordered_map<const Storage*, Watched> shared_;
+  std::unordered_map<const Storage*, Tracked> shared_;
   struct Recent {
     const Storage* storage = nullptr;
-    Watched* object = nullptr;
+    Tracked* object = nullptr;
   };
   std::vector<Recent> recent_;  // by memory site
   bool gave_up_ = false;

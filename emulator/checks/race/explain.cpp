@@ -10,7 +10,7 @@
 namespace ptxemu::race {
 namespace {
 
-std::string_view verb_of(const Side& side) {
+std::string_view verb_of(const RacingAccess& side) {
   if (side.kind == AccessKind::Update) return "atomically updates";
   if (side.asynchronous) return side.kind == AccessKind::Read ? "starts a copy from" : "starts a copy to";
   return side.kind == AccessKind::Read ? "reads" : "writes";
@@ -56,43 +56,43 @@ Advice advise(const Race& race) {
       "and "
       "the reads before and after it";
   const char* const widen = "use __threadfence() and plain atomics, or thread_scope_device, between blocks";
-  switch (race.gap) {
-    case Gap::WarpBarrier: return {"no __syncwarp() or barrier " + lines, lockstep};
-    case Gap::WarpMask:
+  switch (race.missing) {
+    case MissingSync::WarpBarrier: return {"no __syncwarp() or barrier " + lines, lockstep};
+    case MissingSync::WarpMask:
       return {fmt::format("the mask of the __syncwarp() {} does not name both lanes", lines),
               "a __syncwarp() orders only the lanes in its mask"};
-    case Gap::Shuffle:
+    case MissingSync::Shuffle:
       return {"no __syncwarp() or barrier " + lines,
               "a shuffle or a vote does not order memory accesses: add a __syncwarp()"};
-    case Gap::CtaBarrier:
+    case MissingSync::CtaBarrier:
       return {
           "no barrier " + lines,
           "put a __syncthreads() between them; a loop needs one after its writes and one after its reads"};
-    case Gap::ClusterBarrier:
+    case MissingSync::ClusterBarrier:
       return {"no cluster barrier " + lines, "__syncthreads() joins only one block: use cluster.sync()"};
-    case Gap::Grid:
+    case MissingSync::Grid:
       return {"nothing orders the two blocks " + lines,
               "blocks run in any order, and __syncthreads() joins only one: use two launches, a grid sync, "
               "or atomics on both sides"};
-    case Gap::StrongScope: return {fmt::format("the atomic's scope is the {}", scope), widen};
-    case Gap::Wait:
+    case MissingSync::StrongScope: return {fmt::format("the atomic's scope is the {}", scope), widen};
+    case MissingSync::Wait:
       return {fmt::format("nothing tells this thread that the copy from {} is complete", earlier.text()),
               "wait for the copy's group or mbarrier; if another thread does, put a barrier after its wait"};
-    case Gap::ReleaseFence:
+    case MissingSync::ReleaseFence:
       return {fmt::format("no fence between {} and the signal on {}", earlier.text(), clue),
               "call __threadfence() before setting the flag or unlocking, or store with memory_order_release",
               "this signals, but releases nothing"};
-    case Gap::LateFence:
+    case MissingSync::LateFence:
       return {fmt::format("the fence on {} comes after the signal", clue),
               "the fence belongs between the data and the flag", "no signal follows this fence"};
-    case Gap::AcquireFence:
+    case MissingSync::AcquireFence:
       return {fmt::format("no fence after the signal is read on {}", clue),
               "call __threadfence() after seeing the flag or locking, or load with memory_order_acquire",
               "this sees the signal, but acquires nothing"};
-    case Gap::FenceScope:
+    case MissingSync::FenceScope:
       return {fmt::format("the fence's scope is the {}", scope), widen,
               fmt::format("this fence's scope is the {}", scope)};
-    case Gap::FlagScope:
+    case MissingSync::FlagScope:
       return {fmt::format("the signal's scope is the {}", scope), widen,
               fmt::format("this access's scope is the {}", scope)};
   }
@@ -102,12 +102,12 @@ Advice advise(const Race& race) {
 }  // namespace
 
 Finding explain(const Race& race) {
-  const Side& here = race.here();
-  const Side& there = race.there();
+  const RacingAccess& here = race.here();
+  const RacingAccess& there = race.there();
   const Launch& launch = *here.site.launch;
   Advice advice = advise(race);
   if (here.site.op == there.site.op && here.site.calls == there.site.calls &&
-      here.kind == AccessKind::Write && !race.clue && race.gap != Gap::Wait) {
+      here.kind == AccessKind::Write && !race.clue && race.missing != MissingSync::Wait) {
     advice = {"the values differ, and either may come last",
               "give each thread a place of its own, let only one write, or use an atomic"};
   }

@@ -16,9 +16,9 @@ using Differences = std::array<uint64_t, size_t{Page::kBytes} * kPlanes>;
 
 }  // namespace
 
-void History::add_chapter(uint64_t index) {
-  if (index >= chapters_.size()) chapters_.resize(index + 1);
-  chapters_[index] = std::make_unique<std::array<Page, kChapterPages>>();
+void AccessHistory::add_group(uint64_t index) {
+  if (index >= groups_.size()) groups_.resize(index + 1);
+  groups_[index] = std::make_unique<std::array<Page, kGroupPages>>();
 }
 
 Stamp* PageStore::take(uint8_t shift) {

@@ -11,11 +11,12 @@
 
 namespace ptxemu::race {
 
-// Each kind of access keeps two stamps for a cell. Where threads meet only at barriers, two that lie far
-// enough apart stand for any number. Forgetting one can hide a race, but never make one up.
+// A cell keeps two stamps for each kind of access, and a page keeps each of these in an array of its own.
+// Where only barriers synchronise, two from different warps are as good as all. Dropping the rest can hide a
+// race, but never make one up.
 enum Plane : uint8_t {
-  kWrite,      // the last weak write
-  kTwinWrite,  // the first of several unordered writes of the value that is there now
+  kWrite,           // the last weak write
+  kSameValueWrite,  // the first of several unordered writes of the value that is there now
   kOldRead,
   kNewRead,
   kOldStrongWrite,  // atomic or volatile
@@ -78,21 +79,21 @@ class PageStore {
 };
 
 // One object's pages.
-class History {
+class AccessHistory {
  public:
   Page& page_at(uint64_t offset) {
     const uint64_t index = offset / Page::kBytes;
-    if (index / kChapterPages >= chapters_.size() || !chapters_[index / kChapterPages]) [[unlikely]]
-      add_chapter(index / kChapterPages);
-    return (*chapters_[index / kChapterPages])[index % kChapterPages];
+    if (index / kGroupPages >= groups_.size() || !groups_[index / kGroupPages]) [[unlikely]]
+      add_group(index / kGroupPages);
+    return (*groups_[index / kGroupPages])[index % kGroupPages];
   }
 
  private:
-  static constexpr uint64_t kChapterPages = 16;
+  static constexpr uint64_t kGroupPages = 16;
 
-  void add_chapter(uint64_t index);
+  void add_group(uint64_t index);
 
-  std::vector<std::unique_ptr<std::array<Page, kChapterPages>>> chapters_;
+  std::vector<std::unique_ptr<std::array<Page, kGroupPages>>> groups_;
 };
 
 }  // namespace ptxemu::race

@@ -13,8 +13,8 @@ View& View::operator|=(const View& other) {
   return *this;
 }
 
-// Pairs from before the last full meeting are stale, but harmless: they are earlier than it.
-void LaneOrder::meet(LaneMask lanes, Time now) {
+// Pairs from before the whole warp last synchronised are stale, but harmless: they are earlier than it.
+void LaneOrder::synchronise(LaneMask lanes, Time now) {
   if (lanes == LaneMask::all()) {
     all_ = now;
     partial_ = false;
@@ -32,19 +32,19 @@ void LaneOrder::meet(LaneMask lanes, Time now) {
 
 LaneKnowledge& WarpKnowledge::lane(unsigned which) {
   lanes.resize(kWarpSize);
-  laden |= LaneMask::only(which);
+  with_own_view |= LaneMask::only(which);
   return lanes[which];
 }
 
 void WarpKnowledge::add_private(Clock& clock, unsigned which) const {
   for (const auto& [order, agent] :
-       {std::pair(&met, Agent::Thread), std::pair(&exchanged, Agent::ThreadReads)}) {
+       {std::pair(&synced, Agent::Thread), std::pair(&exchanged, Agent::ThreadReads)}) {
     for (unsigned other = 0; order->partial() && other < kWarpSize; ++other) {
       const Time time = order->between(which, other);
-      if (time > std::max(met.of_all(), order->of_all())) clock.advance(key(agent, other), time);
+      if (time > std::max(synced.of_all(), order->of_all())) clock.advance(key(agent, other), time);
     }
   }
-  if (!laden.has(which)) return;
+  if (!with_own_view.has(which)) return;
   clock |= lanes[which].view.known;
   for (unsigned queue = 0; queue < kQueues; ++queue)
     clock.advance(key(static_cast<Agent>(queue)), lanes[which].awaited[queue]);
@@ -53,7 +53,7 @@ void WarpKnowledge::add_private(Clock& clock, unsigned which) const {
 View WarpKnowledge::pool(LaneMask present, LaneMask live) const {
   View pooled;
   std::array<Time, kQueues> awaited{};
-  for (const unsigned each : present& laden) {
+  for (const unsigned each : present& with_own_view) {
     pooled |= lanes[each].view;
     for (unsigned queue = 0; queue < kQueues; ++queue)
       awaited[queue] = std::max(awaited[queue], lanes[each].awaited[queue]);
@@ -62,10 +62,10 @@ View WarpKnowledge::pool(LaneMask present, LaneMask live) const {
     pooled.known.advance(key(static_cast<Agent>(queue)), awaited[queue]);
 
   for (unsigned scope = 0; scope < kScopes; ++scope) {
-    Time by_all = live && !(live - (present & laden)) ? Stamp::kLatest : 0;
-    for (const unsigned each : live& laden) by_all = std::min(by_all, lanes[each].fenced_at[scope]);
+    Time by_all = live && !(live - (present & with_own_view)) ? Stamp::kLatest : 0;
+    for (const unsigned each : live& with_own_view) by_all = std::min(by_all, lanes[each].fenced_at[scope]);
     pooled.released[scope].advance(key(Agent::Warp), by_all);
-    for (const unsigned each : present& laden) {
+    for (const unsigned each : present& with_own_view) {
       const Time time = lanes[each].fenced_at[scope];
       if (time > by_all) pooled.released[scope].advance(key(Agent::Thread, each), time);
     }
@@ -76,9 +76,9 @@ View WarpKnowledge::pool(LaneMask present, LaneMask live) const {
 // Cooperative groups count on this: one lane acquires, and tells the others through a shuffle.
 void WarpKnowledge::exchange(LaneMask present, LaneMask live, Time now) {
   present |= ~live;
-  exchanged.meet(present, now);
+  exchanged.synchronise(present, now);
   Clock known;
-  for (const unsigned each : present& laden) known |= std::exchange(lanes[each].view.known, {});
+  for (const unsigned each : present& with_own_view) known |= std::exchange(lanes[each].view.known, {});
   if (present == LaneMask::all()) {
     view.known |= known;
   } else if (known) {
@@ -86,18 +86,18 @@ void WarpKnowledge::exchange(LaneMask present, LaneMask live, Time now) {
   }
 }
 
-void WarpKnowledge::meet(LaneMask present, LaneMask live, Time now) {
+void WarpKnowledge::synchronise(LaneMask present, LaneMask live, Time now) {
   present |= ~live;
-  met.meet(present, now);
-  if (!(present & laden)) return;
+  synced.synchronise(present, now);
+  if (!(present & with_own_view)) return;
   const View pooled = pool(present, live);
   if (present != LaneMask::all()) {
     for (const unsigned each : present& live) lane(each).view = pooled;
     return;
   }
   view |= pooled;
-  for (const unsigned each : laden) lanes[each] = {};
-  laden = {};
+  for (const unsigned each : with_own_view) lanes[each] = {};
+  with_own_view = {};
 }
 
 }  // namespace ptxemu::race

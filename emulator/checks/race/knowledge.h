@@ -13,7 +13,8 @@
 
 namespace ptxemu::race {
 
-// Whose time a clock holds. An asynchronous copy is not its thread's: it belongs to a queue.
+// What an entry of a vector clock stands for. An asynchronous copy runs apart from its thread, and so belongs
+// to a queue.
 enum class Agent : uint8_t {
   Copies,     // a warp's cp.async
   BulkReads,  // a warp's bulk copies
@@ -42,7 +43,7 @@ struct View {
   View& operator|=(const View& other);
 };
 
-// When each lane of a warp last heard from each other one.
+// When each pair of a warp's lanes last synchronised.
 class LaneOrder {
  public:
   Time of_all() const { return all_; }
@@ -50,7 +51,7 @@ class LaneOrder {
   Time between(unsigned lane, unsigned other) const {
     return partial_ ? std::max(all_, (*pairs_)[lane][other]) : all_;
   }
-  void meet(LaneMask lanes, Time now);
+  void synchronise(LaneMask lanes, Time now);
 
  private:
   using Row = std::array<Time, kWarpSize>;
@@ -76,11 +77,11 @@ struct WarpKnowledge {
   uint64_t cta = 0;
   uint32_t index = 0;
   View view;
-  LaneOrder met;
+  LaneOrder synced;
   // A shuffle or a vote is no memory barrier. But what a lane has read before it cannot see what another
   // writes after it.
   LaneOrder exchanged;
-  LaneMask laden;  // the lanes that know something by themselves
+  LaneMask with_own_view;  // the lanes whose entry in `lanes` is in use
   std::vector<LaneKnowledge> lanes;
   std::vector<Time> polled_at;                        // by lane
   std::array<std::vector<CommittedGroup>, 2> groups;  // of cp.async, and of bulk copies
@@ -92,7 +93,7 @@ struct WarpKnowledge {
   // What a lane knows beyond its warp and its CTA, but for its own past.
   void add_private(Clock& clock, unsigned which) const;
   // The lanes pool what they know. Those that have exited count as present.
-  void meet(LaneMask present, LaneMask live, Time now);
+  void synchronise(LaneMask present, LaneMask live, Time now);
   // The same at a shuffle or a vote, for what they have acquired but not for their own writes.
   void exchange(LaneMask present, LaneMask live, Time now);
 
@@ -127,13 +128,13 @@ struct BarrierKnowledge {
 struct CtaKnowledge {
   uint64_t index = 0;
   std::shared_ptr<ClusterKnowledge> cluster;
-  Time settled = 0;  // all its threads have met since
-  uint32_t turns = 0;
+  Time last_barrier = 0;  // when all its threads last synchronised
+  uint32_t slices = 0;
   uint32_t live_warps = 0;  // a bit for each
   View view;
-  View left_behind;  // by warps that have exited, for the next barrier
-  // Other CTAs' reads that flags have shown to be over, and what of that all threads have met since.
-  Clock reads_heard_of;
+  View of_exited;  // by warps that have exited, for the next barrier
+  // Other CTAs' reads that flags have shown to be over: so far, and as of this CTA's last barrier.
+  Clock reads_signalled;
   Clock reads_over;
   std::vector<WarpKnowledge> warps;
   std::vector<BarrierKnowledge> barriers;

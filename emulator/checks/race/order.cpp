@@ -65,7 +65,7 @@ bool Order::within(Scope scope, uint64_t cta, uint64_t other) const {
 void Order::start(const Cta& cta) {
   CtaKnowledge& fresh = ctas_[&cta] = {};
   fresh.index = cta.index();
-  fresh.settled = ++now_;
+  fresh.last_barrier = ++now_;
   fresh.live_warps = low_bits(warps_);
   fresh.warps.resize(warps_);
   for (uint32_t index = 0; index < warps_; ++index) {
@@ -88,18 +88,18 @@ void Order::end(const Cta& cta) {
 CtaKnowledge& Order::switch_to(const Cta& cta) {
   running_key_ = &cta;
   running_ = &ctas_.at(&cta);
-  if (turns_.empty() || turns_.back().cta != running_->index) {
-    turns_.push_back({++now_, running_->index});
-    ++running_->turns;
+  if (slices_.empty() || slices_.back().cta != running_->index) {
+    slices_.push_back({++now_, running_->index});
+    ++running_->slices;
   }
   return *running_;
 }
 
 uint64_t Order::cta_at(Time time) const {
-  const size_t last = last_turn_found_;
-  if (time < turns_[last].from || (last + 1 < turns_.size() && time >= turns_[last + 1].from))
-    last_turn_found_ = std::ranges::upper_bound(turns_, time, {}, &Turn::from) - turns_.begin() - 1;
-  return turns_[last_turn_found_].cta;
+  const size_t last = last_slice_found_;
+  if (time < slices_[last].from || (last + 1 < slices_.size() && time >= slices_[last + 1].from))
+    last_slice_found_ = std::ranges::upper_bound(slices_, time, {}, &TimeSlice::from) - slices_.begin() - 1;
+  return slices_[last_slice_found_].cta;
 }
 
 // ---- Releasing ----
@@ -107,10 +107,10 @@ uint64_t Order::cta_at(Time time) const {
 Clock Order::common_knowledge(const WarpKnowledge& warp) const {
   Clock known = running_->view.known;
   known |= warp.view.known;
-  known.advance(agent_key(warp.cta, Agent::Cta), running_->settled);
-  const Time met = warp.met.of_all();
-  if (met > running_->settled) known.advance(warp.key(Agent::Warp), met);
-  if (warp.exchanged.of_all() > std::max(met, running_->settled))
+  known.advance(agent_key(warp.cta, Agent::Cta), running_->last_barrier);
+  const Time synced = warp.synced.of_all();
+  if (synced > running_->last_barrier) known.advance(warp.key(Agent::Warp), synced);
+  if (warp.exchanged.of_all() > std::max(synced, running_->last_barrier))
     known.advance(warp.key(Agent::WarpReads), warp.exchanged.of_all());
   return known;
 }
@@ -118,7 +118,7 @@ Clock Order::common_knowledge(const WarpKnowledge& warp) const {
 Clock Order::fenced(const WarpKnowledge& warp, unsigned lane, Scope scope) const {
   Clock clock = running_->view.released[scope];
   clock |= warp.view.released[scope];
-  if (warp.laden.has(lane)) {
+  if (warp.with_own_view.has(lane)) {
     clock |= warp.lanes[lane].view.released[scope];
     clock.advance(warp.key(Agent::Thread, lane), warp.lanes[lane].fenced_at[scope]);
   }
@@ -136,7 +136,7 @@ View Order::release(const WarpKnowledge& warp, LaneMask lanes, LaneMask live, bo
   view.known = common_knowledge(warp);
   const bool whole = !(live - lanes);
   if (whole) view.known.advance(warp.key(Agent::Warp), now_);
-  for (const unsigned lane : whole ? lanes& warp.laden : lanes) {
+  for (const unsigned lane : whole ? lanes& warp.with_own_view : lanes) {
     warp.add_private(view.known, lane);
     if (!whole) view.known.advance(warp.key(Agent::Thread, lane), now_);
   }
@@ -154,7 +154,7 @@ void Order::fence(WarpKnowledge& warp, const SyncEvent& event) {
     for (unsigned each = 0; each <= scope; ++each) {
       seen.known |= running_->view.observed[each];
       seen.known |= warp.view.observed[each];
-      for (const unsigned lane : event.lanes& warp.laden) {
+      for (const unsigned lane : event.lanes& warp.with_own_view) {
         View& own = warp.lanes[lane].view;
         own.known |= std::exchange(own.observed[each], {});
       }
@@ -176,12 +176,12 @@ void Order::fence(WarpKnowledge& warp, const SyncEvent& event) {
 
 // ---- Barriers ----
 
-void Order::meet_whole(const Warp& warp) {
-  running_->warps[warp.index()].meet(LaneMask::all(), warp.live(), ++now_);
+void Order::synchronise_warp(const Warp& warp) {
+  running_->warps[warp.index()].synchronise(LaneMask::all(), warp.live(), ++now_);
 }
 
 void Order::arrive(WarpKnowledge& warp, const SyncEvent& event) {
-  meet_whole(event.warp);
+  synchronise_warp(event.warp);
   if (event.number >= running_->barriers.size()) running_->barriers.resize(event.number + 1);
   BarrierKnowledge& barrier = running_->barriers[event.number];
   barrier.expected_warps = event.warp.paths().front().barrier.threads / kWarpSize;
@@ -195,11 +195,11 @@ void Order::open_barrier(CtaKnowledge& cta, uint32_t number, uint32_t waiting) {
   const bool has_its_count =
       barrier.warps.size() == barrier.expected_warps && barrier.expected_warps != warps_;
   if ((cta.live_warps & ~waiting) == 0 && !has_its_count) {
-    cta.view |= cta.left_behind;
-    cta.settled = ++now_;
+    cta.view |= cta.of_exited;
+    cta.last_barrier = ++now_;
     cta.view |= barrier.arrived;
-    cta.left_behind = {};
-    cta.reads_over = cta.reads_heard_of;
+    cta.of_exited = {};
+    cta.reads_over = cta.reads_signalled;
     for (const unsigned warp : LaneMask{waiting}) cta.warps[warp].view = {};
   } else {
     for (const auto& [warp, time] : barrier.warps)
@@ -213,8 +213,8 @@ void Order::open_barrier(CtaKnowledge& cta, uint32_t number, uint32_t waiting) {
 void Order::leave(WarpKnowledge& warp) {
   running_->live_warps &= ~(1U << warp.index);
   if (running_->live_warps == 0 && !has_clusters()) return;
-  warp.meet(LaneMask::all(), {}, now_);
-  running_->left_behind |= warp.view;
+  warp.synchronise(LaneMask::all(), {}, now_);
+  running_->of_exited |= warp.view;
   if (has_clusters()) running_->cluster->arrived |= release(warp, LaneMask::all(), {});
 }
 
@@ -236,7 +236,7 @@ void Order::open(const BarrierCompleteEvent& event) {
 
 // ---- Asynchronous copies ----
 
-uint32_t Order::tie(const AccessEvent& event) {
+uint32_t Order::bind_to_mbarrier(const AccessEvent& event) {
   const WarpKnowledge& warp = running_->warps[event.warp.index()];
   const auto when = [&] { return Stamp::of(now_, 0, warp.index).in_lane(event.lanes.first()); };
   if (last_issue_.op == &event.op && last_issue_.mbarrier == event.mbarrier && last_issue_.when == when())
@@ -263,7 +263,7 @@ void Order::synchronise(const SyncEvent& event) {
     return event.op->info->order == MemoryOrder::Relaxed && !event.op->info->is(Opcode::RedAsync);
   };
   switch (event.kind) {
-    case Kind::WarpBarrier: return warp.meet(event.lanes, live, ++now_);
+    case Kind::WarpBarrier: return warp.synchronise(event.lanes, live, ++now_);
     case Kind::Exchange: return warp.exchange(event.lanes, live, ++now_);
     case Kind::Fence: return fence(warp, event);
     case Kind::BarrierArrive: return arrive(warp, event);

@@ -5,7 +5,7 @@
 //  - A thread that has exited has arrived at every later barrier that would have waited for it.
 //  - A fence and the strong access that goes with it may be different threads', with a barrier between.
 //  - What one lane has acquired, a shuffle or a vote passes on to the others.
-//  - A ticket acquires: see Order::signal.
+//  - An atomic counter acquires, in the last block to add to it: see Order::signal.
 //  - Reads need no fence: see Order::signal_reads.
 //  - Neither an mbarrier's scope nor a missing proxy fence breaks an order.
 #pragma once
@@ -23,15 +23,15 @@ class Order;
 
 // Tells which earlier accesses to one kind of memory the lanes of a warp are ordered after. It is good
 // until the next synchronisation.
-class Viewpoint {
+class HappensBefore {
  public:
   bool knows(Stamp stamp, unsigned lane, bool is_read) const {
-    if (stamp.bits - own_from_ < settled_span_ || !stamp) return true;
+    if (stamp.bits - own_from_ < before_barrier_span_ || !stamp) return true;
     if (stamp.bits - own_from_ < Stamp::kAsynchronous - own_from_) {
       if (stamp.warp() == warp_->index &&
-          (stamp.lane() == lane || stamp.time() < (is_read ? reads_before_ : met_before_)))
+          (stamp.lane() == lane || stamp.time() < (is_read ? reads_before_ : synced_before_)))
         return true;
-      if (!informed_) return false;
+      if (!has_clocks_) return false;
     } else if (isolated_ && !stamp.asynchronous()) {
       return false;
     }
@@ -39,7 +39,7 @@ class Viewpoint {
   }
   // Whether the lane would know of it, if only it had made an acquiring fence as wide as the GPU.
   bool has_observed(Stamp stamp, unsigned lane, bool is_read) const;
-  bool is_alike_for_all_lanes() const { return !warp_->laden && !warp_->met.partial(); }
+  bool is_alike_for_all_lanes() const { return !warp_->with_own_view && !warp_->synced.partial(); }
   bool is_own_cta(Stamp stamp) const;
   bool is_own_warp(Stamp stamp) const { return stamp.warp() == warp_->index && is_own_cta(stamp); }
   bool has_polled_since(Stamp stamp, unsigned lane) const {
@@ -54,13 +54,13 @@ class Viewpoint {
   Agent queue_of(Stamp stamp) const;
   bool holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is_read, bool by_thread) const;
 
-  uint64_t own_from_ = 0;      // stamps from here on are the CTA's own
-  uint64_t settled_span_ = 0;  // and so many of them are from before its last barrier
-  Time met_before_ = 0;
+  uint64_t own_from_ = 0;             // stamps from here on are the CTA's own
+  uint64_t before_barrier_span_ = 0;  // and so many of them are from before its last barrier
+  Time synced_before_ = 0;
   Time reads_before_ = 0;
-  Time stale_before_ = 0;  // shared memory was another CTA's then
-  bool informed_ = false;  // the warp knows more than the above
-  bool isolated_ = false;  // earlier stamps are other CTAs', of which it knows nothing
+  Time stale_before_ = 0;    // shared memory was another CTA's then
+  bool has_clocks_ = false;  // the warp knows more than the above
+  bool isolated_ = false;    // earlier stamps are other CTAs', of which it knows nothing
   const Order* order_ = nullptr;
   const CtaKnowledge* cta_ = nullptr;
   const WarpKnowledge* warp_ = nullptr;
@@ -85,20 +85,20 @@ class Order {
   bool has_clusters() const { return cluster_ctas_ > 1; }
   uint64_t cta_at(Time time) const;
   bool within(Scope scope, uint64_t cta, uint64_t other) const;
-  Viewpoint viewpoint(uint32_t warp, bool shared) const;
+  HappensBefore happens_before(uint32_t warp, bool shared) const;
 
   void synchronise(const SyncEvent& event);
   void open(const BarrierCompleteEvent& event);
-  void meet_whole(const Warp& warp);
+  void synchronise_warp(const Warp& warp);
   // A strong access, after it has been checked. What it writes matters only if it is `observable`.
   void signal(const AccessEvent& event, const Role& role, bool observable);
   // A copy that completes on an mbarrier is being issued. Returns the channel that tells its accesses apart.
-  uint32_t tie(const AccessEvent& event);
+  uint32_t bind_to_mbarrier(const AccessEvent& event);
 
  private:
-  friend class Viewpoint;
+  friend class HappensBefore;
 
-  struct Turn {
+  struct TimeSlice {
     Time from;
     uint64_t cta;
   };
@@ -133,7 +133,7 @@ class Order {
   uint64_t cluster_ctas_;
   uint32_t warps_;
   Time now_ = 1;
-  std::vector<Turn> turns_;
+  std::vector<TimeSlice> slices_;
   std::unordered_map<const Cta*, CtaKnowledge> ctas_;
   std::unordered_map<uint64_t, std::shared_ptr<ClusterKnowledge>> clusters_;
   const Cta* running_key_ = nullptr;
@@ -144,7 +144,7 @@ class Order {
   bool any_fence_ = false;
   bool any_signal_ = false;
   Issue last_issue_;
-  mutable size_t last_turn_found_ = 0;
+  mutable size_t last_slice_found_ = 0;
 };
 
 }  // namespace ptxemu::race

@@ -12,7 +12,7 @@
 namespace ptxemu::race {
 
 // What would have put two accesses in order.
-enum class Gap : uint8_t {
+enum class MissingSync : uint8_t {
   WarpBarrier,
   WarpMask,  // there is a __syncwarp between them, but not for both
   Shuffle,   // there is only a shuffle or a vote
@@ -28,7 +28,7 @@ enum class Gap : uint8_t {
   FlagScope,   // likewise
 };
 
-struct Side {
+struct RacingAccess {
   Site site;
   unsigned lane = 0;
   AccessKind kind = AccessKind::Read;
@@ -38,19 +38,19 @@ struct Side {
 
 // The first time that two instructions raced.
 struct Race {
-  Side earlier;  // in this run
-  Side later;
+  RacingAccess earlier;  // in this run
+  RacingAccess later;
   Object object;
   uint64_t address = 0;
   uint32_t element_bytes = 0;
-  Gap gap = Gap::Grid;
+  MissingSync missing = MissingSync::Grid;
   std::optional<Site> clue;
   Scope clue_scope = kCtaScope;
   uint64_t count = 1;
   bool is_reversed = false;  // its finding is placed at the earlier side
 
-  const Side& here() const { return is_reversed ? earlier : later; }
-  const Side& there() const { return is_reversed ? later : earlier; }
+  const RacingAccess& here() const { return is_reversed ? earlier : later; }
+  const RacingAccess& there() const { return is_reversed ? later : earlier; }
 };
 
 Finding explain(const Race& race);

@@ -1,5 +1,4 @@
 // race: accesses of two threads that conflict, and that the PTX memory model does not put in order.
-#include "emulator/checks/race/race_check.h"
 
 #include <algorithm>
 #include <map>
@@ -12,16 +11,16 @@
 namespace ptxemu {
 namespace {
 
-constexpr size_t kMostSurveys = 64;
+constexpr size_t kMostPrograms = 64;
 
 class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, AccessListener> {
  public:
-  RaceCheck(FindingSink& sink, race::RollCall* roll_call) : sink_(sink), roll_call_(roll_call) {}
+  RaceCheck(FindingSink& sink, race::RaceListener* listener) : sink_(sink), listener_(listener) {}
 
   void on_launch(const std::shared_ptr<const Launch>& launch) override {
     current_ = {};
     detectors_[std::this_thread::get_id()] = std::make_unique<race::Detector>(
-        launch, survey_of(launch->program), std::exchange(spare_pages_, {}), roll_call_);
+        launch, accesses_of(launch->program), std::exchange(spare_pages_, {}), listener_);
   }
   void on_cta_start(const Cta& cta) override { detector().start(cta); }
   void on_cta_end(const Cta& cta) override { detector().end(cta); }
@@ -66,11 +65,12 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   }
 
  private:
-  std::shared_ptr<const race::Survey> survey_of(const std::shared_ptr<const Program>& program) {
-    if (surveys_.size() == kMostSurveys && !surveys_.contains(program.get())) surveys_.clear();
-    std::shared_ptr<const race::Survey>& survey = surveys_[program.get()];
-    if (!survey) survey = std::make_shared<race::Survey>(program);
-    return survey;
+  std::shared_ptr<const race::ProgramAccesses> accesses_of(const std::shared_ptr<const Program>& program) {
+    if (accesses_by_program_.size() == kMostPrograms && !accesses_by_program_.contains(program.get()))
+      accesses_by_program_.clear();
+    std::shared_ptr<const race::ProgramAccesses>& accesses = accesses_by_program_[program.get()];
+    if (!accesses) accesses = std::make_shared<race::ProgramAccesses>(program);
+    return accesses;
   }
 
   // A launch that waits for another stream is set aside while others run, each on a thread of its own.
@@ -95,10 +95,10 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   }
 
   FindingSink& sink_;
-  race::RollCall* const roll_call_;
+  race::RaceListener* const listener_;
   std::map<std::thread::id, std::unique_ptr<race::Detector>> detectors_;
   std::pair<std::thread::id, race::Detector*> current_;
-  std::map<const Program*, std::shared_ptr<const race::Survey>> surveys_;
+  std::map<const Program*, std::shared_ptr<const race::ProgramAccesses>> accesses_by_program_;
   race::PageStore spare_pages_;
   std::vector<race::Race> races_;  // not reported yet
   bool gave_up_ = false;
@@ -107,11 +107,11 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
 }  // namespace
 
 std::unique_ptr<Listener> make_race_check(const KindSet& /*kinds*/, FindingSink& sink) {
-  return make_race_check(sink, nullptr);
+  return race::make_check(sink, nullptr);
 }
 
-std::unique_ptr<Listener> make_race_check(FindingSink& sink, race::RollCall* roll_call) {
-  return std::make_unique<RaceCheck>(sink, roll_call);
+std::unique_ptr<Listener> race::make_check(FindingSink& sink, race::RaceListener* listener) {
+  return std::make_unique<RaceCheck>(sink, listener);
 }
 
 }  // namespace ptxemu

@@ -54,14 +54,14 @@ void Order::write_signal(const WarpKnowledge& warp, unsigned lane, const void* w
 void Order::signal_reads(const AccessEvent& event, const Role& role) {
   CtaKnowledge& cta = *running_;
   if (event.kind == AccessKind::Read && (!role.polls || reads_over_.empty())) return;
-  Clock over = cta.reads_heard_of;
-  if (event.kind == AccessKind::Write) over.advance(agent_key(cta.index, Agent::Cta), cta.settled);
+  Clock over = cta.reads_signalled;
+  if (event.kind == AccessKind::Write) over.advance(agent_key(cta.index, Agent::Cta), cta.last_barrier);
   for (const unsigned lane : event.lanes) {
     const void* word = event.region.storage->data() + event.offset_of(lane);
     if (event.kind == AccessKind::Write) {
       reads_over_[word] = over;
     } else if (const auto found = reads_over_.find(word); found != reads_over_.end()) {
-      cta.reads_heard_of |= found->second;
+      cta.reads_signalled |= found->second;
     }
   }
 }
@@ -92,7 +92,7 @@ void Order::signal(const AccessEvent& event, const Role& role, bool observable) 
   // A block that is slow to see the barrier open must not learn from those that have come to the next one.
   const bool at_grid_barrier =
       event.region.object.start == kGridWorkspace && role.counts && event.bytes == sizeof(uint32_t);
-  // The lanes of an atomic may go in any order, so each sees what all of them leave.
+  // The lanes of an atomic may go in any order, so all of them release before any acquires.
   const Clock common = leaves && role.releases ? common_knowledge(warp) : Clock{};
   for (const unsigned lane : leaves ? event.lanes : LaneMask{}) {
     Clock released = common;

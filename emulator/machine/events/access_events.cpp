@@ -37,7 +37,7 @@ void notify_end(const Cta& cta) {
 
 void notify_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
                    uint64_t address, uint32_t bytes, Completion completion, const void* mbarrier) {
-  if (bytes == 0 || !region.is_common()) return;
+  if (bytes == 0 || !region.is_shared_by_threads()) return;
   const uint32_t offset = 0;
   notify(AccessEvent{warp, op, region, kind, AccessEvent::Shape::Single, LaneMask::only(lane), bytes,
                      region.offset_of(address, lane), &offset, completion, mbarrier});
@@ -50,7 +50,7 @@ void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes
   for (const unsigned lane : lanes) {
     const Access access = access_of(warp, *op.info, operands[lane]);
     regions[lane] = warp.cta().memory().resolve(access, warp.frame());
-    if (regions[lane] == nullptr || !regions[lane]->is_common()) {
+    if (regions[lane] == nullptr || !regions[lane]->is_shared_by_threads()) {
       lanes -= LaneMask::only(lane);
       continue;
     }

@@ -1,4 +1,4 @@
-// What a step did that its operands do not show. Handlers note it only while somebody follows the CTA.
+// What a step did that its operands do not show. Handlers note it only while the CTA is single-stepped.
 #pragma once
 
 #include <array>

@@ -32,6 +32,11 @@ struct Site {
   uint32_t warp = 0;
   uint64_t moment = 0;  // orders the sites of one CTA
 
+  std::vector<const Op*> path() const {  // the calls and then the op, outermost first
+    std::vector<const Op*> ops(calls.rbegin(), calls.rend());
+    ops.push_back(op);
+    return ops;
+  }
   Dim3 block() const { return launch->config.grid.at(cta); }
   Dim3 thread(unsigned lane) const { return launch->config.block.at(uint64_t{warp} * kWarpSize + lane); }
 };

@@ -37,7 +37,7 @@ void Cluster::start(uint64_t index, GridOutcome& outcome) {
   index_ = index;
   idle_passes_ = 0;
   live_ctas_ = low_bits(size());
-  std::fill_n(attendance_.begin(), size(), Attendance{});
+  std::fill_n(barrier_warps_.begin(), size(), BarrierWarps{});
   in_flight_.reset();
   for (const auto& cta : ctas_)
     cta->start(size() == 1 ? index : context_.shape.cta_at(index, cta->rank()), outcome);
@@ -55,7 +55,7 @@ Cluster::Progress Cluster::run() {
 
     const bool idle = turn == Turn::Stalled && updates == in_flight_.updates();
     idle_passes_ = idle ? idle_passes_ + 1 : 0;
-    if (turn == Turn::Blocked || (idle && has_waited_in_vain())) {
+    if (turn == Turn::Blocked || (idle && waits_for_ever())) {
       report_deadlock(std::array{this});
       return Progress::Faulted;
     }
@@ -69,7 +69,7 @@ Cluster::Progress Cluster::run() {
   return Progress::Waiting;
 }
 
-bool Cluster::has_waited_in_vain() {
+bool Cluster::waits_for_ever() {
   if (idle_passes_ % kIdlePassesBetweenLooks != 0) return false;
   const bool is_first_look = idle_passes_ == kIdlePassesBetweenLooks;
   if (is_first_look) retries_.forget();
@@ -98,31 +98,31 @@ void Cluster::finish(Cta& finished) {
 }
 
 void Cluster::arrive(Warp& warp, const Op* op) {
-  Attendance& attendance = attendance_[warp.cta().rank()];
+  BarrierWarps& warps = barrier_warps_[warp.cta().rank()];
   const uint32_t bit = 1U << warp.index();
-  if ((attendance.arrived & bit) != 0) {
+  if ((warps.arrived & bit) != 0) {
     warp.cta().report_misuse({{warp.site(op), warp.live().first()},
                               Misuse::Kind::Barrier,
                               "a warp arrives at the cluster's barrier again before the barrier is complete",
                               "put a barrier.cluster.wait between two arrivals"});
   }
   uses_barrier_ = true;
-  attendance.arrived |= bit;
-  attendance.cleared &= ~bit;
+  warps.arrived |= bit;
+  warps.cleared &= ~bit;
   notify(SyncEvent{SyncEvent::Kind::ClusterArrive, warp, op, warp.live()});
   open_if_complete();
 }
 
 void Cluster::wait(Warp& warp) {
-  Attendance& attendance = attendance_[warp.cta().rank()];
-  attendance.waiting |= 1U << warp.index();
-  if ((attendance.cleared >> warp.index() & 1) != 0) pass(warp);
+  BarrierWarps& warps = barrier_warps_[warp.cta().rank()];
+  warps.waiting |= 1U << warp.index();
+  if ((warps.cleared >> warp.index() & 1) != 0) pass(warp);
 }
 
 void Cluster::pass(Warp& warp) {
-  Attendance& attendance = attendance_[warp.cta().rank()];
-  attendance.waiting &= ~(1U << warp.index());
-  attendance.cleared &= ~(1U << warp.index());
+  BarrierWarps& warps = barrier_warps_[warp.cta().rank()];
+  warps.waiting &= ~(1U << warp.index());
+  warps.cleared &= ~(1U << warp.index());
   notify(SyncEvent{SyncEvent::Kind::ClusterPass, warp, warp.paths().front().pc, warp.live()});
   warp.pass_barrier(nullptr);
 }
@@ -131,15 +131,15 @@ void Cluster::pass(Warp& warp) {
 void Cluster::open_if_complete() {
   uint32_t anyone = 0;
   for (const auto& cta : ctas_) {
-    if ((cta->live_warps() & ~attendance_[cta->rank()].arrived) != 0) return;
-    anyone |= attendance_[cta->rank()].arrived;
+    if ((cta->live_warps() & ~barrier_warps_[cta->rank()].arrived) != 0) return;
+    anyone |= barrier_warps_[cta->rank()].arrived;
   }
   if (anyone == 0) return;
   notify(BarrierCompleteEvent{BarrierCompleteEvent::Kind::Cluster, cta(0)});
   for (const auto& cta : ctas_) {
-    Attendance& attendance = attendance_[cta->rank()];
-    attendance.cleared = std::exchange(attendance.arrived, 0);
-    for (const unsigned warp : LaneMask{attendance.waiting & attendance.cleared}) pass(cta->warps()[warp]);
+    BarrierWarps& warps = barrier_warps_[cta->rank()];
+    warps.cleared = std::exchange(warps.arrived, 0);
+    for (const unsigned warp : LaneMask{warps.waiting & warps.cleared}) pass(cta->warps()[warp]);
   }
 }
 

@@ -41,20 +41,20 @@ class Cluster {
 
  private:
   // A bit for each warp of one CTA.
-  struct Attendance {
+  struct BarrierWarps {
     uint32_t arrived = 0;  // in this phase
     uint32_t cleared = 0;  // in the last one, and has not waited since
     uint32_t waiting = 0;
   };
 
   Turn run_each_cta();
-  bool has_waited_in_vain();
+  bool waits_for_ever();
   void finish(Cta& cta);
   void pass(Warp& warp);
 
   const LaunchContext& context_;
   std::vector<std::unique_ptr<Cta>> ctas_;  // by rank
-  std::array<Attendance, kMaxClusterBlocks> attendance_;
+  std::array<BarrierWarps, kMaxClusterBlocks> barrier_warps_;
   InFlight in_flight_{*this};
   uint64_t index_ = 0;
   uint32_t live_ctas_ = 0;  // a bit for each

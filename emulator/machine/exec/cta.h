@@ -18,7 +18,11 @@ class Cluster;
 struct AsyncCopy;
 struct CopyPiece;
 
-// A block of threads. Its warps take turns in a fixed order, each for as long as it can move.
+// A block of threads, with its shared memory and barriers.
+//
+// Its warps take turns on one host thread, each for as long as it can move, so nothing in it needs a lock.
+// The order is fixed unless the Schedule has a seed. Incidents go to a GridOutcome, and reach listeners when
+// the launch ends. A Cta is costly to make, so start() readies it again for each block that it runs.
 class Cta {
  public:
   // Barriers by number: the program's, one for each warpgroup, and the two halves of the cluster's.

@@ -5,9 +5,9 @@
 #include <deque>
 #include <map>
 
+#include "emulator/common/stall.h"
 #include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/hangs/deadlock.h"
-#include "emulator/machine/hangs/stall.h"
 #include "numerics/float_environment.h"
 
 namespace ptxemu {
@@ -17,8 +17,8 @@ constexpr uint64_t kBatchesPerThread = 64;
 constexpr uint64_t kTurnsToStall = 8192;
 
 // The clusters that are to run. A cooperative grid cannot do without any.
-struct Span {
-  explicit Span(const LaunchContext& context) : count(context.shape.clusters().count()) {
+struct ClusterRange {
+  explicit ClusterRange(const LaunchContext& context) : count(context.shape.clusters().count()) {
     const LaunchConfig& config = context.config();
     if (config.cooperative) return;
     const uint64_t cta = config.only_cta.value_or(config.first_cta);
@@ -41,16 +41,16 @@ uint64_t room_for(const LaunchContext& context) {
 
 // Runs clusters on one thread. One that waits stays resident. Then the next one starts, if a device would
 // have room for it.
-class Turns {
+class RoundRobin {
  public:
-  Turns(const LaunchContext& context, const Span& span)
-      : context_(context), span_(span), room_(room_for(context)) {}
+  RoundRobin(const LaunchContext& context, const ClusterRange& range)
+      : context_(context), range_(range), room_(room_for(context)) {}
 
   GridOutcome run() {
     const numerics::DefaultFloatEnvironment float_environment;
     // In a shuffled order, a cluster that makes way needs others to make way for.
     const size_t least_admissions = context_.config().schedule_seed != 0 ? 8 : 1;
-    while (!outcome_.result.fault && (started_ < span_.count || !waiting_.empty())) {
+    while (!outcome_.result.fault && (started_ < range_.count || !waiting_.empty())) {
       // Each pass over those that wait lets in as many again, so that a whole grid gathers in linear time.
       for (size_t admissions = std::max<size_t>(least_admissions, waiting_.size());
            admissions != 0 && can_admit(); --admissions) {
@@ -65,7 +65,7 @@ class Turns {
 
  private:
   bool can_admit() const {
-    return started_ < span_.count && waiting_.size() < (context_.watchdog.interrupted() ? 1 : room_) &&
+    return started_ < range_.count && waiting_.size() < (context_.watchdog.interrupted() ? 1 : room_) &&
            !outcome_.result.fault;
   }
 
@@ -74,7 +74,7 @@ class Turns {
     Cluster& cluster = *spare_.back();
     spare_.pop_back();
     cluster.start(
-        span_.first + starting_order(context_.config().schedule_seed, started_++, span_.count, room_),
+        range_.first + starting_order(context_.config().schedule_seed, started_++, range_.count, room_),
         outcome_);
     give_turn(cluster);
   }
@@ -98,7 +98,7 @@ class Turns {
   }
 
   const LaunchContext& context_;
-  const Span span_;
+  const ClusterRange range_;
   const uint64_t room_;
   GridOutcome outcome_;
   std::deque<Cluster> clusters_;
@@ -119,8 +119,8 @@ void run_to_end(Cluster& cluster) {
   }
 }
 
-GridOutcome run_side_by_side(const LaunchContext& context, const Span& span, WorkerPool& workers) {
-  const uint64_t count = span.count;
+GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& range, WorkerPool& workers) {
+  const uint64_t count = range.count;
   const uint64_t batch = std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
   std::atomic<uint64_t> next = 0;
   // Clusters before a faulty one still finish, so that the first fault is always the one reported.
@@ -136,7 +136,7 @@ GridOutcome run_side_by_side(const LaunchContext& context, const Span& span, Wor
       GridOutcome outcome;
       uint64_t index = first;
       for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
-        cluster->start(span.first + index, outcome);
+        cluster->start(range.first + index, outcome);
         run_to_end(*cluster);
       }
       if (outcome.empty()) continue;
@@ -161,11 +161,11 @@ GridOutcome run_grid(const LaunchContext& context, WorkerPool& workers) {
                       "ptxemu: a cluster must divide the grid, and have at most 16 blocks\n"};
     return refused;
   }
-  const Span span(context);
-  if (span.count == 0) return {};
+  const ClusterRange range(context);
+  if (range.count == 0) return {};
   const bool in_turns =
       context.program().order_matters || context.config().schedule_seed != 0 || context.in_order;
-  return in_turns ? Turns(context, span).run() : run_side_by_side(context, span, workers);
+  return in_turns ? RoundRobin(context, range).run() : run_in_parallel(context, range, workers);
 }
 
 }  // namespace ptxemu

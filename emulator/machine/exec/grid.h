@@ -6,8 +6,9 @@
 
 namespace ptxemu {
 
-// Runs every cluster of a launch. They share out the cores, unless they could tell in which order they ran,
-// or somebody follows them: then they take turns in a fixed order.
+// Runs every cluster of a launch. As a rule they share out the cores, and each runs to its end. If they could
+// tell in which order they ran, or a listener needs it, they take turns on one thread instead. Then one that
+// waits stays resident while later ones start, up to as many as the GPU holds.
 GridOutcome run_grid(const LaunchContext& context, WorkerPool& workers);
 
 }  // namespace ptxemu

@@ -105,7 +105,7 @@ Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
     for (Path& path : paths_) {
       if (path.wait == Wait::Asleep) path.wait = Wait::None;
     }
-    patience_ = kPollsBeforeSleeping;
+    polls_left_ = kPollsBeforeSleeping;
   }
   turn_is_over_ = false;
   const uint32_t stalls = stalls_;
@@ -115,7 +115,7 @@ Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
     if (op == nullptr) break;
     run_path(op);
     moved = true;
-    if (offers_) complete_rendezvous();
+    if (arrivals_) complete_rendezvous();
     if (const Watchdog& watchdog = cta_.context().watchdog; watchdog.interrupted()) [[unlikely]] {
       if (watchdog.cancelled()) cta_.outcome().result.fault = Fault::Deadlock;
       if (resume_ != nullptr) park(std::exchange(resume_, nullptr));
@@ -292,8 +292,8 @@ const Op* Warp::diverge(LaneMask taken, const Op* target, const Op* otherwise) {
 
 const Op* Warp::poll(const Op* next) {
   ++polls_;
-  if (--patience_ != 0) return next;
-  patience_ = kPollsBeforeSleeping;
+  if (--polls_left_ != 0) return next;
+  polls_left_ = kPollsBeforeSleeping;
   add_path(next, frame_, active_, Wait::Asleep);
   return nullptr;
 }
@@ -322,15 +322,15 @@ const Op* Warp::stop(const Op* op, Fault fault, std::string reason, SourceFrame 
 // ---- Waiting for the other lanes of a warp-wide instruction ----
 
 const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
-  if (!offers_) offers_ = std::make_unique<Rendezvous>();
-  offers_->last_seen.fill(nullptr);
+  if (!arrivals_) arrivals_ = std::make_unique<Rendezvous>();
+  arrivals_->last_seen.fill(nullptr);
   for (const Path& path : paths_) {
-    for (const unsigned lane : path.lanes) offers_->last_seen[lane] = path.pc;
+    for (const unsigned lane : path.lanes) arrivals_->last_seen[lane] = path.pc;
   }
   const Value& offered = op->info->sources.front();
   for (const unsigned lane : active_) {
-    offers_->values[lane] = read(offered, lane);
-    offers_->poisons[lane] = frame_->poison.at(offered.slot, lane);
+    arrivals_->values[lane] = read(offered, lane);
+    arrivals_->poisons[lane] = frame_->poison.at(offered.slot, lane);
   }
   for (LaneMask rest = active_; rest;) {
     const uint32_t mask = members[rest.first()];
@@ -355,7 +355,7 @@ const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
     for (const Path& path : paths_) arrived |= attends(path) ? path.lanes : LaneMask{};
     if ((host.members & live_) - arrived) continue;
 
-    const auto rendezvous = std::make_shared<Rendezvous>(*offers_);
+    const auto rendezvous = std::make_shared<Rendezvous>(*arrivals_);
     rendezvous->lanes = arrived;
     for (Path& path : paths_) {
       if (!attends(path)) continue;

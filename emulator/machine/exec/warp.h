@@ -4,6 +4,10 @@
 // parked. Lowering lays code out so that a join always comes after the branches that lead to it, and
 // the path that is furthest behind runs first: so lanes rejoin at the first chance. As on Volta and
 // later, a path that waits or spins lets the others go on.
+//
+// A running path is a chain of handlers, each of which returns the next op. One that returns null has parked
+// the path, ended it, or tripped: left its op to the Stepper. An op that needs other lanes parks its path,
+// and is run again with a Rendezvous once they have come.
 #pragma once
 
 #include <array>
@@ -32,7 +36,7 @@ enum class Turn : uint8_t {
   Slept,  // it polled for a long time
 };
 
-// What lanes that waited for each other brought along.
+// What lanes that waited for each other, at a warp-wide instruction or a reducing barrier, arrived with.
 struct Rendezvous {
   Lanes<uint64_t> values{};  // of a warp-wide instruction's first source
   LanePoisons poisons;
@@ -213,7 +217,7 @@ class Warp {
   bool at_barrier_ = false;
   bool turn_is_over_ = false;
   uint32_t turns_left_ = 0;  // of loops
-  uint32_t patience_ = 0;
+  uint32_t polls_left_ = 0;
   uint32_t polls_ = 0;   // since it last let other CTAs go first
   uint32_t stalls_ = 0;  // in a row
   LaneMask live_;
@@ -227,7 +231,7 @@ class Warp {
   const Op* resume_ = nullptr;
   std::vector<Path> paths_;
   std::shared_ptr<const Rendezvous> rendezvous_;
-  std::unique_ptr<Rendezvous> offers_;  // from lanes that wait for members
+  std::unique_ptr<Rendezvous> arrivals_;  // from lanes that wait for members
   std::vector<std::unique_ptr<Frame>> frames_;
   std::vector<std::vector<Frame*>> spare_frames_;  // by routine
   std::array<Cell, kWarpCells> specials_{};

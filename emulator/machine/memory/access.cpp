@@ -61,7 +61,8 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   const bool lasts = region->lane_stride == 0 && !watched && !DeviceHeap::contains(access.address);
   Window& window = lasts ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
-  if (!warp.cta().context().access_listeners.empty() && region->is_common()) window.listened_region = region;
+  if (!warp.cta().context().access_listeners.empty() && region->is_shared_by_threads())
+    window.listened_region = region;
   window.misalignment = window.start % access.bytes;
   window.start = operand - (access.address - window.start);
   return &window;

@@ -26,7 +26,7 @@ struct Access {
   uint32_t needed_alignment() const { return alignment != 0 ? alignment : bytes; }
 };
 
-// What a CTA's accesses found in memory, while somebody wanted to know: see SpinWatch.
+// What a CTA's accesses found in memory, while a SpinWatch was sampling.
 struct AccessSample {
   Digest digest;
   bool reaches_global = false;

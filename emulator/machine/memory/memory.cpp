@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 
 #include "emulator/common/address_map.h"
@@ -200,8 +201,8 @@ void DeviceMemory::release(const AllocationRef& allocation, HostCallRef call) {
       bytes_in_use_ -= allocation->bytes;
       entry.storage.reset();
     } else if (entry.storage.use_count() == 1) {
-      entry.storage
-          ->retire();  // so that the host faults on it; but never under a kernel that is still running
+      // So that the host faults on it; but never under a kernel that is still running.
+      entry.storage->retire();
     }
     // Registered memory goes back to being the program's own.
     if (allocation->kind == MemoryKind::Registered) {
@@ -295,6 +296,16 @@ std::vector<AllocationRef> DeviceMemory::live_allocations() const {
     if (!entry.allocation->released) live.push_back(entry.allocation);
   }
   return live;
+}
+
+std::vector<AllocationRef> DeviceMemory::pointed_into(std::span<const std::byte> arguments) const {
+  std::vector<AllocationRef> allocations;
+  DeviceAddress word{};
+  for (size_t offset = 0; offset + sizeof word <= arguments.size(); offset += sizeof word) {
+    std::memcpy(&word, &arguments[offset], sizeof word);
+    if (AllocationRef allocation = find(word)) allocations.push_back(std::move(allocation));
+  }
+  return allocations;
 }
 
 uint64_t DeviceMemory::bytes_in_use() const {

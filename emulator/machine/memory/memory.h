@@ -20,7 +20,10 @@ class DeviceHeap;
 // Global and constant memory. Safe to call from any thread.
 //
 // Allocations lie far apart, and the addresses of released ones are not used again soon, so that a
-// stray or stale pointer still tells which allocation it meant.
+// stray or stale pointer still tells which allocation it meant. So a device address is not a host address:
+// each allocation has a Storage of its own, and a kernel reaches it through a Mapping, which keeps it alive.
+// Managed, pinned and registered memory keep the host's addresses. A CTA's AddressSpace remembers its
+// mappings, and each op its last Window, so the lock here is rarely taken.
 class DeviceMemory {
  public:
   // An object and the memory behind it. A piece's memory is its pool's.
@@ -69,6 +72,8 @@ class DeviceMemory {
   // The allocation that a stray address most likely meant, released or not; null if none is near.
   AllocationRef find_nearest(DeviceAddress address) const;
   std::vector<AllocationRef> live_allocations() const;
+  // Those that a kernel's arguments point into. Pointers may lie inside structs, so any aligned word counts.
+  std::vector<AllocationRef> pointed_into(std::span<const std::byte> arguments) const;
   uint64_t bytes_in_use() const;
   Mapping map(DeviceAddress address) const;   // what a kernel may touch there; listeners are told
   Mapping map_whole(uint64_t address) const;  // the live allocation there, pool or not

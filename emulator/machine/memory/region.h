@@ -46,8 +46,7 @@ struct Region {
   bool allows(uint64_t start, uint64_t bytes, bool writes) const {
     return !protected_ranges || ptxemu::allows(protection_of(*protected_ranges, start, bytes), writes);
   }
-  // Whether other threads can reach it too.
-  bool is_common() const { return object.allocation || object.space == ptx::Space::Shared; }
+  bool is_shared_by_threads() const { return object.allocation || object.space == ptx::Space::Shared; }
   uint64_t offset_of(uint64_t address, unsigned lane) const {
     return storage_offset + (address - object.start) + uint64_t{lane} * lane_stride;
   }

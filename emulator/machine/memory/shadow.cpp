@@ -64,13 +64,13 @@ void Shadow::mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask wh
 
 void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {
   const std::lock_guard lock(mutex_);
-  soil(offset, bytes, kNeverRead);
+  mark_poisoned(offset, bytes, kNeverRead);
 }
 
 // Calls `visit` with the start, length and tag of each run in [from, end) that is not clean, in order.
 // Neighbours may have the same tag.
 template <class Visit>
-void Shadow::each_soiled(uint64_t from, uint64_t end, Visit visit) const {
+void Shadow::each_poisoned(uint64_t from, uint64_t end, Visit visit) const {
   for (uint64_t at = find(from, end, false); at < end; at = find(at, end, false)) {
     const std::lock_guard lock(mutex_);
     for (const uint64_t stop = find(at, end, true); at < stop;) {
@@ -85,7 +85,7 @@ void Shadow::each_soiled(uint64_t from, uint64_t end, Visit visit) const {
 
 std::vector<Shadow::Run> Shadow::unwritten(uint64_t from, uint64_t end) const {
   std::vector<Run> runs;
-  each_soiled(from, end, [&](uint64_t offset, uint64_t bytes, const Poison& tag) {
+  each_poisoned(from, end, [&](uint64_t offset, uint64_t bytes, const Poison& tag) {
     if (tag.taint != Taint::Unwritten) return;
     if (runs.empty() || runs.back().offset + runs.back().bytes != offset) runs.push_back({offset, 0});
     runs.back().bytes += bytes;
@@ -140,14 +140,14 @@ void Shadow::write(uint64_t offset, unsigned bytes, const Poison& poison) {
     Poison tag = poison;
     for (unsigned i = 0; i < bytes; ++i) {
       tag.sound_bits = poison.sound_bits >> i * 8 & 0xff;
-      if ((poison.bytes >> i & 1) != 0) soil(offset + i, 1, tag);
+      if ((poison.bytes >> i & 1) != 0) mark_poisoned(offset + i, 1, tag);
     }
     return;
   }
   for (unsigned rest = poison.bytes & byte_mask(bytes); rest != 0;) {
     const unsigned first = std::countr_zero(rest);
     const unsigned run = std::countr_one(rest >> first);
-    soil(offset + first, run, poison);
+    mark_poisoned(offset + first, run, poison);
     rest &= ~0U << (first + run);
   }
 }
@@ -169,7 +169,7 @@ uint8_t Shadow::Page::choice_for(const Poison& tag) {
   return spare;
 }
 
-void Shadow::soil(uint64_t offset, uint64_t bytes, const Poison& tag) {
+void Shadow::mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag) {
   const bool plain = is_same_tag(tag, kNeverRead);
   if (!plain && !has_had_tags_) has_had_tags_ = true;
   each_word(offset, bytes, [](uint64_t& word, uint64_t bits) {
@@ -196,7 +196,7 @@ void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t byt
   };
   // Gathered first, since the source may be this shadow.
   std::vector<TaggedRun> runs;
-  source.each_soiled(from, from + bytes, [&](uint64_t at, uint64_t length, const Poison& tag) {
+  source.each_poisoned(from, from + bytes, [&](uint64_t at, uint64_t length, const Poison& tag) {
     if (runs.empty() || runs.back().offset + runs.back().bytes != at - from ||
         !is_same_tag(runs.back().tag, tag)) {
       runs.push_back({{at - from, 0}, tag});
@@ -207,7 +207,7 @@ void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t byt
   for (const TaggedRun& run : runs) {
     mark_clean(to + done, run.offset - done);
     const std::lock_guard lock(mutex_);
-    soil(to + run.offset, run.bytes, run.tag);
+    mark_poisoned(to + run.offset, run.bytes, run.tag);
     done = run.offset + run.bytes;
   }
   mark_clean(to + done, bytes - done);

@@ -93,8 +93,8 @@ class Shadow {
   }
 
   template <class Visit>
-  void each_soiled(uint64_t from, uint64_t end, Visit visit) const;
-  void soil(uint64_t offset, uint64_t bytes, const Poison& tag);
+  void each_poisoned(uint64_t from, uint64_t end, Visit visit) const;
+  void mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag);
   const Poison& tag_at(uint64_t offset) const;
 
   std::atomic<uint64_t> clean_prefix_ = 0;

@@ -6,19 +6,6 @@
 namespace ptxemu {
 namespace {
 
-// From the first byte that a transfer touches to the last; nothing if that overflows.
-std::optional<uint64_t> span_of(const Strided& side, const Extent& extent) {
-  if (extent.row_bytes == 0 || extent.rows == 0 || extent.slices == 0) return 0;
-  uint64_t rows = 0;
-  uint64_t span = 0;
-  if (__builtin_mul_overflow(extent.rows - 1, side.row_pitch, &rows) ||
-      __builtin_mul_overflow(extent.slices - 1, side.slice_pitch, &span) ||
-      __builtin_add_overflow(span, rows, &span) || __builtin_add_overflow(span, extent.row_bytes, &span)) {
-    return std::nullopt;
-  }
-  return span;
-}
-
 // One side of a transfer, row by row.
 class Rows {
  public:

@@ -31,8 +31,8 @@ CaptureMode& Captures::thread_mode() {
   return mode;
 }
 
-Outcome<> Captures::begin(const Stream& stream, CaptureMode mode, std::shared_ptr<Graph> graph,
-                          Edges dependencies) {
+ApiResult<> Captures::begin(const Stream& stream, CaptureMode mode, std::shared_ptr<Graph> graph,
+                            Edges dependencies) {
   const std::lock_guard lock(mutex_);
   if (stream.kind == Stream::Kind::Legacy) return Failure{Status::CaptureUnsupported};
   if (members_.contains(stream.id)) return Failure{Status::IllegalState};
@@ -47,7 +47,7 @@ Outcome<> Captures::begin(const Stream& stream, CaptureMode mode, std::shared_pt
   return {};
 }
 
-Outcome<std::shared_ptr<Capture>> Captures::end(const Stream& stream) {
+ApiResult<std::shared_ptr<Capture>> Captures::end(const Stream& stream) {
   const std::lock_guard lock(mutex_);
   const auto origin = members_.find(stream.id);
   if (origin == members_.end()) return Failure{Status::IllegalState};
@@ -92,7 +92,7 @@ void Captures::clear() {
   events_.clear();
 }
 
-Outcome<CapturePoint*> Captures::find(const Stream& stream) {
+ApiResult<CapturePoint*> Captures::find(const Stream& stream) {
   CapturePoint* none = nullptr;
   if (!ever_began_) return none;
   const std::lock_guard lock(mutex_);
@@ -112,7 +112,7 @@ bool Captures::is_capturing(const Stream& stream) {
   return !point || *point != nullptr;
 }
 
-Outcome<CapturePoint*> Captures::find_for_work(const Stream& stream) {
+ApiResult<CapturePoint*> Captures::find_for_work(const Stream& stream) {
   auto point = find(stream);
   const auto blocks_it = [&](const Member& member) { return member.blocks_legacy_of == stream.context; };
   if (!point) static_cast<void>(spoil_if(blocks_it, Status::CaptureImplicit));
@@ -121,7 +121,7 @@ Outcome<CapturePoint*> Captures::find_for_work(const Stream& stream) {
   return point;
 }
 
-Outcome<bool> Captures::add(const Stream& stream, NodeContent content, EdgeKind kind) {
+ApiResult<bool> Captures::add(const Stream& stream, NodeContent content, EdgeKind kind) {
   const std::lock_guard lock(mutex_);
   const auto found = find_for_work(stream);
   if (!found) return found.error();
@@ -137,7 +137,7 @@ Outcome<bool> Captures::add(const Stream& stream, NodeContent content, EdgeKind 
   return true;
 }
 
-Outcome<bool> Captures::record(const Stream& stream, const Event& event) {
+ApiResult<bool> Captures::record(const Stream& stream, const Event& event) {
   const std::lock_guard lock(mutex_);
   const auto point = find_for_work(stream);
   if (!point) return point.error();
@@ -149,7 +149,7 @@ Outcome<bool> Captures::record(const Stream& stream, const Event& event) {
   return true;
 }
 
-Outcome<bool> Captures::wait(const Stream& stream, const Event& event) {
+ApiResult<bool> Captures::wait(const Stream& stream, const Event& event) {
   const std::lock_guard lock(mutex_);
   const auto found = find_for_work(stream);
   if (!found) return found.error();
@@ -175,7 +175,7 @@ Outcome<bool> Captures::wait(const Stream& stream, const Event& event) {
   return true;
 }
 
-Outcome<> Captures::depend_on(const Stream& stream, const Edges& nodes, bool only_those) {
+ApiResult<> Captures::depend_on(const Stream& stream, const Edges& nodes, bool only_those) {
   const std::lock_guard lock(mutex_);
   const auto found = find_for_work(stream);
   if (!found) return found.error();
@@ -188,17 +188,17 @@ Outcome<> Captures::depend_on(const Stream& stream, const Edges& nodes, bool onl
   return {};
 }
 
-Outcome<> Captures::spoil_if(const std::function<bool(const Member&)>& forbids, Status status) {
+ApiResult<> Captures::spoil_if(const std::function<bool(const Member&)>& forbids, Status status) {
   if (!ever_began_) return {};
   const std::lock_guard lock(mutex_);
-  Outcome<> outcome;
+  ApiResult<> outcome;
   for (const auto& [id, member] : members_) {
     if (forbids(member)) outcome = spoil(*member.capture, status, "a stream is being captured");
   }
   return outcome;
 }
 
-Outcome<> Captures::check_not_capturing(const Stream& stream) {
+ApiResult<> Captures::check_not_capturing(const Stream& stream) {
   const std::lock_guard lock(mutex_);
   const auto point = find_for_work(stream);
   if (!point) return point.error();
@@ -206,7 +206,7 @@ Outcome<> Captures::check_not_capturing(const Stream& stream) {
   return spoil(*(*point)->capture, Status::CaptureUnsupported, "its stream is being captured");
 }
 
-Outcome<> Captures::check_not_captured(const Event& event) {
+ApiResult<> Captures::check_not_captured(const Event& event) {
   const std::lock_guard lock(mutex_);
   const auto recorded = events_.find(&event);
   if (recorded == events_.end()) return {};
@@ -215,7 +215,7 @@ Outcome<> Captures::check_not_captured(const Event& event) {
 }
 
 // CUDA Runtime API, "cudaThreadExchangeStreamCaptureMode".
-Outcome<> Captures::check_unsafe_call() {
+ApiResult<> Captures::check_unsafe_call() {
   const CaptureMode mode = thread_mode();
   return spoil_if(
       [&](const Member& member) {
@@ -227,7 +227,7 @@ Outcome<> Captures::check_unsafe_call() {
       Status::CaptureUnsupported);
 }
 
-Outcome<> Captures::check_none_active() {
+ApiResult<> Captures::check_none_active() {
   return spoil_if([](const Member&) { return true; }, Status::CaptureUnsupported);
 }
 

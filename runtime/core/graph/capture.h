@@ -41,28 +41,28 @@ class Captures {
  public:
   explicit Captures(std::recursive_mutex& graph_mutex) : mutex_(graph_mutex) {}
 
-  Outcome<> begin(const Stream& stream, CaptureMode mode, std::shared_ptr<Graph> graph, Edges dependencies);
-  Outcome<std::shared_ptr<Capture>> end(const Stream& stream);
+  ApiResult<> begin(const Stream& stream, CaptureMode mode, std::shared_ptr<Graph> graph, Edges dependencies);
+  ApiResult<std::shared_ptr<Capture>> end(const Stream& stream);
   void forget(const Stream& stream);
   void forget(const Event& event);
   void clear();
 
   // Null if the stream is not capturing. The legacy stream is an error while one that it waits for is.
-  Outcome<CapturePoint*> find(const Stream& stream);
+  ApiResult<CapturePoint*> find(const Stream& stream);
   bool is_capturing(const Stream& stream);
 
   // These return false if the stream is not capturing, and so the work is the device's.
-  Outcome<bool> add(const Stream& stream, NodeContent content, EdgeKind kind = {});
-  Outcome<bool> record(const Stream& stream, const Event& event);
-  Outcome<bool> wait(const Stream& stream, const Event& event);
+  ApiResult<bool> add(const Stream& stream, NodeContent content, EdgeKind kind = {});
+  ApiResult<bool> record(const Stream& stream, const Event& event);
+  ApiResult<bool> wait(const Stream& stream, const Event& event);
 
-  Outcome<> depend_on(const Stream& stream, const Edges& nodes, bool only_those);
+  ApiResult<> depend_on(const Stream& stream, const Edges& nodes, bool only_those);
 
   // For calls that cannot be captured. Each spoils the captures that forbid it.
-  Outcome<> check_not_capturing(const Stream& stream);
-  Outcome<> check_not_captured(const Event& event);
-  Outcome<> check_unsafe_call();
-  Outcome<> check_none_active();
+  ApiResult<> check_not_capturing(const Stream& stream);
+  ApiResult<> check_not_captured(const Event& event);
+  ApiResult<> check_unsafe_call();
+  ApiResult<> check_none_active();
 
   static CaptureMode& thread_mode();
 
@@ -71,8 +71,8 @@ class Captures {
     const DriverContext* blocks_legacy_of = nullptr;
   };
 
-  Outcome<CapturePoint*> find_for_work(const Stream& stream);
-  Outcome<> spoil_if(const std::function<bool(const Member&)>& forbids, Status status);
+  ApiResult<CapturePoint*> find_for_work(const Stream& stream);
+  ApiResult<> spoil_if(const std::function<bool(const Member&)>& forbids, Status status);
 
   std::recursive_mutex& mutex_;
   std::atomic<bool> ever_began_ = false;

@@ -162,7 +162,7 @@ Node* Executable::copy_of(const Node& original) const {
   return found != copies_.end() ? found->second : nullptr;
 }
 
-Outcome<> Executable::set_content(Node& copy, NodeContent content, const DeviceMemory& memory) {
+ApiResult<> Executable::set_content(Node& copy, NodeContent content, const DeviceMemory& memory) {
   Matcher matcher(memory);
   if (matcher.match(copy.content.action, content.action).mismatch != Mismatch::None) return invalid_value();
   auto* child = std::get_if<ChildAction>(&content.action);

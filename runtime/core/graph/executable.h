@@ -40,7 +40,7 @@ class Executable {
 
   // Nodes are named by those of the graph that it was instantiated from. Null if there is no such node.
   Node* copy_of(const Node& original) const;
-  Outcome<> set_content(Node& copy, NodeContent content, const DeviceMemory& memory);
+  ApiResult<> set_content(Node& copy, NodeContent content, const DeviceMemory& memory);
   UpdateResult update(const Graph& newer, const DeviceMemory& memory);
 
   const DriverContext* context = nullptr;

@@ -25,7 +25,7 @@ bool has_node_for(const Graph& graph, const GraphAllocation& memory) {
   }) != nullptr;
 }
 
-Outcome<> check_edge(const Action& from, const Action& to, EdgeKind kind) {
+ApiResult<> check_edge(const Action& from, const Action& to, EdgeKind kind) {
   if (kind == EdgeKind{}) return {};
   const bool joins_kernels = std::holds_alternative<KernelAction>(from) &&
                              (kind.type == 0 || std::holds_alternative<KernelAction>(to));
@@ -44,7 +44,7 @@ void erase_edge(Edges& edges, const Node& other) {
 
 }  // namespace
 
-Outcome<> UserReferences::release(UserObject& object, uint64_t count) {
+ApiResult<> UserReferences::release(UserObject& object, uint64_t count) {
   const auto held = counts_.find(object.shared_from_this());
   if (held == counts_.end() || held->second < count) return invalid_value();
   if ((held->second -= count) == 0) counts_.erase(held);
@@ -92,7 +92,7 @@ Node& Graph::append(NodeContent content) {
   return node;
 }
 
-Outcome<> Graph::check_dependencies(const Edges& dependencies) const {
+ApiResult<> Graph::check_dependencies(const Edges& dependencies) const {
   std::unordered_set<const Node*> seen;
   for (const Edge& edge : dependencies) {
     if (edge.node->graph != this || !seen.insert(edge.node).second) return invalid_value();
@@ -100,7 +100,7 @@ Outcome<> Graph::check_dependencies(const Edges& dependencies) const {
   return {};
 }
 
-Outcome<Node*> Graph::add(NodeContent content, const Edges& dependencies) {
+ApiResult<Node*> Graph::add(NodeContent content, const Edges& dependencies) {
   if (auto valid = check_dependencies(dependencies); !valid) return valid.error();
   for (const Edge& edge : dependencies) {
     if (auto valid = check_edge(edge.node->content.action, content.action, edge.kind); !valid)
@@ -117,7 +117,7 @@ Outcome<Node*> Graph::add(NodeContent content, const Edges& dependencies) {
   return &node;
 }
 
-Outcome<> Graph::remove(Node& node) {
+ApiResult<> Graph::remove(Node& node) {
   if (has_memory_nodes()) return Failure{Status::NotSupported};
   for (const Edge& edge : node.dependencies) erase_edge(edge.node->dependents, node);
   for (const Edge& edge : node.dependents) erase_edge(edge.node->dependencies, node);
@@ -125,7 +125,7 @@ Outcome<> Graph::remove(Node& node) {
   return {};
 }
 
-Outcome<> Graph::connect(Node& from, Node& to, EdgeKind kind) {
+ApiResult<> Graph::connect(Node& from, Node& to, EdgeKind kind) {
   if (from.graph != this || to.graph != this || &from == &to) return invalid_value();
   if (std::ranges::count(to.dependencies, &from, &Edge::node) != 0) return invalid_value();
   if (auto valid = check_edge(from.content.action, to.content.action, kind); !valid) return valid;
@@ -133,7 +133,7 @@ Outcome<> Graph::connect(Node& from, Node& to, EdgeKind kind) {
   return {};
 }
 
-Outcome<> Graph::disconnect(Node& from, Node& to, EdgeKind kind) {
+ApiResult<> Graph::disconnect(Node& from, Node& to, EdgeKind kind) {
   const auto edge = std::ranges::find(to.dependencies, &from, &Edge::node);
   if (to.graph != this || edge == to.dependencies.end() || edge->kind != kind) return invalid_value();
   if (has_memory_nodes()) return Failure{Status::NotSupported};
@@ -142,9 +142,9 @@ Outcome<> Graph::disconnect(Node& from, Node& to, EdgeKind kind) {
   return {};
 }
 
-Outcome<std::shared_ptr<Condition>> Graph::add_condition(DeviceMemory& memory,
-                                                         std::optional<uint32_t> value_at_launch,
-                                                         const HostCallRef& call) {
+ApiResult<std::shared_ptr<Condition>> Graph::add_condition(DeviceMemory& memory,
+                                                           std::optional<uint32_t> value_at_launch,
+                                                           const HostCallRef& call) {
   auto word = memory.allocate({MemoryKind::Internal, sizeof(uint32_t), call});
   if (!word) return Failure{Status::OutOfMemory};
   const auto& condition =

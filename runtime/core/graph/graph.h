@@ -69,7 +69,7 @@ struct UserObject : Registered<UserObject>, std::enable_shared_from_this<UserObj
 class UserReferences {
  public:
   void retain(UserObject& object, uint64_t count) { counts_[object.shared_from_this()] += count; }
-  Outcome<> release(UserObject& object, uint64_t count);
+  ApiResult<> release(UserObject& object, uint64_t count);
 
  private:
   std::map<std::shared_ptr<UserObject>, uint64_t> counts_;
@@ -98,15 +98,15 @@ class Graph : public Registered<Graph>, public std::enable_shared_from_this<Grap
 
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }  // oldest first
 
-  Outcome<Node*> add(NodeContent content, const Edges& dependencies);
-  Outcome<> remove(Node& node);
-  Outcome<> check_dependencies(const Edges& dependencies) const;  // they are ours, and differ
-  Outcome<> connect(Node& from, Node& to, EdgeKind kind);
-  Outcome<> disconnect(Node& from, Node& to, EdgeKind kind);
+  ApiResult<Node*> add(NodeContent content, const Edges& dependencies);
+  ApiResult<> remove(Node& node);
+  ApiResult<> check_dependencies(const Edges& dependencies) const;  // they are ours, and differ
+  ApiResult<> connect(Node& from, Node& to, EdgeKind kind);
+  ApiResult<> disconnect(Node& from, Node& to, EdgeKind kind);
 
-  Outcome<std::shared_ptr<Condition>> add_condition(DeviceMemory& memory,
-                                                    std::optional<uint32_t> value_at_launch,
-                                                    const HostCallRef& call);
+  ApiResult<std::shared_ptr<Condition>> add_condition(DeviceMemory& memory,
+                                                      std::optional<uint32_t> value_at_launch,
+                                                      const HostCallRef& call);
   // Among its own, and those of the graphs that it is a part of.
   std::shared_ptr<Condition> find_condition(DeviceAddress handle) const;
   const std::vector<std::shared_ptr<Condition>>& conditions() const { return conditions_; }

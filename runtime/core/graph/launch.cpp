@@ -113,7 +113,7 @@ Prelude prelude_of(const Executable& executable, const GraphMemory& memory) {
 
 }  // namespace
 
-Outcome<> launch_graph(Device& device, Stream& stream, Executable& executable, const HostCallRef& call) {
+ApiResult<> launch_graph(Device& device, Stream& stream, Executable& executable, const HostCallRef& call) {
   if (auto allowed = device.captures().check_not_capturing(stream); !allowed) return allowed;
   std::unique_lock in_turn(device.submit_mutex());
   std::unique_lock lock(device.graph_mutex());

@@ -3,7 +3,7 @@
 namespace ptxemu::runtime {
 
 // Released addresses are not used again soon, so allocating once sets them aside.
-Outcome<std::shared_ptr<GraphAllocation>> GraphMemory::reserve(uint64_t bytes, const HostCallRef& call) {
+ApiResult<std::shared_ptr<GraphAllocation>> GraphMemory::reserve(uint64_t bytes, const HostCallRef& call) {
   if (bytes == 0) return invalid_value();
   const auto plan = memory_.allocate({MemoryKind::Device, bytes, call});
   if (!plan) return Failure{Status::OutOfMemory};

@@ -22,7 +22,7 @@ class GraphMemory {
  public:
   explicit GraphMemory(DeviceMemory& memory) : memory_(memory) {}
 
-  Outcome<std::shared_ptr<GraphAllocation>> reserve(uint64_t bytes, const HostCallRef& call);
+  ApiResult<std::shared_ptr<GraphAllocation>> reserve(uint64_t bytes, const HostCallRef& call);
   std::shared_ptr<GraphAllocation> find(DeviceAddress inside);
 
   // The host runs ahead: it owns the memory from the graph's launch to the call that frees it.

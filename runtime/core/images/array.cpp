@@ -46,7 +46,7 @@ bool fits_h100(const ArrayRequest& request, Shape shape, bool is_mipmapped) {
 
 }  // namespace
 
-Outcome<std::vector<Array>> lay_out_array(const ArrayRequest& request, unsigned levels) {
+ApiResult<std::vector<Array>> lay_out_array(const ArrayRequest& request, unsigned levels) {
   if ((request.flags & kSparseOrDeferred) != 0)
     return unsupported("sparse and deferred arrays are not supported");
   const std::optional<Shape> shape = shape_of(request);

@@ -38,6 +38,6 @@ struct Array {
 };
 
 // The levels, without their memory. `levels` is 0 unless the array is mipmapped.
-Outcome<std::vector<Array>> lay_out_array(const ArrayRequest& request, unsigned levels);
+ApiResult<std::vector<Array>> lay_out_array(const ArrayRequest& request, unsigned levels);
 
 }  // namespace ptxemu::runtime

@@ -19,7 +19,7 @@ void* Images::handle_of(const Array& array) {
   return pointer_to(DeviceAddress{array.at(0, 0, 0).address | kHandleMark});
 }
 
-Outcome<void*> Images::make_array(const ArrayRequest& request, unsigned levels, const HostCallRef& call) {
+ApiResult<void*> Images::make_array(const ArrayRequest& request, unsigned levels, const HostCallRef& call) {
   auto laid_out = lay_out_array(request, levels);
   if (!laid_out) return laid_out.error();
   const auto arrays = std::make_shared<ArrayLevels>(std::move(*laid_out));
@@ -44,18 +44,18 @@ Failure Images::refuse_handle(const void* handle, const HostCallRef& call) const
   return explained(failure);
 }
 
-Outcome<std::shared_ptr<Array>> Images::array(const void* handle, const HostCallRef& call) const {
+ApiResult<std::shared_ptr<Array>> Images::array(const void* handle, const HostCallRef& call) const {
   if (auto array = arrays_.find(handle)) return array;
   return refuse_handle(handle, call);
 }
 
-Outcome<std::shared_ptr<ArrayLevels>> Images::mipmap(const void* handle, const HostCallRef& call) const {
+ApiResult<std::shared_ptr<ArrayLevels>> Images::mipmap(const void* handle, const HostCallRef& call) const {
   if (auto levels = mipmaps_.find(handle)) return levels;
   return refuse_handle(handle, call);
 }
 
-Outcome<Strided> Images::place(const Array& array, const std::array<uint64_t, 3>& corner,
-                               const Extent& extent, const HostCallRef& call) const {
+ApiResult<Strided> Images::place(const Array& array, const std::array<uint64_t, 3>& corner,
+                                 const Extent& extent, const HostCallRef& call) const {
   const Extent whole = array.extent();
   const auto fits = [](uint64_t start, uint64_t count, uint64_t size) {
     return count <= size && start <= size - count;
@@ -72,7 +72,7 @@ Outcome<Strided> Images::place(const Array& array, const std::array<uint64_t, 3>
   return explained(invalid_value("it " + problem));
 }
 
-Outcome<> Images::free_array(const void* handle, const HostCallRef& call) {
+ApiResult<> Images::free_array(const void* handle, const HostCallRef& call) {
   const auto found = array(handle, call);
   if (!found) return found.error();
   if ((*found)->is_level) return {};  // an H100 succeeds, and the level lives as long as its mipmap
@@ -81,7 +81,7 @@ Outcome<> Images::free_array(const void* handle, const HostCallRef& call) {
   return {};
 }
 
-Outcome<> Images::free_mipmap(const void* handle, const HostCallRef& call) {
+ApiResult<> Images::free_mipmap(const void* handle, const HostCallRef& call) {
   const auto found = mipmap(handle, call);
   if (!found) return found.error();
   if (auto freed = allocator_.free_array((*found)->front().texels->start, call); !freed) return freed;
@@ -90,8 +90,8 @@ Outcome<> Images::free_mipmap(const void* handle, const HostCallRef& call) {
   return {};
 }
 
-Outcome<uint64_t> Images::make_object(const texture::Descriptor& descriptor, std::any request,
-                                      const HostCallRef& call) {
+ApiResult<uint64_t> Images::make_object(const texture::Descriptor& descriptor, std::any request,
+                                        const HostCallRef& call) {
   const auto allocation = memory().allocate({MemoryKind::Internal, sizeof descriptor, call});
   if (!allocation) return Failure{Status::OutOfMemory};
   const uint64_t handle = raw((*allocation)->start);

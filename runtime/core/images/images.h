@@ -24,22 +24,22 @@ class Images {
   Images(Device& device, Allocator& allocator) : device_(device), allocator_(allocator) {}
 
   // These give handles. `levels` is 0 for an array that is not mipmapped.
-  Outcome<void*> make_array(const ArrayRequest& request, unsigned levels, const HostCallRef& call);
+  ApiResult<void*> make_array(const ArrayRequest& request, unsigned levels, const HostCallRef& call);
   static void* handle_of(const Array& array);
-  Outcome<uint64_t> make_object(const texture::Descriptor& descriptor, std::any request,
-                                const HostCallRef& call);
+  ApiResult<uint64_t> make_object(const texture::Descriptor& descriptor, std::any request,
+                                  const HostCallRef& call);
 
   // The handle of a freed array makes a finding.
-  Outcome<std::shared_ptr<Array>> array(const void* handle, const HostCallRef& call) const;
-  Outcome<std::shared_ptr<ArrayLevels>> mipmap(const void* handle, const HostCallRef& call) const;
+  ApiResult<std::shared_ptr<Array>> array(const void* handle, const HostCallRef& call) const;
+  ApiResult<std::shared_ptr<ArrayLevels>> mipmap(const void* handle, const HostCallRef& call) const;
   std::shared_ptr<ImageObject> object(uint64_t handle, texture::Descriptor::Tag tag) const;
 
   // One side of a copy, unless the copy overruns the array. That makes a finding too.
-  Outcome<Strided> place(const Array& array, const std::array<uint64_t, 3>& corner, const Extent& extent,
-                         const HostCallRef& call) const;
+  ApiResult<Strided> place(const Array& array, const std::array<uint64_t, 3>& corner, const Extent& extent,
+                           const HostCallRef& call) const;
 
-  Outcome<> free_array(const void* handle, const HostCallRef& call);
-  Outcome<> free_mipmap(const void* handle, const HostCallRef& call);
+  ApiResult<> free_array(const void* handle, const HostCallRef& call);
+  ApiResult<> free_mipmap(const void* handle, const HostCallRef& call);
   void destroy_object(uint64_t handle, texture::Descriptor::Tag tag, const HostCallRef& call);
   // Lets go of what belongs to contexts that have ended. The allocator then frees the arrays' memory.
   void release_ended(const HostCallRef& call);

@@ -44,7 +44,7 @@ std::optional<std::string> undefined_reference(const ptx::Module& module,
   return std::nullopt;
 }
 
-Outcome<> check_characters(const PtxSource& source) {
+ApiResult<> check_characters(const PtxSource& source) {
   if (source.text.starts_with("\xEF\xBB\xBF"))
     return Failure{Status::InvalidImage,
                    source.name + " starts with a byte order mark, and not with .version"};
@@ -54,7 +54,7 @@ Outcome<> check_characters(const PtxSource& source) {
                              "PTX must be ASCII, even in comments"));
 }
 
-Outcome<> check_module(const ptx::Module& module, const JitOptions& options, Purpose purpose) {
+ApiResult<> check_module(const ptx::Module& module, const JitOptions& options, Purpose purpose) {
   if (!ptx::is_released(ptx::version_of(module))) {
     return Failure{Status::UnsupportedPtxVersion,
                    fmt::format("{} has .version {}.{}, which a driver for CUDA 13.0 does not know",
@@ -105,8 +105,8 @@ std::optional<std::string> first_problem(const ptx::Module& module) {
 
 }  // namespace
 
-Outcome<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& source, const JitOptions& options,
-                                                        Purpose purpose) {
+ApiResult<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& source, const JitOptions& options,
+                                                          Purpose purpose) {
   if (auto plain = check_characters(source); !plain) return plain.error();
   auto module = ptx::parse_module(source.name, source.text);
   if (!module && module.error().kind == ErrorKind::OutOfMemory) exit_out_of_memory();
@@ -137,7 +137,7 @@ Result<void> check_register_bounds(const ptx::Module& module, std::string_view a
   return {};
 }
 
-Outcome<> LinkSymbols::add(const std::string& name, Known symbol) {
+ApiResult<> LinkSymbols::add(const std::string& name, Known symbol) {
   const auto [entry, is_new] = known_.try_emplace(name, symbol);
   Known& earlier = entry->second;
   if (is_new) return {};
@@ -149,7 +149,7 @@ Outcome<> LinkSymbols::add(const std::string& name, Known symbol) {
   return {};
 }
 
-Outcome<> LinkSymbols::add(const ptx::Module& module) {
+ApiResult<> LinkSymbols::add(const ptx::Module& module) {
   const auto is_strong = [](ptx::Linkage it) {
     return it == ptx::Linkage::Visible || it == ptx::Linkage::Extern;
   };
@@ -173,7 +173,7 @@ Outcome<> LinkSymbols::add(const ptx::Module& module) {
   return {};
 }
 
-Outcome<> accept_linked(const ptx::Module& module) {
+ApiResult<> accept_linked(const ptx::Module& module) {
   if (auto undefined = undefined_reference(module, [](const ptx::Function& it) { return it.is_kernel; }))
     return Failure{Status::InvalidSource, *std::move(undefined)};
   for (const ptx::Variable& variable : module.variables) {
@@ -182,7 +182,7 @@ Outcome<> accept_linked(const ptx::Module& module) {
   }
   Result<void> fits = ptx::check_shared_bytes(module, kSharedBytesPerBlock);
   if (fits) fits = ptx::check_rules(module);
-  return fits ? Outcome<>{} : Failure{Status::InvalidSource, to_string(fits.error())};
+  return fits ? ApiResult<>{} : Failure{Status::InvalidSource, to_string(fits.error())};
 }
 
 }  // namespace ptxemu::runtime

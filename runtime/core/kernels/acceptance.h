@@ -14,13 +14,13 @@ namespace ptxemu::runtime {
 
 enum class Purpose : uint8_t { Run, Link };  // what is to be linked may leave symbols undefined
 
-Outcome<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& source, const JitOptions& options,
-                                                        Purpose purpose);
+ApiResult<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& source, const JitOptions& options,
+                                                          Purpose purpose);
 
 // The public symbols of a link's inputs so far.
 class LinkSymbols {
  public:
-  Outcome<> add(const ptx::Module& module);  // fails if it contradicts an earlier one
+  ApiResult<> add(const ptx::Module& module);  // fails if it contradicts an earlier one
 
  private:
   struct Known {
@@ -28,13 +28,13 @@ class LinkSymbols {
     bool is_defined = false;      // and not weakly
   };
 
-  Outcome<> add(const std::string& name, Known symbol);
+  ApiResult<> add(const std::string& name, Known symbol);
 
   std::map<std::string, Known> known_;
 };
 
 // Of the result of a link.
-Outcome<> accept_linked(const ptx::Module& module);
+ApiResult<> accept_linked(const ptx::Module& module);
 
 // Fails if ptxas cannot fit an instruction into the registers that a kernel's directives leave. It finds that
 // only while it generates code, which is slow, so it is asked only about kernels that come near.

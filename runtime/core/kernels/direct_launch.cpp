@@ -13,7 +13,7 @@ Result<void> settle_direct_launch(const LoadedKernel& kernel, LaunchConfig& conf
     return Error{ErrorKind::BadInput, {}, fmt::format("a stack has at most {} bytes", kMaxStackBytes)};
   config.stack_limit_bytes = align_up<uint64_t>(config.stack_limit_bytes, kStackGranuleBytes);
   kernel.function->allows_large_clusters = true;
-  Outcome<> fits = settle_launch(kernel, config);
+  ApiResult<> fits = settle_launch(kernel, config);
   if (fits) fits = check_registers(kernel, config.block);
   if (fits) fits = settle_stack(kernel, config);
   if (fits) return {};

@@ -41,7 +41,7 @@ void JitOptions::Log::write(const std::string& message) const {
   if (used != nullptr && !message.empty()) *used = reinterpret_cast<void*>(std::strlen(text) + 1);
 }
 
-Outcome<JitOptions> JitOptions::read(unsigned count, const void* names, void** values, Use use) {
+ApiResult<JitOptions> JitOptions::read(unsigned count, const void* names, void** values, Use use) {
   if (count != 0 && (names == nullptr || values == nullptr)) return invalid_value();
   JitOptions options;
   Log info;

@@ -22,10 +22,10 @@ struct JitOptions {
   };
 
   // `names` is an array of CUjit_option or cudaJitOption.
-  static Outcome<JitOptions> read(unsigned count, const void* names, void** values, Use use = Use::Load);
+  static ApiResult<JitOptions> read(unsigned count, const void* names, void** values, Use use = Use::Load);
 
   template <class T>
-  Outcome<T> logged(Outcome<T> outcome) const {
+  ApiResult<T> logged(ApiResult<T> outcome) const {
     if (!outcome) errors.write(outcome.error().reason);
     return outcome;
   }

@@ -22,7 +22,7 @@ int carveout_percent(const Function& function) {
   return chosen != Function::kUnset ? chosen : kByCachePreference[function.cache_preference];
 }
 
-Outcome<> check_size(std::string_view what, const Dim3& size, const Dim3& limit) {
+ApiResult<> check_size(std::string_view what, const Dim3& size, const Dim3& limit) {
   for (const auto& [axis, member] : {std::pair{'x', &Dim3::x}, {'y', &Dim3::y}, {'z', &Dim3::z}}) {
     if (size.*member == 0 || size.*member > limit.*member) {
       return invalid_value(
@@ -51,8 +51,8 @@ int opt_in_dynamic_shared_bytes(const LoadedKernel& kernel) {
 }
 
 // With CUDA 13.0 an H200 gives cudaErrorInvalidValue for all of these, not cudaErrorInvalidConfiguration.
-Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
-                       uint64_t dynamic_shared_bytes) {
+ApiResult<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
+                         uint64_t dynamic_shared_bytes) {
   if (auto fits = check_size("grid", grid, kMaxGrid); !fits) return fits;
   if (auto fits = check_size("block", block, kMaxBlock); !fits) return fits;
   if (const uint64_t most = threads_allowed_by_bounds(kernel); block.count() > most) {
@@ -73,7 +73,7 @@ Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3&
   return {};
 }
 
-Outcome<> check_registers(const LoadedKernel& kernel, const Dim3& block) {
+ApiResult<> check_registers(const LoadedKernel& kernel, const Dim3& block) {
   // Most launches fit whatever ptxas does, and so need not wait for it.
   if (block.count() <= most_threads_for(kMaxRegistersPerThread) ||
       threads_that_ptxas_provides_for(*kernel.code->function))

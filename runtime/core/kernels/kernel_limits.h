@@ -26,9 +26,9 @@ inline const Figures& figures_of(const LoadedKernel& kernel) {
 int max_threads_per_block(const LoadedKernel& kernel);
 int max_dynamic_shared_bytes(const LoadedKernel& kernel);
 int opt_in_dynamic_shared_bytes(const LoadedKernel& kernel);  // the most that the last can be raised to
-Outcome<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
-                       uint64_t dynamic_shared_bytes);
-Outcome<> check_registers(const LoadedKernel& kernel, const Dim3& block);
+ApiResult<> check_launch(const LoadedKernel& kernel, const Dim3& grid, const Dim3& block,
+                         uint64_t dynamic_shared_bytes);
+ApiResult<> check_registers(const LoadedKernel& kernel, const Dim3& block);
 
 int resident_blocks(const LoadedKernel& kernel, int threads, uint64_t dynamic_shared_bytes);
 uint64_t dynamic_shared_bytes_left(const LoadedKernel& kernel, int blocks);

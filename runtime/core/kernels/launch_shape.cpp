@@ -38,12 +38,12 @@ std::optional<Dim3> required_cluster(const LoadedKernel& kernel) {
   return chosen != Dim3{0, 0, 0} ? std::optional(chosen) : std::nullopt;
 }
 
-Outcome<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config) {
+ApiResult<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config) {
   const std::optional<Dim3> required = required_cluster(kernel);
   if (!config.cluster || *config.cluster == Dim3{0, 0, 0}) config.cluster = required;
   if (!config.cluster) {
     return needs_cluster(kernel) ? bad_cluster("the kernel needs a cluster, and the launch names none")
-                                 : Outcome<>{};
+                                 : ApiResult<>{};
   }
   const Dim3 cluster = *config.cluster;
   const std::string text = fmt::format("the cluster is {}", cluster);
@@ -64,7 +64,7 @@ Outcome<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config) {
   return {};
 }
 
-Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
+ApiResult<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
   if (auto settled = settle_cluster(kernel, config); !settled) return settled;
   if (config.cluster && config.cluster->count() > kMaxClusterBlocks)
     return bad_cluster(fmt::format("a cluster has at most {} blocks", kMaxClusterBlocks));
@@ -78,9 +78,9 @@ Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config) {
                              config.grid.count())};
 }
 
-Outcome<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config) {
+ApiResult<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config) {
   apply_directives(*kernel.code->function, config.grid, config.block);
-  Outcome<> fits = check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
+  ApiResult<> fits = check_launch(kernel, config.grid, config.block, config.dynamic_shared_bytes);
   return fits ? settle_shape(kernel, config) : fits;
 }
 

@@ -13,10 +13,10 @@ bool has_fixed_cluster(const LoadedKernel& kernel);  // its code says so
 bool needs_cluster(const LoadedKernel& kernel);
 
 // Every check of a launch, but for its stack. It turns the sizes that the program gave into those that run.
-Outcome<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config);
+ApiResult<> settle_launch(const LoadedKernel& kernel, LaunchConfig& config);
 // Gives a launch the cluster that its kernel requires, and checks that and its being cooperative.
-Outcome<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config);
-Outcome<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config);
+ApiResult<> settle_shape(const LoadedKernel& kernel, LaunchConfig& config);
+ApiResult<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config);
 
 int resident_clusters(const LoadedKernel& kernel, const LaunchConfig& config);  // on the whole device
 int largest_cluster(const LoadedKernel& kernel, const LaunchConfig& config);

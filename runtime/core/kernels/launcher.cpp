@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "emulator/machine/memory/pointers.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/core/kernels/stack_limit.h"
@@ -13,7 +12,7 @@
 namespace ptxemu::runtime {
 namespace {
 
-Outcome<std::vector<std::byte>> pack_arguments(const Kernel& kernel, const LaunchRequest& request) {
+ApiResult<std::vector<std::byte>> pack_arguments(const Kernel& kernel, const LaunchRequest& request) {
   std::vector<std::byte> packed(kernel.argument_bytes);
   if (const auto& given = request.packed_arguments) {
     std::copy_n(given->begin(), std::min(given->size(), packed.size()), packed.begin());
@@ -35,7 +34,7 @@ std::vector<AllocationRef> left_unwritten(Device& device, const LaunchRequest& r
   // Without its code, we cannot tell which of the arguments are pointers.
   if (!kernel) return memory.live_allocations();
   const auto arguments = pack_arguments(*kernel->code, request);
-  return arguments ? pointed_into(memory, *arguments) : std::vector<AllocationRef>{};
+  return arguments ? memory.pointed_into(*arguments) : std::vector<AllocationRef>{};
 }
 
 }  // namespace
@@ -60,7 +59,7 @@ RefusedLaunch refuse_launch(Device& device, const LaunchRequest& request, const 
   return refused;
 }
 
-Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& request) {
+ApiResult<KernelAction> describe_launch(Device& device, const LaunchRequest& request) {
   auto kernel = device.load(request.function, request.call, request.context);
   if (!kernel) return kernel.error();
   auto arguments = pack_arguments(*kernel->code, request);
@@ -78,7 +77,7 @@ Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& reque
     if (!is_within_limits(request.grid, request.block)) failure.status = request.bad_size;
     return failure;
   }
-  if (auto fits = request.is_for_graph ? Outcome<>{} : check_registers(*kernel, config.block); !fits)
+  if (auto fits = request.is_for_graph ? ApiResult<>{} : check_registers(*kernel, config.block); !fits)
     return fits.error();
   if (auto fits = settle_stack(*kernel, config); !fits) return fits.error();
   if (config.stack_limit_bytes > Device::stack_limit_bytes())

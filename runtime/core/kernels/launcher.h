@@ -34,7 +34,7 @@ struct RefusedLaunch {
 };
 
 // Checks a launch.
-Outcome<KernelAction> describe_launch(Device& device, const LaunchRequest& request);
+ApiResult<KernelAction> describe_launch(Device& device, const LaunchRequest& request);
 // Checks a launch, and queues it.
 Result<void, RefusedLaunch> launch(Device& device, Stream& stream, const LaunchRequest& request);
 

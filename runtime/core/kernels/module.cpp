@@ -24,7 +24,7 @@ Failure wrong_architecture(uint32_t architecture) {
           fmt::format("machine code for sm_{} does not run on an H100", architecture)};
 }
 
-Outcome<std::shared_ptr<const ptx::Module>> read_ptx(PtxSource& source) {
+ApiResult<std::shared_ptr<const ptx::Module>> read_ptx(PtxSource& source) {
   auto module = ptx::parse_module(std::move(source.name), std::move(source.text));
   if (!module && module.error().kind == ErrorKind::OutOfMemory) exit_out_of_memory();
   if (!module) return unsupported("cannot read the PTX: " + to_string(module.error()), Status::InvalidPtx);
@@ -38,7 +38,7 @@ Failure failure_to_find_ptx(const Error& error) {
   return unsupported(to_string(error), Status::NoImageForDevice);
 }
 
-Outcome<std::string> read_image(const std::string& path) {
+ApiResult<std::string> read_image(const std::string& path) {
   auto image = read_file(path, kMaxImageBytes);
   if (!image) return Failure{Status::FileNotFound, image.error().message};
   return std::move(*image);
@@ -59,7 +59,8 @@ std::shared_ptr<Module> Module::copied(const void* image, JitOptions options, No
   return module;
 }
 
-Outcome<std::shared_ptr<Module>> Module::from_file(const std::string& path, JitOptions options, Notes notes) {
+ApiResult<std::shared_ptr<Module>> Module::from_file(const std::string& path, JitOptions options,
+                                                     Notes notes) {
   const auto image = read_image(path);
   if (!image) return image.error();
   const auto bytes = std::as_bytes(std::span(*image));
@@ -109,7 +110,7 @@ void Module::add_managed(std::string name, void** pointer) {
   managed_[std::move(name)] = pointer;
 }
 
-Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
+ApiResult<std::shared_ptr<const ptx::Module>> Module::parse() {
   if (sources_.empty()) {
     if (image_ == nullptr) return Failure{Status::Unloading, "its code has been unloaded"};
     auto found = ptx_in_image_at(image_, "");
@@ -137,7 +138,7 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse() {
   return module;
 }
 
-Outcome<std::shared_ptr<const ptx::Module>> Module::parse_once() {
+ApiResult<std::shared_ptr<const ptx::Module>> Module::parse_once() {
   const numerics::DefaultFloatEnvironment float_environment;
   if (!parsed_) parsed_ = parse();
   // Few programs ask for the log.
@@ -146,13 +147,13 @@ Outcome<std::shared_ptr<const ptx::Module>> Module::parse_once() {
   return options_.logged(*parsed_);
 }
 
-Outcome<std::shared_ptr<const ptx::Module>> Module::source() {
+ApiResult<std::shared_ptr<const ptx::Module>> Module::source() {
   const std::lock_guard lock(mutex_);
   return parse_once();
 }
 
-Outcome<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const HostCallRef& call,
-                                                    const DriverContext* context) {
+ApiResult<std::shared_ptr<LoadedModule>> Module::load(Emulator& emulator, const HostCallRef& call,
+                                                      const DriverContext* context) {
   DriverContexts& contexts = DriverContexts::get();
   if (const DriverContext* owner = contexts.has_several() ? contexts.owner(this) : nullptr) context = owner;
   if (context == nullptr) context = &DriverContexts::current_or_primary();

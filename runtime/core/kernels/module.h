@@ -23,7 +23,7 @@ struct DriverContext;
 struct Function;
 
 Failure failure_to_find_ptx(const Error& error);
-Outcome<std::string> read_image(const std::string& path);
+ApiResult<std::string> read_image(const std::string& path);
 
 // Safe from any thread.
 class Module : public std::enable_shared_from_this<Module> {
@@ -33,17 +33,18 @@ class Module : public std::enable_shared_from_this<Module> {
   // `image` is a fatbin, a wrapper, a cubin or PTX text, which the caller may free at once. As on a device,
   // what is wrong with it shows when it is first used, and then goes to the options' log too.
   static std::shared_ptr<Module> copied(const void* image, JitOptions options, Notes notes);
-  static Outcome<std::shared_ptr<Module>> from_file(const std::string& path, JitOptions options, Notes notes);
+  static ApiResult<std::shared_ptr<Module>> from_file(const std::string& path, JitOptions options,
+                                                      Notes notes);
 
   void forget_image();
   // The program reaches a __managed__ variable through a pointer, which load() sets.
   void add_managed(std::string name, void** pointer);
 
-  Outcome<std::shared_ptr<const ptx::Module>> source();
+  ApiResult<std::shared_ptr<const ptx::Module>> source();
   // Each context has its own variables, but for managed ones. Unless the module belongs to a context, the
   // one meant is `context`, or else the current one.
-  Outcome<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call,
-                                              const DriverContext* context = nullptr);
+  ApiResult<std::shared_ptr<LoadedModule>> load(Emulator& emulator, const HostCallRef& call,
+                                                const DriverContext* context = nullptr);
   // The current context if it is loaded there or nowhere, and else one in which it is.
   const DriverContext* home();
   std::shared_ptr<Function> function(const std::string& name);  // the same one, while anybody holds it
@@ -59,8 +60,8 @@ class Module : public std::enable_shared_from_this<Module> {
 
  private:
   void hold(Result<std::vector<PtxSource>> sources, std::span<const std::byte> cubin);
-  Outcome<std::shared_ptr<const ptx::Module>> parse_once();
-  Outcome<std::shared_ptr<const ptx::Module>> parse();
+  ApiResult<std::shared_ptr<const ptx::Module>> parse_once();
+  ApiResult<std::shared_ptr<const ptx::Module>> parse();
 
   std::mutex mutex_;
   const void* image_ = nullptr;
@@ -74,7 +75,7 @@ class Module : public std::enable_shared_from_this<Module> {
   std::unique_ptr<FigureSource> figures_;
   std::unique_ptr<LaunchGraph> launch_graph_;
   std::map<std::string, std::weak_ptr<Function>> functions_;
-  std::optional<Outcome<std::shared_ptr<const ptx::Module>>> parsed_;
+  std::optional<ApiResult<std::shared_ptr<const ptx::Module>>> parsed_;
   std::map<const DriverContext*, std::shared_ptr<LoadedModule>> loaded_;
   std::vector<std::shared_ptr<LoadedModule>> sharing_managed_;  // the end of any would release those
   std::vector<AllocationRef> managed_variables_;

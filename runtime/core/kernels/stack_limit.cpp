@@ -22,7 +22,7 @@ uint64_t limit_for(const LoadedKernel& kernel, uint64_t limit_bytes) {
 
 }  // namespace
 
-Outcome<> settle_stack(const LoadedKernel& kernel, LaunchConfig& config) {
+ApiResult<> settle_stack(const LoadedKernel& kernel, LaunchConfig& config) {
   config.stack_frames = frames_to_count(kernel);
   uint64_t needed = limit_for(kernel, config.stack_limit_bytes);
   if (Module& module = *kernel.function->module; module.launch_graph().calls_device_runtime()) {

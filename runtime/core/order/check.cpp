@@ -11,8 +11,8 @@
 
 namespace ptxemu::runtime {
 
-// A touch that is being made, and the mark that it added to last.
-struct StreamOrderCheck::Trail {
+// A touch that is still growing, and the mark that it added to last.
+struct StreamOrderCheck::MarkCursor {
   TouchRef touch;
   const Op* op = nullptr;
   uint64_t page_address = 0;
@@ -20,20 +20,21 @@ struct StreamOrderCheck::Trail {
   MarkedPage* page = nullptr;
   size_t index = 0;
 
-  // A gather keeps coming back to pages. It marks them in a plain array, until someone needs the marks.
+  // A gather keeps coming back to pages, and looking each up is slow. So it marks a plain array instead,
+  // which flush_dense() moves to the pages.
   uint64_t revisits = 0;
-  uint64_t draft_address = 0;
-  std::vector<ByteSet> draft;
+  uint64_t dense_address = 0;
+  std::vector<ByteSet> dense;
 };
 
 // An operation while it runs.
-struct StreamOrderCheck::Turn {
-  std::shared_ptr<Moment> moment;
+struct StreamOrderCheck::RunningOperation {
+  std::shared_ptr<OperationTime> time;
   bool is_kernel = false;
   uint64_t oldest_pending = 0;
   uint64_t next_submission = 0;
-  std::map<std::pair<const Op*, const Allocation*>, Trail> trails;
-  std::vector<Trail*> by_site;
+  std::map<std::pair<const Op*, const Allocation*>, MarkCursor> cursors;
+  std::vector<MarkCursor*> by_site;
   std::vector<TouchRef> touches;
   std::vector<std::pair<uint64_t, MarkedPage*>> pages;
   bool fences_system = false;
@@ -55,7 +56,8 @@ Use use_of(const AccessEvent& event) {
   return is_flag ? Use::SetFlag : Use::Write;
 }
 
-// A copy may stand at one end of a flag: that is how a host talks to a running kernel through device memory.
+// Whether the two are the ends of a flag, which is meant to be unordered. One end may be a copy, which has no
+// site: that is how a host talks to a running kernel through device memory.
 bool signals(const Touch& setter, const Touch& reader) {
   if (!setter.writes() || (!setter.site && !reader.site)) return false;
   if (!setter.site) return reader.use == Use::ReadFlag;
@@ -63,26 +65,28 @@ bool signals(const Touch& setter, const Touch& reader) {
   return setter.is_strong() && reader.polls;
 }
 
-bool clash(const Touch& other, const Touch& mine) {
+bool conflict(const Touch& other, const Touch& mine) {
   if (!other.writes() && !mine.writes()) return false;
   if ((other.is_strong() && mine.is_strong()) || signals(other, mine) || signals(mine, other)) return false;
-  // Two that really overlapped did so because one waited, most likely for the other.
-  return !other.moment->precedes(*mine.moment) && other.moment->ended < mine.moment->started;
+  // Operations overlap in time only when one has stalled, most likely to wait for the other.
+  return !other.time->precedes(*mine.time) && other.time->ended < mine.time->started;
 }
 
-// Whether all that would clash with `other` from now on clashes with `mine` too, if that follows it.
-bool stands_for(const Touch& mine, const Touch& other) {
-  return mine.use == other.use ? mine.site.has_value() == other.site.has_value() || !other.is_strong()
-                               : mine.use == Use::Write && mine.site;
+// Whether `other`'s mark can go where `mine`, which is ordered after it, covers it. That is so if any later
+// access that conflicts with `other` also conflicts with `mine`.
+bool subsumes(const Touch& mine, const Touch& other) {
+  // A kernel's plain write conflicts with everything. A copy's write does not: it may be setting a flag.
+  if (mine.use != other.use) return mine.use == Use::Write && mine.site;
+  return !other.is_strong() || mine.site.has_value() == other.site.has_value();
 }
 
 }  // namespace
 
 StreamOrderCheck::StreamOrderCheck(FindingLog& log) : log_(log), guard_(mutex_, log) { hook_io(guard_); }
 
-StreamOrderCheck::Turn*& StreamOrderCheck::current_turn() {
-  thread_local Turn* turn = nullptr;
-  return turn;
+StreamOrderCheck::RunningOperation*& StreamOrderCheck::running_here() {
+  thread_local RunningOperation* running = nullptr;
+  return running;
 }
 
 void StreamOrderCheck::stop_guarding() {
@@ -92,105 +96,107 @@ void StreamOrderCheck::stop_guarding() {
 
 void StreamOrderCheck::on_start(Operation& operation, uint64_t oldest_pending, uint64_t next_submission) {
   const std::lock_guard lock(mutex_);
-  const bool is_closed = history_.is_closed_from(oldest_pending);
-  operation.moment = history_.start(operation);
+  const bool is_closed = order_.is_closed_from(oldest_pending);
+  operation.time = order_.start(operation);
   if (operation.work == Work::HostFunction) {
-    // It may tell any thread that what came before it is done.
-    if (history_.tell_host(*operation.moment, next_submission)) guard_.drop_finished();
+    // A host function may tell any host thread that what came before it is done.
+    if (order_.note_host_wait(*operation.time, next_submission)) guard_.drop_finished();
     return;
   }
-  enter_drafts();
-  // A kernel that has signalled the host counts as done, though it may only be set aside.
-  if (is_closed && turns_ == 0) {
+  flush_dense();
+  // If all earlier work is ordered before all that is to come, no mark is needed. But a kernel that has
+  // signalled the host counts as done while it is only set aside, and still uses its marks.
+  if (is_closed && running_count_ == 0) {
     marks_.clear();
-    births_.clear();
+    allocations_.clear();
   }
   for (const AllocationRef& allocation : std::exchange(released_, {})) {
     marks_.forget(raw(allocation->start), allocation->bytes);
-    births_.erase(allocation.get());
+    allocations_.erase(allocation.get());
   }
   ++edits_;
-  ++turns_;
-  current_turn() =
-      new Turn{operation.moment, operation.work == Work::Kernel, oldest_pending, next_submission};
+  ++running_count_;
+  running_here() =
+      new RunningOperation{operation.time, operation.work == Work::Kernel, oldest_pending, next_submission};
   HostGuard::thread_is_device() = true;
 }
 
 void StreamOrderCheck::on_end(Operation& operation) {
-  const std::unique_ptr<Turn> turn(std::exchange(current_turn(), nullptr));
+  const std::unique_ptr<RunningOperation> running(std::exchange(running_here(), nullptr));
   HostGuard::thread_is_device() = false;
   std::unique_lock lock(mutex_);
-  history_.end(*operation.moment);
+  order_.end(*operation.time);
   // A host function may have waited for any thread, and so for all that the host has.
-  if (!turn) return history_.follow_host(*operation.moment);
-  enter_drafts();
-  --turns_;
+  if (!running) return order_.follow_host(*operation.time);
+  flush_dense();
+  --running_count_;
   ++edits_;
-  follow_flags(*turn);
-  for (const TouchRef& touch : turn->touches) {
-    const auto birth = births_.find(touch->allocation.get());
-    if (birth != births_.end() && !birth->second->moment->precedes(*turn->moment))
-      turn->report(*touch, *birth->second, touch->address);
+  follow_flags(*running);
+  for (const TouchRef& touch : running->touches) {
+    const auto allocated = allocations_.find(touch->allocation.get());
+    if (allocated != allocations_.end() && !allocated->second->time->precedes(*running->time))
+      running->report(*touch, *allocated->second, touch->address);
   }
-  guard(*turn);
-  for (const auto& [address, page] : turn->pages) compare(*turn, address, *page);
+  guard(*running);
+  for (const auto& [address, page] : running->pages) compare(*running, address, *page);
   lock.unlock();
-  for (const Finding& finding : turn->findings) log_.record(finding);
+  for (const Finding& finding : running->findings) log_.record(finding);
 }
 
 void StreamOrderCheck::on_host_wait(const Operations& operations, uint64_t next_submission) {
   const std::lock_guard lock(mutex_);
-  bool is_news = false;
+  bool is_new = false;
   for (const OperationRef& operation : operations)
-    is_news |= operation && history_.tell_host(*operation->moment, next_submission);
-  if (is_news) guard_.drop_finished();
+    is_new |= operation && order_.note_host_wait(*operation->time, next_submission);
+  if (is_new) guard_.drop_finished();
 }
 
-// One that has read another's flag may have been told that it, or what came before it, is done.
-void StreamOrderCheck::follow_flags(Turn& turn) {
-  if (std::ranges::any_of(turn.touches,
+// An operation that reads a flag is ordered after what came before the flag's setter, and after the setter
+// itself if that fenced or is a copy.
+void StreamOrderCheck::follow_flags(RunningOperation& running) {
+  if (std::ranges::any_of(running.touches,
                           [](const TouchRef& touch) { return touch->for_host && touch->polls; }))
-    history_.follow_host(*turn.moment);
-  for (const auto& [address, page] : turn.pages) {
+    order_.follow_host(*running.time);
+  for (const auto& [address, page] : running.pages) {
     for (const Mark& other : *page) {
-      const Moment& setter = *other.touch->moment;
-      if (!other.touch->writes() || setter.precedes(*turn.moment)) continue;
+      const OperationTime& setter = *other.touch->time;
+      if (!other.touch->writes() || setter.precedes(*running.time)) continue;
       const bool saw_it = std::ranges::any_of(*page, [&](const Mark& mine) {
-        return mine.touch->moment == turn.moment && signals(*other.touch, *mine.touch) &&
+        return mine.touch->time == running.time && signals(*other.touch, *mine.touch) &&
                mine.bytes.first_shared_with(other.bytes);
       });
-      if (saw_it) turn.moment->follow(setter, setter.releases || !other.touch->site);
+      if (saw_it) running.time->follow(setter, setter.releases || !other.touch->site);
     }
   }
 }
 
-void StreamOrderCheck::compare(Turn& turn, uint64_t address, MarkedPage& page) {
-  bool some_are_spent = false;
+void StreamOrderCheck::compare(RunningOperation& running, uint64_t address, MarkedPage& page) {
+  bool drops_some = false;
   for (Mark& other : page) {
-    const Moment& moment = *other.touch->moment;
-    if (&moment == turn.moment.get() || moment.ended == Moment::kNever) continue;
-    bool is_needed = moment.known_from > turn.oldest_pending;
+    const OperationTime& time = *other.touch->time;
+    if (&time == running.time.get() || time.ended == OperationTime::kNever) continue;
+    bool is_needed = time.known_from > running.oldest_pending;
     for (auto mine = page.begin(); mine != page.end() && is_needed; ++mine) {
-      if (!mine->touch || mine->touch->moment != turn.moment) continue;
-      if (clash(*other.touch, *mine->touch)) {
+      if (!mine->touch || mine->touch->time != running.time) continue;
+      if (conflict(*other.touch, *mine->touch)) {
         if (const auto byte = mine->bytes.first_shared_with(other.bytes))
-          turn.report(*mine->touch, *other.touch, address + *byte);
-      } else if (moment.precedes(*turn.moment) && stands_for(*mine->touch, *other.touch)) {
+          running.report(*mine->touch, *other.touch, address + *byte);
+      } else if (time.precedes(*running.time) && subsumes(*mine->touch, *other.touch)) {
         is_needed = other.bytes.remove(mine->bytes);
       }
     }
     if (!is_needed) other.touch.reset();
-    some_are_spent |= !is_needed;
+    drops_some |= !is_needed;
   }
-  if (some_are_spent) std::erase_if(page, [](const Mark& mark) { return !mark.touch; });
+  if (drops_some) std::erase_if(page, [](const Mark& mark) { return !mark.touch; });
 }
 
-void StreamOrderCheck::guard(const Turn& turn) {
+void StreamOrderCheck::guard(const RunningOperation& running) {
   const auto is_watched = [&](const TouchRef& touch) {
-    return touch->moment == turn.moment && touch->allocation->host_can_touch() && !touch->for_host;
+    return touch->time == running.time && touch->allocation->host_can_touch() && !touch->for_host;
   };
-  if (turn.moment->is_pending() && std::ranges::any_of(turn.touches, is_watched)) {
-    auto pages = turn.pages;
+  if (running.time->is_pending() && std::ranges::any_of(running.touches, is_watched)) {
+    auto pages = running.pages;
     std::ranges::sort(pages);
     std::map<const Touch*, std::vector<HostGuard::Run>> runs_of;
     for (const auto& entry : pages) {
@@ -204,7 +210,7 @@ void StreamOrderCheck::guard(const Turn& turn) {
         });
       }
     }
-    for (const TouchRef& touch : turn.touches) {
+    for (const TouchRef& touch : running.touches) {
       if (is_watched(touch)) guard_.watch(touch, std::move(runs_of[touch.get()]));
     }
   }
@@ -212,9 +218,9 @@ void StreamOrderCheck::guard(const Turn& turn) {
 }
 
 void StreamOrderCheck::on_allocate(const AllocationRef& allocation) {
-  const Turn* turn = current_turn();
-  if (turn == nullptr || turn->is_kernel) return;
-  births_[allocation.get()] = std::make_shared<Touch>(Touch{turn->moment, allocation, Use::Allocate});
+  const RunningOperation* running = running_here();
+  if (running == nullptr || running->is_kernel) return;
+  allocations_[allocation.get()] = std::make_shared<Touch>(Touch{running->time, allocation, Use::Allocate});
 }
 
 void StreamOrderCheck::on_release(const AllocationRef& allocation) {
@@ -222,16 +228,16 @@ void StreamOrderCheck::on_release(const AllocationRef& allocation) {
   const std::lock_guard lock(mutex_);
   guard_.forget(*allocation);
   released_.push_back(allocation);
-  Turn* turn = current_turn();
-  if (turn == nullptr || turn->is_kernel || !turn->moment->call) return;
+  RunningOperation* running = running_here();
+  if (running == nullptr || running->is_kernel || !running->time->call) return;
 
-  const auto free = turn->touches.emplace_back(
-      std::make_shared<Touch>(Touch{turn->moment, allocation, Use::Free, raw(allocation->start)}));
+  const auto free = running->touches.emplace_back(
+      std::make_shared<Touch>(Touch{running->time, allocation, Use::Free, raw(allocation->start)}));
   marks_.for_each_page(raw(allocation->start), allocation->bytes,
                        [&](uint64_t, MarkedPage& page, const ByteSet&) {
                          for (const Mark& mark : page) {
-                           if (!mark.touch->moment->precedes(*turn->moment))
-                             turn->report(*free, *mark.touch, free->address);
+                           if (!mark.touch->time->precedes(*running->time))
+                             running->report(*free, *mark.touch, free->address);
                          }
                        });
 }
@@ -247,17 +253,18 @@ void StreamOrderCheck::on_memset(const Memset& memset, const TransferSide& to) {
 
 void StreamOrderCheck::mark_side(const Strided& place, const Extent& extent, const TransferSide& side,
                                  Use use) {
-  Turn* turn = current_turn();
-  if (turn == nullptr || !side.allocation || side.allocation->kind == MemoryKind::Internal) return;
+  RunningOperation* running = running_here();
+  if (running == nullptr || !side.allocation || side.allocation->kind == MemoryKind::Internal) return;
   if (side.allocation->host_can_touch()) {
     const std::lock_guard lock(mutex_);
     guard_.open(*side.allocation);
   }
-  Trail trail{turn->touches.emplace_back(
-      std::make_shared<Touch>(Touch{turn->moment, side.allocation, use, place.address}))};
+  MarkCursor cursor{running->touches.emplace_back(
+      std::make_shared<Touch>(Touch{running->time, side.allocation, use, place.address}))};
   for (uint64_t slice = 0; slice < extent.slices; ++slice) {
     for (uint64_t row = 0; row < extent.rows; ++row)
-      mark(*turn, trail, place.address + slice * place.slice_pitch + row * place.row_pitch, extent.row_bytes);
+      mark(*running, cursor, place.address + slice * place.slice_pitch + row * place.row_pitch,
+           extent.row_bytes);
   }
 }
 
@@ -270,39 +277,40 @@ void StreamOrderCheck::on_reach(const AllocationRef& allocation, const Storage& 
 void StreamOrderCheck::on_access(const AccessEvent& event) {
   const Object& object = event.region.object;
   if (!object.allocation || object.allocation->kind == MemoryKind::Internal) return;
-  Turn* turn = current_turn();
-  if (turn == nullptr) return;
-  Trail& trail = trail_of(*turn, event);
+  RunningOperation* running = running_here();
+  if (running == nullptr) return;
+  MarkCursor& cursor = cursor_of(*running, event);
   // Neighbouring lanes' runs are joined first, which is most of the work saved.
   const uint64_t base = object.start - event.region.storage_offset;
   uint64_t start = 0;
   uint64_t end = 0;
   event.for_each_run([&](uint64_t offset, uint64_t bytes) {
     if (offset < start || offset > end) {
-      mark(*turn, trail, base + start, end - start);
+      mark(*running, cursor, base + start, end - start);
       start = end = offset;
     }
     end = std::max(end, offset + bytes);
   });
-  mark(*turn, trail, base + start, end - start);
-  draft_if_worthwhile(*turn, trail);
+  mark(*running, cursor, base + start, end - start);
+  go_dense_if_worthwhile(*running, cursor);
 }
 
-StreamOrderCheck::Trail& StreamOrderCheck::trail_of(Turn& turn, const AccessEvent& event) {
-  if (event.op.site >= turn.by_site.size()) turn.by_site.resize(event.op.site + 1);
+StreamOrderCheck::MarkCursor& StreamOrderCheck::cursor_of(RunningOperation& running,
+                                                          const AccessEvent& event) {
+  if (event.op.site >= running.by_site.size()) running.by_site.resize(event.op.site + 1);
   const AllocationRef& allocation = event.region.object.allocation;
-  Trail*& trail = turn.by_site[event.op.site];
-  if (trail != nullptr && trail->op == &event.op && trail->touch->allocation == allocation) return *trail;
-  trail = &turn.trails[{&event.op, allocation.get()}];
-  if (!trail->touch) *trail = {new_touch(turn, event), &event.op};
-  return *trail;
+  MarkCursor*& cursor = running.by_site[event.op.site];
+  if (cursor != nullptr && cursor->op == &event.op && cursor->touch->allocation == allocation) return *cursor;
+  cursor = &running.cursors[{&event.op, allocation.get()}];
+  if (!cursor->touch) *cursor = {new_touch(running, event), &event.op};
+  return *cursor;
 }
 
-TouchRef StreamOrderCheck::new_touch(Turn& turn, const AccessEvent& event) {
+TouchRef StreamOrderCheck::new_touch(RunningOperation& running, const AccessEvent& event) {
   const OpInfo& info = *event.op.info;
   const Object& object = event.region.object;
   const unsigned lane = event.lanes.first();
-  Touch touch{turn.moment,
+  Touch touch{running.time,
               object.allocation,
               use_of(event),
               object.start - event.region.storage_offset + event.offset_of(lane),
@@ -313,79 +321,79 @@ TouchRef StreamOrderCheck::new_touch(Turn& turn, const AccessEvent& event) {
   touch.polls = touch.use == Use::ReadFlag || uses_result;
   // In managed memory, a sum that only the device's threads take part in is data like any other.
   const bool is_for_device = object.allocation->kind == MemoryKind::Managed && touch.use == Use::Update &&
-                             info.scope != MemoryScope::System && !turn.fences_system;
+                             info.scope != MemoryScope::System && !running.fences_system;
   touch.for_host = touch.is_strong() && object.allocation->host_can_touch() && !is_for_device;
 
   const std::lock_guard lock(mutex_);
-  turn.moment->releases |= info.releases();
-  if (touch.for_host && touch.writes() && history_.tell_host(*turn.moment, turn.next_submission))
+  running.time->releases |= info.releases();
+  if (touch.for_host && touch.writes() && order_.note_host_wait(*running.time, running.next_submission))
     guard_.drop_finished();
-  return turn.touches.emplace_back(std::make_shared<Touch>(std::move(touch)));
+  return running.touches.emplace_back(std::make_shared<Touch>(std::move(touch)));
 }
 
-void StreamOrderCheck::mark(Turn& turn, Trail& trail, uint64_t address, uint64_t bytes) {
+void StreamOrderCheck::mark(RunningOperation& running, MarkCursor& cursor, uint64_t address, uint64_t bytes) {
   while (bytes != 0) {
     const uint64_t offset = address % kMarkedPageBytes;
     const uint64_t count = std::min(bytes, kMarkedPageBytes - offset);
-    const uint64_t page = (address - trail.draft_address) / kMarkedPageBytes;
-    (page < trail.draft.size() ? trail.draft[page] : mark_on(turn, trail, address - offset))
+    const uint64_t page = (address - cursor.dense_address) / kMarkedPageBytes;
+    (page < cursor.dense.size() ? cursor.dense[page] : mark_on(running, cursor, address - offset))
         .add(offset, count);
     address += count;
     bytes -= count;
   }
 }
 
-ByteSet& StreamOrderCheck::mark_on(Turn& turn, Trail& trail, uint64_t page_address) {
-  if (page_address != trail.page_address || trail.edits != edits_) {
+ByteSet& StreamOrderCheck::mark_on(RunningOperation& running, MarkCursor& cursor, uint64_t page_address) {
+  if (page_address != cursor.page_address || cursor.edits != edits_) {
     MarkedPage& page = marks_.page_at(page_address);
     bool is_listed = false;
     size_t index = 0;
-    for (; index < page.size() && page[index].touch != trail.touch; ++index)
-      is_listed |= page[index].touch->moment == turn.moment;
+    for (; index < page.size() && page[index].touch != cursor.touch; ++index)
+      is_listed |= page[index].touch->time == running.time;
     if (index == page.size()) {
-      page.push_back({trail.touch});
-      if (!is_listed) turn.pages.emplace_back(page_address, &page);
+      page.push_back({cursor.touch});
+      if (!is_listed) running.pages.emplace_back(page_address, &page);
     } else {
-      ++trail.revisits;
+      ++cursor.revisits;
     }
-    trail.page_address = page_address;
-    trail.edits = edits_;
-    trail.page = &page;
-    trail.index = index;
+    cursor.page_address = page_address;
+    cursor.edits = edits_;
+    cursor.page = &page;
+    cursor.index = index;
   }
-  return (*trail.page)[trail.index].bytes;
+  return (*cursor.page)[cursor.index].bytes;
 }
 
-void StreamOrderCheck::draft_if_worthwhile(Turn& turn, Trail& trail) {
+void StreamOrderCheck::go_dense_if_worthwhile(RunningOperation& running, MarkCursor& cursor) {
   constexpr uint64_t kRevisitsOfEachPage = 8;
-  const Allocation& allocation = *trail.touch->allocation;
+  const Allocation& allocation = *cursor.touch->allocation;
   const uint64_t pages = allocation.bytes / kMarkedPageBytes + 2;
-  if (trail.revisits < kRevisitsOfEachPage * pages || !trail.draft.empty()) return;
-  trail.draft_address = raw(allocation.start) - raw(allocation.start) % kMarkedPageBytes;
-  trail.draft.resize(pages);
-  drafts_.emplace_back(&turn, &trail);
+  if (cursor.revisits < kRevisitsOfEachPage * pages || !cursor.dense.empty()) return;
+  cursor.dense_address = raw(allocation.start) - raw(allocation.start) % kMarkedPageBytes;
+  cursor.dense.resize(pages);
+  dense_cursors_.emplace_back(&running, &cursor);
 }
 
-void StreamOrderCheck::enter_drafts() {
-  for (const auto& [turn, trail] : std::exchange(drafts_, {})) {
-    uint64_t address = trail->draft_address;
-    for (const ByteSet& bytes : std::exchange(trail->draft, {})) {
-      if (!bytes.empty()) mark_on(*turn, *trail, address).add(bytes);
+void StreamOrderCheck::flush_dense() {
+  for (const auto& [running, cursor] : std::exchange(dense_cursors_, {})) {
+    uint64_t address = cursor->dense_address;
+    for (const ByteSet& bytes : std::exchange(cursor->dense, {})) {
+      if (!bytes.empty()) mark_on(*running, *cursor, address).add(bytes);
       address += kMarkedPageBytes;
     }
-    trail->revisits = 0;
+    cursor->revisits = 0;
   }
 }
 
 void StreamOrderCheck::on_sync(const SyncEvent& event) {
-  Turn* turn = event.kind == SyncEvent::Kind::Fence ? current_turn() : nullptr;
-  if (turn == nullptr || turn->fences_system) return;
-  turn->moment->releases |= event.op->info->scope != MemoryScope::Cta;
-  turn->fences_system = event.op->info->scope == MemoryScope::System;
+  RunningOperation* running = event.kind == SyncEvent::Kind::Fence ? running_here() : nullptr;
+  if (running == nullptr || running->fences_system) return;
+  running->time->releases |= event.op->info->scope != MemoryScope::Cta;
+  running->fences_system = event.op->info->scope == MemoryScope::System;
 }
 
 void StreamOrderCheck::on_reuse(const Region& region, uint64_t storage_offset, uint64_t bytes) {
-  enter_drafts();
+  flush_dense();
   marks_.forget(region.object.start - region.storage_offset + storage_offset, bytes);
   ++edits_;
 }

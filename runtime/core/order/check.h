@@ -1,8 +1,12 @@
 // The stream-order check: two operations that touch the same bytes, one writing, with nothing to order them;
 // and host code that does not wait for work which uses its memory.
 //
-// An operation marks the bytes that it touches. When it ends, its marks are compared with the others on the
-// same pages, and take the place of those that they follow.
+// It is a race detector whose threads are whole operations. The scheduler says what each is ordered after,
+// and OperationOrder keeps that as vector clocks. While an operation runs, its accesses are gathered into
+// Touches, one for each instruction and allocation, and each leaves a Mark, a set of bytes, on the pages that
+// it reaches. When it ends, its marks are compared with the others on those pages, and replace those that it
+// is ordered after. Marks on memory that the host can reach then go to the HostGuard, until the host has
+// waited.
 #pragma once
 
 #include <mutex>
@@ -27,7 +31,7 @@ class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener>,
   void on_end(Operation& operation) override;
   void on_host_wait(const Operations& operations, uint64_t next_submission) override;
 
-  // Memory that comes or goes in an operation's turn is ordered like any other use of it.
+  // Memory that comes or goes while an operation runs is ordered like any other use of it.
   void on_allocate(const AllocationRef& allocation) override;
   void on_release(const AllocationRef& allocation) override;
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
@@ -39,33 +43,33 @@ class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener>,
   void on_reuse(const Region& region, uint64_t storage_offset, uint64_t bytes) override;
 
  private:
-  struct Trail;
-  struct Turn;
+  struct MarkCursor;
+  struct RunningOperation;
 
-  static Turn*& current_turn();
+  static RunningOperation*& running_here();
 
-  Trail& trail_of(Turn& turn, const AccessEvent& event);
-  TouchRef new_touch(Turn& turn, const AccessEvent& event);
-  void mark(Turn& turn, Trail& trail, uint64_t address, uint64_t bytes);
-  ByteSet& mark_on(Turn& turn, Trail& trail, uint64_t page_address);
-  void draft_if_worthwhile(Turn& turn, Trail& trail);
-  void enter_drafts();
+  MarkCursor& cursor_of(RunningOperation& running, const AccessEvent& event);
+  TouchRef new_touch(RunningOperation& running, const AccessEvent& event);
+  void mark(RunningOperation& running, MarkCursor& cursor, uint64_t address, uint64_t bytes);
+  ByteSet& mark_on(RunningOperation& running, MarkCursor& cursor, uint64_t page_address);
+  void go_dense_if_worthwhile(RunningOperation& running, MarkCursor& cursor);
+  void flush_dense();
   void mark_side(const Strided& place, const Extent& extent, const TransferSide& side, Use use);
-  void follow_flags(Turn& turn);
-  void compare(Turn& turn, uint64_t address, MarkedPage& page);
-  void guard(const Turn& turn);
+  void follow_flags(RunningOperation& running);
+  void compare(RunningOperation& running, uint64_t address, MarkedPage& page);
+  void guard(const RunningOperation& running);
 
   FindingLog& log_;
 
   // These belong to whichever operation has the device.
   Marks marks_;
-  size_t turns_ = 0;    // that have started and not ended
-  uint64_t edits_ = 0;  // counts the changes that may move marks
-  std::vector<std::pair<Turn*, Trail*>> drafts_;
-  std::unordered_map<const Allocation*, TouchRef> births_;
+  size_t running_count_ = 0;  // that have started and not ended
+  uint64_t edits_ = 0;        // counts the changes that may move marks
+  std::vector<std::pair<RunningOperation*, MarkCursor*>> dense_cursors_;
+  std::unordered_map<const Allocation*, TouchRef> allocations_;
 
-  GuardMutex mutex_;  // for the rest, and the moments
-  History history_;
+  GuardMutex mutex_;  // for the rest, and every OperationTime
+  OperationOrder order_;
   HostGuard guard_;
   std::vector<AllocationRef> released_;  // whose marks have yet to go
 };

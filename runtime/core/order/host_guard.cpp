@@ -21,8 +21,8 @@ constexpr uint8_t kOpen = PROT_READ | PROT_WRITE;
 constexpr greg_t kTrapFlag = 0x100;
 constexpr greg_t kWriteFault = 2;
 
-// A long run may well be half of a buffer whose other half the host is busy with, so it leaves alone a page
-// that it shares.
+// A long run of bytes may be half of a buffer whose other half the host is busy with. So the pages at its
+// ends are not protected, unless it fills them.
 constexpr uint64_t kLongRunBytes = 64 << 10;
 // A step takes microseconds, so a page that needs many goes unwatched; and sooner once a run has taken many.
 constexpr uint16_t kStepsPerPage = 1100;
@@ -73,7 +73,7 @@ bool& GuardMutex::is_held() {
   return held;
 }
 
-HostGuard::HostGuard(GuardMutex& history_mutex, FindingLog& log) : mutex_(history_mutex), log_(log) {
+HostGuard::HostGuard(GuardMutex& order_mutex, FindingLog& log) : mutex_(order_mutex), log_(log) {
   loans_.reserve(kUsualLoans);
   the_guard = this;
 }
@@ -117,7 +117,7 @@ void HostGuard::watch(TouchRef touch, std::vector<Run> runs) {
   std::vector<Watch>& watches = guarded.watches;
   const auto recent = watches.end() - static_cast<ptrdiff_t>(std::min(watches.size(), kRecentWatches));
   const auto same = std::find_if(recent, watches.end(), [&](const Watch& old) {
-    return old.touch->writes() == touch->writes() && old.touch->moment->precedes(*touch->moment) &&
+    return old.touch->writes() == touch->writes() && old.touch->time->precedes(*touch->time) &&
            old.runs == runs;
   });
   if (same != watches.end()) {
@@ -145,7 +145,7 @@ void HostGuard::count(Guarded& guarded, const Watch& watch, int change) {
   guarded.is_stale = true;
 }
 
-bool HostGuard::is_worn_out(const Page& page) const {
+bool HostGuard::has_too_many_steps(const Page& page) const {
   return page.steps >= (steps_ < kManySteps ? kStepsPerPage : kStepsPerPageLater);
 }
 
@@ -154,7 +154,8 @@ void HostGuard::protect(Guarded& guarded) const {
   const auto wanted = [&](size_t index) -> uint8_t {
     const Page& page = guarded.pages[index];
     const bool is_watched = page.writers != 0 || page.readers != 0;
-    if (!is_watched || guarded.is_open || is_worn_out(page) || ranges > kMostProtectedRanges) return kOpen;
+    if (!is_watched || guarded.is_open || has_too_many_steps(page) || ranges > kMostProtectedRanges)
+      return kOpen;
     uint8_t protection = page.writers != 0 ? PROT_NONE : PROT_READ;
     const uint64_t start = guarded.start + index * kPageBytes;
     for (const Loan& loan : loans_) {
@@ -179,7 +180,7 @@ void HostGuard::drop_finished() {
   for (auto& entry : guarded_) {
     Guarded& guarded = entry.second;
     std::erase_if(guarded.watches, [&](const Watch& watch) {
-      if (watch.touch->moment->is_pending()) return false;
+      if (watch.touch->time->is_pending()) return false;
       count(guarded, watch, -1);
       return true;
     });
@@ -209,16 +210,16 @@ void HostGuard::for_each_guarded(Run bytes, Visit visit) {
 }
 
 // The watch ends there, so that a loop over its bytes is reported once.
-std::optional<HostGuard::Clash> HostGuard::take_clash(Guarded& guarded, Run bytes, bool is_write,
-                                                      uint64_t last_watch) {
+std::optional<HostGuard::Conflict> HostGuard::take_conflict(Guarded& guarded, Run bytes, bool is_write,
+                                                            uint64_t last_watch) {
   for (auto watch = guarded.watches.begin(); watch != guarded.watches.end(); ++watch) {
     if (watch->number > last_watch || !(is_write || watch->touch->writes())) continue;
     const std::optional<uint64_t> address = first_shared(watch->runs, bytes);
     if (!address) continue;
-    Clash clash{watch->touch, *address};
+    Conflict conflict{watch->touch, *address};
     count(guarded, *watch, -1);
     guarded.watches.erase(watch);
-    return clash;
+    return conflict;
   }
   return std::nullopt;
 }
@@ -243,7 +244,7 @@ void HostGuard::Borrower::borrow(uint64_t address, uint64_t bytes) {
 
 void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
   if (!std::exchange(has_loans_, false)) return;
-  std::optional<Clash> clash;
+  std::optional<Conflict> conflict;
   bool is_stale = false;
   std::unique_lock lock(guard_.mutex_);
   for (const Loan& loan : guard_.loans_) {
@@ -251,10 +252,11 @@ void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
     const uint64_t used = std::min(used_bytes, loan.bytes.end - loan.bytes.start);
     used_bytes -= used;
     guard_.for_each_guarded(loan.bytes, [&](Guarded& guarded, std::span<Page> pages) {
-      if (!clash && used != 0)
-        clash = take_clash(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_, loan.last_watch);
+      if (!conflict && used != 0)
+        conflict =
+            take_conflict(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_, loan.last_watch);
       guarded.is_stale |= std::ranges::any_of(pages, [&](const Page& page) {
-        return (page.writers != 0 || (writes_ && page.readers != 0)) && !guard_.is_worn_out(page);
+        return (page.writers != 0 || (writes_ && page.readers != 0)) && !guard_.has_too_many_steps(page);
       });
       is_stale |= guarded.is_stale;
     });
@@ -262,9 +264,9 @@ void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
   std::erase_if(guard_.loans_, [&](const Loan& loan) { return loan.borrower == this; });
   if (is_stale) guard_.protect_stale();
   lock.unlock();
-  if (clash)
+  if (conflict)
     guard_.log_.record(
-        early_host_access_finding(*clash->touch, clash->address, writes_, record_host_call(function)));
+        early_host_access_finding(*conflict->touch, conflict->address, writes_, record_host_call(function)));
 }
 
 void HostGuard::protect_stale() {
@@ -329,8 +331,9 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
     return true;
   }
 
-  const std::optional<Clash> clash = take_clash(*guarded, {address, address + 1}, is_write, last_watch_);
-  if (!clash) {
+  const std::optional<Conflict> conflict =
+      take_conflict(*guarded, {address, address + 1}, is_write, last_watch_);
+  if (!conflict) {
     ++steps_;
     ++page.steps;
     page.protection = kOpen;
@@ -343,7 +346,7 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
   protect(*guarded);
   lock.unlock();
   log_.record(
-      early_host_access_finding(*clash->touch, address, is_write, record_host_fault(registers[REG_RIP])));
+      early_host_access_finding(*conflict->touch, address, is_write, record_host_fault(registers[REG_RIP])));
   return true;
 }
 

@@ -62,8 +62,8 @@ class HostGuard {
     bool has_loans_ = false;
   };
 
-  // `history_mutex` guards the moments. Callers hold it.
-  HostGuard(GuardMutex& history_mutex, FindingLog& log);
+  // `order_mutex` guards every OperationTime. Callers hold it.
+  HostGuard(GuardMutex& order_mutex, FindingLog& log);
 
   void watch(TouchRef touch, std::vector<Run> runs);  // in rising order
   void drop_finished();
@@ -89,7 +89,7 @@ class HostGuard {
     bool writes = false;
     uint64_t last_watch = 0;  // its number, when the loan began
   };
-  struct Clash {
+  struct Conflict {
     TouchRef touch;
     uint64_t address = 0;
   };
@@ -111,11 +111,12 @@ class HostGuard {
   static void count(Guarded& guarded, const Watch& watch, int change);
   void protect(Guarded& guarded) const;
   void protect_stale();
-  bool is_worn_out(const Page& page) const;
+  bool has_too_many_steps(const Page& page) const;
   Guarded* guarded_at(uint64_t address);
   template <class Visit>
   void for_each_guarded(Run bytes, Visit visit);
-  static std::optional<Clash> take_clash(Guarded& guarded, Run bytes, bool is_write, uint64_t last_watch);
+  static std::optional<Conflict> take_conflict(Guarded& guarded, Run bytes, bool is_write,
+                                               uint64_t last_watch);
 
   static void install_handlers();
   static void on_fault(int signal, siginfo_t* info, void* context);

@@ -1,4 +1,4 @@
-// Which operations have touched which bytes, for as long as a later one could clash with them.
+// Which operations have touched which bytes, for as long as a later one could conflict with them.
 #pragma once
 
 #include <array>

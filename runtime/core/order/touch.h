@@ -6,7 +6,7 @@
 
 #include "emulator/common/allocation.h"
 #include "emulator/machine/events/site.h"
-#include "runtime/core/order/history.h"
+#include "runtime/core/order/operation_order.h"
 
 namespace ptxemu::runtime {
 
@@ -15,7 +15,7 @@ enum class Use : uint8_t { Read, Write, ReadFlag, SetFlag, Update, Allocate, Fre
 
 // All that one operation did to one allocation in one way: by one instruction, or as one side of a copy.
 struct Touch {
-  std::shared_ptr<Moment> moment;
+  std::shared_ptr<OperationTime> time;
   AllocationRef allocation;
   Use use = Use::Read;
   uint64_t address = 0;      // the first

@@ -23,12 +23,12 @@ std::string_view verb_of(Use use) {
 
 std::string actor_of(const Touch& touch) {
   return touch.site ? kernel_title(touch.site->launch->program->kernel().function->name)
-                    : touch.moment->call->api;
+                    : touch.time->call->api;
 }
 
-std::string queue_of(const Moment& moment) {
-  if (moment.in_graph) return "in a graph";
-  return moment.stream == 0 ? "on the default stream" : fmt::format("on stream {}", moment.stream);
+std::string queue_of(const OperationTime& time) {
+  if (time.in_graph) return "in a graph";
+  return time.stream == 0 ? "on the default stream" : fmt::format("on stream {}", time.stream);
 }
 
 std::string target_of(const Touch& touch, uint64_t address) {
@@ -38,20 +38,20 @@ std::string target_of(const Touch& touch, uint64_t address) {
 }
 
 void note_earlier(const Touch& earlier, Finding& finding) {
-  const Moment& moment = *earlier.moment;
+  const OperationTime& time = *earlier.time;
   const std::string message = fmt::format("{} {} it here", actor_of(earlier), verb_of(earlier.use));
   finding.related.push_back(
-      {"earlier", message, earlier.site ? place_of(*earlier.site) : place_of(moment.call)});
+      {"earlier", message, earlier.site ? place_of(*earlier.site) : place_of(time.call)});
   if (earlier.site) {
     finding.related.push_back({"earlier-launch",
-                               fmt::format("{} was launched here, {}", actor_of(earlier), queue_of(moment)),
-                               place_of(moment.call)});
+                               fmt::format("{} was launched here, {}", actor_of(earlier), queue_of(time)),
+                               place_of(time.call)});
   }
   // Whatever the earlier one itself seems to do wrong may come of this.
-  finding.cause = moment.call->sequence - 1;
+  finding.cause = time.call->sequence - 1;
 }
 
-std::string_view hint_for(const Moment& earlier, const Moment& later) {
+std::string_view hint_for(const OperationTime& earlier, const OperationTime& later) {
   if (earlier.submission == later.submission)
     return "add an edge between the two nodes; in a capture, record an event and wait for it";
   if ((earlier.stream == 0) != (later.stream == 0))
@@ -64,21 +64,21 @@ std::string_view hint_for(const Moment& earlier, const Moment& later) {
 }  // namespace
 
 Finding unordered_finding(const Touch& one, const Touch& other, uint64_t address) {
-  const bool is_in_order = one.moment->call->sequence < other.moment->call->sequence;
+  const bool is_in_order = one.time->call->sequence < other.time->call->sequence;
   const Touch& earlier = is_in_order ? one : other;
   const Touch& later = is_in_order ? other : one;
 
-  Finding finding{.kind = FindingKind::StreamOrder, .location = place_of(later.moment->call)};
+  Finding finding{.kind = FindingKind::StreamOrder, .location = place_of(later.time->call)};
   if (later.site) {
     finding = finding_at(FindingKind::StreamOrder, *later.site, later.lane);
     finding.related.push_back(
         launch_note(*later.site->launch,
-                    fmt::format("{} was launched here, {}", actor_of(later), queue_of(*later.moment))));
+                    fmt::format("{} was launched here, {}", actor_of(later), queue_of(*later.time))));
   }
   finding.message = fmt::format("{} {} {} {} without waiting for {} {}, which {} it", actor_of(later),
-                                queue_of(*later.moment), verb_of(later.use), target_of(later, address),
-                                actor_of(earlier), queue_of(*earlier.moment), verb_of(earlier.use));
-  finding.hint = hint_for(*earlier.moment, *later.moment);
+                                queue_of(*later.time), verb_of(later.use), target_of(later, address),
+                                actor_of(earlier), queue_of(*earlier.time), verb_of(earlier.use));
+  finding.hint = hint_for(*earlier.time, *later.time);
   note_earlier(earlier, finding);
   if (earlier.use != Use::Allocate) note_allocation(object_of(later.allocation), finding);
   return finding;
@@ -91,7 +91,7 @@ Finding early_host_access_finding(const Touch& pending, uint64_t address, bool i
   finding.message =
       fmt::format("host code {} byte {} of {} without waiting for {} {}, which {} it",
                   is_write ? "writes" : "reads", address - object.start, name_of(object, nullptr),
-                  actor_of(pending), queue_of(*pending.moment), verb_of(pending.use));
+                  actor_of(pending), queue_of(*pending.time), verb_of(pending.use));
   finding.hint =
       "the call returns before its work is done: synchronise with its stream, or an event after it";
   note_earlier(pending, finding);

@@ -35,7 +35,7 @@ std::function<HostStack(const HostCall&)> make_resolver() {
 
 }  // namespace
 
-capture::Surroundings capture_surroundings(const RunOptions& options) {
+capture::ProcessContext capture_context(const RunOptions& options) {
   return {{.options = options.text,
            .command = command_line(),
            .fusion = options.emulator.fusion,
@@ -52,8 +52,7 @@ void start_recording(Session& session, const RunOptions& options) {
       complain(started.error());
   }
   if (!options.capture.empty()) {
-    if (auto started = session.start_capture(capture_surroundings(options)); !started)
-      complain(started.error());
+    if (auto started = session.start_capture(capture_context(options)); !started) complain(started.error());
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace ptxemu::runtime {
 
-capture::Surroundings capture_surroundings(const RunOptions& options);
+capture::ProcessContext capture_context(const RunOptions& options);
 
 // A recording that cannot be started gets an error message, and the run goes on without it.
 void start_recording(Session& session, const RunOptions& options);

@@ -9,7 +9,7 @@
 namespace ptxemu::runtime {
 namespace {
 
-Outcome<NodeContent> describe_again(ApiCall& call, const Node& node, const Describe& describe) {
+ApiResult<NodeContent> describe_again(ApiCall& call, const Node& node, const Describe& describe) {
   auto content = describe(call, *node.graph, &node);
   if (content && content->action.index() != node.content.action.index()) return invalid_value();
   return content;
@@ -17,7 +17,7 @@ Outcome<NodeContent> describe_again(ApiCall& call, const Node& node, const Descr
 
 }  // namespace
 
-cudaError_t graphs_api(ApiName name, const std::function<Outcome<>(ApiCall&)>& body) {
+cudaError_t graphs_api(ApiName name, const std::function<ApiResult<>(ApiCall&)>& body) {
   const OuterCall outer(name.text);
   return run_api(name, ApiCall::Needs::Device, [&](ApiCall& call) {
     const std::lock_guard lock(call.device().graph_mutex());
@@ -26,7 +26,7 @@ cudaError_t graphs_api(ApiName name, const std::function<Outcome<>(ApiCall&)>& b
 }
 
 cudaError_t graph_api(ApiName name, cudaGraph_t graph,
-                      const std::function<Outcome<>(ApiCall&, Graph&)>& body) {
+                      const std::function<ApiResult<>(ApiCall&, Graph&)>& body) {
   return graphs_api(name, [&](ApiCall& call) {
     Graph* found = Graph::find(graph);
     return found != nullptr ? body(call, *found) : invalid_value();
@@ -34,7 +34,7 @@ cudaError_t graph_api(ApiName name, cudaGraph_t graph,
 }
 
 cudaError_t node_api(ApiName name, cudaGraphNode_t node,
-                     const std::function<Outcome<>(ApiCall&, Node&)>& body) {
+                     const std::function<ApiResult<>(ApiCall&, Node&)>& body) {
   return graphs_api(name, [&](ApiCall& call) {
     Node* found = Node::find(node);
     return found != nullptr ? body(call, *found) : invalid_value();
@@ -42,7 +42,7 @@ cudaError_t node_api(ApiName name, cudaGraphNode_t node,
 }
 
 cudaError_t exec_node_api(ApiName name, cudaGraphExec_t executable, cudaGraphNode_t node,
-                          const std::function<Outcome<>(ApiCall&, Executable&, Node&)>& body) {
+                          const std::function<ApiResult<>(ApiCall&, Executable&, Node&)>& body) {
   return node_api(name, node, [&](ApiCall& call, Node& original) {
     const auto found = call.device().executables().find(executable);
     Node* copy = found ? found->copy_of(original) : nullptr;
@@ -50,7 +50,7 @@ cudaError_t exec_node_api(ApiName name, cudaGraphExec_t executable, cudaGraphNod
   });
 }
 
-Outcome<Edges> edges_to(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count) {
+ApiResult<Edges> edges_to(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count) {
   Edges edges;
   for (size_t i = 0; i < count; ++i) {
     Edge& edge = edges.emplace_back(nodes != nullptr ? Node::find(nodes[i]) : nullptr);
@@ -71,9 +71,9 @@ cudaGraphNodeType type_of(const Node& node) {
   return kByAction[node.content.action.index()];
 }
 
-Outcome<> check_registers(ApiCall& call, const Action& action) {
+ApiResult<> check_registers(ApiCall& call, const Action& action) {
   if (const auto* launch = std::get_if<KernelAction>(&action)) {
-    Outcome<> fits = check_registers(launch->kernel, launch->config.block);
+    ApiResult<> fits = check_registers(launch->kernel, launch->config.block);
     if (!fits) {
       call.device().log().note(fmt::format("a graph cannot run {}: {}",
                                            kernel_title(launch->kernel.function->name), fits.error().reason));
@@ -89,7 +89,7 @@ Outcome<> check_registers(ApiCall& call, const Action& action) {
 }
 
 cudaError_t add_node(ApiName name, const NewNode& place, const Describe& describe) {
-  return graph_api(name, place.graph, [&](ApiCall& call, Graph& graph) -> Outcome<> {
+  return graph_api(name, place.graph, [&](ApiCall& call, Graph& graph) -> ApiResult<> {
     const auto edges = edges_to(place.dependencies, place.edge_data, place.count);
     if (place.handle == nullptr || !edges || !graph.check_dependencies(*edges)) return invalid_value();
     auto content = describe(call, graph, nullptr);
@@ -101,7 +101,7 @@ cudaError_t add_node(ApiName name, const NewNode& place, const Describe& describ
 }
 
 cudaError_t set_node(ApiName name, cudaGraphNode_t handle, const Describe& describe) {
-  return node_api(name, handle, [&](ApiCall& call, Node& node) -> Outcome<> {
+  return node_api(name, handle, [&](ApiCall& call, Node& node) -> ApiResult<> {
     auto content = describe_again(call, node, describe);
     if (!content) return content.error();
     set_content(node, *std::move(content));
@@ -112,7 +112,7 @@ cudaError_t set_node(ApiName name, cudaGraphNode_t handle, const Describe& descr
 cudaError_t set_exec_node(ApiName name, cudaGraphExec_t handle, cudaGraphNode_t node,
                           const Describe& describe) {
   return exec_node_api(name, handle, node,
-                       [&](ApiCall& call, Executable& executable, Node& copy) -> Outcome<> {
+                       [&](ApiCall& call, Executable& executable, Node& copy) -> ApiResult<> {
                          auto content = describe_again(call, copy, describe);
                          if (!content) return content.error();
                          if (auto fits = check_registers(call, content->action); !fits) return fits;

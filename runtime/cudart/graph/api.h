@@ -9,19 +9,19 @@
 namespace ptxemu::runtime {
 
 // These hold the graphs' mutex while `body` runs, and find the handle's object for it.
-cudaError_t graphs_api(ApiName name, const std::function<Outcome<>(ApiCall&)>& body);
+cudaError_t graphs_api(ApiName name, const std::function<ApiResult<>(ApiCall&)>& body);
 cudaError_t graph_api(ApiName name, cudaGraph_t graph,
-                      const std::function<Outcome<>(ApiCall&, Graph&)>& body);
+                      const std::function<ApiResult<>(ApiCall&, Graph&)>& body);
 cudaError_t node_api(ApiName name, cudaGraphNode_t node,
-                     const std::function<Outcome<>(ApiCall&, Node&)>& body);
+                     const std::function<ApiResult<>(ApiCall&, Node&)>& body);
 // `body` gets the executable's own copy of the node.
 cudaError_t exec_node_api(ApiName name, cudaGraphExec_t executable, cudaGraphNode_t node,
-                          const std::function<Outcome<>(ApiCall&, Executable&, Node&)>& body);
+                          const std::function<ApiResult<>(ApiCall&, Executable&, Node&)>& body);
 
 // For a node of one kind.
 template <class A>
 cudaError_t action_api(ApiName name, cudaGraphNode_t handle, const auto& body) {
-  return node_api(name, handle, [&](ApiCall& call, Node& node) -> Outcome<> {
+  return node_api(name, handle, [&](ApiCall& call, Node& node) -> ApiResult<> {
     A* action = node.action<A>();
     if (action == nullptr) return invalid_value();
     return body(call, node, *action);
@@ -35,16 +35,16 @@ inline cudaGraphNode_t handle_of(const Node* node) {
   return node != nullptr ? static_cast<cudaGraphNode_t>(node->handle()) : nullptr;
 }
 
-Outcome<Edges> edges_to(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count);
+ApiResult<Edges> edges_to(const cudaGraphNode_t* nodes, const cudaGraphEdgeData* data, size_t count);
 inline cudaGraphEdgeData edge_data_of(EdgeKind kind) { return {kind.from_port, kind.to_port, kind.type}; }
 cudaGraphNodeType type_of(const Node& node);
 
 // A graph may hold a kernel whose block needs too many registers, and an executable may not. This looks into
 // nested graphs too.
-Outcome<> check_registers(ApiCall& call, const Action& action);
+ApiResult<> check_registers(ApiCall& call, const Action& action);
 
 // Says what a node is to do. It is given the graph, and the node unless that is new.
-using Describe = std::function<Outcome<NodeContent>(ApiCall&, Graph&, const Node*)>;
+using Describe = std::function<ApiResult<NodeContent>(ApiCall&, Graph&, const Node*)>;
 
 // Where a new node goes.
 struct NewNode {

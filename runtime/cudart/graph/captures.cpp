@@ -13,14 +13,14 @@ struct LentFrontier {
 };
 
 cudaError_t capture_api(ApiName name, cudaStream_t handle, const auto& body) {
-  return stream_api(name, handle, [&](ApiCall& call, Stream& stream) -> Outcome<> {
+  return stream_api(name, handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
     const std::lock_guard lock(call.device().graph_mutex());
     return body(call.device(), stream);
   });
 }
 
-Outcome<> begin(Device& device, const Stream& stream, cudaStreamCaptureMode mode,
-                std::shared_ptr<Graph> graph, Edges dependencies) {
+ApiResult<> begin(Device& device, const Stream& stream, cudaStreamCaptureMode mode,
+                  std::shared_ptr<Graph> graph, Edges dependencies) {
   if (static_cast<unsigned>(mode) > cudaStreamCaptureModeRelaxed) return invalid_value();
   return device.captures().begin(stream, static_cast<CaptureMode>(mode), std::move(graph),
                                  std::move(dependencies));
@@ -42,7 +42,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t handle, cudaStreamCaptureMode mo
 cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t handle, cudaGraph_t graph,
                                           const cudaGraphNode_t* dependencies, const cudaGraphEdgeData* data,
                                           size_t count, cudaStreamCaptureMode mode) {
-  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> Outcome<> {
+  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> ApiResult<> {
     Graph* found = Graph::find(graph);
     const auto edges = edges_to(dependencies, data, count);
     if (found == nullptr || !edges) return invalid_value();
@@ -51,7 +51,7 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t handle, cudaGraph_t graph
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t* graph) {
-  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> Outcome<> {
+  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> ApiResult<> {
     give_if_asked(graph, nullptr);
     const auto capture = device.captures().end(stream);
     if (!capture) return capture.error();
@@ -67,7 +67,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t handle, cudaStreamCaptureStatu
                                      unsigned long long* id, cudaGraph_t* graph,
                                      const cudaGraphNode_t** dependencies, const cudaGraphEdgeData** data,
                                      size_t* count) {
-  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> Outcome<> {
+  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> ApiResult<> {
     if (status == nullptr || (data != nullptr && dependencies == nullptr)) return invalid_value();
     const auto found = device.captures().find(stream);
     if (!found) return found.error();
@@ -97,7 +97,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* 
 
 cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t handle, cudaGraphNode_t* dependencies,
                                                 const cudaGraphEdgeData* data, size_t count, unsigned flags) {
-  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> Outcome<> {
+  return capture_api(__func__, handle, [&](Device& device, Stream& stream) -> ApiResult<> {
     const auto edges = edges_to(dependencies, data, count);
     if (!edges || flags > cudaStreamSetCaptureDependencies) return invalid_value();
     return device.captures().depend_on(stream, *edges, flags == cudaStreamSetCaptureDependencies);
@@ -105,7 +105,7 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t handle, cudaGraphNo
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall&) -> Outcome<> {
+  return run_api(__func__, ApiCall::Needs::Device, [&](ApiCall&) -> ApiResult<> {
     if (mode == nullptr || static_cast<unsigned>(*mode) > cudaStreamCaptureModeRelaxed)
       return invalid_value();
     return give(mode, static_cast<cudaStreamCaptureMode>(

@@ -12,18 +12,18 @@ constexpr uint64_t kFlags = cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraph
                             cudaGraphInstantiateFlagDeviceLaunch | cudaGraphInstantiateFlagUseNodePriority;
 
 cudaError_t executable_api(ApiName name, cudaGraphExec_t handle, const auto& body) {
-  return graphs_api(name, [&](ApiCall& call) -> Outcome<> {
+  return graphs_api(name, [&](ApiCall& call) -> ApiResult<> {
     const auto executable = call.device().executables().find(handle);
     if (!executable) return invalid_value();
     return body(call, *executable);
   });
 }
 
-Outcome<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
-                      cudaGraphInstantiateParams& parameters) {
+ApiResult<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
+                        cudaGraphInstantiateParams& parameters) {
   parameters.result_out = cudaGraphInstantiateError;
   parameters.errNode_out = nullptr;
-  Outcome<> allowed = call.check_healthy();
+  ApiResult<> allowed = call.check_healthy();
   if (allowed) allowed = call.device().captures().check_unsafe_call();
   for_each_node(graph, [&](const Node& node) {
     if (const Memset* memset = node.action<Memset>(); memset != nullptr && allowed)
@@ -52,7 +52,7 @@ Outcome<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
   return give(handle, static_cast<cudaGraphExec_t>(call.device().executables().add(*std::move(executable))));
 }
 
-Outcome<> check_can_be_disabled(const Node& node) {
+ApiResult<> check_can_be_disabled(const Node& node) {
   return require(node.action<KernelAction>() != nullptr || node.action<CopyAction>() != nullptr ||
                  node.action<Memset>() != nullptr);
 }
@@ -92,7 +92,7 @@ cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t handle, unsigned long long* fl
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t handle, cudaGraph_t graph,
                                 cudaGraphExecUpdateResultInfo* info) {
-  return executable_api(__func__, handle, [&](ApiCall& call, Executable& executable) -> Outcome<> {
+  return executable_api(__func__, handle, [&](ApiCall& call, Executable& executable) -> ApiResult<> {
     const Graph* newer = Graph::find(graph);
     if (newer == nullptr || info == nullptr) return invalid_value();
     for (const auto& node : newer->nodes()) {

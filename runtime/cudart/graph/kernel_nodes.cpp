@@ -10,7 +10,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 // The driver's way to pass arguments: a list of keys and values, which names one buffer and its size.
-Outcome<std::span<const std::byte>> packed_arguments(void** extra) {
+ApiResult<std::span<const std::byte>> packed_arguments(void** extra) {
   enum Key : uintptr_t { kEnd, kBuffer, kSize };
   const std::byte* buffer = nullptr;
   const size_t* size = nullptr;
@@ -32,7 +32,7 @@ LaunchRequest attributes_of(const KernelAction& action) {
           .hints = action.hints};
 }
 
-Outcome<> set_attributes(KernelAction& action, const LaunchRequest& request) {
+ApiResult<> set_attributes(KernelAction& action, const LaunchRequest& request) {
   LaunchConfig config = action.config;
   config.cluster = request.cluster;
   config.cooperative = request.cooperative;
@@ -52,7 +52,7 @@ bool is_node_attribute(cudaLaunchAttributeID id) {
 }  // namespace
 
 Describe ptxemu::runtime::describe_kernel(const cudaKernelNodeParams* parameters) {
-  return [parameters](ApiCall& call, Graph&, const Node* node) -> Outcome<NodeContent> {
+  return [parameters](ApiCall& call, Graph&, const Node* node) -> ApiResult<NodeContent> {
     if (parameters == nullptr) return invalid_value();
     if (auto healthy = call.check_healthy(); !healthy) return healthy.error();
     const auto function = call.function(parameters->func);
@@ -108,25 +108,28 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t handle, cudaKernelNodeP
 
 cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t handle, cudaKernelNodeAttrID id,
                                             const cudaKernelNodeAttrValue* value) {
-  return action_api<KernelAction>(__func__, handle, [&](ApiCall&, Node&, KernelAction& action) -> Outcome<> {
-    if (value == nullptr || !is_node_attribute(id)) return invalid_value();
-    LaunchRequest request = attributes_of(action);
-    auto applied = apply_attribute(request, id, *value);
-    return applied ? set_attributes(action, request) : applied;
-  });
+  return action_api<KernelAction>(__func__, handle,
+                                  [&](ApiCall&, Node&, KernelAction& action) -> ApiResult<> {
+                                    if (value == nullptr || !is_node_attribute(id)) return invalid_value();
+                                    LaunchRequest request = attributes_of(action);
+                                    auto applied = apply_attribute(request, id, *value);
+                                    return applied ? set_attributes(action, request) : applied;
+                                  });
 }
 
 cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t handle, cudaKernelNodeAttrID id,
                                             cudaKernelNodeAttrValue* value) {
-  return action_api<KernelAction>(__func__, handle, [&](ApiCall&, Node&, KernelAction& action) -> Outcome<> {
-    if (!is_node_attribute(id)) return invalid_value();
-    cudaKernelNodeAttrValue kept = hint_or_default(action.hints, id);
-    const std::optional<Dim3>& cluster = action.config.cluster;
-    if (id == cudaLaunchAttributeCooperative) kept.cooperative = action.config.cooperative ? 1 : 0;
-    if (id == cudaLaunchAttributeClusterDimension && cluster)
-      kept.clusterDim = {cluster->x, cluster->y, cluster->z};
-    return give(value, kept);
-  });
+  return action_api<KernelAction>(__func__, handle,
+                                  [&](ApiCall&, Node&, KernelAction& action) -> ApiResult<> {
+                                    if (!is_node_attribute(id)) return invalid_value();
+                                    cudaKernelNodeAttrValue kept = hint_or_default(action.hints, id);
+                                    const std::optional<Dim3>& cluster = action.config.cluster;
+                                    if (id == cudaLaunchAttributeCooperative)
+                                      kept.cooperative = action.config.cooperative ? 1 : 0;
+                                    if (id == cudaLaunchAttributeClusterDimension && cluster)
+                                      kept.clusterDim = {cluster->x, cluster->y, cluster->z};
+                                    return give(value, kept);
+                                  });
 }
 
 cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t to, cudaGraphNode_t from) {

@@ -27,7 +27,7 @@ Describe describe_host(const cudaHostNodeParams* parameters) {
 
 template <class EventAction>
 Describe describe_event(cudaEvent_t handle) {
-  return [handle](ApiCall& call, Graph&, const Node*) -> Outcome<NodeContent> {
+  return [handle](ApiCall& call, Graph&, const Node*) -> ApiResult<NodeContent> {
     auto event = call.device().events().find(handle);
     if (!event) return invalid_value();
     return NodeContent{EventAction{std::move(event)}, call.record()};
@@ -42,7 +42,7 @@ cudaError_t get_event(ApiName name, cudaGraphNode_t node, cudaEvent_t* event) {
 }
 
 Describe describe_child(cudaGraph_t handle, bool is_moved = false) {
-  return [=](ApiCall& call, Graph& parent, const Node*) -> Outcome<NodeContent> {
+  return [=](ApiCall& call, Graph& parent, const Node*) -> ApiResult<NodeContent> {
     Graph* child = Graph::find(handle);
     if (child == nullptr || child == &parent) return invalid_value();
     const auto is_conditional = [](const Node& node) { return node.action<ConditionalAction>() != nullptr; };
@@ -61,7 +61,7 @@ Describe describe_child(cudaGraph_t handle, bool is_moved = false) {
 
 template <class Parameters>
 Describe describe_allocation(Parameters* parameters) {
-  return [parameters](ApiCall& call, Graph&, const Node* node) -> Outcome<NodeContent> {
+  return [parameters](ApiCall& call, Graph&, const Node* node) -> ApiResult<NodeContent> {
     if (node != nullptr) return Failure{Status::NotSupported};
     if (parameters == nullptr) return invalid_value();
     const cudaMemPoolProps& pool = parameters->poolProps;
@@ -77,7 +77,7 @@ Describe describe_allocation(Parameters* parameters) {
 }
 
 Describe describe_free(void* pointer) {
-  return [pointer](ApiCall& call, Graph&, const Node* node) -> Outcome<NodeContent> {
+  return [pointer](ApiCall& call, Graph&, const Node* node) -> ApiResult<NodeContent> {
     if (node != nullptr) return Failure{Status::NotSupported};
     const auto memory = call.device().graph_memory().find(address_of(pointer));
     if (!memory || memory->plan->start != address_of(pointer)) return invalid_value();
@@ -86,7 +86,7 @@ Describe describe_free(void* pointer) {
 }
 
 Describe describe_conditional(cudaConditionalNodeParams* parameters) {
-  return [parameters](ApiCall& call, Graph& graph, const Node* node) -> Outcome<NodeContent> {
+  return [parameters](ApiCall& call, Graph& graph, const Node* node) -> ApiResult<NodeContent> {
     if (node != nullptr) return Failure{Status::NotSupported};
     ConditionalAction action{static_cast<ConditionalAction::Kind>(parameters->type),
                              graph.find_condition(DeviceAddress{parameters->handle})};
@@ -259,7 +259,7 @@ cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* pointer) {
 
 cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t graph_handle,
                                              unsigned value_at_launch, unsigned flags) {
-  return graph_api(__func__, graph_handle, [&](ApiCall& call, Graph& graph) -> Outcome<> {
+  return graph_api(__func__, graph_handle, [&](ApiCall& call, Graph& graph) -> ApiResult<> {
     if (handle == nullptr || flags > cudaGraphCondAssignDefault) return invalid_value();
     const auto value = flags == cudaGraphCondAssignDefault ? std::optional(value_at_launch) : std::nullopt;
     const auto condition = graph.add_condition(call.memory(), value, call.record());

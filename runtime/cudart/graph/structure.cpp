@@ -12,7 +12,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 // Fills the program's array, or with none says how long it must be.
-Outcome<> give_nodes(const Edges& edges, cudaGraphNode_t* nodes, cudaGraphEdgeData* data, size_t* count) {
+ApiResult<> give_nodes(const Edges& edges, cudaGraphNode_t* nodes, cudaGraphEdgeData* data, size_t* count) {
   if (count == nullptr || (nodes == nullptr && data != nullptr)) return invalid_value();
   if (nodes == nullptr) return give(count, edges.size());
   for (size_t i = 0; i < *count; ++i) {
@@ -26,23 +26,23 @@ Outcome<> give_nodes(const Edges& edges, cudaGraphNode_t* nodes, cudaGraphEdgeDa
 
 cudaError_t change_edges(ApiName name, cudaGraph_t handle, const cudaGraphNode_t* from,
                          const cudaGraphNode_t* to, const cudaGraphEdgeData* data, size_t count,
-                         Outcome<> (Graph::*change)(Node&, Node&, EdgeKind)) {
+                         ApiResult<> (Graph::*change)(Node&, Node&, EdgeKind)) {
   return graph_api(name, handle, [&](ApiCall&, Graph& graph) {
     const auto sources = edges_to(from, data, count);
     const auto targets = edges_to(to, nullptr, count);
-    Outcome<> outcome = require(sources && targets);
+    ApiResult<> outcome = require(sources && targets);
     for (size_t i = 0; i < count && outcome; ++i)
       outcome = (graph.*change)(*(*sources)[i].node, *(*targets)[i].node, (*sources)[i].kind);
     return outcome;
   });
 }
 
-Outcome<> give_graph(ApiCall& call, cudaGraph_t* handle, const std::shared_ptr<Graph>& graph) {
+ApiResult<> give_graph(ApiCall& call, cudaGraph_t* handle, const std::shared_ptr<Graph>& graph) {
   if (handle != nullptr) call.device().graphs().add_as(graph->handle(), graph);
   return give(handle, handle_of(graph.get()));
 }
 
-Outcome<> with_object(cudaUserObject_t handle, unsigned count, const auto& body) {
+ApiResult<> with_object(cudaUserObject_t handle, unsigned count, const auto& body) {
   UserObject* object = UserObject::find(handle);
   if (object == nullptr || count == 0 || count > INT_MAX) return invalid_value();
   return body(*object);
@@ -86,7 +86,7 @@ cudaError_t cudaGraphNodeGetType(cudaGraphNode_t handle, cudaGraphNodeType* type
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t handle, cudaGraphNode_t* nodes, size_t* count) {
   return graph_api(__func__, handle, [&](ApiCall&, Graph& graph) {
-    if (nodes != nullptr && count != nullptr && *count == 0) return Outcome<>(invalid_value());
+    if (nodes != nullptr && count != nullptr && *count == 0) return ApiResult<>(invalid_value());
     Edges all;
     for (const auto& node : graph.nodes()) all.push_back({node.get()});
     return give_nodes(all, nodes, nullptr, count);
@@ -105,7 +105,7 @@ cudaError_t cudaGraphGetRootNodes(cudaGraph_t handle, cudaGraphNode_t* nodes, si
 
 cudaError_t cudaGraphGetEdges(cudaGraph_t handle, cudaGraphNode_t* from, cudaGraphNode_t* to,
                               cudaGraphEdgeData* data, size_t* count) {
-  return graph_api(__func__, handle, [&](ApiCall&, Graph& graph) -> Outcome<> {
+  return graph_api(__func__, handle, [&](ApiCall&, Graph& graph) -> ApiResult<> {
     if (count == nullptr || (from == nullptr) != (to == nullptr)) return invalid_value();
     Edges sources;
     Edges targets;
@@ -145,7 +145,7 @@ cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t
 }
 
 cudaError_t cudaGraphDebugDotPrint(cudaGraph_t handle, const char* path, unsigned /*flags*/) {
-  return graph_api(__func__, handle, [&](ApiCall&, Graph& graph) -> Outcome<> {
+  return graph_api(__func__, handle, [&](ApiCall&, Graph& graph) -> ApiResult<> {
     if (path == nullptr) return invalid_value();
     return require(static_cast<bool>(write_file(path, to_dot(graph))), Status::OperatingSystem);
   });
@@ -153,7 +153,7 @@ cudaError_t cudaGraphDebugDotPrint(cudaGraph_t handle, const char* path, unsigne
 
 cudaError_t cudaUserObjectCreate(cudaUserObject_t* handle, void* data, cudaHostFn_t destroy, unsigned count,
                                  unsigned flags) {
-  return graphs_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return graphs_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (handle == nullptr || destroy == nullptr || count == 0 || count > INT_MAX ||
         flags != cudaUserObjectNoDestructorSync)
       return invalid_value();
@@ -167,7 +167,7 @@ cudaError_t cudaUserObjectRetain(cudaUserObject_t handle, unsigned count) {
   return graphs_api(__func__, [&](ApiCall& call) {
     return with_object(handle, count, [&](UserObject& object) {
       call.device().user_objects().retain(object, count);
-      return Outcome<>{};
+      return ApiResult<>{};
     });
   });
 }
@@ -183,11 +183,11 @@ cudaError_t cudaUserObjectRelease(cudaUserObject_t handle, unsigned count) {
 cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph_handle, cudaUserObject_t handle, unsigned count,
                                       unsigned flags) {
   return graph_api(__func__, graph_handle, [&](ApiCall& call, Graph& graph) {
-    return with_object(handle, count, [&](UserObject& object) -> Outcome<> {
+    return with_object(handle, count, [&](UserObject& object) -> ApiResult<> {
       if (flags > cudaGraphUserObjectMove) return invalid_value();
       graph.user_objects.retain(object, count);
       return flags == cudaGraphUserObjectMove ? call.device().user_objects().release(object, count)
-                                              : Outcome<>{};
+                                              : ApiResult<>{};
     });
   });
 }

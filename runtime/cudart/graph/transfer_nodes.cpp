@@ -10,14 +10,14 @@ namespace {
 // The graphs' mutex keeps two of these from being captured at once.
 constexpr uint64_t kScratchStream = UINT64_MAX;
 
-Outcome<NodeContent> capture_one(ApiCall& call, const std::function<Outcome<>(Stream&)>& enqueue) {
+ApiResult<NodeContent> capture_one(ApiCall& call, const std::function<ApiResult<>(Stream&)>& enqueue) {
   Device& device = call.device();
   const auto stream =
       std::make_shared<Stream>(Stream{kScratchStream, Stream::Kind::NonBlocking, 0, &ApiCall::context()});
   if (auto began = device.captures().begin(*stream, CaptureMode::Relaxed, nullptr, {}); !began)
     return began.error();
   device.streams().add(stream);
-  const Outcome<> queued = enqueue(*stream);
+  const ApiResult<> queued = enqueue(*stream);
   device.streams().remove(stream.get());
   const auto capture = device.captures().end(*stream);
   if (!queued) return queued.error();
@@ -29,7 +29,7 @@ Describe describe_call(std::function<cudaError_t(cudaStream_t)> copy) {
   return [copy = std::move(copy)](ApiCall& call, Graph&, const Node*) {
     return capture_one(call, [&](Stream& stream) {
       const cudaError_t error = copy(reinterpret_cast<cudaStream_t>(&stream));
-      return error == cudaSuccess ? Outcome<>{} : explained({static_cast<Status>(error)});
+      return error == cudaSuccess ? ApiResult<>{} : explained({static_cast<Status>(error)});
     });
   };
 }
@@ -76,14 +76,14 @@ cudaMemcpy3DParms parameters_of(const CopyAction& action) {
 Describe ptxemu::runtime::describe_copy(const cudaMemcpy3DParms* parameters) {
   return [parameters](ApiCall& call, Graph& graph, const Node* node) {
     const auto copy = [&](cudaStream_t stream) { return cudaMemcpy3DAsync(parameters, stream); };
-    Outcome<NodeContent> content = describe_call(copy)(call, graph, node);
+    ApiResult<NodeContent> content = describe_call(copy)(call, graph, node);
     if (content) content->as_given = *parameters;
     return content;
   };
 }
 
 Describe ptxemu::runtime::describe_memset(const cudaMemsetParams* given) {
-  return [given](ApiCall& call, Graph&, const Node*) -> Outcome<NodeContent> {
+  return [given](ApiCall& call, Graph&, const Node*) -> ApiResult<NodeContent> {
     if (given == nullptr || (given->elementSize != 1 && given->elementSize != 2 && given->elementSize != 4))
       return invalid_value();
     const uint64_t address = raw(address_of(given->dst));
@@ -98,7 +98,7 @@ Describe ptxemu::runtime::describe_memset(const cudaMemsetParams* given) {
                         static_cast<uint8_t>(given->elementSize),
                         call.record()};
     if (auto valid = call.check_healthy(); !valid) return valid.error();
-    if (auto valid = is_empty(memset.extent) ? Outcome<>{} : check_memset(call.device(), memset); !valid)
+    if (auto valid = is_empty(memset.extent) ? ApiResult<>{} : check_memset(call.device(), memset); !valid)
       return valid.error();
     return capture_one(
         call, [&](Stream& stream) { return set(call.device(), stream, memset, Call::Asynchronous); });

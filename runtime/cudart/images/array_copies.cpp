@@ -10,7 +10,7 @@ using namespace ptxemu::runtime;
 namespace {
 
 // One side of a copy of one or two dimensions.
-struct Side {
+struct ArrayOrMemory {
   bool is_array = false;
   const void* start = nullptr;
   size_t pitch = 0;
@@ -18,12 +18,14 @@ struct Side {
   size_t row = 0;
 };
 
-Side in_array(cudaArray_const_t array, size_t byte, size_t row) { return {true, array, 0, byte, row}; }
-Side in_memory(const void* start, size_t pitch = 0) { return {false, start, pitch}; }
+ArrayOrMemory in_array(cudaArray_const_t array, size_t byte, size_t row) {
+  return {true, array, 0, byte, row};
+}
+ArrayOrMemory in_memory(const void* start, size_t pitch = 0) { return {false, start, pitch}; }
 
 enum class Rows : uint8_t { Apart, RunOn };
 
-Outcome<Strided> place_of(ApiCall& call, const Side& side, const Extent& extent, Rows rows) {
+ApiResult<Strided> place_of(ApiCall& call, const ArrayOrMemory& side, const Extent& extent, Rows rows) {
   if (!side.is_array) {
     const size_t pitch = side.pitch == 0 && extent.rows == 1 ? extent.row_bytes : side.pitch;
     return strided(side.start, pitch, pitch * extent.rows);
@@ -43,9 +45,9 @@ Outcome<Strided> place_of(ApiCall& call, const Side& side, const Extent& extent,
   return Strided{first_row->address + side.byte, extent.row_bytes, extent.row_bytes};
 }
 
-cudaError_t copy_flat(const char* name, const Side& to, const Side& from, const Extent& extent, Rows rows,
-                      cudaMemcpyKind kind, Ordering ordering) {
-  return device_api(moves_or_frees(name), [&](ApiCall& call) -> Outcome<> {
+cudaError_t copy_flat(const char* name, const ArrayOrMemory& to, const ArrayOrMemory& from,
+                      const Extent& extent, Rows rows, cudaMemcpyKind kind, Ordering ordering) {
+  return device_api(moves_or_frees(name), [&](ApiCall& call) -> ApiResult<> {
     const bool to_host = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyHostToHost;
     const bool from_host = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyHostToHost;
     if (is_empty(extent)) return {};
@@ -69,8 +71,8 @@ uint64_t elements_in(uint64_t texels, const texture::Format& format) {
 }
 
 // One side of a 3D copy. The corner counts an array's texels, and memory's bytes.
-Outcome<Strided> place_of(ApiCall& call, const Array* array, const cudaPitchedPtr& memory,
-                          const cudaPos& corner, const Extent& extent) {
+ApiResult<Strided> place_of(ApiCall& call, const Array* array, const cudaPitchedPtr& memory,
+                            const cudaPos& corner, const Extent& extent) {
   if (array == nullptr) {
     if (extent.row_bytes > memory.pitch)
       return invalid_value(
@@ -98,7 +100,7 @@ void translate(const cudaMemcpy3DOperand& side, const cudaExtent& extent, const 
   memory = {start, pitch, pitch, elements_in(layer_height != 0 ? layer_height : extent.height, format)};
 }
 
-Outcome<> submit_batched(ApiCall& call, const cudaMemcpy3DBatchOp& copy, cudaStream_t stream) {
+ApiResult<> submit_batched(ApiCall& call, const cudaMemcpy3DBatchOp& copy, cudaStream_t stream) {
   texture::Format format;  // of bytes, unless a side is an array
   for (const cudaMemcpy3DOperand* side : {&copy.src, &copy.dst}) {
     if (side->type == cudaMemcpyOperandTypePointer) continue;
@@ -117,7 +119,7 @@ Outcome<> submit_batched(ApiCall& call, const cudaMemcpy3DBatchOp& copy, cudaStr
 
 }  // namespace
 
-Outcome<> runtime::submit_array_copy(ApiCall& call, const cudaMemcpy3DParms& box, Ordering ordering) {
+ApiResult<> runtime::submit_array_copy(ApiCall& call, const cudaMemcpy3DParms& box, Ordering ordering) {
   std::shared_ptr<Array> arrays[2];
   for (const int i : {0, 1}) {
     const cudaArray_const_t handle = i == 0 ? box.dstArray : box.srcArray;
@@ -205,7 +207,7 @@ cudaError_t cudaMemcpyArrayToArray(cudaArray_t to, size_t to_byte, size_t to_row
 
 cudaError_t cudaMemcpy3DBatchAsync(size_t count, cudaMemcpy3DBatchOp* copies, unsigned long long flags,
                                    cudaStream_t stream) {
-  return device_api(moves_or_frees(__func__), [&](ApiCall& call) -> Outcome<> {
+  return device_api(moves_or_frees(__func__), [&](ApiCall& call) -> ApiResult<> {
     if (count == 0 || copies == nullptr || flags != 0 || stream == nullptr || stream == cudaStreamLegacy)
       return invalid_value();
     for (const cudaMemcpy3DBatchOp& copy : std::span(copies, count)) {

@@ -9,7 +9,7 @@ namespace {
 template <class Handle>
 cudaError_t allocate_array(ApiName name, Handle* out, const cudaChannelFormatDesc* channels,
                            const cudaExtent& size, unsigned flags, unsigned levels) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(name, [&](ApiCall& call) -> ApiResult<> {
     if (out == nullptr || channels == nullptr) return invalid_value();
     const auto format = format_of(*channels);
     if (!format) return format.error();
@@ -21,7 +21,7 @@ cudaError_t allocate_array(ApiName name, Handle* out, const cudaChannelFormatDes
 }
 
 cudaError_t ask_array(ApiName name, const void* handle, const auto& answer) {
-  return device_api(name, [&](ApiCall& call) -> Outcome<> {
+  return device_api(name, [&](ApiCall& call) -> ApiResult<> {
     const auto array = images().array(handle, call.record());
     if (!array) return array.error();
     return answer((*array)->request);
@@ -52,7 +52,7 @@ cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* mipmap, const cudaCha
 
 cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array, cudaMipmappedArray_const_t mipmap,
                                        unsigned level) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     const auto levels = images().mipmap(mipmap, call.record());
     if (!levels) return levels.error();
     if (level >= (*levels)->size()) return invalid_value();
@@ -62,13 +62,13 @@ cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array, cudaMipmappedArray_co
 
 cudaError_t cudaFreeArray(cudaArray_t array) {
   return sized_api(moves_or_frees(__func__), array == nullptr, [&](ApiCall& call) {
-    return array == nullptr ? Outcome<>{} : images().free_array(array, call.record());
+    return array == nullptr ? ApiResult<>{} : images().free_array(array, call.record());
   });
 }
 
 cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) {
   return sized_api(moves_or_frees(__func__), mipmap == nullptr, [&](ApiCall& call) {
-    return mipmap == nullptr ? Outcome<>{} : images().free_mipmap(mipmap, call.record());
+    return mipmap == nullptr ? ApiResult<>{} : images().free_mipmap(mipmap, call.record());
   });
 }
 
@@ -78,7 +78,7 @@ cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* channels, cudaExtent* size, 
     if (channels != nullptr) *channels = channels_of(request);
     if (size != nullptr) *size = {request.size[0], request.size[1], request.size[2]};
     if (flags != nullptr) *flags = request.flags;
-    return Outcome<>{};
+    return ApiResult<>{};
   });
 }
 

@@ -59,7 +59,7 @@ std::optional<Format> implied_format(const cudaChannelFormatDesc& channels) {
 
 Images& images() { return Process::get().active_device().images; }
 
-Outcome<Format> format_of(const cudaChannelFormatDesc& channels) {
+ApiResult<Format> format_of(const cudaChannelFormatDesc& channels) {
   if (channels.f == cudaChannelFormatKindNV12) return unsupported("planar video formats are not supported");
   if (channels.f >= cudaChannelFormatKindUnsignedBlockCompressed6H &&
       channels.f <= cudaChannelFormatKindUnsignedBlockCompressed7SRGB)
@@ -72,7 +72,7 @@ Outcome<Format> format_of(const cudaChannelFormatDesc& channels) {
                     "a texel has 1, 2 or 4 channels, all of 8, 16 or 32 bits");
 }
 
-Outcome<Format> format_of(cudaResourceViewFormat view) {
+ApiResult<Format> format_of(cudaResourceViewFormat view) {
   constexpr texture::Channel kPlain[] = {
       {Encoding::Unsigned, 8},  {Encoding::Signed, 8},  {Encoding::Unsigned, 16}, {Encoding::Signed, 16},
       {Encoding::Unsigned, 32}, {Encoding::Signed, 32}, {Encoding::Float, 16},    {Encoding::Float, 32}};

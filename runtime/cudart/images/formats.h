@@ -12,8 +12,8 @@ inline Failure failure_of(cudaError_t error, std::string reason = "") {
 
 Images& images();  // for use inside a device_api call
 
-Outcome<texture::Format> format_of(const cudaChannelFormatDesc& channels);
-Outcome<texture::Format> format_of(cudaResourceViewFormat view);
+ApiResult<texture::Format> format_of(const cudaChannelFormatDesc& channels);
+ApiResult<texture::Format> format_of(cudaResourceViewFormat view);
 cudaChannelFormatDesc channels_of(const ArrayRequest& array);
 
 }  // namespace ptxemu::runtime

@@ -29,7 +29,7 @@ uint64_t widest_buffer(const Format& format) {
 }
 
 // What an object was made from.
-struct Request {
+struct ObjectDescription {
   cudaResourceDesc resource{};
   cudaTextureDesc sampling{};
   cudaResourceViewDesc view{};
@@ -47,7 +47,7 @@ Descriptor over_levels(std::span<const Array> levels) {
   return descriptor;
 }
 
-Outcome<Descriptor> over_memory(const cudaResourceDesc& resource) {
+ApiResult<Descriptor> over_memory(const cudaResourceDesc& resource) {
   const auto& [start, channels, width, height, pitch] =
       resource.res.pitch2D;  // the first two are `linear`'s too
   const auto format = format_of(channels);
@@ -73,12 +73,12 @@ Outcome<Descriptor> over_memory(const cudaResourceDesc& resource) {
   return descriptor;
 }
 
-Outcome<> check_context(const ApiCall& call, const Array& array) {
+ApiResult<> check_context(const ApiCall& call, const Array& array) {
   return require(call.allocator().context_of(*array.texels) == &ApiCall::context(),
                  Status::PeerAccessNotEnabled);
 }
 
-Outcome<Descriptor> over_resource(ApiCall& call, const cudaResourceDesc& resource) {
+ApiResult<Descriptor> over_resource(ApiCall& call, const cudaResourceDesc& resource) {
   switch (resource.resType) {
     case cudaResourceTypeArray: {
       const auto array = images().array(resource.res.array.array, call.record());
@@ -101,7 +101,7 @@ Outcome<Descriptor> over_resource(ApiCall& call, const cudaResourceDesc& resourc
 }
 
 // These go by the resource's own format, whatever a view makes of it.
-Outcome<> check_sampling(const Descriptor& texture, const cudaTextureDesc& how) {
+ApiResult<> check_sampling(const Descriptor& texture, const cudaTextureDesc& how) {
   const Format& format = texture.format;
   const bool normalizes = how.readMode == cudaReadModeNormalizedFloat;
   const bool must_normalize =
@@ -117,7 +117,7 @@ Outcome<> check_sampling(const Descriptor& texture, const cudaTextureDesc& how) 
                  (how.seamlessCubemap == 0 || texture.is_cube()));
 }
 
-Outcome<> apply_view(Descriptor& texture, const cudaResourceViewDesc& view) {
+ApiResult<> apply_view(Descriptor& texture, const cudaResourceViewDesc& view) {
   const auto format = format_of(view.format);
   if (!format) return format.error();
   const Shape shape = texture.shape;
@@ -180,8 +180,8 @@ void apply_sampling(Descriptor& texture, const cudaTextureDesc& how) {
     sampling.border[i] = texture::border_code(format.channel(i), std::bit_cast<uint32_t>(how.borderColor[i]));
 }
 
-Outcome<> create(ApiCall& call, unsigned long long* out, const Descriptor& descriptor,
-                 const Request& request) {
+ApiResult<> create(ApiCall& call, unsigned long long* out, const Descriptor& descriptor,
+                   const ObjectDescription& request) {
   if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
   const auto handle = images().make_object(descriptor, request, call.record());
   if (!handle) return handle.error();
@@ -191,16 +191,16 @@ Outcome<> create(ApiCall& call, unsigned long long* out, const Descriptor& descr
 cudaError_t destroy(ApiName name, uint64_t handle, Tag tag) {
   return device_api(name, unsafe([&](ApiCall& call) {
                       images().destroy_object(handle, tag, call.record());
-                      return Outcome<>{};
+                      return ApiResult<>{};
                     }));
 }
 
 template <class Part>
-cudaError_t recall(ApiName name, Part* out, uint64_t handle, Tag tag, Part Request::*part) {
-  return device_api(name, [&](ApiCall&) -> Outcome<> {
+cudaError_t recall(ApiName name, Part* out, uint64_t handle, Tag tag, Part ObjectDescription::*part) {
+  return device_api(name, [&](ApiCall&) -> ApiResult<> {
     const auto object = images().object(handle, tag);
     if (!object) return invalid_value();
-    return give(out, std::any_cast<const Request&>(object->request).*part);
+    return give(out, std::any_cast<const ObjectDescription&>(object->request).*part);
   });
 }
 
@@ -208,7 +208,7 @@ cudaError_t recall(ApiName name, Part* out, uint64_t handle, Tag tag, Part Reque
 
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object, const cudaResourceDesc* resource,
                                     const cudaTextureDesc* how, const cudaResourceViewDesc* view) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (object == nullptr || resource == nullptr) return invalid_value();
     if (how == nullptr) return Failure{Status::InvalidHandle};
     auto texture = over_resource(call, *resource);
@@ -224,7 +224,7 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object, const cudaResou
 }
 
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* object, const cudaResourceDesc* resource) {
-  return device_api(__func__, [&](ApiCall& call) -> Outcome<> {
+  return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
     if (object == nullptr || resource == nullptr || resource->resType != cudaResourceTypeArray)
       return invalid_value();
     auto surface = over_resource(call, *resource);
@@ -244,24 +244,24 @@ cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t object) {
 }
 
 cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* resource, cudaTextureObject_t object) {
-  return recall(__func__, resource, object, Tag::Texture, &Request::resource);
+  return recall(__func__, resource, object, Tag::Texture, &ObjectDescription::resource);
 }
 
 cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* how, cudaTextureObject_t object) {
-  return recall(__func__, how, object, Tag::Texture, &Request::sampling);
+  return recall(__func__, how, object, Tag::Texture, &ObjectDescription::sampling);
 }
 
 cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* view, cudaTextureObject_t object) {
-  return recall(__func__, view, object, Tag::Texture, &Request::view);
+  return recall(__func__, view, object, Tag::Texture, &ObjectDescription::view);
 }
 
 cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* resource, cudaSurfaceObject_t object) {
-  return recall(__func__, resource, object, Tag::Surface, &Request::resource);
+  return recall(__func__, resource, object, Tag::Surface, &ObjectDescription::resource);
 }
 
 cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t* texels, const cudaChannelFormatDesc* channels,
                                                  int device) {
-  return api(__func__, [&](ApiCall&) -> Outcome<> {
+  return api(__func__, [&](ApiCall&) -> ApiResult<> {
     if (auto exists = check_device(device); !exists) return exists;
     if (channels == nullptr) return invalid_value();
     const auto format = format_of(*channels);

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "emulator/common/fault_names.h"
-
 namespace ptxemu::gpu {
 namespace {
 

@@ -56,9 +56,9 @@ DeviceCapturer::DeviceCapturer(const Driver& cuda, const RunOptions& options)
 
 bool DeviceCapturer::start() {
   if (!std::exchange(started_, true)) {
-    capture::Surroundings surroundings = runtime::capture_surroundings(options_);
-    surroundings.run.device = cuda_.device_name();
-    auto writer = capture::Writer::start(options_.capture, std::move(surroundings));
+    capture::ProcessContext context = runtime::capture_context(options_);
+    context.run.device = cuda_.device_name();
+    auto writer = capture::Writer::start(options_.capture, std::move(context));
     if (!writer) {
       complain(writer.error());
       return false;

@@ -21,9 +21,9 @@ class StallHandler {
     StallHandler* handler = innermost();
     if (handler == nullptr) return false;
     innermost() = handler->outer_;  // so that it can pass the stall on
-    const bool hopeful = handler->handle_();
+    const bool may_end = handler->handle_();
     innermost() = handler;
-    return hopeful;
+    return may_end;
   }
 
  private:

@@ -9,10 +9,9 @@
 
 namespace ptxemu::race {
 
-// Twins are unordered writes of one value to one place, as when every thread sets a flag. A read that comes
-// after any of them is safe, and a page has room for only two. So the rest are kept here while their CTA
-// lasts.
-class Twins {
+// Unordered writes of one value to one place, as when every thread sets a flag. A read that is ordered after
+// any of them is safe. A cell has room for only two, so the rest are kept here while their CTA lasts.
+class SameValueWrites {
  public:
   void add(uint64_t cta, const std::byte* where, Stamp write, bool first) {
     std::vector<Writers>& known = by_cta_[cta][where];
@@ -23,15 +22,15 @@ class Twins {
     (same != known.end() ? *same : known.emplace_back(warp)).lanes |= LaneMask::only(write.lane());
   }
 
-  bool any_known(const Viewpoint& view, unsigned lane, const std::byte* where) const {
-    const auto cta = by_cta_.find(view.warp().cta);
+  bool any_known(const HappensBefore& hb, unsigned lane, const std::byte* where) const {
+    const auto cta = by_cta_.find(hb.warp().cta);
     if (cta == by_cta_.end()) return false;
     const auto known = cta->second.find(where);
     if (known == cta->second.end()) return false;
     return std::ranges::any_of(known->second, [&](const Writers& writers) {
-      if (writers.warp.warp() == view.warp().index && writers.lanes.has(lane)) return true;
+      if (writers.warp.warp() == hb.warp().index && writers.lanes.has(lane)) return true;
       for (const unsigned writer : writers.lanes) {
-        if (view.knows(writers.warp.in_lane(writer), lane, false)) return true;
+        if (hb.knows(writers.warp.in_lane(writer), lane, false)) return true;
       }
       return false;
     });

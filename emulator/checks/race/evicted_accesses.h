@@ -4,21 +4,21 @@
 #include <utility>
 #include <vector>
 
-#include "emulator/checks/race/roll_call.h"
+#include "emulator/checks/race/race_listener.h"
 #include "emulator/checks/race/stamp.h"
 
 namespace ptxemu::race {
 
-// The accesses that have lost their place in a page to one that is not ordered after them. A race is found
-// without them, but a roll call needs them all.
-class Crowd {
+// Accesses that a full cell has dropped for one that is not ordered after them. A race is found without them,
+// but a RaceListener wants every thread.
+class EvictedAccesses {
  public:
-  explicit Crowd(RollCall& roll_call) : roll_call_(roll_call) {}
+  explicit EvictedAccesses(RaceListener& listener) : listener_(listener) {}
 
-  bool minds(const Op& op) const { return roll_call_.minds(op); }
+  bool wants_all_of(const Op& op) const { return listener_.wants_all_of(op); }
 
   void add(const std::byte* cell, bool is_read, Stamp stamp) {
-    if (size_ == kMostStamps) return roll_call_.on_overflow();
+    if (size_ == kMostStamps) return listener_.on_overflow();
     stamps_[{cell, is_read}].push_back(stamp);
     ++size_;
   }
@@ -39,7 +39,7 @@ class Crowd {
  private:
   static constexpr size_t kMostStamps = 8 << 20;
 
-  RollCall& roll_call_;
+  RaceListener& listener_;
   std::map<std::pair<const std::byte*, bool>, std::vector<Stamp>> stamps_;
   size_t size_ = 0;
 };

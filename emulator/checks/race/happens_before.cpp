@@ -5,30 +5,30 @@
 
 namespace ptxemu::race {
 
-Viewpoint Order::viewpoint(uint32_t warp, bool shared) const {
-  Viewpoint view;
+HappensBefore Order::happens_before(uint32_t warp, bool shared) const {
+  HappensBefore view;
   view.order_ = this;
   view.cta_ = running_;
   view.warp_ = &running_->warps[warp];
   const WarpKnowledge& own = *view.warp_;
 
-  const Time own_from = shared && !has_clusters() ? 0 : turns_.back().from;
+  const Time own_from = shared && !has_clusters() ? 0 : slices_.back().from;
   view.own_from_ = Stamp::of(own_from, 0, 0).bits;
-  view.settled_span_ = Stamp::of(std::max(running_->settled, own_from) - own_from, 0, 0).bits;
-  view.met_before_ = own.met.of_all();
-  view.reads_before_ = std::max(own.met.of_all(), own.exchanged.of_all());
+  view.before_barrier_span_ = Stamp::of(std::max(running_->last_barrier, own_from) - own_from, 0, 0).bits;
+  view.synced_before_ = own.synced.of_all();
+  view.reads_before_ = std::max(own.synced.of_all(), own.exchanged.of_all());
   view.stale_before_ = shared ? running_->cluster->start : 0;
-  view.informed_ = running_->view.known || running_->reads_over || own.view.known || own.laden ||
-                   own.met.partial() || own.exchanged.partial();
-  view.isolated_ = !shared && !view.informed_ && running_->turns == 1;
+  view.has_clocks_ = running_->view.known || running_->reads_over || own.view.known || own.with_own_view ||
+                     own.synced.partial() || own.exchanged.partial();
+  view.isolated_ = !shared && !view.has_clocks_ && running_->slices == 1;
   return view;
 }
 
-bool Viewpoint::is_own_cta(Stamp stamp) const {
+bool HappensBefore::is_own_cta(Stamp stamp) const {
   return stamp.time() >= stale_before_ && order_->cta_at(stamp.time()) == cta_->index;
 }
 
-Agent Viewpoint::queue_of(Stamp stamp) const {
+Agent HappensBefore::queue_of(Stamp stamp) const {
   const Accessor& accessor = order_->accessors_[stamp.accessor()];
   if (accessor.completion == Completion::Mbarrier) return Agent::Mbarrier;
   if (accessor.completion == Completion::CopyGroup) return Agent::Copies;
@@ -36,7 +36,7 @@ Agent Viewpoint::queue_of(Stamp stamp) const {
 }
 
 // Looks at the entries of the stamp's own thread, or at all the others that might cover it.
-bool Viewpoint::holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is_read, bool by_thread) const {
+bool HappensBefore::holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is_read, bool by_thread) const {
   if (!clock) return false;
   const auto covers = [&](Agent agent, uint32_t index) {
     return stamp.time() < clock.at(agent_key(cta, agent, index));
@@ -52,14 +52,14 @@ bool Viewpoint::holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is_rea
          (is_read && covers(Agent::WarpReads, stamp.warp()));
 }
 
-bool Viewpoint::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) const {
+bool HappensBefore::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) const {
   // An accessor either reads or writes, so `is_read` is the same for all of these.
   const uint64_t whole_warp = stamp.bits / kWarpSize;
   if (whole_warp == known_warp_ || stamp.time() < stale_before_) return true;
   const uint64_t cta = order_->cta_at(stamp.time());
   const bool own_cta = cta == cta_->index;
   if (whole_warp != unknown_warp_) {
-    const bool known = (own_cta && !stamp.asynchronous() && stamp.time() < cta_->settled) ||
+    const bool known = (own_cta && !stamp.asynchronous() && stamp.time() < cta_->last_barrier) ||
                        (is_read && !stamp.asynchronous() &&
                         stamp.time() < cta_->reads_over.at(agent_key(cta, Agent::Cta))) ||
                        holds(warp_->view.known, cta, stamp, is_read, false) ||
@@ -68,10 +68,10 @@ bool Viewpoint::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) cons
     if (known) return true;
   }
 
-  const LaneKnowledge* own = warp_->laden.has(lane) ? &warp_->lanes[lane] : nullptr;
+  const LaneKnowledge* own = warp_->with_own_view.has(lane) ? &warp_->lanes[lane] : nullptr;
   if (own_cta && stamp.warp() == warp_->index) {
     if (!stamp.asynchronous()) {
-      if (stamp.lane() == lane || stamp.time() < warp_->met.between(lane, stamp.lane()) ||
+      if (stamp.lane() == lane || stamp.time() < warp_->synced.between(lane, stamp.lane()) ||
           (is_read && stamp.time() < warp_->exchanged.between(lane, stamp.lane()))) {
         return true;
       }
@@ -86,14 +86,14 @@ bool Viewpoint::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) cons
                             holds(own->view.known, cta, stamp, is_read, true));
 }
 
-bool Viewpoint::has_observed(Stamp stamp, unsigned lane, bool is_read) const {
+bool HappensBefore::has_observed(Stamp stamp, unsigned lane, bool is_read) const {
   const uint64_t cta = order_->cta_at(stamp.time());
   const auto in = [&](const View& view) {
     return std::ranges::any_of(view.observed, [&](const Clock& clock) {
       return holds(clock, cta, stamp, is_read, false) || holds(clock, cta, stamp, is_read, true);
     });
   };
-  return in(cta_->view) || in(warp_->view) || (warp_->laden.has(lane) && in(warp_->lanes[lane].view));
+  return in(cta_->view) || in(warp_->view) || (warp_->with_own_view.has(lane) && in(warp_->lanes[lane].view));
 }
 
 }  // namespace ptxemu::race

@@ -1,4 +1,4 @@
-#include "emulator/checks/race/survey.h"
+#include "emulator/checks/race/program_accesses.h"
 
 namespace ptxemu::race {
 namespace {
@@ -10,13 +10,13 @@ bool may_be_global(const OpInfo& info) {
 
 }  // namespace
 
-Survey::Survey(std::shared_ptr<const Program> program) : program_(std::move(program)) {
+ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : program_(std::move(program)) {
   for (const Routine& routine : program_->routines) {
     roles_.emplace_back(routine);
     for (const OpInfo& info : routine.infos) {
       if (!may_be_global(info)) continue;
       if (info.writes_memory()) writers_.push_back(&info);
-      if (info.memory && role_of(info).observes) observers_.push_back(&info);
+      if (info.memory && role_of(info).observes) strong_readers_.push_back(&info);
     }
   }
 }

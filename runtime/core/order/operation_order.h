@@ -15,7 +15,8 @@
 
 namespace ptxemu::runtime {
 
-struct Moment {
+// Where an operation lies in that order.
+struct OperationTime {
   static constexpr uint64_t kNever = UINT64_MAX;
 
   HostCallRef call;
@@ -33,27 +34,27 @@ struct Moment {
   bool releases = false;  // a flag that it sets may publish its other writes
 
   bool is_pending() const { return known_from == kNever; }
-  bool precedes(const Moment& later) const {
+  bool precedes(const OperationTime& later) const {
     return known_from <= later.submission || (timeline < later.clock.size() && tick <= later.clock[timeline]);
   }
-  void follow(const Moment& earlier, bool itself_too = true);
+  void follow(const OperationTime& earlier, bool itself_too = true);
 };
 
 // For one thread at a time.
-class History {
+class OperationOrder {
  public:
-  std::shared_ptr<Moment> start(const Operation& operation);
-  void end(Moment& moment) { moment.ended = ++events_; }
+  std::shared_ptr<OperationTime> start(const Operation& operation);
+  void end(OperationTime& time) { time.ended = ++events_; }
 
-  bool tell_host(const Moment& done, uint64_t next_submission);  // false if it knew
-  void follow_host(Moment& moment) const;
+  bool note_host_wait(const OperationTime& done, uint64_t next_submission);  // false if it had waited already
+  void follow_host(OperationTime& time) const;
   // Whether all that has started precedes all that was submitted from then on.
   bool is_closed_from(uint64_t submission) const;
 
  private:
   struct Timeline {
     uint64_t ticks = 0;
-    std::deque<std::shared_ptr<Moment>> pending;
+    std::deque<std::shared_ptr<OperationTime>> pending;
     uint64_t known_from = 0;  // of the last one that is not pending
 
     bool is_closed_from(uint64_t submission) const { return pending.empty() && known_from <= submission; }
