@@ -185,6 +185,7 @@ class Deriver {
     const bool picks = op_.is(Opcode::Redux) && (op_.combine == Combine::Min || op_.combine == Combine::Max);
     for (unsigned i = 0; i < op_.sources.size(); ++i) {
       const auto it = std::ranges::find(all, i, &Dependence::source);
+      if (it == all.end() && op_.is(Opcode::Prmt)) source(i, lane_);  // its selector counts the bytes of both
       if (it == all.end()) continue;
       const bool in_part =
           it->kind == Dependence::Kind::Computes && std::ranges::count(all, i, &Dependence::source) == 1;
