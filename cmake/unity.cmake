@@ -1,9 +1,13 @@
 # Most of the time to compile or lint a file goes on headers that its neighbours share. So the files that a target has
 # in one folder are compiled as one, and their private names must differ.
 
-# A library of every source file in the current folder and below it.
+# A library of every source file in the current folder and below it, or of those that some patterns match.
 function(ptxemu_library target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(${target} STATIC ${sources})
 endfunction()
 

@@ -1,5 +1,6 @@
 #include "frontend/references.h"
 
+#include <set>
 #include <unordered_set>
 
 namespace ptxemu::ptx {
@@ -29,6 +30,26 @@ std::vector<uint32_t> functions_in_tables(const Module& module) {
     }
   }
   return functions;
+}
+
+std::vector<uint32_t> functions_pointed_to(const Module& module) {
+  std::set<uint32_t> found;
+  const auto add = [&](const Operand& operand) {
+    if (operand.kind == Operand::Kind::Function) found.insert(operand.index);
+  };
+  const auto add_relocated = [&](const std::vector<Variable>& variables) {
+    for (const Variable& variable : variables) {
+      for (const Relocation& relocation : variable.relocations) add(relocation.target);
+    }
+  };
+  add_relocated(module.variables);
+  for (const Function& function : module.functions) {
+    add_relocated(function.variables);
+    for (const Instruction& instruction : function.body) {
+      if (instruction.opcode != "call") for_each_operand(instruction.operands, add);
+    }
+  }
+  return {found.begin(), found.end()};
 }
 
 }  // namespace ptxemu::ptx

@@ -28,4 +28,7 @@ std::vector<uint32_t> functions_named_from(const Module& module, std::vector<uin
 // The functions whose addresses the initialisers of variables hold.
 std::vector<uint32_t> functions_in_tables(const Module& module);
 
+// Those that an indirect call could reach: their address is in a table, or some instruction takes it.
+std::vector<uint32_t> functions_pointed_to(const Module& module);
+
 }  // namespace ptxemu::ptx

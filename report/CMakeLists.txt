@@ -1,18 +1,4 @@
-add_library(ptxemu_report STATIC
-  builds.cpp
-  host_symbolizer.cpp
-  journal.cpp
-  json_reports.cpp
-  places.cpp
-  publish.cpp
-  report.cpp
-  report_file.cpp
-  run_report.cpp
-  source_lines.cpp
-  stored_report.cpp
-  summary.cpp
-  suppressions.cpp
-  text_report.cpp)
+ptxemu_library(ptxemu_report *.cpp)
 target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})
 target_compile_definitions(ptxemu_report PUBLIC PTXEMU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ptxemu_report PUBLIC ptxemu_checks ptxemu_frontend PRIVATE nlohmann_json::nlohmann_json)

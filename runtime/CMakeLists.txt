@@ -20,71 +20,13 @@ include_directories(${CMAKE_CURRENT_BINARY_DIR})
 add_library(ptxemu_run_options STATIC run_options.cpp stopping.cpp)
 target_link_libraries(ptxemu_run_options PUBLIC ptxemu_options ptxemu_report ptxemu_session)
 
-add_library(ptxemu_runtime STATIC
-  core/allocator.cpp
-  core/backtrace.cpp
-  core/device.cpp
-  core/driver_contexts.cpp
-  core/driver_errors.cpp
-  core/environment.cpp
-  core/graph/capture.cpp
-  core/graph/dot.cpp
-  core/graph/executable.cpp
-  core/graph/graph.cpp
-  core/graph/launch.cpp
-  core/graph/memory.cpp
-  core/host_call.cpp
-  core/host_pages.cpp
-  core/host_findings.cpp
-  core/host_threads.cpp
-  core/host_waits.cpp
-  core/limits.cpp
-  core/order/byte_set.cpp
-  core/order/check.cpp
-  core/order/operation_order.cpp
-  core/order/host_guard.cpp
-  core/order/io_hooks.cpp
-  core/order/marks.cpp
-  core/order/wording.cpp
-  core/pool.cpp
-  core/scheduler.cpp
-  core/process.cpp
-  core/status.cpp
-  core/transfers.cpp)
-target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options ptxemu_way_in Threads::Threads)
+ptxemu_library(ptxemu_runtime core/*.cpp core/*/*.cpp)
+target_link_libraries(ptxemu_runtime PUBLIC ptxemu_run_options ptxemu_texture ptxemu_way_in Threads::Threads
+  PRIVATE ptxemu_compilers)
 
 # Both APIs and all below them. The libraries that programs ask for only jump here: see faces/.
-add_library(ptxemu-core SHARED
-  cudart/api.cpp
-  cudart/attributes.cpp
-  cudart/batches.cpp
-  cudart/contexts.cpp
-  cudart/copies.cpp
-  cudart/cuda12.cpp
-  cudart/devices.cpp
-  cudart/errors.cpp
-  cudart/events.cpp
-  cudart/functions.cpp
-  cudart/graph/api.cpp
-  cudart/graph/captures.cpp
-  cudart/graph/executables.cpp
-  cudart/graph/kernel_nodes.cpp
-  cudart/graph/other_nodes.cpp
-  cudart/graph/structure.cpp
-  cudart/graph/transfer_nodes.cpp
-  cudart/immortal.cpp
-  cudart/launches.cpp
-  cudart/libraries.cpp
-  cudart/managed.cpp
-  cudart/memory.cpp
-  cudart/nvtx.cpp
-  cudart/per_thread.cpp
-  cudart/pools.cpp
-  cudart/properties.cpp
-  cudart/registration.cpp
-  cudart/streams.cpp
-  cudart/stubs.cpp
-  cudart/unsupported.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cudart/*.cpp)
+add_library(ptxemu-core SHARED ${sources})
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/faces/core.map)
 set_target_properties(ptxemu-core PROPERTIES LINK_DEPENDS ${version_script})
 target_link_libraries(ptxemu-core PRIVATE ptxemu_runtime ptxemu_cuda_headers Boost::headers)
@@ -93,10 +35,6 @@ target_link_options(ptxemu-core PRIVATE
 # It declares every entry point without its parameters.
 ptxemu_compile_alone(ptxemu-core cudart/stubs.cpp)
 
-add_subdirectory(core/images)
-add_subdirectory(core/kernels)
-add_subdirectory(core/reporting)
-add_subdirectory(cudart/images)
 add_subdirectory(driver)
 add_subdirectory(faces)
 add_subdirectory(preload)

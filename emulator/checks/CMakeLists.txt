@@ -1,5 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(ptxemu_checks STATIC ${sources})
+ptxemu_library(ptxemu_checks *.cpp)
 target_link_libraries(ptxemu_checks PUBLIC ptxemu_machine)
 add_subdirectory(race)
 # Findings are rare, and this halves the time to build them.

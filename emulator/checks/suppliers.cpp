@@ -1,6 +1,5 @@
 #include "emulator/checks/suppliers.h"
 
-#include <algorithm>
 #include <deque>
 #include <ranges>
 #include <set>

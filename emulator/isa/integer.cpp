@@ -1,6 +1,5 @@
 // PTX ISA, "Integer Arithmetic Instructions" and "Extended-Precision Integer Arithmetic Instructions".
 #include <algorithm>
-#include <limits>
 
 #include "emulator/isa/lanewise.h"
 #include "emulator/isa/selection.h"

@@ -1,25 +1,4 @@
-add_library(ptxemu_jit STATIC
-  code.cpp
-  compilation.cpp
-  fetch.cpp
-  handover.cpp
-  scalars.cpp
-  tiers.cpp
-  translate/approximate.cpp
-  translate/collectives.cpp
-  translate/control.cpp
-  translate/conversions.cpp
-  translate/bailouts.cpp
-  translate/floats.cpp
-  translate/liveness.cpp
-  translate/formulas.cpp
-  translate/integers.cpp
-  translate/ir_builder.cpp
-  translate/memory.cpp
-  translate/ops.cpp
-  translate/tracelet.cpp
-  translate/terms.cpp
-  translate/translate.cpp)
+ptxemu_library(ptxemu_jit *.cpp translate/*.cpp)
 target_link_libraries(ptxemu_jit PUBLIC ptxemu_lower PRIVATE ptxemu_compilers Boost::headers PkgConfig::xxhash)
 
 set_source_files_properties(scalars.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -31,17 +31,17 @@ class Reach {
   bool uses_heap = false;
 
  private:
-  void add(const ptx::Operand& operand) {
-    if (operand.kind != Kind::Function || seen_[operand.index]) return;
-    seen_[operand.index] = true;
-    const ptx::Function& function = module_.functions[operand.index];
-    if (function.defined && !function.is_kernel) functions.push_back(operand.index);
+  void add(uint32_t index) {
+    if (seen_[index]) return;
+    seen_[index] = true;
+    const ptx::Function& function = module_.functions[index];
+    if (function.defined && !function.is_kernel) functions.push_back(index);
     if (!function.defined && isa::needs_device_heap(function.name)) uses_heap = true;
   }
 
   void scan(const ptx::Function& function) {
     auto visit = [&](const ptx::Operand& operand) {
-      add(operand);
+      if (operand.kind == Kind::Function) add(operand.index);
       const ptx::Variable* variable = ptx::variable_of(module_, function, operand);
       if (variable != nullptr && variable->space == ptx::Space::Shared &&
           seen_shared_.insert(variable).second) {
@@ -53,24 +53,8 @@ class Reach {
       const bool indirect =
           instruction.opcode == "call" &&
           std::ranges::count(instruction.operands, Kind::Register, &ptx::Operand::kind) != 0;
-      if (indirect && !std::exchange(calls_indirectly_, true)) add_address_taken();
-    }
-  }
-
-  // An address may have come from anywhere: a table, or another kernel.
-  void add_address_taken() {
-    const auto add_relocated = [&](const std::vector<ptx::Variable>& variables) {
-      for (const ptx::Variable& variable : variables) {
-        for (const ptx::Relocation& relocation : variable.relocations) add(relocation.target);
-      }
-    };
-    auto visit = [&](const ptx::Operand& operand) { add(operand); };
-    add_relocated(module_.variables);
-    for (const ptx::Function& function : module_.functions) {
-      add_relocated(function.variables);
-      for (const ptx::Instruction& instruction : function.body) {
-        if (instruction.opcode != "call") ptx::for_each_operand(instruction.operands, visit);
-      }
+      if (!indirect || std::exchange(calls_indirectly_, true)) continue;
+      for (const uint32_t callee : ptx::functions_pointed_to(module_)) add(callee);
     }
   }
 

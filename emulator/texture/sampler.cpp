@@ -2,7 +2,6 @@
 #include "emulator/texture/sampler.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "emulator/texture/cube.h"
 #include "emulator/texture/fixed_point.h"

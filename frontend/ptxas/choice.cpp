@@ -1,6 +1,5 @@
 #include "frontend/ptxas/choice.h"
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <unordered_set>

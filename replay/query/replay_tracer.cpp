@@ -1,7 +1,5 @@
 #include "replay/query/replay_tracer.h"
 
-#include <algorithm>
-
 namespace ptxemu::trace {
 namespace {
 

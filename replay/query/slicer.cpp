@@ -1,8 +1,6 @@
 // The part of the slicer that handles a launch's steps.
 #include "replay/query/slicer.h"
 
-#include <fmt/core.h>
-
 #include "support/bits.h"
 
 namespace ptxemu::trace {

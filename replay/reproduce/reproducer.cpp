@@ -1,7 +1,5 @@
 #include "replay/reproduce/reproducer.h"
 
-#include <algorithm>
-
 #include "emulator/checks/describe.h"
 #include "emulator/common/address_map.h"
 #include "emulator/record/selection.h"

@@ -1,5 +1,4 @@
 // Allocating, freeing, and asking about memory.
-#include <algorithm>
 
 #include "runtime/core/environment.h"
 #include "runtime/cudart/api.h"

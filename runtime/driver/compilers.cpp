@@ -2,7 +2,6 @@
 //
 // Their headers are not needed to build ptxemu: a handle is a pointer, and 0 is success.
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <optional>

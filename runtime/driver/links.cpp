@@ -1,6 +1,5 @@
 // The driver's linker. What a device would get is a cubin. PTX serves the same ends: to be loaded, here or
 // there.
-#include <algorithm>
 #include <span>
 
 #include "frontend/images.h"

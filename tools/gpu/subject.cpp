@@ -1,9 +1,6 @@
 #include "tools/gpu/subject.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <set>
 
 #include "emulator/common/address_map.h"
 #include "emulator/common/launch_directives.h"
@@ -12,6 +9,7 @@
 #include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas/products.h"
 #include "frontend/ptxas_options.h"
+#include "frontend/references.h"
 #include "support/bytes.h"
 #include "tools/gpu/device/faults.h"
 
@@ -33,24 +31,6 @@ std::optional<std::string> obstacle_in(const ptx::Module& module, const ptx::Ins
       return "it uses the device's heap, whose state cannot be carried to a GPU";
   }
   return {};
-}
-
-std::vector<uint32_t> functions_pointed_to(const ptx::Module& module) {
-  std::set<uint32_t> found;
-  const auto add = [&](const ptx::Operand& operand) {
-    if (operand.kind != Kind::Function) return;
-    const ptx::Function& function = module.functions[operand.index];
-    if (function.defined && !function.is_kernel) found.insert(operand.index);
-  };
-  for (const ptx::Variable& variable : module.variables) {
-    for (const ptx::Relocation& relocation : variable.relocations) add(relocation.target);
-  }
-  for (const ptx::Function& function : module.functions) {
-    for (const ptx::Instruction& instruction : function.body) {
-      if (instruction.opcode != "call") std::ranges::for_each(instruction.operands, add);
-    }
-  }
-  return {found.begin(), found.end()};
 }
 
 void add_function_table(ptx::Module& module, const std::vector<uint32_t>& functions) {
@@ -95,7 +75,10 @@ Result<std::unique_ptr<Subject>> Subject::load(const capture::Capture& capture,
   }
   it->kernel_ =
       std::ranges::find(module.functions, launch.kernel, &ptx::Function::name) - module.functions.begin();
-  it->pointed_functions_ = functions_pointed_to(module);
+  it->pointed_functions_ = ptx::functions_pointed_to(module);
+  std::erase_if(it->pointed_functions_, [&](uint32_t index) {
+    return !module.functions[index].defined || module.functions[index].is_kernel;
+  });
 
   const std::string& options = capture.modules()[*launch.module].assembler_options;
   Job& job = it->job_;

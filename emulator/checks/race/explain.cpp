@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/race/race.h"

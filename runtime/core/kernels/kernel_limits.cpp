@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "emulator/common/launch_directives.h"
 #include "emulator/model/occupancy.h"

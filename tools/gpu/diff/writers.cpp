@@ -1,6 +1,5 @@
 #include "tools/gpu/diff/writers.h"
 
-#include <algorithm>
 #include <set>
 
 #include "emulator/common/address_map.h"

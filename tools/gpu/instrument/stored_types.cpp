@@ -1,6 +1,5 @@
 #include "tools/gpu/instrument/stored_types.h"
 
-#include <algorithm>
 #include <map>
 
 #include "emulator/lower/decode.h"

@@ -1,1 +1,0 @@
-target_sources(ptxemu_runtime PRIVATE crash_handler.cpp finding_log.cpp recording.cpp reporter.cpp)
