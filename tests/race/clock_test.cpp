@@ -36,10 +36,10 @@ TEST(Clock, JoinsAsAMapDoes) {
 
 Stamp stamp_for(uint64_t byte) { return Stamp::of(1 + byte / 256, 3, byte / 32 % 8).in_lane(byte % 32); }
 
-TEST(History, KeepsStampsThroughPackingAndRefining) {
+TEST(AccessHistory, KeepsStampsThroughPackingAndRefining) {
   constexpr uint64_t kBytes = 2 << 20;
   PageStore store;
-  History history;
+  AccessHistory history;
   for (uint64_t offset = 0; offset < kBytes; offset += Page::kBytes) {
     Page& page = history.page_at(offset);
     store.open(page, 2, true);
