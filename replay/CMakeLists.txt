@@ -1,2 +1,2 @@
 ptxemu_library(ptxemu_replay)
-target_link_libraries(ptxemu_replay PUBLIC ptxemu_report ptxemu_session PRIVATE Boost::headers)
+target_link_libraries(ptxemu_replay PUBLIC ptxemu_report ptxemu_session PRIVATE ptxemu_options Boost::headers)
