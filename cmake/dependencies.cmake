@@ -1,5 +1,8 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)  # whose fmt/core.h has fmt::format only on request
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Boost REQUIRED COMPONENTS program_options)
 

@@ -1,5 +1,5 @@
 // The report for a terminal, laid out like a compiler's diagnostics.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "runtime/run_options.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/program_options/parsers.hpp>

@@ -1,7 +1,7 @@
 #include "tools/child_process.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>

@@ -15,10 +15,9 @@ using llvm::DWARFFormValue;
 
 // 0 if the operation has no such operand.
 uint64_t operand_of(const llvm::DWARFExpression::Operation& step, unsigned index) {
+  constexpr uint8_t kUnused = 0xFF;  // with which LLVM 14 pads its list to two
   const auto& encodings = step.getDescription().Op;
-  const bool exists =
-      index < std::size(encodings) && encodings[index] != llvm::DWARFExpression::Operation::SizeNA;
-  return exists ? step.getRawOperand(index) : 0;
+  return index < std::size(encodings) && encodings[index] != kUnused ? step.getRawOperand(index) : 0;
 }
 
 void tell_location(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute,

@@ -1,6 +1,6 @@
 #include "runtime/core/environment.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Writes docs/coverage.md, or checks that it is current.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "tests/fuse/rewrite.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <stdexcept>
 

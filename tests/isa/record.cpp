@@ -3,7 +3,7 @@
 //     record FILE           prints the file again, with the digests that the device gives
 //     record FILE TEXT      prints every case of the forms whose code contains TEXT
 #include <cuda_runtime_api.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 #include <span>

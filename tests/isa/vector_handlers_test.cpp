@@ -1,6 +1,6 @@
 // Each vector handler for floats against the exact scalar function that it stands in for, on every
 // vector instruction set that the host has.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <functional>

@@ -1,6 +1,6 @@
 #include "tools/bisect/printing.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

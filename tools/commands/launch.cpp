@@ -1,5 +1,5 @@
 // ptxemu launch: runs one kernel from a PTX file, with no host program.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // ptxemu run: starts a program with our runtime in NVIDIA's place, and reports once it has ended.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>

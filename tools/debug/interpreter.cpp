@@ -1,6 +1,6 @@
 #include "tools/debug/interpreter.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "tools/debug/printer.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "emulator/common/address_map.h"
 #include "emulator/common/value_text.h"

@@ -1,6 +1,6 @@
 #include "tools/illustrate/illustrate.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,5 @@
 // The calls that a file's host code makes to CUDA and to NVIDIA's libraries.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "tools/launch/arguments.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "tools/offline/npy.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

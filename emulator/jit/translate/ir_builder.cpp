@@ -1,5 +1,7 @@
 #include "emulator/jit/translate/ir_builder.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -171,7 +173,7 @@ Ref IrBuilder::intrinsic(std::string_view name, std::initializer_list<Ref> opera
       fmt::format("{} @llvm.{}.{}{}", kind, name, kind.lanes != 0 ? fmt::format("v{}", kind.lanes) : "",
                   row_of(kind.element).mangled);
   declarations_.insert(fmt::format("declare {}({})\n", callee, fmt::join(kinds, ", ")));
-  return define(kind, "call {}({})", callee, fmt::join(arguments, ", "));
+  return define(kind, "call {}({})", callee, fmt::join(arguments.begin(), arguments.end(), ", "));
 }
 
 Ref IrBuilder::shuffle(const Ref& a, const Ref& b, std::span<const int64_t> indices) {
@@ -236,8 +238,9 @@ void IrBuilder::prefetch(const Ref& pointer, int64_t at) {
 
 Ref IrBuilder::call(Element result, const Ref& function, std::initializer_list<Ref> arguments) {
   if (result != Element::Void)
-    return define({result}, "call {} {}({})", Kind{result}, Bare{function}, fmt::join(arguments, ", "));
-  write("\ncall void {}({})", Bare{function}, fmt::join(arguments, ", "));
+    return define({result}, "call {} {}({})", Kind{result}, Bare{function},
+                  fmt::join(arguments.begin(), arguments.end(), ", "));
+  write("\ncall void {}({})", Bare{function}, fmt::join(arguments.begin(), arguments.end(), ", "));
   return {};
 }
 

@@ -1,5 +1,5 @@
 // Commands that set and clear breakpoints, watchpoints and catchpoints.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,6 +1,6 @@
 #include "replay/debug/language/value.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

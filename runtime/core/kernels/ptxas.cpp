@@ -1,6 +1,6 @@
 #include "runtime/core/kernels/ptxas.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "runtime/core/reporting/recording.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 
