@@ -6,9 +6,10 @@
 #include <cstring>
 #include <optional>
 
-#include "frontend/elf_tables.h"
 #include "frontend/ptxas_options.h"
+#include "support/bits.h"
 #include "support/bytes.h"
+#include "support/elf_file.h"
 
 namespace ptxemu::cubin {
 namespace {
@@ -18,11 +19,6 @@ constexpr std::string_view kOurSection = ".ptxemu.ptx";
 // The text without debug directives, with a NUL after each line. A linker keeps one for each input.
 constexpr std::string_view kAssemblersSection = ".nv_debug_ptx_txt";
 constexpr uint8_t kAbiWithNotes = 8;
-
-template <class T>
-void append(std::string& file, const T& value) {
-  file.append(object_bytes(value));
-}
 
 std::string take_string(std::string_view& rest) {
   const std::string text(rest.substr(0, rest.find('\0')));
@@ -42,7 +38,7 @@ std::string restore_text(std::string_view lines) {
 }
 
 // A note holds the command line of ptxas, among other strings.
-std::string options_in(const Tables& tables) {
+std::string options_in(const ElfFile& tables) {
   std::string note(tables.contents(".note.nv.tkinfo"));
   std::ranges::replace(note, '\0', ' ');
   std::string options;
@@ -69,12 +65,12 @@ Bytes at(const void* start) {
 }
 
 Bytes section(Bytes file, std::string_view name) {
-  const std::optional<Tables> tables = Tables::read(as_text(file));
+  const std::optional<ElfFile> tables = ElfFile::read(as_text(file));
   return tables ? std::as_bytes(std::span(tables->contents(name))) : Bytes{};
 }
 
 std::optional<Architectures> architectures_of(Bytes file) {
-  const std::optional<Tables> tables = Tables::read(as_text(file));
+  const std::optional<ElfFile> tables = ElfFile::read(as_text(file));
   if (!tables || tables->header.e_machine != EM_CUDA) return std::nullopt;
   const auto flags_byte = [&](unsigned index) { return tables->header.e_flags >> (8 * index) & 0xFF; };
   if (tables->header.e_ident[EI_ABIVERSION] < kAbiWithNotes)
@@ -87,12 +83,12 @@ std::optional<Architectures> architectures_of(Bytes file) {
 }
 
 bool is_linked(Bytes file) {
-  const std::optional<Tables> tables = Tables::read(as_text(file));
+  const std::optional<ElfFile> tables = ElfFile::read(as_text(file));
   return tables && tables->header.e_type == ET_EXEC;
 }
 
 std::vector<PtxSource> ptx_in(Bytes file) {
-  const std::optional<Tables> tables = Tables::read(as_text(file));
+  const std::optional<ElfFile> tables = ElfFile::read(as_text(file));
   if (!tables) return {};
   std::vector<PtxSource> ours;
   std::vector<PtxSource> assemblers;
@@ -116,7 +112,7 @@ std::vector<PtxSource> ptx_in(Bytes file) {
 
 // New tables go at the end, and the old ones stay where they are, unused.
 std::string with_ptx(std::string file, std::span<const PtxSource> sources) {
-  std::optional<Tables> tables = Tables::read(file);
+  std::optional<ElfFile> tables = ElfFile::read(file);
   if (!tables || sources.empty()) return file;
   std::string longer = file;
   Elf64_Shdr added{.sh_name = static_cast<Elf64_Word>(tables->names().size()),
@@ -134,11 +130,11 @@ std::string with_ptx(std::string file, std::span<const PtxSource> sources) {
   tables->sections[tables->header.e_shstrndx].sh_size = names.size();
   longer += names;
 
-  longer.resize((longer.size() + alignof(Elf64_Shdr) - 1) / alignof(Elf64_Shdr) * alignof(Elf64_Shdr));
+  longer.resize(align_up(longer.size(), alignof(Elf64_Shdr)));
   tables->sections.push_back(added);
   tables->header.e_shoff = longer.size();
   tables->header.e_shnum = tables->sections.size();
-  for (const Elf64_Shdr& section : tables->sections) append(longer, section);
+  for (const Elf64_Shdr& section : tables->sections) longer += object_bytes(section);
   std::memcpy(longer.data(), &tables->header, sizeof tables->header);
   return longer;
 }

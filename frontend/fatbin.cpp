@@ -13,6 +13,8 @@
 
 #include "frontend/target.h"
 #include "support/bytes.h"
+#include "support/elf_file.h"
+#include "support/text.h"
 
 namespace ptxemu::fatbin {
 namespace {
@@ -81,11 +83,7 @@ Error damaged(std::string_view why) { return bad_input(fmt::format("the fatbin i
 std::optional<std::string> read_text(Bytes header, TextField field) {
   if (field.bytes == 0) return "";
   if (uint64_t{field.offset} + field.bytes > header.size()) return std::nullopt;
-  std::string_view text = as_text(header.subspan(field.offset, field.bytes));
-  text = text.substr(0, text.find('\0'));
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return std::string(text);
+  return std::string(trimmed(string_at(as_text(header.subspan(field.offset, field.bytes)), 0)));
 }
 
 std::optional<std::string> read_options(const EntryHeader& header, Bytes header_bytes) {

@@ -1,7 +1,7 @@
 // NVIDIA does not document the records in .nv.info. These agree with `ptxas -v` and with an H100's answers.
 #include "frontend/resources.h"
 
-#include "frontend/elf_tables.h"
+#include "support/elf_file.h"
 
 namespace ptxemu::cubin {
 namespace {
@@ -74,7 +74,7 @@ uint32_t frame_bytes_in(Cursor rules) {
 
 class Reader {
  public:
-  explicit Reader(const Tables& tables)
+  explicit Reader(const ElfFile& tables)
       : tables_(tables),
         symbols_(array_in<Elf64_Sym>(tables.contents(".symtab"))),
         strings_(tables.contents(".strtab")) {}
@@ -158,7 +158,7 @@ class Reader {
     }
   }
 
-  const Tables& tables_;
+  const ElfFile& tables_;
   const std::vector<Elf64_Sym> symbols_;
   const std::string_view strings_;
   Resources found_;
@@ -173,7 +173,7 @@ uint32_t Resources::frame_bytes(const std::string& kernel, const std::string& fu
 }
 
 Resources resources_in(std::string_view file) {
-  const std::optional<Tables> tables = Tables::read(file);
+  const std::optional<ElfFile> tables = ElfFile::read(file);
   return tables ? Reader(*tables).read() : Resources{};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/replay.h"
+#include "support/command_error.h"
 
 namespace ptxemu {
 
@@ -15,11 +16,8 @@ struct ChosenLaunches {
     return block ? trace::index_of(*block, launch.config.grid) : std::nullopt;
   }
 
-  Result<void> run_all(capture::Replayer& replayer) const {
-    for (const capture::CapturedLaunch* launch : launches) {
-      if (const auto ran = replayer.run(*launch); !ran) return ran.error();
-    }
-    return {};
+  void run_all(capture::Replayer& replayer) const {
+    for (const capture::CapturedLaunch* launch : launches) must(replayer.run(*launch));
   }
 };
 

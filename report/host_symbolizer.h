@@ -19,9 +19,7 @@ struct CodeAddress {
   std::string object;
   uint64_t offset = 0;
 
-  bool operator<(const CodeAddress& other) const {
-    return std::tie(offset, object) < std::tie(other.offset, other.object);
-  }
+  auto operator<=>(const CodeAddress&) const = default;
 };
 
 std::optional<CodeAddress> object_holding(uintptr_t address);

@@ -20,12 +20,21 @@ inline Json json_of(const OperandValue& it) {
   return {{"name", it.name}, {"type", it.type}, {"bits", hex(it.bits)}, {"value", it.text}};
 }
 
+inline Json json_of(const std::vector<OperandValue>& operands) {
+  Json json = Json::array();
+  for (const OperandValue& operand : operands) json.push_back(json_of(operand));
+  return json;
+}
+
+inline Json json_of(const PtxPlace& it) {
+  return {{"module", it.module}, {"line", it.line}, {"instruction", it.instruction}};
+}
+
 // Of an instruction, in brief: no stack and no source text.
 inline Json json_of(const Place& place) {
   Json json = Json::object();
   if (has_source_line(place)) json = {{"file", own_frame(place)->file}, {"line", own_frame(place)->line}};
-  json["ptx"] = {
-      {"module", place.ptx->module}, {"line", place.ptx->line}, {"instruction", place.ptx->instruction}};
+  json["ptx"] = json_of(*place.ptx);
   return json;
 }
 

@@ -34,9 +34,7 @@ Json json_of(const Place& place, SourceLines& sources) {
     json = json_of(*frame);
     if (const auto text = sources.line(frame->file, frame->line)) json["text"] = *text;
   }
-  if (const auto& ptx = place.ptx) {
-    json["ptx"] = {{"module", ptx->module}, {"line", ptx->line}, {"instruction", ptx->instruction}};
-  }
+  if (place.ptx) json["ptx"] = json_of(*place.ptx);
   if (place.call) json["call"] = place.call->api;
   for (const SourceFrame& frame : place.stack) json["stack"].push_back(json_of(frame));
   return json;
@@ -55,7 +53,7 @@ Json json_of(const Finding& finding, SourceLines& sources) {
     json["block"] = json_of(thread->block);
     json["thread"] = json_of(thread->thread);
   }
-  for (const OperandValue& operand : finding.operands) json["operands"].push_back(json_of(operand));
+  if (!finding.operands.empty()) json["operands"] = json_of(finding.operands);
   json["related"] = Json::array();
   for (const Related& related : finding.related) {
     Json note = {{"role", related.role}, {"message", related.message}};

@@ -25,11 +25,6 @@ bool matches_function(const std::string& pattern, const std::string& mangled) {
   return glob(pattern, mangled) || glob(pattern, full) || glob(pattern, bare_name(full));
 }
 
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlank)));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
-}
-
 // Splits "solver.cu:42". What follows the last colon belongs to the file's name unless it is a number.
 void set_file(Suppression& suppression, std::string_view place) {
   const size_t colon = place.rfind(':');
@@ -43,7 +38,7 @@ void set_file(Suppression& suppression, std::string_view place) {
 
 Result<Suppression, std::string> parse_line(std::string_view line) {
   const std::string_view kind = line.substr(0, line.find_first_of(kBlank));
-  const std::string_view selector = trim(line.substr(kind.size()));
+  const std::string_view selector = trimmed(line.substr(kind.size()));
   Suppression suppression{.kind = finding_kind_named(kind)};
   if (!suppression.kind && kind != "*") return fmt::format("expected a kind of finding or *, not '{}'", kind);
 
@@ -77,7 +72,7 @@ Result<std::vector<Suppression>> parse_suppressions(const std::string& name, std
   uint32_t number = 0;
   for (const std::string_view whole : split_lines(text)) {
     ++number;
-    const std::string_view line = trim(whole);
+    const std::string_view line = trimmed(whole);
     if (line.empty() || line.starts_with('#')) continue;
     auto suppression = parse_line(line);
     if (!suppression) {

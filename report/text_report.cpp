@@ -61,8 +61,7 @@ std::string what_was_found(const Report& report) {
   if (const size_t warnings = report.count(Severity::Warning))
     counts.push_back(count_of(warnings, "warning"));
   std::string text = counts.empty() ? "no findings" : fmt::format("{}", fmt::join(counts, ", "));
-  if (run.launches)
-    text += fmt::format(" in {} {}", *run.launches, run.launches == 1U ? "launch" : "launches");
+  if (run.launches) text += " in " + count_of(*run.launches, "launch");
   if (run.launches == 0U) text += " (no kernel reached the emulator)";
   if (run.suppressed != 0) text += fmt::format(", {} suppressed", count_of(run.suppressed, "finding"));
   return text;

@@ -1,6 +1,5 @@
 #include "support/elf_file.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -13,41 +12,34 @@
 namespace ptxemu {
 namespace {
 
-using Bytes = std::span<const std::byte>;
-
-template <class T>
-std::span<const T> array_at(Bytes file, uint64_t offset, uint64_t count) {
-  if (offset > file.size() || offset % alignof(T) != 0 || count > (file.size() - offset) / sizeof(T))
-    return {};
-  return {reinterpret_cast<const T*>(file.data() + offset), count};
+std::string_view slice(std::string_view file, uint64_t offset, uint64_t bytes) {
+  return offset <= file.size() && bytes <= file.size() - offset ? file.substr(offset, bytes) : "";
 }
 
-const Elf64_Ehdr& header(Bytes file) { return array_at<Elf64_Ehdr>(file, 0, 1).front(); }
-
-std::span<const Elf64_Shdr> sections(Bytes file) {
-  return array_at<Elf64_Shdr>(file, header(file).e_shoff, header(file).e_shnum);
+std::optional<ElfFile> tables_of(std::string_view bytes) {
+  ElfFile file{bytes};
+  if (bytes.size() < sizeof file.header || !bytes.starts_with(ELFMAG) || bytes[EI_CLASS] != ELFCLASS64)
+    return std::nullopt;
+  std::memcpy(&file.header, bytes.data(), sizeof file.header);
+  file.sections =
+      array_in<Elf64_Shdr>(slice(bytes, file.header.e_shoff, file.header.e_shnum * sizeof(Elf64_Shdr)));
+  return file;
 }
 
-template <class T>
-std::span<const T> contents(Bytes file, const Elf64_Shdr& section) {
-  if (section.sh_type == SHT_NOBITS) return {};
-  return array_at<T>(file, section.sh_offset, section.sh_size / sizeof(T));
+Elf64_Shdr section_named(const ElfFile& file, std::string_view name) {
+  const auto found = std::ranges::find(file.sections, name, [&](const auto& it) { return file.name_of(it); });
+  return found != file.sections.end() ? *found : Elf64_Shdr{};
 }
 
-std::string_view string_at(Bytes file, uint32_t table, uint64_t offset) {
-  if (table >= sections(file).size()) return "";
-  const auto strings = contents<char>(file, sections(file)[table]);
-  if (offset >= strings.size() || strings.back() != '\0') return "";
-  return &strings[offset];
-}
-
-std::vector<ElfSymbol> read_symbols(Bytes file, uint32_t section_type) {
+std::vector<ElfSymbol> read_symbols(const ElfFile& file, uint32_t section_type) {
   std::vector<ElfSymbol> symbols;
-  for (const Elf64_Shdr& section : sections(file)) {
-    if (section.sh_type != section_type) continue;
-    for (const Elf64_Sym& symbol : contents<Elf64_Sym>(file, section)) {
-      symbols.push_back({string_at(file, section.sh_link, symbol.st_name), symbol.st_value, symbol.st_size,
-                         ELF64_ST_TYPE(symbol.st_info) == STT_FUNC, symbol.st_shndx != SHN_UNDEF});
+  for (const Elf64_Shdr& section : file.sections) {
+    if (section.sh_type != section_type || section.sh_link >= file.sections.size()) continue;
+    const std::string_view names = file.contents(file.sections[section.sh_link]);
+    for (const Elf64_Sym& symbol : array_in<Elf64_Sym>(file.contents(section))) {
+      symbols.push_back({names.ends_with('\0') && symbol.st_name < names.size() ? &names[symbol.st_name] : "",
+                         symbol.st_value, symbol.st_size, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC,
+                         symbol.st_shndx != SHN_UNDEF});
     }
   }
   return symbols;
@@ -55,8 +47,10 @@ std::vector<ElfSymbol> read_symbols(Bytes file, uint32_t section_type) {
 
 }  // namespace
 
-ElfFile::ElfFile(std::shared_ptr<const std::byte> mapping, size_t bytes)
-    : mapping_(std::move(mapping)), file_(mapping_.get(), bytes) {}
+std::string_view string_at(std::string_view strings, size_t offset) {
+  const std::string_view rest = strings.substr(std::min(offset, strings.size()));
+  return rest.substr(0, rest.find('\0'));
+}
 
 Result<ElfFile> ElfFile::open(const std::string& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -66,40 +60,37 @@ Result<ElfFile> ElfFile::open(const std::string& path) {
   void* start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
   close(descriptor);
 
-  const Error not_elf{ErrorKind::BadInput, {}, path + " is not a 64-bit ELF file"};
-  if (start == MAP_FAILED) return not_elf;
-  ElfFile file({static_cast<const std::byte*>(start), [=](const std::byte*) { munmap(start, bytes); }},
-               bytes);
-  if (bytes < sizeof(Elf64_Ehdr) || std::memcmp(start, ELFMAG, SELFMAG) != 0) return not_elf;
-  if (header(file.file_).e_ident[EI_CLASS] != ELFCLASS64) return not_elf;
-  return file;
+  auto file = start != MAP_FAILED ? tables_of({static_cast<const char*>(start), bytes}) : std::nullopt;
+  std::shared_ptr<void> mapping(start, [=](void*) { munmap(start, bytes); });
+  if (!file) return Error{ErrorKind::BadInput, {}, path + " is not a 64-bit ELF file"};
+  file->mapping = std::move(mapping);
+  return *std::move(file);
 }
 
-bool ElfFile::is_x86_64() const { return header(file_).e_machine == EM_X86_64; }
+std::optional<ElfFile> ElfFile::read(std::string_view bytes) {
+  auto file = tables_of(bytes);
+  return file && file->header.e_shstrndx < file->sections.size() ? std::move(file) : std::nullopt;
+}
 
 bool ElfFile::has_interpreter() const {
-  const auto segments = array_at<Elf64_Phdr>(file_, header(file_).e_phoff, header(file_).e_phnum);
-  return std::ranges::any_of(segments, [](const Elf64_Phdr& segment) { return segment.p_type == PT_INTERP; });
+  const auto segments =
+      array_in<Elf64_Phdr>(slice(bytes, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)));
+  return std::ranges::count(segments, uint32_t{PT_INTERP}, &Elf64_Phdr::p_type) != 0;
 }
 
-Bytes ElfFile::section(std::string_view name) const {
-  for (const Elf64_Shdr& section : sections(file_)) {
-    if (string_at(file_, header(file_).e_shstrndx, section.sh_name) == name) {
-      return contents<std::byte>(file_, section);
-    }
-  }
-  return {};
+std::string_view ElfFile::name_of(const Elf64_Shdr& section) const {
+  return header.e_shstrndx < sections.size() ? string_at(names(), section.sh_name) : "";
 }
 
-uint64_t ElfFile::address_of(std::string_view section) const {
-  for (const Elf64_Shdr& each : sections(file_)) {
-    if (string_at(file_, header(file_).e_shstrndx, each.sh_name) == section) return each.sh_addr;
-  }
-  return 0;
+std::string_view ElfFile::contents(const Elf64_Shdr& section) const {
+  return section.sh_type != SHT_NOBITS ? slice(bytes, section.sh_offset, section.sh_size) : "";
 }
 
-std::vector<ElfSymbol> ElfFile::symbols() const { return read_symbols(file_, SHT_SYMTAB); }
-
-std::vector<ElfSymbol> ElfFile::dynamic_symbols() const { return read_symbols(file_, SHT_DYNSYM); }
+std::string_view ElfFile::contents(std::string_view section) const {
+  return contents(section_named(*this, section));
+}
+uint64_t ElfFile::address_of(std::string_view section) const { return section_named(*this, section).sh_addr; }
+std::vector<ElfSymbol> ElfFile::symbols() const { return read_symbols(*this, SHT_SYMTAB); }
+std::vector<ElfSymbol> ElfFile::dynamic_symbols() const { return read_symbols(*this, SHT_DYNSYM); }
 
 }  // namespace ptxemu

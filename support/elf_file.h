@@ -2,8 +2,9 @@
 // runs at the start of every program.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <elf.h>
+
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -22,24 +23,34 @@ struct ElfSymbol {
   bool defined = false;
 };
 
-// Whatever it returns points into the file's mapping, and lives as long as it does. A table that is
-// damaged reads as empty.
-class ElfFile {
- public:
-  static Result<ElfFile> open(const std::string& path);
+template <class T>
+std::vector<T> array_in(std::string_view bytes) {
+  std::vector<T> items(bytes.size() / sizeof(T));
+  if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * sizeof(T));
+  return items;
+}
 
-  bool is_x86_64() const;
+std::string_view string_at(std::string_view strings, size_t offset);
+
+// Whatever it returns points into the file's bytes. A table that is damaged reads as empty.
+struct ElfFile {
+  static Result<ElfFile> open(const std::string& path);
+  static std::optional<ElfFile> read(std::string_view bytes);  // nothing unless its sections have names
+
+  bool is_x86_64() const { return header.e_machine == EM_X86_64; }
   bool has_interpreter() const;  // false for a program linked with -static
-  std::span<const std::byte> section(std::string_view name) const;
+  std::string_view names() const { return contents(sections[header.e_shstrndx]); }
+  std::string_view name_of(const Elf64_Shdr& section) const;
+  std::string_view contents(const Elf64_Shdr& section) const;
+  std::string_view contents(std::string_view section) const;
   uint64_t address_of(std::string_view section) const;  // 0 if there is none, and in an object file
   std::vector<ElfSymbol> symbols() const;               // those that `strip` removes
   std::vector<ElfSymbol> dynamic_symbols() const;
 
- private:
-  ElfFile(std::shared_ptr<const std::byte> mapping, size_t bytes);
-
-  std::shared_ptr<const std::byte> mapping_;
-  std::span<const std::byte> file_;
+  std::string_view bytes;
+  Elf64_Ehdr header{};
+  std::vector<Elf64_Shdr> sections;
+  std::shared_ptr<void> mapping;  // of one that was opened
 };
 
 }  // namespace ptxemu

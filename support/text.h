@@ -24,6 +24,8 @@ inline std::string_view unindented(std::string_view line) {
   return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
 }
 
-std::string count_of(uint64_t count, std::string_view noun);  // "1 byte", "2 bytes"
+std::string_view trimmed(std::string_view text);  // of spaces and tabs at both ends
+
+std::string count_of(uint64_t count, std::string_view noun);  // "1 byte", "2 bytes", "2 launches"
 
 }  // namespace ptxemu

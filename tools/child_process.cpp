@@ -13,10 +13,12 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 #include <sstream>
 
 #include "report/publish.h"
-#include "tools/orphans.h"
+#include "support/command_error.h"
 
 namespace ptxemu {
 namespace {
@@ -31,8 +33,8 @@ bool is_executable(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0;
 }
 
-Error cannot_run(const std::string& name, std::string_view reason) {
-  return {ErrorKind::System, {}, fmt::format("cannot run {}: {}", name, reason)};
+[[noreturn]] void cannot_run(const std::string& name, std::string_view reason) {
+  throw CommandError("cannot run {}: {}", name, reason);
 }
 
 // Then our children have had it too.
@@ -77,15 +79,15 @@ ProcessEnd wait_for(pid_t child, pid_t among, HeldSignals& signals) {
   return {WEXITSTATUS(status)};
 }
 
-Result<ProcessEnd> run_child(const std::string& path, std::vector<std::string> arguments,
-                             HeldSignals& signals, bool reaps_others) {
+ProcessEnd run_child(const std::string& path, std::vector<std::string> arguments, HeldSignals& signals,
+                     bool reaps_others) {
   std::vector<char*> pointers(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
 
   std::array<int, 2> exec_failure{};  // closes without a word if exec succeeds
-  if (pipe2(exec_failure.data(), O_CLOEXEC) != 0) return cannot_run(path, std::strerror(errno));
+  if (pipe2(exec_failure.data(), O_CLOEXEC) != 0) cannot_run(path, std::strerror(errno));
   const pid_t child = fork();
-  if (child < 0) return cannot_run(path, std::strerror(errno));
+  if (child < 0) cannot_run(path, std::strerror(errno));
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // a time-out that kills us must not leave it running
     signals.release();
@@ -99,19 +101,39 @@ Result<ProcessEnd> run_child(const std::string& path, std::vector<std::string> a
   const bool failed = read(exec_failure[0], &code, sizeof code) > 0;
   close(exec_failure[0]);
   const ProcessEnd end = wait_for(child, reaps_others ? -1 : child, signals);
-  if (failed) return cannot_run(path, std::strerror(code));
+  if (failed) cannot_run(path, std::strerror(code));
   return end;
 }
 
-std::vector<std::string> names_of(const std::vector<Orphans::Process>& processes) {
+std::vector<pid_t> own_children() {
+  std::ifstream list("/proc/thread-self/children");
+  return {std::istream_iterator<pid_t>(list), {}};
+}
+
+using Processes = std::vector<std::pair<pid_t, std::string>>;
+
+// The processes that the program has left running. Those that have ended are reaped.
+Processes orphans(const std::vector<pid_t>& earlier_children) {
+  while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+  Processes living;
+  for (const pid_t id : own_children()) {
+    std::string name;
+    std::getline(std::ifstream(fmt::format("/proc/{}/comm", id)), name);
+    // Our compiler may go on to fill the cache for the next run.
+    if (std::ranges::count(earlier_children, id) == 0 && name != "ptxemu-jit") living.emplace_back(id, name);
+  }
+  return living;
+}
+
+std::vector<std::string> names_of(const Processes& processes) {
   std::vector<std::string> names;
   for (const auto& [id, name] : processes) names.push_back(fmt::format("{} ({})", name, id));
   return names;
 }
 
 // There is no telling a daemon from a script that has yet to start its CUDA program, but by waiting.
-JobEnd wait_for_background(const ProcessEnd& program, const Orphans& orphans, HeldSignals& signals,
-                           const std::function<bool()>& uses_cuda) {
+JobEnd wait_for_background(const ProcessEnd& program, const std::vector<pid_t>& earlier_children,
+                           HeldSignals& signals, const std::function<bool()>& uses_cuda) {
   constexpr auto kTimeout = 10s;
   constexpr auto kShortTimeout = 2s;
   constexpr auto kNoteAfter = 1s;
@@ -121,11 +143,11 @@ JobEnd wait_for_background(const ProcessEnd& program, const Orphans& orphans, He
   auto deadline = start + (program.was_killed() ? kShortTimeout : kTimeout);
   bool said = false;
   JobEnd end{program};
-  for (auto living = orphans.living(); !living.empty(); living = orphans.living()) {
+  for (auto living = orphans(earlier_children); !living.empty(); living = orphans(earlier_children)) {
     if (signals.ending && !end.interruption) {
       end.interruption = signals.ending->si_signo;
-      for (const Orphans::Process& process : living) {
-        if (!came_from_terminal(*signals.ending)) kill(process.id, *end.interruption);
+      for (const auto& [id, name] : living) {
+        if (!came_from_terminal(*signals.ending)) kill(id, *end.interruption);
       }
       deadline = now() + kShortTimeout;
     }
@@ -155,11 +177,10 @@ int JobEnd::status() const {
   return program.status == 0 && interruption ? kSignalStatusBase + *interruption : program.status;
 }
 
-Result<std::string> find_program(const std::string& name) {
+std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     if (is_executable(name)) return name;
-    return cannot_run(
-        name, access(name.c_str(), F_OK) == 0 ? "it is not an executable file" : std::strerror(errno));
+    cannot_run(name, access(name.c_str(), F_OK) == 0 ? "it is not an executable file" : std::strerror(errno));
   }
   const char* path = std::getenv("PATH");
   std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
@@ -167,23 +188,24 @@ Result<std::string> find_program(const std::string& name) {
     std::string candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
     if (is_executable(candidate)) return candidate;
   }
-  return cannot_run(
-      name, is_executable(name) ? "it is not on PATH; did you mean ./" + name + "?" : "it is not on PATH");
+  cannot_run(name,
+             is_executable(name) ? "it is not on PATH; did you mean ./" + name + "?" : "it is not on PATH");
 }
 
-Result<ProcessEnd> run_to_end(const std::string& path, std::vector<std::string> arguments) {
+ProcessEnd run_to_end(const std::string& path, std::vector<std::string> arguments) {
   HeldSignals signals;
   return run_child(path, std::move(arguments), signals, false);
 }
 
-Result<JobEnd> run_job_to_end(const std::string& path, std::vector<std::string> arguments,
-                              const std::function<bool()>& uses_cuda) {
+JobEnd run_job_to_end(const std::string& path, std::vector<std::string> arguments,
+                      const std::function<bool()>& uses_cuda) {
   HeldSignals signals;
-  const Orphans orphans;
-  const auto program = run_child(path, std::move(arguments), signals, true);
-  if (!program) return program.error();
-  if (!program->was_killed()) signals.ending.reset();  // it has dealt with that itself
-  return wait_for_background(*program, orphans, signals, uses_cuda);
+  const std::vector<pid_t> earlier_children =
+      own_children();                // such as the `tee` of a shell's `2> >(tee log)`
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // a descendant that loses its parent becomes our child
+  const ProcessEnd program = run_child(path, std::move(arguments), signals, true);
+  if (!program.was_killed()) signals.ending.reset();  // it has dealt with that itself
+  return wait_for_background(program, earlier_children, signals, uses_cuda);
 }
 
 }  // namespace ptxemu

@@ -25,13 +25,13 @@ struct JobEnd {
 };
 
 // The file that a shell would run for this name.
-Result<std::string> find_program(const std::string& name);
+std::string find_program(const std::string& name);
 
 // Runs a program with our environment and standard streams. Signals that would end us go to it instead.
-Result<ProcessEnd> run_to_end(const std::string& path, std::vector<std::string> arguments);
+ProcessEnd run_to_end(const std::string& path, std::vector<std::string> arguments);
 
 // Also waits for what it leaves in the background: while `uses_cuda`, and then a little for others to start.
-Result<JobEnd> run_job_to_end(const std::string& path, std::vector<std::string> arguments,
-                              const std::function<bool()>& uses_cuda);
+JobEnd run_job_to_end(const std::string& path, std::vector<std::string> arguments,
+                      const std::function<bool()>& uses_cuda);
 
 }  // namespace ptxemu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/command_error.h"
 #include "support/options.h"
 
 namespace ptxemu {
@@ -11,8 +12,8 @@ using Words = std::vector<std::string>;
 // A subcommand. Each has a file in commands/ and a line in main.cpp.
 struct Command {
   std::string_view name;
-  std::string_view summary;                    // empty for one that only ptxemu itself calls
-  Result<int> (*run)(const Words& arguments);  // those after the name; returns the exit status
+  std::string_view summary;            // empty for one that only ptxemu itself calls
+  int (*run)(const Words& arguments);  // those after the name; returns the exit status
 };
 
 // The words before the first `--`, and those after it.

@@ -33,11 +33,11 @@ void print_man_sections() {
   for (const Command* command : kCommands) {
     if (command->summary.empty()) continue;
     fmt::print(".SS {}\n", command->name);
-    static_cast<void>(command->run({std::string(kManPageWord)}));
+    command->run({std::string(kManPageWord)});
   }
 }
 
-Result<int> dispatch(const std::vector<std::string>& words) {
+int dispatch(const std::vector<std::string>& words) {
   if (words.empty()) {
     print_usage(stderr);
     return kExitBadUsage;
@@ -58,7 +58,7 @@ Result<int> dispatch(const std::vector<std::string>& words) {
   for (const Command* command : kCommands) {
     if (command->name == name) return command->run({words.begin() + 1, words.end()});
   }
-  return bad_usage(fmt::format("there is no command '{}'; see ptxemu --help", name));
+  throw CommandError("there is no command '{}'; see ptxemu --help", name);
 }
 
 // Or else the next file to be opened would take a closed one's number, and get its text. Using them still
@@ -77,10 +77,9 @@ void fail_on_broken_pipe() {
 int run_command(const std::vector<std::string>& words) {
   int status = kExitBadUsage;
   try {
-    exit_if_out_of_memory([&] {
-      const Result<int> result = dispatch(words);
-      status = result ? *result : complain(result.error());
-    });
+    exit_if_out_of_memory([&] { status = dispatch(words); });
+  } catch (const CommandError& error) {
+    complain(bad_usage(error.message));
   } catch (const std::exception& error) {
     if (std::ferror(stdout) == 0) complain({ErrorKind::System, {}, error.what()});
   }

@@ -7,18 +7,21 @@
 #include <array>
 #include <csignal>
 
+#include "support/command_error.h"
+
 namespace ptxemu {
 
-Result<std::unique_ptr<WatchedReport>> WatchedReport::start(const RunOptions& options) {
-  if (auto ready = prepare_report(options.report, getpid()); !ready) return ready.error();
-  if (auto ready = prepare_recordings(options); !ready) return ready.error();
-  auto journal = Journal::create();
-  if (!journal) return journal.error();
-  return std::make_unique<WatchedReport>(
-      RunReport{*std::move(journal), options.report, getpid(), Journal::inherited()});
+namespace {
+
+RunReport prepare(const RunOptions& options) {
+  must(prepare_report(options.report, getpid()));
+  must(prepare_recordings(options));
+  return {must(Journal::create()), options.report, getpid(), Journal::inherited()};
 }
 
-WatchedReport::WatchedReport(RunReport run) : run_(std::move(run)) {
+}  // namespace
+
+WatchedReport::WatchedReport(const RunOptions& options) : run_(prepare(options)) {
   run_.journal.receive_out_of_memory();
   if (run_.outer) run_.outer->attach();
   if (run_.options.files.empty() && !run_.outer) return;

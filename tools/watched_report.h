@@ -14,8 +14,7 @@ class WatchedReport {
  public:
   // Fails now on a report or recording that could not be written. It forks, so call it before any thread
   // starts.
-  static Result<std::unique_ptr<WatchedReport>> start(const RunOptions& options);
-  explicit WatchedReport(RunReport run);
+  explicit WatchedReport(const RunOptions& options);
   WatchedReport(const WatchedReport&) = delete;
   WatchedReport& operator=(const WatchedReport&) = delete;
   ~WatchedReport();

@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "support/bytes.h"
+
 namespace ptxemu::ptx {
 namespace {
 
 uint64_t read_item(const std::vector<uint8_t>& data, uint64_t offset, size_t bytes) {
-  uint64_t value = 0;
-  if (offset < data.size())
-    std::memcpy(&value, &data[offset], std::min({bytes, sizeof value, data.size() - offset}));
-  return value;
+  return bits_at(as_text(std::as_bytes(std::span(data))), offset, bytes);
 }
 
 class InitializerPrinter {
@@ -72,14 +71,8 @@ class InitializerPrinter {
 }  // namespace
 
 std::string_view linkage_prefix(Linkage linkage) {
-  switch (linkage) {
-    case Linkage::Internal: return "";
-    case Linkage::Visible: return ".visible ";
-    case Linkage::Extern: return ".extern ";
-    case Linkage::Weak: return ".weak ";
-    case Linkage::Common: return ".common ";
-  }
-  return "";
+  constexpr std::string_view kPrefixes[] = {"", ".visible ", ".extern ", ".weak ", ".common "};
+  return kPrefixes[static_cast<size_t>(linkage)];
 }
 
 std::string quote(std::string_view text) {

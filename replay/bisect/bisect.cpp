@@ -4,6 +4,7 @@
 #include <map>
 
 #include "frontend/source_map.h"
+#include "support/command_error.h"
 
 namespace ptxemu::bisect {
 namespace {
@@ -85,24 +86,24 @@ Candidates search(const std::vector<Candidate>& all, bool other_roundings, const
 
 }  // namespace
 
-Result<Bisection> bisect(const ChosenLaunches& launches, const EmulatorOptions& options, Goal& goal,
-                         const std::function<void()>& on_trial) {
+Bisection bisect(const ChosenLaunches& launches, const EmulatorOptions& options, Goal& goal,
+                 const std::function<void()>& on_trial) {
   const auto captured = goal.judge(options);
-  if (!captured) return captured.error();
-  const auto candidates = find_candidates(launches, options);
-  if (!candidates) return candidates.error();
-  Bisection result{captured->shortfall, candidates->size(), 1};
+  const std::vector<Candidate> candidates = find_candidates(launches, options);
+  Bisection result{captured.shortfall, candidates.size(), 1};
   if (result.shortfall.empty()) return result;
-  const Candidates blamed = search(*candidates, goal.may_need_other_rounding(), [&](const Candidates& set) {
+  const Candidates blamed = search(candidates, goal.may_need_other_rounding(), [&](const Candidates& set) {
     ++result.runs;
     on_trial();
-    const auto trial = goal.judge(with_candidates(options, set));
-    return trial && trial->shortfall.empty();
+    try {
+      return goal.judge(with_candidates(options, set)).shortfall.empty();
+    } catch (const CommandError&) {
+      return false;
+    }
   });
   if (blamed.empty()) return result;
-  const auto evidence = gather_evidence(launches, options, blamed, captured->focus);
-  if (!evidence) return evidence.error();
-  for (size_t i = 0; i < blamed.size(); ++i) result.blamed.push_back({*blamed[i], (*evidence)[i]});
+  const auto evidence = gather_evidence(launches, options, blamed, captured.focus);
+  for (size_t i = 0; i < blamed.size(); ++i) result.blamed.push_back({*blamed[i], evidence[i]});
   return result;
 }
 

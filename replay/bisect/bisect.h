@@ -22,7 +22,7 @@ struct Bisection {
   std::vector<Blame> blamed;  // empty if no set was found
 };
 
-Result<Bisection> bisect(const ChosenLaunches& launches, const EmulatorOptions& options, Goal& goal,
-                         const std::function<void()>& on_trial);
+Bisection bisect(const ChosenLaunches& launches, const EmulatorOptions& options, Goal& goal,
+                 const std::function<void()>& on_trial);
 
 }  // namespace ptxemu::bisect

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "replay/replay.h"
+#include "support/command_error.h"
 
 namespace ptxemu::bisect {
 namespace {
@@ -34,20 +35,16 @@ void add_routine(const Program& program, const Routine& routine, std::vector<Can
 
 }  // namespace
 
-Result<std::vector<Candidate>> find_candidates(const ChosenLaunches& launches,
-                                               const EmulatorOptions& options) {
+std::vector<Candidate> find_candidates(const ChosenLaunches& launches, const EmulatorOptions& options) {
   capture::Replayer replayer(launches.capture, options);
   std::set<std::pair<capture::Id, std::string>> kernels;
   std::set<std::pair<capture::Id, std::string>> functions;
   std::vector<Candidate> candidates;
-  for (size_t i = 0; i < launches.launches.size(); ++i) {
-    const capture::CapturedLaunch& launch = *launches.launches[i];
-    if (!kernels.emplace(*launch.module, launch.kernel).second) continue;
-    const auto kernel = replayer.prepare(launch);
-    if (!kernel) return kernel.error();
-    const Program& program = *(*kernel)->program;
+  for (const capture::CapturedLaunch* launch : launches.launches) {
+    if (!kernels.emplace(*launch->module, launch->kernel).second) continue;
+    const Program& program = *must(replayer.prepare(*launch))->program;
     for (const Routine& routine : program.routines) {
-      if (functions.emplace(*launch.module, routine.function->name).second)
+      if (functions.emplace(*launch->module, routine.function->name).second)
         add_routine(program, routine, candidates);
     }
   }

@@ -27,8 +27,7 @@ struct Candidate {
 using Candidates = std::vector<const Candidate*>;
 
 // In the order of the code.
-Result<std::vector<Candidate>> find_candidates(const ChosenLaunches& launches,
-                                               const EmulatorOptions& options);
+std::vector<Candidate> find_candidates(const ChosenLaunches& launches, const EmulatorOptions& options);
 
 EmulatorOptions with_candidates(EmulatorOptions options, const Candidates& candidates);
 

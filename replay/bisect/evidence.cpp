@@ -71,11 +71,11 @@ class Sampler final : public ListensAs<LaunchListener, InstructionListener> {
   uint64_t followed_ = 0;
 };
 
-Result<std::vector<Samples>> sample(const ChosenLaunches& launches, const EmulatorOptions& options,
-                                    const Candidates& blamed, const std::optional<Focus>& focus) {
+std::vector<Samples> sample(const ChosenLaunches& launches, const EmulatorOptions& options,
+                            const Candidates& blamed, const std::optional<Focus>& focus) {
   Sampler sampler(blamed, focus);
   capture::Replayer replayer(launches.capture, options, {&sampler}, launches.refill);
-  if (const auto ran = launches.run_all(replayer); !ran) return ran.error();
+  launches.run_all(replayer);
   return std::move(sampler.samples);
 }
 
@@ -124,17 +124,13 @@ std::optional<Evidence> most_telling(const Samples& before, const Samples& after
 
 }  // namespace
 
-Result<std::vector<std::optional<Evidence>>> gather_evidence(const ChosenLaunches& launches,
-                                                             const EmulatorOptions& options,
-                                                             const Candidates& blamed,
-                                                             const std::optional<Focus>& focus) {
+std::vector<std::optional<Evidence>> gather_evidence(const ChosenLaunches& launches,
+                                                     const EmulatorOptions& options, const Candidates& blamed,
+                                                     const std::optional<Focus>& focus) {
   const auto before = sample(launches, options, blamed, focus);
-  if (!before) return before.error();
   const auto after = sample(launches, with_candidates(options, blamed), blamed, focus);
-  if (!after) return after.error();
   std::vector<std::optional<Evidence>> evidence;
-  for (size_t i = 0; i < blamed.size(); ++i)
-    evidence.push_back(most_telling((*before)[i], (*after)[i], focus));
+  for (size_t i = 0; i < blamed.size(); ++i) evidence.push_back(most_telling(before[i], after[i], focus));
   return evidence;
 }
 

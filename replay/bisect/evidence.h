@@ -20,9 +20,8 @@ struct Evidence {
 
 // For each change, where its instruction's result moved most: in the focus, if it moved there. Nothing if it
 // never did, as for a product that is fused away.
-Result<std::vector<std::optional<Evidence>>> gather_evidence(const ChosenLaunches& launches,
-                                                             const EmulatorOptions& options,
-                                                             const Candidates& blamed,
-                                                             const std::optional<Focus>& focus);
+std::vector<std::optional<Evidence>> gather_evidence(const ChosenLaunches& launches,
+                                                     const EmulatorOptions& options, const Candidates& blamed,
+                                                     const std::optional<Focus>& focus);
 
 }  // namespace ptxemu::bisect

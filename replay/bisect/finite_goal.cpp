@@ -43,15 +43,14 @@ class FiniteGoal final : public Goal, ListensAs<IncidentListener>, FindingSink {
 
   bool may_need_other_rounding() const override { return false; }  // to saturate an overflow is no cure
 
-  Result<GoalResult> judge(const EmulatorOptions& options) override {
+  GoalResult judge(const EmulatorOptions& options) override {
     capture::Replayer replayer(launches_.capture, options, {this}, launches_.refill);
     replayer.enable_checks({FindingKind::Nan, FindingKind::Inf}, *this);
     verdict_ = {};
     for (size_t i = 0; i < launches_.launches.size() && (is_first_ || verdict_.shortfall.empty()); ++i) {
       const capture::CapturedLaunch& launch = *launches_.launches[i];
       launch_ = &launch.config;
-      const auto result = replayer.run(launch);
-      if (!result) return result.error();
+      const auto result = must(replayer.run(launch));
       const auto is_here = [&](const NonFiniteStore& store) { return store.launch == launch.config.number; };
       const auto remains = [&](const NonFiniteStore& store) {
         return is_here(store) && is_still_there(store, launches_.capture, launch, replayer);
@@ -59,7 +58,7 @@ class FiniteGoal final : public Goal, ListensAs<IncidentListener>, FindingSink {
       if (is_first_) {
         std::erase_if(stores_,
                       [&](const NonFiniteStore& store) { return is_here(store) && !remains(store); });
-      } else if (result->fault != launch.fault || std::ranges::any_of(stores_, remains)) {
+      } else if (result.fault != launch.fault || std::ranges::any_of(stores_, remains)) {
         verdict_.shortfall = "it is no better";
       }
     }

@@ -26,7 +26,7 @@ class Goal {
  public:
   virtual ~Goal() = default;
   // Replays the launches. The first call must be with the code as it was captured.
-  virtual Result<GoalResult> judge(const EmulatorOptions& options) = 0;
+  virtual GoalResult judge(const EmulatorOptions& options) = 0;
   virtual bool may_need_other_rounding() const = 0;
 };
 
@@ -40,8 +40,7 @@ struct ExpectedArray {
 
 // A buffer ends up equal to an array. `buffer` is argN of the last launch, an address, or empty for the only
 // buffer of the array's size that the last launch changed.
-Result<std::unique_ptr<Goal>> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
-                                              ExpectedArray reference, const std::string& buffer,
-                                              uint64_t ulps);
+std::unique_ptr<Goal> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
+                                      ExpectedArray reference, const std::string& buffer, uint64_t ulps);
 
 }  // namespace ptxemu::bisect

@@ -31,9 +31,9 @@ class MatchGoal final : public Goal {
 
   bool may_need_other_rounding() const override { return true; }
 
-  Result<GoalResult> judge(const EmulatorOptions& options) override {
+  GoalResult judge(const EmulatorOptions& options) override {
     capture::Replayer replayer(launches_.capture, options, {}, launches_.refill);
-    if (auto done = launches_.run_all(replayer); !done) return done.error();
+    launches_.run_all(replayer);
     const std::string_view ours = as_text(replayer.bytes(target_.allocation)).substr(target_.offset);
     const ptx::Type type = reference_.type == ptx::Type::None ? ptx::Type::B8 : reference_.type;
     const size_t size = ptx::bits_of(type) / 8;
@@ -48,7 +48,7 @@ class MatchGoal final : public Goal {
       example =
           fmt::format("element {} is {}, not {}", at / size, value_text(type, got), value_text(type, wanted));
     }
-    if (differences == 0) return GoalResult{};
+    if (differences == 0) return {};
     GoalResult verdict{
         fmt::format("{} of {} elements differ: {}", differences, reference_.data.size() / size, example)};
     if (!std::exchange(is_first_, false)) return verdict;
@@ -57,7 +57,7 @@ class MatchGoal final : public Goal {
         raw(launches_.capture.allocations()[target_.allocation].start) + target_.offset + first;
     WriterSearch search({{.bytes = {address, 1}}});
     capture::Replayer again(launches_.capture, options, {&search}, launches_.refill);
-    if (auto done = launches_.run_all(again); !done) return done.error();
+    launches_.run_all(again);
     if (const auto& last = search.watched().front().last) verdict.focus = {last->launch, last->cta};
     return verdict;
   }
@@ -71,15 +71,14 @@ class MatchGoal final : public Goal {
 };
 
 // With the word that names each.
-Result<std::vector<std::pair<std::string, uint64_t>>> pointers_of(const ChosenLaunches& launches,
-                                                                  const capture::CapturedLaunch& launch,
-                                                                  const EmulatorOptions& options) {
+std::vector<std::pair<std::string, uint64_t>> pointers_of(const ChosenLaunches& launches,
+                                                          const capture::CapturedLaunch& launch,
+                                                          const EmulatorOptions& options) {
   capture::Replayer replayer(launches.capture, options);
-  const auto kernel = replayer.prepare(launch);
-  if (!kernel) return kernel.error();
+  const Kernel* kernel = must(replayer.prepare(launch));
   std::vector<std::pair<std::string, uint64_t>> pointers;
-  for (size_t i = 0; i < (*kernel)->parameters.size(); ++i) {
-    const auto [offset, bytes] = (*kernel)->parameters[i];
+  for (size_t i = 0; i < kernel->parameters.size(); ++i) {
+    const auto [offset, bytes] = kernel->parameters[i];
     if (bytes == sizeof(uint64_t))
       pointers.emplace_back(fmt::format("arg{}", i), bits_at(as_text(launch.config.arguments), offset));
   }
@@ -91,15 +90,14 @@ Result<std::vector<std::pair<std::string, uint64_t>>> pointers_of(const ChosenLa
   return pointers;
 }
 
-Result<BufferOffset> find_target(const ChosenLaunches& launches, const EmulatorOptions& options,
-                                 const std::string& name, uint64_t bytes) {
+BufferOffset find_target(const ChosenLaunches& launches, const EmulatorOptions& options,
+                         const std::string& name, uint64_t bytes) {
   const capture::CapturedLaunch& last = *launches.launches.back();
   auto pointers = pointers_of(launches, last, options);
-  if (!pointers) return pointers.error();
-  if (const auto address = parse_address(name)) *pointers = {{name, *address}};
+  if (const auto address = parse_address(name)) pointers = {{name, *address}};
   std::vector<BufferOffset> fits;
   std::vector<std::string> choices;
-  for (const auto& [word, address] : *pointers) {
+  for (const auto& [word, address] : pointers) {
     for (const capture::Buffer& buffer : last.buffers) {
       const Allocation& allocation = launches.capture.allocations()[buffer.allocation];
       if (!allocation.contains(DeviceAddress{address})) continue;
@@ -111,19 +109,16 @@ Result<BufferOffset> find_target(const ChosenLaunches& launches, const EmulatorO
     }
   }
   if (fits.size() == 1) return fits.front();
-  return bad_usage(
-      fmt::format("say with --buffer which buffer of launch {} should match the reference's {} bytes: {}",
-                  last.config.number, bytes, fmt::join(choices, ", ")));
+  throw CommandError("say with --buffer which buffer of launch {} should match the reference's {} bytes: {}",
+                     last.config.number, bytes, fmt::join(choices, ", "));
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Goal>> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
-                                              ExpectedArray reference, const std::string& buffer,
-                                              uint64_t ulps) {
+std::unique_ptr<Goal> make_match_goal(const ChosenLaunches& launches, const EmulatorOptions& options,
+                                      ExpectedArray reference, const std::string& buffer, uint64_t ulps) {
   const auto target = find_target(launches, options, buffer, reference.data.size());
-  if (!target) return target.error();
-  return std::unique_ptr<Goal>(std::make_unique<MatchGoal>(launches, std::move(reference), *target, ulps));
+  return std::make_unique<MatchGoal>(launches, std::move(reference), target, ulps);
 }
 
 }  // namespace ptxemu::bisect

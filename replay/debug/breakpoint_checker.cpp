@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
-#include "replay/debug/error.h"
 #include "replay/debug/language/evaluate.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 namespace {

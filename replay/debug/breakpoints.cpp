@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "replay/debug/error.h"
+#include "support/command_error.h"
 #include "support/options.h"
 #include "support/text.h"
 

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "replay/debug/answers.h"
-#include "replay/debug/error.h"
 #include "replay/debug/timeline.h"
 #include "report/source_lines.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 

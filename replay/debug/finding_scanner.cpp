@@ -5,7 +5,7 @@
 #include "emulator/checks/describe.h"
 #include "emulator/common/address_map.h"
 #include "emulator/common/host_stack.h"
-#include "replay/debug/error.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 namespace {

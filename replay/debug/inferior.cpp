@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "replay/debug/error.h"
 #include "support/bits.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 namespace {

@@ -22,10 +22,7 @@ struct BlockId {
   uint64_t child = 0;  // see LaunchConfig::child
   uint64_t cta = 0;
 
-  bool operator==(const BlockId&) const = default;
-  bool operator<(const BlockId& other) const {
-    return std::tie(child, cta) < std::tie(other.child, other.cta);
-  }
+  auto operator<=>(const BlockId&) const = default;
 };
 
 struct Position {

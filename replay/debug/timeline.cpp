@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
-#include "replay/debug/error.h"
 #include "replay/debug/language/evaluate.h"
 #include "replay/debug/language/returned.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 namespace {
@@ -173,22 +173,16 @@ std::optional<Hit> ReplayTimeline::run_on(size_t launch, BreakpointChecker check
       if (!hit) hit = {moment.position, lane_};
     }
     const capture::CapturedLaunch& captured = capture_.launches()[launch];
-    if (!hit && captured.fault && moment.position.after && moment.warp.cta().faulted()) {
-      hit = {.position = moment.position,
-             .lane = moment.active().first(),
-             .remark = fmt::format("The kernel stops here: {}.", name_of(*captured.fault))};
-    }
-    if (!hit && !moment.position.after && interrupted.exchange(false)) {
-      hit = {
-          .position = moment.position, .lane = moment.active().first(), .remark = std::string(kInterrupted)};
-    }
-    if (const uint64_t step = moment.position.step;
-        !hit && !captured.ended && !moment.position.after && step != 0 && step % kStepsBetweenPauses == 0) {
-      hit = {.position = moment.position,
-             .lane = moment.active().first(),
-             .remark = fmt::format(
-                 "This launch did not end in the run, and its block is still going after {} steps.", step)};
-    }
+    const uint64_t step = moment.position.step;
+    const auto stop_saying = [&](std::string remark) {
+      hit = {.position = moment.position, .lane = moment.active().first(), .remark = std::move(remark)};
+    };
+    if (!hit && captured.fault && moment.position.after && moment.warp.cta().faulted())
+      stop_saying(fmt::format("The kernel stops here: {}.", name_of(*captured.fault)));
+    if (!hit && !moment.position.after && interrupted.exchange(false)) stop_saying(std::string(kInterrupted));
+    if (!hit && !captured.ended && !moment.position.after && step != 0 && step % kStepsBetweenPauses == 0)
+      stop_saying(fmt::format(
+          "This launch did not end in the run, and its block is still going after {} steps.", step));
     return hit.has_value();
   };
   while (true) {

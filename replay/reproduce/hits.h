@@ -19,8 +19,8 @@ struct Hits {
 };
 
 // The threads on both sides of each race that the finding stands for.
-Result<Hits> hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
-                          const Finding& finding, const EmulatorOptions& options);
+Hits hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
+                  const Finding& finding, const EmulatorOptions& options);
 
 // Knows the sites whose findings a report folds into one, such as the copies of an unrolled line.
 class FindingPlace {

@@ -6,6 +6,7 @@
 #include "emulator/checks/race/race_listener.h"
 #include "emulator/checks/race/stamp.h"
 #include "replay/reproduce/hits.h"
+#include "support/command_error.h"
 
 namespace ptxemu {
 namespace {
@@ -45,16 +46,16 @@ class RacingThreads final : public race::RaceListener, public FindingSink {
 }  // namespace
 
 // The first run shows which instructions race, so that the second need keep only their accesses.
-Result<Hits> hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
-                          const Finding& finding, const EmulatorOptions& options) {
+Hits hits_of_race(const capture::Capture& capture, const capture::CapturedLaunch& launch,
+                  const Finding& finding, const EmulatorOptions& options) {
   const auto run = [&](RacingThreads& listener) {
     const std::unique_ptr<Listener> check = race::make_check(listener, &listener);
-    return capture::Replayer(capture, options, {check.get()}).run(launch);
+    must(capture::Replayer(capture, options, {check.get()}).run(launch));
   };
   RacingThreads first(finding, {});
-  if (const auto ran = run(first); !ran) return ran.error();
+  run(first);
   RacingThreads second(finding, first.racing_lines);
-  if (const auto ran = run(second); !ran) return ran.error();
+  run(second);
   return std::move(second.hits);
 }
 

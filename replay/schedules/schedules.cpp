@@ -33,11 +33,11 @@ class ProbedRun final : FindingSink, ListensAs<LaunchListener> {
     replayer.enable_checks({FindingKind::Race}, *this);
   }
 
-  Result<LaunchResult> run(const CapturedLaunch& captured, const capture::ReplayOptions& options,
-                           std::optional<uint64_t> watched = {}) {
+  LaunchResult run(const CapturedLaunch& captured, const capture::ReplayOptions& options,
+                   std::optional<uint64_t> watched = {}) {
     races.clear();
     probe.watch(watched);
-    return replayer.run(captured, options);
+    return must(replayer.run(captured, options));
   }
 
   OrderProbe probe;
@@ -86,22 +86,19 @@ struct Explainer {
   ProbedRun other;
 
   // The first two runs find a byte that differs, and the third who wrote it.
-  Result<void> explain(const CapturedLaunch& launch, const capture::ReplayOptions& as_usual,
-                       const capture::ReplayOptions& reordered, ScheduleVerdict& verdict) {
-    const Result<LaunchResult> ours = first.run(launch, as_usual);
-    if (!ours) return ours.error();
-    const Result<LaunchResult> theirs = other.run(launch, reordered);
-    if (!theirs) return theirs.error();
+  void explain(const CapturedLaunch& launch, const capture::ReplayOptions& as_usual,
+               const capture::ReplayOptions& reordered, ScheduleVerdict& verdict) {
+    const LaunchResult ours = first.run(launch, as_usual);
+    const LaunchResult theirs = other.run(launch, reordered);
     Difference difference{
-        {}, fmt::format("the kernel {}, whereas it usually {}", ending_of(*theirs), ending_of(*ours))};
-    if (ours->fault == theirs->fault) difference = first_difference(launch, first, other.replayer);
-    if (const auto again = usual.run(launch, as_usual, difference.address); !again) return again.error();
+        {}, fmt::format("the kernel {}, whereas it usually {}", ending_of(theirs), ending_of(ours))};
+    if (ours.fault == theirs.fault) difference = first_difference(launch, first, other.replayer);
+    usual.run(launch, as_usual, difference.address);
 
     verdict.difference = difference.text;
     verdict.causes = usual.races.empty() ? other.races : usual.races;
     if (verdict.causes.empty() || usual.probe.writer_explains(other.probe))
       std::ranges::move(usual.probe.causes(other.probe), std::back_inserter(verdict.causes));
-    return {};
   }
 };
 
@@ -113,9 +110,8 @@ std::string_view name_of(OrderCause::Kind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen,
-                                                   const EmulatorOptions& options, uint32_t schedules,
-                                                   const std::function<void()>& on_run) {
+std::vector<ScheduleVerdict> try_schedules(const ChosenLaunches& chosen, const EmulatorOptions& options,
+                                           uint32_t schedules, const std::function<void()>& on_run) {
   const auto& launches = chosen.launches;
   const auto seeded = [&](size_t i, uint64_t seed) {
     return capture::ReplayOptions{
@@ -127,9 +123,8 @@ Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen,
     const uint64_t seed = options.schedule_seed + round;
     Replayer replayer(chosen.capture, options, {}, chosen.refill);
     for (size_t i = 0; i < launches.size(); ++i) {
-      const auto result = replayer.run(*launches[i], seeded(i, seed));
-      if (!result) return result.error();
-      const std::vector<uint64_t> digest = digest_of(*result, replayer, *launches[i]);
+      const auto result = must(replayer.run(*launches[i], seeded(i, seed)));
+      const std::vector<uint64_t> digest = digest_of(result, replayer, *launches[i]);
       if (round == 0) usual.push_back(digest);
       if (digest != usual[i]) verdicts[i].differing_seeds.push_back(seed);
       on_run();
@@ -140,9 +135,7 @@ Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen,
   for (size_t i = 0; i < launches.size(); ++i) {
     if (verdicts[i].differing_seeds.empty()) continue;
     const auto reordered = seeded(i, verdicts[i].differing_seeds.front());
-    if (auto done = explainer.explain(*launches[i], seeded(i, options.schedule_seed), reordered, verdicts[i]);
-        !done)
-      return done.error();
+    explainer.explain(*launches[i], seeded(i, options.schedule_seed), reordered, verdicts[i]);
   }
   return verdicts;
 }

@@ -32,8 +32,7 @@ struct ScheduleVerdict {
 // A verdict for each launch. Each run starts from the launch's captured memory, and its result is the memory
 // that it leaves and how it ends. The order of printf's lines does not count. The seeds count on from that of
 // `options`.
-Result<std::vector<ScheduleVerdict>> try_schedules(const ChosenLaunches& chosen,
-                                                   const EmulatorOptions& options, uint32_t schedules,
-                                                   const std::function<void()>& on_run);
+std::vector<ScheduleVerdict> try_schedules(const ChosenLaunches& chosen, const EmulatorOptions& options,
+                                           uint32_t schedules, const std::function<void()>& on_run);
 
 }  // namespace ptxemu

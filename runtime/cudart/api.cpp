@@ -160,4 +160,6 @@ cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
   return static_cast<cudaError_t>(status);
 }
 
+void note_for_run(std::string text) { Process::get().log().note(std::move(text)); }
+
 }  // namespace ptxemu::runtime

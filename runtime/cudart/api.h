@@ -133,11 +133,20 @@ ApiResult<> give(T* out, const std::type_identity_t<T>& value) {
   return {};
 }
 
+// The same, for one that may have failed.
+template <class T, class Value>
+ApiResult<> give_result(T* out, const ApiResult<Value>& result) {
+  return result ? give(out, static_cast<T>(*result)) : result.error();
+}
+
 inline ApiResult<> require(bool condition, Status otherwise = Status::InvalidValue) {
   if (condition) return {};
   return Failure{otherwise};
 }
 
 inline ApiResult<> check_device(int ordinal) { return require(ordinal == 0, Status::InvalidDevice); }
+
+// The Notes of every module that a program has.
+void note_for_run(std::string text);
 
 }  // namespace ptxemu::runtime

@@ -99,4 +99,18 @@ ApiResult<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& confi
   return {};
 }
 
+ApiResult<std::optional<std::span<const std::byte>>> packed_arguments(void** extra) {
+  enum Key : uintptr_t { kEnd, kBuffer, kSize };
+  const std::byte* buffer = nullptr;
+  const size_t* size = nullptr;
+  for (; reinterpret_cast<uintptr_t>(extra[0]) != kEnd; extra += 2) {
+    switch (reinterpret_cast<uintptr_t>(extra[0])) {
+      case kBuffer: buffer = static_cast<const std::byte*>(extra[1]); break;
+      case kSize: size = static_cast<const size_t*>(extra[1]); break;
+      default: return invalid_value();
+    }
+  }
+  return buffer != nullptr && size != nullptr ? std::optional(std::span(buffer, *size)) : std::nullopt;
+}
+
 }  // namespace ptxemu::runtime

@@ -16,4 +16,7 @@ ApiResult<> apply_attribute(LaunchRequest& request, cudaLaunchAttributeID id,
                             const cudaLaunchAttributeValue& value);
 ApiResult<> apply_config(LaunchRequest& request, const cudaLaunchConfig_t& config);
 
+// The driver's way to pass arguments: a list of keys and values. Nothing unless it names a buffer and a size.
+ApiResult<std::optional<std::span<const std::byte>>> packed_arguments(void** extra);
+
 }  // namespace ptxemu::runtime

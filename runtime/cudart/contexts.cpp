@@ -106,8 +106,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit which, size_t value) {
 
 cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit which) {
   return device_api(__func__, [&](ApiCall&) {
-    const auto limit = ApiCall::context().limits.get(static_cast<Limit>(which));
-    return limit ? give(value, *limit) : limit.error();
+    return give_result(value, ApiCall::context().limits.get(static_cast<Limit>(which)));
   });
 }
 

@@ -3,7 +3,6 @@
 
 #include "runtime/core/process.h"
 #include "runtime/cudart/api.h"
-#include "runtime/cudart/run_notes.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;

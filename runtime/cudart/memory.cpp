@@ -17,9 +17,7 @@ ApiResult<> allocate(ApiCall& call, void** pointer, AllocationRequest request, u
   if (pointer == nullptr) return invalid_value();
   *pointer = nullptr;
   request.call = call.record();
-  const auto allocated = call.allocator().allocate(request, host_flags);
-  if (!allocated) return allocated.error();
-  return give(pointer, *allocated);
+  return give_result(pointer, call.allocator().allocate(request, host_flags));
 }
 
 // A size that does not fit must fail, not wrap round to a small one.
@@ -121,9 +119,7 @@ cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned f
 
 cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
   return device_api(__func__, [&](ApiCall& call) -> ApiResult<> {
-    const auto kept = call.allocator().host_flags(pointer);
-    if (!kept) return kept.error();
-    return give(flags, *kept);
+    return give_result(flags, call.allocator().host_flags(pointer));
   });
 }
 

@@ -9,8 +9,8 @@
 
 namespace ptxemu::runtime {
 
-template <size_t Index, class... Parameters>
-std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(cudaError_t (*)(Parameters...));
+template <size_t Index, class Code, class... Parameters>
+std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(Code (*)(Parameters...));
 
 cudaError_t forward_call(bool is_per_thread, auto* function, auto... arguments) {
   bool& setting = ThreadState::get().default_stream_is_per_thread;

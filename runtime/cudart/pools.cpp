@@ -51,9 +51,7 @@ cudaError_t allocate(ApiName name, void** pointer, size_t bytes, std::optional<c
     const auto pool = handle ? call.device().pools().find(*handle) : nullptr;
     if (pointer == nullptr || (handle && !pool)) return invalid_value();
     *pointer = nullptr;
-    const auto allocated = call.allocator().allocate_in_order(pool, bytes, stream, call.record());
-    if (!allocated) return allocated.error();
-    return give(pointer, *allocated);
+    return give_result(pointer, call.allocator().allocate_in_order(pool, bytes, stream, call.record()));
   });
 }
 

@@ -2,7 +2,6 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are NVIDIA's
 #include "runtime/core/process.h"
 #include "runtime/cudart/api.h"
-#include "runtime/cudart/run_notes.h"
 
 using namespace ptxemu::runtime;
 
@@ -40,9 +39,7 @@ PTXEMU_EXPORT char __cudaInitModule(void** handle) {
   const cudaError_t error = run_api(__func__, ApiCall::Needs::Device, [&](ApiCall& call) -> ApiResult<> {
     const auto module = Process::get().modules().module(handle);
     if (!module) return Failure{Status::InvalidHandle};
-    const auto loaded = module->load(call.device().emulator(), call.record());
-    if (!loaded) return loaded.error();
-    return {};
+    return discard(module->load(call.device().emulator(), call.record()));
   });
   return error == cudaSuccess ? 1 : 0;
 }

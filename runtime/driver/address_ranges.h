@@ -79,4 +79,7 @@ class AddressRanges {
   uint64_t published_bytes_ = 0;
 };
 
+// In the process's own ranges.
+std::optional<VirtualPlace> find_virtual_place(uint64_t address);  // nothing outside the reservations
+
 }  // namespace ptxemu::runtime::driver

@@ -15,8 +15,8 @@ struct Memcpy3dSide {
   const void* host = nullptr;
   CUdeviceptr device = 0;
   CUarray array = nullptr;
-  cudaPos corner{};
   size_t pitch = 0;
+  cudaPos corner{};
   size_t rows = 0;  // in a slice
 };
 
@@ -75,42 +75,24 @@ cudaError_t translate(const Memcpy3dSide& to, const Memcpy3dSide& from, const cu
   return error;
 }
 
-cudaError_t translate(const CUDA_MEMCPY2D* it, cudaMemcpy3DParms& copy) {
-  if (it == nullptr) return cudaErrorInvalidValue;
-  return translate({it->dstMemoryType,
-                    it->dstHost,
-                    it->dstDevice,
-                    it->dstArray,
-                    {it->dstXInBytes, it->dstY, 0},
-                    it->dstPitch},
-                   {it->srcMemoryType,
-                    it->srcHost,
-                    it->srcDevice,
-                    it->srcArray,
-                    {it->srcXInBytes, it->srcY, 0},
-                    it->srcPitch},
-                   {it->WidthInBytes, it->Height, 1}, copy);
-}
-
-// For CUDA_MEMCPY3D and CUDA_MEMCPY3D_PEER.
+// For CUDA_MEMCPY2D, CUDA_MEMCPY3D and CUDA_MEMCPY3D_PEER.
 template <class Box>
 cudaError_t translate(const Box* it, cudaMemcpy3DParms& copy) {
-  if (it == nullptr || it->srcLOD != 0 || it->dstLOD != 0) return cudaErrorInvalidValue;
-  return translate({it->dstMemoryType,
-                    it->dstHost,
-                    it->dstDevice,
-                    it->dstArray,
-                    {it->dstXInBytes, it->dstY, it->dstZ},
-                    it->dstPitch,
-                    it->dstHeight},
-                   {it->srcMemoryType,
-                    it->srcHost,
-                    it->srcDevice,
-                    it->srcArray,
-                    {it->srcXInBytes, it->srcY, it->srcZ},
-                    it->srcPitch,
-                    it->srcHeight},
-                   {it->WidthInBytes, it->Height, it->Depth}, copy);
+  if (it == nullptr) return cudaErrorInvalidValue;
+  Memcpy3dSide to{it->dstMemoryType, it->dstHost,  it->dstDevice,
+                  it->dstArray,      it->dstPitch, {it->dstXInBytes, it->dstY}};
+  Memcpy3dSide from{it->srcMemoryType, it->srcHost,  it->srcDevice,
+                    it->srcArray,      it->srcPitch, {it->srcXInBytes, it->srcY}};
+  cudaExtent extent{it->WidthInBytes, it->Height, 1};
+  if constexpr (requires { it->Depth; }) {
+    if (it->srcLOD != 0 || it->dstLOD != 0) return cudaErrorInvalidValue;
+    to.corner.z = it->dstZ;
+    to.rows = it->dstHeight;
+    from.corner.z = it->srcZ;
+    from.rows = it->srcHeight;
+    extent.depth = it->Depth;
+  }
+  return translate(to, from, extent, copy);
 }
 
 struct Row {

@@ -22,4 +22,9 @@ inline Failure failure(CUresult result, std::string reason = "") {
   return {static_cast<Status>(result), std::move(reason)};
 }
 
+// `body` takes the Stream too.
+CUresult on_stream(ApiName name, CUstream handle, const auto& body) {
+  return forward(name, handle, [&] { return stream_api(name, handle, body); });
+}
+
 }  // namespace ptxemu::runtime::driver

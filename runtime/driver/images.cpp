@@ -255,11 +255,6 @@ CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* out, CUtexObject object)
   });
 }
 
-CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* view, CUtexObject object) {
-  return forward(
-      __func__, [&] { return cudaGetTextureObjectResourceViewDesc(as<cudaResourceViewDesc>(view), object); });
-}
-
 CUresult cuTexObjectDestroy(CUtexObject object) {
   given_flags.remove(pointer(object));
   return forward(__func__, [&] { return cudaDestroyTextureObject(object); });
@@ -278,10 +273,6 @@ CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* out, CUsurfObject objec
     return tell_resource(
         out, [&](cudaResourceDesc* known) { return cudaGetSurfaceObjectResourceDesc(known, object); });
   });
-}
-
-CUresult cuSurfObjectDestroy(CUsurfObject object) {
-  return forward(__func__, [&] { return cudaDestroySurfaceObject(object); });
 }
 
 CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* texels, CUarray_format format, unsigned count,

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/cudart/attributes.h"
 #include "runtime/driver/api.h"
 #include "runtime/driver/arguments.h"
 
@@ -12,18 +13,9 @@ using namespace ptxemu::runtime::driver;
 int Arguments::take(CUfunction function, void** each, void** extra) {
   given_ = each;
   if (extra == nullptr) return CUDA_SUCCESS;
-  const std::byte* buffer = nullptr;
-  const size_t* bytes = nullptr;
-  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
-      buffer = static_cast<const std::byte*>(extra[1]);
-    } else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) {
-      bytes = static_cast<const size_t*>(extra[1]);
-    } else {
-      return CUDA_ERROR_INVALID_VALUE;
-    }
-  }
-  if (buffer == nullptr || bytes == nullptr) return CUDA_SUCCESS;
+  const auto given = ptxemu::runtime::packed_arguments(extra);
+  if (!given) return CUDA_ERROR_INVALID_VALUE;
+  if (!*given) return CUDA_SUCCESS;
   if (each != nullptr) return CUDA_ERROR_INVALID_VALUE;
 
   std::vector<size_t> offsets;
@@ -35,8 +27,8 @@ int Arguments::take(CUfunction function, void** each, void** extra) {
     packed_.resize(offset + size);
   }
   if (error != cudaErrorInvalidValue) return error;
-  if (*bytes > packed_.size()) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-  std::copy_n(buffer, *bytes, packed_.begin());
+  if ((*given)->size() > packed_.size()) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  std::ranges::copy(**given, packed_.begin());
   for (const size_t at : offsets) unpacked_.push_back(&packed_[at]);
   return CUDA_SUCCESS;
 }

@@ -7,7 +7,6 @@
 #include "numerics/float_environment.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/kernels/acceptance.h"
-#include "runtime/cudart/run_notes.h"
 #include "runtime/driver/core_call.h"
 
 using namespace ptxemu;
@@ -38,36 +37,28 @@ CUresult link_api(ApiName name, CUlinkState handle, const auto& body) {
   });
 }
 
-struct LinkInput {
-  CUjitInputType type;
-  const std::string& image;
-  const char* name;
-  ApiResult<JitOptions> options;
-};
-
-ApiResult<> add_input(LinkState& link, const LinkInput& input) {
-  if (input.type == CU_JIT_INPUT_NVVM)
-    return unsupported("the driver's linker does not take NVVM: use nvJitLink");
-  if (static_cast<unsigned>(input.type) >= CU_JIT_NUM_INPUT_TYPES) return invalid_value();
-  if (!input.options) return input.options.error();
+ApiResult<> add_input(LinkState& link, CUjitInputType type, const std::string& image, const char* name,
+                      const ApiResult<JitOptions>& own_options) {
+  if (type == CU_JIT_INPUT_NVVM) return unsupported("the driver's linker does not take NVVM: use nvJitLink");
+  if (static_cast<unsigned>(type) >= CU_JIT_NUM_INPUT_TYPES) return invalid_value();
+  if (!own_options) return own_options.error();
   if (!link.result.empty()) return invalid_value("the link is complete");
-  const bool is_ptx = is_text(input.image.c_str()) && !input.image.starts_with("!<arch>") &&
-                      input.image.find(".version") != std::string::npos;
-  if (is_ptx && input.type != CU_JIT_INPUT_PTX && input.type != CU_JIT_INPUT_FATBINARY)
-    return Failure{input.type == CU_JIT_INPUT_CUBIN ? Status::InvalidImage : Status::Unknown,
+  const bool is_ptx =
+      is_text(image.c_str()) && !image.starts_with("!<arch>") && image.find(".version") != std::string::npos;
+  if (is_ptx && type != CU_JIT_INPUT_PTX && type != CU_JIT_INPUT_FATBINARY)
+    return Failure{type == CU_JIT_INPUT_CUBIN ? Status::InvalidImage : Status::Unknown,
                    "PTX needs the type CU_JIT_INPUT_PTX"};
-  auto sources = ptx_in_image(std::as_bytes(std::span(input.image)), input.name != nullptr ? input.name : "");
+  auto sources = ptx_in_image(std::as_bytes(std::span(image)), name != nullptr ? name : "");
   // A library without PTX, such as the device runtime, is missed only if something of it is needed.
-  if (!sources && sources.error().kind == ErrorKind::Unsupported && input.type == CU_JIT_INPUT_LIBRARY)
-    return {};
+  if (!sources && sources.error().kind == ErrorKind::Unsupported && type == CU_JIT_INPUT_LIBRARY) return {};
   if (!sources) return failure_to_find_ptx(sources.error());
 
   JitOptions options = link.options;
-  options.assembler_options += input.options->assembler_options;
-  options.is_contradictory |= input.options->is_contradictory;
+  options.assembler_options += own_options->assembler_options;
+  options.is_contradictory |= own_options->is_contradictory;
   for (PtxSource& source : *sources) {
     if (is_ptx && !source.is_compiled) {
-      const auto module = input.options->logged(accept_text(source, options, Purpose::Link));
+      const auto module = own_options->logged(accept_text(source, options, Purpose::Link));
       if (!module) return module.error();
       if (auto added = link.symbols.add(**module); !added) return link.consistent = added;
     }
@@ -110,8 +101,8 @@ CUresult cuLinkAddData(CUlinkState handle, CUjitInputType type, void* image, siz
                        unsigned count, CUjit_option* names, void** values) {
   return link_api(__func__, handle, [&](LinkState& link) -> ApiResult<> {
     if (image == nullptr || bytes == 0) return invalid_value();
-    return add_input(link, {type, std::string(static_cast<const char*>(image), bytes), name,
-                            JitOptions::read(count, names, values, JitOptions::Use::LinkInput)});
+    return add_input(link, type, std::string(static_cast<const char*>(image), bytes), name,
+                     JitOptions::read(count, names, values, JitOptions::Use::LinkInput));
   });
 }
 
@@ -121,8 +112,8 @@ CUresult cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char* path
     if (path == nullptr) return invalid_value();
     const auto image = read_image(path);
     if (!image) return image.error();
-    return add_input(
-        link, {type, *image, path, JitOptions::read(count, names, values, JitOptions::Use::LinkInput)});
+    return add_input(link, type, *image, path,
+                     JitOptions::read(count, names, values, JitOptions::Use::LinkInput));
   });
 }
 

@@ -38,13 +38,6 @@ CUdriverProcAddressQueryResult look_up(std::string name, int version, bool per_t
   return function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
 }
 
-cudaError_t runtime_look_up(const char* name, void** function, unsigned version, unsigned long long flags,
-                            cudaDriverEntryPointQueryResult* status) {
-  ApiCall::touch_runtime();
-  return static_cast<cudaError_t>(cuGetProcAddress(name, function, static_cast<int>(version), flags,
-                                                   as<CUdriverProcAddressQueryResult>(status)));
-}
-
 unsigned long long per_thread_by_default(unsigned long long flags) {
   if (flags == cudaEnableDefault) return cudaEnablePerThreadDefaultStream;
   return flags;
@@ -74,24 +67,27 @@ extern "C" CUresult cuGetProcAddress(const char* name, void** function, int vers
 cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
                                              unsigned long long flags,
                                              cudaDriverEntryPointQueryResult* status) {
-  return runtime_look_up(name, function, version, flags, status);
+  ApiCall::touch_runtime();
+  return static_cast<cudaError_t>(cuGetProcAddress_v2(name, function, static_cast<int>(version), flags,
+                                                      as<CUdriverProcAddressQueryResult>(status)));
 }
 
 cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
                                     cudaDriverEntryPointQueryResult* status) {
-  return runtime_look_up(name, function, CUDART_VERSION, flags, status);
+  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
 }
 
 extern "C" cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char* name, void** function,
                                                              unsigned version, unsigned long long flags,
                                                              cudaDriverEntryPointQueryResult* status) {
-  return runtime_look_up(name, function, version, per_thread_by_default(flags), status);
+  return cudaGetDriverEntryPointByVersion(name, function, version, per_thread_by_default(flags), status);
 }
 
 extern "C" cudaError_t cudaGetDriverEntryPoint_ptsz(const char* name, void** function,
                                                     unsigned long long flags,
                                                     cudaDriverEntryPointQueryResult* status) {
-  return runtime_look_up(name, function, CUDART_VERSION, per_thread_by_default(flags), status);
+  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, per_thread_by_default(flags),
+                                          status);
 }
 
 // A program of CUDA 12 that gives no version means that release's functions.
@@ -99,7 +95,7 @@ extern "C" cudaError_t cuda12_cudaGetDriverEntryPoint(const char* name, void** f
                                                       unsigned long long flags,
                                                       cudaDriverEntryPointQueryResult* status) {
   constexpr unsigned kCuda12 = 12000;
-  return runtime_look_up(name, function, kCuda12, flags, status);
+  return cudaGetDriverEntryPointByVersion(name, function, kCuda12, flags, status);
 }
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
@@ -110,11 +106,9 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
   if (const CUresult known = cuGetErrorName(error, text); known != CUDA_SUCCESS) return known;
-  switch (error) {
-    case CUDA_ERROR_CONTEXT_ALREADY_CURRENT: *text = "context already current"; break;
-    default:
-      return forward(__func__, Needs::Nothing,
-                     [&] { return answer(text, cudaGetErrorString(static_cast<cudaError_t>(error))); });
-  }
-  return CUDA_SUCCESS;
+  return forward(__func__, Needs::Nothing, [&] {
+    return answer(text, error == CUDA_ERROR_CONTEXT_ALREADY_CURRENT
+                            ? "context already current"
+                            : cudaGetErrorString(static_cast<cudaError_t>(error)));
+  });
 }

@@ -17,22 +17,18 @@ CUresult give_up(const char* name, void* start, cudaError_t (*release)(void*)) {
 template <class Element>
 CUresult set_rows(const char* name, CUdeviceptr to, size_t pitch, Element value, size_t width, size_t height,
                   Call kind = Call::Synchronous, CUstream handle = nullptr) {
-  return driver_api(
-      moves_or_frees(name), is_default_stream(handle) ? Needs::Context : Needs::Initialization,
-      [&](ApiCall& call) -> ApiResult<> {
-        const auto stream = call.stream(handle);
-        if (!stream) return stream.error();
-        const Extent extent{width * sizeof value, height};
-        const bool is_aligned = to % sizeof value == 0 && (height <= 1 || pitch % sizeof value == 0);
-        if (width > visible_gpu().memory_bytes ||
-            (!is_empty(extent) && (!is_aligned || (height > 1 && pitch < extent.row_bytes)))) {
-          return refuse_transfer(call.device(), call.record(), to,
-                                 invalid_value("its address, width and pitch do not fit its elements"));
-        }
-        return set(call.device(), **stream,
-                   {{to, pitch, pitch * height}, extent, value, sizeof value, call.record()},
-                   settle_call(call, **stream, kind, {{to}}));
-      });
+  return on_stream(moves_or_frees(name), handle, [&](ApiCall& call, Stream& stream) -> ApiResult<> {
+    const Extent extent{width * sizeof value, height};
+    const bool is_aligned = to % sizeof value == 0 && (height <= 1 || pitch % sizeof value == 0);
+    if (width > visible_gpu().memory_bytes ||
+        (!is_empty(extent) && (!is_aligned || (height > 1 && pitch < extent.row_bytes)))) {
+      return refuse_transfer(call.device(), call.record(), to,
+                             invalid_value("its address, width and pitch do not fit its elements"));
+    }
+    return set(call.device(), stream,
+               {{to, pitch, pitch * height}, extent, value, sizeof value, call.record()},
+               settle_call(call, stream, kind, {{to}}));
+  });
 }
 
 }  // namespace
@@ -58,16 +54,8 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned flags) {
   });
 }
 
-CUresult cuMemHostAlloc(void** start, size_t bytes, unsigned flags) {
-  return forward(__func__, [&] { return cudaHostAlloc(start, bytes, flags); });
-}
-
 CUresult cuMemAllocHost(void** start, size_t bytes) {
   return forward(__func__, [&] { return cuMemHostAlloc(start, bytes, 0); });
-}
-
-CUresult cuMemHostRegister(void* start, size_t bytes, unsigned flags) {
-  return forward(__func__, [&] { return cudaHostRegister(start, bytes, flags); });
 }
 
 CUresult cuMemFree(CUdeviceptr address) { return give_up(__func__, pointer(address), cudaFree); }

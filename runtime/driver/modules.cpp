@@ -2,7 +2,6 @@
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/process.h"
-#include "runtime/cudart/run_notes.h"
 #include "runtime/driver/core_call.h"
 
 using namespace ptxemu;

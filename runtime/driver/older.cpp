@@ -16,9 +16,9 @@ CUmemLocation location_of(CUdevice device) {
 
 }  // namespace
 
-#define SAME(function, current, count)                                  \
-  CUresult function(BOOST_PP_ENUM(count, PTXEMU_PARAMETER, function)) { \
-    return current(BOOST_PP_ENUM_PARAMS(count, argument));              \
+#define SAME(function, current, count)                                     \
+  CUresult function(BOOST_PP_ENUM(count, FORWARDED_PARAMETER, function)) { \
+    return current(BOOST_PP_ENUM_PARAMS(count, argument));                 \
   }
 
 SAME(cuCtxDestroy, cuCtxDestroy_v2, 1)

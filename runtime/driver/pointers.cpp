@@ -1,7 +1,7 @@
 // What the driver says of a pointer.
 #include <cstring>
 
-#include "runtime/driver/virtual_memory.h"
+#include "runtime/driver/address_ranges.h"
 
 using namespace ptxemu;
 using namespace ptxemu::runtime;

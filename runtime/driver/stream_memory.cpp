@@ -34,8 +34,7 @@ ApiResult<> write_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word 
       device.fault(Status::LaunchFailed);
     }
   };
-  const auto queued = call.device().enqueue(stream, RoutineAction{Work::Brief, write}, call.record());
-  return queued ? ApiResult<>{} : queued.error();
+  return discard(call.device().enqueue(stream, RoutineAction{Work::Brief, write}, call.record()));
 }
 
 template <class Word>
@@ -62,8 +61,7 @@ ApiResult<> await_word(ApiCall& call, Stream& stream, CUdeviceptr address, Word 
       std::this_thread::sleep_for(kPause);
     }
   };
-  const auto queued = call.device().enqueue(stream, RoutineAction{Work::Kernel, wait}, call.record());
-  return queued ? ApiResult<>{} : queued.error();
+  return discard(call.device().enqueue(stream, RoutineAction{Work::Kernel, wait}, call.record()));
 }
 
 ApiResult<> perform(ApiCall& call, Stream& stream, const CUstreamBatchMemOpParams& it) {
@@ -84,39 +82,30 @@ ApiResult<> perform(ApiCall& call, Stream& stream, const CUstreamBatchMemOpParam
   return invalid_value();
 }
 
-CUresult on_stream(ApiName name, CUstream handle, const auto& body) {
-  return driver_api(name, is_default_stream(handle) ? Needs::Context : Needs::Initialization,
-                    [&](ApiCall& call) -> ApiResult<> {
-                      const auto stream = call.stream(handle);
-                      if (!stream) return stream.error();
-                      return body(call, **stream);
-                    });
+template <class Word>
+CUresult on_word(ApiName name, CUstream handle,
+                 ApiResult<> (*act)(ApiCall&, Stream&, CUdeviceptr, Word, unsigned), CUdeviceptr address,
+                 Word value, unsigned flags) {
+  return on_stream(name, handle,
+                   [&](ApiCall& call, Stream& stream) { return act(call, stream, address, value, flags); });
 }
 
 }  // namespace
 
 CUresult cuStreamWriteValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
-  return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) {
-    return write_word(call, stream, address, value, flags);
-  });
+  return on_word(__func__, handle, write_word, address, value, flags);
 }
 
 CUresult cuStreamWriteValue64(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
-  return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) {
-    return write_word(call, stream, address, value, flags);
-  });
+  return on_word(__func__, handle, write_word, address, value, flags);
 }
 
 CUresult cuStreamWaitValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
-  return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) {
-    return await_word(call, stream, address, value, flags);
-  });
+  return on_word(__func__, handle, await_word, address, value, flags);
 }
 
 CUresult cuStreamWaitValue64(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
-  return on_stream(__func__, handle, [&](ApiCall& call, Stream& stream) {
-    return await_word(call, stream, address, value, flags);
-  });
+  return on_word(__func__, handle, await_word, address, value, flags);
 }
 
 CUresult cuStreamBatchMemOp(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations,

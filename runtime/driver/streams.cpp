@@ -4,23 +4,13 @@
 using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
-  return forward(__func__, [&] { return cudaStreamCreateWithPriority(stream, flags, priority); });
-}
-
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return forward(__func__, [&] { return cudaStreamCreateWithFlags(stream, flags); });
-}
-
 CUresult cuStreamDestroy(CUstream stream) {
   return forward_handle(__func__, [&] { return cudaStreamDestroy(stream); });
 }
 
 CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
-  return forward(__func__, handle, [&] {
-    return stream_api("cuStreamGetCtx", handle, [&](ApiCall&, Stream& stream) {
-      return give(context, reinterpret_cast<CUcontext>(stream.context));
-    });
+  return on_stream(__func__, handle, [&](ApiCall&, Stream& stream) {
+    return give(context, reinterpret_cast<CUcontext>(stream.context));
   });
 }
 
@@ -38,12 +28,4 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* d
   return forward(__func__, stream, [&] {
     return cudaStreamAddCallback(stream, reinterpret_cast<cudaStreamCallback_t>(callback), data, flags);
   });
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned flags) {
-  return forward(__func__, [&] { return cudaEventCreateWithFlags(event, flags); });
-}
-
-CUresult cuEventDestroy(CUevent event) {
-  return forward_handle(__func__, [&] { return cudaEventDestroy(event); });
 }

@@ -45,6 +45,8 @@ TWIN_IN_CONTEXT(cuOccupancyAvailableDynamicSMemPerBlock, cudaOccupancyAvailableD
 
 // Memory and pools
 TWIN_IN_CONTEXT(cuMemGetInfo, cudaMemGetInfo, 2)
+TWIN_IN_CONTEXT(cuMemHostAlloc, cudaHostAlloc, 3)
+TWIN_IN_CONTEXT(cuMemHostRegister, cudaHostRegister, 3)
 TWIN_IN_CONTEXT(cuMemHostGetDevicePointer, cudaHostGetDevicePointer, 3)
 TWIN_IN_CONTEXT(cuMemHostGetFlags, cudaHostGetFlags, 2)
 TWIN(cuMemPrefetchAsync, cudaMemPrefetchAsync, 5)
@@ -67,7 +69,13 @@ TWIN(cuMemPoolGetAttribute, cudaMemPoolGetAttribute, 3)
 TWIN(cuMemPoolSetAccess, cudaMemPoolSetAccess, 3)
 TWIN(cuMemPoolGetAccess, cudaMemPoolGetAccess, 3)
 
+// Textures and surfaces
+TWIN_IN_CONTEXT(cuTexObjectGetResourceViewDesc, cudaGetTextureObjectResourceViewDesc, 2)
+TWIN_IN_CONTEXT(cuSurfObjectDestroy, cudaDestroySurfaceObject, 1)
+
 // Streams and events
+TWIN_IN_CONTEXT(cuStreamCreate, cudaStreamCreateWithFlags, 2)
+TWIN_IN_CONTEXT(cuStreamCreateWithPriority, cudaStreamCreateWithPriority, 3)
 TWIN(cuStreamGetPriority, cudaStreamGetPriority, 2)
 TWIN(cuStreamGetDevice, cudaStreamGetDevice, 2)
 TWIN(cuStreamGetFlags, cudaStreamGetFlags, 2)
@@ -87,6 +95,8 @@ TWIN(cuStreamEndCapture, cudaStreamEndCapture, 2)
 TWIN(cuStreamIsCapturing, cudaStreamIsCapturing, 2)
 TWIN(cuStreamGetCaptureInfo, cudaStreamGetCaptureInfo, 7)
 TWIN(cuStreamUpdateCaptureDependencies, cudaStreamUpdateCaptureDependencies, 5)
+TWIN_IN_CONTEXT(cuEventCreate, cudaEventCreateWithFlags, 2)
+TWIN(cuEventDestroy, cudaEventDestroy, 1)
 TWIN(cuEventRecord, cudaEventRecord, 2)
 TWIN(cuEventRecordWithFlags, cudaEventRecordWithFlags, 3)
 TWIN_OF_HANDLE(cuEventQuery, cudaEventQuery, 1)

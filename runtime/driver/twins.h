@@ -7,6 +7,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "runtime/cudart/per_thread.h"
 #include "runtime/driver/api.h"
 
 namespace ptxemu::runtime::driver {
@@ -35,14 +36,10 @@ CUresult call_twin(ApiName name, Needs needs, cudaError_t (*twin)(Parameters...)
   return forward(name, needs, [&] { return twin(translate<Parameters>(arguments)...); });
 }
 
-template <size_t Index, class... Parameters>
-std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(CUresult (*)(Parameters...));
-
 }  // namespace ptxemu::runtime::driver
 
-#define PTXEMU_PARAMETER(unused, index, function) decltype(parameter_of<index>(function)) argument##index
 #define PTXEMU_TWIN(needs, function, twin, count)                                           \
-  CUresult function(BOOST_PP_ENUM(count, PTXEMU_PARAMETER, function)) {                     \
+  CUresult function(BOOST_PP_ENUM(count, FORWARDED_PARAMETER, function)) {                  \
     return call_twin(__func__, needs, twin BOOST_PP_ENUM_TRAILING_PARAMS(count, argument)); \
   }
 

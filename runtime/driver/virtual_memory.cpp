@@ -1,5 +1,5 @@
 // The calls of virtual memory management.
-#include "runtime/driver/virtual_memory.h"
+#include "runtime/driver/address_ranges.h"
 
 #include <mutex>
 #include <span>
@@ -20,12 +20,6 @@ CUresult ranges_api(ApiName name, const auto& body) {
     call.allocator().set_aside(ranges.unpublished_bytes());
     return outcome;
   });
-}
-
-template <class T, class Value>
-ApiResult<> give_result(T* out, const ApiResult<Value>& result) {
-  if (!result) return result.error();
-  return give(out, *result);
 }
 
 ApiResult<> check(const CUmemLocation& location) {

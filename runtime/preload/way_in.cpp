@@ -17,7 +17,7 @@ bool defines(const std::vector<ElfSymbol>& symbols, std::string_view name) {
                              [&](const ElfSymbol& symbol) { return symbol.defined && symbol.name == name; });
 }
 
-bool has_device_code(const ElfFile& file) { return !file.section(".nvFatBinSegment").empty(); }
+bool has_device_code(const ElfFile& file) { return !file.contents(".nvFatBinSegment").empty(); }
 
 }  // namespace
 

@@ -114,7 +114,7 @@ TEST(ElfFile, ReadsAWholeFileAndSurvivesACutOne) {
   for (const size_t size : {size_t{0}, size_t{20}, size_t{64}, bytes.size() - 1}) {
     ASSERT_TRUE(write_file(path, bytes.substr(0, size)));
     const auto cut = ElfFile::open(path);
-    EXPECT_TRUE(!cut || (cut->symbols().empty() && cut->section(".text").empty()));
+    EXPECT_TRUE(!cut || (cut->symbols().empty() && cut->contents(".text").empty()));
   }
   std::filesystem::remove(path);
 }

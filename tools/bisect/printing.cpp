@@ -90,9 +90,7 @@ std::string text_of(const Execution& execution) {
 }
 
 Json json_of(const Execution& execution) {
-  Json json = {{"result", json_of(execution.result)}, {"operands", Json::array()}};
-  for (const OperandValue& operand : execution.operands) json["operands"].push_back(json_of(operand));
-  return json;
+  return {{"result", json_of(execution.result)}, {"operands", json_of(execution.operands)}};
 }
 
 }  // namespace
@@ -160,9 +158,8 @@ std::string to_json(const Bisection& answer, const std::string& goal, SourceLine
     location["function"] = function;
     if (const auto line = frame ? sources.line(frame->file, frame->line) : std::nullopt)
       location["text"] = *line;
-    location["ptx"] = {{"module", blamed.module->name},
-                       {"line", blamed.instruction->line},
-                       {"instruction", instruction_text(blamed)}};
+    location["ptx"] =
+        json_of(PtxPlace{blamed.module->name, blamed.instruction->line, instruction_text(blamed)});
     Json entry = {{"change", name_of(blamed.change)},
                   {"location", std::move(location)},
                   {"message", reason_for(blamed)},

@@ -11,20 +11,19 @@
 namespace ptxemu {
 namespace {
 
-Result<int> await_exit(const Words& arguments) {
+int await_exit(const Words& arguments) {
   closefrom(STDERR_FILENO + 1);  // the program's own, which others may be waiting to see closed
   auto journal = arguments.size() == 4 ? Journal::at(arguments[1]) : std::nullopt;
   if (journal) journal = journal->kept_open();
-  if (!journal) return bad_usage("await-exit is for ptxemu's own library to call");
-  auto options = parse_run_options_text(arguments[2]);
-  if (!options) return options.error();
-  if (arguments[3] == "guest") options->report.files.clear();
+  if (!journal) throw CommandError("await-exit is for ptxemu's own library to call");
+  auto options = must(parse_run_options_text(arguments[2]));
+  if (arguments[3] == "guest") options.report.files.clear();
   if (fork() != 0) return 0;
 
   setsid();  // Ctrl-C is for the program
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const auto program = static_cast<int>(std::strtol(arguments[0].c_str(), nullptr, 10));
-  RunReport{*journal, options->report, program}.watch(STDIN_FILENO);
+  RunReport{*journal, options.report, program}.watch(STDIN_FILENO);
   return 0;
 }
 

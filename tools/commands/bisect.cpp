@@ -48,43 +48,38 @@ Options options_of(BisectFlags& flags) {
   return options;
 }
 
-Result<std::unique_ptr<Goal>> goal_of(const BisectFlags& flags, const ChosenLaunches& launches,
-                                      const EmulatorOptions& options) {
+std::unique_ptr<Goal> goal_of(const BisectFlags& flags, const ChosenLaunches& launches,
+                              const EmulatorOptions& options) {
   if (flags.until == "finite") return make_finite_goal(launches);
-  auto array = read_npy(flags.until.substr(kMatch.size()));
-  if (!array) return array.error();
-  return make_match_goal(launches, options, {array->type(), std::move(array->data)}, flags.buffer,
-                         flags.ulps);
+  auto array = must(read_npy(flags.until.substr(kMatch.size())));
+  return make_match_goal(launches, options, {array.type(), std::move(array.data)}, flags.buffer, flags.ulps);
 }
 
-Result<int> bisect_capture(const std::string& folder, BisectFlags& flags) {
+int bisect_capture(const std::string& folder, BisectFlags& flags) {
   const auto chosen = choose_launches(folder, flags.run);
-  if (!chosen) return chosen.error();
-  const ChosenLaunches& launches = **chosen;
+  const ChosenLaunches& launches = *chosen;
   EmulatorOptions options = flags.run.emulator;
   options.track_unwritten = false;
   options.track_non_finite = flags.until == "finite";
   const auto goal = goal_of(flags, launches, options);
-  if (!goal) return goal.error();
   std::optional<Progress> progress(std::in_place, "bisecting: run", 0);
-  const auto answer = bisect::bisect(launches, options, **goal, [&] { progress->advance(); });
+  const auto answer = bisect::bisect(launches, options, *goal, [&] { progress->advance(); });
   progress.reset();
-  if (!answer) return answer.error();
+
   const SourceLines sources(flags.run.report.sources);
-  fmt::print("{}", flags.json ? to_json(*answer, flags.until, sources)
-                              : to_text(*answer, flags.until, folder, sources));
-  return answer->shortfall.empty() || !answer->blamed.empty() ? 0 : 1;
+  fmt::print("{}", flags.json ? to_json(answer, flags.until, sources)
+                              : to_text(answer, flags.until, folder, sources));
+  return answer.shortfall.empty() || !answer.blamed.empty() ? 0 : 1;
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   BisectFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto words = parse_options(options, arguments);
-  if (!words) return words.error();
-  if (words->size() != 1 || flags.until.empty())
-    return bad_usage("expected ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy");
-  return bisect_capture(words->front(), flags);
+  const auto words = must(parse_options(options, arguments));
+  if (words.size() != 1 || flags.until.empty())
+    throw CommandError("expected ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy");
+  return bisect_capture(words.front(), flags);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "tools/command.h"
-#include "tools/debug/prompt.h"
+#include "tools/debug/interpreter.h"
 #include "tools/offline/chosen_launches.h"
 #include "tools/offline/program_capture.h"
 
@@ -47,11 +47,10 @@ Options options_of(DebugFlags& flags) {
   return options;
 }
 
-Result<int> debug_capture(const std::string& folder, const DebugFlags& flags) {
+int debug_capture(const std::string& folder, const DebugFlags& flags) {
   RunOptions defaults;
   const auto chosen = choose_launches(folder, defaults);
-  if (!chosen) return chosen.error();
-  debug::Debugger debugger((*chosen)->capture);
+  debug::Debugger debugger(chosen->capture);
   debug::Interpreter interpreter(debugger, flags.json);
   debug::catch_interrupts();
   bool went_well = true;
@@ -61,7 +60,7 @@ Result<int> debug_capture(const std::string& folder, const DebugFlags& flags) {
   return debug::converse(interpreter) && went_well ? 0 : 1;
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   DebugFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
@@ -70,20 +69,19 @@ Result<int> run(const Words& arguments) {
   std::ranges::replace(own, "-x", "--command");
   std::ranges::replace(own, "-ex", "--ex");
   std::ranges::replace(own, "-batch", "--batch");
-  const auto words = parse_options(options, own);
-  if (!words) return words.error();
+  const auto words = must(parse_options(options, own));
 
-  if (words->size() != (command.empty() ? 1 : 0))
-    return complain(bad_usage("expected a capture, or -- and a program; see ptxemu debug --help"));
+  if (words.size() != (command.empty() ? 1 : 0))
+    throw CommandError("expected a capture, or -- and a program; see ptxemu debug --help");
   if (command.empty()) {
     if (!flags.run.given.empty())
-      return bad_usage(fmt::format("--{} is for a program, not a capture", flags.run.given.begin()->first));
-    return debug_capture(words->front(), flags);
+      throw CommandError("--{} is for a program, not a capture", flags.run.given.begin()->first);
+    return debug_capture(words.front(), flags);
   }
   const TemporaryFolder temporary;
   const std::string folder = flags.run.capture.empty() ? temporary.capture() : flags.run.capture;
-  const auto captured = capture_program(folder, flags.recording, command, flags.json);
-  return captured ? debug_capture(folder, flags) : captured.error();
+  capture_program(folder, flags.recording, command, flags.json);
+  return debug_capture(folder, flags);
 }
 
 }  // namespace

@@ -64,19 +64,18 @@ Options options_of(DiffFlags& flags) {
   return options;
 }
 
-Result<int> diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& device) {
+int diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& device) {
   const auto opened = choose_launches(folder, flags.run);
-  if (!opened) return opened.error();
-  const ChosenLaunches& chosen = **opened;
+  const ChosenLaunches& chosen = *opened;
   const Result<std::string> name = device.name();
   const auto is_recorded = [&](const auto* launch) {
     return gpu::DeviceResults::are_recorded(chosen.capture, *launch);
   };
   if (!name && std::ranges::none_of(chosen.launches, is_recorded)) {
-    return bad_usage(
-        fmt::format("there is no GPU ({}), and {} has no recording from one; make that with `ptxemu diff "
-                    "--record` where there is a GPU",
-                    name.error().message, folder));
+    throw CommandError(
+        "there is no GPU ({}), and {} has no recording from one; make that with `ptxemu diff "
+        "--record` where there is a GPU",
+        name.error().message, folder);
   }
 
   // The device runs the PTX as it is, so the emulator does too, whatever the captured run overrode.
@@ -87,32 +86,28 @@ Result<int> diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& 
   SourceLines sources(flags.run.report.sources);
   Progress progress("comparing", chosen.launches.size());
   for (const capture::CapturedLaunch* captured : chosen.launches) {
-    Result<gpu::LaunchDiff> launch = differ.compare(*captured);
-    if (!launch) return launch.error();
+    const gpu::LaunchDiff& launch = comparison.launches.emplace_back(differ.compare(*captured));
     progress.wipe();
-    if (!flags.json) write_all(STDOUT_FILENO, to_text(*launch, sources));
-    comparison.launches.push_back(*std::move(launch));
+    if (!flags.json) write_all(STDOUT_FILENO, to_text(launch, sources));
     progress.advance();
   }
   progress.wipe();
   if (!write_all(STDOUT_FILENO,
                  flags.json ? to_json(comparison, flags.run.report.sources) : summary_of(comparison)))
-    return Error{ErrorKind::System, {}, fmt::format("cannot write the output: {}", std::strerror(errno))};
-  if (auto written = write_diff_pages(comparison, chosen.capture, flags.run.report); !written)
-    return written.error();
+    throw CommandError("cannot write the output: {}", std::strerror(errno));
+  must(write_diff_pages(comparison, chosen.capture, flags.run.report));
   const gpu::Verdict verdict = comparison.verdict();
   return verdict == gpu::Verdict::Same        ? 0
          : verdict == gpu::Verdict::Different ? kExitDifferent
                                               : kExitBadUsage;
 }
 
-Result<void> capture_for(const DiffFlags& flags, const std::string& folder,
-                         const std::vector<std::string>& command) {
+void capture_for(const DiffFlags& flags, const std::string& folder, const Words& command) {
   std::vector<std::string> options;
   for (const auto& [name, value] : flags.run.given) {
     if (name == "kernel" || name == "launch") options.push_back(fmt::format("--{}={}", name, value));
   }
-  return capture_program(folder, options, command, flags.json);
+  capture_program(folder, options, command, flags.json);
 }
 
 // Each process after the first leaves a capture of its own beside the folder, with its id after a dot.
@@ -124,39 +119,37 @@ bool has_sibling(const std::filesystem::path& folder) {
       });
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   const auto [own, command] = split_at_dashes(arguments);
   const bool has_program = own.size() != arguments.size();
   DiffFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto words = parse_options(options, own);
-  if (!words) return words.error();
-  if (has_program ? !words->empty() || command.empty() : words->size() != 1)
-    return bad_usage("expected ptxemu diff CAPTURE [OPTIONS], or ptxemu diff [OPTIONS] -- PROGRAM [ARGS]");
+  const auto words = must(parse_options(options, own));
+  if (has_program ? !words.empty() || command.empty() : words.size() != 1)
+    throw CommandError("expected ptxemu diff CAPTURE [OPTIONS], or ptxemu diff [OPTIONS] -- PROGRAM [ARGS]");
   const bool records = flags.diff.device.record, keeps = !flags.run.capture.empty();
-  if (keeps && !has_program) return bad_usage("--capture goes with -- and a program");
+  if (keeps && !has_program) throw CommandError("--capture goes with -- and a program");
   if (records && has_program && !keeps)
-    return bad_usage("--record needs a capture to store results in: add --capture DIR");
+    throw CommandError("--record needs a capture to store results in: add --capture DIR");
   for (const std::string& path : flags.run.report.files) {
     if (!path.ends_with(".html"))
-      return bad_usage(fmt::format("diff's --report takes an .html file, not {}; --json prints JSON", path));
+      throw CommandError("diff's --report takes an .html file, not {}; --json prints JSON", path);
   }
 
   gpu::Gpu device;
-  if (auto present = has_program || records ? device.require() : Result<void>(); !present)
-    return present.error();
-  if (!has_program) return diff_capture(words->front(), flags, device);
+  if (has_program || records) must(device.require());
+  if (!has_program) return diff_capture(words.front(), flags, device);
   std::optional<TemporaryFolder> temporary;
   const std::string folder = keeps ? flags.run.capture : temporary.emplace().capture();
-  if (auto captured = capture_for(flags, folder, command); !captured) return captured.error();
+  capture_for(flags, folder, command);
   if (!keeps && has_sibling(folder))
-    return bad_usage(
+    throw CommandError(
         "several processes used the device; keep their captures with --capture DIR, and diff each");
   return diff_capture(folder, flags, device);
 }
 
-Result<int> serve(const std::vector<std::string>& /*arguments*/) { gpu::serve_jobs(); }
+int serve(const std::vector<std::string>& /*arguments*/) { gpu::serve_jobs(); }
 
 }  // namespace
 

@@ -16,31 +16,26 @@ Lists the kernels of a program, library, object file, fatbin or PTX file, and ea
 library in it that cannot run. Nothing is run. The status is 1 if there is any such thing.
 )";
 
-Result<inspect::Inspection> inspect_file(const std::string& path) {
-  const auto contents = read_file(path, kMostBytes);
-  if (!contents) return contents.error();
+inspect::Inspection inspect_file(const std::string& path) {
+  const auto contents = must(read_file(path, kMostBytes));
   inspect::Inspection inspection{path};
-  if (auto read = inspect::inspect_device_code(std::as_bytes(std::span(*contents)), inspection); !read) {
-    Error error = read.error();
-    if (!error.where) error.message = path + ": " + error.message;
-    return error;
+  if (auto read = inspect::inspect_device_code(std::as_bytes(std::span(contents)), inspection); !read) {
+    throw CommandError("{}{}", read.error().where ? "" : path + ": ", to_string(read.error()));
   }
   if (const auto elf = ElfFile::open(path)) inspect::inspect_host_calls(*elf, inspection);
   return inspection;
 }
 
-Result<int> run(const std::vector<std::string>& words) {
+int run(const std::vector<std::string>& words) {
   bool json = false;
   const Options options{switch_option("json", "print the same as JSON", json)};
   if (print_help_if_asked(kUsage, options, words)) return 0;
-  const auto files = parse_options(options, words);
-  if (!files) return files.error();
-  if (files->size() != 1) return bad_usage("inspect takes one file");
+  const auto files = must(parse_options(options, words));
+  if (files.size() != 1) throw CommandError("inspect takes one file");
 
-  const auto inspection = inspect_file(files->front());
-  if (!inspection) return inspection.error();
-  fmt::print("{}", json ? to_json(*inspection) : to_text(*inspection));
-  return inspection->obstacles.empty() ? 0 : 1;
+  const auto inspection = inspect_file(files.front());
+  fmt::print("{}", json ? to_json(inspection) : to_text(inspection));
+  return inspection.obstacles.empty() ? 0 : 1;
 }
 
 }  // namespace

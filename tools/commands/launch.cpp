@@ -81,7 +81,7 @@ Options options_of(LaunchFlags& flags) {
 }
 
 // A pattern that is a kernel's whole name means that kernel, even if it is part of others' too.
-Result<const ptx::Function*> choose_kernel(const ptx::Module& module, const RunOptions& options) {
+const ptx::Function& choose_kernel(const ptx::Module& module, const RunOptions& options) {
   const trace::KernelPattern& pattern = options.trace.selection.kernel;
   std::vector<const ptx::Function*> all;
   std::vector<const ptx::Function*> matches;
@@ -94,97 +94,84 @@ Result<const ptx::Function*> choose_kernel(const ptx::Module& module, const RunO
     const std::string& wanted = pattern ? options.given.at("kernel") : "";
     if (function.name == wanted || bare_name(demangle(function.name)) == wanted) named.push_back(&function);
   }
-  if (named.size() == 1) return named.front();
-  if (matches.size() == 1) return matches.front();
-  if (all.empty()) return bad_usage(module.name + " has no kernel");
+  if (named.size() == 1) return *named.front();
+  if (matches.size() == 1) return *matches.front();
+  if (all.empty()) throw CommandError("{} has no kernel", module.name);
   std::vector<std::string> names;
   for (const ptx::Function* function : matches.empty() ? all : matches)
     names.push_back(demangle(function->name));
-  return bad_usage(
-      fmt::format("choose one kernel of {} with --kernel: {}", module.name, fmt::join(names, "; ")));
+  throw CommandError("choose one kernel of {} with --kernel: {}", module.name, fmt::join(names, "; "));
 }
 
-Result<LaunchConfig> shape_of(const LaunchFlags& flags, const runtime::LoadedKernel& kernel) {
+LaunchConfig shape_of(const LaunchFlags& flags, const runtime::LoadedKernel& kernel) {
   const auto block = flags.block ? flags.block : size_in_directive(*kernel.code->function, "reqntid");
-  if (!flags.grid || !block) return bad_usage("expected --grid-dim and --block-dim");
+  if (!flags.grid || !block) throw CommandError("expected --grid-dim and --block-dim");
   LaunchConfig config{.grid = *flags.grid,
                       .block = *block,
                       .dynamic_shared_bytes = flags.shared_bytes,
                       .cluster = flags.cluster,
                       .cooperative = flags.cooperative,
                       .stack_limit_bytes = flags.stack_bytes};
-  if (auto fits = runtime::settle_direct_launch(kernel, config); !fits) return fits.error();
+  must(runtime::settle_direct_launch(kernel, config));
   if (const auto& only = flags.run.trace.selection.block; only && !trace::index_of(*only, config.grid)) {
-    return bad_usage("--block lies outside the grid; --block-dim gives the size of a block");
+    throw CommandError("--block lies outside the grid; --block-dim gives the size of a block");
   }
   return config;
 }
 
-Result<LaunchSummary> launch_kernel(const LaunchFlags& flags, Emulator& emulator, CheckedRun& run,
-                                    const std::shared_ptr<const ptx::Module>& module,
-                                    const ptx::Function& function, const std::vector<std::string>& words) {
-  const auto owner = runtime::Module::direct(module, flags.assembler_options,
-                                             [&](std::string note) { run.findings().note(std::move(note)); });
-  if (!owner) return owner.error();
-  const auto loaded = emulator.load(module, flags.assembler_options, launch::call_for(module->name));
-  if (!loaded) return loaded.error();
-  const auto kernel = (*loaded)->kernel(function.name);
-  if (!kernel) return kernel.error();
-  auto config =
-      shape_of(flags, {std::make_shared<runtime::Function>(*owner, function.name), *loaded, *kernel});
-  if (!config) return config.error();
+LaunchSummary launch_kernel(const LaunchFlags& flags, Emulator& emulator, CheckedRun& run,
+                            const std::shared_ptr<const ptx::Module>& module, const ptx::Function& function,
+                            const std::vector<std::string>& words) {
+  const auto owner = must(runtime::Module::direct(
+      module, flags.assembler_options, [&](std::string note) { run.findings().note(std::move(note)); }));
+  const auto loaded = must(emulator.load(module, flags.assembler_options, launch::call_for(module->name)));
+  const Kernel* kernel = must(loaded->kernel(function.name));
+  LaunchConfig config =
+      shape_of(flags, {std::make_shared<runtime::Function>(owner, function.name), loaded, kernel});
 
   launch::Arguments arguments(emulator.memory());
-  for (const std::string& assignment : flags.variables) {
-    if (auto bound = arguments.bind(**loaded, assignment); !bound) return bound.error();
-  }
-  auto packed = arguments.pack(**kernel, words);
-  if (!packed) return packed.error();
-  config->arguments = *std::move(packed);
-  config->call = launch::call_for("ptxemu launch");
+  for (const std::string& assignment : flags.variables) arguments.bind(*loaded, assignment);
+  config.arguments = arguments.pack(*kernel, words);
+  config.call = launch::call_for("ptxemu launch");
 
   interrupt_on_signals();
-  LaunchSummary summary{0, function.name, emulator.launch(**kernel, *config)};
-  if (summary.result.fault) return summary;  // half a result must not replace a whole one
-  if (auto saved = arguments.save(); !saved) return saved.error();
+  LaunchSummary summary{0, function.name, emulator.launch(*kernel, config)};
+  if (!summary.result.fault) arguments.save();  // half a result must not replace a whole one
   return summary;
 }
 
-Result<int> launch_file(const LaunchFlags& flags, const std::string& path,
-                        const std::vector<std::string>& words) {
-  auto text = read_file(path, kMostPtxBytes);
-  if (!text) return text.error();
-  const auto module = ptx::parse_module(path, *std::move(text));
-  if (!module) return module.error();
-  const bool was_built =
-      (*module)->text.find("// Generated by ") != std::string::npos;  // not written by hand
-  if (was_built) note_sources(**module, path);
-  const auto function = choose_kernel(**module, flags.run);
-  if (!function) return function.error();
-  const auto run = CheckedRun::start(flags.run, flags.json);
-  if (!run) return run.error();
+int launch_file(const LaunchFlags& flags, const std::string& path, const std::vector<std::string>& words) {
+  const auto module = must(ptx::parse_module(path, must(read_file(path, kMostPtxBytes))));
+  const bool was_built = module->text.find("// Generated by ") != std::string::npos;  // not written by hand
+  if (was_built) note_sources(*module, path);
+  const ptx::Function& function = choose_kernel(*module, flags.run);
+  CheckedRun run(flags.run, flags.json);
 
-  Session session(flags.run, &(*run)->findings());
+  Session session(flags.run, &run.findings());
   runtime::start_recording(session, flags.run);
-  auto summary = launch_kernel(flags, session.emulator(), **run, *module, **function, words);
-  runtime::finish_session(session, flags.run, (*run)->findings());
-  if (!summary) return summary.error();
-  (*run)->add(*std::move(summary));
-  return (*run)->finish();
+  LaunchSummary summary;
+  try {
+    summary = launch_kernel(flags, session.emulator(), run, module, function, words);
+  } catch (const CommandError&) {
+    runtime::finish_session(session, flags.run, run.findings());
+    throw;
+  }
+  runtime::finish_session(session, flags.run, run.findings());
+  run.add(std::move(summary));
+  return run.finish();
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   LaunchFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
   const auto [own, words] = split_at_dashes(arguments);
-  const auto files = parse_options(options, own);
-  if (!files) return files.error();
-  if (files->size() != 1)
-    return complain(
-        bad_usage("expected one PTX file, and the kernel's arguments after --; see ptxemu launch --help"));
+  const auto files = must(parse_options(options, own));
+  if (files.size() != 1)
+    throw CommandError(
+        "expected one PTX file, and the kernel's arguments after --; see ptxemu launch --help");
   const auto temporary = arrange_illustrations(flags.run);
-  return launch_file(flags, files->front(), words);
+  return launch_file(flags, files.front(), words);
 }
 
 }  // namespace

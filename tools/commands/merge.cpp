@@ -20,26 +20,24 @@ Each run must have finished, and the reports of `replay --shard` must all be the
 )";
 
 // A lost job must not look like a clean one.
-Result<void> check_whole(const std::vector<StoredReport>& reports) {
+void check_whole(const std::vector<StoredReport>& reports) {
   std::optional<uint64_t> count;
   std::set<uint64_t> present;
   for (const StoredReport& report : reports) {
     if (!report.summary.finished)
-      return bad_usage(
-          fmt::format("{} is of a {} that did not finish", report.path, report.shard ? "shard" : "run"));
+      throw CommandError("{} is of a {} that did not finish", report.path, report.shard ? "shard" : "run");
     if (!report.shard) continue;
     if (std::exchange(count, report.shard->count).value_or(report.shard->count) != report.shard->count)
-      return bad_usage(fmt::format("{} is one of {} shards, unlike the others", report.path, *count));
+      throw CommandError("{} is one of {} shards, unlike the others", report.path, *count);
     if (!present.insert(report.shard->index).second)
-      return bad_usage(report.path + " is of the same shard as another report");
+      throw CommandError("{} is of the same shard as another report", report.path);
   }
   for (uint64_t index = 1; count && index <= *count; ++index) {
     if (!present.contains(index % *count)) {
-      return bad_usage(fmt::format("the report of shard {}{}/{} is missing", index == *count ? "0 or " : "",
-                                   index, *count));
+      throw CommandError("the report of shard {}{}/{} is missing", index == *count ? "0 or " : "", index,
+                         *count);
     }
   }
-  return {};
 }
 
 // A report may be a stranger's, so the only source is what it quotes.
@@ -57,15 +55,11 @@ std::string quoted_source(const std::vector<StoredReport>& reports, const std::s
   return text;
 }
 
-Result<int> merge(const std::vector<std::string>& paths, ReportOptions options, bool json) {
+int merge(const std::vector<std::string>& paths, ReportOptions options, bool json) {
   std::vector<StoredReport> reports;
-  for (const std::string& path : paths) {
-    auto report = read_report(path);
-    if (!report) return report.error();
-    reports.push_back(*std::move(report));
-  }
-  if (auto whole = check_whole(reports); !whole) return whole.error();
-  if (auto known = read_suppressions(options.suppression_files); !known) return known.error();
+  for (const std::string& path : paths) reports.push_back(must(read_report(path)));
+  check_whole(reports);
+  must(read_suppressions(options.suppression_files));
   std::ranges::stable_sort(reports, {},
                            [](const StoredReport& report) { return report.shard ? report.shard->index : 0; });
 
@@ -81,17 +75,16 @@ Result<int> merge(const std::vector<std::string>& paths, ReportOptions options, 
   });
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   RunOptions chosen;
   bool json = false;
   Options options;
   add_options(options, run_options(chosen), {"report", "suppress", "error-exitcode", "color", "quiet"});
   options.push_back(switch_option("json", "print the merged report as JSON", json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto paths = parse_options(options, arguments);
-  if (!paths) return paths.error();
-  if (paths->empty()) return bad_usage("expected reports: ptxemu merge REPORT.json... [OPTIONS]");
-  return merge(*paths, chosen.report, json);
+  const auto paths = must(parse_options(options, arguments));
+  if (paths.empty()) throw CommandError("expected reports: ptxemu merge REPORT.json... [OPTIONS]");
+  return merge(paths, chosen.report, json);
 }
 
 }  // namespace

@@ -32,13 +32,12 @@ struct ReplayFlags {
   bool json = false;
 };
 
-Result<std::unique_ptr<trace::Recorder>> start_trace(const ChosenLaunches& chosen,
-                                                     const RunOptions& options) {
-  if (options.trace.path.empty()) return std::unique_ptr<trace::Recorder>();
-  return trace::start_trace(options.trace, {.options = options.text,
-                                            .command = chosen.capture.run().command,
-                                            .warn = print_note,
-                                            .sources = options.report.sources});
+std::unique_ptr<trace::Recorder> start_trace(const ChosenLaunches& chosen, const RunOptions& options) {
+  if (options.trace.path.empty()) return nullptr;
+  return must(trace::start_trace(options.trace, {.options = options.text,
+                                                 .command = chosen.capture.run().command,
+                                                 .warn = print_note,
+                                                 .sources = options.report.sources}));
 }
 
 void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
@@ -46,7 +45,7 @@ void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
   const std::string& device = chosen.capture.run().device;
   const std::string theirs = device.empty() ? "the captured run" : "the " + device;
   const size_t count = chosen.launches.size();
-  std::string text = fmt::format("replayed {} {}", count, count == 1 ? "launch" : "launches");
+  std::string text = "replayed " + count_of(count, "launch");
   if (!different.empty()) {
     text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs,
                         different.front());
@@ -64,67 +63,60 @@ void note_lone_wait(const capture::CapturedLaunch& launch, bool is_one_block) {
                   is_one_block ? "another block, another stream or the host" : "the host or another stream"));
 }
 
-Result<int> replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
+int replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   const RunOptions& options = flags.run;
-  const auto run = CheckedRun::start(options, flags.json);
-  if (!run) return run.error();
+  CheckedRun run(options, flags.json);
   const std::optional<Shard>& shard = options.report.shard;
   const auto recorder = start_trace(chosen, options);
-  if (!recorder) return recorder.error();
   Listeners listeners;
-  if (*recorder) listeners.push_back(recorder->get());
+  if (recorder) listeners.push_back(recorder.get());
 
-  Result<std::vector<ScheduleVerdict>> verdicts = std::vector<ScheduleVerdict>();
+  std::vector<ScheduleVerdict> verdicts;
   if (flags.schedules != 0) {
     Progress progress("trying schedules", chosen.launches.size() * (uint64_t{flags.schedules} + 1));
     verdicts = try_schedules(chosen, options.emulator, flags.schedules, [&] { progress.advance(); });
   }
-  if (!verdicts) return verdicts.error();
 
   interrupt_on_signals();
   capture::Replayer replayer(chosen.capture, options.emulator, listeners, chosen.refill);
-  replayer.enable_checks(options.checks, (*run)->findings());
+  replayer.enable_checks(options.checks, run.findings());
   Progress progress("replaying", chosen.launches.size());
   uint64_t compared = 0;
   std::vector<uint64_t> different;
   for (size_t i = 0; i < chosen.launches.size() && !process_is_interrupted(); ++i) {
     const capture::CapturedLaunch& launch = *chosen.launches[i];
     if (shard && shard->divides_blocks) {
-      auto share = run_share_of_blocks(*shard, replayer, launch);
-      if (!share) return share.error();
-      if (*share) (*run)->add({launch.config.number, launch.kernel, **std::move(share)});
+      if (auto share = run_share_of_blocks(*shard, replayer, launch))
+        run.add({launch.config.number, launch.kernel, *std::move(share)});
       continue;
     }
 
     bool stalled = false;
     const StallHandler on_stall([&] { return stalled = true, false; });
-    auto result = replayer.run(launch, {.only_cta = chosen.only_cta(launch)});
-    if (!result) return result.error();
-    if (stalled && result->fault == Fault::Deadlock && launch.fault != Fault::Deadlock) {
+    auto result = must(replayer.run(launch, {.only_cta = chosen.only_cta(launch)}));
+    if (stalled && result.fault == Fault::Deadlock && launch.fault != Fault::Deadlock) {
       progress.wipe();
       note_lone_wait(launch, chosen.block.has_value());
     }
-    LaunchSummary summary{launch.config.number, launch.kernel, *std::move(result)};
-    if (!verdicts->empty()) summary.schedules = (*verdicts)[i];
+    LaunchSummary summary{launch.config.number, launch.kernel, std::move(result)};
+    if (!verdicts.empty()) summary.schedules = verdicts[i];
     if (!chosen.block && launch.ended) {
-      const auto matches = replayer.matches_capture(launch);
-      if (!matches) return matches.error();
-      summary.matches_capture = *matches;
+      summary.matches_capture = must(replayer.matches_capture(launch));
       ++compared;
-      if (!*matches) different.push_back(launch.config.number);
+      if (!*summary.matches_capture) different.push_back(launch.config.number);
     }
     if (!summary.result.standard_output.empty() || summary.schedules) progress.wipe();
-    (*run)->add(std::move(summary));
+    run.add(std::move(summary));
     progress.advance();
   }
-  if (auto finished = replayer.finish(); !finished) return finished.error();
-  if (*recorder) (*recorder)->finish();
+  must(replayer.finish());
+  if (recorder) recorder->finish();
   progress.wipe();
   if (!process_is_interrupted()) note_comparison(chosen, compared, different);
-  return (*run)->finish();
+  return run.finish();
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   ReplayFlags flags;
   std::optional<Shard>& shard = flags.run.report.shard;
   Options options = run_options(flags.run);
@@ -139,25 +131,22 @@ Result<int> run(const Words& arguments) {
       switch_option("list", "list the launches and their buffers, and run nothing", flags.list));
   options.push_back(switch_option("json", "print the launches and findings as JSON", flags.json));
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto words = parse_options(options, arguments);
-  if (!words) return words.error();
-  if (words->size() != 1) return bad_usage("expected one capture: ptxemu replay CAPTURE [OPTIONS]");
+  const auto words = must(parse_options(options, arguments));
+  if (words.size() != 1) throw CommandError("expected one capture: ptxemu replay CAPTURE [OPTIONS]");
 
-  const auto chosen = choose_launches(words->front(), flags.run);
-  if (!chosen) return chosen.error();
+  const auto chosen = choose_launches(words.front(), flags.run);
   if (shard) {
-    if (auto taken = take_share(*shard, **chosen, flags.run); !taken) return taken.error();
-    if (flags.run.on_device) return bad_usage("--shard is for the emulator, not for --on device");
+    take_share(*shard, *chosen, flags.run);
+    if (flags.run.on_device) throw CommandError("--shard is for the emulator, not for --on device");
     if (shard->divides_blocks && flags.schedules != 0)
-      return bad_usage("--schedules needs whole launches, and --shard would divide the only one");
+      throw CommandError("--schedules needs whole launches, and --shard would divide the only one");
   }
   if (flags.list) {
-    print_launches(**chosen, flags.json);
+    print_launches(*chosen, flags.json);
     return 0;
   }
-  arrange_illustrations(flags.run, words->front());
-  return flags.run.on_device ? gpu::replay_on_device(**chosen, flags.run, flags.json)
-                             : replay(**chosen, flags);
+  arrange_illustrations(flags.run, words.front());
+  return flags.run.on_device ? gpu::replay_on_device(*chosen, flags.run, flags.json) : replay(*chosen, flags);
 }
 
 }  // namespace

@@ -27,26 +27,24 @@ void prepend(const char* variable, const std::string& value) {
 }
 
 // The program's children inherit all of this, so they are emulated too.
-Result<void> prepare_environment(const RunOptions& options, const Journal& journal) {
+void prepare_environment(const RunOptions& options, const Journal& journal) {
   const std::string folder = installed_path("lib");
   const std::string preload = preload_path();
-  if (access(preload.c_str(), R_OK) != 0) return Error{ErrorKind::NotFound, {}, preload + " is missing"};
-  if (folder.find_first_of(":;") != std::string::npos) {
-    return Error{ErrorKind::System, {}, "the loader cannot use a path with ':' or ';' in it: " + folder};
-  }
+  if (access(preload.c_str(), R_OK) != 0) throw CommandError("{} is missing", preload);
+  if (folder.find_first_of(":;") != std::string::npos)
+    throw CommandError("the loader cannot use a path with ':' or ';' in it: {}", folder);
   for (const auto& [variable, value] : entries_for_emulation()) prepend(variable.c_str(), value);
   setenv(kOptionsVariable, options.text.c_str(), 1);
   setenv(kJournalVariable, journal.path().c_str(), 1);
-  return {};
 }
 
 // A run around this one must not look clean.
-Error refuse(const std::string& path, std::string reason) {
+[[noreturn]] void refuse(const std::string& path, const std::string& reason) {
   if (const auto outer = Journal::inherited()) {
     outer->begin_process({.program = path});
     outer->add(EntryId{1}, {.kind = FindingKind::Unsupported, .message = reason});
   }
-  return {ErrorKind::Unsupported, {}, std::move(reason)};
+  throw CommandError("{}", reason);
 }
 
 RunSummary summary_of(const JobEnd& end, const KindSet& checks, const std::string& name) {
@@ -62,38 +60,35 @@ RunSummary summary_of(const JobEnd& end, const KindSet& checks, const std::strin
   return summary;
 }
 
-Result<int> run_program(RunOptions& options, const std::vector<std::string>& command) {
+int run_program(RunOptions& options, const std::vector<std::string>& command) {
   const std::string& name = command.front();
   const auto path = find_program(name);
-  if (!path) return path.error();
-  if (const auto file = ElfFile::open(*path)) {  // else a script, perhaps
-    if (auto reason = why_cannot_start(*file, name)) return refuse(*path, std::move(*reason));
+  if (const auto file = ElfFile::open(path)) {  // else a script, perhaps
+    if (const auto reason = why_cannot_start(*file, name)) refuse(path, *reason);
   }
-  const auto report = WatchedReport::start(options);
-  if (!report) return report.error();
-  const Journal& journal = (*report)->journal();
-  if (auto ready = prepare_environment(options, journal); !ready) return ready.error();
+  const WatchedReport report(options);
+  const Journal& journal = report.journal();
+  prepare_environment(options, journal);
 
-  const auto end = run_job_to_end(*path, command, [&] { return journal.has_attached_processes(); });
-  if (!end) return end.error();
+  const auto end = run_job_to_end(path, command, [&] { return journal.has_attached_processes(); });
+
   // An HTML report replays launches, and one of them may be endless.
-  if ((end->program.signal || end->interruption) && options.emulator.timeout == Seconds::zero())
+  if ((end.program.signal || end.interruption) && options.emulator.timeout == Seconds::zero())
     options.emulator.timeout = kReplayTimeAfterSignal;
-  return (*report)->run().publish(summary_of(*end, options.checks, name), end->status());
+  return report.run().publish(summary_of(end, options.checks, name), end.status());
 }
 
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   const auto [own, command] = split_at_dashes(arguments);
   RunOptions defaults;
   const std::string help = fmt::format(
       "Usage: {}\n\nRuns a CUDA program on the CPU, and then reports the bugs that it met.\n", kUsage);
   if (print_help_if_asked(help, run_options(defaults), own)) return 0;
-  if (command.empty()) return bad_usage(fmt::format("expected -- and a program: {}", kUsage));
-  auto options = parse_run_options(own);
-  if (!options) return options.error();
-  const auto temporary = options->on_device ? nullptr : arrange_illustrations(*options);
+  if (command.empty()) throw CommandError("expected -- and a program: {}", kUsage);
+  auto options = must(parse_run_options(own));
+  const auto temporary = options.on_device ? nullptr : arrange_illustrations(options);
 
-  return options->on_device ? gpu::run_on_device(*options, command) : run_program(*options, command);
+  return options.on_device ? gpu::run_on_device(options, command) : run_program(options, command);
 }
 
 }  // namespace

@@ -140,30 +140,27 @@ struct StepLister final : Visitor {
   Printer& printer;
 };
 
-Result<void> list_steps(Query& query, Printer& printer) {
+void list_steps(Query& query, Printer& printer) {
   StepLister lister(query, printer);
   query.flags.filter.glue = query.flags.limits.all;
-  if (auto walked = walk(query.trace, query.flags.filter, lister); !walked) return walked;
+  must(walk(query.trace, query.flags.filter, lister));
   query.meter.wipe();
   printer.finish();
   query.note_if_empty(query.listed == 0);
-  return {};
 }
 
-Result<void> show(Query& query) { return list_steps(query, *query.printer("events")); }
+void show(Query& query) { list_steps(query, *query.printer("events")); }
 
-Result<void> export_table(Query& query) {
+void export_table(Query& query) {
   const TableFormat format = query.flags.format.value_or(TableFormat::JsonLines);
   if (query.flags.json && format == TableFormat::Csv)
-    return bad_usage("--json and --format csv exclude each other");
-  return list_steps(query, *make_table_printer(query.trace, format));
+    throw CommandError("--json and --format csv exclude each other");
+  list_steps(query, *make_table_printer(query.trace, format));
 }
 
-Result<void> find_elements(Query& query) {
-  const auto name = ElementName::parse(query.flags.words[0]);
-  if (!name) return name.error();
-  const auto elements = resolve(query.trace, query.flags.filter, *name, ptx::Type::B8);
-  if (!elements) return elements.error();
+void find_elements(Query& query) {
+  const ElementName name = must(ElementName::parse(query.flags.words[0]));
+  const auto elements = must(resolve(query.trace, query.flags.filter, name, ptx::Type::B8));
   const auto printer = query.printer("matches");
   AccessTally tally;
   const auto list = [&](const auto& access) {
@@ -171,29 +168,24 @@ Result<void> find_elements(Query& query) {
     return query.list(*printer, access);
   };
 
-  if (auto found = find_accesses(query.trace, query.flags.filter, *elements, {list, list}); !found)
-    return found;
+  must(find_accesses(query.trace, query.flags.filter, elements, {list, list}));
   query.meter.wipe();
-  query.wants_more() ? printer->finish(*elements, tally) : printer->finish();
-  return {};
+  query.wants_more() ? printer->finish(elements, tally) : printer->finish();
 }
 
-Result<void> find(Query& query) {
+void find(Query& query) {
   const TraceFlags& flags = query.flags;
   if (ElementName::is_one(flags.words[0])) return find_elements(query);
-  const auto target = ValueQuery::parse(flags.words[0]);
-  if (!target) return target.error();
+  const auto target = must(ValueQuery::parse(flags.words[0]));
   const auto printer = query.printer("matches");
   const Listing listing = flags.limits.all ? Listing::All : Listing::Births;
-  const auto tally = search(query.trace, flags.filter, *target, listing, [&](const Match& match) {
+  const Tally tally = must(search(query.trace, flags.filter, target, listing, [&](const Match& match) {
     query.list(*printer, match);
     if (listing == Listing::Births) std::fflush(stdout);  // the next may be long in coming
     return query.wants_more();
-  });
-  if (!tally) return tally.error();
+  }));
   query.meter.wipe();
-  query.wants_more() ? printer->finish(*tally) : printer->finish();
-  return {};
+  query.wants_more() ? printer->finish(tally) : printer->finish();
 }
 
 // An explanation without nodes says that the value does not appear.
@@ -201,56 +193,49 @@ Result<Explanation> explain(Trace& trace, const TraceFlags& flags) {
   const SliceOptions options{flags.limits.all, flags.addresses};
   if (flags.words.empty()) {
     if (flags.filter.steps == Range{} && !flags.filter.line && flags.operand.empty()) {
-      return bad_usage(
+      throw CommandError(
           "expected something to explain: nan, an element such as arg0:f32[7], --step N or --line N");
     }
     return why_step(trace, flags.filter, flags.operand, options);
   }
   if (!flags.operand.empty())
-    return bad_usage("--register goes with --step or --line, not with a value or an element");
+    throw CommandError("--register goes with --step or --line, not with a value or an element");
   if (ElementName::is_one(flags.words[0])) {
     if (flags.filter.steps != Range{} || flags.filter.line || flags.filter.thread) {
-      return bad_usage(
+      throw CommandError(
           "an element is explained as a launch left it; for one step's value, give --step and --thread "
           "alone");
     }
-    const auto name = ElementName::parse(flags.words[0]);
-    return name ? why_element(trace, flags.filter, *name, options) : name.error();
+    return why_element(trace, flags.filter, must(ElementName::parse(flags.words[0])), options);
   }
-  const auto target = ValueQuery::parse(flags.words[0]);
-  return target ? why_value(trace, flags.filter, *target, options) : target.error();
+  return why_value(trace, flags.filter, must(ValueQuery::parse(flags.words[0])), options);
 }
 
-Result<void> why(Query& query) {
+void why(Query& query) {
   const TraceFlags& flags = query.flags;
-  const auto explanation = explain(query.trace, flags);
-  if (!explanation) return explanation.error();
+  const auto explanation = must(explain(query.trace, flags));
   query.meter.wipe();
   if (flags.json) {
-    print_json(query.trace, *explanation);
-  } else if (explanation->slice.nodes.empty() && !flags.words.empty()) {
+    print_json(query.trace, explanation);
+  } else if (explanation.slice.nodes.empty() && !flags.words.empty()) {
     say("{} does not appear", flags.words[0]);
   } else {
-    std::fputs(to_text(query.trace, *explanation, flags.limits).c_str(), stdout);
+    std::fputs(to_text(query.trace, explanation, flags.limits).c_str(), stdout);
   }
-  return {};
 }
 
-Result<void> stats(Query& query) {
-  const auto kernels = gather_stats(query.trace, query.flags.filter);
-  if (!kernels) return kernels.error();
+void stats(Query& query) {
+  const auto kernels = must(gather_stats(query.trace, query.flags.filter));
   query.meter.wipe();
-  query.flags.json ? print_json(query.trace, *kernels)
-                   : print_text(query.trace, *kernels, query.flags.limits);
-  query.note_if_empty(kernels->empty());
-  return {};
+  query.flags.json ? print_json(query.trace, kernels) : print_text(query.trace, kernels, query.flags.limits);
+  query.note_if_empty(kernels.empty());
 }
 
 struct Subcommand {
   std::string_view name;
   std::string_view takes;
   Range words;
-  Result<void> (*answer)(Query&);
+  void (*answer)(Query&);
 };
 
 constexpr Subcommand kSubcommands[] = {
@@ -275,14 +260,13 @@ void note_ending(const Trace& trace, const std::string& path) {
 }
 
 // "nan does not appear" would be a false all-clear, if there is nothing for it to appear in.
-Result<void> require_a_launch(Trace& trace, const Filter& filter, const std::string& path,
-                              bool lists_host_calls) {
+void require_a_launch(Trace& trace, const Filter& filter, const std::string& path, bool lists_host_calls) {
   if (trace.pages() == 0)
-    return bad_usage(path + " holds nothing: its run did not use the device, or was cut short");
+    throw CommandError("{} holds nothing: its run did not use the device, or was cut short", path);
   bool any_ran = false;
   bool any_recorded = false;
   bool any_selected = false;
-  auto looked = each_event(trace, [&](const Event& event) {
+  must(each_event(trace, [&](const Event& event) {
     const auto* launch = std::get_if<trace::Launch>(&event.what);
     any_ran |= launch != nullptr;
     if (launch == nullptr || !launch->program) return true;
@@ -290,51 +274,44 @@ Result<void> require_a_launch(Trace& trace, const Filter& filter, const std::str
     const bool has_block = !filter.block || launch->only_block.value_or(*filter.block) == *filter.block;
     any_selected = has_block && filter.selects(trace, *launch);
     return !any_selected;
-  });
-  if (!looked || any_selected || (lists_host_calls && !any_ran && !filter.leaves_out_grids())) return looked;
+  }));
+  if (any_selected || (lists_host_calls && !any_ran && !filter.leaves_out_grids())) return;
   note_ending(trace, path);
-  if (any_recorded) return bad_usage("the options fit none of the launches in " + path);
-  return bad_usage(path + " holds no launch" +
-                   (any_ran ? ": none matched the --kernel, --launch or --block of its run" : ""));
+  if (any_recorded) throw CommandError("the options fit none of the launches in {}", path);
+  throw CommandError("{} holds no launch{}", path,
+                     any_ran ? ": none matched the --kernel, --launch or --block of its run" : "");
 }
 
-Result<void> ask(const Words& arguments, const Options& options, TraceFlags& flags) {
-  const std::string name = arguments.empty() ? "" : arguments.front();
-  const auto* subcommand = std::ranges::find(kSubcommands, name, &Subcommand::name);
-  if (subcommand == std::end(kSubcommands)) {
-    return bad_usage(fmt::format(
-        "expected why, find, show, stats or export after trace, not '{}'; see ptxemu trace --help", name));
-  }
-  const auto words = parse_options(options, {arguments.begin() + 1, arguments.end()});
-  if (!words) return words.error();
-  if (!subcommand->words.has(words->size()))
-    return bad_usage(fmt::format("expected ptxemu trace {} {} [OPTIONS]", name, subcommand->takes));
-  if (name != "why" && (flags.addresses || !flags.operand.empty()))
-    return bad_usage("--register and --addresses are options of why");
-  if (name != "export" && flags.format) return bad_usage("--format is an option of export");
-  flags.words = {words->begin() + 1, words->end()};
-  const auto trace = open_trace(words->front());
-  if (!trace) return trace.error();
-  if (auto any = require_a_launch(**trace, flags.filter, words->front(), name == "show"); !any) return any;
-
-  std::signal(SIGPIPE, SIG_IGN);  // `| head` is no failure
-  Query query{**trace, flags};
-  auto answered = subcommand->answer(query);
-  query.meter.wipe();
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-    if (errno == EPIPE) std::clearerr(stdout);
-    return {};
-  }
-  if (answered) note_ending(**trace, words->front());
-  return answered;
-}
-
-Result<int> run(const Words& arguments) {
+int run(const Words& arguments) {
   TraceFlags flags;
   const Options options = options_of(flags);
   if (print_help_if_asked(kUsage, options, arguments)) return 0;
-  const auto answered = ask(arguments, options, flags);
-  return answered ? Result<int>(0) : answered.error();
+  const std::string name = arguments.empty() ? "" : arguments.front();
+  const auto* subcommand = std::ranges::find(kSubcommands, name, &Subcommand::name);
+  if (subcommand == std::end(kSubcommands)) {
+    throw CommandError(
+        "expected why, find, show, stats or export after trace, not '{}'; see ptxemu trace --help", name);
+  }
+  const auto words = must(parse_options(options, {arguments.begin() + 1, arguments.end()}));
+  if (!subcommand->words.has(words.size()))
+    throw CommandError("expected ptxemu trace {} {} [OPTIONS]", name, subcommand->takes);
+  if (name != "why" && (flags.addresses || !flags.operand.empty()))
+    throw CommandError("--register and --addresses are options of why");
+  if (name != "export" && flags.format) throw CommandError("--format is an option of export");
+  flags.words = {words.begin() + 1, words.end()};
+  const auto trace = must(open_trace(words.front()));
+  require_a_launch(*trace, flags.filter, words.front(), name == "show");
+
+  std::signal(SIGPIPE, SIG_IGN);  // `| head` is no failure
+  Query query{*trace, flags};
+  subcommand->answer(query);
+  query.meter.wipe();
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) {
+    note_ending(*trace, words.front());
+  } else if (errno == EPIPE) {
+    std::clearerr(stdout);
+  }
+  return 0;
 }
 
 }  // namespace

@@ -33,14 +33,9 @@ std::vector<DebuggerCommand> all_commands() {
   return all;
 }
 
-std::string trimmed(std::string_view text) {
-  text = unindented(text);
-  return std::string(text.substr(0, text.find_last_not_of(" \t") + 1));
-}
-
-std::pair<std::string, std::string> first_word_and_rest(const std::string& text) {
+std::pair<std::string, std::string> first_word_and_rest(std::string_view text) {
   const size_t end = std::min(text.find_first_of(" \t/"), text.size());
-  return {text.substr(0, end), trimmed(text.substr(end))};
+  return {std::string(text.substr(0, end)), std::string(trimmed(text.substr(end)))};
 }
 
 // By its name, its alias, or enough of its name.
@@ -109,12 +104,12 @@ void Interpreter::dispatch(const std::string& line) {
     return dispatch(rest.starts_with("block") || rest.starts_with("thread") ? rest : "frame");
   if (rest.empty()) return help("info");
   const auto [topic, arguments] =
-      first_word_and_rest(rest.starts_with("cuda ") ? trimmed(rest.substr(sizeof "cuda")) : rest);
+      first_word_and_rest(trimmed(rest.substr(rest.starts_with("cuda ") ? sizeof "cuda" : 0)));
   debugger_.notify(find(info_commands(), topic, "help info").run(debugger_, arguments));
 }
 
 std::optional<std::string> Interpreter::attempt(const std::string& line) try {
-  const std::string text = trimmed(line);
+  const std::string text(trimmed(line));
   if (!text.empty() && !text.starts_with('#')) dispatch(text);
   return std::nullopt;
 } catch (const CommandError& error) {

@@ -1,4 +1,4 @@
-#include "tools/debug/prompt.h"
+#include "tools/debug/interpreter.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/result.h"
+#include "support/command_error.h"
 #include "tools/fit_sfu/fit.h"
 
 namespace ptxemu::fit_sfu {
@@ -57,14 +57,12 @@ struct Recording {
 
 using SamplesBySegment = std::vector<std::vector<Sample>>;
 
-Error bad_input(std::string message) { return {ErrorKind::BadInput, {}, std::move(message)}; }
-
-Result<Recording> parse_recording(std::string_view name, std::string_view first, const char* path) {
+Recording parse_recording(std::string_view name, std::string_view first, const char* path) {
   Recording recording{name, 0, path};
   const auto [end, error] = std::from_chars(first.begin(), first.end(), recording.first, 16);
-  if (error != std::errc{} || end != first.end()) return bad_input(fmt::format("{:?} is not hex", first));
+  if (error != std::errc{} || end != first.end()) throw CommandError("{:?} is not hex", first);
   if (std::ranges::count(kFunctions, name, &Function::name) == 0) {
-    return bad_input(fmt::format("no function is called {:?}", name));
+    throw CommandError("no function is called {:?}", name);
   }
   return recording;
 }
@@ -80,39 +78,36 @@ Sample sample_of(const Function& function, uint32_t offset, uint32_t result) {
   return {lowest, static_cast<uint32_t>(sum_of(result + 1) - lowest), offset};
 }
 
-Result<void> read_samples(const Function& function, const Recording& recording, SamplesBySegment& samples) {
+void read_samples(const Function& function, const Recording& recording, SamplesBySegment& samples) {
   std::ifstream file(recording.path, std::ios::binary);
-  if (!file) return bad_input(fmt::format("cannot open {:?}", recording.path));
+  if (!file) throw CommandError("cannot open {:?}", recording.path);
   uint32_t result = 0;
   uint32_t difference = 0;
   for (uint32_t input = recording.first; file.read(reinterpret_cast<char*>(&difference), 4); ++input) {
     result += difference;
     if (input < function.first || input >= function.end) continue;
     if (result > kFour) {
-      return bad_input(
-          fmt::format("{:?} says {}({:08x}) is {:08x}", recording.path, function.name, input, result));
+      throw CommandError("{:?} says {}({:08x}) is {:08x}", recording.path, function.name, input, result);
     }
     const sfu::Position position = function.position(input);
     const Sample sample = sample_of(function, position.offset, result);
     std::vector<Sample>& segment = samples[position.segment];
     if (segment.empty() || segment.back() != sample) segment.push_back(sample);
   }
-  return {};
 }
 
-Result<std::string> fit_table(const Function& function, const std::vector<Recording>& recordings) {
+std::string fit_table(const Function& function, const std::vector<Recording>& recordings) {
   SamplesBySegment samples(function.segments);
   for (const Recording& recording : recordings) {
-    if (recording.function != function.name) continue;
-    if (const Result<void> read = read_samples(function, recording, samples); !read) return read.error();
+    if (recording.function == function.name) read_samples(function, recording, samples);
   }
   std::string rows;
   bool packs = true;
   for (size_t index = 0; index < samples.size(); ++index) {
     const std::vector<Coefficients> solutions = fit(samples[index], function.weights);
     if (solutions.size() != 1) {
-      return bad_input(fmt::format("segment {} of {}: {} sets of coefficients fit its {} samples, not one",
-                                   index, function.name, solutions.size(), samples[index].size()));
+      throw CommandError("segment {} of {}: {} sets of coefficients fit its {} samples, not one", index,
+                         function.name, solutions.size(), samples[index].size());
     }
     const auto [c0, c1, c2] = solutions.front();
     packs = packs && std::abs(c1) < 1 << 19 && std::abs(c2) < 1 << 11;
@@ -122,36 +117,27 @@ Result<std::string> fit_table(const Function& function, const std::vector<Record
                      packs ? "PackedSegment" : "Segment", function.segments, function.table, rows);
 }
 
-Result<std::string> fit_tables(std::span<char*> arguments) {
+std::string fit_tables(std::span<char*> arguments) {
   if (arguments.empty() || arguments.size() % 3 != 0) {
-    return bad_input("expected NAME FIRST FILE for each recording that record.cu made");
+    throw CommandError("expected NAME FIRST FILE for each recording that record.cu made");
   }
   std::vector<Recording> recordings;
-  for (size_t i = 0; i < arguments.size(); i += 3) {
-    const Result<Recording> recording = parse_recording(arguments[i], arguments[i + 1], arguments[i + 2]);
-    if (!recording) return recording.error();
-    recordings.push_back(*recording);
-  }
+  for (size_t i = 0; i < arguments.size(); i += 3)
+    recordings.push_back(parse_recording(arguments[i], arguments[i + 1], arguments[i + 2]));
   std::string text =
       "// The coefficients {c0, c1, c2} of an H100's special-function unit. Written by tools/fit_sfu.\n"
       "#pragma once\n\n#include \"numerics/sfu_interpolator.h\"\n\n"
       "namespace ptxemu::numerics::sfu {\n\n// clang-format off";
-  for (const Function& function : kFunctions) {
-    const Result<std::string> table = fit_table(function, recordings);
-    if (!table) return table.error();
-    text += *table;
-  }
+  for (const Function& function : kFunctions) text += fit_table(function, recordings);
   return text + "// clang-format on\n\n}  // namespace ptxemu::numerics::sfu\n";
 }
 
 }  // namespace
 }  // namespace ptxemu::fit_sfu
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  const auto tables = ptxemu::fit_sfu::fit_tables(std::span(argv, argc).subspan(1));
-  if (!tables) {
-    fmt::print(stderr, "fit_sfu: {}\n", tables.error().message);
-    return 2;
-  }
-  fmt::print("{}", *tables);
+int main(int argc, char** argv) try {  // NOLINT(bugprone-exception-escape)
+  fmt::print("{}", ptxemu::fit_sfu::fit_tables(std::span(argv, argc).subspan(1)));
+} catch (const ptxemu::CommandError& error) {
+  fmt::print(stderr, "fit_sfu: {}\n", error.message);
+  return 2;
 }

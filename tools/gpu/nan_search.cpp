@@ -10,9 +10,10 @@
 #include "emulator/common/value_text.h"
 #include "emulator/ir/dependence.h"
 #include "emulator/lower/decode.h"
+#include "support/command_error.h"
 #include "tools/gpu/instrument/nan_probes.h"
 #include "tools/gpu/instrument/visibility.h"
-#include "tools/gpu/places.h"
+#include "tools/gpu/subject.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -164,33 +165,31 @@ Finding describe(const Subject& subject, uint64_t cta, const LogLayout& layout, 
 
 }  // namespace
 
-Result<NanSearch> search_for_nan(const Subject& subject, Gpu& gpu) {
-  const Result<JobResult> plain = gpu.run(subject.job());
-  if (!plain) return plain.error();
-  NanSearch search{.fault = plain->fault};
-  if (!plain->fault.empty()) return search;
-  const auto log_of = [&](const Instrumented& instrumented) -> Result<std::string> {
-    Result<JobResult> outcome = gpu.run(subject.job(instrumented));
-    if (!outcome) return outcome.error();
-    if (!outcome->fault.empty())
-      return Error{ErrorKind::System, {}, "the instrumented kernel stopped early: " + outcome->fault};
-    std::string log = take_log(*outcome, instrumented.layout);
-    search.output_unchanged &= outcome->changes == plain->changes;
+NanSearch search_for_nan(const Subject& subject, Gpu& gpu) {
+  const JobResult plain = must(gpu.run(subject.job()));
+  if (!plain.fault.empty()) throw CommandError("it stops with {}", plain.fault);
+  NanSearch search;
+  const auto log_of = [&](const Instrumented& instrumented) {
+    JobResult outcome = must(gpu.run(subject.job(instrumented)));
+    if (!outcome.fault.empty())
+      throw CommandError("the instrumented kernel stopped early: {}", outcome.fault);
+    std::string log = take_log(outcome, instrumented.layout);
+    search.output_unchanged &= outcome.changes == plain.changes;
     return log;
   };
 
   const uint64_t ctas = subject.job().grid.count();
-  const Result<std::string> flags = log_of(flag_nan_stores(subject.module(), subject.kernel(), ctas));
-  if (!flags) return flags.error();
+  const std::string flags = log_of(flag_nan_stores(subject.module(), subject.kernel(), ctas));
+
   for (uint64_t cta = 0; cta < ctas; ++cta) {
-    if ((*flags)[cta] == 0 || ++search.storing_ctas > kMostCtasSearched || search.finding) continue;
+    if (flags[cta] == 0 || ++search.storing_ctas > kMostCtasSearched || search.finding) continue;
     std::vector<NanWatch> watches;
     const Instrumented instrumented = log_nans(
         subject.module(),
         {subject.kernel(), cta, static_cast<uint32_t>(subject.job().block.count()), kLogBytes}, watches);
-    Result<std::string> log = log_of(instrumented);
-    if (!log) return log.error();
-    if (const auto birth = NanTrail(subject.module(), instrumented.layout, watches, *std::move(log)).follow())
+
+    if (const auto birth =
+            NanTrail(subject.module(), instrumented.layout, watches, log_of(instrumented)).follow())
       search.finding = describe(subject, cta, instrumented.layout, watches[birth->probe - 1], *birth);
   }
   return search;

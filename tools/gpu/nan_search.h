@@ -8,12 +8,12 @@ namespace ptxemu::gpu {
 
 struct NanSearch {
   std::optional<Finding> finding;
-  std::string fault;          // if the kernel stopped early
+
   uint64_t storing_ctas = 0;  // they may only pass on a NaN that they read
   bool output_unchanged = true;
 };
 
-// Finds where a NaN that the launch stores to global memory is born, on the GPU alone.
-Result<NanSearch> search_for_nan(const Subject& subject, Gpu& gpu);
+// Finds where a NaN that the launch stores to global memory is born, on the GPU alone. Throws if it cannot.
+NanSearch search_for_nan(const Subject& subject, Gpu& gpu);
 
 }  // namespace ptxemu::gpu

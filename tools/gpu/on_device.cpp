@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "support/command_error.h"
 #include "support/files.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -17,12 +18,11 @@
 namespace ptxemu::gpu {
 namespace {
 
-Result<void> allow_only(const RunOptions& options, std::initializer_list<std::string_view> names) {
+void allow_only(const RunOptions& options, std::initializer_list<std::string_view> names) {
   for (const auto& [name, value] : options.given) {
     if (name != "on" && name != "quiet" && std::ranges::count(names, name) == 0)
-      return bad_usage(fmt::format("--{} needs the emulator, so it does not go with --on device", name));
+      throw CommandError("--{} needs the emulator, so it does not go with --on device", name);
   }
-  return {};
 }
 
 void note_what_was_captured(const std::string& folder) {
@@ -30,46 +30,39 @@ void note_what_was_captured(const std::string& folder) {
   const auto capture = capture::Capture::open(folder);
   const auto has_ptx = [](const capture::CapturedLaunch& launch) { return launch.module.has_value(); };
   const auto count = capture ? std::ranges::count_if(capture->launches(), has_ptx) : 0;
-  print_note(fmt::format("captured {} {} in {}", count, count == 1 ? "launch" : "launches", folder));
+  print_note(fmt::format("captured {} in {}", count_of(count, "launch"), folder));
 }
 
 }  // namespace
 
-Result<int> run_on_device(const RunOptions& options, const std::vector<std::string>& command) {
-  if (options.capture.empty()) return bad_usage("--on device only captures, so it needs --capture DIR");
-  if (auto allowed = allow_only(options, {"capture", "kernel", "launch"}); !allowed) return allowed.error();
+int run_on_device(const RunOptions& options, const std::vector<std::string>& command) {
+  if (options.capture.empty()) throw CommandError("--on device only captures, so it needs --capture DIR");
+  allow_only(options, {"capture", "kernel", "launch"});
   const auto path = find_program(command.front());
-  if (!path) return path.error();
-  if (auto present = Gpu().require(); !present) return present.error();
+  must(Gpu().require());
   const std::string library = installed_path("lib/libptxemu-inject.so");
   if (access(library.c_str(), R_OK) != 0)
-    return Error{
-        ErrorKind::NotFound, {}, library + " is missing: it is built only where the toolkit has cupti.h"};
-  if (auto ready = prepare_recordings(options); !ready) return ready.error();
+    throw CommandError("{} is missing: it is built only where the toolkit has cupti.h", library);
+  must(prepare_recordings(options));
 
   hide_own_libraries();
   setenv("CUDA_INJECTION64_PATH", library.c_str(), 1);
   setenv(kOptionsVariable, options.text.c_str(), 1);
-  const auto end = run_to_end(*path, command);
-  if (!end) return end.error();
-  if (end->signal)
-    print_note(fmt::format("{} was ended by a signal: {}", command.front(), strsignal(*end->signal)));
+  const auto end = run_to_end(path, command);
+  if (end.signal)
+    print_note(fmt::format("{} was ended by a signal: {}", command.front(), strsignal(*end.signal)));
   if (!options.report.quiet) note_what_was_captured(options.capture);
-  return end->status;
+  return end.status;
 }
 
-Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& options, bool json) {
-  if (auto allowed =
-          allow_only(options, {"check", "kernel", "launch", "report", "suppress", "error-exitcode", "color"});
-      !allowed)
-    return allowed.error();
+int replay_on_device(const ChosenLaunches& chosen, const RunOptions& options, bool json) {
+  allow_only(options, {"check", "kernel", "launch", "report", "suppress", "error-exitcode", "color"});
   const KindSet asked = options.checks - KindSet{FindingKind::Unsupported, FindingKind::Barrier};
   if (options.given.contains("check") && asked.list() != std::vector{FindingKind::Nan})
-    return bad_usage("--on device has one check: --check nan");
+    throw CommandError("--on device has one check: --check nan");
   Gpu gpu;
-  if (auto present = gpu.require(); !present) return present.error();
-  const auto run = CheckedRun::start(options, json);
-  if (!run) return run.error();
+  must(gpu.require());
+  CheckedRun run(options, json);
 
   capture::Replayer replayer(chosen.capture, {});
   Progress progress("searching", chosen.launches.size());
@@ -81,27 +74,27 @@ Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& opt
       print_note(
           fmt::format("launch {} of {} {}", launch.config.number, bare_name(demangle(launch.kernel)), text));
     };
-    const auto subject = Subject::load(chosen.capture, launch, replayer);
-    Result<NanSearch> search = subject ? search_for_nan(**subject, gpu) : subject.error();
-    if (!search || !search->fault.empty()) {
-      note("could not be searched: " +
-           (search ? "it stops with " + search->fault : to_string(search.error())));
+    NanSearch search;
+    try {
+      search = search_for_nan(Subject(chosen.capture, launch, replayer), gpu);
+    } catch (const CommandError& error) {
+      note("could not be searched: " + error.message);
       complete = false;
       continue;
     }
-    (*run)->add({launch.config.number, launch.kernel});
-    if (!search->output_unchanged) note("gives another output when it is instrumented, or from run to run");
-    if (search->finding) {
-      (*run)->findings().add(*std::move(search->finding));
+    run.add({launch.config.number, launch.kernel});
+    if (!search.output_unchanged) note("gives another output when it is instrumented, or from run to run");
+    if (search.finding) {
+      run.findings().add(*std::move(search.finding));
       break;
     }
-    if (search->storing_ctas != 0)
+    if (search.storing_ctas != 0)
       note(fmt::format("stores a NaN in {}, but was not seen to make one",
-                       count_of(search->storing_ctas, "block")));
+                       count_of(search.storing_ctas, "block")));
   }
   progress.wipe();
   print_note("replayed on " + *gpu.name());
-  const int status = (*run)->finish(complete);
+  const int status = run.finish(complete);
   return status == 0 && !complete ? kExitBadUsage : status;
 }
 

@@ -6,9 +6,9 @@
 namespace ptxemu::gpu {
 
 // Runs the program on a real GPU, and captures the chosen launches.
-Result<int> run_on_device(const RunOptions& options, const std::vector<std::string>& command);
+int run_on_device(const RunOptions& options, const std::vector<std::string>& command);
 
 // Runs the launches on a real GPU, up to the first that makes a NaN.
-Result<int> replay_on_device(const ChosenLaunches& chosen, const RunOptions& options, bool json);
+int replay_on_device(const ChosenLaunches& chosen, const RunOptions& options, bool json);
 
 }  // namespace ptxemu::gpu

@@ -11,6 +11,7 @@
 #include "frontend/ptxas_options.h"
 #include "frontend/references.h"
 #include "support/bytes.h"
+#include "support/command_error.h"
 #include "tools/gpu/device/faults.h"
 
 namespace ptxemu::gpu {
@@ -58,58 +59,52 @@ void forbid_fusion(ptx::Module& module) {
 
 }  // namespace
 
-Result<std::unique_ptr<Subject>> Subject::load(const capture::Capture& capture,
-                                               const capture::CapturedLaunch& launch,
-                                               capture::Replayer& replayer) {
-  const Result<const Kernel*> kernel = replayer.prepare(launch);
-  if (!kernel) return kernel.error();
-  std::unique_ptr<Subject> it(new Subject(capture, launch));
+Subject::Subject(const capture::Capture& capture, const capture::CapturedLaunch& launch,
+                 capture::Replayer& replayer)
+    : capture_(capture), captured_(launch) {
+  const Kernel* kernel = must(replayer.prepare(launch));
   const LaunchConfig& config = launch.config;
-  it->launch_ = std::make_shared<Launch>(Launch{(*kernel)->program, config});
-  const ptx::Module& module = it->module();
-  for (const Routine& routine : (*kernel)->program->routines) {
+  launch_ = std::make_shared<Launch>(Launch{kernel->program, config});
+  const ptx::Module& module = *kernel->program->module;
+  for (const Routine& routine : kernel->program->routines) {
     for (const ptx::Instruction& instruction : routine.function->body) {
-      if (auto obstacle = obstacle_in(module, instruction))
-        return Error{ErrorKind::Unsupported, {}, *obstacle};
+      if (auto obstacle = obstacle_in(module, instruction)) throw CommandError("{}", *obstacle);
     }
   }
-  it->kernel_ =
+  kernel_ =
       std::ranges::find(module.functions, launch.kernel, &ptx::Function::name) - module.functions.begin();
-  it->pointed_functions_ = ptx::functions_pointed_to(module);
-  std::erase_if(it->pointed_functions_, [&](uint32_t index) {
+  pointed_functions_ = ptx::functions_pointed_to(module);
+  std::erase_if(pointed_functions_, [&](uint32_t index) {
     return !module.functions[index].defined || module.functions[index].is_kernel;
   });
 
   const std::string& options = capture.modules()[*launch.module].assembler_options;
-  Job& job = it->job_;
-  job = {.optimize = ptxas_optimizes(module, options),
-         .kernel = launch.kernel,
-         .grid = config.grid,
-         .block = config.block,
-         .cluster = config.cluster,
-         .cooperative = config.cooperative,
-         .dynamic_shared_bytes = config.dynamic_shared_bytes};
-  job.grid_as_given = grid_as_given(module.functions[it->kernel_], config.grid);
-  job.stack_limit_bytes = config.stack_limit_bytes;
-  it->forbids_fusion_ = job.optimize && !ptxas_fuses(module, options);
-  job.ptx = it->forbids_fusion_ || !it->pointed_functions_.empty() ? it->text_of(module) : module.text;
-  for (const uint32_t function : it->pointed_functions_)
-    job.function_addresses.push_back(function_address(function));
-  for (const KernelParameter& parameter : (*kernel)->parameters)
-    job.arguments.emplace_back(as_text(config.arguments).substr(parameter.offset, parameter.bytes));
-  if (auto loaded = it->load_memory(); !loaded) return loaded.error();
-  return it;
+  job_ = {.optimize = ptxas_optimizes(module, options),
+          .kernel = launch.kernel,
+          .grid = config.grid,
+          .block = config.block,
+          .cluster = config.cluster,
+          .cooperative = config.cooperative,
+          .dynamic_shared_bytes = config.dynamic_shared_bytes};
+  job_.grid_as_given = grid_as_given(module.functions[kernel_], config.grid);
+  job_.stack_limit_bytes = config.stack_limit_bytes;
+  forbids_fusion_ = job_.optimize && !ptxas_fuses(module, options);
+  job_.ptx = forbids_fusion_ || !pointed_functions_.empty() ? text_of(module) : module.text;
+  for (const uint32_t function : pointed_functions_)
+    job_.function_addresses.push_back(function_address(function));
+  for (const KernelParameter& parameter : kernel->parameters)
+    job_.arguments.emplace_back(as_text(config.arguments).substr(parameter.offset, parameter.bytes));
+  load_memory();
 }
 
-Result<void> Subject::load_memory() {
+void Subject::load_memory() {
   const std::vector<capture::Id>& variables = capture_.modules()[*captured_.module].variables;
   for (const capture::Buffer& buffer : captured_.buffers) {
     const Allocation& allocation = capture_.allocations()[buffer.allocation];
-    auto bytes = capture_.read(buffer.allocation, buffer.before);
-    if (!bytes) return bytes.error();
+    auto bytes = must(capture_.read(buffer.allocation, buffer.before));
     const bool is_variable = std::ranges::count(variables, buffer.allocation) != 0;
     job_.memory.push_back({raw(allocation.start), allocation.bytes, is_variable ? allocation.name : "",
-                           as_text(contents_.emplace_back(*std::move(bytes)))});
+                           as_text(contents_.emplace_back(std::move(bytes)))});
   }
   for (const capture::Id id : variables) {
     const Allocation& variable = capture_.allocations()[id];
@@ -117,7 +112,6 @@ Result<void> Subject::load_memory() {
         !variable.name.empty())
       job_.other_variables.push_back({raw(variable.start), variable.bytes, variable.name});
   }
-  return {};
 }
 
 std::string Subject::text_of(ptx::Module module) const {

@@ -3,6 +3,8 @@
 #include <deque>
 #include <memory>
 
+#include "emulator/checks/finding.h"
+#include "frontend/printer.h"
 #include "replay/replay.h"
 #include "tools/gpu/device/job.h"
 #include "tools/gpu/instrument/log_writer.h"
@@ -12,10 +14,10 @@ namespace ptxemu::gpu {
 // One captured launch, ready to run on either machine. The capture must outlive it.
 class Subject {
  public:
-  // Fails, with the reason, if a GPU could not run it from the capture alone.
-  static Result<std::unique_ptr<Subject>> load(const capture::Capture& capture,
-                                               const capture::CapturedLaunch& launch,
-                                               capture::Replayer& replayer);
+  // Throws, with the reason, if a GPU could not run it from the capture alone.
+  Subject(const capture::Capture& capture, const capture::CapturedLaunch& launch,
+          capture::Replayer& replayer);
+  Subject(const Subject&) = delete;
 
   const capture::Capture& capture() const { return capture_; }
   const capture::CapturedLaunch& captured() const { return captured_; }
@@ -31,10 +33,7 @@ class Subject {
   Result<JobResult> captured_outcome() const;  // on whichever machine the program ran
 
  private:
-  Subject(const capture::Capture& capture, const capture::CapturedLaunch& launch)
-      : capture_(capture), captured_(launch) {}
-
-  Result<void> load_memory();
+  void load_memory();
   std::string text_of(ptx::Module module) const;
 
   const capture::Capture& capture_;
@@ -49,5 +48,12 @@ class Subject {
 
 // The log that an instrumented job wrote. It is taken out of the outcome.
 std::string take_log(JobResult& outcome, const LogLayout& layout);
+
+// An instruction as the PTX has it, before any fusion.
+inline Place place_of(const ptx::Module& module, const ptx::Function& function, uint32_t index) {
+  const ptx::Instruction& instruction = function.body[index];
+  return {source_stack(module, function, instruction),
+          PtxPlace{module.name, instruction.line, ptx::print_instruction(module, function, instruction)}};
+}
 
 }  // namespace ptxemu::gpu

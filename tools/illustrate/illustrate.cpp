@@ -11,6 +11,7 @@
 #include "replay/replay.h"
 #include "replay/reproduce/reproducer.h"
 #include "report/report.h"
+#include "support/command_error.h"
 #include "support/progress.h"
 #include "support/text.h"
 #include "tools/illustrate/pictures.h"
@@ -107,25 +108,22 @@ std::vector<page::Picture> maps_of_first(const LaunchConfig& config, const Threa
   return maps;
 }
 
-Result<page::Illustration> of_kernel(const Capture& capture, const Finding& finding,
-                                     const EmulatorOptions& options) {
+page::Illustration of_kernel(const Capture& capture, const Finding& finding, const EmulatorOptions& options) {
   page::Illustration illustration;
   const CapturedLaunch* launch = launch_of(capture, finding);
-  if (launch == nullptr)
-    return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
+  if (launch == nullptr) throw CommandError("launch {} was not captured", finding.thread->launch);
   illustration.listing = listing_of(capture, finding);
   if (!launch->ended) return illustration;
 
   Reproducer reproducer(finding);
   capture::Replayer replayer(capture, options, {&reproducer});
-  if (const auto ran = replayer.run(*launch); !ran) return ran.error();
-  if (!reproducer.config)
-    return Error{ErrorKind::NotFound, {}, fmt::format("launch {} was not captured", finding.thread->launch)};
-  const Result<Hits> hits =
+  must(replayer.run(*launch));
+  if (!reproducer.config) throw CommandError("launch {} was not captured", finding.thread->launch);
+  const Hits hits =
       finding.kind == FindingKind::Race ? hits_of_race(capture, *launch, finding, options) : reproducer.hits;
-  if (!hits) return hits.error();
-  illustration.pictures = hits->config ? maps_of(*hits, finding, launch->fault.has_value())
-                                       : maps_of_first(*reproducer.config, *finding.thread);
+
+  illustration.pictures = hits.config ? maps_of(hits, finding, launch->fault.has_value())
+                                      : maps_of_first(*reproducer.config, *finding.thread);
   // A kernel may well overwrite the unwritten bytes that it read.
   capture::Replayer earlier(capture, options);
   const bool shows_before =
@@ -163,17 +161,16 @@ class CopyPainter final : public ListensAs<MemoryListener> {
   const uint64_t sequence_;
 };
 
-Result<page::Illustration> of_copy(const Capture& capture, const Finding& finding,
-                                   const EmulatorOptions& options) {
+page::Illustration of_copy(const Capture& capture, const Finding& finding, const EmulatorOptions& options) {
   CopyPainter painter(finding.location.call->sequence);
   capture::Replayer replayer(capture, options, {&painter});
   painter.replayer = &replayer;
   for (const CapturedLaunch& launch : capture.launches()) {
     if (!launch.module || !launch.ended || launch.config.call->sequence > finding.location.call->sequence)
       continue;
-    if (const auto ran = replayer.run(launch); !ran) return ran.error();
+    must(replayer.run(launch));
   }
-  if (auto finished = replayer.finish(); !finished) return finished.error();
+  must(replayer.finish());
   return std::move(painter.illustration);
 }
 
@@ -186,16 +183,17 @@ page::Extras illustrate(const Report& report, const std::string& folder, const E
   const size_t count = std::min(report.findings.size(), kMostIllustrated);
   Progress progress("drawing the report", count);
   for (const Finding& finding : std::span(report.findings).first(count)) {
-    Result<page::Illustration> made = page::Illustration();
-    if (finding.thread && finding.location.ptx) {
-      made = of_kernel(*capture, finding, tracking);
-    } else if (finding.kind == FindingKind::Uninitialized && finding.location.call) {
-      made = of_copy(*capture, finding, tracking);
+    page::Illustration& made = extras.illustrations.emplace_back();
+    try {
+      if (finding.thread && finding.location.ptx) {
+        made = of_kernel(*capture, finding, tracking);
+      } else if (finding.kind == FindingKind::Uninitialized && finding.location.call) {
+        made = of_copy(*capture, finding, tracking);
+      }
+    } catch (const CommandError& error) {
+      extras.notices.push_back(
+          fmt::format("Finding {} has no pictures: {}.", extras.illustrations.size(), error.message));
     }
-    if (!made)
-      extras.notices.push_back(fmt::format("Finding {} has no pictures: {}.", extras.illustrations.size() + 1,
-                                           made.error().message));
-    extras.illustrations.push_back(made ? *std::move(made) : page::Illustration());
     progress.advance();
   }
   if (count < report.findings.size())

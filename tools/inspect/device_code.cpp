@@ -200,11 +200,9 @@ class DeviceCode {
   std::map<std::pair<uint32_t, uint32_t>, size_t> by_position_;  // the obstacles of the module at hand
 };
 
-bool is_for_host(Bytes file) {
-  Elf64_Ehdr header{};
-  if (!as_text(file).starts_with(ELFMAG) || file.size() < sizeof header) return false;
-  std::ranges::copy(file.first(sizeof header), reinterpret_cast<std::byte*>(&header));
-  return header.e_machine != EM_CUDA;
+bool is_for_host(std::string_view file) {
+  return file.starts_with(ELFMAG) && file.size() >= sizeof(Elf64_Ehdr) &&
+         bits_at(file, offsetof(Elf64_Ehdr, e_machine), sizeof(Elf64_Half)) != EM_CUDA;
 }
 
 }  // namespace
@@ -212,7 +210,7 @@ bool is_for_host(Bytes file) {
 Result<void> inspect_device_code(Bytes file, Inspection& inspection) {
   DeviceCode code(inspection);
   if (fatbin::is_fatbin(file)) return code.add_fatbins({&file, 1});
-  if (!is_for_host(file)) return code.add_image(file);
+  if (!is_for_host(as_text(file))) return code.add_image(file);
 
   const auto relocatable = fatbin::split_section(cubin::section(file, "__nv_relfatbin"));
   if (!relocatable) return relocatable.error();

@@ -45,10 +45,10 @@ bool is_missing(std::string_view function) {
 // call, jump or lea, each of which ends in a 32-bit distance.
 void add_targets(const ElfFile& file, const std::unordered_map<uint64_t, std::string_view>& functions,
                  std::set<std::string_view>& used) {
-  const std::span<const std::byte> code = file.section(".text");
+  const std::string_view code = file.contents(".text");
   const uint64_t start = file.address_of(".text");
   for (size_t at = 2; !functions.empty() && at + sizeof(int32_t) <= code.size(); ++at) {
-    const auto before = [&](size_t back) { return std::to_integer<unsigned>(code[at - back]); };
+    const auto before = [&](size_t back) { return static_cast<uint8_t>(code[at - back]); };
     if (before(1) != 0xe8 && before(1) != 0xe9 && (before(2) != 0x8d || (before(1) & 0xc7) != 5)) continue;
     int32_t distance = 0;
     std::memcpy(&distance, &code[at], sizeof distance);

@@ -11,17 +11,13 @@ namespace {
 
 constexpr std::string_view kKindNames[] = {"program", "module", "instruction", "call", "library"};
 
-std::vector<std::string> parameter_types(const KernelSummary& kernel) {
-  std::vector<std::string> types;
-  for (const ParameterSummary& parameter : kernel.parameters) types.push_back(parameter.type);
-  return types;
-}
-
 // An extern "C" kernel's name does not tell its parameters, so PTX's types stand in.
 std::string signature_of(const KernelSummary& kernel) {
   std::string signature = demangle(kernel.name);
   if (signature != kernel.name || (kernel.parameters.empty() && !kernel.can_run)) return signature;
-  return fmt::format("{}({})", kernel.name, fmt::join(parameter_types(kernel), ", "));
+  std::vector<std::string> types;
+  for (const ParameterSummary& parameter : kernel.parameters) types.push_back(parameter.type);
+  return fmt::format("{}({})", kernel.name, fmt::join(types, ", "));
 }
 
 std::string module_line(const ModuleSummary& module) {
@@ -86,10 +82,7 @@ Json json_of(const Obstacle& obstacle) {
             {"message", obstacle.message},
             {"location", json_of(obstacle.location)},
             {"kernels", obstacle.kernels}};
-  if (obstacle.ptx)
-    json["ptx"] = {{"module", obstacle.ptx->module},
-                   {"line", obstacle.ptx->line},
-                   {"instruction", obstacle.ptx->instruction}};
+  if (obstacle.ptx) json["ptx"] = ptxemu::json_of(*obstacle.ptx);
   return json;
 }
 
@@ -134,7 +127,7 @@ std::string to_json(const Inspection& inspection) {
                                {"ptx_version", if_known(module.ptx_version)},
                                {"ptx_target", if_known(module.ptx_target)},
                                {"line_info", module.has_line_info},
-                               {"note", module.note.empty() ? Json() : Json(module.note)}});
+                               {"note", if_known(module.note)}});
   }
   for (const KernelSummary& kernel : inspection.kernels)
     json["kernels"].push_back(json_of(kernel, inspection.modules[kernel.module]));

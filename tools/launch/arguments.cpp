@@ -3,14 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
+#include <boost/algorithm/hex.hpp>
 #include <cstring>
 #include <filesystem>
 
 #include "emulator/common/host_stack.h"
 #include "emulator/common/scalar_parser.h"
 #include "frontend/mangled_names.h"
+#include "support/bits.h"
 #include "support/bytes.h"
+#include "support/command_error.h"
 #include "support/files.h"
 #include "support/options.h"
 #include "support/text.h"
@@ -29,8 +31,8 @@ bool names_array(const std::string& word) {
          word.starts_with("inout:") || word.starts_with("zeros:");
 }
 
-Error bad_word(const std::string& word, std::string_view why) {
-  return bad_usage(fmt::format("'{}' {}", word, why));
+CommandError bad_word(const std::string& word, std::string_view why) {
+  return CommandError("'{}' {}", word, why);
 }
 
 std::string bytes_of(uint64_t number) { return std::string(object_bytes(number)); }
@@ -47,29 +49,18 @@ std::vector<std::string> split(std::string_view list) {
 }
 
 // "f32[64,64]"
-Result<NpyArray> make_array(const std::string& word, std::string_view text) {
-  const Error expected = bad_word(word, "needs a type and a shape, such as f32[64,64]");
+NpyArray make_array(const std::string& word, std::string_view text) {
+  constexpr std::string_view kExpected = "needs a type and a shape, such as f32[64,64]";
   const size_t open = text.find('[');
   const auto type = scalar_type_named(text.substr(0, open));
-  if (!type || open == std::string_view::npos || !text.ends_with(']')) return expected;
+  if (!type || open == std::string_view::npos || !text.ends_with(']')) throw bad_word(word, kExpected);
   std::vector<uint64_t> shape;
   for (const std::string& size : split(text.substr(open + 1, text.size() - open - 2))) {
-    if (!parse_number(size, 0, UINT64_MAX, shape.emplace_back())) return expected;
+    if (!parse_number(size, 0, UINT64_MAX, shape.emplace_back())) throw bad_word(word, kExpected);
   }
   auto array = make_npy(*type, std::move(shape));
-  if (!array) return bad_word(word, "is too large");
-  return array;
-}
-
-std::optional<std::string> parse_hexadecimal(std::string_view digits) {
-  std::string bytes;
-  for (; digits.size() >= 2; digits.remove_prefix(2)) {
-    uint8_t byte = 0;
-    if (std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2)
-      return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return digits.empty() ? std::optional(bytes) : std::nullopt;
+  if (!array) throw bad_word(word, "is too large");
+  return *std::move(array);
 }
 
 const ptx::Variable& parameter_of(const ptx::Function& kernel, size_t index) {
@@ -100,19 +91,18 @@ bool may_pass_as(ptx::Type given, ptx::Type wanted) {
   return ptx::is_untyped(given) || ptx::is_untyped(wanted) || (!ptx::is_float(given) && takes_integers);
 }
 
-Result<void> check_type(const std::string& word, ptx::Type number, bool is_pointer,
-                        const ptx::SourceParameter& wanted) {
+// Empty if the word fits the parameter.
+std::string misfit(ptx::Type number, bool is_pointer, const ptx::SourceParameter& wanted) {
   if (is_pointer != wanted.is_pointer) {
     // An integer may be an address, and an address an integer.
     if (!ptx::is_float(is_pointer ? wanted.number : number)) return {};
-    return bad_word(word, fmt::format("is {}, and the kernel takes {}", is_pointer ? "an array" : "a number",
-                                      wanted.text));
+    return fmt::format("is {}, and the kernel takes {}", is_pointer ? "an array" : "a number", wanted.text);
   }
   // A vector that is passed by value has several numbers, whose size is checked later.
   const bool sizes_agree = is_pointer || ptx::bits_of(number) == ptx::bits_of(wanted.number);
   if (!sizes_agree || may_pass_as(number, wanted.number)) return {};
-  return bad_word(word, fmt::format("{} {}, and the kernel takes {}", is_pointer ? "holds" : "is",
-                                    ptx::name_of(number), wanted.text));
+  return fmt::format("{} {}, and the kernel takes {}", is_pointer ? "holds" : "is", ptx::name_of(number),
+                     wanted.text);
 }
 
 }  // namespace
@@ -139,68 +129,58 @@ std::string signature_of(const ptx::Function& kernel) {
                      demangled, fmt::join(parameters, ", "));
 }
 
-Result<Arguments::Array> Arguments::parse_array(const std::string& word) {
+Arguments::Array Arguments::parse_array(const std::string& word) {
   Array array{word};
-  Result<NpyArray> contents = NpyArray();
+
   if (const auto shape = after("zeros:", word)) {
-    contents = make_array(word, *shape);
+    array.contents = make_array(word, *shape);
   } else if (const auto output = after("out:", word)) {
     const size_t colon = output->find(':');
-    contents = make_array(word, output->substr(0, colon));
+    array.contents = make_array(word, output->substr(0, colon));
     array.is_input = false;
     if (colon != std::string::npos) array.output = output->substr(colon + 1);
   } else if (const auto both = after("inout:", word)) {
     const size_t end = both->find(".npy:");
-    contents = read_npy(end == std::string::npos ? *both : both->substr(0, end + 4));
+    array.contents = must(read_npy(end == std::string::npos ? *both : both->substr(0, end + 4)));
     array.output = end == std::string::npos ? *both : both->substr(end + 5);
   } else {
-    contents = read_npy(after("in:", word).value_or(word));
+    array.contents = must(read_npy(after("in:", word).value_or(word)));
   }
-  if (!contents) return contents.error();
-  array.contents = *std::move(contents);
   if (array.output.empty()) return array;
 
-  if (auto allowed = check_npy_target(array.output); !allowed) return allowed.error();
+  must(check_npy_target(array.output));
   array.output = std::filesystem::weakly_canonical(array.output);
   if (std::ranges::count(arrays_, array.output, &Array::output) != 0)
-    return bad_word(word, "names a file that another output has");
+    throw bad_word(word, "names a file that another output has");
   return array;
 }
 
-Result<void> Arguments::place(Array array) {
+void Arguments::place(Array array) {
   const HostCallRef call = call_for(array.word);
   const std::string& data = array.contents.data;
-  if (array.address == 0) {
-    const auto allocation = memory_.allocate({MemoryKind::Device, data.size(), call});
-    if (!allocation) return allocation.error();
-    array.address = raw((*allocation)->start);
-  }
+  if (array.address == 0)
+    array.address = raw(must(memory_.allocate({MemoryKind::Device, data.size(), call}))->start);
   if (array.is_input)
     memory_.copy({{array.address}, {reinterpret_cast<uint64_t>(data.data())}, {data.size()}, call});
   if (array.output.empty()) array.contents.data = std::string();
   arrays_.push_back(std::move(array));
-  return {};
 }
 
-Result<Arguments::Value> Arguments::parse_value(const std::string& word, ptx::Type declared) {
-  if (word == "null") return Value{word, bytes_of(0), sizeof(uint64_t)};
+Arguments::Value Arguments::parse_value(const std::string& word, ptx::Type declared) {
+  if (word == "null") return {word, bytes_of(0), sizeof(uint64_t)};
   if (word.starts_with("struct:")) return parse_struct(word);
   if (const auto digits = after("bytes:", word)) {
-    const auto bytes = parse_hexadecimal(*digits);
-    if (!bytes) return bad_word(word, "needs two hexadecimal digits for each byte");
-    return Value{word, *bytes};
+    try {
+      return {word, boost::algorithm::unhex(*digits)};
+    } catch (const boost::algorithm::hex_decode_error&) {
+      throw bad_word(word, "needs two hexadecimal digits for each byte");
+    }
   }
-  if (const auto path = after("raw:", word)) {
-    const auto bytes = read_file(*path, kMostArgumentBytes);
-    if (!bytes) return bytes.error();
-    return Value{word, *bytes};
-  }
+  if (const auto path = after("raw:", word)) return {word, must(read_file(*path, kMostArgumentBytes))};
   if (names_array(word)) {
-    auto array = parse_array(word);
-    if (!array) return array.error();
-    if (auto placed = place(*std::move(array)); !placed) return placed.error();
-    return Value{word, bytes_of(arrays_.back().address), sizeof(uint64_t),
-                 element_type(word, arrays_.back().contents), true};
+    place(parse_array(word));
+    return {word, bytes_of(arrays_.back().address), sizeof(uint64_t),
+            element_type(word, arrays_.back().contents), true};
   }
 
   const size_t colon = word.find(':');
@@ -208,41 +188,37 @@ Result<Arguments::Value> Arguments::parse_value(const std::string& word, ptx::Ty
   const ptx::Type type =
       is_bare ? declared : scalar_type_named(word.substr(0, colon)).value_or(ptx::Type::None);
   if (type == ptx::Type::None)
-    return bad_word(word, "needs a type, as in s32:7 or f32:2.5; see ptxemu launch --help");
+    throw bad_word(word, "needs a type, as in s32:7 or f32:2.5; see ptxemu launch --help");
   const auto bytes = parse_scalar(type, word.substr(colon + 1), is_bare || ptx::is_untyped(type));
   if (!bytes)
-    return bad_word(word, fmt::format("is not a value of type {}{}", ptx::name_of(type),
-                                      is_bare ? "; name its type, as in f32:2.5" : ""));
-  return Value{word, *bytes, bytes->size(), type};
+    throw bad_word(word, fmt::format("is not a value of type {}{}", ptx::name_of(type),
+                                     is_bare ? "; name its type, as in f32:2.5" : ""));
+  return {word, *bytes, bytes->size(), type};
 }
 
 // Laid out as C would.
-Result<Arguments::Value> Arguments::parse_struct(const std::string& word) {
+Arguments::Value Arguments::parse_struct(const std::string& word) {
   Value whole{word};
-  const auto pad_to = [&](size_t alignment) {
-    whole.bytes.resize((whole.bytes.size() + alignment - 1) / alignment * alignment);
-  };
+  const auto pad_to = [&](size_t alignment) { whole.bytes.resize(align_up(whole.bytes.size(), alignment)); };
   for (const std::string& item : split(*after("struct:", word))) {
     if (item.starts_with("struct:"))
-      return bad_word(word, "has a struct inside it; list that one's fields instead");
-    const auto field = parse_value(item, ptx::Type::None);
-    if (!field) return field.error();
-    pad_to(field->alignment);
-    whole.bytes += field->bytes;
-    whole.alignment = std::max(whole.alignment, field->alignment);
+      throw bad_word(word, "has a struct inside it; list that one's fields instead");
+    const Value field = parse_value(item, ptx::Type::None);
+    pad_to(field.alignment);
+    whole.bytes += field.bytes;
+    whole.alignment = std::max(whole.alignment, field.alignment);
   }
   pad_to(whole.alignment);
   return whole;
 }
 
 // Numba passes two null pointers, the count and size of the items, the data, the shape and the strides.
-Result<void> Arguments::add_numba_array(const std::string& word, std::vector<Value>& values) {
-  auto array = parse_array(*after("numba:", word));
-  if (!array) return array.error();
-  const std::vector<uint64_t> shape = array->contents.shape;
-  const uint64_t item_bytes = array->contents.item_bytes();
-  const uint64_t items = array->contents.data.size() / item_bytes;
-  if (auto placed = place(*std::move(array)); !placed) return placed;
+void Arguments::add_numba_array(const std::string& word, std::vector<Value>& values) {
+  Array array = parse_array(*after("numba:", word));
+  const std::vector<uint64_t> shape = array.contents.shape;
+  const uint64_t item_bytes = array.contents.item_bytes();
+  const uint64_t items = array.contents.data.size() / item_bytes;
+  place(std::move(array));
 
   std::vector<uint64_t> strides(shape.size(), item_bytes);
   for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
@@ -250,14 +226,12 @@ Result<void> Arguments::add_numba_array(const std::string& word, std::vector<Val
        {std::vector<uint64_t>{0, 0, items, item_bytes, arrays_.back().address}, shape, strides}) {
     for (const uint64_t number : numbers) values.push_back({word, bytes_of(number)});
   }
-  return {};
 }
 
-Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::vector<std::string>& words) {
+std::vector<std::byte> Arguments::pack(const Kernel& kernel, const std::vector<std::string>& words) {
   const ptx::Function& function = *kernel.function;
-  const auto with_signature = [&](Error error) {
-    error.message += "; the kernel is " + signature_of(function);
-    return error;
+  const auto with_signature = [&](const CommandError& error) {
+    return CommandError("{}; the kernel is {}", error.message, signature_of(function));
   };
   const std::vector<ptx::SourceParameter> wanted = ptx::source_parameters(function.name);
   std::vector<Value> values;
@@ -269,10 +243,10 @@ Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::
                                    ptx::is_float(declared) ? declared : ptx::Type::None};
     if (wanted.size() == words.size()) parameter = wanted[i];
 
-    Result<void> fits;
+    std::string problem;
     if (word.starts_with("numba:")) {
-      if (auto added = add_numba_array(word, values); !added) return added.error();
-      fits = check_type(word, element_type(word, arrays_.back().contents), true, parameter);
+      add_numba_array(word, values);
+      problem = misfit(element_type(word, arrays_.back().contents), true, parameter);
     } else if (values.size() >= kernel.parameters.size()) {
       values.push_back({word});
     } else {
@@ -280,16 +254,18 @@ Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::
       const bool is_float = !parameter.is_pointer && ptx::is_float(parameter.number) &&
                             ptx::is_untyped(declared) &&
                             ptx::bits_of(declared) == ptx::bits_of(parameter.number);
-      auto value = parse_value(word, is_float ? parameter.number : declared);
-      if (!value) return names_array(word) ? value.error() : with_signature(value.error());
-      fits = check_type(word, value->number, value->is_pointer, parameter);
-      values.push_back(*std::move(value));
+      try {
+        values.push_back(parse_value(word, is_float ? parameter.number : declared));
+      } catch (const CommandError& error) {
+        throw names_array(word) ? error : with_signature(error);
+      }
+      problem = misfit(values.back().number, values.back().is_pointer, parameter);
     }
-    if (!fits) return with_signature(fits.error());
+    if (!problem.empty()) throw with_signature(bad_word(word, problem));
   }
   if (values.size() != kernel.parameters.size()) {
-    return with_signature(bad_usage(
-        fmt::format("expected {}, not {}", count_of(kernel.parameters.size(), "argument"), values.size())));
+    throw with_signature(
+        CommandError("expected {}, not {}", count_of(kernel.parameters.size(), "argument"), values.size()));
   }
 
   std::vector<std::byte> packed(kernel.argument_bytes);
@@ -297,47 +273,44 @@ Result<std::vector<std::byte>> Arguments::pack(const Kernel& kernel, const std::
     const auto [offset, bytes] = kernel.parameters[i];
     const Value& value = values[i];
     if (value.bytes.size() != bytes) {
-      return with_signature(bad_usage(fmt::format("argument {} takes {}, and '{}' has {}", i,
-                                                  count_of(bytes, "byte"), value.word, value.bytes.size())));
+      throw with_signature(CommandError("argument {} takes {}, and '{}' has {}", i, count_of(bytes, "byte"),
+                                        value.word, value.bytes.size()));
     }
     std::memcpy(packed.data() + offset, value.bytes.data(), bytes);
   }
   return packed;
 }
 
-Result<void> Arguments::bind(const LoadedModule& module, const std::string& assignment) {
+void Arguments::bind(const LoadedModule& module, const std::string& assignment) {
   const size_t equals = assignment.find('=');
   if (equals == std::string::npos)
-    return bad_word(assignment, "should be NAME=ARRAY, such as table=in:table.npy");
+    throw bad_word(assignment, "should be NAME=ARRAY, such as table=in:table.npy");
   const std::string name = assignment.substr(0, equals);
   const auto& variables = module.source().variables;
   const auto named = std::ranges::find_if(
       variables, [&](const ptx::Variable& each) { return each.name == name || demangle(each.name) == name; });
   const AllocationRef variable = named != variables.end() ? module.variable(named->name) : nullptr;
   if (!variable)
-    return bad_usage(
-        fmt::format("{} has no global or constant variable named {}", module.source().name, name));
+    throw CommandError("{} has no global or constant variable named {}", module.source().name, name);
 
-  auto array = parse_array(assignment.substr(equals + 1));
-  if (!array) return array.error();
-  if (array->contents.data.size() > variable->bytes) {
-    return bad_word(array->word,
-                    fmt::format("has {}, and {} has {}", count_of(array->contents.data.size(), "byte"), name,
-                                variable->bytes));
+  Array array = parse_array(assignment.substr(equals + 1));
+  if (array.contents.data.size() > variable->bytes) {
+    throw bad_word(array.word,
+                   fmt::format("has {}, and {} has {}", count_of(array.contents.data.size(), "byte"), name,
+                               variable->bytes));
   }
-  array->address = raw(variable->start);
-  return place(*std::move(array));
+  array.address = raw(variable->start);
+  place(std::move(array));
 }
 
-Result<void> Arguments::save() {
+void Arguments::save() {
   for (Array& array : arrays_) {
     if (array.output.empty()) continue;
     std::string& data = array.contents.data;
     memory_.copy(
         {{reinterpret_cast<uint64_t>(data.data())}, {array.address}, {data.size()}, call_for(array.word)});
-    if (auto written = write_npy(array.output, array.contents); !written) return written;
+    must(write_npy(array.output, array.contents));
   }
-  return {};
 }
 
 }  // namespace ptxemu::launch

@@ -20,11 +20,11 @@ class Arguments {
   explicit Arguments(DeviceMemory& memory) : memory_(memory) {}
 
   // Allocates and uploads the arrays, and gives the bytes for LaunchConfig::arguments.
-  Result<std::vector<std::byte>> pack(const Kernel& kernel, const std::vector<std::string>& words);
+  std::vector<std::byte> pack(const Kernel& kernel, const std::vector<std::string>& words);
   // NAME=ARRAY, for a __device__ or __constant__ variable.
-  Result<void> bind(const LoadedModule& module, const std::string& assignment);
+  void bind(const LoadedModule& module, const std::string& assignment);
 
-  Result<void> save();  // downloads the outputs, and writes their files
+  void save();  // downloads the outputs, and writes their files
 
  private:
   struct Array {
@@ -42,11 +42,11 @@ class Arguments {
     bool is_pointer = false;
   };
 
-  Result<Array> parse_array(const std::string& word);
-  Result<void> place(Array array);
-  Result<Value> parse_value(const std::string& word, ptx::Type declared);
-  Result<Value> parse_struct(const std::string& word);
-  Result<void> add_numba_array(const std::string& word, std::vector<Value>& values);
+  Array parse_array(const std::string& word);
+  void place(Array array);
+  Value parse_value(const std::string& word, ptx::Type declared);
+  Value parse_struct(const std::string& word);
+  void add_numba_array(const std::string& word, std::vector<Value>& values);
 
   DeviceMemory& memory_;
   std::vector<Array> arrays_;

@@ -46,18 +46,12 @@ void print_json(const Report& report, const std::vector<LaunchSummary>& launches
 
 }  // namespace
 
-Result<std::unique_ptr<CheckedRun>> CheckedRun::start(const RunOptions& options, bool json) {
-  auto report = WatchedReport::start(options);
-  if (!report) return report.error();
-  return std::make_unique<CheckedRun>(options, json, *std::move(report));
-}
-
-CheckedRun::CheckedRun(const RunOptions& options, bool json, std::unique_ptr<WatchedReport> report)
+CheckedRun::CheckedRun(const RunOptions& options, bool json)
     : options_(options),
       json_(json),
-      report_(std::move(report)),
-      log_(options.checks, [this](const auto& record) { record(report_->journal()); }) {
-  report_->journal().begin_process(
+      report_(options),
+      log_(options.checks, [this](const auto& record) { record(report_.journal()); }) {
+  report_.journal().begin_process(
       {.checks_off = KindSet::all() - (options.on_device ? KindSet{FindingKind::Nan} : options.checks)});
 }
 
@@ -80,10 +74,10 @@ int CheckedRun::finish(bool is_complete) {
                           bare_name(demangle(launch.kernel)),
                           name_of_ending(*launch.result.fault, options_)));
   }
-  const int status = report_->run().publish({.finished = is_complete && !interrupted_status()}, 0,
-                                            [&](const Report& report) {
-                                              if (json_) print_json(report, launches_, options_);
-                                            });
+  const int status =
+      report_.run().publish({.finished = is_complete && !interrupted_status()}, 0, [&](const Report& report) {
+        if (json_) print_json(report, launches_, options_);
+      });
   return interrupted_status().value_or(status == 0 && faulted ? options_.report.error_exit_code : status);
 }
 

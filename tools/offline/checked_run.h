@@ -23,8 +23,7 @@ struct LaunchSummary {
 class CheckedRun {
  public:
   // Fails now on a report or recording that could not be written.
-  static Result<std::unique_ptr<CheckedRun>> start(const RunOptions& options, bool json);
-  CheckedRun(const RunOptions& options, bool json, std::unique_ptr<WatchedReport> report);
+  CheckedRun(const RunOptions& options, bool json);
 
   runtime::FindingLog& findings() { return log_; }
   void add(LaunchSummary launch);       // prints what the kernel printed, unless that waits for the JSON
@@ -33,7 +32,7 @@ class CheckedRun {
  private:
   const RunOptions& options_;
   const bool json_;
-  const std::unique_ptr<WatchedReport> report_;
+  const WatchedReport report_;
   runtime::FindingLog log_;
   std::vector<LaunchSummary> launches_;
 };

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "support/command_error.h"
+#include "support/text.h"
+
 namespace ptxemu {
 namespace {
 
-Result<void> inherit_options(ChosenLaunches& chosen, RunOptions& options) {
+void inherit_options(ChosenLaunches& chosen, RunOptions& options) {
   const capture::Run& run = chosen.capture.run();
   if (!options.given.contains("fusion")) options.emulator.fusion = run.fusion;
   if (!options.given.contains("fill")) options.emulator.fill = run.fill;
@@ -14,23 +17,19 @@ Result<void> inherit_options(ChosenLaunches& chosen, RunOptions& options) {
   }
   for (const std::string& text : run.overrides) {
     if (const Problem added = options.overrides.add(text); !added) {
-      return bad_usage(
-          fmt::format("{} was made with --override: {}", chosen.capture.folder(), added.error()));
+      throw CommandError("{} was made with --override: {}", chosen.capture.folder(), added.error());
     }
     options.emulator.rewrite = options.overrides;
   }
   options.report.sources = [&capture = chosen.capture](const std::string& path) {
     return capture.source(path);
   };
-  return {};
 }
 
 }  // namespace
 
-Result<std::unique_ptr<ChosenLaunches>> choose_launches(const std::string& folder, RunOptions& options) {
-  auto capture = capture::Capture::open(folder);
-  if (!capture) return capture.error();
-  auto chosen = std::make_unique<ChosenLaunches>(ChosenLaunches{*std::move(capture)});
+std::unique_ptr<ChosenLaunches> choose_launches(const std::string& folder, RunOptions& options) {
+  auto chosen = std::make_unique<ChosenLaunches>(ChosenLaunches{must(capture::Capture::open(folder))});
   if (chosen->capture.cut_short())
     print_note(folder + " is cut short: its run was stopped, or could not write it all");
 
@@ -42,12 +41,12 @@ Result<std::unique_ptr<ChosenLaunches>> choose_launches(const std::string& folde
     if (options.trace.selection.has_launch(launch.config.number, launch.kernel, launch.config.grid))
       chosen->launches.push_back(&launch);
   }
-  if (held == 0) return bad_usage(folder + " holds no launch");
+  if (held == 0) throw CommandError("{} holds no launch", folder);
   if (chosen->launches.empty()) {
-    return bad_usage(fmt::format("the options fit none of the {} {} in {}; `ptxemu replay --list` shows them",
-                                 held, held == 1 ? "launch" : "launches", folder));
+    throw CommandError("the options fit none of the {} in {}; `ptxemu replay --list` shows them",
+                       count_of(held, "launch"), folder);
   }
-  if (auto inherited = inherit_options(*chosen, options); !inherited) return inherited.error();
+  inherit_options(*chosen, options);
   return chosen;
 }
 

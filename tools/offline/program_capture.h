@@ -23,7 +23,7 @@ class TemporaryFolder {
 
 // Runs it on the emulator, unchecked. `options` are words for `ptxemu run`. To keep standard output clear for
 // JSON, the program writes to standard error.
-Result<void> capture_program(const std::string& folder, const std::vector<std::string>& options,
-                             const std::vector<std::string>& command, bool keeps_output_clear);
+void capture_program(const std::string& folder, const std::vector<std::string>& options,
+                     const std::vector<std::string>& command, bool keeps_output_clear);
 
 }  // namespace ptxemu

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "emulator/common/cluster_shape.h"
+#include "support/command_error.h"
 
 namespace ptxemu {
 namespace {
@@ -30,41 +31,36 @@ Problem parse(const std::string& text, std::optional<Shard>& shard) {
   return {};
 }
 
-Result<void> take_share(Shard& shard, ChosenLaunches& chosen, const RunOptions& options) {
+void take_share(Shard& shard, ChosenLaunches& chosen, const RunOptions& options) {
   auto& launches = chosen.launches;
   shard.divides_blocks = launches.size() == 1 && shard.count > 1 && !options.trace.selection.block;
   if (!shard.divides_blocks) {
     const auto [first, end] = share_of(shard, launches.size());
     launches = {launches.begin() + static_cast<int64_t>(first), launches.begin() + static_cast<int64_t>(end)};
   } else if (!options.trace.path.empty()) {
-    return bad_usage("a trace cannot hold a share of one launch's blocks; narrow it with --block instead");
+    throw CommandError("a trace cannot hold a share of one launch's blocks; narrow it with --block instead");
   } else if (options.checks.has(FindingKind::Race)) {
     print_note("a share of one launch runs each block by itself, so races between blocks are not found");
   }
-  return {};
 }
 
-Result<std::optional<LaunchResult>> run_share_of_blocks(const Shard& shard, capture::Replayer& replayer,
-                                                        const capture::CapturedLaunch& launch) {
-  const auto kernel = replayer.prepare(launch);
-  if (!kernel) return kernel.error();
+std::optional<LaunchResult> run_share_of_blocks(const Shard& shard, capture::Replayer& replayer,
+                                                const capture::CapturedLaunch& launch) {
+  const Kernel* kernel = must(replayer.prepare(launch));
   std::optional<LaunchResult> whole;
-  if (launch.config.cooperative || (*kernel)->program->order_matters) {
+  if (launch.config.cooperative || kernel->program->order_matters) {
     print_note("this launch's blocks may depend on each other, so one shard runs them all");
     if (shard.index != 0) return whole;
-    auto result = replayer.run(launch, {.resumes_at = 0});
-    if (!result) return result.error();
-    return std::optional(*std::move(result));
+    return must(replayer.run(launch, {.resumes_at = 0}));
   }
   const ClusterShape shape(launch.config);
   const auto [first, end] = share_of(shard, shape.clusters().count());
   for (uint64_t cluster = first; cluster < end && !(whole && whole->fault); ++cluster) {
-    const auto result = replayer.run(launch, {.only_cta = shape.cta_at(cluster, 0), .resumes_at = 0});
-    if (!result) return result.error();
+    const auto result = must(replayer.run(launch, {.only_cta = shape.cta_at(cluster, 0), .resumes_at = 0}));
     if (!whole) whole.emplace();
-    whole->fault = result->fault;
-    whole->standard_output += result->standard_output;
-    whole->standard_error += result->standard_error;
+    whole->fault = result.fault;
+    whole->standard_output += result.standard_output;
+    whole->standard_error += result.standard_error;
   }
   return whole;
 }

@@ -9,10 +9,10 @@ namespace ptxemu {
 Problem parse(const std::string& text, std::optional<Shard>& shard);
 
 // Leaves in `chosen` this shard's launches, which may be none.
-Result<void> take_share(Shard& shard, ChosenLaunches& chosen, const RunOptions& options);
+void take_share(Shard& shard, ChosenLaunches& chosen, const RunOptions& options);
 
 // Nothing if none of the launch's blocks falls to this shard.
-Result<std::optional<LaunchResult>> run_share_of_blocks(const Shard& shard, capture::Replayer& replayer,
-                                                        const capture::CapturedLaunch& launch);
+std::optional<LaunchResult> run_share_of_blocks(const Shard& shard, capture::Replayer& replayer,
+                                                const capture::CapturedLaunch& launch);
 
 }  // namespace ptxemu

@@ -51,11 +51,10 @@ class KernelText {
 
   void print() {
     const Counts& total = kernel_.total;
-    say("{}: {} in {} {}, with {} lanes active; {} of {} branches diverge",
+    say("{}: {} in {}, with {} lanes active; {} of {} branches diverge",
         bare_name(demangle(places_.definitions().names[kernel_.name].text)),
-        count_of(total.instructions, "instruction"), kernel_.launches,
-        kernel_.launches == 1 ? "launch" : "launches", mean(total.active_lanes, total.instructions),
-        total.divergent_branches, total.branches);
+        count_of(total.instructions, "instruction"), count_of(kernel_.launches, "launch"),
+        mean(total.active_lanes, total.instructions), total.divergent_branches, total.branches);
     print_opcodes();
     print_lines(
         {"line", "instructions", "share", "lanes"}, [](const Counts& it) { return it.instructions; },

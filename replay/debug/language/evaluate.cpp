@@ -7,7 +7,7 @@
 #include "emulator/common/float_format.h"
 #include "emulator/common/scalar_parser.h"
 #include "numerics/convert.h"
-#include "replay/debug/error.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 namespace {

@@ -4,8 +4,8 @@
 #include <cctype>
 
 #include "emulator/common/scalar_parser.h"
-#include "replay/debug/error.h"
 #include "replay/debug/symbols/types.h"
+#include "support/command_error.h"
 #include "support/text.h"
 
 namespace ptxemu::debug {

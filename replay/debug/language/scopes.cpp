@@ -4,7 +4,7 @@
 
 #include "emulator/common/address_map.h"
 #include "frontend/mangled_names.h"
-#include "replay/debug/error.h"
+#include "support/command_error.h"
 #include "support/text.h"
 
 namespace ptxemu::debug {

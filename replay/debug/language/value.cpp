@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "emulator/common/value_text.h"
-#include "replay/debug/error.h"
 #include "support/bits.h"
 #include "support/bytes.h"
+#include "support/command_error.h"
 
 namespace ptxemu::debug {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/debug/error.h"
+#include "support/command_error.h"
 #include "support/text.h"
 
 namespace ptxemu::debug {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "replay/debug/error.h"
 #include "support/bits.h"
+#include "support/command_error.h"
 #include "support/text.h"
 
 namespace ptxemu::debug {

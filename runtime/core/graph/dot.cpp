@@ -1,4 +1,4 @@
-#include "runtime/core/graph/dot.h"
+#include "runtime/core/graph/graph.h"
 
 #include <fmt/core.h>
 

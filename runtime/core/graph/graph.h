@@ -143,4 +143,6 @@ bool all_come_before(const Edges& earlier, const Edges& later);
 // Each after those that it depends on, and with those of the graphs inside it.
 void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
 
+std::string to_dot(const Graph& graph);  // for Graphviz
+
 }  // namespace ptxemu::runtime

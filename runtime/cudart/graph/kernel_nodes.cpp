@@ -9,22 +9,6 @@ using namespace ptxemu::runtime;
 
 namespace {
 
-// The driver's way to pass arguments: a list of keys and values, which names one buffer and its size.
-ApiResult<std::span<const std::byte>> packed_arguments(void** extra) {
-  enum Key : uintptr_t { kEnd, kBuffer, kSize };
-  const std::byte* buffer = nullptr;
-  const size_t* size = nullptr;
-  for (; reinterpret_cast<uintptr_t>(extra[0]) != kEnd; extra += 2) {
-    switch (reinterpret_cast<uintptr_t>(extra[0])) {
-      case kBuffer: buffer = static_cast<const std::byte*>(extra[1]); break;
-      case kSize: size = static_cast<const size_t*>(extra[1]); break;
-      default: return invalid_value();
-    }
-  }
-  if (buffer == nullptr || size == nullptr) return invalid_value();
-  return std::span(buffer, *size);
-}
-
 LaunchRequest attributes_of(const KernelAction& action) {
   const bool cluster_is_kernels = action.config.cluster == required_cluster(action.kernel);
   return {.cluster = cluster_is_kernels ? std::nullopt : action.config.cluster,
@@ -69,8 +53,8 @@ Describe ptxemu::runtime::describe_kernel(const cudaKernelNodeParams* parameters
     request.is_for_graph = true;
     if (parameters->extra != nullptr) {
       const auto packed = packed_arguments(parameters->extra);
-      if (!packed || parameters->kernelParams != nullptr) return invalid_value();
-      request.packed_arguments = *packed;
+      if (!packed || !*packed || parameters->kernelParams != nullptr) return invalid_value();
+      request.packed_arguments = **packed;
     }
     auto action = describe_launch(call.device(), request);
     if (!action) return action.error();

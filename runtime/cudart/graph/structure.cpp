@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "runtime/core/graph/dot.h"
 #include "runtime/cudart/graph/api.h"
 #include "support/files.h"
 

@@ -13,10 +13,9 @@ cudaError_t allocate_array(ApiName name, Handle* out, const cudaChannelFormatDes
     if (out == nullptr || channels == nullptr) return invalid_value();
     const auto format = format_of(*channels);
     if (!format) return format.error();
-    const auto handle = images().make_array(
-        {*format, channels->f, {size.width, size.height, size.depth}, flags}, levels, call.record());
-    if (!handle) return handle.error();
-    return give(out, static_cast<Handle>(*handle));
+    return give_result(
+        out, images().make_array({*format, channels->f, {size.width, size.height, size.depth}, flags}, levels,
+                                 call.record()));
   });
 }
 

@@ -183,9 +183,7 @@ void apply_sampling(Descriptor& texture, const cudaTextureDesc& how) {
 ApiResult<> create(ApiCall& call, unsigned long long* out, const Descriptor& descriptor,
                    const ObjectDescription& request) {
   if (auto allowed = call.device().captures().check_unsafe_call(); !allowed) return allowed;
-  const auto handle = images().make_object(descriptor, request, call.record());
-  if (!handle) return handle.error();
-  return give(out, *handle);
+  return give_result(out, images().make_object(descriptor, request, call.record()));
 }
 
 cudaError_t destroy(ApiName name, uint64_t handle, Tag tag) {

@@ -9,6 +9,7 @@
 
 #include "support/bits.h"
 #include "support/bytes.h"
+#include "support/command_error.h"
 #include "tools/gpu/device/faults.h"
 #include "tools/gpu/device/job_memory.h"
 
@@ -42,17 +43,13 @@ void* as_option(uintptr_t number) { return reinterpret_cast<void*>(number); }
 
 }  // namespace
 
-Result<Executor> Executor::open() {
-  const Result<Driver> cuda = Driver::load();
-  if (!cuda) return cuda.error();
-  CUdevice device = 0;
+Executor::Executor() : cuda_(must(Driver::load())) {
   CUcontext context = nullptr;
-  CUresult status = cuda->cuInit(0);
-  if (status == CUDA_SUCCESS) status = cuda->cuDeviceGet(&device, 0);
-  if (status == CUDA_SUCCESS) status = cuda->cuDevicePrimaryCtxRetain(&context, device);
-  if (status == CUDA_SUCCESS) status = cuda->cuCtxSetCurrent(context);
-  if (auto started = cuda->check(status, "start the driver"); !started) return started.error();
-  return Executor(*cuda, device);
+  CUresult status = cuda_.cuInit(0);
+  if (status == CUDA_SUCCESS) status = cuda_.cuDeviceGet(&device_, 0);
+  if (status == CUDA_SUCCESS) status = cuda_.cuDevicePrimaryCtxRetain(&context, device_);
+  if (status == CUDA_SUCCESS) status = cuda_.cuCtxSetCurrent(context);
+  must(cuda_.check(status, "start the driver"));
 }
 
 int Executor::attribute(CUdevice_attribute which) const {
@@ -61,7 +58,7 @@ int Executor::attribute(CUdevice_attribute which) const {
   return value;
 }
 
-Result<CUfunction> Executor::load(const Job& job, unsigned most_registers) {
+CUfunction Executor::load(const Job& job, unsigned most_registers) {
   if (module_ == nullptr || assembled_ != std::tie(job.ptx, job.optimize, most_registers)) {
     if (module_ != nullptr) cuda_.cuModuleUnload(std::exchange(module_, nullptr));
     std::array<char, 2048> log{};
@@ -78,49 +75,45 @@ Result<CUfunction> Executor::load(const Job& job, unsigned most_registers) {
         cuda_.cuModuleLoadDataEx(&module, job.ptx.c_str(), options.size(), options.data(), values.data());
     if (status != CUDA_SUCCESS) {
       const std::string_view said = log.data();
-      return Error{
-          ErrorKind::Unsupported,
-          {},
-          fmt::format("the driver cannot assemble the PTX: {}",
-                      said.empty() ? cuda_.name_of(status) : std::string(said.substr(0, said.find('\n'))))};
+      throw CommandError("the driver cannot assemble the PTX: {}",
+                         said.empty() ? cuda_.name_of(status) : std::string(said.substr(0, said.find('\n'))));
     }
     module_ = module;
     assembled_ = {job.ptx, job.optimize, most_registers};
   }
   CUfunction kernel = nullptr;
   const CUresult status = cuda_.cuModuleGetFunction(&kernel, module_, job.kernel.c_str());
-  if (auto found = cuda_.check(status, "find the kernel"); !found) return found.error();
+  must(cuda_.check(status, "find the kernel"));
   return kernel;
 }
 
 // The assembler does not know the block's size, and may take more registers than a block of it can have.
-Result<CUfunction> Executor::load_to_fit(const Job& job) {
+CUfunction Executor::load_to_fit(const Job& job) {
   constexpr uint64_t kThreadGranule = 128, kRegisterGranule = 8, kMostRegisters = 255;
-  Result<CUfunction> kernel = load(job, 0);
-  if (!kernel) return kernel;
+  CUfunction kernel = load(job, 0);
+
   int most_threads = 0;
-  cuda_.cuFuncGetAttribute(&most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, *kernel);
+  cuda_.cuFuncGetAttribute(&most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel);
   if (job.block.count() <= static_cast<uint64_t>(most_threads)) return kernel;
   const uint64_t share =
       attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK) / align_up(job.block.count(), kThreadGranule);
   return load(job, std::min(share / kRegisterGranule * kRegisterGranule, kMostRegisters));
 }
 
-Result<void> Executor::scramble_shared_memory() {
+void Executor::scramble_shared_memory() {
   if (scrambler_ == nullptr) {
     CUmodule module = nullptr;
     CUresult status = cuda_.cuModuleLoadDataEx(&module, kSoilingPtx, 0, nullptr, nullptr);
     if (status == CUDA_SUCCESS) status = cuda_.cuModuleGetFunction(&scrambler_, module, "soil");
-    if (auto loaded = cuda_.check(status, "load a kernel"); !loaded) return loaded;
+    must(cuda_.check(status, "load a kernel"));
   }
   const uint32_t bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   const uint32_t multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  return launch(scrambler_,
-                {.grid = {multiprocessors}, .block = {kSoilingThreads}, .dynamic_shared_bytes = bytes},
-                {std::string(object_bytes(bytes))});
+  launch(scrambler_, {.grid = {multiprocessors}, .block = {kSoilingThreads}, .dynamic_shared_bytes = bytes},
+         {std::string(object_bytes(bytes))});
 }
 
-Result<void> Executor::launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const {
+void Executor::launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const {
   // If either is refused, so is the launch.
   cuda_.cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, job.dynamic_shared_bytes);
   if (job.cluster) cuda_.cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
@@ -147,7 +140,7 @@ Result<void> Executor::launch(CUfunction kernel, const Job& job, std::vector<std
                               static_cast<unsigned>(attributes.size())};
   std::vector<void*> pointers(arguments.size());
   std::ranges::transform(arguments, pointers.begin(), [](std::string& bytes) { return bytes.data(); });
-  return cuda_.check(cuda_.cuLaunchKernelEx(&config, kernel, pointers.data(), nullptr), "launch the kernel");
+  must(cuda_.check(cuda_.cuLaunchKernelEx(&config, kernel, pointers.data(), nullptr), "launch the kernel"));
 }
 
 std::string Executor::await(uint32_t timeout_seconds) const {
@@ -164,18 +157,17 @@ std::string Executor::await(uint32_t timeout_seconds) const {
   return fault ? std::string(fault_name(*fault)) : cuda_.name_of(status);
 }
 
-Result<JobResult> Executor::run(const Job& job) {
-  const Result<CUfunction> kernel = load_to_fit(job);
-  if (!kernel) return kernel.error();
+JobResult Executor::run(const Job& job) {
+  CUfunction kernel = load_to_fit(job);
   constexpr uint64_t kUsualStackBytes = 1024;
   cuda_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, std::max(job.stack_limit_bytes, kUsualStackBytes));
   auto memory = std::make_unique<JobMemory>(cuda_, device_, job);
-  if (auto ready = memory->upload(module_); !ready) return ready.error();
-  if (auto soiled = scramble_shared_memory(); !soiled) return soiled.error();
+  memory->upload(module_);
+  scramble_shared_memory();
 
   std::vector<std::string> arguments = job.arguments;
   for (std::string& bytes : arguments) bytes = memory->relocated(bytes);
-  if (auto launched = launch(*kernel, job, std::move(arguments)); !launched) return launched.error();
+  launch(kernel, job, std::move(arguments));
   std::string fault = await(job.timeout_seconds);
   if (fault.empty()) return memory->download();
   std::ignore = memory.release();  // freeing would wait for a kernel that hangs

@@ -10,23 +10,21 @@ namespace ptxemu::gpu {
 // Runs jobs on the first GPU, in this process. After a fault or a hang, only a new process can use the GPU.
 class Executor {
  public:
-  static Result<Executor> open();
+  Executor();
 
   std::string device_name() const { return cuda_.device_name(); }
-  Result<JobResult> run(const Job& job);
+  JobResult run(const Job& job);
 
  private:
-  Executor(const Driver& cuda, CUdevice device) : cuda_(cuda), device_(device) {}
-
   int attribute(CUdevice_attribute which) const;
-  Result<CUfunction> load(const Job& job, unsigned most_registers);
-  Result<CUfunction> load_to_fit(const Job& job);
-  Result<void> scramble_shared_memory();
-  Result<void> launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const;
+  CUfunction load(const Job& job, unsigned most_registers);
+  CUfunction load_to_fit(const Job& job);
+  void scramble_shared_memory();
+  void launch(CUfunction kernel, const Job& job, std::vector<std::string> arguments) const;
   std::string await(uint32_t timeout_seconds) const;
 
   Driver cuda_;
-  CUdevice device_;
+  CUdevice device_ = 0;
   CUfunction scrambler_ = nullptr;
 
   // Launches in a row mostly share a module, and assembling one takes longer than running it.

@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "emulator/record/wire.h"
+#include "support/command_error.h"
 #include "support/files.h"
 #include "support/options.h"
 #include "tools/gpu/device/executor.h"
@@ -79,9 +80,7 @@ bool serve_one(Executor& executor) {
     if (!receive_bytes(STDIN_FILENO, contents[i])) return false;
     job.memory[i].contents = contents[i];
   }
-  Result<JobResult> outcome = executor.run(job);
-  if (!outcome) return send_record(STDIN_FILENO, Reply{outcome.error().message});
-  return send_record(STDIN_FILENO, Reply{.outcome = std::move(*outcome)});
+  return send_record(STDIN_FILENO, Reply{.outcome = executor.run(job)});
 }
 
 }  // namespace
@@ -158,10 +157,13 @@ Result<JobResult> Gpu::run(const Job& job) {
 
 void serve_jobs() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // a kernel that hangs must not outlive whoever asked for it
-  Result<Executor> executor = Executor::open();
-  const Reply hello = executor ? Reply{.device = executor->device_name()} : Reply{executor.error().message};
-  if (send_record(STDIN_FILENO, hello) && executor) {
-    while (serve_one(*executor)) continue;
+  try {
+    Executor executor;
+    if (send_record(STDIN_FILENO, Reply{.device = executor.device_name()})) {
+      while (serve_one(executor)) continue;
+    }
+  } catch (const CommandError& error) {
+    send_record(STDIN_FILENO, Reply{error.message});
   }
   _exit(0);  // the driver's own clean-up would wait for the kernel
 }

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "support/bits.h"
+#include "support/bytes.h"
+#include "support/command_error.h"
 
 namespace ptxemu::gpu {
 namespace {
@@ -14,91 +16,97 @@ constexpr uint64_t kAllocationAlignment = 256;
 
 }  // namespace
 
+Relocation Relocation::inverse() const {
+  Relocation back;
+  for (const auto& [from, move] : moves_) back.add(move.to, move.bytes, from);
+  return back;
+}
+
+void Relocation::apply(std::string& data) const {
+  if (moves_.empty()) return;
+  const uint64_t least = moves_.begin()->first;
+  const uint64_t span = moves_.rbegin()->first + moves_.rbegin()->second.bytes - least;
+  for (size_t at = 0; at + sizeof(uint64_t) <= data.size(); at += sizeof(uint64_t)) {
+    uint64_t word = bits_at(data, at);
+    if (word - least > span) continue;
+    const auto& [from, move] = *std::prev(moves_.upper_bound(word));
+    if (word - from > move.bytes) continue;
+    word += move.to - from;
+    std::memcpy(&data[at], &word, sizeof word);
+  }
+}
+
 JobMemory::~JobMemory() {
   for (; !undo_.empty(); undo_.pop_back()) undo_.back()();
 }
 
-std::vector<JobMemory::Span> JobMemory::spans(uint64_t alignment) const {
-  std::vector<Span> each;
+JobMemory::Spans JobMemory::spans(uint64_t alignment) const {
+  Spans all;
   for (const Region& region : job_.memory) {
     if (!region.variable.empty()) continue;
-    each.push_back({region.address / alignment * alignment,
-                    align_up(region.address + std::max<uint64_t>(region.bytes, 1), alignment)});
+    all += Span(region.address / alignment * alignment,
+                align_up(region.address + std::max<uint64_t>(region.bytes, 1), alignment));
   }
-  std::ranges::sort(each, {}, &Span::start);
-  std::vector<Span> merged;
-  for (const Span& span : each) {
-    if (merged.empty() || span.start > merged.back().end) merged.push_back(span);
-    merged.back().end = std::max(merged.back().end, span.end);
-  }
-  return merged;
+  return all;
 }
 
-Result<void> JobMemory::map(Span span, const CUmemAllocationProp& kind) {
-  const uint64_t bytes = span.end - span.start;
+void JobMemory::map(const Span& span, const CUmemAllocationProp& kind) {
+  const uint64_t bytes = length(span);
   CUmemGenericAllocationHandle memory = 0;
-  if (auto made = cuda_.check(cuda_.cuMemCreate(&memory, bytes, &kind, 0), "allocate GPU memory"); !made)
-    return made;
-  CUresult status = cuda_.cuMemMap(span.start, bytes, 0, memory, 0);
+  must(cuda_.check(cuda_.cuMemCreate(&memory, bytes, &kind, 0), "allocate GPU memory"));
+  CUresult status = cuda_.cuMemMap(span.lower(), bytes, 0, memory, 0);
   cuda_.cuMemRelease(memory);  // it lasts until it is unmapped
   if (status == CUDA_SUCCESS) {
-    undo_.emplace_back([this, span, bytes] { cuda_.cuMemUnmap(span.start, bytes); });
+    undo_.emplace_back([this, span, bytes] { cuda_.cuMemUnmap(span.lower(), bytes); });
     const CUmemAccessDesc access{kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    status = cuda_.cuMemSetAccess(span.start, bytes, &access, 1);
+    status = cuda_.cuMemSetAccess(span.lower(), bytes, &access, 1);
   }
-  if (status == CUDA_SUCCESS) status = cuda_.cuMemsetD8(span.start, 0, bytes);
-  return cuda_.check(status, "map GPU memory");
+  if (status == CUDA_SUCCESS) status = cuda_.cuMemsetD8(span.lower(), 0, bytes);
+  must(cuda_.check(status, "map GPU memory"));
 }
 
-Result<void> JobMemory::map_own_addresses() {
+void JobMemory::map_own_addresses() {
   const CUmemAllocationProp kind{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device_}};
   size_t granule = 0;
   if (cuda_.cuMemGetAllocationGranularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM) != CUDA_SUCCESS)
-    return {};
-  const std::vector<Span> used = spans(granule);
+    return;
+  const Spans used = spans(granule);
   for (const Span& wanted : spans(kReservationBytes)) {
-    const uint64_t bytes = wanted.end - wanted.start;
+    const uint64_t bytes = length(wanted);
     CUdeviceptr given = 0;
-    if (cuda_.cuMemAddressReserve(&given, bytes, 0, wanted.start, 0) != CUDA_SUCCESS) continue;
+    if (cuda_.cuMemAddressReserve(&given, bytes, 0, wanted.lower(), 0) != CUDA_SUCCESS) continue;
     undo_.emplace_back([this, given, bytes] { cuda_.cuMemAddressFree(given, bytes); });
-    if (given != wanted.start) continue;
-    reserved_.push_back(wanted);
-    for (const Span& span : used) {
-      if (span.start - wanted.start >= bytes) continue;
-      if (auto mapped = map(span, kind); !mapped) return mapped;
-    }
+    if (given != wanted.lower()) continue;
+    reserved_ += wanted;
+    for (const Span& span : used& wanted) map(span, kind);
   }
-  return {};
 }
 
-Result<CUdeviceptr> JobMemory::place(const Region& region, CUmodule module) {
+CUdeviceptr JobMemory::place(const Region& region, CUmodule module) {
   CUdeviceptr address = 0;
   if (!region.variable.empty()) {
     size_t bytes = 0;
     const CUresult found = cuda_.cuModuleGetGlobal(&address, &bytes, module, region.variable.c_str());
     return found == CUDA_SUCCESS && bytes >= region.bytes ? address : 0;
   }
-  const auto holds = [&](const Span& span) {
-    return span.start <= region.address && region.address < span.end;
-  };
-  if (std::ranges::any_of(reserved_, holds)) return CUdeviceptr{region.address};
+  if (contains(reserved_, region.address)) return region.address;
 
   const CUresult status = cuda_.cuMemAlloc(&address, region.bytes + kAllocationAlignment);
-  if (auto made = cuda_.check(status, "allocate GPU memory"); !made) return made.error();
+  must(cuda_.check(status, "allocate GPU memory"));
   undo_.emplace_back([this, address] { cuda_.cuMemFree(address); });
   return address + region.address % kAllocationAlignment;
 }
 
-Result<void> JobMemory::find_functions(CUmodule module) {
-  if (job_.function_addresses.empty()) return {};
+void JobMemory::find_functions(CUmodule module) {
+  if (job_.function_addresses.empty()) return;
   std::vector<uint64_t> addresses(job_.function_addresses.size());
   CUdeviceptr table = 0;
   CUresult status = cuda_.cuModuleGetGlobal(&table, nullptr, module, kFunctionTable);
   if (status == CUDA_SUCCESS)
     status = cuda_.cuMemcpyDtoH(addresses.data(), table, addresses.size() * sizeof(uint64_t));
   for (size_t i = 0; i < addresses.size(); ++i) functions_.add(job_.function_addresses[i], 0, addresses[i]);
-  return cuda_.check(status, "find the addresses of the module's functions");
+  must(cuda_.check(status, "find the addresses of the module's functions"));
 }
 
 std::string JobMemory::relocated(std::string data) const {
@@ -107,30 +115,26 @@ std::string JobMemory::relocated(std::string data) const {
   return data;
 }
 
-Result<void> JobMemory::upload(CUmodule module) {
-  if (auto mapped = map_own_addresses(); !mapped) return mapped;
-  if (auto found = find_functions(module); !found) return found;
+void JobMemory::upload(CUmodule module) {
+  map_own_addresses();
+  find_functions(module);
   for (const Region& region : job_.memory) {
-    const Result<CUdeviceptr> address = place(region, module);
-    if (!address) return address.error();
-    places_.push_back(*address);
-    if (*address != 0 && *address != region.address) objects_.add(region.address, region.bytes, *address);
+    const CUdeviceptr address = place(region, module);
+    places_.push_back(address);
+    if (address != 0 && address != region.address) objects_.add(region.address, region.bytes, address);
   }
   for (const Region& variable : job_.other_variables) {
-    if (const CUdeviceptr address = *place(variable, module); address != 0)
+    if (const CUdeviceptr address = place(variable, module); address != 0)
       objects_.add(variable.address, variable.bytes, address);
   }
   for (size_t i = 0; i < places_.size(); ++i) {
     if (places_[i] == 0 || job_.memory[i].bytes == 0) continue;
     const std::string data = relocated(contents_after(job_.memory[i], {}));
-    if (auto sent = cuda_.check(cuda_.cuMemcpyHtoD(places_[i], data.data(), data.size()), "copy to the GPU");
-        !sent)
-      return sent;
+    must(cuda_.check(cuda_.cuMemcpyHtoD(places_[i], data.data(), data.size()), "copy to the GPU"));
   }
-  return {};
 }
 
-Result<JobResult> JobMemory::download() const {
+JobResult JobMemory::download() const {
   const Relocation back = objects_.inverse();
   JobResult outcome;
   for (size_t i = 0; i < places_.size(); ++i) {
@@ -139,7 +143,7 @@ Result<JobResult> JobMemory::download() const {
     if (places_[i] == 0 || region.bytes == 0) continue;
     std::string after(region.bytes, '\0');
     const CUresult status = cuda_.cuMemcpyDtoH(after.data(), places_[i], after.size());
-    if (auto copied = cuda_.check(status, "copy from the GPU"); !copied) return copied.error();
+    must(cuda_.check(status, "copy from the GPU"));
 
     // A word that the kernel left alone is what it was, whether or not relocation could be undone for it.
     const std::string before = contents_after(region, {});

@@ -1,13 +1,30 @@
 #pragma once
 
+#include <boost/icl/interval_set.hpp>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "tools/gpu/device/driver.h"
 #include "tools/gpu/device/job.h"
-#include "tools/gpu/device/relocation.h"
 
 namespace ptxemu::gpu {
+
+// Mends pointers to objects that lie at another address in one machine than in the other. A pointer is any
+// aligned 64-bit word that points into such an object, or just past it.
+class Relocation {
+ public:
+  void add(uint64_t from, uint64_t bytes, uint64_t to) { moves_[from] = {bytes, to}; }
+  Relocation inverse() const;
+  void apply(std::string& data) const;
+
+ private:
+  struct Move {
+    uint64_t bytes = 0;
+    uint64_t to = 0;
+  };
+  std::map<uint64_t, Move> moves_;
+};
 
 // A job's regions on the device, for as long as this lives.
 //
@@ -20,26 +37,24 @@ class JobMemory {
   JobMemory& operator=(const JobMemory&) = delete;
   ~JobMemory();
 
-  Result<void> upload(CUmodule module);
+  void upload(CUmodule module);
   std::string relocated(std::string data) const;
-  Result<JobResult> download() const;
+  JobResult download() const;
 
  private:
-  struct Span {
-    uint64_t start = 0;
-    uint64_t end = 0;
-  };
+  using Span = boost::icl::right_open_interval<uint64_t>;
+  using Spans = boost::icl::interval_set<uint64_t, std::less, Span>;
 
-  std::vector<Span> spans(uint64_t alignment) const;
-  Result<void> map_own_addresses();
-  Result<void> map(Span span, const CUmemAllocationProp& kind);
-  Result<CUdeviceptr> place(const Region& region, CUmodule module);
-  Result<void> find_functions(CUmodule module);
+  Spans spans(uint64_t alignment) const;
+  void map_own_addresses();
+  void map(const Span& span, const CUmemAllocationProp& kind);
+  CUdeviceptr place(const Region& region, CUmodule module);
+  void find_functions(CUmodule module);
 
   const Driver& cuda_;
   const CUdevice device_;
   const Job& job_;
-  std::vector<Span> reserved_;
+  Spans reserved_;
   std::vector<CUdeviceptr> places_;  // by region; 0 for one that is left out
   Relocation objects_;
   Relocation functions_;  // the device's addresses for these can be small numbers, so there is no way back

@@ -20,11 +20,11 @@ class Differ {
   Differ(const capture::Capture& capture, Gpu& gpu, DiffOptions options)
       : capture_(capture), gpu_(gpu), options_(std::move(options)), replayer_(capture, options_.emulator) {}
 
-  // Fails only if results that were to be recorded cannot be.
-  Result<LaunchDiff> compare(const capture::CapturedLaunch& launch);
+  // Throws only if results that were to be recorded cannot be.
+  LaunchDiff compare(const capture::CapturedLaunch& launch);
 
  private:
-  Result<void> compare(const Subject& subject, DeviceResults& device, LaunchDiff& diff);
+  void compare(const Subject& subject, DeviceResults& device, LaunchDiff& diff);
 
   const capture::Capture& capture_;
   Gpu& gpu_;

@@ -17,7 +17,7 @@
 #include "emulator/lower/decode.h"
 #include "support/bits.h"
 #include "tools/gpu/instrument/visibility.h"
-#include "tools/gpu/places.h"
+#include "tools/gpu/subject.h"
 
 namespace ptxemu::gpu {
 namespace {

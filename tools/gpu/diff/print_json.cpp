@@ -41,12 +41,12 @@ Json json_of(const Divergence& it) {
   Json json = {{"location", json_of(it.place)},
                {"block", json_of(it.block)},
                {"thread", json_of(it.thread)},
-               {"operands", Json::array()},
+               {"operands", json_of(it.operands)},
                {"emulator", json_of(it.emulator)},
                {"device", json_of(it.device)},
                {"every_result_logged", it.every_result_logged},
                {"output_unchanged", it.output_unchanged}};
-  for (const OperandValue& operand : it.operands) json["operands"].push_back(json_of(operand));
+
   if (it.product) json["product"] = json_of(*it.product);
   return json;
 }
