@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstring>
-
 #include "support/bytes.h"
 
 namespace ptxemu::ptx {

@@ -279,9 +279,11 @@ class Deriver {
       memory(ptx::Space::Generic, move.to + output_.offset, output_.size, type, std::nullopt);
     if (move.from != 0)
       memory(ptx::Space::Generic, move.from + output_.offset, output_.size, type, std::nullopt);
-    for (size_t i = 0; step_.moved == MoveKind::Touch && step_.executed.has(lane_) && i < op_.sources.size();
-         ++i)
-      source(i, lane_);
+    if (step_.moved != MoveKind::Touch || !step_.executed.has(lane_)) return;
+    // The values of an st.async lie between its two addresses.
+    for (size_t i = 0; i < op_.sources.size(); ++i)
+      source(i, lane_).steers =
+          op_.is(Opcode::StAsync, Opcode::RedAsync) && (i == 0 || i + 1 == op_.sources.size());
   }
 
   const Step& step_;

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 #include <strings.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <sstream>
 #include <string>

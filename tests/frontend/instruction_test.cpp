@@ -129,9 +129,9 @@ TEST(Call, MustMatchTheCallee) {
                                        call + "; }");
     return describe(module->functions[1].body[0]);
   };
-  EXPECT_EQ(problem_of("call (w), f, (d)"), "control {=b32} u64 {b64}");
-  EXPECT_EQ(problem_of("call (r), d, (5), T"), "control {=b32} b64 {b64} ");
-  EXPECT_EQ(problem_of("call d, (r), P"), "control b64 {b32} ");
+  EXPECT_EQ(problem_of("call (w), f, (d)"), "{=b32} u64 {b64}");
+  EXPECT_EQ(problem_of("call (r), d, (5), T"), "{=b32} b64 {b64} ");
+  EXPECT_EQ(problem_of("call d, (r), P"), "b64 {b32} ");
   EXPECT_EQ(problem_of("call f, (d)"), "the callee has 1 result, not 0");
   EXPECT_EQ(problem_of("call (w), f, (big)"), "argument 1 of the call has 16 bytes, where 8 are declared");
   EXPECT_EQ(problem_of("call (1), f, (d)"), "result 1 of the call must be a register or a .param variable");

@@ -161,8 +161,7 @@ class AfterAsynchronousCopies(Case):
                 nodes = output_of(opened(f"{scene}.html", NODES)).split("|")
                 self.assertIn("arg1:f32[148] <- ", nodes[0])
                 self.assertIn(f"copies.cu:{lines['ROOT']}", " ".join(nodes))
-                # The graph of an st.async has branches for its addresses too.
-                self.assertIn("cudaMemcpy", " ".join(nodes) if scene == "store_async" else nodes[-1])
+                self.assertIn("cudaMemcpy", nodes[-1])
                 self.assertNotIn("unwritten", " ".join(nodes))
 
 

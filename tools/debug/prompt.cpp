@@ -1,7 +1,6 @@
 #include "tools/debug/interpreter.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,5 @@
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "report/json.h"
 #include "support/text.h"
 #include "tools/inspect/inspection.h"

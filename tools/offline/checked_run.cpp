@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "report/json.h"
 #include "report/report.h"
 #include "runtime/stopping.h"

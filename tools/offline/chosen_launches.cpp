@@ -1,7 +1,5 @@
 #include "tools/offline/chosen_launches.h"
 
-#include <fmt/core.h>
-
 #include "support/command_error.h"
 #include "support/text.h"
 

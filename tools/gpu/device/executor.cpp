@@ -1,7 +1,5 @@
 #include "tools/gpu/device/executor.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
