@@ -141,7 +141,10 @@ Bits rcp(Bits a) {
 
 template <class Bits, Subnormals kSubnormals = Subnormals::Keep>
 Bits sqrt(Bits a) {
-  return result(std::sqrt(operand<kSubnormals>(a)));
+  const auto x = operand<kSubnormals>(a);
+  // Not result(): Clang 22 drops a choice between a root and a NaN, as if all NaNs were alike.
+  const bool is_nan = sizeof a == 4 && bits(x) > 0x7f80'0000 && bits(x) != 0x8000'0000;
+  return blend<Bits>(is_nan, 0x7fff'ffff, bits(std::sqrt(x)));
 }
 
 // `otherwise`, unless `a` is a NaN.
