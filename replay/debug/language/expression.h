@@ -5,6 +5,7 @@
 //   VALUE@8       the array of 8 that starts at a value in memory
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
