@@ -8,6 +8,7 @@
 #include "runtime/core/environment.h"
 #include "runtime/cudart/api.h"
 
+using namespace ptxemu;
 using namespace ptxemu::runtime;
 
 namespace {
