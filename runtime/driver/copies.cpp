@@ -176,6 +176,7 @@ cudaError_t to_driver(const cudaMemcpy3DParms& it, CUDA_MEMCPY3D* translated) {
 
 }  // namespace ptxemu::runtime::driver
 
+using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {

@@ -7,6 +7,7 @@
 #include "runtime/driver/api.h"
 #include "runtime/preload/way_in.h"
 
+using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
 namespace {

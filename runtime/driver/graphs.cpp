@@ -4,6 +4,7 @@
 #include "runtime/driver/arguments.h"
 #include "runtime/driver/copies.h"
 
+using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
 namespace {

@@ -6,6 +6,7 @@
 #include "runtime/core/handle_table.h"
 #include "runtime/driver/api.h"
 
+using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
 namespace {

@@ -8,6 +8,7 @@
 #include "runtime/driver/api.h"
 #include "runtime/driver/arguments.h"
 
+using namespace ptxemu::runtime;
 using namespace ptxemu::runtime::driver;
 
 int Arguments::take(CUfunction function, void** each, void** extra) {
