@@ -38,7 +38,7 @@ struct Dependence {
 using Dependences = boost::container::small_vector<Dependence, 8>;
 
 // One lane's run of an op.
-struct LaneOperands {
+struct LaneOperands {  // NOLINT(bugprone-exception-escape): small_vector may allocate as it moves
   boost::container::small_vector<Datum, 8> sources;
   boost::container::small_vector<ptx::Type, 8> results;
   unsigned lane = 0;

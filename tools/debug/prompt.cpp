@@ -124,7 +124,7 @@ bool converse(Interpreter& interpreter) {
       line->empty() ? interpreter.repeat() : interpreter.execute(*line);
       continue;
     }
-    std::cout << std::endl;
+    std::cout << '\n' << std::flush;
     if (!interrupted) break;
   }
   return true;

@@ -260,7 +260,7 @@ std::vector<page::GraphNode> graph_of(const Trace& trace, const Slice& slice) {
 }
 
 std::string to_text(const Trace& trace, const Explanation& explanation, const TextLimits& limits) {
-  const std::string tree = SliceText(trace, explanation.slice, limits).text();
+  std::string tree = SliceText(trace, explanation.slice, limits).text();
   if (!explanation.element) return tree;
   return text_line("{}, {}:", to_string(*explanation.element),
                    explanation.launch ? "after " + launch_text(*explanation.launch, explanation.child)
