@@ -23,7 +23,7 @@ class DependenceFinder {
     if (form_.dataflow() == Dataflow::Copy || form_.is(Opcode::Resize)) {
       copy();
     } else if (form_.dataflow() == Dataflow::CrossLane) {
-      form_.is(Opcode::Shfl) ? shuffle() : gather();
+      exchange();
     } else if (form_.dataflow() == Dataflow::Select && sources_.size() == 3) {
       select();
     } else if (form_.is(Opcode::Prmt) && is_exact(form_) && sources_.size() == 3) {
@@ -99,17 +99,13 @@ class DependenceFinder {
     steer_from(data);
   }
 
-  // The second result says only whether the lane was in range.
-  void shuffle() {
-    if (result_ == 0)
-      add(Copies, 0, whole_, whole_).lanes = LaneMask::only(operands_.shuffled_from % kWarpSize);
-    steer_from(1);
-  }
-
-  // Votes, matches and reductions take the first source of every lane that the last one names.
-  void gather() {
-    add(Computes, 0, all_of(0), whole_).lanes =
-        form_.has(Flag::Sync) ? LaneMask{static_cast<uint32_t>(sources_.back().bits)} : LaneMask::all();
+  // A shuffle's second result says only whether the lane was in range.
+  void exchange() {
+    const bool shuffles = form_.is(Opcode::Shfl);
+    if (!shuffles || result_ == 0)
+      add(shuffles ? Copies : Computes, 0, all_of(0), whole_).lanes =
+          lanes_read(form_, sources_.back().bits, operands_.shuffled_from);
+    if (shuffles) steer_from(1);
   }
 
   const OpForm& form_;

@@ -51,6 +51,12 @@ inline bool is_exact(const OpForm& form) {
   return form.dataflow() != Dataflow::Bytewise || (form.is(Opcode::Prmt) && form.flags == 0);
 }
 
+// Whose first source a CrossLane op takes: all else in its dependences is alike in every lane.
+inline LaneMask lanes_read(const OpForm& form, uint64_t last_source, unsigned shuffled_from) {
+  if (form.is(Opcode::Shfl)) return LaneMask::only(shuffled_from % kWarpSize);
+  return form.has(Flag::Sync) ? LaneMask{static_cast<uint32_t>(last_source)} : LaneMask::all();
+}
+
 // Packed elements do not mix. Calls `visit(source, part, bytes)` with the part of each source that one
 // element of a computed result is made of.
 template <class Sources, class Visit>

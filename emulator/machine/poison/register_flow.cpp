@@ -110,19 +110,25 @@ LaneMask present_lanes(const Step& step) {
 
 // Shuffles, votes, matches and reductions. Only their first source crosses lanes.
 void exchange(Step& step) {
+  if (step.sources.empty()) return;
+  const Dependences all = dependences(step.info, operands_of(step, step.lanes.first()), 0);
   const LaneMask present = present_lanes(step);
-  for (const unsigned lane : step.sources.empty() ? LaneMask{} : step.lanes) {
+  LaneMask unwritten;
+  for (const unsigned from : all.front().kind == Computes ? present : LaneMask{})
+    unwritten |= offered(step, from).taint >= Taint::Unwritten ? LaneMask::only(from) : LaneMask{};
+
+  for (const unsigned lane : step.lanes) {
     const Peers alone(step, LaneMask::only(lane));
-    for (const Dependence& on : dependences(step.info, operands_of(step, lane), 0)) {
-      if (on.kind == Copies && present.has(on.lanes.first())) {
-        step.give(0, lane, offered(step, on.lanes.first()));
-      } else if (on.kind == Copies && step.policy.unwritten) {
-        step.give(0, lane, step.bear(Taint::Unwritten, on.to.mask(), lane));
-      }
-      for (const unsigned from : on.kind == Copies ? LaneMask{} : on.lanes & present) {
-        const Poison poison = on.kind == Steers ? alone.source_poison(on.source) : offered(step, from);
-        if (poison.taint >= Taint::Unwritten) alone.spoil_results(poison);
-      }
+    const LaneMask read = lanes_read(step.info, step.sources.back()[lane], step.warp.source_lanes()[lane]);
+    if (const Poison steering = all.size() > 1 ? alone.worst_source(all[1].source) : Poison{};
+        steering.taint >= Taint::Unwritten) {
+      alone.spoil_results(steering);
+    } else if (all.front().kind == Computes) {
+      for (const unsigned from : read& unwritten) alone.spoil_results(offered(step, from));
+    } else if (read & present) {
+      step.give(0, lane, offered(step, read.first()));
+    } else if (step.policy.unwritten) {
+      step.give(0, lane, step.bear(Taint::Unwritten, all.front().to.mask(), lane));
     }
   }
 }
