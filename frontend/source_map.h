@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "frontend/module.h"
@@ -16,6 +17,8 @@ struct SourceFrame {
   uint32_t column = 0;
 
   bool operator==(const SourceFrame&) const = default;
+
+  static auto fields(auto& it) { return std::tie(it.function, it.file, it.line, it.column); }
 };
 
 // The instruction's own line, then each call that it was inlined through. Empty without a .loc.

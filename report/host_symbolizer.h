@@ -20,6 +20,8 @@ struct CodeAddress {
   uint64_t offset = 0;
 
   auto operator<=>(const CodeAddress&) const = default;
+
+  static auto fields(auto& it) { return std::tie(it.object, it.offset); }
 };
 
 std::optional<CodeAddress> object_holding(uintptr_t address);

@@ -10,9 +10,11 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <cstring>
 #include <map>
 
-#include "report/wire.h"
+#include "emulator/record/wire.h"
+#include "report/portable_finding.h"
 #include "support/files.h"
 #include "support/out_of_memory.h"
 
@@ -40,10 +42,11 @@ struct Record {
   std::string_view body;
 };
 
-std::string encode(const auto& value) {
-  wire::Writer writer;
-  writer(value);
-  return writer.bytes();
+template <class T>
+T decode(std::string_view bytes) {
+  T value;
+  trace::RecordReader(bytes).get(value);
+  return value;
 }
 
 // A process that outlives the owner must not write to whoever gets the owner's process id next.
@@ -99,10 +102,10 @@ class OpenJournal {
 // What one run of one program wrote.
 class ProcessLog {
  public:
-  void add(const Record& record, HostSymbolizer& symbolizer) {
+  void add(const Record& record) {
     const Header& header = record.header;
     if (header.type == RecordType::Begin || header.type == RecordType::Summary) {
-      summary_.add(wire::Reader(record.body, symbolizer).next<RunSummary>());
+      summary_.add(decode<RunSummary>(record.body));
     } else if (header.type == RecordType::Launches) {
       summary_.add({.launches = header.count, .reached_emulator = true});
     } else if (header.type == RecordType::OutOfMemory) {
@@ -123,10 +126,10 @@ class ProcessLog {
     std::map<EntryId, size_t> index_of;
     for (const auto& [id, entry] : entries_) {
       if (entry.count <= 0 || entry.finding.empty()) continue;
-      auto finding = wire::Reader(entry.finding, symbolizer).next<Finding>();
+      auto finding = decode<PortableFinding>(entry.finding).resolve(symbolizer);
       finding.count = entry.count;
       for (const std::string_view related : entry.related) {
-        finding.related.push_back(wire::Reader(related, symbolizer).next<Related>());
+        finding.related.push_back(decode<PortableFinding>(related).resolve(symbolizer).related.at(0));
       }
       if (const auto cause = index_of.find(entry.consequence_of); cause != index_of.end()) {
         findings[cause->second].related.push_back({"consequence", finding.message, finding.location});
@@ -217,7 +220,7 @@ bool Journal::has_attached_processes() const {
 }
 
 bool Journal::begin_process(const RunSummary& so_far) const {
-  return OpenJournal(path_).append({RecordType::Begin}, encode(so_far));
+  return OpenJournal(path_).append({RecordType::Begin}, trace::encode(so_far));
 }
 
 bool Journal::add(EntryId id, const Finding& finding, EntryId consequence_of) const {
@@ -225,7 +228,7 @@ bool Journal::add(EntryId id, const Finding& finding, EntryId consequence_of) co
                                     .id = id,
                                     .consequence_of = consequence_of,
                                     .count = static_cast<int64_t>(finding.count)},
-                                   encode(finding));
+                                   trace::encode(PortableFinding(finding)));
 }
 
 bool Journal::add_count(EntryId id, int64_t change) const {
@@ -233,11 +236,12 @@ bool Journal::add_count(EntryId id, int64_t change) const {
 }
 
 bool Journal::add_related(EntryId id, const Related& related) const {
-  return OpenJournal(path_).append({.type = RecordType::Related, .id = id}, encode(related));
+  return OpenJournal(path_).append({.type = RecordType::Related, .id = id},
+                                   trace::encode(PortableFinding({.related = {related}})));
 }
 
 bool Journal::add_summary(const RunSummary& part) const {
-  return OpenJournal(path_).append({RecordType::Summary}, encode(part));
+  return OpenJournal(path_).append({RecordType::Summary}, trace::encode(part));
 }
 
 void Journal::receive_out_of_memory() const {
@@ -269,7 +273,7 @@ Result<JournalContents> Journal::read() const {
       log_of[process] = logs.size();
       logs.emplace_back(process, ProcessLog());
     }
-    logs[log_of[process]].second.add(record, symbolizer);
+    logs[log_of[process]].second.add(record);
   }
   for (const auto& [process, log] : logs) contents.processes.push_back({process, log.results(symbolizer)});
   return contents;

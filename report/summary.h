@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "emulator/checks/finding.h"
@@ -29,6 +30,11 @@ struct RunSummary {
   bool ran_out_of_memory = false;  // ptxemu did, not the device
 
   void add(const RunSummary& part);
+
+  static auto fields(auto& it) {
+    return std::tie(it.program, it.launches, it.reached_emulator, it.checks_off, it.notes, it.suppressed,
+                    it.finished, it.ran_out_of_memory);
+  }
 };
 
 // A run's findings before they are folded: each process's in the order of their causes.

@@ -9,6 +9,10 @@ function(generate_list output source pattern replacement)
   file(CONFIGURE OUTPUT ${output} CONTENT "${text}\n")
 endfunction()
 
+function(generate_per_thread_list output source)
+  generate_list(${output} ${source} "^([A-Za-z0-9_]+)(_ptds|_ptsz)$" "PER_THREAD(\\1, \\2)")
+endfunction()
+
 generate_list(cuda_errors.inc ${PTXEMU_CUDA_INCLUDE}/driver_types.h
   "^ *(cudaSuccess|cudaError[A-Za-z0-9]+) *= *([0-9]+)" "CUDA_ERROR(\\1, \\2)")
 generate_list(driver_errors.inc ${PTXEMU_CUDA_INCLUDE}/cuda.h

@@ -64,12 +64,6 @@ Result<std::unique_ptr<Writer>> claim(const fs::path& folder, const ProcessConte
 
 PitchedAddress stored(const Strided& side) { return {side.address, side.row_pitch, side.slice_pitch}; }
 
-std::string encode(const auto& value) {
-  trace::RecordWriter writer;
-  writer.put(value);
-  return writer.bytes();
-}
-
 std::vector<FunctionFrame> list_of(const std::shared_ptr<const StackFrames>& frames) {
   std::vector<FunctionFrame> list;
   if (!frames) return list;
@@ -111,7 +105,7 @@ uint64_t Writer::write(FrameWriter& file, std::string_view bytes) {
   return 0;
 }
 
-void Writer::record(const Record& record) { write(timeline_, encode(record)); }
+void Writer::record(const Record& record) { write(timeline_, trace::encode(record)); }
 
 Blob Writer::blob(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
@@ -208,7 +202,7 @@ Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run
     image.unwritten.push_back({run.offset - end, run.bytes});
     end = run.offset + run.bytes;
   }
-  return blob(encode(image));
+  return blob(trace::encode(image));
 }
 
 void Writer::contents(uint64_t launch, Id allocation, When when, Blob image, bool is_pool,

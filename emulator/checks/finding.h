@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "emulator/checks/kinds.h"
@@ -18,6 +19,8 @@ struct PtxPlace {
   std::string module;
   uint32_t line = 0;
   std::string instruction;
+
+  static auto fields(auto& it) { return std::tie(it.module, it.line, it.instruction); }
 };
 
 // A place in device code (`ptx`, and `stack` given line information) or in host code (`call`).
@@ -25,6 +28,8 @@ struct Place {
   std::vector<SourceFrame> stack;  // innermost first
   std::optional<PtxPlace> ptx;
   HostCallRef call;
+
+  static auto fields(auto& it) { return std::tie(it.stack, it.ptx); }  // a call is its process's own
 };
 
 struct Related {
@@ -32,6 +37,8 @@ struct Related {
   std::string role;
   std::string message;
   Place place;
+
+  static auto fields(auto& it) { return std::tie(it.role, it.message, it.place); }
 };
 
 struct ThreadName {
@@ -40,6 +47,8 @@ struct ThreadName {
   Dim3 block;
   Dim3 thread;
   uint64_t child = 0;  // see LaunchConfig::child
+
+  static auto fields(auto& it) { return std::tie(it.kernel, it.launch, it.block, it.thread, it.child); }
 };
 
 inline std::string launch_text(uint64_t number, uint64_t child) {
@@ -51,6 +60,8 @@ struct OperandValue {
   std::string type;  // "f32"
   uint64_t bits = 0;
   std::string text;  // "-0.9375"
+
+  static auto fields(auto& it) { return std::tie(it.name, it.type, it.bits, it.text); }
 };
 
 struct Finding {
@@ -66,6 +77,11 @@ struct Finding {
   // The sequence number of the host call in which the cause happened. Findings sort by it, and
   // otherwise keep the order in which they were added.
   uint64_t cause = 0;
+
+  static auto fields(auto& it) {
+    return std::tie(it.kind, it.severity, it.message, it.hint, it.location, it.thread, it.operands,
+                    it.related, it.count, it.cause);
+  }
 };
 
 class FindingSink {

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace ptxemu {
@@ -43,6 +44,8 @@ class KindSet {
   KindSet operator|(KindSet other) const { return other.bits_ |= bits_, other; }
   KindSet operator&(KindSet other) const { return other.bits_ &= bits_, other; }
   KindSet operator-(KindSet other) const { return other.bits_ = bits_ & ~other.bits_, other; }
+
+  static auto fields(auto& it) { return std::tie(it.bits_); }
 
  private:
   uint32_t bits_ = 0;

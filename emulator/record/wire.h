@@ -1,9 +1,11 @@
-// Turns the records of format.h into bytes, and back.
+// Turns records into bytes, and back. format.h says how.
 #pragma once
 
 #include <array>
 #include <concepts>
 #include <limits>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "emulator/record/format.h"
@@ -48,10 +50,10 @@ class RecordWriter {
   void put(const Dim3& size) {
     for (const uint32_t each : {size.x, size.y, size.z}) put(each);
   }
-  template <class T>
-  void put(const std::vector<T>& list) {
+  template <std::ranges::sized_range List>
+  requires(!std::convertible_to<List, std::string_view>) void put(const List& list) {
     put(list.size());
-    for (const T& item : list) put(item);
+    for (const auto& item : list) put(item);
   }
   template <class T>
   void put(const std::optional<T>& item) {
@@ -119,6 +121,9 @@ class RecordReader {
   void get(std::vector<T>& list) {
     for (uint64_t count = varint(); count != 0 && !failed_; --count) get(list.emplace_back());
   }
+  void get(std::set<std::string>& set) {
+    for (uint64_t count = varint(); count != 0 && !failed_; --count) set.emplace(text());
+  }
   template <class T>
   void get(std::optional<T>& item) {
     if (varint() != 0) get(item.emplace());
@@ -151,5 +156,11 @@ class RecordReader {
   std::string_view rest_;
   bool failed_ = false;
 };
+
+std::string encode(const auto& value) {
+  RecordWriter writer;
+  writer.put(value);
+  return writer.bytes();
+}
 
 }  // namespace ptxemu::trace

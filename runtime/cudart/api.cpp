@@ -7,6 +7,7 @@
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/host_findings.h"
 #include "runtime/core/process.h"
+#include "runtime/cudart/per_thread.h"
 #include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
@@ -32,6 +33,10 @@ ThreadState& ThreadState::get() {
   }();
   if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new ThreadState);
   return *static_cast<ThreadState*>(pthread_getspecific(key));
+}
+
+void set_default_stream_per_thread(bool is_per_thread) {
+  ThreadState::get().default_stream_is_per_thread = is_per_thread;
 }
 
 const HostCallRef& ApiCall::record() {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "runtime/cudart/api.h"
-#include "runtime/cudart/per_thread.h"
+#include "runtime/cudart/forwarding.h"
 #include "support/bits.h"
 
 using namespace ptxemu;
@@ -223,8 +223,8 @@ CUDA_12 cuda12_cudaThreadExit() { return cudaDeviceReset(); }
 CUDA_12 cuda12_cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 
 // These have only another name now.
-#define RENAMED(old_name, function, count) FORWARD(cuda12_##old_name, function, count, false)
-#define RENAMED_PER_THREAD(old_name, function, count) FORWARD(cuda12_##old_name##_ptsz, function, count, true)
+#define RENAMED(old_name, function, count) \
+  CUDA_12 cuda12_##old_name(PARAMETERS_OF(function, count)) { return function(ARGUMENTS(count)); }
 
 RENAMED(__cudaLaunchKernel, cuda12_cudaLaunchKernel, 6)
 RENAMED(cudaEventElapsedTime_v2, cudaEventElapsedTime, 3)
@@ -244,15 +244,4 @@ RENAMED(cudaThreadGetLimit, cudaDeviceGetLimit, 2)
 RENAMED(cudaThreadSetCacheConfig, cudaDeviceSetCacheConfig, 1)
 RENAMED(cudaThreadSetLimit, cudaDeviceSetLimit, 2)
 
-RENAMED_PER_THREAD(__cudaLaunchKernel, cuda12_cudaLaunchKernel, 6)
-RENAMED_PER_THREAD(cudaLaunchKernel, cuda12_cudaLaunchKernel, 6)
-RENAMED_PER_THREAD(cudaLaunchKernelExC, cuda12_cudaLaunchKernelExC, 3)
-RENAMED_PER_THREAD(cudaMemPrefetchAsync, cuda12_cudaMemPrefetchAsync, 4)
-RENAMED_PER_THREAD(cudaMemPrefetchAsync_v2, cudaMemPrefetchAsync, 5)
-RENAMED_PER_THREAD(cudaMemcpyBatchAsync, cuda12_cudaMemcpyBatchAsync, 9)
-RENAMED_PER_THREAD(cudaStreamGetCaptureInfo, cuda12_cudaStreamGetCaptureInfo, 3)
-RENAMED_PER_THREAD(cudaStreamGetCaptureInfo_v2, cuda12_cudaStreamGetCaptureInfo_v2, 6)
-RENAMED_PER_THREAD(cudaStreamGetCaptureInfo_v3, cudaStreamGetCaptureInfo, 7)
-RENAMED_PER_THREAD(cudaStreamUpdateCaptureDependencies, cuda12_cudaStreamUpdateCaptureDependencies, 4)
-RENAMED_PER_THREAD(cudaStreamUpdateCaptureDependencies_v2, cudaStreamUpdateCaptureDependencies, 5)
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -54,6 +54,10 @@ cudaError_t cudaDeviceGetP2PAttribute(int*, cudaDeviceP2PAttr, int, int) {
   return api(__func__, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
 }
 
+cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned*, const cudaAtomicOperation*, unsigned, int, int) {
+  return api(__func__, [](ApiCall&) { return Failure{Status::InvalidDevice}; });
+}
+
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned) {
   return device_api(__func__, [&](ApiCall&) { return refuse_peer(peer, Status::PeerAccessUnsupported); });
 }

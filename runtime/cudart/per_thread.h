@@ -1,30 +1,23 @@
-// For entry points that are another one under a second name, or with the per-thread stream as their default.
+// What `nvcc --default-stream per-thread` calls in place of a function of either API. It includes none of
+// CUDA's headers, whose declarations clash with the tables of entry points.
 #pragma once
 
-#include <boost/preprocessor/repetition/enum.hpp>
-#include <boost/preprocessor/repetition/enum_params.hpp>
-#include <tuple>
-
-#include "runtime/cudart/api.h"
+#include <array>
+#include <cstdint>
 
 namespace ptxemu::runtime {
 
-template <size_t Index, class Code, class... Parameters>
-std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(Code (*)(Parameters...));
+void set_default_stream_per_thread(bool is_per_thread);
 
-cudaError_t forward_call(bool is_per_thread, auto* function, auto... arguments) {
-  bool& setting = ThreadState::get().default_stream_is_per_thread;
-  setting = is_per_thread;
-  const cudaError_t error = function(arguments...);
-  setting = false;
-  return error;
+// None of these functions takes a float. One that takes fewer words ignores the rest.
+template <int (*plain)()>
+int per_thread(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f,
+               std::array<uint64_t, 8> on_stack) {
+  const auto function = reinterpret_cast<decltype(&per_thread<plain>)>(reinterpret_cast<void (*)()>(plain));
+  set_default_stream_per_thread(true);
+  const int result = function(a, b, c, d, e, f, on_stack);
+  set_default_stream_per_thread(false);
+  return result;
 }
 
 }  // namespace ptxemu::runtime
-
-#define FORWARDED_PARAMETER(unused, index, function) \
-  decltype(ptxemu::runtime::parameter_of<index>(function)) argument##index
-#define FORWARD(name, function, count, is_per_thread)                                                     \
-  PTXEMU_EXPORT cudaError_t name(BOOST_PP_ENUM(count, FORWARDED_PARAMETER, function)) {                   \
-    return ptxemu::runtime::forward_call(is_per_thread, function, BOOST_PP_ENUM_PARAMS(count, argument)); \
-  }

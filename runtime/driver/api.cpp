@@ -5,7 +5,7 @@
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/driver_errors.h"
 #include "runtime/cudart/api.h"
-#include "runtime/driver/untyped.h"
+#include "runtime/driver/entry_points.h"
 #include "support/out_of_memory.h"
 
 namespace ptxemu::runtime::driver {
@@ -50,9 +50,5 @@ int refuse(const char* name) {
   return forward(name, Needs::Nothing,
                  [&] { return not_supported((std::string(name) + " is not supported").c_str()); });
 }
-
-PerThreadDefaultStream::PerThreadDefaultStream() { ThreadState::get().default_stream_is_per_thread = true; }
-
-PerThreadDefaultStream::~PerThreadDefaultStream() { ThreadState::get().default_stream_is_per_thread = false; }
 
 }  // namespace ptxemu::runtime::driver

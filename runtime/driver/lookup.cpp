@@ -38,11 +38,6 @@ CUdriverProcAddressQueryResult look_up(std::string name, int version, bool per_t
   return function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
 }
 
-unsigned long long per_thread_by_default(unsigned long long flags) {
-  if (flags == cudaEnableDefault) return cudaEnablePerThreadDefaultStream;
-  return flags;
-}
-
 }  // namespace
 
 CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
@@ -68,6 +63,8 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
                                              unsigned long long flags,
                                              cudaDriverEntryPointQueryResult* status) {
   ApiCall::touch_runtime();
+  if (flags == cudaEnableDefault && ThreadState::get().default_stream_is_per_thread)
+    flags = cudaEnablePerThreadDefaultStream;
   return static_cast<cudaError_t>(cuGetProcAddress_v2(name, function, static_cast<int>(version), flags,
                                                       as<CUdriverProcAddressQueryResult>(status)));
 }
@@ -75,19 +72,6 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
 cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
                                     cudaDriverEntryPointQueryResult* status) {
   return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
-}
-
-extern "C" cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char* name, void** function,
-                                                             unsigned version, unsigned long long flags,
-                                                             cudaDriverEntryPointQueryResult* status) {
-  return cudaGetDriverEntryPointByVersion(name, function, version, per_thread_by_default(flags), status);
-}
-
-extern "C" cudaError_t cudaGetDriverEntryPoint_ptsz(const char* name, void** function,
-                                                    unsigned long long flags,
-                                                    cudaDriverEntryPointQueryResult* status) {
-  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, per_thread_by_default(flags),
-                                          status);
 }
 
 // A program of CUDA 12 that gives no version means that release's functions.

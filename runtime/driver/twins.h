@@ -2,12 +2,10 @@
 #pragma once
 
 #include <bit>
-#include <boost/preprocessor/repetition/enum.hpp>
 #include <boost/preprocessor/repetition/enum_trailing_params.hpp>
-#include <tuple>
 #include <type_traits>
 
-#include "runtime/cudart/per_thread.h"
+#include "runtime/cudart/forwarding.h"
 #include "runtime/driver/api.h"
 
 namespace ptxemu::runtime::driver {
@@ -39,7 +37,7 @@ CUresult call_twin(ApiName name, Needs needs, cudaError_t (*twin)(Parameters...)
 }  // namespace ptxemu::runtime::driver
 
 #define PTXEMU_TWIN(needs, function, twin, count)                                           \
-  CUresult function(BOOST_PP_ENUM(count, FORWARDED_PARAMETER, function)) {                  \
+  CUresult function(PARAMETERS_OF(function, count)) {                                       \
     return call_twin(__func__, needs, twin BOOST_PP_ENUM_TRAILING_PARAMS(count, argument)); \
   }
 

@@ -1,6 +1,8 @@
 set(name_pattern "^([A-Za-z0-9_]+)")
 generate_list(only_cudart_12.inc ${PROJECT_SOURCE_DIR}/runtime/cudart/entry_points_12.txt
   ${name_pattern} "ENTRY_POINT(\\1)")
+generate_per_thread_list(runtime_per_thread.inc ${PROJECT_SOURCE_DIR}/runtime/cudart/entry_points.txt)
+generate_per_thread_list(cudart_12_per_thread.inc ${PROJECT_SOURCE_DIR}/runtime/cudart/entry_points_12.txt)
 file(CONFIGURE OUTPUT cudart_12.inc CONTENT "#include \"entry_points.inc\"\n#include \"only_cudart_12.inc\"\n")
 generate_list(driver.inc ${PROJECT_SOURCE_DIR}/runtime/driver/entry_points.txt ${name_pattern} "ENTRY_POINT(\\1)")
 target_sources(ptxemu-core PRIVATE runtime_entry_points.cpp)

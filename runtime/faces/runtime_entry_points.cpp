@@ -25,9 +25,20 @@ struct EntryPoint {
   int (*in_cuda_12)();
 };
 
+template <int (*plain)()>
+int (*twin())() {
+  return reinterpret_cast<int (*)()>(reinterpret_cast<void (*)()>(ptxemu::runtime::per_thread<plain>));
+}
+
+// A later row takes the place of an earlier one.
 const EntryPoint kEntryPoints[] = {
 #define ENTRY_POINT(name) {#name, name, cuda12_##name},
 #include "cudart_12.inc"
+#define PER_THREAD(name, suffix) \
+  {#name #suffix, twin<name>(), cuda12_##name != nullptr ? twin<cuda12_##name>() : nullptr},
+#include "cudart_12_per_thread.inc"
+#include "runtime/cudart/per_thread.h"
+#include "runtime_per_thread.inc"
 };
 
 }  // namespace

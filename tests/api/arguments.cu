@@ -114,6 +114,9 @@ int main(int argc, char** argv) {
              D(cuDeviceCanAccessPeer(&n, 0, 1));
              D(cuDeviceGetByPCIBusId(&device, "nonsense"));
              D(cuDeviceGetP2PAttribute(&n, CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED, 0, 0));
+             const CUatomicOperation sum = CU_ATOMIC_OPERATION_INTEGER_ADD;
+             D(cuDeviceGetP2PAtomicCapabilities(&u, &sum, 1, 0, 0));
+             D(cuDeviceGetP2PAtomicCapabilities(&u, &sum, 1, 0, 1));
              CUmemoryPool pool;
              D(cuDeviceGetDefaultMemPool(&pool, 1));
              D(cuDeviceGetMemPool(&pool, 1));

@@ -45,7 +45,7 @@ class HostileCapture : public testing::Test {
     add(capture::Allocate{.address = kBuffer, .bytes = sizeof secret});
   }
 
-  void add(const capture::Record& record) { ASSERT_TRUE(timeline_.write(encoded(record))); }
+  void add(const capture::Record& record) { ASSERT_TRUE(timeline_.write(trace::encode(record))); }
 
   // `body` finds the buffer's address in %buffer, and `target` in %target. The launch uses the allocations
   // up to `last`.
@@ -61,7 +61,7 @@ class HostileCapture : public testing::Test {
         .module = 0,
         .kernel = "attack",
         .arguments = {reinterpret_cast<const char*>(arguments.data()), sizeof arguments}});
-    const capture::Blob zeros{*blobs_.write(encoded(capture::Image{{capture::Blob::None}}))};
+    const capture::Blob zeros{*blobs_.write(trace::encode(capture::Image{{capture::Blob::None}}))};
     for (capture::Id id = 0; id <= last; ++id) add(capture::Contents{.allocation = id, .image = zeros});
     add(capture::LaunchEnd{});
   }
@@ -87,11 +87,6 @@ class HostileCapture : public testing::Test {
       "ld.u64 %loot, [%target]; st.u64 [%buffer], %loot; st.u64 [%target], 7;";
 
  private:
-  static std::string encoded(const auto& value) {
-    trace::RecordWriter writer;
-    writer.put(value);
-    return writer.bytes();
-  }
   capture::FrameWriter start(const char* name) {
     fs::create_directory(folder);
     return *capture::FrameWriter::start(*capture::FrameWriter::take(folder / name));

@@ -17,9 +17,7 @@ std::string attachment_name(const capture::CapturedLaunch& launch) {
 }
 
 Result<void> add_frame(capture::AttachmentWriter& file, const auto& record) {
-  trace::RecordWriter writer;
-  writer.put(record);
-  return file.add(writer.bytes());
+  return file.add(trace::encode(record));
 }
 
 // False at the end of the file.

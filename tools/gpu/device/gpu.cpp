@@ -58,11 +58,7 @@ bool receive_bytes(int socket, std::string& bytes) {
   return transfer_all(bytes.data(), size, get);
 }
 
-bool send_record(int socket, const auto& record) {
-  trace::RecordWriter writer;
-  writer.put(record);
-  return send_bytes(socket, writer.bytes());
-}
+bool send_record(int socket, const auto& record) { return send_bytes(socket, trace::encode(record)); }
 
 bool receive_record(int socket, auto& record) {
   std::string bytes;
