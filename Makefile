@@ -59,6 +59,8 @@ bench: all
 	! $(BUILD)/bin/ptxemu run --threads 1 --engine interpreter -- $(BUILD)/poison 2>/dev/null  # it has findings
 	"$(NVCC)" -O2 -arch=sm_90 -lineinfo bench/thrust_sort.cu -o $(BUILD)/thrust_sort
 	for engine in interpreter jit auto; do $(BUILD)/bin/ptxemu run --threads 1 --engine $$engine -- $(BUILD)/thrust_sort; done
+	"$(NVCC)" -O2 -arch=sm_90 bench/library_calls.cu -lcublas -lopenblas -o $(BUILD)/library_calls
+	for threads in 1 $(JOBS); do OPENBLAS_NUM_THREADS=$$threads $(BUILD)/bin/ptxemu run --threads $$threads -- $(BUILD)/library_calls; done
 
 fuzz: configure
 	@scripts/install-dependencies --fuzz

@@ -19,6 +19,15 @@ endforeach()
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 set_target_properties(PkgConfig::xxhash PROPERTIES INTERFACE_LINK_LIBRARIES "")  # its header is enough
 
+# What the stand-ins for NVIDIA's libraries compute with. OpenBLAS's serial build lacks the locks that threads need.
+find_package(Eigen3 REQUIRED)
+find_path(POCKETFFT_INCLUDE pocketfft_hdronly.h PATH_SUFFIXES gemmi/third_party REQUIRED)
+find_library(OPENBLAS_ARCHIVE libopenblas.a PATH_SUFFIXES openblas-pthread REQUIRED)
+find_library(LAPACKE_ARCHIVE liblapacke.a REQUIRED)
+file(GLOB gcc_folders /usr/lib/gcc/*/*)
+list(REVERSE gcc_folders)
+find_library(GFORTRAN_ARCHIVE libgfortran.a HINTS ${gcc_folders} REQUIRED)
+
 # Distributions have no archive of these that a shared library can link. Copies in lib/ let bin/ and lib/
 # run on a machine that lacks them.
 foreach(target fmt::fmt Boost::program_options)
@@ -58,5 +67,10 @@ file(STRINGS ${PTXEMU_CUDA_INCLUDE}/cuda_runtime_api.h version REGEX "define CUD
 if(NOT version MATCHES " 13[0-9][0-9][0-9]")
   message(FATAL_ERROR "${PTXEMU_NVCC} is not CUDA 13. Run scripts/install-dependencies, or set -DPTXEMU_NVCC=PATH.")
 endif()
+foreach(header cublasLt.h cufftXt.h curand.h cusolverDn.h cusparse.h)
+  if(NOT EXISTS ${PTXEMU_CUDA_INCLUDE}/${header})
+    message(FATAL_ERROR "${PTXEMU_CUDA_INCLUDE} lacks ${header}. Run scripts/install-dependencies, or install the whole toolkit.")
+  endif()
+endforeach()
 add_library(ptxemu_cuda_headers INTERFACE)
 target_include_directories(ptxemu_cuda_headers SYSTEM INTERFACE ${PTXEMU_CUDA_INCLUDE})

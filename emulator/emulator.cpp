@@ -9,6 +9,7 @@
 #include "emulator/jit/tiers.h"
 #include "emulator/machine/exec/child_work.h"
 #include "emulator/machine/exec/grid.h"
+#include "emulator/machine/library/library_run.h"
 #include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas_options.h"
 
@@ -177,6 +178,11 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     whole.standard_error += outcome.result.standard_error;
   }
   return whole;
+}
+
+std::optional<Fault> Emulator::run(const LibraryCode& code, const HostCallRef& call) {
+  const std::lock_guard lock(launching_);
+  return run_library_code(code, call, memory_, policy_, workers_);
 }
 
 }  // namespace ptxemu

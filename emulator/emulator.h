@@ -100,6 +100,9 @@ class Emulator {
   // runs at a time. The caller has checked the dimensions against the device's limits.
   LaunchResult launch(const Kernel& kernel, const LaunchConfig& config);
 
+  // Likewise, and never beside a launch. Returns the fault that a device would have had.
+  std::optional<Fault> run(const LibraryCode& code, const HostCallRef& call);
+
  private:
   EmulatorOptions options_;
   PoisonPolicy policy_;

@@ -31,7 +31,8 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DEST
   USE_SOURCE_PERMISSIONS PATTERN build EXCLUDE)
 # Of the libraries that are linked in or copied, where the system keeps them as Debian does.
 foreach(package libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libfmt-dev liblz4-dev libxxhash-dev libzstd-dev
-    llvm-${LLVM_VERSION_MAJOR}-dev nlohmann-json3-dev)
+    llvm-${LLVM_VERSION_MAJOR}-dev nlohmann-json3-dev gemmi-dev libeigen3-dev liblapacke-dev
+    libopenblas-pthread-dev libgfortran5)
   if(EXISTS /usr/share/doc/${package}/copyright)
     file(REAL_PATH /usr/share/doc/${package}/copyright licence)
     install(FILES ${licence} DESTINATION ${documents}/third-party RENAME ${package})

@@ -8,6 +8,7 @@
 
 #include "emulator/common/cluster_shape.h"
 #include "emulator/override/override.h"
+#include "replay/replay_call.h"
 #include "replay/replay_memory.h"
 
 namespace ptxemu::capture {
@@ -38,6 +39,7 @@ class Replayer::Player final : ListensAs<MemoryListener> {
  public:
   explicit Player(const Replayer& replayer)
       : capture_(replayer.capture_),
+        findings_(replayer.findings_),
         session_(replayer.options_, replayer.findings_, replayer.listeners_),
         memory_(capture_, emulator_.memory(), session_.options().emulator.track_unwritten, replayer.refill_) {
     emulator_.add_listener(*this);
@@ -120,6 +122,13 @@ class Replayer::Player final : ListensAs<MemoryListener> {
         memory_.copy(*copy, next_ >= stale_until);
       } else if (const auto* memset = std::get_if<Memset>(&event)) {
         memory_.set(*memset, next_ >= stale_until);
+      } else if (const auto* called = std::get_if<Called>(&event)) {
+        const CapturedCall& call = capture_.library_calls()[called->index];
+        if (next_ < stale_until) {
+          memory_.skip(call);
+        } else if (auto played = replay_call(capture_, call, emulator_, memory_, findings_); !played) {
+          return played;
+        }
       }
     }
     return {};
@@ -156,6 +165,7 @@ class Replayer::Player final : ListensAs<MemoryListener> {
   }
 
   const Capture& capture_;
+  FindingSink* const findings_;
   Session session_;
   Emulator& emulator_ = session_.emulator();
   ReplayMemory memory_;
@@ -215,7 +225,10 @@ Result<const Kernel*> Replayer::prepare(const CapturedLaunch& launch) {
   return player_for(launch).prepare(launch, true);
 }
 
-Result<void> Replayer::finish() { return player_ ? player_->finish() : Result<void>(); }
+Result<void> Replayer::finish() {
+  if (!player_ && !capture_.library_calls().empty()) player_ = std::make_unique<Player>(*this);
+  return player_ ? player_->finish() : Result<void>();
+}
 
 const DeviceMemory& Replayer::memory() const { return player_->memory(); }
 

@@ -1,9 +1,10 @@
 // Runs a capture's launches again. Every client of a capture goes through this.
 //
 // A Replayer plays the capture's timeline on an emulator of its own, so listeners get the run's allocations,
-// copies and memsets in their order. When launches follow each other, memory and its poison carry over, and
-// only what the host wrote between them is read from the capture: a changed launch affects the later ones.
-// After a gap, a launch starts from the memory that was stored for it. The timeline only moves forwards.
+// copies, memsets and library calls in their order. When launches follow each other, memory and its poison
+// carry over, and only what the host wrote between them is read from the capture: a changed launch affects
+// the later ones. After a gap, a launch starts from the memory that was stored for it. The timeline only
+// moves forwards.
 #pragma once
 
 #include <memory>

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "emulator/common/address_map.h"
 
@@ -134,18 +135,24 @@ Result<void> ReplayMemory::restore(const Buffer& buffer) {
   return done;
 }
 
-// Bytes that are unwritten already keep their history.
 Result<void> ReplayMemory::restore_range(const Capture::Memory& stored, const Storage& storage,
                                          uint64_t start, uint64_t end) {
   if (auto read = capture_.read(stored, start, {storage.data() + start, end - start}); !read) return read;
+  restore_poison(stored.unwritten, 0, storage, start, end);
+  return {};
+}
+
+// Bytes that are unwritten already keep their history.
+void ReplayMemory::restore_poison(std::span<const Shadow::Run> unwritten, uint64_t shift,
+                                  const Storage& storage, uint64_t start, uint64_t end) {
   Shadow* shadow = storage.shadow();
-  const auto ends_before = [](const Shadow::Run& run, uint64_t offset) {
-    return run.offset + run.bytes <= offset;
-  };
-  auto run = std::lower_bound(stored.unwritten.begin(), stored.unwritten.end(), start, ends_before);
-  for (; run != stored.unwritten.end() && run->offset < end; ++run) {
-    const uint64_t first = std::max(run->offset, start);
-    const uint64_t stop = std::min(run->offset + run->bytes, end);
+  const uint64_t from = start + shift;
+  const uint64_t to = end + shift;
+  auto run = std::ranges::partition_point(
+      unwritten, [&](const Shadow::Run& it) { return it.offset + it.bytes <= from; });
+  for (; run != unwritten.end() && run->offset < to; ++run) {
+    const uint64_t first = std::max(run->offset, from) - shift;
+    const uint64_t stop = std::min(run->offset + run->bytes, to) - shift;
     if (refill_) fill_bytes({storage.data() + first, stop - first}, *refill_, first);
     if (shadow == nullptr || !tracks_unwritten_) continue;
     shadow->mark_clean(start, first - start);
@@ -155,7 +162,48 @@ Result<void> ReplayMemory::restore_range(const Capture::Memory& stored, const St
     start = stop;
   }
   if (shadow != nullptr) shadow->mark_clean(start, end - start);
-  return {};
+}
+
+bool ReplayMemory::restore(const Tensor& tensor, std::span<const std::byte> packed,
+                           std::span<const Shadow::Run> unwritten) {
+  const Tensor::Span span = tensor.span();
+  const DeviceMemory::Mapping live = memory_.map_whole(span.start);
+  if (!live || !object_of(live.allocation).holds(span.start, span.bytes)) return true;
+  const uint64_t base = raw(live.allocation->start);
+  bool is_same = true;
+  uint64_t position = 0;
+  tensor.each_run([&](uint64_t, uint64_t at, uint64_t count) {
+    const Range run(at, at + count * tensor.element_bytes());
+    std::byte* data = live.storage->data();
+    // The host writes pinned and managed memory unseen.
+    for (const Range& stale :
+         live.allocation->host_can_touch() ? Addresses(run) : Addresses(run) - (current_ & run)) {
+      std::copy_n(&packed[position + (stale.lower() - at)], boost::icl::length(stale),
+                  data + (stale.lower() - base));
+      restore_poison(unwritten, position - (at - base), *live.storage, stale.lower() - base,
+                     stale.upper() - base);
+    }
+    is_same &=
+        !unwritten.empty() || std::memcmp(data + (at - base), &packed[position], run.upper() - at) == 0;
+    position += run.upper() - at;
+  });
+  return is_same;
+}
+
+void ReplayMemory::keep(const Tensor& output) {
+  output.each_run([&](uint64_t, uint64_t at, uint64_t count) {
+    current_ += Range(at, at + count * output.element_bytes());
+  });
+}
+
+void ReplayMemory::skip(const CapturedCall& call) {
+  LibraryEvent event{call.call, call.operation};
+  for (const Tensor& tensor : call.operation.tensors) {
+    const auto [start, bytes] = event.places.emplace_back(TensorPlace{tensor.span()}).span;
+    if (tensor.role == Tensor::Role::Output && start + bytes > start) current_ -= Range(start, start + bytes);
+  }
+  was_invalidated_ = true;
+  for (MemoryListener* listener : memory_.listeners()) listener->on_library_end(event);
 }
 
 // The host writes pinned and managed memory unseen: what changed between two launches was its doing.

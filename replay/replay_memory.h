@@ -23,6 +23,12 @@ class ReplayMemory {
   void copy(const Copy& copy, bool moves);
   void set(const Memset& memset, bool moves);
 
+  // An input of a library call, from its packed bytes. False if a replayed launch has left other ones there.
+  bool restore(const Tensor& tensor, std::span<const std::byte> packed,
+               std::span<const Shadow::Run> unwritten);
+  void keep(const Tensor& output);
+  void skip(const CapturedCall& call);  // only announces it
+
   Result<void> restore(const Buffer& buffer);  // as it was before its launch
   void keep(const Buffer& buffer);             // as its launch has just left it
   void invalidate();                           // a launch was skipped, or is to be run again
@@ -38,6 +44,9 @@ class ReplayMemory {
 
   Result<void> restore_range(const Capture::Memory& stored, const Storage& storage, uint64_t start,
                              uint64_t end);
+  // The runs count from `shift` bytes before the storage.
+  void restore_poison(std::span<const Shadow::Run> unwritten, uint64_t shift, const Storage& storage,
+                      uint64_t start, uint64_t end);
   Result<void> take_host_writes(const Buffer& buffer, const Capture::Memory& stored, const Storage& storage);
   TransferSide side(const Strided& side) const { return {memory_.find(DeviceAddress{side.address})}; }
   bool knows_poison_of(const Copy& download) const;

@@ -23,7 +23,17 @@ namespace {
 
 constexpr const char* kName = "ptxemu-journal";
 
-enum class RecordType : uint32_t { Begin, Finding, Count, Related, Summary, Launches, OutOfMemory, Reported };
+enum class RecordType : uint32_t {
+  Begin,
+  Finding,
+  Count,
+  Related,
+  Summary,
+  Launches,
+  LibraryCalls,
+  OutOfMemory,
+  Reported
+};
 
 enum class LockedByte : uint8_t { Reports, Attached };
 
@@ -108,6 +118,8 @@ class ProcessLog {
       summary_.add(decode<RunSummary>(record.body));
     } else if (header.type == RecordType::Launches) {
       summary_.add({.launches = header.count, .reached_emulator = true});
+    } else if (header.type == RecordType::LibraryCalls) {
+      summary_.add({.library_calls = static_cast<uint64_t>(header.count), .reached_emulator = true});
     } else if (header.type == RecordType::OutOfMemory) {
       summary_.add({.notes = {"ptxemu itself ran out of memory, so the run was not checked to its end"},
                     .finished = false,
@@ -173,7 +185,7 @@ std::vector<Record> records_in(std::string_view bytes) {
 
 }  // namespace
 
-void LaunchCounter::add_one() { std::memcpy(place_, &++count_, sizeof count_); }
+void Counter::add_one() { std::memcpy(place_, &++count_, sizeof count_); }
 
 RunResults JournalContents::joined() const {
   RunResults all;
@@ -250,12 +262,13 @@ void Journal::receive_out_of_memory() const {
   on_out_of_memory([] { OpenJournal(*receiver).append({RecordType::OutOfMemory}); });
 }
 
-std::optional<LaunchCounter> Journal::add_launch_counter() const {
+std::optional<Counter> Journal::add_counter(Counted what) const {
   const OpenJournal file(path_);
-  if (!file.append({RecordType::Launches})) return std::nullopt;
+  if (!file.append({what == Counted::Launches ? RecordType::Launches : RecordType::LibraryCalls}))
+    return std::nullopt;
   std::byte* count = file.map(file.position() - sizeof(Header) + offsetof(Header, count), sizeof(int64_t));
   if (count == nullptr) exit_out_of_memory();
-  return LaunchCounter(count);
+  return Counter(count);
 }
 
 Result<JournalContents> Journal::read() const {

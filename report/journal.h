@@ -21,10 +21,12 @@ inline constexpr const char* kJournalVariable = "PTXEMU_JOURNAL";  // holds the 
 
 enum class EntryId : uint32_t { None };  // numbers one process's findings, from 1
 
+enum class Counted : uint8_t { Launches, LibraryCalls };
+
 // A number in a journal that is raised in place, with no system call. For one thread at a time.
-class LaunchCounter {
+class Counter {
  public:
-  explicit LaunchCounter(std::byte* place) : place_(place) {}
+  explicit Counter(std::byte* place) : place_(place) {}
   void add_one();
 
  private:
@@ -64,7 +66,7 @@ class Journal {
   bool add_count(EntryId id, int64_t change) const;  // a finding whose count falls to 0 is withdrawn
   bool add_related(EntryId id, const Related& related) const;
   bool add_summary(const RunSummary& part) const;
-  std::optional<LaunchCounter> add_launch_counter() const;
+  std::optional<Counter> add_counter(Counted what) const;
 
   void receive_out_of_memory() const;  // from now on, it is told if ptxemu runs out in this process
 

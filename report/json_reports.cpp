@@ -158,6 +158,7 @@ std::string to_json(const Report& report) {
                {"checks_off", run.checks_off.names()},
                {"notes", run.notes}};
   if (run.launches) json["launch_count"] = *run.launches;
+  if (run.library_calls != 0) json["library_call_count"] = run.library_calls;
   if (!run.program.empty()) json["program"] = run.program;
   if (const auto& shard = report.shard) {
     json["shard"] = {{"index", shard->index}, {"count", shard->count}, {"finished", run.finished}};

@@ -65,6 +65,7 @@ Finding finding_of(const StoredJson& json, StoredReport& report) {
 RunSummary summary_of(const StoredJson& json) {
   RunSummary summary{.program = json.value("program", ""),
                      .launches = std::nullopt,
+                     .library_calls = json.value("library_call_count", uint64_t{0}),
                      .reached_emulator = json.value("reached_emulator", true),
                      .suppressed = json.value("suppressed", size_t{0}),
                      .finished = json.value("finished", true)};

@@ -7,6 +7,7 @@ namespace ptxemu {
 
 void RunSummary::add(const RunSummary& part) {
   launches = launches && part.launches ? std::optional(*launches + *part.launches) : std::nullopt;
+  library_calls += part.library_calls;
   if (program.empty()) program = part.program;
   reached_emulator |= part.reached_emulator;
   checks_off = checks_off | part.checks_off;

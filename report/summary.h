@@ -22,6 +22,7 @@ struct Shard {
 struct RunSummary {
   std::string program;                   // its first that used CUDA
   std::optional<uint64_t> launches = 0;  // unknown for a stored report that does not say
+  uint64_t library_calls = 0;
   bool reached_emulator = false;
   KindSet checks_off;              // in any of its processes
   std::set<std::string> notes;     // remarks that are no findings
@@ -32,8 +33,8 @@ struct RunSummary {
   void add(const RunSummary& part);
 
   static auto fields(auto& it) {
-    return std::tie(it.program, it.launches, it.reached_emulator, it.checks_off, it.notes, it.suppressed,
-                    it.finished, it.ran_out_of_memory);
+    return std::tie(it.program, it.launches, it.library_calls, it.reached_emulator, it.checks_off, it.notes,
+                    it.suppressed, it.finished, it.ran_out_of_memory);
   }
 };
 

@@ -62,7 +62,8 @@ std::string what_was_found(const Report& report) {
     counts.push_back(count_of(warnings, "warning"));
   std::string text = counts.empty() ? "no findings" : fmt::format("{}", fmt::join(counts, ", "));
   if (run.launches) text += " in " + count_of(*run.launches, "launch");
-  if (run.launches == 0U) text += " (no kernel reached the emulator)";
+  if (run.library_calls != 0) text += " and " + count_of(run.library_calls, "library call");
+  if (run.launches == 0U && run.library_calls == 0) text += " (no kernel reached the emulator)";
   if (run.suppressed != 0) text += fmt::format(", {} suppressed", count_of(run.suppressed, "finding"));
   return text;
 }

@@ -40,5 +40,6 @@ target_link_options(ptxemu-core PRIVATE
 ptxemu_compile_alone(ptxemu-core cudart/stubs.cpp)
 
 add_subdirectory(driver)
+add_subdirectory(libraries)
 add_subdirectory(faces)
 add_subdirectory(preload)

@@ -19,7 +19,8 @@ STRANGERS = {
     "emulator/record/": r"emulator/(isa|jit|checks)/",
     "emulator/capture/": r"emulator/(isa|jit|checks)/",
     "runtime/": r"replay/",
-    "runtime/core/": r"runtime/(cudart|driver|faces)/",
+    "runtime/core/": r"runtime/(cudart|driver|faces|libraries)/",
+    "runtime/libraries/": r"emulator/(?!common/)|runtime/(driver|preload)/",
     "tools/": r"api/",
 }
 MOST_INCLUDES_OF_THE_MACHINE = 20

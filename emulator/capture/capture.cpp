@@ -118,6 +118,13 @@ class Capture::Builder {
     }
   }
 
+  void take(const LibraryCall& made) {
+    require(made.operation.is_sound() && made.images.size() == made.operation.tensors.size());
+    capture_.library_calls_.push_back(
+        {required_call(made.call), made.operation, made.images, capture_.timeline_.size()});
+    capture_.timeline_.emplace_back(Called{capture_.library_calls_.size() - 1});
+  }
+
   void take(const LaunchStart& start) {
     require(!start.module || *start.module < capture_.modules_.size());
     const auto arguments = std::as_bytes(std::span(start.arguments));
@@ -226,7 +233,7 @@ std::optional<std::string> Capture::source(const std::string& path) const {
   return text ? std::optional(*std::move(text)) : std::nullopt;
 }
 
-Result<Capture::Memory> Capture::memory(Id allocation, Blob image) const {
+Result<Capture::Memory> Capture::memory_of(uint64_t size, Blob image) const {
   const auto offset = static_cast<uint64_t>(image);
   const auto bytes = blobs_.read(offset);
   if (!bytes) return bytes.error();
@@ -234,7 +241,7 @@ Result<Capture::Memory> Capture::memory(Id allocation, Blob image) const {
   Image stored;
   reader.get(stored);
 
-  Memory memory{allocations_[allocation].bytes, std::move(stored.pages)};
+  Memory memory{size, std::move(stored.pages)};
   reader.require(memory.pages.size() == (memory.bytes + kPageBytes - 1) / kPageBytes);
   uint64_t end = 0;
   for (const ByteRun& run : stored.unwritten) {

@@ -33,6 +33,13 @@ struct CapturedLaunch {
   size_t event = 0;  // its place in the timeline
 };
 
+struct CapturedCall {
+  HostCallRef call;
+  LibraryOperation operation;
+  std::vector<Blob> images;  // see LibraryCall
+  size_t event = 0;
+};
+
 struct Allocated {
   Id allocation = 0;
 };
@@ -43,7 +50,10 @@ struct Released {
 struct Launched {
   size_t index = 0;  // in Capture::launches()
 };
-using Event = std::variant<Allocated, Released, Copy, Memset, Launched>;
+struct Called {
+  size_t index = 0;  // in Capture::library_calls()
+};
+using Event = std::variant<Allocated, Released, Copy, Memset, Launched, Called>;
 
 // Every host call in it has its HostCall::stack. Safe from any thread.
 class Capture {
@@ -57,6 +67,7 @@ class Capture {
 
   const std::vector<Event>& timeline() const { return timeline_; }
   const std::vector<CapturedLaunch>& launches() const { return launches_; }  // in the order that they ran
+  const std::vector<CapturedCall>& library_calls() const { return library_calls_; }
   const std::vector<Allocation>& allocations() const { return allocations_; }
   const std::vector<Module>& modules() const { return modules_; }
 
@@ -72,7 +83,10 @@ class Capture {
     std::vector<Blob> pages;
     std::vector<Shadow::Run> unwritten;
   };
-  Result<Memory> memory(Id allocation, Blob image) const;
+  Result<Memory> memory(Id allocation, Blob image) const {
+    return memory_of(allocations_[allocation].bytes, image);
+  }
+  Result<Memory> memory_of(uint64_t size, Blob image) const;
   Result<void> read(const Memory& memory, uint64_t offset, std::span<std::byte> out) const;
   Result<std::vector<std::byte>> read(Id allocation, Blob image) const;
 
@@ -90,6 +104,7 @@ class Capture {
   bool cut_short_ = true;
   std::vector<Event> timeline_;
   std::vector<CapturedLaunch> launches_;
+  std::vector<CapturedCall> library_calls_;
   std::vector<Allocation> allocations_;
   std::vector<Module> modules_;
   std::map<std::string, Blob> sources_;

@@ -42,6 +42,41 @@ void Capturer::on_memset(const Memset& memset, const TransferSide& to) {
   writer_->set(memset);
 }
 
+void Capturer::on_library_start(const LibraryEvent& event) {
+  const std::lock_guard lock(mutex_);
+  tensors_.assign(event.places.size(), Blob::None);
+  store_tensors(event, Tensor::Role::Input);
+}
+
+void Capturer::on_library_end(const LibraryEvent& event) {
+  const std::lock_guard lock(mutex_);
+  store_tensors(event, Tensor::Role::Output);
+  writer_->library_call(event.call, event.operation, std::move(tensors_));
+}
+
+void Capturer::store_tensors(const LibraryEvent& event, Tensor::Role role) {
+  for (size_t i = 0; i < event.places.size(); ++i) {
+    const Tensor& tensor = event.operation.tensors[i];
+    const TensorPlace& place = event.places[i];
+    if (tensor.role != role) continue;
+    if (role == Tensor::Role::Output) forget_image(memory_.find(DeviceAddress{place.span.start}));
+    if (selection_.narrows() || place.data == nullptr || !writer_->is_open()) continue;
+    std::vector<std::byte> packed;
+    std::vector<Shadow::Run> unwritten;
+    packed.reserve(tensor.bytes());
+    tensor.each_run([&](uint64_t, uint64_t at, uint64_t count) {
+      const uint64_t bytes = count * tensor.element_bytes();
+      if (const uint64_t start = at - place.shadow_start; place.shadow != nullptr && !place.problem) {
+        for (const Shadow::Run& run : place.shadow->unwritten(start, start + bytes))
+          unwritten.push_back({run.offset - start + packed.size(), run.bytes});
+      }
+      const std::byte* first = place.data + static_cast<int64_t>(at - tensor.address);
+      packed.insert(packed.end(), first, first + bytes);
+    });
+    tensors_[i] = writer_->image(packed, unwritten);
+  }
+}
+
 void Capturer::on_load(const ModuleLoad& load) {
   const std::lock_guard lock(mutex_);
   std::erase_if(modules_, [](const auto& entry) { return entry.first.expired(); });

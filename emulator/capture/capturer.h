@@ -24,6 +24,8 @@ class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
   void on_release(const AllocationRef& allocation) override;
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
   void on_memset(const Memset& memset, const TransferSide& to) override;
+  void on_library_start(const LibraryEvent& event) override;
+  void on_library_end(const LibraryEvent& event) override;
   void on_load(const ModuleLoad& load) override;
   void on_launch(const std::shared_ptr<const Launch>& launch) override;
   void on_reach(const AllocationRef& allocation, const Storage& storage) override;
@@ -50,6 +52,7 @@ class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
   bool selects(const Launch& launch) const;
   Id module_of(const Launch& launch);
   void forget_image(const AllocationRef& allocation);
+  void store_tensors(const LibraryEvent& event, Tensor::Role role);
   void reach(Running& launch, const AllocationRef& allocation);
   void store(const Running& launch, const AllocationRef& allocation, Writer::When when);
 
@@ -60,6 +63,7 @@ class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
   std::map<AllocationRef, Known> allocations_;
   std::map<std::weak_ptr<const ptx::Module>, Loaded, std::owner_less<>> modules_;
   std::vector<Running> running_;  // innermost last: a kernel that waits lets others run
+  std::vector<Blob> tensors_;     // of the library operation that is running
 };
 
 }  // namespace ptxemu::capture

@@ -23,6 +23,7 @@
 
 #include "emulator/common/allocation.h"
 #include "emulator/common/launch.h"
+#include "emulator/common/library_operation.h"
 
 namespace ptxemu::capture {
 
@@ -245,11 +246,21 @@ struct LaunchEnd {
   static auto fields(auto& it) { return std::tie(it.launch, it.fault); }
 };
 
+struct LibraryCall {
+  std::optional<Call> call;
+  LibraryOperation operation;
+  // For each tensor, an Image of the elements that take part, packed: an input's before, and an output's
+  // after. None for any other, and for all if the call was left out.
+  std::vector<Blob> images;
+
+  static auto fields(auto& it) { return std::tie(it.call, it.operation, it.images); }
+};
+
 struct End {
   static auto fields(auto& /*it*/) { return std::tuple(); }
 };
 
 using Record = std::variant<std::monostate, Run, Source, Stack, Module, Allocate, Release, Transfer,
-                            LaunchStart, Contents, LaunchEnd, End>;
+                            LaunchStart, Contents, LaunchEnd, End, LibraryCall>;
 
 }  // namespace ptxemu::capture

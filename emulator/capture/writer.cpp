@@ -159,6 +159,11 @@ void Writer::set(const Memset& memset) {
                   memset.value_bytes});
 }
 
+void Writer::library_call(const HostCallRef& call, const LibraryOperation& operation,
+                          std::vector<Blob> images) {
+  record(LibraryCall{describe(call), operation, std::move(images)});
+}
+
 Id Writer::module(const ptx::Module& module, std::string_view assembler_options, std::vector<Id> variables) {
   for (const auto& [number, path] : module.files) source(path);
   record(Module{module.name, blob(module.text), std::string(assembler_options), std::move(variables)});

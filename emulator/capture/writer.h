@@ -43,6 +43,7 @@ class Writer {
   void release(Id allocation, const HostCallRef& call);
   void copy(const Copy& copy);
   void set(const Memset& memset);
+  void library_call(const HostCallRef& call, const LibraryOperation& operation, std::vector<Blob> images);
   // Stores the user's files that it names, too. Variables are matched to the module's by name.
   Id module(const ptx::Module& module, std::string_view assembler_options, std::vector<Id> variables);
 

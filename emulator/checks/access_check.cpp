@@ -14,7 +14,6 @@ namespace {
 
 using Kind = BadAccess::Kind;
 
-constexpr uint64_t kNullPageBytes = 1 << 24;  // a null pointer plus an index
 constexpr uint64_t kFarthestFromPointer = uint64_t{1} << 32;
 
 FindingKind kind_of(Kind kind) {

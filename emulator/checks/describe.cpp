@@ -87,6 +87,10 @@ Finding finding_at(FindingKind kind, const Site& site, unsigned lane) {
   return finding;
 }
 
+Finding finding_at(FindingKind kind, const HostCallRef& call) {
+  return {.kind = kind, .location = place_of(call), .cause = call ? call->sequence : 0};
+}
+
 Related launch_note(const Launch& launch, std::string message) {
   if (message.empty())
     message =

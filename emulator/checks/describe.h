@@ -15,6 +15,7 @@ Place place_of(const HostCallRef& call);
 
 // A finding located at a lane's site, caused by that launch.
 Finding finding_at(FindingKind kind, const Site& site, unsigned lane);
+Finding finding_at(FindingKind kind, const HostCallRef& call);
 Related launch_note(const Launch& launch, std::string message = {});
 // Says where an object was allocated, if the program allocated it.
 void note_allocation(const Object& object, Finding& finding);

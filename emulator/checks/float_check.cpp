@@ -18,6 +18,7 @@ const Poison* ancestor(const Witness& operand, unsigned lane) {
 
 void add_once(Finding& finding, Related note) {
   const auto same = [&](const Related& other) {
+    if (other.place.call || note.place.call) return other.place.call == note.place.call;
     return other.place.stack == note.place.stack &&
            (!note.place.stack.empty() || other.place.ptx->line == note.place.ptx->line);
   };
@@ -25,6 +26,7 @@ void add_once(Finding& finding, Related note) {
 }
 
 Place birthplace(const Poison& poison, const FloatReason& reason) {
+  if (poison.birth->library) return place_of(poison.birth->library->call);
   const Site& site = poison.birth->site;
   if (reason.in_product) return place_of_product(site);
   // nvcc itself fuses the last multiplication of expf into a sum, and gives that the sum's line.
@@ -59,7 +61,7 @@ void note_operands(const Poison& poison, size_t count, Finding& finding) {
   for (const Witness& operand : std::span(poison.birth->operands).first(count)) {
     const Poison* earlier = ancestor(operand, poison.lane);
     // The reciprocal inside a fused division is not the user's. Its operand, the divisor, is.
-    if (earlier != nullptr && earlier->birth->site.op->info->glue) {
+    if (earlier != nullptr && !earlier->birth->library && earlier->birth->site.op->info->glue) {
       note_operands(*earlier, 1, finding);
       continue;
     }
@@ -80,12 +82,21 @@ void note_operands(const Poison& poison, size_t count, Finding& finding) {
   }
 }
 
-class FloatCheck final : public ListensAs<IncidentListener> {
+void describe_birth(const Poison& poison, const FloatReason& reason, Finding& finding) {
+  const bool nan = poison.taint == Taint::Nan;
+  finding.severity = nan ? Severity::Error : Severity::Warning;
+  finding.message = fmt::format("{}: {}", nan ? "NaN is born" : "an infinity is born", reason.text);
+  finding.hint = reason.hint;
+  finding.location = birthplace(poison, reason);
+}
+
+class FloatCheck final : public ListensAs<IncidentListener, MemoryListener> {
  public:
   FloatCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}
 
   void on_incidents(std::span<const AnyIncident* const> incidents) override;
   void on_poison_use(const PoisonUse& use) override;
+  void on_library_end(const LibraryEvent& event) override;
 
  private:
   KindSet kinds_;
@@ -115,11 +126,8 @@ void FloatCheck::on_poison_use(const PoisonUse& use) {
 
   const FloatReason reason = reason_for(poison);
   Finding finding = finding_at(kind, born, poison.lane);
-  finding.severity = nan ? Severity::Error : Severity::Warning;
-  finding.message = fmt::format("{}: {}", nan ? "NaN is born" : "an infinity is born", reason.text);
-  finding.hint = reason.hint;
+  describe_birth(poison, reason, finding);
   finding.count = use.count;
-  finding.location = birthplace(poison, reason);
   note_operands(poison, reason.in_product ? 2 : poison.birth->operands.size(), finding);
   if (born.op->info->fused_with != nullptr && !reason.in_product) {
     const Place product = place_of_product(born);
@@ -136,6 +144,19 @@ void FloatCheck::on_poison_use(const PoisonUse& use) {
        place_of(use.site)});
   finding.related.push_back(launch_note(*born.launch));
   sink_.add(std::move(finding));
+}
+
+void FloatCheck::on_library_end(const LibraryEvent& event) {
+  for (const Poison& poison : event.births) {
+    const LibraryBirth& birth = *poison.birth->library;
+    Finding finding =
+        finding_at(poison.taint == Taint::Nan ? FindingKind::Nan : FindingKind::Inf, event.call);
+    if (!kinds_.has(finding.kind)) continue;
+    describe_birth(poison, reason_for(poison), finding);
+    finding.count = birth.count;
+    if (birth.ancestor.taint == Taint::Infinity) note_ancestor(birth.ancestor, birth.infinite_input, finding);
+    sink_.add(std::move(finding));
+  }
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "emulator/common/float_format.h"
 #include "emulator/common/value_text.h"
+#include "emulator/machine/events/library_event.h"
 #include "numerics/convert.h"
 
 namespace ptxemu {
@@ -130,9 +131,26 @@ FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool expon
           "clamp the argument"};
 }
 
+FloatReason library_reason(const LibraryBirth& birth, Taint taint) {
+  const std::string& api = birth.call->api;
+  if (taint == Taint::Infinity) {
+    const numerics::Format format = FloatLayout(birth.type).format;
+    return {fmt::format("{} makes {} infinite from finite inputs, and the largest {} is {}", api,
+                        birth.element, ptx::name_of(birth.type), value_text(birth.type, format.max_finite())),
+            "use a wider type, or rescale the values; in a solve, look for a zero on the diagonal"};
+  }
+  if (birth.infinite_input.empty()) {
+    return {fmt::format("{} makes {} NaN from finite inputs", api, birth.element),
+            "terms may have overflowed with both signs; in a solve, look for a zero on the diagonal"};
+  }
+  return {fmt::format("{} computes {} from {}, which is infinite", api, birth.element, birth.infinite_input),
+          "in a sum of products, 0 * inf and inf - inf are NaN: keep the inputs finite"};
+}
+
 }  // namespace
 
 FloatReason reason_for(const Poison& poison) {
+  if (poison.birth->library) return library_reason(*poison.birth->library, poison.taint);
   const OpInfo& info = *poison.birth->site.op->info;
   OpForm op = info;
   if (poison.birth->product) return product_reason(poison);

@@ -27,6 +27,7 @@ std::vector<std::unique_ptr<Listener>> make_checks(const KindSet& kinds, Finding
   }
   add(make_stop_check);
   add(make_misuse_check);
+  add(make_library_check);
   return checks;
 }
 

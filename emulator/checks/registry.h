@@ -14,9 +14,10 @@ using CheckFactory = std::unique_ptr<Listener>(const KindSet& kinds, FindingSink
 
 #define PTXEMU_CHECK(kind, name, traits, make) CheckFactory make;
 #include "emulator/checks/checks.def"
-// These two are always made. They put into words what the machine has judged, which may be of many kinds.
+// These are always made. They put into words what the machine has judged, which may be of many kinds.
 CheckFactory make_stop_check;
 CheckFactory make_misuse_check;
+CheckFactory make_library_check;
 
 // In the order in which they must hear of incidents.
 std::vector<std::unique_ptr<Listener>> make_checks(const KindSet& kinds, FindingSink& sink);

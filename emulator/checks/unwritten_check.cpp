@@ -133,6 +133,7 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
   void on_memset(const Memset& memset, const TransferSide& to) override;
   void on_poison_use(const PoisonUse& use) override;
+  void on_library_end(const LibraryEvent& event) override;
 
  private:
   struct Write {
@@ -158,6 +159,7 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
 
   void remember(const Allocation& allocation, Write write);
   void explain(const AllocationRef& allocation, uint64_t offset, Finding& finding);
+  void trace_back(const Poison& poison, const AllocationRef& allocation, uint64_t offset, Finding& finding);
   void check_download(const Copy& copy, const TransferSide& from);
   void find_gaps(const TransferSide& side, uint64_t start, uint64_t end, Gaps& gaps);
 
@@ -303,14 +305,37 @@ void UnwrittenCheck::check_download(const Copy& copy, const TransferSide& from) 
   }
   if (gaps.bytes == 0) return;
 
-  Finding finding{FindingKind::Uninitialized, Severity::Warning};
+  Finding finding = finding_at(FindingKind::Uninitialized, copy.call);
+  finding.severity = Severity::Warning;
   finding.message =
       fmt::format("{} of the {} copied to the host were never written, from byte {} of {}", gaps.bytes,
                   count_of(copy.extent.bytes(), "byte"), gaps.first, name_of(object, nullptr));
-  finding.location = place_of(copy.call);
-  finding.cause = copy.call ? copy.call->sequence : 0;
-  // A kernel may have carried them here from somewhere else.
-  const Poison poison = from.shadow->read(gaps.first, 1);
+  trace_back(from.shadow->read(gaps.first, 1), from.allocation, gaps.first, finding);
+  sink_.add(std::move(finding));
+}
+
+void UnwrittenCheck::on_library_end(const LibraryEvent& event) {
+  for (const auto& [index, rank, count, poison] : event.unwritten) {
+    const Tensor& tensor = event.operation.tensors[index];
+    const AllocationRef& allocation = event.places[index].allocation;
+    const uint64_t elements = tensor.bytes() / tensor.element_bytes();
+    Finding finding = finding_at(FindingKind::Uninitialized, event.call);
+    finding.message = fmt::format("{} reads {}, {}and nothing has written {}", event.call->api, tensor.name,
+                                  tensor.reason.empty() ? "" : fmt::format("since {}, ", tensor.reason),
+                                  count == elements ? "it"
+                                                    : fmt::format("{} of its {} elements, from {} on", count,
+                                                                  elements, tensor.element_name(rank)));
+    if (count != elements && !tensor.sizing.empty()) finding.message += ", with " + tensor.sizing;
+    const std::lock_guard lock(mutex_);
+    trace_back(poison, allocation, tensor.address_of(rank) - raw(allocation->start), finding);
+    histories_[allocation.get()].reported = true;
+    sink_.add(std::move(finding));
+  }
+}
+
+// A kernel may have carried the bytes here from somewhere else.
+void UnwrittenCheck::trace_back(const Poison& poison, const AllocationRef& allocation, uint64_t offset,
+                                Finding& finding) {
   if (poison.birth && poison.birth->object.allocation) {
     const Birth& load = *poison.birth;
     finding.related.push_back(
@@ -322,9 +347,8 @@ void UnwrittenCheck::check_download(const Copy& copy, const TransferSide& from) 
     if (poison.birth)
       finding.related.push_back(
           {"use", "they come from this read of a value that was never set", place_of(poison.birth->site)});
-    explain(from.allocation, gaps.first, finding);
+    explain(allocation, offset, finding);
   }
-  sink_.add(std::move(finding));
 }
 
 void UnwrittenCheck::on_poison_use(const PoisonUse& use) {

@@ -40,8 +40,10 @@ struct GpuModel {
   const char* name;
   uint32_t architecture;  // 90 for sm_90
   int clock_kilohertz;
+  uint32_t pci_id;
 
   uint32_t multiprocessors;
+  uint32_t cores_per_sm;
   uint32_t threads_per_sm;
   uint32_t blocks_per_sm;
   uint32_t barriers_per_sm;
@@ -75,7 +77,9 @@ inline constexpr GpuModel kH100{
     .name = "NVIDIA H100 80GB HBM3",
     .architecture = 90,
     .clock_kilohertz = 1'980'000,
+    .pci_id = 0x233010de,
     .multiprocessors = 132,
+    .cores_per_sm = 128,
     .threads_per_sm = 2048,
     .blocks_per_sm = 32,
     .barriers_per_sm = 64,

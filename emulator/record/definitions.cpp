@@ -146,6 +146,7 @@ bool Definitions::is_sound(const Op& op, const Program& program) const {
 
 bool Definitions::is_sound(const Event& event) const {
   if (event.stack >= stacks.size()) return false;
+  if (const auto* operation = std::get_if<LibraryOperation>(&event.what)) return operation->is_sound();
   const auto* launch = std::get_if<Launch>(&event.what);
   if (launch == nullptr) return true;
   return launch->block.count() <= kMostThreads &&

@@ -21,6 +21,7 @@
 #include <vector>
 
 #include "emulator/common/basics.h"
+#include "emulator/common/library_operation.h"
 #include "emulator/ir/matrix.h"
 #include "emulator/ir/opcode.h"
 #include "frontend/instruction.h"
@@ -431,7 +432,7 @@ struct Event {
   uint64_t sequence = 0;  // counts the process's calls from 1; 0 if no call did this
   std::string api;        // "cudaMemcpy"
   Id stack = 0;
-  std::variant<std::monostate, Allocate, Free, Copy, Set, Launch, LaunchEnd> what;
+  std::variant<std::monostate, Allocate, Free, Copy, Set, Launch, LaunchEnd, LibraryOperation> what;
   std::optional<uint64_t> parent;  // of a launch, copy or memset that a kernel asked for: that grid's `child`
 
   static auto fields(auto& it) {

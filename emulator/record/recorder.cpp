@@ -63,6 +63,10 @@ class FileRecorder final : public Recorder {
     });
   }
 
+  void on_library_end(const LibraryEvent& event) override {
+    locked([&] { record(event.call, event.operation); });
+  }
+
   void on_launch(const std::shared_ptr<const ptxemu::Launch>& launch) override {
     locked([&] { begin(launch); });
   }

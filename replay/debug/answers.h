@@ -53,6 +53,10 @@ struct WatchBound {
   const Breakpoint* point = nullptr;
   uint64_t launch = 0;
 };
+struct LibraryWrite {  // to watched memory, with no instruction to stop at
+  const Breakpoint* point = nullptr;
+  const capture::CapturedCall* call = nullptr;
+};
 struct BreakpointSet {
   const Breakpoint* point = nullptr;
 };
@@ -112,6 +116,7 @@ struct Why {
 struct LaunchList {
   std::vector<const capture::CapturedLaunch*> launches;
   const capture::CapturedLaunch* current = nullptr;
+  std::span<const capture::CapturedCall> calls;  // of libraries, between them
 };
 struct WarpSummary {
   Dim3 first_thread;
@@ -121,10 +126,10 @@ struct WarpSummary {
   const Activation* place = nullptr;       // null in a library
 };
 
-using Answer =
-    std::variant<std::monostate, Stopped, RanOut, WatchBound, BreakpointSet, std::vector<Breakpoint>,
-                 Backtrace, SelectedFrame, SourceListing, std::vector<PtxLine>, NamedValue, Displays,
-                 std::vector<ValueRow>, LaneValues, TypeRef, Variables, Operands, std::vector<RegisterValue>,
-                 LineValues, Why, LaunchList, std::vector<WarpSummary>, std::vector<const Finding*>>;
+using Answer = std::variant<std::monostate, Stopped, RanOut, WatchBound, LibraryWrite, BreakpointSet,
+                            std::vector<Breakpoint>, Backtrace, SelectedFrame, SourceListing,
+                            std::vector<PtxLine>, NamedValue, Displays, std::vector<ValueRow>, LaneValues,
+                            TypeRef, Variables, Operands, std::vector<RegisterValue>, LineValues, Why,
+                            LaunchList, std::vector<WarpSummary>, std::vector<const Finding*>>;
 
 }  // namespace ptxemu::debug

@@ -20,6 +20,9 @@ Debugger::Debugger(const capture::Capture& opened)
   timeline.on_watch_bound = [this](const Breakpoint& point, uint64_t launch) {
     notify(WatchBound{&point, launch});
   };
+  timeline.on_library_write = [this](const Breakpoint& point, const capture::CapturedCall& call) {
+    notify(LibraryWrite{&point, &call});
+  };
   timeline.on_host_finding = [this](const Finding& finding) { notify(std::vector{&finding}); };
 }
 

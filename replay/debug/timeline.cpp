@@ -90,6 +90,26 @@ void ReplayTimeline::bind_watches(size_t launch) {
   }
 }
 
+// Those since the launch before it.
+void ReplayTimeline::pass_calls_before(std::vector<size_t>::const_iterator launch) {
+  const size_t first = launch != launches_.begin() ? capture_.launches()[launch[-1]].event : 0;
+  const size_t end = launch != launches_.end() ? capture_.launches()[*launch].event : SIZE_MAX;
+  const std::vector<capture::CapturedCall>& calls = capture_.library_calls();
+  for (auto call = std::ranges::lower_bound(calls, first, {}, &capture::CapturedCall::event);
+       call != calls.end() && call->event < end; ++call) {
+    for (const Breakpoint& point : points) {
+      const auto* watch = std::get_if<Watch>(&point.what);
+      if (watch == nullptr || !point.enabled || !watch->address || watch->owner ||
+          !call->operation.was_computed)
+        continue;
+      const auto writes_it = [&](const Tensor& tensor) {
+        return tensor.role == Tensor::Role::Output && tensor.reaches(*watch->address, watch->type->bytes);
+      };
+      if (std::ranges::any_of(call->operation.tensors, writes_it)) on_library_write(point, *call);
+    }
+  }
+}
+
 // When entering the launch: nothing if no point can be hit in it, and otherwise the inferior is rewound to
 // its start.
 std::optional<BreakpointChecker> ReplayTimeline::checker_for(size_t launch, bool is_entering) {
@@ -210,8 +230,10 @@ std::optional<Hit> ReplayTimeline::resume() {
       return Hit{.position = moment().position, .lane = lane_, .remark = std::string(kInterrupted)};
     }
     std::optional<BreakpointChecker> checker = checker_for(*next, true);
+    pass_calls_before(next);
     if (auto hit = checker ? run_on(*next, *checker, {}, {}) : std::nullopt) return hit;
   }
+  pass_calls_before(next);
   return std::nullopt;
 }
 
@@ -318,7 +340,9 @@ std::optional<Hit> ReplayTimeline::resume_backwards() {
     later = std::ranges::find(launches_, now->launch);
   }
   state_ = State::Start;
-  while (!hit && !interrupted && later != launches_.begin()) {
+  while (!hit && !interrupted) {
+    pass_calls_before(later);
+    if (later == launches_.begin()) break;
     std::optional<BreakpointChecker> checker = checker_for(*--later, true);
     if (checker) hit = last_hit(*later, *checker, {}, {});
   }

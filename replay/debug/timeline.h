@@ -58,11 +58,14 @@ class ReplayTimeline {
   std::function<void(const Breakpoint&, uint64_t launch)> on_watch_bound;  // to its address, by that launch
   std::function<void(const Finding&)> on_host_finding;  // caught, but with no instruction to stop at
 
+  std::function<void(const Breakpoint&, const capture::CapturedCall&)> on_library_write;
+
  private:
   using StopPredicate = std::function<bool(const Moment&)>;
 
   std::optional<BreakpointChecker> checker_for(size_t launch, bool is_entering);
   void bind_watches(size_t launch);
+  void pass_calls_before(std::vector<size_t>::const_iterator launch);
   bool play(BreakpointChecker* checker, std::optional<BlockId> block, const StopPredicate& stop);
   void seek(const Position& position, BreakpointChecker* checker = nullptr);
   std::optional<Hit> run_on(size_t launch, BreakpointChecker checker, std::optional<Position> from,

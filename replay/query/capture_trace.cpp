@@ -157,6 +157,9 @@ class CaptureTrace final : public Trace {
       } else if (const auto* set = std::get_if<Memset>(&event)) {
         if (initialisers.is_one(at(set->to), set->call, set->extent)) continue;
         add(set->call, describe_memset(*set, at(set->to)));
+      } else if (const auto* called = std::get_if<capture::Called>(&event)) {
+        const capture::CapturedCall& call = capture_.library_calls()[called->index];
+        add(call.call, call.operation);
       } else if (const auto* launched = std::get_if<capture::Launched>(&event)) {
         const CapturedLaunch& launch = capture_.launches()[launched->index];
         for (const capture::Buffer& buffer : launch.buffers)

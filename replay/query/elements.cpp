@@ -60,6 +60,12 @@ class AccessFinder final : public Visitor {
       writes = reaches({copy->to, copy->extent});
     } else if (const auto* set = std::get_if<Set>(&event.what)) {
       writes = reaches({set->to, set->extent});
+    } else if (const auto* operation = std::get_if<LibraryOperation>(&event.what);
+               operation != nullptr && operation->was_computed) {
+      for (const Tensor& tensor : operation->tensors)
+        (tensor.role == Tensor::Role::Input ? reads : writes) |=
+            elements_.array.space == Space::Global &&
+            tensor.reaches(elements_.bytes.address, elements_.bytes.count);
     }
     return (!reads && !writes) || listener_.on_call({event, reads, writes});
   }

@@ -126,9 +126,10 @@ NodeId SliceBuilder::add(Node origin, std::optional<Datum> value, NodeId wanted_
   const std::string array = goes_by_source ? std::to_string(start_of(*element))
                             : element      ? element->array
                                            : "";
+  const int finiteness =
+      origin.birth ? static_cast<int>(*origin.birth) : static_cast<int>(!value || value->is_finite());
   const auto [known, is_new] = origins_.try_emplace(
-      {origin.kind, origin.stack, origin.api, origin.subject, array, !value || value->is_finite()},
-      slice_.nodes.size());
+      {origin.kind, origin.stack, origin.api, origin.subject, array, finiteness}, slice_.nodes.size());
   if (is_new) slice_.nodes.push_back(std::move(origin));
   Node& node = slice_.nodes[known->second];
   if (value) include(node.values ? *node.values : node.values.emplace(), *value);

@@ -64,7 +64,7 @@ class SliceBuilder {
   std::map<std::vector<std::pair<Id, uint32_t>>, uint32_t> chains_;
   std::map<Line, NodeId> nodes_;
   std::map<NodeId, Line> lines_;
-  std::map<std::tuple<Node::Kind, std::optional<Id>, std::string, std::string, std::string, bool>, NodeId>
+  std::map<std::tuple<Node::Kind, std::optional<Id>, std::string, std::string, std::string, int>, NodeId>
       origins_;
 };
 

@@ -146,6 +146,7 @@ void Slicer::undo(const Event& event) {
   if (const auto* copy = std::get_if<Copy>(&event.what)) undo(event, *copy);
   if (const auto* set = std::get_if<Set>(&event.what)) undo(event, *set);
   if (const auto* allocation = std::get_if<Allocate>(&event.what)) undo(event, *allocation);
+  if (const auto* operation = std::get_if<LibraryOperation>(&event.what)) undo(event, *operation);
   objects_.undo(event);
 }
 

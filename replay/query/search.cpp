@@ -226,4 +226,23 @@ Result<Tally> search(Trace& trace, Filter filter, const ValueQuery& target, List
   return visitor.tally();
 }
 
+Result<void> search_libraries(Trace& trace, const Filter& filter, const ValueQuery& target,
+                              const std::function<bool(const LibraryMatch&)>& found) {
+  if (!target.is_non_finite() || filter.leaves_out_grids() || filter.thread || filter.line ||
+      filter.steps != Range{})
+    return {};
+  uint64_t events = 0;
+  return each_event(trace, [&](const Event& event) {
+    ++events;
+    const auto* operation = std::get_if<LibraryOperation>(&event.what);
+    for (size_t i = 0; operation != nullptr && i < operation->tensors.size(); ++i) {
+      for (const NonFiniteRun& run : operation->tensors[i].non_finite) {
+        if (run.is_born && run.is_nan == (target.float_class() == FloatClass::Nan))
+          return found({event, events, i, run.rank});
+      }
+    }
+    return true;
+  });
+}
+
 }  // namespace ptxemu::trace

@@ -58,8 +58,19 @@ struct Match {
 };
 
 struct Tally {
-  uint64_t appearances = 0;  // in steps, births included
-  uint64_t births = 0;       // likewise
+  uint64_t appearances = 0;     // in steps, births included
+  uint64_t births = 0;          // likewise
+  uint64_t library_births = 0;  // in library operations, which have no steps
+};
+
+// The first element in which a library operation bore the value.
+struct LibraryMatch {
+  Event event;
+  uint64_t events = 0;  // up to and with this one
+  size_t tensor = 0;
+  uint64_t rank = 0;
+
+  const Tensor& output() const { return std::get<LibraryOperation>(event.what).tensors[tensor]; }
 };
 
 enum class Listing : uint8_t {
@@ -70,5 +81,8 @@ enum class Listing : uint8_t {
 // `found` returns whether to go on.
 Result<Tally> search(Trace& trace, Filter filter, const ValueQuery& target, Listing listing,
                      const std::function<bool(const Match&)>& found);
+// Only for NaN and infinity, and only if the filter lets the whole run through.
+Result<void> search_libraries(Trace& trace, const Filter& filter, const ValueQuery& target,
+                              const std::function<bool(const LibraryMatch&)>& found);
 
 }  // namespace ptxemu::trace

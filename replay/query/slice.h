@@ -55,6 +55,7 @@ struct Node {
     Host,       // memory that the host writes directly, which no trace sees
     Unwritten,  // nothing wrote it
     Untraced,   // something that the trace does not hold wrote it, or may have
+    Library,    // a library operation, whose `subject` is the tensor that it wrote
   };
 
   Kind kind = Kind::Line;
@@ -71,7 +72,8 @@ struct Node {
   std::string api;
   std::string subject;  // "argument 2", "%r5", "launch 3"
   std::optional<Values> values;
-  std::optional<Element> element;  // for a copy from the host, in the host's array
+  std::optional<Element> element;   // for a copy from the host, in the host's array
+  std::optional<FloatClass> birth;  // what a library operation bore
 };
 
 struct Slice {

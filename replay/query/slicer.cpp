@@ -321,9 +321,14 @@ void Slicer::choose_inputs(Derivation& flow, const Instance& instance, SliceBuil
 
 // ---- Making its inputs live ----
 
+bool Slicer::has_room_for(const PendingUse& use) {
+  const bool has_room = memory_.size() + registers_.size() < kMostPendingUses * (use.urgent ? 2 : 1);
+  if (!has_room) builder_.mark_partial(use.node);
+  return has_room;
+}
+
 void Slicer::demand(const Step& step, const Input& input, PendingUse use, std::optional<uint64_t> bits) {
-  if (memory_.size() + registers_.size() >= kMostPendingUses * (use.urgent ? 2 : 1))
-    return builder_.mark_partial(use.node);
+  if (!has_room_for(use)) return;
   use.type = input.type;
   use.size = input.size;
   if (input.kind == Input::Kind::Memory) {

@@ -56,6 +56,11 @@ class Slicer final : public BackwardSearch {
     std::optional<uint64_t> bits;
     bool is_argument = false;  // see MemoryUse
   };
+  struct WantedElement {  // of a library operation's output
+    uint64_t rank = 0;
+    NodeId node = 0;
+    const NonFiniteRun* run = nullptr;
+  };
   // What the lanes of a split warp bring to a shuffle.
   struct ShuffleSource {
     StepHead step;
@@ -72,6 +77,7 @@ class Slicer final : public BackwardSearch {
   Instance instance_of(const Step& step, const NeededOutput& needed, const Derivation& flow);
   void choose_inputs(Derivation& flow, const Instance& instance, SliceBuilder::Folded folded,
                      std::span<const NeededOutput> needed_outputs);
+  bool has_room_for(const PendingUse& use);  // if not, its node is marked as partial
   void demand(const Step& step, const Input& input, PendingUse use, std::optional<uint64_t> bits);
   void demand_memory(const Step& step, const Input& input, MemoryUse use);
   void demand_shuffle_source(const Step& step, const Input& input, RegisterUse use);
@@ -88,6 +94,12 @@ class Slicer final : public BackwardSearch {
   void undo(const Event& event, const Copy& copy);
   void undo(const Event& event, const Set& set);
   void undo(const Event& event, const Allocate& allocation);
+
+  // library_origins.cpp
+  void undo(const Event& event, const LibraryOperation& operation);
+  NodeId add_result(const Event& event, const Tensor& output, const MemoryUse& use, const NonFiniteRun* run);
+  void want_elements(const Tensor& input, const Tensor& output, std::span<const WantedElement> wanted,
+                     std::vector<MemoryUse>& uses);
 
   const Launch& launch() const { return std::get<Launch>(launch_.what); }
 

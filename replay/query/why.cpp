@@ -304,7 +304,19 @@ Result<Explanation> why_value(Trace& trace, Filter filter, const ValueQuery& tar
   if (has_shortcut && !is_computed) {
     if (const auto looked = look(false); !looked) return looked.error();
   }
-  return start ? explain(trace, *start, options) : Explanation{};
+  if (start) return explain(trace, *start, options);
+
+  std::optional<LibraryMatch> first;
+  const auto keep = [&](const LibraryMatch& match) { return first = match, false; };
+  if (const auto looked = search_libraries(trace, filter, target, keep); !looked) return looked.error();
+  if (!first) return Explanation{};
+  const Tensor& output = first->output();
+  auto slice =
+      BackwardPass(trace, options).run(std::nullopt, first->events, std::nullopt, [&](Slicer& slicer) {
+        slicer.add_criterion({Space::Global, 0, output.address_of(first->rank)}, output.type);
+      });
+  if (!slice) return slice.error();
+  return Explanation{.slice = *std::move(slice)};
 }
 
 Result<Explanation> why_step(Trace& trace, Filter filter, const std::string& operand,

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "emulator/common/library_operation.h"
 #include "emulator/common/transfer.h"
 #include "runtime/core/kernels/kernel_limits.h"
 #include "runtime/core/stream.h"
@@ -48,6 +49,10 @@ struct RoutineAction {
   std::function<void()> run;
 };
 
+struct LibraryAction {
+  LibraryCode code;
+};
+
 struct RecordAction {
   std::shared_ptr<Event> event;
 };
@@ -80,6 +85,6 @@ struct ConditionalAction {
 
 using Action =
     std::variant<NoAction, KernelAction, CopyAction, Memset, HostAction, RoutineAction, RecordAction,
-                 WaitAction, AllocateAction, FreeAction, ChildAction, ConditionalAction>;
+                 WaitAction, AllocateAction, FreeAction, ChildAction, ConditionalAction, LibraryAction>;
 
 }  // namespace ptxemu::runtime

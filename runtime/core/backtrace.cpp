@@ -46,12 +46,16 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* opaque) {
   return stack.count < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+std::pair<const char*, const char*> stand_ins;
+
 bool is_ours(uintptr_t address) {
-  return address >= reinterpret_cast<uintptr_t>(kCodeStart) &&
-         address < reinterpret_cast<uintptr_t>(kCodeEnd);
+  const auto* code = reinterpret_cast<const char*>(address);
+  return (code >= kCodeStart && code < kCodeEnd) || (code >= stand_ins.first && code < stand_ins.second);
 }
 
 }  // namespace
+
+void leave_out_of_stacks(const char* start, const char* end) { stand_ins = {start, end}; }
 
 [[gnu::noinline]] std::vector<uintptr_t> program_return_addresses() {
   thread_local std::array<Stack, kStacksRemembered> remembered;

@@ -154,6 +154,9 @@ OperationRef Device::prepare(Action action, uint64_t stream, const HostCallRef& 
     memset->call = call;
     return prepare_work(Work::Brief, call, [this, queued = *memset] { perform(*this, queued); });
   }
+  if (auto* library = std::get_if<LibraryAction>(&action))
+    return prepare_work(Work::Brief, call,
+                        [this, code = std::move(library->code), call] { run(code, call); });
   if (auto* routine = std::get_if<RoutineAction>(&action))
     return prepare_work(routine->work, call, std::move(routine->run));
   if (const auto* host = std::get_if<HostAction>(&action)) {
@@ -226,7 +229,7 @@ OperationRef Device::prepare_callback(const HostCallRef& call, std::function<voi
 void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
   if (has_faulted()) return note_skipped(kernel.function->name, config.call);
   log_.begin_operation(*config.call);
-  log_.count_launch();
+  log_.count(Counted::Launches);
   HostActivity activity;
   const StallHandler while_stalled([&] {
     scheduler_.let_others_run();
@@ -256,6 +259,16 @@ void Device::run(const LoadedKernel& kernel, const LaunchConfig& config) {
         log_.record(unseen_fault_finding(config.call, kernel.function->name, *status));
   }
   fault_ = *status;
+}
+
+void Device::run(const LibraryCode& code, const HostCallRef& call) {
+  log_.count(Counted::LibraryCalls);
+  std::optional<Fault> fault;
+  exit_if_out_of_memory([&] { fault = emulator().run(code, call); });
+  if (!fault) return;
+  const std::lock_guard lock(mutex_);
+  fault_finding_ = log_.last_error_in_operation();
+  fault_ = status_of(*fault);
 }
 
 void Device::note_skipped(const std::string& kernel, const HostCallRef& call) {

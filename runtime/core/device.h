@@ -101,6 +101,7 @@ class Device {
   OperationRef prepare_work(Work work, const HostCallRef& call, std::function<void()> run);
   OperationRef prepare_callback(const HostCallRef& call, std::function<void(Status)> function);
   void run(const LoadedKernel& kernel, const LaunchConfig& config);
+  void run(const LibraryCode& code, const HostCallRef& call);
   void print_kernel_output();
 
   FindingLog& log_;

@@ -11,11 +11,10 @@ namespace ptxemu::runtime {
 namespace {
 
 Finding finding_at(const HostCallRef& call, FindingKind kind, std::string message, std::string hint) {
-  return {.kind = kind,
-          .message = std::move(message),
-          .hint = std::move(hint),
-          .location = {.call = call},
-          .cause = call ? call->sequence : 0};
+  Finding finding = ptxemu::finding_at(kind, call);
+  finding.message = std::move(message);
+  finding.hint = std::move(hint);
+  return finding;
 }
 
 void add_history(Finding& finding, const Allocation& allocation) {

@@ -3,11 +3,12 @@
 
 #include <boost/preprocessor/repetition/enum.hpp>
 #include <boost/preprocessor/repetition/enum_params.hpp>
+#include <cstddef>
 #include <tuple>
 
 namespace ptxemu::runtime {
 
-template <size_t Index, class Code, class... Parameters>
+template <std::size_t Index, class Code, class... Parameters>
 std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(Code (*)(Parameters...));
 
 }  // namespace ptxemu::runtime

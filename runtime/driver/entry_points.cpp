@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "runtime/cudart/per_thread.h"
+
 namespace driver = ptxemu::runtime::driver;
 
 #define ENTRY_POINT(name) \
@@ -27,7 +29,6 @@ void* find_entry_point(std::string_view name) {
 #define PER_THREAD(name, suffix) {#name #suffix, reinterpret_cast<void*>(per_thread<name>)},
 #include "driver_functions.inc"
 #include "driver_per_thread.inc"
-#include "runtime/cudart/per_thread.h"
   };
   static const auto by_name = [] {
     std::unordered_map<std::string_view, void*> map;

@@ -2,6 +2,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "runtime/cudart/per_thread.h"
 #include "runtime/cudart/unsupported.h"
 #include "runtime/driver/entry_points.h"
 #include "runtime/faces/hooks.h"
@@ -37,7 +38,6 @@ const EntryPoint kEntryPoints[] = {
 #define PER_THREAD(name, suffix) \
   {#name #suffix, twin<name>(), cuda12_##name != nullptr ? twin<cuda12_##name>() : nullptr},
 #include "cudart_12_per_thread.inc"
-#include "runtime/cudart/per_thread.h"
 #include "runtime_per_thread.inc"
 };
 

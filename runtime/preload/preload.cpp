@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <string>
 
 #include "runtime/faces/hooks.h"
+#include "runtime/faces/libraries.h"
 #include "runtime/preload/rebind.h"
 #include "runtime/preload/redirect.h"
 #include "runtime/preload/way_in.h"
@@ -23,20 +23,32 @@
 namespace ptxemu {
 namespace {
 
-void* core_symbol(const char* name) {
-  void* library = dlopen(installed_path("lib/libptxemu-core.so").c_str(), RTLD_LAZY | RTLD_LOCAL);
+void* symbol_in(const char* file, const char* name) {
+  void* library = dlopen(installed_path(file).c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library != nullptr) return dlsym(library, name);
   write_all(STDERR_FILENO, std::string("ptxemu: error: ") + dlerror() + "\n");
   _exit(2);
 }
 
-#define FROM_CORE(function) reinterpret_cast<decltype(&(function))>(core_symbol(#function))
+#define FROM_CORE(function) \
+  reinterpret_cast<decltype(&(function))>(symbol_in("lib/libptxemu-core.so", #function))
 
-// These are reported when they are called, since many programs link one and never use it.
-bool is_nvidia_library(std::string_view path) {
-  constexpr std::array<std::string_view, 7> kNames = {
-      "/libcublas", "/libcudnn", "/libcufft", "/libcurand", "/libcusolver", "/libcusparse", "/libnccl"};
-  return std::ranges::any_of(kNames, [&](auto name) { return path.find(name) != std::string_view::npos; });
+auto* library_entry_points() {
+  return reinterpret_cast<decltype(&ptxemu_library_entry_point)>(
+      symbol_in("lib/libptxemu-libraries.so", kLibraryEntryPointHook));
+}
+
+// An RPATH, or a path given to dlopen, has loaded one of NVIDIA's own libraries. It stays, but is not called.
+void displace_library(const link_map& library, const ElfFile& file) {
+  const std::vector<ElfSymbol> symbols = file.dynamic_symbols();
+  if (std::ranges::count(symbols, kLibraryEntryPointHook, &ElfSymbol::name) != 0) return;
+  const auto find_ours = library_entry_points();
+  std::vector<Rebinding> rebindings;
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    if (symbols[i].defined && symbols[i].is_function && library_of(symbols[i].name) != nullptr)
+      rebindings.push_back({i, find_ours(symbols[i].name.data())});
+  }
+  rebind(library, rebindings);
 }
 
 bool is_compiler(std::string_view path) {
@@ -65,34 +77,36 @@ void enter(void* address_inside) {
   Dl_info info{};
   link_map* object = nullptr;
   if (dladdr1(address_inside, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return;
-  if (is_nvidia_library(object->l_name)) return;
   const auto file = ElfFile::open(object->l_name[0] != '\0' ? object->l_name : "/proc/self/exe");
   if (!file) return;
   if (is_compiler(object->l_name)) return wrap_compiler(*object, *file);
+  if (is_library_file_name(object->l_name)) return displace_library(*object, *file);
 
+  std::vector<ElfSymbol> symbols = file->symbols();
+  if (symbols.empty()) symbols = file->dynamic_symbols();  // NVIDIA's shared runtime has only these
   // A runtime that is out of our reach may never be used. If it is, it asks our driver for its private
   // interface, and is reported there.
-  const std::vector<ElfSymbol> entry_points = runtime_entry_points(*file);
-  if (entry_points.empty()) return;
-  const auto find_ours = FROM_CORE(ptxemu_entry_point);
-  const int major = cuda_major_of(entry_points);
+  const std::vector<ElfSymbol> entry_points = runtime_entry_points(symbols);
   std::vector<Redirection> redirections;
-  for (const ElfSymbol& entry : entry_points) {
-    auto* code = reinterpret_cast<std::byte*>(object->l_addr + entry.address);
+  const auto send = [&](const ElfSymbol& entry, void* ours) {
     // The program's own functions may be named like CUDA's.
-    if (void* ours = find_ours(entry.name.data(), major)) redirections.push_back({{code, entry.bytes}, ours});
+    if (ours != nullptr)
+      redirections.push_back(
+          {{reinterpret_cast<std::byte*>(object->l_addr + entry.address), entry.bytes}, ours});
+  };
+  if (!entry_points.empty()) {
+    const auto find_ours = FROM_CORE(ptxemu_entry_point);
+    const int major = cuda_major_of(entry_points);
+    for (const ElfSymbol& entry : entry_points) send(entry, find_ours(entry.name.data(), major));
+  }
+  if (const std::vector<ElfSymbol> functions = library_entry_points_in(symbols); !functions.empty()) {
+    const auto find_ours = library_entry_points();
+    for (const ElfSymbol& entry : functions) send(entry, find_ours(entry.name.data()));
   }
   if (const auto done = redirect(std::move(redirections)); !done) {
     write_standard_error("ptxemu: note: cannot redirect the CUDA runtime in " + printable(info.dli_fname) +
                          " (" + done.error().message + "): link it with -cudart shared\n");
   }
-}
-
-int refuse_library(const char* function, const std::string& library) {
-  const std::string message =
-      library + " is not supported: replace the call to " + function + " and what depends on it";
-  FROM_CORE(ptxemu_report_unsupported)(function, message.c_str());
-  return 1;  // a failure in each of these libraries
 }
 
 }  // namespace
@@ -104,24 +118,3 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
   ptxemu::enter(__builtin_return_address(0));
   errno = saved_errno;
 }
-
-// Whoever uses one of NVIDIA's libraries calls one of these first.
-#define REFUSE(function, library)                            \
-  extern "C" [[gnu::visibility("default")]] int function() { \
-    return ptxemu::refuse_library(#function, library);       \
-  }
-
-REFUSE(cublasCreate_v2, "cuBLAS")
-REFUSE(cublasLtCreate, "cuBLASLt")
-REFUSE(cudnnCreate, "cuDNN")
-REFUSE(cufftCreate, "cuFFT")
-REFUSE(cufftPlan1d, "cuFFT")
-REFUSE(cufftPlan2d, "cuFFT")
-REFUSE(cufftPlan3d, "cuFFT")
-REFUSE(cufftPlanMany, "cuFFT")
-REFUSE(curandCreateGenerator, "cuRAND's host API")
-REFUSE(cusolverDnCreate, "cuSOLVER")
-REFUSE(cusolverSpCreate, "cuSOLVER")
-REFUSE(cusparseCreate, "cuSPARSE")
-REFUSE(ncclCommInitAll, "NCCL")
-REFUSE(ncclCommInitRank, "NCCL")

@@ -4,8 +4,10 @@
 #include <link.h>
 
 #include <algorithm>
+#include <set>
 
 #include "runtime/faces/hooks.h"
+#include "runtime/faces/libraries.h"
 
 namespace ptxemu {
 namespace {
@@ -17,20 +19,42 @@ bool defines(const std::vector<ElfSymbol>& symbols, std::string_view name) {
                              [&](const ElfSymbol& symbol) { return symbol.defined && symbol.name == name; });
 }
 
+bool mentions(const std::vector<ElfSymbol>& symbols, std::string_view name) {
+  return std::ranges::count(symbols, name, &ElfSymbol::name) != 0;
+}
+
+std::vector<ElfSymbol> functions_among(const std::vector<ElfSymbol>& symbols, auto is_named_right) {
+  std::vector<ElfSymbol> functions;
+  std::ranges::copy_if(symbols, std::back_inserter(functions), [&](const ElfSymbol& it) {
+    return it.defined && it.is_function && is_named_right(it.name);
+  });
+  return functions;
+}
+
 bool has_device_code(const ElfFile& file) { return !file.contents(".nvFatBinSegment").empty(); }
 
 }  // namespace
 
-std::vector<ElfSymbol> runtime_entry_points(const ElfFile& file) {
-  std::vector<ElfSymbol> symbols = file.symbols();
-  if (symbols.empty()) symbols = file.dynamic_symbols();  // NVIDIA's shared runtime has only these
-  const bool is_ours = std::ranges::count(symbols, kEntryPointHook, &ElfSymbol::name) != 0;
-  if (is_ours || !defines(symbols, kRegister)) return {};
-  std::erase_if(symbols, [](const ElfSymbol& symbol) {
-    return !symbol.defined || !symbol.is_function ||
-           !(symbol.name.starts_with("cuda") || symbol.name.starts_with("__cuda"));
+std::vector<ElfSymbol> runtime_entry_points(const std::vector<ElfSymbol>& symbols) {
+  if (!defines(symbols, kRegister) || mentions(symbols, kEntryPointHook)) return {};
+  return functions_among(
+      symbols, [](std::string_view name) { return name.starts_with("cuda") || name.starts_with("__cuda"); });
+}
+
+// A program's own functions may be named like a library's, but hardly the one that tells its version.
+std::vector<ElfSymbol> library_entry_points_in(const std::vector<ElfSymbol>& symbols) {
+  std::vector<ElfSymbol> functions = functions_among(symbols, [](std::string_view name) {
+    return (name.starts_with("cu") || name.starts_with("nccl")) && library_of(name) != nullptr;
   });
-  return symbols;
+  if (functions.empty() || mentions(symbols, kLibraryEntryPointHook)) return {};
+  std::set<const NvidiaLibrary*> linked_in;
+  for (const ElfSymbol& function : functions) {
+    const NvidiaLibrary* library = library_of(function.name);
+    const std::string_view rest = function.name.substr(library->prefix.size());
+    if (rest == "GetProperty" || rest.starts_with("GetVersion")) linked_in.insert(library);
+  }
+  std::erase_if(functions, [&](const ElfSymbol& it) { return !linked_in.contains(library_of(it.name)); });
+  return functions;
 }
 
 int cuda_major_of(const std::vector<ElfSymbol>& entry_points) {

@@ -9,8 +9,11 @@
 
 namespace ptxemu {
 
-// The functions named like CUDA's, if this file has a copy of NVIDIA's runtime in it.
-std::vector<ElfSymbol> runtime_entry_points(const ElfFile& file);
+// The functions named like CUDA's, if a file with these symbols has a copy of NVIDIA's runtime in it.
+std::vector<ElfSymbol> runtime_entry_points(const std::vector<ElfSymbol>& symbols);
+
+// Those of cuBLAS and its kin, if it has their static libraries in it.
+std::vector<ElfSymbol> library_entry_points_in(const std::vector<ElfSymbol>& symbols);
 
 int cuda_major_of(const std::vector<ElfSymbol>& entry_points);
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "emulator/emulator.h"
+#include "runtime/faces/libraries.h"
 #include "support/files.h"
 #include "tests/frontend/form_samples.h"
 #include "tests/frontend/harness.h"
@@ -186,6 +187,17 @@ std::string api_section(std::string_view title, std::span<const std::string_view
                      implemented, functions.size(), paragraph(missing));
 }
 
+std::string library_sections() {
+  std::string text;
+  for (const NvidiaLibrary& library : kNvidiaLibraries) {
+    std::vector<std::string_view> own;
+    std::ranges::copy_if(inspect::library_functions(), std::back_inserter(own),
+                         [&](std::string_view name) { return library_of(name) == &library; });
+    text += "\n" + api_section(library.title, own);
+  }
+  return text;
+}
+
 std::string page() {
   return fmt::format(R"(# Coverage
 
@@ -195,9 +207,9 @@ same way. `cmake --build build --target coverage-page` writes this page, and a t
 
 {}
 {}
-{})",
+{}{})",
                      instructions_section(), api_section("Runtime API", inspect::runtime_functions()),
-                     api_section("Driver API", inspect::driver_functions()));
+                     api_section("Driver API", inspect::driver_functions()), library_sections());
 }
 
 int run(std::string_view verb, const std::string& path) {

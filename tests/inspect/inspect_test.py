@@ -93,7 +93,7 @@ class Inspect(Case):
         inspection = answer("inspect", "machine.o")
         self.assertEqual([kind for kind, _ in obstacles(inspection)], ["module", "call", "library"])
         self.assertEqual([kernel["can_run"] for kernel in inspection["kernels"]], [False] * 3)
-        self.assertIn("cublasSgemm_v2", inspection["unsupported"][2]["message"])
+        self.assertRegex(inspection["unsupported"][2]["message"], "cuBLAS.*: cublasUint8gemmBias$")
 
     def test_exits_0_when_all_can_run(self) -> None:
         (WORK / "fine.ptx").write_text(HEADER + ".entry k() { ret; }")

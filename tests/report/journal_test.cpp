@@ -91,11 +91,11 @@ TEST_F(JournalTest, DropsARecordThatWasCutShort) {
 
 TEST_F(JournalTest, KeepsTheLaunchesAndNotesOfAProcessThatIsKilled) {
   journal.add_summary({.notes = {"said by both"}});
-  journal.add_launch_counter()->add_one();
+  journal.add_counter(Counted::Launches)->add_one();
   const pid_t child = fork();
   if (child == 0) {
     journal.add_summary({.notes = {"said by both"}});
-    LaunchCounter counter = *journal.add_launch_counter();
+    Counter counter = *journal.add_counter(Counted::Launches);
     for (int i = 0; i < 1000; ++i) counter.add_one();
     raise(SIGKILL);
   }

@@ -138,13 +138,6 @@ class NoWayIn(Case):
     def test_stripped_library(self) -> None:
         self.assert_says(run(loader(), linked("stripped.so", "-shared", "-Xlinker=-s")), 9, "-cudart shared")
 
-    def test_cublas(self) -> None:
-        library, function = "libcublas.so.13", "cublasCreate_v2"
-        mock = host_program(library, f"int {function}() {{ return 0; }}", "-shared", f"-Wl,-soname,{library}")
-        source = f"int {function}();\nint main() {{ return !{function}(); }}"
-        caller = host_program("caller", source, mock, f"-Wl,-rpath,{WORK}")
-        self.assert_says(run(caller), 1, "in main: error: cuBLAS is not supported")
-
     def test_not_a_cuda_program(self) -> None:
         self.assert_says(run("true"), 0, "nothing was checked")
 

@@ -58,6 +58,7 @@ std::unique_ptr<Goal> goal_of(const BisectFlags& flags, const ChosenLaunches& la
 int bisect_capture(const std::string& folder, BisectFlags& flags) {
   const auto chosen = choose_launches(folder, flags.run);
   const ChosenLaunches& launches = *chosen;
+  note_library_calls(launches.capture);
   EmulatorOptions options = flags.run.emulator;
   options.track_unwritten = false;
   options.track_non_finite = flags.until == "finite";

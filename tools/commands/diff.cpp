@@ -66,6 +66,7 @@ Options options_of(DiffFlags& flags) {
 
 int diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& device) {
   const auto opened = choose_launches(folder, flags.run);
+  note_library_calls(opened->capture);
   const ChosenLaunches& chosen = *opened;
   const Result<std::string> name = device.name();
   const auto is_recorded = [&](const auto* launch) {

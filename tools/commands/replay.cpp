@@ -46,6 +46,7 @@ void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
   const std::string theirs = device.empty() ? "the captured run" : "the " + device;
   const size_t count = chosen.launches.size();
   std::string text = "replayed " + count_of(count, "launch");
+  note_library_calls(chosen.capture);
   if (!different.empty()) {
     text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs,
                         different.front());
@@ -134,7 +135,7 @@ int run(const Words& arguments) {
   const auto words = must(parse_options(options, arguments));
   if (words.size() != 1) throw CommandError("expected one capture: ptxemu replay CAPTURE [OPTIONS]");
 
-  const auto chosen = choose_launches(words.front(), flags.run);
+  const auto chosen = choose_launches(words.front(), flags.run, !flags.run.on_device && !shard);
   if (shard) {
     take_share(*shard, *chosen, flags.run);
     if (flags.run.on_device) throw CommandError("--shard is for the emulator, not for --on device");

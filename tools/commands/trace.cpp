@@ -179,12 +179,20 @@ void find(Query& query) {
   const auto target = must(ValueQuery::parse(flags.words[0]));
   const auto printer = query.printer("matches");
   const Listing listing = flags.limits.all ? Listing::All : Listing::Births;
-  const Tally tally = must(search(query.trace, flags.filter, target, listing, [&](const Match& match) {
+  std::set<Id> calls;
+  uint64_t library_births = 0;
+  must(search_libraries(query.trace, flags.filter, target, [&](const LibraryMatch& match) {
+    ++library_births;
+    if (calls.insert(match.event.stack).second || flags.limits.all) query.list(*printer, match);
+    return query.wants_more();
+  }));
+  Tally tally = must(search(query.trace, flags.filter, target, listing, [&](const Match& match) {
     query.list(*printer, match);
     if (listing == Listing::Births) std::fflush(stdout);  // the next may be long in coming
     return query.wants_more();
   }));
   query.meter.wipe();
+  tally.library_births = library_births;
   query.wants_more() ? printer->finish(tally) : printer->finish();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "emulator/common/address_map.h"
+#include "emulator/common/host_stack.h"
 #include "emulator/common/value_text.h"
 #include "frontend/printer.h"
 #include "report/places.h"
@@ -11,6 +12,12 @@
 
 namespace ptxemu::debug {
 namespace {
+
+std::string call_text(const HostCall& call) {
+  const auto& [frames, own] = *call.stack;
+  if (own >= frames.size() || frames[own].line == 0) return call.api;
+  return fmt::format("{} at {}:{}", call.api, display_path(frames[own].file), frames[own].line);
+}
 
 std::string place_text(const Activation& place) {
   if (place.line == 0) return place.function;
@@ -68,6 +75,10 @@ struct AnswerPrinter::Writer {
   void write(const WatchBound& it) {
     line("{}: {} is at {:#x}, as launch {} has it.", it.point->title(), it.point->text,
          *std::get<Watch>(it.point->what).address, it.launch);
+  }
+
+  void write(const LibraryWrite& it) {
+    line("{}: {} is written by {}.", it.point->title(), it.point->text, call_text(*it.call->call));
   }
 
   void write(const Stopped& stop) {
@@ -190,10 +201,16 @@ struct AnswerPrinter::Writer {
   }
 
   void write(const LaunchList& it) {
+    auto call = it.calls.begin();
+    const auto write_calls_before = [&](size_t event) {
+      for (; call != it.calls.end() && call->event < event; ++call) line("       {}", call_text(*call->call));
+    };
     for (const capture::CapturedLaunch* launch : it.launches) {
+      write_calls_before(launch->event);
       line("{} {:<4} {}<<<{}, {}>>>", launch == it.current ? '*' : ' ', launch->config.number,
            bare_name(demangle(launch->kernel)), launch->config.grid, launch->config.block);
     }
+    write_calls_before(SIZE_MAX);
   }
 
   void write(const std::vector<WarpSummary>& warps) {

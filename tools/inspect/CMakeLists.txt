@@ -1,9 +1,10 @@
 # An entry point is implemented if the core has a strong definition of it; the rest are stubs.
 set(implemented ${CMAKE_CURRENT_BINARY_DIR}/implemented.inc)
 add_custom_command(OUTPUT ${implemented}
-  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:ptxemu-core>" -DOUTPUT=${implemented}
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:ptxemu-core>;$<TARGET_OBJECTS:ptxemu-libraries>"
+    -DOUTPUT=${implemented}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/list_implemented.cmake
-  DEPENDS ptxemu-core list_implemented.cmake
+  DEPENDS ptxemu-core ptxemu-libraries list_implemented.cmake
   VERBATIM)
 
 add_library(ptxemu_entry_points STATIC entry_points.cpp ${implemented})

@@ -12,6 +12,9 @@ constexpr std::string_view kRuntime[] = {
 constexpr std::string_view kDriver[] = {
 #include "driver.inc"
 };
+constexpr std::string_view kLibraries[] = {
+#include "library_functions.inc"
+};
 constexpr std::string_view kImplemented[] = {
 #include "implemented.inc"
 };
@@ -20,6 +23,8 @@ constexpr std::string_view kImplemented[] = {
 
 std::span<const std::string_view> runtime_functions() { return kRuntime; }
 std::span<const std::string_view> driver_functions() { return kDriver; }
+
+std::span<const std::string_view> library_functions() { return kLibraries; }
 
 std::string_view plain_form_of(std::string_view function) {
   const bool is_per_thread = function.ends_with("_ptsz") || function.ends_with("_ptds");

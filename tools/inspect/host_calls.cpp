@@ -2,12 +2,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <map>
 #include <set>
 #include <unordered_map>
 
+#include "runtime/faces/libraries.h"
 #include "runtime/preload/way_in.h"
 #include "tools/inspect/entry_points.h"
 #include "tools/inspect/inspection.h"
@@ -17,18 +17,17 @@ namespace {
 
 constexpr size_t kMostNamesShown = 3;
 
-// Their kernels are machine code.
-constexpr std::pair<std::string_view, std::string_view> kLibraries[] = {
-    {"cublas", "cuBLAS"},     {"cudnn", "cuDNN"},       {"cufft", "cuFFT"}, {"curand", "cuRAND's host API"},
-    {"cusolver", "cuSOLVER"}, {"cusparse", "cuSPARSE"}, {"nccl", "NCCL"},   {"nppi", "NPP"},
-    {"npps", "NPP"},          {"nvjpeg", "nvJPEG"},
-};
+// Their kernels are machine code, and they have no stand-in.
+constexpr std::pair<std::string_view, std::string_view> kOtherLibraries[] = {
+    {"nppi", "NPP"}, {"npps", "NPP"}, {"nvjpeg", "nvJPEG"}};
 
-std::string_view library_of(std::string_view function) {
-  for (const auto& [prefix, library] : kLibraries) {
-    if (function.size() > prefix.size() && function.starts_with(prefix) &&
-        std::isupper(static_cast<unsigned char>(function[prefix.size()])) != 0)
-      return library;
+std::string_view library_lacking(std::string_view function) {
+  if (const NvidiaLibrary* library = library_of(function))
+    return std::ranges::count(library_functions(), function) != 0 && !is_implemented(function)
+               ? library->title
+               : "";
+  for (const auto& [prefix, library] : kOtherLibraries) {
+    if (has_prefix(function, prefix)) return library;
   }
   return {};
 }
@@ -72,7 +71,7 @@ void inspect_host_calls(const ElfFile& file, Inspection& inspection) {
   for (const std::vector<ElfSymbol>& symbols : {file.dynamic_symbols(), file.symbols()}) {
     for (const ElfSymbol& symbol : symbols) {
       const std::string_view name = symbol.name.substr(0, symbol.name.find('@'));
-      if (library_of(name).empty() && !is_missing(name)) continue;
+      if (library_lacking(name).empty() && !is_missing(name)) continue;
       if (!symbol.defined) used.insert(name);
       if (symbol.defined && symbol.is_function && !is_object) linked_in[symbol.address] = name;
     }
@@ -81,7 +80,7 @@ void inspect_host_calls(const ElfFile& file, Inspection& inspection) {
 
   std::map<std::string_view, std::vector<std::string_view>> by_library;
   for (const std::string_view name : used) {
-    if (const std::string_view library = library_of(name); !library.empty()) {
+    if (const std::string_view library = library_lacking(name); !library.empty()) {
       by_library[library].push_back(name);
     } else {
       const std::string plain(plain_form_of(name));
@@ -92,9 +91,9 @@ void inspect_host_calls(const ElfFile& file, Inspection& inspection) {
     const auto shown = std::span(names).first(std::min(names.size(), kMostNamesShown));
     const std::string more =
         shown.size() < names.size() ? fmt::format(" and {} more", names.size() - shown.size()) : "";
-    inspection.obstacles.push_back(
-        {Obstacle::Kind::Library, std::string(library),
-         fmt::format("{} is not supported, and this calls {}{}", library, fmt::join(shown, ", "), more)});
+    inspection.obstacles.push_back({Obstacle::Kind::Library, std::string(library),
+                                    fmt::format("this calls functions of {} that are not supported: {}{}",
+                                                library, fmt::join(shown, ", "), more)});
   }
 }
 

@@ -58,7 +58,7 @@ void CheckedRun::add(LaunchSummary launch) {
   print_lines(stderr, std::exchange(launch.result.standard_error, ""));
   if (launch.schedules && !json_)
     print_lines(stdout, text_of(*launch.schedules, launch.number, launch.kernel));
-  log_.count_launch();
+  log_.count(Counted::Launches);
   launches_.push_back(std::move(launch));
 }
 

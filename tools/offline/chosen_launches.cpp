@@ -26,7 +26,8 @@ void inherit_options(ChosenLaunches& chosen, RunOptions& options) {
 
 }  // namespace
 
-std::unique_ptr<ChosenLaunches> choose_launches(const std::string& folder, RunOptions& options) {
+std::unique_ptr<ChosenLaunches> choose_launches(const std::string& folder, RunOptions& options,
+                                                bool may_have_none) {
   auto chosen = std::make_unique<ChosenLaunches>(ChosenLaunches{must(capture::Capture::open(folder))});
   if (chosen->capture.cut_short())
     print_note(folder + " is cut short: its run was stopped, or could not write it all");
@@ -39,13 +40,23 @@ std::unique_ptr<ChosenLaunches> choose_launches(const std::string& folder, RunOp
     if (options.trace.selection.has_launch(launch.config.number, launch.kernel, launch.config.grid))
       chosen->launches.push_back(&launch);
   }
-  if (held == 0) throw CommandError("{} holds no launch", folder);
-  if (chosen->launches.empty()) {
+  if (held == 0 && !(may_have_none && !chosen->capture.library_calls().empty()))
+    throw CommandError("{} holds no launch", folder);
+  if (held != 0 && chosen->launches.empty()) {
     throw CommandError("the options fit none of the {} in {}; `ptxemu replay --list` shows them",
                        count_of(held, "launch"), folder);
   }
   inherit_options(*chosen, options);
   return chosen;
+}
+
+void note_library_calls(const capture::Capture& capture) {
+  if (capture.library_calls().empty()) return;
+  print_note(
+      fmt::format("the results of {}, such as {}, come from the capture and are not computed again; they "
+                  "agree with a GPU's only within rounding",
+                  count_of(capture.library_calls().size(), "library operation"),
+                  capture.library_calls().front().call->api));
 }
 
 }  // namespace ptxemu

@@ -6,9 +6,9 @@ namespace ptxemu::trace {
 namespace {
 
 const char* name_of(Node::Kind kind) {
-  constexpr const char* kNames[] = {"line",    "copy", "set",       "argument",
-                                    "initial", "host", "unwritten", "untraced"};
-  static_assert(std::size(kNames) == static_cast<size_t>(Node::Kind::Untraced) + 1);
+  constexpr const char* kNames[] = {"line", "copy",      "set",      "argument", "initial",
+                                    "host", "unwritten", "untraced", "library"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Node::Kind::Library) + 1);
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -60,6 +60,7 @@ Json json_of(JsonDocument& document, const Definitions& definitions, const Node&
           node.subject;
     if (node.element) json["element"] = trace::json_of(*node.element);
     if (node.values) add_values(json, *node.values);
+    if (node.kind == Node::Kind::Library) json["born"] = node.birth.has_value();
   }
   json["inputs"] = node.inputs;
   json["partial"] = node.partial;

@@ -102,6 +102,12 @@ class JsonPrinter final : public Printer {
     document_.add(json);
   }
 
+  void print(const LibraryMatch& match) override {
+    document_.add({{"born", true},
+                   {"element", match.output().element_name(match.rank)},
+                   {"location", document_.place(match.event.stack, match.event.api)}});
+  }
+
   void print(const CallAccess& access) override {
     document_.add({{"reads", access.reads},
                    {"writes", access.writes},
@@ -110,7 +116,9 @@ class JsonPrinter final : public Printer {
 
   void finish() override { document_.finish(); }
   void finish(const Tally& tally) override {
-    document_.finish({{"appearances", tally.appearances}, {"births", tally.births}});
+    Json json = {{"appearances", tally.appearances}, {"births", tally.births}};
+    if (tally.library_births != 0) json["library_births"] = tally.library_births;
+    document_.finish(json);
   }
   void finish(const Elements& elements, const AccessTally& tally) override {
     document_.finish({{"address", hex(elements.bytes.address)},
@@ -150,6 +158,20 @@ class JsonPrinter final : public Printer {
   }
   static Json describe(const Set& it) {
     return {{"event", "set"}, {"to", json_of(it.to)}, {"extent", json_of(it.extent)}, {"value", it.value}};
+  }
+  static Json describe(const LibraryOperation& it) {
+    Json json = {{"event", "library"}, {"computed", it.was_computed}, {"tensors", Json::array()}};
+    for (const Tensor& tensor : it.tensors) {
+      Json& entry = json["tensors"].emplace_back(Json{{"name", tensor.name},
+                                                      {"writes", tensor.role != Tensor::Role::Input},
+                                                      {"type", ptx::name_of(tensor.type)},
+                                                      {"complex", tensor.parts == 2},
+                                                      {"address", hex(tensor.address)},
+                                                      {"axes", Json::array()}});
+      for (const Axis& axis : tensor.axes)
+        entry["axes"].push_back({{"count", axis.count}, {"stride", axis.stride}});
+    }
+    return json;
   }
   static Json describe(const LaunchEnd& it) {
     if (it.fault.empty()) return {};

@@ -23,6 +23,7 @@ class Printer {
   virtual void print(const Visit& visit) = 0;
   virtual void print(const Event&) {}
   virtual void print(const Match&) {}
+  virtual void print(const LibraryMatch&) {}
   virtual void print(const ElementAccess&) {}
   virtual void print(const CallAccess&) {}
 

@@ -16,6 +16,8 @@ constexpr size_t kNoParent = SIZE_MAX;
 
 bool is_notable(const Operation& operation) { return operation.born || operation.flushed; }
 
+bool has_birth(const Node& node) { return node.birth || std::ranges::any_of(node.operations, is_notable); }
+
 std::string operands_text(const Operation& operation) {
   std::vector<Operation::Input> inputs = operation.operands;
   if (inputs.size() > kMostOperands)
@@ -67,12 +69,11 @@ class SliceText {
     for (size_t i = 0; i < order.size(); ++i) {
       const Node& node = nodes_[order[i]];
       const Line line = line_of(node);
-      graph.push_back(
-          {.file = line.file != nullptr ? line.file->path : "",
-           .line = line.number,
-           .value = value_of(node),
-           .details = details_of(node, i == 0 ? nullptr : &nodes_[parents_[order[i]]]),
-           .is_notable = node.kind == Kind::Unwritten || std::ranges::any_of(node.operations, is_notable)});
+      graph.push_back({.file = line.file != nullptr ? line.file->path : "",
+                       .line = line.number,
+                       .value = value_of(node),
+                       .details = details_of(node, i == 0 ? nullptr : &nodes_[parents_[order[i]]]),
+                       .is_notable = node.kind == Kind::Unwritten || has_birth(node)});
       for (const size_t input : node.inputs) {
         if (states_[input] == State::Hidden) continue;
         graph.back().inputs.push_back(std::ranges::find(order, input) - order.begin());
@@ -100,9 +101,10 @@ class SliceText {
     size_t births = 0;
     for (size_t i = 0; i < order.size(); ++i) {
       const Node& node = nodes_[order[i]];
-      const bool is_passed_on = node.kind == Kind::Argument && !node.inputs.empty();
+      const bool is_passed_on =
+          (node.kind == Kind::Argument || node.kind == Kind::Library) && !node.inputs.empty();
       const bool is_end = node.kind != Kind::Line && !is_passed_on && ends++ < kUsualOrigins;
-      const bool is_birth = std::ranges::any_of(node.operations, is_notable) && births++ < kUsualOrigins;
+      const bool is_birth = has_birth(node) && births++ < kUsualOrigins;
       if (i >= std::max(most, roots_.size()) && !is_end && !is_birth) continue;
       for (size_t at = order[i]; states_[at] == State::Hidden; at = parents_[at]) states_[at] = State::Chosen;
     }
@@ -129,6 +131,12 @@ class SliceText {
         return fmt::format("{} copied {} of its source, in {} memory", call, what, node.subject);
       }
       case Kind::Set: return call + " set it";
+      case Kind::Library:
+        return fmt::format("{} wrote {}{}{}", call, element,
+                           !node.birth                     ? ""
+                           : node.birth == FloatClass::Nan ? "  [nan is born]"
+                                                           : "  [inf is born]",
+                           node.partial ? "; not all of its inputs were followed" : "");
       case Kind::Argument:
         return fmt::format(
             "{} of the launch of {}{}", node.subject, places_.title_of(node.kernel),

@@ -208,6 +208,12 @@ class TextPrinter final : public Printer {
         visit.step.number, places_.title_of(visit.launch), visit.block(), visit.thread(access.lane));
   }
 
+  void print(const LibraryMatch& match) override {
+    const Line line = places_.line_of(match.event.stack);
+    say("{}{} is born in {}, at {}", line.file != nullptr ? places_.name_of(line) + ": " : "", target_,
+        match.event.api, match.output().element_name(match.rank));
+  }
+
   void print(const CallAccess& access) override {
     const Line line = places_.line_of(access.event.stack);
     say("{}{} {} {}", line.file != nullptr ? places_.name_of(line) + ": " : "",
@@ -218,7 +224,10 @@ class TextPrinter final : public Printer {
   using Printer::finish;
   void finish(const Tally& tally) override {
     if (is_flush()) return say("values are flushed to zero in {}", count_of(tally.births, "step"));
-    if (tally.appearances == 0) return say("{} does not appear", target_);
+    if (tally.library_births != 0)
+      say("{} is born in {}", target_, count_of(tally.library_births, "library operation"));
+    if (tally.appearances == 0)
+      return say("{} does not appear{}", target_, tally.library_births != 0 ? " in any kernel" : "");
     say("{} appears in {}, and is born in {}", target_, count_of(tally.appearances, "step"),
         tally.births == 0 ? "none" : std::to_string(tally.births));
   }
@@ -243,6 +252,19 @@ class TextPrinter final : public Printer {
   }
   static std::string describe(const Set& it) {
     return fmt::format("set {} at {} to {:#x}", to_string(it.extent), to_string(it.to), it.value);
+  }
+  static std::string describe(const LibraryOperation& it) {
+    std::string text;
+    for (const Tensor& tensor : it.tensors) {
+      std::string shape;
+      for (const Axis& axis : tensor.axes)
+        shape += fmt::format("{}{}", shape.empty() ? "" : " x ", axis.count);
+      text += fmt::format("{}{} {} ({}{}[{}] {})", text.empty() ? "" : ", ",
+                          tensor.role == Tensor::Role::Input ? "read" : "write", tensor.name,
+                          tensor.parts == 2 ? "complex " : "", ptx::name_of(tensor.type), shape,
+                          tensor.on_host ? "on the host" : fmt::format("at {:#x}", tensor.address));
+    }
+    return it.was_computed ? text : text + "  [failed]";
   }
   static std::string describe(const LaunchEnd& it) {
     return it.fault.empty() ? "" : fmt::format("launch {} stopped: {}", it.number, it.fault);

@@ -17,6 +17,7 @@
 #include "emulator/machine/events/access_events.h"
 #include "emulator/machine/events/async_event.h"
 #include "emulator/machine/events/incidents.h"
+#include "emulator/machine/events/library_event.h"
 #include "emulator/machine/events/provenance.h"
 
 namespace ptxemu {
@@ -69,7 +70,10 @@ class MemoryListener {
   virtual void on_release(const AllocationRef& /*allocation*/) {}
   virtual void on_copy(const Copy& /*copy*/, const TransferSide& /*to*/, const TransferSide& /*from*/) {}
   virtual void on_memset(const Memset& /*memset*/, const TransferSide& /*to*/) {}
-  // Before a kernel touches an allocation (a pool, not its piece), and often.
+  // Around the computation of a library operation, or where it would have been.
+  virtual void on_library_start(const LibraryEvent& /*event*/) {}
+  virtual void on_library_end(const LibraryEvent& /*event*/) {}
+  // Before a kernel or a library touches an allocation (a pool, not its piece), and often.
   virtual void on_reach(const AllocationRef& /*allocation*/, const Storage& /*storage*/) {}
 };
 

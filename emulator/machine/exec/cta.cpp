@@ -170,6 +170,7 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
 
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                         const Poison& poison, uint64_t address, const Object& object) {
+  if (poison.birth->library) return;  // it was in global memory from the start, and reported then
   const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });
@@ -178,6 +179,7 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
 
 void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,
                        uint64_t address) {
+  if (poison.birth->library) return;
   const AnyIncident& noted = outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
     return PoisonUse{
         {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};

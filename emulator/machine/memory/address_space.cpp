@@ -13,8 +13,6 @@ namespace {
 using ptx::Space;
 
 // A device maps global memory in pages of this size, and packs small allocations into them.
-constexpr uint64_t kDevicePageBytes = 2 << 20;
-constexpr uint64_t kLargestPacked = 1 << 20;
 constexpr uint64_t kConstantBankBytes = 64 << 10;
 constexpr uint32_t kSharedAddresses = 1 << 18;
 constexpr uint64_t kUsualHostStackBytes = 1024;
@@ -214,10 +212,7 @@ bool AddressSpace::device_survives(const Object& object, uint64_t address) const
     case Space::Local: return object.distance_to(address) < kUsualHostStackBytes;
     case Space::Param:
     case Space::Const: return true;  // an H100 survives a read even past the end of a constant bank
-    default:
-      if (object.allocation->released && object.bytes > kLargestPacked) return false;
-      return offset > -static_cast<int64_t>(kLargestPacked) &&
-             offset < static_cast<int64_t>(align_up(object.bytes + 1, kDevicePageBytes));
+    default: return object.device_survives(address);
   }
 }
 

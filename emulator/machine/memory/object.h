@@ -4,8 +4,11 @@
 
 #include "emulator/common/allocation.h"
 #include "frontend/module.h"
+#include "support/bits.h"
 
 namespace ptxemu {
+
+constexpr uint64_t kNullPageBytes = 1 << 24;  // a null pointer plus an index
 
 // What accesses are checked against: an allocation, a shared array, a frame's locals, a parameter block.
 struct Object {
@@ -24,6 +27,14 @@ struct Object {
   uint64_t distance_to(uint64_t address) const {
     if (address < start) return start - address;
     return address - start < bytes ? 0 : address - start - bytes + 1;
+  }
+  // Of an allocation. A device checks pages, and packs small allocations together.
+  bool device_survives(uint64_t address) const {
+    constexpr uint64_t kDevicePageBytes = 2 << 20;
+    constexpr int64_t kLargestPacked = 1 << 20;
+    const auto offset = static_cast<int64_t>(address - start);
+    if (allocation->released && bytes > kLargestPacked) return false;
+    return offset > -kLargestPacked && offset < static_cast<int64_t>(align_up(bytes + 1, kDevicePageBytes));
   }
 };
 

@@ -62,9 +62,13 @@ void Shadow::mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask wh
   set(*word, bits);
 }
 
-void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {
+void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) { assign(offset, bytes, kNeverRead); }
+
+void Shadow::assign(uint64_t offset, uint64_t bytes, Poison poison) {
+  if (!poison) return mark_clean(offset, bytes);
+  poison.sound_bits = 0;
   const std::lock_guard lock(mutex_);
-  mark_poisoned(offset, bytes, kNeverRead);
+  mark_poisoned(offset, bytes, poison);
 }
 
 // Calls `visit` with the start, length and tag of each run in [from, end) that is not clean, in order.

@@ -49,7 +49,8 @@ class Shadow {
   bool each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes) const;
   void mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes);
   void mark_unwritten(uint64_t offset, uint64_t bytes);
-  void reset();  // to all unwritten
+  void assign(uint64_t offset, uint64_t bytes, Poison poison);  // to each byte; none makes them clean
+  void reset();                                                 // to all unwritten
 
   // These take one value, of up to 8 bytes.
   Poison read(uint64_t offset, unsigned bytes) const;

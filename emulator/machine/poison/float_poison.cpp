@@ -1,6 +1,7 @@
 #include "emulator/machine/poison/float_poison.h"
 
 #include "emulator/common/float_format.h"
+#include "emulator/machine/events/library_event.h"
 
 namespace ptxemu {
 namespace {
@@ -16,14 +17,17 @@ const Poison* inherit(std::span<const PoisonedDatum> sources, unsigned element, 
   return worst;
 }
 
+bool is_born_narrow(const Birth& birth) {
+  if (birth.library) return ptx::bits_of(birth.library->type) == 8;
+  const std::vector<Value>& born_as = birth.site.op->info->results;
+  return !born_as.empty() && ptx::bits_of(ptx::element_of(born_as.front().type)) == 8;
+}
+
 template <class Test>
 bool any_element(uint64_t bits, unsigned bytes, const Poison& poison, Test test) {
   using namespace numerics;
   // One byte in eight looks like an fp8 NaN, so those count only if they were made or stored as such.
-  const std::vector<Value>& born_as = poison.birth->site.op->info->results;
-  const bool narrow = bytes == 1 ||
-                      (!born_as.empty() && ptx::bits_of(ptx::element_of(born_as.front().type)) == 8) ||
-                      std::popcount(poison.bytes) == 1;
+  const bool narrow = bytes == 1 || is_born_narrow(*poison.birth) || std::popcount(poison.bytes) == 1;
   for (const Format format : {kF64, kF32, kF16, kBf16, kE5m2, kE4m3}) {
     const unsigned size = format.width() / 8;
     for (unsigned at = 0; at + size <= bytes && (size > 1 || narrow); at += size) {
@@ -61,7 +65,9 @@ __attribute__((target_clones("avx2", "default"))) void add_float_classes(numeric
 
 }  // namespace
 
-bool is_exponential(const Poison& poison) { return poison.birth->site.op->info->exponential; }
+bool is_exponential(const Poison& poison) {
+  return !poison.birth->library && poison.birth->site.op->info->exponential;
+}
 
 LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values) {
   const FloatLayout layout(type);

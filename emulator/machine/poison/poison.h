@@ -37,6 +37,7 @@ constexpr uint64_t bits_under(uint8_t bytes) {
 constexpr uint8_t bytes_over(uint64_t bits) { return flag_bytes(bits) * 0x0102'0408'1020'4080 >> 56; }
 
 struct Birth;
+struct LibraryBirth;
 struct ProductStory;
 
 struct Poison {
@@ -95,6 +96,7 @@ struct Birth {
   Object object;                                // what a load read; empty otherwise
   std::shared_ptr<const ProductStory> product;  // if a matrix product bore it, or first computed with it
   std::shared_ptr<const Site> copy_in_flight;   // that was yet to write what a load read
+  std::shared_ptr<const LibraryBirth> library;  // in place of all the rest, if no kernel bore it
 };
 
 }  // namespace ptxemu

@@ -125,7 +125,7 @@ Poison Step::spoiled(Poison poison, uint8_t bytes, unsigned lane) {
 }
 
 Poison Step::representative(const Poison& poison) {
-  if (!poison.birth) return poison;
+  if (!poison.birth || poison.birth->library) return poison;
   const Poison& kept = stepper_.stored_.try_emplace(poison.birth->site.op, poison).first->second;
   return kept.taint == poison.taint && kept.birth->object.start == poison.birth->object.start
              ? Poison(kept).on_bits(poison.bits())

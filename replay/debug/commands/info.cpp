@@ -14,7 +14,7 @@ Answer list_breakpoints(Debugger& debugger, const std::string& /*text*/) { retur
 
 Answer launches(Debugger& debugger, const std::string& /*text*/) {
   const auto& all = debugger.capture.launches();
-  LaunchList list;
+  LaunchList list{.calls = debugger.capture.library_calls()};
   for (const size_t index : debugger.timeline.launches()) list.launches.push_back(&all[index]);
   if (debugger.timeline.is_stopped()) list.current = &all[debugger.timeline.moment().position.launch];
   return list;

@@ -9,9 +9,10 @@ namespace {
 
 std::string label_of(const Node& node) {
   if (const auto* launch = node.action<KernelAction>()) return launch->kernel.function->name;
+  if (node.action<LibraryAction>() != nullptr) return node.content.call->api;
   constexpr std::array<const char*, std::variant_size_v<Action>> kByAction{
-      "EMPTY",        "",           "MEMCPY",    "MEMSET",   "HOST",  "MEM_OP",
-      "EVENT_RECORD", "EVENT_WAIT", "MEM_ALLOC", "MEM_FREE", "GRAPH", "CONDITIONAL"};
+      "EMPTY",      "",          "MEMCPY",   "MEMSET", "HOST",        "MEM_OP", "EVENT_RECORD",
+      "EVENT_WAIT", "MEM_ALLOC", "MEM_FREE", "GRAPH",  "CONDITIONAL", ""};
   return kByAction[node.content.action.index()];
 }
 

@@ -251,6 +251,21 @@ void StreamOrderCheck::on_memset(const Memset& memset, const TransferSide& to) {
   mark_side(memset.to, memset.extent, to, Use::Write);
 }
 
+void StreamOrderCheck::on_library_end(const LibraryEvent& event) {
+  RunningOperation* running = running_here();
+  for (size_t i = 0; i < event.places.size() && running != nullptr; ++i) {
+    const Tensor& tensor = event.operation.tensors[i];
+    const TensorPlace& place = event.places[i];
+    if (!place.allocation || place.problem) continue;
+    const Use use = tensor.role == Tensor::Role::Input ? Use::Read : Use::Write;
+    MarkCursor cursor{running->touches.emplace_back(
+        std::make_shared<Touch>(Touch{running->time, place.allocation, use, place.span.start}))};
+    tensor.each_run([&](uint64_t, uint64_t at, uint64_t count) {
+      mark(*running, cursor, at, count * tensor.element_bytes());
+    });
+  }
+}
+
 void StreamOrderCheck::mark_side(const Strided& place, const Extent& extent, const TransferSide& side,
                                  Use use) {
   RunningOperation* running = running_here();

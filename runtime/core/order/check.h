@@ -36,6 +36,7 @@ class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener>,
   void on_release(const AllocationRef& allocation) override;
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
   void on_memset(const Memset& memset, const TransferSide& to) override;
+  void on_library_end(const LibraryEvent& event) override;
   void on_reach(const AllocationRef& allocation, const Storage& storage) override;
 
   void on_access(const AccessEvent& event) override;

@@ -109,11 +109,12 @@ void FindingLog::note(std::string text) {
     write_([&](const Journal& journal) { return journal.add_summary({.notes = {*inserted.first}}); });
 }
 
-void FindingLog::count_launch() {
+void FindingLog::count(Counted what) {
   const std::lock_guard lock(mutex_);
-  if (!launches_)
-    write_([&](const Journal& journal) { return (launches_ = journal.add_launch_counter()).has_value(); });
-  if (launches_) launches_->add_one();
+  std::optional<Counter>& counter = counters_[static_cast<size_t>(what)];
+  if (!counter)
+    write_([&](const Journal& journal) { return (counter = journal.add_counter(what)).has_value(); });
+  if (counter) counter->add_one();
 }
 
 void FindingLog::note_device_used() {

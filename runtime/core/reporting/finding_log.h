@@ -1,6 +1,7 @@
 // Where a process's findings go. It counts repeats, and tells each finding of the failed calls behind it.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -52,7 +53,7 @@ class FindingLog final : public FindingSink {
 
   // A remark that is no finding. The run's report has it once, however many processes make it.
   void note(std::string text);
-  void count_launch();
+  void count(Counted what);
   void note_device_used();
 
  private:
@@ -69,7 +70,7 @@ class FindingLog final : public FindingSink {
   std::map<Key, EntryId> known_;
   std::vector<FailedCall> failures_;  // oldest first
   std::set<std::string> notes_;
-  std::optional<LaunchCounter> launches_;
+  std::array<std::optional<Counter>, 2> counters_;
   uint64_t operation_ = UINT64_MAX;
   EntryId last_error_ = EntryId::None;
 };

@@ -67,7 +67,8 @@ cudaGraphNodeType type_of(const Node& node) {
       cudaGraphNodeTypeHost,        static_cast<cudaGraphNodeType>(12),  // the driver's "batch"
       cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeWaitEvent,
       cudaGraphNodeTypeMemAlloc,    cudaGraphNodeTypeMemFree,
-      cudaGraphNodeTypeGraph,       cudaGraphNodeTypeConditional};
+      cudaGraphNodeTypeGraph,       cudaGraphNodeTypeConditional,
+      cudaGraphNodeTypeKernel};
   return kByAction[node.content.action.index()];
 }
 

@@ -23,6 +23,9 @@ template <class A>
 cudaError_t action_api(ApiName name, cudaGraphNode_t handle, const auto& body) {
   return node_api(name, handle, [&](ApiCall& call, Node& node) -> ApiResult<> {
     A* action = node.action<A>();
+    // A library's kernel is a stranger to the runtime.
+    if (std::is_same_v<A, KernelAction> && node.action<LibraryAction>() != nullptr)
+      return Failure{Status::InvalidFunction};
     if (action == nullptr) return invalid_value();
     return body(call, node, *action);
   });

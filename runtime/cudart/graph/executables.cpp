@@ -53,8 +53,8 @@ ApiResult<> instantiate(ApiCall& call, cudaGraphExec_t* handle, Graph& graph,
 }
 
 ApiResult<> check_can_be_disabled(const Node& node) {
-  return require(node.action<KernelAction>() != nullptr || node.action<CopyAction>() != nullptr ||
-                 node.action<Memset>() != nullptr);
+  return require(node.action<KernelAction>() != nullptr || node.action<LibraryAction>() != nullptr ||
+                 node.action<CopyAction>() != nullptr || node.action<Memset>() != nullptr);
 }
 
 }  // namespace
