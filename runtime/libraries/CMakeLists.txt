@@ -6,10 +6,11 @@ target_compile_definitions(ptxemu-libraries PRIVATE DISABLE_CUSPARSE_DEPRECATED 
   EIGEN_MPL2_ONLY EIGEN_NO_DEBUG EIGEN_DONT_PARALLELIZE POCKETFFT_NO_MULTITHREADING)
 target_link_libraries(ptxemu-libraries PRIVATE ptxemu-core ptxemu_common ptxemu_cuda_headers Boost::headers Eigen3::Eigen
   ${LAPACKE_ARCHIVE} ${OPENBLAS_ARCHIVE} ${GFORTRAN_ARCHIVE} ${CMAKE_DL_LIBS})
-# Nothing of OpenBLAS is exported, so it never meets a program's own.
+target_compile_options(ptxemu-libraries PRIVATE -fno-semantic-interposition)
+# Only NVIDIA's names are exported, so OpenBLAS never meets a program's own.
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libraries.map)
 set_target_properties(ptxemu-libraries PROPERTIES LINK_DEPENDS ${version_script}
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  CXX_VISIBILITY_PRESET default BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 target_link_options(ptxemu-libraries PRIVATE
   LINKER:--version-script=${version_script},-Bsymbolic,--no-undefined,--gc-sections,-z,nodelete
   LINKER:--wrap=openblas_num_threads_env)

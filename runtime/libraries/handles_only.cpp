@@ -31,7 +31,6 @@ void create_communicator(Call& call, void** communicator, int ranks, const auto&
 
 }  // namespace
 
-#pragma GCC visibility push(default)
 extern "C" {
 int cudnnCreate(void**);
 int cudnnDestroy(void*);
@@ -68,7 +67,6 @@ int cusolverSpGetStream(void*, CUstream_st**);
 int cusolverRfCreate(void**);
 int cusolverRfDestroy(void*);
 }
-#pragma GCC visibility pop
 
 STAND_IN(cudnnCreate, 1, create_object<DnnHandle>)
 STAND_IN(cudnnDestroy, 1, destroy_object<DnnHandle>)

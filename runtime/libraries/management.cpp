@@ -75,7 +75,6 @@ const GpuModel& gpu() { return runtime::visible_gpu(); }
 
 }  // namespace
 
-#pragma GCC visibility push(default)
 extern "C" {
 
 int nvmlInitWithFlags(unsigned /*flags*/) { return ++nvml_users, kNvmlSuccess; }
@@ -178,7 +177,6 @@ int nvmlDeviceGetPowerUsage(Device device) { return nvml_absent(device); }
 int nvmlDeviceGetUtilizationRates(Device device) { return nvml_absent(device); }
 int nvmlDeviceGetNvLinkState(Device device) { return nvml_absent(device); }
 }
-#pragma GCC visibility pop
 
 }  // namespace ptxemu::libraries
 // NOLINTEND(readability-identifier-naming)

@@ -1,7 +1,5 @@
 // cuBLAS's general products, of a matrix with a matrix or a vector, in all their forms.
-#pragma GCC visibility push(default)
 #include <cublasXt.h>
-#pragma GCC visibility pop
 
 #include <boost/preprocessor/tuple/enum.hpp>
 

@@ -1,9 +1,7 @@
 // What cuBLAS's routines share.
 #pragma once
 
-#pragma GCC visibility push(default)
 #include <cublas_api.h>
-#pragma GCC visibility pop
 
 #include "runtime/libraries/call.h"
 #include "runtime/libraries/product.h"

@@ -1,7 +1,5 @@
 // cuFFT's plans.
-#pragma GCC visibility push(default)
 #include <cufftXt.h>
-#pragma GCC visibility pop
 
 #include <atomic>
 #include <bit>

@@ -1,9 +1,7 @@
 // cuBLASLt's descriptors. A program may keep one in its own memory and copy it, so each is plain bytes.
 #pragma once
 
-#pragma GCC visibility push(default)
 #include <cublasLt.h>
-#pragma GCC visibility pop
 
 #include <cstring>
 #include <span>

@@ -1,7 +1,5 @@
 // cuRAND's host API.
-#pragma GCC visibility push(default)
 #include <curand.h>
-#pragma GCC visibility pop
 #include <sys/mman.h>
 
 #include <cmath>

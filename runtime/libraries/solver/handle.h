@@ -1,9 +1,7 @@
 // What cuSOLVER's dense routines share.
 #pragma once
 
-#pragma GCC visibility push(default)
 #include <cusolverDn.h>
-#pragma GCC visibility pop
 
 #include "runtime/libraries/call.h"
 #include "runtime/libraries/openblas.h"

@@ -1,9 +1,7 @@
 // What cuSPARSE's handles and descriptors hold.
 #pragma once
 
-#pragma GCC visibility push(default)
 #include <cusparse.h>
-#pragma GCC visibility pop
 
 #include "runtime/libraries/call.h"
 
