@@ -68,6 +68,13 @@ Strided ReplayMemory::relocated(Strided side) const {
   return side;
 }
 
+// Boost's `&` would copy the whole set.
+ReplayMemory::Addresses ReplayMemory::current_in(const Range& range) const {
+  Addresses part;
+  boost::icl::add_intersection(part, current_, range);
+  return part;
+}
+
 void ReplayMemory::invalidate() {
   current_.clear();
   was_invalidated_ = true;
@@ -95,7 +102,7 @@ void ReplayMemory::copy(const Copy& captured, bool moves) {
   if (!memory_.copy_without_host(copy) || is_download) return;
   const uint64_t bytes = copy.extent.row_bytes;
   each_row(copy.to, copy.from, copy.extent, [&](uint64_t to, uint64_t from) {
-    const Addresses carried = current_ & Range(from, from + bytes);
+    const Addresses carried = current_in(Range(from, from + bytes));
     current_ -= Range(to, to + bytes);
     for (const Range& part : carried) current_ += Range(part.lower() - from + to, part.upper() - from + to);
   });
@@ -129,7 +136,7 @@ Result<void> ReplayMemory::restore(const Buffer& buffer) {
   Result<void> done = take_host_writes(buffer, *stored, *live.storage);
   const uint64_t base = raw(live.allocation->start);
   const Range whole(base, base + stored->bytes);
-  for (const Range& stale : Addresses(whole) - (current_ & whole)) {
+  for (const Range& stale : Addresses(whole) - current_in(whole)) {
     if (done) done = restore_range(*stored, *live.storage, stale.lower() - base, stale.upper() - base);
   }
   return done;
@@ -177,7 +184,7 @@ bool ReplayMemory::restore(const Tensor& tensor, std::span<const std::byte> pack
     std::byte* data = live.storage->data();
     // The host writes pinned and managed memory unseen.
     for (const Range& stale :
-         live.allocation->host_can_touch() ? Addresses(run) : Addresses(run) - (current_ & run)) {
+         live.allocation->host_can_touch() ? Addresses(run) : Addresses(run) - current_in(run)) {
       std::copy_n(&packed[position + (stale.lower() - at)], boost::icl::length(stale),
                   data + (stale.lower() - base));
       restore_poison(unwritten, position - (at - base), *live.storage, stale.lower() - base,

@@ -49,6 +49,7 @@ class ReplayMemory {
                       uint64_t start, uint64_t end);
   Result<void> take_host_writes(const Buffer& buffer, const Capture::Memory& stored, const Storage& storage);
   TransferSide side(const Strided& side) const { return {memory_.find(DeviceAddress{side.address})}; }
+  Addresses current_in(const Range& range) const;
   bool knows_poison_of(const Copy& download) const;
   Strided relocated(Strided side) const;
 

@@ -47,6 +47,9 @@ class Commands(Case):
         self.assertEqual(answer("replay", "fresh")["findings"], found)
         self.assert_says(ptxemu("replay", "fresh"), 1, "same bits", "come from the capture")
 
+    def test_a_long_strided_vector_replays(self) -> None:
+        self.assertEqual(answer("replay", recorded("strided"))["findings"], [])
+
     def test_why_follows_a_nan_through_calls(self) -> None:
         question = ["arg1:f32[4]", "--launch", 1]
         nodes = answer("trace", "why", f"{recorded('nan')}.trace", *question)["nodes"]

@@ -24,11 +24,22 @@ void print_large_product(cublasHandle_t h) {
   std::printf("%x\n", hash);
 }
 
+// Each element is a run of its own.
+void scale_every_other(cublasHandle_t h) {
+  constexpr int kN = 200'000;
+  const float half = 0.5F;
+  float* x;
+  cudaMalloc(&x, 2 * kN * sizeof(float));
+  cudaMemset(x, 1, 2 * kN * sizeof(float));
+  for (int i = 0; i < 2; ++i) cublasSscal(h, kN, &half, x, 2);
+}
+
 int main(int count, char** words) {
   const auto is = [&](const char* scene) { return count > 1 && std::strcmp(words[1], scene) == 0; };
   cublasHandle_t h;
   if (cublasCreate(&h) != CUBLAS_STATUS_SUCCESS) return 2;
   if (is("large")) return print_large_product(h), 0;
+  if (is("strided")) return scale_every_other(h), 0;
   float *a, *c, *out, result[16];
   for (float** each : {&a, &c, &out}) cudaMalloc(each, sizeof result);
   const float one = 1, beta = is("fresh") ? 1 : 0, half = 0.5F;
