@@ -80,9 +80,11 @@ class Routine {
 
 }  // namespace ptxemu::libraries
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they are declarators
 #define PTXEMU_ROUTINE(name, by_reference, s, d, c, z) \
   extern "C" void s(), d(), c(), z();                  \
   inline constexpr Routine<by_reference> name { s, d, c, z }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration): the names are BLAS's
 namespace ptxemu::libraries::blas {

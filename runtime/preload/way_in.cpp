@@ -64,8 +64,10 @@ int cuda_major_of(const std::vector<ElfSymbol>& entry_points) {
 std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string& name) {
   if (!has_device_code(file)) return std::nullopt;
   if (!file.is_x86_64()) return name + " is not an x86-64 program";
-  const bool imports_runtime = std::ranges::any_of(
-      file.dynamic_symbols(), [](const ElfSymbol& symbol) { return symbol.name == kRegister; });
+  const bool imports_runtime = std::ranges::any_of(file.dynamic_symbols(), [](const ElfSymbol& symbol) {
+    // Host code that nvcc has only linked registers nothing.
+    return symbol.name == kRegister || (!symbol.defined && symbol.name.starts_with("cuda"));
+  });
   if (imports_runtime || defines(file.symbols(), kRegister)) return std::nullopt;
   return name +
          " has the CUDA runtime linked in, and its symbols stripped: link it with -cudart shared, or do not "

@@ -22,7 +22,8 @@ extern "C" __global__ void plain(float* out, Pair pair) {  // PLAIN
 }
 
 #ifdef CUBLAS
-extern "C" int cublasSgemm_v2(), cublasUint8gemmBias();
+extern "C" int cublasSgemm_v2();
+extern "C" int cublasUint8gemmBias();
 int multiply() { return cublasSgemm_v2() + cublasUint8gemmBias(); }
 #endif
 

@@ -30,9 +30,12 @@ def impostor() -> Path:
     """Plays NVIDIA's cuBLAS on a machine without a GPU."""
     names = ["cublasCreate_v2", "cublasGetVersion_v2", "cublasSgemm_v2", "cublasSscal_v2"]
     (WORK / "real").mkdir()
-    (WORK / "real.c").write_text("".join(f"int {name}(void) {{ return 1; }}\n" for name in names))
+    body = "{ volatile int a = 1, b = a, c = b; return c; }"
+    (WORK / "real.c").write_text("".join(f"int {name}(void) {body}\n" for name in names))
     make("real.o", "gcc", "-c", "-fPIC", "real.c")
-    return make("real/libcublas.so.13", "gcc", "-shared", "real.o", "-Wl,-soname,libcublas.so.13,--default-symver")
+    return make(
+        "real/libcublas.so.13", "gcc", "-shared", "real.o", "-Wl,-soname,libcublas.so.13,--default-symver"
+    )
 
 
 class Commands(Case):
@@ -56,7 +59,9 @@ class Commands(Case):
         lines = [LINES[mark] for mark in ("TWICE", "SCALING", "PRODUCT", "FILL")]
         self.assertEqual([node["location"]["line"] for node in nodes[:4]], lines)
         self.assertEqual([node["kind"] for node in nodes[:4]], ["line", "library", "library", "line"])
-        self.assertEqual(without_steps(answer("trace", "why", "nan", *question)["nodes"]), without_steps(nodes))
+        self.assertEqual(
+            without_steps(answer("trace", "why", "nan", *question)["nodes"]), without_steps(nodes)
+        )
 
     def test_why_follows_only_a_row_and_a_column(self) -> None:
         result = ptxemu("trace", "why", recorded("plain"), "arg1:f32[5]", "--launch", 1)

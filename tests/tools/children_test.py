@@ -33,7 +33,7 @@ class Children(Case):
         result = run(
             "env", "-i", "MINE=1", "LD_LIBRARY_PATH=/mine", "sh", "-c", script, options="--check all"
         )
-        self.assertRegex(result.stdout, r"^1 /.*/lib/driver:/mine\n$")
+        self.assertRegex(result.stdout, r"^1 /.*/lib/stand-ins:/mine\n$")
         self.assert_says(result, 0, "no findings in 1 launch; all checks on")
 
     def test_a_child_may_leave_on_purpose(self) -> None:

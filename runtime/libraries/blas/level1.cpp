@@ -160,7 +160,7 @@ void move_ex(BlasCall& call, bool swaps, int64_t n, const void* x, cudaDataType 
 
 // `turn` gets the step, to read its scalars, and returns what to do with the vectors.
 void rotate(BlasCall& call, ElementType type, int64_t n, void* x, int64_t incx, void* y, int64_t incy,
-            auto turn) {
+            const auto& turn) {
   if (n <= 0 || !call.fits(NAMED(n))) return;
   call.run([=, one = x_of(type, x, n, incx), other = y_of(type, y, n, incy)](Step& step) {
     const auto apply = turn(step);

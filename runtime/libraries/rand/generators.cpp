@@ -106,7 +106,7 @@ void prepare(GeneratorCall& call) {
 
 template <class T>
 void generate(GeneratorCall& call, Distribution distribution, T* output, size_t count,
-              std::function<T(T)> reshape = nullptr) {
+              const std::function<T(T)>& reshape = nullptr) {
   const Generator& it = *call.handle;
   constexpr bool kIsWide = sizeof(T) == 8;
   const bool in_pairs = it.type == CURAND_RNG_PSEUDO_XORWOW || it.type == CURAND_RNG_PSEUDO_MRG32K3A;
@@ -144,7 +144,7 @@ void generate_normal(GeneratorCall& call, bool is_logarithmic, T* output, size_t
 // get wrong ones.
 template <class Word>
 Word* direction_table() {
-  constexpr size_t kRowBytes = sizeof(Word) * sizeof(Word) * 8;
+  constexpr size_t kRowBytes = sizeof(Word) * std::numeric_limits<Word>::digits;
   constexpr size_t kKnown = kSobolDimensions * kRowBytes;
   constexpr size_t kReadable = (kKnown + 0xffff) & ~size_t{0xffff};
   auto* room = static_cast<std::byte*>(
