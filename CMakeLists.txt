@@ -13,6 +13,7 @@ add_subdirectory(report)
 add_subdirectory(replay)
 add_subdirectory(runtime)
 add_subdirectory(tools)
+add_subdirectory(python)
 add_subdirectory(api)
 add_subdirectory(packaging)
 

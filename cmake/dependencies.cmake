@@ -6,6 +6,8 @@ endif()
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Boost REQUIRED COMPONENTS program_options)
 
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
 # Linked statically, so that the user's own copies of these never meet ours.
 find_package(PkgConfig REQUIRED)
 foreach(name zstd lz4)

@@ -180,6 +180,8 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
   return whole;
 }
 
+Loan Emulator::lend(const Tensor& tensor) { return ptxemu::lend(tensor, memory_); }
+
 std::optional<Fault> Emulator::run(const LibraryCode& code, const HostCallRef& call) {
   const std::lock_guard lock(launching_);
   return run_library_code(code, call, memory_, policy_, workers_);

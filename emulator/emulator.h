@@ -102,6 +102,7 @@ class Emulator {
 
   // Likewise, and never beside a launch. Returns the fault that a device would have had.
   std::optional<Fault> run(const LibraryCode& code, const HostCallRef& call);
+  Loan lend(const Tensor& tensor);
 
  private:
   EmulatorOptions options_;

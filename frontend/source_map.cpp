@@ -41,6 +41,12 @@ constexpr auto kLibraryPaths = std::to_array<std::string_view>({
     "include/crt/*.h",
     "include/crt/*.hpp",
     "include/cooperative_groups/details",
+    // Python's frameworks.
+    "*-packages/torch",
+    "*-packages/triton",
+    "*-packages/cupy",
+    "*-packages/numba",
+    "*-packages/numba_cuda",
     // Compilers' own headers.
     "triton/language",
     "include/c++",
@@ -155,6 +161,12 @@ bool is_library_file(std::string_view path) {
   });
 }
 
+bool is_package_file(std::string_view path) { return path.find("-packages/") != std::string_view::npos; }
+
+bool is_script_file(std::string_view path) {
+  return path.ends_with(".py") || (path.starts_with('<') && !is_library_file(path));  // such as <stdin>
+}
+
 std::optional<SourceFrame> user_frame(const ptx::Module& module, const ptx::Function& function,
                                       const ptx::Instruction& instruction) {
   const std::vector<SourceFrame> stack = source_stack(module, function, instruction);
@@ -164,12 +176,15 @@ std::optional<SourceFrame> user_frame(const ptx::Module& module, const ptx::Func
 
 const SourceFrame* user_frame(const std::vector<SourceFrame>& stack) {
   const SourceFrame* outermost = nullptr;
+  const SourceFrame* in_package = nullptr;
   for (const SourceFrame& frame : stack) {
     if (frame.line == 0 || frame.file.empty()) continue;
-    if (!is_library_file(frame.file)) return &frame;
     outermost = &frame;
+    if (is_library_file(frame.file)) continue;
+    if (!is_package_file(frame.file)) return &frame;
+    if (in_package == nullptr) in_package = &frame;
   }
-  return outermost;
+  return in_package != nullptr ? in_package : outermost;
 }
 
 }  // namespace ptxemu

@@ -16,7 +16,7 @@ struct SourceFrame {
   uint32_t line = 0;
   uint32_t column = 0;
 
-  bool operator==(const SourceFrame&) const = default;
+  auto operator<=>(const SourceFrame&) const = default;
 
   static auto fields(auto& it) { return std::tie(it.function, it.file, it.line, it.column); }
 };
@@ -31,10 +31,14 @@ std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Func
 std::vector<SourceFrame> source_stack(const ptx::Module& module, const ptx::Function& function,
                                       const ptx::Instruction& instruction);
 
-// Whether a path lies among the CUDA toolkit's, a compiler's or the system's headers, or is a stub of nvcc's.
+// Whether a path lies among the CUDA toolkit's, a compiler's, a framework's or the system's files, or is a
+// stub of nvcc's.
 bool is_library_file(std::string_view path);
+bool is_package_file(std::string_view path);  // of something that pip has installed
+bool is_script_file(std::string_view path);
 
-// The innermost frame in the user's own code, else the outermost one that has a line, else null.
+// The innermost frame in the user's own code, or else in a package; else the outermost one that has a line,
+// else null.
 const SourceFrame* user_frame(const std::vector<SourceFrame>& stack);
 std::optional<SourceFrame> user_frame(const ptx::Module& module, const ptx::Function& function,
                                       const ptx::Instruction& instruction);

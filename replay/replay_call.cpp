@@ -28,6 +28,7 @@ void move_to_host(Tensor& tensor, std::span<const std::byte> packed, std::vector
   room.resize(tensor.ranks() * tensor.element_bytes());
   tensor.on_host = true;
   tensor.address = reinterpret_cast<uintptr_t>(room.data());
+  tensor.as_in_script.reset();
   if (!packed.empty()) unpack(tensor, packed, room.data());
 }
 
@@ -73,6 +74,7 @@ Result<void> replay_call(const Capture& capture, const CapturedCall& call, Emula
         std::vector<std::byte*> data(tensors.size());
         std::ranges::transform(tensors, data.begin(),
                                [&](const Tensor& tensor) { return context.declare(tensor); });
+        if (stored.is_operator) context.be_operator();
         if (!stored.was_computed) context.refuse(stored.complaint);
         context.compute([&] {
           for (size_t i = 0; i < tensors.size(); ++i) {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "emulator/common/host_stack.h"
 #include "report/symbolizer/loader.h"
 #include "support/elf_file.h"
 #include "support/files.h"
@@ -30,6 +31,15 @@ bool is_plumbing(std::string_view object) {
   return std::ranges::any_of(
       std::array{"libc.so.", "ld-linux", "libptxemu-preload.so", "libasan.so", "libtsan.so", "libclang_rt."},
       [&](const char* start) { return name.starts_with(start); });
+}
+
+// Below a script, only the user's own extensions are worth showing.
+bool serves_scripts(std::string_view object) {
+  const std::string_view name = object.substr(object.rfind('/') + 1);
+  return is_package_file(object) || object.find("/lib-dynload/") != std::string_view::npos ||
+         std::ranges::any_of(
+             std::array{"python", "libpython", "libffi", "__triton", "cuda_utils", "libstdc++"},
+             [&](const char* start) { return name.starts_with(start); });
 }
 
 std::string function_at(const std::string& object, uint64_t offset) {
@@ -88,18 +98,26 @@ std::optional<CodeAddress> object_holding(uintptr_t address) {
 std::vector<CodeAddress> locate(const HostCall& call) {
   std::vector<CodeAddress> addresses;
   for (const uintptr_t address : call.return_addresses) {
-    if (auto found = object_holding(address)) addresses.push_back(std::move(*found));
+    if (const SourceFrame* frame = script_frame_at(address)) {
+      addresses.push_back({.in_script = *frame});
+    } else if (auto found = object_holding(address)) {
+      addresses.push_back(std::move(*found));
+    }
   }
   return addresses;
 }
 
 std::vector<SourceFrame> HostSymbolizer::stack(const std::vector<CodeAddress>& return_addresses) {
   std::vector<SourceFrame> stack;
+  const bool has_script = !return_addresses.empty() && return_addresses.back().in_script;
   for (const CodeAddress& address : return_addresses) {
-    if (is_plumbing(address.object)) continue;
+    if (address.in_script) stack.push_back(*address.in_script);
+    if (address.in_script || is_plumbing(address.object) || (has_script && serves_scripts(address.object)))
+      continue;
     const auto [entry, is_new] = known_.try_emplace(address);
     if (is_new) entry->second = frames_at(address);
     for (const SourceFrame& frame : entry->second) {
+      if (has_script && (frame.line == 0 || is_library_file(frame.file))) continue;
       if (frame.function == "_start") return stack;
       if (!frame.function.empty() || frame.line != 0) stack.push_back(frame);
     }

@@ -18,10 +18,11 @@ namespace ptxemu {
 struct CodeAddress {
   std::string object;
   uint64_t offset = 0;
+  std::optional<SourceFrame> in_script;  // in place of those
 
   auto operator<=>(const CodeAddress&) const = default;
 
-  static auto fields(auto& it) { return std::tie(it.object, it.offset); }
+  static auto fields(auto& it) { return std::tie(it.object, it.offset, it.in_script); }
 };
 
 std::optional<CodeAddress> object_holding(uintptr_t address);

@@ -28,7 +28,7 @@ const SourceFrame* own_frame(const Place& place) {
   const auto own = std::ranges::find_if(place.stack, [](const SourceFrame& frame) {
     return frame.line != 0 ? !is_library_file(frame.file) : !is_library_function(frame);
   });
-  if (own != place.stack.end() && place.call) return &*own;
+  if (own != place.stack.end() && place.call && !is_package_file(own->file)) return &*own;
   const SourceFrame* with_line = user_frame(place.stack);
   return with_line != nullptr ? with_line : &place.stack.back();
 }

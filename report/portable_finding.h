@@ -14,7 +14,7 @@ class PortableFinding {
   explicit PortableFinding(Finding finding) : finding_(std::move(finding)) {
     each_place([&](Place& place) {
       const HostCallRef& call = place.call;
-      if (call && call->stack && !place.ptx && place.stack.empty()) place.stack = call->stack->frames;
+      if (call && call->stack && place.stack.empty()) place.stack = call->stack->frames;
       Origin& origin = origins_.emplace_back();
       if (call)
         origin = {call->api, call->sequence, call->stack ? std::vector<CodeAddress>() : locate(*call)};
@@ -30,7 +30,7 @@ class PortableFinding {
       for (size_t i = 0; i < builds.size(); ++i) note_build(place.stack[i].file, builds[i]);
       if (!api) return;
       place.call = std::make_shared<HostCall>(HostCall{sequence, *api});
-      if (!place.ptx && place.stack.empty()) place.stack = symbolizer.stack(addresses);
+      if (place.stack.empty()) place.stack = symbolizer.stack(addresses);
     });
     return std::move(finding_);
   }

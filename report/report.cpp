@@ -26,8 +26,9 @@ void continue_stack_on_host(Finding& finding) {
   };
   std::vector<SourceFrame>& stack = finding.location.stack;
   const auto launch = std::ranges::find(finding.related, "launch", &Related::role);
-  if (stack.empty() || std::ranges::any_of(stack, is_users) || launch == finding.related.end()) return;
+  if (std::ranges::any_of(stack, is_users) || launch == finding.related.end()) return;
   const std::vector<SourceFrame>& host = launch->place.stack;
+  if (stack.empty() && (host.empty() || !is_script_file(host.back().file))) return;
   stack.insert(stack.end(), std::ranges::find_if(host, is_users), host.end());
 }
 

@@ -81,7 +81,8 @@ class TextWriter {
 
   std::string write(const Report& report) {
     for (const Finding& finding : report.findings) write_finding(finding);
-    if (lacks_device_lines_) write_advice("add -lineinfo to nvcc's flags to see the source lines of kernels");
+    if (lacks_device_lines_ && !has_script_)
+      write_advice("add -lineinfo to nvcc's flags to see the source lines of kernels");
     if (lacks_host_lines_) {
       write_advice(
           HostSymbolizer::can_read_lines()
@@ -142,6 +143,7 @@ class TextWriter {
       return;
     }
     const SourceFrame& frame = *own_frame(place);
+    has_script_ |= is_script_file(frame.file);
     const auto text = sources_.line(frame.file, frame.line);
     if (!text) return;
     write_source_line(frame.line, *text);
@@ -164,11 +166,13 @@ class TextWriter {
     if (!list.empty()) write_detail("values", list);
   }
 
-  // Of the library's frames inside the user's line, the outermost is the one that the user called.
+  // Of the library's frames inside the user's line, the outermost is the one that the user called. A script
+  // shows that itself, so there the innermost says more.
   void write_stack(const Place& place) {
     const SourceFrame* own = own_frame(place);
     if (own != nullptr && own != place.stack.data() && !own[-1].function.empty()) {
-      write_detail("inside", describe(own[-1]));
+      write_detail("inside",
+                   describe(is_script_file(own[-1].file) && place.call ? place.stack.front() : own[-1]));
     }
     write_callers(place);
   }
@@ -178,7 +182,7 @@ class TextWriter {
     if (own == nullptr) return;
     size_t shown = 0;
     for (size_t i = own - place.stack.data() + 1; i < place.stack.size(); ++i) {
-      if (is_library_file(place.stack[i].file)) continue;
+      if (is_library_file(place.stack[i].file) || is_package_file(place.stack[i].file)) continue;
       if (++shown > kMaxCallers) return write_detail("from", "...");
       write_detail("from", describe(place.stack[i]));
     }
@@ -195,6 +199,7 @@ class TextWriter {
   bool color_;
   bool lacks_device_lines_ = false;
   bool lacks_host_lines_ = false;
+  bool has_script_ = false;  // whose user may never have run nvcc
   SourceLines sources_;
   std::string out_;
 };

@@ -1,6 +1,5 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # ptxemu_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program. TEST_DATA is its source folder.
 function(ptxemu_test name)

@@ -6,7 +6,18 @@ from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LAYERS = ["support", "numerics", "frontend", "emulator", "report", "replay", "runtime", "api", "tools"]
+LAYERS = [
+    "support",
+    "numerics",
+    "frontend",
+    "emulator",
+    "report",
+    "replay",
+    "runtime",
+    "python",
+    "api",
+    "tools",
+]
 # Folders, and at the top the files emulator.* and session.*.
 INSIDE_EMULATOR = "model common texture tma ir machine isa lower jit emulator checks record override capture session".split()
 # These know less than their place would let them.

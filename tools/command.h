@@ -39,5 +39,7 @@ extern const Command kDebug;
 extern const Command kDiff;
 extern const Command kGpuWorker;
 extern const Command kAwaitExit;
+extern const Command kFindingsSoFar;
+extern const Command kDumpBuffer;
 
 }  // namespace ptxemu

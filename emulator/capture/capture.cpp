@@ -141,6 +141,8 @@ class Capture::Builder {
                         .stack_limit_bytes = start.stack_limit_bytes,
                         .stack_frames = frames_of(start.stack_frames),
                         .child_kernels = children_of(start),
+                        .names = start.names,
+                        .is_operator = start.is_operator,
                         .schedule_seed = start.schedule_seed};
     capture_.launches_.push_back({.config = std::move(config),
                                   .kernel = start.kernel,

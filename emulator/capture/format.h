@@ -209,11 +209,13 @@ struct LaunchStart {
   uint64_t stack_limit_bytes = 0;
   std::vector<FunctionFrame> stack_frames;     // none if the limit was not held
   std::optional<std::vector<Child>> children;  // that it may launch, if its module calls the device runtime
+  std::vector<NamedArgument> names;
+  bool is_operator = false;
 
   static auto fields(auto& it) {
     return std::tie(it.call, it.number, it.module, it.kernel, it.grid, it.block, it.dynamic_shared_bytes,
                     it.arguments, it.cluster, it.cooperative, it.stream, it.schedule_seed,
-                    it.stack_limit_bytes, it.stack_frames, it.children);
+                    it.stack_limit_bytes, it.stack_frames, it.children, it.names, it.is_operator);
   }
 };
 

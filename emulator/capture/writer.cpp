@@ -185,6 +185,8 @@ void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::
                     config.stream,
                     config.schedule_seed,
                     config.stack_limit_bytes};
+  start.names = config.names;
+  start.is_operator = config.is_operator;
   if (module) start.stack_frames = list_of(config.stack_frames);
   if (module && config.child_kernels) {
     start.children.emplace();

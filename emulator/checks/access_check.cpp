@@ -104,9 +104,9 @@ void explain_stray(const BadAccess& access, Finding& finding) {
 void explain_overrun(const BadAccess& access, Finding& finding) {
   const Object& object = access.object;
   const Launch* launch = access.site.launch.get();
-  finding.message = fmt::format("{} at {} of {}", action_of(access),
-                                element_at(object, access.address, is_copy(access) ? 1 : access.bytes),
-                                name_of(object, launch));
+  finding.message =
+      fmt::format("{} at {}", action_of(access),
+                  element_in(object, access.address, is_copy(access) ? 1 : access.bytes, launch));
   if (access.neighbour)
     finding.message += fmt::format(", which lands in {}", name_of(access.neighbour, launch));
 
@@ -120,6 +120,10 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
         "bytes";
   } else if (is_copy(access)) {
     finding.hint = "the copy runs past the end: shorten the last one, or give a cp.async its source size";
+  } else if (object.allocation && !launch->config.names.empty()) {
+    finding.hint =
+        "check the index and what guards it, and that the array has the dtype and strides that the kernel "
+        "assumes";
   } else {
     finding.hint = fmt::format("there is room for {} of this size: check the index, and the size",
                                count_of(object.bytes / access.bytes, "element"));
@@ -134,9 +138,9 @@ void explain_protected(const BadAccess& access, Finding& finding) {
     finding.hint = "only the host can change constants and kernel arguments";
     return;
   }
-  finding.message =
-      fmt::format("{} at {} of {}, which the device may not {}", action_of(access),
-                  element_at(object, access.address, access.bytes), name, access.writes ? "write" : "read");
+  finding.message = fmt::format("{} at {}, which the device may not {}", action_of(access),
+                                element_in(object, access.address, access.bytes, access.site.launch.get()),
+                                access.writes ? "write" : "read");
   switch (object.allocation->kind) {
     case MemoryKind::Registered: finding.hint = "it was registered with cudaHostRegisterReadOnly"; break;
     case MemoryKind::Pinned: finding.hint = "open its pool to the device with cudaMemPoolSetAccess"; break;
@@ -174,9 +178,8 @@ void explain_peer(const BadAccess& access, Finding& finding) {
                                   count_of(launch.config.cluster.value_or(Dim3{}).count(), "block"));
     finding.hint = "check the rank, and that the kernel was launched with clusters";
   } else {
-    finding.message =
-        fmt::format("{}, which has exited: {} of {}", action,
-                    element_at(access.object, access.address, access.bytes), name_of(access.object, &launch));
+    finding.message = fmt::format("{}, which has exited: {}", action,
+                                  element_in(access.object, access.address, access.bytes, &launch));
     finding.hint = "sync the cluster before a block exits, if others may still be using its shared memory";
   }
 }
@@ -223,9 +226,8 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
     case Kind::HostPointer: explain_host_pointer(access, finding); break;
     case Kind::OutOfBounds: object ? explain_overrun(access, finding) : explain_stray(access, finding); break;
     case Kind::Released:
-      finding.message =
-          fmt::format("{} at {} of {}, after it was freed", action_of(access),
-                      element_at(object, access.address, access.bytes), name_of(object, &launch));
+      finding.message = fmt::format("{} at {}, after it was freed", action_of(access),
+                                    element_in(object, access.address, access.bytes, &launch));
       finding.hint = DeviceHeap::contains(object.start)
                          ? "free a block only when no thread will use it again"
                          : "keep the memory until the last kernel that uses it has been launched";

@@ -18,6 +18,7 @@ std::vector<SourceFrame> stack_of(const ptx::Module& module, const OpInfo& info)
 }
 
 Place with_calls(Place place, const Site& site) {
+  if (site.launch->config.is_operator) return {.ptx = std::move(place.ptx), .call = site.launch->config.call};
   for (const Op* call : site.calls) {
     const std::vector<SourceFrame> outer = stack_of(*site.launch->program->module, *call->info);
     place.stack.insert(place.stack.end(), outer.begin(), outer.end());
@@ -36,6 +37,25 @@ std::optional<size_t> argument_pointing_to(const Object& object, const Launch& l
     if (object.distance_to(pointer) == 0) return i;
   }
   return std::nullopt;
+}
+
+// Several may be views of one allocation.
+const NamedArgument* array_in(const Object& object, const Launch* launch, uint64_t address) {
+  if (launch == nullptr || !object.allocation) return nullptr;
+  const NamedArgument* nearest = nullptr;
+  for (const NamedArgument& named : launch->config.names) {
+    if (!named.array || object.distance_to(named.array->address) != 0) continue;
+    if (named.array->holds(address)) return &named;
+    if (nearest == nullptr || address - named.array->address < address - nearest->array->address)
+      nearest = &named;
+  }
+  return nearest;
+}
+
+std::string element_at(const Object& object, uint64_t address, unsigned element_bytes) {
+  const auto offset = static_cast<int64_t>(address - object.start);
+  if (element_bytes == 1 || offset % element_bytes != 0) return fmt::format("byte {}", offset);
+  return fmt::format("element {} (byte {})", offset / element_bytes, offset);
 }
 
 std::string allocation_name(const Object& object, const Launch* launch) {
@@ -98,6 +118,16 @@ Related launch_note(const Launch& launch, std::string message) {
   return {"launch", std::move(message), place_of(launch.config.call)};
 }
 
+Related arrival_note(const Arrival& arrival, std::string_view what) {
+  const Launch& launch = *arrival.site.launch;
+  std::string message = fmt::format("{} reaches the kernel {} here", what,
+                                    bare_name(demangle(launch.program->kernel().function->name)));
+  if (arrival.object.allocation)
+    message += ", from " + element_in(arrival.object, arrival.address,
+                                      arrival.site.op->info->memory->element_bytes, &launch);
+  return {"use", std::move(message), place_of(arrival.site)};
+}
+
 void note_allocation(const Object& object, Finding& finding) {
   if (!object.allocation || !object.allocation->call || !object.allocation->name.empty()) return;
   const Allocation& allocation = *object.allocation;
@@ -108,6 +138,8 @@ void note_allocation(const Object& object, Finding& finding) {
 }
 
 std::string name_of(const Object& object, const Launch* launch) {
+  if (const NamedArgument* named = array_in(object, launch, object.start))
+    return named->array->text(named->name);
   std::string name;
   if (object.allocation) {
     name = allocation_name(object, launch);
@@ -136,10 +168,10 @@ std::string allocation_text(const Allocation& allocation) {
   }
 }
 
-std::string element_at(const Object& object, uint64_t address, unsigned element_bytes) {
-  const auto offset = static_cast<int64_t>(address - object.start);
-  if (element_bytes == 1 || offset % element_bytes != 0) return fmt::format("byte {}", offset);
-  return fmt::format("element {} (byte {})", offset / element_bytes, offset);
+std::string element_in(const Object& object, uint64_t address, unsigned element_bytes, const Launch* launch) {
+  if (const NamedArgument* named = array_in(object, launch, address))
+    return named->array->element_text(named->name, address);
+  return fmt::format("{} of {}", element_at(object, address, element_bytes), name_of(object, launch));
 }
 
 std::string thread_text(const Site& site, unsigned lane) {

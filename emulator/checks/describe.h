@@ -17,14 +17,16 @@ Place place_of(const HostCallRef& call);
 Finding finding_at(FindingKind kind, const Site& site, unsigned lane);
 Finding finding_at(FindingKind kind, const HostCallRef& call);
 Related launch_note(const Launch& launch, std::string message = {});
+Related arrival_note(const Arrival& arrival, std::string_view what);
 // Says where an object was allocated, if the program allocated it.
 void note_allocation(const Object& object, Finding& finding);
 
 // "the shared array 'tile' (512 bytes)", "argument 2's allocation (1440 bytes)". `launch` may be null.
 std::string name_of(const Object& object, const Launch* launch);
 std::string allocation_text(const Allocation& allocation);  // "a managed allocation of 64 bytes"
-// "element 12", or "byte 49" if the address is no whole number of elements from the start.
-std::string element_at(const Object& object, uint64_t address, unsigned element_bytes);
+// "element 12 (byte 48) of" the object, "byte 49 of" it, or as the script would say: "x[3, 0] (float32,
+// ...)".
+std::string element_in(const Object& object, uint64_t address, unsigned element_bytes, const Launch* launch);
 std::string thread_text(const Site& site, unsigned lane);  // "thread (3,0,0) of block (1,0,0)"
 
 OperandValue operand_value(const Site& site, const Value& value, uint64_t bits);

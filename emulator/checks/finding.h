@@ -24,6 +24,7 @@ struct PtxPlace {
 };
 
 // A place in device code (`ptx`, and `stack` given line information) or in host code (`call`).
+// One in an operator's kernel has `ptx`, and goes by the `call` that launched it.
 struct Place {
   std::vector<SourceFrame> stack;  // innermost first
   std::optional<PtxPlace> ptx;

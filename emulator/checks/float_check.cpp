@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/downloads.h"
 #include "emulator/checks/float_reason.h"
 #include "emulator/checks/registry.h"
 #include "emulator/checks/suppliers.h"
+#include "emulator/common/value_text.h"
 
 namespace ptxemu {
 namespace {
@@ -70,6 +72,7 @@ void note_operands(const Poison& poison, size_t count, Finding& finding) {
       value.name = operand_name(*poison.birth->product, &operand - poison.birth->operands.data());
     finding.operands.push_back(value);
     if (earlier != nullptr) note_ancestor(*earlier, value.name, finding);
+    if (site.launch->config.is_operator) continue;
     for (const Supplier& supplier : suppliers_of(site, operand.value)) {
       const std::string_view how =
           !supplier.direct ? (supplier.certain ? "is computed from this" : "may be computed from this")
@@ -82,12 +85,41 @@ void note_operands(const Poison& poison, size_t count, Finding& finding) {
   }
 }
 
-void describe_birth(const Poison& poison, const FloatReason& reason, Finding& finding) {
+// Tells one birth from another, but not one execution of an op from the next.
+const void* bearer_of(const Poison& poison) {
+  return poison.birth->library ? static_cast<const void*>(poison.birth->library.get())
+                               : poison.birth->site.op;
+}
+
+Finding birth_finding(const Poison& poison) {
   const bool nan = poison.taint == Taint::Nan;
+  const FindingKind kind = nan ? FindingKind::Nan : FindingKind::Inf;
+  const auto& [born, library] = std::tie(poison.birth->site, poison.birth->library);
+  const FloatReason reason = reason_for(poison);
+  Finding finding = library ? finding_at(kind, library->call) : finding_at(kind, born, poison.lane);
   finding.severity = nan ? Severity::Error : Severity::Warning;
   finding.message = fmt::format("{}: {}", nan ? "NaN is born" : "an infinity is born", reason.text);
   finding.hint = reason.hint;
   finding.location = birthplace(poison, reason);
+  if (library) {
+    finding.count = library->count;
+    for (const auto& [name, type, bits] : library->operands)
+      finding.operands.push_back({name, std::string(ptx::name_of(type)), bits, value_text(type, bits)});
+    if (library->ancestor.taint == Taint::Infinity)
+      note_ancestor(library->ancestor, library->infinite_input, finding);
+    return finding;
+  }
+  note_operands(poison, reason.in_product ? 2 : poison.birth->operands.size(), finding);
+  if (born.op->info->fused_with != nullptr && !reason.in_product && !born.launch->config.is_operator) {
+    const Place product = place_of_product(born);
+    if (product.stack != finding.location.stack)
+      add_once(finding, {"fused", "ptxas fuses this multiplication into it", product});
+  }
+  return finding;
+}
+
+std::string_view noun_of(const Poison& poison) {
+  return poison.taint == Taint::Nan ? "the NaN" : "the infinity";
 }
 
 class FloatCheck final : public ListensAs<IncidentListener, MemoryListener> {
@@ -96,66 +128,84 @@ class FloatCheck final : public ListensAs<IncidentListener, MemoryListener> {
 
   void on_incidents(std::span<const AnyIncident* const> incidents) override;
   void on_poison_use(const PoisonUse& use) override;
+  void on_arrival(const Arrival& arrival) override;
+  void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
   void on_library_end(const LibraryEvent& event) override;
 
  private:
+  using Bearers = std::vector<const void*>;  // of the infinities that a NaN's finding tells of
+
+  void note_explained(const Poison& poison, Bearers& explained) const;
+  bool is_wanted(const Poison& poison, const Bearers& explained) const;
+
   KindSet kinds_;
   FindingSink& sink_;
-  std::vector<const Op*> explained_;  // this launch's infinities that a NaN's finding tells of
+  Bearers explained_;  // in this launch
 };
+
+void FloatCheck::note_explained(const Poison& poison, Bearers& explained) const {
+  if (poison.taint != Taint::Nan || !kinds_.has(FindingKind::Nan)) return;
+  if (const auto& library = poison.birth->library; library && library->ancestor.birth)
+    explained.push_back(bearer_of(library->ancestor));
+  for (const Witness& operand : poison.birth->operands) {
+    if (const Poison* earlier = ancestor(operand, poison.lane)) explained.push_back(bearer_of(*earlier));
+  }
+}
+
+bool FloatCheck::is_wanted(const Poison& poison, const Bearers& explained) const {
+  if (poison.taint == Taint::Nan) return kinds_.has(FindingKind::Nan);
+  return poison.taint == Taint::Infinity && kinds_.has(FindingKind::Inf) &&
+         std::ranges::count(explained, bearer_of(poison)) == 0;
+}
 
 void FloatCheck::on_incidents(std::span<const AnyIncident* const> incidents) {
   explained_.clear();
   for (const AnyIncident* incident : incidents) {
-    const auto* use = std::get_if<PoisonUse>(incident);
-    if (use == nullptr || use->poison.taint != Taint::Nan || !kinds_.has(FindingKind::Nan)) continue;
-    for (const Witness& operand : use->poison.birth->operands) {
-      if (const Poison* earlier = ancestor(operand, use->poison.lane))
-        explained_.push_back(earlier->birth->site.op);
-    }
+    if (const auto* use = std::get_if<PoisonUse>(incident)) note_explained(use->poison, explained_);
+    if (const auto* arrival = std::get_if<Arrival>(incident)) note_explained(arrival->poison, explained_);
   }
 }
 
 void FloatCheck::on_poison_use(const PoisonUse& use) {
   const Poison& poison = use.poison;
-  if (poison.taint != Taint::Nan && poison.taint != Taint::Infinity) return;
+  if (!is_wanted(poison, explained_)) return;
   const bool nan = poison.taint == Taint::Nan;
-  const FindingKind kind = nan ? FindingKind::Nan : FindingKind::Inf;
-  const Site& born = poison.birth->site;
-  if (!kinds_.has(kind) || (!nan && std::ranges::find(explained_, born.op) != explained_.end())) return;
-
-  const FloatReason reason = reason_for(poison);
-  Finding finding = finding_at(kind, born, poison.lane);
-  describe_birth(poison, reason, finding);
+  Finding finding = birth_finding(poison);
   finding.count = use.count;
-  note_operands(poison, reason.in_product ? 2 : poison.birth->operands.size(), finding);
-  if (born.op->info->fused_with != nullptr && !reason.in_product) {
-    const Place product = place_of_product(born);
-    if (product.stack != finding.location.stack)
-      add_once(finding, {"fused", "ptxas fuses this multiplication into it", product});
-  }
-
   const std::optional<MemoryOperand>& memory = use.site.op->info->memory;
   const std::string target =
-      fmt::format("{} of {}", element_at(use.object, use.address, memory ? memory->element_bytes : 1),
-                  name_of(use.object, use.site.launch.get()));
+      element_in(use.object, use.address, memory ? memory->element_bytes : 1, use.site.launch.get());
   finding.related.push_back(
       {"store", fmt::format("{} is stored here, to {}", nan ? "the NaN" : "a value that it affects", target),
        place_of(use.site)});
-  finding.related.push_back(launch_note(*born.launch));
+  finding.related.push_back(launch_note(*poison.birth->site.launch));
   sink_.add(std::move(finding));
+}
+
+void FloatCheck::on_arrival(const Arrival& arrival) {
+  if (!is_wanted(arrival.poison, explained_)) return;
+  Finding finding = birth_finding(arrival.poison);
+  finding.related.push_back(arrival_note(arrival, noun_of(arrival.poison)));
+  finding.related.push_back(launch_note(*arrival.site.launch));
+  sink_.add(std::move(finding));
+}
+
+void FloatCheck::on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) {
+  const std::vector<Poison> downloaded = deferred_in_download(copy, to, from);
+  Bearers explained;
+  for (const Poison& poison : downloaded) note_explained(poison, explained);
+  for (const Poison& poison : downloaded) {
+    if (!is_wanted(poison, explained)) continue;
+    Finding finding = birth_finding(poison);
+    finding.related.push_back(
+        {"use", fmt::format("{} reaches the host here", noun_of(poison)), place_of(copy.call)});
+    sink_.add(std::move(finding));
+  }
 }
 
 void FloatCheck::on_library_end(const LibraryEvent& event) {
   for (const Poison& poison : event.births) {
-    const LibraryBirth& birth = *poison.birth->library;
-    Finding finding =
-        finding_at(poison.taint == Taint::Nan ? FindingKind::Nan : FindingKind::Inf, event.call);
-    if (!kinds_.has(finding.kind)) continue;
-    describe_birth(poison, reason_for(poison), finding);
-    finding.count = birth.count;
-    if (birth.ancestor.taint == Taint::Infinity) note_ancestor(birth.ancestor, birth.infinite_input, finding);
-    sink_.add(std::move(finding));
+    if (is_wanted(poison, {})) sink_.add(birth_finding(poison));
   }
 }
 

@@ -133,18 +133,25 @@ FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool expon
 
 FloatReason library_reason(const LibraryBirth& birth, Taint taint) {
   const std::string& api = birth.call->api;
+  const auto hint = [&](const char* for_library, const char* for_operator) {
+    return birth.in_operator ? for_operator : for_library;
+  };
   if (taint == Taint::Infinity) {
     const numerics::Format format = FloatLayout(birth.type).format;
     return {fmt::format("{} makes {} infinite from finite inputs, and the largest {} is {}", api,
                         birth.element, ptx::name_of(birth.type), value_text(birth.type, format.max_finite())),
-            "use a wider type, or rescale the values; in a solve, look for a zero on the diagonal"};
+            hint("use a wider type, or rescale the values; in a solve, look for a zero on the diagonal",
+                 "look for a division by zero or a log(0); against overflow use a wider type, and subtract "
+                 "the maximum before an exp")};
   }
   if (birth.infinite_input.empty()) {
     return {fmt::format("{} makes {} NaN from finite inputs", api, birth.element),
-            "terms may have overflowed with both signs; in a solve, look for a zero on the diagonal"};
+            hint("terms may have overflowed with both signs; in a solve, look for a zero on the diagonal",
+                 "look for 0 / 0, the log, root or power of a negative number, or a mean of nothing")};
   }
   return {fmt::format("{} computes {} from {}, which is infinite", api, birth.element, birth.infinite_input),
-          "in a sum of products, 0 * inf and inf - inf are NaN: keep the inputs finite"};
+          hint("in a sum of products, 0 * inf and inf - inf are NaN: keep the inputs finite",
+               "0 * inf, inf - inf and inf / inf are NaN, and so is the softmax of a row that is all -inf")};
 }
 
 }  // namespace

@@ -41,9 +41,8 @@ void MisuseCheck::on_misuse(const Misuse& misuse) {
   finding.count = misuse.count;
   finding.message = misuse.message;
   if (misuse.object) {
-    finding.message =
-        fmt::format("{} at {} of {} {}", misuse.subject, element_at(misuse.object, misuse.address, 1),
-                    name_of(misuse.object, &launch), misuse.message);
+    finding.message = fmt::format("{} at {} {}", misuse.subject,
+                                  element_in(misuse.object, misuse.address, 1, &launch), misuse.message);
   }
   if (misuse.fault) finding.message += "; the kernel stops here";
   finding.hint = misuse.hint;

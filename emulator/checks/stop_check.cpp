@@ -27,8 +27,8 @@ void list_waiters(const Stop& stop, Finding& finding) {
          place_of(waiter.site)});
     if (!waiter.object) continue;
     finding.related.back().message +=
-        fmt::format("; the mbarrier at {} of {} {}", element_at(waiter.object, waiter.address, 1),
-                    name_of(waiter.object, waiter.site.launch.get()), waiter.lack);
+        fmt::format("; the mbarrier at {} {}",
+                    element_in(waiter.object, waiter.address, 1, waiter.site.launch.get()), waiter.lack);
   }
 }
 

@@ -8,9 +8,11 @@
 #include <unordered_map>
 
 #include "emulator/checks/describe.h"
+#include "emulator/checks/downloads.h"
 #include "emulator/checks/float_reason.h"
 #include "emulator/checks/registry.h"
 #include "emulator/common/address_map.h"
+#include "emulator/common/host_stack.h"
 #include "emulator/machine/memory/shadow.h"
 #include "support/text.h"
 
@@ -133,6 +135,7 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
   void on_memset(const Memset& memset, const TransferSide& to) override;
   void on_poison_use(const PoisonUse& use) override;
+  void on_arrival(const Arrival& arrival) override;
   void on_library_end(const LibraryEvent& event) override;
 
  private:
@@ -160,6 +163,7 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
   void remember(const Allocation& allocation, Write write);
   void explain(const AllocationRef& allocation, uint64_t offset, Finding& finding);
   void trace_back(const Poison& poison, const AllocationRef& allocation, uint64_t offset, Finding& finding);
+  void report_operator(const LibraryBirth& birth, std::vector<Related> uses);
   void check_download(const Copy& copy, const TransferSide& from);
   void find_gaps(const TransferSide& side, uint64_t start, uint64_t end, Gaps& gaps);
 
@@ -205,6 +209,11 @@ void UnwrittenCheck::on_copy(const Copy& copy, const TransferSide& to, const Tra
   if (copy.extent.bytes() == 0) return;
   const std::lock_guard lock(mutex_);
   if (to.shadow == nullptr) {
+    for (const Poison& poison : deferred_in_download(copy, to, from)) {
+      if (poison.taint == Taint::Garbage)
+        report_operator(*poison.birth->library,
+                        {{"use", "what comes of it reaches the host here", place_of(copy.call)}});
+    }
     if (from.shadow != nullptr) check_download(copy, from);
     return;
   }
@@ -235,8 +244,11 @@ void UnwrittenCheck::explain(const AllocationRef& allocation, uint64_t offset, F
   }
 
   finding.hint =
-      "fresh device memory holds whatever was there before: copy to it, cudaMemset it, or have a kernel "
-      "write it";
+      is_from_script(allocation->call)
+          ? "an empty array holds whatever was there before: make it of zeros, or write all of it first"
+          : "fresh device memory holds whatever was there before: copy to it, cudaMemset it, or have a "
+            "kernel "
+            "write it";
   if (culprit != nullptr && culprit->covers(offset)) {
     finding.related.push_back(
         {"last-write",
@@ -280,9 +292,11 @@ void UnwrittenCheck::find_gaps(const TransferSide& side, uint64_t start, uint64_
       if (allocation.row_bytes < allocation.pitch) limit = std::min(end, row + allocation.row_bytes);
     }
     const uint64_t stop = shadow.find(at, limit, true);
-    const bool suspect = stop - at >= kShortestGap || std::ranges::any_of(writes, [&](const Write& write) {
-                           return write.is_memset && write.row_ends_at(at);
-                         });
+    const bool is_scripts = stop - at == end - start && is_from_script(allocation.call);
+    const bool suspect =
+        stop - at >= kShortestGap || is_scripts || std::ranges::any_of(writes, [&](const Write& write) {
+          return write.is_memset && write.row_ends_at(at);
+        });
     // Bytes that are not clean may also hold what a reported bug left behind.
     if (suspect && is_unwritten(shadow, at) && is_unwritten(shadow, stop - 1)) {
       if (gaps.bytes == 0) gaps.first = at;
@@ -333,10 +347,30 @@ void UnwrittenCheck::on_library_end(const LibraryEvent& event) {
   }
 }
 
-// A kernel may have carried the bytes here from somewhere else.
+void UnwrittenCheck::report_operator(const LibraryBirth& birth, std::vector<Related> uses) {
+  Finding finding = finding_at(FindingKind::Uninitialized, birth.call);
+  finding.message = fmt::format("{} reads {}, which nothing has written", birth.call->api, birth.element);
+  finding.related = std::move(uses);
+  trace_back(birth.ancestor, birth.allocation, birth.offset, finding);
+  sink_.add(std::move(finding));
+}
+
+void UnwrittenCheck::on_arrival(const Arrival& arrival) {
+  if (arrival.poison.taint < Taint::Unwritten) return;
+  const std::lock_guard lock(mutex_);
+  report_operator(*arrival.poison.birth->library,
+                  {arrival_note(arrival, "what comes of it"), launch_note(*arrival.site.launch)});
+}
+
+// A kernel or an operator may have carried the bytes here from somewhere else.
 void UnwrittenCheck::trace_back(const Poison& poison, const AllocationRef& allocation, uint64_t offset,
                                 Finding& finding) {
-  if (poison.birth && poison.birth->object.allocation) {
+  if (poison.birth && poison.birth->library) {
+    const LibraryBirth& moved = *poison.birth->library;
+    finding.related.push_back(
+        {"use", fmt::format("{} took them from {}", moved.call->api, moved.element), place_of(moved.call)});
+    trace_back(moved.ancestor, moved.allocation, moved.offset, finding);
+  } else if (poison.birth && poison.birth->object.allocation) {
     const Birth& load = *poison.birth;
     finding.related.push_back(
         {"use",
@@ -363,8 +397,7 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
     const std::optional<MemoryOperand>& memory = birth.site.op->info->memory;
     const uint64_t address = address_of(birth, use.poison.lane);
     finding.message = fmt::format(
-        "read of {} of {}, {}", element_at(object, address, memory ? memory->bytes : 1),
-        name_of(object, birth.site.launch.get()),
+        "read of {}, {}", element_in(object, address, memory ? memory->bytes : 1, birth.site.launch.get()),
         birth.copy_in_flight ? "before the asynchronous copy to it has landed" : "which nothing has written");
     if (birth.copy_in_flight) {
       explain_early_read(*birth.copy_in_flight, finding);

@@ -10,6 +10,7 @@
 
 #include "emulator/common/basics.h"
 #include "emulator/common/interruption.h"
+#include "emulator/common/script_array.h"
 
 namespace ptxemu {
 
@@ -37,6 +38,8 @@ struct LaunchConfig {
   uint64_t stack_limit_bytes = 0;                   // cudaLimitStackSize, which holds
   std::shared_ptr<const StackFrames> stack_frames;  // only if these are known
   std::shared_ptr<const ChildKernels> child_kernels;  // null unless the module calls the device runtime
+  std::vector<NamedArgument> names;                   // if a script gave them
+  bool is_operator = false;  // a framework wrote the kernel: see LibraryOperation::is_operator
   // The rest are the emulator's own. Launches that kernels make share the number of the host's, and count
   // from 1.
   uint64_t child = 0;

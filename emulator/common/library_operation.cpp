@@ -17,13 +17,14 @@ bool is_sound(const Band& band) {
 
 bool is_sound(const Tensor& tensor) {
   const unsigned bits = ptx::bits_of(tensor.type);
+  const auto fits = [&](const auto& run) {
+    return run.rank < tensor.ranks() && run.count <= tensor.ranks() - run.rank;
+  };
   return bits >= 8 && bits <= 64 && ptx::element_of(tensor.type) == tensor.type &&
          (tensor.parts == 1 || tensor.parts == 2) && tensor.axes.size() <= kMostAxes &&
          std::ranges::all_of(tensor.axes, [](const Axis& it) { return is_sound(it); }) &&
-         (!tensor.band || is_sound(*tensor.band)) &&
-         std::ranges::all_of(tensor.non_finite, [&](const NonFiniteRun& run) {
-           return run.rank < tensor.ranks() && run.count <= tensor.ranks() - run.rank;
-         });
+         (!tensor.band || is_sound(*tensor.band)) && std::ranges::all_of(tensor.non_finite, fits) &&
+         std::ranges::all_of(tensor.unwritten, fits);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct LibraryOperation {
   std::vector<Tensor> tensors;
   std::optional<Complaint> complaint;
   bool was_computed = false;
+  // A framework's. Scripts make NaNs and mask them later, so what it bears is reported only if it comes to
+  // the host or to a kernel of the user's.
+  bool is_operator = false;
 
   bool is_sound() const;  // for one from a file
   // Whether an output's elements come from an input's.
@@ -36,7 +40,13 @@ struct LibraryOperation {
            tensors[output].copy_of.value_or(input) == input;
   }
 
-  static auto fields(auto& it) { return std::tie(it.tensors, it.complaint, it.was_computed); }
+  static auto fields(auto& it) { return std::tie(it.tensors, it.complaint, it.was_computed, it.is_operator); }
+};
+
+// A tensor's bytes, for code that must compute its results before it can declare them.
+struct Loan {
+  std::shared_ptr<std::byte> data;                       // of Tensor::address; null unless all of it is there
+  std::vector<std::pair<uint64_t, uint64_t>> unwritten;  // where each such run starts, and ends
 };
 
 // What the code is given while it runs.
@@ -48,6 +58,7 @@ class LibraryContext {
   virtual std::byte* declare(Tensor tensor) = 0;
   virtual uint32_t declared() const = 0;  // the next tensor's index
   virtual void refuse(std::optional<Complaint> complaint) = 0;
+  virtual void be_operator() = 0;
   // Calls `body`, unless the operation has faulted or been refused, and ends it. Another may follow.
   virtual void compute(const std::function<void()>& body) = 0;
   // For a body: calls `task` with each number below `count`, on any of the device's threads.

@@ -61,6 +61,7 @@ uint64_t Tensor::address_of(uint64_t rank) const {
 }
 
 std::string Tensor::element_name(uint64_t rank) const {
+  if (as_in_script) return as_in_script->element_text(name, address_of(rank));
   std::string terms;
   for (const Axis& axis : axes) {
     terms += fmt::format("{}{}", terms.empty() ? "" : " + ", rank % axis.count);
@@ -75,15 +76,19 @@ const NonFiniteRun* Tensor::non_finite_at(uint64_t rank) const {
   return after != non_finite.begin() && rank - after[-1].rank < after[-1].count ? &after[-1] : nullptr;
 }
 
-SharedLabels::SharedLabels(const Tensor& input, const Tensor& output) {
+SharedLabels::SharedLabels(const Tensor& from, const Tensor& to) {
+  if (!from.axes.empty()) input.row_ = from.axes[0].count;
+  if (!to.axes.empty()) output.row_ = to.axes[0].count;
   uint64_t in_input = 1;
-  for (const Axis& mine : input.axes) {
+  for (const Axis& mine : from.axes) {
     uint64_t in_output = 1;
-    for (const Axis& theirs : output.axes) {
+    for (const Axis& theirs : to.axes) {
       if (mine.label == theirs.label && mine.count == theirs.count) {
-        input_.push_back({in_input, mine.count, keys_});
-        output_.push_back({in_output, mine.count, keys_});
-        keys_ *= mine.count;
+        input.digits_.push_back({in_input, mine.count, keys});
+        output.digits_.push_back({in_output, mine.count, keys});
+        if (&mine == from.axes.data()) input.step_ += keys;
+        if (&theirs == to.axes.data()) output.step_ += keys;
+        keys *= mine.count;
         break;
       }
       in_output *= theirs.count;
@@ -92,9 +97,9 @@ SharedLabels::SharedLabels(const Tensor& input, const Tensor& output) {
   }
 }
 
-uint64_t SharedLabels::key_of(const std::vector<Digit>& digits, uint64_t rank) {
+uint64_t SharedLabels::Keys::of(uint64_t rank) const {
   uint64_t key = 0;
-  for (const auto& [divisor, count, weight] : digits) key += rank / divisor % count * weight;
+  for (const auto& [divisor, count, weight] : digits_) key += rank / divisor % count * weight;
   return key;
 }
 

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "emulator/common/script_array.h"
 #include "frontend/types.h"
 
 namespace ptxemu {
@@ -49,6 +50,15 @@ struct NonFiniteRun {
   static auto fields(auto& it) { return std::tie(it.rank, it.count, it.is_nan, it.is_born); }
 };
 
+// Elements of an operator's result that it took from unwritten ones.
+struct UnwrittenRun {
+  uint64_t rank = 0;
+  uint64_t count = 0;
+  bool is_moved = false;  // as opposed to computed
+
+  static auto fields(auto& it) { return std::tie(it.rank, it.count, it.is_moved); }
+};
+
 struct Tensor {
   enum class Role : uint8_t { Input, Output, Scratch };  // what is updated is both an input and an output
   struct Span {
@@ -69,6 +79,8 @@ struct Tensor {
   std::string sizing;                    // the arguments that lay it out: "lda = 40"
   std::string reason;                    // why it is read at all: "beta is 1"
   std::vector<NonFiniteRun> non_finite;  // known only if some output is not finite; in order
+  std::vector<UnwrittenRun> unwritten;
+  std::optional<ScriptArray> as_in_script;
 
   uint64_t element_bytes() const { return uint64_t{parts} * ptx::bits_of(type) / 8; }
   uint64_t ranks() const;
@@ -85,7 +97,8 @@ struct Tensor {
 
   static auto fields(auto& it) {
     return std::tie(it.name, it.role, it.type, it.parts, it.address, it.axes, it.band, it.on_host,
-                    it.may_be_in_place, it.copy_of, it.sizing, it.reason, it.non_finite);
+                    it.may_be_in_place, it.copy_of, it.sizing, it.reason, it.non_finite, it.unwritten,
+                    it.as_in_script);
   }
 
  private:
@@ -96,21 +109,36 @@ struct Tensor {
 // Numbers the values of the labels that two tensors share. Elements with one key depend on each other.
 class SharedLabels {
  public:
-  SharedLabels(const Tensor& input, const Tensor& output);
+  // The keys of one of the two.
+  class Keys {
+   public:
+    uint64_t of(uint64_t rank) const;
 
-  uint64_t keys() const { return keys_; }
-  uint64_t key_of_input(uint64_t rank) const { return key_of(input_, rank); }
-  uint64_t key_of_output(uint64_t rank) const { return key_of(output_, rank); }
+    // Calls visit(rank, key) for each of these elements, with one division a row.
+    template <class Visit>
+    void each(uint64_t rank, uint64_t count, Visit visit) const {
+      for (const uint64_t end = rank + count; rank < end;) {
+        const uint64_t stop = std::min(end, rank - rank % row_ + row_);
+        for (uint64_t key = of(rank); rank < stop; ++rank, key += step_) visit(rank, key);
+      }
+    }
 
- private:
-  struct Digit {
-    uint64_t divisor, count, weight;
+   private:
+    friend SharedLabels;
+    struct Digit {
+      uint64_t divisor, count, weight;
+    };
+
+    std::vector<Digit> digits_;
+    uint64_t row_ = 1;   // the length of the first axis,
+    uint64_t step_ = 0;  // and how the key rises along it
   };
-  static uint64_t key_of(const std::vector<Digit>& digits, uint64_t rank);
 
-  std::vector<Digit> input_;
-  std::vector<Digit> output_;
-  uint64_t keys_ = 1;
+  SharedLabels(const Tensor& from, const Tensor& to);
+
+  Keys input;
+  Keys output;
+  uint64_t keys = 1;
 };
 
 template <class Emit>

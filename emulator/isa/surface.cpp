@@ -146,7 +146,7 @@ class LaneSurface {
     if (poison.taint == Taint::Unwritten && poison.spliced) poison = {};
     uint64_t bits = 0;
     std::memcpy(&bits, host_ + offset, bytes);
-    const Publication publication = publication_of(bits, bytes, poison);
+    const Publication publication = publication_of(bits, bytes, poison, step_.warp.cta().is_operator());
     if (publication.reported)
       step_.warp.cta().report_poison(step_.warp, step_.op, lane_, PoisonUse::Kind::Store, poison,
                                      address_ + offset, region_->object);

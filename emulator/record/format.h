@@ -409,13 +409,14 @@ struct Launch {
   // A launch that waits for another stream ends for the time being, and goes on as a further part.
   uint64_t part = 0;
   uint64_t argument_buffer = 0;  // of a child: the address at which its parent stored the arguments, if known
+  std::vector<NamedArgument> names;
 
   using Identity = std::tuple<uint64_t, uint64_t, uint64_t>;
   Identity id() const { return {number, child, part}; }
 
   static auto fields(auto& it) {
     return std::tie(it.number, it.kernel, it.grid, it.block, it.dynamic_shared_bytes, it.arguments,
-                    it.program, it.only_block, it.cluster, it.child, it.part, it.argument_buffer);
+                    it.program, it.only_block, it.cluster, it.child, it.part, it.argument_buffer, it.names);
   }
 };
 

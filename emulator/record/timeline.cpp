@@ -69,7 +69,8 @@ Launch describe_launch(const LaunchConfig& config, Id kernel) {
           .arguments = std::string(as_text(config.arguments)),
           .cluster = config.cluster,
           .child = config.child,
-          .argument_buffer = config.argument_buffer};
+          .argument_buffer = config.argument_buffer,
+          .names = config.names};
 }
 
 std::optional<uint64_t> parent_of(const LaunchConfig& config) {

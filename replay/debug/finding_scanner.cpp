@@ -11,8 +11,7 @@ namespace ptxemu::debug {
 namespace {
 
 void resolve(Place& place) {
-  if (place.call && place.call->stack && !place.ptx && place.stack.empty())
-    place.stack = place.call->stack->frames;
+  if (place.call && place.call->stack && place.stack.empty()) place.stack = place.call->stack->frames;
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ void Slicer::want_elements(const Tensor& input, const Tensor& output, std::span<
   const SharedLabels labels(input, output);
   std::unordered_map<uint64_t, std::vector<const WantedElement*>> by_key;
   for (const WantedElement& element : wanted) {
-    auto& users = by_key[labels.key_of_output(element.rank)];
+    auto& users = by_key[labels.output.of(element.rank)];
     if (std::ranges::count(users, element.node, &WantedElement::node) == 0) users.push_back(&element);
   }
   // As in a kernel, a NaN or an infinity that was only passed on is explained by those of its own kind.
@@ -96,7 +96,7 @@ void Slicer::want_elements(const Tensor& input, const Tensor& output, std::span<
   uint64_t followed = 0;
   uint64_t non_finite = 0;
   const auto want = [&](uint64_t rank) {
-    const auto users = by_key.find(labels.key_of_input(rank));
+    const auto users = by_key.find(labels.input.of(rank));
     if (users == by_key.end()) return;
     const NonFiniteRun* run = input.non_finite_at(rank);
     for (const WantedElement* user : users->second) {

@@ -104,6 +104,14 @@ void Objects::undo(const Event& event) {
 void Objects::enter(const Launch& launch) {
   arrays_.clear();
   const Kernel& kernel = definitions_.kernels[launch.kernel];
+  // Of two names for one address, the first is shown.
+  for (const NamedArgument& named : launch.names) {
+    const Allocate* allocation = named.array ? allocation_at(named.array->address) : nullptr;
+    if (allocation == nullptr) continue;
+    const uint64_t address = named.array->address;
+    arrays_.push_back(
+        {named.name, Space::Global, {address, allocation->address + allocation->bytes - address}});
+  }
   for (size_t at = 0; at + sizeof(uint64_t) <= launch.arguments.size(); at += sizeof(uint64_t)) {
     const auto address = load<uint64_t>(&launch.arguments[at]);
     const Allocate* allocation = allocation_at(address);

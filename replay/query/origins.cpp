@@ -28,8 +28,10 @@ void Slicer::from_argument(uint64_t offset, const PendingUse& use) {
   const std::vector<Variable>& parameters = definitions_.kernels[launch().kernel].parameters;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const uint64_t inside = offset - parameters[i].address;
-    if (inside < parameters[i].bytes)
-      subject = fmt::format("arg{}{}", i, inside != 0 ? fmt::format(".{}", inside) : "");
+    if (inside >= parameters[i].bytes) continue;
+    const NamedArgument* named = argument_at(launch().names, i);
+    subject = named != nullptr ? named->name : fmt::format("arg{}", i);
+    if (inside != 0) subject += fmt::format(".{}", inside);
   }
   MemoryUse read{use, {}, 0};
   const std::string_view all = launch().arguments;

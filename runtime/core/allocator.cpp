@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "emulator/common/host_stack.h"
 #include "emulator/machine/memory/device_heap.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/host_findings.h"
@@ -306,7 +307,9 @@ Ownership Allocator::ownership() {
   const std::lock_guard lock(mutex_);
   Ownership ownership{.has_freed_any = has_freed_};
   for (const auto& [address, owned] : owned_) {
-    if (owned.allocation->kind != MemoryKind::Registered) ownership.unfreed.push_back(owned.allocation);
+    // An interpreter leaves its objects to the exit.
+    if (owned.allocation->kind != MemoryKind::Registered && !is_from_script(owned.allocation->call))
+      ownership.unfreed.push_back(owned.allocation);
   }
   for (const auto& allocation : device_.graph_memory().owned()) ownership.unfreed.push_back(allocation->plan);
   return ownership;

@@ -60,6 +60,7 @@ class Device {
   ApiResult<> wait(Stream& stream, const std::shared_ptr<Event>& event);
   // These are never captured. The first is dropped if a kernel has faulted before its turn.
   OperationRef submit(Stream& stream, const HostCallRef& call, std::function<void()> work);
+  void run(const LibraryCode& code, const HostCallRef& call);  // for such work
   // It comes after all that the context has been given, and holds up no stream.
   OperationRef submit_after_all(DriverContext& context, OperationRef operation);
   void submit_allocation(Stream& stream,
@@ -101,7 +102,6 @@ class Device {
   OperationRef prepare_work(Work work, const HostCallRef& call, std::function<void()> run);
   OperationRef prepare_callback(const HostCallRef& call, std::function<void(Status)> function);
   void run(const LoadedKernel& kernel, const LaunchConfig& config);
-  void run(const LibraryCode& code, const HostCallRef& call);
   void print_kernel_output();
 
   FindingLog& log_;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "runtime/core/backtrace.h"
+#include "runtime/core/interpreter.h"
 
 namespace ptxemu::runtime {
 namespace {
@@ -11,8 +12,9 @@ namespace {
 std::atomic<uint64_t> calls_made = 0;
 thread_local const char* outer_call = nullptr;
 
-std::shared_ptr<HostCall> record(std::string api) {
-  return std::make_shared<HostCall>(HostCall{++calls_made, std::move(api), program_return_addresses()});
+std::shared_ptr<HostCall> record(std::string api, std::vector<uintptr_t> stack = program_return_addresses()) {
+  if (Interpreter* script = interpreter) script->add_frames(stack);
+  return std::make_shared<HostCall>(HostCall{++calls_made, std::move(api), std::move(stack)});
 }
 
 }  // namespace
@@ -30,6 +32,8 @@ HostCallRef record_host_call(std::string api) {
   const std::string_view name = outer_call;
   return record(std::string(name.substr(0, name.find('_'))));  // without _v2
 }
+
+HostCallRef record_script_call(std::string api) { return record(std::move(api), {}); }
 
 HostCallRef renumber(const HostCall& call) {
   return std::make_shared<HostCall>(HostCall{++calls_made, call.api, call.return_addresses});

@@ -24,6 +24,7 @@ inline ApiName moves_or_frees(ApiName name) {
 
 // Numbers the call that this thread is making, and keeps the return addresses outside our library.
 HostCallRef record_host_call(std::string api);
+HostCallRef record_script_call(std::string api);  // the same, with only the script's frames
 
 // While one lives, this thread's calls are steps of that one call of the driver's, and take its name.
 class OuterCall {

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "runtime/core/allocator.h"
+#include "runtime/core/array_cache.h"
 #include "runtime/core/device.h"
 #include "runtime/core/images/images.h"
 #include "runtime/core/kernels/module.h"
@@ -25,6 +26,7 @@ struct ActiveDevice {
 
   Device device;
   Allocator allocator{device};
+  ArrayCache arrays{device};
   Images images{device, allocator};
 };
 

@@ -8,6 +8,7 @@
 
 #include "numerics/float_environment.h"
 #include "runtime/core/host_waits.h"
+#include "runtime/core/interpreter.h"
 #include "support/out_of_memory.h"
 
 namespace ptxemu::runtime {
@@ -29,6 +30,11 @@ constexpr auto kKernelPatience = 60s;
 thread_local bool is_host_function_thread = false;
 
 bool is_done(const OperationRef& operation) { return !operation || operation->done; }
+
+void block(const std::function<void()>& wait) {
+  Interpreter* script = interpreter;
+  script != nullptr ? script->while_blocked(wait) : wait();
+}
 
 // SplitMix64.
 uint64_t mix(uint64_t a, uint64_t b) {
@@ -221,17 +227,29 @@ bool Scheduler::are_done(const Operations& operations) {
   return std::ranges::all_of(operations, is_done);
 }
 
+bool Scheduler::is_idle() const {
+  const Lock lock(mutex_);
+  return pending_.empty();
+}
+
+void Scheduler::wait_unseen(const Operations& operations) {
+  if (are_done(operations)) return;
+  block([&] {
+    Lock lock(mutex_);
+    for (const OperationRef& operation : operations) {
+      if (is_done(operation)) continue;
+      const HostWait waiting;
+      stay_awake(lock);
+      awaited_.push_back(operation.get());
+      awaited_is_done_.wait(lock, [&] { return operation->done; });
+      awaited_.erase(std::ranges::find(awaited_, operation.get()));
+    }
+  });
+}
+
 void Scheduler::wait(const Operations& operations) {
+  wait_unseen(operations);
   Lock lock(mutex_);
-  release_batch();
-  for (const OperationRef& operation : operations) {
-    if (is_done(operation)) continue;
-    const HostWait waiting;
-    stay_awake(lock);
-    awaited_.push_back(operation.get());
-    awaited_is_done_.wait(lock, [&] { return operation->done; });
-    awaited_.erase(std::ranges::find(awaited_, operation.get()));
-  }
   const uint64_t next_submission = submissions_ + 1;
   lock.unlock();
   if (listener_ != nullptr) listener_->on_host_wait(operations, next_submission);
@@ -252,10 +270,12 @@ bool Scheduler::device_has_work(uint64_t up_to_submission) const {
 }
 
 void Scheduler::settle() {
-  Lock lock(mutex_);
-  release_batch();
-  const HostWait waiting;
-  progressed_.wait(lock, [&, last = submissions_] { return !device_has_work(last); });
+  block([&] {
+    Lock lock(mutex_);
+    release_batch();
+    const HostWait waiting;
+    progressed_.wait(lock, [&, last = submissions_] { return !device_has_work(last); });
+  });
 }
 
 void Scheduler::settle_before(Clock::time_point deadline) {

@@ -56,6 +56,9 @@ class Scheduler {
 
   bool are_done(const Operations& operations);
   void wait(const Operations& operations);
+  // For our own sake. The program learns nothing from it, so it orders nothing.
+  void wait_unseen(const Operations& operations);
+  bool is_idle() const;
   // Waits for all that is queued now, except what a host function holds up.
   void settle();
   // The same for a thread that is crashing: it gives up in time, and blocks on nothing.

@@ -59,6 +59,15 @@ Json json_of(const capture::Capture& capture, const CapturedLaunch& launch) {
     if (!allocation.name.empty()) entry["name"] = demangle(allocation.name);
     json["buffers"].push_back(std::move(entry));
   }
+  for (const auto& [name, parameter, array] : launch.config.names) {
+    if (!array) continue;
+    json["arrays"].push_back({{"name", name},
+                              {"address", hex(array->address)},
+                              {"dtype", array->dtype},
+                              {"element_bytes", array->element_bytes},
+                              {"shape", array->shape},
+                              {"strides", array->strides}});
+  }
   return json;
 }
 

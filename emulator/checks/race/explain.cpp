@@ -113,10 +113,9 @@ Finding explain(const Race& race) {
 
   Finding finding = finding_at(FindingKind::Race, here.site, here.lane);
   finding.count = race.count;
-  finding.message = fmt::format("{} {} {} of {}, which {} {}: {}", thread_text(here.site, here.lane),
-                                verb_of(here), element_at(race.object, race.address, race.element_bytes),
-                                ptxemu::name_of(race.object, &launch), thread_text(there.site, there.lane),
-                                verb_of(there), advice.missing);
+  finding.message = fmt::format("{} {} {}, which {} {}: {}", thread_text(here.site, here.lane), verb_of(here),
+                                element_in(race.object, race.address, race.element_bytes, &launch),
+                                thread_text(there.site, there.lane), verb_of(there), advice.missing);
   finding.hint = std::move(advice.hint);
   finding.related.push_back(
       {"conflict", fmt::format("{} {} it here", thread_text(there.site, there.lane), verb_of(there)),

@@ -136,7 +136,7 @@ class Landing {
     const uint64_t result = bits_at(to_ + at, bytes);
     Poison poison = rule.reduces ? reduced(old, operand, result, bytes) : operand.poison;
     if (poison && piece_.target->object.allocation) {
-      const Publication publication = publication_of(result, bytes, poison);
+      const Publication publication = publication_of(result, bytes, poison, copy_.issuer->is_operator());
       if (publication.reported) {
         copy_.issuer->report_store(copy_, piece_, poison, piece_.to + at + std::countr_zero(poison.bytes));
       }

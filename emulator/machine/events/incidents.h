@@ -57,6 +57,13 @@ struct PoisonUse : Incident {
   Object object;
 };
 
+// What an operator bore has come to a kernel.
+struct Arrival : Incident {
+  Poison poison;
+  Object object;  // that it was loaded from, if this is the load
+  uint64_t address = 0;
+};
+
 // The kernel stopped for a reason other than an access.
 struct Stop : Incident {
   Fault fault = Fault::Trap;
@@ -107,6 +114,6 @@ struct Misuse : Incident {
   std::optional<Fault> fault;  // if a device stops the kernel
 };
 
-using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadSync, Misuse>;
+using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadSync, Misuse, Arrival>;
 
 }  // namespace ptxemu

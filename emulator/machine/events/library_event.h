@@ -22,15 +22,33 @@ struct TensorPlace {
   uint64_t shadow_start = 0;  // the address of the shadow's first byte
 };
 
-// Where a NaN or an infinity came out of inputs that had none.
+// Where a NaN or an infinity came out of inputs that had none, or an operator took unwritten elements.
 struct LibraryBirth {
+  struct Operand {
+    std::string name;
+    ptx::Type type{};
+    uint64_t bits = 0;
+  };
+
   HostCallRef call;
   std::string element;  // the first: "C[3 + 5 * 64]"
   ptx::Type type{};
+  bool in_operator = false;
   uint64_t count = 0;
-  std::string infinite_input;  // an element that a NaN was computed from, if one was infinite
-  Poison ancestor;             // that element's
+  std::vector<Operand> operands;  // where the element has one from an input
+  std::string infinite_input;     // an element that a NaN was computed from, if one was infinite
+  Poison ancestor;                // that element's, or the unwritten one's,
+  AllocationRef allocation;       // which lies here
+  uint64_t offset = 0;
 };
+
+// Whether it was born in an operator, and so is yet to be reported.
+inline bool is_deferred(const Poison& poison) {
+  if (!poison.birth) return false;
+  if (poison.birth->library) return poison.birth->library->in_operator;
+  return poison.birth->site.launch->config.is_operator &&
+         (poison.taint == Taint::Nan || poison.taint == Taint::Infinity);
+}
 
 struct LibraryEvent {
   struct UnwrittenInput {
@@ -44,7 +62,7 @@ struct LibraryEvent {
   LibraryOperation operation;
   std::vector<TensorPlace> places;  // one for each tensor
   std::vector<UnwrittenInput> unwritten;
-  std::vector<Poison> births;  // each has a LibraryBirth; known only at the end
+  std::vector<Poison> births;  // that are reported now; known only at the end
 };
 
 }  // namespace ptxemu

@@ -94,6 +94,7 @@ class IncidentListener {
   virtual void on_incidents(std::span<const AnyIncident* const> /*incidents*/) {}
   virtual void on_bad_access(const BadAccess& /*access*/) {}
   virtual void on_poison_use(const PoisonUse& /*use*/) {}
+  virtual void on_arrival(const Arrival& /*arrival*/) {}
   virtual void on_stop(const Stop& /*stop*/) {}
   virtual void on_bad_sync(const BadSync& /*sync*/) {}
   virtual void on_misuse(const Misuse& /*misuse*/) {}

@@ -170,6 +170,7 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
 
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                         const Poison& poison, uint64_t address, const Object& object) {
+  if (is_deferred(poison)) return report_arrival(warp.site(&op), lane, poison);
   if (poison.birth->library) return;  // it was in global memory from the start, and reported then
   const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
@@ -179,12 +180,22 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
 
 void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison,
                        uint64_t address) {
+  if (is_deferred(poison)) return report_arrival(copy.whole_site(), piece.lane, poison);
   if (poison.birth->library) return;
   const AnyIncident& noted = outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
     return PoisonUse{
         {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
   });
   notify_occurrence(noted, copy.site.warp, piece.lane);
+}
+
+bool Cta::is_operator() const { return context_.config().is_operator; }
+
+void Cta::report_arrival(const Site& site, unsigned lane, const Poison& poison, const Object& object,
+                         uint64_t address) {
+  const GridOutcome::Key key{poison.birth->site.op, reinterpret_cast<uintptr_t>(poison.birth.get()),
+                             UINT32_MAX};
+  outcome_->note(key, [&] { return Arrival{{site, lane}, poison, object, address}; });
 }
 
 void Cta::report_misuse(Misuse misuse) {

@@ -67,6 +67,9 @@ class Cta {
   void report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                      const Poison& poison, uint64_t address = 0, const Object& object = {});
   void report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison, uint64_t address);
+  void report_arrival(const Site& site, unsigned lane, const Poison& poison, const Object& object = {},
+                      uint64_t address = 0);
+  bool is_operator() const;  // as its launch is
   void report_misuse(Misuse misuse);
   void notify_occurrence(const AnyIncident& incident, uint32_t warp, unsigned lane) const;
 

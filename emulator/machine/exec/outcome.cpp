@@ -49,6 +49,7 @@ void GridOutcome::publish(std::span<IncidentListener* const> listeners) {
     for (IncidentListener* listener : listeners) {
       if (const auto* access = std::get_if<BadAccess>(incident)) listener->on_bad_access(*access);
       if (const auto* use = std::get_if<PoisonUse>(incident)) listener->on_poison_use(*use);
+      if (const auto* arrival = std::get_if<Arrival>(incident)) listener->on_arrival(*arrival);
       if (const auto* stop = std::get_if<Stop>(incident)) listener->on_stop(*stop);
       if (const auto* sync = std::get_if<BadSync>(incident)) listener->on_bad_sync(*sync);
       if (const auto* misuse = std::get_if<Misuse>(incident)) listener->on_misuse(*misuse);

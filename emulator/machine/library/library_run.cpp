@@ -37,6 +37,7 @@ class LibraryRun final : public LibraryContext {
   std::byte* declare(Tensor tensor) override;
   uint32_t declared() const override { return event_.places.size(); }
   void refuse(std::optional<Complaint> complaint) override;
+  void be_operator() override { event_.operation.is_operator = true; }
   void compute(const std::function<void()>& body) override;
   void in_parallel(uint64_t count, const std::function<void(uint64_t)>& task) override;
 
@@ -154,7 +155,7 @@ std::optional<Complaint> LibraryRun::overlap() const {
 void LibraryRun::compute(const std::function<void()>& body) {
   LibraryOperation& operation = event_.operation;
   operation.was_computed = !fault_ && !is_refused_;
-  if (operation.was_computed) operation.complaint = overlap();
+  if (operation.was_computed && !operation.is_operator) operation.complaint = overlap();
   TensorPoison poison(event_, policy_);
   for (MemoryListener* listener : memory_.listeners()) listener->on_library_start(event_);
   if (operation.was_computed) body();
@@ -184,6 +185,25 @@ std::optional<Fault> LibraryRun::finish() {
 }
 
 }  // namespace
+
+Loan lend(const Tensor& tensor, DeviceMemory& memory) {
+  const Tensor::Span span = tensor.span();
+  const DeviceMemory::Mapping mapping = memory.map(DeviceAddress{span.start});
+  if (!mapping || !object_of(mapping.allocation).holds(span.start, span.bytes)) return {};
+  const uint64_t base = raw(mapping.allocation->start) - mapping.offset;
+  Loan loan{{mapping.storage, mapping.storage->data() + (tensor.address - base)}};
+  Shadow* shadow = mapping.storage->shadow();
+  if (shadow != nullptr) shadow->refresh();
+  if (shadow == nullptr || shadow->clean_up_to(span.start + span.bytes - base)) return loan;
+  tensor.each_run([&](uint64_t, uint64_t at, uint64_t count) {
+    for (const Shadow::TaggedRun& run :
+         shadow->poisoned(at - base, at - base + count * tensor.element_bytes())) {
+      if (run.tag.taint == Taint::Unwritten || run.tag.taint == Taint::Garbage)
+        loan.unwritten.emplace_back(base + run.offset, base + run.offset + run.bytes);
+    }
+  });
+  return loan;
+}
 
 std::optional<Fault> run_library_code(const LibraryCode& code, const HostCallRef& call, DeviceMemory& memory,
                                       const PoisonPolicy& policy, WorkerPool& workers) {

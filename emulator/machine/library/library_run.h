@@ -12,4 +12,6 @@ namespace ptxemu {
 std::optional<Fault> run_library_code(const LibraryCode& code, const HostCallRef& call, DeviceMemory& memory,
                                       const PoisonPolicy& policy, WorkerPool& workers);
 
+Loan lend(const Tensor& tensor, DeviceMemory& memory);
+
 }  // namespace ptxemu

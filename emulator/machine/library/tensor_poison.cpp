@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "emulator/common/float_format.h"
 #include "emulator/machine/poison/publication.h"
@@ -36,78 +37,12 @@ void find_non_finite(const Tensor& tensor, const std::byte* data, std::vector<No
 
 }  // namespace
 
-// What the elements of one output are computed from.
-class TensorPoison::Causes {
- public:
-  enum Cause : uint8_t { kInfinity = 1, kNan = 2, kGarbage = 4 };
-
-  Causes(const TensorPoison& poison, size_t output) : poison_(poison) {
-    for (size_t input = 0; input < poison.tensors_.size(); ++input) {
-      if (!poison.event_.operation.feeds(input, output)) continue;
-      Source source{input, {poison.tensors_[input], poison.tensors_[output]}};
-      const auto note = [&](uint64_t rank, uint64_t count, Cause cause) {
-        source.causes.resize(source.labels.keys());
-        for (uint64_t i = 0; i < count; ++i) source.causes[source.labels.key_of_input(rank + i)] |= cause;
-      };
-      for (const NonFiniteRun& run : poison.tensors_[input].non_finite)
-        note(run.rank, run.count, run.is_nan ? kNan : kInfinity);
-      for (const PoisonedRun& run : poison.inputs_[input].poisoned) {
-        if (run.poison.taint >= Taint::Unwritten) note(run.rank, run.count, kGarbage);
-        if (run.poison.taint == Taint::Infinity && !source.infinity) source.infinity = run.poison;
-        has_garbage |= run.poison.taint >= Taint::Unwritten;
-      }
-      if (!source.causes.empty()) sources_.push_back(std::move(source));
-    }
-  }
-
-  uint8_t of(uint64_t rank) const {
-    uint8_t all = 0;
-    for (const Source& source : sources_) all |= source.causes[source.labels.key_of_output(rank)];
-    return all;
-  }
-
-  // The poison of an infinity that the element may have inherited.
-  Poison infinity_behind(uint64_t rank) const {
-    for (const Source& source : sources_) {
-      if (source.infinity && (source.causes[source.labels.key_of_output(rank)] & kInfinity) != 0)
-        return source.infinity;
-    }
-    return {};
-  }
-
-  void name_infinite_input(uint64_t rank, LibraryBirth& birth) const {
-    for (const Source& source : sources_) {
-      const Tensor& input = poison_.tensors_[source.input];
-      const uint64_t key = source.labels.key_of_output(rank);
-      for (const NonFiniteRun& run : input.non_finite) {
-        for (uint64_t at = run.rank; at < run.rank + run.count; ++at) {
-          if (source.labels.key_of_input(at) != key) continue;
-          birth.infinite_input = input.element_name(at);
-          for (const PoisonedRun& poisoned : poison_.inputs_[source.input].poisoned) {
-            if (at - poisoned.rank < poisoned.count) birth.ancestor = poisoned.poison;
-          }
-          return;
-        }
-      }
-    }
-  }
-
-  bool has_garbage = false;
-
- private:
-  struct Source {
-    size_t input;
-    SharedLabels labels;
-    std::vector<uint8_t> causes;  // by key
-    Poison infinity;              // the first
-  };
-
-  const TensorPoison& poison_;
-  std::vector<Source> sources_;
-};
-
 TensorPoison::TensorPoison(LibraryEvent& event, const PoisonPolicy& policy)
-    : event_(event), tensors_(event.operation.tensors), policy_(policy), inputs_(tensors_.size()) {
+    : event_(event),
+      tensors_(event.operation.tensors),
+      policy_(policy),
+      poisoned_(tensors_.size()),
+      is_scanned_(tensors_.size()) {
   for (size_t i = 0; i < tensors_.size(); ++i) {
     if (tensors_[i].role != Role::Input || event.places[i].problem) continue;
     read_shadow(i);
@@ -122,27 +57,26 @@ void TensorPoison::read_shadow(size_t input) {
   place.shadow->refresh();
   if (place.shadow->clean_up_to(place.span.start + place.span.bytes - place.shadow_start)) return;
 
-  std::vector<PoisonedRun>& runs = inputs_[input].poisoned;
+  std::vector<PoisonedRun>& runs = poisoned_[input];
   const uint64_t size = tensor.element_bytes();
-  const uint64_t part = size / tensor.parts;
   uint64_t position = 0;
   tensor.each_run([&](uint64_t rank, uint64_t at, uint64_t count) {
     const uint64_t start = at - place.shadow_start;
-    const uint64_t end = start + count * size;
-    for (uint64_t byte = place.shadow->find(start, end, false); byte < end;) {
-      const uint64_t index = (byte - start) / size;
-      Poison poison = place.shadow->read(byte - (byte - start) % part, part);
-      if (runs.empty() || runs.back().rank + runs.back().count != rank + index ||
-          !runs.back().poison.same_origin(poison))
-        runs.push_back({rank + index, 0, position + index, std::move(poison)});
-      ++runs.back().count;
-      byte = place.shadow->find(start + (index + 1) * size, end, false);
+    for (Shadow::TaggedRun& run : place.shadow->poisoned(start, start + count * size)) {
+      const uint64_t end = (run.offset + run.bytes - start + size - 1) / size;
+      uint64_t first = (run.offset - start) / size;
+      const uint64_t known_to = runs.empty() ? 0 : runs.back().rank + runs.back().count;
+      if (rank + first < known_to) ++first;  // an element has the poison of its first byte that has any
+      if (first == end) continue;
+      if (runs.empty() || known_to != rank + first || !runs.back().poison.same_origin(run.tag))
+        runs.push_back({rank + first, 0, position + first, std::move(run.tag).on(UINT8_MAX)});
+      runs.back().count += end - first;
     }
     position += count;
   });
 
   const auto copies_it = [&](const Tensor& output) { return output.copy_of == input; };
-  if (std::ranges::any_of(tensors_, copies_it)) return;
+  if (event_.operation.is_operator || std::ranges::any_of(tensors_, copies_it)) return;
   LibraryEvent::UnwrittenInput unwritten{input};
   for (const PoisonedRun& run : runs) {
     if (run.poison.taint != Taint::Unwritten) continue;
@@ -165,8 +99,8 @@ bool TensorPoison::is_overwritten(size_t input) const {
 
 void TensorPoison::scan(size_t index) {
   Tensor& tensor = tensors_[index];
-  if (std::exchange(inputs_[index].is_scanned, true) || !policy_.non_finite || !ptx::is_float(tensor.type))
-    return;
+  if (is_scanned_[index] || !policy_.non_finite || !ptx::is_float(tensor.type)) return;
+  is_scanned_[index] = true;
   const std::byte* data = event_.places[index].data;
   switch (ptx::bits_of(tensor.type)) {
     case 8: return find_non_finite<uint8_t>(tensor, data, tensor.non_finite);
@@ -185,6 +119,19 @@ void TensorPoison::mark(size_t output, uint64_t address, uint64_t count, const P
   const uint64_t end = std::min(address + count * tensor.element_bytes(),
                                 raw(place.allocation->start + place.allocation->bytes));
   if (first < end) place.shadow->assign(first - place.shadow_start, end - first, poison);
+}
+
+void TensorPoison::mark_ranks(size_t output, uint64_t rank, uint64_t count, const Poison& poison) const {
+  const Tensor& tensor = tensors_[output];
+  uint64_t row = 1;  // how many ranks at a time lie side by side
+  for (auto axis = tensor.axes.begin(); axis != tensor.axes.end() && std::cmp_equal(axis->stride, row);
+       ++axis)
+    row *= axis->count;
+  for (const uint64_t end = rank + count; rank < end;) {
+    const uint64_t here = std::min(end - rank, row - rank % row);
+    mark(output, tensor.address_of(rank), here, poison);
+    rank += here;
+  }
 }
 
 void TensorPoison::pass_on() {
@@ -210,7 +157,7 @@ void TensorPoison::pass_on() {
 
 void TensorPoison::pass_to_copy(size_t output) {
   const Tensor& tensor = tensors_[output];
-  const std::vector<PoisonedRun>& runs = inputs_[*tensor.copy_of].poisoned;
+  const std::vector<PoisonedRun>& runs = poisoned_[*tensor.copy_of];
   if (runs.empty()) return;
   auto run = runs.begin();
   uint64_t position = 0;
@@ -225,44 +172,87 @@ void TensorPoison::pass_to_copy(size_t output) {
   });
 }
 
-void TensorPoison::pass_to_result(size_t output) {
-  Tensor& tensor = tensors_[output];
-  const auto is_poisoned = [](const Input& input) { return !input.poisoned.empty(); };
-  if (tensor.non_finite.empty() && std::ranges::none_of(inputs_, is_poisoned)) return;
-  const Causes causes(*this, output);
-  if (causes.has_garbage) {
-    tensor.each_run([&](uint64_t rank, uint64_t at, uint64_t count) {
-      for (uint64_t first = 0, end = 0; first < count; first = ++end) {
-        while (end < count && (causes.of(rank + end) & Causes::kGarbage) != 0) ++end;
-        mark(output, at + first * tensor.element_bytes(), end - first, kExcused);
-      }
-    });
+// The first unwritten element among the inputs stands for all.
+Poison TensorPoison::taken_from_unwritten(size_t output, bool is_moved) const {
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    for (const PoisonedRun& run : poisoned_[i]) {
+      if (run.poison.taint == Taint::Garbage) return run.poison;
+      if (run.poison.taint != Taint::Unwritten) continue;
+      if (is_moved && (tensors_[i].address == tensors_[output].address || is_deferred(run.poison)))
+        return run.poison;
+      const AllocationRef& allocation = event_.places[i].allocation;
+      const LibraryBirth birth{.call = event_.call,
+                               .element = tensors_[i].element_name(run.rank),
+                               .in_operator = true,
+                               .ancestor = run.poison,
+                               .allocation = allocation,
+                               .offset = tensors_[i].address_of(run.rank) - raw(allocation->start)};
+      return {std::make_shared<const Birth>(Birth{.library = std::make_shared<LibraryBirth>(birth)}),
+              is_moved ? Taint::Unwritten : Taint::Garbage, UINT8_MAX};
+    }
   }
+  return {};
+}
+
+std::shared_ptr<LibraryBirth> TensorPoison::birth_at(size_t output, uint64_t rank,
+                                                     const TensorCauses& causes) const {
+  const Tensor& tensor = tensors_[output];
+  const auto birth = std::make_shared<LibraryBirth>(
+      LibraryBirth{event_.call, tensor.element_name(rank), tensor.type, event_.operation.is_operator});
+  causes.name_infinite_input(rank, *birth);
+  for (size_t i = 0; i < tensors_.size() && birth->in_operator; ++i) {
+    const Tensor& input = tensors_[i];
+    if (!event_.operation.feeds(i, output) || input.parts != 1 || is_overwritten(i)) continue;
+    // Keys count as an input's ranks do, if all of its labels are shared.
+    const SharedLabels labels(input, tensor);
+    if (labels.keys != input.ranks()) continue;
+    const auto offset = static_cast<int64_t>(input.address_of(labels.output.of(rank)) - input.address);
+    birth->operands.push_back({input.name, input.type});
+    std::memcpy(&birth->operands.back().bits, event_.places[i].data + offset, input.element_bytes());
+  }
+  return birth;
+}
+
+void TensorPoison::pass_to_result(size_t output) {
+  using Cause = TensorCauses::Cause;
+  Tensor& tensor = tensors_[output];
+  if (tensor.non_finite.empty() && std::ranges::all_of(poisoned_, &std::vector<PoisonedRun>::empty)) return;
+  const TensorCauses causes(event_, poisoned_, output);
 
   std::array<std::shared_ptr<LibraryBirth>, 2> births;  // of infinities, and of NaNs
   std::array<Poison, 2> born;
   for (const NonFiniteRun& run : std::exchange(tensor.non_finite, {})) {
-    for (uint64_t rank = run.rank; rank < run.rank + run.count; ++rank) {
-      const uint8_t cause = causes.of(rank);
-      const bool is_born = (run.is_nan ? cause & ~Causes::kInfinity : cause) == 0;
+    const Taint taint = run.is_nan ? Taint::Nan : Taint::Infinity;
+    std::shared_ptr<LibraryBirth>& birth = births[run.is_nan ? 1 : 0];
+    Poison& own = born[run.is_nan ? 1 : 0];
+    causes.each(run.rank, run.count, [&](uint64_t rank, uint64_t count, const Cause& cause) {
+      const bool is_born = cause.taint < taint;
       if (rank == run.rank || tensor.non_finite.back().is_born != is_born)
         tensor.non_finite.push_back({rank, 0, run.is_nan, is_born});
-      ++tensor.non_finite.back().count;
-      std::shared_ptr<LibraryBirth>& birth = births[run.is_nan ? 1 : 0];
+      tensor.non_finite.back().count += count;
       if (is_born && !birth) {
-        birth =
-            std::make_shared<LibraryBirth>(LibraryBirth{event_.call, tensor.element_name(rank), tensor.type});
-        causes.name_infinite_input(rank, *birth);
-        born[run.is_nan ? 1 : 0] = {std::make_shared<const Birth>(Birth{.library = birth}),
-                                    run.is_nan ? Taint::Nan : Taint::Infinity, UINT8_MAX};
+        birth = birth_at(output, rank, causes);
+        own = {std::make_shared<const Birth>(Birth{.library = birth}), taint, UINT8_MAX};
+        if (!birth->in_operator) event_.births.push_back(own);
       }
-      if (is_born) ++birth->count;
-      if (!run.is_nan && (cause & Causes::kGarbage) == 0)
-        mark(output, tensor.address_of(rank), 1, is_born ? born[0] : causes.infinity_behind(rank));
-    }
+      if (is_born) birth->count += count;
+      const Poison& poison = is_born ? own : cause.poison;
+      if (poison.taint == taint && (!run.is_nan || is_deferred(poison)))
+        mark_ranks(output, rank, count, poison);
+    });
   }
-  std::ranges::copy_if(born, std::back_inserter(event_.births),
-                       [](const Poison& it) { return static_cast<bool>(it); });
+
+  if (causes.has_garbage()) {
+    tensor.each_run([&](uint64_t first, uint64_t, uint64_t all) {
+      causes.each(first, all, [&](uint64_t rank, uint64_t count, const Cause& cause) {
+        if (cause.taint == Taint::Excused) mark_ranks(output, rank, count, kExcused);
+      });
+    });
+  }
+  if (tensor.unwritten.empty()) return;
+  const std::array taken{taken_from_unwritten(output, false), taken_from_unwritten(output, true)};
+  for (const UnwrittenRun& run : tensor.unwritten)
+    mark_ranks(output, run.rank, run.count, taken[run.is_moved ? 1 : 0]);
 }
 
 }  // namespace ptxemu

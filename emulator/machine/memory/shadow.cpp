@@ -71,29 +71,41 @@ void Shadow::assign(uint64_t offset, uint64_t bytes, Poison poison) {
   mark_poisoned(offset, bytes, poison);
 }
 
-// Calls `visit` with the start, length and tag of each run in [from, end) that is not clean, in order.
-// Neighbours may have the same tag.
-template <class Visit>
-void Shadow::each_poisoned(uint64_t from, uint64_t end, Visit visit) const {
+std::vector<Shadow::TaggedRun> Shadow::poisoned(uint64_t from, uint64_t end) const {
+  std::vector<TaggedRun> runs;
+  const auto add = [&](uint64_t& at, uint64_t next, const Poison& tag) {
+    if (runs.empty() || runs.back().offset + runs.back().bytes != at || !is_same_tag(runs.back().tag, tag))
+      runs.push_back({{at, 0}, tag});
+    runs.back().bytes += next - at;
+    at = next;
+  };
   for (uint64_t at = find(from, end, false); at < end; at = find(at, end, false)) {
     const std::lock_guard lock(mutex_);
-    for (const uint64_t stop = find(at, end, true); at < stop;) {
-      const auto page = pages_.lower_bound(at / kPageBytes);
-      const uint64_t tagged_from = page == pages_.end() ? stop : page->first * kPageBytes;
-      const uint64_t next = std::clamp(tagged_from, at + 1, stop);
-      visit(at, next - at, tag_at(at));
-      at = next;
+    const uint64_t stop = find(at, end, true);
+    for (auto page = pages_.lower_bound(at / kPageBytes); at < stop; ++page) {
+      const uint64_t start = page == pages_.end() ? stop : std::min(stop, page->first * kPageBytes);
+      if (at < start) add(at, start, kNeverRead);
+      if (at == stop) break;
+      const auto& [choice, tags] = page->second;
+      while (at < std::min(stop, start + kPageBytes)) {
+        const uint8_t chosen = choice[at - start];
+        const uint8_t* last = choice.data() + std::min(stop - start, kPageBytes);
+        const uint8_t* other =
+            std::find_if(&choice[at - start], last, [&](uint8_t it) { return it != chosen; });
+        add(at, start + (other - choice.data()), tags[chosen]);
+      }
     }
   }
+  return runs;
 }
 
 std::vector<Shadow::Run> Shadow::unwritten(uint64_t from, uint64_t end) const {
   std::vector<Run> runs;
-  each_poisoned(from, end, [&](uint64_t offset, uint64_t bytes, const Poison& tag) {
-    if (tag.taint != Taint::Unwritten) return;
-    if (runs.empty() || runs.back().offset + runs.back().bytes != offset) runs.push_back({offset, 0});
-    runs.back().bytes += bytes;
-  });
+  for (const TaggedRun& run : poisoned(from, end)) {
+    if (run.tag.taint != Taint::Unwritten) continue;
+    if (runs.empty() || runs.back().offset + runs.back().bytes != run.offset) runs.push_back({run.offset, 0});
+    runs.back().bytes += run.bytes;
+  }
   return runs;
 }
 
@@ -195,24 +207,13 @@ void Shadow::mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag) {
 }
 
 void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t bytes) {
-  struct TaggedRun : Run {
-    Poison tag;
-  };
-  // Gathered first, since the source may be this shadow.
-  std::vector<TaggedRun> runs;
-  source.each_poisoned(from, from + bytes, [&](uint64_t at, uint64_t length, const Poison& tag) {
-    if (runs.empty() || runs.back().offset + runs.back().bytes != at - from ||
-        !is_same_tag(runs.back().tag, tag)) {
-      runs.push_back({{at - from, 0}, tag});
-    }
-    runs.back().bytes += length;
-  });
   uint64_t done = 0;
-  for (const TaggedRun& run : runs) {
-    mark_clean(to + done, run.offset - done);
+  for (const TaggedRun& run : source.poisoned(from, from + bytes)) {
+    const uint64_t start = run.offset - from;
+    mark_clean(to + done, start - done);
     const std::lock_guard lock(mutex_);
-    mark_poisoned(to + run.offset, run.bytes, run.tag);
-    done = run.offset + run.bytes;
+    mark_poisoned(to + start, run.bytes, run.tag);
+    done = start + run.bytes;
   }
   mark_clean(to + done, bytes - done);
 }

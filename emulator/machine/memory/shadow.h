@@ -38,6 +38,8 @@ class Shadow {
     each_word(offset, bytes, [this](uint64_t& word, uint64_t bits) {
       if (sharing_ == Sharing::OneThread) {
         word |= bits;
+      } else if (bits == UINT64_MAX) {
+        std::atomic_ref(word).store(bits, std::memory_order_relaxed);
       } else if ((load(word) & bits) != bits) {
         std::atomic_ref(word).fetch_or(bits, std::memory_order_relaxed);
       }
@@ -65,6 +67,12 @@ class Shadow {
     uint64_t bytes = 0;
   };
   std::vector<Run> unwritten(uint64_t from, uint64_t end) const;
+  // The runs that are not clean, each as long as its poison stays the same.
+  struct TaggedRun : Run {
+    Poison tag;
+  };
+  std::vector<TaggedRun> poisoned(uint64_t from, uint64_t end) const;
+  bool has_had_tags() const { return has_had_tags_; }  // if not, all of its poison is plain unwritten bytes
 
  private:
   static constexpr uint64_t kPageBytes = 256;
@@ -93,8 +101,6 @@ class Shadow {
     return true;
   }
 
-  template <class Visit>
-  void each_poisoned(uint64_t from, uint64_t end, Visit visit) const;
   void mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag);
   const Poison& tag_at(uint64_t offset) const;
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <mutex>
 
+#include "emulator/machine/events/library_event.h"
 #include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/memory/access.h"
 #include "emulator/machine/poison/float_poison.h"
@@ -90,6 +91,9 @@ class LaneAccessor {
   Poison take(size_t element) {
     if (shadow_ == nullptr) return {};
     Poison poison = shadow_->read(offset_ + element * size_, size_);
+    if (Cta& cta = step_.warp.cta();
+        poison.taint < Taint::Unwritten && is_deferred(poison) && !cta.is_operator())
+      cta.report_arrival(step_.warp.site(&step_.op), lane_, poison, object_, address_ + element * size_);
     // Passing a value to a function or back is no more a read than a move is.
     if (object_.space == ptx::Space::Param || poison.taint != Taint::Unwritten || poison.birth) return poison;
     return early_reads_.explain(step_, step_.dated(std::move(poison), lane_, object_),
@@ -104,7 +108,8 @@ class LaneAccessor {
   }
 
   Poison publish(size_t element, const Poison& poison) {
-    const Publication publication = publication_of(bits_at(element), size_, poison);
+    const Publication publication =
+        publication_of(bits_at(element), size_, poison, step_.warp.cta().is_operator());
     if (publication.reported) {
       step_.warp.cta().report_poison(step_.warp, step_.op, lane_, PoisonUse::Kind::Store, poison,
                                      address_ + element * size_, object_);

@@ -13,12 +13,14 @@ struct Publication {
 };
 
 // What becomes of a value's poison when the value is stored there.
-inline Publication publication_of(uint64_t bits, unsigned bytes, const Poison& poison) {
+inline Publication publication_of(uint64_t bits, unsigned bytes, const Poison& poison, bool by_operator) {
   switch (poison.taint) {
-    case Taint::Nan: return {still_nan(bits, bytes, poison)};
+    case Taint::Nan:
+      if (!still_nan(bits, bytes, poison)) return {};
+      return by_operator ? Publication{false, poison} : Publication{true};
     case Taint::Infinity:
-      return still_infinite(bits, bytes, poison) ? Publication{true, poison}
-                                                 : Publication{!is_exponential(poison)};
+      return still_infinite(bits, bytes, poison) ? Publication{!by_operator, poison}
+                                                 : Publication{!by_operator && !is_exponential(poison)};
     case Taint::Unwritten: return {false, poison};
     case Taint::Garbage:
     case Taint::Excused: return {poison.taint == Taint::Garbage, kExcused.on(poison.bytes)};

@@ -116,7 +116,9 @@ Answer variables(Debugger& debugger, const std::string& /*text*/) {
     throw CommandError("Without nvcc -G variables have no names. Try `info values`.");
   for (size_t i = 0; scopes.empty() && i < debugger.timeline.moment().launch.program->parameters.size();
        ++i) {
-    show(fmt::format("arg{}", i), [&] { return scope.look_up(fmt::format("arg{}", i)); });
+    const NamedArgument* named = argument_at(debugger.timeline.moment().launch.config.names, i);
+    show(named != nullptr ? named->name : fmt::format("arg{}", i),
+         [&] { return scope.look_up(fmt::format("arg{}", i)); });
   }
   for (size_t i = scopes.size(); i-- > 0;) {
     for (const Die* entry : scopes[i]->children) {

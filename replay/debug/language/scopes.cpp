@@ -83,12 +83,15 @@ std::optional<TypedValue> LaunchScope::argument(const std::string& name) const {
   for (size_t i = 0; i < program_.parameters.size(); ++i) {
     const Placement& parameter = program_.parameters[i];
     const Die* entry = described.size() == program_.parameters.size() ? described[i] : nullptr;
+    const NamedArgument* named = argument_at(launch_.config.names, i);
     if (name != fmt::format("arg{}", i) && name != parameter.variable->name &&
-        (entry == nullptr || name != entry->name))
+        (named == nullptr || name != named->name) && (entry == nullptr || name != entry->name))
       continue;
     TypeRef type = number_type(parameter.variable->type);
     if (entry != nullptr) {
       type = type_of(code_.dwarf(), *entry);
+    } else if (named != nullptr && named->array) {
+      type = pointer_to(number_type(named->array->element_type()));
     } else if (const ptx::Type pointee = ptx::pointee_of(kernel.name, i); pointee != ptx::Type::None) {
       type = pointer_to(number_type(pointee));
     } else if (type->bytes != parameter.bytes) {

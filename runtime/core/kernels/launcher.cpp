@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/core/host_findings.h"
+#include "runtime/core/interpreter.h"
 #include "runtime/core/kernels/launch_shape.h"
 #include "runtime/core/kernels/stack_limit.h"
 
@@ -72,6 +73,7 @@ ApiResult<KernelAction> describe_launch(Device& device, const LaunchRequest& req
                       .cluster = request.cluster,
                       .cooperative = request.cooperative,
                       .stack_limit_bytes = Device::stack_limit_bytes()};
+  if (Interpreter* script = interpreter) script->describe_launch(config);
   if (auto fits = settle_launch(*kernel, config); !fits) {
     Failure failure = fits.error();
     if (!is_within_limits(request.grid, request.block)) failure.status = request.bad_size;

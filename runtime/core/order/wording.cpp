@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "emulator/checks/describe.h"
+#include "emulator/common/host_stack.h"
 #include "runtime/core/host_findings.h"
 
 namespace ptxemu::runtime {
@@ -33,8 +34,8 @@ std::string queue_of(const OperationTime& time) {
 
 std::string target_of(const Touch& touch, uint64_t address) {
   const Object object = object_of(touch.allocation);
-  const std::string name = name_of(object, touch.site ? touch.site->launch.get() : nullptr);
-  return touch.use == Use::Free ? name : fmt::format("byte {} of {}", address - object.start, name);
+  const Launch* launch = touch.site ? touch.site->launch.get() : nullptr;
+  return touch.use == Use::Free ? name_of(object, launch) : element_in(object, address, 1, launch);
 }
 
 void note_earlier(const Touch& earlier, Finding& finding) {
@@ -79,6 +80,12 @@ Finding unordered_finding(const Touch& one, const Touch& other, uint64_t address
                                 queue_of(*later.time), verb_of(later.use), target_of(later, address),
                                 actor_of(earlier), queue_of(*earlier.time), verb_of(earlier.use));
   finding.hint = hint_for(*earlier.time, *later.time);
+  if (is_from_script(later.time->call) && !later.time->in_graph) {
+    finding.hint = later.use == Use::Free
+                       ? "the allocator may reuse the memory at once: call record_stream on the array, or "
+                         "keep it until its own stream has waited"
+                       : "make the later stream wait for the earlier, with wait_stream or an event";
+  }
   note_earlier(earlier, finding);
   if (earlier.use != Use::Allocate) note_allocation(object_of(later.allocation), finding);
   return finding;

@@ -32,8 +32,8 @@ bool leads_to(const FailedCall& failure, const Finding& finding) {
 FindingLog::Key FindingLog::key_of(const Finding& finding) {
   const Place& place = finding.location;
   const std::string what = finding.kind == FindingKind::Unsupported ? finding.message : "";
-  if (place.ptx) return {finding.kind, finding.severity, what + place.ptx->module, place.ptx->line, {}};
   if (place.call) return {finding.kind, finding.severity, what, 0, place.call->return_addresses};
+  if (place.ptx) return {finding.kind, finding.severity, what + place.ptx->module, place.ptx->line, {}};
   return {finding.kind, finding.severity, finding.message, 0, {}};
 }
 

@@ -7,25 +7,14 @@
 #include <cstdint>
 #include <numbers>
 
+#include "numerics/random.h"
 #include "runtime/libraries/rand/engines.h"
 
 namespace ptxemu::libraries {
 
-// In (0, 1].
-inline float uniform_float(uint32_t bits) { return static_cast<float>(bits) * 0x1p-32F + 0x1p-33F; }
-inline float uniform_float(uint64_t bits) { return uniform_float(static_cast<uint32_t>(bits >> 32)); }
-inline double uniform_double(uint32_t bits) { return bits * 0x1p-32 + 0x1p-32; }
-inline double uniform_double(uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53 + 0x1p-54; }
-inline double uniform_double(uint32_t low, uint32_t high) {
-  return uniform_double((low ^ uint64_t{high} << 21) << 11);
-}
-
-template <class T>
-std::array<T, 2> box_muller(T radial, T angular) {
-  const T radius = std::sqrt(-2 * std::log(radial));
-  const T angle = angular * 2 * std::numbers::pi_v<T>;
-  return {radius * std::sin(angle), radius * std::cos(angle)};
-}
+using numerics::box_muller;
+using numerics::uniform_double;
+using numerics::uniform_float;
 
 // By the inverse of the distribution function. The upper half is mirrored, to keep its precision.
 template <class T, class Word>

@@ -169,7 +169,7 @@ class TakingTurns : public Engine {
   size_t turn_;
 };
 
-// Salmon and others' Philox4x32-10. A thread's turn gives four values.
+// A thread's turn gives four values.
 class Philox : public Engine {
  public:
   Philox(uint64_t seed, uint64_t offset)
@@ -205,16 +205,7 @@ class Philox : public Engine {
   using Block = std::array<uint32_t, 4>;
   static constexpr uint64_t kThreads = 65536;
 
-  Block block(uint64_t thread, uint64_t counter) const {
-    Block words = std::bit_cast<Block>(std::array{counter, thread});
-    auto key = std::bit_cast<std::array<uint32_t, 2>>(seed_);
-    for (int round = 0; round < 10; ++round, key[0] += 0x9e3779b9, key[1] += 0xbb67ae85) {
-      const auto [low0, high0] = std::bit_cast<std::array<uint32_t, 2>>(uint64_t{0xd2511f53} * words[0]);
-      const auto [low1, high1] = std::bit_cast<std::array<uint32_t, 2>>(uint64_t{0xcd9e8d57} * words[2]);
-      words = {high1 ^ words[1] ^ key[0], low1, high0 ^ words[3] ^ key[1], low0};
-    }
-    return words;
-  }
+  Block block(uint64_t thread, uint64_t counter) const { return numerics::philox(seed_, thread, counter); }
 
   void fill_by_turns(void* values, uint64_t count, auto take_turn) {
     for (uint64_t i = 0; i < count;) {

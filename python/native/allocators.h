@@ -1,0 +1,13 @@
+// The functions that PyTorch and CuPy take for an allocator. Each goes to the runtime's ArrayCache.
+#pragma once
+
+#include "python/native/object.h"
+
+namespace ptxemu::python {
+
+Object allocator_functions(const Arguments& arguments);
+Object allocate_for_cupy(const Arguments& arguments);
+Object free_for_cupy(const Arguments& arguments);
+Object memory_figures(const Arguments& arguments);
+
+}  // namespace ptxemu::python

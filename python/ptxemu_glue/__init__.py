@@ -1,0 +1,1 @@
+"""Fits frameworks to the emulator, as each is imported. None of it is for scripts to use."""

@@ -1,0 +1,56 @@
+"""Numba's CUDA target: its kernels have lines, and their arguments names."""
+
+import threading
+from typing import Any
+
+from ptxemu_glue import _native
+from ptxemu_glue.launches import Name, launch_with
+from ptxemu_glue.patching import around
+
+
+def adapt_cache(codegen: Any) -> None:
+    # A cubin that was cached without ptxemu has no PTX.
+    @around(codegen.JITCUDACodegen, "magic_tuple")
+    def key(original: Any, self: Any) -> tuple[object, ...]:
+        return (*original(self), "ptxemu")
+
+
+def name_of(name: str, kind: Any, first: int, values: list[Any]) -> Name:
+    """An array is passed as two unused words, its size, item size and address, and then its shape and strides."""
+    rank = getattr(kind, "ndim", None)
+    if rank is None or len(values) != 5 + 2 * rank or not all(isinstance(value, int) for value in values[3:]):
+        return name, first, None
+    return name, first + 4, (values[4], str(kind.dtype), values[3], values[5 : 5 + rank], values[5 + rank :])
+
+
+def adapt_kernels(dispatcher: Any) -> None:
+    if not hasattr(dispatcher, "_Kernel"):  # the simulator's
+        return
+    launching = threading.local()
+
+    @around(dispatcher.CUDADispatcher, "__init__")
+    def ask_for_lines(
+        original: Any, self: Any, function: Any, targetoptions: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        original(
+            self, function, {**targetoptions, "lineinfo": not targetoptions.get("debug")}, *args, **kwargs
+        )
+
+    @around(dispatcher._Kernel, "launch")
+    def launch(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+        code = getattr(getattr(self, "py_func", None), "__code__", None)  # one from the cache has lost it
+        launching.unnamed, launching.names = list(code.co_varnames[: code.co_argcount]) if code else [], []
+        return launch_with([], False, original, self, *args, **kwargs)
+
+    # Only here is it known where a host array has been copied to.
+    @around(dispatcher._Kernel, "_prepare_args")
+    def prepare(
+        original: Any, self: Any, kind: Any, value: Any, stream: Any, after: Any, values: list[Any]
+    ) -> None:
+        unnamed, launching.unnamed = getattr(launching, "unnamed", []), []  # it calls itself for a tuple
+        first = len(values)
+        original(self, kind, value, stream, after, values)
+        if unnamed:
+            launching.unnamed = unnamed[1:]
+            launching.names.append(name_of(unnamed[0], kind, first, values[first:]))
+            _native.name_arguments(launching.names)
