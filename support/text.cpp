@@ -73,6 +73,11 @@ std::string demangle(const std::string& name) {
   std::optional<std::string> plain = demangle_whole(name);
   if (!plain) plain = demangle_template_name(name);
   if (!plain) return name;
+  // Numba spells out its options in tags.
+  if (plain->find("[abi:v1][abi:") != std::string::npos) {
+    plain->resize(plain->find("[abi:"));
+    return plain->substr(plain->rfind(':') + 1);
+  }
   // nvcc puts static functions in a namespace that it names after the file.
   const std::string_view text = *plain;
   const size_t scope = text.starts_with("_INTERNAL_") ? text.find("::") : std::string_view::npos;

@@ -119,7 +119,13 @@ class SharedLabels {
     void each(uint64_t rank, uint64_t count, Visit visit) const {
       for (const uint64_t end = rank + count; rank < end;) {
         const uint64_t stop = std::min(end, rank - rank % row_ + row_);
-        for (uint64_t key = of(rank); rank < stop; ++rank, key += step_) visit(rank, key);
+        // Apart, so that each can be vectorised.
+        const uint64_t key = of(rank);
+        const auto along_row = [=, length = stop - rank](auto step) {
+          for (uint64_t i = 0; i < length; ++i) visit(rank + i, key + i * step);
+        };
+        step_ == 1 ? along_row(std::integral_constant<uint64_t, 1>()) : along_row(step_);
+        rank = stop;
       }
     }
 

@@ -6,6 +6,8 @@
 namespace ptxemu::python {
 
 Object allocator_functions(const Arguments& arguments);
+Object offer_memory(const Arguments& arguments);
+void drop_spent_tensors();  // that were offered, and whose allocations have gone
 Object allocate_for_cupy(const Arguments& arguments);
 Object free_for_cupy(const Arguments& arguments);
 Object memory_figures(const Arguments& arguments);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "python/native/allocators.h"
 #include "python/native/interpreter.h"
 #include "python/native/tensors.h"
 
@@ -150,9 +151,10 @@ Object Call::submit(const Arguments& arguments) {
     context.compute([&] {
       if (!body.is_none()) return run_body();
       for (size_t i = 0; i < outputs.size(); ++i) {
-        const auto& [tensor, source] = outputs[i];
-        tensor.each_run([&, &tensor = tensor, source = source](uint64_t, uint64_t at, uint64_t count) {
-          std::memcpy(targets[i] + (at - tensor.address), source + (at - tensor.address),
+        const Tensor& tensor = outputs[i].tensor;
+        if (targets[i] == outputs[i].source) continue;
+        tensor.each_run([&](uint64_t, uint64_t at, uint64_t count) {
+          std::memcpy(targets[i] + (at - tensor.address), outputs[i].source + (at - tensor.address),
                       count * tensor.element_bytes());
         });
       }
@@ -222,6 +224,7 @@ Object make_call_type() {
 }
 
 Object begin_call(const Arguments& arguments) {
+  drop_spent_tensors();
   HostCallRef record = host().record(arguments[0].text());
   CUstream_st* stream = current_stream();
   std::optional<Unlocked> unlocked(std::in_place);

@@ -38,6 +38,7 @@ PyMODINIT_FUNC PyInit__native() {
                                     method<name_arguments>("name_arguments"),
                                     method<follow_autograd>("follow_autograd"),
                                     method<allocator_functions>("allocator_functions"),
+                                    method<offer_memory>("offer_memory"),
                                     method<allocate_for_cupy>("allocate_for_cupy"),
                                     method<free_for_cupy>("free_for_cupy"),
                                     method<memory_figures>("memory_figures"),

@@ -22,6 +22,9 @@ def follow_autograd(next_number: Callable[[], int], current_node: Callable[[], A
 def allocator_functions() -> dict[str, int]:
     """The addresses of C functions for PyTorch's pluggable allocator."""
 
+def offer_memory(tensor: _Tensor | None, size: int = ..., /) -> None:
+    """This thread's next allocation of that size lives in the CPU tensor's memory."""
+
 def allocate_for_cupy(size: int, stream: int, /) -> int: ...
 def free_for_cupy(address: int, /) -> None: ...
 def memory_figures(resets_peak: bool, /) -> tuple[int, int, int]:

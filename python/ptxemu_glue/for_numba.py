@@ -15,6 +15,13 @@ def adapt_cache(codegen: Any) -> None:
         return (*original(self), "ptxemu")
 
 
+def adapt_lowering(lowering: Any) -> None:
+    # Numba warns of a function without source, such as a ufunc's kernel, though only we have asked for lines.
+    @around(lowering, "get_func_def_lineno")
+    def line_of(original: Any, function: Any) -> Any:
+        return original(function) or function.__code__.co_firstlineno
+
+
 def name_of(name: str, kind: Any, first: int, values: list[Any]) -> Name:
     """An array is passed as two unused words, its size, item size and address, and then its shape and strides."""
     rank = getattr(kind, "ndim", None)

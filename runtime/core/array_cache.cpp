@@ -23,7 +23,7 @@ void ArrayCache::release(const std::vector<Block>& blocks, bool after_all) {
 }
 
 ApiResult<uint64_t> ArrayCache::allocate(uint64_t bytes, const std::shared_ptr<Stream>& stream,
-                                         const HostCallRef& call) {
+                                         const HostCallRef& call, const std::shared_ptr<std::byte>& filled) {
   const bool is_in_graph = device_.captures().is_capturing(*stream);
   std::unique_lock lock(mutex_);
   const std::vector<Block> idle = is_in_graph ? std::vector<Block>() : std::exchange(idle_[stream->id], {});
@@ -31,11 +31,11 @@ ApiResult<uint64_t> ArrayCache::allocate(uint64_t bytes, const std::shared_ptr<S
   release(idle, false);
 
   DeviceMemory& memory = device_.emulator().memory();
-  auto allocation = memory.allocate({MemoryKind::Device, bytes, call});
+  auto allocation = memory.allocate({MemoryKind::Device, bytes, call}, DeviceMemory::ArrayBytes{filled});
   if (!allocation) {
     empty();
     device_.scheduler().settle();
-    allocation = memory.allocate({MemoryKind::Device, bytes, call});
+    allocation = memory.allocate({MemoryKind::Device, bytes, call}, DeviceMemory::ArrayBytes{filled});
   }
   if (!allocation) return Failure{Status::OutOfMemory};
   lock.lock();

@@ -25,8 +25,8 @@ class ArrayCache {
 
   explicit ArrayCache(Device& device) : device_(device) {}
 
-  ApiResult<uint64_t> allocate(uint64_t bytes, const std::shared_ptr<Stream>& stream,
-                               const HostCallRef& call);
+  ApiResult<uint64_t> allocate(uint64_t bytes, const std::shared_ptr<Stream>& stream, const HostCallRef& call,
+                               const std::shared_ptr<std::byte>& filled);
   void free(uint64_t address, const HostCallRef& call);
   void share(uint64_t address);  // with other streams, which its release then waits for
   void empty();

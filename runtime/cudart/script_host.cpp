@@ -79,11 +79,12 @@ class CoreScriptHost final : public ScriptHost {
     });
   }
 
-  void* allocate(const char* framework, uint64_t bytes, cudaStream_t handle) override {
+  void* allocate(const char* framework, uint64_t bytes, cudaStream_t handle,
+                 const std::shared_ptr<std::byte>& filled) override {
     uint64_t address = 0;
     if (bytes == 0) return nullptr;
     on_stream(handle, [&](Device&, const auto& stream) {
-      return give_result(&address, array_cache().allocate(bytes, stream, record(framework)));
+      return give_result(&address, array_cache().allocate(bytes, stream, record(framework), filled));
     });
     return reinterpret_cast<void*>(address);
   }

@@ -31,8 +31,9 @@ class ScriptHost {
                    bool synchronizes) = 0;
   virtual void capture(const HostCallRef& call, CUstream_st* stream, LibraryCode code) = 0;
 
-  // See ArrayCache.
-  virtual void* allocate(const char* framework, uint64_t bytes, CUstream_st* stream) = 0;
+  // See ArrayCache. An array may be given host memory to live in, which an operator has `filled`.
+  virtual void* allocate(const char* framework, uint64_t bytes, CUstream_st* stream,
+                         const std::shared_ptr<std::byte>& filled) = 0;
   virtual void free(const char* framework, void* array) = 0;
   virtual void share(void* array) = 0;
   virtual void empty_cache() = 0;

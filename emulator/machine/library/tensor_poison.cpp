@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "emulator/common/float_format.h"
@@ -12,25 +13,68 @@ namespace {
 
 using Role = Tensor::Role;
 
+constexpr uint64_t kScannedAtOnce = 1024;
+
+// The least and the greatest of the magnitudes.
+template <class Bits>
+[[gnu::always_inline]] inline std::pair<uint64_t, uint64_t> extremes_as(const std::byte* data,
+                                                                        uint64_t count) {
+  using Signed = std::make_signed_t<Bits>;
+  const auto* values = reinterpret_cast<const Signed*>(data);
+  Signed least = std::numeric_limits<Signed>::max();
+  Signed most = 0;
+  for (uint64_t i = 0; i < count; ++i) {
+    const Signed magnitude = values[i] & std::numeric_limits<Signed>::max();
+    least = std::min(least, magnitude);
+    most = std::max(most, magnitude);
+  }
+  return {least, most};
+}
+
+__attribute__((target_clones("avx2", "default"))) std::pair<uint64_t, uint64_t> extremes(
+    const std::byte* data, uint64_t count, size_t bytes) {
+  switch (bytes) {
+    case 1: return extremes_as<uint8_t>(data, count);
+    case 2: return extremes_as<uint16_t>(data, count);
+    case 4: return extremes_as<uint32_t>(data, count);
+    default: return extremes_as<uint64_t>(data, count);
+  }
+}
+
 template <class Bits>
 void find_non_finite(const Tensor& tensor, const std::byte* data, std::vector<NonFiniteRun>& runs) {
   const numerics::Format format = FloatLayout(tensor.type).format;
-  // Adding this to a magnitude carries into the sign, unless it is finite.
-  const auto mask = static_cast<Bits>(format.sign_bit() - 1);
-  const auto carry = static_cast<Bits>(mask - format.max_finite());
-  tensor.each_run([&](uint64_t rank, uint64_t at, uint64_t count) {
-    const auto* values = reinterpret_cast<const Bits*>(data + static_cast<int64_t>(at - tensor.address));
-    Bits carries = 0;
-    for (uint64_t i = 0; i < count * tensor.parts; ++i) carries |= (values[i] & mask) + carry;
-    if (carries <= mask) return;
-    for (uint64_t i = 0; i < count; ++i) {
-      const Bits* parts = values + i * tensor.parts;
-      const uint64_t worst = std::max(parts[0] & mask, parts[tensor.parts - 1] & mask);
-      if (format.is_finite(worst)) continue;
-      const bool is_nan = format.is_nan(worst);
-      if (runs.empty() || runs.back().rank + runs.back().count != rank + i || runs.back().is_nan != is_nan)
-        runs.push_back({rank + i, 0, is_nan});
-      ++runs.back().count;
+  const uint64_t most_finite = format.max_finite();
+  const uint64_t least_nan = format.is_nan(most_finite + 1) ? most_finite + 1 : most_finite + 2;
+  const auto class_of = [=](uint64_t magnitude) {
+    return (magnitude > most_finite ? 1 : 0) + (magnitude >= least_nan ? 1 : 0);
+  };
+  const auto add = [&](uint64_t rank, uint64_t count, int kind) {
+    if (kind == 0) return;
+    if (runs.empty() || runs.back().rank + runs.back().count != rank || runs.back().is_nan != (kind == 2))
+      runs.push_back({rank, 0, kind == 2});
+    runs.back().count += count;
+  };
+  const uint64_t mask = format.sign_bit() - 1;
+  const uint64_t parts = tensor.parts;
+  tensor.each_run([&](uint64_t rank, uint64_t at, uint64_t all) {
+    for (uint64_t first = 0; first < all; first += kScannedAtOnce) {
+      const uint64_t count = std::min(all - first, kScannedAtOnce);
+      const std::byte* start =
+          data + static_cast<int64_t>(at - tensor.address) + first * parts * sizeof(Bits);
+      const auto [least, most] = extremes(start, count * parts, sizeof(Bits));
+      if (class_of(least) == class_of(most)) {
+        add(rank + first, count, class_of(most));
+        continue;
+      }
+      const auto class_at = [&, values = reinterpret_cast<const Bits*>(start)](uint64_t i) {
+        return class_of(std::max(values[i * parts] & mask, values[i * parts + parts - 1] & mask));
+      };
+      for (uint64_t i = 0, end = 0; i < count; i = end) {
+        const int kind = class_at(i);
+        while (end < count && class_at(end) == kind) ++end;
+        add(rank + first + i, end - i, kind);
+      }
     }
   });
 }

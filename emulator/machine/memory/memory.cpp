@@ -113,7 +113,8 @@ std::optional<uint64_t> DeviceMemory::take_addresses(Arena& arena, uint64_t byte
   return std::nullopt;
 }
 
-Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
+Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request,
+                                             const std::optional<ArrayBytes>& array) {
   const auto allocation = std::make_shared<Allocation>(Allocation{std::move(request), {}, device_});
   const uint64_t bytes = allocation->bytes;
   try {
@@ -125,8 +126,12 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request) {
           take_addresses(allocation->kind == MemoryKind::Constant ? constant_ : global_, bytes);
       if (!start) return out_of_memory(bytes);
       allocation->start = DeviceAddress{*start};
-      storage = std::make_shared<Storage>(bytes, policy_, Shadow::Sharing::ManyThreads);
-      if (policy_.fill != Fill::Zero) fill_bytes({storage->data(), bytes}, policy_.fill, *start);
+      const auto placement = array ? Pages::Placement::Heap : Pages::Placement::Anywhere;
+      const bool is_filled = array && array->filled;
+      storage = std::make_shared<Storage>(is_filled ? Pages(array->filled) : Pages(bytes, placement), bytes,
+                                          policy_, Shadow::Sharing::ManyThreads, placement);
+      if (policy_.fill != Fill::Zero && !is_filled)
+        fill_bytes({storage->data(), bytes}, policy_.fill, *start);
       bytes_in_use_ += bytes;
     } else {
       storage = std::make_shared<Storage>(Pages(bytes, Pages::Placement::OwnMapping), bytes);

@@ -52,7 +52,12 @@ class DeviceMemory {
   // Device addresses come from this range, which is reserved unreadable on the host.
   static bool in_device_range(uint64_t address);
 
-  Result<AllocationRef> allocate(AllocationRequest request);  // fails with OutOfMemory
+  // A framework's arrays come and go by the thousand, and an operator's result has its bytes already.
+  struct ArrayBytes {
+    std::shared_ptr<std::byte> filled;
+  };
+  // Fails with OutOfMemory.
+  Result<AllocationRef> allocate(AllocationRequest request, const std::optional<ArrayBytes>& array = {});
   Result<AllocationRef> register_host(void* start, uint64_t bytes, HostCallRef call);
   // At an address of the caller's choice. Whatever its kind, the host cannot touch it.
   Result<AllocationRef> allocate_at(DeviceAddress start, AllocationRequest request);

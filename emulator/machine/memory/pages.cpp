@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -12,6 +13,7 @@ namespace ptxemu {
 namespace {
 
 constexpr uint64_t kLargestOnHeap = 64 << 10;
+constexpr uint64_t kLargestReused = 32 << 20;  // by glibc, which maps anything larger afresh
 constexpr uint64_t kHugePageBytes = 2 << 20;
 constexpr uint64_t kGapBytes = 4096;  // keeps one mapping's end from being the next one's start
 constexpr std::align_val_t kCacheLine{64};
@@ -26,8 +28,15 @@ void expect_to_fill(std::byte* start, uint64_t bytes) {
 }
 
 Pages::Pages(uint64_t bytes, Placement placement) {
-  if (placement == Placement::Anywhere && bytes <= kLargestOnHeap) {
+  if (placement != Placement::OwnMapping && bytes <= kLargestOnHeap) {
     data_ = static_cast<std::byte*>(std::memset(::operator new(bytes, kCacheLine), 0, bytes));
+    return;
+  }
+  if (placement == Placement::Heap && bytes <= kLargestReused) {
+    constexpr auto kAlignment = static_cast<uint64_t>(kCacheLine);
+    owner_.reset(std::calloc(bytes + kAlignment, 1), std::free);
+    if (!owner_) throw std::bad_alloc();
+    data_ = reinterpret_cast<std::byte*>(align_up(reinterpret_cast<uintptr_t>(owner_.get()), kAlignment));
     return;
   }
   if (bytes > UINT64_MAX - kGapBytes) throw std::bad_alloc();
@@ -35,21 +44,25 @@ Pages::Pages(uint64_t bytes, Placement placement) {
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   data_ = static_cast<std::byte*>(mapping);
   mapped_bytes_ = bytes + kGapBytes;
+  if (placement == Placement::Heap) expect_to_fill(data_, bytes);
 }
 
 Pages::Pages(Pages&& other) noexcept
-    : data_(std::exchange(other.data_, nullptr)), mapped_bytes_(std::exchange(other.mapped_bytes_, 0)) {}
+    : data_(std::exchange(other.data_, nullptr)),
+      mapped_bytes_(std::exchange(other.mapped_bytes_, 0)),
+      owner_(std::move(other.owner_)) {}
 
 Pages& Pages::operator=(Pages&& other) noexcept {
   std::swap(data_, other.data_);
   std::swap(mapped_bytes_, other.mapped_bytes_);
+  std::swap(owner_, other.owner_);
   return *this;
 }
 
 Pages::~Pages() {
   if (mapped_bytes_ != 0) {
     munmap(data_, mapped_bytes_);
-  } else {
+  } else if (!owner_) {
     ::operator delete(data_, kCacheLine);
   }
 }

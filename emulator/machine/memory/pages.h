@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace ptxemu {
 
@@ -12,10 +13,12 @@ void expect_to_fill(std::byte* start, uint64_t bytes);
 // Zeroed host memory, aligned to a cache line. A large buffer takes no RAM until it is touched.
 class Pages {
  public:
-  enum class Placement : uint8_t { Anywhere, OwnMapping };
+  // The last is for memory that is likely to be filled. The heap may have some that needs no page faults.
+  enum class Placement : uint8_t { Anywhere, OwnMapping, Heap };
 
   Pages() = default;
   explicit Pages(uint64_t bytes, Placement placement = Placement::Anywhere);  // throws std::bad_alloc
+  explicit Pages(std::shared_ptr<std::byte> filled) : data_(filled.get()), owner_(std::move(filled)) {}
   Pages(Pages&& other) noexcept;
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
@@ -26,7 +29,8 @@ class Pages {
 
  private:
   std::byte* data_ = nullptr;
-  uint64_t mapped_bytes_ = 0;  // 0 if it came from the heap
+  uint64_t mapped_bytes_ = 0;    // 0 if it came from the heap
+  std::shared_ptr<void> owner_;  // if another frees it
 };
 
 }  // namespace ptxemu

@@ -20,8 +20,8 @@ bool is_same_tag(const Poison& a, const Poison& b) {
 
 }  // namespace
 
-Shadow::Shadow(uint64_t bytes, Sharing sharing)
-    : bytes_(bytes), sharing_(sharing), bitmap_(bitmap_bytes(bytes)) {}
+Shadow::Shadow(uint64_t bytes, Sharing sharing, Pages::Placement placement)
+    : bytes_(bytes), sharing_(sharing), bitmap_(bitmap_bytes(bytes), placement) {}
 
 void Shadow::refresh() {
   if (clean_up_to(bytes_)) return;
@@ -90,8 +90,10 @@ std::vector<Shadow::TaggedRun> Shadow::poisoned(uint64_t from, uint64_t end) con
       while (at < std::min(stop, start + kPageBytes)) {
         const uint8_t chosen = choice[at - start];
         const uint8_t* last = choice.data() + std::min(stop - start, kPageBytes);
+        const uint8_t* first = &choice[at - start];
+        const bool is_uniform = std::memcmp(first, first + 1, last - first - 1) == 0;
         const uint8_t* other =
-            std::find_if(&choice[at - start], last, [&](uint8_t it) { return it != chosen; });
+            is_uniform ? last : std::find_if(first, last, [&](uint8_t it) { return it != chosen; });
         add(at, start + (other - choice.data()), tags[chosen]);
       }
     }
@@ -194,10 +196,12 @@ void Shadow::mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag) {
   });
   if (offset < clean_prefix_) clean_prefix_ = offset;
 
+  auto next = pages_.lower_bound(offset / kPageBytes);
   for (const uint64_t end = offset + bytes; offset < end;) {
     const uint64_t here = std::min(end - offset, kPageBytes - offset % kPageBytes);
-    if (!plain || pages_.contains(offset / kPageBytes)) {
-      Page& page = pages_[offset / kPageBytes];
+    if (!plain || (next != pages_.end() && next->first == offset / kPageBytes)) {
+      next = pages_.try_emplace(next, offset / kPageBytes);
+      Page& page = next++->second;
       uint8_t* choices = &page.choice[offset % kPageBytes];
       std::fill_n(choices, here, 0);
       if (!plain) std::fill_n(choices, here, page.choice_for(tag));

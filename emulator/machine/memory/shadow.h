@@ -23,7 +23,8 @@ class Shadow {
  public:
   enum class Sharing : uint8_t { OneThread, ManyThreads };
 
-  Shadow(uint64_t bytes, Sharing sharing);  // all unwritten
+  Shadow(uint64_t bytes, Sharing sharing,
+         Pages::Placement placement = Pages::Placement::Anywhere);  // all unwritten
 
   // Whether [0, end) is known to be clean, without a look at the bitmap. `refresh` finds out anew.
   bool clean_up_to(uint64_t end) const { return end <= clean_prefix_.load(std::memory_order_relaxed); }

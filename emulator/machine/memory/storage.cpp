@@ -27,10 +27,11 @@ void fill_bytes(std::span<std::byte> bytes, Fill fill, uint64_t seed) {
   }
 }
 
-Storage::Storage(uint64_t bytes, const PoisonPolicy& policy, Shadow::Sharing sharing)
-    : pages_(bytes), data_(pages_.data()), bytes_(bytes) {
+Storage::Storage(Pages pages, uint64_t bytes, const PoisonPolicy& policy, Shadow::Sharing sharing,
+                 Pages::Placement of_shadow)
+    : pages_(std::move(pages)), data_(pages_.data()), bytes_(bytes) {
   if (!policy.any()) return;
-  shadow_ = std::make_unique<Shadow>(bytes, sharing);
+  shadow_ = std::make_unique<Shadow>(bytes, sharing, of_shadow);
   if (!policy.unwritten) shadow_->mark_clean(0, bytes);
 }
 

@@ -27,7 +27,10 @@ void fill_bytes(std::span<std::byte> bytes, Fill fill, uint64_t seed);
 class Storage {
  public:
   // Device memory: zeroed, and unwritten if the policy tracks that.
-  Storage(uint64_t bytes, const PoisonPolicy& policy, Shadow::Sharing sharing);
+  Storage(uint64_t bytes, const PoisonPolicy& policy, Shadow::Sharing sharing)
+      : Storage(Pages(bytes), bytes, policy, sharing, Pages::Placement::Anywhere) {}
+  Storage(Pages pages, uint64_t bytes, const PoisonPolicy& policy, Shadow::Sharing sharing,
+          Pages::Placement of_shadow);
   // Memory that the host writes unseen, which therefore holds no poison.
   Storage(Pages pages, uint64_t bytes) : pages_(std::move(pages)), data_(pages_.data()), bytes_(bytes) {}
   Storage(std::byte* borrowed, uint64_t bytes) : data_(borrowed), bytes_(bytes) {}

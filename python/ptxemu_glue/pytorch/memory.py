@@ -3,12 +3,34 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ptxemu_glue import _native
+from ptxemu_glue.pytorch.values import CUDA, laid_out_like
 
+SMALLEST_TAKEN = 1 << 16
 BYTES = ("allocated_bytes", "reserved_bytes", "active_bytes", "requested_bytes")
 COUNTS = ("allocation", "segment", "active")
 NEVER = ("inactive_split", "inactive_split_bytes")
+
+
+def allocate_for(result: Tensor, taken: list[Tensor]) -> Tensor:
+    """A CUDA tensor for an operator's result. A large one needs no copy, if nothing else has its memory."""
+    size = result.nbytes
+    if size < SMALLEST_TAKEN or result.storage_offset() or result.is_conj() or result.is_neg():
+        return laid_out_like(result, CUDA)
+    storage = result.untyped_storage()
+    is_own = (
+        storage.resizable() and torch._C._storage_Use_Count(storage._cdata) == 2
+    )  # the tensor's, and this one
+    if not is_own or storage.nbytes() != size or any(each is result for each in taken):
+        return laid_out_like(result, CUDA)
+    taken.append(result)
+    _native.offer_memory(result, size)
+    try:
+        return laid_out_like(result, CUDA)
+    finally:
+        _native.offer_memory(None)
 
 
 def statistics(_device: object = None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from torch import Tensor
 from ptxemu_glue import _native
 from ptxemu_glue.pytorch.draws import rehearsal
 from ptxemu_glue.pytorch.flows import Labels, flow_of
+from ptxemu_glue.pytorch.memory import allocate_for
 from ptxemu_glue.pytorch.probes import probe
 from ptxemu_glue.pytorch.values import CPU, CUDA, laid_out_like, map_tensors, signed_like, tensors_in
 
@@ -219,7 +220,8 @@ class Invocation:
 
         fresh = self.fresh(result)
         if targets is None:
-            targets = [laid_out_like(source, CUDA) for _, source in fresh]
+            taken: list[Tensor] = []
+            targets = [allocate_for(source, taken) for _, source in fresh]
         copies = self.resize_outs(lent) if self.keywords else []
         copies += [(name, target, source) for (name, source), target in zip(fresh, targets, strict=True)]
         for name, target, source in copies:

@@ -1,5 +1,6 @@
 """A GPU computes with narrow floats in float32. The CPU's kernels may lack them, or be very slow at them."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -89,7 +90,9 @@ def as_on_a_gpu(operator: Any) -> Kernel:
         try:
             return native(*args, **kwargs)
         except RuntimeError as error:
-            lacks_dtype = "not implemented for" in str(error) or "Unsupported dtype" in str(error)
+            lacks_dtype = re.search(
+                "not implemented for|Unsupported dtype|support tensors of type", str(error)
+            )
             if not lacks_dtype or not first_narrow(args, *kwargs.values()):
                 raise
         return in_float32(operator, args, kwargs)

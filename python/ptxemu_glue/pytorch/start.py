@@ -31,7 +31,12 @@ def kernel_for(name: str) -> Callable[..., Any]:
             from ptxemu_glue.pytorch.routes import route
 
             served = route(name)
-        return served(*args, **kwargs)
+        try:
+            return served(*args, **kwargs)
+        except (RuntimeError, IndexError, ValueError) as error:
+            # As with a GPU, the traceback ends at the operator's caller.
+            error.__traceback__ = None
+            raise
 
     return kernel
 

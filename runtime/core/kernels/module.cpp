@@ -6,6 +6,7 @@
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "frontend/rules.h"
+#include "frontend/source_map.h"
 #include "numerics/float_environment.h"
 #include "report/builds.h"
 #include "runtime/core/driver_contexts.h"
@@ -130,7 +131,8 @@ ApiResult<std::shared_ptr<const ptx::Module>> Module::parse() {
   }
   if (image_ != nullptr) note_sources(**module, image_);
   if (!path_.empty()) note_sources(**module, path_);
-  if (!linked->remark.empty()) notes_(std::move(linked->remark));
+  // Its user cannot rebuild what pip has installed.
+  if (!linked->remark.empty() && !is_package_file(linked->name)) notes_(std::move(linked->remark));
   assembler_options_ = linked->assembler_options + (linked->is_compiled ? "" : options_.assembler_options);
   launch_graph_ = std::make_unique<LaunchGraph>(*module);
   figures_ =

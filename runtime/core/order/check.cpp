@@ -258,8 +258,9 @@ void StreamOrderCheck::on_library_end(const LibraryEvent& event) {
     const TensorPlace& place = event.places[i];
     if (!place.allocation || place.problem) continue;
     const Use use = tensor.role == Tensor::Role::Input ? Use::Read : Use::Write;
-    MarkCursor cursor{running->touches.emplace_back(
-        std::make_shared<Touch>(Touch{running->time, place.allocation, use, place.span.start}))};
+    Touch touch{running->time, place.allocation, use, place.span.start};
+    if (tensor.as_in_script) touch.operand = {tensor.name, {}, tensor.as_in_script};
+    MarkCursor cursor{running->touches.emplace_back(std::make_shared<Touch>(std::move(touch)))};
     tensor.each_run([&](uint64_t, uint64_t at, uint64_t count) {
       mark(*running, cursor, at, count * tensor.element_bytes());
     });

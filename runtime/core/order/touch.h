@@ -21,8 +21,9 @@ struct Touch {
   uint64_t address = 0;      // the first
   std::optional<Site> site;  // the first warp to do it, in a kernel
   unsigned lane = 0;
-  bool polls = false;     // what it reads may decide what the kernel does next
-  bool for_host = false;  // it is a flag that the host can see
+  bool polls = false;                    // what it reads may decide what the kernel does next
+  bool for_host = false;                 // it is a flag that the host can see
+  std::optional<NamedArgument> operand;  // of an operator
 
   bool writes() const { return use != Use::Read && use != Use::ReadFlag; }
   bool is_strong() const { return use == Use::ReadFlag || use == Use::SetFlag || use == Use::Update; }

@@ -34,6 +34,7 @@ std::string queue_of(const OperationTime& time) {
 
 std::string target_of(const Touch& touch, uint64_t address) {
   const Object object = object_of(touch.allocation);
+  if (touch.operand) return touch.operand->array->element_text(touch.operand->name, address);
   const Launch* launch = touch.site ? touch.site->launch.get() : nullptr;
   return touch.use == Use::Free ? name_of(object, launch) : element_in(object, address, 1, launch);
 }
