@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 NVCC = $$(sed -n 's/^PTXEMU_NVCC:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
 
-.PHONY: all configure install package demo test-programs test test-threads test-toolchains test-gpu bench fuzz lint clean
+.PHONY: all configure install package wheel demo test-programs test test-threads test-toolchains test-gpu bench fuzz lint clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target ptxemu
@@ -21,6 +21,10 @@ install: all
 package: all
 	@scripts/install-dependencies --package
 	cpack --config $(BUILD)/CPackConfig.cmake
+
+wheel:
+	@scripts/install-dependencies --wheel
+	PYTHONPATH=$(CURDIR)/.builders python3 -m pip wheel . --no-build-isolation --wheel-dir $(BUILD)/packages -Cbuild-dir=$(BUILD)/wheel
 
 # The example has a bug, so the demo fails unless ptxemu finds an error.
 demo: all
@@ -61,6 +65,9 @@ bench: all
 	for engine in interpreter jit auto; do $(BUILD)/bin/ptxemu run --threads 1 --engine $$engine -- $(BUILD)/thrust_sort; done
 	"$(NVCC)" -O2 -arch=sm_90 bench/library_calls.cu -lcublas -lopenblas -o $(BUILD)/library_calls
 	for threads in 1 $(JOBS); do OPENBLAS_NUM_THREADS=$$threads $(BUILD)/bin/ptxemu run --threads $$threads -- $(BUILD)/library_calls; done
+	@scripts/install-dependencies --test
+	.frameworks/bin/pip install --quiet transformers
+	.frameworks/bin/python bench/operators.py $(BUILD)/bin/ptxemu
 
 fuzz: configure
 	@scripts/install-dependencies --fuzz

@@ -57,7 +57,7 @@ endif()
 # The toolkit gives the API's types and error codes, and compiles the test programs. Nothing of it is linked.
 find_program(PTXEMU_NVCC nvcc
   PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
-  PATH_SUFFIXES bin
+  PATH_SUFFIXES bin nvidia/cu13/bin
   HINTS ${PROJECT_SOURCE_DIR}/.toolkit/nvidia/cu13)
 if(NOT PTXEMU_NVCC)
   message(FATAL_ERROR "nvcc was not found. Run scripts/install-dependencies, or set -DPTXEMU_NVCC=PATH.")

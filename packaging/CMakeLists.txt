@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 # Private, since lib/ has a libcudart that must not displace NVIDIA's. It is installed whole.
 set(home lib/ptxemu)
+set(only_in_the_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ DESTINATION ${home}/lib USE_SOURCE_PERMISSIONS)
 install(PROGRAMS $<TARGET_FILE:ptxemu> DESTINATION ${home}/bin)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
@@ -36,8 +37,13 @@ foreach(package libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libfmt
   if(EXISTS /usr/share/doc/${package}/copyright)
     file(REAL_PATH /usr/share/doc/${package}/copyright licence)
     install(FILES ${licence} DESTINATION ${documents}/third-party RENAME ${package})
+    install(FILES ${licence} DESTINATION ptxemu/third-party RENAME ${package} ${only_in_the_wheel})
   endif()
 endforeach()
+
+# The wheel has the same private folder, inside its package.
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ DESTINATION ptxemu/home/lib USE_SOURCE_PERMISSIONS ${only_in_the_wheel})
+install(PROGRAMS $<TARGET_FILE:ptxemu> DESTINATION ptxemu/home/bin ${only_in_the_wheel})
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)

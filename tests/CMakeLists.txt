@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+set(PTXEMU_TEST_PYTHON ${PROJECT_SOURCE_DIR}/.frameworks/bin/python CACHE FILEPATH "One that has tests/python/requirements.txt")
 
 # ptxemu_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program. TEST_DATA is its source folder.
 function(ptxemu_test name)
@@ -36,6 +37,9 @@ ptxemu_command_test(libraries/commands libraries/libraries_test.py)
 ptxemu_command_test(libraries/recorded libraries/recorded_test.py)
 ptxemu_command_test(matrix/findings matrix/matrix_test.py)
 ptxemu_command_test(page/browser page/page_test.py)
+foreach(part Recordings Cases Example Interpreter Wheel)
+  ptxemu_command_test(python/${part} python/python_test.py ${PTXEMU_TEST_PYTHON} ${CMAKE_COMMAND} ${part})
+endforeach()
 ptxemu_command_test(runtime/io runtime/io_test.py)
 ptxemu_command_test(shards/commands shards/shards_test.py)
 ptxemu_command_test(triton/kernels triton/triton_test.py)

@@ -65,6 +65,15 @@ def marked_lines(source: Path) -> dict[str, int]:
     return {text.split()[-1]: n for n, text in lines if "  // " in text and text.split()[-1].isupper()}
 
 
+def agree(recorded: str, given: str) -> bool:
+    """A line "NAME ~TOLERANCE NORM SUM..." agrees within the tolerance times the norm."""
+    wanted, got = recorded.split(), given.split()
+    if len(wanted) < 3 or not wanted[1].startswith("~") or wanted[:2] != got[:2]:
+        return recorded == given
+    slack = float(wanted[1][1:]) * float(wanted[2])
+    return all(abs(float(a) - float(b)) <= slack for a, b in zip(wanted[2:], got[2:], strict=True))
+
+
 class Case(unittest.TestCase):
     def assert_says(self, result: Finished, status: int, *texts: str) -> None:
         self.assertEqual(result.returncode, status, result.stderr)

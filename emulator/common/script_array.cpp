@@ -67,6 +67,19 @@ bool ScriptArray::holds(uint64_t byte) const {
          std::ranges::equal(*indices, shape, [](uint64_t index, uint64_t count) { return index < count; });
 }
 
+Result<uint64_t> ScriptArray::address_of(const std::string& name, const std::vector<int64_t>& indices) const {
+  bool fits = indices.size() == shape.size() && indices.size() == strides.size();
+  uint64_t at = address;
+  for (size_t i = 0; fits && i < indices.size(); ++i) {
+    const uint64_t index = indices[i] + (indices[i] < 0 ? shape[i] : 0);
+    fits = index < shape[i];
+    at += index * strides[i];
+  }
+  if (!fits)
+    return Error{.message = fmt::format("{} has no element [{}]", text(name), fmt::join(indices, ", "))};
+  return at;
+}
+
 std::string ScriptArray::text(const std::string& name) const {
   return fmt::format("{} ({}, shape ({}{}))", name, dtype, fmt::join(shape, ", "),
                      shape.size() == 1 ? "," : "");
@@ -83,6 +96,11 @@ const NamedArgument* argument_at(const std::vector<NamedArgument>& names, uint64
   const auto found =
       std::ranges::find_if(names, [&](const NamedArgument& it) { return it.parameter == parameter; });
   return found != names.end() ? &*found : nullptr;
+}
+
+const ScriptArray* array_named(const std::vector<NamedArgument>& names, std::string_view name) {
+  const auto found = std::ranges::find(names, name, &NamedArgument::name);
+  return found != names.end() && found->array ? &*found->array : nullptr;
 }
 
 }  // namespace ptxemu

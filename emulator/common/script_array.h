@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontend/types.h"
+#include "support/result.h"
 
 namespace ptxemu {
 
@@ -20,6 +21,8 @@ struct ScriptArray {
 
   ptx::Type element_type() const;  // of each half of a complex number; plain bytes if PTX has none like it
   bool holds(uint64_t byte) const;
+  // As in Python, a negative index counts from the end.
+  Result<uint64_t> address_of(const std::string& name, const std::vector<int64_t>& indices) const;
   std::string text(const std::string& name) const;  // "x (float32, shape (8, 128))"
   // "x[3, 5] (float32, shape (8, 128))". The outermost index may be out of range.
   std::string element_text(const std::string& name, uint64_t byte) const;
@@ -37,6 +40,7 @@ struct NamedArgument {
   static auto fields(auto& it) { return std::tie(it.name, it.parameter, it.array); }
 };
 
-const NamedArgument* argument_at(const std::vector<NamedArgument>& names, uint64_t parameter);  // or null
+const NamedArgument* argument_at(const std::vector<NamedArgument>& names, uint64_t parameter);   // or null
+const ScriptArray* array_named(const std::vector<NamedArgument>& names, std::string_view name);  // or null
 
 }  // namespace ptxemu

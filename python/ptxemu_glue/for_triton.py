@@ -22,6 +22,13 @@ def adapt_compiler(compiler: Any) -> None:
         return f"{original(self)}-ptxemu"
 
 
+def adapt_sources(compiler: Any) -> None:
+    # Triton's key has a kernel's text and line, so a copy of a script would be given the original's path.
+    @around(compiler.ASTSource, "hash")
+    def key(original: Any, self: Any) -> str:
+        return f"{original(self)}-{self.fn.fn.__code__.co_filename}"
+
+
 def names_of(signature: dict[str, Any], values: tuple[Any, ...]) -> Iterator[Name]:
     parameter: int | None = 0
     for (name, kind), value in zip(signature.items(), values, strict=False):

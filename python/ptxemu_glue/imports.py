@@ -17,6 +17,7 @@ ADAPTERS = {
     "torch.utils.cpp_extension": "pytorch.compilers:adapt_extensions",
     "triton.backends.nvidia.compiler": "for_triton:adapt_compiler",
     "triton.backends.nvidia.driver": "for_triton:adapt_launcher",
+    "triton.compiler.compiler": "for_triton:adapt_sources",
     "triton.runtime.autotuner": "for_triton:adapt_autotuner",
     "cupy": "for_cupy:adapt",
     "numba.cuda.codegen": "for_numba:adapt_cache",

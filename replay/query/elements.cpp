@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "emulator/common/scalar_parser.h"
 #include "support/bits.h"
@@ -157,6 +158,14 @@ Result<ElementName> ElementName::parse(std::string_view text) {
   ElementName name;
   if (text.starts_with('@')) text.remove_prefix(1);
   const size_t bracket = text.ends_with(']') ? text.rfind('[') : std::string_view::npos;
+  if (bracket != std::string_view::npos && bracket != 0 && text.find(':') == std::string_view::npos) {
+    std::istringstream rest(std::string(text.substr(bracket + 1)));
+    char next = ',';
+    while (next == ',' && rest >> name.subscripts.emplace_back() >> next) continue;
+    if (next != ']' || rest.get() != EOF) return malformed;
+    name.array = text.substr(0, bracket);
+    return name;
+  }
   if (bracket != std::string_view::npos) {
     if (!trace::parse(text.substr(bracket + 1, text.size() - bracket - 2), name.indices)) return malformed;
     text = text.substr(0, bracket);
@@ -215,6 +224,16 @@ Result<Elements> resolve(Trace& trace, const Filter& filter, const ElementName& 
                                  filter.leaves_out_grids() ? " that the options select" : ""));
   }
 
+  if (!name.subscripts.empty()) {
+    const ScriptArray* array = found->launch ? array_named(found->launch->names, name.array) : nullptr;
+    if (array == nullptr)
+      return bad_usage(fmt::format("the type of {0} is not known: name it, as in {0}:f32[7]", name.array));
+    const Result<uint64_t> address = array->address_of(name.array, name.subscripts);
+    if (!address) return address.error();
+    found->type = array->element_type();
+    found->bytes = {*address, bytes_of(found->type)};
+    return *std::move(found);
+  }
   found->type = name.type.value_or(default_type);
   const uint64_t size = bytes_of(found->type);
   const uint64_t count = found->array.bytes.count / size;

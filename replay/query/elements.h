@@ -7,11 +7,13 @@
 
 namespace ptxemu::trace {
 
-// ARRAY:TYPE[N] or ARRAY:TYPE[N-M], where the array is argN, a variable or an address; or @ADDRESS.
+// ARRAY:TYPE[N] or ARRAY:TYPE[N-M], where the array is argN, a variable or an address; or @ADDRESS; or a
+// script's ARRAY[I, J].
 struct ElementName {
   std::string array;
   std::optional<ptx::Type> type;
   Range indices{0, 0};
+  std::vector<int64_t> subscripts;  // a script's
 
   static bool is_one(std::string_view text) {
     return text.find_first_of("@:[") != std::string_view::npos || text.starts_with("arg");

@@ -4,19 +4,10 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
-from commands import PTXEMU, Case, main, nvcc, ptxemu
+from commands import PTXEMU, Case, agree, main, nvcc, ptxemu
 
 HERE = Path(__file__).resolve().parent
 STAND_INS = PTXEMU.parent.parent / "lib" / "stand-ins"
-
-
-def agree(recorded: str, given: str) -> bool:
-    """A line "NAME ~TOLERANCE NORM SUM SUM" agrees within the tolerance times the norm."""
-    wanted, got = recorded.split(), given.split()
-    if len(wanted) != 5 or not wanted[1].startswith("~") or wanted[:2] != got[:2]:
-        return recorded == given
-    slack = float(wanted[1][1:]) * float(wanted[2])
-    return all(abs(float(a) - float(b)) <= slack for a, b in zip(wanted[2:], got[2:], strict=True))
 
 
 def by_question(text: str) -> dict[str, list[str]]:

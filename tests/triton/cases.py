@@ -1,10 +1,8 @@
 """What each kernel is compiled for and run on, and what NumPy makes of the same inputs."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,11 +26,6 @@ class Case:
     reference: Callable[..., list[Array]]  # of the arguments but the outputs, with the arrays in float64
     tolerance: float
     options: dict[str, int] = field(default_factory=dict)
-
-
-def documented_blocks(language: str) -> list[str]:
-    text = (Path(__file__).resolve().parents[2] / "docs/triton.md").read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
 
 
 def noise(seed: int, dtype: str, *shape: int) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import kernels
 import triton
-from cases import CASES, TARGETS, Case, documented_blocks
+from cases import CASES, TARGETS, Case
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
@@ -44,11 +44,7 @@ def main() -> None:
         for target, capability in TARGETS.items():
             save(compile_case(name, case, capability), f"{name}.{target}.ptx")
 
-    script = HERE / "padded.py"
-    script.write_text(documented_blocks("python")[0])
-    save(runpy.run_path(str(script))["kernel"], "padded.ptx")
-    script.unlink()
-    Path("padded_softmax.ptx").unlink()
+    save(runpy.run_path(str(HERE / "padded.py"))["kernel"], "padded.ptx")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,17 @@
-"""Triton's PTX against an H100's bits and against NumPy, and the commands of docs/triton.md.
+"""Triton's PTX against an H100's bits and against NumPy, through `ptxemu launch`.
 
 With PTXEMU_RECORD=1, on a machine with a GPU, it writes h100.txt anew, if `ptxemu diff` agrees.
 """
 
 import hashlib
-import importlib.util
 import os
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 import commands
 import numpy as np
-from cases import CASES, TARGETS, Array, Case, Output, documented_blocks
+from cases import CASES, TARGETS, Array, Case, Output
 from commands import PTXEMU, WORK, answer, execute
 
 HERE = Path(__file__).resolve().parent
@@ -96,23 +94,12 @@ class Kernels(commands.Case):
         sums = [note for note in findings[0]["related"] if "overflows f32" in note["message"]]
         self.assertEqual((sums[0]["file"], sums[0]["line"]), ("kernels.py", line_of("centred = tl.where")))
 
-
-class Manual(commands.Case):
-    def test_its_commands_print_what_it_shows(self) -> None:
-        (WORK / "padded.py").write_text(documented_blocks("python")[0])
-        compile_it, *steps = documented_blocks("sh")
-        path = os.pathsep.join([str(PTXEMU.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-        spec = importlib.util.find_spec("triton")  # without Triton, this finds the folder that we are in
-        if spec is not None and spec.origin is not None:
-            self.assert_says(execute("sh", "-c", compile_it.splitlines()[-1], PATH=path), 0, "--shared-bytes")
-        else:
-            shutil.copy(HERE / "padded.ptx", WORK / "padded_softmax.ptx")
-
-        for step, shown in zip(steps, documented_blocks("text"), strict=False):
-            result = execute("sh", "-c", step, PATH=path)
-            printed = " ".join((result.stdout + result.stderr).replace(f"{WORK}/", "").split())
-            for line in shown.splitlines():
-                self.assertIn(" ".join(line.removesuffix("...").split()), printed)
+    def test_a_row_of_no_length_is_blamed_on_its_subtraction(self) -> None:
+        np.save(WORK / "scores", np.ones((3, 128), "f4"))
+        np.save(WORK / "lengths", np.int32([128, 0, 5]))
+        words = "--grid-dim 3 --shared-bytes 16 -- scores.npy lengths.npy out:f32[3,128]:out.npy null null"
+        result = execute(PTXEMU, "launch", HERE / "padded.ptx", *words.split())
+        self.assert_says(result, 1, "padded.py:13:20: error: NaN is born: inf - inf", "block (1,0,0)")
 
 
 def record() -> None:

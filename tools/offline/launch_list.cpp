@@ -34,9 +34,13 @@ void print_text(const capture::Capture& capture, const CapturedLaunch& launch) {
   fmt::print("{}\n", printable(text));
   for (const Buffer& buffer : launch.buffers) {
     const Allocation& allocation = capture.allocations()[buffer.allocation];
+    std::string names = allocation.name.empty() ? "" : ", " + demangle(allocation.name);
+    for (const auto& [name, parameter, array] : launch.config.names) {
+      if (array && array->address - raw(allocation.start) < allocation.bytes)
+        names += ", " + array->text(name);
+    }
     fmt::print("  {:#x}  {}{}{}\n", raw(allocation.start), count_of(allocation.bytes, "byte"),
-               allocation.name.empty() ? "" : ", " + printable(demangle(allocation.name)),
-               changed(buffer) ? ", changed" : "");
+               printable(names), changed(buffer) ? ", changed" : "");
   }
 }
 

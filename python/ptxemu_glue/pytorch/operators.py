@@ -27,6 +27,8 @@ FROM_THE_HOST = ("indices", "input_lengths", "target_lengths", "targets")
 # Batch normalisation updates these while it trains, though its schemas do not say so.
 STATISTICS = ("running_mean", "running_var")
 
+running_node = torch._C._current_autograd_node
+
 
 class Parameter(NamedTuple):
     name: str
@@ -86,7 +88,8 @@ class Operator:
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = _native.begin_call(self.name)
+        node = running_node()
+        call = _native.begin_call(self.name if node is None else f"{self.name} in {node.name()}")
         invocation = Invocation(self, args, kwargs)
         return invocation.capture(call) if call.is_captured() else invocation.run(call)
 
@@ -189,7 +192,8 @@ class Invocation:
         outs = [(name, target, source) for (name, target), (_, source) in pairs]
         for _, target, source in outs:
             if target.shape != source.shape:
-                target.resize_(source.shape).as_strided_(source.shape, source.stride())
+                dense = torch.empty_like(source, device="meta")
+                target.resize_(source.shape).as_strided_(source.shape, dense.stride())
         return outs
 
     def run(self, call: _native.Call, targets: list[Tensor] | None = None) -> Any:

@@ -73,10 +73,10 @@ def as_on_a_gpu(operator: Any) -> Kernel:
     name = operator._schema.name.removeprefix("aten::")
     native: Kernel = operator._op
 
-    def norm(*args: Any, **kwargs: Any) -> Any:
-        return (
-            in_float32(operator, args, kwargs, NORMS[name]) if first_narrow(args) else native(*args, **kwargs)
-        )
+    def always_wide(*args: Any, **kwargs: Any) -> Any:
+        if first_narrow(args):
+            return in_float32(operator, args, kwargs, NORMS.get(name, ()))
+        return native(*args, **kwargs)
 
     def product(*args: Any, **kwargs: Any) -> Any:
         dtypes = {tensor.dtype for tensor in tensors_in(args)}
@@ -97,8 +97,8 @@ def as_on_a_gpu(operator: Any) -> Kernel:
                 raise
         return in_float32(operator, args, kwargs)
 
-    if name in NORMS:
-        return norm
+    if name in NORMS or name.startswith("grid_sampler"):
+        return always_wide
     if name.removesuffix("_") in PRODUCTS + CONVOLUTIONS:
         return product
     return native if name.startswith(FACTORISATIONS) else any_other

@@ -87,6 +87,35 @@ def rms_norm_backward(
     return of_x.to(x.dtype).contiguous() if wanted[0] else None, of_weight if wanted[1] else None
 
 
+def lu_factor(
+    a: Tensor, pivot: bool = True, check_errors: bool = False, **outs: Tensor
+) -> tuple[Tensor, ...]:
+    if pivot:
+        return tuple(aten.linalg_lu_factor_ex(a, check_errors=check_errors, **outs))
+    lu, pivots, info = aten.linalg_lu_factor_ex(a)  # for their layouts
+    lu.copy_(a)
+    info.zero_()
+    for k in range(pivots.shape[-1]):
+        pivots[..., k] = k + 1
+        corner = lu[..., k, k]
+        info.masked_fill_((corner == 0) & (info == 0), k + 1)
+        lu[..., k + 1 :, k] /= torch.where(corner == 0, 1, corner)[..., None]
+        lu[..., k + 1 :, k + 1 :] -= lu[..., k + 1 :, k, None] * lu[..., None, k, k + 1 :]
+    if check_errors:
+        aten._linalg_check_errors(info, "torch.linalg.lu_factor_ex", is_matrix=a.dim() == 2)
+    return into(outs.get("LU"), lu), into(outs.get("pivots"), pivots), into(outs.get("info"), info)
+
+
+def lu(a: Tensor, pivot: bool = True, **outs: Tensor) -> tuple[Tensor, ...]:
+    parts = aten.lu_unpack(*lu_factor(a, pivot)[:2], True, pivot)
+    return tuple(into(outs.get(name), part) for name, part in zip("PLU", parts, strict=True))
+
+
+def stable_sort(operator: Any) -> Kernel:
+    """A GPU's is stable from 33 elements on, whatever was asked for."""
+    return lambda *args, stable=None, **kwargs: operator(*args, stable=True, **kwargs)
+
+
 SUBSTITUTES: dict[str, Kernel] = {
     **{
         f"{name}{kind}": softmax(getattr(aten, name))
@@ -102,6 +131,12 @@ SUBSTITUTES: dict[str, Kernel] = {
         for name in ("mm", "bmm", "addmm", "baddbmm")
         for kind in ("dtype", "dtype_out")
     },
+    "linalg_lu_factor_ex": lu_factor,
+    "linalg_lu_factor_ex.out": lu_factor,
+    "linalg_lu": lu,
+    "linalg_lu.out": lu,
+    "sort.stable": stable_sort(aten.sort.stable),
+    "sort.values_stable": stable_sort(aten.sort.values_stable),
     "_scaled_mm": scaled_product,
     "_scaled_mm.out": scaled_product,
     "native_batch_norm": batch_norm(aten.native_batch_norm.default),

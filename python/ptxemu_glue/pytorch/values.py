@@ -9,6 +9,8 @@ from torch import Tensor
 CPU = torch.device("cpu")
 CUDA = torch.device("cuda", 0)
 
+is_deterministic = torch._C._get_deterministic_algorithms
+
 
 def tensors_in(value: Any) -> Iterator[Tensor]:
     if isinstance(value, Tensor):
@@ -30,7 +32,13 @@ def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
 
 
 def laid_out_like(tensor: Tensor, device: Any) -> Tensor:
-    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
+    shape, strides = tensor.shape, tensor.stride()
+    if not is_deterministic():
+        return torch.empty_strided(shape, strides, dtype=tensor.dtype, device=device)
+    # Then that would fill it with NaNs, though it may hold a result already.
+    size = torch.empty_strided(shape, strides, dtype=tensor.dtype, device="meta").untyped_storage().nbytes()
+    storage = torch.UntypedStorage(size, device=device)
+    return torch.empty(0, dtype=tensor.dtype, device=device).set_(storage, 0, shape, strides)
 
 
 def signed_like(plain: Tensor, tensor: Tensor) -> Tensor:

@@ -111,12 +111,20 @@ Answer variables(Debugger& debugger, const std::string& /*text*/) {
   const auto show = [&](const std::string& name, auto get) {
     answer.values.push_back({name, value_or_error([&] { return text_of(get(), scope); })});
   };
-  const std::vector<const Die*>& scopes = scope.frame().activation->scopes;
-  if (scopes.empty() && !kArguments)
-    throw CommandError("Without nvcc -G variables have no names. Try `info values`.");
+  const std::vector<NamedArgument>& names = debugger.timeline.moment().launch.config.names;
+  std::vector<const Die*> scopes = scope.frame().activation->scopes;
+  // Triton describes its functions, and nothing in them.
+  const auto has_variables = [](const Die* it) {
+    return std::ranges::any_of(it->children, [](const Die* entry) { return !entry->locations.empty(); });
+  };
+  if (!names.empty() && std::ranges::none_of(scopes, has_variables)) scopes.clear();
+  if (scopes.empty() && !kArguments) {
+    throw CommandError("{} variables have no names. Try `info values`.",
+                       names.empty() ? "Without nvcc -G" : "This kernel's");
+  }
   for (size_t i = 0; scopes.empty() && i < debugger.timeline.moment().launch.program->parameters.size();
        ++i) {
-    const NamedArgument* named = argument_at(debugger.timeline.moment().launch.config.names, i);
+    const NamedArgument* named = argument_at(names, i);
     show(named != nullptr ? named->name : fmt::format("arg{}", i),
          [&] { return scope.look_up(fmt::format("arg{}", i)); });
   }

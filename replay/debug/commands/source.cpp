@@ -26,7 +26,8 @@ Answer list_frames(Debugger& debugger, const std::string& /*text*/) {
   const HostCallRef& call = debugger.timeline.moment().launch.config.call;
   if (!call || !call->stack || call->stack->own >= call->stack->frames.size()) return answer;
   const SourceFrame& host = call->stack->frames[call->stack->own];
-  answer.launched_by = {bare_name(demangle(host.function)), host.file, host.line};
+  answer.launched_by = {is_script_file(host.file) ? host.function : bare_name(demangle(host.function)),
+                        host.file, host.line};
   return answer;
 }
 

@@ -82,7 +82,7 @@ class Evaluator {
       case Expression::Kind::Unary: return unary(expression.text, operands[0]);
       case Expression::Kind::Binary: return binary(expression.text, operands[0], operands[1]);
       case Expression::Kind::Choice: return value(operands[is_true(operands[0]) ? 1 : 2]);
-      case Expression::Kind::Index: return element(value(operands[0]), as_integer(value(operands[1])));
+      case Expression::Kind::Index: return subscript(operands);
       case Expression::Kind::Member: return member(value(operands[0]), expression.text);
       case Expression::Kind::View: return view(value(operands[0]), expression.text);
       case Expression::Kind::Cast: return cast(value(operands[0]), type_spelled(expression.text));
@@ -108,6 +108,17 @@ class Evaluator {
     const double number = as_real(datum);
     if (!(std::abs(number) < 0x1p63)) throw CommandError("{} is no integer's value.", number);
     return value_of(std::move(type), static_cast<int64_t>(number));
+  }
+
+  // One index counts from a pointer, as in C and in Triton.
+  TypedValue subscript(const std::vector<Expression>& operands) {
+    if (operands.size() == 2) return element(value(operands[0]), as_integer(value(operands[1])));
+    const Expression& name = operands[0];
+    const ScriptArray* array = name.kind == Expression::Kind::Name ? scope_.script_array(name.text) : nullptr;
+    if (array == nullptr) throw CommandError("Only an array that a script passed takes several indices.");
+    std::vector<int64_t> indices;
+    for (size_t i = 1; i < operands.size(); ++i) indices.push_back(as_integer(value(operands[i])));
+    return {number_type(array->element_type()), must(array->address_of(name.text, indices))};
   }
 
   TypedValue element(const TypedValue& array, int64_t index) const {

@@ -123,7 +123,8 @@ class Parser {
     while (true) {
       if (accept("[")) {
         value = node(ExpressionKind::Index, "", std::move(value));
-        value.operands.push_back(choice());
+        do value.operands.push_back(choice());
+        while (accept(","));
         expect("]");
       } else if (accept(".") || accept("->")) {
         value = node(ExpressionKind::Member, word(), std::move(value));

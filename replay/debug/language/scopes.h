@@ -34,6 +34,9 @@ class LaunchScope : public BlockScope {
 
   TypedValue look_up(const std::string& name) const override;
   std::string read(uint64_t address, uint64_t bytes) const override;
+  const ScriptArray* script_array(const std::string& name) const override {
+    return array_named(launch_.config.names, name);
+  }
 
  protected:
   std::optional<TypedValue> find(const std::string& name) const;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "emulator/common/basics.h"
+#include "emulator/common/script_array.h"
 #include "replay/debug/symbols/types.h"
 
 namespace ptxemu::debug {
@@ -27,6 +28,7 @@ class Scope {
   virtual ~Scope() = default;
   virtual TypedValue look_up(const std::string& name) const = 0;
   virtual std::string read(uint64_t address, uint64_t bytes) const = 0;
+  virtual const ScriptArray* script_array(const std::string& /*name*/) const { return nullptr; }
 
   std::string bytes_of(const TypedValue& datum) const {
     return datum.address ? read(*datum.address, datum.type->bytes) : datum.bytes;

@@ -9,6 +9,7 @@
 #include "frontend/source_map.h"
 #include "numerics/float_environment.h"
 #include "report/builds.h"
+#include "report/host_symbolizer.h"
 #include "runtime/core/driver_contexts.h"
 #include "runtime/core/environment.h"
 #include "runtime/core/kernels/acceptance.h"
@@ -132,7 +133,9 @@ ApiResult<std::shared_ptr<const ptx::Module>> Module::parse() {
   if (image_ != nullptr) note_sources(**module, image_);
   if (!path_.empty()) note_sources(**module, path_);
   // Its user cannot rebuild what pip has installed.
-  if (!linked->remark.empty() && !is_package_file(linked->name)) notes_(std::move(linked->remark));
+  const std::optional<CodeAddress> holder = object_holding(reinterpret_cast<uintptr_t>(image_));
+  if (!linked->remark.empty() && !is_package_file(holder ? holder->object : linked->name))
+    notes_(std::move(linked->remark));
   assembler_options_ = linked->assembler_options + (linked->is_compiled ? "" : options_.assembler_options);
   launch_graph_ = std::make_unique<LaunchGraph>(*module);
   figures_ =

@@ -1,0 +1,204 @@
+"""Scripts that use the real PyTorch, Triton, CuPy and Numba. The third argument is their Python, and the fourth cmake.
+
+recorded/ has scripts with what an H100 printed. cases/ has scripts with a bug, which FIXED in the environment mends.
+A case's header gives the kind of its first finding, and words that the report must have. The finding is at the line
+marked FAULT, and has a note at the one marked CAUSE.
+"""
+
+import functools
+import json
+import os
+import re
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from commands import NVCC, PTXEMU, WORK, Case, Finished, agree, execute, main, ptxemu, unless_thread_sanitizer
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+PYTHON, CMAKE = sys.argv[3:5]
+BUILD = PTXEMU.parent.parent
+
+os.environ |= {
+    "PATH": os.pathsep.join([str(Path(PYTHON).parent), str(NVCC.parent), os.environ["PATH"]]),
+    "PYTHONPATH": "",
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": str(BUILD / "python-cache"),
+    "OMP_NUM_THREADS": "1",
+    **{
+        f"{name}_DIR": str(WORK / name)
+        for name in ("TRITON_CACHE", "CUPY_CACHE", "NUMBA_CACHE", "TORCHINDUCTOR_CACHE", "TORCH_EXTENSIONS")
+    },
+}
+
+
+def run(script: Path, *options: object, **variables: str) -> Finished:
+    return execute(PTXEMU, "run", *options, "--", PYTHON, script, **variables)
+
+
+def script(name: str, text: str) -> Path:
+    path = WORK / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def header(path: Path, name: str) -> list[str]:
+    return re.findall(rf"^# {name}: (.*)$", path.read_text(), re.MULTILINE)
+
+
+def marked(path: Path, marker: str) -> set[tuple[str, int]]:
+    lines = enumerate(path.read_text().splitlines(), 1)
+    return {(path.name, number) for number, line in lines if line.endswith((f"# {marker}", f"// {marker}"))}
+
+
+def place(location: dict) -> tuple[str, int]:
+    return Path(location.get("file", "")).name, location.get("line", 0)
+
+
+@unless_thread_sanitizer("cannot be loaded into Python")
+class Recordings(Case):
+    maxDiff = None
+
+    def test_print_what_an_h100_did_and_have_no_finding(self) -> None:
+        scripts = [path.with_suffix(".py") for path in sorted(HERE.glob("recorded/*.h100"))]
+        with ThreadPoolExecutor(2) as pool:
+            results = pool.map(lambda path: run(path, "--check", "all"), scripts)
+        for path, result in zip(scripts, results, strict=True):
+            with self.subTest(path.name):
+                self.assert_says(result, 0, "no findings")
+                recorded = path.with_suffix(".h100").read_text().splitlines()
+                pairs = zip(recorded, result.stdout.splitlines(), strict=True)
+                self.assertEqual([pair for pair in pairs if not agree(*pair)], [])
+
+
+@unless_thread_sanitizer("cannot be loaded into Python")
+class Cases(Case):
+    def test_are_found_and_are_silent_once_mended(self) -> None:
+        def both(path: Path) -> tuple[Finished, Finished]:
+            options = ("--check", "all")
+            return run(path, *options, "--report", f"{path.stem}.json"), run(path, *options, FIXED="1")
+
+        scripts = sorted(HERE.glob("cases/*.py"))
+        with ThreadPoolExecutor(2) as pool:
+            results = pool.map(both, scripts)
+        for path, (faulty, mended) in zip(scripts, results, strict=True):
+            with self.subTest(path.name):
+                self.assert_says(mended, 0, "no findings")
+                self.assert_says(faulty, 1, *header(path, "says"))
+                self.assertNotRegex(faulty.stderr, r"ceval|libtorch|ptxemu_glue|nvcc")
+                first = json.loads((WORK / f"{path.stem}.json").read_text())["findings"][0]
+                self.assertEqual([first["kind"]], header(path, "expect"), faulty.stderr)
+                self.assertIn(place(first["location"]), marked(path, "FAULT"), faulty.stderr)
+                if causes := marked(path, "CAUSE"):
+                    self.assertTrue(causes & set(map(place, first["related"])), faulty.stderr)
+
+
+@functools.cache
+def example() -> Finished:
+    shutil.copy(ROOT / "examples/softmax.py", WORK)
+    return run(Path("softmax.py"), "--capture", "softmax.capture", "--report", "softmax.html")
+
+
+@unless_thread_sanitizer("cannot be loaded into Python")
+class Example(Case):
+    def test_the_manual_shows_what_is_printed(self) -> None:
+        page = (ROOT / "docs/python.md").read_text()
+        shown = re.findall(r"^```text\n(.*?)^```$", page, re.DOTALL | re.MULTILINE)[0]
+        printed = example().stderr.replace(f"{WORK}/", "")
+        for line in shown.splitlines():
+            self.assertIn(line.removesuffix("..."), printed)
+
+    def test_the_commands_know_the_scripts_names(self) -> None:
+        self.assertEqual(example().returncode, 1)
+        self.assertIn("out (float32, shape (3, 128)), after the launch", (WORK / "softmax.html").read_text())
+        self.assert_says(ptxemu("replay", "softmax.capture", "--list"), 0, "lengths (int32, shape (3,))")
+        why = ptxemu("trace", "why", "softmax.capture", "out[0, -1]")
+        self.assert_says(why, 0, "out:f32[127]", "softmax.py:15", "aten::normal_", "softmax.py:18")
+        self.assert_says(ptxemu("trace", "why", "softmax.capture", "out[3, 0]"), 2, "has no element [3, 0]")
+        steps = script(
+            "steps", "catch nan\nrun\nbt\ninfo args\nprint lengths[2]\nprint scores[2, 1] == scores[257]"
+        )
+        result = ptxemu("debug", "softmax.capture", "--batch", "--command", steps)
+        self.assert_says(result, 0, "launched by <module> at softmax.py:21", "lengths = ", "= 5", "= true")
+
+    def test_the_module_reads_a_capture_and_its_trace(self) -> None:
+        self.assertEqual(example().returncode, 1)
+        text = """
+import numpy, ptxemu
+launch, = ptxemu.read_capture("softmax.capture")
+print(launch.arrays["lengths"].before(), numpy.isnan(launch.arrays["out"].after()).sum(1))
+rows = ptxemu.read_trace("softmax.capture", "--block", "1", "--thread", "0")
+print(rows[rows["class"] == "nan"][0]["line"], rows[rows["class"] == "inf"][0]["value"], ptxemu.is_running())
+"""
+        result = execute(PYTHON, script("reads.py", text), PYTHONPATH=str(BUILD / "lib/python"))
+        self.assert_says(result, 0, "[128   0   5] [  0 128   0]", "14 -inf False")
+
+
+@unless_thread_sanitizer("cannot be loaded into Python")
+class Interpreter(Case):
+    def test_a_users_sitecustomize_still_runs(self) -> None:
+        own = script("site/sitecustomize.py", "OWNER = 'the user'")
+        asks = script(
+            "asks.py", "import sitecustomize, cupy; print(sitecustomize.OWNER, cupy.arange(5).sum())"
+        )
+        self.assert_says(run(asks, PYTHONPATH=str(own.parent)), 0, "the user 10")
+
+    def test_nothing_is_imported_before_the_script_asks(self) -> None:
+        asks = script(
+            "lazy.py", "import sys; print({'torch', 'numpy', 'ptxemu_glue._native'} & {*sys.modules})"
+        )
+        self.assert_says(run(asks), 0, "set()")
+
+    def test_an_operator_that_cannot_be_served_raises_with_its_name(self) -> None:
+        text = "import torch; torch._cslt_compress(torch.ones(64, 64, device='cuda').half())"
+        self.assert_says(run(script("lacks.py", text)), 1, "NotImplementedError", "aten::_cslt_compress")
+
+    def test_operators_agree_with_the_cpu_in_each_mode(self) -> None:
+        self.assert_says(run(HERE / "against_the_cpu.py"), 0, "no findings", "28 agree")
+
+    def test_a_cache_that_was_filled_without_ptxemu_is_passed_over(self) -> None:
+        fills = f"""
+import runpy, triton
+print(triton.runtime.cache.get_cache_manager("00").cache_dir)
+kernel = runpy.run_path("{ROOT}/tests/triton/padded.py")["kernel"]
+"""
+        uses = """
+import torch
+scores, out = torch.ones(128, device="cuda"), torch.empty(128, device="cuda")
+kernel[1, 1, 1](scores, torch.full((1,), 4, dtype=torch.int32, device="cuda"), out, 128)
+print(out[:5].tolist())
+"""
+        self.assert_says(execute(PYTHON, script("fills.py", fills)), 0, str(WORK))
+        self.assert_says(run(script("uses.py", fills + uses)), 0, "[0.25, 0.25, 0.25, 0.25, 0.0]")
+
+
+@unless_thread_sanitizer("cannot be loaded into Python")
+class Wheel(Case):
+    def test_its_files_fail_the_tests_that_have_findings(self) -> None:
+        site = WORK / "site-packages"
+        shutil.copytree(ROOT / "python/ptxemu", site / "ptxemu")
+        self.assert_says(execute(CMAKE, "--install", BUILD, "--component", "wheel", "--prefix", site), 0)
+        tests = shutil.copy(HERE / "plugin_example.py", WORK / "test_example.py")
+        command = (PYTHON, "-m", "pytest", "-p", "ptxemu.pytest_plugin", "-rA", "--ptxemu", tests)
+        result = execute(*command, PYTHONPATH=str(site))
+        outcomes = re.findall(r"^(PASSED|FAILED|ERROR) \S+::(\S+)", result.stdout, re.MULTILINE)
+        self.assertEqual(
+            {name: outcome for outcome, name in outcomes},
+            {
+                "test_clean": "PASSED",
+                "test_nan[first]": "FAILED",
+                "test_nan[again]": "FAILED",
+                "test_never_waited_for": "FAILED",
+                "test_clean_afterwards": "PASSED",
+            },
+            result.stdout + result.stderr,
+        )
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stdout, r"(?s)_ test_nan\[first\] _.*?test_example.py:\d+.*?NaN is born")
+
+
+if __name__ == "__main__":
+    main()
