@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "frontend/fatbin.h"
+#include "frontend/grid_sync.h"
 #include "frontend/linker.h"
 #include "frontend/parser.h"
 #include "frontend/ptxas_options.h"
@@ -223,6 +224,13 @@ std::string as_linked_image(const PtxSource& source) {
 }
 
 Result<PtxSource> link_sources(Sources sources) {
+  if (std::ranges::any_of(sources, ptx::calls_grid_sync, &PtxSource::text) &&
+      std::ranges::none_of(sources, ptx::defines_grid_sync, &PtxSource::text)) {
+    sources.push_back({.name = "grid_sync.ptx",
+                       .text = std::string(ptx::grid_sync_module()),
+                       .assembler_options = sources.front().assembler_options,
+                       .is_compiled = true});
+  }
   if (sources.size() == 1) return std::move(sources.front());
   PtxSource linked{"linked-" + sources.front().name, "", sources.front().assembler_options};
   const bool options_differ = std::ranges::any_of(

@@ -22,6 +22,26 @@ def adapt_lowering(lowering: Any) -> None:
         return original(function) or function.__code__.co_firstlineno
 
 
+def adapt_debug_info(debuginfo: Any) -> None:
+    """Lines must not cost a kernel that compiles without them."""
+
+    # NVRTC's modules have this flag with another rule for merging, and the linker refuses the two together.
+    @around(debuginfo.DIBuilder, "_set_module_flags")
+    def set_flags(original: Any, self: Any) -> None:
+        if self.emission_kind == "FullDebug":
+            original(self)
+            return
+        flag = [self._const_int(1), "Debug Info Version", self._const_int(self.DEBUG_INFO_VERSION)]
+        flags = self.module.namedmetadata.get("llvm.module.flags")
+        if flags is None or self.module.add_metadata(flag) not in flags.operands:
+            self.module.add_named_metadata("llvm.module.flags", flag)
+
+    # Numba cannot describe every type of argument.
+    @around(debuginfo.CUDADIBuilder, "_di_subroutine_type")
+    def describe(original: Any, self: Any, line: int, function: Any, arguments: Any) -> Any:
+        return original(self, line, function, arguments if self.emission_kind == "FullDebug" else {})
+
+
 def name_of(name: str, kind: Any, first: int, values: list[Any]) -> Name:
     """An array is passed as two unused words, its size, item size and address, and then its shape and strides."""
     rank = getattr(kind, "ndim", None)

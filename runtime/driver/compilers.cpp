@@ -70,6 +70,7 @@ int compiled_cubin(Handle program, std::string& cubin) {
 
 constexpr int kCubinInput = 1;
 constexpr int kPtxInput = 2;
+constexpr int kLtoInput = 3;
 constexpr uint64_t kMaxInputBytes = uint64_t{2} << 30;
 
 struct Input {
@@ -118,8 +119,16 @@ std::vector<PtxSource> sources_of(const Link& link) {
         .push_back(&input);
 
   std::vector<PtxSource> sources;
-  if (auto source = optimisable.empty() ? std::nullopt : optimised_ptx(link, optimisable)) {
-    sources.push_back(std::move(*source));
+  auto optimised = optimisable.empty() ? std::nullopt : optimised_ptx(link, optimisable);
+  if (!optimised) {  // as with libcudadevrt, which cannot be optimised
+    const auto others =
+        std::ranges::stable_partition(optimisable, [](const Input* it) { return it->type == kLtoInput; });
+    plain.insert(plain.end(), others.begin(), others.end());
+    optimisable.erase(others.begin(), others.end());
+    if (!optimisable.empty()) optimised = optimised_ptx(link, optimisable);
+  }
+  if (optimised) {
+    sources.push_back(std::move(*optimised));
   } else {
     plain.insert(plain.end(), optimisable.begin(), optimisable.end());
   }
