@@ -13,7 +13,7 @@ constexpr size_t kNodesRemembered = 1 << 16;
 
 constexpr auto kFrameworks =
     std::to_array<std::string_view>({"torch", "triton", "cupy", "cupyx", "numba", "numba_cuda", "cuda",
-                                     "numpy", "jax", "_pytest", "pluggy", "ptxemu", "ptxemu_glue"});
+                                     "numpy", "tinygrad", "_pytest", "pluggy", "ptxemu", "ptxemu_glue"});
 
 bool is_users(const Object& frame, const std::string& file) {
   if (file.starts_with("<frozen") || file.starts_with("<eval_with_key")) return false;

@@ -8,7 +8,24 @@ from ptxemu_glue.launches import Name, launch_with
 from ptxemu_glue.patching import around
 
 
-def adapt_cache(codegen: Any) -> None:
+def place_calls(function: Any) -> None:
+    """The linker refuses a call without a line in a function that has lines, and Numba leaves some so."""
+    instructions = [instruction for block in function.blocks for instruction in block.instructions]
+    place = next((it.metadata["dbg"] for it in instructions if "dbg" in it.metadata), None)
+    for instruction in instructions:
+        place = instruction.metadata.get("dbg", place)
+        if place is not None and instruction.opname == "call" and "dbg" not in instruction.metadata:
+            instruction.set_metadata("dbg", place)
+            instruction._clear_string_cache()
+
+
+def adapt_codegen(codegen: Any) -> None:
+    @around(codegen.CUDACodeLibrary, "finalize")
+    def finalize(original: Any, self: Any) -> None:
+        for function in self._module.functions:
+            place_calls(function)
+        original(self)
+
     # A cubin that was cached without ptxemu has no PTX.
     @around(codegen.JITCUDACodegen, "magic_tuple")
     def key(original: Any, self: Any) -> tuple[object, ...]:

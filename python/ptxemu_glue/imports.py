@@ -20,7 +20,7 @@ ADAPTERS = {
     "triton.compiler.compiler": "for_triton:adapt_sources",
     "triton.runtime.autotuner": "for_triton:adapt_autotuner",
     "cupy": "for_cupy:adapt",
-    "numba.cuda.codegen": "for_numba:adapt_cache",
+    "numba.cuda.codegen": "for_numba:adapt_codegen",
     "numba.cuda.debuginfo": "for_numba:adapt_debug_info",
     "numba.cuda.lowering": "for_numba:adapt_lowering",
     "numba.cuda.dispatcher": "for_numba:adapt_kernels",

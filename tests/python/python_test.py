@@ -159,6 +159,24 @@ class Interpreter(Case):
     def test_operators_agree_with_the_cpu_in_each_mode(self) -> None:
         self.assert_says(run(HERE / "against_the_cpu.py"), 0, "no findings", "28 agree")
 
+    def test_numba_links_its_libraries_though_we_ask_for_lines(self) -> None:
+        text = """
+import numpy
+from numba import cuda
+from numba.cuda import config
+config.CUDA_ENABLE_NRT = True
+
+@cuda.jit
+def kernel(out, halves, nothing):
+    out[0] = cuda.fp16.hexp2(halves[0])
+    out[1] = len(nothing) + out[2:][1]
+
+out = cuda.to_device(numpy.arange(4, dtype="f4"))
+kernel[1, 1](out, cuda.to_device(numpy.full(1, 3, "f2")), ())
+print(out.copy_to_host())
+"""
+        self.assert_says(run(script("links.py", text)), 0, "[8. 3. 2. 3.]", "no findings")
+
     def test_a_cache_that_was_filled_without_ptxemu_is_passed_over(self) -> None:
         fills = f"""
 import runpy, triton

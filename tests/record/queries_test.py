@@ -216,7 +216,8 @@ class Why(Queries):
         trace, capture = sources("chain")
         for words, message in {
             f"{trace}": "expected something to explain",
-            f"{trace} arg0[3]": "expected an element such as",
+            f"{trace} arg0[3": "expected an element such as",
+            f"{trace} arg0[3]": "the type of arg0 is not known",
             f"{trace} arg0:f32[256]": "only 256 elements",
             f"{trace} arg5:f32[0]": "in no launch",
             f"{trace} @0x10": "lies in no allocation",
