@@ -78,7 +78,7 @@ std::vector<std::string_view> parameters_of(std::string_view signature) {
 }  // namespace
 
 std::vector<SourceParameter> source_parameters(const std::string& mangled) {
-  const std::string name = demangle(mangled);
+  const std::string name = demangle_whole(mangled).value_or("");
   std::vector<SourceParameter> parameters;
   for (const std::string_view text : parameters_of(name)) {
     if (!text.empty()) parameters.push_back(parameter_named(std::string(text)));

@@ -43,13 +43,14 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-namespace {
-
 std::optional<std::string> demangle_whole(const std::string& name) {
+  if (!name.starts_with("_Z")) return std::nullopt;
   const std::unique_ptr<char, void (*)(void*)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
   return plain ? std::optional<std::string>(plain.get()) : std::nullopt;
 }
+
+namespace {
 
 // libstdc++ refuses names of over 1024 characters, as CUTLASS's kernels have. Their arguments are left out.
 // LLVM's demangler has no such limit, and so a deeply nested name from a stranger's file overflows its stack.

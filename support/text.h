@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,9 @@ std::string printable(std::string_view text);
 
 // "scale(float*, int)" for "_Z5scalePfi". Any other name stays as it is.
 std::string demangle(const std::string& name);
+
+// With all that `demangle` leaves out for a reader's sake.
+std::optional<std::string> demangle_whole(const std::string& name);
 
 // A demangled function without its result, template arguments and parameters: "solver::scale".
 std::string bare_name(std::string_view demangled);

@@ -31,14 +31,15 @@ std::vector<ElfSymbol> functions_among(const std::vector<ElfSymbol>& symbols, au
   return functions;
 }
 
+bool is_runtime_name(std::string_view name) { return name.starts_with("cuda") || name.starts_with("__cuda"); }
+
 bool has_device_code(const ElfFile& file) { return !file.contents(".nvFatBinSegment").empty(); }
 
 }  // namespace
 
 std::vector<ElfSymbol> runtime_entry_points(const std::vector<ElfSymbol>& symbols) {
   if (!defines(symbols, kRegister) || mentions(symbols, kEntryPointHook)) return {};
-  return functions_among(
-      symbols, [](std::string_view name) { return name.starts_with("cuda") || name.starts_with("__cuda"); });
+  return functions_among(symbols, is_runtime_name);
 }
 
 // A program's own functions may be named like a library's, but hardly the one that tells its version.
@@ -66,7 +67,7 @@ std::optional<std::string> why_no_way_in(const ElfFile& file, const std::string&
   if (!file.is_x86_64()) return name + " is not an x86-64 program";
   const bool imports_runtime = std::ranges::any_of(file.dynamic_symbols(), [](const ElfSymbol& symbol) {
     // Host code that nvcc has only linked registers nothing.
-    return symbol.name == kRegister || (!symbol.defined && symbol.name.starts_with("cuda"));
+    return symbol.name == kRegister || (!symbol.defined && is_runtime_name(symbol.name));
   });
   if (imports_runtime || defines(file.symbols(), kRegister)) return std::nullopt;
   return name +
