@@ -6,7 +6,7 @@ import triton.language as tl
 
 
 @triton.jit
-def padded_softmax(scores, lengths, out, WIDTH: tl.constexpr):
+def padded_softmax(scores: tl.tensor, lengths: tl.tensor, out: tl.tensor, WIDTH: tl.constexpr) -> None:
     columns = tl.arange(0, WIDTH)
     at = tl.program_id(0) * WIDTH + columns
     length = tl.load(lengths + tl.program_id(0))

@@ -19,7 +19,7 @@ template <class Convert>
 void fill(const TensorView& view, const Grid& grid, Convert convert) {
   using Values = decltype(convert(Words{}));
   constexpr uint64_t kAtOnce = std::tuple_size_v<Values>;
-  auto* const out = reinterpret_cast<typename Values::value_type*>(view.start());
+  auto* const out = reinterpret_cast<Values::value_type*>(view.start());
   const auto count = static_cast<uint64_t>(view.shape[0]);
   const Unlocked unlocked;
   for (uint64_t turn = 0;; ++turn) {

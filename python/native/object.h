@@ -82,7 +82,7 @@ PyMethodDef method(const char* name) {
       return PyErr_Format(PyExc_RuntimeError, "%s", error.what());
     }
   };
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(+call)), METH_FASTCALL, nullptr};
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(+call)), METH_FASTCALL, nullptr};
 }
 
 // Holds the lock, from any thread. No collection starts meanwhile: a finaliser might wait for the device.

@@ -104,7 +104,8 @@ def read_trace(source: Path, *options: str) -> "NDArray[Any]":
             columns[name] = numpy.array([each or "" for each in values])
         else:
             columns[name] = numpy.array([-1 if each is None else each for each in values], numpy.int64)
-    return numpy.rec.fromarrays(list(columns.values()), names=list(columns)) if rows else numpy.empty(0)
+    types = [(name, column.dtype) for name, column in columns.items()]
+    return numpy.rec.fromarrays(list(columns.values()), types) if rows else numpy.empty(0)
 
 
 def value_of(row: dict[str, Any]) -> float:

@@ -12,7 +12,9 @@ def settle() -> None:
     """Waits for the device. The checks do not take that for a wait of the program's."""
 
 def report_unsupported(message: str, hint: str, /) -> None: ...
-def name_arguments(names: Sequence[tuple[str, int | None, _Array | None]] | None, is_operator: bool = ..., /) -> None:
+def name_arguments(
+    names: Sequence[tuple[str, int | None, _Array | None]] | None, is_operator: bool = ..., /
+) -> None:
     """Describes this thread's launches, until it is called with None.
 
     Each argument has a name, the index of its parameter, and an address, dtype, item size, shape and byte strides.
@@ -57,7 +59,9 @@ class Call:
     def unwritten(self) -> list[tuple[_Tensor, bytearray]] | None:
         """The lent inputs that have unwritten elements, each with a mark for every element that it spans."""
 
-    def write(self, tensor: _Tensor, name: str, labels: bytes, source: _Tensor, unwritten: _Tensor, /) -> None:
+    def write(
+        self, tensor: _Tensor, name: str, labels: bytes, source: _Tensor, unwritten: _Tensor, /
+    ) -> None:
         """Declares an output. `unwritten` has 1 where such an element was moved, and 2 where one was used."""
 
     def submit(self, body: Callable[[], _T] | None, synchronizes: bool = ..., /) -> _T:

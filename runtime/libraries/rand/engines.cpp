@@ -214,7 +214,7 @@ class Philox : public Engine {
       do {
         static_cast<decltype(four.data())>(values)[i++] = four[position_++ % 4];
       } while (i < count && position_ % 4 != 0);
-      if (position_ % 4 == 0) counters_[thread] += sizeof four[0] / sizeof(uint32_t);
+      if (position_ % 4 == 0) counters_[thread] += sizeof four > sizeof(Block) ? 2 : 1;
     }
   }
 
