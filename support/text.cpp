@@ -75,8 +75,9 @@ std::string demangle(const std::string& name) {
   if (!plain) plain = demangle_template_name(name);
   if (!plain) return name;
   // Numba spells out its options in tags.
-  if (plain->find("[abi:v1][abi:") != std::string::npos) {
-    plain->resize(plain->find("[abi:"));
+  if (const size_t tags = plain->find("[abi:v");
+      tags != std::string::npos && plain->find("][abi:", tags) == plain->find(']', tags)) {
+    plain->resize(tags);
     return plain->substr(plain->rfind(':') + 1);
   }
   // nvcc puts static functions in a namespace that it names after the file.

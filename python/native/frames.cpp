@@ -11,9 +11,9 @@ namespace {
 constexpr size_t kMostFrames = 96;
 constexpr size_t kNodesRemembered = 1 << 16;
 
-constexpr auto kFrameworks =
-    std::to_array<std::string_view>({"torch", "triton", "cupy", "cupyx", "numba", "numba_cuda", "cuda",
-                                     "numpy", "tinygrad", "_pytest", "pluggy", "ptxemu", "ptxemu_glue"});
+constexpr auto kFrameworks = std::to_array<std::string_view>(
+    {"torch", "triton", "cupy", "cupyx", "numba", "numba_cuda", "cuda", "numpy", "tinygrad", "_pytest",
+     "pluggy", "xdist", "execnet", "ptxemu", "ptxemu_glue"});
 
 bool is_users(const Object& frame, const std::string& file) {
   if (file.starts_with("<frozen") || file.starts_with("<eval_with_key")) return false;

@@ -42,16 +42,18 @@ def adapt_lowering(lowering: Any) -> None:
 def adapt_debug_info(debuginfo: Any) -> None:
     """Lines must not cost a kernel that compiles without them."""
 
-    # NVRTC's modules have this flag with another rule for merging, and the linker refuses the two together.
+    # The linker refuses two rules for merging this flag, and NVRTC's modules have another than Numba's.
     @around(debuginfo.DIBuilder, "_set_module_flags")
     def set_flags(original: Any, self: Any) -> None:
-        if self.emission_kind == "FullDebug":
-            original(self)
-            return
-        flag = [self._const_int(1), "Debug Info Version", self._const_int(self.DEBUG_INFO_VERSION)]
-        flags = self.module.namedmetadata.get("llvm.module.flags")
-        if flags is None or self.module.add_metadata(flag) not in flags.operands:
-            self.module.add_named_metadata("llvm.module.flags", flag)
+        def version_flag(rule: int) -> Any:
+            version = self._const_int(self.DEBUG_INFO_VERSION)
+            return self.module.add_metadata([self._const_int(rule), "Debug Info Version", version])
+
+        original(self)
+        flags = self.module.namedmetadata["llvm.module.flags"].operands
+        flags[:] = [flag for flag in flags if flag not in (version_flag(1), version_flag(2))] + [
+            version_flag(1)
+        ]
 
     # Numba cannot describe every type of argument.
     @around(debuginfo.CUDADIBuilder, "_di_subroutine_type")

@@ -17,6 +17,14 @@ def product_of_factors(x):
     return lower @ upper
 
 
+def sparse_step(x):
+    with torch.inference_mode(False):
+        table = torch.nn.Embedding.from_pretrained(x.clone(), freeze=False, sparse=True)
+        table(torch.tensor([1, 3, 1], device=x.device)).square().sum().backward()
+        torch.optim.SparseAdam(table.parameters(), 0.1).step()
+        return table.weight.detach()
+
+
 source = torch.Generator().manual_seed(1)
 large, tall = torch.rand(256, 256, generator=source), torch.rand(4, 3, generator=source)
 CASES = [
@@ -27,6 +35,9 @@ CASES = [
     (lambda x: x.bfloat16().flatten().argsort(stable=x.is_cpu), large),
     (lambda x: torch.linalg.lstsq(x, x * x, driver="gels").solution, tall),
     (product_of_factors, large[:5, :5] + 5 * torch.eye(5)),
+    (lambda x: (x.to_sparse() * x.to_sparse()).to_dense(), tall),
+    (lambda x: torch.sparse.mm(x.to_sparse(), x.t()), tall),
+    (sparse_step, tall),
 ]
 count = 0
 for mode in (contextlib.nullcontext, deterministic, torch.inference_mode, lambda: torch.device("cuda")):

@@ -157,7 +157,7 @@ class Interpreter(Case):
         self.assert_says(run(script("lacks.py", text)), 1, "NotImplementedError", "aten::_cslt_compress")
 
     def test_operators_agree_with_the_cpu_in_each_mode(self) -> None:
-        self.assert_says(run(HERE / "against_the_cpu.py"), 0, "no findings", "28 agree")
+        self.assert_says(run(HERE / "against_the_cpu.py"), 0, "no findings", "40 agree")
 
     def test_numba_links_its_libraries_though_we_ask_for_lines(self) -> None:
         text = """
@@ -166,10 +166,14 @@ from numba import cuda
 from numba.cuda import config
 config.CUDA_ENABLE_NRT = True
 
+@cuda.jit(device=True, debug=True, opt=False)
+def second(values):
+    return values[1]
+
 @cuda.jit
 def kernel(out, halves, nothing):
     out[0] = cuda.fp16.hexp2(halves[0])
-    out[1] = len(nothing) + out[2:][1]
+    out[1] = len(nothing) + second(out[2:])
 
 out = cuda.to_device(numpy.arange(4, dtype="f4"))
 kernel[1, 1](out, cuda.to_device(numpy.full(1, 3, "f2")), ())

@@ -150,5 +150,11 @@ TEST(Names, OneTooLongToDemangleKeepsItsOwnName) {
   EXPECT_EQ(demangle("_Z99gemmI"), "_Z99gemmI");
 }
 
+TEST(Names, OfNumbasKernelsAreThoseInTheScript) {
+  EXPECT_EQ(demangle("_ZN8__main__6smoothB2v1B4cw51Ef"), "smooth");
+  EXPECT_EQ(demangle("_ZN5model4make12_3clocals_3e6smoothB4v845B4cw51Ef"), "smooth");
+  EXPECT_EQ(demangle("_Z6smoothB5cxx11f"), "smooth[abi:cxx11](float)");
+}
+
 }  // namespace
 }  // namespace ptxemu

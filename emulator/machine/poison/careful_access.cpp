@@ -75,6 +75,15 @@ class LaneAccessor {
     }
   }
 
+  // The rest of the vector is past the object's end.
+  void load_first(uint32_t bytes) {
+    alignas(64) std::array<std::byte, 64> vector{};
+    std::copy_n(host_, bytes, vector.data());
+    step_.info.memory->access(step_.warp, step_.op, lane_, vector.data());
+    for (size_t i = 0; i < step_.results.size() && step_.policy.any(); ++i)
+      give(i, i * size_ < bytes ? take(i) : Poison{});
+  }
+
  private:
   void move_data() const { step_.info.memory->access(step_.warp, step_.op, lane_, host_); }
 
@@ -188,6 +197,17 @@ class LaneAccessor {
   unsigned size_;
 };
 
+// Compilers load three values as four, where the alignment makes that safe. This is the part that is used.
+Access without_padding(const OpInfo& info, Access access) {
+  if (info.dataflow() != Dataflow::Load) return access;
+  access.alignment = access.needed_alignment();
+  for (size_t count = info.results.size(); count > 1; --count) {
+    if (!info.routine->def_use.readers(info.results[count - 1]).empty()) break;
+    access.bytes -= info.memory->element_bytes;
+  }
+  return access;
+}
+
 // Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
 bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
   Cta& cta = step.warp.cta();
@@ -213,6 +233,9 @@ const Op* access_carefully(Step& step) {
     const Region* region = memory.resolve(access, step.frame);
     if (region != nullptr) {
       LaneAccessor(step, lane, access.address, *region, early_reads).run();
+    } else if (const Access used = without_padding(step.info, access);
+               used.bytes < access.bytes && (region = memory.resolve(used, step.frame)) != nullptr) {
+      LaneAccessor(step, lane, access.address, *region, early_reads).load_first(used.bytes);
     } else if (!survive(step, lane, access, astray.has(lane))) {
       return nullptr;
     }

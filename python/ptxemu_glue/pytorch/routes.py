@@ -38,10 +38,18 @@ def refusal(name: str) -> Kernel:
 
 
 def by_way_of_the_host(operator: Any) -> Kernel:
-    """For results that are not plain strided tensors."""
-    return lambda *args, **kwargs: map_tensors(
-        Tensor.cuda, operator(*map_tensors(Tensor.cpu, args), **map_tensors(Tensor.cpu, kwargs))
-    )
+    """For tensors that are not plain strided ones."""
+
+    def serve(*args: Any, **kwargs: Any) -> Any:
+        result = operator(*map_tensors(Tensor.cpu, args), **map_tensors(Tensor.cpu, kwargs))
+        if not operator._schema.is_mutable:
+            return map_tensors(Tensor.cuda, result)
+        target = kwargs.get("out", args[0])
+        if target.layout == torch.strided:
+            target.resize_(result.shape)
+        return target.copy_(result.cuda())
+
+    return serve
 
 
 def one_by_one(serve: Kernel) -> Kernel:
@@ -75,10 +83,12 @@ def equal(one: Tensor, other: Tensor) -> bool:
     return bool(one.shape == other.shape and (one == other).all().item())
 
 
-def route(name: str) -> Kernel:
+def route(name: str, is_sparse: bool) -> Kernel:
     packet, _, overload = name.partition(".")
     operator = getattr(getattr(torch.ops.aten, packet), overload or "default")
     has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())
+    if is_sparse:
+        return by_way_of_the_host(operator) if has_kernel("SparseCPU") else refusal(name)
     if name == "equal":
         return equal
     if packet.startswith("_to_sparse") and has_kernel("CPU"):

@@ -20,9 +20,15 @@ LEFT_ALONE = """
 """.split()
 # These have no CUDA kernel of their own, and would come to kernels without asking the dispatcher, or slowly.
 TAKEN_OVER = ["copy_", "convolution", "_convolution"]
+# For tensors in COO form, these have kernels of their own. The other operators are made of dense ones.
+SPARSE = """
+    _coalesce add.Tensor add_.Tensor add.out mul.Tensor mul_.Tensor mul.out addmm addmm_ addmm.out mm mm.out bmm bmm.out
+    _sparse_sparse_matmul _sparse_sum_backward _sparse_softmax _sparse_softmax_backward_data _sparse_log_softmax
+    _sparse_log_softmax_backward_data hspmm hspmm.out sparse_mask _sparse_mask_projection index_select
+""".split()
 
 
-def kernel_for(name: str) -> Callable[..., Any]:
+def kernel_for(name: str, is_sparse: bool = False) -> Callable[..., Any]:
     served: Callable[..., Any] | None = None
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
@@ -30,7 +36,7 @@ def kernel_for(name: str) -> Callable[..., Any]:
         if served is None:
             from ptxemu_glue.pytorch.routes import route
 
-            served = route(name)
+            served = route(name, is_sparse)
         try:
             return served(*args, **kwargs)
         except (RuntimeError, IndexError, ValueError) as error:
@@ -55,6 +61,8 @@ def serve_operators() -> None:
         warnings.simplefilter("ignore")  # that a kernel is overridden
         for name in names.union(TAKEN_OVER).difference(LEFT_ALONE):
             library.impl(name, "CUDA", kernel_for(name), False)
+        for name in SPARSE:
+            library.impl(name, "SparseCUDA", kernel_for(name, True), False)
 
 
 def do_without_cudnn() -> None:
