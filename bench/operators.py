@@ -49,6 +49,9 @@ def measure(device: str) -> dict[str, float]:
     masked = torch.rand(2048, 2048, device=device).masked_fill(
         torch.ones(2048, 2048, device=device).triu(1) > 0, -torch.inf
     )
+    steps = [(torch.float32, (2, 64)), (torch.float32, (4, 256))]
+    if torch.ops.mkldnn._is_mkldnn_bf16_supported():  # or else one step on `cpu` takes minutes
+        steps.append((torch.bfloat16, (4, 256)))
     return {
         "x + y, 16 elements": seconds(lambda: small + small, 5000),
         "x.mul_(1), 16 elements": seconds(lambda: small.mul_(1), 5000),
@@ -57,12 +60,12 @@ def measure(device: str) -> dict[str, float]:
         "x + y, 4M elements": seconds(lambda: large + large, 10),
         "x + y, 4M NaNs": seconds(lambda: nans + large, 3),
         "softmax, 4M elements, half -inf": seconds(lambda: (masked * 2).softmax(1), 3),
-        "training step, f32, 2 x 64 tokens": seconds(
-            training_step(torch, device, torch.float32, (2, 64)), 1, 3
-        ),
-        "training step, bf16, 4 x 256 tokens": seconds(
-            training_step(torch, device, torch.bfloat16, (4, 256)), 1, 3
-        ),
+        **{
+            f"training step, {dtype}, {tokens[0]} x {tokens[1]} tokens".replace("torch.", ""): seconds(
+                training_step(torch, device, dtype, tokens), 1, 3
+            )
+            for dtype, tokens in steps
+        },
     }
 
 
@@ -84,9 +87,9 @@ def main() -> None:
                 **json.loads(python(__file__, device)),
             }
         )
-    print(f"{'':40}{'cpu, ms':>12}{'ptxemu, ms':>12}{'ratio':>8}")
+    print(f"{'':44}{'cpu, ms':>12}{'ptxemu, ms':>12}{'ratio':>8}")
     for name, native in results[0].items():
-        print(f"{name:40}{native * 1e3:12.4f}{results[1][name] * 1e3:12.4f}{results[1][name] / native:8.2f}")
+        print(f"{name:44}{native * 1e3:12.4f}{results[1][name] * 1e3:12.4f}{results[1][name] / native:8.2f}")
 
 
 if __name__ == "__main__":

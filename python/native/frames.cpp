@@ -77,6 +77,9 @@ void Frames::add_to(std::vector<uintptr_t>& stack) {
     if (code.runs_backward && own.empty() && add_forward(own)) break;
     if (!code.is_hidden) own.push_back(reinterpret_cast<uintptr_t>(&place_of(frame, code)) | kScriptFrame);
   }
+  // Code that was made from a string, as xdist's and tinygrad's is, has no line to show.
+  const auto is_from_string = [](uintptr_t place) { return script_frame_at(place)->file == "<string>"; };
+  if (!std::ranges::all_of(own, is_from_string)) std::erase_if(own, is_from_string);
   if (own.empty()) add_forward(own);  // on one of autograd's threads
   stack.insert(stack.end(), own.begin(), own.end());
 
