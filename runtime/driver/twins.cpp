@@ -22,6 +22,8 @@ TWIN_IN_CONTEXT(cuCtxGetSharedMemConfig, cudaDeviceGetSharedMemConfig, 1)
 TWIN_IN_CONTEXT(cuCtxSetSharedMemConfig, cudaDeviceSetSharedMemConfig, 1)
 TWIN_IN_CONTEXT(cuCtxGetStreamPriorityRange, cudaDeviceGetStreamPriorityRange, 2)
 TWIN_IN_CONTEXT(cuCtxResetPersistingL2Cache, cudaCtxResetPersistingL2Cache, 0)
+PTXEMU_TWIN(Needs::Nothing, cuLogsRegisterCallback, cudaLogsRegisterCallback, 3)
+PTXEMU_TWIN(Needs::Nothing, cuLogsUnregisterCallback, cudaLogsUnregisterCallback, 1)
 
 // Libraries and kernels
 TWIN(cuLibraryLoadData, cudaLibraryLoadData, 8)

@@ -339,6 +339,20 @@ int main(int argc, char** argv) {
              D(cuTexObjectDestroy(0));
              D(cuSurfObjectDestroy(0));
            }},
+          {"logs",
+           [] {
+             const CUlogsCallback ignore = [](void*, CUlogLevel, char*, size_t) {};
+             CUlogsCallbackHandle first = nullptr, second = nullptr;
+             DAS("before cuInit", cuLogsRegisterCallback(ignore, nullptr, &first));
+             start();
+             D(cuLogsRegisterCallback(nullptr, nullptr, &first));
+             D(cuLogsRegisterCallback(ignore, nullptr, nullptr));
+             D(cuLogsRegisterCallback(ignore, nullptr, &first));
+             D(cuLogsRegisterCallback(ignore, nullptr, &second));
+             D(cuLogsUnregisterCallback(nullptr));
+             D(cuLogsUnregisterCallback(first));
+             D(cuLogsUnregisterCallback(second));
+           }},
       },
       argc, argv);
 }
