@@ -18,7 +18,7 @@ using testing::EndsWith;
 std::string grammar() { return contents_of(TEST_DATA "/modules/grammar.ptx"); }
 
 template <class T>
-const T& named(const std::vector<T>& items, const std::string& name) {
+const T& named(const std::vector<T>& items, std::string_view name) {
   return items.at(std::ranges::find(items, name, &T::name) - items.begin());
 }
 
