@@ -50,6 +50,7 @@ constexpr auto kLibraryPaths = std::to_array<std::string_view>({
     // Compilers' own headers.
     "triton/language",
     "include/c++",
+    "libstdc++-v3",
     "lib*/gcc/*/*/include*",
     "lib*/clang/*/include",
 });

@@ -8,6 +8,18 @@
 namespace ptxemu {
 namespace {
 
+// Later versions of fmt give a float an exponent from 1e7. These are whole numbers, and read better without.
+std::string shortest_text(float value) {
+  std::string text = fmt::format("{}", value);
+  const size_t mark = text.find("e+");
+  const int exponent = mark == std::string::npos ? 0 : std::stoi(text.substr(mark + 2));
+  if (exponent == 0 || exponent >= 16) return text;
+  text.resize(mark);
+  std::erase(text, '.');
+  text.resize(exponent + 1 + (value < 0 ? 1 : 0), '0');
+  return text;
+}
+
 std::string float_text(numerics::Format format, uint64_t bits) {
   if (format.is_nan(bits)) return "nan";
   const double value = numerics::to_double(format, bits);
@@ -15,7 +27,7 @@ std::string float_text(numerics::Format format, uint64_t bits) {
   // A subnormal float would be flushed on its way to the printer, if the program has asked the host for that.
   if (format.is_subnormal(bits) || format.width() < 32)
     return fmt::format("{:.{}g}", value, format.width() < 32 ? 5 : 7);
-  return fmt::format("{}", static_cast<float>(value));
+  return shortest_text(static_cast<float>(value));
 }
 
 }  // namespace

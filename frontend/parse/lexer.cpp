@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "frontend/text.h"
+#include "numerics/float_environment.h"
 
 namespace ptxemu::ptx {
 namespace {
@@ -253,6 +254,7 @@ void Lexer::scan_number() {
 
 void Lexer::scan_decimal_float(size_t end) {
   finish_token(TokenKind::Float64, end);
+  const numerics::DefaultFloatEnvironment float_environment;  // from_chars computes with the host's floats
   double value = 0;
   if (std::from_chars(token_.text.data(), token_.text.data() + token_.text.size(), value).ec != std::errc{}) {
     fail_on_name(token_, "is out of the range of .f64");

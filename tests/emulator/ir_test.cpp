@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "emulator/common/value_text.h"
 #include "emulator/ir/dependence.h"
 #include "emulator/lower/decode.h"
 #include "tests/emulator/kernel_runner.h"
@@ -11,6 +12,14 @@ namespace ptxemu::test {
 namespace {
 
 using enum ptx::Type;
+
+TEST(ValueText, HasAnExponentOnlyFrom1e16) {
+  const auto text = [](float value) { return value_text(F32, std::bit_cast<uint32_t>(value)); };
+  EXPECT_EQ(text(16777216), "16777216");
+  EXPECT_EQ(text(-1.118034e11F), "-111803400000");
+  EXPECT_EQ(text(1e16F), "1e+16");
+  EXPECT_EQ(text(0.25F), "0.25");
+}
 
 TEST(Decode, TakesTheLongestSpelling) {
   using enum Opcode;
