@@ -6,6 +6,7 @@
 #include <csignal>
 #include <utility>
 
+#include "emulator/machine/exec/worker_pool.h"
 #include "numerics/float_environment.h"
 #include "runtime/core/host_waits.h"
 #include "runtime/core/interpreter.h"

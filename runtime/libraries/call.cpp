@@ -2,6 +2,8 @@
 
 #include <driver_types.h>
 
+#include <cstdio>
+
 namespace ptxemu::libraries {
 
 // A program's source has no _v2: the header adds it.
@@ -9,8 +11,8 @@ Call::Call(const char* name) : name_(name), library_(*library_of(name)) {
   invalid_value = library_.invalid_value;
   const std::string_view whole = name;
   if (const size_t version = whole.find("_v2"); version != std::string_view::npos) {
-    fmt::format_to_n(spelling_.data(), spelling_.size() - 1, "{}{}", whole.substr(0, version),
-                     whole.substr(version + 3));
+    std::snprintf(spelling_.data(), spelling_.size(), "%.*s%s", static_cast<int>(version), name,
+                  name + version + 3);
     name_ = spelling_.data();
   }
 }

@@ -15,10 +15,14 @@ using Role = Tensor::Role;
 
 constexpr uint64_t kScannedAtOnce = 1024;
 
-// The least and the greatest of the magnitudes.
+// Of magnitudes. Clang 22 does not emit the constructor of a pair that only a cloned function uses.
+struct Extremes {
+  uint64_t least;
+  uint64_t most;
+};
+
 template <class Bits>
-[[gnu::always_inline]] inline std::pair<uint64_t, uint64_t> extremes_as(const std::byte* data,
-                                                                        uint64_t count) {
+[[gnu::always_inline]] inline Extremes extremes_as(const std::byte* data, uint64_t count) {
   using Signed = std::make_signed_t<Bits>;
   const auto* values = reinterpret_cast<const Signed*>(data);
   Signed least = std::numeric_limits<Signed>::max();
@@ -28,11 +32,11 @@ template <class Bits>
     least = std::min(least, magnitude);
     most = std::max(most, magnitude);
   }
-  return {least, most};
+  return {static_cast<uint64_t>(least), static_cast<uint64_t>(most)};
 }
 
-__attribute__((target_clones("avx2", "default"))) std::pair<uint64_t, uint64_t> extremes(
-    const std::byte* data, uint64_t count, size_t bytes) {
+__attribute__((target_clones("avx2", "default"))) Extremes extremes(const std::byte* data, uint64_t count,
+                                                                    size_t bytes) {
   switch (bytes) {
     case 1: return extremes_as<uint8_t>(data, count);
     case 2: return extremes_as<uint16_t>(data, count);
