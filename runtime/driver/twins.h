@@ -14,7 +14,9 @@ template <class To, class From>
 To translate(From value) {
   if constexpr (std::is_convertible_v<From, To>) {
     return value;
-  } else if constexpr (std::is_pointer_v<From> && !std::is_function_v<std::remove_pointer_t<From>>) {
+  } else if constexpr (std::is_function_v<std::remove_pointer_t<From>>) {
+    return reinterpret_cast<To>(value);
+  } else if constexpr (std::is_pointer_v<From>) {
     static_assert(sizeof(std::remove_pointer_t<To>) == sizeof(std::remove_pointer_t<From>));
     return reinterpret_cast<To>(value);
   } else {
