@@ -44,8 +44,8 @@ endforeach()
 set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)  # the files are installed as they are built
 
-# Only the source lines of host calls need LLVM.
-find_program(LLVM_CONFIG llvm-config)
+# The JIT and the source lines of host calls need LLVM.
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config)
 if(LLVM_CONFIG)
   execute_process(COMMAND ${LLVM_CONFIG} --cmakedir OUTPUT_VARIABLE llvm_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()

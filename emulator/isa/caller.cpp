@@ -1,7 +1,5 @@
 #include "emulator/isa/caller.h"
 
-#include <cstring>
-
 #include "emulator/common/host_stack.h"
 #include "emulator/machine/exec/child_work.h"
 
@@ -9,7 +7,7 @@ namespace ptxemu::isa {
 
 void Caller::copy_argument(size_t index, void* to, size_t bytes) const {
   const ParameterSpan& span = op_->info->call.parameters[index];
-  std::memcpy(to, parameters().storage->data() + offset_of(span), std::min<size_t>(span.bytes, bytes));
+  parameters().read(address_of(span), lane_, to, std::min<size_t>(span.bytes, bytes));
 }
 
 uint64_t Caller::argument(size_t index) const {
@@ -27,8 +25,8 @@ Dim3 Caller::dim3_argument(size_t index) const {
 void Caller::answer(uint64_t bits) const {
   for (const ParameterSpan& span : op_->info->call.results) {
     const size_t bytes = std::min<size_t>(span.bytes, sizeof bits);
-    std::memcpy(parameters().storage->data() + offset_of(span), &bits, bytes);
-    if (Shadow* shadow = parameters().storage->shadow()) shadow->mark_clean(offset_of(span), bytes);
+    parameters().write(address_of(span), lane_, &bits, bytes);
+    parameters().set_poison(address_of(span), lane_, bytes, {});
   }
 }
 
@@ -40,14 +38,11 @@ uint64_t Caller::read(uint64_t address, uint32_t bytes) const {
     cta.report_bad_access(warp_, *op_, lane_, access);
     return 0;
   }
-  const uint64_t offset = region->offset_of(address, lane_);
-  if (const Shadow* shadow = region->storage->shadow()) {
-    const Poison poison = shadow->read(offset, bytes);
-    if (poison.birth && poison.taint >= Taint::Unwritten)
-      cta.report_poison(warp_, *op_, lane_, PoisonUse::Kind::Print, poison);
-  }
+  const Poison poison = region->poison_at(address, lane_, bytes);
+  if (poison.birth && poison.taint >= Taint::Unwritten)
+    cta.report_poison(warp_, *op_, lane_, PoisonUse::Kind::Print, poison);
   uint64_t bits = 0;
-  std::memcpy(&bits, region->storage->data() + offset, bytes);
+  region->read(address, lane_, &bits, bytes);
   return bits;
 }
 
@@ -55,9 +50,8 @@ void Caller::write(uint64_t address, uint32_t bytes, uint64_t bits) const {
   const Access access{.address = address, .bytes = bytes, .writes = true};
   const Region* region = warp_.cta().memory().resolve(access, warp_.frame());
   if (region == nullptr) return warp_.cta().report_bad_access(warp_, *op_, lane_, access);
-  const uint64_t offset = region->offset_of(address, lane_);
-  std::memcpy(region->storage->data() + offset, &bits, bytes);
-  if (Shadow* shadow = region->storage->shadow()) shadow->mark_clean(offset, bytes);
+  region->write(address, lane_, &bits, bytes);
+  region->set_poison(address, lane_, bytes, {});
 }
 
 std::string Caller::text(uint64_t address, size_t limit) const {

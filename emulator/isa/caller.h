@@ -35,9 +35,7 @@ class Caller {
  private:
   void copy_argument(size_t index, void* to, size_t bytes) const;
   const Region& parameters() const { return warp_.frame().parameters(); }
-  uint64_t offset_of(const ParameterSpan& span) const {
-    return lane_ * parameters().lane_stride + span.offset;
-  }
+  uint64_t address_of(const ParameterSpan& span) const { return parameters().object.start + span.offset; }
 
   Warp& warp_;
   const Op* op_;

@@ -35,7 +35,7 @@ class Footprint {
     }
     if (!fits(offset_of(first), kBytes)) return;
 
-    if (find_patterns && active_ == LaneMask::all() && window_->lane_stride == 0) {
+    if (find_patterns && active_ == LaneMask::all()) {
       const A step = operands_[kSegmentLanes - 1] - operands_[0];
       if (step == (kSegmentLanes - 1) * kBytes && has_segments<kBytes>()) {
         shape_ = Shape::Contiguous;
@@ -46,15 +46,11 @@ class Footprint {
         return;
       }
     } else if (find_patterns && active_ == LaneMask::only(first)) {
-      offsets_[0] = offset_of(first) + first * window_->lane_stride;
+      offsets_[0] = offset_of(first);
       shape_ = Shape::Single;
       return;
     }
-    if (!scatter(offset_of(first))) return;
-    shape_ = Shape::Scattered;
-    if (const uint32_t stride = window_->lane_stride) {
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) offsets_[lane] += lane * stride;
-    }
+    if (scatter(offset_of(first))) shape_ = Shape::Scattered;
   }
 
   bool good() const { return shape_ != kBad; }

@@ -4,6 +4,7 @@
 #include "emulator/isa/footprint.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/lanewise.h"
+#include "emulator/isa/local_access.h"
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
 #include "support/bits.h"
@@ -171,6 +172,8 @@ struct Transfer {
     if (warp.active() == LaneMask::all() && stray(kWarpSize - 1) == 0 && !any_lane_has<kIsa>(stray) &&
         move_row())
       return op + 1;
+    if (is_in_a_frame(addresses[warp.active().first()] + op->mode))
+      return (kLoads ? kLoadLocal : kStoreLocal)[static_cast<size_t>(kIsa)](warp, op);
     constexpr Handler kOtherwise = builds_of<AnyPattern>()[static_cast<size_t>(kIsa)];
     return kOtherwise(warp, op);
   }
@@ -227,6 +230,7 @@ Family memory_family() { return kRows; }
 Semantics transfer(const OpInfo& info) {
   const bool loads = info.dataflow() == Dataflow::Load;
   Semantics semantics = loads ? for_size<true>(info) : for_size<false>(info);
+  semantics.mode = base_of(info.memory->space) + info.memory->offset;
   semantics.access = loads ? load_lane : store_lane;
   return semantics;
 }

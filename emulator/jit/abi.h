@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "emulator/machine/memory/region.h"
+#include "emulator/machine/memory/local_rows.h"
 
 namespace ptxemu::jit {
 
@@ -12,14 +12,21 @@ struct Context {
   uint32_t active = 0;  // the lanes that are running
   uint32_t exited = 0;  // those that have ended, which the warp has yet to learn
   uint32_t turns_left = 0;
-  uint32_t follows_flushes = 0;  // as Stepper::follows_flushes
+  uint32_t frame_start = 0;
+  uint32_t* flushes_left = nullptr;  // the Stepper's
   std::byte* const* banks = nullptr;
+  const LocalRows* locals = nullptr;  // the frame's
+  uint64_t poisoned_cells = 0;        // RegisterPoison::summary
 
   // Runs an op by its handler. Returns whether compiled code may go on.
   uint32_t (*run_call)(Context*, uint32_t op) = nullptr;
   // The bytes of Plan::fetches[fetch], where its window did not serve. Null if some lane's load needs care.
   const std::byte* (*find_bytes)(Context*, uint32_t fetch, uint64_t base, uint32_t lanes) = nullptr;
   void (*mark_clean)(const Window*, uint64_t offset, uint64_t bytes) = nullptr;
+
+  // These two are only for code that inlines calls.
+  const uint32_t* frame_bytes = nullptr;  // on a device, by routine
+  int64_t spare_stack_bytes = 0;
 };
 
 // Runs from the start of a tracelet. Returns the tracelet at which the interpreter is to go on, or one of

@@ -24,8 +24,7 @@ std::byte* scratch_for(const Plan& plan, const Plan::Fetch& fetch) {
 const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& warp, uint64_t base,
                               LaneMask lanes) {
   if (!lanes) return scratch_for(plan, fetch);
-  const std::vector<Op>& ops = warp.frame().routine.ops;
-  const Op& leader = ops[fetch.ops.front()];
+  const Op& leader = *fetch.ops.front();
   const MemoryOperand& memory = *leader.info->memory;
   const uint64_t address_mask = low_bits(32 * cells_of(leader.info->sources[0].width));
   const int64_t first = fetch.address.at(lanes.first());
@@ -34,7 +33,7 @@ const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& 
   const Window* window = &warp.window(leader);
   if (((operand - window->start) & address_mask) >= window->bytes)
     window = find_window(warp, leader, operand);
-  if (window == nullptr || window->lane_stride != 0) return nullptr;
+  if (window == nullptr) return nullptr;
   // Where the base would be in the window.
   const int64_t origin = static_cast<int64_t>((operand - window->start) & address_mask) - first;
   if ((origin + first + window->misalignment) % memory.bytes != 0) return nullptr;
@@ -46,7 +45,7 @@ const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& 
   const bool inside = start == inside_start && end == inside_end;
   const bool clean = is_clean(*window, inside_start, inside_end - inside_start);
   for (size_t i = 0; i < fetch.ops.size() && !(inside && clean); ++i) {
-    const int64_t distance = ops[fetch.ops[i]].info->memory->offset - memory.offset;
+    const int64_t distance = fetch.ops[i]->info->memory->offset - memory.offset;
     Lanes<uint32_t> offsets;
     for (const unsigned lane : lanes) {
       const int64_t offset = origin + distance + fetch.address.at(lane);

@@ -19,14 +19,26 @@ constexpr uint32_t kOpsThatPay = 48;
 class CompiledRun : Context {
  public:
   CompiledRun(const Plan& plan, Warp& warp)
-      : Context{warp.active().bits, 0,
-                kLoopTurnsInOneGo,  warp.cta().stepper().follows_flushes() ? 1U : 0U,
-                warp.banks(),       on_call,
-                on_fetch,           on_mark_clean},
+      : Context{warp.active().bits,
+                0,
+                kLoopTurnsInOneGo,
+                warp.frame().start,
+                &warp.cta().stepper().flushes_left(),
+                warp.banks(),
+                warp.frame().rows.data(),
+                warp.frame().poison.any() ? warp.frame().poison.summary() : 0,
+                on_call,
+                on_fetch,
+                on_mark_clean},
         plan_(plan),
         warp_(warp),
         frame_(warp.frame()),
-        ops_(frame_.routine.ops.data()) {}
+        ops_(frame_.routine.ops.data()) {
+    if (plan.no_frames.empty()) return;
+    const std::vector<uint32_t>& frames = warp.cta().context().frame_bytes;
+    frame_bytes = frames.empty() ? plan.no_frames.data() : frames.data();
+    spare_stack_bytes = warp.spare_stack_bytes();
+  }
 
   [[gnu::always_inline]] const Op* run(Entry entry, uint32_t tracelet) {
     tracelet = entry(this, tracelet, reinterpret_cast<std::byte*>(frame_.registers.data()),
@@ -111,8 +123,10 @@ class CompiledRun : Context {
   [[gnu::noinline]] bool recover(const Op* op, const Op* next) {
     if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
     // A loop that has gone to sleep may be stuck, which is judged by its registers.
-    if (next != nullptr || !steers(*op->info) || op->info->is(Opcode::Poll))
-      return (next == op + 1 && !frame_.poison.any()) || leave(op, next);
+    if (next != nullptr || !steers(*op->info) || op->info->is(Opcode::Poll)) {
+      poisoned_cells = frame_.poison.summary();
+      return (next == op + 1 && (poisoned_cells == 0 || plan_.minds_poison)) || leave(op, next);
+    }
     // Most likely at a barrier, after which the same lanes will come straight back.
     frame_.suspended_at = op;
     frame_.suspended_lanes = {active};
@@ -155,8 +169,8 @@ bool take_over(const Plan& plan, const Plan::Tracelet& tracelet, Warp& warp) {
   }
   if (missing) return false;
 
-  frame.scalars.resize(plan.words + 1);
-  std::vector<bool> collected(plan.words);
+  thread_local std::vector<bool> collected;
+  collected.assign(plan.words, false);
   const auto collect = [&](const Plan::Scalars& scalars, LaneMask lanes) {
     return std::ranges::all_of(scalars, [&](uint32_t scalar) {
       const uint32_t word = plan.scalars[scalar].word;
@@ -192,24 +206,46 @@ bool take_over(const Plan& plan, const Plan::Tracelet& tracelet, Warp& warp) {
   return next;
 }
 
+// Gives a frame that waits in compiled code its registers back.
+void wake(Warp& warp) {
+  Frame& frame = warp.frame();
+  const Op* suspended = std::exchange(frame.suspended_at, nullptr);
+  if (suspended == nullptr) return;
+  const Plan& plan = plan_of(frame);
+  spread_scalars(plan, plan.calls[plan.call_at[suspended->info->index()]].live_after, warp,
+                 frame.suspended_lanes);
+}
+
+[[gnu::noinline]] void lay_out_scalars(const Plan& plan, Warp& warp) {
+  wake(warp);
+  warp.frame().keeper = &plan;
+  warp.frame().scalars.assign(plan.words + 1, 0);
+}
+
+bool may_enter(const Plan& plan, uint32_t tracelet, Warp& warp) {
+  const RegisterPoison& poison = warp.frame().poison;
+  // A SpinWatch must see every access, and code reaches its frame's memory unseen.
+  return tracelet != Plan::kNone && warp.rendezvous() == nullptr && !warp.cta().memory().sample() &&
+         (!poison.any() || (plan.minds_poison && (poison.summary() & plan.tracelets[tracelet].cells) == 0));
+}
+
 }  // namespace
 
 const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op) {
   Frame& frame = warp.frame();
   frame.in_lockstep = false;
+  if (frame.keeper != &plan) lay_out_scalars(plan, warp);
   const Op* ops = frame.routine.ops.data();
   const uint32_t tracelet = plan.tracelet_at[op - ops];
-  const bool may_enter = tracelet != Plan::kNone && warp.rendezvous() == nullptr && !frame.poison.any();
-  const Op* suspended = std::exchange(frame.suspended_at, nullptr);
-  const bool scalars_are_ready =
-      suspended != nullptr ? op == suspended + 1 : op == ops && plan.tracelets[0].live.empty();
-  if (may_enter && scalars_are_ready && warp.active() == frame.lanes) {
-    if (frame.scalars.empty()) frame.scalars.resize(plan.words + 1);
+  const bool enters = may_enter(plan, tracelet, warp);
+  const bool scalars_are_ready = frame.suspended_at != nullptr ? op == frame.suspended_at + 1
+                                                               : op == ops && plan.tracelets[0].live.empty();
+  if (enters && scalars_are_ready && warp.active() == frame.lanes) {
+    frame.suspended_at = nullptr;
     return CompiledRun(plan, warp).run(entry, tracelet);
   }
-  if (suspended != nullptr)
-    spread_scalars(plan, plan.calls[plan.call_at[suspended - ops]].live_after, warp, frame.suspended_lanes);
-  return may_enter ? join_late(plan, entry, warp, op, tracelet) : op;
+  wake(warp);
+  return enters ? join_late(plan, entry, warp, op, tracelet) : op;
 }
 
 }  // namespace ptxemu::jit

@@ -7,6 +7,9 @@
 
 namespace ptxemu::jit {
 
+// Of the code that a frame was last in.
+inline const Plan& plan_of(const Frame& frame) { return *static_cast<const Plan*>(frame.keeper); }
+
 // As Accelerator::run, for a warp whose frame is one of the planned routine's.
 const Op* run_compiled(const Plan& plan, Entry entry, Warp& warp, const Op* op);
 

@@ -39,6 +39,7 @@ struct Plan {
     Scalars live;
     std::vector<Parking> parkings;
     bool polls = false;  // it is in a loop that may be waiting for another thread
+    uint64_t cells = 0;  // that its ops read and write, as RegisterPoison::summary has them
   };
 
   // An op that is left to its handler.
@@ -49,7 +50,7 @@ struct Plan {
 
   // Loads at fixed distances from one base, whose bytes are checked together.
   struct Fetch {
-    std::vector<uint32_t> ops;
+    std::vector<const Op*> ops;
     Shape address;
     int64_t lowest = 0;  // of its bytes, from the first op's base
     uint32_t bytes = 0;
@@ -66,6 +67,10 @@ struct Plan {
   std::vector<uint32_t> call_at;  // by op
   std::vector<Fetch> fetches;
   uint32_t scratch_bytes = 0;
+  bool minds_poison = false;  // see Target
+  // If it inlines calls: a zero for each routine, in place of the frames of a launch whose stack has no
+  // limit.
+  std::vector<uint32_t> no_frames;
 };
 
 }  // namespace ptxemu::jit

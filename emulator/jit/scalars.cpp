@@ -58,6 +58,7 @@ uint64_t base_of(const Plan& plan, uint32_t index, const Warp& warp) {
   if ((base & low_bits(shape.zeros)) != 0 ||
       ((again || shape.constant) && base != base_of(plan, which, warp)))
     return false;
+  if (shape.frame_offset && base != warp.frame().start + *shape.frame_offset) return false;
   if (!shape.constant) warp.frame().scalars[word] = base;
   if (value.width == Width::Word)
     return follows<uint32_t>(warp.at<Lanes<uint32_t>>(value.slot), base, pattern_of(shape), lanes);

@@ -15,9 +15,11 @@ using Pattern = std::array<int64_t, kWarpSize>;
 // indices are so, and most of what is computed from them.
 struct Shape {
   bool varying = false;
-  const Pattern* pattern = nullptr;  // null if all lanes are alike; equal patterns are one object
-  uint8_t zeros = 0;                 // low bits of the base that are known to be zero
-  std::optional<uint64_t> constant;  // the base
+  const Pattern* pattern = nullptr;      // null if all lanes are alike; equal patterns are one object
+  uint8_t zeros = 0;                     // low bits of the base that are known to be zero
+  std::optional<uint64_t> constant;      // the base
+  bool from_frame = false;               // it was computed from the address of something in a frame
+  std::optional<uint64_t> frame_offset;  // the base, less the start of the routine's frame
 
   bool uniform() const { return !varying && pattern == nullptr; }
   std::optional<uint64_t> number() const { return uniform() ? constant : std::nullopt; }
@@ -30,7 +32,12 @@ inline constexpr Shape kVarying{.varying = true};
 // What holds of a value that may be either.
 inline Shape meet(const Shape& a, const Shape& b) {
   if (a.varying || b.varying || a.pattern != b.pattern) return kVarying;
-  return {false, a.pattern, std::min(a.zeros, b.zeros), a.constant == b.constant ? a.constant : std::nullopt};
+  return {false,
+          a.pattern,
+          std::min(a.zeros, b.zeros),
+          a.constant == b.constant ? a.constant : std::nullopt,
+          a.from_frame || b.from_frame,
+          a.frame_offset == b.frame_offset ? a.frame_offset : std::nullopt};
 }
 
 }  // namespace ptxemu::jit

@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr unsigned kOffersBetweenLooks = 8;
 constexpr Clock::duration kTimeBetweenPolls = 1ms;
+// Where code exists, most of the time between two looks may have been spent in it.
+constexpr Clock::duration kTimeLostBetweenLooks = 10us;
 
 // A routine takes each step once the interpreter has spent about as long in it as the step costs.
 Clock::duration time_to_translate(size_t ops) { return 300us + ops * 5us; }
@@ -120,21 +122,28 @@ class Specialisation final : public Accelerator {
 
   Result<void> compile_now(const Program& program) {
     for (const Routine& routine : program.routines) {
-      if (auto compiled = units_[routine.index].compile_now(program, routine, target_); !compiled)
+      if (auto compiled = units_[routine.index].second.compile_now(program, routine, minding_poison());
+          !compiled)
         return compiled;
     }
     return {};
   }
 
   const Op* run(Warp& warp, const Op* op) override {
-    Unit& unit = units_[warp.frame().routine.index];
-    if (const Entry entry = unit.entry()) return run_compiled(unit.plan(), entry, warp, op);
-    sample(unit, warp);
+    auto& [first, second] = units_[warp.frame().routine.index];
+    if (const Entry entry = second.entry()) return run_compiled(second.plan(), entry, warp, op);
+    const Entry entry = first.entry();
+    if (entry == nullptr) {
+      sample(first, warp, target_, Clock::duration::max());
+      return op;
+    }
+    op = run_compiled(first.plan(), entry, warp, op);
+    if (op != nullptr && target_.has_shadows) sample(second, warp, minding_poison(), kTimeLostBetweenLooks);
     return op;
   }
 
   std::optional<uint64_t> scalar_of(const Frame& frame, const Value& value) override {
-    const Plan& plan = units_[frame.routine.index].plan();
+    const Plan& plan = plan_of(frame);
     for (const uint32_t index :
          plan.calls[plan.call_at[frame.suspended_at - frame.routine.ops.data()]].live_after) {
       const Plan::Scalar& scalar = plan.scalars[index];
@@ -144,19 +153,26 @@ class Specialisation final : public Accelerator {
   }
 
  private:
+  Target minding_poison() const {
+    Target target = target_;
+    target.minds_poison = true;
+    return target;
+  }
+
   // Charges the time since this thread last looked to the routine that it is in now.
-  [[gnu::noinline]] void sample(Unit& unit, const Warp& warp) {
+  [[gnu::noinline]] void sample(Unit& unit, const Warp& warp, const Target& target, Clock::duration most) {
     thread_local unsigned offers = 0;
     thread_local Clock::time_point looked;
     if (++offers % kOffersBetweenLooks != 0) return;
     const Clock::time_point since = std::max(looked, launched_.load(std::memory_order_relaxed));
     looked = Clock::now();
-    unit.warm(warp.cta().context().program(), warp.frame().routine, target_, looked - since);
+    unit.warm(warp.cta().context().program(), warp.frame().routine, target, std::min(most, looked - since));
   }
 
   std::weak_ptr<const Program> program_;
   Target target_;
-  std::vector<Unit> units_;  // by routine
+  // By routine. The second minds poison, and is worth its larger size once warps keep leaving the first.
+  std::vector<std::pair<Unit, Unit>> units_;
   std::atomic<Clock::time_point> launched_;
 };
 
@@ -173,7 +189,8 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
   }
   // LLVM 14 gives a masked vpternlog the wrong table. 19 is the first that is known not to.
   const bool has_avx512 = PTXEMU_LLVM_MAJOR >= 19 && vectors_ == VectorIsa::Avx512;
-  const Target target{context.config().block, context.policy.any(), has_avx512};
+  const Target target{context.config().block, context.policy.any(), has_avx512,
+                      !context.write_listeners.empty()};
   const auto [first, last] = specialisations_.equal_range(&context.program());
   auto found = std::find_if(first, last, [&](const auto& entry) {
     return !entry.second->is_stale() && entry.second->target() == target;

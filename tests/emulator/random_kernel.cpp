@@ -62,7 +62,55 @@ constexpr auto kArithmetic = std::to_array<std::string_view>({
     "cvt.rn.f32.f64 =f, $d;",
     "[add|sub|mul|max].f64 =d, $d, $d;",
     "fma.rn.f64 =d, $d, $d, $d;",
+    "dp4a.[s32|u32].[s32|u32] =r, [$r|$i], $r, [$r|$i];",
+    "fma.rm[|.ftz].f32 =f, $f, [$f|0f437c0000], 0f4b400001;",
+    "cvt.rn.[f16x2|bf16x2].f32 =r, $f, $f;",
+    "[add|mul|max].[f16x2|bf16x2] =r, $r, $r;",
+    "fma.rn.[f16x2|bf16x2] =r, $r, $r, $r;",
 });
+
+// These bear poison in some lanes, and most let it die again.
+constexpr auto kHazards = std::to_array<std::string_view>({
+    "selp.f32 %x, 0f00000000, $f, $p; div.rn.f32 %y, [%x|$f], %x; add.f32 %x, %y, $f; setp.num.f32 %q, %y, "
+    "%y; "
+    "selp.f32 =f, %x, $f, [%q|%q|$p];",
+    "selp.f32 %x, [0f00000000|0fbf800000], $f, $p; [rcp.rn|sqrt.rn].f32 %y, %x; [min|max].f32 =f, [%y, "
+    "$f|$f, %y];",
+    "selp.f32 %x, [0f43800000|0fc3800000], $f, $p; ex2.approx.ftz.f32 %y, %x; [add|mul].f32 %y, %y, "
+    "0f3f800000; "
+    "[rcp.rn|neg].f32 =f, %y;",
+    "selp.f32 %x, 0f00800000, $f, $p; mul.ftz.f32 %y, %x, %x; [st.global.f32 <%out+248>, %y|div.rn.f32 =f, "
+    "$f, %y];",
+    "selp.f32 %x, [0fff800000|0f7fc00001], $f, $p; [add|mul|sub].f32 %y, %x, [$f|%x]; [abs|cvt.sat.f32].f32 "
+    "=f, %y;",
+    "selp.f64 %z, 0d0000000000000000, $d, $p; div.rn.f64 %z, [%z|$d], %z; setp.lt.f64 %q, %z, $d; selp.f64 "
+    "=d, %z, $d, [%q|$p];",
+    "[@$p mov.f32 %unset, $f|selp.f32 =f, %unset, $f, $p];",
+});
+
+// As a debug build has them: %sp points to a variable of 64 bytes, which may not have been written.
+constexpr auto kCalls = std::to_array<std::string_view>({
+    "add.u64 %w, %sp, [0|16|32|32|60]; call (=f), twice, (%w, $f);",
+    "add.u64 %w, [%sp|%data], [0|16]; call (=f), nested, (%w, $f);",
+    "setp.eq.u32 %q, [%ctaid.x|%ctaid.x|$i], 1; mov.u64 %w, twice; @%q mov.u64 %w, nested; call (=f), %w, "
+    "(%sp, $f), either;",
+    "st.u64 <%sp+48>, [%sp|%data]; ld.u64 %w, <%sp+48>; ld.f32 =f, <%w+[4|8]>;",
+});
+
+constexpr std::string_view kFunctions = R"(
+.func (.reg .b32 sum) triangle(.reg .b32 n) {
+  .reg .pred %q; mov.u32 sum, 0; and.b32 n, n, 7;
+AGAIN: add.u32 sum, sum, n; setp.eq.u32 %q, n, 0; @%q ret; sub.u32 n, n, 1; bra AGAIN;
+}
+.func (.reg .f32 y) twice(.reg .b64 p, .reg .f32 x) {
+  .reg .f32 %a; ld.f32 %a, [p]; fma.rn.f32 y, %a, 0f40000000, x; st.f32 [p+4], x; ret;
+}
+.func (.reg .f32 y) nested(.reg .b64 p, .reg .f32 x) {
+  .local .align 8 .b8 own[16]; .reg .b64 %o; .reg .f32 %a, %b;
+  cvta.local.u64 %o, own; ld.f32 %a, [p+8]; st.f32 [%o], %a; st.u8 [%o+9], 7; bra ON;
+ON: call (%a), twice, (%o, x); ld.f32 %b, [%o+4]; mul.f32 y, %a, %b; ret;
+}
+)";
 
 // %a is an address that suits the space.
 constexpr auto kAccesses = std::to_array<std::string_view>({
@@ -101,6 +149,8 @@ class Writer {
     expand("mov.u32 +i, %tid.x; mov.u32 +i, %tid.y; mov.u32 +i, %ctaid.x; mul.lo.u32 +r, $i, 747796405;");
     expand("cvt.rn.f32.u32 +f, $i; mov.f32 +f, 0f3f400000; cvt.f64.f32 +d, $f; cvt.u64.u32 +l, $r;");
     expand("setp.lt.u32 +p, $i, #20;");
+    for (unsigned at = 0, written = below(3) != 0 ? 64 : 32; at < written; at += 4)
+      expand(fmt::format("st.f32 <%sp+{}>, $f;", at));
     if (below(8) != 0)
       expand(
           "mov.u32 %t, %thread; FILL: shl.b32 %s, %t, 2; add.u32 %s, %s, %tile; st.shared.f32 <%s>, $f; "
@@ -117,23 +167,20 @@ class Writer {
     }
     return fmt::format(R"(.version 8.0
 .target sm_90
-.address_size 64
-.func (.reg .b32 sum) triangle(.reg .b32 n) {{
-  .reg .pred %q; mov.u32 sum, 0; and.b32 n, n, 7;
-AGAIN: add.u32 sum, sum, n; setp.eq.u32 %q, n, 0; @%q ret; sub.u32 n, n, 1; bra AGAIN;
-}}
-.entry k(.param .u64 data) {{
+.address_size 64{4}.entry k(.param .u64 data) {{
 .shared .align 16 .b8 tile[16384];
+.local .align 16 .b8 stack[64];
+either: .callprototype (.reg .f32 _) _ (.reg .b64 _, .reg .f32 _);
 .reg .b32 %i<{0}>, %r<{0}>, %n<{0}>, %s, %t, %tile, %thread, %threads;
-.reg .b64 %l<{0}>, %g<{0}>, %w, %data, %out;
-.reg .f32 %f<{0}>; .reg .f64 %d<{0}>; .reg .pred %p<{0}>, %q;
-ld.param.u64 %data, [data]; mov.u32 %tile, tile;
+.reg .b64 %l<{0}>, %g<{0}>, %w, %data, %out, %sp;
+.reg .f32 %f<{0}>, %x, %y, %unset; .reg .f64 %d<{0}>, %z; .reg .pred %p<{0}>, %q;
+ld.param.u64 %data, [data]; mov.u32 %tile, tile; cvta.local.u64 %sp, stack;
 mad.lo.u32 %t, %tid.z, %ntid.y, %tid.y; mad.lo.u32 %thread, %t, %ntid.x, %tid.x;
 mul.lo.u32 %t, %ntid.x, %ntid.y; mul.lo.u32 %threads, %t, %ntid.z;
 mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; add.u64 %out, %out, {2};
 {3}ret;
 }})",
-                       names_ + 1, 4 * kResultWords, 4 * kScratchWords, text_);
+                       names_ + 1, 4 * kResultWords, 4 * kScratchWords, text_, kFunctions);
   }
 
  private:
@@ -201,10 +248,25 @@ mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; a
         fmt::runtime(shared ? "mad.lo.s32 {0}, %t, {1}, %tile; add.u32 {0}, {0}, {2};"
                             : "mul.wide.s32 %w, %t, {1}; add.u64 {0}, %data, %w; add.u64 {0}, {0}, {2};"),
         address, wide ? "16" : "[4|4|4|8|12]", below(16) == 0 ? "0" : "1024"));
-    const std::string_view space = shared ? ".shared" : below(4) == 0 ? "" : ".global";
+    accesses_at(address, shared ? ".shared" : below(4) == 0 ? "" : ".global", wide);
+  }
+
+  // At a fixed place, at one that lanes agree on, or each at its own.
+  void local_accesses() {
+    const bool wide = below(3) == 0;
+    const bool generic = below(2) == 0;
+    const std::string address = fmt::format("%g{}", ++names_);
+    expand(fmt::format(
+        "and.b32 %t, [#8|#8|%ctaid.x|$i], {}; mad.wide.u32 %w, %t, {}, 16; {} {}, stack; add.u64 {}, {}, %w;",
+        wide ? 1 : 7, wide ? 16 : 4, generic ? "cvta.local.u64" : "mov.u64", address, address, address));
+    accesses_at(address, generic ? "" : ".local", wide);
+  }
+
+  void accesses_at(const std::string& address, std::string_view space, bool wide) {
     for (unsigned count = 1 + below(4); count != 0; --count) {
       std::string pattern(wide ? kWideAccesses[below(kWideAccesses.size())]
                                : kAccesses[below(kAccesses.size())]);
+      if (space == ".local" && pattern.starts_with("[atom")) continue;
       for (size_t at = 0; (at = pattern.find("%a")) != std::string::npos;) pattern.replace(at, 2, address);
       for (size_t at = 0; (at = pattern.find('~')) != std::string::npos;) pattern.replace(at, 1, space);
       instruction(pattern);
@@ -278,6 +340,12 @@ mad.lo.u32 %t, %ctaid.x, %threads, %thread; mad.wide.u32 %out, %t, {1}, %data; a
         expand(kCollectives[below(kCollectives.size())]);
       } else if (roll >= 92) {
         subscript();
+      } else if (roll >= 87) {
+        local_accesses();
+      } else if (roll >= 84) {
+        expand(kCalls[below(kCalls.size())]);
+      } else if (roll >= 79) {
+        expand(kHazards[below(kHazards.size())]);
       } else if (roll == 35) {
         expand("[setp.eq.u32 %q, $i, #40; @%q ret|activemask.b32 =r|call (=r), triangle, ($i)];");
       } else {

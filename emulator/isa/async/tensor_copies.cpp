@@ -103,7 +103,7 @@ class TensorCopy {
                             Fault::IllegalInstruction});
       return false;
     };
-    if (region->lane_stride != 0 || region->object.space == ptx::Space::Shared) {
+    if (region->per_lane || region->object.space == ptx::Space::Shared) {
       return refuse_map(
           Misuse::Kind::TensorMap, "is where no tensor copy can read it",
           "pass it as a const __grid_constant__ parameter, or keep it in constant or global memory");
@@ -212,12 +212,11 @@ const Op* replace_field(Warp& warp, const Op* op) {
     const Region* region = issue.resolve(access, lane);
     if (region == nullptr) continue;
     notify_access(warp, *op, lane, AccessKind::Write, *region, access.address, kMapBytes);
-    std::byte* host = region->storage->data() + region->offset_of(access.address, lane);
     tma::EncodedMap words;
-    std::memcpy(words.data(), host, kMapBytes);
+    region->read(access.address, lane, words.data(), kMapBytes);
     tma::replace(words, static_cast<tma::Field>(op->mode), last == 2 ? issue.value(1, lane) : 0,
                  issue.value(last, lane));
-    std::memcpy(host, words.data(), kMapBytes);
+    region->write(access.address, lane, words.data(), kMapBytes);
   }
   return issue.next();
 }

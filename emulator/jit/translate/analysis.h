@@ -29,10 +29,12 @@ struct Analysis {
   std::set<Pattern> patterns;
   std::array<Shape, 3> thread_index;
   bool has_locals = false;  // a generic address may then mean something else in each lane
+  bool allocates = false;   // the routine has an alloca
 
   std::vector<std::optional<Shapes>> shapes;  // by block, at its start; empty until a way there is known
   std::vector<BlockSet> parked;               // by block: where other lanes may be waiting while it runs
-  std::vector<bool> passes_on;                // by op: a later op's test for NaN serves this one too
+  std::vector<bool> passes_on;  // by Term::computed_by: a later op's test for NaN serves this one too
+  std::set<std::pair<const Op*, const Routine*>> not_inlined;  // calls, and their callees
   bool changed = false;
 };
 

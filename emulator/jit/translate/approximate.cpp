@@ -91,7 +91,6 @@ Word reciprocal_root(TranslationJob& job, const Word& a, bool /*flushes*/) {
 Word power_of_two(TranslationJob& job, const Word& a, bool flushes) {
   IrBuilder& ir = job.ir;
   const Word magnitude = a & ~sfu::kSign;
-  job.bailouts.add(magnitude.is("sgt", sfu::kInfinity));
   if (!flushes) job.bailouts.add(a.is("ugt", std::bit_cast<uint32_t>(-125.0F)));
   const Word places{&ir, ir.intrinsic("umin", {(a.number(134) - (magnitude >> 23)).ref, a.number(31).ref})};
   const Word size = ((a & 0x7f'ffff) | 0x80'0000) << 7 >> places;
@@ -102,10 +101,9 @@ Word power_of_two(TranslationJob& job, const Word& a, bool flushes) {
   const Word out_of_range = a.number(sfu::kInfinity).unless(a.is("slt", 0), a.number(0));
   const Word result = bits.unless(bits.is("slt", sfu::kMinNormal), a.number(0))
                           .unless(magnitude.is("sge", 134 << 23), out_of_range);
-  if (job.follows_flushes)
-    job.bailouts.add_if(job.follows_flushes,
-                        ir.binary("and", result.is("eq", 0), magnitude.is("ne", sfu::kInfinity)));
-  return result;
+  if (job.watches_zeros())
+    job.flushed = ir.binary("and", result.is("eq", 0), magnitude.is("slt", sfu::kInfinity));
+  return {&ir, job.unless(magnitude.is("sgt", sfu::kInfinity), result.ref).ref};
 }
 
 template <Word (*Function)(TranslationJob&, const Word&, bool)>

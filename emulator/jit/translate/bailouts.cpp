@@ -15,6 +15,10 @@ void Bailouts::add_if(const Ref& scalar, const Ref& condition) {
   add(ir_.compare("slt", both, 0));
 }
 
+void Bailouts::add_lanes(const Ref& mask) {
+  if (mask) lanes_ = lanes_ ? ir_.binary("or", lanes_, mask) : mask;
+}
+
 // Zero times a number is NaN unless the number is finite, and a NaN stays in a sum.
 void Bailouts::add_non_finite(const Ref& number) {
   Ref& sum = finite_[{number.bits(), number.is_vector()}];
@@ -23,10 +27,9 @@ void Bailouts::add_non_finite(const Ref& number) {
 
 Ref Bailouts::settle(const Ref& lanes) {
   for (const auto& [key, sum] : std::exchange(finite_, {})) add(ir_.compare("uno", sum, sum), key.first);
-  for (const auto& [bits, sum] : std::exchange(vectors_, {})) {
-    const Ref mask = ir_.bitcast(ir_.compare("slt", sum, 0), {Element::I32});
-    add(ir_.compare("ne", ir_.binary("and", mask, lanes), 0));
-  }
+  for (const auto& [bits, sum] : std::exchange(vectors_, {}))
+    add_lanes(ir_.bitcast(ir_.compare("slt", sum, 0), {Element::I32}));
+  if (lanes_) add(ir_.compare("ne", ir_.binary("and", std::exchange(lanes_, {}), lanes), 0));
   return std::exchange(scalar_, {});
 }
 

@@ -1,13 +1,17 @@
 #include "emulator/jit/translate/control.h"
 
+#include <algorithm>
+
 #include "emulator/jit/abi.h"
 #include "emulator/jit/translate/ops.h"
+#include "emulator/jit/translate/suspicion.h"
 
 namespace ptxemu::jit {
 namespace {
 
 constexpr uint32_t kLongestTracelet = 192;  // LLVM's time grows faster than a block's length
-constexpr uint32_t kExit = ~0U;             // as a block: lanes that come here have ended
+constexpr uint32_t kLongestTraceletWithCalls = 768;
+constexpr uint32_t kExit = ~0U;  // as a block: lanes that come here have ended
 
 class ControlWriter {
  public:
@@ -15,7 +19,17 @@ class ControlWriter {
       : analysis_(analysis), flow_(analysis.flow), out_(analysis, silent), ir_(out_.ir) {}
 
   Plan write() {
-    for (block_ = 0; block_ < flow_.blocks.size(); ++block_) write_block(flow_.blocks[block_]);
+    for (block_ = 0; block_ < flow_.blocks.size(); ++block_) {
+      const FlowGraph::Block& block = flow_.blocks[block_];
+      const bool has_twins = needs_twins(block);
+      const uint32_t inlined_before = out_.inlined_ops;
+      out_.begin_block(block_, has_twins, false);
+      write_block(block);
+      if (!has_twins) continue;
+      out_.inlined_ops = inlined_before;
+      out_.begin_block(block_, true, true);
+      write_block(block);
+    }
     return out_.finish();
   }
 
@@ -27,20 +41,34 @@ class ControlWriter {
     return op == flow_.block_of.size() || (exits(op) && !info(op).guard) ? kExit : flow_.block_of[op];
   }
 
+  std::span<const OpInfo> infos_of(const FlowGraph::Block& block) const {
+    return std::span(analysis_.routine.infos).subspan(block.begin, block.end - block.begin);
+  }
+
+  bool needs_twins(const FlowGraph::Block& block) const {
+    return analysis_.target.minds_poison && !analysis_.target.shows_births &&
+           std::ranges::any_of(infos_of(block), [](const OpInfo& op) {
+             return op.is(Opcode::Call) || computes_with_floats(op);
+           });
+  }
+
   void write_block(const FlowGraph::Block& block) {
-    out_.begin_block(block_);
+    // A call can be inlined only by the tracelet that made its arguments.
+    const bool calls =
+        std::ranges::any_of(infos_of(block), [](const OpInfo& op) { return op.is(Opcode::Call); });
+    const uint32_t longest = calls ? kLongestTraceletWithCalls : kLongestTracelet;
     out_.begin(block.begin);
-    for (uint32_t op = block.begin, length = 0; op < block.end; ++op) {
+    for (uint32_t op = block.begin; op < block.end; ++op) {
+      out_.touch(info(op));
       if (info(op).is(Opcode::Bra) || exits(op)) return write_branch(op);
       const bool ended = write_op(out_, op);
-      if (!ended && ++length < kLongestTracelet && op + 1 != block.end) continue;
+      if (!ended && out_.length < longest && op + 1 != block.end) continue;
       if (!ended) out_.end();
       if (info(op).control() == Control::Stops && !info(op).guard)
         return ir_.give(kAllExited);  // never reached
       if (op + 1 == block.end) break;
       ir_.jump(out_.label_at(op + 1));
       out_.begin(op + 1);
-      length = 0;
     }
     go(block_at(block.end), out_.active(), analysis_.parked[block_]);
   }

@@ -76,8 +76,7 @@ Results to_integer(TranslationJob& job, Type to, Type from) {
 }
 
 Results unless_nan(TranslationJob& job, const Ref& source, const Ref& result) {
-  job.bailouts.add(job.ir.compare("uno", source, source), source.bits());
-  return {Algebra::of(job.ir.as_integer(result))};
+  return {job.unless(job.ir.compare("uno", source, source), result, source.bits())};
 }
 
 Results within_format(TranslationJob& job) {
@@ -93,12 +92,12 @@ Results within_format(TranslationJob& job) {
 
 Ref to_half(TranslationJob& job, size_t index, Type half) {
   IrBuilder& ir = job.ir;
-  const Ref bits = job.value(index);
-  const Ref number = ir.as_float(bits);
-  job.bailouts.add(ir.compare("uno", number, number));
-  if (half == Type::F16) return ir.resize(ir.as_integer(ir.cast("fptrunc", number, Element::F16)), 32, false);
-  const Ref odd = ir.binary("and", ir.binary("lshr", bits, 16), 1);
-  return ir.binary("lshr", ir.binary("add", ir.binary("add", bits, 0x7fff), odd), 16);
+  const Ref number = ir.as_float(job.value(index));
+  const Ref nan = ir.compare("uno", number, number);
+  const Ref bits = narrow_to_half(ir, number, half);
+  if (job.is_twin) return ir.select(nan, IrBuilder::like(bits, 0x7fff), bits);
+  job.bailouts.add(nan);
+  return bits;
 }
 
 Results between_floats(TranslationJob& job, Type to, Type from) {
@@ -111,7 +110,7 @@ Results between_floats(TranslationJob& job, Type to, Type from) {
   }
   if (to == Type::F32 && from == Type::Bf16) return {Algebra::of(ir.binary("shl", job.value(0), 16))};
   if (to == Type::F32 && from == Type::F16) {
-    const Ref number = ir.cast("fpext", ir.as_float(ir.resize(job.value(0), 16, false)), Element::F32);
+    const Ref number = widen_half(ir, job.value(0), from);
     return unless_nan(job, number, number);
   }
   const Type half = ptx::element_of(to);

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "numerics/format.h"
 #include "support/bits.h"
 
 namespace ptxemu::jit {
@@ -60,8 +61,9 @@ constexpr Formula kMoveFormulas[] = {{Opcode::Mov, copy}, {Opcode::Resize, resiz
 std::span<const Formula* const> formulas_for(Opcode opcode) {
   static const auto* formulas = [] {
     auto* all = new std::array<std::vector<const Formula*>, kOpcodes>;
-    for (const auto family : {std::span<const Formula>(kMoveFormulas), integer_formulas(), float_formulas(),
-                              approximate_formulas(), conversion_formulas(), collective_formulas()}) {
+    for (const auto family :
+         {std::span<const Formula>(kMoveFormulas), integer_formulas(), float_formulas(), half_formulas(),
+          approximate_formulas(), conversion_formulas(), collective_formulas()}) {
       for (const Formula& formula : family) (*all)[static_cast<size_t>(formula.opcode)].push_back(&formula);
     }
     return all;  // never destroyed: a program may launch from its own static destructors
@@ -70,6 +72,14 @@ std::span<const Formula* const> formulas_for(Opcode opcode) {
 }
 
 }  // namespace
+
+Term TranslationJob::unless(const Ref& nan, const Ref& result, unsigned compared_bits) const {
+  const Ref bits = ir.as_integer(result);
+  if (is_twin && bits.bits() == 32 && compared_bits == 32)
+    return Algebra::of(ir.select(nan, IrBuilder::like(bits, numerics::kF32.canonical_nan()), bits));
+  bailouts.add(nan, compared_bits);
+  return Algebra::of(bits);
+}
 
 bool has_formula(const OpInfo& info) {
   return info.combine == Combine::None && !formulas_for(info.opcode).empty();

@@ -190,6 +190,29 @@ Results permute_bytes(TranslationJob& job) {
   return {Algebra::of(result)};
 }
 
+// Bytes are widened in place, the even ones and then the odd, so that the host multiplies and adds them in
+// pairs.
+Results dot_product(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
+  if (job.operands[0].shape.uniform() && job.operands[1].shape.uniform()) return {};
+  const auto bytes = [&](size_t index, Type type, bool odd) {
+    const Ref halves = ir.bitcast(job.math.lanes(job.operands[index]), {Element::I16, 2 * kWarpSize});
+    const Ref on_top = odd ? halves : ir.binary("shl", halves, 8);
+    return ir.resize(ir.binary(ptx::is_signed(type) ? "ashr" : "lshr", on_top, 8), 32, true);
+  };
+  Pattern firsts;
+  Pattern seconds;
+  for (int64_t lane = 0; lane < kWarpSize; ++lane) seconds[lane] = (firsts[lane] = 2 * lane) + 1;
+  Ref sum = job.value(2);
+  for (const bool odd : {false, true}) {
+    const Ref products = ir.binary("mul", bytes(0, job.type(), odd), bytes(1, job.info.source_type, odd));
+    const Ref pairs =
+        ir.binary("add", ir.shuffle(products, products, firsts), ir.shuffle(products, products, seconds));
+    sum = ir.binary("add", sum, ir.unary("freeze", pairs));
+  }
+  return {Algebra::of(sum)};
+}
+
 Results test(TranslationJob& job) {
   const bool is_signed = ptx::is_signed(job.type());
   const auto relation = [&]() -> std::string_view {
@@ -243,6 +266,7 @@ constexpr Formula kIntegerFormulas[] = {
     {Opcode::Bfe, extract_field},
     {Opcode::Bfi, insert_field},
     {Opcode::Prmt, permute_bytes},
+    {Opcode::Dp4a, dot_product},
     {Opcode::Setp, of_integers<test>},
     {Opcode::Selp, select},
     {Opcode::Cvta, convert_address},

@@ -175,6 +175,11 @@ Ref IrBuilder::intrinsic(std::string_view name, std::initializer_list<Ref> opera
   return define(kind, "call {}({})", callee, fmt::join(arguments.begin(), arguments.end(), ", "));
 }
 
+Ref IrBuilder::deposit_bits(const Ref& bits, uint64_t places) {
+  if (!silent_) declarations_.insert("declare i64 @llvm.x86.bmi.pdep.64(i64, i64)\n");
+  return define(bits.kind, "call i64 @llvm.x86.bmi.pdep.64({}, {})", bits, like(bits, places));
+}
+
 Ref IrBuilder::shuffle(const Ref& a, const Ref& b, std::span<const int64_t> indices) {
   return define({a.kind.element, static_cast<uint16_t>(indices.size())},
                 "shufflevector {}, {}, <{} x i32> <i32 {}>", a, b, indices.size(),

@@ -68,6 +68,7 @@ class IrBuilder {
   Ref as_integer(const Ref& a) { return bitcast(a, a.kind.of(integer_of(a.bits()))); }
   // An intrinsic whose result and operands are of one kind. A `flag` of false follows them if asked for.
   Ref intrinsic(std::string_view name, std::initializer_list<Ref> operands, bool flag = false);
+  Ref deposit_bits(const Ref& bits, uint64_t places);  // of an i64, as pdep does
 
   Ref shuffle(const Ref& a, const Ref& b, std::span<const int64_t> indices);
   Ref insert(const Ref& vector, const Ref& element, unsigned index);

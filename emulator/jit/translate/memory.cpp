@@ -28,9 +28,11 @@ struct Reach {
 // Empty unless the op can be computed here.
 std::optional<Reach> reach_of(const Analysis& analysis, const OpInfo& info, const Shape& address) {
   const MemoryOperand& memory = *info.memory;
+  // What comes out of local memory varies, so an address that does not is hardly local unless it was made so.
+  // If it is after all, no window fits.
+  const bool may_be_local = analysis.single() ? analysis.has_locals : address.from_frame;
   const bool common = memory.space == Space::Global || memory.space == Space::Shared ||
-                      memory.space == Space::Const ||
-                      (memory.space == Space::Generic && !analysis.has_locals);
+                      memory.space == Space::Const || (memory.space == Space::Generic && !may_be_local);
   if (!common || info.glue || address.varying) return {};
   Reach reach{address.at(0), address.at(0)};
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
@@ -91,16 +93,15 @@ class WindowTest {
 
 // As Footprint::prefetch. A warp runs a whole loop before the next one starts, so there it also looks some
 // turns ahead.
-void prefetch(TraceletWriter& out, uint32_t op, const Shape& address, const Ref& host) {
+void prefetch(TraceletWriter& out, const OpInfo& info, const Shape& address, const Ref& host) {
   IrBuilder& ir = out.ir;
-  const FlowGraph& flow = out.analysis.flow;
-  const MemoryOperand& memory = *out.analysis.routine.infos[op].memory;
+  const MemoryOperand& memory = *info.memory;
   if (address.uniform() || (memory.space != Space::Global && memory.space != Space::Generic)) return;
   const auto fetch_from = [&](const Ref& start) {
     for (uint32_t at = 0; at < kWarpSize * memory.bytes; at += kCacheLineBytes) ir.prefetch(start, at);
   };
   fetch_from(ir.offset(host, kPrefetchBytes));
-  if (!flow.blocks[flow.block_of[op]].loop) return;
+  if (!info.routine->flow.block_at(info.index()).loop) return;
   const Ref last = out.new_word();
   const Ref now = ir.cast("ptrtoint", host, Element::I64);
   const Ref stride = ir.binary("sub", now, ir.load({Element::I64}, last, 0, 8));
@@ -111,11 +112,12 @@ void prefetch(TraceletWriter& out, uint32_t op, const Shape& address, const Ref&
 bool same_value(const Value& a, const Value& b) { return a.reg == b.reg && a.slot == b.slot; }
 
 // This load, and those after it that use the same address operand before memory can change.
-Plan::Fetch gather(const Analysis& analysis, uint32_t first, const Shape& address, Reach reach) {
-  const std::vector<OpInfo>& infos = analysis.routine.infos;
-  const OpInfo& leader = infos[first];
-  const uint32_t end = std::min(analysis.flow.blocks[analysis.flow.block_of[first]].end, first + kLookAhead);
-  Plan::Fetch fetch{{first}, address};
+Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach) {
+  const Routine& routine = *leader.routine;
+  const std::vector<OpInfo>& infos = routine.infos;
+  const uint32_t first = leader.index();
+  const uint32_t end = std::min(routine.flow.block_at(first).end, first + kLookAhead);
+  Plan::Fetch fetch{{&routine.ops[first]}, address};
   Reach whole = reach;
   for (uint32_t op = first + 1; op < end && !leader.guard; ++op) {
     const OpInfo& info = infos[op];
@@ -131,7 +133,7 @@ Plan::Fetch gather(const Analysis& analysis, uint32_t first, const Shape& addres
         static_cast<int64_t>(static_cast<uint64_t>(info.memory->offset) - leader.memory->offset);
     if (distance < -kWidestFetch || distance > kWidestFetch || distance % info.memory->bytes != 0) continue;
     whole = {std::min(whole.lowest, reach.lowest + distance), std::max(whole.end, reach.end + distance)};
-    fetch.ops.push_back(op);
+    fetch.ops.push_back(&routine.ops[op]);
   }
   fetch.lowest = whole.lowest;
   fetch.bytes = whole.bytes();
@@ -140,15 +142,14 @@ Plan::Fetch gather(const Analysis& analysis, uint32_t first, const Shape& addres
 
 void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
   IrBuilder& ir = out.ir;
-  const std::vector<Op>& ops = out.analysis.routine.ops;
-  const Op& leader = ops[fetch.ops.front()];
+  const Op& leader = *fetch.ops.front();
   const Ref lanes = out.lanes(*leader.info);
   const Label slow = ir.label();
   const Label done = ir.label();
   WindowTest test(out, leader, address, {fetch.lowest, fetch.lowest + fetch.bytes});
   test.go_to_unless_it_fits(slow);
   const Ref direct = test.host();
-  prefetch(out, fetch.ops.front(), address.shape, direct);
+  prefetch(out, *leader.info, address.shape, direct);
   const Label fast = ir.here();
   if (out.analysis.target.has_shadows) {
     ir.branch(test.known_clean(fetch.bytes), done, slow, IrBuilder::Odds::Likely);
@@ -166,8 +167,8 @@ void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
 
   ir.place(done);
   const Ref bytes = ir.phi(direct, fast, found, recovered);
-  for (const uint32_t op : fetch.ops)
-    out.fetched[op] = {bytes, ops[op].info->memory->offset - leader.info->memory->offset - fetch.lowest};
+  for (const Op* op : fetch.ops)
+    out.fetched[op] = {bytes, op->info->memory->offset - leader.info->memory->offset - fetch.lowest};
   fetch.scratch_offset = std::exchange(out.scratch_bytes, out.scratch_bytes + fetch.bytes);
   out.plan.scratch_bytes = std::max(out.plan.scratch_bytes, out.scratch_bytes);
   out.plan.fetches.push_back(std::move(fetch));
@@ -251,17 +252,17 @@ void store_runs(IrBuilder& ir, std::vector<Ref> elements, const Ref& mask, std::
 
 }  // namespace
 
-Results write_load(TraceletWriter& out, uint32_t op) {
+Results write_load(TraceletWriter& out, const Op& op) {
   IrBuilder& ir = out.ir;
-  const OpInfo& info = out.analysis.routine.infos[op];
+  const OpInfo& info = *op.info;
   const MemoryOperand& memory = *info.memory;
   const Term address = out.read(info.sources[0]);
-  if (!out.fetched.contains(op)) {
+  if (!out.fetched.contains(&op)) {
     const std::optional<Reach> reach = reach_of(out.analysis, info, address.shape);
     if (!reach) return {};
-    write_fetch(out, gather(out.analysis, op, address.shape, *reach), address);
+    write_fetch(out, gather(info, address.shape, *reach), address);
   }
-  const auto [bytes, at] = out.fetched.at(op);
+  const auto [bytes, at] = out.fetched.extract(&op).mapped();
   Results results;
   for (const Value& result : info.results) {
     const auto element = static_cast<unsigned>(results.size());
@@ -281,10 +282,10 @@ Results write_load(TraceletWriter& out, uint32_t op) {
   return results;
 }
 
-bool write_store(TraceletWriter& out, uint32_t op) {
+bool write_store(TraceletWriter& out, const Op& store) {
   IrBuilder& ir = out.ir;
-  const Op& store = out.analysis.routine.ops[op];
   const OpInfo& info = *store.info;
+  const uint32_t op = info.index();
   const MemoryOperand& memory = *info.memory;
   const Term address = out.read(info.sources[0]);
   const std::optional<Reach> reach = reach_of(out.analysis, info, address.shape);
@@ -293,8 +294,11 @@ bool write_store(TraceletWriter& out, uint32_t op) {
   if (runs.size() > kMostRuns) return false;
 
   std::vector<Ref> elements;
-  for (const Value& source : std::span(info.sources).subspan(1))
-    elements.push_back(ir.resize(out.math.value(out.read(source)), 8 * memory.element_bytes, false));
+  for (const Value& source : std::span(info.sources).subspan(1)) {
+    Term value = out.read_suspect(source);
+    if (memory.space == Space::Global) value.suspicion[kWhileZero] = {};  // see publication_of
+    elements.push_back(ir.resize(out.math.value(out.math.trust(value)), 8 * memory.element_bytes, false));
+  }
   const Ref lanes = out.lanes(info);
   out.end_before(op);
 
@@ -307,7 +311,7 @@ bool write_store(TraceletWriter& out, uint32_t op) {
   ir.place(some);
   WindowTest test(out, store, address, *reach);
   test.go_to_unless_it_fits(slow);
-  prefetch(out, op, address.shape, test.host());
+  prefetch(out, info, address.shape, test.host());
   const Ref base = ir.offset(test.host(), -reach->lowest);
   if (address.shape.uniform()) {
     store_once(ir, elements, lanes, base);

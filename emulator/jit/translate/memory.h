@@ -7,8 +7,8 @@
 namespace ptxemu::jit {
 
 // Empty if the load is left to its handler.
-Results write_load(TraceletWriter& out, uint32_t op);
+Results write_load(TraceletWriter& out, const Op& op);
 // Ends the tracelet, unless it returns false: then the store is left to its handler.
-bool write_store(TraceletWriter& out, uint32_t op);
+bool write_store(TraceletWriter& out, const Op& op);
 
 }  // namespace ptxemu::jit

@@ -4,7 +4,8 @@
 
 namespace ptxemu::jit {
 
-// Writes an op that goes on to the next one, and passes it. Returns whether it ended the tracelet.
+// Writes an op of the routine that goes on to the next one, and passes it. Returns whether it ended the
+// tracelet.
 bool write_op(TraceletWriter& out, uint32_t op);
 
 }  // namespace ptxemu::jit

@@ -33,6 +33,11 @@ Term Algebra::constant(unsigned bits, uint64_t number) {
   return {{.zeros = zeros, .constant = number}, IrBuilder::literal(integer_of(bits), number)};
 }
 
+Term Algebra::trust(Term term) {
+  for (const Ref& lanes : std::exchange(term.suspicion, {})) bailouts_.add_lanes(lanes);
+  return term;
+}
+
 Term Algebra::with_pattern(Term base, const Pattern& pattern) {
   base.shape.pattern = pattern == Pattern{} ? nullptr : &*patterns_.insert(pattern).first;
   return base;
@@ -61,8 +66,11 @@ Term Algebra::base_operation(std::string_view operation, const Term& a, const Te
 
 Term Algebra::add(const Term& a, const Term& b) {
   if (a.shape.varying || b.shape.varying) return of(ir_.binary("add", value(a), value(b)));
-  const Term base = base_operation("add", a, b, std::min(a.shape.zeros, b.shape.zeros),
-                                   [](uint64_t x, uint64_t y) { return x + y; });
+  if (b.shape.frame_offset && a.shape.constant) return add(b, a);
+  Term base = base_operation("add", a, b, std::min(a.shape.zeros, b.shape.zeros),
+                             [](uint64_t x, uint64_t y) { return x + y; });
+  if (a.shape.frame_offset && b.shape.constant)
+    base.shape.frame_offset = (*a.shape.frame_offset + *b.shape.constant) & low_bits(a.ref.bits());
   return map_pattern(
       base, [&](unsigned lane) { return static_cast<uint64_t>(a.shape.at(lane)) + b.shape.at(lane); });
 }
@@ -186,9 +194,20 @@ Term Algebra::invert(const Term& predicate) {
 }
 
 Term Algebra::choose(const Term& predicate, const Term& a, const Term& b) {
-  if (Shape shape = meet(a.shape, b.shape); predicate.shape.uniform() && !shape.varying)
-    return shape.constant ? Term{shape, a.ref} : Term{shape, ir_.select(predicate.ref, a.ref, b.ref)};
-  return of(ir_.select(condition(predicate, a.ref.bits()), value(a), value(b)));
+  Term chosen;
+  if (Shape shape = meet(a.shape, b.shape); predicate.shape.uniform() && !shape.varying) {
+    chosen = {shape, shape.constant ? a.ref : ir_.select(predicate.ref, a.ref, b.ref)};
+  } else {
+    chosen = of(ir_.select(condition(predicate, a.ref.bits()), value(a), value(b)));
+  }
+  for (size_t i = 0; i < chosen.suspicion.size(); ++i) {
+    if (!a.suspicion[i] && !b.suspicion[i]) continue;
+    const auto lanes = [&](const Term& term) {
+      return of_mask(term.suspicion[i] ? term.suspicion[i] : IrBuilder::literal(Element::I32, 0));
+    };
+    chosen.suspicion[i] = choose_predicate(predicate, lanes(a), lanes(b)).ref;
+  }
+  return chosen;
 }
 
 Term Algebra::choose_predicate(const Term& predicate, const Term& a, const Term& b) {

@@ -1,6 +1,7 @@
 // Values while a tracelet computes them, and the arithmetic that keeps them from becoming vectors.
 #pragma once
 
+#include <array>
 #include <set>
 
 #include "emulator/jit/shape.h"
@@ -9,6 +10,10 @@
 
 namespace ptxemu::jit {
 
+// Masks of the lanes in which a value may have poison, by how long that lasts. An empty one has no lanes.
+enum Lasting : uint8_t { kWhileNonFinite, kUntilDecided, kWhileZero };
+using Suspicion = std::array<Ref, 3>;
+
 struct Term {
   static constexpr uint32_t kNoOp = ~0U;
 
@@ -16,8 +21,10 @@ struct Term {
   // The base, or all lanes if it is varying. A number is an integer as wide as its cell. A varying predicate
   // is a vector of i1, or an i32 with a bit for each lane.
   Ref ref;
-  uint32_t computed_by = kNoOp;  // the float arithmetic of this tracelet whose result it is, up to its sign
+  uint32_t computed_by =
+      kNoOp;  // numbers the float arithmetic of this tracelet whose result it is, up to its sign
   bool not_subnormal = false;
+  Suspicion suspicion{};
 };
 
 class Algebra {
@@ -29,6 +36,8 @@ class Algebra {
 
   static Term constant(unsigned bits, uint64_t number);
   static Term of(const Ref& value) { return {value.is_vector() ? kVarying : Shape{}, value}; }
+  // Bails out where it may have poison, which can then be forgotten.
+  Term trust(Term term);
   Term with_pattern(Term base, const Pattern& pattern);
   Ref value(const Term& term);  // a scalar if it is uniform, or else a vector
   Ref lanes(const Term& term) { return ir_.splat(value(term), kWarpSize); }

@@ -1,8 +1,10 @@
 #include "emulator/jit/translate/tracelet.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "emulator/jit/abi.h"
+#include "emulator/machine/poison/register_poison.h"
 
 namespace ptxemu::jit {
 namespace {
@@ -28,7 +30,9 @@ TraceletWriter::TraceletWriter(Analysis& known, bool silent)
 
 // ---- The order of things ----
 
-void TraceletWriter::begin_block(uint32_t block) {
+void TraceletWriter::begin_block(uint32_t block, bool has_twins, bool twins) {
+  has_twins_ = has_twins;
+  is_twin_ = twins;
   block_ = block;
   live_ = analysis.liveness.at_start(block);
   if (!analysis.shapes[block]) analysis.shapes[block].emplace();
@@ -45,11 +49,14 @@ uint32_t TraceletWriter::tracelet_at(uint32_t op) {
     plan.tracelets.push_back({op});
     labels_.push_back(ir.label());
     side_exits_.emplace_back();
+    twins_.push_back(ir.label());
   }
   return plan.tracelet_at[op];
 }
 
 Label TraceletWriter::label_at(uint32_t op) { return labels_[tracelet_at(op)]; }
+
+Label TraceletWriter::twin_at(uint32_t op) { return twins_[tracelet_at(op)]; }
 
 Label TraceletWriter::side_exit_at(uint32_t op) {
   std::optional<Label>& label = side_exits_[tracelet_at(op)];
@@ -59,12 +66,12 @@ Label TraceletWriter::side_exit_at(uint32_t op) {
 
 void TraceletWriter::begin(uint32_t op) {
   std::erase_if(shapes_, [this](const auto& entry) { return !live_[entry.first]; });
-  ir.place(label_at(op));
+  ir.place(is_twin_ ? twin_at(op) : label_at(op));
   first_op_ = op;
   terms_.clear();
   changed_.clear();
   fetched.clear();
-  scratch_bytes = 0;
+  cells_ = scratch_bytes = length = 0;
   active_ = analysis.single() ? IrBuilder::literal(Element::I32, 1)
                               : field({Element::I32}, offsetof(Context, active));
   if (silent_) return;
@@ -73,28 +80,54 @@ void TraceletWriter::begin(uint32_t op) {
     parkings.push_back({tracelet_at(analysis.flow.blocks[other].begin), mask_of(other)});
   const std::optional<FlowGraph::Loop>& loop = analysis.flow.blocks[block_].loop;
   const bool polls = loop && analysis.routine.infos[analysis.flow.blocks[loop->first].begin].is(Opcode::Poll);
-  plan.tracelets[tracelet_at(op)] = {op, scalars_among(live_), std::move(parkings), polls};
+  Plan::Tracelet& tracelet = plan.tracelets[tracelet_at(op)];
+  if (!is_twin_) tracelet = {op, scalars_among(live_), std::move(parkings), polls};
+  assert(tracelet.live == scalars_among(live_) && "a twin must find the shapes that its tracelet does");
+}
+
+void TraceletWriter::touch(const OpInfo& info) {
+  for_each_read(info, [&](const Value& value) { cells_ |= RegisterPoison::bit_of(value.slot); });
+  for (const Value& value : info.results) cells_ |= RegisterPoison::bit_of(value.slot);
 }
 
 void TraceletWriter::leave_unless(const Ref& condition) {
   const Label next = ir.label();
-  ir.branch(condition, next, side_exit_at(first_op_), IrBuilder::Odds::Likely);
+  ir.branch(condition, next, has_twins_ && !is_twin_ ? twin_at(first_op_) : side_exit_at(first_op_),
+            IrBuilder::Odds::Likely);
   ir.place(next);
 }
 
-void TraceletWriter::settle() {
+void TraceletWriter::bail_out() {
   if (const Ref bailouted = bailouts.settle(active_)) leave_unless(ir.binary("xor", bailouted, 1));
 }
 
+void TraceletWriter::settle(const RegisterSet& kept) {
+  for (const uint32_t reg : changed_) {
+    if (kept[reg]) math.trust(terms_.at(reg));
+  }
+  frames.trust();
+  if (analysis.target.minds_poison) {
+    plan.tracelets[tracelet_at(first_op_)].cells = cells_;
+    bailouts.add(ir.compare(
+        "ne", ir.binary("and", field({Element::I64}, offsetof(Context, poisoned_cells)), cells_), 0));
+  }
+  bail_out();
+  frames.commit(active_);
+  if (!flushes_) return;
+  const Ref left = field({Element::Pointer}, offsetof(Context, flushes_left));
+  ir.store(ir.intrinsic("usub.sat", {ir.load({Element::I32}, left, 0, 4), std::exchange(flushes_, {})}), left,
+           0, 4);
+}
+
 void TraceletWriter::end() {
-  settle();
+  settle(live_);
   store_the_rest();
 }
 
 void TraceletWriter::end_before(uint32_t op) {
-  settle();
   RegisterSet after = live_;
   analysis.liveness.pass(op, after);
+  settle(after);
   std::erase_if(changed_, [&](uint32_t reg) {
     if (after[reg]) store_register(reg, terms_.at(reg));
     return after[reg];
@@ -156,6 +189,8 @@ void TraceletWriter::send(uint32_t block, const Ref& lanes, const BlockSet& park
 
 Plan TraceletWriter::finish() {
   if (silent_) return {};
+  plan.minds_poison = analysis.target.minds_poison;
+  if (inlined_ops != 0) plan.no_frames.resize(analysis.program.routines.size());
   for (uint32_t tracelet = 0; tracelet < side_exits_.size(); ++tracelet) {
     if (!side_exits_[tracelet]) continue;
     ir.place(*side_exits_[tracelet]);
@@ -169,6 +204,31 @@ Plan TraceletWriter::finish() {
                         fmt::format(R"("target-cpu"="x86-64-v{}" "target-features"="+fast-gather")",
                                     analysis.target.has_avx512 ? 4 : 3));
   return std::move(plan);
+}
+
+// ---- Inlined calls ----
+
+void TraceletWriter::enter(const Routine& callee) {
+  frames.open(callee);
+  inlined_terms_.emplace_back();
+}
+
+void TraceletWriter::leave() {
+  frames.close();
+  inlined_terms_.pop_back();
+}
+
+std::function<void()> TraceletWriter::fork() {
+  // A test for NaN in one way would not serve the others.
+  for (auto& [reg, term] : terms_) term.computed_by = Term::kNoOp;
+  frames.forget_origins();
+  bail_out();
+  return
+      [this, terms = terms_, changed = changed_, shapes = shapes_, flushes = flushes_, held = frames.held] {
+        std::tie(terms_, changed_, shapes_, flushes_, frames.held) =
+            std::tie(terms, changed, shapes, flushes, held);
+        fetched.clear();
+      };
 }
 
 // ---- Where registers are between tracelets ----
@@ -295,16 +355,32 @@ Term TraceletWriter::peek(const Value& value) {
   return found != terms_.end() ? found->second : load_register(value);
 }
 
-Term TraceletWriter::read(const Value& value) {
+Term TraceletWriter::read_suspect(const Value& value) {
   if (!value.is_register()) return load_constant(value);
+  // Only a guarded write to a dead register finds none.
+  if (!inlined_terms_.empty())
+    return inlined_terms_.back()
+        .try_emplace(value.reg, Algebra::constant(bits_in(value.width), 0))
+        .first->second;
   const auto found = terms_.find(value.reg);
   return found != terms_.end() ? found->second
                                : terms_.emplace(value.reg, load_register(value)).first->second;
 }
 
 void TraceletWriter::write(const Value& value, const Term& term) {
-  terms_[value.reg] = term;
+  (inlined_terms_.empty() ? terms_ : inlined_terms_.back())[value.reg] = term;
+  if (!inlined_terms_.empty()) return;
   if (std::ranges::find(changed_, value.reg) == changed_.end()) changed_.push_back(value.reg);
+}
+
+Ref TraceletWriter::follows_flushes() {
+  return ir.compare(
+      "ne", ir.load({Element::I32}, field({Element::Pointer}, offsetof(Context, flushes_left)), 0, 4), 0);
+}
+
+void TraceletWriter::count_flush(const Ref& lanes) {
+  const Ref one = ir.resize(ir.compare("ne", lanes, 0), 32, false);
+  flushes_ = flushes_ ? ir.binary("add", flushes_, one) : one;
 }
 
 Term TraceletWriter::guard(const OpInfo& info) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 #include <vector>
 
 #include "emulator/jit/abi.h"
 #include "emulator/jit/plan.h"
 #include "emulator/jit/translate/analysis.h"
+#include "emulator/jit/translate/frame_memory.h"
 #include "emulator/jit/translate/terms.h"
 
 namespace ptxemu::jit {
@@ -22,8 +24,11 @@ class TraceletWriter {
 
   // ---- The order of things ----
 
-  void begin_block(uint32_t block);
+  // A block that has twins is written twice, and `twins` is set the second time. See suspicion.h.
+  void begin_block(uint32_t block, bool has_twins, bool twins);
+  bool is_twin() const { return is_twin_; }
   void begin(uint32_t op);
+  void touch(const OpInfo& info);  // to be called before an op of the routine is written
   void pass(uint32_t op) { analysis.liveness.pass(op, live_); }
   // Leaves for the interpreter if a bailout holds. Then stores the live registers that have changed.
   void end();
@@ -39,7 +44,8 @@ class TraceletWriter {
 
   // ---- Values ----
 
-  Term read(const Value& value);
+  Term read(const Value& value) { return math.trust(read_suspect(value)); }
+  Term read_suspect(const Value& value);
   void write(const Value& value, const Term& term);
   Term guard(const OpInfo& info);
   const Ref& active() const { return active_; }
@@ -53,8 +59,17 @@ class TraceletWriter {
   Ref new_word() {
     return ir.offset(scalars_, int64_t{plan.words++} * 8);
   }  // that lasts from one turn to the next
+  Ref follows_flushes();
+  void count_flush(const Ref& lanes);  // against the Stepper's few, if the tracelet comes to its end
   Ref parked_mask(uint32_t block);
   void set_parked_mask(uint32_t block, const Ref& mask);
+
+  // ---- Inlined calls. In one, registers are the callee's. ----
+
+  void enter(const Routine& callee);
+  void leave();
+  // Lets the tracelet end in several ways: each starts where this was called.
+  std::function<void()> fork();
 
   // ---- Handlers. The tracelet has ended, and `op` is yet to be passed. ----
 
@@ -69,8 +84,13 @@ class TraceletWriter {
   Bailouts bailouts{ir};
   Algebra math{ir, bailouts, analysis.patterns};
   const Ref context = ir.fresh({Element::Pointer});
+  FrameMemory frames{analysis.routine, analysis.target.has_shadows, analysis.single(), ir, math, bailouts,
+                     context};
+  uint32_t length = 0;        // of the tracelet, in ops
+  uint32_t inlined_ops = 0;   // in all
+  std::vector<bool> watched;  // by Term::computed_by: whether an infinity there bails out
   // Where the bytes of loads are, if they were checked with an earlier load's. It lasts for a tracelet.
-  std::unordered_map<uint32_t, std::pair<Ref, int64_t>> fetched;
+  std::unordered_map<const Op*, std::pair<Ref, int64_t>> fetched;
   uint32_t scratch_bytes = 0;
 
  private:
@@ -82,7 +102,9 @@ class TraceletWriter {
   void store_cell(const Value& value, const Term& term, const Ref& lanes);
   void store_word(uint32_t reg, const Term& term, const BlockSet& parked);
   Term peek(const Value& value);
-  void settle();
+  void settle(const RegisterSet& kept);
+  void bail_out();
+  Label twin_at(uint32_t op);
   uint32_t word_of(uint32_t reg);
   uint32_t mask_of(uint32_t block);
   Plan::Scalars scalars_among(const RegisterSet& registers);
@@ -95,13 +117,16 @@ class TraceletWriter {
   const Ref windows_ = ir.fresh({Element::Pointer});
   const Label dispatch_ = ir.label();
   const Label left_by_call_ = ir.label();
-  std::vector<Label> labels_;  // these two are by tracelet
+  std::vector<Label> labels_;  // these three are by tracelet
   std::vector<std::optional<Label>> side_exits_;
+  std::vector<Label> twins_;
   std::vector<uint32_t> word_of_;  // these two are by register
   std::vector<Plan::Scalars> scalars_of_;
   std::vector<uint32_t> mask_of_;  // by block
 
   uint32_t block_ = 0;
+  bool has_twins_ = false;
+  bool is_twin_ = false;
   RegisterSet live_;
   Shapes shapes_;                   // as the registers are stored
   std::vector<bool> parked_cells_;  // that waiting lanes need
@@ -110,6 +135,9 @@ class TraceletWriter {
   Ref active_;
   std::unordered_map<uint32_t, Term> terms_;  // by register
   std::vector<uint32_t> changed_;
+  std::vector<std::unordered_map<uint32_t, Term>> inlined_terms_;  // by call
+  uint64_t cells_ = 0;
+  Ref flushes_;
 };
 
 }  // namespace ptxemu::jit

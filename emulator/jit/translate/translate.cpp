@@ -38,13 +38,13 @@ Analysis::Analysis(const Program& whole, const Routine& translated, const Target
       flow(translated.flow),
       liveness(translated),
       shapes(flow.blocks.size()),
-      parked(flow.blocks.size()),
-      passes_on(translated.ops.size()) {
+      parked(flow.blocks.size()) {
   thread_index = {shape_of_index(target.block, &Dim3::x, patterns),
                   shape_of_index(target.block, &Dim3::y, patterns),
                   shape_of_index(target.block, &Dim3::z, patterns)};
   has_locals =
       std::ranges::any_of(program.routines, [](const Routine& each) { return !each.frame.locals.empty(); });
+  allocates = std::ranges::any_of(routine.infos, [](const OpInfo& op) { return op.is(Opcode::Alloca); });
 }
 
 // The passes that find shapes are the pass that writes the code, kept silent, so the two cannot disagree.
@@ -56,7 +56,7 @@ Result<Plan> translate(const Program& program, const Routine& routine, const Tar
   Analysis analysis(program, routine, target);
   for (unsigned passes = 0; passes < kMostPasses; ++passes) {
     analysis.changed = false;
-    analysis.passes_on.assign(routine.ops.size(), false);
+    analysis.passes_on.clear();
     write_routine(analysis, true);
     if (analysis.changed) continue;
     Plan plan = write_routine(analysis, false);

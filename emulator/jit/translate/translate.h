@@ -10,8 +10,11 @@ namespace ptxemu::jit {
 // What code is specialised for.
 struct Target {
   Dim3 block;
-  bool has_shadows = false;  // memory may hold poison
-  bool has_avx512 = false;   // or else AVX2
+  bool has_shadows = false;   // memory may hold poison
+  bool has_avx512 = false;    // or else AVX2
+  bool shows_births = false;  // a listener must hear of every NaN and infinity, however short its life
+  // The code may run while registers hold poison, and a tracelet that bails out has a twin: see suspicion.h.
+  bool minds_poison = false;
 
   bool operator==(const Target&) const = default;
 };

@@ -1,8 +1,6 @@
 // A warp's frames: calls, returns and exits.
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "emulator/machine/exec/cta.h"
 #include "emulator/machine/exec/warp.h"
 
@@ -15,23 +13,49 @@ constexpr uint64_t kLargestStackBytes = 512 << 10;
 constexpr uint32_t kDeepestCall = 8192;
 constexpr uint32_t kDeepestCallOfKnownFrames = kLargestStackBytes / 16;
 
+// Moves what is clean and aligned a row at a time. Returns how many bytes that was.
+__attribute__((target_clones("avx2", "default"))) uint32_t pass_rows(const LocalRows& from, uint32_t source,
+                                                                     const LocalRows& to, uint32_t target,
+                                                                     uint32_t bytes, LaneMask lanes) {
+  if ((source | target) % kLocalWordBytes != 0) return 0;
+  const RowBytes whole(lanes, byte_mask(kLocalWordBytes));
+  uint32_t done = 0;
+  for (; done + kLocalWordBytes <= bytes; done += kLocalWordBytes) {
+    const uint32_t read = (source + done) / kLocalWordBytes;
+    const uint32_t written = (target + done) / kLocalWordBytes;
+    if (!from.clean(read, whole)) break;
+    if (lanes == LaneMask::all()) {
+      to.rows[written] = from.rows[read];
+    } else {
+      to.store(written, from.rows[read], lanes);
+    }
+    to.mark_clean(written, whole);
+  }
+  return done;
+}
+
+[[gnu::noinline]] void pass_bytes(const Region& source, uint64_t from, const Region& target, uint64_t to,
+                                  uint32_t bytes, LaneMask lanes) {
+  for (const unsigned lane : lanes) {
+    for (uint32_t i = 0; i < bytes; ++i) {
+      target.storage->data()[target.offset_of(to + i, lane)] =
+          source.storage->data()[source.offset_of(from + i, lane)];
+      target.set_poison(to + i, lane, 1, source.poison_at(from + i, lane, 1));
+    }
+  }
+}
+
 void pass(const Frame& from, std::span<const ParameterSpan> sources, const Frame& to,
           std::span<const ParameterSpan> targets, LaneMask lanes, Cta& cta) {
-  const Region& source = from.parameters();
-  const Region& target = to.parameters();
   for (size_t i = 0; i < std::min(sources.size(), targets.size()); ++i) {
     const uint32_t bytes = std::min(sources[i].bytes, targets[i].bytes);
-    if (cta.single_stepped()) {
-      cta.stepper().provenance().passings.push_back(
-          {target.object.start + targets[i].offset, source.object.start + sources[i].offset, bytes});
-    }
-    for (const unsigned lane : lanes) {
-      const uint64_t read_at = lane * source.lane_stride + sources[i].offset;
-      const uint64_t write_at = lane * target.lane_stride + targets[i].offset;
-      std::memcpy(target.storage->data() + write_at, source.storage->data() + read_at, bytes);
-      if (Shadow* shadow = target.storage->shadow())
-        shadow->copy(write_at, *source.storage->shadow(), read_at, bytes);
-    }
+    const uint64_t source = from.parameters().object.start + sources[i].offset;
+    const uint64_t target = to.parameters().object.start + targets[i].offset;
+    if (cta.single_stepped()) cta.stepper().provenance().passings.push_back({target, source, bytes});
+    const uint32_t done =
+        pass_rows(from.rows.front(), sources[i].offset, to.rows.front(), targets[i].offset, bytes, lanes);
+    if (done != bytes)
+      pass_bytes(from.parameters(), source + done, to.parameters(), target + done, bytes - done, lanes);
   }
 }
 
@@ -51,6 +75,14 @@ void Warp::leave_frame(Frame& frame) {
   frame.poison.clear(active_);
   frame.lanes -= active_;
   if (frame.caller != nullptr && !frame.lanes) spare_frames_[frame.routine.index].push_back(&frame);
+}
+
+int64_t Warp::spare_stack_bytes() const {
+  if (frame_->depth >= kDeepestCall / 2 || frame_->stack_bytes >= kLargestStackBytes / 2) return -1;
+  const LaunchContext& context = cta_.context();
+  return context.frame_bytes.empty()
+             ? INT64_MAX
+             : static_cast<int64_t>(context.stack_room) - frame_->device_stack.most_used;
 }
 
 const Op* Warp::enter(const Routine& callee, const Op* call, LaneMask lanes) {

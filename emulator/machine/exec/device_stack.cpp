@@ -15,10 +15,6 @@ namespace {
 constexpr std::byte kOverhangPattern{0xC5};
 constexpr uint64_t kAllocaGranule = 16;
 
-uint32_t used_by(const Frame& frame, unsigned lane) {
-  return frame.device_stack.used.empty() ? 0 : frame.device_stack.used[lane];
-}
-
 // With -G the code checks its stack, and traps.
 bool checks_its_stack(const LaunchContext& context) {
   return std::ranges::count(context.program().module->targets, "debug") != 0;
@@ -39,7 +35,7 @@ bool overflow(Warp& warp, const Op* op, const Frame& frame, unsigned lane, uint6
 }
 
 bool overflow_at_call(Warp& warp, const Frame& callee, unsigned lane) {
-  return overflow(warp, callee.call, *callee.caller, lane, used_by(callee, lane),
+  return overflow(warp, callee.call, *callee.caller, lane, callee.device_stack.used[lane],
                   "at a depth of " + count_of(callee.depth, "call"));
 }
 
@@ -49,7 +45,9 @@ void for_each_overhanging(const Frame& frame, unsigned lane, uint64_t bytes, Vis
   for (size_t i = 1; i <= frame.routine.frame.locals.size() && bytes != 0; ++i) {
     const Region& variable = frame.locals[i];
     const uint64_t count = std::min<uint64_t>(bytes, variable.object.bytes);
-    visit(std::span(variable.storage->data() + variable.offset_of(variable.object.start, lane), count));
+    variable.for_each_run(variable.object.start, lane, count, [&](uint64_t offset, uint64_t, uint64_t run) {
+      visit(std::span(variable.storage->data() + offset, run));
+    });
     bytes -= count;
   }
 }
@@ -61,9 +59,14 @@ bool push_frame(Warp& warp, Frame& opened) {
   const uint32_t bytes = context.frame_bytes[opened.routine.index];
   const uint32_t variable_bytes = opened.routine.frame.bytes;
   DeviceStack& stack = opened.device_stack;
-  stack.used.resize(kWarpSize);
+  const DeviceStack& before = opened.caller->device_stack;
+  stack.most_used = std::min<uint64_t>(uint64_t{before.most_used} + bytes, UINT32_MAX);
+  if (stack.most_used <= context.stack_room) {
+    std::ranges::transform(before.used, stack.used.begin(), [&](uint32_t used) { return used + bytes; });
+    return true;
+  }
   for (const unsigned lane : opened.lanes) {
-    const uint64_t used = uint64_t{used_by(*opened.caller, lane)} + bytes;
+    const uint64_t used = uint64_t{before.used[lane]} + bytes;
     stack.used[lane] = std::min<uint64_t>(used, UINT32_MAX);
     if (used <= context.stack_room || bytes == 0) continue;
     if (!check_overhang(warp, *opened.caller)) return false;
@@ -81,10 +84,11 @@ bool push_frame(Warp& warp, Frame& opened) {
 bool check_overhang(Warp& warp, const Frame& frame) {
   for (const unsigned lane : frame.device_stack.overhanging& warp.active()) {
     bool is_touched = false;
-    for_each_overhanging(
-        frame, lane, used_by(frame, lane) - warp.cta().context().stack_room, [&](std::span<std::byte> part) {
-          is_touched |= std::ranges::any_of(part, [](std::byte it) { return it != kOverhangPattern; });
-        });
+    for_each_overhanging(frame, lane, frame.device_stack.used[lane] - warp.cta().context().stack_room,
+                         [&](std::span<std::byte> part) {
+                           is_touched |=
+                               std::ranges::any_of(part, [](std::byte it) { return it != kOverhangPattern; });
+                         });
     if (is_touched) return overflow_at_call(warp, frame, lane);
   }
   return true;
@@ -95,7 +99,6 @@ bool push_block(Warp& warp, const Op* alloca) {
   if (context.frame_bytes.empty()) return true;
   Frame& frame = warp.frame();
   DeviceStack& stack = frame.device_stack;
-  stack.used.resize(kWarpSize);
   DeviceStack::Block& block = stack.blocks.emplace_back(DeviceStack::Block{frame.end});
   for (const unsigned lane : warp.active()) {
     const uint64_t bytes =
@@ -104,6 +107,7 @@ bool push_block(Warp& warp, const Op* alloca) {
     if (used > context.stack_room && bytes != 0)
       return overflow(warp, alloca, frame, lane, used, "in alloca");
     stack.used[lane] = used;
+    stack.most_used = std::max(stack.most_used, stack.used[lane]);
     block.bytes[lane] = bytes;
   }
   return true;

@@ -25,9 +25,10 @@ struct DeviceStack {
     ByLane bytes{};
   };
 
-  std::vector<uint32_t> used;  // by lane, beyond the kernel's own frame
-  std::vector<Block> blocks;   // from alloca
-  LaneMask overhanging;        // lanes whose variables lie partly below the stack
+  ByLane used{};              // by lane, beyond the kernel's own frame
+  uint32_t most_used = 0;     // no lane has used more
+  std::vector<Block> blocks;  // from alloca
+  LaneMask overhanging;       // lanes whose variables lie partly below the stack
 };
 
 // These return false if they have stopped the kernel.

@@ -6,7 +6,6 @@
 namespace ptxemu {
 namespace {
 
-constexpr uint32_t kFrameAlignment = 1024;
 constexpr uint32_t kReturnAddressBytes = 8;
 constexpr uint32_t kWidestAccess = 32;
 
@@ -20,7 +19,7 @@ Region local_region(ptx::Space space, const Placement& placement, const Routine&
               ? std::shared_ptr<Storage>(std::shared_ptr<Storage>(), nothing)
               : std::make_shared<Storage>(uint64_t{stride} * kWarpSize, policy, Shadow::Sharing::OneThread),
           0,
-          stride};
+          true};
 }
 
 }  // namespace
@@ -31,6 +30,7 @@ Frame::Frame(const Routine& called, const PoisonPolicy& policy)
   for (const Placement& variable : routine.frame.locals) {
     locals.push_back(local_region(ptx::Space::Local, variable, routine, policy));
   }
+  for (const Region& region : locals) rows.emplace_back(region);
 }
 
 void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const PoisonPolicy& policy) {
@@ -44,11 +44,12 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
   start = from != nullptr ? align_up(from->end, kFrameAlignment) : kStackStart;
   end = start + layout.address_span;
   stack_bytes = layout.bytes + (from != nullptr ? from->stack_bytes + kReturnAddressBytes : 0);
-  device_stack.used.clear();
+  device_stack.used.fill(0);
+  device_stack.most_used = 0;
   device_stack.blocks.clear();
   device_stack.overhanging = {};
 
-  locals.resize(1 + layout.locals.size());
+  if (locals.size() != rows.size()) locals.resize(rows.size());
   for (size_t i = 0; i < locals.size(); ++i) {
     Region& region = locals[i];
     region.object.start = kLocalBase + start + (i == 0 ? layout.parameters : layout.locals[i - 1]).address;

@@ -6,10 +6,12 @@
 
 #include "emulator/ir/program.h"
 #include "emulator/machine/exec/device_stack.h"
-#include "emulator/machine/memory/region.h"
+#include "emulator/machine/memory/local_rows.h"
 #include "emulator/machine/poison/register_poison.h"
 
 namespace ptxemu {
+
+constexpr uint32_t kFrameAlignment = 1024;
 
 // One call of a routine, by the lanes that made it together.
 struct Frame {
@@ -27,11 +29,21 @@ struct Frame {
   uint32_t allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy& policy);
   void free_from(uint32_t address);
   const Region& parameters() const { return locals.front(); }
+  // The object at a generic address, in this frame or a caller's.
+  const Region* region_at(uint64_t address) const {
+    const Frame* owner = this;
+    while (owner->caller != nullptr && address < kLocalBase + owner->start) owner = owner->caller;
+    for (const Region& region : owner->locals) {
+      if (address - region.object.start < region.object.bytes) return &region;
+    }
+    return nullptr;
+  }
 
   const Routine& routine;
   std::vector<Cell> registers;
   RegisterPoison poison;
-  std::vector<Region> locals;  // the parameters, the variables, then whatever alloca made
+  std::vector<Region> locals;   // the parameters, the variables, then whatever alloca made
+  std::vector<LocalRows> rows;  // of all but those last
 
   Frame* caller = nullptr;
   const Op* call = nullptr;
@@ -46,6 +58,7 @@ struct Frame {
   // An Accelerator keeps some registers here, as one number for all lanes. While the frame waits at
   // `suspended_at`, their cells are stale.
   std::vector<uint64_t> scalars;
+  const void* keeper = nullptr;  // the code that they are laid out for
   const Op* suspended_at = nullptr;
   LaneMask suspended_lanes;
 

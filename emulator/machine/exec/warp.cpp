@@ -141,10 +141,9 @@ void Warp::run_path(const Op* op) {
   if (cta_.schedule().shuffled()) [[unlikely]]
     return run_quantum(op);
   const bool stepped = cta_.single_stepped() || rendezvous_;
+  const bool accelerates = accelerator_ != nullptr && !cta_.single_stepped();
   while (op != nullptr) {
-    const bool may_accelerate = accelerator_ != nullptr && !cta_.single_stepped() &&
-                                (!frame_->poison.any() || frame_->suspended_at != nullptr);
-    if (may_accelerate && (op = accelerator_->run(*this, op)) == nullptr) return;
+    if (accelerates && (op = accelerator_->run(*this, op)) == nullptr) return;
     if (stepped || frame_->poison.any()) {
       op = stepper.step(*this, op);
       continue;

@@ -176,6 +176,8 @@ class Warp {
     next_join_ = reinterpret_cast<const Op*>(UINTPTR_MAX);
   }
   void drop_paths_in_frame();
+  // Of a device's stack, for a few small calls that open no frames. Negative near any other limit on calls.
+  int64_t spare_stack_bytes() const;
   bool has_tripped() const { return tripped_ != nullptr; }
   void come_back_at_next_turn() { turns_left_ = 1; }
 

@@ -53,12 +53,13 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   const Access access = access_of(warp, *op.info, operand);
   const Region* region = warp.cta().memory().resolve(access, warp.frame());
   // A window is checked only for its bounds.
-  if (region == nullptr || !region->allows(region->object.start, region->object.bytes, access.writes))
+  if (region == nullptr || region->per_lane ||
+      !region->allows(region->object.start, region->object.bytes, access.writes))
     return nullptr;
   const bool watched = access.writes && region->object.allocation && notify_writes(warp, *op.info);
-  // Each warp and each call has local memory of its own, so that is not worth remembering. A watched write
-  // must come here every time, and so must an access to the heap, whose blocks may be freed at any moment.
-  const bool lasts = region->lane_stride == 0 && !watched && !DeviceHeap::contains(access.address);
+  // A watched write must come here every time, and so must an access to the heap, whose blocks may be freed
+  // at any moment.
+  const bool lasts = !watched && !DeviceHeap::contains(access.address);
   Window& window = lasts ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
   if (!warp.cta().context().access_listeners.empty() && region->is_shared_by_threads())

@@ -24,8 +24,8 @@ inline Access access_of(const Warp& warp, const OpInfo& info, uint64_t operand) 
   return {address, memory.bytes, memory.space, info.dataflow() != Dataflow::Load, anchor};
 }
 
-// Finds the window for an op whose remembered one missed; null if the access needs care. The window's
-// start is in the op's own space, less its offset, so that it compares with the operand as it is.
+// Finds the window for an op whose remembered one missed; null if the access is local, or needs care. The
+// window's start is in the op's own space, less its offset, so that it compares with the operand as it is.
 const Window* find_window(Warp& warp, const Op& op, uint64_t operand);
 
 // These two take runs of `bytes` in a window, at those of the `offsets` that `which` selects.

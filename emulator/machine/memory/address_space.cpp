@@ -125,7 +125,7 @@ const Region* AddressSpace::global_region_at(uint64_t address) {
   DeviceMemory::Mapping mapping = context_.memory.map(DeviceAddress{address});
   if (!mapping) return nullptr;
   if (Shadow* shadow = mapping.storage->shadow()) shadow->refresh();
-  const Region region{object_of(mapping.allocation), std::move(mapping.storage), mapping.offset, 0,
+  const Region region{object_of(mapping.allocation), std::move(mapping.storage), mapping.offset, false,
                       std::move(mapping.protected_ranges)};
   return &global_.try_emplace(region.object.start, region).first->second;
 }
@@ -139,12 +139,7 @@ const Region* AddressSpace::region_at(uint64_t address, const Frame& frame) {
       return nullptr;
     case Space::Local:
       if (lies_in(context_.arguments.object, address)) return &context_.arguments;
-      for (const Frame* owner = &frame; owner != nullptr; owner = owner->caller) {
-        for (const Region& region : owner->locals) {
-          if (region.object.holds(address, 1)) return &region;
-        }
-      }
-      return nullptr;
+      return frame.region_at(address);
     default: return global_region_at(address);
   }
 }
@@ -170,9 +165,11 @@ void AddressSpace::take_note(const Access& access, const Region& region) {
   }
   if (!sample_) return;
   sample_->reaches_global |= global;
-  for (unsigned lane = 0; lane < (region.lane_stride != 0 ? kWarpSize : 1); ++lane)
-    sample_->digest.add(
-        std::span(region.storage->data() + region.offset_of(access.address, lane), access.bytes));
+  for (unsigned lane = 0; lane < (region.per_lane ? kWarpSize : 1); ++lane) {
+    region.for_each_run(access.address, lane, access.bytes, [&](uint64_t offset, uint64_t, uint64_t run) {
+      sample_->digest.add(std::span(region.storage->data() + offset, run));
+    });
+  }
 }
 
 Object AddressSpace::nearest_object(uint64_t address, Space space, const Frame& frame) const {

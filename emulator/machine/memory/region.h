@@ -18,7 +18,6 @@ struct Window {
 
   uint64_t start = 0;  // generic
   uint32_t bytes = 0;
-  uint32_t lane_stride = 0;  // local memory gives each lane its own copy
   std::byte* host = nullptr;
   Shadow* shadow = nullptr;
   uint64_t shadow_offset = 0;
@@ -29,18 +28,24 @@ struct Window {
   static inline constinit const std::atomic<uint64_t> kAllClean = UINT64_MAX;
   const std::atomic<uint64_t>* clean_prefix = &kAllClean;  // the shadow's
 
-  bool known_clean() const {
-    return shadow_offset + bytes + uint64_t{lane_stride} * (kWarpSize - 1) <=
-           clean_prefix->load(std::memory_order_relaxed);
-  }
+  bool known_clean() const { return shadow_offset + bytes <= clean_prefix->load(std::memory_order_relaxed); }
 };
+
+// Local memory is interleaved, as on a device: a row holds one word of every lane. So lanes that agree on an
+// address move a row, as they would a register.
+constexpr uint32_t kLocalWordBytes = 4;
+constexpr uint32_t kLocalRowBytes = kLocalWordBytes * kWarpSize;
+template <class Offset>
+constexpr Offset interleaved(Offset offset, unsigned lane) {
+  return offset / kLocalWordBytes * kLocalRowBytes + lane * kLocalWordBytes + offset % kLocalWordBytes;
+}
 
 // An object, and where its bytes are.
 struct Region {
   Object object;
   std::shared_ptr<Storage> storage;
   uint64_t storage_offset = 0;
-  uint32_t lane_stride = 0;
+  bool per_lane = false;                                    // it is local memory, which no Window can show
   std::shared_ptr<const ProtectedRanges> protected_ranges;  // null if all is open
 
   bool allows(uint64_t start, uint64_t bytes, bool writes) const {
@@ -48,15 +53,27 @@ struct Region {
   }
   bool is_shared_by_threads() const { return object.allocation || object.space == ptx::Space::Shared; }
   uint64_t offset_of(uint64_t address, unsigned lane) const {
-    return storage_offset + (address - object.start) + uint64_t{lane} * lane_stride;
+    return per_lane ? interleaved(address - object.start, lane) : storage_offset + (address - object.start);
   }
+  // Calls `visit(offset, done, bytes)` with each run in the storage of some bytes that a lane sees in a row.
+  template <class Visit>
+  void for_each_run(uint64_t address, unsigned lane, uint64_t bytes, Visit visit) const {
+    for (uint64_t done = 0, run = 0; done < bytes; done += run) {
+      run = std::min(bytes - done, per_lane ? kLocalWordBytes - (address + done) % kLocalWordBytes : bytes);
+      visit(offset_of(address + done, lane), done, run);
+    }
+  }
+  void read(uint64_t address, unsigned lane, void* to, uint64_t bytes) const;
+  void write(uint64_t address, unsigned lane, const void* from, uint64_t bytes) const;
+  // These two take one value, of up to 8 bytes.
+  Poison poison_at(uint64_t address, unsigned lane, unsigned bytes) const;
+  void set_poison(uint64_t address, unsigned lane, unsigned bytes, const Poison& poison) const;
   Window window_around(uint64_t address) const {
     constexpr uint64_t kStep = Window::kLargest / 2;
     const uint64_t skipped = object.bytes <= Window::kLargest ? 0 : (address - object.start) / kStep * kStep;
     Shadow* shadow = storage->shadow();
     return {object.start + skipped,
             static_cast<uint32_t>(std::min(object.bytes - skipped, Window::kLargest)),
-            lane_stride,
             storage->data() + storage_offset + skipped,
             shadow,
             storage_offset + skipped,

@@ -33,6 +33,8 @@ void Shadow::refresh() {
 void Shadow::reset() {
   std::memset(bitmap_.data(), 0, bitmap_bytes(bytes_));
   clean_prefix_.store(0, std::memory_order_relaxed);
+  if (!has_had_tags_.load(std::memory_order_relaxed)) return;
+  has_had_tags_ = false;
   pages_.clear();
 }
 

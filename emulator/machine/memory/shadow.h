@@ -73,6 +73,7 @@ class Shadow {
     Poison tag;
   };
   std::vector<TaggedRun> poisoned(uint64_t from, uint64_t end) const;
+  uint64_t* bitmap() const { return words(); }         // a bit that is set makes its byte clean
   bool has_had_tags() const { return has_had_tags_; }  // if not, all of its poison is plain unwritten bytes
 
  private:

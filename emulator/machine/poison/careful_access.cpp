@@ -60,13 +60,13 @@ class LaneAccessor {
         early_reads_(early_reads),
         lane_(lane),
         address_(address),
+        region_(region),
         object_(region.object),
-        offset_(region.offset_of(address, lane)),
-        host_(region.storage->data() + offset_),
-        shadow_(region.storage->shadow()),
+        host_(region.per_lane ? copy_.data() : region.storage->data() + region.offset_of(address, lane)),
         size_(step.info.memory->element_bytes) {}
 
   void run() {
+    if (region_.per_lane) region_.read(address_, lane_, host_, step_.info.memory->bytes);
     if (!step_.policy.any()) return move_data();
     switch (step_.info.dataflow()) {
       case Dataflow::Load: return load();
@@ -78,14 +78,18 @@ class LaneAccessor {
   // The rest of the vector is past the object's end.
   void load_first(uint32_t bytes) {
     alignas(64) std::array<std::byte, 64> vector{};
-    std::copy_n(host_, bytes, vector.data());
+    region_.read(address_, lane_, vector.data(), bytes);
     step_.info.memory->access(step_.warp, step_.op, lane_, vector.data());
     for (size_t i = 0; i < step_.results.size() && step_.policy.any(); ++i)
       give(i, i * size_ < bytes ? take(i) : Poison{});
   }
 
  private:
-  void move_data() const { step_.info.memory->access(step_.warp, step_.op, lane_, host_); }
+  void move_data() const {
+    step_.info.memory->access(step_.warp, step_.op, lane_, host_);
+    if (region_.per_lane && step_.info.writes_memory())
+      region_.write(address_, lane_, host_, step_.info.memory->bytes);
+  }
 
   uint64_t bits_at(size_t element) const {
     std::byte* host = host_ + element * size_;
@@ -98,8 +102,8 @@ class LaneAccessor {
   }
 
   Poison take(size_t element) {
-    if (shadow_ == nullptr) return {};
-    Poison poison = shadow_->read(offset_ + element * size_, size_);
+    Poison poison = region_.poison_at(address_ + element * size_, lane_, size_);
+    if (!poison) return {};
     if (Cta& cta = step_.warp.cta();
         poison.taint < Taint::Unwritten && is_deferred(poison) && !cta.is_operator())
       cta.report_arrival(step_.warp.site(&step_.op), lane_, poison, object_, address_ + element * size_);
@@ -133,7 +137,7 @@ class LaneAccessor {
     } else if (object_.space != ptx::Space::Param) {
       poison = step_.dated(std::move(poison), lane_);
     }
-    if (shadow_ != nullptr) shadow_->write(offset_ + element * size_, size_, poison);
+    region_.set_poison(address_ + element * size_, lane_, size_, poison);
   }
 
   void load() {
@@ -190,10 +194,10 @@ class LaneAccessor {
   EarlyReads& early_reads_;
   unsigned lane_;
   uint64_t address_;
+  const Region& region_;
   const Object& object_;
-  uint64_t offset_;
+  alignas(64) std::array<std::byte, 64> copy_;  // of local memory, whose words lie apart
   std::byte* host_;
-  Shadow* shadow_;
   unsigned size_;
 };
 

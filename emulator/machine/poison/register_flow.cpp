@@ -74,6 +74,10 @@ void compute(Step& step) {
   if (floating) {
     lanes |= non_finite_lanes(result.type, step.results[0]);
     float_traits(step, traits);
+    // Counted whatever the sources hold, so that compiled code can keep the same count.
+    for (const unsigned lane : step.flushable& step.lanes) {
+      if (numerics::kF32.is_zero(step.results[0][lane])) step.take_flush();
+    }
   }
 
   for_all_peers(step, lanes & step.lanes, floating ? &traits : nullptr, [&](const Peers& peers) {

@@ -78,6 +78,16 @@ WarpPoison& RegisterPoison::to_poison(Slot slot) {
   return poisons_[slot.cell()];
 }
 
+uint64_t RegisterPoison::summary() const {
+  uint64_t bits = 0;
+  for (uint32_t cell = 0, left = poisoned_cells_; left != 0; ++cell) {
+    if (!poisons_[cell].lanes()) continue;
+    bits |= bit_of({Bank::Frame, cell});
+    --left;
+  }
+  return bits;
+}
+
 void RegisterPoison::clear(Slot slot, LaneMask lanes) {
   if (!(this->lanes(slot) & lanes)) return;
   poisons_[slot.cell()].clear(lanes);

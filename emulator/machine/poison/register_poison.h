@@ -46,6 +46,9 @@ class RegisterPoison {
   explicit RegisterPoison(uint32_t cells) : cells_(cells) {}
 
   bool any() const { return poisoned_cells_ != 0; }
+  // A bit for each cell that has poison. Cells that are far apart share one.
+  uint64_t summary() const;
+  static uint64_t bit_of(Slot slot) { return uint64_t{1} << slot.cell() % 64; }
   LaneMask lanes(Slot slot) const {
     return any() && slot.bank() == Bank::Frame ? in(slot).lanes() : LaneMask{};
   }

@@ -106,10 +106,9 @@ Poison Step::bear(Taint taint, uint8_t bytes, unsigned lane, const Object& objec
 }
 
 bool Step::take_flush() {
-  if (birth_ && birth_taint_ == Taint::Flushed) return true;
-  if (stepper_.flushes_left_ == 0) return false;
+  if (has_flush_ || stepper_.flushes_left_ == 0) return has_flush_;
   --stepper_.flushes_left_;
-  return true;
+  return has_flush_ = true;
 }
 
 Poison Step::dated(Poison poison, unsigned lane, const Object& object) {

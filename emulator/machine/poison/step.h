@@ -34,7 +34,7 @@ class Step {
   void add_witness(const Value& value, const Lanes<uint64_t>& bits,
                    std::shared_ptr<const LanePoisons> poisons = {});
   void forget_witnesses();
-  bool take_flush();
+  bool take_flush();  // whether this step is one of the few whose flushes are followed
   // Unwritten bytes get their birth from the first instruction that does more than move them.
   Poison dated(Poison poison, unsigned lane, const Object& object = {});
   // What becomes of unwritten data, or worse, once it is computed with. Nothing for lesser poison.
@@ -60,6 +60,7 @@ class Step {
   std::vector<Witness> extra_witnesses_;
   std::shared_ptr<const Birth> birth_;  // shared by the lanes
   Taint birth_taint_ = Taint::None;
+  bool has_flush_ = false;
 };
 
 // Copies values, cut to the widths of their types, to the start of a pool that grows as needed.

@@ -25,6 +25,7 @@ class Stepper {
   Provenance& provenance() { return provenance_; }  // of the step under way, if the CTA is single-stepped
   // Flushes are only explanations, and in some kernels they are everywhere: each CTA follows a few.
   bool follows_flushes() const { return flushes_left_ != 0; }
+  uint32_t& flushes_left() { return flushes_left_; }
 
  private:
   friend class Step;

@@ -1,6 +1,5 @@
 #include "replay/debug/language/returned.h"
 
-#include <cstring>
 #include <set>
 
 #include "frontend/mangled_names.h"
@@ -57,9 +56,11 @@ TypeRef hidden_result(const Dwarf& dwarf, const Die& subprogram, const ptx::Func
   return pointer->target ? pointer->target() : nullptr;
 }
 
-const std::byte* parameter_at(const Frame& frame, uint32_t offset, unsigned lane) {
-  const Region& parameters = frame.parameters();
-  return parameters.storage->data() + parameters.offset_of(parameters.object.start + offset, lane);
+template <class T>
+T parameter_at(const Frame& frame, uint32_t offset, unsigned lane) {
+  T value{};
+  frame.parameters().read(frame.parameters().object.start + offset, lane, &value, sizeof value);
+  return value;
 }
 
 }  // namespace
@@ -78,8 +79,7 @@ std::optional<PendingCall> PendingCall::of(const ModuleCode& code, const StackFr
       return std::nullopt;
     call.type_ = hidden_result(code.dwarf(), *scopes.front(), *callee.routine.function);
     if (!call.type_) return std::nullopt;
-    std::memcpy(&call.address_.emplace(), parameter_at(callee, parameters.front().offset, lane),
-                sizeof(uint64_t));
+    call.address_ = parameter_at<uint64_t>(callee, parameters.front().offset, lane);
   }
   for (const auto [offset, bytes] : callee.call->info->call.results) {
     for (uint32_t i = 0; i < bytes; ++i) call.offsets_.push_back(offset + i);
@@ -91,7 +91,7 @@ TypedValue PendingCall::value(const Moment& moment, unsigned lane) const {
   TypedValue value{type_, address_};
   if (address_ || offsets_.size() < type_->bytes) return value;
   for (const uint32_t offset : std::span(offsets_).first(type_->bytes))
-    value.bytes += static_cast<char>(*parameter_at(moment.frame, offset, lane));
+    value.bytes += parameter_at<char>(moment.frame, offset, lane);
   return value;
 }
 

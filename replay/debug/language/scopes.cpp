@@ -202,8 +202,10 @@ std::vector<const Region*> ThreadScope::regions() const {
 
 std::string ThreadScope::read(uint64_t address, uint64_t bytes) const {
   for (const Region* region : regions()) {
-    if (region->object.holds(address, bytes))
-      return bytes_at(region->storage->data() + region->offset_of(address, lane_), bytes);
+    if (!region->object.holds(address, bytes)) continue;
+    std::string copy(bytes, '\0');
+    region->read(address, lane_, copy.data(), bytes);
+    return copy;
   }
   return LaunchScope::read(address, bytes);
 }

@@ -1,0 +1,136 @@
+#include "emulator/jit/translate/computation.h"
+
+#include <algorithm>
+
+#include "emulator/jit/translate/local_memory.h"
+#include "emulator/jit/translate/memory.h"
+#include "emulator/jit/translate/suspicion.h"
+
+namespace ptxemu::jit {
+namespace {
+
+// As may_bear_poison does.
+void bail_on_exponents(TraceletWriter& out, const Op& op, const Term& result) {
+  IrBuilder& ir = out.ir;
+  const uint32_t exponents = op.watch & ~Op::kWatchZeros;
+  const uint32_t ones = exponents & ~(exponents << 1);
+  Ref word = out.math.value(result);
+  if (word.bits() == 64) word = ir.resize(ir.binary("lshr", word, 32), 32, false);
+  const Ref carries =
+      ir.binary("and", ir.binary("add", ir.binary("and", word, exponents), ones), exponents + ones);
+  out.bailouts.add(ir.compare("ne", carries, 0));
+}
+
+void watch(TraceletWriter& out, const TranslationJob& job, Term& result) {
+  std::vector<bool>& passes_on = out.analysis.passes_on;
+  const Op& op = job.op;
+  if (job.flushed) out.bailouts.add_if(out.follows_flushes(), job.flushed);
+  if (!job.is_arithmetic && op.watch == 0) return;
+  const Term seen =
+      op.info->guard ? out.math.choose(out.guard(*op.info), result, Algebra::constant(result.ref.bits(), 0))
+                     : result;
+  if (!job.is_arithmetic) return bail_on_exponents(out, op, seen);
+
+  if (!op.info->guard && !job.is_twin) {
+    result.computed_by = out.watched.size();
+    out.watched.push_back(op.watch != 0);
+    passes_on.resize(std::max(passes_on.size(), out.watched.size()));
+    for (const Term& source : job.operands) {
+      if (source.computed_by == Term::kNoOp) continue;
+      if (!out.watched[source.computed_by] || (job.passes_on_non_finite && op.watch != 0))
+        passes_on[source.computed_by] = true;
+    }
+    if (passes_on[result.computed_by]) return;
+  }
+  const Ref number = out.ir.as_float(seen.ref);
+  if (op.watch != 0) return out.bailouts.add_non_finite(number);
+  out.bailouts.add(out.ir.compare("uno", number, number), number.bits());
+}
+
+// In a twin, in place of `watch`.
+void follow(TraceletWriter& out, const TranslationJob& job, std::span<const Suspicion> sources,
+            Term& result) {
+  IrBuilder& ir = out.ir;
+  if (job.is_arithmetic && result.ref.bits() == 32) {
+    const Ref number = ir.as_float(result.ref);
+    result.ref = job.unless(ir.compare("uno", number, number), number).ref;
+  }
+  Ref flushed;
+  if (job.flushed) {
+    flushed = ir.binary("and", out.math.mask(Algebra::of(job.flushed)), out.lanes(job.info));
+    out.count_flush(flushed);
+    flushed = ir.binary("and", flushed, ir.resize(out.follows_flushes(), 32, true));
+  }
+  suspect(job, sources, flushed, result);
+}
+
+Results apply(TraceletWriter& out, const Op& op) {
+  const OpInfo& info = *op.info;
+  if (!has_formula(info)) return {};
+  TranslationJob job(op, out.ir, out.math, out.bailouts);
+  job.is_twin = out.is_twin();
+  const bool follows = job.is_twin && computes_with_floats(info);
+  std::vector<Suspicion> suspicions;
+  for (const Value& source : info.sources) {
+    Term& operand =
+        job.operands.emplace_back(follows || only_moves(info) ? out.read_suspect(source) : out.read(source));
+    if (follows) suspicions.push_back(std::exchange(operand.suspicion, {}));
+  }
+  const std::vector<Term> operands = job.operands;  // a formula may put others in their place
+  job.active = out.active();
+  job.whole_warps = out.analysis.target.block.count() % kWarpSize == 0;
+  Results results = apply_formula(job);
+  if (results.empty()) return results;
+  if (follows) {
+    job.operands = operands;
+    follow(out, job, suspicions, results.front());
+  } else {
+    watch(out, job, results.front());
+  }
+  const bool from_frame =
+      std::ranges::any_of(operands, [](const Term& term) { return term.shape.from_frame; });
+  for (Term& result : results)
+    result.shape.from_frame |= from_frame && !result.shape.varying && result.ref.bits() != 1;
+  return results;
+}
+
+Results results_of(TraceletWriter& out, const Op& op) {
+  const OpInfo& info = *op.info;
+  if (info.is(Opcode::FrameAddress)) return {frame_address(out, op)};
+  if (!info.memory) return apply(out, op);
+  if (info.dataflow() != Dataflow::Load) return {};
+  Results results = load_local(out, info);
+  return results.empty() ? write_load(out, op) : results;
+}
+
+void write_results(TraceletWriter& out, const OpInfo& info, Results results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Value& result = info.results[i];
+    if (info.routine->replaces(info, result)) continue;
+    results[i] = result.width == Width::Predicate
+                     ? out.math.choose_predicate(out.guard(info), results[i], out.read(result))
+                     : out.math.choose(out.guard(info), results[i], out.read_suspect(result));
+  }
+  for (size_t i = 0; i < results.size(); ++i) out.write(info.results[i], results[i]);
+}
+
+}  // namespace
+
+bool is_plain(const Op& op) {
+  const OpInfo& info = *op.info;
+  return info.problem.empty() && info.careful == nullptr && !info.matrix && info.addresses.empty() &&
+         (info.guard || op.run == info.body);
+}
+
+bool compute(TraceletWriter& out, const Op& op) {
+  const OpInfo& info = *op.info;
+  ++out.length;
+  if (info.is(Opcode::Join)) return true;
+  if (!is_plain(op)) return false;
+  if (info.memory && info.dataflow() == Dataflow::Store) return hold_local_store(out, info);
+  const Results results = results_of(out, op);
+  write_results(out, info, results);
+  return !results.empty();
+}
+
+}  // namespace ptxemu::jit

@@ -1,0 +1,20 @@
+// Poison that is born and dies within a tracelet need not be followed by the Stepper.
+//
+// So a tracelet that bails out may have a twin, which computes NaNs and infinities as a device does, and
+// keeps masks of the lanes that may be poisoned. They follow float_poison.cpp, and err on the side of poison.
+// The twin bails out in turn only if such a lane outlives it, or meets an op that is not known here.
+#pragma once
+
+#include "emulator/jit/translate/formulas.h"
+
+namespace ptxemu::jit {
+
+// Its formula hands on its operands' terms as they are.
+bool only_moves(const OpInfo& info);
+// Its result's suspicion is `suspect`'s to say.
+bool computes_with_floats(const OpInfo& info);
+
+// `job.operands` are the sources, and `flushed` the lanes in which a flush is born, if any.
+void suspect(const TranslationJob& job, std::span<const Suspicion> sources, const Ref& flushed, Term& result);
+
+}  // namespace ptxemu::jit
