@@ -34,15 +34,16 @@ GridOutcome stopped(Fault fault, std::string message = {}) {
   return outcome;
 }
 
-GridOutcome run_on_best_engine(LaunchContext context, jit::Tiers* tiers, WorkerPool& workers) {
-  if (tiers == nullptr) return run_grid(context, workers);
+GridOutcome run_on_best_engine(LaunchContext context, jit::Tiers* tiers, WorkerPool& workers,
+                               ClusterPool& clusters) {
+  if (tiers == nullptr) return run_grid(context, workers, clusters);
   const Result<std::shared_ptr<Accelerator>> accelerator = tiers->accelerator_for(context);
   if (!accelerator) {
     return stopped(Fault::Unsupported,
                    fmt::format("ptxemu: --engine jit cannot compile: {}\n", accelerator.error().message));
   }
   context.accelerator = accelerator->get();
-  return run_grid(context, workers);
+  return run_grid(context, workers, clusters);
 }
 
 Kernel describe(const ptx::Function& function, std::shared_ptr<const Program> program) {
@@ -108,7 +109,8 @@ Emulator::Emulator(const EmulatorOptions& options)
     : options_(options),
       policy_{options.fill, options.track_non_finite, options.track_unwritten},
       memory_(options.slot, policy_, options.capacity_bytes.value_or(options.gpu->memory_bytes)),
-      workers_(options.threads) {
+      workers_(options.threads),
+      clusters_(std::make_shared<ClusterPool>()) {
   if (options.engine != Engine::Interpreter)
     tiers_ = std::make_shared<jit::Tiers>(vectors_for(options), options.engine == Engine::Jit);
 }
@@ -159,7 +161,8 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     launch->children = &work;
     launch->watchdog = &watchdog;
     for (LaunchListener* listener : launch_listeners_) listener->on_launch(launch);
-    GridOutcome outcome = run_on_best_engine({launch, memory_, policy_, listeners_}, tiers_.get(), workers_);
+    GridOutcome outcome =
+        run_on_best_engine({launch, memory_, policy_, listeners_}, tiers_.get(), workers_, *clusters_);
     launch->children = nullptr;
     if (watchdog.cancelled()) outcome = stopped(Fault::Deadlock);
     if (outcome.result.fault == Fault::Deadlock) outcome.result.interruption = watchdog.interruption();

@@ -19,6 +19,8 @@
 
 namespace ptxemu {
 
+class ClusterPool;
+
 namespace jit {
 class Tiers;
 }
@@ -112,6 +114,7 @@ class Emulator {
   std::vector<IncidentListener*> incident_listeners_;
   DeviceMemory memory_;
   WorkerPool workers_;
+  std::shared_ptr<ClusterPool> clusters_;
   std::shared_ptr<jit::Tiers> tiers_;  // null under Engine::Interpreter
   std::mutex launching_;
 };

@@ -2,6 +2,8 @@
 // the high ones are ignored in operands, and clear in results.
 #pragma once
 
+#include <algorithm>
+
 #include "numerics/host.h"
 
 namespace ptxemu::numerics::host {
@@ -38,6 +40,24 @@ inline uint32_t bf16_to_f32(uint32_t a) { return a << 16; }
 template <Format kFormat>
 uint32_t f32_to_half(uint32_t a) {
   return narrow_to_half<kFormat>(value(a));
+}
+
+// e4m3 and e5m2, to nearest even and then cut to the largest finite number, as cvt always has them.
+template <Format kFormat>
+uint32_t f32_to_quarter(uint32_t a) {
+  constexpr unsigned kDropped = kF32.fraction_bits - kFormat.fraction_bits;
+  constexpr uint32_t kLeastNormal = static_cast<uint32_t>(kF32.bias() + kFormat.min_exponent())
+                                    << kF32.fraction_bits;
+  // The last place of this is that of a subnormal.
+  constexpr uint32_t kRounder = kLeastNormal + (kDropped << kF32.fraction_bits);
+  const uint32_t size = a & 0x7fff'ffff;
+  const uint32_t normal = (size - kLeastNormal + (1U << kF32.fraction_bits) + (1U << kDropped) / 2 - 1 +
+                           (size >> kDropped & 1)) >>
+                          kDropped;
+  const uint32_t subnormal = bits(value(size) + value(kRounder)) - kRounder;
+  const uint32_t finite =
+      std::min<uint32_t>(blend(size < kLeastNormal, subnormal, normal), kFormat.max_finite());
+  return blend<uint32_t>(size > kF32.infinity(), 0x7f, (a >> 24 & 0x80) | finite);
 }
 
 // An f32 has more than twice the bits of a half, so a sum or product survives rounding twice.

@@ -1,6 +1,7 @@
 // PTX ISA, "Parallel Synchronization and Communication Instructions": atom and red. Lanes go in order.
 #include <atomic>
 #include <cstring>
+#include <numeric>
 
 #include "emulator/isa/footprint.h"
 #include "emulator/isa/lanewise.h"
@@ -18,11 +19,11 @@ using namespace updates;
 template <class T, T (*Function)(Update<T>)>
 struct Atomic {
   // Returns the old value.
-  static T apply(std::byte* host, T operand, T replacement, bool global) {
+  static T apply(std::byte* host, T operand, T replacement, bool global, bool contended) {
     const std::atomic_ref<T> target(*reinterpret_cast<T*>(host));
     T old = target.load(std::memory_order_relaxed);
-    if (!global) {
-      target.store(Function({old, operand, replacement, false}), std::memory_order_relaxed);
+    if (!contended) {
+      target.store(Function({old, operand, replacement, global}), std::memory_order_relaxed);
       return old;
     }
     while (!target.compare_exchange_weak(old, Function({old, operand, replacement, true}))) {
@@ -33,7 +34,7 @@ struct Atomic {
   static T apply_and_note(Warp& warp, unsigned element, unsigned lane, std::byte* host, T operand,
                           T replacement, bool global) {
     using Unsigned = std::make_unsigned_t<T>;
-    const T old = apply(host, operand, replacement, global);
+    const T old = apply(host, operand, replacement, global, global);
     if (warp.cta().single_stepped()) {
       warp.cta().stepper().provenance().note_update(element, lane, static_cast<Unsigned>(old),
                                                     *reinterpret_cast<Unsigned*>(host));
@@ -51,12 +52,13 @@ struct Atomic {
     if (warp.cta().single_stepped()) [[unlikely]] {
       for (const unsigned lane : warp.active()) {
         olds[lane] = to_cell(apply_and_note(warp, 0, lane, host + offsets[lane], operands[lane],
-                                            replacements[lane], window.contended));
+                                            replacements[lane], window.is_global));
       }
       return;
     }
-    const auto run = [&](unsigned lane, bool global) {
-      olds[lane] = to_cell(apply(host + offsets[lane], operands[lane], replacements[lane], global));
+    const auto run = [&](unsigned lane, bool contended) {
+      olds[lane] = to_cell(
+          apply(host + offsets[lane], operands[lane], replacements[lane], window.is_global, contended));
     };
     if (window.contended) {
       for (const unsigned lane : warp.active()) run(lane, true);
@@ -85,39 +87,89 @@ using WarpWide = void (*)(Warp&, const Op&, const Window&, const Lanes<uint32_t>
 
 // A float sum may be the birth of poison, and by the time that shows, the old value is gone. But no sum of 33
 // numbers overflows if all are 64 times smaller than that.
-template <uint32_t kBytes>
-bool stays_finite(const Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
-  using Bits = std::conditional_t<kBytes == 8, uint64_t, uint32_t>;
-  constexpr numerics::Format kFormat = kBytes == 8 ? numerics::kF64 : numerics::kF32;
-  if (op.info->type != Type::F32 && op.info->type != Type::F64) return false;
-  const Source<Bits> operands(warp, op.info->sources.back().slot);
-  Bits largest = 0;
-  for (const unsigned lane : warp.active()) {
-    const Bits old = std::atomic_ref(*reinterpret_cast<Bits*>(window.host + offsets[lane]))
-                         .load(std::memory_order_relaxed);
-    largest = std::max<Bits>(largest, std::max<Bits>(old << 1, operands[lane] << 1) >> 1);
-  }
-  return largest < kFormat.infinity() - 6 * (kFormat.infinity() & -kFormat.infinity());
+template <class T, VectorIsa kIsa>
+bool stays_finite(const Op& op, const Lanes<CellOf<T>>& olds, const Lanes<CellOf<T>>& operands,
+                  LaneMask lanes) {
+  using C = CellOf<T>;
+  const C exponents = C{op.watch & ~Op::kWatchZeros} << (8 * sizeof(C) - 32) & low_bits(8 * sizeof(T));
+  const C ones = exponents & ~(exponents << 1);
+  const auto is_huge = [&](C value) { return ((value & exponents) + 7 * ones) & (exponents + ones); };
+  return !any_lane_has<kIsa>([&](unsigned lane) {
+    return (is_huge(olds[lane]) | is_huge(operands[lane])) & spread<C>(lanes, lane);
+  });
 }
 
-template <class A, uint32_t kBytes>
-const Op* update(Warp& warp, const Op* op) {
-  using Where = Footprint<A, kBytes>;
-  Lanes<uint32_t> offsets;
-  const Where where(warp, op, op->slots[op->info->results.size()], offsets, false);
-  if (!where.good() || !where.clean()) return warp.trip(op);
-  if (op->watch != 0 && !stays_finite<kBytes>(warp, *op, where.window(), offsets)) return warp.trip(op);
-  where.announce(warp, *op, AccessKind::Update);
-  reinterpret_cast<WarpWide>(op->mode)(warp, *op, where.window(), offsets);
-  return op + 1;
+// An f16 has so few exponents that ordinary sums would fail that test.
+template <class T>
+bool sum_stays_finite(const Op& op, const Lanes<CellOf<T>>& olds, const Lanes<CellOf<T>>& operands,
+                      LaneMask lanes) {
+  constexpr float kLargest = 65504;
+  constexpr float kWorstRounding = 1.02F;  // of 32 sums
+  const auto size = [&](uint32_t halves) {
+    const auto of = numerics::host::widen_half<numerics::kF16>;
+    return std::abs(of(halves)) + (op.info->type == Type::F16 ? 0 : std::abs(of(halves >> 16)));
+  };
+  Lanes<float> starts;
+  Lanes<float> steps;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    starts[lane] = size(olds[lane] & spread<uint32_t>(lanes, lane));
+    steps[lane] = size(operands[lane] & spread<uint32_t>(lanes, lane));
+  }
+  const float room = kLargest / kWorstRounding - std::reduce(steps.begin(), steps.end());
+  return std::ranges::all_of(starts, [&](float start) { return start < room; });
 }
+
+// Then no f32 sum of them is subnormal, and the host's adder will do.
+template <VectorIsa kIsa>
+bool are_ordinary(const Lanes<uint32_t>& olds, const Lanes<uint32_t>& operands) {
+  const auto is_odd = [](uint32_t value) {
+    constexpr uint32_t kLeast = std::bit_cast<uint32_t>(0x1p-100F);
+    constexpr uint32_t kMost = std::bit_cast<uint32_t>(0x1p120F);
+    return (value << 1 != 0) & ((value & 0x7fff'ffff) - kLeast > kMost - kLeast) ? 1U : 0U;
+  };
+  return !any_lane_has<kIsa>([&](unsigned lane) { return is_odd(olds[lane]) | is_odd(operands[lane]); });
+}
+
+uint32_t add_ordinary(Update<uint32_t> u) {
+  return numerics::host::bits(numerics::host::value(u.old) + numerics::host::value(u.operand));
+}
+
+template <class A, class T>
+struct UpdateAll {
+  template <VectorIsa kIsa>
+  static const Op* run(Warp& warp, const Op* op) {
+    Lanes<uint32_t> offsets;
+    const Footprint<A, sizeof(T), kIsa> where(warp, op, op->slots[op->info->results.size()], offsets, false);
+    if (!where.good() || !where.clean()) return warp.trip(op);
+    const Window& window = where.window();
+    auto update = reinterpret_cast<WarpWide>(op->mode);
+    if (op->watch != 0 || op->info->type == Type::F32) {
+      const auto& operands = warp.at<Lanes<CellOf<T>>>(op->info->sources.back().slot);
+      Lanes<CellOf<T>> olds;
+      Vectors<kIsa>::template gather<T>(window.host, offsets, olds);
+      bool ordinary = false;
+      if constexpr (sizeof(T) == 4)
+        ordinary = op->info->type == Type::F32 && !window.contended && are_ordinary<kIsa>(olds, operands);
+      if (ordinary) {
+        update = Atomic<uint32_t, add_ordinary>::warp_wide;
+      } else if (op->watch != 0 && !stays_finite<T, kIsa>(*op, olds, operands, warp.active()) &&
+                 (ptx::element_of(op->info->type) != Type::F16 ||
+                  !sum_stays_finite<T>(*op, olds, operands, warp.active()))) {
+        return warp.trip(op);
+      }
+    }
+    where.announce(warp, *op, AccessKind::Update);
+    update(warp, *op, window, offsets);
+    return op + 1;
+  }
+};
 
 template <class T, T (*Function)(Update<T>)>
 Semantics atomic(const Selection& selection) {
   const auto mode = reinterpret_cast<uint64_t>(Atomic<T, Function>::warp_wide);
   const bool wide = selection.info.sources.front().width == Width::Double;
-  Semantics semantics =
-      wide ? vectorised<update<uint64_t, sizeof(T)>>(mode) : vectorised<update<uint32_t, sizeof(T)>>(mode);
+  Semantics semantics = wide ? vectorised<UpdateAll<uint64_t, SameSize<T>>>(mode)
+                             : vectorised<UpdateAll<uint32_t, SameSize<T>>>(mode);
   if (selection.instruction.vector != 1) semantics = plain(always_trip);
   semantics.access = Atomic<T, Function>::one_lane;
   return semantics;

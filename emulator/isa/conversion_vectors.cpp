@@ -88,6 +88,25 @@ uint32_t to_packed_halves(uint32_t upper, uint32_t lower) {
   return host::f32_to_half<kFormat>(upper) << 16 | host::f32_to_half<kFormat>(lower);
 }
 
+template <Format kFormat>
+uint32_t to_packed_quarters(uint32_t upper, uint32_t lower) {
+  return host::f32_to_quarter<kFormat>(upper) << 8 | host::f32_to_quarter<kFormat>(lower);
+}
+
+// An e5m2 is the top of an f16.
+template <Format kFormat>
+uint32_t quarter_to_half(uint32_t a) {
+  if constexpr (kFormat == numerics::kE5m2)
+    return host::is_nan_half<numerics::kF16>(a << 8) ? 0x7fff : a << 8 & 0xff00;
+  const float number = host::widen_half<numerics::kF16>((a & 0x80) << 8 | (a & 0x7f) << 7) * 256;
+  return host::blend<uint32_t>((a & 0x7f) == 0x7f, 0x7fff, host::narrow_to_half<numerics::kF16>(number));
+}
+
+template <Format kFormat>
+uint32_t from_packed_quarters(uint32_t a) {
+  return quarter_to_half<kFormat>(a >> 8) << 16 | quarter_to_half<kFormat>(a);
+}
+
 Semantics select_from_f32(Selection& selection, Type to) {
   switch (to) {
     case Type::F64:
@@ -97,6 +116,10 @@ Semantics select_from_f32(Selection& selection, Type to) {
     case Type::Bf16: return lanewise_float<host::f32_to_half<numerics::kBf16>>();
     case Type::F16x2: return lanewise_float<to_packed_halves<numerics::kF16>>();
     case Type::Bf16x2: return lanewise_float<to_packed_halves<numerics::kBf16>>();
+    case Type::E4m3x2:
+      return selection.take("satfinite") ? lanewise<to_packed_quarters<numerics::kE4m3>>() : Semantics{};
+    case Type::E5m2x2:
+      return selection.take("satfinite") ? lanewise<to_packed_quarters<numerics::kE5m2>>() : Semantics{};
     default: return {};
   }
 }
@@ -121,6 +144,10 @@ Semantics select_cvt(Selection& selection) {
   if (to == from) return select_within_format(selection, to);
   if (!rounds_to_nearest(selection) || rounds_to_integer(selection)) return {};
   if (from == Type::F32) return select_from_f32(selection, to);
+  if (to == Type::F16x2 && from == Type::E4m3x2)
+    return lanewise_float<from_packed_quarters<numerics::kE4m3>>();
+  if (to == Type::F16x2 && from == Type::E5m2x2)
+    return lanewise_float<from_packed_quarters<numerics::kE5m2>>();
   return to == Type::F32 ? select_to_f32(selection, from) : Semantics{};
 }
 

@@ -55,7 +55,7 @@ class Runs {
   }
   std::byte* host(unsigned run) const { return window_.host + offsets_[run]; }
   [[gnu::always_inline]] void prefetch() const {
-    if (window_.contended) prefetch_after(host(0), kRuns * kRunBytes);
+    if (window_.is_global) prefetch_after(host(0), kRuns * kRunBytes);
   }
   void mark_clean() const {
     for (const uint64_t offset : offsets_)

@@ -154,7 +154,42 @@ Semantics vector_setp(Orders orders) {
   }
 }
 
+// ---- Plain set of packed halves, as vectors. The mode has the orders, and above them what stands for true.
+// ----
+
+template <Format kFormat>
+const Op* set_pairs(Warp& warp, const Op* op) {
+  const Source<uint32_t> a(warp, op->slots[1]);
+  const Source<uint32_t> b(warp, op->slots[2]);
+  const auto truth_if = [&](Orders order) {
+    return (op->mode & order) != 0 ? static_cast<uint32_t>(op->mode >> 8) : 0;
+  };
+  const auto outcome = [less = truth_if(kLess), equal = truth_if(kEqual), greater = truth_if(kGreater),
+                        unordered = truth_if(kUnordered)](uint32_t first, uint32_t second) {
+    const float x = host::widen_half<kFormat>(first);
+    const float y = host::widen_half<kFormat>(second);
+    return host::blend(x < y, less, host::blend(x > y, greater, host::blend(x == y, equal, unordered)));
+  };
+  Lanes<uint32_t> result;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    result[lane] = outcome(a[lane], b[lane]) | outcome(a[lane] >> 16, b[lane] >> 16) << 16;
+  commit(warp, op, result);
+  return op + 1;
+}
+
 // ---- Selectors ----
+
+Semantics select_vector_set(Selection& selection) {
+  const Orders orders = orders_of(selection.instruction.comparison);
+  const Type compared = selection.type(1);
+  if (orders == 0 || selection.sources() != 2 || (compared != Type::F16x2 && compared != Type::Bf16x2))
+    return {};
+  const uint64_t mode =
+      (selection.type(0) == compared ? FloatType::of(compared)->format().one() : UINT16_MAX) << 8 | orders;
+  return (compared == Type::F16x2 ? vectorised<set_pairs<numerics::kF16>>(mode)
+                                  : vectorised<set_pairs<numerics::kBf16>>(mode))
+      .with(kOnceForAll);
+}
 
 Semantics select_vector_setp(Selection& selection) {
   const Orders orders = orders_of(selection.instruction.comparison);
@@ -198,8 +233,8 @@ Semantics select_testp(Selection& selection) {
 }
 
 constexpr Row kRows[] = {
-    {Opcode::Setp, select_vector_setp}, {Opcode::Setp, select_setp},   {Opcode::Set, select_set},
-    {Opcode::Slct, select_slct},        {Opcode::Testp, select_testp},
+    {Opcode::Setp, select_vector_setp}, {Opcode::Setp, select_setp}, {Opcode::Set, select_vector_set},
+    {Opcode::Set, select_set},          {Opcode::Slct, select_slct}, {Opcode::Testp, select_testp},
 };
 
 }  // namespace

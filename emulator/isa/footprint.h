@@ -64,7 +64,7 @@ class Footprint {
     if (!window_->known_clean()) ptxemu::mark_clean(*window_, offsets_.data(), runs(), run_bytes());
   }
   [[gnu::always_inline]] void prefetch() const {
-    if (window_->contended && shape_ != Shape::Single && shape_ != Shape::Uniform)
+    if (window_->is_global && shape_ != Shape::Single && shape_ != Shape::Uniform)
       prefetch_after(window_->host + offsets_[0], kWarpSize * kBytes);
   }
   // To be called once the access is sure to be made.

@@ -263,8 +263,8 @@ Semantics select_extreme(Selection& selection) {
 template <class SignedA, unsigned kFirstByte>
 Semantics select_dot_product(const Selection& selection) {
   const auto with_a = [&]<class A> {
-    return selection.type(1) == Type::S32 ? per_lane<dot_product<A, int8_t, kFirstByte>>()
-                                          : per_lane<dot_product<A, uint8_t, kFirstByte>>();
+    return selection.type(1) == Type::S32 ? lanewise<dot_product<A, int8_t, kFirstByte>>()
+                                          : lanewise<dot_product<A, uint8_t, kFirstByte>>();
   };
   return selection.type(0) == Type::S32 ? with_a.template operator()<SignedA>()
                                         : with_a.template operator()<std::make_unsigned_t<SignedA>>();

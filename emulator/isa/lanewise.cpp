@@ -7,7 +7,7 @@ template <class C>
 struct CommitSuspect {
   template <VectorIsa kIsa>
   static const Op* run(Warp& warp, const Op* op) {
-    if (may_bear_poison<kIsa>(warp, *op, warp.handed_on<C>())) return warp.trip(op);
+    if (may_bear_poison<kIsa>(warp, *op, warp.handed_on<C>(), true)) return warp.trip(op);
     isa::commit(warp, op, warp.handed_on<C>());
     return op + 1;
   }

@@ -39,10 +39,15 @@ class LocalFootprint {
   bool clean(uint32_t at, unsigned bytes) const {
     if (uniform_) return memory_.clean(row(at), row_bytes(at, bytes));
     if (memory_.clean_bits == nullptr) return true;
-    uint64_t all = UINT64_MAX;
-    for (const unsigned lane : lanes_)
-      all &= memory_.clean_bits[place_of(lane, at) / 64] >> place_of(lane, at) % 64;
-    return (~all & byte_mask(bytes)) == 0;
+    // A word of the bitmap has eight lanes' bits.
+    Lanes<uint32_t> places;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) places[lane] = place_of(lane, at) / 32 * 4;
+    Lanes<uint32_t> bits;
+    Vectors<kIsa>::template gather<uint32_t>(reinterpret_cast<const std::byte*>(memory_.clean_bits), places,
+                                             bits);
+    return !any_lane_has<kIsa>([&](unsigned lane) {
+      return ~(bits[lane] >> place_of(lane, at) % 32) & byte_mask(bytes) & spread<uint32_t>(lanes_, lane);
+    });
   }
 
   Lanes<uint32_t> load(uint32_t at) const {
@@ -50,12 +55,12 @@ class LocalFootprint {
     if (uniform_) {
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         words[lane] = memory_.rows[row(at)][lane] >> shift(first_ + at);
-    } else {
-      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-        const uint32_t offset = offsets_[lane] + at;
-        words[lane] = memory_.rows[offset / kLocalWordBytes][lane] >> shift(offset);
-      }
+      return words;
     }
+    Lanes<uint32_t> places;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) places[lane] = place_of(lane, at) & -kLocalWordBytes;
+    Vectors<kIsa>::template gather<uint32_t>(reinterpret_cast<const std::byte*>(memory_.rows), places, words);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) words[lane] >>= shift(offsets_[lane] + at);
     return words;
   }
 

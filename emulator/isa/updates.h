@@ -7,7 +7,7 @@
 #include "emulator/common/float_format.h"
 #include "numerics/arithmetic.h"
 #include "numerics/compare.h"
-#include "numerics/host.h"
+#include "numerics/host_half.h"
 
 namespace ptxemu::isa::updates {
 
@@ -71,14 +71,13 @@ enum class HalfOp : uint8_t { Add, Min, Max };
 
 template <class T, ptx::Type kElement, HalfOp kOp>
 T on_halves(Update<T> u) {
-  const numerics::Format format = FloatLayout(kElement).format;
+  constexpr numerics::Format kFormat = kElement == ptx::Type::F16 ? numerics::kF16 : numerics::kBf16;
   T result = 0;
   for (unsigned shift = 0; shift < sizeof(T) * 8; shift += 16) {
-    const uint64_t a = u.old >> shift & 0xffff;
-    const uint64_t b = u.operand >> shift & 0xffff;
-    result |= (kOp == HalfOp::Add   ? numerics::add(format, a, b)
-               : kOp == HalfOp::Min ? numerics::min(format, a, b)
-                                    : numerics::max(format, a, b))
+    const uint32_t a = u.old >> shift & 0xffff;
+    const uint32_t b = u.operand >> shift & 0xffff;
+    result |= (kOp == HalfOp::Add ? numerics::host::add_halves<kFormat>(a, b)
+                                  : numerics::host::extreme_of_halves<kFormat, kOp == HalfOp::Max>(a, b))
               << shift;
   }
   return result;

@@ -43,7 +43,9 @@ const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& 
   const int64_t inside_start = std::max<int64_t>(start, 0);
   const int64_t inside_end = std::min<int64_t>(end, window->bytes);
   const bool inside = start == inside_start && end == inside_end;
-  const bool clean = is_clean(*window, inside_start, inside_end - inside_start);
+  const bool clean =
+      inside ? window->known_clean() || window->shadow->clean(window->shadow_offset + start, fetch.read)
+             : is_clean(*window, inside_start, inside_end - inside_start);
   for (size_t i = 0; i < fetch.ops.size() && !(inside && clean); ++i) {
     const int64_t distance = fetch.ops[i]->info->memory->offset - memory.offset;
     Lanes<uint32_t> offsets;

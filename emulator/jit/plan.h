@@ -14,6 +14,7 @@
 
 #include "emulator/ir/op.h"
 #include "emulator/jit/shape.h"
+#include "emulator/machine/memory/shadow.h"
 
 namespace ptxemu::jit {
 
@@ -55,6 +56,7 @@ struct Plan {
     int64_t lowest = 0;  // of its bytes, from the first op's base
     uint32_t bytes = 0;
     uint32_t scratch_offset = 0;
+    std::vector<Shadow::Patch> read;  // from `lowest`, by all lanes: an array's padding is never written
   };
 
   std::string text;

@@ -102,6 +102,21 @@ void accumulate(Sum* sums, const Stored* a, const Stored* b, const Partners<kSpa
   }
 }
 
+// For each element, the greatest magnitude among its sum so far and its factors, as bits. A NaN's is above
+// all.
+template <unsigned kBytes, bool kSparse>
+Tile<int32_t> largest_parts(const Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
+                            unsigned first, unsigned last) {
+  Tile<int32_t> largest;
+  for (unsigned i = 0; i < kElements; ++i) largest[i] = static_cast<int32_t>(sums[i] & INT32_MAX);
+  accumulate<kBytes, int32_t>(largest.data(), a.values.data(), b.values, b, first, last,
+                              [](auto& most, unsigned, const auto& x, const auto& y) {
+                                most = most > (x & INT32_MAX) ? most : x & INT32_MAX;
+                                most = most > (y & INT32_MAX) ? most : y & INT32_MAX;
+                              });
+  return largest;
+}
+
 // Rounds to nearest even as f16 does, by adding a number whose last place is the result's.
 inline float round_as_half(float size) {
   const float rounder = value(std::max(bits(size) & 0x7f80'0000, bits(0x1p-14F)) + (13U << 23));
@@ -180,6 +195,12 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
   if (any_misfit == 0) [[likely]]
     return;
 
+  const Tile<int32_t> largest = largest_parts<kBytes>(before, a, b, first, last);
+  for (unsigned i = 0; i < kElements; ++i) {
+    const bool is_nan = largest[i] > static_cast<int32_t>(numerics::kF32.infinity());
+    sums[i] = is_nan ? numerics::kF32.canonical_nan() : sums[i];
+    misfits[i] = is_nan ? 0 : misfits[i];
+  }
   for (unsigned i = 0; i < kElements; ++i) {
     if (misfits[i] == 0) continue;
     std::array<uint32_t, kMostTerms> from_a;

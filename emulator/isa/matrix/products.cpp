@@ -159,13 +159,45 @@ class Multiplier {
     return results_.data();
   }
 
+  // After `run`: whether each NaN and infinity comes of one among its own element's parts.
+  bool only_hands_on() {
+    if (product_.d.type != Type::F32) return false;
+    constexpr auto kInfinity = static_cast<int32_t>(numerics::kF32.infinity());
+    bool born = false;
+    for (unsigned row = 0; row < product_.a.rows.size(); row += kRows) {
+      widen_a(row);
+      if constexpr (kSparse) read_metadata();
+      for (unsigned column = 0; column < plan_.b_columns.size(); column += kColumns) {
+        Tile<uint32_t> sums;
+        load_c(row, column, sums);
+        const Tile<int32_t> given =
+            blocks::largest_parts<kBytes>(sums, a_, partners(column), 0, plan_.terms.size());
+        for (unsigned i = 0; i < 2; ++i) read_columns(product_.d, row, column + i, &sums[i * kPairWords]);
+        for (unsigned i = 0; i < kElements; ++i) {
+          const auto made = static_cast<int32_t>(sums[i] & INT32_MAX);
+          born |= (made >= kInfinity) & (given[i] < std::min(made, kInfinity + 1));
+        }
+      }
+    }
+    return !born;
+  }
+
  private:
+  blocks::Partners<kSparse> partners(unsigned column) const {
+    return {b_.values.data(), b_.exponents.data(), &plan_.b_columns[column],
+            kSparse ? chosen_.data() : plan_.b_terms.data()};
+  }
+
   const uint32_t* source(unsigned operand) const { return warp_.at<Cell>(sources_[operand].slot).data(); }
 
   // A shape with eight rows has them twice.
   void read_columns(const Fragment& fragment, unsigned row, unsigned column, uint32_t* columns) const {
-    to_columns(source(fragment.at(row, column).operand), columns);
-    to_columns(source(fragment.at(fragment.rows.size() > 8 ? row + 8 : row, column).operand), columns + 8);
+    const auto cell = [&](unsigned at) {
+      const unsigned operand = fragment.at(at, column).operand;
+      return &fragment == &product_.d ? results_[operand].data() : source(operand);
+    };
+    to_columns(cell(row), columns);
+    to_columns(cell(fragment.rows.size() > 8 ? row + 8 : row), columns + 8);
   }
 
   void widen_b() {
@@ -221,8 +253,7 @@ class Multiplier {
   }
 
   void add_products(unsigned column, Tile<uint32_t>& sums) const {
-    const blocks::Partners<kSparse> b{b_.values.data(), b_.exponents.data(), &plan_.b_columns[column],
-                                      kSparse ? chosen_.data() : plan_.b_terms.data()};
+    const blocks::Partners<kSparse> b = partners(column);
     const unsigned terms = plan_.terms.size();
     const Summation summation = product_.summation;
     if (summation == Summation::CountAnd || summation == Summation::CountXor)
@@ -265,7 +296,7 @@ class Multiplier {
 template <unsigned kBytes, bool kSparse>
 const Op* multiply_tiles(Warp& warp, const Op* op) {
   Multiplier<kBytes, kSparse> multiplier(warp, *op);
-  return commit_all(warp, op, multiplier.run());
+  return commit_all(warp, op, multiplier.run(), [&] { return multiplier.only_hands_on(); });
 }
 
 template <bool kSparse>

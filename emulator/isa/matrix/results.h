@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <type_traits>
 
 #include "emulator/machine/exec/cta.h"
 #include "emulator/machine/poison/watch.h"
@@ -13,14 +14,16 @@ inline bool misses_lanes(const Warp& warp) {
   return warp.active() != LaneMask::all() && !warp.supervised() && warp.cta().context().policy.unwritten;
 }
 
-template <class C>
-const Op* commit_all(Warp& warp, const Op* op, const Lanes<C>* values) {
+template <class C, class Test = std::false_type>
+const Op* commit_all(Warp& warp, const Op* op, const Lanes<C>* values, Test only_hands_on = {}) {
   const std::span<const Value> results = op->info->results;
   if (misses_lanes(warp)) [[unlikely]]
     return warp.trip(op);
   for (size_t i = 0; op->watch != 0 && i < results.size(); ++i) {
-    if (may_bear_poison(warp, *op, values[i])) [[unlikely]]
-      return warp.trip(op);
+    if (!may_bear_poison(warp, *op, values[i])) [[likely]]
+      continue;
+    if (shows_every_nan(warp) || !only_hands_on()) return warp.trip(op);
+    break;
   }
   const LaneMask kept = warp.kept(*op);
   for (size_t i = 0; i < results.size(); ++i) {

@@ -88,10 +88,9 @@ Word reciprocal_root(TranslationJob& job, const Word& a, bool /*flushes*/) {
   return pack(exponent_of(a).signed_shift(1) ^ ~0U, significand);
 }
 
-Word power_of_two(TranslationJob& job, const Word& a, bool flushes) {
+Word flushed_power_of_two(TranslationJob& job, const Word& a) {
   IrBuilder& ir = job.ir;
   const Word magnitude = a & ~sfu::kSign;
-  if (!flushes) job.bailouts.add(a.is("ugt", std::bit_cast<uint32_t>(-125.0F)));
   const Word places{&ir, ir.intrinsic("umin", {(a.number(134) - (magnitude >> 23)).ref, a.number(31).ref})};
   const Word size = ((a & 0x7f'ffff) | 0x80'0000) << 7 >> places;
   const Word negated = (size ^ ~0U).unless((size & 0x7f'ffff).is("eq", 0), a.number(0) - size);
@@ -106,11 +105,23 @@ Word power_of_two(TranslationJob& job, const Word& a, bool flushes) {
   return {&ir, job.unless(magnitude.is("sgt", sfu::kInfinity), result.ref).ref};
 }
 
+// As approximate::ex2 does, it squares its way down to the subnormals.
+Word power_of_two(TranslationJob& job, const Word& a, bool flushes) {
+  if (flushes) return flushed_power_of_two(job, a);
+  IrBuilder& ir = job.ir;
+  const Ref underflows = ir.compare("olt", ir.as_float(a.ref), std::bit_cast<uint32_t>(-126.0F));
+  const Word halved{&ir, ir.as_integer(ir.binary("fmul", ir.as_float(a.ref), std::bit_cast<uint32_t>(0.5F)))};
+  const Word power = flushed_power_of_two(job, a.unless(underflows, halved));
+  const Ref root = ir.as_float(power.ref);
+  return power.unless(underflows, {&ir, ir.as_integer(ir.binary("fmul", root, root))});
+}
+
 template <Word (*Function)(TranslationJob&, const Word&, bool)>
 Results approximate(TranslationJob& job) {
   if (job.type() != ptx::Type::F32 || job.info.has(Flag::Exact) || !job.take(Flag::Approx)) return {};
-  Term result = Algebra::of(Function(job, {&job.ir, job.value(0)}, job.take(Flag::Ftz)).ref);
-  result.not_subnormal = true;
+  const bool flushes = job.take(Flag::Ftz);
+  Term result = Algebra::of(Function(job, {&job.ir, job.value(0)}, flushes).ref);
+  result.not_subnormal = flushes || !job.info.is(Opcode::Ex2);
   return {result};
 }
 

@@ -46,6 +46,7 @@ class IrBuilder {
  public:
   // A silent one only hands out values, for the passes that look for shapes.
   explicit IrBuilder(bool silent) : silent_(silent) {}
+  bool is_silent() const { return silent_; }
 
   static Ref literal(Element element, uint64_t bits) { return {{element}, true, bits}; }
   static Ref like(const Ref& model, uint64_t bits) { return literal(model.kind.element, bits); }

@@ -1,6 +1,7 @@
 #include "emulator/jit/translate/memory.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "emulator/jit/abi.h"
@@ -140,6 +141,20 @@ Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach) {
   return fetch;
 }
 
+std::vector<Shadow::Patch> bytes_read(const Plan::Fetch& fetch) {
+  std::map<uint32_t, uint64_t> words;
+  const MemoryOperand& leader = *fetch.ops.front()->info->memory;
+  for (const Op* op : fetch.ops) {
+    for (unsigned lane = 0; lane < (fetch.address.uniform() ? 1 : kWarpSize); ++lane) {
+      const int64_t start = op->info->memory->offset - leader.offset + fetch.address.at(lane) - fetch.lowest;
+      words[start / 64] |= low_bits(leader.bytes) << start % 64;  // it is aligned
+    }
+  }
+  std::vector<Shadow::Patch> patches;
+  for (const auto& [word, bytes] : words) patches.push_back({64 * word, bytes});
+  return patches;
+}
+
 void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
   IrBuilder& ir = out.ir;
   const Op& leader = *fetch.ops.front();
@@ -171,6 +186,7 @@ void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
     out.fetched[op] = {bytes, op->info->memory->offset - leader.info->memory->offset - fetch.lowest};
   fetch.scratch_offset = std::exchange(out.scratch_bytes, out.scratch_bytes + fetch.bytes);
   out.plan.scratch_bytes = std::max(out.plan.scratch_bytes, out.scratch_bytes);
+  if (!ir.is_silent()) fetch.read = bytes_read(fetch);
   out.plan.fetches.push_back(std::move(fetch));
 }
 

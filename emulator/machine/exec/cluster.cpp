@@ -28,9 +28,20 @@ bool has_stalled(const Cluster& cluster) {
 
 }  // namespace
 
-Cluster::Cluster(const LaunchContext& context) : context_(context) {
+Cluster::Cluster(const LaunchContext& context) : context_(&context) {
   for (uint32_t rank = 0; rank < context.shape.ctas(); ++rank)
     ctas_.push_back(std::make_unique<Cta>(context, *this, rank));
+}
+
+void Cluster::detach() {
+  in_flight_.reset();
+  retries_.forget();
+  for (const auto& cta : ctas_) cta->detach();
+}
+
+void Cluster::attach(const LaunchContext& context) {
+  context_ = &context;
+  for (const auto& cta : ctas_) cta->attach(context);
 }
 
 void Cluster::start(uint64_t index, GridOutcome& outcome) {
@@ -40,13 +51,13 @@ void Cluster::start(uint64_t index, GridOutcome& outcome) {
   std::fill_n(barrier_warps_.begin(), size(), BarrierWarps{});
   in_flight_.reset();
   for (const auto& cta : ctas_)
-    cta->start(size() == 1 ? index : context_.shape.cta_at(index, cta->rank()), outcome);
+    cta->start(size() == 1 ? index : context_->shape.cta_at(index, cta->rank()), outcome);
 }
 
 Cluster::Progress Cluster::run() {
   unsigned stalled_passes = 0;  // since an mbarrier last changed
   for (unsigned sleepy_passes = 0; sleepy_passes < kPassesBeforeYielding;) {
-    if (context_.watchdog.interrupted() && heed_interruption(std::array{this})) break;
+    if (context_->watchdog.interrupted() && heed_interruption(std::array{this})) break;
     const uint64_t updates = in_flight_.updates();
     const Turn turn = run_each_cta();
     if (cta(0).faulted()) return Progress::Faulted;

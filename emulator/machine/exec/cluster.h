@@ -24,6 +24,9 @@ class Cluster {
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
+  void detach();
+  void attach(const LaunchContext& context);
+
   void start(uint64_t index, GridOutcome& outcome);
   Progress run();
 
@@ -52,7 +55,7 @@ class Cluster {
   void finish(Cta& cta);
   void pass(Warp& warp);
 
-  const LaunchContext& context_;
+  const LaunchContext* context_;
   std::vector<std::unique_ptr<Cta>> ctas_;  // by rank
   std::array<BarrierWarps, kMaxClusterBlocks> barrier_warps_;
   InFlight in_flight_{*this};

@@ -37,7 +37,7 @@ GridOutcome::Key key_of(const Poison& poison, PoisonUse::Kind kind) {
 }  // namespace
 
 Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
-    : context_(context),
+    : context_(&context),
       cluster_(cluster),
       rank_(rank),
       memory_(context, *this, rank),
@@ -53,23 +53,37 @@ Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
   for (uint32_t index = 0; index < warps; ++index) warps_.emplace_back(*this, index);
 }
 
+void Cta::detach() {
+  memory_.detach();
+  stepper_.reset();
+  forget_windows();
+  for (Warp& warp : warps_) warp.detach();
+}
+
+void Cta::attach(const LaunchContext& context) {
+  context_ = &context;
+  schedule_ = {};
+  memory_.attach(context);
+  for (Warp& warp : warps_) warp.attach();
+}
+
 void Cta::start(uint64_t index, GridOutcome& outcome) {
   index_ = index;
   outcome_ = &outcome;
   moment_ = clock_ = 0;
   for (const unsigned barrier : LaneMask{std::exchange(used_barriers_, 0)}) barriers_[barrier] = {};
-  if (context_.config().schedule_seed != 0) schedule_ = Schedule(context_.config().schedule_seed, index);
+  if (context_->config().schedule_seed != 0) schedule_ = Schedule(context_->config().schedule_seed, index);
   memory_.sample().reset();
   instruction_listeners_.clear();
-  for (InstructionListener* listener : context_.instruction_listeners) {
+  for (InstructionListener* listener : context_->instruction_listeners) {
     if (listener->steps_through(index)) instruction_listeners_.push_back(listener);
   }
 
-  const Dim3 id = context_.config().grid.at(index);
+  const Dim3 id = context_->config().grid.at(index);
   spread_dimensions(&specials_[kCtaid], id);
   spread_dimensions(&specials_[kClusterid],
-                    cluster_.size() == 1 ? id : context_.shape.clusters().at(cluster_.index()));
-  specials_[kSmid].fill(index % context_.gpu().multiprocessors);
+                    cluster_.size() == 1 ? id : context_->shape.clusters().at(cluster_.index()));
+  specials_[kSmid].fill(index % context_->gpu().multiprocessors);
   memory_.reset_shared(index);
   stepper_.reset();
   for (Warp& warp : warps_) warp.start();
@@ -90,14 +104,14 @@ Turn Cta::run() {
       waits |= turn == Turn::Stalled || turn == Turn::Slept;
       if (!warp.live()) retire(warp);
     }
-    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled() || context_.watchdog.interrupted())
+    if (!worked || waits || live_warps_ == 0 || schedule_.shuffled() || context_->watchdog.interrupted())
       return most;
   }
 }
 
 // PTX ISA, "Control Flow Instructions: exit": a barrier does not wait for threads that have exited.
 void Cta::retire(const Warp& warp) {
-  if (!context_.access_listeners.empty())
+  if (!context_->access_listeners.empty())
     notify(SyncEvent{SyncEvent::Kind::Exit, warp, nullptr, LaneMask::all()});
   live_warps_ &= ~(1U << warp.index());
   for (const unsigned barrier : LaneMask{used_barriers_}) {
@@ -118,7 +132,7 @@ void Cta::arrive(Warp& warp, const BarrierWait& wait) {
   const Op* op = warp.paths().front().pc;
   if (wait.barrier == kClusterArrive) return cluster_.arrive(warp, op);
   if (wait.barrier == kClusterWait) return cluster_.wait(warp);
-  if (!context_.access_listeners.empty())
+  if (!context_->access_listeners.empty())
     notify(SyncEvent{SyncEvent::Kind::BarrierArrive, warp, op, warp.live(), wait.barrier});
   used_barriers_ |= 1U << wait.barrier;
   Barrier& barrier = barriers_[wait.barrier];
@@ -134,7 +148,7 @@ void Cta::open_if_complete(Barrier& barrier) {
   if (!counted && barrier.waiting != live_warps_) return;
   if (barrier.expected_threads == 0) review_barrier(*this, LaneMask{barrier.waiting});
 
-  if (!context_.access_listeners.empty()) {
+  if (!context_->access_listeners.empty()) {
     notify(BarrierCompleteEvent{BarrierCompleteEvent::Kind::Barrier, *this,
                                 static_cast<uint32_t>(&barrier - barriers_.data()), barrier.waiting});
   }
@@ -150,7 +164,7 @@ void Cta::open_if_complete(Barrier& barrier) {
 }
 
 void Cta::notify_occurrence(const AnyIncident& incident, uint32_t warp, unsigned lane) const {
-  for (OccurrenceListener* listener : context_.occurrence_listeners)
+  for (OccurrenceListener* listener : context_->occurrence_listeners)
     listener->on_occurrence(incident, index_, warp * kWarpSize + lane);
 }
 
@@ -189,7 +203,7 @@ void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Pois
   notify_occurrence(noted, copy.site.warp, piece.lane);
 }
 
-bool Cta::is_operator() const { return context_.config().is_operator; }
+bool Cta::is_operator() const { return context_->config().is_operator; }
 
 void Cta::report_arrival(const Site& site, unsigned lane, const Poison& poison, const Object& object,
                          uint64_t address) {
@@ -200,7 +214,7 @@ void Cta::report_arrival(const Site& site, unsigned lane, const Poison& poison, 
 
 void Cta::report_misuse(Misuse misuse) {
   if (misuse.fault) outcome_->result.fault = misuse.fault;
-  if (!context_.occurrence_listeners.empty()) notify_occurrence(misuse, misuse.site.warp, misuse.lane);
+  if (!context_->occurrence_listeners.empty()) notify_occurrence(misuse, misuse.site.warp, misuse.lane);
   const uint32_t bug = 2 * static_cast<uint32_t>(misuse.kind) + (misuse.fault ? 2 : 1);
   outcome_->note({misuse.site.op, name_of_object(misuse.object), bug << 24},
                  [&] { return std::move(misuse); });

@@ -34,11 +34,15 @@ class Cta {
   Cta(const Cta&) = delete;
   Cta& operator=(const Cta&) = delete;
 
+  // Between launches of one shape: see ClusterPool.
+  void detach();
+  void attach(const LaunchContext& context);
+
   void start(uint64_t index, GridOutcome& outcome);
   // Runs until it ends, cannot move, or has a warp that waits for something that another CTA could do.
   Turn run();
 
-  const LaunchContext& context() const { return context_; }
+  const LaunchContext& context() const { return *context_; }
   uint64_t index() const { return index_; }
   Cluster& cluster() const { return cluster_; }
   uint32_t rank() const { return rank_; }
@@ -89,7 +93,7 @@ class Cta {
   void open_if_complete(Barrier& barrier);
   void retire(const Warp& warp);
 
-  const LaunchContext& context_;
+  const LaunchContext* context_;
   Cluster& cluster_;
   uint32_t rank_;
   AddressSpace memory_;

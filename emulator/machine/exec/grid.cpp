@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
 #include <map>
 
 #include "emulator/common/stall.h"
@@ -43,8 +42,8 @@ uint64_t room_for(const LaunchContext& context) {
 // have room for it.
 class RoundRobin {
  public:
-  RoundRobin(const LaunchContext& context, const ClusterRange& range)
-      : context_(context), range_(range), room_(room_for(context)) {}
+  RoundRobin(const LaunchContext& context, const ClusterRange& range, ClusterPool& pool)
+      : context_(context), range_(range), pool_(pool), room_(room_for(context)) {}
 
   GridOutcome run() {
     const numerics::DefaultFloatEnvironment float_environment;
@@ -60,6 +59,7 @@ class RoundRobin {
       if (!outcome_.result.fault && heed_interruption(waiting_)) report_interruption(waiting_);
       if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
     }
+    if (!outcome_.result.fault && clusters_.size() == 1) pool_.keep(std::move(clusters_.front()), context_);
     return std::move(outcome_);
   }
 
@@ -70,7 +70,7 @@ class RoundRobin {
   }
 
   void admit() {
-    if (spare_.empty()) spare_.push_back(&clusters_.emplace_back(context_));
+    if (spare_.empty()) spare_.push_back(clusters_.emplace_back(pool_.take(context_)).get());
     Cluster& cluster = *spare_.back();
     spare_.pop_back();
     cluster.start(
@@ -99,9 +99,10 @@ class RoundRobin {
 
   const LaunchContext& context_;
   const ClusterRange range_;
+  ClusterPool& pool_;
   const uint64_t room_;
   GridOutcome outcome_;
-  std::deque<Cluster> clusters_;
+  std::vector<std::unique_ptr<Cluster>> clusters_;
   std::vector<Cluster*> waiting_;
   std::vector<Cluster*> spare_;
   uint64_t started_ = 0;
@@ -119,7 +120,8 @@ void run_to_end(Cluster& cluster) {
   }
 }
 
-GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& range, WorkerPool& workers) {
+GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& range, WorkerPool& workers,
+                            ClusterPool& pool) {
   const uint64_t count = range.count;
   const uint64_t batch = std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
   std::atomic<uint64_t> next = 0;
@@ -130,9 +132,9 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
 
   workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] {
     const numerics::DefaultFloatEnvironment float_environment;
-    std::optional<Cluster> cluster;
+    std::unique_ptr<Cluster> cluster;
     for (uint64_t first = next.fetch_add(batch); first < end; first = next.fetch_add(batch)) {
-      if (!cluster) cluster.emplace(context);
+      if (!cluster) cluster = pool.take(context);
       GridOutcome outcome;
       uint64_t index = first;
       for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
@@ -141,9 +143,13 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
       }
       if (outcome.empty()) continue;
       const std::lock_guard lock(mutex);
-      if (outcome.result.fault) end = std::min<uint64_t>(end, index);
+      if (outcome.result.fault) {
+        end = std::min<uint64_t>(end, index);
+        cluster.reset();
+      }
       outcomes.emplace(first, std::move(outcome));
     }
+    if (cluster) pool.keep(std::move(cluster), context);
   });
 
   GridOutcome whole;
@@ -153,7 +159,7 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
 
 }  // namespace
 
-GridOutcome run_grid(const LaunchContext& context, WorkerPool& workers) {
+GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& pool) {
   if (context.config().grid.count() == 0 || context.config().block.count() == 0) return {};
   if (!context.shape.valid()) {
     GridOutcome refused;
@@ -165,7 +171,8 @@ GridOutcome run_grid(const LaunchContext& context, WorkerPool& workers) {
   if (range.count == 0) return {};
   const bool in_turns =
       context.program().order_matters || context.config().schedule_seed != 0 || context.in_order;
-  return in_turns ? RoundRobin(context, range).run() : run_in_parallel(context, range, workers);
+  context.on_one_thread = in_turns || workers.threads() == 1 || range.count == 1;
+  return in_turns ? RoundRobin(context, range, pool).run() : run_in_parallel(context, range, workers, pool);
 }
 
 }  // namespace ptxemu

@@ -34,7 +34,8 @@ struct LaunchContext {
   std::vector<WriteListener*> write_listeners;
   std::vector<AccessListener*> access_listeners;
   std::vector<InstructionListener*> instruction_listeners;
-  bool in_order = false;    // some listener needs the CTAs to take turns
+  bool in_order = false;  // some listener needs the CTAs to take turns
+  bool on_one_thread = false;
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;
   Region workspace;  // where a cooperative grid keeps its barrier; each launch starts with a fresh one

@@ -31,7 +31,6 @@ Lockstep best_lockstep_in(const Dim3& block) {
 Warp::Warp(Cta& cta, uint32_t index)
     : windows_(cta.windows()),
       cta_(cta),
-      accelerator_(cta.context().accelerator),
       threads_(LaneMask::below(
           std::min<uint64_t>(cta.context().config().block.count() - index * kWarpSize, kWarpSize))),
       index_(index),
@@ -52,9 +51,21 @@ Warp::Warp(Cta& cta, uint32_t index)
     specials_[kLanemaskGt][lane] = ~LaneMask::below(lane + 1).bits;
   }
   banks_[static_cast<unsigned>(Bank::Literal)] = bank_at(cta.context().program().literals.data());
-  banks_[static_cast<unsigned>(Bank::Launch)] = bank_at(cta.context().cells.data());
   banks_[static_cast<unsigned>(Bank::Cta)] = bank_at(cta.specials());
   banks_[static_cast<unsigned>(Bank::Scratch)] = bank_at(cta.stepper().scratch());
+  attach();
+}
+
+// Recursion may have left many frames.
+void Warp::detach() {
+  if (frames_.size() <= 1) return;
+  frames_.resize(1);
+  for (std::vector<Frame*>& spares : spare_frames_) spares.clear();
+}
+
+void Warp::attach() {
+  accelerator_ = cta_.context().accelerator;
+  banks_[static_cast<unsigned>(Bank::Launch)] = bank_at(cta_.context().cells.data());
 }
 
 void Warp::start() {

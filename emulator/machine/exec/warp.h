@@ -183,6 +183,8 @@ class Warp {
 
   // ---- For the CTA ----
 
+  void detach();
+  void attach();
   void start();
   // Runs until every lane has exited, waits or has let others go.
   Turn run();
@@ -225,7 +227,7 @@ class Warp {
   LaneMask live_;
 
   Cta& cta_;
-  Accelerator* accelerator_;
+  Accelerator* accelerator_ = nullptr;
   LaneMask threads_;  // that the CTA has in this warp
   uint32_t index_;
   uint32_t cta_rank_;

@@ -55,7 +55,7 @@ bool host_has_memory_at(uint64_t address) {
 }  // namespace
 
 AddressSpace::AddressSpace(const LaunchContext& context, const Cta& cta, uint32_t rank)
-    : context_(context), cta_(cta) {
+    : context_(&context), cta_(cta) {
   const auto add = [&](const Placement& placement, uint32_t bytes) {
     Region& region = shared_.emplace_back();
     region.object = {Space::Shared, with_shared_rank(kSharedBase + placement.address, rank), bytes, nullptr,
@@ -71,14 +71,14 @@ AddressSpace::AddressSpace(const LaunchContext& context, const Cta& cta, uint32_
 void AddressSpace::reset_shared(uint64_t seed) {
   freed_.clear();
   for (const Region& region : shared_) {
-    if (region.object.bytes != 0) region.storage->recycle(context_.policy, region.object.start ^ seed << 20);
+    if (region.object.bytes != 0) region.storage->recycle(context_->policy, region.object.start ^ seed << 20);
   }
   // Cooperative groups clear their barriers bit by bit.
-  if (context_.program().shared.uses_reserved) shared_.front().storage->recycle({}, 0);
+  if (context_->program().shared.uses_reserved) shared_.front().storage->recycle({}, 0);
 }
 
 void AddressSpace::refresh_shared() {
-  if (!context_.policy.any()) return;
+  if (!context_->policy.any()) return;
   for (const Region& region : shared_) region.storage->shadow()->refresh();
 }
 
@@ -118,11 +118,11 @@ const Region* AddressSpace::global_region_at(uint64_t address) {
     auto node = global_.extract(std::prev(after));
     if (cta_.cluster().in_flight().any_issued()) freed_.push_back(std::move(node));
   }
-  if (context_.workspace.object.holds(address, 1)) return &context_.workspace;
+  if (context_->workspace.object.holds(address, 1)) return &context_->workspace;
   if (auto after = global_.upper_bound(address); after != global_.begin()) {
     if (lies_in((--after)->second.object, address)) return &after->second;
   }
-  DeviceMemory::Mapping mapping = context_.memory.map(DeviceAddress{address});
+  DeviceMemory::Mapping mapping = context_->memory.map(DeviceAddress{address});
   if (!mapping) return nullptr;
   if (Shadow* shadow = mapping.storage->shadow()) shadow->refresh();
   const Region region{object_of(mapping.allocation), std::move(mapping.storage), mapping.offset, false,
@@ -138,7 +138,7 @@ const Region* AddressSpace::region_at(uint64_t address, const Frame& frame) {
       }
       return nullptr;
     case Space::Local:
-      if (lies_in(context_.arguments.object, address)) return &context_.arguments;
+      if (lies_in(context_->arguments.object, address)) return &context_->arguments;
       return frame.region_at(address);
     default: return global_region_at(address);
   }
@@ -158,9 +158,9 @@ const Region* AddressSpace::resolve(const Access& access, const Frame& frame) {
 }
 
 void AddressSpace::take_note(const Access& access, const Region& region) {
-  const bool global = region.object.space == Space::Global && &region != &context_.workspace;
+  const bool global = region.object.space == Space::Global && &region != &context_->workspace;
   if (global && access.writes) {
-    for (WriteListener* listener : context_.write_listeners)
+    for (WriteListener* listener : context_->write_listeners)
       listener->on_write(cta_.index(), access.address, access.bytes);
   }
   if (!sample_) return;
@@ -187,9 +187,9 @@ Object AddressSpace::nearest_object(uint64_t address, Space space, const Frame& 
     for (const Frame* owner = &frame; owner != nullptr; owner = owner->caller) {
       for (size_t i = 1; i < owner->locals.size(); ++i) consider(owner->locals[i]);
     }
-    if (context_.arguments.object.distance_to(address) < kConstantBankBytes) consider(context_.arguments);
+    if (context_->arguments.object.distance_to(address) < kConstantBankBytes) consider(context_->arguments);
   } else {
-    nearest = object_of(context_.memory.find_nearest(DeviceAddress{address}));
+    nearest = object_of(context_->memory.find_nearest(DeviceAddress{address}));
   }
   return nearest;
 }
@@ -199,12 +199,12 @@ bool AddressSpace::device_survives(const Object& object, uint64_t address) const
   const auto offset = static_cast<int64_t>(address - object.start);
   switch (object.space) {
     case Space::Shared: {
-      const SharedLayout& layout = context_.program().shared;
+      const SharedLayout& layout = context_->program().shared;
       const auto placed = std::ranges::find(layout.variables, object.variable, &Placement::variable);
       const int64_t packed =
           (placed == layout.variables.end() ? layout.dynamic : *placed).packed_offset + offset;
       return packed >= -int64_t{kReservedSharedBytes} &&
-             packed < int64_t{align_up(context_.packed_shared_bytes(), 128)};
+             packed < int64_t{align_up(context_->packed_shared_bytes(), 128)};
     }
     case Space::Local: return object.distance_to(address) < kUsualHostStackBytes;
     case Space::Param:

@@ -37,6 +37,12 @@ class AddressSpace {
  public:
   AddressSpace(const LaunchContext& context, const Cta& cta, uint32_t rank);
 
+  void detach() {
+    global_.clear();
+    freed_.clear();
+  }
+  void attach(const LaunchContext& context) { context_ = &context; }
+
   void reset_shared(uint64_t seed);
   void refresh_shared();
   std::span<const Region> shared() const { return shared_; }  // the CTA's own
@@ -56,7 +62,7 @@ class AddressSpace {
   Object nearest_object(uint64_t address, ptx::Space space, const Frame& frame) const;
   bool device_survives(const Object& object, uint64_t address) const;
 
-  const LaunchContext& context_;
+  const LaunchContext* context_;
   const Cta& cta_;
   std::vector<Region> shared_;                                // in address order; the dynamic part is last
   std::map<uint64_t, Region> global_;                         // those seen so far, which this keeps alive

@@ -21,6 +21,7 @@ struct Window {
   std::byte* host = nullptr;
   Shadow* shadow = nullptr;
   uint64_t shadow_offset = 0;
+  bool is_global = false;
   bool contended = false;                   // other host threads may be using it
   uint8_t misalignment = 0;                 // of its start, for the accesses of the op that remembers it
   const Region* listened_region = nullptr;  // its object, if anyone listens to accesses there
@@ -77,6 +78,7 @@ struct Region {
             storage->data() + storage_offset + skipped,
             shadow,
             storage_offset + skipped,
+            object.allocation != nullptr,
             object.allocation != nullptr,
             0,
             nullptr,

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "emulator/common/lanes.h"
@@ -35,6 +36,12 @@ class Shadow {
     return each_word(offset, bytes,
                      [](uint64_t& word, uint64_t bits) { return (load(word) & bits) == bits; });
   }
+  // Some of the 64 bytes from an offset on.
+  struct Patch {
+    uint32_t offset = 0;
+    uint64_t bytes = 0;
+  };
+  bool clean(uint64_t base, std::span<const Patch> patches) const;
   void mark_clean(uint64_t offset, uint64_t bytes) {
     each_word(offset, bytes, [this](uint64_t& word, uint64_t bits) {
       if (sharing_ == Sharing::OneThread) {

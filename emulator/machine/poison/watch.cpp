@@ -1,8 +1,65 @@
 #include "emulator/machine/poison/watch.h"
 
+#include <algorithm>
+
+#include "emulator/common/float_format.h"
 #include "emulator/machine/exec/cta.h"
 
 namespace ptxemu {
+namespace {
+
+struct NonFinite {
+  LaneMask all;
+  LaneMask nans;
+};
+
+template <class C>
+[[gnu::always_inline]] inline NonFinite classify(const Lanes<C>& cells, numerics::Format format) {
+  C beyond = 0;
+  C nans = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const auto magnitude = static_cast<std::make_signed_t<C>>(cells[lane] & (format.sign_bit() - 1));
+    const auto infinity = static_cast<std::make_signed_t<C>>(format.infinity());
+    beyond |= magnitude >= infinity ? kLaneBit<C>[lane] : 0;
+    nans |= magnitude > infinity ? kLaneBit<C>[lane] : 0;
+  }
+  return {{static_cast<uint32_t>(beyond)}, {static_cast<uint32_t>(nans)}};
+}
+
+__attribute__((target_clones("avx2", "default"))) NonFinite classify_singles(const Lanes<uint32_t>& cells) {
+  return classify(cells, numerics::kF32);
+}
+
+__attribute__((target_clones("avx2", "default"))) NonFinite classify_doubles(const Lanes<uint64_t>& cells) {
+  return classify(cells, numerics::kF64);
+}
+
+NonFinite classify(ptx::Type type, const void* cells) {
+  return type == ptx::Type::F32 ? classify_singles(*static_cast<const Lanes<uint32_t>*>(cells))
+                                : classify_doubles(*static_cast<const Lanes<uint64_t>*>(cells));
+}
+
+}  // namespace
+
+// As `is_born`, for all lanes of the commonest ops.
+bool only_hands_on(const Warp& warp, const Op& op, const void* result) {
+  const OpInfo& info = *op.info;
+  const auto is_plain = [](const Value& value) {
+    return value.type == ptx::Type::F32 || value.type == ptx::Type::F64;
+  };
+  if (info.library_answer || !is_plain(info.results.front()) ||
+      !std::ranges::all_of(info.sources, is_plain) || shows_every_nan(warp))
+    return false;
+  NonFinite born = classify(info.results.front().type, result);
+  born.all -= born.nans;
+  for (const Value& source : info.sources) {
+    const NonFinite given = classify(source.type, &warp.at<Cell>(source.slot));
+    born = {born.all - given.all, born.nans - given.nans};
+  }
+  return !((born.all | born.nans) & warp.active());
+}
+
+bool shows_every_nan(const Warp& warp) { return !warp.cta().context().write_listeners.empty(); }
 
 LaneMask flushable_lanes(const Warp& warp, const Op& op) {
   constexpr int32_t kMagnitude = 0x7fff'ffff;

@@ -13,6 +13,11 @@ LaneMask flushable_lanes(const Warp& warp, const Op& op);
 
 [[gnu::noinline]] bool deserves_care(const Warp& warp, const Op& op, LaneMask zero, LaneMask non_finite);
 
+// Whether each NaN and infinity of a result, which has the cells of its type, comes of one among the sources.
+// If those have no poison, then neither has it.
+[[gnu::noinline]] bool only_hands_on(const Warp& warp, const Op& op, const void* result);
+bool shows_every_nan(const Warp& warp);  // to a listener, and so even those need care
+
 // Tests the floats of a result that an op watches. Each test gives bits that are zero unless it holds.
 template <class C>
 class Exponents {
@@ -48,14 +53,14 @@ bool is_suspect(const Op& op, const Lanes<C>& result) {
 }
 
 template <VectorIsa kIsa = VectorIsa::Baseline, class C>
-bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result) {
+bool may_bear_poison(const Warp& warp, const Op& op, const Lanes<C>& result, bool is_lanewise = false) {
   if (!is_suspect<kIsa>(op, result)) [[likely]]
     return false;
   const Exponents<C> test(op);
   const LaneMask zero =
       lanes_where<kIsa, C>([&](unsigned lane) { return test.all_zeros(result[lane]) != 0; });
-  const LaneMask non_finite =
-      lanes_where<kIsa, C>([&](unsigned lane) { return test.all_ones(result[lane]) != 0; });
+  LaneMask non_finite = lanes_where<kIsa, C>([&](unsigned lane) { return test.all_ones(result[lane]) != 0; });
+  if (is_lanewise && non_finite && !warp.supervised() && only_hands_on(warp, op, &result)) non_finite = {};
   return deserves_care(warp, op, zero & warp.active(), non_finite & warp.active());
 }
 
