@@ -146,7 +146,7 @@ struct UpdateAll {
     if (op->watch != 0 || op->info->type == Type::F32) {
       const auto& operands = warp.at<Lanes<CellOf<T>>>(op->info->sources.back().slot);
       Lanes<CellOf<T>> olds;
-      Vectors<kIsa>::template gather<T>(window.host, offsets, olds);
+      gather<T>(window.host, offsets, olds);
       bool ordinary = false;
       if constexpr (sizeof(T) == 4)
         ordinary = op->info->type == Type::F32 && !window.contended && are_ordinary<kIsa>(olds, operands);

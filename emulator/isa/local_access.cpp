@@ -43,8 +43,7 @@ class LocalFootprint {
     Lanes<uint32_t> places;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) places[lane] = place_of(lane, at) / 32 * 4;
     Lanes<uint32_t> bits;
-    Vectors<kIsa>::template gather<uint32_t>(reinterpret_cast<const std::byte*>(memory_.clean_bits), places,
-                                             bits);
+    gather<uint32_t>(reinterpret_cast<const std::byte*>(memory_.clean_bits), places, bits);
     return !any_lane_has<kIsa>([&](unsigned lane) {
       return ~(bits[lane] >> place_of(lane, at) % 32) & byte_mask(bytes) & spread<uint32_t>(lanes_, lane);
     });
@@ -59,7 +58,7 @@ class LocalFootprint {
     }
     Lanes<uint32_t> places;
     for (unsigned lane = 0; lane < kWarpSize; ++lane) places[lane] = place_of(lane, at) & -kLocalWordBytes;
-    Vectors<kIsa>::template gather<uint32_t>(reinterpret_cast<const std::byte*>(memory_.rows), places, words);
+    gather<uint32_t>(reinterpret_cast<const std::byte*>(memory_.rows), places, words);
     for (unsigned lane = 0; lane < kWarpSize; ++lane) words[lane] >>= shift(offsets_[lane] + at);
     return words;
   }

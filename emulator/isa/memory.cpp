@@ -128,7 +128,7 @@ const Op* load(Warp& warp, const Op* op) {
       commit_scalar(warp, op, to_cell(read_at<T>(host + offsets[0], element)), element);
     } else {
       Lanes<CellOf<T>> result;
-      Vectors<kIsa>::template gather<T>(host + element * sizeof(T), offsets, result);
+      gather<T>(host + element * sizeof(T), offsets, result);
       commit(warp, op, result, element);
     }
   }

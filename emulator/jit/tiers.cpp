@@ -18,7 +18,8 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr unsigned kOffersBetweenLooks = 8;
-constexpr Clock::duration kTimeBetweenPolls = 1ms;
+constexpr uint64_t kMostForesight = 16;
+constexpr Clock::duration kTimeBetweenPolls = 250us;
 // Where code exists, most of the time between two looks may have been spent in it.
 constexpr Clock::duration kTimeLostBetweenLooks = 10us;
 
@@ -38,10 +39,11 @@ class Unit {
   Entry entry() const { return entry_.load(std::memory_order_acquire); }
   const Plan& plan() const { return *plan_; }
 
-  void warm(const Program& program, const Routine& routine, const Target& target, Clock::duration spent) {
+  void warm(const Program& program, const Routine& routine, const Target& target, Clock::duration spent,
+            uint64_t foresight) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || settled_) return;
-    heat_ += spent;
+    heat_ += compilation_ ? spent : spent * static_cast<int64_t>(foresight);
     if (!plan_ && heat_ >= time_to_translate(routine.ops.size())) look_up(program, routine, target);
     if (!plan_ || settled_ || heat_ < std::max(time_to_compile(routine.ops.size()), next_poll_)) return;
     next_poll_ = heat_ + kTimeBetweenPolls;
@@ -133,12 +135,8 @@ class Specialisation final : public Accelerator {
     auto& [first, second] = units_[warp.frame().routine.index];
     if (const Entry entry = second.entry()) return run_compiled(second.plan(), entry, warp, op);
     const Entry entry = first.entry();
-    if (entry == nullptr) {
-      sample(first, warp, target_, Clock::duration::max());
-      return op;
-    }
-    op = run_compiled(first.plan(), entry, warp, op);
-    if (op != nullptr && target_.has_shadows) sample(second, warp, minding_poison(), kTimeLostBetweenLooks);
+    if (entry != nullptr && (op = run_compiled(first.plan(), entry, warp, op)) == nullptr) return nullptr;
+    sample(warp, entry != nullptr);
     return op;
   }
 
@@ -159,14 +157,31 @@ class Specialisation final : public Accelerator {
     return target;
   }
 
-  // Charges the time since this thread last looked to the routine that it is in now.
-  [[gnu::noinline]] void sample(Unit& unit, const Warp& warp, const Target& target, Clock::duration most) {
+  // Charges the time since this thread last looked to the routine that it is in now, and to its caller, which
+  // may inline it.
+  [[gnu::noinline]] void sample(const Warp& warp, bool has_left_code) {
     thread_local unsigned offers = 0;
     thread_local Clock::time_point looked;
-    if (++offers % kOffersBetweenLooks != 0) return;
+    if (++offers % kOffersBetweenLooks != 0 || (has_left_code && !target_.has_shadows)) return;
     const Clock::time_point since = std::max(looked, launched_.load(std::memory_order_relaxed));
     looked = Clock::now();
-    unit.warm(warp.cta().context().program(), warp.frame().routine, target, std::min(most, looked - since));
+    const LaunchContext& context = warp.cta().context();
+    // Early in a grid, most of the time is still to come.
+    const uint64_t foresight =
+        context.config().only_cta
+            ? 1
+            : std::min(kMostForesight, context.config().grid.count() / (warp.cta().index() + 1));
+    const Clock::duration spent =
+        has_left_code ? std::min(kTimeLostBetweenLooks, looked - since) : looked - since;
+    const Frame& frame = warp.frame();
+    const bool minds_poison = has_left_code || frame.poison.any();
+    for (const Frame* each : {static_cast<const Frame*>(frame.caller), &frame}) {
+      if (each == nullptr || (each != &frame && minds_poison)) continue;
+      auto& [first, second] = units_[each->routine.index];
+      (minds_poison ? second : first)
+          .warm(context.program(), each->routine, minds_poison ? minding_poison() : target_, spent,
+                foresight);
+    }
   }
 
   std::weak_ptr<const Program> program_;

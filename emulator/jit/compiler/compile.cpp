@@ -6,10 +6,12 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Scalar.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "emulator/jit/image.h"
@@ -78,6 +80,9 @@ llvm::Expected<orc::ThreadSafeModule> parse(llvm::StringRef text) {
 llvm::Expected<std::string> compile(llvm::StringRef text) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
+  // It can take as long as all the rest, and hosts reorder instructions anyway.
+  const std::array<const char*, 2> options{"ptxemu-jit", "-enable-misched=false"};
+  llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   llvm::Expected<orc::ThreadSafeModule> module = parse(text);
   if (!module) return module.takeError();
 

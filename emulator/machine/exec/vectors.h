@@ -38,14 +38,6 @@ struct Vectors {
   static void permute(const Lanes<uint32_t>& values, const Lanes<uint32_t>& from, Lanes<uint32_t>& result) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) result[lane] = values[from[lane]];
   }
-
-  // A `T` from each offset, which is below 2^31.
-  template <class T, class C>
-  static void gather(const std::byte* base, const Lanes<uint32_t>& offsets, Lanes<C>& result) {
-    using Aliasing [[gnu::may_alias]] = T;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      result[lane] = static_cast<C>(*reinterpret_cast<const Aliasing*>(base + offsets[lane]));
-  }
 };
 
 template <>
@@ -82,12 +74,6 @@ struct Vectors<VectorIsa::Avx2> {
       _mm256_store_si256(reinterpret_cast<__m256i*>(result.data()) + i,
                          _mm256_castps_si256(_mm256_blendv_ps(lower, upper, upper_half)));
     }
-  }
-
-  // AVX2's own is no faster.
-  template <class T, class C>
-  static void gather(const std::byte* base, const Lanes<uint32_t>& offsets, Lanes<C>& result) {
-    Vectors<VectorIsa::Baseline>::gather<T>(base, offsets, result);
   }
 
  private:
@@ -132,30 +118,20 @@ struct Vectors<VectorIsa::Avx512> {
                          _mm512_permutex2var_epi32(part(values, 0), part(from, i), part(values, 1)));
   }
 
-  template <class T, class C>
-  [[gnu::target(PTXEMU_AVX512)]] static void gather(const std::byte* base, const Lanes<uint32_t>& offsets,
-                                                    Lanes<C>& result) {
-    if constexpr (sizeof(T) == 4) {
-      for (unsigned i = 0; i < 2; ++i)
-        _mm512_store_si512(&result[16 * i], _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), UINT16_MAX,
-                                                                        part(offsets, i), base, 1));
-    } else if constexpr (sizeof(T) == 8) {
-      for (unsigned i = 0; i < 4; ++i) {
-        const __m256i eight = _mm256_load_si256(reinterpret_cast<const __m256i*>(&offsets[8 * i]));
-        _mm512_store_si512(&result[8 * i],
-                           _mm512_mask_i32gather_epi64(_mm512_setzero_si512(), UINT8_MAX, eight, base, 1));
-      }
-    } else {
-      Vectors<VectorIsa::Baseline>::gather<T>(base, offsets, result);
-    }
-  }
-
  private:
   template <class Array>
   [[gnu::target(PTXEMU_AVX512)]] static __m512i part(const Array& values, unsigned index) {
     return _mm512_loadu_si512(reinterpret_cast<const __m512i*>(values.data()) + index);
   }
 };
+
+// A `T` from each offset. The host's own gather instructions are slower.
+template <class T, class C>
+void gather(const std::byte* base, const Lanes<uint32_t>& offsets, Lanes<C>& result) {
+  using Aliasing [[gnu::may_alias]] = T;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    result[lane] = static_cast<C>(*reinterpret_cast<const Aliasing*>(base + offsets[lane]));
+}
 
 // The lanes for which `test` holds. `C` is as wide as what it compares.
 template <VectorIsa kIsa, class C, class Test>
