@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include "emulator/common/cluster_shape.h"
@@ -43,10 +42,11 @@ class Replayer::Player final : ListensAs<MemoryListener> {
         session_(replayer.options_, replayer.findings_, replayer.listeners_),
         memory_(capture_, emulator_.memory(), session_.options().emulator.track_unwritten, replayer.refill_) {
     emulator_.add_listener(*this);
+    emulator_.add_listener(memory_.listener());
   }
 
   const DeviceMemory& memory() { return emulator_.memory(); }
-  const ReplayMemory& replay_memory() const { return memory_; }
+  ReplayMemory& replay_memory() { return memory_; }
   bool has_passed(const CapturedLaunch& launch) const { return next_ > launch.event + 1; }
 
   Result<const Kernel*> prepare(const CapturedLaunch& launch, bool from_stored) {
@@ -242,23 +242,9 @@ std::span<const std::byte> Replayer::bytes(Id allocation) const {
 }
 
 Result<bool> Replayer::matches_capture(const CapturedLaunch& launch) const {
-  std::vector<std::byte> page;
   for (const Buffer& buffer : launch.buffers) {
-    if (buffer.after == Blob::None) continue;
-    const auto stored = capture_.memory(buffer.allocation, buffer.after);
-    if (!stored) return stored.error();
-    const std::span<const std::byte> ours = bytes(buffer.allocation);
-    auto run = stored->unwritten.begin();
-    for (uint64_t offset = 0; offset < ours.size(); offset += kPageBytes) {
-      page.resize(std::min(kPageBytes, ours.size() - offset));
-      if (auto read = capture_.read(*stored, offset, page); !read) return read.error();
-      if (std::memcmp(page.data(), &ours[offset], page.size()) == 0) continue;
-      for (uint64_t at = offset; at < offset + page.size(); ++at) {
-        while (run != stored->unwritten.end() && run->offset + run->bytes <= at) ++run;
-        const bool unwritten = run != stored->unwritten.end() && run->offset <= at;
-        if (!unwritten && page[at - offset] != ours[at]) return false;
-      }
-    }
+    Result<bool> matches = player_ ? player_->replay_memory().matches(buffer) : true;
+    if (!matches || !*matches) return matches;
   }
   return true;
 }

@@ -56,6 +56,7 @@ void ReplayMemory::release(Id id, const HostCallRef& call) {
     current_ -= Range(raw(allocation.start), raw(allocation.start + allocation.bytes));
   moved_.erase(raw(capture_.allocations()[id].start));
   last_seen_.erase(id);
+  compared_.erase(id);
   memory_.release(live.mapped(), call);
 }
 
@@ -138,8 +139,47 @@ Result<void> ReplayMemory::restore(const Buffer& buffer) {
   const Range whole(base, base + stored->bytes);
   for (const Range& stale : Addresses(whole) - current_in(whole)) {
     if (done) done = restore_range(*stored, *live.storage, stale.lower() - base, stale.upper() - base);
+    changes_.note_change(stale.lower(), boost::icl::length(stale));
   }
+  if (done && current_in(whole).empty() && !refill_)
+    std::ranges::copy(stored->pages, compared_pages(buffer.allocation, *live.allocation).begin());
   return done;
+}
+
+std::vector<std::optional<Blob>>& ReplayMemory::compared_pages(Id id, const Allocation& live) {
+  std::vector<std::optional<Blob>>& pages = compared_[id];
+  pages.resize(pages_of(live.bytes));
+  for (const auto& [offset, bytes] : changes_.changes_in(live))
+    std::ranges::fill(std::span(pages).subspan(offset / kPageBytes, pages_of(bytes)), std::nullopt);
+  changes_.forget_changes_in(live);
+  return pages;
+}
+
+Result<bool> ReplayMemory::matches(const Buffer& buffer) {
+  const DeviceMemory::Mapping live = mapping(buffer.allocation);
+  if (buffer.after == Blob::None || !live) return true;
+  const auto stored = capture_.memory(buffer.allocation, buffer.after);
+  if (!stored) return stored.error();
+  std::vector<std::optional<Blob>>& compared = compared_pages(buffer.allocation, *live.allocation);
+  const std::byte* ours = live.storage->data();
+  std::vector<std::byte> page;
+  auto run = stored->unwritten.begin();
+  for (uint64_t index = 0; index < compared.size(); ++index) {
+    if (compared[index] == stored->pages[index]) continue;
+    const uint64_t offset = index * kPageBytes;
+    page.resize(std::min(kPageBytes, stored->bytes - offset));
+    if (auto read = capture_.read(*stored, offset, page); !read) return read.error();
+    if (std::memcmp(page.data(), ours + offset, page.size()) == 0) {
+      compared[index] = stored->pages[index];
+      continue;
+    }
+    for (uint64_t at = offset; at < offset + page.size(); ++at) {
+      while (run != stored->unwritten.end() && run->offset + run->bytes <= at) ++run;
+      const bool unwritten = run != stored->unwritten.end() && run->offset <= at;
+      if (!unwritten && page[at - offset] != ours[at]) return false;
+    }
+  }
+  return true;
 }
 
 Result<void> ReplayMemory::restore_range(const Capture::Memory& stored, const Storage& storage,
@@ -185,6 +225,7 @@ bool ReplayMemory::restore(const Tensor& tensor, std::span<const std::byte> pack
     // The host writes pinned and managed memory unseen.
     for (const Range& stale :
          live.allocation->host_can_touch() ? Addresses(run) : Addresses(run) - current_in(run)) {
+      changes_.note_change(stale.lower(), boost::icl::length(stale));
       std::copy_n(&packed[position + (stale.lower() - at)], boost::icl::length(stale),
                   data + (stale.lower() - base));
       restore_poison(unwritten, position - (at - base), *live.storage, stale.lower() - base,

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "emulator/capture/capture.h"
+#include "emulator/capture/change_listener.h"
 #include "emulator/session.h"
 
 namespace ptxemu::capture {
@@ -32,6 +33,9 @@ class ReplayMemory {
   Result<void> restore(const Buffer& buffer);  // as it was before its launch
   void keep(const Buffer& buffer);             // as its launch has just left it
   void invalidate();                           // a launch was skipped, or is to be run again
+  // Whether it holds what was captured after its launch, where that was written.
+  Result<bool> matches(const Buffer& buffer);
+  Listener& listener() { return changes_; }  // for the emulator
 
   AllocationRef allocation(Id id) const;  // null unless it is live
   DeviceMemory::Mapping mapping(Id id) const;
@@ -49,6 +53,7 @@ class ReplayMemory {
                       uint64_t start, uint64_t end);
   Result<void> take_host_writes(const Buffer& buffer, const Capture::Memory& stored, const Storage& storage);
   TransferSide side(const Strided& side) const { return {memory_.find(DeviceAddress{side.address})}; }
+  std::vector<std::optional<Blob>>& compared_pages(Id id, const Allocation& live);
   Addresses current_in(const Range& range) const;
   bool knows_poison_of(const Copy& download) const;
   Strided relocated(Strided side) const;
@@ -60,6 +65,9 @@ class ReplayMemory {
   std::unordered_map<Id, AllocationRef> live_;
   std::map<uint64_t, Id> moved_;            // by captured address
   std::unordered_map<Id, Blob> last_seen_;  // of memory that the host can touch
+  ChangeListener changes_;
+  // By page: the blob that it equalled when its changes were last forgotten, if that is known.
+  std::unordered_map<Id, std::vector<std::optional<Blob>>> compared_;
   Addresses current_;
   bool was_invalidated_ = false;
 };

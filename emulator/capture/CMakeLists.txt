@@ -1,4 +1,4 @@
 ptxemu_library(ptxemu_capture)
-target_link_libraries(ptxemu_capture PUBLIC ptxemu_record
-  PRIVATE PkgConfig::zstd PkgConfig::xxhash Boost::headers)
+target_link_libraries(ptxemu_capture PUBLIC ptxemu_record Boost::headers
+  PRIVATE PkgConfig::zstd PkgConfig::xxhash)
 target_compile_definitions(ptxemu_capture PRIVATE PTXEMU_VERSION="${PROJECT_VERSION}")

@@ -244,7 +244,7 @@ Result<Capture::Memory> Capture::memory_of(uint64_t size, Blob image) const {
   reader.get(stored);
 
   Memory memory{size, std::move(stored.pages)};
-  reader.require(memory.pages.size() == (memory.bytes + kPageBytes - 1) / kPageBytes);
+  reader.require(memory.pages.size() == pages_of(memory.bytes));
   uint64_t end = 0;
   for (const ByteRun& run : stored.unwritten) {
     reader.require(run.gap <= memory.bytes - end && run.bytes <= memory.bytes - end - run.gap);

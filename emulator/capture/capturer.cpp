@@ -3,6 +3,34 @@
 #include <algorithm>
 
 namespace ptxemu::capture {
+namespace {
+
+std::vector<Shadow::Run> unwritten_now(std::span<const Shadow::Run> before,
+                                       std::span<const Shadow::Run> changes, const Shadow& shadow) {
+  std::vector<Shadow::Run> runs;
+  const auto add = [&](uint64_t start, uint64_t end) {
+    if (start >= end) return;
+    if (runs.empty() || runs.back().offset + runs.back().bytes != start) runs.push_back({start, 0});
+    runs.back().bytes = end - runs.back().offset;
+  };
+  uint64_t done = 0;
+  const auto keep_until = [&](uint64_t end) {
+    for (; !before.empty() && before.front().offset < end; before = before.subspan(1)) {
+      const uint64_t its_end = before.front().offset + before.front().bytes;
+      add(std::max(before.front().offset, done), std::min(its_end, end));
+      if (its_end > end) break;
+    }
+  };
+  for (const auto& [offset, bytes] : changes) {
+    keep_until(offset);
+    done = offset + bytes;
+    for (const Shadow::Run& run : shadow.unwritten(offset, done)) add(run.offset, run.offset + run.bytes);
+  }
+  keep_until(UINT64_MAX);
+  return runs;
+}
+
+}  // namespace
 
 Capturer::Capturer(std::unique_ptr<Writer> writer, trace::Selection selection, const DeviceMemory& memory)
     : writer_(std::move(writer)), selection_(std::move(selection)), memory_(memory) {}
@@ -20,25 +48,21 @@ void Capturer::on_allocate(const AllocationRef& allocation) {
 }
 
 void Capturer::on_release(const AllocationRef& allocation) {
+  ChangeListener::on_release(allocation);
   const std::lock_guard lock(mutex_);
   if (const auto known = allocations_.extract(allocation))
     writer_->release(known.mapped().id, allocation->released_by);
 }
 
-void Capturer::forget_image(const AllocationRef& allocation) {
-  if (const auto known = allocations_.find(allocation); known != allocations_.end())
-    known->second.image = Blob::None;
-}
-
-void Capturer::on_copy(const Copy& copy, const TransferSide& to, const TransferSide& /*from*/) {
+void Capturer::on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) {
+  ChangeListener::on_copy(copy, to, from);
   const std::lock_guard lock(mutex_);
-  forget_image(to.allocation);
   writer_->copy(copy);
 }
 
 void Capturer::on_memset(const Memset& memset, const TransferSide& to) {
+  ChangeListener::on_memset(memset, to);
   const std::lock_guard lock(mutex_);
-  forget_image(to.allocation);
   writer_->set(memset);
 }
 
@@ -49,6 +73,7 @@ void Capturer::on_library_start(const LibraryEvent& event) {
 }
 
 void Capturer::on_library_end(const LibraryEvent& event) {
+  ChangeListener::on_library_end(event);
   const std::lock_guard lock(mutex_);
   store_tensors(event, Tensor::Role::Output);
   writer_->library_call(event.call, event.operation, std::move(tensors_));
@@ -59,7 +84,6 @@ void Capturer::store_tensors(const LibraryEvent& event, Tensor::Role role) {
     const Tensor& tensor = event.operation.tensors[i];
     const TensorPlace& place = event.places[i];
     if (tensor.role != role) continue;
-    if (role == Tensor::Role::Output) forget_image(memory_.find(DeviceAddress{place.span.start}));
     if (selection_.narrows() || place.data == nullptr || !writer_->is_open()) continue;
     std::vector<std::byte> packed;
     std::vector<Shadow::Run> unwritten;
@@ -118,7 +142,6 @@ void Capturer::reach(Running& launch, const AllocationRef& allocation) {
   const auto known = allocations_.find(allocation);
   if (known == allocations_.end() || !launch.reached.emplace(known->second.id, allocation).second) return;
   if (launch.selected) store(launch, allocation, Writer::When::Before);
-  forget_image(allocation);
 }
 
 void Capturer::on_launch_end(const Launch& launch, const LaunchResult& result) {
@@ -128,7 +151,6 @@ void Capturer::on_launch_end(const Launch& launch, const LaunchResult& result) {
   // A launch that was stopped from outside is left without an end, since a replay may never come to one.
   const bool has_ended = result.interruption == Interruption::None;
   for (const auto& [id, allocation] : running->reached) {
-    forget_image(allocation);
     if (running->selected && has_ended) store(*running, allocation, Writer::When::After);
   }
   if (has_ended) writer_->launch_end(launch.config.number, result.fault);
@@ -140,11 +162,16 @@ void Capturer::store(const Running& launch, const AllocationRef& allocation, Wri
   const auto found = allocations_.find(allocation);
   if (!writer_->is_open() || mapping.allocation != allocation || found == allocations_.end()) return;
   Known& known = found->second;
-  if (known.image == Blob::None || allocation->host_can_touch()) {
-    const Shadow* shadow = mapping.storage->shadow();
-    known.image = writer_->image(
-        {mapping.storage->data(), allocation->bytes},
-        shadow != nullptr ? shadow->unwritten(0, allocation->bytes) : std::vector<Shadow::Run>());
+  const std::vector<Shadow::Run> changes =
+      known.image == Blob::None ? std::vector<Shadow::Run>{{0, allocation->bytes}} : changes_in(*allocation);
+  if (running_.size() == 1) forget_changes_in(*allocation);  // another launch may still be writing there
+  if (!changes.empty()) {
+    known.pages.resize(pages_of(allocation->bytes));
+    for (const auto& [offset, bytes] : changes)
+      writer_->store_pages({mapping.storage->data() + offset, bytes}, offset, known.pages);
+    if (const Shadow* shadow = mapping.storage->shadow())
+      known.unwritten = unwritten_now(known.unwritten, changes, *shadow);
+    known.image = writer_->image(known.pages, known.unwritten);
   }
   writer_->contents(launch.number, known.id, when, known.image, memory_.is_pool(allocation),
                     mapping.protected_ranges.get());

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "emulator/capture/change_listener.h"
 #include "emulator/capture/writer.h"
 #include "emulator/machine/memory/memory.h"
 #include "emulator/record/selection.h"
@@ -13,7 +14,7 @@ namespace ptxemu::capture {
 
 // It stores an allocation just before a kernel first touches it, so memory that no kernel uses costs nothing,
 // and a launch that never ends can still be replayed.
-class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
+class Capturer final : public ChangeListener {
  public:
   Capturer(std::unique_ptr<Writer> writer, trace::Selection selection, const DeviceMemory& memory);
 
@@ -31,12 +32,16 @@ class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
   void on_reach(const AllocationRef& allocation, const Storage& storage) override;
   void on_launch_end(const Launch& launch, const LaunchResult& result) override;
   // So that blocks take turns, and a replay gives the same bits even if they race.
-  Subscription subscribe(const Launch& launch) override { return {.in_order = selects(launch)}; }
+  Subscription subscribe(const Launch& launch) override {
+    return {.changes = true, .in_order = selects(launch)};
+  }
 
  private:
   struct Known {
     Id id = 0;
-    Blob image{};  // None once it may have changed
+    Blob image{};  // as it was last stored, with its parts
+    std::vector<Blob> pages;
+    std::vector<Shadow::Run> unwritten;
   };
   struct Loaded {
     std::string assembler_options;
@@ -51,7 +56,6 @@ class Capturer final : public ListensAs<MemoryListener, LaunchListener> {
 
   bool selects(const Launch& launch) const;
   Id module_of(const Launch& launch);
-  void forget_image(const AllocationRef& allocation);
   void store_tensors(const LibraryEvent& event, Tensor::Role role);
   void reach(Running& launch, const AllocationRef& allocation);
   void store(const Running& launch, const AllocationRef& allocation, Writer::When when);

@@ -43,6 +43,7 @@ struct FrameHeader {
 
 constexpr uint32_t kMostFrameBytes = 1U << 30;
 constexpr uint64_t kPageBytes = 64 << 10;
+constexpr uint64_t pages_of(uint64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes; }
 
 inline bool all_zeros(std::span<const std::byte> bytes) {
   return bytes.empty() ||

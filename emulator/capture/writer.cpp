@@ -197,13 +197,21 @@ void Writer::launch(const LaunchConfig& config, const std::string& kernel, std::
 }
 
 Blob Writer::image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten) {
-  const std::string_view whole = as_text(bytes);
-  Image image;
-  for (size_t at = 0; at < whole.size() && open_; at += kPageBytes) {
+  std::vector<Blob> pages(pages_of(bytes.size()));
+  store_pages(bytes, 0, pages);
+  return image(std::move(pages), unwritten);
+}
+
+void Writer::store_pages(std::span<const std::byte> bytes, uint64_t offset, std::span<Blob> pages) {
+  for (size_t at = 0; at < bytes.size() && open_; at += kPageBytes) {
     // Hashed from a copy, since the host may be writing to pinned memory meanwhile.
-    const std::string page(whole.substr(at, kPageBytes));
-    image.pages.push_back(all_zeros(std::as_bytes(std::span(page))) ? Blob::None : blob(page));
+    const std::string page(as_text(bytes).substr(at, kPageBytes));
+    pages[(offset + at) / kPageBytes] = all_zeros(std::as_bytes(std::span(page))) ? Blob::None : blob(page);
   }
+}
+
+Blob Writer::image(std::vector<Blob> pages, std::span<const Shadow::Run> unwritten) {
+  Image image{std::move(pages)};
   uint64_t end = 0;
   for (const Shadow::Run& run : unwritten) {
     image.unwritten.push_back({run.offset - end, run.bytes});

@@ -55,6 +55,9 @@ class Writer {
 
   // Pages and images that were stored before cost nothing more.
   Blob image(std::span<const std::byte> bytes, std::span<const Shadow::Run> unwritten = {});
+  // The same, in steps. `pages` has a place for each of the image's, and these bytes start at `offset`.
+  void store_pages(std::span<const std::byte> bytes, uint64_t offset, std::span<Blob> pages);
+  Blob image(std::vector<Blob> pages, std::span<const Shadow::Run> unwritten);
 
   void finish();
   void abandon();  // leaves the capture cut short; for a child of fork, which must not touch its parent's

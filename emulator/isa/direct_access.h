@@ -106,6 +106,20 @@ class DirectAccess {
     return true;
   }
 
+  // By the active lanes, each from its place in a row that is all there, and clean.
+  static bool load_part_of_row(const Warp& warp, const Op* op, A start) {
+    Runs<kBytes, kWarpSize * kBytes> row(warp.window(*op));
+    if (!row.place(0, start) || !row.clean()) return false;
+    row.prefetch();
+    for (unsigned element = 0; element < kCount; ++element) {
+      Lanes<CellOf<T>> result;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        result[lane] = to_cell(read_at<T>(row.host(0), lane * kCount + element));
+      commit(warp, op, result, element);
+    }
+    return true;
+  }
+
   template <unsigned kRunLanes>
   static bool store_runs(const Warp& warp, const Op* op, const Lanes<A>& addresses) {
     Runs<kBytes, kRunLanes * kBytes, kWarpSize / kRunLanes> runs(warp.window(*op));

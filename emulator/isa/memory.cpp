@@ -229,7 +229,17 @@ struct Transfer {
     if (warp.active() == LaneMask::all() && stray(kWarpSize - 1) == 0 && !any_lane_has<kIsa>(stray) &&
         move_row())
       return op + 1;
-    if (is_in_a_frame(addresses[warp.active().first()] + op->mode))
+    const LaneMask active = warp.active();
+    if constexpr (kLoads) {
+      const A start = addresses[active.first()] - active.first() * kBytes;
+      const auto astray = [&](unsigned lane) {
+        return (addresses[lane] - start - lane * kBytes) & spread<A>(active, lane);
+      };
+      if (active != LaneMask::all() && !active.is_one_lane() && astray(active.last()) == 0 &&
+          !any_lane_has<kIsa>(astray) && Direct::load_part_of_row(warp, op, start))
+        return op + 1;
+    }
+    if (is_in_a_frame(addresses[active.first()] + op->mode))
       return (kLoads ? kLoadLocal : kStoreLocal)[static_cast<size_t>(kIsa)](warp, op);
     constexpr Handler kOtherwise = builds_of<AnyPattern>()[static_cast<size_t>(kIsa)];
     return kOtherwise(warp, op);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "emulator/machine/memory/local_rows.h"
+#include "emulator/machine/poison/register_poison.h"
 
 namespace ptxemu::jit {
 
@@ -16,13 +17,14 @@ struct Context {
   uint32_t* flushes_left = nullptr;  // the Stepper's
   std::byte* const* banks = nullptr;
   const LocalRows* locals = nullptr;  // the frame's
-  uint64_t poisoned_cells = 0;        // RegisterPoison::summary
+  RegisterPoison::Summary poisoned;
 
   // Runs an op by its handler. Returns whether compiled code may go on.
   uint32_t (*run_call)(Context*, uint32_t op) = nullptr;
   // The bytes of Plan::fetches[fetch], where its window did not serve. Null if some lane's load needs care.
   const std::byte* (*find_bytes)(Context*, uint32_t fetch, uint64_t base, uint32_t lanes) = nullptr;
   void (*mark_clean)(const Window*, uint64_t offset, uint64_t bytes) = nullptr;
+  void (*clear_poison)(Context*, uint32_t tracelet) = nullptr;  // in the cells that it overwrites
 
   // These two are only for code that inlines calls.
   const uint32_t* frame_bytes = nullptr;  // on a device, by routine

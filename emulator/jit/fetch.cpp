@@ -9,10 +9,6 @@
 namespace ptxemu::jit {
 namespace {
 
-bool is_clean(const Window& window, int64_t offset, int64_t bytes) {
-  return window.known_clean() || window.shadow->clean(window.shadow_offset + offset, bytes);
-}
-
 std::byte* scratch_for(const Plan& plan, const Plan::Fetch& fetch) {
   thread_local std::vector<std::byte> scratch;
   if (scratch.size() < plan.scratch_bytes) scratch.resize(plan.scratch_bytes);
@@ -44,17 +40,13 @@ const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& 
   const int64_t inside_end = std::min<int64_t>(end, window->bytes);
   const bool inside = start == inside_start && end == inside_end;
   const bool clean =
-      inside ? window->known_clean() || window->shadow->clean(window->shadow_offset + start, fetch.read)
-             : is_clean(*window, inside_start, inside_end - inside_start);
-  for (size_t i = 0; i < fetch.ops.size() && !(inside && clean); ++i) {
-    const int64_t distance = fetch.ops[i]->info->memory->offset - memory.offset;
-    Lanes<uint32_t> offsets;
-    for (const unsigned lane : lanes) {
-      const int64_t offset = origin + distance + fetch.address.at(lane);
-      if (offset < 0 || offset + memory.bytes > window->bytes) return nullptr;
-      offsets[lane] = offset;
-    }
-    if (!clean && !all_clean(*window, offsets.data(), lanes, memory.bytes)) return nullptr;
+      window->known_clean() || (inside && lanes.count() > fetch.read.size() / fetch.read_by_lane.size() &&
+                                window->shadow->clean(window->shadow_offset + start, fetch.read));
+  for (const unsigned lane : inside&& clean ? LaneMask{} : lanes) {
+    const int64_t from = start + fetch.address.at(lane) - fetch.lowest_lane;
+    if (from < 0 || from + fetch.bytes_by_lane > window->bytes ||
+        !(clean || window->shadow->clean(window->shadow_offset + from, fetch.read_by_lane)))
+      return nullptr;
   }
   if (inside) return window->host + start;
   std::byte* copy = scratch_for(plan, fetch);

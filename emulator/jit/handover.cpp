@@ -26,10 +26,11 @@ class CompiledRun : Context {
                 &warp.cta().stepper().flushes_left(),
                 warp.banks(),
                 warp.frame().rows.data(),
-                warp.frame().poison.any() ? warp.frame().poison.summary() : 0,
+                warp.frame().poison.summary(),
                 on_call,
                 on_fetch,
-                on_mark_clean},
+                on_mark_clean,
+                on_overwrite},
         plan_(plan),
         warp_(warp),
         frame_(warp.frame()),
@@ -86,6 +87,13 @@ class CompiledRun : Context {
     window->shadow->mark_clean(window->shadow_offset + offset, bytes);
   }
 
+  static void on_overwrite(Context* context, uint32_t tracelet) {
+    CompiledRun& run = *static_cast<CompiledRun*>(context);
+    for (const Slot slot : run.plan_.tracelets[tracelet].overwritten)
+      run.frame_.poison.clear(slot, {run.active});
+    run.poisoned = run.frame_.poison.summary();
+  }
+
   void retire() {
     if (exited == 0) return;
     warp_.activate({std::exchange(exited, 0)});
@@ -124,8 +132,8 @@ class CompiledRun : Context {
     if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
     // A loop that has gone to sleep may be stuck, which is judged by its registers.
     if (next != nullptr || !steers(*op->info) || op->info->is(Opcode::Poll)) {
-      poisoned_cells = frame_.poison.summary();
-      return (next == op + 1 && (poisoned_cells == 0 || plan_.minds_poison)) || leave(op, next);
+      poisoned = frame_.poison.summary();
+      return (next == op + 1 && (poisoned.cells == 0 || plan_.minds_poison)) || leave(op, next);
     }
     // Most likely at a barrier, after which the same lanes will come straight back.
     frame_.suspended_at = op;
@@ -226,7 +234,8 @@ bool may_enter(const Plan& plan, uint32_t tracelet, Warp& warp) {
   const RegisterPoison& poison = warp.frame().poison;
   // A SpinWatch must see every access, and code reaches its frame's memory unseen.
   return tracelet != Plan::kNone && warp.rendezvous() == nullptr && !warp.cta().memory().sample() &&
-         (!poison.any() || (plan.minds_poison && (poison.summary() & plan.tracelets[tracelet].cells) == 0));
+         (!poison.any() ||
+          (plan.minds_poison && !poison.summary().meets(plan.tracelets[tracelet].cells, warp.active())));
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ struct Plan {
     Scalars live;
     std::vector<Parking> parkings;
     bool polls = false;  // it is in a loop that may be waiting for another thread
-    uint64_t cells = 0;  // that its ops read and write, as RegisterPoison::summary has them
+    uint64_t cells = 0;  // whose earlier values it reads, as RegisterPoison::Summary has them
+    std::vector<Slot> overwritten;
   };
 
   // An op that is left to its handler.
@@ -56,7 +57,11 @@ struct Plan {
     int64_t lowest = 0;  // of its bytes, from the first op's base
     uint32_t bytes = 0;
     uint32_t scratch_offset = 0;
-    std::vector<Shadow::Patch> read;  // from `lowest`, by all lanes: an array's padding is never written
+    // What all lanes read, and what one does, each from its lowest byte. An array's padding is never written.
+    std::vector<Shadow::Patch> read;
+    std::vector<Shadow::Patch> read_by_lane;
+    int64_t lowest_lane = 0;  // the least of the address's pattern
+    uint32_t bytes_by_lane = 0;
   };
 
   std::string text;

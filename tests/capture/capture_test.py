@@ -63,6 +63,16 @@ class Replay(Case):
             (launch,) = answer("replay", captured("chain"), "--launch", number)["launches"]
             self.assertEqual((launch["matches_capture"], launch.get("output")), (True, output))
 
+    def test_small_changes_to_a_large_buffer_are_all_stored(self) -> None:
+        ran = ptxemu("run", "--capture", "patches", "--", nvcc(HERE / "patches.cu", "patches.bin"))
+        self.assertEqual(len(set(ran.stdout.split())), 7)
+        whole = answer("replay", "patches")["launches"]
+        self.assertEqual({each["matches_capture"] for each in whole}, {True})
+        alone = [answer("replay", "patches", "--launch", each["launch"]) for each in whole]
+        self.assertEqual("".join(each["launches"][0].get("output", "") for each in alone), ran.stdout)
+        look = marked_lines(HERE / "patches.cu")["LOOK"]
+        self.assertEqual([places(each) for each in alone[-2:]], [[], [("uninitialized", look)]])
+
     def test_one_block(self) -> None:
         for block, expected in (1, []), (2, [("nan", LINES["ROOT"])]):
             report = answer("replay", captured("chain"), "--kernel", "root", "--block", block)

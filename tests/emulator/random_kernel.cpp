@@ -62,6 +62,7 @@ constexpr auto kArithmetic = std::to_array<std::string_view>({
     "cvt.rn.f32.f64 =f, $d;",
     "[add|sub|mul|max].f64 =d, $d, $d;",
     "fma.rn.f64 =d, $d, $d, $d;",
+    "add.cc.u32 %t, $r, $i; [addc.cc|subc.cc].u32 %t, $r, %t; [addc|subc].u32 =r, %t, $i;",
     "dp4a.[s32|u32].[s32|u32] =r, [$r|$i], $r, [$r|$i];",
     "fma.rm[|.ftz].f32 =f, $f, [$f|0f437c0000], 0f4b400001;",
     "cvt.rn.[f16x2|bf16x2].f32 =r, $f, $f;",
@@ -78,7 +79,7 @@ constexpr auto kHazards = std::to_array<std::string_view>({
     "$f|$f, %y];",
     "selp.f32 %x, [0f43800000|0fc3800000], $f, $p; ex2.approx.ftz.f32 %y, %x; [add|mul].f32 %y, %y, "
     "0f3f800000; "
-    "[rcp.rn|neg].f32 =f, %y;",
+    "[rcp.rn|rcp.approx.ftz|neg].f32 =f, %y;",
     "selp.f32 %x, 0f00800000, $f, $p; mul.ftz.f32 %y, %x, %x; [st.global.f32 <%out+248>, %y|div.rn.f32 =f, "
     "$f, %y];",
     "selp.f32 %x, [0fff800000|0f7fc00001], $f, $p; [add|mul|sub].f32 %y, %x, [$f|%x]; [abs|cvt.sat.f32].f32 "

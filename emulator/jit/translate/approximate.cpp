@@ -74,11 +74,18 @@ void bail_on_outside(TranslationJob& job, const Word& a, uint32_t lowest, uint32
 Word exponent_of(const Word& magnitude) { return (magnitude >> 23) - 127; }
 Word pack(const Word& exponent, const Word& significand) { return ((exponent + 126) << 23) + significand; }
 
-Word reciprocal(TranslationJob& job, const Word& a, bool /*flushes*/) {
+Word reciprocal(TranslationJob& job, const Word& a, bool flushes) {
   const Word magnitude = a & ~sfu::kSign;
-  bail_on_outside(job, magnitude, sfu::kMinNormal, std::bit_cast<uint32_t>(0x1p125F));
+  const bool is_whole = job.is_twin && flushes;
+  if (!is_whole) bail_on_outside(job, magnitude, sfu::kMinNormal, std::bit_cast<uint32_t>(0x1p125F));
   const Word sum = look_up(sfu::kRcpTable, sfu::kRcpWeights, a >> 16 & 127, a << 1 & 0x1'ffff);
-  return (a & sfu::kSign) | pack(exponent_of(magnitude) ^ ~0U, sum >> 7);
+  const Word ordinary = pack(exponent_of(magnitude) ^ ~0U, sum >> 7);
+  if (!is_whole) return (a & sfu::kSign) | ordinary;
+  const Word size = ordinary.unless(ordinary.is("slt", sfu::kMinNormal), a.number(0))
+                        .unless(magnitude.is("slt", sfu::kMinNormal), a.number(sfu::kInfinity));
+  if (job.watches_zeros())
+    job.flushed = job.ir.binary("and", size.is("eq", 0), magnitude.is("slt", sfu::kInfinity));
+  return {&job.ir, job.unless(magnitude.is("sgt", sfu::kInfinity), ((a & sfu::kSign) | size).ref).ref};
 }
 
 Word reciprocal_root(TranslationJob& job, const Word& a, bool /*flushes*/) {

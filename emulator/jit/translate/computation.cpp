@@ -9,8 +9,8 @@
 namespace ptxemu::jit {
 namespace {
 
-// As may_bear_poison does.
-void bail_on_exponents(TraceletWriter& out, const Op& op, const Term& result) {
+// Whether it is not finite, as may_bear_poison finds.
+Ref has_full_exponent(TraceletWriter& out, const Op& op, const Term& result) {
   IrBuilder& ir = out.ir;
   const uint32_t exponents = op.watch & ~Op::kWatchZeros;
   const uint32_t ones = exponents & ~(exponents << 1);
@@ -18,7 +18,7 @@ void bail_on_exponents(TraceletWriter& out, const Op& op, const Term& result) {
   if (word.bits() == 64) word = ir.resize(ir.binary("lshr", word, 32), 32, false);
   const Ref carries =
       ir.binary("and", ir.binary("add", ir.binary("and", word, exponents), ones), exponents + ones);
-  out.bailouts.add(ir.compare("ne", carries, 0));
+  return ir.compare("ne", carries, 0);
 }
 
 void watch(TraceletWriter& out, const TranslationJob& job, Term& result) {
@@ -29,7 +29,7 @@ void watch(TraceletWriter& out, const TranslationJob& job, Term& result) {
   const Term seen =
       op.info->guard ? out.math.choose(out.guard(*op.info), result, Algebra::constant(result.ref.bits(), 0))
                      : result;
-  if (!job.is_arithmetic) return bail_on_exponents(out, op, seen);
+  if (!job.is_arithmetic) return out.bailouts.add(has_full_exponent(out, op, seen));
 
   if (!op.info->guard && !job.is_twin) {
     result.computed_by = out.watched.size();
@@ -64,6 +64,17 @@ void follow(TraceletWriter& out, const TranslationJob& job, std::span<const Susp
   suspect(job, sources, flushed, result);
 }
 
+// The answer is a birth, or else has the poison of the library's arguments.
+void follow_answer(TraceletWriter& out, const Op& op, Term& result) {
+  const Ref lanes = out.math.mask(Algebra::of(has_full_exponent(out, op, result)));
+  for (const Value& argument : op.info->arguments) {
+    const Suspicion given = out.read_suspect(argument).suspicion;
+    if (given[kUntilDecided]) out.bailouts.add_lanes(out.ir.binary("and", given[kUntilDecided], lanes));
+  }
+  Ref& held = result.suspicion[op.info->exponential ? kWhileNonFinite : kUntilDecided];
+  held = held ? out.ir.binary("or", held, lanes) : lanes;
+}
+
 Results apply(TraceletWriter& out, const Op& op) {
   const OpInfo& info = *op.info;
   if (!has_formula(info)) return {};
@@ -84,7 +95,10 @@ Results apply(TraceletWriter& out, const Op& op) {
   if (follows) {
     job.operands = operands;
     follow(out, job, suspicions, results.front());
-  } else {
+  }
+  if (job.is_twin && info.library_answer && (follows || only_moves(info))) {
+    follow_answer(out, op, results.front());
+  } else if (!follows) {
     watch(out, job, results.front());
   }
   const bool from_frame =

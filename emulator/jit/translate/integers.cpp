@@ -1,5 +1,6 @@
 // Formulas for isa/integer.cpp, isa/bits.cpp and isa/comparison.cpp.
 #include <array>
+#include <bit>
 
 #include "emulator/jit/translate/formulas.h"
 #include "support/bits.h"
@@ -20,9 +21,28 @@ Results of_integers(TranslationJob& job) {
   return is_plain_integer(job.type()) ? Translate(job) : Results{};
 }
 
-Results add(TranslationJob& job) { return {job.math.add(job.operands[0], job.operands[1])}; }
+// The carry flag is the last source, and the last result. For a difference it is the borrow's opposite.
+template <bool kSubtracts>
+Results add_with_carry(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
+  const Ref a = job.value(0);
+  const Ref b = kSubtracts ? ir.binary("xor", job.value(1), UINT64_MAX) : job.value(1);
+  const Term carry =
+      job.info.has(kReadsCarry) ? job.operands.back() : Algebra::constant(1, kSubtracts ? 1 : 0);
+  const Ref partial = ir.binary("add", a, b);
+  const Ref sum = ir.binary("add", partial, ir.resize(job.math.condition(carry, a.bits()), a.bits(), false));
+  if (!job.take(Flag::Cc)) return {Algebra::of(sum)};
+  return {Algebra::of(sum),
+          Algebra::of(ir.binary("or", ir.compare("ult", partial, a), ir.compare("ult", sum, partial)))};
+}
+
+Results add(TranslationJob& job) {
+  if (job.info.has(Flag::Cc)) return add_with_carry<false>(job);
+  return {job.math.add(job.operands[0], job.operands[1])};
+}
 
 Results subtract(TranslationJob& job) {
+  if (job.info.has(Flag::Cc)) return add_with_carry<true>(job);
   const Term& b = job.operands[1];
   if (job.operands[0].shape.varying || b.shape.varying)
     return {Algebra::of(job.ir.binary("sub", job.value(0), job.value(1)))};
@@ -61,15 +81,41 @@ Results multiply(TranslationJob& job) {
   return {job.sources() == 3 ? job.math.add(*term, job.operands[2]) : *term};
 }
 
-// Only where the host divides as fast as the handler does: in scalars, or by a constant.
+// Half a unit keeps the quotient of two words so far from any integer that a double's error cannot cross one.
+Ref divide_as_doubles(IrBuilder& ir, const Ref& a, const Ref& b, bool is_signed) {
+  const auto widen = [&](const Ref& word) {
+    return ir.cast(is_signed ? "sitofp" : "uitofp", word, Element::F64);
+  };
+  const auto number = [](double value) {
+    return IrBuilder::literal(Element::F64, std::bit_cast<uint64_t>(value));
+  };
+  const Ref dividend = ir.binary("fadd", widen(a),
+                                 is_signed ? ir.intrinsic("copysign", {number(0.5), widen(a)}) : number(0.5));
+  const Ref quotient = b.is_vector() ? ir.binary("fdiv", dividend, widen(b))
+                                     : ir.binary("fmul", dividend, ir.binary("fdiv", number(1), widen(b)));
+  return ir.unary("freeze", ir.cast(is_signed ? "fptosi" : "fptoui", quotient, Element::I32));
+}
+
 template <bool kRemainder>
 Results divide(TranslationJob& job) {
   IrBuilder& ir = job.ir;
   const bool is_signed = ptx::is_signed(job.type());
   const Term a = job.integer(0, job.type());
   const Term b = job.integer(1, job.type());
-  if (!b.shape.uniform() || (!a.shape.uniform() && !b.shape.constant) || ptx::bits_of(job.type()) == 16)
-    return {};
+  const unsigned bits = ptx::bits_of(job.type());
+  const bool host_divides = b.shape.uniform() && (a.shape.uniform() || b.shape.constant);
+  if (bits == 16 || (bits == 64 && !host_divides)) return {};
+  if (!host_divides) {
+    const Ref dividend = job.math.value(a);
+    const Ref divisor = job.math.value(b);
+    job.bailouts.add(ir.compare("eq", divisor, 0));
+    if (is_signed)
+      job.bailouts.add(ir.compare(
+          "eq", ir.binary("or", ir.binary("xor", dividend, 1U << 31), ir.binary("add", divisor, 1)), 0));
+    const Ref quotient = divide_as_doubles(ir, dividend, divisor, is_signed);
+    return {
+        Algebra::of(kRemainder ? ir.binary("sub", dividend, ir.binary("mul", quotient, divisor)) : quotient)};
+  }
   // The host traps on a zero, and may on -1.
   const Ref traps = is_signed ? ir.compare("ult", ir.binary("add", b.ref, 1), 2) : ir.compare("eq", b.ref, 0);
   job.bailouts.add(traps);
@@ -244,6 +290,8 @@ Results convert_address(TranslationJob& job) {
 constexpr Formula kIntegerFormulas[] = {
     {Opcode::Add, of_integers<add>},
     {Opcode::Sub, of_integers<subtract>},
+    {Opcode::Addc, of_integers<add_with_carry<false>>},
+    {Opcode::Subc, of_integers<add_with_carry<true>>},
     {Opcode::Neg, of_integers<negate_integer>},
     {Opcode::Mul, of_integers<multiply>},
     {Opcode::Mad, of_integers<multiply>},

@@ -141,12 +141,12 @@ Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach) {
   return fetch;
 }
 
-std::vector<Shadow::Patch> bytes_read(const Plan::Fetch& fetch) {
+std::vector<Shadow::Patch> bytes_read(const Plan::Fetch& fetch, std::span<const int64_t> lanes) {
   std::map<uint32_t, uint64_t> words;
   const MemoryOperand& leader = *fetch.ops.front()->info->memory;
   for (const Op* op : fetch.ops) {
-    for (unsigned lane = 0; lane < (fetch.address.uniform() ? 1 : kWarpSize); ++lane) {
-      const int64_t start = op->info->memory->offset - leader.offset + fetch.address.at(lane) - fetch.lowest;
+    for (const int64_t lane : lanes) {
+      const int64_t start = op->info->memory->offset - leader.offset + lane - fetch.lowest;
       words[start / 64] |= low_bits(leader.bytes) << start % 64;  // it is aligned
     }
   }
@@ -186,7 +186,13 @@ void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
     out.fetched[op] = {bytes, op->info->memory->offset - leader.info->memory->offset - fetch.lowest};
   fetch.scratch_offset = std::exchange(out.scratch_bytes, out.scratch_bytes + fetch.bytes);
   out.plan.scratch_bytes = std::max(out.plan.scratch_bytes, out.scratch_bytes);
-  if (!ir.is_silent()) fetch.read = bytes_read(fetch);
+  if (!ir.is_silent()) {
+    const Pattern pattern = address.shape.pattern != nullptr ? *address.shape.pattern : Pattern{};
+    fetch.lowest_lane = std::ranges::min(pattern);
+    fetch.bytes_by_lane = fetch.bytes - (std::ranges::max(pattern) - fetch.lowest_lane);
+    fetch.read = bytes_read(fetch, pattern);
+    fetch.read_by_lane = bytes_read(fetch, std::array{fetch.lowest_lane});
+  }
   out.plan.fetches.push_back(std::move(fetch));
 }
 

@@ -37,15 +37,14 @@ class Classes {
 }  // namespace
 
 bool only_moves(const OpInfo& info) {
-  return !info.library_answer &&
-         (info.is(Opcode::Selp) ||
-          (info.is(Opcode::Mov) && info.sources.size() == 1 && info.results.size() == 1));
+  return info.is(Opcode::Selp) ||
+         (info.is(Opcode::Mov) && info.sources.size() == 1 && info.results.size() == 1);
 }
 
 bool computes_with_floats(const OpInfo& info) {
   const auto is_known = [](const Value& value) { return is_lone_float(value.type); };
-  return !info.library_answer && (info.dataflow() == Dataflow::Compute || info.is(Opcode::Negate)) &&
-         info.results.size() == 1 && (is_known(info.results.front()) || info.is(Opcode::Setp)) &&
+  return (info.dataflow() == Dataflow::Compute || info.is(Opcode::Negate)) && info.results.size() == 1 &&
+         (is_known(info.results.front()) || info.is(Opcode::Setp)) &&
          std::ranges::all_of(info.sources, is_known);
 }
 

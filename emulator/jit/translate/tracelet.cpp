@@ -4,7 +4,6 @@
 #include <cassert>
 
 #include "emulator/jit/abi.h"
-#include "emulator/machine/poison/register_poison.h"
 
 namespace ptxemu::jit {
 namespace {
@@ -70,6 +69,7 @@ void TraceletWriter::begin(uint32_t op) {
   first_op_ = op;
   terms_.clear();
   changed_.clear();
+  overwritten_.clear();
   fetched.clear();
   cells_ = scratch_bytes = length = 0;
   active_ = analysis.single() ? IrBuilder::literal(Element::I32, 1)
@@ -86,8 +86,18 @@ void TraceletWriter::begin(uint32_t op) {
 }
 
 void TraceletWriter::touch(const OpInfo& info) {
-  for_each_read(info, [&](const Value& value) { cells_ |= RegisterPoison::bit_of(value.slot); });
-  for (const Value& value : info.results) cells_ |= RegisterPoison::bit_of(value.slot);
+  if (!analysis.target.minds_poison) return;
+  const auto is_overwritten = [&](const Value& value) {
+    return std::ranges::count(overwritten_, value.slot) != 0;
+  };
+  const auto read = [&](const Value& value) {
+    cells_ |= is_overwritten(value) ? 0 : RegisterPoison::bit_of(value.slot);
+  };
+  for_each_read(info, read);
+  for (const Value& value : info.results) {
+    if (info.guard) read(value);
+    if (!info.guard && !is_overwritten(value)) overwritten_.push_back(value.slot);
+  }
 }
 
 void TraceletWriter::leave_unless(const Ref& condition) {
@@ -101,6 +111,22 @@ void TraceletWriter::bail_out() {
   if (const Ref bailouted = bailouts.settle(active_)) leave_unless(ir.binary("xor", bailouted, 1));
 }
 
+void TraceletWriter::clear_poison() {
+  if (overwritten_.empty()) return;
+  plan.tracelets[tracelet_at(first_op_)].overwritten = overwritten_;
+  uint64_t cells = 0;
+  for (const Slot slot : overwritten_) cells |= RegisterPoison::bit_of(slot);
+  const Label some = ir.label();
+  const Label done = ir.label();
+  const Ref poisoned = ir.binary("and", field({Element::I64}, offsetof(Context, poisoned.cells)), cells);
+  ir.branch(ir.compare("ne", poisoned, 0), some, done, IrBuilder::Odds::Unlikely);
+  ir.place(some);
+  ir.call(Element::Void, field({Element::Pointer}, offsetof(Context, clear_poison)),
+          {context, IrBuilder::literal(Element::I32, tracelet_at(first_op_))});
+  ir.jump(done);
+  ir.place(done);
+}
+
 void TraceletWriter::settle(const RegisterSet& kept) {
   for (const uint32_t reg : changed_) {
     if (kept[reg]) math.trust(terms_.at(reg));
@@ -108,11 +134,13 @@ void TraceletWriter::settle(const RegisterSet& kept) {
   frames.trust();
   if (analysis.target.minds_poison) {
     plan.tracelets[tracelet_at(first_op_)].cells = cells_;
-    bailouts.add(ir.compare(
-        "ne", ir.binary("and", field({Element::I64}, offsetof(Context, poisoned_cells)), cells_), 0));
+    const Ref cells = ir.binary("and", field({Element::I64}, offsetof(Context, poisoned.cells)), cells_);
+    const Ref lanes = field({Element::I32}, offsetof(Context, poisoned.lanes));
+    bailouts.add_lanes(ir.select(ir.compare("ne", cells, 0), lanes, IrBuilder::like(lanes, 0)));
   }
   bail_out();
   frames.commit(active_);
+  clear_poison();
   if (!flushes_) return;
   const Ref left = field({Element::Pointer}, offsetof(Context, flushes_left));
   ir.store(ir.intrinsic("usub.sat", {ir.load({Element::I32}, left, 0, 4), std::exchange(flushes_, {})}), left,

@@ -104,6 +104,7 @@ class TraceletWriter {
   Term peek(const Value& value);
   void settle(const RegisterSet& kept);
   void bail_out();
+  void clear_poison();
   Label twin_at(uint32_t op);
   uint32_t word_of(uint32_t reg);
   uint32_t mask_of(uint32_t block);
@@ -136,7 +137,8 @@ class TraceletWriter {
   std::unordered_map<uint32_t, Term> terms_;  // by register
   std::vector<uint32_t> changed_;
   std::vector<std::unordered_map<uint32_t, Term>> inlined_terms_;  // by call
-  uint64_t cells_ = 0;
+  uint64_t cells_ = 0;                                             // these two are as in Plan::Tracelet
+  std::vector<Slot> overwritten_;
   Ref flushes_;
 };
 

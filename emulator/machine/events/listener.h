@@ -144,6 +144,7 @@ class InstructionListener {
 struct Subscription {
   bool occurrences : 1 = false;
   bool writes : 1 = false;
+  bool changes : 1 = false;  // as `writes`, but only of the pages that may change, and at less cost
   bool accesses : 1 = false;
   bool instructions : 1 = false;
   bool in_order : 1 = false;  // CTAs run in order, on one thread, so that even races repeat

@@ -49,6 +49,7 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
     const Subscription wanted = listener->subscribe(*launch);
     if (wanted.occurrences) listener->join(occurrence_listeners);
     if (wanted.writes) listener->join(write_listeners);
+    if (wanted.changes) listener->join(change_listeners);
     if (wanted.accesses) listener->join(access_listeners);
     if (wanted.instructions) listener->join(instruction_listeners);
     in_order |= wanted.in_order;

@@ -32,6 +32,7 @@ struct LaunchContext {
   const Watchdog& watchdog;
   std::vector<OccurrenceListener*> occurrence_listeners;
   std::vector<WriteListener*> write_listeners;
+  std::vector<WriteListener*> change_listeners;
   std::vector<AccessListener*> access_listeners;
   std::vector<InstructionListener*> instruction_listeners;
   bool in_order = false;  // some listener needs the CTAs to take turns

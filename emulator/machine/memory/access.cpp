@@ -62,6 +62,8 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   const bool lasts = !watched && !DeviceHeap::contains(access.address);
   Window& window = lasts ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
+  if (access.writes && window.is_global && !warp.cta().context().change_listeners.empty())
+    warp.cta().memory().claim(window, access.address);
   if (!warp.cta().context().access_listeners.empty() && region->is_shared_by_threads())
     window.listened_region = region;
   if (window.contended && warp.cta().context().on_one_thread)

@@ -162,6 +162,8 @@ void AddressSpace::take_note(const Access& access, const Region& region) {
   if (global && access.writes) {
     for (WriteListener* listener : context_->write_listeners)
       listener->on_write(cta_.index(), access.address, access.bytes);
+    for (WriteListener* listener : context_->change_listeners)
+      listener->on_write(cta_.index(), access.address, access.bytes);
   }
   if (!sample_) return;
   sample_->reaches_global |= global;
@@ -170,6 +172,22 @@ void AddressSpace::take_note(const Access& access, const Region& region) {
       sample_->digest.add(std::span(region.storage->data() + offset, run));
     });
   }
+}
+
+void AddressSpace::claim(Window& window, uint64_t address) {
+  constexpr uint32_t kPageBytes = 64 << 10;
+  // Looking at so many bytes costs a listener about what a claim does here. Once the claims have cost as much
+  // as the whole would, it is given whole.
+  constexpr uint32_t kBytesOfOneClaim = 16 << 10;
+  if (window.bytes > kPageBytes && ++claims_[window.start] * kBytesOfOneClaim < window.bytes) {
+    const uint32_t skipped = (address - window.start) / kPageBytes * kPageBytes;
+    window.start += skipped;
+    window.host += skipped;
+    window.shadow_offset += skipped;
+    window.bytes = std::min(window.bytes - skipped, kPageBytes);
+  }
+  for (WriteListener* listener : context_->change_listeners)
+    listener->on_write(cta_.index(), window.start, window.bytes);
 }
 
 Object AddressSpace::nearest_object(uint64_t address, Space space, const Frame& frame) const {

@@ -40,6 +40,7 @@ class AddressSpace {
   void detach() {
     global_.clear();
     freed_.clear();
+    claims_.clear();
   }
   void attach(const LaunchContext& context) { context_ = &context; }
 
@@ -50,6 +51,8 @@ class AddressSpace {
 
   // Where the access goes, if it is a good one.
   const Region* resolve(const Access& access, const Frame& frame);
+  // Narrows a window that is for writing to a page around `address`, and tells those who follow changes.
+  void claim(Window& window, uint64_t address);
   // Fills in all but the site.
   BadAccess diagnose(const Access& access, const Frame& frame);
 
@@ -68,6 +71,7 @@ class AddressSpace {
   std::map<uint64_t, Region> global_;                         // those seen so far, which this keeps alive
   std::vector<std::map<uint64_t, Region>::node_type> freed_;  // of the heap, which a copy may yet read
   std::optional<AccessSample> sample_;
+  std::map<uint64_t, uint64_t> claims_;  // how many there have been, by the start of the whole window
 };
 
 }  // namespace ptxemu

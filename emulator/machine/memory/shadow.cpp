@@ -38,17 +38,6 @@ void Shadow::reset() {
   pages_.clear();
 }
 
-bool Shadow::clean(uint64_t base, std::span<const Patch> patches) const {
-  uint64_t soiled = 0;
-  for (const auto& [offset, bytes] : patches) {
-    const uint64_t shift = (base + offset) % 64;
-    uint64_t* word = &words()[(base + offset) / 64];
-    soiled |= bytes << shift & ~load(*word);
-    if (const uint64_t beyond = bytes >> 1 >> (63 - shift)) soiled |= beyond & ~load(word[1]);
-  }
-  return soiled == 0;
-}
-
 bool Shadow::each_clean(uint64_t base, const uint32_t* offsets, LaneMask which, unsigned bytes) const {
   uint64_t clean = ~uint64_t{0};
   for (const unsigned lane : which)

@@ -41,7 +41,16 @@ class Shadow {
     uint32_t offset = 0;
     uint64_t bytes = 0;
   };
-  bool clean(uint64_t base, std::span<const Patch> patches) const;
+  bool clean(uint64_t base, std::span<const Patch> patches) const {
+    uint64_t soiled = 0;
+    for (const auto& [offset, bytes] : patches) {
+      const uint64_t shift = (base + offset) % 64;
+      uint64_t* word = &words()[(base + offset) / 64];
+      soiled |= bytes << shift & ~load(*word);
+      if (const uint64_t beyond = bytes >> 1 >> (63 - shift)) soiled |= beyond & ~load(word[1]);
+    }
+    return soiled == 0;
+  }
   void mark_clean(uint64_t offset, uint64_t bytes) {
     each_word(offset, bytes, [this](uint64_t& word, uint64_t bits) {
       if (sharing_ == Sharing::OneThread) {

@@ -121,9 +121,14 @@ void exchange(Step& step) {
   for (const unsigned from : all.front().kind == Computes ? present : LaneMask{})
     unwritten |= offered(step, from).taint >= Taint::Unwritten ? LaneMask::only(from) : LaneMask{};
 
+  // Most lanes take a clean value from a lane that is there.
+  const LaneMask odd = step.warp.rendezvous() != nullptr ? LaneMask::all() : step.poisoned(0) | ~present;
+  LaneMask steered;
+  for (size_t source = 1; source < step.sources.size(); ++source) steered |= step.poisoned(source);
   for (const unsigned lane : step.lanes) {
     const Peers alone(step, LaneMask::only(lane));
     const LaneMask read = lanes_read(step.info, step.sources.back()[lane], step.warp.source_lanes()[lane]);
+    if (!(read & odd) && !steered.has(lane)) continue;
     if (const Poison steering = all.size() > 1 ? alone.worst_source(all[1].source) : Poison{};
         steering.taint >= Taint::Unwritten) {
       alone.spoil_results(steering);

@@ -78,14 +78,15 @@ WarpPoison& RegisterPoison::to_poison(Slot slot) {
   return poisons_[slot.cell()];
 }
 
-uint64_t RegisterPoison::summary() const {
-  uint64_t bits = 0;
+RegisterPoison::Summary RegisterPoison::summarise() const {
+  Summary summary;
   for (uint32_t cell = 0, left = poisoned_cells_; left != 0; ++cell) {
     if (!poisons_[cell].lanes()) continue;
-    bits |= bit_of({Bank::Frame, cell});
+    summary.cells |= bit_of({Bank::Frame, cell});
+    summary.lanes |= poisons_[cell].lanes();
     --left;
   }
-  return bits;
+  return summary;
 }
 
 void RegisterPoison::clear(Slot slot, LaneMask lanes) {

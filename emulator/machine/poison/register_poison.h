@@ -46,8 +46,15 @@ class RegisterPoison {
   explicit RegisterPoison(uint32_t cells) : cells_(cells) {}
 
   bool any() const { return poisoned_cells_ != 0; }
-  // A bit for each cell that has poison. Cells that are far apart share one.
-  uint64_t summary() const;
+  struct Summary {
+    uint64_t cells = 0;  // a bit for each; those that are far apart share one
+    LaneMask lanes;
+
+    bool meets(uint64_t some_cells, LaneMask some_lanes) const {
+      return (cells & some_cells) != 0 && lanes & some_lanes;
+    }
+  };
+  Summary summary() const { return any() ? summarise() : Summary{}; }
   static uint64_t bit_of(Slot slot) { return uint64_t{1} << slot.cell() % 64; }
   LaneMask lanes(Slot slot) const {
     return any() && slot.bank() == Bank::Frame ? in(slot).lanes() : LaneMask{};
@@ -65,6 +72,7 @@ class RegisterPoison {
   void clear(LaneMask lanes);
 
  private:
+  Summary summarise() const;
   WarpPoison& to_poison(Slot slot);
 
   uint32_t cells_;
