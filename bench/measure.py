@@ -23,7 +23,8 @@ class Run:
 
 def build(nvcc: str, source: Path, folder: Path) -> Path:
     binary = folder / source.stem
-    subprocess.run([nvcc, "-w", "-O2", "-arch=sm_90", "-lineinfo", source, "-o", binary], check=True)
+    debug = "-G" if "// nvcc: -G" in source.read_text() else "-lineinfo"
+    subprocess.run([nvcc, "-w", "-O2", "-arch=sm_90", debug, source, "-o", binary], check=True)
     return binary
 
 
@@ -56,18 +57,18 @@ def measure(ptxemu: str, binary: Path, recorded: str, threads: int, runs: int) -
             sys.exit(f"{binary.name} does not give the H100's bits with {' '.join(options)}")
         return done
 
-    interpreted = several("--check", "none", "--engine", "interpreter")
-    first = several("--check", "none", keep_code=False)
+    interpreted = several("--engine", "interpreter")
+    first = several(keep_code=False)
     for checks in ("none", "default"):
-        several("--check", checks, "--engine", "jit", count=1)  # fills the cache
+        several("--check", checks, count=2)  # fills the cache
     bare = several("--check", "none")
-    checked = several("--check", "default")
-    doubled = several("--check", "none", on=2 * threads)
+    checked = several()
+    doubled = several(on=2 * threads)
     native = best(interpreted + first + bare + checked, "native_s")
     return [
-        *(best(each, "kernel_s") / native for each in (interpreted, first, bare, checked)),
+        *(best(each, "kernel_s") / native for each in (interpreted, first, checked, bare)),
         checked[0].peak_kib / bare[0].peak_kib,
-        best(bare, "kernel_s") / best(doubled, "kernel_s"),
+        best(checked, "kernel_s") / best(doubled, "kernel_s"),
     ]
 
 
@@ -83,7 +84,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
 
-    columns = ("interpreter", "first run", "cached", "checks", "memory", "2x threads")
+    columns = ("interpreter", "first run", "cached", "no checks", "memory", "2x threads")
     print(" " * 12 + "".join(f"{column:>12}" for column in columns))
     rows = []
     with tempfile.TemporaryDirectory() as folder:

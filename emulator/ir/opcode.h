@@ -151,6 +151,7 @@ struct OpForm {
 
   // PTX ISA, "Operation types": it may meet another thread's access without a race.
   bool is_strong() const { return order != MemoryOrder::Weak || dataflow() == Dataflow::Atomic; }
+  bool adds_floats() const { return combine == Combine::Add && ptx::is_float(type); }
   bool acquires() const { return order == MemoryOrder::Acquire || order == MemoryOrder::AcquireRelease; }
   bool releases() const { return order == MemoryOrder::Release || order == MemoryOrder::AcquireRelease; }
 };
@@ -161,7 +162,7 @@ enum class OrderDependence : uint8_t { None, FloatSum, AtomicResult, LastWriter,
 inline OrderDependence order_dependence(const OpForm& form, bool result_is_used) {
   using enum OrderDependence;
   if (!form.is_strong()) return None;
-  if (form.combine == Combine::Add && ptx::is_float(form.type)) return FloatSum;
+  if (form.adds_floats()) return FloatSum;
   if (form.is(Opcode::Ld, Opcode::Atom) && (result_is_used || form.acquires()))
     return form.is(Opcode::Ld) ? StrongLoad : AtomicResult;
   // All other updates commute.

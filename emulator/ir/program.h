@@ -129,7 +129,8 @@ struct Program {
   std::vector<Placement> parameters;  // the kernel's; addresses are offsets into its arguments
   SharedLayout shared;
   uint32_t memory_sites = 0;
-  bool order_matters = false;  // CTAs could tell in which order they ran
+  bool order_matters = false;     // CTAs could tell in which order they ran
+  bool only_sums_matter = false;  // and that only by the rounding of sums that they never read
 
   const Routine& kernel() const { return routines.front(); }
 };

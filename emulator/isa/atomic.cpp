@@ -119,19 +119,72 @@ bool sum_stays_finite(const Op& op, const Lanes<CellOf<T>>& olds, const Lanes<Ce
   return std::ranges::all_of(starts, [&](float start) { return start < room; });
 }
 
-// Then no f32 sum of them is subnormal, and the host's adder will do.
-template <VectorIsa kIsa>
-bool are_ordinary(const Lanes<uint32_t>& olds, const Lanes<uint32_t>& operands) {
-  const auto is_odd = [](uint32_t value) {
-    constexpr uint32_t kLeast = std::bit_cast<uint32_t>(0x1p-100F);
-    constexpr uint32_t kMost = std::bit_cast<uint32_t>(0x1p120F);
-    return (value << 1 != 0) & ((value & 0x7fff'ffff) - kLeast > kMost - kLeast) ? 1U : 0U;
-  };
-  return !any_lane_has<kIsa>([&](unsigned lane) { return is_odd(olds[lane]) | is_odd(operands[lane]); });
+template <class T, VectorIsa kIsa>
+bool may_skip_care(const Op& op, const Window& window, const Lanes<uint32_t>& offsets,
+                   const Lanes<CellOf<T>>& terms, LaneMask lanes) {
+  Lanes<CellOf<T>> olds;
+  gather<T>(window.host, offsets, olds);
+  return stays_finite<T, kIsa>(op, olds, terms, lanes) ||
+         (ptx::element_of(op.info->type) == Type::F16 && sum_stays_finite<T>(op, olds, terms, lanes));
 }
 
-uint32_t add_ordinary(Update<uint32_t> u) {
-  return numerics::host::bits(numerics::host::value(u.old) + numerics::host::value(u.operand));
+// Such terms are lost in the rounding of any sum that could overflow, so they give birth to nothing. Nor are
+// they so small that a subnormal beside them would matter.
+template <class T, VectorIsa kIsa>
+bool are_ordinary(const Lanes<T>& terms, LaneMask lanes) {
+  using Float = decltype(numerics::host::value(T{}));
+  constexpr T kLeast = std::bit_cast<T>(Float{0x1p-100});
+  constexpr T kMost = std::bit_cast<T>(Float{0x1p100});
+  return !any_lane_has<kIsa>([&](unsigned lane) {
+    const T size = terms[lane] & ~numerics::host::kSignOf<T>;
+    return T{(size != 0) & (size - kLeast > kMost - kLeast) ? 1U : 0U} & spread<T>(lanes, lane);
+  });
+}
+
+// Of a global sum, and an ordinary term.
+template <class T>
+T add_ordinary(Update<T> u) {
+  if constexpr (sizeof(T) == 8) {
+    return add_f64(u);
+  } else {
+    const uint32_t sum =
+        numerics::host::bits(numerics::host::value(u.old) + numerics::host::value(u.operand));
+    const uint32_t size = sum << 1;
+    const bool is_odd = size - 1 < (numerics::kF32.min_normal() << 1) - 1 || size > numerics::kF32.infinity()
+                                                                                        << 1;
+    return __builtin_expect(is_odd, 0) ? add_f32(u) : sum;
+  }
+}
+
+template <class T>
+void add_logged(std::byte* host, std::span<const uint32_t> words) {
+  for (size_t at = 0; at < words.size(); at += 1 + sizeof(T) / 4) {
+    T term = 0;
+    std::memcpy(&term, &words[at + 1], sizeof term);
+    write_at<T>(host + words[at], 0, add_ordinary<T>({read_at<T>(host + words[at], 0), term, 0, true}));
+  }
+}
+
+template <class T>
+void log_sums(SumLog& log, std::byte* host, const Lanes<uint32_t>& offsets, const Lanes<T>& terms,
+              LaneMask lanes) {
+  constexpr uint32_t kWords = 1 + sizeof(T) / 4;
+  std::array<uint32_t, kWords * kWarpSize> words;
+  uint32_t count = 0;
+  const auto add = [&](unsigned lane) {
+    words[count++] = offsets[lane];
+    for (unsigned bit = 0; bit < 8 * sizeof(T); bit += 32)
+      words[count++] = static_cast<uint32_t>(terms[lane] >> bit);
+  };
+  if (lanes == LaneMask::all()) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) add(lane);
+  } else {
+    for (const unsigned lane : lanes) add(lane);
+  }
+  log.words.insert(log.words.end(), words.begin(), words.begin() + count);
+  if (log.entries.empty() || log.entries.back().host != host || log.entries.back().add != add_logged<T>)
+    log.entries.push_back({add_logged<T>, host, 0});
+  log.entries.back().words += count;
 }
 
 template <class A, class T>
@@ -143,20 +196,22 @@ struct UpdateAll {
     if (!where.good() || !where.clean()) return warp.trip(op);
     const Window& window = where.window();
     auto update = reinterpret_cast<WarpWide>(op->mode);
-    if (op->watch != 0 || op->info->type == Type::F32) {
-      const auto& operands = warp.at<Lanes<CellOf<T>>>(op->info->sources.back().slot);
-      Lanes<CellOf<T>> olds;
-      gather<T>(window.host, offsets, olds);
+    if (ptx::is_float(op->info->type)) {
+      const auto& terms = warp.at<Lanes<CellOf<T>>>(op->info->sources.back().slot);
+      OrderedSums* sums = window.is_global ? warp.cta().memory().sums : nullptr;
       bool ordinary = false;
-      if constexpr (sizeof(T) == 4)
-        ordinary = op->info->type == Type::F32 && !window.contended && are_ordinary<kIsa>(olds, operands);
-      if (ordinary) {
-        update = Atomic<uint32_t, add_ordinary>::warp_wide;
-      } else if (op->watch != 0 && !stays_finite<T, kIsa>(*op, olds, operands, warp.active()) &&
-                 (ptx::element_of(op->info->type) != Type::F16 ||
-                  !sum_stays_finite<T>(*op, olds, operands, warp.active()))) {
-        return warp.trip(op);
+      if constexpr (sizeof(T) >= 4) {
+        ordinary = (op->info->type == Type::F32 || op->info->type == Type::F64) && !shows_every_nan(warp) &&
+                   are_ordinary<T, kIsa>(terms, warp.active());
+        if (SumLog* log = ordinary && sums != nullptr && !window.contended ? sums->log() : nullptr) {
+          log_sums<T>(*log, window.host, offsets, terms, warp.active());
+          return op + 1;
+        }
+        if (ordinary && window.is_global) update = Atomic<T, add_ordinary<T>>::warp_wide;
       }
+      if (sums != nullptr) sums->take_turn();
+      if (!ordinary && op->watch != 0 && !may_skip_care<T, kIsa>(*op, window, offsets, terms, warp.active()))
+        return warp.trip(op);
     }
     where.announce(warp, *op, AccessKind::Update);
     update(warp, *op, window, offsets);

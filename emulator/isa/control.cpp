@@ -79,6 +79,9 @@ const Op* barrier(Warp& warp, const Op* op) {
   return warp.wait_at_barrier(op, wait);
 }
 
+// __syncthreads().
+const Op* sync_threads(Warp& warp, const Op* op) { return warp.wait_at_barrier(op, {}); }
+
 const Op* nothing(Warp& /*warp*/, const Op* op) { return op + 1; }
 
 template <bool kSystem>
@@ -102,6 +105,9 @@ Semantics select_barrier(Selection& selection) {
   selection.take("cta");
   selection.take("aligned");
   const int waiting = selection.take_one_of({"sync", "arrive"});
+  const std::vector<Value>& sources = selection.info.sources;
+  if (waiting == 0 && sources.size() == 1 && sources[0].is_literal() && sources[0].literal == 0)
+    return plain(sync_threads);
   if (waiting >= 0) return plain(barrier, waiting);
   if (!selection.take("red")) return {};
   return plain(barrier, static_cast<int>(Arrival::Count) + selection.take_one_of({"popc", "and", "or"}));

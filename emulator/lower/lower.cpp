@@ -87,6 +87,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
   if (!shared) return at(module->functions[kernel], shared.error());
   program->shared = *std::move(shared);
 
+  bool only_sums = !reach.uses_heap;
   for (const uint32_t function : reach.functions) {
     Routine& routine = program->routines.emplace_back();
     routine.index = program->routines.size() - 1;
@@ -94,6 +95,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
     for (uint32_t instruction = 0; instruction < module->functions[function].body.size(); ++instruction) {
       scope.polls |= ordering.polls(instruction);
       program->order_matters |= ordering.sees_other_ctas(instruction);
+      only_sums &= !ordering.sees_other_ctas(instruction) || ordering.only_sums(instruction);
     }
     if (function == kernel) continue;
     scope.routines[function] = &routine;
@@ -104,6 +106,13 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
     if (const Result<void> lowered = lower_routine(scope, function, routine); !lowered)
       return at(function, lowered.error());
   }
+  // A CTA that waits is set aside, and its sums then come after those of later ones.
+  const auto may_wait = [](const Routine& routine) {
+    return std::ranges::any_of(routine.infos,
+                               [](const OpInfo& op) { return op.is(Opcode::Poll, Opcode::MbarrierWait); });
+  };
+  program->only_sums_matter =
+      program->order_matters && only_sums && std::ranges::none_of(program->routines, may_wait);
   return std::shared_ptr<const Program>(program);
 }
 

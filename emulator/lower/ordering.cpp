@@ -58,6 +58,12 @@ bool Ordering::sees_other_ctas(uint32_t instruction) const {
          order_dependence(form, result_is_used(instruction)) != OrderDependence::None;
 }
 
+bool Ordering::only_sums(uint32_t instruction) const {
+  const OpForm& form = forms_[instruction];
+  return form.is(Opcode::Atom, Opcode::Red) && form.adds_floats() && !result_is_used(instruction) &&
+         !form.acquires() && !form.releases();
+}
+
 bool Ordering::stands_still(std::span<const uint32_t> loop) const {
   using enum Opcode;
   std::set<uint32_t> written;

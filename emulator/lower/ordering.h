@@ -18,6 +18,8 @@ class Ordering {
   bool polls(uint32_t instruction) const;
   // Whether its outcome may depend on the order in which clusters run.
   bool sees_other_ctas(uint32_t instruction) const;
+  // Whether it could tell that only by rounding, and could as well take effect later.
+  bool only_sums(uint32_t instruction) const;
   // Whether a loop of these instructions, in their order from its head, changes no memory and hands no
   // register on to its next turn. Then only another thread can end it, even if its loads are plain ones.
   bool stands_still(std::span<const uint32_t> loop) const;

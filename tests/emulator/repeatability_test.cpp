@@ -41,6 +41,48 @@ TEST_P(Repeatability, FloatAtomicsAddInTheOrderOfCtas) {
   EXPECT_EQ(sum[0], std::bit_cast<uint32_t>(expected));
 }
 
+// The loop gives other threads time to wake, and to get ahead.
+constexpr std::string_view kSlowTerm = R"(
+    rem.u32 %r, %cta, 7; shl.b32 %r, %r, 7;
+  AGAIN: sub.s32 %r, %r, 1; setp.gt.s32 %p, %r, 0; @%p bra AGAIN;
+    add.u32 %r, %cta, 1; cvt.rn.f32.u32 %f, %r; rcp.rn.f32 %f, %f;)";
+
+TEST_P(Repeatability, SumsThatCannotBePutOffKeepTheirPlace) {
+  const auto term = [](uint32_t cta) {
+    return cta % 500 == 9 ? 0x1p-110F : 1.0F / static_cast<float>(cta + 1);
+  };
+  std::vector<uint32_t> sum(1);
+  run(std::string(kSlowTerm) +
+          "rem.u32 %r, %cta, 500; setp.eq.u32 %p, %r, 9; @%p mov.f32 %f, 0f08800000;"
+          "red.global.add.f32 [%data], %f;",
+      sum, GetParam());
+  float expected = 0;
+  for (uint32_t cta = 0; cta < kCtas; ++cta) expected += term(cta);
+  EXPECT_EQ(sum[0], std::bit_cast<uint32_t>(expected));
+}
+
+TEST_P(Repeatability, AThreadSeesItsOwnSums) {
+  std::vector<uint32_t> sums(kCtas, std::bit_cast<uint32_t>(1.0F));
+  run(std::string(kSlowTerm) +
+          "mad.wide.u32 %a, %cta, 4, %data; red.global.add.f32 [%a], %f;"
+          "ld.global.f32 %f, [%a]; neg.f32 %f, %f; st.global.f32 [%a], %f;",
+      sums, GetParam());
+  for (uint32_t cta = 0; cta < kCtas; ++cta)
+    ASSERT_EQ(sums[cta], std::bit_cast<uint32_t>(-(1 + 1.0F / static_cast<float>(cta + 1)))) << cta;
+}
+
+TEST_P(Repeatability, ASumOverflowsOnceAndInOneCta) {
+  std::vector<uint32_t> sum(1);
+  const Observed observed = run(std::string(kSlowTerm) +
+                                    "rem.u32 %r, %cta, 1000; setp.eq.u32 %p, %r, 700;"
+                                    "@%p mov.f32 %f, 0f7f000000; red.global.add.f32 [%data], %f;",
+                                sum, GetParam());
+  EXPECT_EQ(sum[0], 0x7f80'0000U);
+  ASSERT_EQ(observed.findings.size(), 1U);
+  EXPECT_EQ(observed.findings[0].thread->block.x, 1700U);
+  EXPECT_EQ(observed.findings[0].count, 1U);
+}
+
 TEST_P(Repeatability, IntegerAtomicsLoseNothing) {
   std::vector<uint32_t> sum(1);
   run("red.global.add.u32 [%data], %cta;", sum, GetParam());

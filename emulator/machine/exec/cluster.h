@@ -33,6 +33,7 @@ class Cluster {
   uint64_t index() const { return index_; }
   uint32_t size() const { return ctas_.size(); }
   Cta& cta(uint32_t rank) const { return *ctas_[rank]; }
+  bool has_finished() const { return live_ctas_ == 0; }
   bool idle() const { return idle_passes_ != 0; }  // it does nothing but wait for mbarriers
   InFlight& in_flight() { return in_flight_; }
 

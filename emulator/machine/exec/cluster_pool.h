@@ -18,7 +18,7 @@ class ClusterPool {
   ~ClusterPool();
 
   std::unique_ptr<Cluster> take(const LaunchContext& context);
-  void keep(std::unique_ptr<Cluster> finished, const LaunchContext& context);
+  void keep(std::unique_ptr<Cluster> cluster, const LaunchContext& context);  // if it has finished
 
  private:
   struct Shape {

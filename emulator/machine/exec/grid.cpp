@@ -59,7 +59,7 @@ class RoundRobin {
       if (!outcome_.result.fault && heed_interruption(waiting_)) report_interruption(waiting_);
       if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
     }
-    if (!outcome_.result.fault && clusters_.size() == 1) pool_.keep(std::move(clusters_.front()), context_);
+    if (clusters_.size() == 1) pool_.keep(std::move(clusters_.front()), context_);
     return std::move(outcome_);
   }
 
@@ -120,6 +120,12 @@ void run_to_end(Cluster& cluster) {
   }
 }
 
+std::unique_ptr<Cluster> take_cluster(const LaunchContext& context, ClusterPool& pool, OrderedSums* sums) {
+  std::unique_ptr<Cluster> cluster = pool.take(context);
+  for (uint32_t rank = 0; rank < cluster->size(); ++rank) cluster->cta(rank).memory().sums = sums;
+  return cluster;
+}
+
 GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& range, WorkerPool& workers,
                             ClusterPool& pool) {
   const uint64_t count = range.count;
@@ -129,31 +135,38 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
   std::atomic<uint64_t> end = count;
   std::mutex mutex;
   std::map<uint64_t, GridOutcome> outcomes;
+  SumOrder order;
+  std::vector<std::unique_ptr<Cluster>> used;  // they keep alive the memory that logged sums go to
 
   workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] {
     const numerics::DefaultFloatEnvironment float_environment;
     std::unique_ptr<Cluster> cluster;
-    for (uint64_t first = next.fetch_add(batch); first < end; first = next.fetch_add(batch)) {
-      if (!cluster) cluster = pool.take(context);
+    std::optional<OrderedSums> sums;
+    if (context.program().only_sums_matter && !context.on_one_thread) sums.emplace(order);
+    for (uint64_t first = next.fetch_add(batch); first < count; first = next.fetch_add(batch)) {
       GridOutcome outcome;
       uint64_t index = first;
+      if (sums) sums->begin(first / batch);
       for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
+        if (!cluster) cluster = take_cluster(context, pool, sums ? &*sums : nullptr);
         cluster->start(range.first + index, outcome);
         run_to_end(*cluster);
       }
+      if (sums) sums->finish();
       if (outcome.empty()) continue;
       const std::lock_guard lock(mutex);
       if (outcome.result.fault) {
         end = std::min<uint64_t>(end, index);
-        cluster.reset();
       }
       outcomes.emplace(first, std::move(outcome));
     }
-    if (cluster) pool.keep(std::move(cluster), context);
+    const std::lock_guard lock(mutex);
+    if (cluster) used.push_back(std::move(cluster));
   });
 
   GridOutcome whole;
   for (auto& [first, outcome] : outcomes) whole.append(std::move(outcome));
+  for (std::unique_ptr<Cluster>& cluster : used) pool.keep(std::move(cluster), context);
   return whole;
 }
 
@@ -169,8 +182,8 @@ GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& p
   }
   const ClusterRange range(context);
   if (range.count == 0) return {};
-  const bool in_turns =
-      context.program().order_matters || context.config().schedule_seed != 0 || context.in_order;
+  const bool sees_order = context.program().order_matters && !context.program().only_sums_matter;
+  const bool in_turns = sees_order || context.config().schedule_seed != 0 || context.in_order;
   context.on_one_thread = in_turns || workers.threads() == 1 || range.count == 1;
   return in_turns ? RoundRobin(context, range, pool).run() : run_in_parallel(context, range, workers, pool);
 }

@@ -8,8 +8,8 @@
 namespace ptxemu {
 
 // Runs every cluster of a launch. As a rule they share out the cores, and each runs to its end. If they could
-// tell in which order they ran, or a listener needs it, they take turns on one thread instead. Then one that
-// waits stays resident while later ones start, up to as many as the GPU holds.
+// tell in which order they ran by more than OrderedSums keeps, or a listener needs it, they take turns on one
+// thread instead. Then one that waits stays resident while later ones start, up to as many as the GPU holds.
 GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& pool);
 
 }  // namespace ptxemu

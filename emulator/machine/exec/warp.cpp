@@ -377,12 +377,6 @@ const Op* Warp::wait_for_members(const Op* op, const Lanes<uint32_t>& members) {
 
 // ---- Waiting for other warps ----
 
-const Op* Warp::wait_at_barrier(const Op* op, const BarrierWait& wait) {
-  new_path(op, frame_, active_, Wait::Barrier).barrier = wait;
-  deferred_ = wait.reduces;
-  return nullptr;
-}
-
 // PTX ISA, "bar, barrier": a warp arrives once all its threads that have not exited are there.
 void Warp::arrive_at_barrier() {
   if (paths_.empty()) return;

@@ -145,7 +145,11 @@ class Warp {
 
   // An op that has to wait for other lanes is run again once they have come, and then finds `rendezvous`.
   const Op* wait_for_members(const Op* op, const Lanes<uint32_t>& members);
-  const Op* wait_at_barrier(const Op* op, const BarrierWait& wait);
+  const Op* wait_at_barrier(const Op* op, const BarrierWait& wait) {
+    new_path(op, frame_, active_, Wait::Barrier).barrier = wait;
+    deferred_ = wait.reduces;
+    return nullptr;
+  }
   const Rendezvous* rendezvous() const { return rendezvous_.get(); }
 
   // A handler covers the common case. Before it changes anything, it may give up and leave the op to

@@ -66,8 +66,9 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
     warp.cta().memory().claim(window, access.address);
   if (!warp.cta().context().access_listeners.empty() && region->is_shared_by_threads())
     window.listened_region = region;
-  if (window.contended && warp.cta().context().on_one_thread)
-    window.contended = region->object.allocation->host_can_touch();
+  const bool takes_turns =
+      warp.cta().context().on_one_thread || (access.adds_floats && warp.cta().memory().sums != nullptr);
+  if (window.contended && takes_turns) window.contended = region->object.allocation->host_can_touch();
   window.misalignment = window.start % access.bytes;
   window.start = operand - (access.address - window.start);
   return &window;

@@ -21,7 +21,8 @@ inline Access access_of(const Warp& warp, const OpInfo& info, uint64_t operand) 
   // A matrix descriptor has no room for a rank.
   if (info.glue && memory.space == ptx::Space::Shared && shared_rank_of(address) == 0)
     address = with_shared_rank(address, warp.cta_rank());
-  return {address, memory.bytes, memory.space, info.dataflow() != Dataflow::Load, anchor};
+  return {address, memory.bytes,      memory.space, info.dataflow() != Dataflow::Load, anchor,
+          0,       info.adds_floats()};
 }
 
 // Finds the window for an op whose remembered one missed; null if the access is local, or needs care. The

@@ -159,6 +159,7 @@ const Region* AddressSpace::resolve(const Access& access, const Frame& frame) {
 
 void AddressSpace::take_note(const Access& access, const Region& region) {
   const bool global = region.object.space == Space::Global && &region != &context_->workspace;
+  if (global && sums != nullptr) sums->note(region.object.start, access.adds_floats);
   if (global && access.writes) {
     for (WriteListener* listener : context_->write_listeners)
       listener->on_write(cta_.index(), access.address, access.bytes);

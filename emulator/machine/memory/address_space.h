@@ -9,6 +9,7 @@
 #include "emulator/machine/exec/frame.h"
 #include "emulator/machine/exec/launch_context.h"
 #include "emulator/machine/hangs/digest.h"
+#include "emulator/machine/memory/ordered_sums.h"
 
 namespace ptxemu {
 
@@ -22,6 +23,7 @@ struct Access {
   bool writes = false;
   uint64_t anchor = 0;     // a generic address in the object that it must stay in, or 0
   uint32_t alignment = 0;  // if it is not `bytes`
+  bool adds_floats = false;
 
   uint32_t needed_alignment() const { return alignment != 0 ? alignment : bytes; }
 };
@@ -41,6 +43,7 @@ class AddressSpace {
     global_.clear();
     freed_.clear();
     claims_.clear();
+    sums = nullptr;
   }
   void attach(const LaunchContext& context) { context_ = &context; }
 
@@ -55,6 +58,8 @@ class AddressSpace {
   void claim(Window& window, uint64_t address);
   // Fills in all but the site.
   BadAccess diagnose(const Access& access, const Frame& frame);
+
+  OrderedSums* sums = nullptr;  // if its CTA adds floats while others run
 
  private:
   const Region* region_at(uint64_t address, const Frame& frame);

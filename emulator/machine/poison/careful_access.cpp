@@ -151,6 +151,8 @@ class LaneAccessor {
   }
 
   void update() {
+    OrderedSums* sums = step_.warp.cta().memory().sums;
+    if (sums != nullptr && object_.allocation && step_.info.adds_floats()) sums->take_turn();
     std::unique_lock lock(lock_for_updates_at(address_), std::defer_lock);
     if (object_.allocation) lock.lock();
     const size_t elements = step_.info.memory->bytes / size_;
@@ -162,7 +164,11 @@ class LaneAccessor {
       const size_t source = step_.sources.size() - elements + i;
       const PoisonedDatum operand{{before[i].type, step_.sources[source][lane_]},
                                   step_.source_poison(source, lane_)};
-      put(i, updated(before[i], operand, bits_at(i)));
+      const Poison after = updated(before[i], operand, bits_at(i));
+      // Adding to an infinity stores nothing new, and a sum that is put off would not see it.
+      const bool stays =
+          after.taint == Taint::Infinity && !operand.poison && after.same_origin(before[i].poison);
+      if (!stays) put(i, after);
     }
   }
 
