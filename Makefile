@@ -68,6 +68,7 @@ bench: all
 	@scripts/install-dependencies --test
 	.frameworks/bin/pip install --quiet transformers
 	.frameworks/bin/python bench/operators.py $(BUILD)/bin/ptxemu
+	.frameworks/bin/python bench/triton_kernels.py $(BUILD)/bin/ptxemu
 
 fuzz: configure
 	@scripts/install-dependencies --fuzz

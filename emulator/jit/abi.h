@@ -26,6 +26,7 @@ struct Context {
   void (*mark_clean)(const Window*, uint64_t offset, uint64_t bytes) = nullptr;
   void (*clear_poison)(Context*, uint32_t tracelet) = nullptr;  // in the cells that it overwrites
 
+  const WarpPoison* poisons = nullptr;  // the frame's, for code that minds poison
   // These two are only for code that inlines calls.
   const uint32_t* frame_bytes = nullptr;  // on a device, by routine
   int64_t spare_stack_bytes = 0;

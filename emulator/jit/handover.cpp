@@ -35,6 +35,7 @@ class CompiledRun : Context {
         warp_(warp),
         frame_(warp.frame()),
         ops_(frame_.routine.ops.data()) {
+    if (plan.minds_poison) poisons = frame_.poison.all();
     if (plan.no_frames.empty()) return;
     const std::vector<uint32_t>& frames = warp.cta().context().frame_bytes;
     frame_bytes = frames.empty() ? plan.no_frames.data() : frames.data();

@@ -65,7 +65,7 @@ class Replay(Case):
 
     def test_small_changes_to_a_large_buffer_are_all_stored(self) -> None:
         ran = ptxemu("run", "--capture", "patches", "--", nvcc(HERE / "patches.cu", "patches.bin"))
-        self.assertEqual(len(set(ran.stdout.split())), 7)
+        self.assertEqual(len(set(ran.stdout.split())), 8)
         whole = answer("replay", "patches")["launches"]
         self.assertEqual({each["matches_capture"] for each in whole}, {True})
         alone = [answer("replay", "patches", "--launch", each["launch"]) for each in whole]

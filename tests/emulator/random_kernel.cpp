@@ -135,6 +135,10 @@ constexpr auto kCollectives = std::to_array<std::string_view>({
     "shfl.sync.idx.b32 =i, $i, #32, 31, -1;",
     "vote.sync.[all|any].pred =p, $p, -1;",
     "vote.sync.ballot.b32 =r, $p, -1;",
+    "setp.lt.u32 %q, %laneid, [4|3|32]; @%q mov.f32 %part, $f; shfl.sync.bfly.b32 %x, %part, [1|2|4], 31, "
+    "-1; "
+    "[max.f32|add.f32|xor.b32] %y, %x, %part; setp.eq.u32 %q, %laneid, [0|3]; "
+    "[@%q st.global.f32 <%out+248>, %y|@%q st.shared.f32 <%tile>, %y|selp.f32 =f, %y, $f, %q];",
     "bar.sync 0;",
     "bar.sync 0;",
 });
@@ -174,7 +178,7 @@ class Writer {
 either: .callprototype (.reg .f32 _) _ (.reg .b64 _, .reg .f32 _);
 .reg .b32 %i<{0}>, %r<{0}>, %n<{0}>, %s, %t, %tile, %thread, %threads;
 .reg .b64 %l<{0}>, %g<{0}>, %w, %data, %out, %sp;
-.reg .f32 %f<{0}>, %x, %y, %unset; .reg .f64 %d<{0}>, %z; .reg .pred %p<{0}>, %q;
+.reg .f32 %f<{0}>, %x, %y, %unset, %part; .reg .f64 %d<{0}>, %z; .reg .pred %p<{0}>, %q;
 ld.param.u64 %data, [data]; mov.u32 %tile, tile; cvta.local.u64 %sp, stack;
 mad.lo.u32 %t, %tid.z, %ntid.y, %tid.y; mad.lo.u32 %thread, %t, %ntid.x, %tid.x;
 mul.lo.u32 %t, %ntid.x, %ntid.y; mul.lo.u32 %threads, %t, %ntid.z;

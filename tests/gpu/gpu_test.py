@@ -24,7 +24,7 @@ def keep(name: str) -> None:
 
 class Workloads(Case):
     def test_no_workload_differs(self) -> None:
-        self.assertEqual(len(WORKLOADS), 8)
+        self.assertEqual(len(WORKLOADS), 20)
         with ThreadPoolExecutor() as pool:
             results = pool.map(lambda source: self.launches(0, "--", compiled(source, "-O2")), WORKLOADS)
             for source, launches in zip(WORKLOADS, results, strict=True):

@@ -78,3 +78,9 @@ def attention(
         peak = new_peak
     tl.store(out + rows[:, None] * HEAD + features, mixed / total[:, None], rows[:, None] < n)
     tl.store(log_sums + tl.program_id(1) * n + rows, peak + tl.log2(total), rows < n)
+
+
+@triton.jit
+def add(x: Pointer, y: Pointer, z: Pointer, n: int, WIDTH: tl.constexpr) -> None:
+    at = tl.program_id(0) * WIDTH + tl.arange(0, WIDTH)
+    tl.store(z + at, tl.load(x + at, at < n) + tl.load(y + at, at < n), at < n)

@@ -31,6 +31,21 @@ uint32_t bytes_read(const Issue& issue, unsigned lane, uint32_t bytes) {
   return value % bytes != 0 ? value % bytes : bytes;  // as an H100 does
 }
 
+// As a rule a lane copies between the same two objects as the one before it. They are shared and global.
+bool add_like_the_last(const Issue& issue, AsyncCopy& copy, unsigned lane, uint32_t bytes) {
+  if (copy.pieces.empty() || issue.warp.frame().poison.lanes(issue.info.sources[1].slot)) return false;
+  const Region* target = copy.pieces.back().target;
+  const Region* source = copy.pieces.back().source;
+  const uint64_t to = issue.address(0, lane);
+  const uint64_t from = issue.address(1, lane);
+  if (source == nullptr || source->protected_ranges || !source->object.holds(from, bytes) ||
+      !target->object.holds(to, bytes) || ((to | from) & (bytes - 1)) != 0)
+    return false;
+  CopyPiece& piece = copy.pieces.emplace_back();
+  piece = {to, from, bytes, static_cast<uint8_t>(lane), false, target, source};
+  return true;
+}
+
 const Op* copy_small(Warp& warp, const Op* op) {
   Issue issue(warp, op);
   const uint32_t bytes = issue.value(kSizeSource, 0);
@@ -41,6 +56,7 @@ const Op* copy_small(Warp& warp, const Op* op) {
   copy.pieces.reserve(warp.active().count());
   for (const unsigned lane : warp.active()) {
     const uint32_t read = bytes_read(issue, lane, bytes);
+    if (read == bytes && add_like_the_last(issue, copy, lane, bytes)) continue;
     if (read != 0) {
       issue.check_sources(1, 2, LaneMask::only(lane));
       issue.add(copy, lane, issue.access(0, lane, read, bytes, true),

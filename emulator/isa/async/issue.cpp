@@ -34,20 +34,19 @@ void Issue::misuse(unsigned lane, Misuse misuse) const {
 
 Access Issue::access(size_t operand, unsigned lane, uint32_t bytes, uint32_t alignment, bool writes) const {
   const AddressOperand& named = info.addresses[operand];
-  uint64_t address = value(named.source, lane) + named.offset;
-  if (info.sources[named.source].width == Width::Word) address = static_cast<uint32_t>(address);
   const uint64_t anchor =
       named.anchor ? base_of(named.anchor->space) + warp.read(named.anchor->address, 0) : 0;
-  return {base_of(named.space) + address, bytes, named.space, writes, anchor, alignment};
+  return {address(operand, lane), bytes, named.space, writes, anchor, alignment};
 }
 
 const Region* Issue::find(const Access& access) {
   Recent& recent = recent_[access.writes ? 1 : 0];
   // Watchers must hear of every write to global memory.
+  const bool has_watchers = !cta.context().write_listeners.empty() || !cta.context().change_listeners.empty();
   if (recent.region != nullptr && recent.anchor == access.anchor && recent.space == access.space &&
       recent.region->object.holds(access.address, access.bytes) &&
       (access.address & (access.alignment - 1)) == 0 &&
-      !(access.writes && recent.region->object.allocation && !cta.context().write_listeners.empty())) {
+      !(access.writes && recent.region->object.allocation && has_watchers)) {
     return recent.region;
   }
   const Region* region = cta.memory().resolve(access, warp.frame());

@@ -27,6 +27,12 @@ class Issue {
   void check_sources();  // all but a cache policy
   void misuse(unsigned lane, Misuse misuse) const;
 
+  uint64_t address(size_t operand, unsigned lane) const {
+    const AddressOperand& named = info.addresses[operand];
+    const uint64_t sum = value(named.source, lane) + named.offset;
+    return base_of(named.space) +
+           (info.sources[named.source].width == Width::Word ? static_cast<uint32_t>(sum) : sum);
+  }
   Access access(size_t operand, unsigned lane, uint32_t bytes, uint32_t alignment, bool writes) const;
   const Region* find(const Access& access);
   const Region* resolve(const Access& access, unsigned lane);  // the same, and reports a bad one

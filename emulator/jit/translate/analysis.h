@@ -28,8 +28,9 @@ struct Analysis {
   const Liveness liveness;
   std::set<Pattern> patterns;
   std::array<Shape, 3> thread_index;
-  bool has_locals = false;  // a generic address may then mean something else in each lane
-  bool allocates = false;   // the routine has an alloca
+  bool has_locals = false;   // a generic address may then mean something else in each lane
+  std::set<uint32_t> unset;  // the registers that some path reads first
+  bool allocates = false;    // the routine has an alloca
 
   std::vector<std::optional<Shapes>> shapes;  // by block, at its start; empty until a way there is known
   std::vector<BlockSet> parked;               // by block: where other lanes may be waiting while it runs

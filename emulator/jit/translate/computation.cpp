@@ -69,7 +69,9 @@ void follow_answer(TraceletWriter& out, const Op& op, Term& result) {
   const Ref lanes = out.math.mask(Algebra::of(has_full_exponent(out, op, result)));
   for (const Value& argument : op.info->arguments) {
     const Suspicion given = out.read_suspect(argument).suspicion;
-    if (given[kUntilDecided]) out.bailouts.add_lanes(out.ir.binary("and", given[kUntilDecided], lanes));
+    for (const Ref& lasting : {given[kUntilDecided], given[kUntilDropped]}) {
+      if (lasting) out.bailouts.add_lanes(out.ir.binary("and", lasting, lanes));
+    }
   }
   Ref& held = result.suspicion[op.info->exponential ? kWhileNonFinite : kUntilDecided];
   held = held ? out.ir.binary("or", held, lanes) : lanes;
@@ -82,10 +84,15 @@ Results apply(TraceletWriter& out, const Op& op) {
   job.is_twin = out.is_twin();
   const bool follows = job.is_twin && computes_with_floats(info);
   std::vector<Suspicion> suspicions;
+  Ref undropped;
   for (const Value& source : info.sources) {
-    Term& operand =
-        job.operands.emplace_back(follows || only_moves(info) ? out.read_suspect(source) : out.read(source));
-    if (follows) suspicions.push_back(std::exchange(operand.suspicion, {}));
+    Term& operand = job.operands.emplace_back(out.read_suspect(source));
+    if (only_moves(info)) continue;
+    const bool is_shuffled = info.is(Opcode::Shfl) && job.operands.size() == 1;
+    if (const Ref lanes = info.only_computes() ? std::exchange(operand.suspicion[kUntilDropped], {}) : Ref{})
+      undropped = undropped ? out.ir.binary("or", undropped, lanes) : lanes;
+    suspicions.push_back(follows || is_shuffled ? std::exchange(operand.suspicion, {}) : Suspicion{});
+    operand = out.math.trust(operand);
   }
   const std::vector<Term> operands = job.operands;  // a formula may put others in their place
   job.active = out.active();
@@ -100,6 +107,11 @@ Results apply(TraceletWriter& out, const Op& op) {
     follow_answer(out, op, results.front());
   } else if (!follows) {
     watch(out, job, results.front());
+  }
+  if (info.is(Opcode::Shfl)) results.front().suspicion = shuffled(job, suspicions.front());
+  for (size_t i = 0; undropped && i < results.size(); ++i) {
+    results[i].suspicion[kUntilDropped] = undropped;
+    if (info.results[i].width == Width::Predicate) results[i] = out.math.trust(results[i]);
   }
   const bool from_frame =
       std::ranges::any_of(operands, [](const Term& term) { return term.shape.from_frame; });

@@ -315,13 +315,14 @@ bool write_store(TraceletWriter& out, const Op& store) {
   const std::vector<Run> runs = runs_of(address.shape, memory.bytes);
   if (runs.size() > kMostRuns) return false;
 
+  const Ref lanes = out.lanes(info);
   std::vector<Ref> elements;
   for (const Value& source : std::span(info.sources).subspan(1)) {
     Term value = out.read_suspect(source);
     if (memory.space == Space::Global) value.suspicion[kWhileZero] = {};  // see publication_of
+    for (Ref& suspect : value.suspicion) suspect = suspect ? ir.binary("and", suspect, lanes) : suspect;
     elements.push_back(ir.resize(out.math.value(out.math.trust(value)), 8 * memory.element_bytes, false));
   }
-  const Ref lanes = out.lanes(info);
   out.end_before(op);
 
   const Label some = ir.label();

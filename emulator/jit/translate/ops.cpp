@@ -15,6 +15,7 @@ bool write_op(TraceletWriter& out, uint32_t index) {
   if (!goes_on && info.is(Opcode::Call)) {
     end_with_call(out, op);
   } else if (!goes_on && !(stores && (write_local_store(out, info) || write_store(out, op)))) {
+    out.trust_operands(info);
     out.end();
     out.call_handler(index);
   }

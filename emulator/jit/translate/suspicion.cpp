@@ -88,4 +88,14 @@ void suspect(const TranslationJob& job, std::span<const Suspicion> sources, cons
       unless(made.non_finite(), ir.binary("or", made.nan(), had_non_finite)));
 }
 
+Suspicion shuffled(TranslationJob& job, Suspicion offered) {
+  for (Ref& lanes : offered) {
+    if (!lanes) continue;
+    job.operands.front() =
+        Algebra::of(job.ir.resize(job.math.condition(Algebra::of_mask(lanes), 32), 32, true));
+    lanes = job.math.mask(Algebra::of(job.ir.compare("slt", apply_formula(job).front().ref, 0)));
+  }
+  return offered;
+}
+
 }  // namespace ptxemu::jit

@@ -1,4 +1,5 @@
-// Poison that is born and dies within a tracelet need not be followed by the Stepper.
+// Poison that is born and dies within a tracelet, or comes to it in an unset register, need not be followed
+// by the Stepper.
 //
 // So a tracelet that bails out may have a twin, which computes NaNs and infinities as a device does, and
 // keeps masks of the lanes that may be poisoned. They follow float_poison.cpp, and err on the side of poison.
@@ -16,5 +17,7 @@ bool computes_with_floats(const OpInfo& info);
 
 // `job.operands` are the sources, and `flushed` the lanes in which a flush is born, if any.
 void suspect(const TranslationJob& job, std::span<const Suspicion> sources, const Ref& flushed, Term& result);
+// What a shuffle, which `job` has just written, makes of the suspicion of its first source.
+Suspicion shuffled(TranslationJob& job, Suspicion offered);
 
 }  // namespace ptxemu::jit

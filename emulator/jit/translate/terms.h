@@ -11,8 +11,8 @@
 namespace ptxemu::jit {
 
 // Masks of the lanes in which a value may have poison, by how long that lasts. An empty one has no lanes.
-enum Lasting : uint8_t { kWhileNonFinite, kUntilDecided, kWhileZero };
-using Suspicion = std::array<Ref, 3>;
+enum Lasting : uint8_t { kWhileNonFinite, kUntilDecided, kWhileZero, kUntilDropped };
+using Suspicion = std::array<Ref, 4>;
 
 struct Term {
   static constexpr uint32_t kNoOp = ~0U;

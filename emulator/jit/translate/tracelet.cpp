@@ -91,13 +91,22 @@ void TraceletWriter::touch(const OpInfo& info) {
     return std::ranges::count(overwritten_, value.slot) != 0;
   };
   const auto read = [&](const Value& value) {
-    cells_ |= is_overwritten(value) ? 0 : RegisterPoison::bit_of(value.slot);
+    if (!is_overwritten(value) && !follows_poison_of(value)) cells_ |= RegisterPoison::bit_of(value.slot);
   };
   for_each_read(info, read);
   for (const Value& value : info.results) {
     if (info.guard) read(value);
-    if (!info.guard && !is_overwritten(value)) overwritten_.push_back(value.slot);
+    if ((!info.guard || follows_poison_of(value)) && !is_overwritten(value))
+      overwritten_.push_back(value.slot);
   }
+}
+
+void TraceletWriter::trust_operands(const OpInfo& info) {
+  const auto trust = [&](const Value& value) {
+    if (follows_poison_of(value)) read(value);
+  };
+  for_each_read(info, trust);
+  if (info.guard) std::ranges::for_each(info.results, trust);
 }
 
 void TraceletWriter::leave_unless(const Ref& condition) {
@@ -390,9 +399,14 @@ Term TraceletWriter::read_suspect(const Value& value) {
     return inlined_terms_.back()
         .try_emplace(value.reg, Algebra::constant(bits_in(value.width), 0))
         .first->second;
-  const auto found = terms_.find(value.reg);
-  return found != terms_.end() ? found->second
-                               : terms_.emplace(value.reg, load_register(value)).first->second;
+  if (const auto found = terms_.find(value.reg); found != terms_.end()) return found->second;
+  Term& term = terms_[value.reg] = load_register(value);
+  if (follows_poison_of(value)) {
+    const Ref poisons = field({Element::Pointer}, offsetof(Context, poisons));
+    term.suspicion[kUntilDropped] =
+        ir.load({Element::I32}, poisons, static_cast<int64_t>(value.slot.cell() * sizeof(WarpPoison)), 4);
+  }
+  return term;
 }
 
 void TraceletWriter::write(const Value& value, const Term& term) {

@@ -28,7 +28,8 @@ class TraceletWriter {
   void begin_block(uint32_t block, bool has_twins, bool twins);
   bool is_twin() const { return is_twin_; }
   void begin(uint32_t op);
-  void touch(const OpInfo& info);  // to be called before an op of the routine is written
+  void touch(const OpInfo& info);           // to be called before an op of the routine is written
+  void trust_operands(const OpInfo& info);  // of one that is left to its handler
   void pass(uint32_t op) { analysis.liveness.pass(op, live_); }
   // Leaves for the interpreter if a bailout holds. Then stores the live registers that have changed.
   void end();
@@ -103,6 +104,10 @@ class TraceletWriter {
   void store_word(uint32_t reg, const Term& term, const BlockSet& parked);
   Term peek(const Value& value);
   void settle(const RegisterSet& kept);
+  // A twin takes the poison of an unset register for suspicion. Any other's keeps it from running.
+  bool follows_poison_of(const Value& value) const {
+    return is_twin_ && value.width != Width::Predicate && analysis.unset.contains(value.reg);
+  }
   void bail_out();
   void clear_poison();
   Label twin_at(uint32_t op);

@@ -44,6 +44,7 @@ Analysis::Analysis(const Program& whole, const Routine& translated, const Target
                   shape_of_index(target.block, &Dim3::z, patterns)};
   has_locals =
       std::ranges::any_of(program.routines, [](const Routine& each) { return !each.frame.locals.empty(); });
+  for (const Value& value : routine.read_before_written) unset.insert(value.reg);
   allocates = std::ranges::any_of(routine.infos, [](const OpInfo& op) { return op.is(Opcode::Alloca); });
 }
 

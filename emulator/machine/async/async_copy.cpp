@@ -155,6 +155,17 @@ class Landing {
   Poison unwritten_target_;
 };
 
+// What nearly every piece of a cp.async is.
+bool move_granule(const CopyPiece& piece) {
+  constexpr uint32_t kBytes = 16;
+  if (piece.bytes != kBytes || piece.source == nullptr || !is_clean(piece.source, piece.from, kBytes))
+    return false;
+  std::memmove(host_of(*piece.target, piece.to), host_of(*piece.source, piece.from), kBytes);
+  if (Shadow* shadow = piece.target->storage->shadow())
+    shadow->mark_clean(piece.target->offset_of(piece.to, 0), kBytes);
+  return true;
+}
+
 void mark_targets_unwritten(std::span<const CopyPiece> pieces) {
   for (auto piece = pieces.begin(); piece != pieces.end();) {
     const Region& target = *piece->target;
@@ -193,7 +204,10 @@ void AsyncCopy::land(std::span<const CopyPiece> due) const {
          piece.source->object,
          piece.from});
   }
-  for (const CopyPiece& piece : due) Landing(*this, piece).run();
+  const bool only_moves = rule.apply == nullptr && !rule.reduces && !payload;
+  for (const CopyPiece& piece : due) {
+    if (!only_moves || !move_granule(piece)) Landing(*this, piece).run();
+  }
   notify_copy(*this, AsyncCopyEvent::Stage::Landed, due);
 }
 

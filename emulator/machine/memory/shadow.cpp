@@ -64,7 +64,16 @@ void Shadow::mark_each_clean(uint64_t base, const uint32_t* offsets, LaneMask wh
   set(*word, bits);
 }
 
-void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) { assign(offset, bytes, kNeverRead); }
+void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {
+  if (sharing_ == Sharing::ManyThreads || has_had_tags_.load(std::memory_order_relaxed))
+    return assign(offset, bytes, kNeverRead);
+  each_word(offset, bytes, [](uint64_t& word, uint64_t bits) {
+    word &= ~bits;
+    return true;
+  });
+  if (!clean_up_to(offset + 1)) return;
+  clean_prefix_.store(offset, std::memory_order_relaxed);
+}
 
 void Shadow::assign(uint64_t offset, uint64_t bytes, Poison poison) {
   if (!poison) return mark_clean(offset, bytes);

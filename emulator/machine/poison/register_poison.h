@@ -35,7 +35,7 @@ class WarpPoison {
   void add(LaneMask lanes, const Poison& poison);
   void remove(LaneMask lanes);
 
-  LaneMask lanes_;
+  LaneMask lanes_;  // first: see RegisterPoison::all
   BirthLanes birth_lanes_{};
   std::vector<Group> groups_;  // those without lanes are spare
 };
@@ -60,6 +60,11 @@ class RegisterPoison {
     return any() && slot.bank() == Bank::Frame ? in(slot).lanes() : LaneMask{};
   }
   Poison at(Slot slot, unsigned lane) const { return lanes(slot) ? in(slot).at(lane) : Poison{}; }
+  // By cell, and each begins with its lanes. For compiled code.
+  const WarpPoison* all() {
+    poisons_.resize(cells_);
+    return poisons_.data();
+  }
   const WarpPoison& in(Slot poisoned_slot) const { return poisons_[poisoned_slot.cell()]; }
 
   void set(Slot slot, LaneMask lanes, const Poison& poison) {
