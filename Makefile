@@ -60,7 +60,7 @@ bench: all
 	"$(NVCC)" -O2 -arch=sm_90 bench/launches.cu -o $(BUILD)/launches
 	$(BUILD)/bin/ptxemu run -- $(BUILD)/launches
 	"$(NVCC)" -O2 -arch=sm_90 -lineinfo bench/poison.cu -o $(BUILD)/poison
-	! $(BUILD)/bin/ptxemu run --threads 1 --engine interpreter -- $(BUILD)/poison 2>/dev/null  # it has findings
+	! $(BUILD)/bin/ptxemu run --threads 1 -- $(BUILD)/poison 2>/dev/null  # it has findings
 	"$(NVCC)" -O2 -arch=sm_90 -lineinfo bench/thrust_sort.cu -o $(BUILD)/thrust_sort
 	for engine in interpreter jit auto; do $(BUILD)/bin/ptxemu run --threads 1 --engine $$engine -- $(BUILD)/thrust_sort; done
 	"$(NVCC)" -O2 -arch=sm_90 bench/library_calls.cu -lcublas -lopenblas -o $(BUILD)/library_calls

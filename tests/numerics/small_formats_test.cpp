@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "numerics/convert.h"
+#include "numerics/host_half.h"
 
 namespace ptxemu::numerics {
 namespace {
@@ -35,6 +36,17 @@ TEST(SmallFormats, EveryHalfNarrowsToTheNearestFp8) {
     for (uint64_t half = 0; half <= kF16.max_finite(); ++half) {
       ASSERT_EQ(saturate_finite(format, convert(format, kF16, half)), nearest(format, to_double(kF16, half)))
           << std::hex << half;
+    }
+  }
+}
+
+TEST(SmallFormats, TheHostRoundsSinglesAlike) {
+  for (uint32_t top = 0; top < 1 << 16; ++top) {
+    for (const uint32_t single : {top << 16, top << 16 | 1, top << 16 | 0xffff}) {
+      ASSERT_EQ(host::f32_to_quarter<kE4m3>(single), saturate_finite(kE4m3, convert(kE4m3, kF32, single)))
+          << std::hex << single;
+      ASSERT_EQ(host::f32_to_quarter<kE5m2>(single), saturate_finite(kE5m2, convert(kE5m2, kF32, single)))
+          << std::hex << single;
     }
   }
 }

@@ -22,6 +22,18 @@ Region local_region(ptx::Space space, const Placement& placement, const Routine&
           true};
 }
 
+void recycle(const Region& region, const PoisonPolicy& policy, uint64_t seed) {
+  if (region.object.bytes == 0) return;
+  region.storage->recycle(policy, seed);
+  if (policy.fill != Fill::Random) return;
+  // Stored captures depend on each lane's bytes following one another in the random sequence.
+  const std::vector<std::byte> random(region.storage->data(),
+                                      region.storage->data() + region.storage->bytes());
+  const size_t stride = random.size() / kWarpSize;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    region.write(region.object.start, lane, &random[lane * stride], stride);
+}
+
 }  // namespace
 
 Frame::Frame(const Routine& called, const PoisonPolicy& policy)
@@ -53,7 +65,7 @@ void Frame::open(Frame* from, const Op* call_op, LaneMask entering, const Poison
   for (size_t i = 0; i < locals.size(); ++i) {
     Region& region = locals[i];
     region.object.start = kLocalBase + start + (i == 0 ? layout.parameters : layout.locals[i - 1]).address;
-    if (region.object.bytes != 0) region.storage->recycle(policy, region.object.start);
+    recycle(region, policy, region.object.start);
   }
   is_bare_ = layout.locals.empty() && layout.parameters.bytes == 0 && routine.read_before_written.empty();
 
@@ -71,7 +83,7 @@ uint32_t Frame::allocate(uint32_t bytes, uint32_t alignment, const PoisonPolicy&
   Region& region =
       locals.emplace_back(local_region(ptx::Space::Local, {nullptr, address, bytes}, routine, policy));
   region.object.start = kLocalBase + address;
-  if (bytes != 0) region.storage->recycle(policy, address);
+  recycle(region, policy, address);
   end = address + bytes + kWidestAccess;
   stack_bytes += bytes;
   return address;

@@ -47,7 +47,7 @@ class RegisterPoison {
 
   bool any() const { return poisoned_cells_ != 0; }
   struct Summary {
-    uint64_t cells = 0;  // a bit for each; those that are far apart share one
+    uint64_t cells = 0;  // a bit for each of the first, where unset registers are; the rest share
     LaneMask lanes;
 
     bool meets(uint64_t some_cells, LaneMask some_lanes) const {
@@ -55,7 +55,9 @@ class RegisterPoison {
     }
   };
   Summary summary() const { return any() ? summarise() : Summary{}; }
-  static uint64_t bit_of(Slot slot) { return uint64_t{1} << slot.cell() % 64; }
+  static uint64_t bit_of(Slot slot) {
+    return uint64_t{1} << (slot.cell() < 32 ? slot.cell() : 32 + slot.cell() % 32);
+  }
   LaneMask lanes(Slot slot) const {
     return any() && slot.bank() == Bank::Frame ? in(slot).lanes() : LaneMask{};
   }
