@@ -20,7 +20,9 @@ def time_kernels(device: str, runs: int) -> dict[str, float]:
     torch: Any = importlib.import_module("torch")
     kernels: Any = importlib.import_module("kernels")
     size, rows, width, count = 512, 1024, 1000, 1 << 20
-    depth = kernels.tl.constexpr(size) if device == "cpu" else size  # its interpreter cannot loop up to a tensor
+    depth = (
+        kernels.tl.constexpr(size) if device == "cpu" else size
+    )  # its interpreter cannot loop up to a tensor
     a, b, c = (torch.randn(size, size).half().to(device) for _ in range(3))
     x, y, z = (torch.randn(count).to(device) for _ in range(3))
     launches: dict[str, Callable[[], object]] = {

@@ -202,7 +202,7 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
     std::erase_if(specialisations_, [](const auto& entry) { return entry.second->is_stale(); });
     sweep_at_ = 2 * specialisations_.size() + 1;
   }
-  // LLVM 14 gives a masked vpternlog the wrong table. 19 is the first that is known not to.
+  // No older LLVM has been tested with it. See has_doubtful_vpternlog too.
   const bool has_avx512 = PTXEMU_LLVM_MAJOR >= 19 && vectors_ == VectorIsa::Avx512;
   const Target target{context.config().block, context.policy.any(), has_avx512,
                       !context.write_listeners.empty()};

@@ -75,14 +75,19 @@ llvm::Expected<orc::ThreadSafeModule> parse(llvm::StringRef text) {
   return orc::ThreadSafeModule(std::move(module), std::move(context));
 }
 
-}  // namespace
+// LLVM 14 to 22 may give the wrong table to a vpternlog that has a merging mask and an operand in memory
+// (llvm-project issue 157929). Any bytes that look like one count.
+bool has_doubtful_vpternlog(std::string_view code) {
+  constexpr size_t kBytes = 6;  // EVEX's four, the opcode and ModRM
+  for (size_t at = 0; at + kBytes <= code.size(); ++at) {
+    const auto byte = [&](size_t index) { return static_cast<unsigned char>(code[at + index]); };
+    const bool is_vpternlog = byte(0) == 0x62 && (byte(1) & 7) == 3 && (byte(2) & 3) == 1 && byte(4) == 0x25;
+    if (is_vpternlog && (byte(3) & 7) != 0 && (byte(3) & 0x80) == 0 && byte(5) < 0xc0) return true;
+  }
+  return false;
+}
 
-llvm::Expected<std::string> compile(llvm::StringRef text) {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  // It can take as long as all the rest, and hosts reorder instructions anyway.
-  const std::array<const char*, 2> options{"ptxemu-jit", "-enable-misched=false"};
-  llvm::cl::ParseCommandLineOptions(options.size(), options.data());
+llvm::Expected<std::string> image_of(llvm::StringRef text) {
   llvm::Expected<orc::ThreadSafeModule> module = parse(text);
   if (!module) return module.takeError();
 
@@ -111,6 +116,22 @@ llvm::Expected<std::string> compile(llvm::StringRef text) {
       orc::ExecutorAddr(symbol->getAddress()).getValue() - reinterpret_cast<uintptr_t>(arena.start);
   header.checksum = header.checksum_of(code);
   return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(code);
+}
+
+}  // namespace
+
+llvm::Expected<std::string> compile(llvm::StringRef text) {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  // It can take as long as all the rest, and hosts reorder instructions anyway.
+  const std::array<const char*, 2> options{"ptxemu-jit", "-enable-misched=false"};
+  llvm::cl::ParseCommandLineOptions(options.size(), options.data());
+
+  llvm::Expected<std::string> image = image_of(text);
+  constexpr llvm::StringRef kAvx512 = "x86-64-v4";
+  const size_t processor = text.find(kAvx512);
+  if (!image || processor == llvm::StringRef::npos || !has_doubtful_vpternlog(*image)) return image;
+  return image_of(text.str().replace(processor, kAvx512.size(), "x86-64-v3"));
 }
 
 }  // namespace ptxemu::jit
