@@ -62,7 +62,8 @@ bool are_ordinary(const Lanes<T>& terms, LaneMask lanes) {
   constexpr T kMost = std::bit_cast<T>(Float{0x1p100});
   return !any_lane_has<kIsa>([&](unsigned lane) {
     const T size = terms[lane] & ~numerics::host::kSignOf<T>;
-    return T{(size != 0) & (size - kLeast > kMost - kLeast) ? 1U : 0U} & spread<T>(lanes, lane);
+    const bool is_odd = (size != 0) & (size - kLeast > kMost - kLeast);
+    return T{is_odd} & spread<T>(lanes, lane);
   });
 }
 

@@ -30,7 +30,7 @@ void tell_location(const llvm::DWARFDie& die, llvm::dwarf::Attribute attribute,
                         location.Range ? location.Range->HighPC : UINT64_MAX);
     const llvm::DWARFExpression expression(llvm::DataExtractor(location.Expr, true, address_bytes),
                                            address_bytes);
-    for (auto step : expression) {
+    for (const auto& step : expression) {
       if (step.isError()) return visitor.on_operation("?", 0, 0);
       visitor.on_operation(llvm::dwarf::OperationEncodingString(step.getCode()), operand_of(step, 0),
                            operand_of(step, 1));

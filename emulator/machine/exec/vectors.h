@@ -130,6 +130,7 @@ template <class T, class C>
 void gather(const std::byte* base, const Lanes<uint32_t>& offsets, Lanes<C>& result) {
   using Aliasing [[gnu::may_alias]] = T;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): as ld.s8 does
     result[lane] = static_cast<C>(*reinterpret_cast<const Aliasing*>(base + offsets[lane]));
 }
 
