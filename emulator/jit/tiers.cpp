@@ -162,7 +162,7 @@ class Specialisation final : public Accelerator {
   [[gnu::noinline]] void sample(const Warp& warp, bool has_left_code) {
     thread_local unsigned offers = 0;
     thread_local Clock::time_point looked;
-    if (++offers % kOffersBetweenLooks != 0 || (has_left_code && !target_.has_shadows)) return;
+    if (++offers % kOffersBetweenLooks != 0) return;
     const Clock::time_point since = std::max(looked, launched_.load(std::memory_order_relaxed));
     looked = Clock::now();
     const LaunchContext& context = warp.cta().context();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <map>
 
 #include "emulator/common/stall.h"
@@ -12,6 +13,9 @@
 namespace ptxemu {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::microseconds kBriefLaunch{30};
 constexpr uint64_t kBatchesPerThread = 64;
 constexpr uint64_t kTurnsToStall = 8192;
 
@@ -138,12 +142,12 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
   SumOrder order;
   std::vector<std::unique_ptr<Cluster>> used;  // they keep alive the memory that logged sums go to
 
-  workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] {
+  const auto work = [&](std::optional<Clock::time_point> until) {
     const numerics::DefaultFloatEnvironment float_environment;
     std::unique_ptr<Cluster> cluster;
     std::optional<OrderedSums> sums;
     if (context.program().only_sums_matter && !context.on_one_thread) sums.emplace(order);
-    for (uint64_t first = next.fetch_add(batch); first < count; first = next.fetch_add(batch)) {
+    for (uint64_t first = 0; (!until || Clock::now() < *until) && (first = next.fetch_add(batch)) < count;) {
       GridOutcome outcome;
       uint64_t index = first;
       if (sums) sums->begin(first / batch);
@@ -162,7 +166,18 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
     }
     const std::lock_guard lock(mutex);
     if (cluster) used.push_back(std::move(cluster));
-  });
+  };
+
+  // Waking other threads would take longer than a brief launch does, and kernels mostly repeat themselves.
+  thread_local std::array<const Program*, 61> brief_kernels;
+  const Program*& brief =
+      brief_kernels[std::hash<const Program*>()(&context.program()) % brief_kernels.size()];
+  const bool has_helpers = !context.on_one_thread;
+  const Clock::time_point deadline = has_helpers ? Clock::now() + kBriefLaunch : Clock::time_point{};
+  if (has_helpers && brief == &context.program()) work(deadline);
+  if (next < count)
+    workers.run(std::min<uint64_t>(count - 1, workers.threads()), [&] { work(std::nullopt); });
+  if (has_helpers) brief = Clock::now() < deadline ? &context.program() : nullptr;
 
   GridOutcome whole;
   for (auto& [first, outcome] : outcomes) whole.append(std::move(outcome));
