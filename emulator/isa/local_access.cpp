@@ -18,8 +18,7 @@ class LocalFootprint {
     const uint64_t operand = warp.read(address, lanes_.first());
     const uint64_t generic = generic_address(info, operand);
     const Region* region = warp.frame().region_at(generic);
-    const uint32_t alignment =
-        memory.any_alignment ? std::min(memory.element_bytes, kLocalWordBytes) : memory.bytes;
+    const uint32_t alignment = local_alignment_of(memory);
     if (region == nullptr || !region->object.holds(generic, memory.bytes) ||
         (generic & (alignment - 1)) != 0 ||
         (memory.space != Generic && base_of(memory.space) != kLocalBase) || memory.anchor ||

@@ -146,16 +146,10 @@ class Multiplier {
 
   const Cell* run() {
     widen_b();
-    for (unsigned row = 0; row < product_.a.rows.size(); row += kRows) {
-      widen_a(row);
-      if constexpr (kSparse) read_metadata();
-      for (unsigned column = 0; column < plan_.b_columns.size(); column += kColumns) {
-        Tile<uint32_t> sums;
-        load_c(row, column, sums);
-        add_products(column, sums);
-        store_d(row, column, sums);
-      }
-    }
+    for_each_tile([&](unsigned row, unsigned column, Tile<uint32_t>& sums) {
+      add_products(column, sums);
+      store_d(row, column, sums);
+    });
     return results_.data();
   }
 
@@ -164,25 +158,33 @@ class Multiplier {
     if (product_.d.type != Type::F32) return false;
     constexpr auto kInfinity = static_cast<int32_t>(numerics::kF32.infinity());
     bool born = false;
+    for_each_tile([&](unsigned row, unsigned column, Tile<uint32_t>& sums) {
+      const Tile<int32_t> given =
+          blocks::largest_parts<kBytes>(sums, a_, partners(column), 0, plan_.terms.size());
+      for (unsigned i = 0; i < 2; ++i) read_columns(product_.d, row, column + i, &sums[i * kPairWords]);
+      for (unsigned i = 0; i < kElements; ++i) {
+        const auto made = static_cast<int32_t>(sums[i] & INT32_MAX);
+        born |= (made >= kInfinity) & (given[i] < std::min(made, kInfinity + 1));
+      }
+    });
+    return !born;
+  }
+
+ private:
+  // Gives each tile of C, with the strip of A beside it ready.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each_tile(Visit visit) {
     for (unsigned row = 0; row < product_.a.rows.size(); row += kRows) {
       widen_a(row);
       if constexpr (kSparse) read_metadata();
       for (unsigned column = 0; column < plan_.b_columns.size(); column += kColumns) {
         Tile<uint32_t> sums;
         load_c(row, column, sums);
-        const Tile<int32_t> given =
-            blocks::largest_parts<kBytes>(sums, a_, partners(column), 0, plan_.terms.size());
-        for (unsigned i = 0; i < 2; ++i) read_columns(product_.d, row, column + i, &sums[i * kPairWords]);
-        for (unsigned i = 0; i < kElements; ++i) {
-          const auto made = static_cast<int32_t>(sums[i] & INT32_MAX);
-          born |= (made >= kInfinity) & (given[i] < std::min(made, kInfinity + 1));
-        }
+        visit(row, column, sums);
       }
     }
-    return !born;
   }
 
- private:
   blocks::Partners<kSparse> partners(unsigned column) const {
     return {b_.values.data(), b_.exponents.data(), &plan_.b_columns[column],
             kSparse ? chosen_.data() : plan_.b_terms.data()};

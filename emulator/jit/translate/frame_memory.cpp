@@ -4,6 +4,7 @@
 
 #include "emulator/jit/abi.h"
 #include "emulator/machine/exec/frame.h"
+#include "emulator/machine/memory/access.h"
 #include "support/bits.h"
 
 namespace ptxemu::jit {
@@ -13,10 +14,6 @@ constexpr uint8_t kWholeWord = byte_mask(kLocalWordBytes);
 
 bool may_be_local(const MemoryOperand& memory) {
   return (memory.space == ptx::Space::Generic || base_of(memory.space) == kLocalBase) && !memory.anchor;
-}
-
-uint32_t alignment_of(const MemoryOperand& memory) {
-  return memory.any_alignment ? std::min(memory.element_bytes, kLocalWordBytes) : memory.bytes;
 }
 
 // As in Frame::locals.
@@ -116,8 +113,9 @@ std::optional<uint64_t> FrameMemory::offset_of(const OpInfo& info, const Shape& 
   const auto holds = [&](const OpenFrame& frame) {
     return object_holding(frame.routine->frame, offset - frame.start, memory.bytes).has_value();
   };
-  return offset % alignment_of(memory) == 0 && std::ranges::any_of(frames_, holds) ? std::optional(offset)
-                                                                                   : std::nullopt;
+  return offset % local_alignment_of(memory) == 0 && std::ranges::any_of(frames_, holds)
+             ? std::optional(offset)
+             : std::nullopt;
 }
 
 std::optional<FrameMemory::Place> FrameMemory::place_of(uint64_t offset) const {

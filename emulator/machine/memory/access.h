@@ -1,6 +1,7 @@
 // What a memory op asks of the address space.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "emulator/common/address_map.h"
@@ -23,6 +24,11 @@ inline Access access_of(const Warp& warp, const OpInfo& info, uint64_t operand) 
     address = with_shared_rank(address, warp.cta_rank());
   return {address, memory.bytes,      memory.space, info.dataflow() != Dataflow::Load, anchor,
           0,       info.adds_floats()};
+}
+
+// A function's parameters need no more than that of a word.
+inline uint32_t local_alignment_of(const MemoryOperand& memory) {
+  return memory.any_alignment ? std::min(memory.element_bytes, kLocalWordBytes) : memory.bytes;
 }
 
 // Finds the window for an op whose remembered one missed; null if the access is local, or needs care. The
