@@ -38,6 +38,9 @@ CASES = [
     (lambda x: (x.to_sparse() * x.to_sparse()).to_dense(), tall),
     (lambda x: torch.sparse.mm(x.to_sparse(), x.t()), tall),
     (sparse_step, tall),
+    (lambda x: x.to_sparse_csr() @ x.t(), tall),
+    (lambda x: x.to_sparse_csr().sin().add_(x.to_sparse_csr()).to_sparse_csc().to_dense(), tall),
+    (lambda x: torch.nested.nested_tensor([x, x[:2]]).softmax(-1).to_padded_tensor(0), tall),
 ]
 count = 0
 for mode in (contextlib.nullcontext, deterministic, torch.inference_mode, lambda: torch.device("cuda")):

@@ -156,8 +156,25 @@ class Interpreter(Case):
         text = "import torch; torch._cslt_compress(torch.ones(64, 64, device='cuda').half())"
         self.assert_says(run(script("lacks.py", text)), 1, "NotImplementedError", "aten::_cslt_compress")
 
+    def test_a_sparse_or_quantised_operator_raises_too_and_the_device_goes_on(self) -> None:
+        text = """
+import torch
+x = torch.eye(4, device="cuda")
+for attempt in (
+    lambda: torch.sparse.spsolve(x.to_sparse_csr(), x[0]),
+    lambda: torch.quantize_per_tensor(x, 0.1, 0, torch.qint8),
+):
+    try:
+        attempt()
+    except NotImplementedError as error:
+        print("raised", str(error).split()[3])
+print("sum", x.sum().item())
+"""
+        said = ("raised aten::_spsolve", "raised aten::quantize_per_tensor", "sum 4.0")
+        self.assert_says(run(script("layouts.py", text)), 1, *said)
+
     def test_operators_agree_with_the_cpu_in_each_mode(self) -> None:
-        self.assert_says(run(HERE / "against_the_cpu.py"), 0, "no findings", "40 agree")
+        self.assert_says(run(HERE / "against_the_cpu.py"), 0, "no findings", "52 agree")
 
     def test_numba_links_its_libraries_though_we_ask_for_lines(self) -> None:
         text = """

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ptxemu_glue import _native
 from ptxemu_glue.pytorch import attention, cells, distributions, precision, substitutes
+from ptxemu_glue.pytorch.layouts import by_way_of_the_host
 from ptxemu_glue.pytorch.operators import Operator
-from ptxemu_glue.pytorch.values import map_tensors
 
 Kernel = Callable[..., Any]
 Keys = torch._C.DispatchKey
@@ -26,30 +26,18 @@ SUBSTITUTES: dict[str, Kernel] = {
 ZIPPED = ("_fused_adam", "_fused_sgd", "_fused_adagrad", "_amp_foreach")
 # On the CPU these are made of other operators, which it has better kernels for.
 WHOLE_ON_THE_CPU = ("copy_", "convolution", "_convolution", "convolution_backward")
+# These make tensors of other layouts from strided ones.
+LEAVING_STRIDED = ("_to_sparse", "_nested_from_padded", "_nested_tensor_from_mask")
+QUANTISING = ("quantize_per_", "_make_per_")
 
 
-def refusal(name: str) -> Kernel:
+def refusal(name: str, reason: str = "PyTorch has no CPU kernel for it") -> Kernel:
     def refuse(*_args: Any, **_kwargs: Any) -> None:
-        message = f"the operator aten::{name} is not supported: PyTorch has no CPU kernel for it"
+        message = f"the operator aten::{name} is not supported: {reason}"
         _native.report_unsupported(message, "")
         raise NotImplementedError(f"ptxemu: {message}")
 
     return refuse
-
-
-def by_way_of_the_host(operator: Any) -> Kernel:
-    """For tensors that are not plain strided ones."""
-
-    def serve(*args: Any, **kwargs: Any) -> Any:
-        result = operator(*map_tensors(Tensor.cpu, args), **map_tensors(Tensor.cpu, kwargs))
-        if not operator._schema.is_mutable:
-            return map_tensors(Tensor.cuda, result)
-        target = kwargs.get("out", args[0])
-        if target.layout == torch.strided:
-            target.resize_(result.shape)
-        return target.copy_(result.cuda())
-
-    return serve
 
 
 def one_by_one(serve: Kernel) -> Kernel:
@@ -83,15 +71,17 @@ def equal(one: Tensor, other: Tensor) -> bool:
     return bool(one.shape == other.shape and (one == other).all().item())
 
 
-def route(name: str, is_sparse: bool) -> Kernel:
+def route(name: str, layout: str) -> Kernel:
     packet, _, overload = name.partition(".")
     operator = getattr(getattr(torch.ops.aten, packet), overload or "default")
     has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())
-    if is_sparse:
-        return by_way_of_the_host(operator) if has_kernel("SparseCPU") else refusal(name)
+    if layout == "Quantized" or packet.startswith(QUANTISING):
+        return refusal(name, "a quantised tensor cannot be on the device")
+    if layout:
+        return by_way_of_the_host(operator) if has_kernel(layout + "CPU") else refusal(name)
     if name == "equal":
         return equal
-    if packet.startswith("_to_sparse") and has_kernel("CPU"):
+    if packet.startswith(LEAVING_STRIDED) and has_kernel("CPU"):
         return by_way_of_the_host(operator)
 
     function = SUBSTITUTES.get(name)

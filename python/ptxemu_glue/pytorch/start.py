@@ -1,6 +1,7 @@
 """What is done once `import torch` has finished."""
 
 import ctypes
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ import torch
 
 from ptxemu_glue import _native
 from ptxemu_glue.patching import around
-from ptxemu_glue.pytorch import memory
+from ptxemu_glue.pytorch import layouts, memory
 
 # These launch no kernel.
 LEFT_ALONE = """
@@ -20,15 +21,9 @@ LEFT_ALONE = """
 """.split()
 # These have no CUDA kernel of their own, and would come to kernels without asking the dispatcher, or slowly.
 TAKEN_OVER = ["copy_", "convolution", "_convolution"]
-# For tensors in COO form, these have kernels of their own. The other operators are made of dense ones.
-SPARSE = """
-    _coalesce add.Tensor add_.Tensor add.out mul.Tensor mul_.Tensor mul.out addmm addmm_ addmm.out mm mm.out bmm bmm.out
-    _sparse_sparse_matmul _sparse_sum_backward _sparse_softmax _sparse_softmax_backward_data _sparse_log_softmax
-    _sparse_log_softmax_backward_data hspmm hspmm.out sparse_mask _sparse_mask_projection index_select
-""".split()
 
 
-def kernel_for(name: str, is_sparse: bool = False) -> Callable[..., Any]:
+def kernel_for(name: str, layout: str = "") -> Callable[..., Any]:
     served: Callable[..., Any] | None = None
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
@@ -36,7 +31,7 @@ def kernel_for(name: str, is_sparse: bool = False) -> Callable[..., Any]:
         if served is None:
             from ptxemu_glue.pytorch.routes import route
 
-            served = route(name, is_sparse)
+            served = route(name, layout)
         try:
             return served(*args, **kwargs)
         except (RuntimeError, IndexError, ValueError) as error:
@@ -47,6 +42,11 @@ def kernel_for(name: str, is_sparse: bool = False) -> Callable[..., Any]:
     return kernel
 
 
+def operators_of(key: str) -> set[str]:
+    registered = torch._C._dispatch_get_registrations_for_dispatch_key(key)
+    return {name.removeprefix("aten::") for name in registered if name.startswith("aten::")}
+
+
 def serve_operators() -> None:
     # torch.compile must not trace what runs below the dispatcher.
     frames = torch._C._dynamo.eval_frame
@@ -55,14 +55,13 @@ def serve_operators() -> None:
 
     library = torch._C._dispatch_library("IMPL", "aten", "", __file__, 0)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(library))  # operators may run until the very end
-    registered = torch._C._dispatch_get_registrations_for_dispatch_key("CUDA")
-    names = {name.removeprefix("aten::") for name in registered if name.startswith("aten::")}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that a kernel is overridden
-        for name in names.union(TAKEN_OVER).difference(LEFT_ALONE):
+        for name in operators_of("CUDA").union(TAKEN_OVER).difference(LEFT_ALONE):
             library.impl(name, "CUDA", kernel_for(name), False)
-        for name in SPARSE:
-            library.impl(name, "SparseCUDA", kernel_for(name, True), False)
+        for layout in layouts.LAYOUTS:
+            for name in filter(functools.partial(layouts.may_launch, layout), operators_of(layout + "CUDA")):
+                library.impl(name, layout + "CUDA", kernel_for(name, layout), False)
 
 
 def do_without_cudnn() -> None:
