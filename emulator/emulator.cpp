@@ -10,6 +10,7 @@
 #include "emulator/machine/exec/child_work.h"
 #include "emulator/machine/exec/grid.h"
 #include "emulator/machine/library/library_run.h"
+#include "emulator/machine/survey/survey.h"
 #include "frontend/ptxas/fuse.h"
 #include "frontend/ptxas_options.h"
 
@@ -34,8 +35,9 @@ GridOutcome stopped(Fault fault, std::string message = {}) {
   return outcome;
 }
 
-GridOutcome run_on_best_engine(LaunchContext context, jit::Tiers* tiers, WorkerPool& workers,
+GridOutcome run_on_best_engine(LaunchContext& context, jit::Tiers* tiers, WorkerPool& workers,
                                ClusterPool& clusters) {
+  for (AccessListener* listener : context.access_listeners) listener->on_attempt(context.launch);
   if (tiers == nullptr) return run_grid(context, workers, clusters);
   const Result<std::shared_ptr<Accelerator>> accelerator = tiers->accelerator_for(context);
   if (!accelerator) {
@@ -110,7 +112,8 @@ Emulator::Emulator(const EmulatorOptions& options)
       policy_{options.fill, options.track_non_finite, options.track_unwritten},
       memory_(options.slot, policy_, options.capacity_bytes.value_or(options.gpu->memory_bytes)),
       workers_(options.threads),
-      clusters_(std::make_shared<ClusterPool>()) {
+      clusters_(std::make_shared<ClusterPool>()),
+      surveys_(std::make_shared<Surveys>()) {
   if (options.engine != Engine::Interpreter)
     tiers_ = std::make_shared<jit::Tiers>(vectors_for(options), options.engine == Engine::Jit);
 }
@@ -161,8 +164,7 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     launch->children = &work;
     launch->watchdog = &watchdog;
     for (LaunchListener* listener : launch_listeners_) listener->on_launch(launch);
-    GridOutcome outcome =
-        run_on_best_engine({launch, memory_, policy_, listeners_}, tiers_.get(), workers_, *clusters_);
+    GridOutcome outcome = run_grid_of(launch);
     launch->children = nullptr;
     if (watchdog.cancelled()) outcome = stopped(Fault::Deadlock);
     if (outcome.result.fault == Fault::Deadlock) outcome.result.interruption = watchdog.interruption();
@@ -181,6 +183,21 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     whole.standard_error += outcome.result.standard_error;
   }
   return whole;
+}
+
+GridOutcome Emulator::run_grid_of(const std::shared_ptr<const Launch>& launch) {
+  for (unsigned attempts = 0;; ++attempts) {
+    LaunchContext context(launch, memory_, policy_, listeners_);
+    const std::unique_ptr<Survey> survey = options_.surveys ? surveys_->begin(context, attempts) : nullptr;
+    GridOutcome outcome = run_on_best_engine(context, tiers_.get(), workers_, *clusters_);
+    if (!survey) return outcome;
+    if (survey->has_failed()) {
+      survey->take_back();
+      continue;
+    }
+    survey->publish_footprints();
+    return outcome;
+  }
 }
 
 Loan Emulator::lend(const Tensor& tensor) { return ptxemu::lend(tensor, memory_); }

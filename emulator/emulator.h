@@ -20,6 +20,8 @@
 namespace ptxemu {
 
 class ClusterPool;
+class GridOutcome;
+class Surveys;
 
 namespace jit {
 class Tiers;
@@ -43,6 +45,7 @@ struct EmulatorOptions {
   Seconds timeout{};  // for each launch; zero for none
   const GpuModel* gpu = &kH100;
   DeviceSlot slot;
+  bool surveys = true;  // or else the checks of order hear of every access, to compare with
 };
 
 struct KernelParameter {
@@ -107,6 +110,8 @@ class Emulator {
   Loan lend(const Tensor& tensor);
 
  private:
+  GridOutcome run_grid_of(const std::shared_ptr<const Launch>& launch);
+
   EmulatorOptions options_;
   PoisonPolicy policy_;
   Listeners listeners_;
@@ -115,6 +120,7 @@ class Emulator {
   DeviceMemory memory_;
   WorkerPool workers_;
   std::shared_ptr<ClusterPool> clusters_;
+  std::shared_ptr<Surveys> surveys_;
   std::shared_ptr<jit::Tiers> tiers_;  // null under Engine::Interpreter
   std::mutex launching_;
 };

@@ -33,8 +33,10 @@ Problem set_checks(RunOptions& options, const std::string& list) {
       groups = KindSet::all();
     } else if (name == "default") {
       groups = groups | (KindSet::all() - KindSet::with(kOptIn));
+    } else if (name == "fast") {
+      groups = groups | (KindSet::all() - KindSet::with(kOptIn) - KindSet::with(kOfOrder));
     } else if (name != "none") {
-      return fmt::format("expected some of none, default, all, {}, not '{}'",
+      return fmt::format("expected some of none, fast, default, all, {}, not '{}'",
                          fmt::join(KindSet::all().names(), ", "), name);
     }
   }
@@ -83,7 +85,7 @@ struct Row {
 };
 
 constexpr Row kRows[] = {
-    {"check", "KINDS", "none, default, all, or a list such as nan,leak", set_checks},
+    {"check", "KINDS", "none, fast, default, all, or a list such as nan,leak", set_checks},
     {"report", "FILE", "also write the findings to a .json, .sarif or .html file",
      [](RunOptions& options, const std::string& path) -> Problem {
        options.report.files.push_back(path);

@@ -21,6 +21,7 @@ enum CheckTrait : uint8_t {
   kCausesOthers = 4,     // its listener hears of incidents first, so that the cause is reported first
   kTracksNonFinite = 8,  // see EmulatorOptions
   kTracksUnwritten = 16,
+  kOfOrder = 32,  // left out of `--check fast`
 };
 
 std::string_view name_of(FindingKind kind);  // "out-of-bounds"
@@ -37,6 +38,7 @@ class KindSet {
 
   void add(FindingKind kind) { bits_ |= 1U << static_cast<unsigned>(kind); }
   bool has(FindingKind kind) const { return (bits_ >> static_cast<unsigned>(kind) & 1) != 0; }
+  bool is_all() const { return bits_ == all().bits_; }  // then checks also warn of what does no harm
   bool empty() const { return bits_ == 0; }
   std::vector<FindingKind> list() const;
   std::vector<std::string_view> names() const;

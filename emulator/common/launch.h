@@ -40,6 +40,7 @@ struct LaunchConfig {
   std::shared_ptr<const ChildKernels> child_kernels;  // null unless the module calls the device runtime
   std::vector<NamedArgument> names;                   // if a script gave them
   bool is_operator = false;  // a framework wrote the kernel: see LibraryOperation::is_operator
+  bool may_overlap = false;  // with work that nothing orders it with
   // The rest are the emulator's own. Launches that kernels make share the number of the host's, and count
   // from 1.
   uint64_t child = 0;

@@ -111,9 +111,12 @@ enum class Flag : uint8_t {
   Tensor,
   CompleteTx,
   Read,
+  NonCoherent,
+  Async,
+  Wait,
   Other,  // any that only a handler cares about
 };
-constexpr uint32_t bit_of(Flag flag) { return 1U << static_cast<unsigned>(flag); }
+constexpr uint64_t bit_of(Flag flag) { return uint64_t{1} << static_cast<unsigned>(flag); }
 
 struct OpForm {
   Opcode opcode = Opcode::Unsupported;
@@ -125,7 +128,7 @@ struct OpForm {
   MemoryOrder order = MemoryOrder::Weak;
   MemoryScope scope = MemoryScope::Gpu;
   Combine combine = Combine::None;
-  uint32_t flags = 0;
+  uint64_t flags = 0;
 
   const OpcodeRow& row() const { return kOpcodeRows[static_cast<size_t>(opcode)]; }
   Dataflow dataflow() const { return row().dataflow; }

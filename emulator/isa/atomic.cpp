@@ -102,6 +102,7 @@ struct UpdateAll {
         ordinary = (op->info->type == Type::F32 || op->info->type == Type::F64) && !shows_every_nan(warp) &&
                    are_ordinary<T, kIsa>(terms, warp.active());
         if (SumLog* log = ordinary && sums != nullptr && !window.contended ? sums->log() : nullptr) {
+          where.announce(warp, *op, AccessKind::Update);
           log_sums<T>(*log, window.host, offsets, terms, warp.active());
           return op + 1;
         }

@@ -43,8 +43,11 @@ const Op* collective(Warp& warp, const Op* op) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) values[lane] = offered[lane];
   }
   if (rendezvous != nullptr || !masks_agree<kIsa>(warp.active(), members) ||
-      !warp.cta().context().access_listeners.empty()) [[unlikely]]
+      !warp.cta().context().access_listeners.empty()) [[unlikely]] {
     review_collective(warp, *op, members, kOrdersMemory);
+  } else {
+    warp.log_meeting(warp.active(), kOrdersMemory);
+  }
   if (!Finish(warp, op,
               Gathering<C>{values, rendezvous != nullptr ? rendezvous->lanes : warp.active(), members})) {
     return warp.trip(op);

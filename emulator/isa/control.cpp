@@ -8,7 +8,7 @@
 #include "emulator/isa/memory_order.h"
 #include "emulator/isa/selection.h"
 #include "emulator/machine/events/access_events.h"
-#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/exec/cluster.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -127,6 +127,15 @@ Semantics select_fence(Selection& selection) {
   return plain(selection.instruction.has("sys") ? fence<true> : fence<false>);
 }
 
+// A launch starts only when the one before it has ended, so the wait matters only to the checks.
+Semantics select_grid_dependency(Selection& selection) {
+  const Semantics hint = select_hint(selection);
+  return !selection.info.has(Flag::Wait) ? hint : plain([](Warp& warp, const Op* op) {
+    warp.cta().cluster().has_awaited_grids = true;
+    return op + 1;
+  });
+}
+
 // A cache policy is opaque, and no instruction here reads one.
 Semantics select_policy(Selection& selection) {
   select_hint(selection);
@@ -146,7 +155,7 @@ constexpr Row kRows[] = {
     {Opcode::Createpolicy, select_policy},
     {Opcode::Pmevent, select_hint},
     {Opcode::Setmaxnreg, select_hint},
-    {Opcode::Griddepcontrol, select_hint},  // a launch starts only when the one before it has ended
+    {Opcode::Griddepcontrol, select_grid_dependency},
 };
 
 bool guard_is_suspect(const Warp& warp, const Op* op) {

@@ -57,6 +57,18 @@ class Runs {
   [[gnu::always_inline]] void prefetch() const {
     if (window_.is_global) prefetch_after(host(0), kRuns * kRunBytes);
   }
+  // A run's lanes are among `lanes`.
+  void log(const Warp& warp, LaneMask lanes, const AccessPattern& pattern) const {
+    if (window_.tap.step == 0) return;
+    constexpr unsigned kRunLanes = kWarpSize / kRuns;
+    const int64_t stride = &pattern == &AccessPattern::kRow ? kAlignment : 0;
+    for (unsigned run = 0; run < kRuns; ++run) {
+      warp.log().add(pattern, static_cast<int64_t>(window_.shadow_offset + offsets_[run]) - run * kRunLanes * stride,
+                     lanes & LaneMask{LaneMask::below(kRunLanes).bits << run * kRunLanes},
+                     window_.tap.probe | warp.index());
+    }
+  }
+  bool is_logged() const { return window_.tap.step != 0; }
   void mark_clean() const {
     for (const uint64_t offset : offsets_)
       window_.shadow->mark_clean(window_.shadow_offset + offset, kRunBytes);
@@ -78,6 +90,7 @@ class DirectAccess {
   static bool load_once(const Warp& warp, const Op* op, A address) {
     Runs<kBytes, kBytes> runs(warp.window(*op));
     if (!runs.place(0, address) || !runs.clean()) return false;
+    runs.log(warp, warp.active(), AccessPattern::kUniform);
     for (unsigned element = 0; element < kCount; ++element)
       commit_scalar(warp, op, to_cell(read_at<T>(runs.host(0), element)), element);
     return true;
@@ -90,6 +103,7 @@ class DirectAccess {
     Runs<kBytes, kRises ? kRunLanes * kBytes : kBytes, kRuns> runs(warp.window(*op));
     if (!place_all<kRunLanes>(runs, address) || !runs.clean()) return false;
     if (kRises) runs.prefetch();
+    runs.log(warp, LaneMask::all(), kRises ? AccessPattern::kRow : AccessPattern::kUniform);
     for (unsigned element = 0; element < kCount; ++element) {
       CellOf<T>* __restrict cells = warp.at<Lanes<CellOf<T>>>(op->slots[element]).data();
       for (unsigned run = 0; run < kRuns; ++run) {
@@ -111,6 +125,7 @@ class DirectAccess {
     Runs<kBytes, kWarpSize * kBytes> row(warp.window(*op));
     if (!row.place(0, start) || !row.clean()) return false;
     row.prefetch();
+    row.log(warp, warp.active(), AccessPattern::kRow);
     for (unsigned element = 0; element < kCount; ++element) {
       Lanes<CellOf<T>> result;
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
@@ -125,6 +140,7 @@ class DirectAccess {
     Runs<kBytes, kRunLanes * kBytes, kWarpSize / kRunLanes> runs(warp.window(*op));
     if (!place_all<kRunLanes>(runs, [&](unsigned lane) { return addresses[lane]; })) return false;
     runs.prefetch();
+    runs.log(warp, LaneMask::all(), AccessPattern::kRow);
     for (unsigned run = 0; run < kWarpSize / kRunLanes; ++run)
       write_run<kRunLanes>(warp, op, runs.host(run), run * kRunLanes);
     if (!runs.known_clean()) runs.mark_clean();
@@ -199,7 +215,9 @@ class DirectAccess {
   static const Op* store_scalar(Warp& warp, const Op* op) {
     const unsigned lane = warp.active().last();
     Runs<kBytes, kBytes> runs(warp.window(*op));
-    if (!runs.place(0, warp.at<Lanes<A>>(op->slots[0])[lane])) return op->run(warp, op);
+    if (!runs.place(0, warp.at<Lanes<A>>(op->slots[0])[lane]) || (runs.is_logged() && !warp.active().is_one_lane()))
+      return op->run(warp, op);
+    runs.log(warp, warp.active(), AccessPattern::kUniform);
     write_run<1>(warp, op, runs.host(0), lane);
     if (!runs.known_clean()) runs.mark_clean();
     return op + 1;

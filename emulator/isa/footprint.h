@@ -30,7 +30,7 @@ class Footprint {
         offsets_(offsets) {
     const unsigned first = active_.first();
     if (offset_of(first) >= window_->bytes) [[unlikely]] {
-      window_ = find_window(warp, *op, operands_[first]);
+      window_ = find_window(warp, *op, first, operands_[first]);
       if (window_ == nullptr) return;
     }
     if (!fits(offset_of(first), kBytes)) return;
@@ -69,10 +69,8 @@ class Footprint {
   }
   // To be called once the access is sure to be made.
   void announce(const Warp& warp, const Op& op, AccessKind kind) const {
-    if (window_->listened_region == nullptr) [[likely]]
-      return;
-    notify(AccessEvent{warp, op, *window_->listened_region, kind, shape_, active_, kBytes,
-                       window_->shadow_offset, offsets_.data()});
+    if (window_->listened_region != nullptr || window_->tap.step != 0)
+      ptxemu::announce(warp, op, *window_, kind, shape_, offsets_.data());
   }
 
   // Whether the lanes of each segment are kStride apart.

@@ -78,7 +78,7 @@ const Region* ImageAccess::reach(uint64_t address, uint32_t bytes, AccessKind ki
     excused_ = true;
     return nullptr;
   }
-  if (!cta.context().access_listeners.empty())
+  if (cta.context().follows_accesses())
     notify_access(step_.warp, step_.op, lane_, kind, *region, address, bytes);
   if (cta.single_stepped()) {
     auto& touches = cta.stepper().provenance().touches;

@@ -18,10 +18,10 @@ template <class A>
   const uint32_t bytes = op.info->memory->bytes;
   const Window* window = &warp.window(op);
   boost::container::small_vector<std::pair<Window, LaneMask>, 2> parts;  // that may not be clean
-  Lanes<uint32_t> offsets;
+  Lanes<uint32_t> offsets{};
   for (LaneMask rest = warp.active(); rest; window = nullptr) {
     const bool is_new = window == nullptr;
-    if (is_new && (window = find_window(warp, op, operands[rest.first()])) == nullptr) return false;
+    if (is_new && (window = find_window(warp, op, rest.first(), operands[rest.first()])) == nullptr) return false;
     LaneMask inside;
     for (const unsigned lane : rest) {
       const uint64_t offset = static_cast<A>(operands[lane] - window->start);
@@ -32,6 +32,11 @@ template <class A>
       hosts[lane] = window->host + (fits ? offset : 0);
     }
     if (is_new && !inside.has(rest.first())) return false;
+    // If the op trips after all, its lanes are logged twice, which does no harm.
+    if (inside && window->tap.step != 0) {
+      warp.log().add_scattered(static_cast<int64_t>(window->shadow_offset), inside, window->tap.probe | warp.index(),
+                               offsets.data());
+    }
     rest -= inside;
     if (inside && !window->known_clean()) parts.emplace_back(*window, inside);
   }

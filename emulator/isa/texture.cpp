@@ -82,12 +82,12 @@ struct Bound {
   }
 };
 
-[[gnu::noinline]] Bound bind(Warp& warp, uint64_t handle, const FetchMode& mode) {
+[[gnu::noinline]] Bound bind(Warp& warp, const Op& op, uint64_t handle, const FetchMode& mode) {
   const Descriptor* texture = descriptor_at(warp, handle, ImageTag::Texture);
   if (texture == nullptr || !texture::answers(*texture, mode.form) || is_anisotropic(*texture, mode))
     return {};
   const Region* region = warp.cta().memory().resolve({texture->texels, 1, ptx::Space::Global}, warp.frame());
-  if (region == nullptr) return {};
+  if (region == nullptr || (warp.log().is_on() && !warp.cta().surveyor().ignores_reads(op, *region))) return {};
   const uint64_t offset = region->offset_of(texture->texels, 0);
   const uint64_t bytes = region->object.start + region->object.bytes - texture->texels;
   const Shadow* shadow = region->storage->shadow();
@@ -173,7 +173,7 @@ bool sample(const Warp& warp, const OpInfo& info, const FetchMode& mode, const B
         lanes_where<VectorIsa::Baseline, uint64_t>([&](unsigned lane) { return handles[lane] == handle; }) &
         rest;
     rest -= lanes;
-    const Bound bound = bind(warp, handle, mode);
+    const Bound bound = bind(warp, *op, handle, mode);
     if (bound.texture == nullptr) return warp.trip(op);
     if (DirectFetch::suits(mode, bound)) lanes -= DirectFetch(warp, info, mode, bound).read(lanes, texels);
     for (const unsigned lane : lanes) {
@@ -196,7 +196,7 @@ struct WarpFetch {
     const OpInfo& info = *op->info;
     const LaunchContext& context = warp.cta().context();
     const bool narrows = ptx::element_of(info.results[0].type) == ptx::Type::F16;
-    if (warp.cta().single_stepped() || !context.access_listeners.empty() ||
+    if (warp.cta().single_stepped() || (context.follows_accesses() && context.survey == nullptr) ||
         (narrows && context.policy.non_finite)) [[unlikely]]
       return warp.trip(op);
 
@@ -206,7 +206,7 @@ struct WarpFetch {
     if (lanes_where<kIsa, uint64_t>([&](unsigned lane) { return handles[lane] != handle; }) & warp.active())
         [[unlikely]]
       return fetch_any(warp, op);
-    const Bound bound = bind(warp, handle, mode);
+    const Bound bound = bind(warp, *op, handle, mode);
     if (bound.texture == nullptr || !DirectFetch::suits(mode, bound)) [[unlikely]]
       return fetch_any(warp, op);
     return DirectFetch(warp, info, mode, bound).copy_words<kIsa>(warp, op) ? op + 1 : fetch_any(warp, op);

@@ -26,6 +26,12 @@ struct Context {
   void (*mark_clean)(const Window*, uint64_t offset, uint64_t bytes) = nullptr;
   void (*clear_poison)(Context*, uint32_t tracelet) = nullptr;  // in the cells that it overwrites
 
+  // These four are only for code that logs.
+  AccessLog* log = nullptr;
+  const AccessPattern* patterns = nullptr;  // the plan's
+  uint32_t warp_index = 0;
+  void (*make_room)(Context*) = nullptr;
+
   const WarpPoison* poisons = nullptr;  // the frame's, for code that minds poison
   // These two are only for code that inlines calls.
   const uint32_t* frame_bytes = nullptr;  // on a device, by routine

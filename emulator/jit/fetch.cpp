@@ -27,9 +27,14 @@ const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& 
   const uint64_t operand = (base + first) & address_mask;
 
   const Window* window = &warp.window(leader);
-  if (((operand - window->start) & address_mask) >= window->bytes)
-    window = find_window(warp, leader, operand);
-  if (window == nullptr) return nullptr;
+  if (((operand - window->start) & address_mask) >= window->bytes) {
+    window = find_window(warp, leader, lanes.first(), operand);
+    if (window == nullptr) return nullptr;
+    // A survey learns of each op by its window.
+    for (const Op* op : std::span(fetch.ops).subspan(warp.log().is_on() ? 1 : fetch.ops.size())) {
+      if (warp.window(*op).bytes == 0) find_window(warp, *op, lanes.first(), operand);
+    }
+  }
   // Where the base would be in the window.
   const int64_t origin = static_cast<int64_t>((operand - window->start) & address_mask) - first;
   if ((origin + first + window->misalignment) % memory.bytes != 0) return nullptr;

@@ -30,7 +30,11 @@ class CompiledRun : Context {
                 on_call,
                 on_fetch,
                 on_mark_clean,
-                on_overwrite},
+                on_overwrite,
+ &warp.log(),
+ plan.logged.data(),
+ warp.index(),
+ on_full_log},
         plan_(plan),
         warp_(warp),
         frame_(warp.frame()),
@@ -70,6 +74,7 @@ class CompiledRun : Context {
       return action(run);
     } catch (...) {
       run.exception_ = std::current_exception();
+      if (run.log->is_on()) run.log->cursor = run.log->limit;  // the code goes on for a while
       return decltype(action(run)){};
     }
   }
@@ -93,6 +98,13 @@ class CompiledRun : Context {
     for (const Slot slot : run.plan_.tracelets[tracelet].overwritten)
       run.frame_.poison.clear(slot, {run.active});
     run.poisoned = run.frame_.poison.summary();
+  }
+
+  static void on_full_log(Context* context) {
+    guarded(context, [](CompiledRun& run) {
+      run.log->make_room();
+      return true;
+    });
   }
 
   void retire() {

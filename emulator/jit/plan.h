@@ -15,6 +15,7 @@
 #include "emulator/ir/op.h"
 #include "emulator/jit/shape.h"
 #include "emulator/machine/memory/shadow.h"
+#include "emulator/machine/survey/access_log.h"
 
 namespace ptxemu::jit {
 
@@ -73,6 +74,7 @@ struct Plan {
   std::vector<Call> calls;
   std::vector<uint32_t> call_at;  // by op
   std::vector<Fetch> fetches;
+  std::vector<AccessPattern> logged;
   uint32_t scratch_bytes = 0;
   bool minds_poison = false;  // see Target
   // If it inlines calls: a zero for each routine, in place of the frames of a launch whose stack has no

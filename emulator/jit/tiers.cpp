@@ -205,7 +205,7 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
   // No older LLVM has been tested with it. See has_doubtful_vpternlog too.
   const bool has_avx512 = PTXEMU_LLVM_MAJOR >= 19 && vectors_ == VectorIsa::Avx512;
   const Target target{context.config().block, context.policy.any(), has_avx512,
-                      !context.write_listeners.empty()};
+                      !context.write_listeners.empty(), context.survey != nullptr};
   const auto [first, last] = specialisations_.equal_range(&context.program());
   auto found = std::find_if(first, last, [&](const auto& entry) {
     return !entry.second->is_stale() && entry.second->target() == target;

@@ -48,7 +48,8 @@ Modifier modifier_named(std::string_view word) {
       {"sync", Sync}, {"aligned", Aligned}, {"up", Up}, {"down", Down}, {"bfly", Bfly}, {"idx", Idx},
       {"ballot", Ballot}, {"all", All}, {"any", Any},
       {"proxy", Proxy}, {"mbarrier_init", MbarrierInit}, {"bulk", Bulk}, {"tensor", Tensor},
-      {"mbarrier::complete_tx::bytes", CompleteTx}, {"read", Read},
+      {"mbarrier::complete_tx::bytes", CompleteTx}, {"read", Read}, {"nc", NonCoherent},
+      {"async", Async}, {"wait", Wait},
 
       {"volatile", Volatile}, {"relaxed", Relaxed}, {"acquire", Acquire}, {"release", Release},
       {"acq_rel", AcquireRelease},

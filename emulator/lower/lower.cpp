@@ -78,7 +78,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
   program->gpu = options.gpu;
   ProgramScope scope{*program, *module, symbols, options};
   const Reach reach(*module, kernel);
-  program->order_matters = reach.uses_heap;
+  program->order_matters = program->uses_heap = reach.uses_heap;
 
   Result<std::vector<Placement>> parameters = lay_out_arguments(module->functions[kernel]);
   if (!parameters) return at(module->functions[kernel], parameters.error());

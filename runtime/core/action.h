@@ -31,6 +31,7 @@ struct KernelAction {
   LaunchConfig config;
   const void* handle = nullptr;  // by which the program named the kernel
   Hints hints;
+  bool may_start_early = false;  // a programmatic dependent launch
 };
 
 struct CopyAction {

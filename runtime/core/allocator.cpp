@@ -185,7 +185,9 @@ ApiResult<> Allocator::free_now(void* pointer, std::initializer_list<MemoryKind>
     release();
   } else {
     // The host does not wait for a pool's memory. Whether a kernel still has it must not depend on timing.
-    device_.submit_after_all(current, make_operation(Work::Brief, release, call));
+    const OperationRef operation = make_operation(Work::Brief, release, call);
+    operation->waits_unseen = true;
+    device_.submit_after_all(current, operation);
   }
   return {};
 }

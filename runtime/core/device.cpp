@@ -48,12 +48,14 @@ Device::Device(const SessionOptions& options, FindingLog& log)
       // The order check must hear first, since it makes guarded pages readable.
       session_(options, &log,
                order_check_ ? Listeners{order_check_.get(), exposure_.get()} : Listeners{exposure_.get()}),
+      may_overlap_(options.checks.is_all()),
       scheduler_(options.emulator.schedule_seed, order_check_.get()) {}
 
 Device::~Device() = default;
 
 std::shared_ptr<Stream> Device::make_stream(DriverContext& context, Stream::Kind kind, int priority) {
   const bool is_first = kind == Stream::Kind::Legacy && &context == DriverContexts::get().primary();
+  if (!is_first && (streams_made_ != 0 || kind != Stream::Kind::Blocking)) may_overlap_ = true;
   return std::make_shared<Stream>(Stream{is_first ? 0 : ++streams_made_, kind, priority, &context});
 }
 
@@ -144,6 +146,7 @@ OperationRef Device::prepare(Action action, uint64_t stream, const HostCallRef& 
   if (auto* launch = std::get_if<KernelAction>(&action)) {
     launch->config.call = call;
     launch->config.stream = stream;
+    launch->config.may_overlap |= may_overlap_;
     return prepare_launch(std::move(*launch));
   }
   if (auto* copy = std::get_if<CopyAction>(&action)) {
@@ -193,11 +196,14 @@ OperationRef Device::prepare_launch(KernelAction action) {
   if (!late) action.config.number = launches_++;
   lock.unlock();
   const HostCallRef call = action.config.call;
+  const bool may_start_early = action.may_start_early;
   auto start = [this, late, kernel = std::move(action.kernel), config = std::move(action.config)]() mutable {
     if (late) config.number = launches_++;
     run(kernel, config);
   };
-  return make_operation(Work::Kernel, std::move(start), call);
+  OperationRef operation = make_operation(Work::Kernel, std::move(start), call);
+  operation->may_start_early = may_start_early;
+  return operation;
 }
 
 std::shared_ptr<const void> Device::number_late() {
@@ -281,8 +287,8 @@ void Device::note_skipped(const std::string& kernel, const HostCallRef& call) {
                                  {.call = call}});
 }
 
-ApiResult<> Device::synchronize(const Operations& operations) {
-  scheduler_.wait(operations);
+ApiResult<> Device::synchronize(const Operations& operations, Progress seen) {
+  scheduler_.wait(operations, seen);
   pools_.for_each([](Pool& pool) { pool.trim(); });
   const Status fault = fault_;
   print_kernel_output();

@@ -73,7 +73,7 @@ class Device {
   // While the result lives, nobody can tell how many launches are ahead. So they get numbers as they start.
   std::shared_ptr<const void> number_late();
 
-  ApiResult<> synchronize(const Operations& operations);
+  ApiResult<> synchronize(const Operations& operations, Progress seen = Progress::Done);
   ApiResult<> synchronize(const DriverContext& context) {
     return synchronize(scheduler_.outstanding(&context));
   }
@@ -112,6 +112,7 @@ class Device {
   HandleTable<Event> events_;
   HandleTable<Pool> pools_;
   std::atomic<uint64_t> streams_made_ = 0;
+  std::atomic<bool> may_overlap_;  // work on one stream with that on another
   std::mutex legacy_streams_mutex_;
   std::map<const DriverContext*, std::shared_ptr<Stream>> legacy_streams_;
 

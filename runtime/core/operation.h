@@ -28,6 +28,8 @@ struct Operation {
   std::function<void()> run;  // null for one that only orders others
   HostCallRef call;
   Operations after;  // emptied when it starts; null ones count as done
+  bool waits_unseen = false;     // for those, only so that runs repeat
+  bool may_start_early = false;  // a programmatic dependent launch
 
   // The rest is the scheduler's.
   uint64_t submission = 0;  // counts from 1; the operations of a graph's launch share one
@@ -46,6 +48,9 @@ inline OperationRef make_operation(Work work, std::function<void()> run, HostCal
   return std::make_shared<Operation>(Operation{work, std::move(run), std::move(call)});
 }
 
+// A copy from pageable memory returns once it is staged.
+enum class Progress : uint8_t { Started, Done };
+
 // Hears what is ordered after what.
 class OrderListener {
  public:
@@ -54,8 +59,8 @@ class OrderListener {
   // These two come on the thread that runs the operation. None is pending from before `oldest_pending`.
   virtual void on_start(Operation& operation, uint64_t oldest_pending, uint64_t next_submission) = 0;
   virtual void on_end(Operation& operation) = 0;
-  // The host has learnt that these are done, before it made `next_submission`.
-  virtual void on_host_wait(const Operations& operations, uint64_t next_submission) = 0;
+  // The host has learnt so much of these, before it made `next_submission`.
+  virtual void on_host_wait(const Operations& operations, Progress progress, uint64_t next_submission) = 0;
 };
 
 }  // namespace ptxemu::runtime

@@ -248,12 +248,13 @@ void Scheduler::wait_unseen(const Operations& operations) {
   });
 }
 
-void Scheduler::wait(const Operations& operations) {
+void Scheduler::wait(const Operations& operations, Progress seen) {
   wait_unseen(operations);
   Lock lock(mutex_);
   const uint64_t next_submission = submissions_ + 1;
   lock.unlock();
-  if (listener_ != nullptr) listener_->on_host_wait(operations, next_submission);
+  if (listener_ != nullptr) listener_->on_host_wait(operations, seen, next_submission);
+  if (seen != Progress::Done) return;
   lock.lock();
   for (const OperationRef& operation : operations) {
     const auto tail = operation ? tails_.find(operation->stream) : tails_.end();

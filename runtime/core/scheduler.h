@@ -55,7 +55,7 @@ class Scheduler {
   Operations outstanding() const;
 
   bool are_done(const Operations& operations);
-  void wait(const Operations& operations);
+  void wait(const Operations& operations, Progress seen = Progress::Done);
   // For our own sake. The program learns nothing from it, so it orders nothing.
   void wait_unseen(const Operations& operations);
   bool is_idle() const;

@@ -102,9 +102,9 @@ ApiResult<> check_capture(Device& device, const Stream& stream, Call call) {
   return call != Call::Asynchronous ? device.captures().check_not_capturing(stream) : ApiResult<>{};
 }
 
-ApiResult<> wait_if(bool waits, Device& device, const ApiResult<OperationRef>& queued) {
+ApiResult<> wait_if(bool waits, Device& device, const ApiResult<OperationRef>& queued, Progress seen = Progress::Done) {
   if (!queued) return queued.error();
-  return waits && *queued ? device.synchronize({*queued}) : ApiResult<>{};
+  return waits && *queued ? device.synchronize({*queued}, seen) : ApiResult<>{};
 }
 
 }  // namespace
@@ -154,7 +154,9 @@ ApiResult<> copy(Device& device, Stream& stream, const Copy& copy, Direction dir
     device.submit(stream, copy.call, [&device, queued, staged] { perform(device, queued); });
     return {};
   }
-  return wait_if(waits, device, device.enqueue(stream, CopyAction{copy, direction}, copy.call));
+  const bool is_staged = call != Call::Blocking && is_pageable(copy.from) && is_on_device(copy.to);
+  return wait_if(waits, device, device.enqueue(stream, CopyAction{copy, direction}, copy.call),
+                 is_staged ? Progress::Started : Progress::Done);
 }
 
 ApiResult<> set(Device& device, Stream& stream, const Memset& memset, Call call) {

@@ -1,5 +1,5 @@
 // The race check's two containers, against plain ones.
-#include "emulator/checks/race/clock.h"
+#include "emulator/checks/race/knowledge.h"
 
 #include <gtest/gtest.h>
 

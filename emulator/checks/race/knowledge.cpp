@@ -13,23 +13,6 @@ View& View::operator|=(const View& other) {
   return *this;
 }
 
-// Pairs from before the whole warp last synchronised are stale, but harmless: they are earlier than it.
-void LaneOrder::synchronise(LaneMask lanes, Time now) {
-  if (lanes == LaneMask::all()) {
-    all_ = now;
-    partial_ = false;
-    return;
-  }
-  if (!pairs_) pairs_ = std::make_unique<std::array<Row, kWarpSize>>();
-  partial_ = true;
-  Row pooled{};
-  for (const unsigned other : ~lanes) {
-    for (const unsigned lane : lanes) pooled[other] = std::max(pooled[other], (*pairs_)[lane][other]);
-  }
-  for (const unsigned lane : lanes) pooled[lane] = now;
-  for (const unsigned lane : lanes) (*pairs_)[lane] = pooled;
-}
-
 LaneKnowledge& WarpKnowledge::lane(unsigned which) {
   lanes.resize(kWarpSize);
   with_own_view |= LaneMask::only(which);

@@ -8,10 +8,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "emulator/checks/race/clock.h"
 #include "emulator/checks/race/roles.h"
+#include "emulator/checks/race/stamp.h"
+#include "emulator/common/lane_order.h"
+#include "emulator/common/vector_clock.h"
 
 namespace ptxemu::race {
+
+using Clock = VectorClock;
 
 // What an entry of a vector clock stands for. An asynchronous copy runs apart from its thread, and so belongs
 // to a queue.
@@ -41,24 +45,6 @@ struct View {
   ScopedClocks observed;  // through strong reads: a fence of that scope would make it known
 
   View& operator|=(const View& other);
-};
-
-// When each pair of a warp's lanes last synchronised.
-class LaneOrder {
- public:
-  Time of_all() const { return all_; }
-  bool partial() const { return partial_; }
-  Time between(unsigned lane, unsigned other) const {
-    return partial_ ? std::max(all_, (*pairs_)[lane][other]) : all_;
-  }
-  void synchronise(LaneMask lanes, Time now);
-
- private:
-  using Row = std::array<Time, kWarpSize>;
-
-  Time all_ = 0;
-  bool partial_ = false;
-  std::unique_ptr<std::array<Row, kWarpSize>> pairs_;
 };
 
 struct LaneKnowledge {

@@ -17,8 +17,12 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
  public:
   RaceCheck(FindingSink& sink, race::RaceListener* listener) : sink_(sink), listener_(listener) {}
 
-  void on_launch(const std::shared_ptr<const Launch>& launch) override {
+  Subscription subscribe(const Launch& /*launch*/) override {
+    return {.accesses = listener_ != nullptr, .conflicts = true};
+  }
+  void on_attempt(const std::shared_ptr<const Launch>& launch) override {
     current_ = {};
+    detectors_.erase(std::this_thread::get_id());
     detectors_[std::this_thread::get_id()] = std::make_unique<race::Detector>(
         launch, accesses_of(launch->program), std::exchange(spare_pages_, {}), listener_);
   }
@@ -33,6 +37,7 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
 
   // Its clocks must go on the thread that ran the launch.
   void on_incidents(std::span<const AnyIncident* const> /*incidents*/) override {
+    if (!detectors_.contains(std::this_thread::get_id())) return;
     races_ = detector().take_races();
     gave_up_ = detector().gave_up();
     spare_pages_ = detector().take_pages();
@@ -57,7 +62,7 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
 
   void on_launch_end(const Launch& launch, const LaunchResult& /*result*/) override {
     report(races_.size());
-    if (!gave_up_) return;
+    if (!std::exchange(gave_up_, false)) return;
     Finding finding{.message = "the kernel is too large for the race check, which did not see all of it",
                     .location = place_of(launch.config.call)};
     finding.cause = launch.config.call ? launch.config.call->sequence : 0;

@@ -136,7 +136,7 @@ void Issue::add_filler(AsyncCopy& copy, unsigned lane, const Access& to) {
 
 void Issue::announce(AsyncCopy& copy, Completion completion, const void* mbarrier) const {
   copy.issue();
-  if (cta.context().access_listeners.empty()) return;
+  if (!cta.context().follows_accesses()) return;
   const AccessKind writing = copy.rule.reduces ? AccessKind::Update : AccessKind::Write;
   for (const CopyPiece& piece : copy.pieces) {
     if (piece.source != nullptr)

@@ -108,6 +108,7 @@ Results apply(TraceletWriter& out, const Op& op) {
   } else if (!follows) {
     watch(out, job, results.front());
   }
+  if (info.is(Opcode::Shfl, Opcode::Vote)) out.log.add_exchange();
   if (info.is(Opcode::Shfl)) results.front().suspicion = shuffled(job, suspicions.front());
   for (size_t i = 0; undropped && i < results.size(); ++i) {
     results[i].suspicion[kUntilDropped] = undropped;

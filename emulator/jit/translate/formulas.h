@@ -38,7 +38,7 @@ struct TranslationJob {
 
   const Op& op;
   const OpInfo& info;
-  uint32_t untaken = info.flags;
+  uint64_t untaken = info.flags;
   IrBuilder& ir;
   Algebra& math;
   Bailouts& bailouts;

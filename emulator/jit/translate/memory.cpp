@@ -113,7 +113,7 @@ void prefetch(TraceletWriter& out, const OpInfo& info, const Shape& address, con
 bool same_value(const Value& a, const Value& b) { return a.reg == b.reg && a.slot == b.slot; }
 
 // This load, and those after it that use the same address operand before memory can change.
-Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach) {
+Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach, bool is_logged) {
   const Routine& routine = *leader.routine;
   const std::vector<OpInfo>& infos = routine.infos;
   const uint32_t first = leader.index();
@@ -124,10 +124,12 @@ Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach) {
     const OpInfo& info = infos[op];
     const auto overwrites = [&](const Value& result) { return result.reg == leader.sources[0].reg; };
     if (std::ranges::any_of(infos[op - 1].results, overwrites) || info.parks() ||
+        (is_logged && info.dataflow() == Dataflow::CrossLane) ||
         (info.memory && info.dataflow() != Dataflow::Load))
       break;
     if (!info.memory || info.guard || info.glue || !same_value(info.sources[0], leader.sources[0]) ||
-        info.memory->space != leader.memory->space || info.memory->bytes != leader.memory->bytes) {
+        info.memory->space != leader.memory->space || info.memory->bytes != leader.memory->bytes ||
+        info.order != leader.order || info.has(Flag::NonCoherent) != leader.has(Flag::NonCoherent)) {
       continue;
     }
     const auto distance =
@@ -153,6 +155,13 @@ std::vector<Shadow::Patch> bytes_read(const Plan::Fetch& fetch, std::span<const 
   std::vector<Shadow::Patch> patches;
   for (const auto& [word, bytes] : words) patches.push_back({64 * word, bytes});
   return patches;
+}
+
+AccessPattern pattern_of(const Shape& address, std::span<const Op* const> ops) {
+  const MemoryOperand& leader = *ops.front()->info->memory;
+  std::vector<int32_t> distances;
+  for (const Op* op : ops) distances.push_back(static_cast<int32_t>(op->info->memory->offset - leader.offset));
+  return {address.pattern != nullptr ? *address.pattern : Pattern{}, std::move(distances), leader.bytes};
 }
 
 void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
@@ -182,6 +191,11 @@ void write_fetch(TraceletWriter& out, Plan::Fetch fetch, const Term& address) {
 
   ir.place(done);
   const Ref bytes = ir.phi(direct, fast, found, recovered);
+  if (out.log.is_on()) {
+    const Ref start = ir.load({address.ref.kind.element}, test.window(), offsetof(Window, start), 8);
+    out.log.add(test.window(), out.log.pattern(pattern_of(address.shape, fetch.ops)),
+                ir.resize(ir.binary("sub", address.ref, start), 64, true), lanes);
+  }
   for (const Op* op : fetch.ops)
     out.fetched[op] = {bytes, op->info->memory->offset - leader.info->memory->offset - fetch.lowest};
   fetch.scratch_offset = std::exchange(out.scratch_bytes, out.scratch_bytes + fetch.bytes);
@@ -242,14 +256,32 @@ std::vector<Run> runs_of(const Shape& address, uint32_t bytes) {
   return runs;
 }
 
+Ref last_of(IrBuilder& ir, const Ref& lanes) {
+  return ir.binary("xor", ir.intrinsic("ctlz", {lanes}, true), kWarpSize - 1);
+}
+
 // Of lanes that store to one address, the highest wins.
 void store_once(IrBuilder& ir, std::span<const Ref> elements, const Ref& lanes, const Ref& host) {
-  const Ref last = ir.binary("xor", ir.intrinsic("ctlz", {lanes}, true), kWarpSize - 1);
+  const Ref last = last_of(ir, lanes);
   int64_t at = 0;
   for (const Ref& element : elements) {
     ir.store(element.is_vector() ? ir.extract(element, last) : element, host, at);
     at += element.bits() / 8;
   }
+}
+
+Ref pattern_of_store(TraceletWriter& out, const Op& store, const Shape& address, std::span<const Ref> elements,
+                     const Ref& lanes) {
+  IrBuilder& ir = out.ir;
+  const Ref plain = out.log.pattern(pattern_of(address, std::array{&store}));
+  if (!address.uniform()) return plain;
+  Ref differing = IrBuilder::literal(Element::I32, 0);
+  for (const Ref& element : elements) {
+    if (!element.is_vector()) continue;
+    const Ref other = ir.compare("ne", element, ir.extract(element, last_of(ir, lanes)));
+    differing = ir.binary("or", differing, out.math.mask(Algebra::of(other)));
+  }
+  return ir.select(ir.compare("eq", ir.binary("and", differing, lanes), 0), out.log.pattern(AccessPattern::kOneValue), plain);
 }
 
 // `mask` is empty if all lanes store.
@@ -281,8 +313,8 @@ Results write_load(TraceletWriter& out, const Op& op) {
   const Term address = out.read(info.sources[0]);
   if (!out.fetched.contains(&op)) {
     const std::optional<Reach> reach = reach_of(out.analysis, info, address.shape);
-    if (!reach) return {};
-    write_fetch(out, gather(info, address.shape, *reach), address);
+    if (!reach || out.log.is_full()) return {};
+    write_fetch(out, gather(info, address.shape, *reach, out.log.is_on()), address);
   }
   const auto [bytes, at] = out.fetched.extract(&op).mapped();
   Results results;
@@ -324,11 +356,13 @@ bool write_store(TraceletWriter& out, const Op& store) {
     elements.push_back(ir.resize(out.math.value(out.math.trust(value)), 8 * memory.element_bytes, false));
   }
   out.end_before(op);
+  out.log.commit();
 
   const Label some = ir.label();
   const Label whole = ir.label();
   const Label partial = ir.label();
   const Label slow = ir.label();
+  const Label stored = ir.label();
   const Label done = ir.label();
   ir.branch(info.guard ? ir.compare("ne", lanes, 0) : IrBuilder::literal(Element::I1, 1), some, done);
   ir.place(some);
@@ -347,20 +381,27 @@ bool write_store(TraceletWriter& out, const Op& store) {
         go_to_if_any(ir, std::array{ir.binary("xor", test.known_clean(reach->bytes()), 1)}, slow);
       store_runs(ir, elements, out.math.condition(Algebra::of_mask(lanes), 8 * memory.bytes), runs,
                  address.shape, base);
-      ir.jump(done);
+      ir.jump(stored);
     }
     ir.place(whole);
     store_runs(ir, elements, {}, runs, address.shape, base);
   }
   if (out.analysis.target.has_shadows) {
     const Label fresh = ir.label();
-    ir.branch(test.known_clean(reach->bytes()), done, fresh);
+    ir.branch(test.known_clean(reach->bytes()), stored, fresh);
     ir.place(fresh);
     for (const Run& run : runs) {
       ir.call(Element::Void, out.field({Element::Pointer}, offsetof(Context, mark_clean)),
               {test.window(), ir.binary("add", test.offset(), address.shape.at(run.first) - reach->lowest),
                IrBuilder::literal(Element::I64, uint64_t{run.lanes} * memory.bytes)});
     }
+  }
+  ir.jump(stored);
+  ir.place(stored);
+  if (out.log.is_on()) {
+    out.log.add(test.window(), pattern_of_store(out, store, address.shape, elements, lanes),
+                ir.binary("sub", test.offset(), reach->lowest), lanes);
+    out.log.commit();
   }
   ir.jump(done);
 

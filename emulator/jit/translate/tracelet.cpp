@@ -71,6 +71,7 @@ void TraceletWriter::begin(uint32_t op) {
   changed_.clear();
   overwritten_.clear();
   fetched.clear();
+  log.state = {};
   cells_ = scratch_bytes = length = 0;
   active_ = analysis.single() ? IrBuilder::literal(Element::I32, 1)
                               : field({Element::I32}, offsetof(Context, active));
@@ -159,6 +160,7 @@ void TraceletWriter::settle(const RegisterSet& kept) {
 void TraceletWriter::end() {
   settle(live_);
   store_the_rest();
+  log.commit();
 }
 
 void TraceletWriter::end_before(uint32_t op) {
@@ -261,9 +263,9 @@ std::function<void()> TraceletWriter::fork() {
   frames.forget_origins();
   bail_out();
   return
-      [this, terms = terms_, changed = changed_, shapes = shapes_, flushes = flushes_, held = frames.held] {
-        std::tie(terms_, changed_, shapes_, flushes_, frames.held) =
-            std::tie(terms, changed, shapes, flushes, held);
+      [this, terms = terms_, changed = changed_, shapes = shapes_, flushes = flushes_, held = frames.held, logged = log.state] {
+        std::tie(terms_, changed_, shapes_, flushes_, frames.held, log.state) =
+            std::tie(terms, changed, shapes, flushes, held, logged);
         fetched.clear();
       };
 }

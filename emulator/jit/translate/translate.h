@@ -13,6 +13,7 @@ struct Target {
   bool has_shadows = false;   // memory may hold poison
   bool has_avx512 = false;    // or else AVX2
   bool shows_births = false;  // a listener must hear of every NaN and infinity, however short its life
+  bool logs = false;          // its accesses, for a Survey
   // The code may run while registers hold poison, and a tracelet that bails out has a twin: see suspicion.h.
   bool minds_poison = false;
 

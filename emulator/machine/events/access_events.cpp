@@ -1,6 +1,6 @@
 #include "emulator/machine/events/access_events.h"
 
-#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/memory/access.h"
 
 namespace ptxemu {
@@ -8,18 +8,31 @@ namespace {
 
 const std::vector<AccessListener*>& listeners_of(const Cta& cta) { return cta.context().access_listeners; }
 
-AccessKind kind_of(Dataflow dataflow) {
-  if (dataflow == Dataflow::Load) return AccessKind::Read;
-  return dataflow == Dataflow::Store ? AccessKind::Write : AccessKind::Update;
-}
-
 }  // namespace
 
+FirstAccess FirstAccess::of(const Warp& warp, const Op& op, unsigned lane, uint64_t address) {
+  return {warp.site_without_moment(&op), lane, address, !warp.cta().cluster().has_awaited_grids};
+}
+
+AccessKind kind_of(const OpForm& op) {
+  if (op.dataflow() == Dataflow::Load) return AccessKind::Read;
+  return op.dataflow() == Dataflow::Store ? AccessKind::Write : AccessKind::Update;
+}
+
 void notify(const AccessEvent& event) {
+  if (Cta& cta = event.warp.cta(); cta.context().survey != nullptr) {
+    const unsigned lane = event.lanes.first();
+    const uint64_t address = event.region.object.start - event.region.storage_offset + event.offset_of(lane);
+    const Probe& probe = cta.surveyor().probe(event.warp, event.op, event.region, event.kind, lane, address);
+    cta.surveyor().add(event, probe);
+    if (!probe.is_heard) return;
+  }
   for (AccessListener* listener : listeners_of(event.warp.cta())) listener->on_access(event);
 }
 
 void notify(const SyncEvent& event) {
+  const bool orders_memory = event.kind == SyncEvent::Kind::WarpBarrier;
+  if (orders_memory || event.kind == SyncEvent::Kind::Exchange) event.warp.log_meeting(event.lanes, orders_memory);
   for (AccessListener* listener : listeners_of(event.warp.cta())) listener->on_sync(event);
 }
 
@@ -46,7 +59,7 @@ void notify_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kin
 void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands) {
   Lanes<const Region*> regions;
   Lanes<uint64_t> bases;
-  Lanes<uint32_t> offsets;
+  Lanes<uint32_t> offsets{};
   for (const unsigned lane : lanes) {
     const Access access = access_of(warp, *op.info, operands[lane]);
     regions[lane] = warp.cta().memory().resolve(access, warp.frame());
@@ -64,7 +77,7 @@ void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes
     for (const unsigned lane : lanes) {
       if (regions[lane] == regions[first] && bases[lane] == bases[first]) alike |= LaneMask::only(lane);
     }
-    notify(AccessEvent{warp, op, *regions[first], kind_of(op.info->dataflow()), AccessEvent::Shape::Scattered,
+    notify(AccessEvent{warp, op, *regions[first], kind_of(*op.info), AccessEvent::Shape::Scattered,
                        alike, op.info->memory->bytes, bases[first], offsets.data()});
     lanes -= alike;
   }

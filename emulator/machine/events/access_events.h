@@ -11,9 +11,11 @@ namespace ptxemu {
 class Cta;
 class Warp;
 struct Op;
+struct OpForm;
 struct Region;
 
 enum class AccessKind : uint8_t { Read, Write, Update };
+AccessKind kind_of(const OpForm& op);  // that has `OpInfo::memory`
 
 // What tells a thread that an access is over.
 enum class Completion : uint8_t {
@@ -106,7 +108,7 @@ struct BarrierCompleteEvent {
   const void* mbarrier = nullptr;
 };
 
-// These call the launch's access listeners, if it has any.
+// These go to the launch's survey and its access listeners, if it has any.
 void notify(const AccessEvent& event);
 void notify(const SyncEvent& event);
 void notify(const BarrierCompleteEvent& event);

@@ -16,6 +16,7 @@
 #include "emulator/common/transfer.h"
 #include "emulator/machine/events/access_events.h"
 #include "emulator/machine/events/async_event.h"
+#include "emulator/machine/events/footprint.h"
 #include "emulator/machine/events/incidents.h"
 #include "emulator/machine/events/library_event.h"
 #include "emulator/machine/events/provenance.h"
@@ -121,12 +122,21 @@ class WriteListener {
 class AccessListener {
  public:
   virtual ~AccessListener() = default;
+  // Before all the rest. If it comes again in one launch, what was heard so far has been undone.
+  virtual void on_attempt(const std::shared_ptr<const Launch>& /*launch*/) {}
   virtual void on_cta_start(const Cta& /*cta*/) {}
   virtual void on_cta_end(const Cta& /*cta*/) {}
   virtual void on_access(const AccessEvent& event) = 0;
   virtual void on_sync(const SyncEvent& /*event*/) {}
   virtual void on_barrier_complete(const BarrierCompleteEvent& /*event*/) {}
   virtual void on_reuse(const Region& /*region*/, uint64_t /*storage_offset*/, uint64_t /*bytes*/) {}
+};
+
+// At the end of a launch, of the objects whose accesses a Survey has kept from AccessListeners.
+class FootprintListener {
+ public:
+  virtual ~FootprintListener() = default;
+  virtual void on_footprints(std::span<const Footprint> footprints) = 0;
 };
 
 // Every instruction, with its values. CTAs run in order, and those that it chooses are single-stepped.
@@ -146,6 +156,9 @@ struct Subscription {
   bool writes : 1 = false;
   bool changes : 1 = false;  // as `writes`, but only of the pages that may change, and at less cost
   bool accesses : 1 = false;
+  // These two are as `accesses`, but let a Survey leave out the objects
+  bool conflicts : 1 = false;   // in which no two threads can race,
+  bool footprints : 1 = false;  // or whose footprints it gives instead
   bool instructions : 1 = false;
   bool in_order : 1 = false;  // CTAs run in order, on one thread, so that even races repeat
 };
@@ -167,7 +180,7 @@ class Listener {
 
  protected:
   using Interfaces = std::tuple<MemoryListener*, LaunchListener*, IncidentListener*, OccurrenceListener*,
-                                WriteListener*, AccessListener*, InstructionListener*>;
+                                WriteListener*, AccessListener*, FootprintListener*, InstructionListener*>;
   virtual Interfaces interfaces() = 0;
 };
 using Listeners = std::vector<Listener*>;

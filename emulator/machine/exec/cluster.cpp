@@ -47,6 +47,7 @@ void Cluster::attach(const LaunchContext& context) {
 void Cluster::start(uint64_t index, GridOutcome& outcome) {
   index_ = index;
   idle_passes_ = 0;
+  has_awaited_grids = false;
   live_ctas_ = low_bits(size());
   std::fill_n(barrier_warps_.begin(), size(), BarrierWarps{});
   in_flight_.reset();
@@ -99,10 +100,15 @@ Turn Cluster::run_each_cta() {
   return most;
 }
 
+void Cluster::abandon() {
+  for (const unsigned rank : LaneMask{context_->survey != nullptr ? live_ctas_ : 0}) cta(rank).surveyor().end_cta();
+}
+
 void Cluster::finish(Cta& finished) {
   live_ctas_ &= ~(1U << finished.rank());
   in_flight_.finish(finished);
   notify_end(finished);
+  if (context_->survey != nullptr) finished.surveyor().end_cta();
   // Its shared memory has gone with it.
   if (size() == 1) return;
   for (const auto& cta : ctas_) cta->forget_windows();

@@ -29,6 +29,7 @@ class Cluster {
 
   void start(uint64_t index, GridOutcome& outcome);
   Progress run();
+  void abandon();  // if it is never to finish
 
   uint64_t index() const { return index_; }
   uint32_t size() const { return ctas_.size(); }
@@ -42,6 +43,8 @@ class Cluster {
   void wait(Warp& warp);
   void open_if_complete();
   bool uses_barrier() const { return uses_barrier_; }
+
+  bool has_awaited_grids = false;  // some thread has come to griddepcontrol.wait
 
  private:
   // A bit for each warp of one CTA.

@@ -46,7 +46,7 @@ std::unique_ptr<Cluster> ClusterPool::take(const LaunchContext& context) {
 void ClusterPool::keep(std::unique_ptr<Cluster> cluster, const LaunchContext& context) {
   if (!cluster->has_finished()) return;
   // A listener may know a cluster, or its shared memory, by where it lies.
-  if (context.in_order || bytes_of_cluster(context) > kLargestKeptBytes) return;
+  if (context.in_order() || bytes_of_cluster(context) > kLargestKeptBytes) return;
   cluster->detach();
   const std::lock_guard lock(mutex_);
   if (kept_.size() == kMostKept) kept_.erase(kept_.begin());

@@ -43,6 +43,7 @@ Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
       memory_(context, *this, rank),
       specials_(context.program().cta_cells),
       windows_(context.program().memory_sites + 1) {
+  surveyor_.attach(context.survey);
   spread_dimensions(&specials_[kClusterCtaid], context.shape.size.at(rank));
   specials_[kClusterCtarank].fill(rank);
   for (const auto& [value, address] : context.program().shared_address_cells)
@@ -64,6 +65,7 @@ void Cta::attach(const LaunchContext& context) {
   context_ = &context;
   schedule_ = {};
   memory_.attach(context);
+  surveyor_.attach(context.survey);
   for (Warp& warp : warps_) warp.attach();
 }
 
@@ -152,6 +154,9 @@ void Cta::open_if_complete(Barrier& barrier) {
     notify(BarrierCompleteEvent{BarrierCompleteEvent::Kind::Barrier, *this,
                                 static_cast<uint32_t>(&barrier - barriers_.data()), barrier.waiting});
   }
+  // One that has its count does not wait for the warps that have exited.
+  const bool is_for_all = barrier.expected_threads == 0 || barrier.expected_threads >= warps_.size() * kWarpSize;
+  if (context_->survey != nullptr && is_for_all && barrier.waiting == live_warps_) surveyor_.end_phase();
   std::shared_ptr<Rendezvous> votes;
   if (barrier.voters != 0) {
     votes = std::make_shared<Rendezvous>();

@@ -11,6 +11,7 @@
 #include "emulator/machine/exec/warp.h"
 #include "emulator/machine/memory/address_space.h"
 #include "emulator/machine/poison/stepper.h"
+#include "emulator/machine/survey/surveyor.h"
 
 namespace ptxemu {
 
@@ -56,6 +57,7 @@ class Cta {
   const std::vector<InstructionListener*>& instruction_listeners() const { return instruction_listeners_; }
   AddressSpace& memory() { return memory_; }
   const AddressSpace& memory() const { return memory_; }
+  Surveyor& surveyor() { return surveyor_; }
   Stepper& stepper() { return stepper_; }
   Cell* specials() { return specials_.data(); }
   Window* windows() { return windows_.data(); }
@@ -98,6 +100,7 @@ class Cta {
   uint32_t rank_;
   AddressSpace memory_;
   Stepper stepper_;
+  Surveyor surveyor_{*this};
   Schedule schedule_;
   std::vector<Cell> specials_;
   std::vector<Window> windows_;  // by memory site; the first is for windows that are not remembered

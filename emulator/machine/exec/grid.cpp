@@ -8,6 +8,7 @@
 #include "emulator/common/stall.h"
 #include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/hangs/deadlock.h"
+#include "emulator/machine/survey/survey.h"
 #include "numerics/float_environment.h"
 
 namespace ptxemu {
@@ -63,6 +64,7 @@ class RoundRobin {
       if (!outcome_.result.fault && heed_interruption(waiting_)) report_interruption(waiting_);
       if (!can_admit() && !waiting_.empty() && !outcome_.result.fault) watch();
     }
+    for (const std::unique_ptr<Cluster>& cluster : clusters_) cluster->abandon();
     if (clusters_.size() == 1) pool_.keep(std::move(clusters_.front()), context_);
     return std::move(outcome_);
   }
@@ -97,7 +99,14 @@ class RoundRobin {
     const uint64_t threads = waiting_.size() * context_.shape.ctas() * context_.config().block.count();
     idle_turns_ += std::clamp<uint64_t>(threads / kWarpSize, 1, kTurnsToStall / 32);
     if (verdict == SpinWatch::Verdict::StuckUnlessHelped) idle_turns_ = kTurnsToStall;
-    if (idle_turns_ < kTurnsToStall || StallHandler::call()) return;
+    if (idle_turns_ < kTurnsToStall) return;
+    // Once other work has run, this launch can no longer be undone.
+    if (context_.survey != nullptr) {
+      context_.survey->give_up();
+      outcome_.result.fault = Fault::Deadlock;
+      return;
+    }
+    if (StallHandler::call()) return;
     if (verdict == SpinWatch::Verdict::StuckUnlessHelped) report_deadlock(waiting_);
   }
 
@@ -155,6 +164,7 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
         if (!cluster) cluster = take_cluster(context, pool, sums ? &*sums : nullptr);
         cluster->start(range.first + index, outcome);
         run_to_end(*cluster);
+        if (outcome.result.fault) cluster->abandon();
       }
       if (sums) sums->finish();
       if (outcome.empty()) continue;
@@ -198,7 +208,7 @@ GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& p
   const ClusterRange range(context);
   if (range.count == 0) return {};
   const bool sees_order = context.program().order_matters && !context.program().only_sums_matter;
-  const bool in_turns = sees_order || context.config().schedule_seed != 0 || context.in_order;
+  const bool in_turns = sees_order || context.config().schedule_seed != 0 || context.in_order();
   context.on_one_thread = in_turns || workers.threads() == 1 || range.count == 1;
   return in_turns ? RoundRobin(context, range, pool).run() : run_in_parallel(context, range, workers, pool);
 }

@@ -45,16 +45,25 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
       shape(config()),
       watchdog(*launch->watchdog),
       cells(program().launch_cells) {
+  bool wants_all = false;
   for (Listener* listener : listeners) {
     const Subscription wanted = listener->subscribe(*launch);
     if (wanted.occurrences) listener->join(occurrence_listeners);
     if (wanted.writes) listener->join(write_listeners);
     if (wanted.changes) listener->join(change_listeners);
-    if (wanted.accesses) listener->join(access_listeners);
+    if (wanted.accesses || wanted.conflicts || wanted.footprints) {
+      const size_t before = access_listeners.size();
+      listener->join(access_listeners);
+      wants_all |= wanted.accesses && access_listeners.size() != before;
+    }
+    if (wanted.footprints) listener->join(footprint_listeners);
+    wants_conflicts |= wanted.conflicts;
     if (wanted.instructions) listener->join(instruction_listeners);
-    in_order |= wanted.in_order;
+    wants_order |= wanted.in_order;
   }
-  in_order |= !access_listeners.empty() || !instruction_listeners.empty();
+  // No other listener could forget an attempt.
+  allows_survey = !access_listeners.empty() && !wants_all && occurrence_listeners.empty() &&
+                  write_listeners.empty() && instruction_listeners.empty() && config().schedule_seed == 0;
 
   if (const std::shared_ptr<const StackFrames>& frames = config().stack_frames) {
     for (const Routine& routine : program().routines) {

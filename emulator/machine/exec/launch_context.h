@@ -11,6 +11,7 @@
 namespace ptxemu {
 
 class Accelerator;
+class Survey;
 
 // What all the CTAs of a launch share. It does not change while they run.
 struct LaunchContext {
@@ -20,6 +21,9 @@ struct LaunchContext {
   const Program& program() const { return *launch->program; }
   const GpuModel& gpu() const { return *program().gpu; }
   const LaunchConfig& config() const { return launch->config; }
+  bool follows_accesses() const { return survey != nullptr || !access_listeners.empty(); }
+  // Some listener needs the CTAs to take turns.
+  bool in_order() const { return wants_order || !access_listeners.empty() || !instruction_listeners.empty(); }
   // Of shared memory, as a device would lay it out.
   uint32_t packed_shared_bytes() const {
     return program().shared.dynamic.packed_offset + config().dynamic_shared_bytes;
@@ -35,7 +39,11 @@ struct LaunchContext {
   std::vector<WriteListener*> change_listeners;
   std::vector<AccessListener*> access_listeners;
   std::vector<InstructionListener*> instruction_listeners;
-  bool in_order = false;  // some listener needs the CTAs to take turns
+  std::vector<FootprintListener*> footprint_listeners;
+  bool wants_conflicts = false;  // see Subscription
+  bool allows_survey = false;
+  Survey* survey = nullptr;
+  bool wants_order = false;
   bool on_one_thread = false;
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;

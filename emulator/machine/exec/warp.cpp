@@ -21,6 +21,14 @@ const Op* no_join() { return reinterpret_cast<const Op*>(UINTPTR_MAX); }
 
 std::byte* bank_at(const Cell* cells) { return reinterpret_cast<std::byte*>(const_cast<Cell*>(cells)); }
 
+std::vector<const Op*> calls_of(const Frame& frame) {
+  constexpr size_t kDeepestStack = 64;
+  std::vector<const Op*> calls;
+  for (const Frame* callee = &frame; callee->caller != nullptr && calls.size() < kDeepestStack; callee = callee->caller)
+    calls.push_back(callee->call);
+  return calls;
+}
+
 Lockstep best_lockstep_in(const Dim3& block) {
   if (block.x % kWarpSize == 0 || block.count() == block.x) return Lockstep::KeptInRows;
   return block.x % AccessEvent::kSegmentLanes == 0 ? Lockstep::KeptInSegments : Lockstep::Lost;
@@ -31,6 +39,7 @@ Lockstep best_lockstep_in(const Dim3& block) {
 Warp::Warp(Cta& cta, uint32_t index)
     : windows_(cta.windows()),
       cta_(cta),
+      log_(cta.surveyor().log()),
       threads_(LaneMask::below(
           std::min<uint64_t>(cta.context().config().block.count() - index * kWarpSize, kWarpSize))),
       index_(index),
@@ -99,13 +108,11 @@ Site Warp::site(const Op* op, const Frame& frame) const {
 }
 
 Site Warp::site_without_launch(const Op* op, const Frame& frame) const {
-  constexpr size_t kDeepestStack = 64;
-  Site site{nullptr, op, {}, cta_.index(), index_, cta_.next_moment()};
-  for (const Frame* callee = &frame; callee->caller != nullptr && site.calls.size() < kDeepestStack;
-       callee = callee->caller) {
-    site.calls.push_back(callee->call);
-  }
-  return site;
+  return {nullptr, op, calls_of(frame), cta_.index(), index_, cta_.next_moment()};
+}
+
+Site Warp::site_without_moment(const Op* op) const {
+  return {cta_.context().launch, op, calls_of(*frame_), cta_.index(), index_};
 }
 
 // ---- Running ----

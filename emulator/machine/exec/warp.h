@@ -114,10 +114,12 @@ class Warp {
   Window& window(const Op& op) const { return windows_[op.site]; }
   Frame& frame() const { return *frame_; }
   Cta& cta() const { return cta_; }
+  AccessLog& log() const { return log_; }
   uint32_t index() const { return index_; }
   uint32_t cta_rank() const { return cta_rank_; }
   Site site(const Op* op) const;
   Site site(const Op* op, const Frame& frame) const;
+  Site site_without_moment(const Op* op) const;  // so that asking changes nothing
   Site site_without_launch(const Op* op, const Frame& frame) const;
 
   // ---- For handlers: control. Each returns what the handler should return. ----
@@ -151,6 +153,12 @@ class Warp {
     return nullptr;
   }
   const Rendezvous* rendezvous() const { return rendezvous_.get(); }
+
+  // These lanes have come to a __syncwarp, or else to a shuffle or its kin.
+  void log_meeting(LaneMask lanes, bool orders_memory) const {
+    if (log_.is_on())
+      log_.add(orders_memory ? AccessPattern::kWarpBarrier : AccessPattern::kExchange, 0, lanes | ~live_, index_);
+  }
 
   // A handler covers the common case. Before it changes anything, it may give up and leave the op to
   // a careful step, which deals with faults and poison.
@@ -231,6 +239,7 @@ class Warp {
   LaneMask live_;
 
   Cta& cta_;
+  AccessLog& log_;
   Accelerator* accelerator_ = nullptr;
   LaneMask threads_;  // that the CTA has in this warp
   uint32_t index_;

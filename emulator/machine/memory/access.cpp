@@ -49,7 +49,7 @@ bool notify_writes(const Warp& warp, const OpInfo& info) {
 
 }  // namespace
 
-const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
+const Window* find_window(Warp& warp, const Op& op, unsigned lane, uint64_t operand) {
   const Access access = access_of(warp, *op.info, operand);
   const Region* region = warp.cta().memory().resolve(access, warp.frame());
   // A window is checked only for its bounds.
@@ -62,16 +62,36 @@ const Window* find_window(Warp& warp, const Op& op, uint64_t operand) {
   const bool lasts = !watched && !DeviceHeap::contains(access.address);
   Window& window = lasts ? warp.window(op) : *warp.cta().windows();
   window = region->window_around(access.address);
-  if (access.writes && window.is_global && !warp.cta().context().change_listeners.empty())
-    warp.cta().memory().claim(window, access.address);
-  if (!warp.cta().context().access_listeners.empty() && region->is_shared_by_threads())
+  if (access.writes && window.is_global) warp.cta().memory().claim(*region, window, access.address);
+  if (warp.cta().context().follows_accesses() && region->is_shared_by_threads()) {
     window.listened_region = region;
+    if (warp.cta().context().survey != nullptr) {
+      const Probe& probe = warp.cta().surveyor().probe(warp, op, *region, kind_of(*op.info), lane, access.address);
+      window.tap = probe.tap;
+      if (!probe.is_heard) window.listened_region = nullptr;
+      if (warp.cta().faulted()) {
+        window = {};
+        return nullptr;
+      }
+    }
+  }
   const bool takes_turns =
       warp.cta().context().on_one_thread || (access.adds_floats && warp.cta().memory().sums != nullptr);
   if (window.contended && takes_turns) window.contended = region->object.allocation->host_can_touch();
   window.misalignment = window.start % access.bytes;
   window.start = operand - (access.address - window.start);
   return &window;
+}
+
+void announce(const Warp& warp, const Op& op, const Window& window, AccessKind kind, AccessEvent::Shape shape,
+              const uint32_t* offsets) {
+  const auto event_in = [&](const Region& region) {
+    return AccessEvent{warp, op, region, kind, shape, warp.active(), op.info->memory->bytes, window.shadow_offset, offsets};
+  };
+  if (window.listened_region != nullptr) return notify(event_in(*window.listened_region));
+  Surveyor& surveyor = warp.cta().surveyor();
+  const Probe& probe = surveyor.probe(window.tap);
+  surveyor.add(event_in(*probe.region), probe);
 }
 
 bool all_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes) {

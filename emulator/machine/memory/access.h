@@ -33,7 +33,11 @@ inline uint32_t local_alignment_of(const MemoryOperand& memory) {
 
 // Finds the window for an op whose remembered one missed; null if the access is local, or needs care. The
 // window's start is in the op's own space, less its offset, so that it compares with the operand as it is.
-const Window* find_window(Warp& warp, const Op& op, uint64_t operand);
+const Window* find_window(Warp& warp, const Op& op, unsigned lane, uint64_t operand);
+
+// Tells the log and the listeners of an access by the active lanes, through a window that has either.
+void announce(const Warp& warp, const Op& op, const Window& window, AccessKind kind, AccessEvent::Shape shape,
+              const uint32_t* offsets);
 
 // These two take runs of `bytes` in a window, at those of the `offsets` that `which` selects.
 bool all_clean(const Window& window, const uint32_t* offsets, LaneMask which, uint32_t bytes);

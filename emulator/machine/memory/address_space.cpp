@@ -33,6 +33,8 @@ uint64_t anchor_of(const Access& access) {
   return elsewhere ? 0 : access.anchor;
 }
 
+Undo* undo_of(const LaunchContext& context) { return context.survey != nullptr ? context.survey->undo() : nullptr; }
+
 bool read_only(const Object& object) {
   return object.space == Space::Const || object.start == kLocalBase + kKernelArgumentsStart;
 }
@@ -163,8 +165,7 @@ void AddressSpace::take_note(const Access& access, const Region& region) {
   if (global && access.writes) {
     for (WriteListener* listener : context_->write_listeners)
       listener->on_write(cta_.index(), access.address, access.bytes);
-    for (WriteListener* listener : context_->change_listeners)
-      listener->on_write(cta_.index(), access.address, access.bytes);
+    tell_of_change(region, access.address, access.bytes);
   }
   if (!sample_) return;
   sample_->reaches_global |= global;
@@ -175,8 +176,14 @@ void AddressSpace::take_note(const Access& access, const Region& region) {
   }
 }
 
-void AddressSpace::claim(Window& window, uint64_t address) {
-  constexpr uint32_t kPageBytes = 64 << 10;
+void AddressSpace::tell_of_change(const Region& region, uint64_t address, uint64_t bytes) const {
+  for (WriteListener* listener : context_->change_listeners) listener->on_write(cta_.index(), address, bytes);
+  if (Undo* undo = undo_of(*context_)) undo->save(region, address, bytes);
+}
+
+void AddressSpace::claim(const Region& region, Window& window, uint64_t address) {
+  if (context_->change_listeners.empty() && undo_of(*context_) == nullptr) return;
+  constexpr uint32_t kPageBytes = Window::kClaimedBytes;
   // Looking at so many bytes costs a listener about what a claim does here. Once the claims have cost as much
   // as the whole would, it is given whole.
   constexpr uint32_t kBytesOfOneClaim = 16 << 10;
@@ -187,8 +194,7 @@ void AddressSpace::claim(Window& window, uint64_t address) {
     window.shadow_offset += skipped;
     window.bytes = std::min(window.bytes - skipped, kPageBytes);
   }
-  for (WriteListener* listener : context_->change_listeners)
-    listener->on_write(cta_.index(), window.start, window.bytes);
+  tell_of_change(region, window.start, window.bytes);
 }
 
 Object AddressSpace::nearest_object(uint64_t address, Space space, const Frame& frame) const {

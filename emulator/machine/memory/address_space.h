@@ -54,8 +54,9 @@ class AddressSpace {
 
   // Where the access goes, if it is a good one.
   const Region* resolve(const Access& access, const Frame& frame);
-  // Narrows a window that is for writing to a page around `address`, and tells those who follow changes.
-  void claim(Window& window, uint64_t address);
+  // Narrows a window that is for writing to a page around `address`, and tells those who follow changes,
+  // if there are any.
+  void claim(const Region& region, Window& window, uint64_t address);
   // Fills in all but the site.
   BadAccess diagnose(const Access& access, const Frame& frame);
 
@@ -66,6 +67,7 @@ class AddressSpace {
   std::optional<BadAccess::Kind> misdirected(const Access& access) const;
   void take_note(const Access& access, const Region& region);
   std::span<const Region> shared_around(uint64_t address) const;
+  void tell_of_change(const Region& region, uint64_t address, uint64_t bytes) const;
   const Region* global_region_at(uint64_t address);
   Object nearest_object(uint64_t address, ptx::Space space, const Frame& frame) const;
   bool device_survives(const Object& object, uint64_t address) const;

@@ -7,6 +7,7 @@
 #include "emulator/common/protection.h"
 #include "emulator/machine/memory/object.h"
 #include "emulator/machine/memory/storage.h"
+#include "emulator/machine/survey/access_log.h"
 
 namespace ptxemu {
 
@@ -15,6 +16,7 @@ struct Region;
 // What a memory op needs to check and translate addresses in one object: each remembers the last.
 struct Window {
   static constexpr uint64_t kLargest = uint64_t{1} << 31;  // so that offsets fit 32-bit lanes
+  static constexpr uint32_t kClaimedBytes = 64 << 10;      // see AddressSpace::claim
 
   uint64_t start = 0;  // generic
   uint32_t bytes = 0;
@@ -28,6 +30,8 @@ struct Window {
 
   static inline constinit const std::atomic<uint64_t> kAllClean = UINT64_MAX;
   const std::atomic<uint64_t>* clean_prefix = &kAllClean;  // the shadow's
+
+  LogTap tap;
 
   bool known_clean() const { return shadow_offset + bytes <= clean_prefix->load(std::memory_order_relaxed); }
 };

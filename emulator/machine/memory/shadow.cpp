@@ -221,6 +221,30 @@ void Shadow::mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag) {
   }
 }
 
+Shadow::Saved Shadow::save(uint64_t offset, uint64_t bytes) const {
+  Saved saved;
+  if (clean_up_to(offset + bytes)) return saved;
+  saved.words.reserve(bytes / 64 + 2);
+  each_word(offset, bytes, [&](uint64_t& word, uint64_t /*bits*/) {
+    saved.words.push_back(load(word));
+    return true;
+  });
+  if (has_had_tags_) saved.tags = poisoned(offset, offset + bytes);
+  return saved;
+}
+
+void Shadow::restore(uint64_t offset, uint64_t bytes, const Saved& saved) {
+  if (saved.words.empty()) return mark_clean(offset, bytes);
+  const std::lock_guard lock(mutex_);
+  mark_poisoned(offset, bytes, kNeverRead);
+  const uint64_t* old = saved.words.data();
+  each_word(offset, bytes, [&](uint64_t& word, uint64_t bits) {
+    word |= *old++ & bits;
+    return true;
+  });
+  for (const TaggedRun& run : saved.tags) mark_poisoned(run.offset, run.bytes, run.tag);
+}
+
 void Shadow::copy(uint64_t to, const Shadow& source, uint64_t from, uint64_t bytes) {
   uint64_t done = 0;
   for (const TaggedRun& run : source.poisoned(from, from + bytes)) {

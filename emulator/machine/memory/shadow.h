@@ -89,6 +89,12 @@ class Shadow {
     Poison tag;
   };
   std::vector<TaggedRun> poisoned(uint64_t from, uint64_t end) const;
+  struct Saved {
+    std::vector<uint64_t> words;  // of the bitmap; none if all was clean
+    std::vector<TaggedRun> tags;
+  };
+  Saved save(uint64_t offset, uint64_t bytes) const;
+  void restore(uint64_t offset, uint64_t bytes, const Saved& saved);
   uint64_t* bitmap() const { return words(); }         // a bit that is set makes its byte clean
   bool has_had_tags() const { return has_had_tags_; }  // if not, all of its poison is plain unwritten bytes
 

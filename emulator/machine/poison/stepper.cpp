@@ -96,8 +96,8 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
         step.report_garbage(PoisonUse::Kind::Branch, source, step.lanes);
     }
     if (info.memory) {
-      if (!warp.cta().context().access_listeners.empty())
-        notify_accesses(warp, *op, step.lanes, step.sources[0]);
+      if (warp.cta().context().follows_accesses()) notify_accesses(warp, *op, step.lanes, step.sources[0]);
+      if (warp.cta().faulted()) return nullptr;
       next = access_carefully(step);
     } else if (info.careful != nullptr) {
       next = info.careful(step);

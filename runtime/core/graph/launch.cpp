@@ -72,7 +72,14 @@ class Expansion {
       for (auto& body : decision->action.bodies) body = body->copy();
       return append(decide(device_, decision), after);
     }
-    return append(device_.prepare(node.content.action, stream_, call), after);
+    Action action = node.content.action;
+    if (auto* launch = std::get_if<KernelAction>(&action)) {
+      launch->config.may_overlap = true;
+      launch->may_start_early = std::ranges::all_of(node.dependencies, [](const Edge& edge) {
+        return edge.kind.type != 0 || edge.node->action<KernelAction>() == nullptr;
+      }) && !node.dependencies.empty();
+    }
+    return append(device_.prepare(std::move(action), stream_, call), after);
   }
 
   OperationRef append(OperationRef operation, const Operations& after) {

@@ -1,70 +1,91 @@
 #include "runtime/core/order/byte_set.h"
 
+#include <algorithm>
 #include <bit>
+
+#include "support/bits.h"
 
 namespace ptxemu::runtime {
 namespace {
 
-void add_bits(auto& bits, const auto& others) {
-  for (size_t i = 0; i < bits.size(); ++i) bits[i] |= others[i];
-}
-
-void remove_bits(auto& bits, const auto& others) {
-  for (size_t i = 0; i < bits.size(); ++i) bits[i] &= ~others[i];
-}
-
-// For these two, a bit stands for `unit` bytes.
-std::optional<uint64_t> first_in_both(const auto& bits, const auto& others, uint64_t unit) {
-  for (size_t i = 0; i < bits.size(); ++i) {
-    if (const uint64_t shared = bits[i] & others[i]; shared != 0)
-      return (i * 64 + std::countr_zero(shared)) * unit;
-  }
-  return std::nullopt;
-}
-
-void visit_runs(const auto& bits, uint64_t unit, const auto& visit) {
-  for (size_t i = 0; i < bits.size(); ++i) {
-    for (uint64_t rest = bits[i]; rest != 0;) {
-      const unsigned first = std::countr_zero(rest);
-      const unsigned count = std::countr_one(rest >> first);
-      visit((i * 64 + first) * unit, count * unit);
-      rest &= ~low_bits(first + count);
-    }
-  }
+void set_run(ByteMap::Page& bits, uint64_t first, uint64_t end) {
+  for (; first < end; first = (first | 63) + 1) bits[first / 64] |= low_bits(end - first) << first % 64;
 }
 
 }  // namespace
 
-ByteSet::ByteBits ByteSet::byte_bits() const {
-  if (bytes_) return *bytes_;
-  ByteBits bits{};
-  visit_runs(words_, kWordBytes, [&](uint64_t first, uint64_t count) { set(bits, first, count); });
-  return bits;
+ByteMap::Page ByteSet::bits() const {
+  if (bits_) return *bits_;
+  ByteMap::Page run{};
+  set_run(run, first_, end_);
+  return run;
 }
 
-ByteSet::ByteBits& ByteSet::refine() {
-  if (!bytes_) bytes_ = std::make_unique<ByteBits>(byte_bits());
-  return *bytes_;
+void ByteSet::assign(const ByteMap::Page& bits) {
+  size_t first = 0;
+  size_t last = bits.size() - 1;
+  while (first <= last && bits[first] == 0) ++first;
+  if (first > last) return void(*this = {});
+  while (bits[last] == 0) --last;
+  first_ = 64 * first + std::countr_zero(bits[first]);
+  end_ = 64 * (last + 1) - std::countl_zero(bits[last]);
+  uint64_t inner = UINT64_MAX;
+  for (size_t i = first + 1; i < last; ++i) inner &= bits[i];
+  const auto is_run = [&](size_t i) {
+    const uint64_t start = std::max<uint64_t>(first_, 64 * i);
+    return bits[i] == low_bits(end_ - start) << start % 64;
+  };
+  bits_ = inner == UINT64_MAX && is_run(first) && is_run(last) ? nullptr : std::make_unique<ByteMap::Page>(bits);
 }
 
-void ByteSet::add(const ByteSet& other) {
-  bytes_ || other.bytes_ ? add_bits(refine(), other.byte_bits()) : add_bits(words_, other.words_);
+void ByteSet::add(uint64_t first, uint64_t count) {
+  if (count == 0) return;
+  if (empty()) first_ = end_ = first;
+  if (!bits_ && (first > end_ || first + count < first_)) bits_ = std::make_unique<ByteMap::Page>(bits());
+  if (bits_) set_run(*bits_, first, first + count);
+  first_ = std::min<uint32_t>(first_, first);
+  end_ = std::max<uint32_t>(end_, first + count);
+}
+
+void ByteSet::add(const ByteMap::Page& more) {
+  if (empty()) return assign(more);
+  ByteMap::Page all = bits();
+  for (size_t i = 0; i < all.size(); ++i) all[i] |= more[i];
+  assign(all);
 }
 
 bool ByteSet::remove(const ByteSet& other) {
-  bytes_ || other.bytes_ ? remove_bits(refine(), other.byte_bits()) : remove_bits(words_, other.words_);
+  if (first_ >= other.end_ || other.first_ >= end_) return !empty();
+  if (!other.bits_ && other.first_ <= first_ && end_ <= other.end_) {
+    *this = {};
+    return false;
+  }
+  ByteMap::Page rest = bits();
+  const ByteMap::Page gone = other.bits();
+  for (size_t i = 0; i < rest.size(); ++i) rest[i] &= ~gone[i];
+  assign(rest);
   return !empty();
 }
 
-bool ByteSet::empty() const { return bytes_ ? *bytes_ == ByteBits{} : words_ == WordBits{}; }
-
-std::optional<uint64_t> ByteSet::first_shared_with(const ByteSet& other) const {
-  return bytes_ || other.bytes_ ? first_in_both(byte_bits(), other.byte_bits(), 1)
-                                : first_in_both(words_, other.words_, kWordBytes);
+std::optional<uint64_t> ByteSet::first_in_both(const ByteSet& other) const {
+  const ByteMap::Page mine = bits();
+  const ByteMap::Page theirs = other.bits();
+  for (size_t i = 0; i < mine.size(); ++i) {
+    if (const uint64_t shared = mine[i] & theirs[i]) return 64 * i + std::countr_zero(shared);
+  }
+  return std::nullopt;
 }
 
 void ByteSet::for_each_run(const Visit& visit) const {
-  bytes_ ? visit_runs(*bytes_, 1, visit) : visit_runs(words_, kWordBytes, visit);
+  if (!bits_ && !empty()) visit(first_, end_ - first_);
+  for (size_t i = 0; bits_ && i < bits_->size(); ++i) {
+    for (uint64_t rest = (*bits_)[i]; rest != 0;) {
+      const unsigned first = std::countr_zero(rest);
+      const unsigned count = std::countr_one(rest >> first);
+      visit(i * 64 + first, count);
+      rest &= ~low_bits(first + count);
+    }
+  }
 }
 
 }  // namespace ptxemu::runtime

@@ -6,7 +6,6 @@
 
 #include "emulator/machine/exec/warp.h"
 #include "emulator/machine/memory/region.h"
-#include "runtime/core/order/io_hooks.h"
 #include "runtime/core/order/wording.h"
 
 namespace ptxemu::runtime {
@@ -57,11 +56,11 @@ Use use_of(const AccessEvent& event) {
 }
 
 // Whether the two are the ends of a flag, which is meant to be unordered. One end may be a copy, which has no
-// site: that is how a host talks to a running kernel through device memory.
+// instruction: that is how a host talks to a running kernel through device memory.
 bool signals(const Touch& setter, const Touch& reader) {
-  if (!setter.writes() || (!setter.site && !reader.site)) return false;
-  if (!setter.site) return reader.use == Use::ReadFlag;
-  if (!reader.site) return setter.use == Use::SetFlag && reader.use == Use::Read;
+  if (!setter.writes() || (!setter.is_kernels() && !reader.is_kernels())) return false;
+  if (!setter.is_kernels()) return reader.use == Use::ReadFlag;
+  if (!reader.is_kernels()) return setter.use == Use::SetFlag && reader.use == Use::Read;
   return setter.is_strong() && reader.polls;
 }
 
@@ -72,17 +71,25 @@ bool conflict(const Touch& other, const Touch& mine) {
   return !other.time->precedes(*mine.time) && other.time->ended < mine.time->started;
 }
 
+// Before it has ended, that is.
+bool lets_dependents_start(const Touch& kernel) {
+  const auto triggers = [](const OpInfo& op) { return op.is(Opcode::Griddepcontrol) && !op.has(Flag::Wait); };
+  return kernel.is_kernels() &&
+         std::ranges::any_of(kernel.accesses.front().site.launch->program->routines,
+                             [&](const Routine& routine) { return std::ranges::any_of(routine.infos, triggers); });
+}
+
 // Whether `other`'s mark can go where `mine`, which is ordered after it, covers it. That is so if any later
 // access that conflicts with `other` also conflicts with `mine`.
 bool subsumes(const Touch& mine, const Touch& other) {
   // A kernel's plain write conflicts with everything. A copy's write does not: it may be setting a flag.
-  if (mine.use != other.use) return mine.use == Use::Write && mine.site;
-  return !other.is_strong() || mine.site.has_value() == other.site.has_value();
+  if (mine.use != other.use) return mine.use == Use::Write && mine.is_kernels();
+  return !other.is_strong() || mine.is_kernels() == other.is_kernels();
 }
 
 }  // namespace
 
-StreamOrderCheck::StreamOrderCheck(FindingLog& log) : log_(log), guard_(mutex_, log) { hook_io(guard_); }
+StreamOrderCheck::StreamOrderCheck(FindingLog& log) : log_(log), guard_(mutex_, log) {}
 
 StreamOrderCheck::RunningOperation*& StreamOrderCheck::running_here() {
   thread_local RunningOperation* running = nullptr;
@@ -115,7 +122,7 @@ void StreamOrderCheck::on_start(Operation& operation, uint64_t oldest_pending, u
     allocations_.erase(allocation.get());
   }
   ++edits_;
-  ++running_count_;
+  has_interleaved_ = running_count_++ != 0;
   running_here() =
       new RunningOperation{operation.time, operation.work == Work::Kernel, oldest_pending, next_submission};
   HostGuard::thread_is_device() = true;
@@ -134,20 +141,21 @@ void StreamOrderCheck::on_end(Operation& operation) {
   follow_flags(*running);
   for (const TouchRef& touch : running->touches) {
     const auto allocated = allocations_.find(touch->allocation.get());
-    if (allocated != allocations_.end() && !allocated->second->time->precedes(*running->time))
+    if (allocated != allocations_.end() && !allocated->second->time->precedes(*running->time) && !operation.waits_unseen)
       running->report(*touch, *allocated->second, touch->address);
   }
+  if (!running->time->may_overtake.empty()) compare_early_accesses(*running);
   guard(*running);
   for (const auto& [address, page] : running->pages) compare(*running, address, *page);
   lock.unlock();
   for (const Finding& finding : running->findings) log_.record(finding);
 }
 
-void StreamOrderCheck::on_host_wait(const Operations& operations, uint64_t next_submission) {
+void StreamOrderCheck::on_host_wait(const Operations& operations, Progress progress, uint64_t next_submission) {
   const std::lock_guard lock(mutex_);
   bool is_new = false;
   for (const OperationRef& operation : operations)
-    is_new |= operation && order_.note_host_wait(*operation->time, next_submission);
+    is_new |= operation && order_.note_host_wait(*operation->time, next_submission, progress == Progress::Done);
   if (is_new) guard_.drop_finished();
 }
 
@@ -157,6 +165,8 @@ void StreamOrderCheck::follow_flags(RunningOperation& running) {
   if (std::ranges::any_of(running.touches,
                           [](const TouchRef& touch) { return touch->for_host && touch->polls; }))
     order_.follow_host(*running.time);
+  if (std::ranges::none_of(running.touches, [](const TouchRef& touch) { return touch->polls || !touch->is_kernels(); }))
+    return;
   for (const auto& [address, page] : running.pages) {
     for (const Mark& other : *page) {
       const OperationTime& setter = *other.touch->time;
@@ -165,18 +175,38 @@ void StreamOrderCheck::follow_flags(RunningOperation& running) {
         return mine.touch->time == running.time && signals(*other.touch, *mine.touch) &&
                mine.bytes.first_shared_with(other.bytes);
       });
-      if (saw_it) running.time->follow(setter, setter.releases || !other.touch->site);
+      if (saw_it) running.time->follow(other.touch->time, setter.releases || !other.touch->is_kernels());
+    }
+  }
+}
+
+// A dependent launch may start once the kernel before it has said so, and sees what that wrote only after its wait.
+void StreamOrderCheck::compare_early_accesses(RunningOperation& running) {
+  for (const TouchRef& mine : running.touches) {
+    for (const FirstAccess& access : mine->accesses) {
+      if (!access.is_early || mine->is_strong()) continue;
+      ByteSet byte;
+      byte.add(access.address % kMarkedPageBytes, 1);
+      for (const Mark& other : marks_.page_at(access.address)) {
+        const Touch& theirs = *other.touch;
+        if (std::ranges::count(running.time->may_overtake, theirs.time->started) != 0 &&
+            theirs.time->known_from > running.time->submission && other.bytes.first_shared_with(byte) &&
+            (theirs.writes() || (mine->writes() && lets_dependents_start(theirs))) &&
+            running.reported.insert(mine.get()).second)
+          running.findings.push_back(early_launch_finding(theirs, *mine, access));
+      }
     }
   }
 }
 
 void StreamOrderCheck::compare(RunningOperation& running, uint64_t address, MarkedPage& page) {
+  const auto own = std::ranges::find_if(page, [&](const Mark& mark) { return mark.touch->time == running.time; });
   bool drops_some = false;
   for (Mark& other : page) {
     const OperationTime& time = *other.touch->time;
     if (&time == running.time.get() || time.ended == OperationTime::kNever) continue;
     bool is_needed = time.known_from > running.oldest_pending;
-    for (auto mine = page.begin(); mine != page.end() && is_needed; ++mine) {
+    for (auto mine = own; mine != page.end() && is_needed; ++mine) {
       if (!mine->touch || mine->touch->time != running.time) continue;
       if (conflict(*other.touch, *mine->touch)) {
         if (const auto byte = mine->bytes.first_shared_with(other.bytes))
@@ -218,6 +248,7 @@ void StreamOrderCheck::guard(const RunningOperation& running) {
 }
 
 void StreamOrderCheck::on_allocate(const AllocationRef& allocation) {
+  if (allocation->host_can_touch()) guard_.prepare();
   const RunningOperation* running = running_here();
   if (running == nullptr || running->is_kernel) return;
   allocations_[allocation.get()] = std::make_shared<Touch>(Touch{running->time, allocation, Use::Allocate});
@@ -290,6 +321,25 @@ void StreamOrderCheck::on_reach(const AllocationRef& allocation, const Storage& 
   guard_.open(*allocation);
 }
 
+void StreamOrderCheck::on_footprints(std::span<const Footprint> footprints) {
+  RunningOperation* running = running_here();
+  for (const Footprint& footprint : running != nullptr ? footprints : footprints.first(0)) {
+    if (footprint.allocation->kind == MemoryKind::Internal) continue;
+    const Use use = footprint.kind == AccessKind::Read    ? Use::Read
+                    : footprint.kind == AccessKind::Write ? Use::Write
+                                                          : Use::Update;
+    Touch touch{running->time, footprint.allocation, use, footprint.first_accesses.front()->address};
+    for (const FirstAccess* first : footprint.first_accesses) touch.accesses.push_back(*first);
+    MarkCursor cursor{running->touches.emplace_back(std::make_shared<Touch>(std::move(touch)))};
+    footprint.bytes.for_each_page([&](uint64_t number, const ByteMap::Page& bits) {
+      mark_on(*running, cursor, number * kMarkedPageBytes).add(bits);
+    });
+    for (const FirstAccess* first : footprint.first_accesses) {
+      if (footprint.bytes.find(first->address / kMarkedPageBytes) == nullptr) mark(*running, cursor, first->address, 1);
+    }
+  }
+}
+
 void StreamOrderCheck::on_access(const AccessEvent& event) {
   const Object& object = event.region.object;
   if (!object.allocation || object.allocation->kind == MemoryKind::Internal) return;
@@ -326,12 +376,8 @@ TouchRef StreamOrderCheck::new_touch(RunningOperation& running, const AccessEven
   const OpInfo& info = *event.op.info;
   const Object& object = event.region.object;
   const unsigned lane = event.lanes.first();
-  Touch touch{running.time,
-              object.allocation,
-              use_of(event),
-              object.start - event.region.storage_offset + event.offset_of(lane),
-              event.warp.site(&event.op),
-              lane};
+  const uint64_t address = object.start - event.region.storage_offset + event.offset_of(lane);
+  Touch touch{running.time, object.allocation, use_of(event), address, {FirstAccess::of(event.warp, event.op, lane, address)}};
   const bool uses_result =
       order_dependence(info, info.routine->def_use.result_is_used(info)) == OrderDependence::AtomicResult;
   touch.polls = touch.use == Use::ReadFlag || uses_result;
@@ -363,9 +409,12 @@ ByteSet& StreamOrderCheck::mark_on(RunningOperation& running, MarkCursor& cursor
   if (page_address != cursor.page_address || cursor.edits != edits_) {
     MarkedPage& page = marks_.page_at(page_address);
     bool is_listed = false;
-    size_t index = 0;
-    for (; index < page.size() && page[index].touch != cursor.touch; ++index)
-      is_listed |= page[index].touch->time == running.time;
+    size_t index = page.size();
+    // Its own marks are the last, unless operations have taken turns.
+    for (size_t i = page.size(); i-- != 0 && (has_interleaved_ || page[i].touch->time == running.time);) {
+      is_listed |= page[i].touch->time == running.time;
+      if (page[i].touch == cursor.touch) index = i;
+    }
     if (index == page.size()) {
       page.push_back({cursor.touch});
       if (!is_listed) running.pages.emplace_back(page_address, &page);

@@ -10,6 +10,8 @@
 #include <span>
 
 #include "runtime/core/host_call.h"
+#include "runtime/core/order/io_hooks.h"
+#include "runtime/core/order/signal_hooks.h"
 #include "runtime/core/order/wording.h"
 #include "support/bits.h"
 
@@ -28,36 +30,21 @@ constexpr uint64_t kLongRunBytes = 64 << 10;
 constexpr uint16_t kStepsPerPage = 1100;
 constexpr uint16_t kStepsPerPageLater = 4;
 constexpr uint64_t kManySteps = 100'000;
-constexpr size_t kMostProtectedRanges = 1024;  // of an allocation: a process can have only so many mappings
+// A process can have only so many mappings. These are of one allocation, and of all.
+constexpr size_t kMostProtectedRanges = 1024;
+constexpr size_t kMostRangesInAll = 16 << 10;
 constexpr size_t kRecentWatches = 16;
 constexpr size_t kUsualLoans = 256;  // room for them is made early, since a signal handler must not allocate
 
 std::atomic<HostGuard*> the_guard = nullptr;
-struct sigaction earlier_on_fault {};
-struct sigaction earlier_on_trap {};
 thread_local bool is_stepping = false;
 
 uint64_t page_below(uint64_t address) { return address - address % kPageBytes; }
 
-void pass_on(const struct sigaction& earlier, int signal, siginfo_t* info, void* context) {
-  if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
-    sigaction(signal, &earlier, nullptr);
-    raise(signal);
-  } else if ((earlier.sa_flags & SA_SIGINFO) != 0) {
-    earlier.sa_sigaction(signal, info, context);
-  } else {
-    earlier.sa_handler(signal);
-  }
-}
-
-// The program may have put its own handler in our place since last time.
-void install(int signal, void (*handler)(int, siginfo_t*, void*), struct sigaction& earlier) {
-  struct sigaction action {};
-  action.sa_sigaction = handler;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  struct sigaction found {};
-  sigaction(signal, &action, &found);
-  if (found.sa_sigaction != handler) earlier = found;
+// `lock` prefixes an instruction, and `xchg` needs none.
+bool is_atomic_instruction(const uint8_t* code) {
+  const bool has_prefix = code[0] == 0x66 || (code[0] & 0xf0) == 0x40;
+  return code[0] == 0xf0 || code[has_prefix ? 1 : 0] == 0xf0 || code[has_prefix ? 1 : 0] == 0x87;
 }
 
 std::optional<uint64_t> first_shared(const std::vector<HostGuard::Run>& runs, HostGuard::Run bytes) {
@@ -98,6 +85,23 @@ bool& HostGuard::thread_is_device() {
   return is_device;
 }
 
+void HostGuard::prepare() {
+  std::call_once(is_prepared_, [this] {
+    std::vector<Hook> hooks = io_hooks(*this);
+    std::ranges::copy(signal_hooks(), std::back_inserter(hooks));
+    install_hooks(hooks);
+    const bool faults_are_harmless = take_over_signals(on_fault, on_step);
+    const std::lock_guard lock(mutex_);
+    watches_neighbours_ = faults_are_harmless;
+  });
+}
+
+void HostGuard::spare_neighbours() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(watches_neighbours_, false)) return;
+  for (Guarded* guarded : watched_) protect(*guarded);
+}
+
 void HostGuard::watch(TouchRef touch, std::vector<Run> runs) {
   const Allocation& allocation = *touch->allocation;
   if (has_stopped_ || allocation.released) return;
@@ -125,6 +129,7 @@ void HostGuard::watch(TouchRef touch, std::vector<Run> runs) {
     same->number = ++last_watch_;
   } else {
     count(guarded, watches.emplace_back(std::move(touch), std::move(runs), ++last_watch_), 1);
+    watched_.insert(&guarded);
   }
 }
 
@@ -138,28 +143,38 @@ void HostGuard::count(Guarded& guarded, const Watch& watch, int change) {
     page = std::max(page, is_long ? align_up(run.start, kPageBytes) : page_below(run.start));
     for (; page < end; page += kPageBytes) {
       Page& counts = guarded.pages[(page - guarded.start) / kPageBytes];
-      (watch.touch->writes() ? counts.writers : counts.readers) += change;
+      const bool has_all = run.start <= page && run.end >= std::min(page + kPageBytes, allocation_end);
+      Watches& watches = has_all ? counts.of_all : counts.of_some;
+      (watch.touch->writes() ? watches.writers : watches.readers) += change;
       counts.steps = 0;
     }
   }
-  guarded.is_stale = true;
+  stale_.insert(&guarded);
 }
+
+uint8_t HostGuard::Watches::protection() const { return writers != 0 ? PROT_NONE : readers != 0 ? PROT_READ : kOpen; }
 
 bool HostGuard::has_too_many_steps(const Page& page) const {
   return page.steps >= (steps_ < kManySteps ? kStepsPerPage : kStepsPerPageLater);
 }
 
-void HostGuard::protect(Guarded& guarded) const {
+void HostGuard::protect(Guarded& guarded) {
+  ranges_ -= std::exchange(guarded.ranges, 0);
   size_t ranges = 0;
+  const bool has_neighbours_lent = std::ranges::any_of(loans_, [&](const Loan& loan) {
+    return loan.is_of_neighbours && loan.bytes.end > guarded.start &&
+           loan.bytes.start < guarded.start + guarded.pages.size() * kPageBytes;
+  });
   const auto wanted = [&](size_t index) -> uint8_t {
     const Page& page = guarded.pages[index];
-    const bool is_watched = page.writers != 0 || page.readers != 0;
-    if (!is_watched || guarded.is_open || has_too_many_steps(page) || ranges > kMostProtectedRanges)
+    uint8_t protection = page.of_all.protection();
+    if (watches_neighbours_ && !has_neighbours_lent && !page.has_a_lock) protection &= page.of_some.protection();
+    if (protection == kOpen || guarded.is_open || has_too_many_steps(page) || ranges > kMostProtectedRanges ||
+        ranges_ > kMostRangesInAll)
       return kOpen;
-    uint8_t protection = page.writers != 0 ? PROT_NONE : PROT_READ;
     const uint64_t start = guarded.start + index * kPageBytes;
     for (const Loan& loan : loans_) {
-      if (loan.bytes.start < start + kPageBytes && start < loan.bytes.end)
+      if (!loan.is_of_neighbours && loan.bytes.start < start + kPageBytes && start < loan.bytes.end)
         protection |= loan.writes ? kOpen : PROT_READ;
     }
     return protection;
@@ -172,20 +187,21 @@ void HostGuard::protect(Guarded& guarded) const {
     if (differs)
       mprotect(reinterpret_cast<void*>(guarded.start + first * kPageBytes), (end - first) * kPageBytes,
                protection);
+    guarded.ranges += protection != kOpen ? 1 : 0;
   }
-  guarded.is_stale = false;
+  ranges_ += guarded.ranges;
 }
 
 void HostGuard::drop_finished() {
-  for (auto& entry : guarded_) {
-    Guarded& guarded = entry.second;
-    std::erase_if(guarded.watches, [&](const Watch& watch) {
+  std::erase_if(watched_, [&](Guarded* guarded) {
+    std::erase_if(guarded->watches, [&](const Watch& watch) {
       if (watch.touch->time->is_pending()) return false;
-      count(guarded, watch, -1);
+      count(*guarded, watch, -1);
       return true;
     });
-    if (guarded.is_stale) protect(guarded);
-  }
+    return guarded->watches.empty();
+  });
+  protect_stale();
 }
 
 HostGuard::Guarded* HostGuard::guarded_at(uint64_t address) {
@@ -207,6 +223,13 @@ void HostGuard::for_each_guarded(Run bytes, Visit visit) {
     const uint64_t end = std::min((bytes.end - 1 - guarded.start) / kPageBytes + 1, guarded.pages.size());
     if (first < end) visit(guarded, std::span(guarded.pages).subspan(first, end - first));
   }
+}
+
+template <class Visit>
+void HostGuard::for_each_watched(Run bytes, Visit visit) {
+  if (!watches_neighbours_) return;
+  if (bytes.start != 0) return for_each_guarded(bytes, [&](Guarded& guarded, std::span<Page>) { visit(guarded); });
+  for (Guarded* guarded : watched_) visit(*guarded);
 }
 
 // The watch ends there, so that a loop over its bytes is reported once.
@@ -242,27 +265,39 @@ void HostGuard::Borrower::borrow(uint64_t address, uint64_t bytes) {
   });
 }
 
+void HostGuard::Borrower::borrow_around(Run bytes) {
+  if (bytes.end < kPageBytes) return;
+  const std::lock_guard lock(guard_.mutex_);
+  guard_.loans_.push_back({this, bytes, true, 0, true});
+  has_loans_ = true;
+  guard_.for_each_watched(bytes, [&](Guarded& guarded) { guard_.protect(guarded); });
+}
+
 void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
   if (!std::exchange(has_loans_, false)) return;
   std::optional<Conflict> conflict;
-  bool is_stale = false;
   std::unique_lock lock(guard_.mutex_);
   for (const Loan& loan : guard_.loans_) {
     if (loan.borrower != this) continue;
+    if (loan.is_of_neighbours) {
+      guard_.for_each_watched(loan.bytes, [&](Guarded& guarded) { guard_.stale_.insert(&guarded); });
+      continue;
+    }
     const uint64_t used = std::min(used_bytes, loan.bytes.end - loan.bytes.start);
     used_bytes -= used;
     guard_.for_each_guarded(loan.bytes, [&](Guarded& guarded, std::span<Page> pages) {
       if (!conflict && used != 0)
         conflict =
-            take_conflict(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_, loan.last_watch);
-      guarded.is_stale |= std::ranges::any_of(pages, [&](const Page& page) {
-        return (page.writers != 0 || (writes_ && page.readers != 0)) && !guard_.has_too_many_steps(page);
-      });
-      is_stale |= guarded.is_stale;
+            guard_.take_conflict(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_, loan.last_watch);
+      const auto is_lent = [&](const Page& page) {
+        return page.protection != (page.of_all.protection() & page.of_some.protection()) &&
+               !guard_.has_too_many_steps(page);
+      };
+      if (std::ranges::any_of(pages, is_lent)) guard_.stale_.insert(&guarded);
     });
   }
   std::erase_if(guard_.loans_, [&](const Loan& loan) { return loan.borrower == this; });
-  if (is_stale) guard_.protect_stale();
+  guard_.protect_stale();
   lock.unlock();
   if (conflict)
     guard_.log_.record(
@@ -270,40 +305,40 @@ void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
 }
 
 void HostGuard::protect_stale() {
-  for (auto& [start, guarded] : guarded_) {
-    if (guarded.is_stale) protect(guarded);
-  }
+  std::erase_if(stale_, [this](Guarded* guarded) {
+    protect(*guarded);
+    return !guarded->is_open;
+  });
 }
 
 void HostGuard::open(const Allocation& allocation) {
   const auto found = guarded_.find(align_up(raw(allocation.start), kPageBytes));
-  if (found != guarded_.end() && !std::exchange(found->second.is_open, true)) protect(found->second);
+  if (found == guarded_.end() || std::exchange(found->second.is_open, true)) return;
+  protect(found->second);
+  stale_.insert(&found->second);
 }
 
 void HostGuard::close() {
-  for (auto& [start, guarded] : guarded_) {
-    if (!std::exchange(guarded.is_open, false) && !guarded.is_stale) continue;
-    install_handlers();
-    protect(guarded);
-  }
+  for (Guarded* guarded : stale_) guarded->is_open = false;
+  protect_stale();
 }
 
 void HostGuard::forget(const Allocation& allocation) {
   const auto found = guarded_.find(align_up(raw(allocation.start), kPageBytes));
   if (found == guarded_.end() || found->second.allocation.get() != &allocation) return;
   if (allocation.kind == MemoryKind::Registered) open(allocation);  // any other is unmapped by now
+  ranges_ -= found->second.ranges;
+  watched_.erase(&found->second);
+  stale_.erase(&found->second);
   guarded_.erase(found);
 }
 
 void HostGuard::stop() {
   has_stopped_ = true;
   for (const auto& [start, guarded] : guarded_) open(*guarded.allocation);
+  watched_.clear();
+  stale_.clear();
   guarded_.clear();
-}
-
-void HostGuard::install_handlers() {
-  install(SIGSEGV, on_fault, earlier_on_fault);
-  install(SIGTRAP, on_step, earlier_on_trap);
 }
 
 void HostGuard::on_fault(int signal, siginfo_t* info, void* context) {
@@ -312,7 +347,7 @@ void HostGuard::on_fault(int signal, siginfo_t* info, void* context) {
                        the_guard.load()->handle_fault(reinterpret_cast<uintptr_t>(info->si_addr),
                                                       *static_cast<ucontext_t*>(context));
   errno = saved_errno;
-  if (!is_ours) pass_on(earlier_on_fault, signal, info, context);
+  if (!is_ours) pass_on_signal(signal, info, context);
 }
 
 // Locking and allocating are safe enough here: neither we nor malloc keep anything in guarded pages.
@@ -337,7 +372,8 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
     ++steps_;
     ++page.steps;
     page.protection = kOpen;
-    guarded->is_stale = true;
+    page.has_a_lock |= is_atomic_instruction(reinterpret_cast<const uint8_t*>(registers[REG_RIP]));
+    stale_.insert(guarded);
     registers[REG_EFL] |= kTrapFlag;
     is_stepping = true;
     return mprotect(page_start, kPageBytes, kOpen) == 0;
@@ -351,7 +387,7 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
 }
 
 void HostGuard::on_step(int signal, siginfo_t* info, void* context) {
-  if (!std::exchange(is_stepping, false)) return pass_on(earlier_on_trap, signal, info, context);
+  if (!std::exchange(is_stepping, false)) return pass_on_signal(signal, info, context);
   static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
   const std::lock_guard lock(the_guard.load()->mutex_);
   the_guard.load()->protect_stale();

@@ -1,8 +1,11 @@
 // Catches host code that touches pinned, managed or registered bytes which pending work uses.
 //
 // Work has really run by the time its call returns, so its bytes are known. Their pages are then protected
-// until the host waits for it. A fault on those bytes is a finding. An instruction that faults on a page's
-// other bytes is let through for a single step. A system call borrows its buffers: see io_hooks.h.
+// until the host waits for it. A fault on those bytes is a finding.
+//
+// A correct program never touches a page that is all pending. One that has other bytes too, its neighbours, needs
+// care: an instruction that faults on them is let through for a single step, and a system call borrows its buffers
+// (io_hooks.h). Where that could fail, such pages are left open.
 #pragma once
 
 #include <csignal>
@@ -10,6 +13,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "runtime/core/order/touch.h"
@@ -53,6 +57,7 @@ class HostGuard {
     ~Borrower() { give_back(0, ""); }  // the thread may be cancelled in the call
 
     void borrow(uint64_t address, uint64_t bytes);  // in the order in which the call uses them
+    void borrow_around(Run bytes);  // the neighbours in each allocation that has some of these
     // It is a finding if the call has used bytes of work that was pending all the while.
     void give_back(uint64_t used_bytes, const char* function);
 
@@ -64,6 +69,10 @@ class HostGuard {
 
   // `order_mutex` guards every OperationTime. Callers hold it.
   HostGuard(GuardMutex& order_mutex, FindingLog& log);
+
+  // Its callers do not hold the lock.
+  void prepare();           // before the first watch
+  void spare_neighbours();  // from now on
 
   void watch(TouchRef touch, std::vector<Run> runs);  // in rising order
   void drop_finished();
@@ -88,15 +97,23 @@ class HostGuard {
     Run bytes;
     bool writes = false;
     uint64_t last_watch = 0;  // its number, when the loan began
+    bool is_of_neighbours = false;
   };
   struct Conflict {
     TouchRef touch;
     uint64_t address = 0;
   };
-  struct Page {
+  struct Watches {
     uint32_t readers = 0;
     uint32_t writers = 0;
+
+    uint8_t protection() const;
+  };
+  struct Page {
+    Watches of_all;   // of its bytes
+    Watches of_some;
     uint16_t steps = 0;
+    bool has_a_lock = false;  // whose futex the system may read at any time
     uint8_t protection;
   };
   struct Guarded {
@@ -105,20 +122,21 @@ class HostGuard {
     std::vector<Page> pages;
     std::vector<Watch> watches;
     bool is_open = false;
-    bool is_stale = false;
+    size_t ranges = 0;  // of pages that are protected alike
   };
 
-  static void count(Guarded& guarded, const Watch& watch, int change);
-  void protect(Guarded& guarded) const;
+  void count(Guarded& guarded, const Watch& watch, int change);
+  void protect(Guarded& guarded);
   void protect_stale();
   bool has_too_many_steps(const Page& page) const;
   Guarded* guarded_at(uint64_t address);
   template <class Visit>
   void for_each_guarded(Run bytes, Visit visit);
-  static std::optional<Conflict> take_conflict(Guarded& guarded, Run bytes, bool is_write,
+  template <class Visit>
+  void for_each_watched(Run bytes, Visit visit);  // whose neighbours are
+  std::optional<Conflict> take_conflict(Guarded& guarded, Run bytes, bool is_write,
                                                uint64_t last_watch);
 
-  static void install_handlers();
   static void on_fault(int signal, siginfo_t* info, void* context);
   static void on_step(int signal, siginfo_t* info, void* context);
   bool handle_fault(uint64_t address, ucontext_t& context);
@@ -128,6 +146,11 @@ class HostGuard {
   GuardMutex& mutex_;
   FindingLog& log_;
   std::map<uint64_t, Guarded> guarded_;  // by the first page's address
+  std::set<Guarded*> watched_;           // those with watches
+  std::set<Guarded*> stale_;             // whose pages may need another protection
+  size_t ranges_ = 0;
+  std::once_flag is_prepared_;
+  bool watches_neighbours_ = false;
   std::vector<Loan> loans_;
   uint64_t last_watch_ = 0;
   uint64_t steps_ = 0;

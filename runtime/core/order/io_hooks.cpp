@@ -1,8 +1,7 @@
 #include "runtime/core/order/io_hooks.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -12,15 +11,8 @@
 #include <span>
 #include <utility>
 
-#include "runtime/preload/rebind.h"
-#include "support/elf_file.h"
-
 namespace ptxemu::runtime {
 namespace {
-
-// All these functions take integers and pointers only, in the six registers that x86-64 has for them.
-using IoArguments = std::array<uint64_t, 6>;
-using IoEntry = int64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 enum class IoShape : uint8_t {
   Bytes,         // file, buffer, bytes
@@ -28,63 +20,88 @@ enum class IoShape : uint8_t {
   Message,       // file, msghdr
   Items,         // buffer, item's bytes, count
   CheckedItems,  // buffer, its capacity, item's bytes, count
+  // Of these we do not know which bytes they use, so they can give no finding.
+  Pointers,  // any argument may be one
+  Anywhere,  // or lead to others
+  Later,     // and they are used after the call
+  Numbered,  // syscall
 };
 
 struct IoFunction {
   const char* name;
   IoShape shape;
-  bool fills;  // the buffer
+  bool fills = false;  // the buffer
 };
 
 // Those that end in _chk are what _FORTIFY_SOURCE calls. C++'s streams end in the others.
 constexpr auto kIoFunctions = [] {
   using enum IoShape;
-  return std::to_array<IoFunction>({{"read", Bytes, true},
-                                    {"write", Bytes, false},
-                                    {"pread", Bytes, true},
-                                    {"pwrite", Bytes, false},
-                                    {"pread64", Bytes, true},
-                                    {"pwrite64", Bytes, false},
-                                    {"recv", Bytes, true},
-                                    {"send", Bytes, false},
-                                    {"recvfrom", Bytes, true},
-                                    {"sendto", Bytes, false},
-                                    {"readv", Vector, true},
-                                    {"writev", Vector, false},
-                                    {"preadv", Vector, true},
-                                    {"pwritev", Vector, false},
-                                    {"preadv64", Vector, true},
-                                    {"pwritev64", Vector, false},
-                                    {"preadv2", Vector, true},
-                                    {"pwritev2", Vector, false},
-                                    {"preadv64v2", Vector, true},
-                                    {"pwritev64v2", Vector, false},
-                                    {"recvmsg", Message, true},
-                                    {"sendmsg", Message, false},
-                                    {"fread", Items, true},
-                                    {"fwrite", Items, false},
-                                    {"fread_unlocked", Items, true},
-                                    {"fwrite_unlocked", Items, false},
-                                    {"__read_chk", Bytes, true},
-                                    {"__pread_chk", Bytes, true},
-                                    {"__pread64_chk", Bytes, true},
-                                    {"__recv_chk", Bytes, true},
-                                    {"__recvfrom_chk", Bytes, true},
-                                    {"__fread_chk", CheckedItems, true},
-                                    {"__fread_unlocked_chk", CheckedItems, true}});
+  // clang-format off
+  return std::to_array<IoFunction>({
+      {"read", Bytes, true}, {"write", Bytes, false}, {"pread", Bytes, true}, {"pwrite", Bytes, false},
+      {"pread64", Bytes, true}, {"pwrite64", Bytes, false}, {"recv", Bytes, true},
+      {"send", Bytes, false}, {"recvfrom", Bytes, true}, {"sendto", Bytes, false},
+      {"readv", Vector, true}, {"writev", Vector, false}, {"preadv", Vector, true},
+      {"pwritev", Vector, false}, {"preadv64", Vector, true}, {"pwritev64", Vector, false},
+      {"preadv2", Vector, true}, {"pwritev2", Vector, false}, {"preadv64v2", Vector, true},
+      {"pwritev64v2", Vector, false}, {"recvmsg", Message, true}, {"sendmsg", Message, false},
+      {"fread", Items, true}, {"fwrite", Items, false}, {"fread_unlocked", Items, true},
+      {"fwrite_unlocked", Items, false}, {"__read_chk", Bytes, true}, {"__pread_chk", Bytes, true},
+      {"__pread64_chk", Bytes, true}, {"__recv_chk", Bytes, true}, {"__recvfrom_chk", Bytes, true},
+      {"__fread_chk", CheckedItems, true}, {"__fread_unlocked_chk", CheckedItems, true},
+      {"stat", Pointers}, {"fstat", Pointers}, {"lstat", Pointers}, {"fstatat", Pointers},
+      {"stat64", Pointers}, {"fstat64", Pointers}, {"lstat64", Pointers}, {"fstatat64", Pointers},
+      {"__xstat", Pointers}, {"__fxstat", Pointers}, {"__lxstat", Pointers}, {"__xstat64", Pointers},
+      {"__fxstat64", Pointers}, {"__lxstat64", Pointers}, {"statx", Pointers}, {"statfs", Pointers},
+      {"fstatfs", Pointers}, {"open", Pointers}, {"open64", Pointers}, {"openat", Pointers},
+      {"openat64", Pointers}, {"fopen", Pointers}, {"fopen64", Pointers}, {"access", Pointers},
+      {"mkdir", Pointers}, {"unlink", Pointers}, {"rename", Pointers}, {"chdir", Pointers},
+      {"readlink", Pointers}, {"readlinkat", Pointers}, {"getcwd", Pointers}, {"getdents64", Pointers},
+      {"getxattr", Pointers}, {"setxattr", Pointers}, {"getrandom", Pointers}, {"getentropy", Pointers},
+      {"uname", Pointers}, {"sysinfo", Pointers}, {"times", Pointers}, {"getrusage", Pointers},
+      {"getrlimit", Pointers}, {"nanosleep", Pointers}, {"clock_nanosleep", Pointers},
+      {"sched_getaffinity", Pointers}, {"sched_setaffinity", Pointers}, {"pipe", Pointers},
+      {"pipe2", Pointers}, {"socketpair", Pointers}, {"poll", Pointers}, {"ppoll", Pointers},
+      {"select", Pointers}, {"pselect", Pointers}, {"epoll_wait", Pointers}, {"epoll_pwait", Pointers},
+      {"epoll_ctl", Pointers}, {"wait", Pointers}, {"waitpid", Pointers}, {"wait4", Pointers},
+      {"waitid", Pointers}, {"accept", Pointers}, {"accept4", Pointers}, {"bind", Pointers},
+      {"connect", Pointers}, {"getsockopt", Pointers}, {"setsockopt", Pointers},
+      {"getsockname", Pointers}, {"getpeername", Pointers}, {"sendfile", Pointers},
+      {"sendfile64", Pointers}, {"splice", Pointers}, {"copy_file_range", Pointers},
+      {"fcntl", Pointers}, {"fcntl64", Pointers}, {"prctl", Pointers}, {"mincore", Pointers},
+      {"mlock", Pointers}, {"msync", Pointers}, {"mq_send", Pointers}, {"mq_receive", Pointers},
+      {"msgsnd", Pointers}, {"msgrcv", Pointers}, {"semop", Pointers}, {"eventfd_read", Pointers},
+      {"sigtimedwait", Pointers}, {"sigwaitinfo", Pointers}, {"puts", Pointers}, {"fputs", Pointers},
+      {"fgets", Pointers}, {"ioctl", Anywhere}, {"sendmmsg", Anywhere}, {"recvmmsg", Anywhere},
+      {"vmsplice", Anywhere}, {"process_vm_readv", Anywhere}, {"process_vm_writev", Anywhere},
+      {"posix_spawn", Anywhere}, {"posix_spawnp", Anywhere}, {"aio_read", Later}, {"aio_write", Later},
+      {"aio_read64", Later}, {"aio_write64", Later}, {"lio_listio", Later}, {"lio_listio64", Later},
+      {"syscall", Numbered}});
+  // clang-format on
 }();
 
 HostGuard* lender = nullptr;
-std::array<IoEntry, kIoFunctions.size()> io_originals{};
 
 // Returns how many bytes each unit of the function's result stands for.
-uint64_t borrow_buffers(HostGuard::Borrower& borrower, IoShape shape, const IoArguments& arguments) {
+uint64_t borrow_buffers(HostGuard::Borrower& borrower, IoShape shape, const HookArguments& arguments) {
   const auto borrow_each = [&](const iovec* pieces, uint64_t count) {
     if (pieces == nullptr || count > IOV_MAX) return;  // the call will fail
     for (const iovec& piece : std::span(pieces, count))
       borrower.borrow(reinterpret_cast<uintptr_t>(piece.iov_base), piece.iov_len);
   };
+  if (shape == IoShape::Numbered) {
+    const uint64_t number = arguments[0];
+    shape = number == SYS_futex || number == SYS_gettid                          ? IoShape::Pointers
+            : number == SYS_io_submit || number == SYS_io_uring_enter ? IoShape::Later
+                                                                               : IoShape::Anywhere;
+  }
   switch (shape) {
+    case IoShape::Later: lender->spare_neighbours(); break;
+    case IoShape::Numbered:
+    case IoShape::Anywhere: borrower.borrow_around({0, UINT64_MAX}); break;
+    case IoShape::Pointers:
+      for (const uint64_t argument : arguments) borrower.borrow_around({argument, argument + 1});
+      break;
     case IoShape::Bytes: borrower.borrow(arguments[1], arguments[2]); break;
     case IoShape::Vector:
       borrow_each(reinterpret_cast<const iovec*>(arguments[1]), static_cast<uint32_t>(arguments[2]));
@@ -101,52 +118,27 @@ uint64_t borrow_buffers(HostGuard::Borrower& borrower, IoShape shape, const IoAr
   return 1;
 }
 
-int64_t call_with_loans(size_t index, const IoArguments& arguments) {
-  if (HostGuard::thread_is_device() || GuardMutex::is_held())
-    return std::apply(io_originals[index], arguments);
+int64_t call_with_loans(size_t index, const HookArguments& arguments);
+using IoHooks = HookTable<kIoFunctions, call_with_loans>;
+
+int64_t call_with_loans(size_t index, const HookArguments& arguments) {
+  if (HostGuard::thread_is_device() || GuardMutex::is_held()) return IoHooks::call_original(index, arguments);
   const IoFunction& function = kIoFunctions[index];
   HostGuard::Borrower borrower(*lender, function.fills);
   const uint64_t unit_bytes = borrow_buffers(borrower, function.shape, arguments);
-  const int64_t result = std::apply(io_originals[index], arguments);
+  const int64_t result = IoHooks::call_original(index, arguments);
   const int saved_errno = errno;
   borrower.give_back(result > 0 ? result * unit_bytes : 0, function.name);
   errno = saved_errno;
   return result;
 }
 
-template <size_t... kIndex>
-constexpr std::array<IoEntry, sizeof...(kIndex)> io_hooks_for(std::index_sequence<kIndex...> /*indices*/) {
-  return {[](auto... arguments) { return call_with_loans(kIndex, {arguments...}); }...};
-}
-
-void hook_io_in(const link_map& library) {
-  constexpr auto kHooks = io_hooks_for(std::make_index_sequence<kIoFunctions.size()>());
-  const auto file = ElfFile::open(library.l_name);
-  if (!file) return;
-  const std::vector<ElfSymbol> symbols = file->dynamic_symbols();
-  std::vector<Rebinding> rebindings;
-  for (size_t i = 0; i < symbols.size(); ++i) {
-    const auto* function = std::ranges::find(kIoFunctions, symbols[i].name, &IoFunction::name);
-    const size_t index = function - kIoFunctions.begin();
-    if (function == kIoFunctions.end() || !symbols[i].defined || io_originals[index] != nullptr) continue;
-    io_originals[index] = reinterpret_cast<IoEntry>(library.l_addr + symbols[i].address);
-    rebindings.push_back({i, reinterpret_cast<void*>(kHooks[index])});
-  }
-  rebind(library, rebindings);
-}
-
 }  // namespace
 
-void hook_io(HostGuard& guard) {
+std::vector<Hook> io_hooks(HostGuard& guard) {
   lender = &guard;
-  // A sanitizer's library stands in front of the C library, for most of these functions.
-  for (void* scope : {RTLD_DEFAULT, dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD)}) {
-    Dl_info info{};
-    link_map* library = nullptr;
-    if (dladdr1(dlsym(scope, "fwrite"), &info, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) != 0 &&
-        library->l_name[0] != '\0')
-      hook_io_in(*library);
-  }
+  const auto hooks = IoHooks::hooks();
+  return {hooks.begin(), hooks.end()};
 }
 
 }  // namespace ptxemu::runtime

@@ -1,12 +1,15 @@
 // The operating system's accesses to a guarded page do not fault: the call fails. So the C library's
-// functions that move bytes between a buffer and a file or socket borrow the buffer from the guard.
+// functions that hand it a buffer borrow that from the guard.
 #pragma once
 
+#include <vector>
+
 #include "runtime/core/order/host_guard.h"
+#include "runtime/core/order/libc_hooks.h"
 
 namespace ptxemu::runtime {
 
-// For the rest of the process's life, which the guard must share. Until then those functions are untouched.
-void hook_io(HostGuard& guard);
+// The guard must last as long as the process.
+std::vector<Hook> io_hooks(HostGuard& guard);
 
 }  // namespace ptxemu::runtime

@@ -1,59 +1,74 @@
 #include "runtime/core/order/operation_order.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace ptxemu::runtime {
 
-void OperationTime::follow(const OperationTime& earlier, bool itself_too) {
-  clock.resize(std::max(clock.size(), earlier.clock.size()));
-  for (size_t i = 0; i < earlier.clock.size(); ++i) {
-    clock[i] = std::max(clock[i], i == earlier.timeline && !itself_too ? earlier.tick - 1 : earlier.clock[i]);
+OperationTime::OperationTime(const Operation& operation)
+    : call(operation.call),
+      stream(operation.stream),
+      in_graph(operation.in_graph),
+      submission(operation.submission),
+      host_view(submission) {}
+
+// A chain may be too long for recursion.
+OperationTime::~OperationTime() {
+  while (!pending_before.empty()) {
+    const std::shared_ptr<OperationTime> earlier = std::move(pending_before.back());
+    pending_before.pop_back();
+    if (earlier.use_count() == 1)
+      std::ranges::move(std::exchange(earlier->pending_before, {}), std::back_inserter(pending_before));
+  }
+}
+
+void OperationTime::follow(const std::shared_ptr<OperationTime>& earlier, bool itself_too) {
+  host_view = std::max(host_view, earlier->host_view);
+  if (earlier->known_from <= host_view) return;
+  clock |= earlier->clock;
+  if (itself_too) {
+    clock.advance(earlier->timeline, earlier->tick);
+    pending_before.push_back(earlier);
+  } else {
+    pending_before.insert(pending_before.end(), earlier->pending_before.begin(), earlier->pending_before.end());
   }
 }
 
 std::shared_ptr<OperationTime> OperationOrder::start(const Operation& operation) {
-  auto time = std::make_shared<OperationTime>(
-      OperationTime{operation.call, operation.stream, operation.in_graph, operation.submission});
+  auto time = std::make_shared<OperationTime>(operation);
   time->started = ++events_;
+  ++pending_;
   for (const OperationRef& earlier : operation.after) {
-    if (earlier) time->follow(*earlier->time);
+    if (!earlier || operation.waits_unseen) continue;
+    time->follow(earlier->time);
+    if (time->timeline == 0 && !std::exchange(earlier->time->is_continued, true)) {
+      time->timeline = earlier->time->timeline;
+      time->tick = earlier->time->tick + 1;
+    }
+    if (operation.may_start_early && earlier->work == Work::Kernel && earlier->stream == operation.stream &&
+        earlier->in_graph == operation.in_graph)
+      time->may_overtake.push_back(earlier->time->started);
   }
-
-  std::vector<uint64_t>& clock = time->clock;
-  size_t& index = time->timeline;
-  while (index < timelines_.size() && !(index < clock.size() && clock[index] == timelines_[index].ticks) &&
-         !timelines_[index].is_closed_from(time->submission)) {
-    ++index;
-  }
-  if (index == timelines_.size()) timelines_.emplace_back();
-  clock.resize(std::max(clock.size(), index + 1));
-  clock[index] = time->tick = ++timelines_[index].ticks;
-  timelines_[index].pending.push_back(time);
+  if (time->timeline == 0) time->timeline = ++timelines_;
   return time;
 }
 
-bool OperationOrder::note_host_wait(const OperationTime& done, uint64_t next_submission) {
-  bool is_new = false;
-  for (size_t i = 0; i < done.clock.size(); ++i) {
-    Timeline& timeline = timelines_[i];
-    for (; !timeline.pending.empty() && timeline.pending.front()->tick <= done.clock[i]; is_new = true) {
-      timeline.known_from = std::max(timeline.known_from, next_submission);
-      timeline.pending.front()->known_from = next_submission;
-      timeline.pending.pop_front();
-    }
+bool OperationOrder::note_host_wait(OperationTime& done, uint64_t next_submission, bool itself_too) {
+  const uint64_t before = pending_;
+  const auto learn = [&](OperationTime& time) {
+    if (!time.is_pending()) return;
+    time.known_from = next_submission;
+    last_known_from_ = std::max(last_known_from_, next_submission);
+    --pending_;
+  };
+  if (itself_too) learn(done);
+  for (auto rest = std::exchange(done.pending_before, {}); !rest.empty();) {
+    const std::shared_ptr<OperationTime> earlier = std::move(rest.back());
+    rest.pop_back();
+    learn(*earlier);
+    std::ranges::move(std::exchange(earlier->pending_before, {}), std::back_inserter(rest));
   }
-  return is_new;
-}
-
-void OperationOrder::follow_host(OperationTime& time) const {
-  time.clock.resize(timelines_.size());
-  for (size_t i = 0; i < timelines_.size(); ++i)
-    time.clock[i] = std::max(time.clock[i], timelines_[i].ticks - timelines_[i].pending.size());
-}
-
-bool OperationOrder::is_closed_from(uint64_t submission) const {
-  return std::ranges::all_of(timelines_,
-                             [&](const Timeline& timeline) { return timeline.is_closed_from(submission); });
+  return pending_ != before;
 }
 
 }  // namespace ptxemu::runtime

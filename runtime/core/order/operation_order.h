@@ -1,16 +1,16 @@
 // What surely happens before what, among operations and the host's waits. Only edges count, never the order
 // in which things happened to run.
 //
-// Operations are laid on timelines, each a chain, and carry a vector clock. A timeline is not a stream: any
-// operation may continue one that lies wholly before it, so there are only as many as ever ran side by side.
-// The host's threads count as one, since we cannot see how they wait for each other.
+// Operations are laid on timelines, each a chain, and carry a vector clock of those that the host has yet to wait
+// for. A timeline is not a stream: an operation continues that of any which it comes straight after, unless
+// another has. The host's threads count as one, since we cannot see how they wait for each other.
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <vector>
 
+#include "emulator/common/vector_clock.h"
 #include "runtime/core/operation.h"
 
 namespace ptxemu::runtime {
@@ -19,25 +19,35 @@ namespace ptxemu::runtime {
 struct OperationTime {
   static constexpr uint64_t kNever = UINT64_MAX;
 
-  HostCallRef call;
-  uint64_t stream = 0;
-  bool in_graph = false;
-  uint64_t submission = 0;
-
-  size_t timeline = 0;
-  uint64_t tick = 0;
-  std::vector<uint64_t> clock;   // by timeline: the last tick that is not after this one
-  uint64_t known_from = kNever;  // the first submission that the host made knowing this to be done
-
-  uint64_t started = 0;  // these two count starts and ends, as they really came
-  uint64_t ended = kNever;
-  bool releases = false;  // a flag that it sets may publish its other writes
+  explicit OperationTime(const Operation& operation);
+  OperationTime(const OperationTime&) = delete;
+  OperationTime& operator=(const OperationTime&) = delete;
+  ~OperationTime();
 
   bool is_pending() const { return known_from == kNever; }
   bool precedes(const OperationTime& later) const {
-    return known_from <= later.submission || (timeline < later.clock.size() && tick <= later.clock[timeline]);
+    return known_from <= later.host_view || this == &later || tick <= later.clock.at(timeline);
   }
-  void follow(const OperationTime& earlier, bool itself_too = true);
+  // Comes after all that `earlier` does, and after that too unless told otherwise.
+  void follow(const std::shared_ptr<OperationTime>& earlier, bool itself_too = true);
+
+  HostCallRef call;
+  uint64_t stream;
+  bool in_graph;
+  uint64_t submission;
+
+  uint64_t timeline = 0;
+  uint64_t tick = 1;
+  bool is_continued = false;
+  VectorClock clock;             // by timeline: the last tick before this one
+  uint64_t host_view;            // it comes after all that the host knew to be done at this submission
+  uint64_t known_from = kNever;  // the first submission that the host made knowing this to be done
+  std::vector<std::shared_ptr<OperationTime>> pending_before;  // through which a wait reaches the rest
+
+  uint64_t started = 0;  // these two count starts and ends, as they really came
+  uint64_t ended = kNever;
+  bool releases = false;                 // a flag that it sets may publish its other writes
+  std::vector<uint64_t> may_overtake;    // the kernels, by `started`, whose end it need not wait for
 };
 
 // For one thread at a time.
@@ -46,22 +56,17 @@ class OperationOrder {
   std::shared_ptr<OperationTime> start(const Operation& operation);
   void end(OperationTime& time) { time.ended = ++events_; }
 
-  bool note_host_wait(const OperationTime& done, uint64_t next_submission);  // false if it had waited already
-  void follow_host(OperationTime& time) const;
+  // Of what came before `done`, and of that too unless told otherwise. False if it had waited already.
+  bool note_host_wait(OperationTime& done, uint64_t next_submission, bool itself_too = true);
+  void follow_host(OperationTime& time) const { time.host_view = std::max(time.host_view, last_known_from_); }
   // Whether all that has started precedes all that was submitted from then on.
-  bool is_closed_from(uint64_t submission) const;
+  bool is_closed_from(uint64_t submission) const { return pending_ == 0 && last_known_from_ <= submission; }
 
  private:
-  struct Timeline {
-    uint64_t ticks = 0;
-    std::deque<std::shared_ptr<OperationTime>> pending;
-    uint64_t known_from = 0;  // of the last one that is not pending
-
-    bool is_closed_from(uint64_t submission) const { return pending.empty() && known_from <= submission; }
-  };
-
-  std::vector<Timeline> timelines_;
+  uint64_t timelines_ = 0;
   uint64_t events_ = 0;
+  uint64_t pending_ = 0;
+  uint64_t last_known_from_ = 0;
 };
 
 }  // namespace ptxemu::runtime
