@@ -25,6 +25,8 @@ install(CODE "
 install(FILES ptxemu.bash DESTINATION share/bash-completion/completions RENAME ptxemu)
 install(FILES ptxemu.zsh DESTINATION share/zsh/vendor-completions RENAME _ptxemu)
 
+install(FILES ${PROJECT_SOURCE_DIR}/report/default.supp DESTINATION share/ptxemu)
+
 set(documents share/doc/ptxemu)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
   DESTINATION ${documents})

@@ -3,6 +3,11 @@ target_compile_options(ptxemu_report PRIVATE ${PTXEMU_COLD_CODE})
 target_compile_definitions(ptxemu_report PUBLIC PTXEMU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ptxemu_report PUBLIC ptxemu_checks ptxemu_frontend PRIVATE nlohmann_json::nlohmann_json)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS default.supp)
+file(READ default.supp suppressions)
+configure_file(default_suppressions.h.in ${PROJECT_BINARY_DIR}/generated/report/default_suppressions.h @ONLY)
+target_include_directories(ptxemu_report PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
 add_subdirectory(page)
 
 if(LLVM_FOUND)

@@ -7,6 +7,7 @@
 
 #include "report/places.h"
 #include "report/report_file.h"
+#include "report/source_lines.h"
 #include "support/files.h"
 #include "support/sources.h"
 #include "support/text.h"
@@ -34,8 +35,27 @@ void note_changed_sources(Report& report) {
   }
 }
 
+// nvcc gives an asm statement the line of an operand, which shows nothing of the instruction.
+void move_to_start_of_asm(Place& place, SourceLines& sources) {
+  if (!place.ptx || place.stack.empty()) return;
+  SourceFrame& frame = place.stack.front();
+  for (uint32_t number = frame.line; number != 0; --number) {
+    const std::string text = sources.line(frame.file, number).value_or("");
+    if (trimmed(text).starts_with(':') || trimmed(text).starts_with('"')) continue;
+    const size_t start = text.find_first_not_of(" \t");
+    const bool is_asm = trimmed(text).starts_with("asm") || trimmed(text).starts_with("__asm");
+    if (is_asm && number != frame.line) std::tie(frame.line, frame.column) = std::pair(number, start + 1);
+    return;
+  }
+}
+
 Report report_with(RunResults results, const std::vector<Suppression>& suppressions,
                    const ReportOptions& options) {
+  SourceLines sources(options.sources);
+  for (Finding& finding : results.findings) {
+    move_to_start_of_asm(finding.location, sources);
+    for (Related& note : finding.related) move_to_start_of_asm(note.place, sources);
+  }
   Report report = make_report(std::move(results.findings), suppressions, std::move(results.summary));
   report.sources = options.sources;
   report.shard = options.shard;

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
+#include "report/default_suppressions.h"
 #include "report/places.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -18,6 +20,23 @@ constexpr std::string_view kBlank = " \t";
 
 bool glob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+bool matches_file(const std::string& pattern, const std::string& file) {
+  return glob(pattern, file) || glob("*/" + pattern, file);
+}
+
+// An instruction that has no line, as in a function's prologue, may be anybody's.
+bool is_inside(const std::vector<std::string>& patterns, const Finding& finding) {
+  bool is_known = false;
+  const auto fits = [&](const Place& place) {
+    const auto frame = place.stack.begin();
+    if (!place.ptx || frame == place.stack.end() || frame->line == 0) return true;
+    is_known = true;
+    return std::ranges::any_of(
+        patterns, [&](const std::string& pattern) { return matches_file(pattern, frame->file); });
+  };
+  return fits(finding.location) && std::ranges::all_of(finding.related, fits, &Related::place) && is_known;
 }
 
 bool matches_function(const std::string& pattern, const std::string& mangled) {
@@ -45,8 +64,12 @@ Result<Suppression, std::string> parse_line(std::string_view line) {
   const std::string_view pattern = selector.substr(selector.find(':') + 1);
   if (selector.starts_with("file:")) set_file(suppression, pattern);
   if (selector.starts_with("function:")) suppression.function = pattern;
-  if (!selector.empty() && suppression.file.empty() && suppression.function.empty()) {
-    return fmt::format("expected file:PATTERN[:LINE] or function:PATTERN, not '{}'", selector);
+  std::istringstream words(selector.starts_with("inside:") ? std::string(pattern) : "");
+  for (std::string word; words >> word;) suppression.inside.push_back(word);
+  if (!selector.empty() && suppression.file.empty() && suppression.function.empty() &&
+      suppression.inside.empty()) {
+    return fmt::format("expected file:PATTERN[:LINE], function:PATTERN or inside:PATTERN, not '{}'",
+                       selector);
   }
   return suppression;
 }
@@ -57,9 +80,9 @@ bool Suppression::matches(const Finding& finding) const {
   if (kind && *kind != finding.kind) return false;
   if (!file.empty()) {
     const SourceFrame* frame = own_frame(finding.location);
-    return frame != nullptr && (line == 0 || line == frame->line) &&
-           (glob(file, frame->file) || glob("*/" + file, frame->file));
+    return frame != nullptr && (line == 0 || line == frame->line) && matches_file(file, frame->file);
   }
+  if (!inside.empty()) return is_inside(inside, finding);
   if (function.empty()) return true;
   if (finding.thread && matches_function(function, finding.thread->kernel)) return true;
   return std::ranges::any_of(finding.location.stack, [&](const SourceFrame& frame) {
@@ -85,7 +108,7 @@ Result<std::vector<Suppression>> parse_suppressions(const std::string& name, std
 }
 
 Result<std::vector<Suppression>> read_suppressions(const std::vector<std::string>& paths) {
-  std::vector<Suppression> all;
+  std::vector<Suppression> all = *parse_suppressions("default.supp", kDefaultSuppressions);
   for (const std::string& path : paths) {
     const auto text = read_file(path, kMaxFileBytes);
     if (!text) return text.error();

@@ -129,7 +129,8 @@ void describe_register(const Birth& birth, Finding& finding) {
 
 class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> {
  public:
-  explicit UnwrittenCheck(FindingSink& sink) : sink_(sink) {}
+  UnwrittenCheck(const KindSet& kinds, FindingSink& sink)
+      : checks_races_(kinds.has(FindingKind::Race)), sink_(sink) {}
 
   void on_release(const AllocationRef& allocation) override;
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
@@ -167,6 +168,7 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
   void check_download(const Copy& copy, const TransferSide& from);
   void find_gaps(const TransferSide& side, uint64_t start, uint64_t end, Gaps& gaps);
 
+  const bool checks_races_;
   FindingSink& sink_;
   std::mutex mutex_;
   std::unordered_map<const Allocation*, History> histories_;
@@ -388,6 +390,7 @@ void UnwrittenCheck::trace_back(const Poison& poison, const AllocationRef& alloc
 void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
   if (use.poison.taint < Taint::Unwritten || is_library_habit(use)) return;
   const Birth& birth = *use.poison.birth;
+  if (birth.copy_in_flight && checks_races_) return;  // which tell the same story
   Finding finding = finding_at(FindingKind::Uninitialized, birth.site, use.poison.lane);
   finding.count = use.count;
   if (use.site.op != birth.site.op)
@@ -420,8 +423,8 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
 
 }  // namespace
 
-std::unique_ptr<Listener> make_unwritten_check(const KindSet& /*kinds*/, FindingSink& sink) {
-  return std::make_unique<UnwrittenCheck>(sink);
+std::unique_ptr<Listener> make_unwritten_check(const KindSet& kinds, FindingSink& sink) {
+  return std::make_unique<UnwrittenCheck>(kinds, sink);
 }
 
 }  // namespace ptxemu

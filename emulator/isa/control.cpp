@@ -93,6 +93,12 @@ const Op* fence(Warp& warp, const Op* op) {
   return op + 1;
 }
 
+template <SyncEvent::Kind kKind>
+const Op* tell(Warp& warp, const Op* op) {
+  notify(SyncEvent{kKind, warp, op, warp.active(), static_cast<uint32_t>(op->mode)});
+  return op + 1;
+}
+
 const Op* nanosleep(Warp& warp, const Op* op) {
   warp.cta().advance_clock(warp.read(op->info->sources.front(), warp.active().first()) *
                            kCyclesPerNanosecond);
@@ -121,7 +127,10 @@ Semantics select_hint(Selection& selection) {
 
 Semantics select_fence(Selection& selection) {
   // Every proxy sees the one memory here.
-  if (selection.instruction.has("proxy")) return select_hint(selection);
+  if (selection.instruction.has("proxy")) {
+    const Semantics hint = select_hint(selection);
+    return selection.info.has(Flag::Async) ? plain(tell<SyncEvent::Kind::ProxyFence>) : hint;
+  }
   take_order_and_cache_hints(selection);
   selection.take_one_of({"mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   return plain(selection.instruction.has("sys") ? fence<true> : fence<false>);
@@ -230,5 +239,8 @@ const Op* run_guarded_control(Warp& warp, const Op* op) {
   if (lanes != warp.active()) warp.send(warp.active() - lanes, op + 1);
   return op->info->body(warp, op);
 }
+
+Semantics commit_products() { return plain(tell<SyncEvent::Kind::CommitProducts>); }
+Semantics await_products(uint32_t pending) { return plain(tell<SyncEvent::Kind::AwaitProducts>, pending); }
 
 }  // namespace ptxemu::isa

@@ -143,8 +143,11 @@ class MatrixLowering {
     op.semantics = isa::warp_barrier();
   }
 
-  // A product is done as soon as it is issued, so there is nothing to fence or to commit.
+  // A product is done as soon as it is issued, so its group matters only to the race check.
   void synchronise() {
+    if (instruction_.has("commit_group")) add_glue(Opcode::ProductGroup).semantics = isa::commit_products();
+    if (instruction_.has("wait_group"))
+      add_glue(Opcode::ProductGroup).semantics = isa::await_products(read(operand(0)).literal);
     gather_lanes(op_);
     if (instruction_.has("wait_group")) {
       op_.info.sources.clear();
@@ -292,7 +295,8 @@ class MatrixLowering {
                       const std::vector<Value>& data) {
     const Value addresses = compute(Opcode::Scratch, isa::described_addresses(pattern, transposed), Type::U32,
                                     {descriptor, literal(piece.line), literal(piece.byte)});
-    add_transfer(Opcode::LdFragment, ptx::Space::Shared, addresses, 0, data);
+    add_transfer(Opcode::LdFragment, ptx::Space::Shared, addresses, 0, data).info.flags |=
+        bit_of(Flag::Async);
   }
 
   // This warp's 16 rows, as they would be in registers.

@@ -62,8 +62,7 @@ std::unique_ptr<LaunchScope> ReplayTimeline::scope(std::optional<size_t> level) 
 
 std::vector<const CaughtFinding*> ReplayTimeline::findings(size_t launch, const KindSet& kinds) {
   const KindSet known = scanner_ ? scanner_->kinds() : KindSet();
-  const KindSet wanted =
-      known | kinds | (KindSet::all() - KindSet{FindingKind::Race});  // only that is costly
+  const KindSet wanted = known | kinds | (KindSet::all() - KindSet::with(kOfOrder));  // only that is costly
   if (!scanner_ || !(kinds - known).empty())
     earlier_scanners_.push_back(std::exchange(scanner_, std::make_unique<FindingScanner>(capture_, wanted)));
   std::vector<const CaughtFinding*> found = scanner_->of(launch);

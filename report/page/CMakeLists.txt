@@ -10,5 +10,4 @@ endforeach()
 configure_file(assets.h.in ${PROJECT_BINARY_DIR}/generated/report/page/assets.h @ONLY)
 
 target_sources(ptxemu_report PRIVATE page.cpp)
-set_source_files_properties(page.cpp TARGET_DIRECTORY ptxemu_report
-  PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+ptxemu_compile_alone(ptxemu_report page.cpp)

@@ -18,7 +18,7 @@ T value_of(Result<T> result) {
 // All that leave the options' tracking as it is.
 KindSet checks_for(const EmulatorOptions& options, bool races) {
   KindSet kinds = KindSet::all();
-  if (!races) kinds = kinds - KindSet{FindingKind::Race};
+  if (!races) kinds = kinds - KindSet::with(kOfOrder);
   if (!options.track_non_finite) kinds = kinds - KindSet::with(kTracksNonFinite);
   return options.track_unwritten ? kinds : kinds - KindSet::with(kTracksUnwritten);
 }
@@ -26,7 +26,10 @@ KindSet checks_for(const EmulatorOptions& options, bool races) {
 }  // namespace
 
 Bench::Bench(const std::string& ptx, const EmulatorOptions& options, Listener* listener, bool races)
-    : session_({options, checks_for(options, races)}, this) {
+    : Bench(ptx, options, checks_for(options, races), listener) {}
+
+Bench::Bench(const std::string& ptx, const EmulatorOptions& options, KindSet checks, Listener* listener)
+    : session_({options, checks}, this) {
   if (listener != nullptr) emulator_.add_listener(*listener);
   module_ = value_of(emulator_.load(value_of(ptx::parse_module("test.ptx", ptx)), "", nullptr));
 }

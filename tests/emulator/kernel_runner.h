@@ -26,11 +26,11 @@ struct Observed {
 using SingleStepper = ListensAs<InstructionListener>;
 
 // One module on an emulator of its own, with every check listening. It throws what does not load.
-// The check for races keeps a launch in the interpreter.
 class Bench final : FindingSink {
  public:
   Bench(const std::string& ptx, const EmulatorOptions& options, Listener* listener = nullptr,
         bool races = true);
+  Bench(const std::string& ptx, const EmulatorOptions& options, KindSet checks, Listener* listener = nullptr);
 
   const ptx::Module& module() const { return module_->source(); }
 

@@ -18,7 +18,7 @@ Json = dict[str, Any]
 Place = tuple[str, int]
 
 NVCC_FLAGS = ["-arch=sm_90", "-lineinfo", "-g", "-w"]
-BEYOND_DEFAULT = {"race", "stream-order", "leak"}
+BEYOND_DEFAULT = ("leak",)
 RUN_SECONDS = 300
 
 
@@ -130,7 +130,6 @@ def expect_text(program: Program, outcome: Outcome) -> None:
 def check(program: Program, ptxemu: Path, nvcc: Path, cache: Path) -> None:
     kind = program.header("expect", "none")
     binary = program.build(nvcc, cache)
-    # The checks beyond the default ones keep a launch in the interpreter.
     for how in ["--check all"] + ([] if kind in BEYOND_DEFAULT else ["--engine jit", ""]):
         print(f"With {how or 'the default options'}:", file=sys.stderr)
         outcome = program.run(ptxemu, binary, how)

@@ -1,4 +1,7 @@
-ptxemu_test(race_test SOURCES clock_test.cpp LIBRARIES ptxemu_checks)
+ptxemu_test(race_test SOURCES clock_test.cpp survey_test.cpp LIBRARIES ptxemu_kernel_runner)
+if(LLVM_FOUND)
+  target_compile_definitions(race_test PRIVATE PTXEMU_HAS_JIT)
+endif()
 
 # The cases are compiled when they run, so `make` does not wait for nvcc.
 foreach(build IN ITEMS "optimised;-lineinfo" "unoptimised;-G")

@@ -7,6 +7,7 @@
 #include "cases/asynchronous.cuh"
 #include "cases/barriers.cuh"
 #include "cases/blocks.cuh"
+#include "cases/harmless.cuh"
 #include "cases/lanes.cuh"
 #include "cases/orders.cuh"
 #include "cases/signals.cuh"

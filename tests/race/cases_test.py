@@ -97,17 +97,26 @@ class CasesTest(unittest.TestCase):
         self.assertTrue(not causes or causes & related, outcome.errors)
         for text in case.headers("says") if in_usual_order else []:
             self.assertIn(text, outcome.errors)
+        for count in case.headers("findings"):
+            self.assertEqual(len(outcome.findings), int(count), outcome.errors)
 
     def check_case(self, case: Case, binary: str, seeds: tuple[str, ...]) -> None:
         if case.marked("// waits for the host") and "TSAN_OPTIONS" in os.environ:
             self.skipTest("ThreadSanitizer has a thread that never rests")
         outputs = set()
         for seed in seeds:
-            if case.kind != "none":
+            if case.kind != "none" and (seed == "0" or not case.marked("// usual order only")):
                 self.expect_fault(case, self.run_case(binary, case.name, seed=seed), seed == "0")
             outcome = self.run_case(binary, case.name, "fixed", seed=seed)
-            self.assertEqual((outcome.status, outcome.findings), (0, []), outcome.errors)
+            warnings = case.headers("warns")
+            severities = [each["severity"] for each in outcome.findings]
+            self.assertEqual((outcome.status, severities), (0, ["warning"] * len(warnings)), outcome.errors)
+            for text in warnings:
+                self.assertIn(text, outcome.errors)
             outputs.add(outcome.output)
+        if case.kind != "none":
+            self.expect_fault(case, self.run_case(binary, case.name, checks="default"), True)
+        self.assertEqual(self.run_case(binary, case.name, "fixed", checks="default").findings, [])
         if case.headers("order") in ([], ["none"]):
             self.assertEqual(len(outputs), 1, "a correct kernel gives one result in every order")
 
@@ -135,7 +144,7 @@ class CasesTest(unittest.TestCase):
 
     def test_which_checks_are_on(self) -> None:
         for name, checks, kinds in (
-            ("lucky_broadcast", "default", []),
+            ("lucky_broadcast", "fast", []),
             ("lucky_broadcast", "race", ["race"]),
             ("barrier_in_branch", "default", ["barrier"]),
             ("barrier_in_branch", "none", []),

@@ -40,9 +40,15 @@ const Accessor* Accessors::of(const Warp& warp, const Op& op, AccessKind kind, C
     Role role = accesses_->role_of(*op.info);
     // Of a reduction in bulk, only the target is updated atomically.
     if (op.info->dataflow() == Dataflow::Atomic && kind == AccessKind::Read) role = {};
-    const bool warp_wide = op.info->has(kMatrix);
-    known = &all_.emplace_back(static_cast<uint32_t>(all_.size()), &op, std::move(calls), kind, completion,
-                               channel, role, warp_wide);
+    Accessor& added = all_.emplace_back(static_cast<uint32_t>(all_.size()), &op, std::move(calls), kind,
+                                        completion, channel, role, op.info->has(kMatrix));
+    added.is_dropped = completion == Completion::AtOnce && channel == kDropped;
+    added.is_locked = completion == Completion::AtOnce && channel == kLocked;
+    added.is_read_only = op.info->has(Flag::NonCoherent);
+    added.is_async_proxy = op.info->has(Flag::Bulk) || completion == Completion::ProductGroup;
+    added.uses = role.strong ? nullptr : accesses_->uses_of(*op.info);
+    known = &added;
+    volatile_stores_ |= role.is_volatile && kind == AccessKind::Write;
     narrow_scopes_ |= role.strong && role.scope != kGpuScope;
   }
   return recent = known;

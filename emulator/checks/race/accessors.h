@@ -24,10 +24,18 @@ struct Accessor {
   std::vector<const Op*> calls;
   AccessKind kind = AccessKind::Read;
   Completion completion = Completion::AtOnce;
-  uint32_t channel = 0;  // which of its CTA's mbarriers it completes on
+  uint32_t channel = 0;  // which of its CTA's mbarriers it completes on, or else its variant
   Role role;
   bool warp_wide = false;  // a matrix instruction's: no lane in particular makes it
+  bool is_dropped = false;
+  bool is_locked = false;
+  bool is_read_only = false;    // ld.global.nc
+  bool is_async_proxy = false;  // a bulk copy's, or a wgmma's
+  const LoadUses* uses = nullptr;
 };
+
+// An access that completes at once has other accessors for the lanes that drop its value, or hold a lock.
+enum Variant : uint8_t { kPlain, kDropped, kLocked };
 
 // Numbers a launch's accessors, so that a stamp can name one.
 class Accessors {
@@ -46,7 +54,10 @@ class Accessors {
   bool may_write(const Storage& storage, const Warp& warp);
   bool may_observe(const Storage& storage, const Warp& warp);
 
-  bool has_narrow_scopes() const { return narrow_scopes_; }  // among the accessors so far
+  const ProgramAccesses& program() const { return *accesses_; }
+  // These two are of the accessors so far.
+  bool has_narrow_scopes() const { return narrow_scopes_; }
+  bool has_volatile_stores() const { return volatile_stores_; }
 
  private:
   using Key = std::tuple<const Op*, AccessKind, uint32_t, std::vector<const Op*>>;
@@ -67,6 +78,7 @@ class Accessors {
   std::optional<Reach> written_;
   Reach observed_;
   bool narrow_scopes_ = false;
+  bool volatile_stores_ = false;
 };
 
 inline const Accessor* Accessors::of(const AccessEvent& event, uint32_t channel) {

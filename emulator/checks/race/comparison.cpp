@@ -34,14 +34,20 @@ bool every_swap_fails(const AccessEvent& event) {
 
 }  // namespace
 
-Comparison::Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared)
+Comparison::Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared,
+                       bool is_observable)
     : launch_(launch),
       event_(event),
       accessor_(launch.accessors[stamp.accessor()]),
       hb_(launch.order.happens_before(stamp.warp(), shared)),
       stamp_(stamp),
       shared_(shared),
+      is_observable_(is_observable),
+      doubts_order_(accessor_.is_read_only || accessor_.is_async_proxy ||
+                    (launch.order.has_clusters() && !accessor_.role.strong)),
       trusts_strong_(accessor_.role.strong && !accessor_.role.is_volatile &&
+                     !(accessor_.role.is_test && launch.reports_harmless) &&
+                     (is_observable || !launch.accessors.has_volatile_stores()) &&
                      (!launch.accessors.has_narrow_scopes() || (shared && !launch.order.has_clusters()))) {}
 
 void Comparison::run(AccessHistory& history) {
@@ -112,7 +118,11 @@ void Comparison::for_each_cell(AccessHistory& history, LaneMask lanes) {
 }
 
 [[gnu::always_inline]] inline void Comparison::read(const Cell& cell) {
-  if (!hb_.knows(cell[kWrite], cell.lane, false)) read_unordered_write(cell);
+  if (!hb_.knows(cell[kWrite], cell.lane, false)) {
+    read_unordered_write(cell);
+  } else if (doubts_order_) {
+    check_ordered_write(cell);
+  }
   if (!trusts_strong_) check_pair(cell, kOldStrongWrite, false);
   remember(cell, kOldRead, true);
 }
@@ -125,6 +135,7 @@ void Comparison::for_each_cell(AccessHistory& history, LaneMask lanes) {
     if (cell[kSameValueWrite]) cell.page.planes[kSameValueWrite][cell.index] = {};
   }
   check_pair(cell, kOldRead, true);
+  if (launch_.reports_harmless && !shared_) check_read_only_loads(cell);
   last = stamp_.in_lane(cell.lane);
 }
 
@@ -228,51 +239,69 @@ void Comparison::read_unordered_write(const Cell& cell) {
     report(cell, cell[kWrite]);
 }
 
-// ---- Strong accesses ----
+// ---- What is reported ----
 
-// PTX ISA, "Causality Order": a strong write comes before whatever follows a strong read that saw it,
-// fence or no fence. So the block that draws the last ticket may clear the counter with a plain store.
-bool Comparison::is_observed(const Cell& cell, Stamp write) const {
-  return std::ranges::any_of(
-      std::array{kOldRead, kNewRead, kOldStrongWrite, kNewStrongWrite}, [&](Plane plane) {
-        const Stamp read = cell[plane];
-        if (!read || !launch_.accessors[read.accessor()].role.observes) return false;
-        // The time advances after each strong write. So a read saw the write if it has a later time, or is
-        // the same atomic instruction.
-        const bool after = read.time() > write.time() || read.bits / kWarpSize == write.bits / kWarpSize;
-        return after && (hb_.is_own_warp(read) || hb_.knows(read, cell.lane, true));
-      });
+void Comparison::check_read_only_loads(const Cell& cell) {
+  const Stamp read = cell[kOldRead];
+  if (read && launch_.accessors[read.accessor()].is_read_only && hb_.knows(read, cell.lane, true))
+    report(cell, read, {.missing = MissingSync::Nothing, .excuse = Excuse::ReadFirst});
 }
 
-// The memory model calls volatile accesses strong. But when lanes pass data to each other that way, and
-// neither waits, only lockstep could make it work.
-bool Comparison::assumes_lockstep(const Cell& cell, Stamp earlier, const Accessor& other) const {
-  if (!accessor_.role.is_volatile || !other.role.is_volatile || accessor_.kind == other.kind) return false;
-  const Role& reader = accessor_.kind == AccessKind::Read ? accessor_.role : other.role;
-  return !reader.polls && !reader.is_flag && hb_.is_own_warp(earlier) &&
-         !hb_.has_polled_since(earlier, cell.lane);
+// A read that is ordered after the last write may yet not see it.
+void Comparison::check_ordered_write(const Cell& cell) {
+  const Stamp write = cell[kWrite];
+  if (accessor_.is_read_only) {
+    for (const Stamp earlier : {write, cell[kOldStrongWrite]}) {
+      if (earlier) return report(cell, earlier, {MissingSync::Nothing});
+    }
+  }
+  if (!write || write.asynchronous() || hb_.is_stale(write)) return;
+  if (accessor_.is_async_proxy && write.time() >= launch_.order.last_proxy_fence(shared_))
+    return report(cell, write, {MissingSync::ProxyFence});
+  if (!launch_.order.has_clusters() || hb_.is_own_cta(write)) return;
+
+  // Each side needs something as wide as the cluster.
+  const auto since = [&](Stamp stamp) { return stamp && stamp.time() >= write.time(); };
+  const auto check = [&](Stamp narrow, Stamp wide, const std::array<Stamp, kScopes>& fences) {
+    const bool lacks =
+        since(narrow) && !since(wide) && !since(fences[kClusterScope]) && !since(fences[kGpuScope]);
+    if (lacks) report(cell, write, {MissingSync::MbarrierScope, narrow});
+    return lacks;
+  };
+  const LatestSync& writer = launch_.record.of(launch_.order.cta_at(write.time()));
+  const LatestSync& reader = launch_.record.of(hb_.warp().cta);
+  if (!check(writer.narrow_arrival, writer.wide_arrival, writer.releases))
+    check(reader.narrow_wait, reader.wide_wait, reader.acquires);
 }
 
 // The two conflict, and no synchronisation orders them.
 void Comparison::check_conflict(const Cell& cell, Stamp earlier) {
   const Accessor& other = launch_.accessors[earlier.accessor()];
+  Verdict verdict;
   if (other.role.strong && accessor_.role.strong) {
     const Scope scope = std::min(other.role.scope, accessor_.role.scope);
     const bool in_scope = scope == kGpuScope || shared_ ||
                           launch_.order.within(scope, launch_.order.cta_at(earlier.time()), hb_.warp().cta);
-    if (in_scope && !assumes_lockstep(cell, earlier, other)) return;
+    const std::optional<Verdict> judged = in_scope ? judge_strong(cell, earlier, other) : verdict;
+    if (!judged) return;
+    verdict = *judged;
   } else if (other.role.strong && other.kind != AccessKind::Read && is_observed(cell, earlier)) {
     return;
   }
   // A plain and a volatile store may write the same value too.
   const bool both_store = other.kind == AccessKind::Write && event_.kind == AccessKind::Write;
-  if (!both_store || !stores_same_value(cell, earlier)) report(cell, earlier);
+  if (!both_store || !stores_same_value(cell, earlier)) report(cell, earlier, verdict);
 }
 
-void Comparison::report(const Cell& cell, Stamp earlier) {
+void Comparison::report(const Cell& cell, Stamp earlier, Verdict verdict) {
+  if (accessor_.is_dropped || launch_.accessors[earlier.accessor()].is_dropped)
+    verdict.excuse = Excuse::Dropped;
+  if (launch_.accessors.program().is_in_lockstep() && hb_.is_own_warp(earlier))
+    verdict.excuse = Excuse::Lockstep;
+  if (verdict.excuse != Excuse::None && !launch_.reports_harmless) return;
   // Which lane makes a matrix instruction's access is ptxemu's own choice.
-  if (accessor_.warp_wide && !earlier.asynchronous() && hb_.is_own_warp(earlier)) return;
-  launch_.reporter.report(event_, hb_, earlier, stamp_.in_lane(cell.lane), cell.offset);
+  if (accessor_.warp_wide && !verdict.missing && !earlier.asynchronous() && hb_.is_own_warp(earlier)) return;
+  launch_.reporter.report(event_, hb_, earlier, stamp_.in_lane(cell.lane), cell.offset, verdict);
 }
 
 }  // namespace ptxemu::race

@@ -17,13 +17,15 @@ class Comparison {
     const Accessors& accessors;
     const Order& order;
     PageStore& pages;
+    const SyncRecord& record;
     Reporter& reporter;
     SameValueWrites& same_value_writes;
     EvictedAccesses* evicted;  // null without a RaceListener
+    bool reports_harmless;
   };
 
   // `stamp` is that of lane 0.
-  Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared);
+  Comparison(const Launch& launch, const AccessEvent& event, Stamp stamp, bool shared, bool is_observable);
 
   void run(AccessHistory& history);
 
@@ -56,7 +58,11 @@ class Comparison {
   void check_conflict(const Cell& cell, Stamp earlier);
   bool is_observed(const Cell& cell, Stamp write) const;
   bool assumes_lockstep(const Cell& cell, Stamp earlier, const Accessor& other) const;
-  void report(const Cell& cell, Stamp earlier);
+  bool is_handed_over(const Cell& cell, Stamp earlier, const Accessor& other) const;
+  std::optional<Verdict> judge_strong(const Cell& cell, Stamp earlier, const Accessor& other) const;
+  void check_read_only_loads(const Cell& cell);
+  void check_ordered_write(const Cell& cell);
+  void report(const Cell& cell, Stamp earlier, Verdict verdict = {});
   const std::byte* host(const Cell& cell) const;
 
   Launch launch_;
@@ -65,6 +71,8 @@ class Comparison {
   HappensBefore hb_;
   Stamp stamp_;
   bool shared_;
+  bool is_observable_;  // by a strong read
+  bool doubts_order_;   // that it comes after a write may not be enough
   bool trusts_strong_;  // no strong access so far can race with this one
 };
 

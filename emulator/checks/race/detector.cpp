@@ -20,13 +20,15 @@ uint32_t offsets_in(AccessEvent::Shape shape) {
 }  // namespace
 
 Detector::Detector(const std::shared_ptr<const Launch>& launch,
-                   std::shared_ptr<const ProgramAccesses> accesses, PageStore pages, RaceListener* listener)
+                   std::shared_ptr<const ProgramAccesses> accesses, PageStore pages, RaceListener* listener,
+                   bool reports_harmless)
     : pages_(std::move(pages)),
       accessors_(std::move(accesses)),
       order_(launch->config, accessors_),
-      reporter_(launch, accessors_, order_, listener),
+      reporter_(launch, accessors_, order_, record_, listener),
       evicted_(listener != nullptr ? std::make_unique<EvictedAccesses>(*listener) : nullptr),
-      recent_(launch->program->memory_sites + 1) {}
+      recent_(launch->program->memory_sites + 1),
+      reports_harmless_(reports_harmless) {}
 
 PageStore Detector::take_pages() {
   pages_.reset();
@@ -36,6 +38,7 @@ PageStore Detector::take_pages() {
 void Detector::end(const Cta& cta) {
   order_.end(cta);
   same_value_writes_.forget(cta.index());
+  locks_.forget(cta.index());
 }
 
 Detector::Tracked& Detector::tracked(const AccessEvent& event) {
@@ -60,12 +63,44 @@ Detector::Tracked& Detector::tracked(const AccessEvent& event) {
 
 void Detector::access(const AccessEvent& event) {
   Tracked& object = tracked(event);
-  const bool reads = event.kind == AccessKind::Read;
-  if (reads && !object.writable) return;
+  if (event.kind == AccessKind::Read && !object.writable) return;
+  order_.enter(event.warp.cta());
+  if (event.op.info->memory && event.op.info->has(Flag::Async)) {
+    AccessEvent by_product = event;
+    by_product.completion = Completion::ProductGroup;
+    return access_as(object, by_product, accessors_.of(by_product));
+  }
+  if (event.completion != Completion::AtOnce)
+    return access_as(
+        object, event,
+        accessors_.of(event, event.completion == Completion::Mbarrier ? order_.bind_to_mbarrier(event) : 0));
 
+  const Accessor* accessor = accessors_.of(event);
+  LaneMask dropped;
+  LaneMask locked;
+  if (accessor != nullptr && accessor->uses != nullptr)
+    dropped = event.lanes - accessor->uses->users(event.warp.cta().warps()[event.warp.index()]);
+  if (accessor != nullptr && accessor->role.is_volatile) locked = event.lanes & locks_.holders(event.warp);
+  if (!dropped && !locked) return access_as(object, event, accessor);
+  if (reports_harmless_) access_by(object, event, dropped, kDropped);
+  access_by(object, event, locked, kLocked);
+  access_by(object, event, event.lanes - dropped - locked, kPlain);
+}
+
+void Detector::access_by(Tracked& object, const AccessEvent& event, LaneMask lanes, Variant variant) {
+  if (!lanes) return;
+  Lanes<uint32_t> offsets{};
+  for (const unsigned lane : lanes) offsets[lane] = event.offset_of(lane) - event.base;
+  AccessEvent part = event;
+  part.shape = AccessEvent::Shape::Scattered;
+  part.lanes = lanes;
+  part.offsets = offsets.data();
+  access_as(object, part, accessors_.of(part, variant));
+}
+
+void Detector::access_as(Tracked& object, const AccessEvent& event, const Accessor* accessor) {
   const CtaKnowledge& cta = order_.enter(event.warp.cta());
-  const Accessor* accessor =
-      accessors_.of(event, event.completion == Completion::Mbarrier ? order_.bind_to_mbarrier(event) : 0);
+  const bool reads = event.kind == AccessKind::Read;
   gave_up_ |= accessor == nullptr || order_.now() > Stamp::kLatest - kSpareTime;
   if (gave_up_) return;
 
@@ -81,10 +116,12 @@ void Detector::access(const AccessEvent& event) {
     compare(object, event, *accessor, order_.now());
   }
 
+  const Stamp stamp = Stamp::of(order_.now(), accessor->id, event.warp.index());
+  if (at_once) locks_.check(event, stamp);
   if (accessor->role.strong && at_once) {
     if (object.observable && (accessor->role.observes || !reads)) {
-      reporter_.saw_strong_access(cta.index, Stamp::of(order_.now(), accessor->id, event.warp.index()),
-                                  *accessor);
+      record_.saw_strong_access(event, stamp, *accessor, accessors_.program().has_volatile());
+      if (!reads) locks_.saw_strong_write(event, accessor->role, stamp);
     }
     order_.signal(event, accessor->role, object.observable);
   }
@@ -118,20 +155,31 @@ void Detector::enter_listed_reads(Tracked& object, const Region& region, Time la
 void Detector::compare(Tracked& object, const AccessEvent& event, const Accessor& accessor, Time time) {
   const Stamp stamp =
       Stamp::of(time, accessor.id, event.warp.index(), event.completion != Completion::AtOnce);
-  Comparison({accessors_, order_, pages_, reporter_, same_value_writes_, evicted_.get()}, event, stamp,
-             object.shared)
+  Comparison(
+      {accessors_, order_, pages_, record_, reporter_, same_value_writes_, evicted_.get(), reports_harmless_},
+      event, stamp, object.shared, object.observable)
       .run(object.history);
   pages_.trim();
 }
 
 void Detector::synchronise(const SyncEvent& event) {
+  using Kind = SyncEvent::Kind;
   const CtaKnowledge& cta = order_.enter(event.warp.cta());
-  order_.synchronise(event);
-  if (event.kind != SyncEvent::Kind::Fence) return;
-  if (const Accessor* fence = accessors_.of(event.warp, *event.op, AccessKind::Read, Completion::AtOnce, 0)) {
-    reporter_.saw_fence(cta.index, Stamp::of(order_.now(), fence->id, event.warp.index()),
-                        role_of_fence(*event.op->info));
-  }
+  const bool is_barrier =
+      event.region != nullptr || event.kind == Kind::ClusterArrive || event.kind == Kind::ClusterPass;
+  const AccessKind kind = event.kind == Kind::MbarrierInit ? AccessKind::Write : AccessKind::Update;
+  const Accessor* accessor = is_barrier || event.kind == Kind::Fence
+                                 ? accessors_.of(event.warp, *event.op, kind, Completion::AtOnce, 0)
+                                 : nullptr;
+  if (accessor == nullptr) return order_.synchronise(event, {});
+  const auto stamp = [&] { return Stamp::of(order_.now(), accessor->id, event.warp.index()); };
+  if (event.region != nullptr) mbarriers_.check(event, stamp());
+  if (is_barrier && event.kind != Kind::MbarrierInit) record_.saw_barrier(event, stamp());
+  order_.synchronise(event, stamp());
+  if (is_barrier) return;
+  const Role role = role_of_fence(*event.op->info);
+  record_.saw_fence(cta.index, stamp(), role);
+  locks_.saw_fence(event, role, stamp());
 }
 
 void Detector::forget(const Region& region, uint64_t offset, uint64_t bytes) {

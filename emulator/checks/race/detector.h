@@ -1,6 +1,6 @@
 // Finds one launch's races, by happens-before, in the manner of FastTrack.
 //
-// It runs beside the interpreter, whose CTAs take turns, and has three parts:
+// It hears of the objects that a Survey could not clear, while CTAs take turns, and has three parts:
 //  - Order hears of barriers, fences, atomics and asynchronous copies, and keeps vector clocks that say whose
 //    past each thread is ordered after. Millions of threads cannot each have a clock, so what a whole CTA or
 //    warp knows is kept once (knowledge.h), and the commonest fact, "before my block's last barrier", is one
@@ -18,13 +18,15 @@
 #include <vector>
 
 #include "emulator/checks/race/comparison.h"
+#include "emulator/checks/race/locks.h"
+#include "emulator/checks/race/mbarrier_uses.h"
 
 namespace ptxemu::race {
 
 class Detector {
  public:
   Detector(const std::shared_ptr<const Launch>& launch, std::shared_ptr<const ProgramAccesses> accesses,
-           PageStore pages, RaceListener* listener);
+           PageStore pages, RaceListener* listener, bool reports_harmless);
   ~Detector() = default;
   Detector(const Detector&) = delete;
   Detector& operator=(const Detector&) = delete;
@@ -66,6 +68,8 @@ class Detector {
   };
 
   Tracked& tracked(const AccessEvent& event);
+  void access_as(Tracked& object, const AccessEvent& event, const Accessor* accessor);
+  void access_by(Tracked& object, const AccessEvent& event, LaneMask lanes, Variant variant);
   void list_read(Tracked& object, const AccessEvent& event, const Accessor& accessor, Time last_barrier);
   void enter_listed_reads(Tracked& object, const Region& region, Time last_barrier);
   void compare(Tracked& object, const AccessEvent& event, const Accessor& accessor, Time time);
@@ -73,7 +77,10 @@ class Detector {
   PageStore pages_;
   Accessors accessors_;
   Order order_;
+  SyncRecord record_;
   Reporter reporter_;
+  Locks locks_{order_, reporter_};
+  MbarrierUses mbarriers_{order_, reporter_};
   SameValueWrites same_value_writes_;
   const std::unique_ptr<EvictedAccesses> evicted_;
   std::unordered_map<const Storage*, Tracked> global_;
@@ -84,6 +91,7 @@ class Detector {
     Tracked* object = nullptr;
   };
   std::vector<Recent> recent_;  // by memory site
+  const bool reports_harmless_;
   bool gave_up_ = false;
 };
 

@@ -10,8 +10,11 @@ namespace ptxemu::race {
 namespace {
 
 std::string_view verb_of(const RacingAccess& side) {
+  const OpInfo& info = *side.site.op->info;
+  if (info.has(kMbarrier)) return side.kind == AccessKind::Write ? "initialises" : "uses";
   if (side.kind == AccessKind::Update) return "atomically updates";
-  if (side.asynchronous) return side.kind == AccessKind::Read ? "starts a copy from" : "starts a copy to";
+  if (side.asynchronous && !info.memory)
+    return side.kind == AccessKind::Read ? "starts a copy from" : "starts a copy to";
   return side.kind == AccessKind::Read ? "reads" : "writes";
 }
 
@@ -51,9 +54,9 @@ Advice advise(const Race& race) {
   const std::string clue = race.clue ? Line(place_of(*race.clue)).text() : "";
   const std::string_view scope = name_of(race.clue_scope);
   const char* const lockstep =
-      "the lanes of a warp need not run in lockstep, volatile or not: put a __syncwarp() between each write "
-      "and "
-      "the reads before and after it";
+      "this is right only if the warp runs in lockstep, which it need not, volatile or not: put a "
+      "__syncwarp() "
+      "between each write and the reads before and after it";
   const char* const widen = "use __threadfence() and plain atomics, or thread_scope_device, between blocks";
   switch (race.missing) {
     case MissingSync::WarpBarrier: return {"no __syncwarp() or barrier " + lines, lockstep};
@@ -75,6 +78,11 @@ Advice advise(const Race& race) {
               "or atomics on both sides"};
     case MissingSync::StrongScope: return {fmt::format("the atomic's scope is the {}", scope), widen};
     case MissingSync::Wait:
+      if (race.earlier.site.op->info->memory) {
+        return {
+            "the wgmma that reads it may still be in flight",
+            "call wgmma.wait_group before the barrier or the arrival that lets its operands be overwritten"};
+      }
       return {fmt::format("nothing tells this thread that the copy from {} is complete", earlier.text()),
               "wait for the copy's group or mbarrier; if another thread does, put a barrier after its wait"};
     case MissingSync::ReleaseFence:
@@ -94,11 +102,98 @@ Advice advise(const Race& race) {
     case MissingSync::FlagScope:
       return {fmt::format("the signal's scope is the {}", scope), widen,
               fmt::format("this access's scope is the {}", scope)};
+    case MissingSync::Lock: return {"only one of the two holds the lock", "take the lock on both sides"};
+    case MissingSync::Atomic:
+      return {"nothing orders the store and the atomic, so either may come last",
+              "volatile orders nothing: store in an earlier launch, or before a barrier"};
+    case MissingSync::ProxyFence:
+      return {"no fence.proxy.async " + lines,
+              "bulk copies and wgmma read through the async proxy, which a barrier does not reach: each "
+              "writer needs a "
+              "fence.proxy.async after its stores, and before the barrier"};
+    case MissingSync::MbarrierScope:
+      return {fmt::format("the scope of the mbarrier operation on {} is the block", clue),
+              "between blocks, arrive with .release.cluster and wait with .acquire.cluster",
+              "its scope is the block"};
+    case MissingSync::MbarrierInit:
+      return {fmt::format("nothing orders the mbarrier's init {}", lines),
+              "let one thread initialise an mbarrier, and put a barrier between that and its uses; for other "
+              "blocks, "
+              "the cluster's"};
+    case MissingSync::Parity:
+      return {
+          fmt::format("the wait on {} has the wrong parity, and passes before the copy's phase is complete",
+                      clue),
+          "each mbarrier has a parity of its own: wait for 0 in its first phase, and flip that each time it "
+          "is reused",
+          "this wait passes too soon"};
+    case MissingSync::RelaxedWait:
+      return {fmt::format("the wait on {} is relaxed", clue),
+              "wait with .acquire, which is the default, or fence after it",
+              "this sees the phase, but acquires nothing"};
+    case MissingSync::Nothing: break;
   }
   return {};
 }
 
+std::string_view reason_of(Excuse excuse) {
+  switch (excuse) {
+    case Excuse::Dropped: return "the thread drops the value that it loads";
+    case Excuse::OnlyATest: return "the load only spares an atomic";
+    case Excuse::SameValue: return "both write the same value";
+    case Excuse::ReadFirst:
+      return "the load comes before the store, though the compiler need not have kept it there";
+    case Excuse::Lockstep: return "GCC's code has all lanes do the same, and counts on lockstep";
+    default: return "a device keeps a volatile access behind the wait for a flag";
+  }
+}
+
+void excuse(const Race& race, Finding& finding) {
+  finding.severity = Severity::Warning;
+  finding.hint = fmt::format("this does not change a result, since {}", reason_of(race.excuse));
+}
+
+// "argument 2", if the op's address comes from one.
+std::string argument_of(const Site& site) {
+  const OpInfo& info = *site.op->info;
+  const Program& program = *site.launch->program;
+  if (!info.memory || !info.memory->anchor) return {};
+  const auto cell = std::ranges::find(program.argument_cells, info.memory->anchor->address.slot,
+                                      [](const ArgumentCell& each) { return each.value.slot; });
+  if (cell == program.argument_cells.end()) return {};
+  const auto after = std::ranges::upper_bound(program.parameters, cell->offset, {}, &Placement::address);
+  const auto index = static_cast<size_t>(after - program.parameters.begin() - 1);
+  const NamedArgument* named = argument_at(site.launch->config.names, index);
+  return named != nullptr ? fmt::format("argument '{}'", named->name) : fmt::format("argument {}", index);
+}
+
 }  // namespace
+
+Finding explain_read_only(const Race& race) {
+  const bool loads_later = race.later.kind == AccessKind::Read;
+  const RacingAccess& load = loads_later ? race.later : race.earlier;
+  const RacingAccess& store = loads_later ? race.earlier : race.later;
+  const Launch& launch = *load.site.launch;
+  Finding finding = finding_at(FindingKind::ReadOnly, load.site, load.lane);
+  finding.count = race.count;
+  finding.message = fmt::format("a read-only load of {}, which this launch writes",
+                                element_in(race.object, race.address, race.element_bytes, &launch));
+  const std::string loaded = argument_of(load.site);
+  const std::string stored = argument_of(store.site);
+  if (!loaded.empty() && !stored.empty() && loaded != stored)
+    finding.message += fmt::format(": {} and {} alias", loaded, stored);
+  finding.hint =
+      "a load through __ldg or a const __restrict__ pointer may give an old value, whatever barriers there "
+      "are: remove "
+      "those, or pass separate buffers";
+  if (race.excuse != Excuse::None) excuse(race, finding);
+  finding.related.push_back(
+      {"conflict", fmt::format("{} {} it here", thread_text(store.site, store.lane), verb_of(store)),
+       place_of(store.site)});
+  note_allocation(race.object, finding);
+  finding.related.push_back(launch_note(launch));
+  return finding;
+}
 
 Finding explain(const Race& race) {
   const RacingAccess& here = race.here();
@@ -106,7 +201,8 @@ Finding explain(const Race& race) {
   const Launch& launch = *here.site.launch;
   Advice advice = advise(race);
   if (here.site.op == there.site.op && here.site.calls == there.site.calls &&
-      here.kind == AccessKind::Write && !race.clue && race.missing != MissingSync::Wait) {
+      here.kind == AccessKind::Write && !race.clue && race.missing != MissingSync::Wait &&
+      race.missing != MissingSync::MbarrierInit && race.excuse == Excuse::None) {
     advice = {"the values differ, and either may come last",
               "give each thread a place of its own, let only one write, or use an atomic"};
   }
@@ -117,6 +213,7 @@ Finding explain(const Race& race) {
                                 element_in(race.object, race.address, race.element_bytes, &launch),
                                 thread_text(there.site, there.lane), verb_of(there), advice.missing);
   finding.hint = std::move(advice.hint);
+  if (race.excuse != Excuse::None) excuse(race, finding);
   finding.related.push_back(
       {"conflict", fmt::format("{} {} it here", thread_text(there.site, there.lane), verb_of(there)),
        place_of(there.site)});

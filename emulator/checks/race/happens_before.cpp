@@ -32,6 +32,7 @@ Agent HappensBefore::queue_of(Stamp stamp) const {
   const Accessor& accessor = order_->accessors_[stamp.accessor()];
   if (accessor.completion == Completion::Mbarrier) return Agent::Mbarrier;
   if (accessor.completion == Completion::CopyGroup) return Agent::Copies;
+  if (accessor.completion == Completion::ProductGroup) return Agent::Products;
   return accessor.kind == AccessKind::Read ? Agent::BulkReads : Agent::BulkWrites;
 }
 

@@ -23,6 +23,7 @@ enum class Agent : uint8_t {
   Copies,     // a warp's cp.async
   BulkReads,  // a warp's bulk copies
   BulkWrites,
+  Products,  // a warp's wgmma
   Mbarrier,  // the copies that a CTA has tied to one
   Cta,
   Warp,
@@ -30,7 +31,7 @@ enum class Agent : uint8_t {
   Thread,
   ThreadReads,
 };
-constexpr unsigned kQueues = 3;  // the first agents
+constexpr unsigned kQueues = 4;  // the first agents
 constexpr uint32_t kMostChannels = 1U << Stamp::kThreadBits;
 
 constexpr uint64_t agent_key(uint64_t cta, Agent agent, uint32_t index = 0) {
@@ -70,7 +71,7 @@ struct WarpKnowledge {
   LaneMask with_own_view;  // the lanes whose entry in `lanes` is in use
   std::vector<LaneKnowledge> lanes;
   std::vector<Time> polled_at;                        // by lane
-  std::array<std::vector<CommittedGroup>, 2> groups;  // of cp.async, and of bulk copies
+  std::array<std::vector<CommittedGroup>, 3> groups;  // of cp.async, bulk copies and wgmma
 
   uint64_t key(Agent agent) const { return agent_key(cta, agent, index); }
   uint64_t key(Agent agent, unsigned lane) const { return agent_key(cta, agent, index * kWarpSize + lane); }
@@ -93,12 +94,16 @@ using Signals = std::unordered_map<const void*, Clock>;
 struct MbarrierKnowledge {
   View arrived;
   View completed;
-  std::vector<uint64_t> copies;  // the agents that the current phase waits for
+  bool has_completed = false;             // a phase
+  std::array<Stamp, kWarpSize> passed{};  // by warp: the latest wait that has, since then
+  std::vector<uint64_t> copies;           // the agents that the current phase waits for
 };
 
 // A CTA that is launched without a cluster is one by itself.
 struct ClusterKnowledge {
   Time start = 0;
+  Time last_barrier = 0;
+  Time last_proxy_fence = 0;
   View arrived;
   View completed;
   Signals signals;

@@ -36,7 +36,10 @@ Time commit_time(const std::vector<CommittedGroup>& groups, unsigned lane, uint3
 void await(WarpKnowledge& warp, const SyncEvent& event, Agent queue) {
   for (const unsigned lane : event.lanes) {
     Time& awaited = warp.lane(lane).awaited[static_cast<size_t>(queue)];
-    awaited = std::max(awaited, commit_time(warp.groups[queue == Agent::Copies ? 0 : 1], lane, event.number));
+    awaited = std::max(awaited, commit_time(warp.groups[queue == Agent::Copies     ? 0
+                                                        : queue == Agent::Products ? 2
+                                                                                   : 1],
+                                            lane, event.number));
   }
 }
 
@@ -226,12 +229,15 @@ void Order::open(const BarrierCompleteEvent& event) {
   ClusterKnowledge& cluster = *found->second;
   if (event.kind == BarrierCompleteEvent::Kind::Cluster) {
     cluster.completed = cluster.arrived;
+    cluster.last_barrier = ++now_;
     return;
   }
   MbarrierKnowledge& mbarrier = cluster.mbarriers[event.mbarrier];
   for (const uint64_t agent : std::exchange(mbarrier.copies, {}))
     mbarrier.arrived.known.advance(agent, ++now_);
   mbarrier.completed = mbarrier.arrived;
+  mbarrier.has_completed = true;
+  mbarrier.passed = {};
 }
 
 // ---- Asynchronous copies ----
@@ -254,7 +260,24 @@ uint32_t Order::bind_to_mbarrier(const AccessEvent& event) {
   return channel;
 }
 
-void Order::synchronise(const SyncEvent& event) {
+const MbarrierKnowledge* Order::mbarrier_of(uint64_t cta, uint32_t channel) const {
+  if (cta != running_->index || channel >= running_->channels.size()) return nullptr;
+  const auto found = running_->cluster->mbarriers.find(running_->channels[channel]);
+  return found != running_->cluster->mbarriers.end() ? &found->second : nullptr;
+}
+
+// A relaxed wait only observes, as a relaxed load does.
+void Order::pass_mbarrier(WarpKnowledge& warp, const SyncEvent& event, Stamp stamp) {
+  MbarrierKnowledge& mbarrier = running_->cluster->mbarriers[event.mbarrier];
+  mbarrier.passed[warp.index] = stamp;
+  if (event.op->info->order != MemoryOrder::Relaxed)
+    return acquire(warp, event.lanes, event.warp.live(), mbarrier.completed);
+  View seen = mbarrier.completed;
+  seen.observed[kCtaScope] |= std::exchange(seen.known, {});
+  acquire(warp, event.lanes, event.warp.live(), seen);
+}
+
+void Order::synchronise(const SyncEvent& event, Stamp stamp) {
   using Kind = SyncEvent::Kind;
   WarpKnowledge& warp = running_->warps[event.warp.index()];
   ClusterKnowledge& cluster = *running_->cluster;
@@ -266,6 +289,7 @@ void Order::synchronise(const SyncEvent& event) {
     case Kind::WarpBarrier: return warp.synchronise(event.lanes, live, ++now_);
     case Kind::Exchange: return warp.exchange(event.lanes, live, ++now_);
     case Kind::Fence: return fence(warp, event);
+    case Kind::ProxyFence: cluster.last_proxy_fence = last_proxy_fence_ = ++now_; return;
     case Kind::BarrierArrive: return arrive(warp, event);
     case Kind::Exit: return leave(warp);
     case Kind::ClusterArrive: cluster.arrived |= release(warp, event.lanes, live, relaxed()); return;
@@ -277,6 +301,8 @@ void Order::synchronise(const SyncEvent& event) {
       await(warp, event, Agent::BulkReads);
       if (!event.op->info->has(Flag::Read)) await(warp, event, Agent::BulkWrites);
       return;
+    case Kind::CommitProducts: return commit(warp.groups[2], event.lanes, ++now_);
+    case Kind::AwaitProducts: return await(warp, event, Agent::Products);
     case Kind::MbarrierInit: cluster.mbarriers[event.mbarrier] = {}; return;
     case Kind::MbarrierArrive:
       cluster.mbarriers[event.mbarrier].arrived |= release(warp, event.lanes, live, relaxed());
@@ -286,8 +312,7 @@ void Order::synchronise(const SyncEvent& event) {
       arrived |= release(warp, event.lanes, live);
       return arrived.known.advance(warp.key(Agent::Copies), now_);
     }
-    case Kind::MbarrierPass:
-      return acquire(warp, event.lanes, live, cluster.mbarriers[event.mbarrier].completed);
+    case Kind::MbarrierPass: return pass_mbarrier(warp, event, stamp);
   }
 }
 

@@ -7,7 +7,7 @@
 //  - What one lane has acquired, a shuffle or a vote passes on to the others.
 //  - An atomic counter acquires, in the last block to add to it: see Order::signal.
 //  - Reads need no fence: see Order::signal_reads.
-//  - Neither an mbarrier's scope nor a missing proxy fence breaks an order.
+//  - An mbarrier orders whatever its scope, and across proxies. Comparison::check_ordered_write sees to both.
 #pragma once
 
 #include <memory>
@@ -41,6 +41,8 @@ class HappensBefore {
   bool has_observed(Stamp stamp, unsigned lane, bool is_read) const;
   bool is_alike_for_all_lanes() const { return !warp_->with_own_view && !warp_->synced.partial(); }
   bool is_own_cta(Stamp stamp) const;
+  bool is_before_barrier(Stamp stamp) const { return stamp.time() < cta_->last_barrier; }
+  bool is_stale(Stamp stamp) const { return stamp.time() < stale_before_; }
   bool is_own_warp(Stamp stamp) const { return stamp.warp() == warp_->index && is_own_cta(stamp); }
   bool has_polled_since(Stamp stamp, unsigned lane) const {
     return !warp_->polled_at.empty() && warp_->polled_at[lane] >= stamp.time();
@@ -83,11 +85,17 @@ class Order {
 
   Time now() const { return now_; }
   bool has_clusters() const { return cluster_ctas_ > 1; }
+  Time last_cluster_barrier() const { return running_->cluster->last_barrier; }
+  Time last_proxy_fence(bool shared) const {
+    return shared ? running_->cluster->last_proxy_fence : last_proxy_fence_;
+  }
+  // That copies complete on. Null if there is none, or their CTA has gone.
+  const MbarrierKnowledge* mbarrier_of(uint64_t cta, uint32_t channel) const;
   uint64_t cta_at(Time time) const;
   bool within(Scope scope, uint64_t cta, uint64_t other) const;
   HappensBefore happens_before(uint32_t warp, bool shared) const;
 
-  void synchronise(const SyncEvent& event);
+  void synchronise(const SyncEvent& event, Stamp stamp);
   void open(const BarrierCompleteEvent& event);
   void synchronise_warp(const Warp& warp);
   // A strong access, after it has been checked. What it writes matters only if it is `observable`.
@@ -120,6 +128,7 @@ class Order {
   void arrive(WarpKnowledge& warp, const SyncEvent& event);
   void open_barrier(CtaKnowledge& cta, uint32_t number, uint32_t waiting);
   void leave(WarpKnowledge& warp);
+  void pass_mbarrier(WarpKnowledge& warp, const SyncEvent& event, Stamp stamp);
   void read_signal(WarpKnowledge& warp, unsigned lane, const void* word, Scope scope,
                    unsigned acquired_scopes);
   void write_signal(const WarpKnowledge& warp, unsigned lane, const void* word, Scope scope,
@@ -141,6 +150,7 @@ class Order {
   Signals signals_;
   Signals reads_over_;
   Clock grid_arrivals_;
+  Time last_proxy_fence_ = 0;
   bool any_fence_ = false;
   bool any_signal_ = false;
   Issue last_issue_;

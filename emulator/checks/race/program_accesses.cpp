@@ -1,5 +1,7 @@
 #include "emulator/checks/race/program_accesses.h"
 
+#include <algorithm>
+
 namespace ptxemu::race {
 namespace {
 
@@ -11,14 +13,23 @@ bool may_be_global(const OpInfo& info) {
 }  // namespace
 
 ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : program_(std::move(program)) {
+  // GCC's -muniform-simt keeps its lanes' masks in this.
+  is_in_lockstep_ = std::ranges::count(program_->module->variables, "__nvptx_uni", &ptx::Variable::name) != 0;
   for (const Routine& routine : program_->routines) {
     roles_.emplace_back(routine);
     for (const OpInfo& info : routine.infos) {
+      has_volatile_ |= info.order == MemoryOrder::Volatile;
       if (!may_be_global(info)) continue;
       if (info.writes_memory()) writers_.push_back(&info);
       if (info.memory && role_of(info).observes) strong_readers_.push_back(&info);
     }
   }
+}
+
+const LoadUses* ProgramAccesses::uses_of(const OpInfo& load) const {
+  const auto [entry, is_new] = uses_.try_emplace(&load);
+  if (is_new) entry->second = LoadUses::of(load);
+  return entry->second ? &*entry->second : nullptr;
 }
 
 }  // namespace ptxemu::race

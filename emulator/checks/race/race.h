@@ -26,7 +26,18 @@ enum class MissingSync : uint8_t {
   AcquireFence,
   FenceScope,  // of `clue`
   FlagScope,   // likewise
+  Lock,        // which only one of two volatile stores is under
+  Atomic,      // which only one of two strong writes is
+  ProxyFence,
+  MbarrierScope,  // of `clue`
+  MbarrierInit,
+  Parity,       // `clue` is a wait that passed too soon
+  RelaxedWait,  // `clue`
+  Nothing,      // one is a read-only load, which no order helps
 };
+
+// Why a race cannot change a result.
+enum class Excuse : uint8_t { None, Dropped, OnlyATest, SameValue, VolatileAfterFlag, ReadFirst, Lockstep };
 
 struct RacingAccess {
   Site site;
@@ -46,6 +57,7 @@ struct Race {
   MissingSync missing = MissingSync::Grid;
   std::optional<Site> clue;
   Scope clue_scope = kCtaScope;
+  Excuse excuse = Excuse::None;
   uint64_t count = 1;
   bool is_reversed = false;  // its finding is placed at the earlier side
 
@@ -53,6 +65,8 @@ struct Race {
   const RacingAccess& there() const { return is_reversed ? later : earlier; }
 };
 
+// A read-only load is one side, and it is that which is reported.
+Finding explain_read_only(const Race& race);
 Finding explain(const Race& race);
 
 }  // namespace ptxemu::race

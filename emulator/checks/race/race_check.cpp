@@ -1,4 +1,5 @@
 // race: accesses of two threads that conflict, and that the PTX memory model does not put in order.
+// read-only: a load by ld.global.nc of what the launch has written.
 
 #include <algorithm>
 #include <map>
@@ -6,6 +7,7 @@
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/race/detector.h"
+#include "emulator/checks/race/folding.h"
 #include "emulator/checks/registry.h"
 
 namespace ptxemu {
@@ -15,16 +17,17 @@ constexpr size_t kMostPrograms = 64;
 
 class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, AccessListener> {
  public:
-  RaceCheck(FindingSink& sink, race::RaceListener* listener) : sink_(sink), listener_(listener) {}
+  RaceCheck(const KindSet& kinds, FindingSink& sink, race::RaceListener* listener)
+      : kinds_(kinds), sink_(sink), listener_(listener) {}
 
   Subscription subscribe(const Launch& /*launch*/) override {
-    return {.accesses = listener_ != nullptr, .conflicts = true};
+    return {.accesses = listener_ != nullptr, .conflicts = true, .harmless_conflicts = kinds_.is_all()};
   }
   void on_attempt(const std::shared_ptr<const Launch>& launch) override {
     current_ = {};
     detectors_.erase(std::this_thread::get_id());
     detectors_[std::this_thread::get_id()] = std::make_unique<race::Detector>(
-        launch, accesses_of(launch->program), std::exchange(spare_pages_, {}), listener_);
+        launch, accesses_of(launch->program), std::exchange(spare_pages_, {}), listener_, kinds_.is_all());
   }
   void on_cta_start(const Cta& cta) override { detector().start(cta); }
   void on_cta_end(const Cta& cta) override { detector().end(cta); }
@@ -38,7 +41,7 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   // Its clocks must go on the thread that ran the launch.
   void on_incidents(std::span<const AnyIncident* const> /*incidents*/) override {
     if (!detectors_.contains(std::this_thread::get_id())) return;
-    races_ = detector().take_races();
+    races_ = race::fold(detector().take_races(), kinds_);
     gave_up_ = detector().gave_up();
     spare_pages_ = detector().take_pages();
     detectors_.erase(std::exchange(current_, {}).first);
@@ -48,10 +51,10 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   // So races come before any NaN, and before unwritten data if it lay in an object of theirs.
   void on_poison_use(const PoisonUse& use) override {
     const Birth& birth = *use.poison.birth;
-    const bool may_follow =
-        use.poison.taint < Taint::Unwritten || std::ranges::any_of(races_, [&](const race::Race& race) {
-          return race.object.start == birth.object.start;
-        });
+    const bool may_follow = use.poison.taint < Taint::Unwritten ||
+                            std::ranges::any_of(races_, [&](const race::RaceFinding& each) {
+                              return each.race.object.start == birth.object.start;
+                            });
     may_follow ? report(races_.size()) : report_before(birth.site);
   }
   void on_bad_access(const BadAccess& access) override { report_before(access.site); }
@@ -86,8 +89,8 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   }
 
   void report_before(const Site& site) {
-    const auto is_later = [&](const race::Race& race) {
-      const Site& seen = race.later.site;
+    const auto is_later = [&](const race::RaceFinding& each) {
+      const Site& seen = each.race.later.site;
       return std::tuple(seen.launch->config.number, seen.cta, seen.moment) >
              std::tuple(site.launch->config.number, site.cta, site.moment);
     };
@@ -95,28 +98,29 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   }
 
   void report(size_t count) {
-    for (const race::Race& race : std::span(races_).first(count)) sink_.add(race::explain(race));
+    for (race::RaceFinding& each : std::span(races_).first(count)) sink_.add(std::move(each.finding));
     races_.erase(races_.begin(), races_.begin() + static_cast<ptrdiff_t>(count));
   }
 
+  const KindSet kinds_;
   FindingSink& sink_;
   race::RaceListener* const listener_;
   std::map<std::thread::id, std::unique_ptr<race::Detector>> detectors_;
   std::pair<std::thread::id, race::Detector*> current_;
   std::map<const Program*, std::shared_ptr<const race::ProgramAccesses>> accesses_by_program_;
   race::PageStore spare_pages_;
-  std::vector<race::Race> races_;  // not reported yet
+  std::vector<race::RaceFinding> races_;  // not reported yet
   bool gave_up_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Listener> make_race_check(const KindSet& /*kinds*/, FindingSink& sink) {
-  return race::make_check(sink, nullptr);
+std::unique_ptr<Listener> make_race_check(const KindSet& kinds, FindingSink& sink) {
+  return std::make_unique<RaceCheck>(kinds, sink, nullptr);
 }
 
 std::unique_ptr<Listener> race::make_check(FindingSink& sink, race::RaceListener* listener) {
-  return std::make_unique<RaceCheck>(sink, listener);
+  return std::make_unique<RaceCheck>(KindSet::all(), sink, listener);
 }
 
 }  // namespace ptxemu

@@ -17,23 +17,6 @@ bool comes_after(const Site& a, const Site& b) {
 
 }  // namespace
 
-void Reporter::saw_fence(uint64_t cta, Stamp stamp, const Role& role) {
-  if (role.releases) latest_sync_[cta].releases[role.scope] = stamp;
-  if (role.acquires) latest_sync_[cta].acquires[role.scope] = stamp;
-}
-
-void Reporter::saw_strong_access(uint64_t cta, Stamp stamp, const Accessor& accessor) {
-  saw_fence(cta, stamp, accessor.role);
-  if (accessor.kind != AccessKind::Read) latest_sync_[cta].flag_set = stamp;
-  if (accessor.role.polls || (accessor.role.observes && accessor.role.is_flag))
-    latest_sync_[cta].flag_read = stamp;
-}
-
-Reporter::LatestSync Reporter::latest_sync_of(uint64_t cta) const {
-  const auto found = latest_sync_.find(cta);
-  return found != latest_sync_.end() ? found->second : LatestSync{};
-}
-
 Site Reporter::site_of(Stamp stamp) const {
   const Accessor& accessor = accessors_[stamp.accessor()];
   return {launch_, accessor.op, accessor.calls, order_.cta_at(stamp.time()), stamp.warp()};
@@ -45,14 +28,16 @@ RacingAccess Reporter::access_at(Stamp stamp) const {
 }
 
 void Reporter::report(const AccessEvent& event, const HappensBefore& hb, Stamp earlier, Stamp later,
-                      uint64_t offset) {
+                      uint64_t offset, const Verdict& verdict) {
   // Only cooperative groups' own code reaches the reserved bytes, and it counts on a shuffle to order them.
   const Object& object = event.region.object;
   if (object.space == ptx::Space::Shared && shared_offset_of(object.start) < kReservedSharedBytes) return;
   const auto [entry, fresh] =
-      index_.try_emplace(std::minmax(earlier.accessor(), later.accessor()), races_.size());
+      index_.try_emplace({std::min(earlier.accessor(), later.accessor()),
+                          std::max(earlier.accessor(), later.accessor()), verdict.excuse},
+                         races_.size());
   if (fresh) {
-    describe(event, hb, earlier, later, offset);
+    describe(event, hb, earlier, later, offset, verdict);
   } else {
     ++races_[entry->second].count;
   }
@@ -63,15 +48,47 @@ void Reporter::report(const AccessEvent& event, const HappensBefore& hb, Stamp e
 }
 
 void Reporter::describe(const AccessEvent& event, const HappensBefore& hb, Stamp earlier, Stamp later,
-                        uint64_t offset) {
+                        uint64_t offset, const Verdict& verdict) {
   const Region& region = event.region;
   const auto& memory = event.op.info->memory;
   Race& race = races_.emplace_back(access_at(earlier), access_at(later), region.object,
                                    region.object.start + (offset - region.storage_offset),
                                    memory ? memory->element_bytes : 1);
   race.later.site = event.warp.site(&event.op);
-  diagnose(race, hb, earlier);
-  race.is_reversed = comes_after(race.earlier.site, race.later.site) && race.missing != MissingSync::Wait;
+  race.excuse = verdict.excuse;
+  if (verdict.missing) {
+    race.missing = *verdict.missing;
+    race.clue_scope = verdict.clue_scope;
+    if (verdict.clue) race.clue = site_of(verdict.clue);
+  } else if (!diagnose_wait(race, hb, earlier, later)) {
+    diagnose(race, hb, earlier);
+  }
+  race.is_reversed = race.missing == MissingSync::Parity
+                         ? race.later.asynchronous
+                         : comes_after(race.earlier.site, race.later.site) && !race.earlier.asynchronous &&
+                               race.missing != MissingSync::ProxyFence &&
+                               race.missing != MissingSync::Nothing;
+}
+
+// A thread that did wait for an mbarrier, though to no effect.
+bool Reporter::diagnose_wait(Race& race, const HappensBefore& hb, Stamp earlier, Stamp later) const {
+  const auto blame = [&](MissingSync missing, Stamp wait) {
+    race.missing = missing;
+    race.clue = site_of(wait);
+    return true;
+  };
+  const Stamp relaxed = record_.of(hb.warp().cta).relaxed_wait;
+  if (relaxed && hb.has_observed(earlier, race.later.lane, race.earlier.kind == AccessKind::Read))
+    return blame(MissingSync::RelaxedWait, relaxed);
+  for (const auto& [copy, use] : {std::pair{earlier, later}, {later, earlier}}) {
+    const Accessor& accessor = accessors_[copy.accessor()];
+    if (accessor.completion != Completion::Mbarrier || accessor.kind == AccessKind::Read) continue;
+    const MbarrierKnowledge* mbarrier = order_.mbarrier_of(order_.cta_at(copy.time()), accessor.channel);
+    const Stamp wait = mbarrier != nullptr ? mbarrier->passed[use.warp()] : Stamp{};
+    if (wait && (!mbarrier->has_completed || (copy == earlier && wait.time() > copy.time())))
+      return blame(MissingSync::Parity, wait);
+  }
+  return false;
 }
 
 void Reporter::diagnose(Race& race, const HappensBefore& hb, Stamp earlier) const {
@@ -83,7 +100,8 @@ void Reporter::diagnose(Race& race, const HappensBefore& hb, Stamp earlier) cons
   const bool own_warp = hb.is_own_warp(earlier);
   if (race.earlier.asynchronous) {
     race.missing = MissingSync::Wait;
-  } else if (first.strong && second.strong && !own_warp) {
+  } else if (first.strong && second.strong && !own_warp &&
+             !order_.within(std::min(first.scope, second.scope), from, to)) {
     race.missing = MissingSync::StrongScope;
     race.clue_scope = std::min(first.scope, second.scope);
   } else if (diagnose_handoff(race, hb, earlier)) {
@@ -107,8 +125,8 @@ void Reporter::diagnose(Race& race, const HappensBefore& hb, Stamp earlier) cons
 bool Reporter::diagnose_handoff(Race& race, const HappensBefore& hb, Stamp earlier) const {
   const uint64_t from = race.earlier.site.cta;
   const uint64_t to = race.later.site.cta;
-  const LatestSync producer = latest_sync_of(from);
-  const LatestSync consumer = latest_sync_of(to);
+  const LatestSync& producer = record_.of(from);
+  const LatestSync& consumer = record_.of(to);
   const auto since = [&](Stamp stamp) {
     return stamp && stamp.time() >= earlier.time() && stamp.accessor() != earlier.accessor();
   };
@@ -140,7 +158,16 @@ bool Reporter::diagnose_handoff(Race& race, const HappensBefore& hb, Stamp earli
     return scope && !reaches(*scope) ? blame(MissingSync::FenceScope, consumer.acquires[*scope], *scope)
                                      : blame(MissingSync::AcquireFence, consumer.flag_read);
   }
-  const std::optional<Scope> scope = widest(producer.releases, earlier.time());
+  // A fence starts a new time, so one with the access's own came before it.
+  std::array<Stamp, kScopes> releases = producer.releases;
+  std::ranges::replace_if(
+      releases,
+      [&](Stamp stamp) {
+        return stamp && stamp.time() == earlier.time() &&
+               accessors_[stamp.accessor()].op->info->is(Opcode::Fence);
+      },
+      Stamp{});
+  const std::optional<Scope> scope = widest(releases, earlier.time());
   if (!scope) return blame(MissingSync::ReleaseFence, producer.flag_set);
   const Stamp fence = producer.releases[*scope];
   if (!reaches(*scope)) return blame(MissingSync::FenceScope, fence, *scope);

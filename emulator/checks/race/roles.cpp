@@ -29,7 +29,8 @@ bool wraps_swap(const Routine* routine, unsigned depth = 2) {
 }  // namespace
 
 Role role_of_fence(const OpForm& fence) {
-  if (fence.has(Flag::Proxy) && fence.scope != MemoryScope::Cluster) return {};
+  if (fence.has(Flag::MbarrierInit) || (fence.has(Flag::Proxy) && fence.scope != MemoryScope::Cluster))
+    return {};
   return {.scope = scope_of(fence),
           .acquires = fence.order != MemoryOrder::Release,
           .releases = fence.order != MemoryOrder::Acquire};
@@ -124,11 +125,14 @@ Role Roles::of(const OpInfo& op) const {
             .acquires = op.acquires(),
             .releases = op.releases(),
             .swaps = op.combine == Cas};
+  role.is_test =
+      role.strong && !op.is_strong() && !any_result_in(op, expected_) && !swapped_.contains(address_of(op));
   if (!op.is_strong()) return role;
   role.observes = op.is(Opcode::Ld, Opcode::Atom) && (role.acquires || routine_.def_use.result_is_used(op));
   role.waits = role.observes && (role.acquires || any_result_in(op, ends_loop_));
   role.polls = role.waits || (role.observes && !role.is_volatile);
-  role.is_flag = op.is(Opcode::Ld) && !any_result_in(op, data_);
+  role.locks = role.swaps && role.waits && op.memory->bytes <= sizeof(uint64_t);
+  role.is_flag = op.is(Opcode::Ld, Opcode::Atom) && !any_result_in(op, data_);
   role.counts = role.observes && (op.combine == Add || op.combine == Inc || op.combine == Dec);
   return role;
 }

@@ -22,9 +22,11 @@ struct Role {
   bool observes = false;  // a strong read whose value is used
   bool waits = false;     // it observes, and either acquires or decides whether a loop ends
   bool polls = false;     // it waits, or it observes and is not volatile: old code reads plain data that way
-  bool is_flag = false;   // a load whose value is only ever compared
+  bool is_flag = false;   // a read whose value is only ever compared
   bool counts = false;    // an atomic add, inc or dec whose result is used: a ticket
   bool swaps = false;     // cas
+  bool locks = false;     // a cas that is tried until it succeeds
+  bool is_test = false;   // a plain load that only spares an atomic
 };
 
 Role role_of_fence(const OpForm& fence);

@@ -47,7 +47,7 @@ void complain(const Issue& issue, const Barrier& barrier, unsigned lane, std::st
 
 void notify_of(Sync kind, const Issue& issue, const Barrier& barrier, LaneMask lanes) {
   if (!issue.cta.context().access_listeners.empty())
-    notify(SyncEvent{kind, issue.warp, &issue.op, lanes, 0, barrier.host});
+    notify(SyncEvent{kind, issue.warp, &issue.op, lanes, 0, barrier.host, barrier.region});
 }
 
 // A program may know by other means that a device would have landed the copies by now. So they land before

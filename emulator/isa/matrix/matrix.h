@@ -45,6 +45,8 @@ Semantics first_lanes(unsigned count, bool negated);
 
 // ---- Waiting ----
 
+Semantics commit_products();
+Semantics await_products(uint32_t pending);
 Semantics gather_warpgroup();
 
 }  // namespace ptxemu::isa

@@ -23,6 +23,7 @@ enum class Completion : uint8_t {
   CopyGroup,  // cp.async.wait_group, or cp.async.mbarrier.arrive
   BulkGroup,  // cp.async.bulk.wait_group
   Mbarrier,
+  ProductGroup,  // wgmma.wait_group
 };
 
 // Good accesses to one object in global, constant or shared memory, told before they are made. An
@@ -75,6 +76,7 @@ struct SyncEvent {
     WarpBarrier,  // `lanes` have all arrived, or have exited
     Exchange,     // likewise, at a shuffle, vote, match or reduction
     Fence,
+    ProxyFence,     // fence.proxy.async
     BarrierArrive,  // the whole warp, at barrier `number`
     ClusterArrive,
     ClusterPass,
@@ -82,6 +84,8 @@ struct SyncEvent {
     AwaitCopies,   // all but the newest `number` groups are complete
     CommitBulk,    // cp.async.bulk.commit_group
     AwaitBulk,
+    CommitProducts,  // wgmma.commit_group
+    AwaitProducts,
     MbarrierInit,
     MbarrierArrive,
     MbarrierArriveCopies,  // cp.async.mbarrier.arrive
@@ -95,6 +99,7 @@ struct SyncEvent {
   LaneMask lanes;
   uint32_t number = 0;
   const void* mbarrier = nullptr;  // its bytes on the host, by which every CTA of a cluster knows it
+  const Region* region = nullptr;  // that they are in
 };
 
 // A barrier has all its arrivals.

@@ -157,8 +157,9 @@ struct Subscription {
   bool changes : 1 = false;  // as `writes`, but only of the pages that may change, and at less cost
   bool accesses : 1 = false;
   // These two are as `accesses`, but let a Survey leave out the objects
-  bool conflicts : 1 = false;   // in which no two threads can race,
-  bool footprints : 1 = false;  // or whose footprints it gives instead
+  bool conflicts : 1 = false;           // in which no two threads can race,
+  bool footprints : 1 = false;          // or whose footprints it gives instead
+  bool harmless_conflicts : 1 = false;  // with `conflicts`: stores of one constant, or over a read-only load
   bool instructions : 1 = false;
   bool in_order : 1 = false;  // CTAs run in order, on one thread, so that even races repeat
 };

@@ -58,6 +58,7 @@ LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const Device
     }
     if (wanted.footprints) listener->join(footprint_listeners);
     wants_conflicts |= wanted.conflicts;
+    wants_harmless_conflicts |= wanted.harmless_conflicts;
     if (wanted.instructions) listener->join(instruction_listeners);
     wants_order |= wanted.in_order;
   }

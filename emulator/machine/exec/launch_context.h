@@ -41,6 +41,7 @@ struct LaunchContext {
   std::vector<InstructionListener*> instruction_listeners;
   std::vector<FootprintListener*> footprint_listeners;
   bool wants_conflicts = false;  // see Subscription
+  bool wants_harmless_conflicts = false;
   bool allows_survey = false;
   Survey* survey = nullptr;
   bool wants_order = false;

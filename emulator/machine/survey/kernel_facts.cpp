@@ -29,17 +29,32 @@ uint64_t address_in(const LaunchContext& context, const Anchor& anchor) {
 
 }  // namespace
 
-KernelFacts::KernelFacts(const Program& program) : signals(program.order_matters && !program.only_sums_matter) {
+KernelFacts::KernelFacts(const Program& program)
+    : signals(program.order_matters && !program.only_sums_matter) {
   for (const Routine& routine : program.routines) {
     for (const OpInfo& info : routine.infos) {
       fences_system |= info.is(Opcode::Fence) && info.scope == MemoryScope::System;
-      copies_to_shared |= info.has(kAsyncCopy, kMbarrier);
+      is_asynchronous |= info.has(kAsyncCopy, kMbarrier) || (info.memory && is_irregular(info));
+      if (info.memory && info.dataflow() == Dataflow::Atomic) atomics_.push_back(&*info.memory);
       has_irregular_accesses |= info.has(kOwnAccesses, kImage);
       if (info.has(kMbarrier) || !(info.accesses_memory() || info.has(kOwnAccesses))) continue;
       if (info.dataflow() != Dataflow::Load) writes_anywhere_ |= !add_anchor(written_, info);
       if (info.dataflow() != Dataflow::Store || !info.memory) reads_anywhere_ |= !add_anchor(read_, info);
     }
   }
+}
+
+std::optional<UpdateName> KernelFacts::constant_stored_by(const OpInfo& info) const {
+  if (!info.is(Opcode::St) || info.is_strong() || info.sources.size() != 2) return std::nullopt;
+  const MemoryOperand& store = *info.memory;
+  const auto may_meet = [&](const MemoryOperand* atomic) {
+    if (store.anchor && atomic->anchor) return store.anchor->address.slot == atomic->anchor->address.slot;
+    return store.space == atomic->space || store.space == ptx::Space::Generic ||
+           atomic->space == ptx::Space::Generic;
+  };
+  const std::optional<uint64_t> bits = info.routine->def_use.constant(info.sources.back());
+  if (!bits || std::ranges::any_of(atomics_, may_meet)) return std::nullopt;
+  return UpdateName{store.bytes, *bits};
 }
 
 bool KernelFacts::can_repeat(const LaunchContext& context) const {

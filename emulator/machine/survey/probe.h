@@ -12,9 +12,10 @@ struct ObjectUse {
   SurveyedObject* global = nullptr;
   uint32_t shared_index = 0;  // or else
   Scrutiny scrutiny = Scrutiny::Bytes;
-  uint64_t origin = 0;  // the address of its storage
+  uint64_t origin = 0;               // the address of its storage
   std::optional<UpdateName> update;  // in shared memory
-  uint32_t all_sizes = 0;            // of its accesses, a bit for each
+  bool has_read_only_loads = false;
+  uint32_t all_sizes = 0;  // of its accesses, a bit for each
 
   // Of the part of the log that is being read.
   uint8_t kinds = 0;

@@ -29,12 +29,6 @@ bool is_plain_update(const OpInfo& info) {
 
 }  // namespace
 
-std::optional<UpdateName> constant_stored_by(const OpInfo& info) {
-  if (!info.is(Opcode::St) || info.is_strong() || info.sources.size() != 2) return std::nullopt;
-  const std::optional<uint64_t> bits = info.routine->def_use.constant(info.sources.back());
-  return bits ? std::optional(UpdateName{info.memory->bytes, *bits}) : std::nullopt;
-}
-
 Survey::Lessons::Lessons(const std::shared_ptr<const Program>& kernel)
     : program(kernel),
       facts(*kernel),
@@ -44,8 +38,8 @@ Survey::Lessons::Lessons(const std::shared_ptr<const Program>& kernel)
 Survey::Survey(LaunchContext& context, Lessons& lessons, UndoStore& store)
     : context_(context),
       lessons_(lessons),
-      has_listeners_(lessons.needs_listeners ||
-                     (context.wants_conflicts && (lessons.facts.copies_to_shared || context.shape.ctas() > 1))) {
+      has_listeners_(lessons.needs_listeners || (context.wants_conflicts && (lessons.facts.is_asynchronous ||
+                                                                             context.shape.ctas() > 1))) {
   if (!lessons.facts.can_repeat(context)) undo_.emplace(store);
   context.survey = this;
   if (!has_listeners_) context.access_listeners.clear();
@@ -97,18 +91,18 @@ void Survey::give_up() {
 // Also settles which kind the access counts as.
 Scrutiny Survey::needed_for(SurveyedObject& object, const OpInfo& info, AccessKind& kind) {
   const std::optional<UpdateName> name =
-      is_plain_update(info) ? std::optional(UpdateName{}) : constant_stored_by(info);
+      is_plain_update(info) ? std::optional(UpdateName{}) : lessons_.facts.constant_stored_by(info);
   if (name && !object.update) object.update = name;
   if (name && name == object.update) {
     kind = AccessKind::Update;
-  } else if (info.is_strong() || (!info.memory && kind != AccessKind::Read)) {
+  } else if (info.is_strong() || (is_irregular(info) && kind != AccessKind::Read)) {
     return Scrutiny::Exact;
   }
   object.kinds |= bit_of(kind);
   if (!context_.wants_conflicts || !may_conflict(object.kinds)) return Scrutiny::Whole;
-  // A copy or a texture reads at a time of its own.
-  const auto is_irregular = [](const auto& first) { return !first.first.first->info->memory; };
-  return !info.memory || (lessons_.facts.has_irregular_accesses && std::ranges::any_of(object.first_accesses, is_irregular))
+  const auto was_irregular = [](const auto& first) { return is_irregular(*first.first.first->info); };
+  return is_irregular(info) || (lessons_.facts.has_irregular_accesses &&
+                                std::ranges::any_of(object.first_accesses, was_irregular))
              ? Scrutiny::Exact
              : Scrutiny::Bytes;
 }
@@ -142,8 +136,9 @@ Survey::Admission Survey::admit(FirstAccess access, const Region& region, Access
 
   // Bytes that the host can reach are always logged: an undo must leave all others alone.
   const bool wants_bytes =
-      allocation.host_can_touch() || (!is_exact && !context_.footprint_listeners.empty() &&
-                                      (context_.config().may_overlap || (kind != AccessKind::Read && !info.is_strong())));
+      allocation.host_can_touch() ||
+      (!is_exact && !context_.footprint_listeners.empty() &&
+       (context_.config().may_overlap || (kind != AccessKind::Read && !info.is_strong())));
   return {&object, kind, wants_bytes || (object.scrutiny != Scrutiny::Whole && !is_exact),
           has_listeners_ && (is_exact || info.has(kMatrix))};
 }
@@ -152,9 +147,10 @@ void Survey::take_back() {
   if (!undo_) return;
   undo_->restore([&](uint64_t start) {
     const auto found = objects_.find(start);
-    return found == objects_.end() ? Undo::Changes{}
-                                   : Undo::Changes{&found->second.bytes[static_cast<size_t>(AccessKind::Write)],
-                                                   &found->second.bytes[static_cast<size_t>(AccessKind::Update)]};
+    return found == objects_.end()
+               ? Undo::Changes{}
+               : Undo::Changes{&found->second.bytes[static_cast<size_t>(AccessKind::Write)],
+                               &found->second.bytes[static_cast<size_t>(AccessKind::Update)]};
   });
 }
 
@@ -168,7 +164,8 @@ void Survey::publish_footprints() const {
       for (const auto& [key, first] : object.first_accesses) {
         if (key.second == footprint.kind) footprint.first_accesses.push_back(&first);
       }
-      if (footprint.kind == AccessKind::Update && object.update != UpdateName{}) footprint.kind = AccessKind::Write;
+      if (footprint.kind == AccessKind::Update && object.update != UpdateName{})
+        footprint.kind = AccessKind::Write;
       if (!footprint.first_accesses.empty()) footprints.push_back(std::move(footprint));
     }
   }

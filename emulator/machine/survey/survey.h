@@ -1,10 +1,11 @@
 // Proves in bulk that most of a launch's accesses cannot race, so that AccessListeners need not hear of them.
 //
-// The launch runs as if nobody listened: compiled, and on all cores. Each CTA only logs what it touches, and its
-// Surveyor reads the log at each barrier. The proof knows three orders: a thread's own, a warp's and a whole
-// CTA's barrier. Where those do not suffice, it says nothing about a race. The launch is undone and run again,
-// with more Scrutiny for that object, and the last degree is to tell the listeners of every access to it. So
-// findings are always the listeners' own, from a run in order, and do not depend on the number of threads.
+// The launch runs as if nobody listened: compiled, and on all cores. Each CTA only logs what it touches, and
+// its Surveyor reads the log at each barrier. The proof knows three orders: a thread's own, a warp's and a
+// whole CTA's barrier. Where those do not suffice, it says nothing about a race. The launch is undone and run
+// again, with more Scrutiny for that object, and the last degree is to tell the listeners of every access to
+// it. So findings are always the listeners' own, from a run in order, and do not depend on the number of
+// threads.
 //
 // What one attempt has learnt serves the kernel's later launches too.
 #pragma once
@@ -40,9 +41,6 @@ constexpr bool may_conflict(uint8_t kinds) {
   return (kinds & bit_of(AccessKind::Write)) != 0 || (kinds & (kinds - 1)) != 0;
 }
 
-// What makes updates alike: nothing for atomics, or the size and bits of the constant.
-using UpdateName = std::pair<uint32_t, uint64_t>;
-
 // An object in global memory, in one attempt.
 struct SurveyedObject {
   Region region;
@@ -71,6 +69,7 @@ class Survey {
   Survey(LaunchContext& context, Lessons& lessons, UndoStore& store);
 
   const LaunchContext& context() const { return context_; }
+  const KernelFacts& facts() const { return lessons_.facts; }
   bool has_listeners() const { return has_listeners_; }
   Undo* undo() { return undo_ ? &*undo_ : nullptr; }
 
@@ -108,12 +107,9 @@ class Survey {
   std::atomic<bool> has_failed_ = false;
   std::array<std::atomic_flag, 509> page_locks_{};
 
-  std::mutex mutex_;  // for the lessons, and the rest
+  std::mutex mutex_;                            // for the lessons, and the rest
   std::map<uint64_t, SurveyedObject> objects_;  // by address
 };
-
-// The stores that count as updates.
-std::optional<UpdateName> constant_stored_by(const OpInfo& info);
 
 // One device's.
 class Surveys {

@@ -58,8 +58,8 @@ bool Surveyor::ignores_reads(const Op& op, const Region& region) {
   return known != nullptr && known->tap.step == 0 && !known->is_heard;
 }
 
-const Probe& Surveyor::probe(const Warp& warp, const Op& op, const Region& region, AccessKind kind, unsigned lane,
-                             uint64_t address) {
+const Probe& Surveyor::probe(const Warp& warp, const Op& op, const Region& region, AccessKind kind,
+                             unsigned lane, uint64_t address) {
   if (const Probe* known = find_probe(op, region, kind)) return *known;
   recent_[op.site] = probes_.size() + 1;
   return add_probe(warp, op, region, kind, lane, address);
@@ -69,8 +69,9 @@ const Probe& Surveyor::add_probe(const Warp& warp, const Op& op, const Region& r
                                  unsigned lane, uint64_t address) {
   const OpInfo& info = *op.info;
   const auto id = static_cast<uint32_t>(probes_.size());
-  Probe& probe = probes_.emplace_back(Probe{&op, &region, kind, kind, nullptr, info.memory ? info.memory->bytes : 1,
-                                            info.has(kMatrix), info.has(Flag::NonCoherent)});
+  Probe& probe =
+      probes_.emplace_back(Probe{&op, &region, kind, kind, nullptr, info.memory ? info.memory->bytes : 1,
+                                 info.has(kMatrix), info.has(Flag::NonCoherent)});
   probe.tap.probe = id << LogEntry::kWarpBits;
   if (region.object.allocation) {
     const Survey::Admission admission =
@@ -89,6 +90,7 @@ const Probe& Surveyor::add_probe(const Warp& warp, const Op& op, const Region& r
     return probe;
   }
   probe.use->all_sizes |= probe.bytes;
+  probe.use->has_read_only_loads |= probe.is_read_only;
   probe.signature = fold_hash(uint64_t{probe.use->id} << 32 | probe.bytes,
                               2 * static_cast<uint64_t>(probe.kind) + (probe.is_warp_wide ? 1 : 0));
   return probe;
@@ -99,13 +101,14 @@ void Surveyor::admit_shared(Probe& probe) {
   const OpInfo& info = *probe.op->info;
   const bool is_new = !use_of_.contains(probe.region);
   ObjectUse& use = *(probe.use = &use_of(*probe.region, nullptr));
-  if (!info.memory && use.scrutiny != Scrutiny::Exact) {
+  if (is_irregular(info) && use.scrutiny != Scrutiny::Exact) {
     // Another thread's CTA may have begun otherwise, but no attempt with listeners has other threads.
     if (!is_new || !survey_->has_listeners()) raise(use, Scrutiny::Exact);
     use.scrutiny = Scrutiny::Exact;
   }
-  const std::optional<UpdateName> name =
-      probe.asked == AccessKind::Update ? std::optional(UpdateName{}) : constant_stored_by(info);
+  const std::optional<UpdateName> name = probe.asked == AccessKind::Update
+                                             ? std::optional(UpdateName{})
+                                             : survey_->facts().constant_stored_by(info);
   if (name && !use.update) use.update = name;
   if (name) probe.kind = name == use.update ? AccessKind::Update : AccessKind::Write;
   const bool is_exact = use.scrutiny == Scrutiny::Exact;
@@ -122,16 +125,17 @@ ObjectUse& Surveyor::use_of(const Region& region, SurveyedObject* global) {
   use.origin = region.object.start - region.storage_offset;
   if (global == nullptr) {
     const std::span<const Region> shared = cta_.memory().shared();
-    use.shared_index = std::ranges::find(shared, region.object.start, [](const Region& each) {
-                         return each.object.start;
-                       }) - shared.begin();
+    use.shared_index =
+        std::ranges::find(shared, region.object.start, [](const Region& each) { return each.object.start; }) -
+        shared.begin();
   }
   use.scrutiny = global != nullptr ? global->scrutiny : survey_->scrutiny_of_shared(use.shared_index);
   return use;
 }
 
 void Surveyor::raise(const ObjectUse& use, Scrutiny scrutiny) {
-  use.global != nullptr ? survey_->raise(*use.global, scrutiny) : survey_->raise_shared(use.shared_index, scrutiny);
+  use.global != nullptr ? survey_->raise(*use.global, scrutiny)
+                        : survey_->raise_shared(use.shared_index, scrutiny);
 }
 
 // The outcome of a failed attempt is dropped, so any fault will do.
@@ -149,14 +153,18 @@ void Surveyor::add(const AccessEvent& event, const Probe& probe) {
   const uint32_t source = probe.tap.probe | event.warp.index();
   const auto offset_of = [&](unsigned lane) { return static_cast<int64_t>(event.offset_of(lane)); };
   const unsigned first = event.lanes.first();
-  if (event.shape == Shape::Single) return log_.add(AccessPattern::kUniform, offset_of(first), event.lanes, source);
-  if (event.kind == AccessKind::Write && offset_of(first) == offset_of(event.lanes.last()) && stores_one_value(event))
+  if (event.shape == Shape::Single)
+    return log_.add(AccessPattern::kUniform, offset_of(first), event.lanes, source);
+  if (event.kind == AccessKind::Write && offset_of(first) == offset_of(event.lanes.last()) &&
+      stores_one_value(event))
     return log_.add(AccessPattern::kOneValue, offset_of(first), event.lanes, source);
   if (event.shape == Shape::Scattered)
     return log_.add_scattered(static_cast<int64_t>(event.base), event.lanes, source, event.offsets);
 
   const bool rises = event.shape == Shape::Contiguous;
-  const auto start_of = [&](unsigned lane) { return offset_of(lane) - (rises ? int64_t{lane} * event.bytes : 0); };
+  const auto start_of = [&](unsigned lane) {
+    return offset_of(lane) - (rises ? int64_t{lane} * event.bytes : 0);
+  };
   for (unsigned lane = 0, end = 0; lane < kWarpSize; lane = end) {
     while (end < kWarpSize && start_of(end) == start_of(lane)) end += AccessEvent::kSegmentLanes;
     log_.add(rises ? AccessPattern::kRow : AccessPattern::kUniform, start_of(lane),
@@ -197,7 +205,10 @@ inline void Surveyor::take_in(const LogEntry& entry) {
   if (use.scrutiny == Scrutiny::Whole || use.scrutiny == Scrutiny::Exact) return;
   use.is_doubted |= overlap.by_others;
   // The cache that serves such a read does not learn of writes.
-  if (probe.is_read_only && (overlap.kinds & ~bit_of(AccessKind::Read)) != 0) raise(use, Scrutiny::Exact);
+  const bool is_stale = probe.is_read_only && (overlap.kinds & ~bit_of(AccessKind::Read)) != 0;
+  const bool overwrites = use.has_read_only_loads && probe.kind != AccessKind::Read &&
+                          (overlap.kinds & bit_of(AccessKind::Read)) != 0;
+  if (is_stale || (overwrites && survey_->context().wants_harmless_conflicts)) raise(use, Scrutiny::Exact);
 }
 
 void Surveyor::read_log(bool ends_phase) {
@@ -218,7 +229,8 @@ void Surveyor::read_log(bool ends_phase) {
     doubts |= use->is_doubted;
   }
   // A part with no access to a stamped object may still order its earlier ones.
-  if (doubts || std::ranges::any_of(in_phase_, [](const ObjectUse* use) { return use->cell_shift.has_value(); })) {
+  if (doubts ||
+      std::ranges::any_of(in_phase_, [](const ObjectUse* use) { return use->cell_shift.has_value(); })) {
     if (const ObjectUse* contested = is_whole ? phase_.check_whole(log) : phase_.check_part(log))
       raise(*contested, Scrutiny::Exact);
     if (ends_phase) phase_.end_phase();

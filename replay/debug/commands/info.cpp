@@ -21,7 +21,7 @@ Answer launches(Debugger& debugger, const std::string& /*text*/) {
 }
 
 Answer findings(Debugger& debugger, const std::string& /*text*/) {
-  const KindSet kinds = KindSet::all() - KindSet{FindingKind::Race};
+  const KindSet kinds = KindSet::all() - KindSet::with(kOfOrder);
   std::set<std::string> seen;
   std::vector<const Finding*> found;
   for (const size_t launch : debugger.timeline.launches()) {

@@ -119,3 +119,88 @@ CASE(bulk_store_of_unfinished_tile, 1, 64) {
     if (fixed) __syncthreads();
   }
 }
+
+// expect: race
+// says: no fence.proxy.async
+CASE(bulk_store_without_proxy_fence, 1, 64) {
+  __shared__ alignas(128) int tile[64];
+  tile[threadIdx.x] = data[threadIdx.x];  // CAUSE
+  if (fixed) asm volatile("fence.proxy.async;" ::: "memory");
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  BULK_STORE(out, tile);  // FAULT
+  asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory");
+}
+
+// expect: race
+// says: nothing orders the mbarrier's init
+// usual order only
+CASE(mbarrier_used_before_its_init_is_ordered, 1, 64) {
+  __shared__ unsigned long long state;
+  const unsigned barrier = __cvta_generic_to_shared(&state);
+  if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], 64;" ::"r"(barrier) : "memory");  // CAUSE
+  if (fixed) __syncthreads();
+  __syncwarp();
+  asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(barrier) : "memory");  // FAULT
+}
+
+// expect: race
+CASE(mbarrier_initialised_by_two_warps, 1, 64) {
+  __shared__ unsigned long long state;
+  const unsigned barrier = __cvta_generic_to_shared(&state);
+  if (threadIdx.x % (fixed ? 64 : 32) == 0)
+    asm volatile("mbarrier.init.shared.b64 [%0], 64;" ::"r"(barrier) : "memory");  // FAULT
+  __syncthreads();
+}
+
+#define WAIT_AS(modifiers, barrier)                                                                         \
+  for (int done = 0; done == 0;)                                                                            \
+  asm volatile("{ .reg .pred p; mbarrier.try_wait.parity" modifiers ".shared.b64 p, [%1], 0; selp.b32 %0, " \
+               "1, 0, p; }"                                                                                 \
+               : "=r"(done)                                                                                 \
+               : "r"(barrier.address())                                                                     \
+               : "memory")
+
+// expect: race
+// says: is relaxed
+CASE(relaxed_wait_acquires_nothing, 1, 64) {
+  __shared__ Mbarrier barrier;
+  __shared__ int tile[64];
+  if (threadIdx.x == 0) barrier.init(64);
+  __syncthreads();
+  tile[threadIdx.x] = data[threadIdx.x];  // CAUSE
+  barrier.arrive();
+  WAIT_AS(".relaxed.cta", barrier);
+  if (fixed) __threadfence_block();
+  out[threadIdx.x] = tile[63 - threadIdx.x];  // FAULT
+}
+
+// expect: race
+// says: the scope of the mbarrier operation
+CASE(mbarrier_too_narrow_for_a_cluster, 2, 32, 2) {
+  __shared__ Mbarrier barrier;
+  __shared__ int tile[32];
+  if (threadIdx.x == 0) barrier.init(32);
+  cg::this_cluster().sync();
+  if (blockIdx.x == 0) {
+    cg::this_cluster().map_shared_rank(tile, 1)[threadIdx.x] = data[threadIdx.x];  // CAUSE
+    unsigned remote;
+    asm("mapa.shared::cluster.u32 %0, %1, 1;" : "=r"(remote) : "r"(barrier.address()));
+    if (fixed) asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(remote) : "memory");
+    if (!fixed) asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(remote) : "memory");
+  } else {
+    WAIT_AS(".acquire.cluster", barrier);
+    out[threadIdx.x] = tile[threadIdx.x];  // FAULT
+  }
+  cg::this_cluster().sync();
+}
+
+// expect: race
+CASE(fence_of_an_init_releases_no_data, 2, 32, 2) {
+  __shared__ int tile[32];
+  tile[threadIdx.x] = data[threadIdx.x];  // CAUSE
+  if (fixed) asm volatile("fence.acq_rel.cluster;" ::: "memory");
+  asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  out[32 * blockIdx.x + threadIdx.x] = cg::this_cluster().map_shared_rank(tile, blockIdx.x ^ 1)[threadIdx.x];  // FAULT
+  cg::this_cluster().sync();
+}

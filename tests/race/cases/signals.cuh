@@ -210,3 +210,71 @@ CASE(compaction_in_place, 4, 64) {
   __syncthreads();
   data[blockIdx.x * 64 + threadIdx.x] = value;  // FAULT
 }
+
+// expect: race
+// says: no fence between line
+CASE(volatile_data_without_release, 2, 1) {
+  if (blockIdx.x == 0) {
+    *static_cast<volatile int*>(out) = data[5];  // CAUSE
+    if (fixed) __threadfence();
+    atomicExch(flags, 1);
+  } else {
+    while (atomicAdd(flags, 0) == 0) {
+    }
+    __threadfence();
+    data[1] = *static_cast<volatile int*>(out);  // FAULT
+  }
+}
+
+// expect: race
+// says: no fence between line
+// optimised only
+CASE(volatile_partial_sums_without_fence, 4, 1) {
+  volatile int* partial = out;
+  partial[blockIdx.x] = data[blockIdx.x];  // CAUSE
+  if (fixed) __threadfence();
+  if (atomicAdd(flags, 1) != gridDim.x - 1) return;
+  int sum = 0;
+  for (int i = 0; i < gridDim.x; ++i) sum += partial[i];  // FAULT
+  data[100] = sum;
+}
+
+// expect: race
+// says: no fence after the signal is read
+// optimised only
+// The block that lacks the fence is the first to take the lock, and so has nothing to acquire in the usual order.
+CASE(first_holder_lacks_a_fence, 2, 1) {
+  volatile int* total = out;
+  while (atomicCAS(flags, 0, 1) != 0) {
+  }
+  if (fixed || blockIdx.x != 0) __threadfence();
+  *total = *total + 1 + blockIdx.x;  // FAULT
+  __threadfence();
+  atomicExch(flags, 0);
+}
+
+// expect: race
+// says: only one of the two holds the lock
+// optimised only
+CASE(volatile_store_outside_the_lock, 2, 1) {
+  volatile int* owner = out;
+  if (blockIdx.x == 1 && !fixed) {
+    *owner = 9;  // FAULT
+    return;
+  }
+  while (atomicCAS(flags, 0, 1) != 0) {
+  }
+  __threadfence();
+  *owner = 5;  // CAUSE
+  __threadfence();
+  atomicExch(flags, 0);
+}
+
+// expect: race
+// says: nothing orders the store and the atomic
+// optimised only
+CASE(volatile_reset_meets_a_sum, 1, 64) {
+  if (threadIdx.x == 0) *static_cast<volatile int*>(out) = 3;  // CAUSE
+  if (fixed) __syncthreads();
+  if (threadIdx.x >= 32) atomicAdd(out, 1);  // FAULT
+}
