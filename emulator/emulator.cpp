@@ -37,7 +37,6 @@ GridOutcome stopped(Fault fault, std::string message = {}) {
 
 GridOutcome run_on_best_engine(LaunchContext& context, jit::Tiers* tiers, WorkerPool& workers,
                                ClusterPool& clusters) {
-  for (AccessListener* listener : context.access_listeners) listener->on_attempt(context.launch);
   if (tiers == nullptr) return run_grid(context, workers, clusters);
   const Result<std::shared_ptr<Accelerator>> accelerator = tiers->accelerator_for(context);
   if (!accelerator) {
@@ -185,11 +184,30 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
   return whole;
 }
 
+// See repeats.h.
+GridOutcome Emulator::attempt(LaunchContext& context) {
+  constexpr uint64_t kManyLanes = 4096;
+  const auto run = [&] { return run_on_best_engine(context, tiers_.get(), workers_, *clusters_); };
+  bool* repeats_itself = repeats_itself_.find(&context.program());
+  const uint64_t scouts = repeats_itself != nullptr && *repeats_itself ? scouts_for(context) : 0;
+  if (scouts != 0) context.end_cluster = scouts;
+  GridOutcome outcome = run();
+  if (scouts != 0 && !outcome.result.fault) {
+    context.muted = outcome.repeats.ops_with(1);
+    context.first_cluster = std::exchange(context.end_cluster, UINT64_MAX);
+    outcome.append(run());
+  }
+  const bool is_repeating = !context.muted.empty() || !outcome.repeats.ops_with(kManyLanes).empty();
+  if (is_repeating || repeats_itself != nullptr) repeats_itself_.at(context.launch->program) = is_repeating;
+  return outcome;
+}
+
 GridOutcome Emulator::run_grid_of(const std::shared_ptr<const Launch>& launch) {
   for (unsigned attempts = 0;; ++attempts) {
     LaunchContext context(launch, memory_, policy_, listeners_);
     const std::unique_ptr<Survey> survey = options_.surveys ? surveys_->begin(context, attempts) : nullptr;
-    GridOutcome outcome = run_on_best_engine(context, tiers_.get(), workers_, *clusters_);
+    for (AccessListener* listener : context.access_listeners) listener->on_attempt(launch);
+    GridOutcome outcome = attempt(context);
     if (!survey) return outcome;
     if (survey->has_failed()) {
       survey->take_back();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "emulator/common/launch.h"
+#include "emulator/common/per_program.h"
 #include "emulator/lower/lower.h"
 #include "emulator/lower/stack_use.h"
 #include "emulator/machine/exec/worker_pool.h"
@@ -22,6 +23,7 @@ namespace ptxemu {
 class ClusterPool;
 class GridOutcome;
 class Surveys;
+struct LaunchContext;
 
 namespace jit {
 class Tiers;
@@ -110,6 +112,7 @@ class Emulator {
   Loan lend(const Tensor& tensor);
 
  private:
+  GridOutcome attempt(LaunchContext& context);
   GridOutcome run_grid_of(const std::shared_ptr<const Launch>& launch);
 
   EmulatorOptions options_;
@@ -121,6 +124,7 @@ class Emulator {
   WorkerPool workers_;
   std::shared_ptr<ClusterPool> clusters_;
   std::shared_ptr<Surveys> surveys_;
+  PerProgram<bool> repeats_itself_;
   std::shared_ptr<jit::Tiers> tiers_;  // null under Engine::Interpreter
   std::mutex launching_;
 };

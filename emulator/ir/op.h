@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -192,6 +193,8 @@ struct alignas(64) Op {
   static constexpr uint32_t kWatchZeros = 1;
 };
 static_assert(sizeof(Op) == 64);
+
+using OpSet = std::set<const Op*>;
 
 // Where a memory op goes when its address operand holds `operand`.
 inline uint64_t generic_address(const OpInfo& info, uint64_t operand) {

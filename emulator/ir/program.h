@@ -129,10 +129,11 @@ struct Program {
   std::vector<Placement> parameters;  // the kernel's; addresses are offsets into its arguments
   SharedLayout shared;
   uint32_t memory_sites = 0;
-  bool uses_heap = false;  // or the device runtime
+  bool uses_heap = false;         // or the device runtime
   bool order_matters = false;     // CTAs could tell in which order they ran
   bool only_sums_matter = false;  // and that only by the rounding of sums that they never read
 
+  bool ctas_see_each_other() const { return order_matters && !only_sums_matter; }
   const Routine& kernel() const { return routines.front(); }
 };
 

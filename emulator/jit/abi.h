@@ -31,6 +31,7 @@ struct Context {
   const AccessPattern* patterns = nullptr;  // the plan's
   uint32_t warp_index = 0;
   void (*make_room)(Context*) = nullptr;
+  uint32_t has_exchanged = 0;  // the whole warp has, and access listeners have yet to hear
 
   const WarpPoison* poisons = nullptr;  // the frame's, for code that minds poison
   // These two are only for code that inlines calls.

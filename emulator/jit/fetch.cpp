@@ -35,6 +35,7 @@ const std::byte* fetch_slowly(const Plan& plan, const Plan::Fetch& fetch, Warp& 
       if (warp.window(*op).bytes == 0) find_window(warp, *op, lanes.first(), operand);
     }
   }
+  if (window->listened_region != nullptr) return nullptr;
   // Where the base would be in the window.
   const int64_t origin = static_cast<int64_t>((operand - window->start) & address_mask) - first;
   if ((origin + first + window->misalignment) % memory.bytes != 0) return nullptr;

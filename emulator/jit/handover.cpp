@@ -31,10 +31,10 @@ class CompiledRun : Context {
                 on_fetch,
                 on_mark_clean,
                 on_overwrite,
- &warp.log(),
- plan.logged.data(),
- warp.index(),
- on_full_log},
+                &warp.log(),
+                plan.logged.data(),
+                warp.index(),
+                on_full_log},
         plan_(plan),
         warp_(warp),
         frame_(warp.frame()),
@@ -52,6 +52,7 @@ class CompiledRun : Context {
     if (exception_) [[unlikely]]
       std::rethrow_exception(exception_);
     if (tracelet == kLeftByCall) return next_;
+    tell_of_exchange();
     retire();
     if (tracelet == kAllExited) return nullptr;
     const Plan::Tracelet& at = plan_.tracelets[tracelet];
@@ -128,7 +129,13 @@ class CompiledRun : Context {
     if (!tracelet.polls) warp_.come_back_at_next_turn();
   }
 
+  void tell_of_exchange() {
+    if (std::exchange(has_exchanged, 0) != 0) [[unlikely]]
+      notify_listeners(SyncEvent{SyncEvent::Kind::Exchange, warp_, nullptr, LaneMask::all()});
+  }
+
   bool run_handler(const Op* op) {
+    tell_of_exchange();
     retire();
     // An op that may let other lanes run, or send some away, must find the waiting ones among the warp's
     // paths.

@@ -194,7 +194,7 @@ class Specialisation final : public Accelerator {
 Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext& context) {
   if (vectors_ == VectorIsa::Baseline && eager_)
     return Error{ErrorKind::Unsupported, {}, "it needs a processor with AVX2"};
-  if (vectors_ == VectorIsa::Baseline || !context.access_listeners.empty() ||
+  if (vectors_ == VectorIsa::Baseline || (context.follows_accesses() && context.survey == nullptr) ||
       context.config().schedule_seed != 0 || context.config().block.count() == 0) {
     return std::shared_ptr<Accelerator>();
   }
@@ -204,8 +204,11 @@ Result<std::shared_ptr<Accelerator>> Tiers::accelerator_for(const LaunchContext&
   }
   // No older LLVM has been tested with it. See has_doubtful_vpternlog too.
   const bool has_avx512 = PTXEMU_LLVM_MAJOR >= 19 && vectors_ == VectorIsa::Avx512;
-  const Target target{context.config().block, context.policy.any(), has_avx512,
-                      !context.write_listeners.empty(), context.survey != nullptr};
+  Target target{context.config().block, context.policy.any(), has_avx512, !context.write_listeners.empty(),
+                context.survey != nullptr};
+  target.is_heard = !context.access_listeners.empty();
+  if (target.is_heard) target.heard = context.survey->heard_ops();
+  target.muted = context.muted;
   const auto [first, last] = specialisations_.equal_range(&context.program());
   auto found = std::find_if(first, last, [&](const auto& entry) {
     return !entry.second->is_stale() && entry.second->target() == target;

@@ -33,8 +33,14 @@ class Device::Exposure final : public ListensAs<MemoryListener> {
   explicit Exposure(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   void on_allocate(const AllocationRef& allocation) override {
-    if (allocation->host_can_touch()) scheduler_.expose_to_host();
+    if (!allocation->host_can_touch()) return;
+    has_any = true;
+    if (!allocation->name.empty()) has_variable = true;
+    scheduler_.expose_to_host();
   }
+
+  std::atomic<bool> has_any = false;
+  std::atomic<bool> has_variable = false;  // __managed__
 
  private:
   Scheduler& scheduler_;
@@ -124,8 +130,11 @@ ApiResult<> Device::wait(Stream& stream, const std::shared_ptr<Event>& event) {
   return {};
 }
 
-OperationRef Device::submit(Stream& stream, const HostCallRef& call, std::function<void()> work) {
-  return scheduler_.submit(stream, prepare_work(Work::Brief, call, std::move(work)));
+OperationRef Device::submit(Stream& stream, const HostCallRef& call, std::function<void()> work,
+                            bool names_host_memory) {
+  const OperationRef operation = prepare_work(Work::Brief, call, std::move(work));
+  operation->names_host_memory = names_host_memory;
+  return scheduler_.submit(stream, operation);
 }
 
 OperationRef Device::submit_after_all(DriverContext& context, OperationRef operation) {
@@ -142,7 +151,32 @@ void Device::submit_callback(Stream& stream, const HostCallRef& call, std::funct
   scheduler_.submit(stream, prepare_callback(call, std::move(function)));
 }
 
+// A kernel may reach more, through pointers in device memory. That is watched only once it has run.
+bool Device::names_host_memory(const Action& action) {
+  if (!order_check_ || !exposure_->has_any) return false;
+  const DeviceMemory& memory = emulator().memory();
+  const auto is_hosts = [&](const Strided& side) {
+    const AllocationRef allocation = memory.find(DeviceAddress{side.address});
+    return allocation && allocation->host_can_touch();
+  };
+  if (const auto* copy = std::get_if<CopyAction>(&action))
+    return is_hosts(copy->copy.to) || is_hosts(copy->copy.from);
+  if (const auto* memset = std::get_if<Memset>(&action)) return is_hosts(memset->to);
+  if (const auto* launch = std::get_if<KernelAction>(&action)) {
+    return exposure_->has_variable ||
+           std::ranges::any_of(memory.pointed_into(launch->config.arguments), &Allocation::host_can_touch);
+  }
+  return std::holds_alternative<LibraryAction>(action);
+}
+
 OperationRef Device::prepare(Action action, uint64_t stream, const HostCallRef& call) {
+  const bool is_watched = names_host_memory(action);
+  OperationRef operation = make_for(std::move(action), stream, call);
+  operation->names_host_memory = is_watched;
+  return operation;
+}
+
+OperationRef Device::make_for(Action action, uint64_t stream, const HostCallRef& call) {
   if (auto* launch = std::get_if<KernelAction>(&action)) {
     launch->config.call = call;
     launch->config.stream = stream;

@@ -59,7 +59,8 @@ class Device {
   ApiResult<> record(Stream& stream, const std::shared_ptr<Event>& event);
   ApiResult<> wait(Stream& stream, const std::shared_ptr<Event>& event);
   // These are never captured. The first is dropped if a kernel has faulted before its turn.
-  OperationRef submit(Stream& stream, const HostCallRef& call, std::function<void()> work);
+  OperationRef submit(Stream& stream, const HostCallRef& call, std::function<void()> work,
+                      bool names_host_memory = false);
   void run(const LibraryCode& code, const HostCallRef& call);  // for such work
   // It comes after all that the context has been given, and holds up no stream.
   OperationRef submit_after_all(DriverContext& context, OperationRef operation);
@@ -98,6 +99,8 @@ class Device {
  private:
   class Exposure;
 
+  bool names_host_memory(const Action& action);
+  OperationRef make_for(Action action, uint64_t stream, const HostCallRef& call);
   OperationRef prepare_launch(KernelAction action);
   OperationRef prepare_work(Work work, const HostCallRef& call, std::function<void()> run);
   OperationRef prepare_callback(const HostCallRef& call, std::function<void(Status)> function);

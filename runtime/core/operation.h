@@ -27,9 +27,10 @@ struct Operation {
   Work work = Work::Brief;
   std::function<void()> run;  // null for one that only orders others
   HostCallRef call;
-  Operations after;  // emptied when it starts; null ones count as done
-  bool waits_unseen = false;     // for those, only so that runs repeat
-  bool may_start_early = false;  // a programmatic dependent launch
+  Operations after;                // emptied when it starts; null ones count as done
+  bool waits_unseen = false;       // for those, only so that runs repeat
+  bool names_host_memory = false;  // pinned, managed or registered
+  bool may_start_early = false;    // a programmatic dependent launch
 
   // The rest is the scheduler's.
   uint64_t submission = 0;  // counts from 1; the operations of a graph's launch share one

@@ -25,7 +25,7 @@ constexpr uint64_t kMaxBatch = 256;
 // Waking a thread takes longer than a small kernel does.
 constexpr auto kTimeToStayAwake = 30us;
 // Neither is likely to be waiting for the thread that keeps pace with it, but either may be.
-constexpr auto kHostFunctionPatience = 200ms;
+constexpr auto kHostFunctionPatience = 2ms;
 constexpr auto kKernelPatience = 60s;
 
 thread_local bool is_host_function_thread = false;
@@ -105,7 +105,8 @@ void Scheduler::submit(Stream& stream, const Operations& operations) {
   const OperationRef& last = operations.back();
   if (pending_.size() == 1 && last->work == Work::Brief && next_for(kDevice)) return execute(lock, last);
   wake_workers();
-  if (listener_ != nullptr && exposed_) keep_pace(lock, *last);
+  if (listener_ != nullptr && std::ranges::any_of(operations, &Operation::names_host_memory))
+    keep_pace(lock, *last);
 }
 
 // CUDA Runtime API, "Stream synchronization behavior": the legacy stream and the blocking ones wait for
@@ -300,7 +301,9 @@ void Scheduler::keep_pace(Lock& lock, const Operation& last) {
   const Clock::time_point deadline = Clock::now() + kKernelPatience;
   while (!last.done && std::ranges::any_of(engines_, is_moving) && Clock::now() < deadline) {
     const OperationRef function = engines_[kHost].running;
-    const bool timed_out = progressed_.wait_for(lock, kHostFunctionPatience) == std::cv_status::timeout;
+    const auto patience =
+        engines_[kHost].running || !engines_[kHost].ready.empty() ? kHostFunctionPatience : 200ms;
+    const bool timed_out = progressed_.wait_for(lock, patience) == std::cv_status::timeout;
     if (timed_out && function) function->stalled = true;
   }
 }

@@ -33,7 +33,8 @@ class Scheduler {
       : seed_(seed), listener_(listener) {}
   ~Scheduler();
 
-  // Of several operations, the first must come before the rest and the last after them.
+  // Of several operations, the first must come before the rest and the last after them. If there is a
+  // listener and one names host memory, this returns only when the device has done what it can.
   void submit(Stream& stream, const Operations& operations);
   OperationRef submit(Stream& stream, OperationRef operation);
 
@@ -42,8 +43,7 @@ class Scheduler {
   // and this one says that it cannot go on until something else has happened.
   void let_others_run();
 
-  // From now on the host can tell, without a call, how far the device has got. So a batch does not wait long,
-  // and if there is a listener, submit() returns only when the device has done what it can.
+  // From now on the host can tell, without a call, how far the device has got. So a batch does not wait long.
   void expose_to_host();
 
   // All that is submitted in this context from now on comes after the operation.

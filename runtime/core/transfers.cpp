@@ -102,7 +102,8 @@ ApiResult<> check_capture(Device& device, const Stream& stream, Call call) {
   return call != Call::Asynchronous ? device.captures().check_not_capturing(stream) : ApiResult<>{};
 }
 
-ApiResult<> wait_if(bool waits, Device& device, const ApiResult<OperationRef>& queued, Progress seen = Progress::Done) {
+ApiResult<> wait_if(bool waits, Device& device, const ApiResult<OperationRef>& queued,
+                    Progress seen = Progress::Done) {
   if (!queued) return queued.error();
   return waits && *queued ? device.synchronize({*queued}, seen) : ApiResult<>{};
 }
@@ -151,7 +152,8 @@ ApiResult<> copy(Device& device, Stream& stream, const Copy& copy, Direction dir
   if (!waits && is_pageable(copy.from) && !device.captures().is_capturing(stream)) {
     Copy queued = copy;
     const auto staged = stage(queued);
-    device.submit(stream, copy.call, [&device, queued, staged] { perform(device, queued); });
+    device.submit(
+        stream, copy.call, [&device, queued, staged] { perform(device, queued); }, !is_on_device(copy.to));
     return {};
   }
   const bool is_staged = call != Call::Blocking && is_pageable(copy.from) && is_on_device(copy.to);

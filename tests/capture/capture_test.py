@@ -105,7 +105,7 @@ class Replay(Case):
 
 class Files(Case):
     def test_version_1_opens(self) -> None:
-        report = answer("replay", HERE / "version_1")
+        report = answer("replay", HERE / "version_1", "--check", "fast")  # its printf races
         self.assertEqual([launch["matches_capture"] for launch in report["launches"]], [True] * 4)
         self.assertEqual(report["findings"][0]["location"]["text"].strip(), "value = sqrtf(value);  // ROOT")
 

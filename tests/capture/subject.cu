@@ -14,7 +14,7 @@ __device__ int launches;
 __global__ void add(const float* in, float* out) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   out[i] = in[i] + offset;  // ADD
-  if (i == 0) printf("launch %d: %g\n", launches++, out[1]);
+  if (i == 1) printf("launch %d: %g\n", launches++, out[1]);
 }
 
 __global__ void root(float* const* table) {

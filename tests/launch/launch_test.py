@@ -7,7 +7,7 @@ import numpy as np
 from commands import NVCC, WORK, Case, Finished, answer, main, make, ptxemu
 
 HERE = Path(__file__).resolve().parent
-CLEAN = "ptxemu: no findings in 1 launch; checks off: race, stream-order, leak\n"
+CLEAN = "ptxemu: no findings in 1 launch; checks off: leak\n"
 RANDOM = np.random.default_rng(1)
 
 

@@ -63,6 +63,8 @@ TEST(Library, CheckAllMeansEveryKindInTheRegistry) {
       {"misaligned", "st.global.b32 [%written + 2], 0;"},
       {"host-pointer", "st.global.b32 [%host], 0;"},
       {"race", "mov.b32 %r, %tid.x; st.global.b32 [%written], %r;"},
+      {"read-only",
+       "st.global.b32 [%written], 1; ld.global.nc.b32 %r, [%written]; st.global.b32 [%unwritten], %r;"},
       {"barrier", "bar.warp.sync 1;"},
       {"trap", "trap;"},
       {"leak", "ret;"},
@@ -74,7 +76,7 @@ TEST(Library, CheckAllMeansEveryKindInTheRegistry) {
   // calls are done when they return, and throw if they are wrong.
   EXPECT_THAT(KindSet::with(kOfHost).names(), testing::ElementsAre("stream-order", "api-error", "leak"));
   EXPECT_THAT(kinds_found("--check all", "ret;"), testing::IsEmpty());
-  EXPECT_THAT(kinds_found("", bugs.at("race"), true), testing::IsEmpty());
+  EXPECT_THAT(kinds_found("--check fast", bugs.at("race"), true), testing::IsEmpty());
 }
 
 TEST(Library, ATimeoutStopsOnlyItsOwnDevice) {

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from commands import PTXEMU, WORK, Case, execute, main, ptxemu, unless_thread_sanitizer
 from overrun import SOURCE, kinds, linked_against_ours, program, report, run
 
-OFF = "checks off: race, stream-order, leak"
+OFF = "checks off: leak"
 REPORTS = ("--report", "report.json", "--report", "report.sarif")
 
 

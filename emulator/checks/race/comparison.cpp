@@ -258,7 +258,9 @@ void Comparison::check_ordered_write(const Cell& cell) {
   if (!write || write.asynchronous() || hb_.is_stale(write)) return;
   if (accessor_.is_async_proxy && write.time() >= launch_.order.last_proxy_fence(shared_))
     return report(cell, write, {MissingSync::ProxyFence});
-  if (!launch_.order.has_clusters() || hb_.is_own_cta(write)) return;
+  if (!launch_.order.has_clusters() || write.time() < launch_.order.last_cluster_barrier() ||
+      hb_.is_own_cta(write))
+    return;
 
   // Each side needs something as wide as the cluster.
   const auto since = [&](Stamp stamp) { return stamp && stamp.time() >= write.time(); };

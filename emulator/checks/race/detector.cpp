@@ -165,18 +165,17 @@ void Detector::compare(Tracked& object, const AccessEvent& event, const Accessor
 void Detector::synchronise(const SyncEvent& event) {
   using Kind = SyncEvent::Kind;
   const CtaKnowledge& cta = order_.enter(event.warp.cta());
-  const bool is_barrier =
-      event.region != nullptr || event.kind == Kind::ClusterArrive || event.kind == Kind::ClusterPass;
+  const bool is_mbarrier = event.region != nullptr;
   const AccessKind kind = event.kind == Kind::MbarrierInit ? AccessKind::Write : AccessKind::Update;
-  const Accessor* accessor = is_barrier || event.kind == Kind::Fence
+  const Accessor* accessor = is_mbarrier || event.kind == Kind::Fence
                                  ? accessors_.of(event.warp, *event.op, kind, Completion::AtOnce, 0)
                                  : nullptr;
   if (accessor == nullptr) return order_.synchronise(event, {});
   const auto stamp = [&] { return Stamp::of(order_.now(), accessor->id, event.warp.index()); };
-  if (event.region != nullptr) mbarriers_.check(event, stamp());
-  if (is_barrier && event.kind != Kind::MbarrierInit) record_.saw_barrier(event, stamp());
+  if (is_mbarrier) mbarriers_.check(event, stamp());
+  if (is_mbarrier && event.kind != Kind::MbarrierInit) record_.saw_mbarrier(event, stamp());
   order_.synchronise(event, stamp());
-  if (is_barrier) return;
+  if (is_mbarrier) return;
   const Role role = role_of_fence(*event.op->info);
   record_.saw_fence(cta.index, stamp(), role);
   locks_.saw_fence(event, role, stamp());

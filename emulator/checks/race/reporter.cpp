@@ -85,7 +85,7 @@ bool Reporter::diagnose_wait(Race& race, const HappensBefore& hb, Stamp earlier,
     if (accessor.completion != Completion::Mbarrier || accessor.kind == AccessKind::Read) continue;
     const MbarrierKnowledge* mbarrier = order_.mbarrier_of(order_.cta_at(copy.time()), accessor.channel);
     const Stamp wait = mbarrier != nullptr ? mbarrier->passed[use.warp()] : Stamp{};
-    if (wait && (!mbarrier->has_completed || (copy == earlier && wait.time() > copy.time())))
+    if (wait && (!mbarrier->has_completed || (copy == earlier && wait.time() >= copy.time())))
       return blame(MissingSync::Parity, wait);
   }
   return false;

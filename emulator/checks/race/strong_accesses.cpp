@@ -54,7 +54,8 @@ std::optional<Verdict> Comparison::judge_strong(const Cell& cell, Stamp earlier,
     // A device keeps a volatile access behind the loop that waits for a flag, though the manual asks for a
     // fence.
     const bool is_released = hb_.has_observed(earlier, cell.lane, other.kind == AccessKind::Read);
-    if (!is_released || accessor_.is_locked) return Verdict{};
+    const bool is_in_order = shared_ && hb_.is_own_warp(earlier);
+    if (!is_in_order && (!is_released || accessor_.is_locked)) return Verdict{};
     return Verdict{.excuse = Excuse::VolatileAfterFlag};
   }
   // Nothing in the kernel looks at it, so it is no flag, and which write comes last decides the result.

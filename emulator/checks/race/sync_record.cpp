@@ -42,12 +42,11 @@ void SyncRecord::saw_strong_access(const AccessEvent& event, Stamp stamp, const 
     flags_.insert(word_of(lane));
 }
 
-void SyncRecord::saw_barrier(const SyncEvent& event, Stamp stamp) {
-  using Kind = SyncEvent::Kind;
+void SyncRecord::saw_mbarrier(const SyncEvent& event, Stamp stamp) {
   LatestSync& latest = latest_[event.warp.cta().index()];
   const OpInfo& info = *event.op->info;
-  const bool is_wide = !info.has(kMbarrier) || info.scope == MemoryScope::Cluster;
-  if (event.kind == Kind::MbarrierPass || event.kind == Kind::ClusterPass) {
+  const bool is_wide = info.scope == MemoryScope::Cluster;
+  if (event.kind == SyncEvent::Kind::MbarrierPass) {
     (info.order == MemoryOrder::Relaxed ? latest.relaxed_wait
      : is_wide                          ? latest.wide_wait
                                         : latest.narrow_wait) = stamp;

@@ -22,7 +22,7 @@ struct LatestSync {
   uint32_t awaiting_warp = 0;
   std::array<const std::byte*, 4> words_set{};  // the latest first
 
-  // At mbarriers and the cluster's barrier: whether they reached beyond the CTA.
+  // At mbarriers: whether they reached beyond the CTA.
   Stamp narrow_arrival, wide_arrival, narrow_wait, wide_wait;
   Stamp relaxed_wait;
 };
@@ -31,7 +31,7 @@ class SyncRecord {
  public:
   void saw_fence(uint64_t cta, Stamp stamp, const Role& role);
   void saw_strong_access(const AccessEvent& event, Stamp stamp, const Accessor& accessor, bool keeps_words);
-  void saw_barrier(const SyncEvent& event, Stamp stamp);
+  void saw_mbarrier(const SyncEvent& event, Stamp stamp);
 
   const LatestSync& of(uint64_t cta) const;
   bool is_flag(const std::byte* word) const;  // some thread has awaited it

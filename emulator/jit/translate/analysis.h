@@ -20,6 +20,8 @@ struct Analysis {
 
   // In a CTA of one thread nothing varies, and every register stays in its cells.
   bool single() const { return target.block.count() == 1; }
+  bool is_heard(const OpInfo& op) const { return target.heard.contains(&op.routine->ops[op.index()]); }
+  bool is_muted(const OpInfo& op) const { return target.muted.contains(&op.routine->ops[op.index()]); }
 
   const Program& program;
   const Routine& routine;

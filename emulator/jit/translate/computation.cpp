@@ -73,6 +73,7 @@ void follow_answer(TraceletWriter& out, const Op& op, Term& result) {
       if (lasting) out.bailouts.add_lanes(out.ir.binary("and", lasting, lanes));
     }
   }
+  if (out.analysis.is_muted(*op.info)) return;
   Ref& held = result.suspicion[op.info->exponential ? kWhileNonFinite : kUntilDecided];
   held = held ? out.ir.binary("or", held, lanes) : lanes;
 }
@@ -82,6 +83,7 @@ Results apply(TraceletWriter& out, const Op& op) {
   if (!has_formula(info)) return {};
   TranslationJob job(op, out.ir, out.math, out.bailouts);
   job.is_twin = out.is_twin();
+  job.is_muted = out.analysis.is_muted(info);
   const bool follows = job.is_twin && computes_with_floats(info);
   std::vector<Suspicion> suspicions;
   Ref undropped;

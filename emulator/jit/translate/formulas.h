@@ -43,7 +43,8 @@ struct TranslationJob {
   Algebra& math;
   Bailouts& bailouts;
   std::vector<Term> operands;
-  Ref active;                         // the mask of the running lanes
+  Ref active;  // the mask of the running lanes
+  bool is_muted = false;
   bool is_twin = false;               // NaNs are no reason to bail out, and must have the device's bits
   Ref flushed;                        // set by a formula: a result of zero that the checks would remember
   bool whole_warps = false;           // every warp of the CTA has 32 threads

@@ -3,14 +3,15 @@
 
 #include "emulator/jit/plan.h"
 #include "emulator/jit/translate/ir_builder.h"
+#include "emulator/jit/translate/translate.h"
 
 namespace ptxemu::jit {
 
 // A tracelet's entries lie beyond the log's cursor, and so do not count, until it can no longer bail out.
 class LogWriter {
  public:
-  LogWriter(bool is_on, IrBuilder& ir, const Ref& context, Plan& plan)
-      : is_on_(is_on), ir_(ir), context_(context), plan_(plan) {}
+  LogWriter(const Target& target, IrBuilder& ir, const Ref& context, Plan& plan)
+      : is_on_(target.logs), is_heard_(target.is_heard), ir_(ir), context_(context), plan_(plan) {}
 
   bool is_on() const { return is_on_; }
   bool is_full() const { return state.entries + 1 >= AccessLog::kSlackEntries; }
@@ -24,6 +25,7 @@ class LogWriter {
   struct State {
     Ref cursor;
     uint32_t entries = 0;
+    bool has_exchange = false;
     bool ends_with_exchange = false;
   } state;
 
@@ -32,6 +34,7 @@ class LogWriter {
   void write(const Ref& pattern, const Ref& offset, const Ref& lanes, const Ref& probe, const Ref& step);
 
   const bool is_on_;
+  const bool is_heard_;
   IrBuilder& ir_;
   const Ref context_;
   Plan& plan_;

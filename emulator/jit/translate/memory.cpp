@@ -34,7 +34,7 @@ std::optional<Reach> reach_of(const Analysis& analysis, const OpInfo& info, cons
   const bool may_be_local = analysis.single() ? analysis.has_locals : address.from_frame;
   const bool common = memory.space == Space::Global || memory.space == Space::Shared ||
                       memory.space == Space::Const || (memory.space == Space::Generic && !may_be_local);
-  if (!common || info.glue || address.varying) return {};
+  if (!common || info.glue || address.varying || analysis.is_heard(info)) return {};
   Reach reach{address.at(0), address.at(0)};
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const int64_t offset = address.at(lane);
@@ -61,7 +61,7 @@ class WindowTest {
       : ir_(out.ir), window_(out.window(op)) {
     const Ref start = field(address.ref.kind.element, offsetof(Window, start));
     offset_ = ir_.resize(ir_.binary("sub", ir_.binary("add", address.ref, reach.lowest), start), 64, false);
-    const Ref bytes = ir_.resize(field(Element::I32, offsetof(Window, bytes)), 64, false);
+    const Ref bytes = ir_.resize(field(Element::I32, offsetof(Window, unheard_bytes)), 64, false);
     const Ref misalignment = ir_.resize(field(Element::I8, offsetof(Window, misalignment)), 64, false);
     const Ref remainder =
         ir_.binary("and", ir_.binary("add", offset_, misalignment), op.info->memory->bytes - 1);
@@ -113,7 +113,7 @@ void prefetch(TraceletWriter& out, const OpInfo& info, const Shape& address, con
 bool same_value(const Value& a, const Value& b) { return a.reg == b.reg && a.slot == b.slot; }
 
 // This load, and those after it that use the same address operand before memory can change.
-Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach, bool is_logged) {
+Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach, const Analysis& analysis) {
   const Routine& routine = *leader.routine;
   const std::vector<OpInfo>& infos = routine.infos;
   const uint32_t first = leader.index();
@@ -124,12 +124,14 @@ Plan::Fetch gather(const OpInfo& leader, const Shape& address, Reach reach, bool
     const OpInfo& info = infos[op];
     const auto overwrites = [&](const Value& result) { return result.reg == leader.sources[0].reg; };
     if (std::ranges::any_of(infos[op - 1].results, overwrites) || info.parks() ||
-        (is_logged && info.dataflow() == Dataflow::CrossLane) ||
+        (analysis.target.logs && info.dataflow() == Dataflow::CrossLane) ||
         (info.memory && info.dataflow() != Dataflow::Load))
       break;
     if (!info.memory || info.guard || info.glue || !same_value(info.sources[0], leader.sources[0]) ||
         info.memory->space != leader.memory->space || info.memory->bytes != leader.memory->bytes ||
-        info.order != leader.order || info.has(Flag::NonCoherent) != leader.has(Flag::NonCoherent)) {
+        info.order != leader.order || analysis.is_heard(info) ||
+        analysis.is_muted(info) != analysis.is_muted(leader) ||
+        info.has(Flag::NonCoherent) != leader.has(Flag::NonCoherent)) {
       continue;
     }
     const auto distance =
@@ -160,7 +162,8 @@ std::vector<Shadow::Patch> bytes_read(const Plan::Fetch& fetch, std::span<const 
 AccessPattern pattern_of(const Shape& address, std::span<const Op* const> ops) {
   const MemoryOperand& leader = *ops.front()->info->memory;
   std::vector<int32_t> distances;
-  for (const Op* op : ops) distances.push_back(static_cast<int32_t>(op->info->memory->offset - leader.offset));
+  for (const Op* op : ops)
+    distances.push_back(static_cast<int32_t>(op->info->memory->offset - leader.offset));
   return {address.pattern != nullptr ? *address.pattern : Pattern{}, std::move(distances), leader.bytes};
 }
 
@@ -270,8 +273,8 @@ void store_once(IrBuilder& ir, std::span<const Ref> elements, const Ref& lanes, 
   }
 }
 
-Ref pattern_of_store(TraceletWriter& out, const Op& store, const Shape& address, std::span<const Ref> elements,
-                     const Ref& lanes) {
+Ref pattern_of_store(TraceletWriter& out, const Op& store, const Shape& address,
+                     std::span<const Ref> elements, const Ref& lanes) {
   IrBuilder& ir = out.ir;
   const Ref plain = out.log.pattern(pattern_of(address, std::array{&store}));
   if (!address.uniform()) return plain;
@@ -281,7 +284,8 @@ Ref pattern_of_store(TraceletWriter& out, const Op& store, const Shape& address,
     const Ref other = ir.compare("ne", element, ir.extract(element, last_of(ir, lanes)));
     differing = ir.binary("or", differing, out.math.mask(Algebra::of(other)));
   }
-  return ir.select(ir.compare("eq", ir.binary("and", differing, lanes), 0), out.log.pattern(AccessPattern::kOneValue), plain);
+  return ir.select(ir.compare("eq", ir.binary("and", differing, lanes), 0),
+                   out.log.pattern(AccessPattern::kOneValue), plain);
 }
 
 // `mask` is empty if all lanes store.
@@ -314,7 +318,7 @@ Results write_load(TraceletWriter& out, const Op& op) {
   if (!out.fetched.contains(&op)) {
     const std::optional<Reach> reach = reach_of(out.analysis, info, address.shape);
     if (!reach || out.log.is_full()) return {};
-    write_fetch(out, gather(info, address.shape, *reach, out.log.is_on()), address);
+    write_fetch(out, gather(info, address.shape, *reach, out.analysis), address);
   }
   const auto [bytes, at] = out.fetched.extract(&op).mapped();
   Results results;

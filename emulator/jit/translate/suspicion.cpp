@@ -82,7 +82,7 @@ void suspect(const TranslationJob& job, std::span<const Suspicion> sources, cons
   add(lanes[kWhileZero], flushed);
   // The bits of an f64 NaN depend on the order of the host's operands, so none may get out.
   if (type == ptx::Type::F64 && job.is_arithmetic) add(lanes[kWhileNonFinite], made.nan());
-  if (job.op.watch == 0) return;
+  if (job.op.watch == 0 || job.is_muted) return;
   add(lanes[kWhileNonFinite], unless(made.nan(), had_nan));
   add(lanes[info.exponential ? kWhileNonFinite : kUntilDecided],
       unless(made.non_finite(), ir.binary("or", made.nan(), had_non_finite)));

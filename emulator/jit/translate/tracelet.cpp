@@ -186,6 +186,13 @@ void TraceletWriter::call_handler(uint32_t op) {
     const Value& value = analysis.routine.registers[reg];
     if (shapes_.contains(reg)) store_cell(value, peek(value), active_);
   });
+  // The race check looks at other registers, to learn which lanes will use a load.
+  if (analysis.target.is_heard && info.memory && info.dataflow() == Dataflow::Load) {
+    for (const auto& [reg, shape] : shapes_) {
+      const Value& value = analysis.routine.registers[reg];
+      if (live_[reg]) store_cell(value, peek(value), active_);
+    }
+  }
   for (const Value& result : info.results) {
     // Where the guard fails, it keeps its value.
     if (info.guard && shapes_.contains(result.reg)) store_cell(result, peek(result), active_);
@@ -262,12 +269,12 @@ std::function<void()> TraceletWriter::fork() {
   for (auto& [reg, term] : terms_) term.computed_by = Term::kNoOp;
   frames.forget_origins();
   bail_out();
-  return
-      [this, terms = terms_, changed = changed_, shapes = shapes_, flushes = flushes_, held = frames.held, logged = log.state] {
-        std::tie(terms_, changed_, shapes_, flushes_, frames.held, log.state) =
-            std::tie(terms, changed, shapes, flushes, held, logged);
-        fetched.clear();
-      };
+  return [this, terms = terms_, changed = changed_, shapes = shapes_, flushes = flushes_, held = frames.held,
+          logged = log.state] {
+    std::tie(terms_, changed_, shapes_, flushes_, frames.held, log.state) =
+        std::tie(terms, changed, shapes, flushes, held, logged);
+    fetched.clear();
+  };
 }
 
 // ---- Where registers are between tracelets ----

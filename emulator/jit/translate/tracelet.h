@@ -88,7 +88,7 @@ class TraceletWriter {
   const Ref context = ir.fresh({Element::Pointer});
   FrameMemory frames{analysis.routine, analysis.target.has_shadows, analysis.single(), ir, math, bailouts,
                      context};
-  LogWriter log{analysis.target.logs, ir, context, plan};
+  LogWriter log{analysis.target, ir, context, plan};
   uint32_t length = 0;        // of the tracelet, in ops
   uint32_t inlined_ops = 0;   // in all
   std::vector<bool> watched;  // by Term::computed_by: whether an infinity there bails out

@@ -14,6 +14,9 @@ struct Target {
   bool has_avx512 = false;    // or else AVX2
   bool shows_births = false;  // a listener must hear of every NaN and infinity, however short its life
   bool logs = false;          // its accesses, for a Survey
+  bool is_heard = false;      // by access listeners
+  OpSet heard;                // the ops that they are expected to hear of
+  OpSet muted;                // see repeats.h
   // The code may run while registers hold poison, and a tracelet that bails out has a twin: see suspicion.h.
   bool minds_poison = false;
 

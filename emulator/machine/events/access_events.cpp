@@ -32,7 +32,12 @@ void notify(const AccessEvent& event) {
 
 void notify(const SyncEvent& event) {
   const bool orders_memory = event.kind == SyncEvent::Kind::WarpBarrier;
-  if (orders_memory || event.kind == SyncEvent::Kind::Exchange) event.warp.log_meeting(event.lanes, orders_memory);
+  if (orders_memory || event.kind == SyncEvent::Kind::Exchange)
+    event.warp.log_meeting(event.lanes, orders_memory);
+  notify_listeners(event);
+}
+
+void notify_listeners(const SyncEvent& event) {
   for (AccessListener* listener : listeners_of(event.warp.cta())) listener->on_sync(event);
 }
 
@@ -62,7 +67,8 @@ void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes
   Lanes<uint32_t> offsets{};
   for (const unsigned lane : lanes) {
     const Access access = access_of(warp, *op.info, operands[lane]);
-    regions[lane] = warp.cta().memory().resolve(access, warp.frame());
+    const bool is_local = space_at(access.address) == ptx::Space::Local;
+    regions[lane] = is_local ? nullptr : warp.cta().memory().resolve(access, warp.frame());
     if (regions[lane] == nullptr || !regions[lane]->is_shared_by_threads()) {
       lanes -= LaneMask::only(lane);
       continue;
@@ -77,8 +83,8 @@ void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes
     for (const unsigned lane : lanes) {
       if (regions[lane] == regions[first] && bases[lane] == bases[first]) alike |= LaneMask::only(lane);
     }
-    notify(AccessEvent{warp, op, *regions[first], kind_of(*op.info), AccessEvent::Shape::Scattered,
-                       alike, op.info->memory->bytes, bases[first], offsets.data()});
+    notify(AccessEvent{warp, op, *regions[first], kind_of(*op.info), AccessEvent::Shape::Scattered, alike,
+                       op.info->memory->bytes, bases[first], offsets.data()});
     lanes -= alike;
   }
 }

@@ -116,6 +116,7 @@ struct BarrierCompleteEvent {
 // These go to the launch's survey and its access listeners, if it has any.
 void notify(const AccessEvent& event);
 void notify(const SyncEvent& event);
+void notify_listeners(const SyncEvent& event);  // that is in the log already
 void notify(const BarrierCompleteEvent& event);
 void notify_start(const Cta& cta);
 void notify_end(const Cta& cta);

@@ -7,8 +7,8 @@ namespace ptxemu {
 struct Frame;
 
 // A faster way to run a launch's ops, which gives the handlers' results and leaves to them whatever is
-// unusual. It is not used in a CTA that is single-stepped, in a launch with an AccessListener, or where the
-// order is shuffled.
+// unusual. It is not used in a CTA that is single-stepped, in a launch whose AccessListeners hear all, or
+// where the order is shuffled.
 class Accelerator {
  public:
   virtual ~Accelerator() = default;

@@ -155,7 +155,8 @@ void Cta::open_if_complete(Barrier& barrier) {
                                 static_cast<uint32_t>(&barrier - barriers_.data()), barrier.waiting});
   }
   // One that has its count does not wait for the warps that have exited.
-  const bool is_for_all = barrier.expected_threads == 0 || barrier.expected_threads >= warps_.size() * kWarpSize;
+  const bool is_for_all =
+      barrier.expected_threads == 0 || barrier.expected_threads >= warps_.size() * kWarpSize;
   if (context_->survey != nullptr && is_for_all && barrier.waiting == live_warps_) surveyor_.end_phase();
   std::shared_ptr<Rendezvous> votes;
   if (barrier.voters != 0) {
@@ -191,6 +192,11 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
                         const Poison& poison, uint64_t address, const Object& object) {
   if (is_deferred(poison)) return report_arrival(warp.site(&op), lane, poison);
   if (poison.birth->library) return;  // it was in global memory from the start, and reported then
+  const Site& born = poison.birth->site;
+  const bool is_mutable = poison.taint < Taint::Unwritten
+                              ? !born.op->info->memory && !born.op->info->matrix
+                              : born.op->info->is(Opcode::Ld) && poison.birth->object;
+  if (is_mutable && born.launch == context_->launch) ++outcome_->repeats.lanes[born.op];
   const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });

@@ -28,6 +28,8 @@ struct ClusterRange {
     const uint64_t cta = config.only_cta.value_or(config.first_cta);
     first = context.shape.cluster_of(cta);
     count = cta >= config.grid.count() ? 0 : config.only_cta ? 1 : count - first;
+    first += context.first_cluster;
+    count = std::min(count, context.end_cluster) - context.first_cluster;
   }
 
   uint64_t first = 0;
@@ -197,6 +199,19 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
 
 }  // namespace
 
+uint64_t scouts_for(const LaunchContext& context) {
+  constexpr uint64_t kClustersForEachScout = 256;
+  constexpr uint64_t kLeastClusters = 8;
+  const bool is_watched = context.wants_order || !context.occurrence_listeners.empty() ||
+                          !context.write_listeners.empty() || !context.change_listeners.empty() ||
+                          !context.instruction_listeners.empty();
+  if (is_watched || !context.shape.valid() || context.program().ctas_see_each_other() ||
+      context.config().cooperative || context.config().schedule_seed != 0)
+    return 0;
+  const uint64_t count = ClusterRange(context).count;
+  return count < kLeastClusters ? 0 : count / kClustersForEachScout + 1;
+}
+
 GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& pool) {
   if (context.config().grid.count() == 0 || context.config().block.count() == 0) return {};
   if (!context.shape.valid()) {
@@ -207,8 +222,8 @@ GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& p
   }
   const ClusterRange range(context);
   if (range.count == 0) return {};
-  const bool sees_order = context.program().order_matters && !context.program().only_sums_matter;
-  const bool in_turns = sees_order || context.config().schedule_seed != 0 || context.in_order();
+  const bool in_turns =
+      context.program().ctas_see_each_other() || context.config().schedule_seed != 0 || context.in_order();
   context.on_one_thread = in_turns || workers.threads() == 1 || range.count == 1;
   return in_turns ? RoundRobin(context, range, pool).run() : run_in_parallel(context, range, workers, pool);
 }

@@ -12,4 +12,8 @@ namespace ptxemu {
 // thread instead. Then one that waits stays resident while later ones start, up to as many as the GPU holds.
 GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& pool);
 
+// How many clusters can run to their end before the rest start; 0 if the launch must stay whole. See
+// repeats.h.
+uint64_t scouts_for(const LaunchContext& context);
+
 }  // namespace ptxemu

@@ -21,6 +21,7 @@ struct LaunchContext {
   const Program& program() const { return *launch->program; }
   const GpuModel& gpu() const { return *program().gpu; }
   const LaunchConfig& config() const { return launch->config; }
+  bool mutes(const Op& op) const { return !muted.empty() && muted.contains(&op); }
   bool follows_accesses() const { return survey != nullptr || !access_listeners.empty(); }
   // Some listener needs the CTAs to take turns.
   bool in_order() const { return wants_order || !access_listeners.empty() || !instruction_listeners.empty(); }
@@ -45,6 +46,9 @@ struct LaunchContext {
   bool allows_survey = false;
   Survey* survey = nullptr;
   bool wants_order = false;
+  uint64_t first_cluster = 0;  // these two narrow what the config asks for
+  uint64_t end_cluster = UINT64_MAX;
+  OpSet muted;  // see repeats.h
   bool on_one_thread = false;
   std::vector<Cell> cells;  // Bank::Launch
   Region arguments;

@@ -17,13 +17,14 @@ std::array<uint64_t, 3> time_of_cause(const AnyIncident& incident) {
 }  // namespace
 
 bool GridOutcome::empty() const {
-  return incidents_.empty() && !result.fault && result.standard_output.empty() &&
+  return incidents_.empty() && repeats.empty() && !result.fault && result.standard_output.empty() &&
          result.standard_error.empty();
 }
 
 void GridOutcome::append(GridOutcome&& later) {
   if (result.fault) return;  // the kernel had stopped before these CTAs' turn
   result.fault = later.result.fault;
+  repeats.add(later.repeats);
   result.standard_output += later.result.standard_output;
   result.standard_error += later.result.standard_error;
   for (auto& [key, incident] : later.incidents_) {

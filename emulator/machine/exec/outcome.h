@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "emulator/machine/events/listener.h"
+#include "emulator/machine/poison/repeats.h"
 
 namespace ptxemu {
 
@@ -34,6 +35,7 @@ class GridOutcome {
   void publish(std::span<IncidentListener* const> listeners);
 
   LaunchResult result;
+  Repeats repeats;
 
  private:
   static Incident& common(AnyIncident& incident) {

@@ -66,7 +66,8 @@ const Window* find_window(Warp& warp, const Op& op, unsigned lane, uint64_t oper
   if (warp.cta().context().follows_accesses() && region->is_shared_by_threads()) {
     window.listened_region = region;
     if (warp.cta().context().survey != nullptr) {
-      const Probe& probe = warp.cta().surveyor().probe(warp, op, *region, kind_of(*op.info), lane, access.address);
+      const Probe& probe =
+          warp.cta().surveyor().probe(warp, op, *region, kind_of(*op.info), lane, access.address);
       window.tap = probe.tap;
       if (!probe.is_heard) window.listened_region = nullptr;
       if (warp.cta().faulted()) {
@@ -75,6 +76,10 @@ const Window* find_window(Warp& warp, const Op& op, unsigned lane, uint64_t oper
       }
     }
   }
+  window.unheard_bytes = window.listened_region == nullptr ? window.bytes : 0;
+  if (!access.writes && warp.cta().context().mutes(op) && window.shadow != nullptr &&
+      !window.shadow->has_had_floats())
+    window.clean_prefix = &Window::kAllClean;
   const bool takes_turns =
       warp.cta().context().on_one_thread || (access.adds_floats && warp.cta().memory().sums != nullptr);
   if (window.contended && takes_turns) window.contended = region->object.allocation->host_can_touch();
@@ -86,7 +91,8 @@ const Window* find_window(Warp& warp, const Op& op, unsigned lane, uint64_t oper
 void announce(const Warp& warp, const Op& op, const Window& window, AccessKind kind, AccessEvent::Shape shape,
               const uint32_t* offsets) {
   const auto event_in = [&](const Region& region) {
-    return AccessEvent{warp, op, region, kind, shape, warp.active(), op.info->memory->bytes, window.shadow_offset, offsets};
+    return AccessEvent{
+        warp, op, region, kind, shape, warp.active(), op.info->memory->bytes, window.shadow_offset, offsets};
   };
   if (window.listened_region != nullptr) return notify(event_in(*window.listened_region));
   Surveyor& surveyor = warp.cta().surveyor();

@@ -33,7 +33,9 @@ uint64_t anchor_of(const Access& access) {
   return elsewhere ? 0 : access.anchor;
 }
 
-Undo* undo_of(const LaunchContext& context) { return context.survey != nullptr ? context.survey->undo() : nullptr; }
+Undo* undo_of(const LaunchContext& context) {
+  return context.survey != nullptr ? context.survey->undo() : nullptr;
+}
 
 bool read_only(const Object& object) {
   return object.space == Space::Const || object.start == kLocalBase + kKernelArgumentsStart;
@@ -169,11 +171,11 @@ void AddressSpace::take_note(const Access& access, const Region& region) {
   }
   if (!sample_) return;
   sample_->reaches_global |= global;
-  for (unsigned lane = 0; lane < (region.per_lane ? kWarpSize : 1); ++lane) {
-    region.for_each_run(access.address, lane, access.bytes, [&](uint64_t offset, uint64_t, uint64_t run) {
-      sample_->digest.add(std::span(region.storage->data() + offset, run));
-    });
-  }
+  region.for_each_run(access.address, 0, access.bytes, [&](uint64_t offset, uint64_t, uint64_t run) {
+    const std::byte* host = region.storage->data();
+    sample_->digest.add(region.per_lane ? std::span(host + offset - offset % kLocalRowBytes, kLocalRowBytes)
+                                        : std::span(host + offset, run));
+  });
 }
 
 void AddressSpace::tell_of_change(const Region& region, uint64_t address, uint64_t bytes) const {

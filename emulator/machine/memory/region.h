@@ -32,6 +32,7 @@ struct Window {
   const std::atomic<uint64_t>* clean_prefix = &kAllClean;  // the shadow's
 
   LogTap tap;
+  uint32_t unheard_bytes = 0;  // for compiled code: `bytes`, unless anyone listens
 
   bool known_clean() const { return shadow_offset + bytes <= clean_prefix->load(std::memory_order_relaxed); }
 };

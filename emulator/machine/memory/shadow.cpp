@@ -34,7 +34,7 @@ void Shadow::reset() {
   std::memset(bitmap_.data(), 0, bitmap_bytes(bytes_));
   clean_prefix_.store(0, std::memory_order_relaxed);
   if (!has_had_tags_.load(std::memory_order_relaxed)) return;
-  has_had_tags_ = false;
+  has_had_tags_ = has_had_floats_ = false;
   pages_.clear();
 }
 
@@ -201,6 +201,7 @@ uint8_t Shadow::Page::choice_for(const Poison& tag) {
 void Shadow::mark_poisoned(uint64_t offset, uint64_t bytes, const Poison& tag) {
   const bool plain = is_same_tag(tag, kNeverRead);
   if (!plain && !has_had_tags_) has_had_tags_ = true;
+  if (tag.taint < Taint::Unwritten && !has_had_floats_) has_had_floats_ = true;
   each_word(offset, bytes, [](uint64_t& word, uint64_t bits) {
     if ((load(word) & bits) != 0) std::atomic_ref(word).fetch_and(~bits, std::memory_order_release);
     return true;

@@ -97,6 +97,7 @@ class Shadow {
   void restore(uint64_t offset, uint64_t bytes, const Saved& saved);
   uint64_t* bitmap() const { return words(); }         // a bit that is set makes its byte clean
   bool has_had_tags() const { return has_had_tags_; }  // if not, all of its poison is plain unwritten bytes
+  bool has_had_floats() const { return has_had_floats_; }  // NaNs or infinities
 
  private:
   static constexpr uint64_t kPageBytes = 256;
@@ -130,6 +131,7 @@ class Shadow {
 
   std::atomic<uint64_t> clean_prefix_ = 0;
   std::atomic<bool> has_had_tags_ = false;  // until then, the bitmap says all and needs no lock
+  std::atomic<bool> has_had_floats_ = false;
   uint64_t bytes_;
   Sharing sharing_;
   Pages bitmap_;

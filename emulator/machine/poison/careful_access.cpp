@@ -103,7 +103,10 @@ class LaneAccessor {
 
   Poison take(size_t element) {
     Poison poison = region_.poison_at(address_ + element * size_, lane_, size_);
-    if (!poison) return {};
+    if (!poison || (poison.taint >= Taint::Unwritten && step_.warp.cta().context().mutes(step_.op)))
+      return {};
+    if (poison.taint == Taint::Excused && step_.info.is(Opcode::Ld))
+      ++step_.warp.cta().outcome().repeats.lanes[&step_.op];
     if (Cta& cta = step_.warp.cta();
         poison.taint < Taint::Unwritten && is_deferred(poison) && !cta.is_operator())
       cta.report_arrival(step_.warp.site(&step_.op), lane_, poison, object_, address_ + element * size_);

@@ -110,7 +110,7 @@ Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<co
       // out.
       const Taint taint = layout.format.is_nan(value) ? Taint::Nan : Taint::Infinity;
       if (is_born(result, element, sources)) {
-        whole.merge(step.bear(taint, bytes, lane));
+        if (!step.warp.cta().context().mutes(step.op)) whole.merge(step.bear(taint, bytes, lane));
       } else if (inherited == taint) {
         whole.merge(from->on(bytes));
       }

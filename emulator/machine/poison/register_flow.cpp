@@ -70,9 +70,10 @@ void compute(Step& step) {
   const Value& result = info.results.front();
   const bool floating = ptx::is_float(result.type) && step.policy.non_finite;
   LaneMask lanes = step.poisoned() | step.flushable;
+  LaneMask non_finite;
   Lanes<uint64_t> traits;
   if (floating) {
-    lanes |= non_finite_lanes(result.type, step.results[0]);
+    lanes |= non_finite = non_finite_lanes(result.type, step.results[0]);
     float_traits(step, traits);
     // Counted whatever the sources hold, so that compiled code can keep the same count.
     for (const unsigned lane : step.flushable& step.lanes) {
@@ -92,6 +93,7 @@ void compute(Step& step) {
 
     if (floating && taint < Taint::Unwritten)
       return peers.give(0, float_poison(step, lane, {result.type, step.results[0][lane]}, sources));
+    if (floating && non_finite.has(lane)) step.warp.cta().outcome().repeats.spoiled_births.insert(&step.op);
     const uint64_t reach = taint >= Taint::Unwritten ? spoiled_bits(step, lane, sources) : 0;
     Poison worst;
     for (PoisonedDatum& source : sources) worst.merge(std::move(source.poison));
@@ -174,6 +176,7 @@ void answer(Step& step) {
       arguments[i] = {{info.arguments[i].type, values[i][lane]}, step.poison_of(info.arguments[i], lane)};
       worst.merge(arguments[i].poison);
     }
+    if (worst.taint >= Taint::Unwritten) step.warp.cta().outcome().repeats.spoiled_births.insert(&step.op);
     const Poison poison = worst.taint >= Taint::Unwritten
                               ? step.spoiled(worst, UINT8_MAX, lane)
                               : float_poison(step, lane, {type, answers[lane]}, arguments);

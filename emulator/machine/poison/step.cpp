@@ -137,6 +137,7 @@ LaneMask Step::report_garbage(PoisonUse::Kind kind, const Value& value, LaneMask
     const Poison poison = poison_of(value, lane);
     if (poison.taint < Taint::Unwritten) continue;
     garbage |= LaneMask::only(lane);
+    warp.cta().outcome().repeats.steers |= kind == PoisonUse::Kind::Address;
     if (poison.taint != Taint::Excused) warp.cta().report_poison(warp, op, lane, kind, dated(poison, lane));
   }
   return garbage;

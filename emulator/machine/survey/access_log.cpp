@@ -15,9 +15,12 @@ const AccessPattern AccessPattern::kWarpBarrier{Kind::WarpBarrier};
 const AccessPattern AccessPattern::kExchange{Kind::Exchange};
 
 AccessPattern::AccessPattern(std::span<const int64_t> offsets, std::vector<int32_t> repeats, uint32_t bytes)
-    : kind(Kind::Fixed), signature(static_cast<uint64_t>(kind)), distances(std::move(repeats)) {
+    : kind(Kind::Fixed),
+      signature(static_cast<uint64_t>(kind)),
+      lowest(static_cast<int32_t>(std::ranges::min(offsets))),
+      distances(std::move(repeats)) {
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    lanes[lane] = static_cast<int32_t>(offsets[lane]);
+    lanes[lane] = offsets[lane] - lowest;
     signature = fold_hash(signature, offsets[lane]);
     if (lane == 0 || offsets[lane] != offsets[lane - 1] + bytes) runs.push_back({static_cast<uint8_t>(lane)});
     ++runs.back().lanes;

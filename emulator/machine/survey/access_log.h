@@ -1,4 +1,5 @@
-// What a CTA has touched since its last barrier, in few enough bytes that compiled code can write it in passing.
+// What a CTA has touched since its last barrier, in few enough bytes that compiled code can write it in
+// passing.
 #pragma once
 
 #include <array>
@@ -39,7 +40,8 @@ struct AccessPattern {
 
   Kind kind;
   uint64_t signature;  // a hash of the rest
-  std::array<int32_t, kWarpSize> lanes{};
+  int32_t lowest = 0;
+  std::array<uint32_t, kWarpSize> lanes{};  // from there
   std::vector<int32_t> distances;
   std::vector<Run> runs;
 };
@@ -114,7 +116,7 @@ void LogEntry::for_each_run(uint32_t bytes, Visit visit) const {
     for (const int32_t distance : pattern->distances) {
       for (const auto [first, count] : pattern->runs) {
         each_part(lanes.bits & LaneMask::below(count).bits << first,
-                  [&](unsigned lane) { return offset + distance + pattern->lanes[lane]; });
+                  [&](unsigned lane) { return offset + distance + pattern->lowest + pattern->lanes[lane]; });
       }
     }
   } else if (pattern->kind == Kind::Scattered) {

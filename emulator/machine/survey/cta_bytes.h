@@ -1,5 +1,5 @@
-// The bytes of global memory that one CTA has touched. When it ends they join the launch's, where no other CTA
-// may have been.
+// The bytes of global memory that one CTA has touched. When it ends they join the launch's, where no other
+// CTA may have been.
 #pragma once
 
 #include "emulator/machine/survey/probe.h"
@@ -9,16 +9,12 @@ namespace ptxemu {
 
 class CtaBytes {
  public:
-  // What the bytes had been used for.
-  struct Overlap {
-    uint8_t kinds = 0;
-    bool by_others = false;  // in conflict, and maybe not by the same thread
-  };
-
-  Overlap add(const LogEntry& entry, const Probe& probe);
+  // Doubts the object if another thread may have been there. Returns the kinds of access that the bytes have
+  // had, if the object has read-only loads.
+  uint8_t add(const LogEntry& entry, const Probe& probe);
+  void flush();                                                  // before doubts are looked at
   void add(const Probe& probe, int64_t offset, uint64_t bytes);  // by no thread in particular
   void hand_over(Survey& survey);
-  size_t pages() const { return pages_.items().size(); }
 
  private:
   static constexpr uint64_t kWords = ByteMap::kPageBytes / 64;
@@ -39,12 +35,27 @@ class CtaBytes {
     std::array<Word, kWords> words;
   };
 
+  // Scattered lanes mostly go on where they stopped, along a row or through a struct. So such accesses are
+  // joined first.
+  struct Stripe {
+    ObjectUse* use = nullptr;
+    AccessKind kind = AccessKind::Read;
+    uint32_t bytes = 0;  // of each lane
+    LogEntry entry;
+    std::array<uint32_t, kWarpSize> offsets;
+  };
+
   template <class OwnersOf>
-  void mark(const Probe& probe, int64_t offset, uint64_t bytes, OwnersOf owners_of, Overlap& overlap);
+  uint8_t mark(ObjectUse& use, AccessKind kind, int64_t offset, uint64_t bytes, OwnersOf owners_of);
+  uint8_t mark_runs(ObjectUse& use, AccessKind kind, const LogEntry& entry, uint32_t bytes);
+  void add_to_stripe(const Probe& probe, const LogEntry& entry, int64_t offset, const uint32_t* offsets);
+  void flush(Stripe& stripe);
   static bool join(Page& page);
 
   SparseTable<Page> pages_;
   Page* last_ = nullptr;
+  std::array<Stripe, 8> stripes_{};
+  uint32_t used_stripes_ = 0;  // a bit for each
 };
 
 }  // namespace ptxemu

@@ -29,8 +29,7 @@ uint64_t address_in(const LaunchContext& context, const Anchor& anchor) {
 
 }  // namespace
 
-KernelFacts::KernelFacts(const Program& program)
-    : signals(program.order_matters && !program.only_sums_matter) {
+KernelFacts::KernelFacts(const Program& program) : signals(program.ctas_see_each_other()) {
   for (const Routine& routine : program.routines) {
     for (const OpInfo& info : routine.infos) {
       fences_system |= info.is(Opcode::Fence) && info.scope == MemoryScope::System;

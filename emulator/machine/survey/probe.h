@@ -14,6 +14,7 @@ struct ObjectUse {
   Scrutiny scrutiny = Scrutiny::Bytes;
   uint64_t origin = 0;               // the address of its storage
   std::optional<UpdateName> update;  // in shared memory
+  bool is_contested = false;
   bool has_read_only_loads = false;
   uint32_t all_sizes = 0;  // of its accesses, a bit for each
 

@@ -29,11 +29,17 @@ bool is_plain_update(const OpInfo& info) {
 
 }  // namespace
 
-Survey::Lessons::Lessons(const std::shared_ptr<const Program>& kernel)
-    : program(kernel),
-      facts(*kernel),
-      needs_listeners(facts.signals),
-      is_hopeless(kernel->uses_heap || facts.fences_system) {}
+Survey::Lessons::Lessons(const Program& program)
+    : facts(program), needs_listeners(facts.signals), is_hopeless(program.uses_heap || facts.fences_system) {
+  for (const Routine& routine : program.routines) {
+    for (const Op& op : routine.ops) {
+      const OpInfo& info = *op.info;
+      if (info.memory &&
+          (info.is_strong() || (facts.is_asynchronous && info.memory->space == ptx::Space::Shared)))
+        heard.insert(&op);
+    }
+  }
+}
 
 Survey::Survey(LaunchContext& context, Lessons& lessons, UndoStore& store)
     : context_(context),
@@ -66,6 +72,9 @@ void Survey::learn(uint64_t lesson, Scrutiny scrutiny) {
 
 void Survey::raise(const SurveyedObject& object, Scrutiny scrutiny) {
   const std::lock_guard lock(mutex_);
+  if (lessons_.scrutiny[object.lesson] < scrutiny && scrutiny == Scrutiny::Exact) {
+    for (const auto& [key, first] : object.first_accesses) lessons_.heard.insert(key.first);
+  }
   learn(object.lesson, scrutiny);
   has_failed_ = true;
 }
@@ -81,6 +90,11 @@ Scrutiny Survey::scrutiny_of_shared(uint32_t index) {
   const std::lock_guard lock(mutex_);
   const auto known = lessons_.scrutiny.find(kSharedLessons + index);
   return known != lessons_.scrutiny.end() ? known->second : Scrutiny::Bytes;
+}
+
+void Survey::expect_to_hear(const Op& op) {
+  const std::lock_guard lock(mutex_);
+  if (op.info->memory) lessons_.heard.insert(&op);
 }
 
 void Survey::give_up() {
@@ -174,13 +188,7 @@ void Survey::publish_footprints() const {
 
 std::unique_ptr<Survey> Surveys::begin(LaunchContext& context, unsigned attempts_so_far) {
   if (!context.allows_survey || attempts_so_far == kMostAttempts) return nullptr;
-  if (lessons_.size() >= sweep_at_) {
-    std::erase_if(lessons_, [](const auto& entry) { return entry.second.program.expired(); });
-    sweep_at_ = 2 * lessons_.size() + 1;
-  }
-  const std::shared_ptr<const Program>& program = context.launch->program;
-  Survey::Lessons& lessons = lessons_.try_emplace(program.get(), program).first->second;
-  if (lessons.program.expired()) lessons = Survey::Lessons(program);
+  Survey::Lessons& lessons = lessons_.at(context.launch->program, context.program());
   return lessons.is_hopeless ? nullptr : std::make_unique<Survey>(context, lessons, store_);
 }
 

@@ -15,8 +15,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 
+#include "emulator/common/per_program.h"
 #include "emulator/machine/events/footprint.h"
 #include "emulator/machine/memory/region.h"
 #include "emulator/machine/survey/kernel_facts.h"
@@ -56,11 +56,11 @@ class Survey {
  public:
   // What the attempts at a kernel have shown.
   struct Lessons {
-    explicit Lessons(const std::shared_ptr<const Program>& kernel);
+    explicit Lessons(const Program& program);
 
-    std::weak_ptr<const Program> program;
     KernelFacts facts;
     std::map<uint64_t, Scrutiny> scrutiny;  // see Survey::lesson_for
+    OpSet heard;                            // compiled code leaves these to their handlers
     bool needs_listeners;                   // for some object
     bool is_hopeless;                       // they must hear all: it cannot be undone
   };
@@ -70,6 +70,7 @@ class Survey {
 
   const LaunchContext& context() const { return context_; }
   const KernelFacts& facts() const { return lessons_.facts; }
+  const OpSet& heard_ops() const { return lessons_.heard; }  // before the attempt
   bool has_listeners() const { return has_listeners_; }
   Undo* undo() { return undo_ ? &*undo_ : nullptr; }
 
@@ -86,6 +87,7 @@ class Survey {
   Scrutiny scrutiny_of_shared(uint32_t index);
   void raise_shared(uint32_t index, Scrutiny scrutiny);
   void raise(const SurveyedObject& object, Scrutiny scrutiny);
+  void expect_to_hear(const Op& op);
   void give_up();
   bool has_failed() const { return has_failed_.load(std::memory_order_relaxed); }
   std::atomic_flag& lock_of_page(uint64_t page) { return page_locks_[page % page_locks_.size()]; }
@@ -118,8 +120,7 @@ class Surveys {
   std::unique_ptr<Survey> begin(LaunchContext& context, unsigned attempts_so_far);
 
  private:
-  std::unordered_map<const Program*, Survey::Lessons> lessons_;
-  size_t sweep_at_ = 0;
+  PerProgram<Survey::Lessons> lessons_;
   UndoStore store_;
 };
 

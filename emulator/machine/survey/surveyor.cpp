@@ -89,6 +89,7 @@ const Probe& Surveyor::add_probe(const Warp& warp, const Op& op, const Region& r
   } else {
     return probe;
   }
+  if (probe.is_heard) survey_->expect_to_hear(op);
   probe.use->all_sizes |= probe.bytes;
   probe.use->has_read_only_loads |= probe.is_read_only;
   probe.signature = fold_hash(uint64_t{probe.use->id} << 32 | probe.bytes,
@@ -134,6 +135,11 @@ ObjectUse& Surveyor::use_of(const Region& region, SurveyedObject* global) {
 }
 
 void Surveyor::raise(const ObjectUse& use, Scrutiny scrutiny) {
+  if (scrutiny == Scrutiny::Exact && !std::exchange(uses_[use.id - 1].is_contested, true)) {
+    for (const Probe& each : probes_) {
+      if (each.use == &use) survey_->expect_to_hear(*each.op);
+    }
+  }
   use.global != nullptr ? survey_->raise(*use.global, scrutiny)
                         : survey_->raise_shared(use.shared_index, scrutiny);
 }
@@ -201,13 +207,12 @@ inline void Surveyor::take_in(const LogEntry& entry) {
   use.kinds |= bit_of(probe.kind);
   use.sizes |= probe.bytes;
   if (use.global == nullptr) return;
-  const CtaBytes::Overlap overlap = bytes_.add(entry, probe);
+  const uint8_t earlier = bytes_.add(entry, probe);
   if (use.scrutiny == Scrutiny::Whole || use.scrutiny == Scrutiny::Exact) return;
-  use.is_doubted |= overlap.by_others;
   // The cache that serves such a read does not learn of writes.
-  const bool is_stale = probe.is_read_only && (overlap.kinds & ~bit_of(AccessKind::Read)) != 0;
-  const bool overwrites = use.has_read_only_loads && probe.kind != AccessKind::Read &&
-                          (overlap.kinds & bit_of(AccessKind::Read)) != 0;
+  const bool is_stale = probe.is_read_only && (earlier & ~bit_of(AccessKind::Read)) != 0;
+  const bool overwrites =
+      use.has_read_only_loads && probe.kind != AccessKind::Read && (earlier & bit_of(AccessKind::Read)) != 0;
   if (is_stale || (overwrites && survey_->context().wants_harmless_conflicts)) raise(use, Scrutiny::Exact);
 }
 
@@ -218,10 +223,13 @@ void Surveyor::read_log(bool ends_phase) {
     if (!entry->is_sync() && entry->lanes) take_in(*entry);
   }
 
+  bytes_.flush();
+
   bool doubts = false;
   const bool is_whole = ends_phase && in_phase_.empty();
   for (ObjectUse* use : in_part_) {
     if (use->global == nullptr) use->is_doubted = may_conflict(use->kinds | use->unstamped_kinds);
+    if (use->scrutiny == Scrutiny::Whole || use->scrutiny == Scrutiny::Exact) use->is_doubted = false;
     use->is_doubted |= use->cell_shift || (!ends_phase && use->scrutiny == Scrutiny::Stamps);
     if (use->is_doubted && use->unstamped_kinds != 0) raise(*use, Scrutiny::Stamps);
     if (!is_whole && !use->cell_shift && use->unstamped_kinds == 0) in_phase_.push_back(use);

@@ -1,5 +1,5 @@
 // One kernel for each mistake. It prints how each launch ended.
-// ptxemu: --check default
+// ptxemu: --check fast
 // expect: uninitialized
 // findings: 23
 #include <sys/wait.h>

@@ -188,9 +188,9 @@ CASE(flag_is_not_volatile, 2, 1) {
 // optimised only
 __device__ int has_completed(unsigned mbarrier) {
   int done;
-  asm volatile("{.reg .pred p; mbarrier.test_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p;}"
+  asm volatile("{.reg .pred p; mbarrier.test_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p;}"  // FAULT
                : "=r"(done)
-               : "r"(mbarrier));  // FAULT
+               : "r"(mbarrier));
   return done;
 }
 CASE(block_tries_an_mbarrier_together, 1, 64) {

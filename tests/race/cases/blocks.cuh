@@ -51,6 +51,7 @@ CASE(compare_and_swap_loop, 4, 64) {
 }
 
 // expect: none
+// warns: only spares an atomic
 // optimised only
 CASE(look_before_atomic_max, 4, 64) {
   const int value = data[blockIdx.x * 64 + threadIdx.x];

@@ -87,6 +87,7 @@ CASE(lanes_write_one_word, 1, 32) {
 }
 
 // expect: none
+// warns: a device keeps a volatile access
 CASE(lanes_hand_over_by_volatile_flag, 1, 32) {
   __shared__ volatile int ready, word;
   if (threadIdx.x == 0) ready = 0;

@@ -115,6 +115,7 @@ CASE(block_fences_within_a_block, 2, 64) {
 }
 
 // expect: none
+// warns: a device keeps a volatile access
 // Volatile accesses are strong, so they never race with each other between warps.
 CASE(volatile_data_and_flag, 3, 32) {
   while (blockIdx.x != 0 && load_volatile(&flags[blockIdx.x - 1]) == 0) {
