@@ -54,7 +54,7 @@ bench: all
 	python3 bench/measure.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	python3 -B bench/tracing.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	python3 -B bench/debugger.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
-	python3 -B bench/check_all.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
+	python3 -B bench/order_checks.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	"$(NVCC)" -O2 -gencode arch=compute_90a,code=compute_90a bench/tensor_gemm.cu -o $(BUILD)/tensor_gemm
 	$(BUILD)/bin/ptxemu run --threads 1 --engine interpreter -- $(BUILD)/tensor_gemm
 	"$(NVCC)" -O2 -arch=sm_90 bench/launches.cu -o $(BUILD)/launches

@@ -59,14 +59,15 @@ def measure(ptxemu: str, binary: Path, recorded: str, threads: int, runs: int) -
 
     interpreted = several("--engine", "interpreter")
     first = several(keep_code=False)
-    for checks in ("none", "default"):
+    for checks in ("none", "fast", "default"):
         several("--check", checks, count=2)  # fills the cache
     bare = several("--check", "none")
+    fast = several("--check", "fast")
     checked = several()
     doubled = several(on=2 * threads)
     native = best(interpreted + first + bare + checked, "native_s")
     return [
-        *(best(each, "kernel_s") / native for each in (interpreted, first, checked, bare)),
+        *(best(each, "kernel_s") / native for each in (interpreted, first, checked, fast, bare)),
         checked[0].peak_kib / bare[0].peak_kib,
         best(checked, "kernel_s") / best(doubled, "kernel_s"),
     ]
@@ -84,7 +85,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
 
-    columns = ("interpreter", "first run", "cached", "no checks", "memory", "2x threads")
+    columns = ("interpreter", "first run", "cached", "fast", "no checks", "memory", "2x threads")
     print(" " * 12 + "".join(f"{column:>12}" for column in columns))
     rows = []
     with tempfile.TemporaryDirectory() as folder:

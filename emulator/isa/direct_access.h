@@ -63,7 +63,8 @@ class Runs {
     constexpr unsigned kRunLanes = kWarpSize / kRuns;
     const int64_t stride = &pattern == &AccessPattern::kRow ? kAlignment : 0;
     for (unsigned run = 0; run < kRuns; ++run) {
-      warp.log().add(pattern, static_cast<int64_t>(window_.shadow_offset + offsets_[run]) - run * kRunLanes * stride,
+      warp.log().add(pattern,
+                     static_cast<int64_t>(window_.shadow_offset + offsets_[run]) - run * kRunLanes * stride,
                      lanes & LaneMask{LaneMask::below(kRunLanes).bits << run * kRunLanes},
                      window_.tap.probe | warp.index());
     }
@@ -215,7 +216,8 @@ class DirectAccess {
   static const Op* store_scalar(Warp& warp, const Op* op) {
     const unsigned lane = warp.active().last();
     Runs<kBytes, kBytes> runs(warp.window(*op));
-    if (!runs.place(0, warp.at<Lanes<A>>(op->slots[0])[lane]) || (runs.is_logged() && !warp.active().is_one_lane()))
+    if (!runs.place(0, warp.at<Lanes<A>>(op->slots[0])[lane]) ||
+        (runs.is_logged() && !warp.active().is_one_lane()))
       return op->run(warp, op);
     runs.log(warp, warp.active(), AccessPattern::kUniform);
     write_run<1>(warp, op, runs.host(0), lane);

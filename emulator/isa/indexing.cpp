@@ -33,7 +33,8 @@ struct IndexedLoad {
   template <VectorIsa kIsa>
   static bool gather(const Warp& warp, const Op* load, uint64_t base, const Lanes<uint32_t>& indices) {
     const Window& window = warp.window(*load);
-    if (!Runs<sizeof(T), sizeof(T)>(window).place(0, base) || !window.known_clean() || window.tap.step != 0) return false;
+    if (!Runs<sizeof(T), sizeof(T)>(window).place(0, base) || !window.known_clean() || window.tap.step != 0)
+      return false;
     const uint64_t offset = base - window.start;
     const auto count = static_cast<uint32_t>((window.bytes - offset) / sizeof(T));
     Lanes<uint32_t> safe;

@@ -21,7 +21,8 @@ template <class A>
   Lanes<uint32_t> offsets{};
   for (LaneMask rest = warp.active(); rest; window = nullptr) {
     const bool is_new = window == nullptr;
-    if (is_new && (window = find_window(warp, op, rest.first(), operands[rest.first()])) == nullptr) return false;
+    if (is_new && (window = find_window(warp, op, rest.first(), operands[rest.first()])) == nullptr)
+      return false;
     LaneMask inside;
     for (const unsigned lane : rest) {
       const uint64_t offset = static_cast<A>(operands[lane] - window->start);
@@ -34,8 +35,8 @@ template <class A>
     if (is_new && !inside.has(rest.first())) return false;
     // If the op trips after all, its lanes are logged twice, which does no harm.
     if (inside && window->tap.step != 0) {
-      warp.log().add_scattered(static_cast<int64_t>(window->shadow_offset), inside, window->tap.probe | warp.index(),
-                               offsets.data());
+      warp.log().add_scattered(static_cast<int64_t>(window->shadow_offset), inside,
+                               window->tap.probe | warp.index(), offsets.data());
     }
     rest -= inside;
     if (inside && !window->known_clean()) parts.emplace_back(*window, inside);

@@ -87,7 +87,8 @@ struct Bound {
   if (texture == nullptr || !texture::answers(*texture, mode.form) || is_anisotropic(*texture, mode))
     return {};
   const Region* region = warp.cta().memory().resolve({texture->texels, 1, ptx::Space::Global}, warp.frame());
-  if (region == nullptr || (warp.log().is_on() && !warp.cta().surveyor().ignores_reads(op, *region))) return {};
+  if (region == nullptr || (warp.log().is_on() && !warp.cta().surveyor().ignores_reads(op, *region)))
+    return {};
   const uint64_t offset = region->offset_of(texture->texels, 0);
   const uint64_t bytes = region->object.start + region->object.bytes - texture->texels;
   const Shadow* shadow = region->storage->shadow();

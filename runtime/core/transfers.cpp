@@ -11,6 +11,8 @@ namespace {
 
 // The driver stages this much of a pageable source. For more, the host waits.
 constexpr uint64_t kMostStagedBytes = 2 << 20;
+// An H100 never ran a later kernel ahead of an upload of this size.
+constexpr uint64_t kMostPromptBytes = 64 << 10;
 
 struct SideToCheck {
   const Strided& place;
@@ -156,7 +158,8 @@ ApiResult<> copy(Device& device, Stream& stream, const Copy& copy, Direction dir
         stream, copy.call, [&device, queued, staged] { perform(device, queued); }, !is_on_device(copy.to));
     return {};
   }
-  const bool is_staged = call != Call::Blocking && is_pageable(copy.from) && is_on_device(copy.to);
+  const bool is_staged = call != Call::Blocking && is_pageable(copy.from) && is_on_device(copy.to) &&
+                         copy.extent.bytes() > kMostPromptBytes;
   return wait_if(waits, device, device.enqueue(stream, CopyAction{copy, direction}, copy.call),
                  is_staged ? Progress::Started : Progress::Done);
 }

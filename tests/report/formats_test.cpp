@@ -129,6 +129,16 @@ TEST(Suppressions, MatchByKindFileLineAndFunction) {
   }
 }
 
+TEST(Suppressions, InsideNeedsEveryInstructionToMatch) {
+  EXPECT_EQ(suppressed_by("nan inside:other/* crt/*.hpp"), 1);
+  EXPECT_EQ(suppressed_by("nan inside:sample.txt"), 0);
+
+  Finding half_own = nan_at(2);
+  Place& other = half_own.related[0].place = half_own.location;
+  other.stack.erase(other.stack.begin());
+  EXPECT_EQ(make_report({half_own}, *parse_suppressions("rules", "nan inside:crt/*")).summary.suppressed, 0);
+}
+
 TEST(Suppressions, SayWhereTheyAreWrong) {
   EXPECT_EQ(to_string(parse_suppressions("rules", "nan\n  nans\n").error()),
             "rules:2:3: expected a kind of finding or *, not 'nans'");

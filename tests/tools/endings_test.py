@@ -37,7 +37,7 @@ class ClosingLine(Case):
         result = run(program(), "clean", "clean")
         self.assertEqual((result.stdout, result.stderr), ("", f"ptxemu: no findings in 2 launches; {OFF}\n"))
         fields = [report()[name] for name in ("finished", "launch_count", "checks_off")]
-        self.assertEqual(fields, [True, 2, ["race", "stream-order", "leak"]])
+        self.assertEqual(fields, [True, 2, ["leak"]])
         result = run(program(), "clean", options="--check all")
         self.assertEqual(result.stderr, "ptxemu: no findings in 1 launch; all checks on\n")
         self.assertTrue(run(program(), "bug").stderr.endswith(f"\nptxemu: 1 error in 1 launch; {OFF}\n"))
@@ -65,7 +65,7 @@ class ClosingLine(Case):
 
     def test_replay_and_merge(self) -> None:
         run(program(), "clean", "clean", options="--capture two")
-        result = ptxemu("replay", "two", "--check", "default,race", "--report", "again.json")
+        result = ptxemu("replay", "two", "--check", "fast,race,read-only", "--report", "again.json")
         self.assertTrue(
             result.stderr.endswith("ptxemu: no findings in 2 launches; checks off: stream-order, leak\n")
         )

@@ -54,9 +54,11 @@ bool HappensBefore::holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is
 }
 
 bool HappensBefore::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) const {
-  // An accessor either reads or writes, so `is_read` is the same for all of these.
   const uint64_t whole_warp = stamp.bits / kWarpSize;
-  if (whole_warp == known_warp_ || stamp.time() < stale_before_) return true;
+  if (stamp.time() < stale_before_) return true;
+  const uint64_t name = 2 * whole_warp + (is_read ? 1 : 0);
+  uint64_t& remembered = warp_->surely_known[name * 0x9e37'79b9'7f4a'7c15 >> 59];
+  if (remembered == name) return true;
   const uint64_t cta = order_->cta_at(stamp.time());
   const bool own_cta = cta == cta_->index;
   if (whole_warp != unknown_warp_) {
@@ -65,8 +67,11 @@ bool HappensBefore::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) 
                         stamp.time() < cta_->reads_over.at(agent_key(cta, Agent::Cta))) ||
                        holds(warp_->view.known, cta, stamp, is_read, false) ||
                        holds(cta_->view.known, cta, stamp, is_read, false);
-    (known ? known_warp_ : unknown_warp_) = whole_warp;
-    if (known) return true;
+    if (known) {
+      remembered = name;
+      return true;
+    }
+    unknown_warp_ = whole_warp;
   }
 
   const LaneKnowledge* own = warp_->with_own_view.has(lane) ? &warp_->lanes[lane] : nullptr;

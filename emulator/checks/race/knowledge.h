@@ -72,6 +72,8 @@ struct WarpKnowledge {
   std::vector<LaneKnowledge> lanes;
   std::vector<Time> polled_at;                        // by lane
   std::array<std::vector<CommittedGroup>, 3> groups;  // of cp.async, bulk copies and wgmma
+  // Some accesses that all its lanes are known to come after, by hash. That never ceases to hold.
+  mutable std::array<uint64_t, 32> surely_known{};
 
   uint64_t key(Agent agent) const { return agent_key(cta, agent, index); }
   uint64_t key(Agent agent, unsigned lane) const { return agent_key(cta, agent, index * kWarpSize + lane); }

@@ -67,7 +67,6 @@ class HappensBefore {
   const CtaKnowledge* cta_ = nullptr;
   const WarpKnowledge* warp_ = nullptr;
   // Neighbouring cells mostly differ only in their lanes.
-  mutable uint64_t known_warp_ = 0;
   mutable uint64_t unknown_warp_ = 0;
 };
 

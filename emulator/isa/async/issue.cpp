@@ -138,12 +138,14 @@ void Issue::announce(AsyncCopy& copy, Completion completion, const void* mbarrie
   copy.issue();
   if (!cta.context().follows_accesses()) return;
   const AccessKind writing = copy.rule.reduces ? AccessKind::Update : AccessKind::Write;
+  AccessBatch reads(warp, op, AccessKind::Read, completion, mbarrier);
+  AccessBatch writes(warp, op, writing, completion, mbarrier);
   for (const CopyPiece& piece : copy.pieces) {
-    if (piece.source != nullptr)
-      notify_access(warp, op, piece.lane, AccessKind::Read, *piece.source, piece.from, piece.bytes,
-                    completion, mbarrier);
-    notify_access(warp, op, piece.lane, writing, *piece.target, piece.to, piece.bytes, completion, mbarrier);
+    if (piece.source != nullptr) reads.add(piece.lane, *piece.source, piece.from, piece.bytes);
+    writes.add(piece.lane, *piece.target, piece.to, piece.bytes);
   }
+  reads.send();
+  writes.send();
 }
 
 void Issue::send_at_once(AsyncCopy copy) {

@@ -1,5 +1,7 @@
 #include "emulator/machine/events/access_events.h"
 
+#include <utility>
+
 #include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/memory/access.h"
 
@@ -54,11 +56,31 @@ void notify_end(const Cta& cta) {
 }
 
 void notify_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
-                   uint64_t address, uint32_t bytes, Completion completion, const void* mbarrier) {
+                   uint64_t address, uint32_t bytes) {
+  AccessBatch one(warp, op, kind, Completion::AtOnce, nullptr);
+  one.add(lane, region, address, bytes);
+  one.send();
+}
+
+void AccessBatch::add(unsigned lane, const Region& region, uint64_t address, uint32_t bytes) {
   if (bytes == 0 || !region.is_shared_by_threads()) return;
-  const uint32_t offset = 0;
-  notify(AccessEvent{warp, op, region, kind, AccessEvent::Shape::Single, LaneMask::only(lane), bytes,
-                     region.offset_of(address, lane), &offset, completion, mbarrier});
+  const uint64_t offset = region.offset_of(address, lane);
+  const uint64_t base = offset - offset % Window::kLargest;
+  if (&region != region_ || base != base_ || bytes != bytes_ || lanes_.has(lane)) send();
+  region_ = &region;
+  base_ = base;
+  bytes_ = bytes;
+  lanes_ |= LaneMask::only(lane);
+  offsets_[lane] = offset - base;
+}
+
+void AccessBatch::send() {
+  const LaneMask lanes = std::exchange(lanes_, {});
+  if (!lanes) return;
+  const bool is_single = lanes.is_one_lane();
+  notify(AccessEvent{warp_, op_, *region_, kind_,
+                     is_single ? AccessEvent::Shape::Single : AccessEvent::Shape::Scattered, lanes, bytes_,
+                     base_, &offsets_[is_single ? lanes.first() : 0], completion_, mbarrier_});
 }
 
 void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands) {

@@ -123,8 +123,28 @@ void notify_end(const Cta& cta);
 
 // One lane's access to a run of bytes at a generic address in `region`.
 void notify_access(const Warp& warp, const Op& op, unsigned lane, AccessKind kind, const Region& region,
-                   uint64_t address, uint32_t bytes, Completion completion = Completion::AtOnce,
-                   const void* mbarrier = nullptr);
+                   uint64_t address, uint32_t bytes);
+// Many such accesses, of which those of different lanes go as one event where they can.
+class AccessBatch {
+ public:
+  AccessBatch(const Warp& warp, const Op& op, AccessKind kind, Completion completion, const void* mbarrier)
+      : warp_(warp), op_(op), kind_(kind), completion_(completion), mbarrier_(mbarrier) {}
+
+  void add(unsigned lane, const Region& region, uint64_t address, uint32_t bytes);
+  void send();  // what is left
+
+ private:
+  const Warp& warp_;
+  const Op& op_;
+  AccessKind kind_;
+  Completion completion_;
+  const void* mbarrier_;
+  const Region* region_ = nullptr;
+  uint64_t base_ = 0;
+  uint32_t bytes_ = 0;
+  LaneMask lanes_;
+  Lanes<uint32_t> offsets_{};
+};
 // The accesses that a load, store or atomic is about to make, less the bad ones.
 void notify_accesses(const Warp& warp, const Op& op, LaneMask lanes, const Lanes<uint64_t>& operands);
 // The device's allocator has handed out these bytes: what was done to them before is of no account.

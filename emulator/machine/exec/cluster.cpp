@@ -101,7 +101,8 @@ Turn Cluster::run_each_cta() {
 }
 
 void Cluster::abandon() {
-  for (const unsigned rank : LaneMask{context_->survey != nullptr ? live_ctas_ : 0}) cta(rank).surveyor().end_cta();
+  for (const unsigned rank : LaneMask{context_->survey != nullptr ? live_ctas_ : 0})
+    cta(rank).surveyor().end_cta();
 }
 
 void Cluster::finish(Cta& finished) {

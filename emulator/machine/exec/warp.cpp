@@ -24,7 +24,8 @@ std::byte* bank_at(const Cell* cells) { return reinterpret_cast<std::byte*>(cons
 std::vector<const Op*> calls_of(const Frame& frame) {
   constexpr size_t kDeepestStack = 64;
   std::vector<const Op*> calls;
-  for (const Frame* callee = &frame; callee->caller != nullptr && calls.size() < kDeepestStack; callee = callee->caller)
+  for (const Frame* callee = &frame; callee->caller != nullptr && calls.size() < kDeepestStack;
+       callee = callee->caller)
     calls.push_back(callee->call);
   return calls;
 }

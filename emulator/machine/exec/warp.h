@@ -157,7 +157,8 @@ class Warp {
   // These lanes have come to a __syncwarp, or else to a shuffle or its kin.
   void log_meeting(LaneMask lanes, bool orders_memory) const {
     if (log_.is_on())
-      log_.add(orders_memory ? AccessPattern::kWarpBarrier : AccessPattern::kExchange, 0, lanes | ~live_, index_);
+      log_.add(orders_memory ? AccessPattern::kWarpBarrier : AccessPattern::kExchange, 0, lanes | ~live_,
+               index_);
   }
 
   // A handler covers the common case. Before it changes anything, it may give up and leave the op to

@@ -36,13 +36,15 @@ class ByteMap {
   const Page* find(uint64_t number) const {
     const uint64_t index = number - first_page_;
     const Chunk* chunk = chunks_[index / kChunkPages].load(std::memory_order_acquire);
-    return chunk != nullptr && chunk->is_used[index % kChunkPages] ? &chunk->pages[index % kChunkPages] : nullptr;
+    return chunk != nullptr && chunk->is_used[index % kChunkPages] ? &chunk->pages[index % kChunkPages]
+                                                                   : nullptr;
   }
 
   template <class Visit>
   void for_each_page(Visit visit) const {
     for (uint64_t chunk = 0; chunk < chunks_.size(); ++chunk) {
-      for (uint64_t i = 0; i < kChunkPages && chunks_[chunk].load(std::memory_order_relaxed) != nullptr; ++i) {
+      for (uint64_t i = 0; i < kChunkPages && chunks_[chunk].load(std::memory_order_relaxed) != nullptr;
+           ++i) {
         const uint64_t number = first_page_ + chunk * kChunkPages + i;
         if (const Page* bits = find(number)) visit(number, *bits);
       }

@@ -44,7 +44,8 @@ template <class OwnersOf>
   return earlier;
 }
 
-uint8_t CtaBytes::mark_runs(ObjectUse& use, AccessKind kind, const LogEntry& entry, uint32_t bytes) {
+[[gnu::flatten]] uint8_t CtaBytes::mark_runs(ObjectUse& use, AccessKind kind, const LogEntry& entry,
+                                             uint32_t bytes) {
   constexpr uint32_t kWidestInARow = 128;
   uint8_t earlier = 0;
   const Owners of_warp = (entry.warp() + 1) << 24;

@@ -33,7 +33,8 @@ uint64_t hash_of(const LogPart& log) {
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         distances[lane] = (offsets[lane] - first) & spread<uint32_t>(entry->lanes, lane);
       const auto words = std::bit_cast<std::array<uint64_t, kWarpSize / 2>>(distances);
-      for (size_t i = 0; i < words.size(); i += 2) what += std::rotl(fold_hash(words[i] + i, words[i + 1] - i), i);
+      for (size_t i = 0; i < words.size(); i += 2)
+        what += std::rotl(fold_hash(words[i] + i, words[i + 1] - i), i);
       place += first;
     }
     hash = fold_hash(hash + fold_hash(what, place), uint64_t{entry->warp()} << 32 | entry->lanes.bits);
@@ -70,7 +71,9 @@ class PhaseCheck::Stamper {
   }
 
  private:
-  uint32_t since_start(uint64_t time) const { return std::max(time, check_.phase_start_) - check_.phase_start_; }
+  uint32_t since_start(uint64_t time) const {
+    return std::max(time, check_.phase_start_) - check_.phase_start_;
+  }
 
   bool knows(Stamp stamp, LaneMask lanes, bool is_read) const {
     if (!stamp.lanes) return true;
@@ -96,7 +99,8 @@ class PhaseCheck::Stamper {
     for (uint64_t cell = first; cell < first + (probe_.bytes >> shift_); ++cell) {
       if (cell / kBlockCells != block_number_) {
         block_number_ = cell / kBlockCells;
-        block_ = &check_.blocks_.at(block_number_ ^ uint64_t{probe_.use->id} << 44, [](Block& it) { it = {}; });
+        block_ =
+            &check_.blocks_.at(block_number_ ^ uint64_t{probe_.use->id} << 44, [](Block& it) { it = {}; });
       }
       std::array<Stamp, kAccessKinds>& stamps = (*block_)[cell % kBlockCells];
       for (const AccessKind kind : {AccessKind::Read, AccessKind::Write, AccessKind::Update}) {
@@ -105,9 +109,11 @@ class PhaseCheck::Stamper {
       }
       Stamp& own = stamps[static_cast<size_t>(kKind)];
       const auto now = static_cast<uint32_t>(check_.now_ - check_.phase_start_);
-      const bool replaces = kKind == AccessKind::Write || !own.lanes ||
-                            (own.warp == warp_ && own.time < (kKind == AccessKind::Read ? exchanged_ : synced_));
-      own = {replaces ? lanes : own.lanes | lanes, replaces || own.warp == warp_ ? warp_ : Stamp::kManyWarps, now};
+      const bool replaces =
+          kKind == AccessKind::Write || !own.lanes ||
+          (own.warp == warp_ && own.time < (kKind == AccessKind::Read ? exchanged_ : synced_));
+      own = {replaces ? lanes : own.lanes | lanes, replaces || own.warp == warp_ ? warp_ : Stamp::kManyWarps,
+             now};
     }
   }
 

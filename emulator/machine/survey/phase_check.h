@@ -1,7 +1,7 @@
 // Whether the threads of a CTA keep out of each other's way between two barriers.
 //
-// Each cell of memory has a stamp for each kind of access. That is slow, but CTAs and the turns of their loops
-// mostly repeat one pattern. So a log is first looked up, by its hash, among those that have passed.
+// Each cell of memory has a stamp for each kind of access. That is slow, but CTAs and the turns of their
+// loops mostly repeat one pattern. So a log is first looked up, by its hash, among those that have passed.
 #pragma once
 
 #include <array>

@@ -7,8 +7,8 @@
 
 namespace ptxemu {
 
-// Blocks by key, for a table that is filled and emptied again and again. Emptying it costs as much as it holds,
-// and keeps the blocks for the next time, as they are.
+// Blocks by key, for a table that is filled and emptied again and again. Emptying it costs as much as it
+// holds, and keeps the blocks for the next time, as they are.
 template <class Block>
 class SparseTable {
  public:

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <vector>
 
-#include "emulator/machine/memory/region.h"
 #include "emulator/machine/memory/byte_map.h"
+#include "emulator/machine/memory/region.h"
 
 namespace ptxemu {
 

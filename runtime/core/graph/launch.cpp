@@ -75,9 +75,12 @@ class Expansion {
     Action action = node.content.action;
     if (auto* launch = std::get_if<KernelAction>(&action)) {
       launch->config.may_overlap = true;
-      launch->may_start_early = std::ranges::all_of(node.dependencies, [](const Edge& edge) {
-        return edge.kind.type != 0 || edge.node->action<KernelAction>() == nullptr;
-      }) && !node.dependencies.empty();
+      launch->may_start_early =
+          std::ranges::all_of(node.dependencies,
+                              [](const Edge& edge) {
+                                return edge.kind.type != 0 || edge.node->action<KernelAction>() == nullptr;
+                              }) &&
+          !node.dependencies.empty();
     }
     return append(device_.prepare(std::move(action), stream_, call), after);
   }

@@ -84,7 +84,8 @@ ApiResult<KernelAction> describe_launch(Device& device, const LaunchRequest& req
   if (auto fits = settle_stack(*kernel, config); !fits) return fits.error();
   if (config.stack_limit_bytes > Device::stack_limit_bytes())
     Device::set_stack_limit_bytes(config.stack_limit_bytes);
-  return KernelAction{std::move(*kernel), std::move(config), request.handle, request.hints, request.may_start_early};
+  return KernelAction{std::move(*kernel), std::move(config), request.handle, request.hints,
+                      request.may_start_early};
 }
 
 Result<void, RefusedLaunch> launch(Device& device, Stream& stream, const LaunchRequest& request) {

@@ -35,7 +35,8 @@ void ByteSet::assign(const ByteMap::Page& bits) {
     const uint64_t start = std::max<uint64_t>(first_, 64 * i);
     return bits[i] == low_bits(end_ - start) << start % 64;
   };
-  bits_ = inner == UINT64_MAX && is_run(first) && is_run(last) ? nullptr : std::make_unique<ByteMap::Page>(bits);
+  bits_ =
+      inner == UINT64_MAX && is_run(first) && is_run(last) ? nullptr : std::make_unique<ByteMap::Page>(bits);
 }
 
 void ByteSet::add(uint64_t first, uint64_t count) {

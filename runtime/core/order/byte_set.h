@@ -18,7 +18,9 @@ class ByteSet {
 
   void add(uint64_t first, uint64_t count);
   void add(const ByteMap::Page& bits);
-  void add(const ByteSet& other) { other.bits_ ? add(*other.bits_) : add(other.first_, other.end_ - other.first_); }
+  void add(const ByteSet& other) {
+    other.bits_ ? add(*other.bits_) : add(other.first_, other.end_ - other.first_);
+  }
   bool remove(const ByteSet& other);  // false if none is left
 
   bool empty() const { return first_ == end_; }

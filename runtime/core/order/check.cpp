@@ -74,9 +74,10 @@ bool conflict(const Touch& other, const Touch& mine) {
 // Before it has ended, that is.
 bool lets_dependents_start(const Touch& kernel) {
   const auto triggers = [](const OpInfo& op) { return op.is(Opcode::Griddepcontrol) && !op.has(Flag::Wait); };
-  return kernel.is_kernels() &&
-         std::ranges::any_of(kernel.accesses.front().site.launch->program->routines,
-                             [&](const Routine& routine) { return std::ranges::any_of(routine.infos, triggers); });
+  return kernel.is_kernels() && std::ranges::any_of(kernel.accesses.front().site.launch->program->routines,
+                                                    [&](const Routine& routine) {
+                                                      return std::ranges::any_of(routine.infos, triggers);
+                                                    });
 }
 
 // Whether `other`'s mark can go where `mine`, which is ordered after it, covers it. That is so if any later
@@ -141,7 +142,8 @@ void StreamOrderCheck::on_end(Operation& operation) {
   follow_flags(*running);
   for (const TouchRef& touch : running->touches) {
     const auto allocated = allocations_.find(touch->allocation.get());
-    if (allocated != allocations_.end() && !allocated->second->time->precedes(*running->time) && !operation.waits_unseen)
+    if (allocated != allocations_.end() && !allocated->second->time->precedes(*running->time) &&
+        !operation.waits_unseen)
       running->report(*touch, *allocated->second, touch->address);
   }
   if (!running->time->may_overtake.empty()) compare_early_accesses(*running);
@@ -151,11 +153,13 @@ void StreamOrderCheck::on_end(Operation& operation) {
   for (const Finding& finding : running->findings) log_.record(finding);
 }
 
-void StreamOrderCheck::on_host_wait(const Operations& operations, Progress progress, uint64_t next_submission) {
+void StreamOrderCheck::on_host_wait(const Operations& operations, Progress progress,
+                                    uint64_t next_submission) {
   const std::lock_guard lock(mutex_);
   bool is_new = false;
   for (const OperationRef& operation : operations)
-    is_new |= operation && order_.note_host_wait(*operation->time, next_submission, progress == Progress::Done);
+    is_new |=
+        operation && order_.note_host_wait(*operation->time, next_submission, progress == Progress::Done);
   if (is_new) guard_.drop_finished();
 }
 
@@ -165,7 +169,8 @@ void StreamOrderCheck::follow_flags(RunningOperation& running) {
   if (std::ranges::any_of(running.touches,
                           [](const TouchRef& touch) { return touch->for_host && touch->polls; }))
     order_.follow_host(*running.time);
-  if (std::ranges::none_of(running.touches, [](const TouchRef& touch) { return touch->polls || !touch->is_kernels(); }))
+  if (std::ranges::none_of(running.touches,
+                           [](const TouchRef& touch) { return touch->polls || !touch->is_kernels(); }))
     return;
   for (const auto& [address, page] : running.pages) {
     for (const Mark& other : *page) {
@@ -180,7 +185,8 @@ void StreamOrderCheck::follow_flags(RunningOperation& running) {
   }
 }
 
-// A dependent launch may start once the kernel before it has said so, and sees what that wrote only after its wait.
+// A dependent launch may start once the kernel before it has said so, and sees what that wrote only after its
+// wait.
 void StreamOrderCheck::compare_early_accesses(RunningOperation& running) {
   for (const TouchRef& mine : running.touches) {
     for (const FirstAccess& access : mine->accesses) {
@@ -200,7 +206,8 @@ void StreamOrderCheck::compare_early_accesses(RunningOperation& running) {
 }
 
 void StreamOrderCheck::compare(RunningOperation& running, uint64_t address, MarkedPage& page) {
-  const auto own = std::ranges::find_if(page, [&](const Mark& mark) { return mark.touch->time == running.time; });
+  const auto own =
+      std::ranges::find_if(page, [&](const Mark& mark) { return mark.touch->time == running.time; });
   bool drops_some = false;
   for (Mark& other : page) {
     const OperationTime& time = *other.touch->time;
@@ -335,7 +342,8 @@ void StreamOrderCheck::on_footprints(std::span<const Footprint> footprints) {
       mark_on(*running, cursor, number * kMarkedPageBytes).add(bits);
     });
     for (const FirstAccess* first : footprint.first_accesses) {
-      if (footprint.bytes.find(first->address / kMarkedPageBytes) == nullptr) mark(*running, cursor, first->address, 1);
+      if (footprint.bytes.find(first->address / kMarkedPageBytes) == nullptr)
+        mark(*running, cursor, first->address, 1);
     }
   }
 }
@@ -377,7 +385,11 @@ TouchRef StreamOrderCheck::new_touch(RunningOperation& running, const AccessEven
   const Object& object = event.region.object;
   const unsigned lane = event.lanes.first();
   const uint64_t address = object.start - event.region.storage_offset + event.offset_of(lane);
-  Touch touch{running.time, object.allocation, use_of(event), address, {FirstAccess::of(event.warp, event.op, lane, address)}};
+  Touch touch{running.time,
+              object.allocation,
+              use_of(event),
+              address,
+              {FirstAccess::of(event.warp, event.op, lane, address)}};
   const bool uses_result =
       order_dependence(info, info.routine->def_use.result_is_used(info)) == OrderDependence::AtomicResult;
   touch.polls = touch.use == Use::ReadFlag || uses_result;

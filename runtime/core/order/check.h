@@ -3,10 +3,10 @@
 //
 // It is a race detector whose threads are whole operations. The scheduler says what each is ordered after,
 // and OperationOrder keeps that as vector clocks. While an operation runs, its accesses are gathered into
-// Touches, one for each allocation and way of using it, and each leaves a Mark, a set of bytes, on the pages that
-// it reaches. When it ends, its marks are compared with the others on those pages, and replace those that it
-// is ordered after. Marks on memory that the host can reach then go to the HostGuard, until the host has
-// waited.
+// Touches, one for each allocation and way of using it, and each leaves a Mark, a set of bytes, on the pages
+// that it reaches. When it ends, its marks are compared with the others on those pages, and replace those
+// that it is ordered after. Marks on memory that the host can reach then go to the HostGuard, until the host
+// has waited.
 #pragma once
 
 #include <mutex>
@@ -21,7 +21,8 @@
 
 namespace ptxemu::runtime {
 
-class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener, FootprintListener>, public OrderListener {
+class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener, FootprintListener>,
+                               public OrderListener {
  public:
   explicit StreamOrderCheck(FindingLog& log);
 
@@ -67,9 +68,9 @@ class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener, 
 
   // These belong to whichever operation has the device.
   Marks marks_;
-  size_t running_count_ = 0;  // that have started and not ended
+  size_t running_count_ = 0;      // that have started and not ended
   bool has_interleaved_ = false;  // some of those
-  uint64_t edits_ = 0;        // counts the changes that may move marks
+  uint64_t edits_ = 0;            // counts the changes that may move marks
   std::vector<std::pair<RunningOperation*, MarkCursor*>> dense_cursors_;
   std::unordered_map<const Allocation*, TouchRef> allocations_;
 

@@ -152,7 +152,9 @@ void HostGuard::count(Guarded& guarded, const Watch& watch, int change) {
   stale_.insert(&guarded);
 }
 
-uint8_t HostGuard::Watches::protection() const { return writers != 0 ? PROT_NONE : readers != 0 ? PROT_READ : kOpen; }
+uint8_t HostGuard::Watches::protection() const {
+  return writers != 0 ? PROT_NONE : readers != 0 ? PROT_READ : kOpen;
+}
 
 bool HostGuard::has_too_many_steps(const Page& page) const {
   return page.steps >= (steps_ < kManySteps ? kStepsPerPage : kStepsPerPageLater);
@@ -168,7 +170,8 @@ void HostGuard::protect(Guarded& guarded) {
   const auto wanted = [&](size_t index) -> uint8_t {
     const Page& page = guarded.pages[index];
     uint8_t protection = page.of_all.protection();
-    if (watches_neighbours_ && !has_neighbours_lent && !page.has_a_lock) protection &= page.of_some.protection();
+    if (watches_neighbours_ && !has_neighbours_lent && !page.has_a_lock)
+      protection &= page.of_some.protection();
     if (protection == kOpen || guarded.is_open || has_too_many_steps(page) || ranges > kMostProtectedRanges ||
         ranges_ > kMostRangesInAll)
       return kOpen;
@@ -228,7 +231,8 @@ void HostGuard::for_each_guarded(Run bytes, Visit visit) {
 template <class Visit>
 void HostGuard::for_each_watched(Run bytes, Visit visit) {
   if (!watches_neighbours_) return;
-  if (bytes.start != 0) return for_each_guarded(bytes, [&](Guarded& guarded, std::span<Page>) { visit(guarded); });
+  if (bytes.start != 0)
+    return for_each_guarded(bytes, [&](Guarded& guarded, std::span<Page>) { visit(guarded); });
   for (Guarded* guarded : watched_) visit(*guarded);
 }
 
@@ -287,8 +291,8 @@ void HostGuard::Borrower::give_back(uint64_t used_bytes, const char* function) {
     used_bytes -= used;
     guard_.for_each_guarded(loan.bytes, [&](Guarded& guarded, std::span<Page> pages) {
       if (!conflict && used != 0)
-        conflict =
-            guard_.take_conflict(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_, loan.last_watch);
+        conflict = guard_.take_conflict(guarded, {loan.bytes.start, loan.bytes.start + used}, writes_,
+                                        loan.last_watch);
       const auto is_lent = [&](const Page& page) {
         return page.protection != (page.of_all.protection() & page.of_some.protection()) &&
                !guard_.has_too_many_steps(page);

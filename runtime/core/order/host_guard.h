@@ -3,9 +3,9 @@
 // Work has really run by the time its call returns, so its bytes are known. Their pages are then protected
 // until the host waits for it. A fault on those bytes is a finding.
 //
-// A correct program never touches a page that is all pending. One that has other bytes too, its neighbours, needs
-// care: an instruction that faults on them is let through for a single step, and a system call borrows its buffers
-// (io_hooks.h). Where that could fail, such pages are left open.
+// A correct program never touches a page that is all pending. One that has other bytes too, its neighbours,
+// needs care: an instruction that faults on them is let through for a single step, and a system call borrows
+// its buffers (io_hooks.h). Where that could fail, such pages are left open.
 #pragma once
 
 #include <csignal>
@@ -110,7 +110,7 @@ class HostGuard {
     uint8_t protection() const;
   };
   struct Page {
-    Watches of_all;   // of its bytes
+    Watches of_all;  // of its bytes
     Watches of_some;
     uint16_t steps = 0;
     bool has_a_lock = false;  // whose futex the system may read at any time
@@ -134,8 +134,7 @@ class HostGuard {
   void for_each_guarded(Run bytes, Visit visit);
   template <class Visit>
   void for_each_watched(Run bytes, Visit visit);  // whose neighbours are
-  std::optional<Conflict> take_conflict(Guarded& guarded, Run bytes, bool is_write,
-                                               uint64_t last_watch);
+  std::optional<Conflict> take_conflict(Guarded& guarded, Run bytes, bool is_write, uint64_t last_watch);
 
   static void on_fault(int signal, siginfo_t* info, void* context);
   static void on_step(int signal, siginfo_t* info, void* context);

@@ -91,9 +91,9 @@ uint64_t borrow_buffers(HostGuard::Borrower& borrower, IoShape shape, const Hook
   };
   if (shape == IoShape::Numbered) {
     const uint64_t number = arguments[0];
-    shape = number == SYS_futex || number == SYS_gettid                          ? IoShape::Pointers
+    shape = number == SYS_futex || number == SYS_gettid               ? IoShape::Pointers
             : number == SYS_io_submit || number == SYS_io_uring_enter ? IoShape::Later
-                                                                               : IoShape::Anywhere;
+                                                                      : IoShape::Anywhere;
   }
   switch (shape) {
     case IoShape::Later: lender->spare_neighbours(); break;

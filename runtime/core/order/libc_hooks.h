@@ -30,9 +30,11 @@ struct HookTable {
   }
   static auto hooks() {
     return []<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      return std::array{Hook{kRows[kIndex].name, [](auto... arguments) { return kCall(kIndex, {arguments...}); },
+      return std::array{Hook{kRows[kIndex].name,
+                             [](auto... arguments) { return kCall(kIndex, {arguments...}); },
                              &originals[kIndex]}...};
-    }(std::make_index_sequence<std::size(kRows)>());
+    }
+    (std::make_index_sequence<std::size(kRows)>());
   }
 };
 

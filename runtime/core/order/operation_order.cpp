@@ -30,7 +30,8 @@ void OperationTime::follow(const std::shared_ptr<OperationTime>& earlier, bool i
     clock.advance(earlier->timeline, earlier->tick);
     pending_before.push_back(earlier);
   } else {
-    pending_before.insert(pending_before.end(), earlier->pending_before.begin(), earlier->pending_before.end());
+    pending_before.insert(pending_before.end(), earlier->pending_before.begin(),
+                          earlier->pending_before.end());
   }
 }
 

@@ -1,9 +1,9 @@
 // What surely happens before what, among operations and the host's waits. Only edges count, never the order
 // in which things happened to run.
 //
-// Operations are laid on timelines, each a chain, and carry a vector clock of those that the host has yet to wait
-// for. A timeline is not a stream: an operation continues that of any which it comes straight after, unless
-// another has. The host's threads count as one, since we cannot see how they wait for each other.
+// Operations are laid on timelines, each a chain, and carry a vector clock of those that the host has yet to
+// wait for. A timeline is not a stream: an operation continues that of any which it comes straight after,
+// unless another has. The host's threads count as one, since we cannot see how they wait for each other.
 #pragma once
 
 #include <cstdint>
@@ -46,8 +46,8 @@ struct OperationTime {
 
   uint64_t started = 0;  // these two count starts and ends, as they really came
   uint64_t ended = kNever;
-  bool releases = false;                 // a flag that it sets may publish its other writes
-  std::vector<uint64_t> may_overtake;    // the kernels, by `started`, whose end it need not wait for
+  bool releases = false;               // a flag that it sets may publish its other writes
+  std::vector<uint64_t> may_overtake;  // the kernels, by `started`, whose end it need not wait for
 };
 
 // For one thread at a time.

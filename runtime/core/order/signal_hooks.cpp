@@ -16,7 +16,8 @@ struct SignalFunction {
   const char* name;
 };
 constexpr SignalFunction kSignalFunctions[] = {
-    {"sigaction"}, {"signal"}, {"sigprocmask"}, {"pthread_sigmask"}, {"pthread_attr_setsigmask_np"}, {"sigsuspend"}};
+    {"sigaction"}, {"signal"}, {"sigprocmask"}, {"pthread_sigmask"}, {"pthread_attr_setsigmask_np"},
+    {"sigsuspend"}};
 
 int64_t on_signal_call(size_t index, const HookArguments& arguments);
 using SignalHooks = HookTable<kSignalFunctions, on_signal_call>;
@@ -151,7 +152,8 @@ void pass_on_signal(int signal, siginfo_t* info, void* context) {
   sigorset(&mask, &static_cast<ucontext_t*>(context)->uc_sigmask, &action.sa_mask);
   if ((action.sa_flags & SA_NODEFER) == 0) sigaddset(&mask, signal);
   call_libc(kPthreadSigmask, SIG_SETMASK, &mask, nullptr);
-  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(signal, info, context) : action.sa_handler(signal);
+  (action.sa_flags & SA_SIGINFO) != 0 ? action.sa_sigaction(signal, info, context)
+                                      : action.sa_handler(signal);
 }
 
 }  // namespace ptxemu::runtime

@@ -1,6 +1,6 @@
-// The guard's faults must reach its handler, whatever the program does about signals. So SIGSEGV and SIGTRAP are
-// never really blocked, and a handler that the program gives for one is called by ours. The program is told what
-// it has asked for.
+// The guard's faults must reach its handler, whatever the program does about signals. So SIGSEGV and SIGTRAP
+// are never really blocked, and a handler that the program gives for one is called by ours. The program is
+// told what it has asked for.
 #pragma once
 
 #include <csignal>

@@ -19,8 +19,8 @@ struct Touch {
   std::shared_ptr<OperationTime> time;
   AllocationRef allocation;
   Use use = Use::Read;
-  uint64_t address = 0;      // the first
-  std::vector<FirstAccess> accesses;  // of each instruction, in a kernel
+  uint64_t address = 0;                  // the first
+  std::vector<FirstAccess> accesses;     // of each instruction, in a kernel
   bool polls = false;                    // what it reads may decide what the kernel does next
   bool for_host = false;                 // it is a flag that the host can see
   std::optional<NamedArgument> operand;  // of an operator

@@ -72,8 +72,8 @@ void note_earlier(const Touch& earlier, uint64_t address, Finding& finding) {
 Finding finding_in(const Touch& touch, const FirstAccess* access) {
   if (access == nullptr) return {.kind = FindingKind::StreamOrder, .location = place_of(touch.time->call)};
   Finding finding = finding_at(FindingKind::StreamOrder, access->site, access->lane);
-  finding.related.push_back(
-      launch_note(*access->site.launch, fmt::format("{} was launched here, {}", actor_of(touch), queue_of(*touch.time))));
+  finding.related.push_back(launch_note(
+      *access->site.launch, fmt::format("{} was launched here, {}", actor_of(touch), queue_of(*touch.time))));
   return finding;
 }
 
@@ -109,8 +109,10 @@ Finding unordered_finding(const Touch& one, const Touch& other, uint64_t address
                          "keep it until its own stream has waited"
                        : "make the later stream wait for the earlier, with wait_stream or an event";
   }
-  if (later.use == Use::Free && later.time->call->api.find("Async") == std::string::npos && !is_from_script(later.time->call) && !later.time->in_graph)
-    finding.hint = "freeing stream-ordered memory does not wait: synchronise first, or use cudaFreeAsync on that stream";
+  if (later.use == Use::Free && later.time->call->api.find("Async") == std::string::npos &&
+      !is_from_script(later.time->call) && !later.time->in_graph)
+    finding.hint =
+        "freeing stream-ordered memory does not wait: synchronise first, or use cudaFreeAsync on that stream";
   note_earlier(earlier, address, finding);
   if (earlier.use != Use::Allocate) note_allocation(object_of(later.allocation), finding);
   return finding;
@@ -118,11 +120,13 @@ Finding unordered_finding(const Touch& one, const Touch& other, uint64_t address
 
 Finding early_launch_finding(const Touch& earlier, const Touch& later, const FirstAccess& access) {
   Finding finding = finding_in(later, &access);
-  finding.message = fmt::format("{} {} {} before cudaGridDependencySynchronize(), and may start before the end of {}, which {} it",
-                                actor_of(later), verb_of(later.use), target_of(later, access.address), actor_of(earlier),
-                                verb_of(earlier.use));
-  finding.hint = "a programmatic dependent launch must call cudaGridDependencySynchronize() before it touches the "
-                 "earlier kernel's data";
+  finding.message = fmt::format(
+      "{} {} {} before cudaGridDependencySynchronize(), and may start before the end of {}, which {} it",
+      actor_of(later), verb_of(later.use), target_of(later, access.address), actor_of(earlier),
+      verb_of(earlier.use));
+  finding.hint =
+      "a programmatic dependent launch must call cudaGridDependencySynchronize() before it touches the "
+      "earlier kernel's data";
   note_earlier(earlier, access.address, finding);
   note_allocation(object_of(later.allocation), finding);
   return finding;

@@ -1,4 +1,4 @@
-"""Measures what `--check all` costs in time and memory, at two sizes that are ten times apart."""
+"""Measures what the checks of order cost in time and memory, at two sizes that are ten times apart."""
 
 import argparse
 import tempfile
@@ -8,8 +8,7 @@ from pathlib import Path
 from measure import HERE, best, build, run
 
 MIB = 1 << 20
-# The workloads never free their buffers.
-OPTIONS = ("--threads", "1", "--engine", "interpreter", "--error-exitcode", "0", "--check")
+OPTIONS = ("--threads", "1", "--check")
 
 
 @dataclass
@@ -44,7 +43,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="of each; the best CPU time counts")
     arguments = parser.parse_args()
 
-    print(f"{'':<12}{'size':>10}{'none':>9}{'all':>9}{'time':>8}{'device':>11}{'memory':>8}")
+    print(f"{'':<12}{'size':>10}{'fast':>9}{'default':>9}{'time':>8}{'device':>11}{'memory':>8}")
     with tempfile.TemporaryDirectory() as folder:
         binaries: dict[str, Path] = {}
         for workload in WORKLOADS:
@@ -60,12 +59,12 @@ def main() -> None:
                         run(arguments.ptxemu, binaries[workload.source], *OPTIONS, checks, arguments=words)
                         for _ in range(arguments.runs)
                     ]
-                    for checks in ("none", "all")
+                    for checks in ("fast", "default")
                 )
                 before, after = best(bare, "kernel_cpu_s"), best(checked, "kernel_cpu_s")
                 # The device's memory, and what the checks add to the process's peak.
                 device = int(bare[0].fields["device_bytes"])
-                memory = 1 + (checked[0].peak_kib - bare[0].peak_kib) * 1024 / device
+                memory = 1 + (checked[-1].peak_kib - bare[-1].peak_kib) * 1024 / device
                 print(
                     f"{name:<12}{size:>10}{before:>8.2f}s{after:>8.2f}s{after / before:>7.1f}x"
                     f"{device / MIB:>7.1f} MiB{memory:>7.1f}x",
