@@ -18,7 +18,8 @@ class PerProgram {
       std::erase_if(entries_, [](const auto& entry) { return entry.second.program.expired(); });
       sweep_at_ = 2 * entries_.size() + 1;
     }
-    return entries_.insert_or_assign(program.get(), Entry{program, T(arguments...)}).first->second.value;
+    const Program* key = program.get();
+    return entries_.insert_or_assign(key, Entry{program, T(arguments...)}).first->second.value;
   }
   T* find(const Program* program) {
     const auto found = entries_.find(program);

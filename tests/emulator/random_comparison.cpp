@@ -7,6 +7,7 @@
 
 #include "tests/emulator/kernel_runner.h"
 #include "tests/emulator/random_kernel.h"
+#include "tests/emulator/seeds.h"
 
 namespace ptxemu::test {
 namespace {
@@ -36,14 +37,10 @@ Ending run(const RandomKernel& kernel, const EmulatorOptions& options, Listener*
 
 }  // namespace
 
-void compare_with_careful_steps(EmulatorOptions options, uint64_t count) {
-  uint64_t first = 0;
+void compare_with_careful_steps(EmulatorOptions options, uint64_t usual_count) {
+  const auto [first, count] = chosen_seeds(usual_count);
   SingleStepper stepper;
   options.threads = 1;
-  if (char* seeds = std::getenv("PTXEMU_SEEDS")) {
-    first = std::strtoull(seeds, &seeds, 10);
-    count = *seeds == ',' ? std::strtoull(seeds + 1, nullptr, 10) : 1;
-  }
   uint64_t finished = 0;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     const RandomKernel kernel(seed);

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "tests/emulator/kernel_runner.h"
+#include "tests/emulator/seeds.h"
 
 namespace ptxemu::test {
 namespace {
@@ -18,7 +19,7 @@ constexpr unsigned kBlocks = 5;
 
 class KernelWriter {
  public:
-  explicit KernelWriter(unsigned seed) : random_(seed) {
+  explicit KernelWriter(uint64_t seed) : random_(seed) {
     constexpr Dim3 kShapes[] = {{32}, {48}, {64}, {128}, {16, 4}, {8, 8}, {1}};
     block = kShapes[pick(std::size(kShapes))];
     for (Habit& habit : habits_) habit = {pick(kIndices), 1U << (pick(3) == 0 ? pick(5) : 2), pick(4)};
@@ -134,11 +135,9 @@ Outcome run(const std::string& ptx, Dim3 block, const EmulatorOptions& options, 
 }
 
 void compare(Engine engine, unsigned usual_count) {
-  unsigned first = 0;
-  unsigned count = usual_count;
-  if (const char* seeds = std::getenv("PTXEMU_SEEDS")) std::sscanf(seeds, "%u,%u", &first, &count);
+  const auto [first, count] = chosen_seeds(usual_count);
   unsigned racy = 0;
-  for (unsigned seed = first; seed < first + count; ++seed) {
+  for (uint64_t seed = first; seed < first + count; ++seed) {
     KernelWriter writer(seed);
     const std::string ptx = writer.write();
     SCOPED_TRACE(fmt::format("seed {}\n{}", seed, ptx));

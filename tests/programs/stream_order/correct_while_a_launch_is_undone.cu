@@ -1,5 +1,5 @@
-// A kernel that hands data from block to block is started again, once that shows. What a host thread has written
-// beside it meanwhile must stay, and the kernel's own updates must count once.
+// A kernel that hands data from block to block is started again, once that shows. What a host thread has
+// written beside it meanwhile must stay, and the kernel's own updates must count once.
 #include <atomic>
 #include <thread>
 
