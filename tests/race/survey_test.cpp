@@ -19,7 +19,7 @@ constexpr unsigned kBlocks = 5;
 
 class KernelWriter {
  public:
-  explicit KernelWriter(uint64_t seed) : random_(seed) {
+  explicit KernelWriter(unsigned seed) : random_(seed) {
     constexpr Dim3 kShapes[] = {{32}, {48}, {64}, {128}, {16, 4}, {8, 8}, {1}};
     block = kShapes[pick(std::size(kShapes))];
     for (Habit& habit : habits_) habit = {pick(kIndices), 1U << (pick(3) == 0 ? pick(5) : 2), pick(4)};
@@ -137,7 +137,7 @@ Outcome run(const std::string& ptx, Dim3 block, const EmulatorOptions& options, 
 void compare(Engine engine, unsigned usual_count) {
   const auto [first, count] = chosen_seeds(usual_count);
   unsigned racy = 0;
-  for (uint64_t seed = first; seed < first + count; ++seed) {
+  for (unsigned seed = first; seed < first + count; ++seed) {
     KernelWriter writer(seed);
     const std::string ptx = writer.write();
     SCOPED_TRACE(fmt::format("seed {}\n{}", seed, ptx));

@@ -21,7 +21,10 @@ ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : progr
       has_volatile_ |= info.order == MemoryOrder::Volatile;
       if (!may_be_global(info)) continue;
       if (info.writes_memory()) writers_.push_back(&info);
-      if (info.memory && role_of(info).observes) strong_readers_.push_back(&info);
+      // An atomic whose result is dropped cannot tell whom it came after, even if it acquires, as Triton's
+      // do.
+      const bool is_blind = info.is(Opcode::Atom) && !routine.def_use.result_is_used(info);
+      if (info.memory && role_of(info).observes && !is_blind) strong_readers_.push_back(&info);
     }
   }
 }

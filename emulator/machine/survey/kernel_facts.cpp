@@ -29,9 +29,16 @@ uint64_t address_in(const LaunchContext& context, const Anchor& anchor) {
 
 }  // namespace
 
-KernelFacts::KernelFacts(const Program& program) : signals(program.ctas_see_each_other()) {
+bool is_wide_update(const OpInfo& info) {
+  return info.is(Opcode::Atom, Opcode::Red) && info.scope >= MemoryScope::Gpu &&
+         info.combine != Combine::Exch && info.combine != Combine::Cas;
+}
+
+KernelFacts::KernelFacts(const Program& program) {
   for (const Routine& routine : program.routines) {
     for (const OpInfo& info : routine.infos) {
+      signals |= program.ctas_see_each_other() &&
+                 (info.is(Opcode::Fence) || (info.is_strong() && !is_wide_update(info)));
       fences_system |= info.is(Opcode::Fence) && info.scope == MemoryScope::System;
       is_asynchronous |= info.has(kAsyncCopy, kMbarrier) || (info.memory && is_irregular(info));
       if (info.memory && info.dataflow() == Dataflow::Atomic) atomics_.push_back(&*info.memory);

@@ -15,6 +15,8 @@ using UpdateName = std::pair<uint32_t, uint64_t>;
 // A copy, a texture or a wgmma goes to memory at a time of its own, or in a way that no log has room for.
 inline bool is_irregular(const OpInfo& info) { return !info.memory || info.has(Flag::Async); }
 
+bool is_wide_update(const OpInfo& info);  // an atomic of the whole GPU that neither exchanges nor swaps
+
 class KernelFacts {
  public:
   explicit KernelFacts(const Program& program);

@@ -21,9 +21,9 @@ bool may_signal_host(const OpInfo& info, const Allocation& allocation) {
   return info.is_strong() && allocation.host_can_touch() && !is_sum;
 }
 
+// It orders nothing.
 bool is_plain_update(const OpInfo& info) {
-  return info.is(Opcode::Atom, Opcode::Red) && info.order <= MemoryOrder::Relaxed &&
-         info.scope >= MemoryScope::Gpu && info.combine != Combine::Exch && info.combine != Combine::Cas &&
+  return is_wide_update(info) && info.order <= MemoryOrder::Relaxed &&
          !info.routine->def_use.result_is_used(info);
 }
 
@@ -104,8 +104,12 @@ void Survey::give_up() {
 
 // Also settles which kind the access counts as.
 Scrutiny Survey::needed_for(SurveyedObject& object, const OpInfo& info, AccessKind& kind) {
-  const std::optional<UpdateName> name =
-      is_plain_update(info) ? std::optional(UpdateName{}) : lessons_.facts.constant_stored_by(info);
+  // What the others order matters only once an object is contested, or to another stream or the host.
+  const bool needs_no_order =
+      !has_listeners_ && !context_.config().may_overlap && !object.region.object.allocation->host_can_touch();
+  const std::optional<UpdateName> name = is_plain_update(info) || (needs_no_order && is_wide_update(info))
+                                             ? std::optional(UpdateName{})
+                                             : lessons_.facts.constant_stored_by(info);
   if (name && !object.update) object.update = name;
   if (name && name == object.update) {
     kind = AccessKind::Update;
@@ -131,9 +135,9 @@ Survey::Admission Survey::admit(FirstAccess access, const Region& region, Access
   const std::lock_guard lock(mutex_);
   const auto [entry, is_new] = objects_.try_emplace(region.object.start);
   SurveyedObject& object = entry->second;
+  if (is_new) object.region = region;
   const Scrutiny needed = needed_for(object, info, kind);
   if (is_new) {
-    object.region = region;
     object.lesson = lesson_for(region.object);
     const auto known = lessons_.scrutiny.find(object.lesson);
     object.scrutiny = std::max(needed, known != lessons_.scrutiny.end() ? known->second : needed);

@@ -279,3 +279,12 @@ CASE(volatile_reset_meets_a_sum, 1, 64) {
   if (fixed) __syncthreads();
   if (threadIdx.x >= 32) atomicAdd(out, 1);  // FAULT
 }
+
+// expect: race
+// optimised only
+CASE(acquire_whose_result_is_dropped, 2, 1) {
+  int seen;
+  if (blockIdx.x == 0) out[0] = 1;  // CAUSE
+  asm volatile("atom.acq_rel.gpu.add.s32 %0, [%1], 1;" : "=r"(seen) : "l"(flags) : "memory");
+  if (blockIdx.x == 1 && !fixed) out[1] = out[0];  // FAULT
+}
