@@ -152,6 +152,26 @@ class Interpreter(Case):
         )
         self.assert_says(run(asks), 0, "set()")
 
+    def test_tritons_spare_threads_do_not_race_with_a_store_in_place(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def normalize(x, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    row = tl.load(x + at, at < n, 0.0)
+    tl.store(x + at, row / tl.sum(row), at < n)
+
+
+x = torch.ones(8).cuda()
+normalize[(1,)](x, 8, BLOCK=8)
+assert x.tolist() == [0.125] * 8
+"""
+        self.assert_says(run(script("in_place.py", text)), 0, "no findings in 1 launch")
+
     def test_an_operator_that_cannot_be_served_raises_with_its_name(self) -> None:
         text = "import torch; torch._cslt_compress(torch.ones(64, 64, device='cuda').half())"
         self.assert_says(run(script("lacks.py", text)), 1, "NotImplementedError", "aten::_cslt_compress")

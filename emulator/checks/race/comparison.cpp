@@ -21,6 +21,11 @@ std::byte stored_byte(const AccessEvent& event, unsigned lane, uint64_t index) {
                                 index % size * 8);
 }
 
+bool loads_before(const Accessor& load, const Accessor& store) {
+  return load.op->info->is(Opcode::Ld) && store.op->info->is(Opcode::St) &&
+         load.op->info->routine == store.op->info->routine && load.op < store.op;
+}
+
 // A cas that fails only reads.
 bool every_swap_fails(const AccessEvent& event) {
   const unsigned bytes = std::min<unsigned>(event.bytes, sizeof(uint64_t));
@@ -298,6 +303,11 @@ void Comparison::check_conflict(const Cell& cell, Stamp earlier) {
 void Comparison::report(const Cell& cell, Stamp earlier, Verdict verdict) {
   if (accessor_.is_dropped || launch_.accessors[earlier.accessor()].is_dropped)
     verdict.excuse = Excuse::Dropped;
+  // Triton has spare threads load copies of a small tensor, and only the owner of each element stores it.
+  const Accessor& other = launch_.accessors[earlier.accessor()];
+  if (launch_.accessors.program().replicates_loads() && !shared_ && hb_.is_own_cta(earlier) &&
+      (loads_before(other, accessor_) || loads_before(accessor_, other)))
+    verdict.excuse = Excuse::Replica;
   if (launch_.accessors.program().is_in_lockstep() && hb_.is_own_warp(earlier))
     verdict.excuse = Excuse::Lockstep;
   if (verdict.excuse != Excuse::None && !launch_.reports_harmless) return;

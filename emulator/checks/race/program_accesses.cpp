@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "emulator/common/launch_directives.h"
+
 namespace ptxemu::race {
 namespace {
 
@@ -15,6 +17,13 @@ bool may_be_global(const OpInfo& info) {
 ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : program_(std::move(program)) {
   // GCC's -muniform-simt keeps its lanes' masks in this.
   is_in_lockstep_ = std::ranges::count(program_->module->variables, "__nvptx_uni", &ptx::Variable::name) != 0;
+  // Triton's kernels come from Python, and require their size of block.
+  const ptx::Module& module = *program_->module;
+  replicates_loads_ =
+      std::ranges::any_of(module.files, [](const auto& file) { return file.second.ends_with(".py"); }) &&
+      std::ranges::any_of(module.functions, [](const ptx::Function& each) {
+        return size_in_directive(each, "reqntid").has_value();
+      });
   for (const Routine& routine : program_->routines) {
     roles_.emplace_back(routine);
     for (const OpInfo& info : routine.infos) {

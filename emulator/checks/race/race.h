@@ -37,7 +37,7 @@ enum class MissingSync : uint8_t {
 };
 
 // Why a race cannot change a result.
-enum class Excuse : uint8_t { None, Dropped, OnlyATest, VolatileAfterFlag, ReadFirst, Lockstep };
+enum class Excuse : uint8_t { None, Dropped, OnlyATest, Replica, VolatileAfterFlag, ReadFirst, Lockstep };
 
 struct RacingAccess {
   Site site;
