@@ -70,7 +70,7 @@ class ClosingLine(Case):
             result.stderr.endswith("ptxemu: no findings in 2 launches; checks off: stream-order, leak\n")
         )
         merged = ptxemu("merge", "report.json", "again.json")
-        self.assertEqual(merged.stderr, f"ptxemu: no findings in 4 launches; {OFF}\n")
+        self.assertEqual(merged.stderr, "ptxemu: no findings in 4 launches; checks off: stream-order, leak\n")
         self.assertEqual(ptxemu("merge", "report.json", "--quiet").stderr, "")
 
     def test_merge_takes_a_report_of_the_first_release(self) -> None:
