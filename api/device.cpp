@@ -21,8 +21,8 @@ T value_of(Result<T> result) {
 }
 
 RunOptions options_of(const std::string& text) {
-  const std::set<std::string> known{"check",  "fill",    "fusion",  "override",     "suppress",
-                                    "engine", "threads", "timeout", "schedule-seed"};
+  const std::set<std::string> known{"check",  "fill", "fusion",  "override", "suppress",
+                                    "engine", "gpu",  "threads", "timeout",  "schedule-seed"};
   RunOptions options = value_of(parse_run_options_text(text));
   for (const auto& [name, value] : options.given) {
     if (!known.contains(name)) throw Error(fmt::format("--{} is not an option of the library", name));
@@ -122,10 +122,11 @@ void Device::listen(Listener& listener) { state_->relay.add(listener); }
 
 void Device::load(const std::string& name, const std::string& ptx) {
   const auto source = value_of(ptx::parse_module(name, ptx));
-  const auto owner =
-      value_of(runtime::Module::direct(source, "", [state = state_.get()](const std::string& note) {
-        if (state->noted.insert(note).second) state->notes.push_back(note);
-      }));
+  const auto owner = value_of(runtime::Module::direct(source, "", *state_->options.emulator.gpu,
+                                                      [state = state_.get()](const std::string& note) {
+                                                        if (state->noted.insert(note).second)
+                                                          state->notes.push_back(note);
+                                                      }));
   state_->modules.emplace_back(owner, value_of(state_->emulator.load(source, "", state_->call("load"))));
 }
 

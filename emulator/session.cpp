@@ -34,6 +34,7 @@ Session::Session(SessionOptions options, FindingSink* findings, const Listeners&
 Session::~Session() = default;
 
 Result<void> Session::start_trace(trace::ProcessContext context) {
+  context.gpu = options_.emulator.gpu;
   auto started = trace::start_trace(options_.trace, std::move(context));
   if (!started) return started.error();
   trace_ = *std::move(started);
@@ -42,6 +43,7 @@ Result<void> Session::start_trace(trace::ProcessContext context) {
 }
 
 Result<void> Session::start_capture(capture::ProcessContext context) {
+  context.run.gpu = options_.emulator.gpu->key;
   auto writer = capture::Writer::start(options_.capture, std::move(context));
   if (!writer) return writer.error();
   capture_ =

@@ -256,11 +256,11 @@ Result<std::vector<Entry>> list_entries(Bytes fatbin) {
   return entries;
 }
 
-Result<Entry> best_ptx(std::span<const Entry> entries) {
+Result<Entry> best_ptx(std::span<const Entry> entries, const ptx::Device& device) {
   // The nearer to the device, the better. A newer target with a suffix has the most forms that we lack.
-  const auto rank = [](const Entry& entry) {
-    const bool is_newer = entry.architecture > ptx::kDeviceArchitecture;
-    return std::tuple(!is_newer, is_newer && entry.suffix == 0,
+  const auto rank = [&](const Entry& entry) {
+    const bool is_newer = entry.architecture > device.architecture;
+    return std::tuple(device.takes_ptx(entry.target()), entry.suffix == 0 && is_newer, !is_newer,
                       is_newer ? ~entry.architecture : entry.architecture, entry.suffix != 0);
   };
   const Entry* best = nullptr;
@@ -276,19 +276,26 @@ Result<Entry> best_ptx(std::span<const Entry> entries) {
   }
   return Error{ErrorKind::Unsupported,
                {},
-               fmt::format("there is no PTX (found {}); "
-                           "add -gencode arch=compute_90,code=compute_90 to nvcc's flags",
-                           held.empty() ? "no code" : held)};
+               fmt::format("there is no PTX (found {0}); "
+                           "add -gencode arch=compute_{1},code=compute_{1} to nvcc's flags",
+                           held.empty() ? "no code" : held, device.architecture)};
 }
 
-const Entry* cubin_for(std::span<const Entry> entries, uint32_t architecture) {
+const Entry* cubin_for(std::span<const Entry> entries, const ptx::Device& device) {
   const Entry* best = nullptr;
   for (const Entry& entry : entries) {
-    if (entry.kind == Kind::Cubin && entry.architecture == architecture &&
-        (best == nullptr || entry.suffix != 0))
+    if (entry.kind == Kind::Cubin && device.takes_machine_code(entry.target()) &&
+        (best == nullptr ||
+         std::pair(entry.architecture, entry.suffix != 0) > std::pair(best->architecture, best->suffix != 0)))
       best = &entry;
   }
   return best;
+}
+
+bool has_code_for(std::span<const Entry> entries, const ptx::Device& device) {
+  return cubin_for(entries, device) != nullptr || std::ranges::any_of(entries, [&](const Entry& entry) {
+           return entry.kind == Kind::Ptx && device.takes_ptx(entry.target());
+         });
 }
 
 Result<std::string> extract(const Entry& entry) {

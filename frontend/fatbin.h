@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/target.h"
 #include "support/result.h"
 
 namespace ptxemu::fatbin {
@@ -30,6 +31,8 @@ struct Entry {
   Compression compression = Compression::None;
   Bytes payload;
   uint64_t uncompressed_bytes = 0;
+
+  ptx::Target target() const { return {architecture, suffix}; }
 };
 
 std::string architecture_name(const Entry& entry);  // "compute_90a" for PTX, "sm_90a" for a cubin
@@ -51,12 +54,13 @@ Result<std::vector<Bytes>> split_section(Bytes section);
 // Decompresses nothing.
 Result<std::vector<Entry>> list_entries(Bytes fatbin);
 
-// The PTX with the highest target that an sm_90 device can run, or else the oldest of the newer ones. The
+// The PTX with the highest target that the device can run, or else the oldest of the newer ones. The
 // error names nvcc's flag for PTX.
-Result<Entry> best_ptx(std::span<const Entry> entries);
+Result<Entry> best_ptx(std::span<const Entry> entries, const ptx::Device& device = {});
 
-// The machine code that a device of this architecture would pick, or null.
-const Entry* cubin_for(std::span<const Entry> entries, uint32_t architecture);
+// The machine code that the device would pick, or null.
+const Entry* cubin_for(std::span<const Entry> entries, const ptx::Device& device);
+bool has_code_for(std::span<const Entry> entries, const ptx::Device& device);  // of either kind
 
 // An entry's contents, decompressed. PTX comes without its trailing NUL bytes.
 Result<std::string> extract(const Entry& entry);

@@ -39,26 +39,29 @@ bool is_device_runtime(const PtxSource& source) {
   return source.text.find("cudartErrorTable") != std::string::npos;
 }
 
-std::string remark_on(const std::string& what_a_gpu_does, const std::string& ptx) {
+std::string remark_on(const ptx::Device& device, const std::string& what_it_does, const std::string& ptx) {
   return fmt::format(
-      "{}; ptxemu runs the PTX for {}, which can differ under __CUDA_ARCH__ (add -gencode "
-      "arch=compute_90,code=compute_90 to nvcc's flags for an H100's own)",
-      what_a_gpu_does, ptx);
+      "{0} {1}; ptxemu runs the PTX for {2}, which can differ under __CUDA_ARCH__ (add -gencode "
+      "arch=compute_{3},code=compute_{3} to nvcc's flags for {0}'s own)",
+      device.title, what_it_does, ptx, device.architecture);
 }
 
-// Empty if an H100 would run this PTX, or machine code that was made from it.
-std::string remark_on(const fatbin::Entry& chosen, const fatbin::Entry* machine_code, Bytes cubin) {
-  if (machine_code == nullptr) return remark_on_target({chosen.architecture, chosen.suffix});
+// Empty if the device would run this PTX, or machine code that was made from it.
+std::string remark_on(const ptx::Device& device, const fatbin::Entry& chosen,
+                      const fatbin::Entry* machine_code, Bytes cubin) {
+  if (machine_code == nullptr) return remark_on_target(chosen.target(), device);
   const auto made_from = cubin::architectures_of(cubin);
   const ptx::Target source{made_from ? made_from->ptx : machine_code->architecture, machine_code->suffix};
-  if (source == ptx::Target{chosen.architecture, chosen.suffix}) return "";
-  return remark_on("an H100 would run the machine code for " + architecture_name(*machine_code),
+  if (source == chosen.target()) return "";
+  return remark_on(device, "would run the machine code for " + architecture_name(*machine_code),
                    architecture_name(chosen));
 }
 
 // Gathers the PTX of an image's parts. Parts without any are no error, unless all are.
 class Collector {
  public:
+  explicit Collector(const ptx::Device& device) : device_(device) {}
+
   Result<void> add_fatbins(const Result<std::vector<Bytes>>& fatbins) {
     if (!fatbins) return fatbins.error();
     for (const Bytes bytes : *fatbins) {
@@ -89,8 +92,8 @@ class Collector {
   Result<Sources> finish(const Result<void>& added) {
     if (!added) return added.error();
     if (sources_.empty()) return why_none_;
-    // Under -rdc it comes in a fatbin of its own. Where an H100 has none, a newer GPU's figures serve.
-    if (const fatbin::Entry* newer = fatbin::cubin_for(first_entries_, newer_architecture_);
+    // Under -rdc it comes in a fatbin of its own. Where the device has none, a newer GPU's figures serve.
+    if (const fatbin::Entry* newer = fatbin::cubin_for(first_entries_, {newer_architecture_});
         newer && machine_code_.empty())
       keep_machine_code(fatbin::extract(*newer));
     sources_.front().machine_code = std::move(machine_code_);
@@ -111,10 +114,11 @@ class Collector {
 
   Result<void> add_entries(const std::vector<fatbin::Entry>& entries) {
     if (first_entries_.empty()) first_entries_ = entries;
-    const fatbin::Entry* own = fatbin::cubin_for(entries, ptx::kDeviceArchitecture);
+    const fatbin::Entry* own = fatbin::cubin_for(entries, device_);
     Result<std::string> cubin = own != nullptr ? fatbin::extract(*own) : std::string();
-    const auto best = fatbin::best_ptx(entries);
-    std::string remark = best && cubin ? remark_on(*best, own, std::as_bytes(std::span(*cubin))) : "";
+    const auto best = fatbin::best_ptx(entries, device_);
+    std::string remark =
+        best && cubin ? remark_on(device_, *best, own, std::as_bytes(std::span(*cubin))) : "";
     keep_machine_code(std::move(cubin));
     if (!best) {
       // The last of a linked program's fatbins is the device runtime's, which says nothing of the user's
@@ -124,7 +128,7 @@ class Collector {
     }
     auto text = fatbin::extract(*best);
     if (!text) return text.error();
-    if (best->architecture > ptx::kDeviceArchitecture) newer_architecture_ = best->architecture;
+    if (best->architecture > device_.architecture) newer_architecture_ = best->architecture;
     keep({module_name(best->identifier), std::move(*text), best->ptxas_options, "", std::move(remark),
           own != nullptr});
     return {};
@@ -160,6 +164,7 @@ class Collector {
     return {};
   }
 
+  ptx::Device device_;
   Sources sources_;
   std::string machine_code_;
   std::vector<fatbin::Entry> first_entries_;
@@ -193,28 +198,28 @@ bool is_fatbin_or_wrapper(const void* image) {
 
 }  // namespace
 
-Result<Sources> ptx_in_image(Bytes image, const std::string& name) {
-  Collector collector;
+Result<Sources> ptx_in_image(Bytes image, const std::string& name, const ptx::Device& device) {
+  Collector collector(device);
   return collector.finish(collector.add(image, name));
 }
 
-Result<Sources> ptx_in_image_at(const void* image, const std::string& name) {
-  if (is_elf(image)) return ptx_in_image(cubin::at(image), name);
+Result<Sources> ptx_in_image_at(const void* image, const std::string& name, const ptx::Device& device) {
+  if (is_elf(image)) return ptx_in_image(cubin::at(image), name, device);
   if (is_fatbin_or_wrapper(image)) {
-    Collector collector;
+    Collector collector(device);
     return collector.finish(collector.add_fatbins(fatbin::unwrap(image)));
   }
   const std::string_view text = static_cast<const char*>(image);
-  return ptx_in_image(std::as_bytes(std::span(text)), name);
+  return ptx_in_image(std::as_bytes(std::span(text)), name, device);
 }
 
 bool is_elf(const void* image) { return starts_with(image, ELFMAG); }
 
 bool is_text(const void* image) { return !is_elf(image) && !is_fatbin_or_wrapper(image); }
 
-std::string remark_on_target(const ptx::Target& target) {
-  if (target.architecture <= ptx::kDeviceArchitecture) return "";
-  return remark_on("an H100 would have no code to run", target.name("compute_"));
+std::string remark_on_target(const ptx::Target& target, const ptx::Device& device) {
+  if (device.takes_ptx(target)) return "";
+  return remark_on(device, "would have no code to run", target.name("compute_"));
 }
 
 std::string as_linked_image(const PtxSource& source) {

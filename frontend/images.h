@@ -13,15 +13,17 @@ namespace ptxemu {
 
 // These fail with Unsupported if there is only machine code, and with BadInput if it is no image at all.
 // PTX text, a cubin, a fatbin, a host object file or a static library:
-Result<std::vector<PtxSource>> ptx_in_image(std::span<const std::byte> image, const std::string& name);
+Result<std::vector<PtxSource>> ptx_in_image(std::span<const std::byte> image, const std::string& name,
+                                            const ptx::Device& device = {});
 // The first three, which know their own sizes, or nvcc's wrapper around fatbins:
-Result<std::vector<PtxSource>> ptx_in_image_at(const void* image, const std::string& name);
+Result<std::vector<PtxSource>> ptx_in_image_at(const void* image, const std::string& name,
+                                               const ptx::Device& device = {});
 
 bool is_elf(const void* image);
 bool is_text(const void* image);  // as opposed to a cubin, a fatbin or a wrapper
 
 // A PtxSource::remark for PTX that comes with no machine code.
-std::string remark_on_target(const ptx::Target& target);
+std::string remark_on_target(const ptx::Target& target, const ptx::Device& device = {});
 
 // PTX text that keeps its options when it is loaded again, as the cubin from a device's linker would.
 std::string as_linked_image(const PtxSource& source);

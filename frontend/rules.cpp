@@ -20,6 +20,7 @@ constexpr uint64_t kMostConstantBytes = 65'536;
 constexpr uint64_t kMostLocalBytes = 512 << 10;
 constexpr uint64_t kMostParameterBytes = 32'764;
 constexpr uint64_t kMostParameterBytesOfOld = 4352;
+constexpr uint32_t kHopper = 90;  // what is specific to it, no later target has
 constexpr Requirement kLargeParameters{81, 70};
 
 std::string version_text(uint32_t version) { return fmt::format("{}.{}", version / 10, version % 10); }
@@ -71,15 +72,15 @@ class Checker {
   bool has_target_for(const Requirement& needed) const {
     if (!needed.specific) return target_.architecture >= needed.architecture;
     return target_.suffix != 0 &&
-           (needed.architecture == kDeviceArchitecture ? target_.architecture == needed.architecture
-                                                       : target_.architecture >= needed.architecture);
+           (needed.architecture == kHopper ? target_.architecture == needed.architecture
+                                           : target_.architecture >= needed.architecture);
   }
 
   void require(const Requirement& needed, uint32_t line, std::string_view what) {
     if (!has_target_for(needed)) {
-      const char* more = !needed.specific                             ? " or later"
-                         : needed.architecture == kDeviceArchitecture ? "a"
-                                                                      : "a, or another like it";
+      const char* more = !needed.specific                 ? " or later"
+                         : needed.architecture == kHopper ? "a"
+                                                          : "a, or another like it";
       fail(line,
            fmt::format("{} needs .target sm_{}{}, not {}", what, needed.architecture, more, target_.name()));
     } else if (version_ < needed.version) {

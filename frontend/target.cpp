@@ -12,6 +12,15 @@ std::string Target::name(std::string_view prefix) const {
   return std::string(prefix) + std::to_string(architecture) + std::string(suffix != 0 ? 1 : 0, suffix);
 }
 
+bool Device::takes_ptx(const Target& target) const {
+  return target.suffix != 0 ? takes_machine_code(target) : target.architecture <= architecture;
+}
+
+bool Device::takes_machine_code(const Target& target) const {
+  if (target.suffix == 'a') return target.architecture == architecture;
+  return target.architecture / 10 == architecture / 10 && target.architecture <= architecture;
+}
+
 std::optional<Target> target_named(std::string_view name) {
   if (!name.starts_with("sm_") && !name.starts_with("compute_")) return std::nullopt;
   name.remove_prefix(name.find('_') + 1);

@@ -10,7 +10,7 @@ namespace {
 
 uint64_t convert_nan(Format to, Format from, uint64_t a) {
   if (to != kF64 && from != kF64) return to.canonical_nan();
-  const uint64_t payload = a << (64 - from.fraction_bits) >> (64 - to.fraction_bits);
+  const uint64_t payload = a << (63 - from.fraction_bits) << 1 >> (64 - to.fraction_bits);
   return to.sign(from.is_negative(a)) | (to.max_finite() + 1) | to.quiet_bit() | payload;
 }
 

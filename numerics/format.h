@@ -1,4 +1,4 @@
-// The floating-point formats of an H100. A value is its bit pattern, in the low bits of an integer.
+// The floating-point formats of a GPU. A value is its bit pattern, in the low bits of an integer.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@ struct Format {
   int exponent_bits = 0;
   int fraction_bits = 0;
   bool has_infinity = true;  // e4m3 spends its top exponent on numbers, and on one NaN
+  bool has_nan = true;       // the formats of six and four bits have only numbers
 
   constexpr bool operator==(const Format&) const = default;
 
@@ -22,7 +23,9 @@ struct Format {
   constexpr uint64_t one() const { return bias() * min_normal(); }
   constexpr uint64_t infinity() const { return sign_bit() - min_normal(); }
   constexpr uint64_t canonical_nan() const { return sign_bit() - 1; }
-  constexpr uint64_t max_finite() const { return (has_infinity ? infinity() : canonical_nan()) - 1; }
+  constexpr uint64_t max_finite() const {
+    return (has_infinity ? infinity() : canonical_nan()) - (has_nan ? 1 : 0);
+  }
 
   constexpr uint64_t sign(bool negative) const { return negative ? sign_bit() : 0; }
   constexpr uint64_t magnitude(uint64_t a) const { return a & (sign_bit() - 1); }
@@ -42,6 +45,10 @@ inline constexpr Format kBf16{8, 7};
 inline constexpr Format kTf32{8, 10};  // 19 bits; a register holds them at its top
 inline constexpr Format kE5m2{5, 2};
 inline constexpr Format kE4m3{4, 3, false};
+inline constexpr Format kE3m2{3, 2, false, false};
+inline constexpr Format kE2m3{2, 3, false, false};
+inline constexpr Format kE2m1{2, 1, false, false};
+inline constexpr Format kUe8m0{8, 0, false};  // a power of two with no sign; its 0 is 2^-127, not zero
 
 enum class Rounding : uint8_t { NearestEven, NearestAway, TowardZero, Down, Up };
 

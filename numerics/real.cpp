@@ -39,6 +39,7 @@ int Real::width() const {
 Real unpack(Format format, uint64_t a) {
   const int biased = static_cast<int>(format.magnitude(a) >> format.fraction_bits);
   const uint64_t fraction = a & (format.min_normal() - 1);
+  if (format == kUe8m0) return {false, biased - format.bias(), 1};
   return {format.is_negative(a), std::max(biased, 1) - format.bias() - format.fraction_bits,
           biased == 0 ? fraction : fraction | format.min_normal()};
 }

@@ -7,7 +7,7 @@ _ptxemu() {
     words=$("$program" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
   elif [[ $word == -* ]]; then
     words="--help $("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p')"
-  elif [[ $before == --check || $before == --fill || $before == --color || $before == --fusion || $before == --engine ]]; then
+  elif [[ $before == --check || $before == --gpu || $before == --fill || $before == --color || $before == --fusion || $before == --engine ]]; then
     # The complaint about a wrong value lists the right ones.
     words=$("$program" run "$before=?" -- true 2>&1 | sed -n 's/.*expected [a-z]* of \(.*\), not .*/\1/p' | tr -d ,)
   elif ((COMP_CWORD == 2)); then

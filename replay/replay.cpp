@@ -177,10 +177,20 @@ class Replayer::Player final : ListensAs<MemoryListener> {
   std::atomic<const Allocation*> missed_ = nullptr;
 };
 
+Result<const GpuModel*> gpu_of(const Capture& capture) {
+  if (const GpuModel* gpu = gpu_named(capture.run().gpu)) return gpu;
+  return Error{ErrorKind::Unsupported,
+               {},
+               fmt::format("{} was made as a GPU that this release cannot be; choose another with --gpu",
+                           capture.folder())};
+}
+
 Result<EmulatorOptions> options_of(const Capture& capture) {
   const Run& run = capture.run();
+  const Result<const GpuModel*> gpu = gpu_of(capture);
+  if (!gpu) return gpu.error();
   EmulatorOptions options{
-      .fill = run.fill, .fusion = run.fusion, .track_non_finite = true, .track_unwritten = true};
+      .fill = run.fill, .fusion = run.fusion, .track_non_finite = true, .track_unwritten = true, .gpu = *gpu};
   Overrides overrides;
   for (const std::string& text : run.overrides) {
     if (const Problem added = overrides.add(text); !added) {

@@ -25,6 +25,7 @@ struct ReplayOptions {
 
 // The options under which the emulator gives the captured bits again. Both kinds of poison are tracked.
 Result<EmulatorOptions> options_of(const Capture& capture);
+Result<const GpuModel*> gpu_of(const Capture& capture);
 
 class Replayer {
  public:

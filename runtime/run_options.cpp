@@ -50,6 +50,15 @@ Problem set_engine(RunOptions& options, const std::string& value) {
                 {{"auto", Engine::Auto}, {"interpreter", Engine::Interpreter}, {"jit", Engine::Jit}});
 }
 
+Problem set_gpu(RunOptions& options, const std::string& value) {
+  std::vector<std::string_view> keys;
+  for (const GpuModel* gpu : all_gpus()) keys.emplace_back(gpu->key);
+  const GpuModel* named = gpu_named(value);
+  if (named == nullptr) return fmt::format("expected one of {}, not '{}'", fmt::join(keys, ", "), value);
+  options.emulator.gpu = named;
+  return {};
+}
+
 Problem set_timeout(RunOptions& options, const std::string& value) {
   double seconds = 0;
   const char* end = value.data() + value.size();
@@ -86,6 +95,7 @@ struct Row {
 
 constexpr Row kRows[] = {
     {"check", "KINDS", "none, fast, default, all, or a list such as nan,leak", set_checks},
+    {"gpu", "NAME", "which GPU to be: h100, a100, l40s, b200 or rtx5090", set_gpu},
     {"report", "FILE", "also write the findings to a .json, .sarif or .html file",
      [](RunOptions& options, const std::string& path) -> Problem {
        options.report.files.push_back(path);

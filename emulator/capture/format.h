@@ -85,9 +85,10 @@ struct Run {
   Fusion fusion{};
   Fill fill{};
   std::vector<std::string> overrides;
+  std::string gpu = "h100";  // as --gpu names it
 
   static auto fields(auto& it) {
-    return std::tie(it.release, it.options, it.command, it.device, it.fusion, it.fill, it.overrides);
+    return std::tie(it.release, it.options, it.command, it.device, it.fusion, it.fill, it.overrides, it.gpu);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "emulator/common/address_map.h"
 #include "emulator/common/value_text.h"
 #include "emulator/machine/memory/device_heap.h"
 #include "frontend/mangled_names.h"
@@ -140,6 +141,7 @@ void note_allocation(const Object& object, Finding& finding) {
 std::string name_of(const Object& object, const Launch* launch) {
   if (const NamedArgument* named = array_in(object, launch, object.start))
     return named->array->text(named->name);
+  if (is_tensor_memory(object.start)) return "tensor memory";
   std::string name;
   if (object.allocation) {
     name = allocation_name(object, launch);
@@ -171,6 +173,10 @@ std::string allocation_text(const Allocation& allocation) {
 std::string element_in(const Object& object, uint64_t address, unsigned element_bytes, const Launch* launch) {
   if (const NamedArgument* named = array_in(object, launch, address))
     return named->array->element_text(named->name, address);
+  if (const uint64_t offset = address - object.start; is_tensor_memory(object.start)) {
+    return fmt::format("lane {}, column {} of tensor memory", offset % kTensorColumnBytes / kTensorCellBytes,
+                       offset / kTensorColumnBytes);
+  }
   return fmt::format("{} of {}", element_at(object, address, element_bytes), name_of(object, launch));
 }
 

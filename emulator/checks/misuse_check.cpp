@@ -13,6 +13,7 @@ FindingKind kind_of(Misuse::Kind kind) {
     case Misuse::Kind::Range: return FindingKind::OutOfBounds;
     case Misuse::Kind::Alignment: return FindingKind::Misaligned;
     case Misuse::Kind::TensorMap:
+    case Misuse::Kind::TensorMemory:
     case Misuse::Kind::LibraryCall: return FindingKind::ApiError;
     default: return FindingKind::Barrier;
   }
@@ -37,7 +38,9 @@ void MisuseCheck::on_misuse(const Misuse& misuse) {
   if (misuse.kind == Misuse::Kind::EarlyReuse && kinds_.has(FindingKind::Race)) return;
   const Launch& launch = *misuse.site.launch;
   Finding finding = finding_at(kind_of(misuse.kind), misuse.site, misuse.lane);
-  if (misuse.kind == Misuse::Kind::LibraryCall) finding.severity = Severity::Warning;
+  if (misuse.kind == Misuse::Kind::LibraryCall ||
+      (misuse.kind == Misuse::Kind::TensorMemory && !misuse.fault))
+    finding.severity = Severity::Warning;
   finding.count = misuse.count;
   finding.message = misuse.message;
   if (misuse.object) {

@@ -13,21 +13,23 @@ namespace {
 using Reach = ProductStory::Reach;
 using matrix::Element;
 
-// A warp of a warpgroup has 16 of the instruction's 64 rows.
 unsigned whole_row(const ProductStory& story, char matrix, unsigned row) {
-  const bool shared_out = story.site.op->info->matrix->product()->warpgroup && matrix != 'B';
-  return shared_out ? story.site.warp % 4 * 16 + row : row;
+  return row + (matrix == 'B' || matrix == 'b' ? 0 : story.first_row);
+}
+
+unsigned whole_column(const ProductStory& story, char matrix, unsigned column) {
+  return column + (matrix == 'A' || matrix == 'a' || matrix == 'S' ? 0 : story.first_column);
 }
 
 std::string matrix_name(char matrix) {
+  if (matrix == 'a' || matrix == 'b') return matrix == 'a' ? "scale_A" : "scale_B";
   return matrix == 'S' ? "A's sparsity metadata" : std::string(1, matrix);
 }
 
 std::string name_of(const ProductStory& story, const Element& element) {
-  if (element.matrix == 'S')
-    return fmt::format("the metadata of A[{}][{}]", whole_row(story, 'A', element.row), element.column);
-  return fmt::format("{}[{}][{}]", element.matrix, whole_row(story, element.matrix, element.row),
-                     element.column);
+  const char matrix = element.matrix;
+  return fmt::format("{}[{}][{}]", matrix == 'S' ? "the metadata of A" : matrix_name(matrix),
+                     whole_row(story, matrix, element.row), whole_column(story, matrix, element.column));
 }
 
 std::string unwritten_text(const ProductStory& story) {
@@ -35,7 +37,8 @@ std::string unwritten_text(const ProductStory& story) {
     return fmt::format("{} was never written", name_of(story, story.element));
   const char matrix = story.element.matrix;
   const bool rows = story.reach == Reach::Rows;
-  const unsigned first = rows ? whole_row(story, matrix, story.first) : story.first;
+  const unsigned first =
+      rows ? whole_row(story, matrix, story.first) : whole_column(story, matrix, story.first);
   const std::string_view line = rows ? "row" : "column";
   if (story.first == story.last)
     return fmt::format("{} {} of {} was never written", line, first, matrix_name(matrix));

@@ -408,6 +408,9 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
       const std::lock_guard lock(mutex_);
       explain(object.allocation, address - object.start, finding);
       if (!object.allocation->released) histories_[object.allocation.get()].reported = true;
+    } else if (is_tensor_memory(object.start)) {
+      finding.hint =
+          "tensor memory starts out unwritten: the first tcgen05.mma into it must have enable-input-d false";
     } else if (object.space == ptx::Space::Shared) {
       explain_shared(birth, finding);
     } else {

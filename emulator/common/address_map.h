@@ -55,4 +55,17 @@ constexpr uint64_t with_shared_rank(uint64_t address, uint32_t rank) {
   return address >> 32 << 32 | rank << kRankShift | shared_offset_of(address);
 }
 
+// Blackwell's tensor memory lies in the shared space, where no shared variable can. So all that follows
+// shared memory follows it too. It is stored column by column.
+constexpr uint32_t kTensorMemoryStart = 1 << 23;
+constexpr uint32_t kTensorMemoryLanes = 128;
+constexpr uint32_t kTensorMemoryColumns = 512;
+constexpr uint32_t kTensorCellBytes = 4;
+constexpr uint32_t kTensorColumnBytes = kTensorMemoryLanes * kTensorCellBytes;
+constexpr uint32_t kTensorMemoryBytes = kTensorMemoryColumns * kTensorColumnBytes;
+constexpr bool is_tensor_memory(uint64_t generic) {
+  return space_at(generic) == ptx::Space::Shared &&
+         shared_offset_of(generic) - kTensorMemoryStart < kTensorMemoryBytes;
+}
+
 }  // namespace ptxemu

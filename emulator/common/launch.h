@@ -63,6 +63,7 @@ enum class Fault : uint8_t {
   Trap,
   Deadlock,
   Unsupported,
+  TensorMemoryLeak,
 };
 
 struct LaunchResult {
@@ -85,6 +86,7 @@ constexpr const char* name_of(Fault fault) {
     case Fault::Assert: return "assert";
     case Fault::Trap: return "trap";
     case Fault::Deadlock: return "deadlock";
+    case Fault::TensorMemoryLeak: return "tensor-memory-leak";
     case Fault::Unsupported: break;
   }
   return "unsupported";

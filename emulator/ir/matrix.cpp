@@ -20,17 +20,24 @@ unsigned Fragment::operands() const {
   return last(rows) + last(columns) + 1 - first_operand();
 }
 
+// PTX ISA, "mma": six bits lie at the bottom of their byte, and four in its middle.
+bool Fragment::is_padded() const { return bits() == 6 || (type == ptx::Type::E2m1 && at(0, 0).bit == 2); }
+
 // PTX ISA, "Sparse matrix storage": of each four units, two are stored. A unit is an element, but half a
 // tf32, and a pair of 4-bit integers.
-unsigned Product::row_of_b(unsigned row, unsigned term, unsigned index) const {
-  if (summation == Summation::Quads) return row / 8 * 4 + term;
-  if (!metadata) return term;
-  switch (a.type) {
+unsigned sparse_row_of_b(ptx::Type type, unsigned term, unsigned index) {
+  switch (type) {
     case ptx::Type::Tf32: return term * 2 + index / 2;
+    case ptx::Type::E2m1:
     case ptx::Type::U4:
     case ptx::Type::S4: return term / 4 * 8 + index * 2 + term % 2;
     default: return term / 2 * 4 + index;
   }
+}
+
+unsigned Product::row_of_b(unsigned row, unsigned term, unsigned index) const {
+  if (summation == Summation::Quads) return row / 8 * 4 + term;
+  return metadata ? sparse_row_of_b(a.is_padded() ? ptx::Type::U8 : a.type, term, index) : term;
 }
 
 std::optional<Element> element_at(const Operation& operation, unsigned result, unsigned lane, unsigned byte) {
@@ -62,6 +69,10 @@ std::vector<Element> origins(const Operation& operation, const Element& result, 
     elements.push_back(element_of('A', product->a, result.row, term));
     elements.push_back(
         element_of('B', product->b, product->row_of_b(result.row, term, index), result.column));
+  }
+  for (unsigned part = 0; product->a_scales && part < product->a_scales->columns.size(); ++part) {
+    elements.push_back(element_of('a', *product->a_scales, result.row, part));
+    elements.push_back(element_of('b', *product->b_scales, part, result.column));
   }
   return elements;
 }

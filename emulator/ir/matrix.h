@@ -37,6 +37,7 @@ struct Fragment {
   unsigned bits() const;  // of an element
   unsigned first_operand() const { return at(0, 0).operand; }
   unsigned operands() const;
+  bool is_padded() const;  // its elements are narrower than the bytes that they each have
   Fragment transposed() const { return {type, columns, rows}; }
 };
 
@@ -44,7 +45,8 @@ struct Fragment {
 enum class Summation : uint8_t {
   Blocks,        // the tensor core's own, with C in the first block
   BlocksThenC,   // fp8 in mma, which ptxas widens to f16: C joins by an ordinary addition
-  NarrowBlocks,  // fp8 in wgmma, which keeps fewer bits
+  NarrowBlocks,  // fp8 in the tensor core itself, which may keep fewer bits
+  Groups,        // block-scaled fp4: each 16 products are summed exactly, and then scaled
   Chain,         // f64: fma after fma, starting from C
   Quads,         // mma.m8n8k4 of f16: four products of eight lanes each, which ptxas writes out in f32
   Wrapping,      // integers
@@ -67,10 +69,16 @@ struct Product {
   bool negated = false;    // A * B is subtracted
   bool warpgroup = false;  // each of four warps has 16 rows of the whole
   TensorCores tensor_cores;
+  // Block scaling: each row of A and each column of B is cut into as many parts as it has scales.
+  std::optional<Fragment> a_scales;
+  std::optional<Fragment> b_scales;
 
   // The row of B that an element of A is multiplied with. `index` is its metadata.
   unsigned row_of_b(unsigned row, unsigned term, unsigned index) const;
 };
+
+// The same for a sparse A whose elements take up as much as a `type` does.
+unsigned sparse_row_of_b(ptx::Type type, unsigned term, unsigned index);
 
 // The same matrix in another layout: ldmatrix, stmatrix and movmatrix.
 struct Rearrangement {
@@ -89,8 +97,9 @@ struct Operation {
 // ---- Following one element ----
 
 struct Element {
-  char matrix = 'D';  // 'A', 'B', 'C' or 'D'; 'S' for sparsity metadata; 'M' in a rearrangement
-  unsigned row = 0;   // within this warp's part
+  char matrix =
+      'D';  // 'A', 'B', 'C' or 'D'; 'S' for sparsity metadata; 'a' or 'b' for a scale; 'M' in a rearrangement
+  unsigned row = 0;  // within this warp's part
   unsigned column = 0;
   ptx::Type type = ptx::Type::None;
   Place place;
@@ -101,8 +110,8 @@ using ReadSource = std::function<uint64_t(unsigned source, unsigned lane)>;
 // The element that holds a byte of a result. Nothing for the lanes that stmatrix leaves unused.
 std::optional<Element> element_at(const Operation& operation, unsigned result, unsigned lane, unsigned byte);
 
-// The elements that it was made from: C if it takes part, then each term's two factors. `read` is asked
-// only for metadata and `use_c`.
+// The elements that it was made from: C if it takes part, then each term's two factors, then each pair of
+// scales. `read` is asked only for metadata and `use_c`.
 std::vector<Element> origins(const Operation& operation, const Element& result, const ReadSource& read);
 
 }  // namespace ptxemu::matrix

@@ -30,7 +30,7 @@ enum class Control : uint8_t {
   Stops,   // nowhere: the kernel ends
 };
 
-enum Trait : uint16_t {
+enum Trait : uint32_t {
   kCarries = 1 << 0,         // of integers, the result's low bits owe nothing to the sources' higher ones
   kReadsCarry = 1 << 1,      // the carry flag is its last source
   kMasks = 1 << 2,           // it may keep only some bits of a byte
@@ -49,6 +49,7 @@ enum Trait : uint16_t {
   kMbarrier = 1 << 13,
   kImage = 1 << 14,  // it reaches memory through a texture or a surface
   kMatrix = 1 << 15,
+  kTcgen05 = 1 << 16,
 };
 
 enum class Opcode : uint8_t {
@@ -60,7 +61,7 @@ enum class Opcode : uint8_t {
 struct OpcodeRow {
   Dataflow dataflow;
   Control control;
-  uint16_t traits;
+  uint32_t traits;
 };
 
 inline constexpr OpcodeRow kOpcodeRows[] = {

@@ -7,6 +7,7 @@
 #include "emulator/isa/selection.h"
 #include "emulator/machine/exec/cta.h"
 #include "emulator/machine/exec/sync_errors.h"
+#include "numerics/compare.h"
 
 namespace ptxemu::isa {
 namespace {
@@ -197,6 +198,19 @@ bool reduce(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
   });
 }
 
+bool reduce_floats(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
+  using numerics::kF32;
+  const ptx::Instruction& instruction = *op->info->instruction;
+  const uint32_t kept = instruction.has("abs") ? kF32.sign_bit() - 1 : UINT32_MAX;
+  const numerics::MinMaxMode mode{.nan_wins = instruction.has("NaN")};
+  const auto pick = op->info->combine == Combine::Min ? numerics::min : numerics::max;
+  return for_each_group(warp, op, all, [&](LaneMask peers) {
+    uint32_t total = peers ? all.values[peers.first()] & kept : 0;
+    for (const unsigned lane : peers) total = pick(kF32, total, all.values[lane] & kept, mode);
+    return std::pair(total, false);
+  });
+}
+
 bool elect(Warp& warp, const Op* op, const Gathering<uint32_t>& all) {
   return for_each_lane(warp, op, all, [](LaneMask peers, unsigned lane) {
     return std::pair(peers.first(), peers.first() == lane);
@@ -240,7 +254,10 @@ Semantics select_match(Selection& selection) {
 Semantics select_redux(Selection& selection) {
   selection.take("sync");
   const int reduction = selection.take_one_of({"add", "min", "max", "and", "or", "xor"});
-  if (ptx::is_float(selection.type())) return {};
+  if (ptx::is_float(selection.type())) {
+    for (const std::string_view flag : {"abs", "NaN"}) selection.take(flag);
+    return plain(collective<uint32_t, reduce_floats>);
+  }
   return plain(selection.type() == ptx::Type::S32 ? collective<uint32_t, reduce<int32_t>>
                                                   : collective<uint32_t, reduce<uint32_t>>,
                reduction);

@@ -49,7 +49,7 @@ uint64_t unrounded(Unrounded<Mode> how, Operands... operands) {
 
 // ---- Selectors ----
 
-// Mixed precision, with its second type, and min and max of three came after the H100.
+// Lowering expands mixed precision, with its second type, and min and max of three.
 std::optional<FloatType> type_of(const Selection& selection, size_t sources) {
   if (selection.instruction.types.size() != 1 || selection.sources() != sources) return {};
   return FloatType::of(selection.type());

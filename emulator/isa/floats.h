@@ -43,7 +43,7 @@ class FloatType {
   bool is_packed_ : 1;
 };
 
-// To nearest if none is written. Empty for stochastic rounding, which an H100 lacks.
+// To nearest if none is written. Empty for stochastic rounding.
 std::optional<numerics::Rounding> rounding_of(const Selection& selection);
 bool rounds_to_nearest(const Selection& selection);
 bool rounds_to_integer(const Selection& selection);  // .rni and its kin

@@ -64,6 +64,8 @@ Family float_comparison_family();
 Family conversion_vector_family();
 Family conversion_family();
 Family video_family();
+Family narrow_conversion_family();
+Family launch_control_family();
 
 std::string not_supported(const ptx::Instruction& instruction);  // the message
 // The semantics of an instruction, or empty ones and the reason.

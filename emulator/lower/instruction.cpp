@@ -4,12 +4,16 @@
 
 #include <algorithm>
 
+#include "emulator/common/gpu_choice.h"
 #include "emulator/isa/glue.h"
 #include "emulator/isa/images.h"
 #include "emulator/isa/selection.h"
 #include "emulator/lower/decode.h"
+#include "emulator/lower/expansions.h"
 #include "emulator/lower/layout.h"
 #include "emulator/lower/matrix.h"
+#include "emulator/lower/tcgen05.h"
+#include "frontend/forms/requirements.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -33,6 +37,18 @@ ptx::Space space_of_address(const ptx::Instruction& instruction, const ptx::Oper
   return instruction.space;
 }
 
+// Why a GPU cannot run an instruction of PTX that was made for another; empty if it can. Such PTX often
+// stands in for the GPU's own machine code, so all runs that needs no special unit.
+std::string lack_of(const GpuModel& gpu, const ptx::Module& module, const OpInfo& info) {
+  if (!info.has(kMatrix) && !info.has(kTcgen05) && !info.is(Opcode::CpAsync)) return {};
+  const ptx::Instruction& instruction = *info.instruction;
+  const ptx::Requirement needed = ptx::requirement_of(instruction);
+  const bool is_outdated = instruction.opcode == "wgmma" && gpu.architecture != needed.architecture;
+  if (needed.architecture <= gpu.architecture && !is_outdated) return {};
+  return fmt::format("{} on {}{}", isa::not_supported(instruction), gpu.title,
+                     advice_on(ptx::target_of(module), gpu));
+}
+
 }  // namespace
 
 InstructionLowering::InstructionLowering(ProgramScope& scope, const ptx::Function& function, Routine& routine,
@@ -42,7 +58,8 @@ InstructionLowering::InstructionLowering(ProgramScope& scope, const ptx::Functio
       routine_(routine),
       origins_(origins),
       draft_(draft),
-      operands_(scope, function, *routine.function, draft) {}
+      operands_(scope, function, *routine.function, draft),
+      is_foreign_(!device_of(*scope.program.gpu).takes_ptx(ptx::target_of(scope.module))) {}
 
 DraftOp InstructionLowering::start(uint32_t index, bool guarded) {
   const ptx::Instruction& instruction = routine_.function->body[index];
@@ -70,6 +87,14 @@ void InstructionLowering::lower(uint32_t index) {
     const ptx::Instruction& instruction = *info.instruction;
     operands_.refuse(instruction.form == nullptr ? instruction.problem : isa::not_supported(instruction));
     operands_.finish(std::move(op));
+  } else if (std::string lack = is_foreign_ ? lack_of(*scope_.program.gpu, scope_.module, info) : "";
+             !lack.empty()) {
+    operands_.refuse(std::move(lack));
+    operands_.finish(std::move(op));
+  } else if (is_expanded(info)) {
+    lower_expansion(std::move(op), operands_, draft_);
+  } else if (info.has(kTcgen05)) {
+    lower_tcgen05(std::move(op), scope_, operands_, draft_);
   } else if (info.control() == Control::Branch) {
     lower_branch(std::move(op));
   } else if (info.has(kMatrix)) {

@@ -44,6 +44,7 @@ class InstructionLowering {
   std::span<const InstructionOrigin> origins_;
   Draft& draft_;
   Operands operands_;
+  bool is_foreign_;  // the module is for another GPU
 };
 
 }  // namespace ptxemu

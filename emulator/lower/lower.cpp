@@ -9,6 +9,7 @@
 #include "emulator/lower/ordering.h"
 #include "emulator/lower/routine.h"
 #include "emulator/lower/scope.h"
+#include "emulator/lower/tcgen05.h"
 #include "frontend/references.h"
 
 namespace ptxemu {
@@ -29,6 +30,7 @@ class Reach {
   std::vector<uint32_t> functions;  // the kernel first
   std::vector<const ptx::Variable*> shared;
   bool uses_heap = false;
+  bool uses_tensor_memory = false;
 
  private:
   void add(uint32_t index) {
@@ -50,6 +52,7 @@ class Reach {
     };
     for (const ptx::Instruction& instruction : function.body) {
       ptx::for_each_operand(instruction.operands, visit);
+      uses_tensor_memory |= instruction.opcode == "tcgen05";
       const bool indirect =
           instruction.opcode == "call" &&
           std::ranges::count(instruction.operands, Kind::Register, &ptx::Operand::kind) != 0;
@@ -86,6 +89,7 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
   Result<SharedLayout> shared = lay_out_shared(*options.gpu, reach.shared, scope.addresses);
   if (!shared) return at(module->functions[kernel], shared.error());
   program->shared = *std::move(shared);
+  if (reach.uses_tensor_memory) program->shared.variables.push_back(tensor_memory_placement());
 
   bool only_sums = !reach.uses_heap;
   for (const uint32_t function : reach.functions) {

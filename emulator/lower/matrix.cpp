@@ -5,6 +5,7 @@
 #include "emulator/isa/glue.h"
 #include "emulator/isa/matrix/matrix.h"
 #include "emulator/isa/selection.h"
+#include "emulator/lower/glue_writer.h"
 #include "emulator/lower/matrix_forms.h"
 
 namespace ptxemu {
@@ -57,28 +58,18 @@ struct Strided {
   Value stride;
 };
 
-class MatrixLowering {
+class MatrixLowering : GlueWriter {
  public:
-  MatrixLowering(DraftOp op, ProgramScope& scope, Operands& operands, Draft& draft)
-      : op_(std::move(op)),
-        blank_(op_.info),
-        instruction_(*op_.info.instruction),
-        scope_(scope),
-        operands_(operands),
-        draft_(draft) {
-    blank_.glue = true;
-  }
+  using GlueWriter::GlueWriter;
 
   void run() {
     if (blank_.is(Opcode::WgmmaSync)) return synchronise();
     gather_lanes(add_glue(Opcode::BarWarp));
     if (blank_.is(Opcode::LdFragment, Opcode::StFragment)) return transfer_fragment();
 
-    std::optional<matrix::Operation> operation = matrix::operation_of(instruction_);
+    std::optional<matrix::Operation> operation = matrix::operation_of(
+        [&](const ptx::Operand& it) { return operands_.constant_in(it); }, instruction_, *scope_.program.gpu);
     if (!operation) return refuse();
-
-    if (auto* product = std::get_if<matrix::Product>(&operation->what))
-      product->tensor_cores = scope_.program.gpu->tensor_cores;
 
     if (operation->rearrangement() != nullptr) return rearrange(*operation);
 
@@ -87,6 +78,10 @@ class MatrixLowering {
     } else {
       const size_t count = operation->product()->metadata ? 4 : 3;
       for (size_t i = 1; i <= count; ++i) operands_.read(operand(i), op_.info.sources);
+      for (const size_t from_end : {4, 2}) {
+        if (operation->product()->a_scales)
+          operands_.read(operand(instruction_.operands.size() - from_end), op_.info.sources);
+      }
     }
     operands_.write(operand(0), op_.info.results);
     op_.semantics = isa::multiply(*operation, op_.info);
@@ -94,54 +89,7 @@ class MatrixLowering {
   }
 
  private:
-  const ptx::Operand& operand(size_t index) const { return instruction_.operands[index]; }
-  Value literal(uint64_t number) const { return scope_.constants.literal(Type::U32, number); }
-  void finish() { operands_.finish(std::move(op_)); }
-
-  void refuse() {
-    operands_.refuse(isa::not_supported(instruction_));
-    finish();
-  }
-
-  Value read(const ptx::Operand& scalar) {
-    std::vector<Value> values;
-    operands_.read(scalar, values);
-    return values.front();
-  }
-
-  std::vector<Value> temporaries(Type type, size_t count) {
-    std::vector<Value> values(count);
-    for (Value& value : values) value = draft_.add_register(type, true);
-    return values;
-  }
-
-  DraftOp& add_glue(Opcode opcode) { return draft_.ops.emplace_back(DraftOp{blank_}).become(opcode); }
-
-  Value compute(Opcode opcode, const isa::Semantics& semantics, Type type, std::vector<Value> sources) {
-    DraftOp& op = add_glue(opcode);
-    op.semantics = semantics;
-    op.info.sources = std::move(sources);
-    return op.info.results.emplace_back(draft_.add_register(type, true));
-  }
-
-  DraftOp& add_transfer(Opcode opcode, ptx::Space space, const Value& address, int64_t offset,
-                        const std::vector<Value>& data) {
-    const uint32_t bytes = bytes_of(data.front());
-    DraftOp& op = add_glue(opcode);
-    op.info.memory = {space, offset, bytes * static_cast<uint32_t>(data.size()), bytes};
-    op.info.sources = {address};
-    std::vector<Value>& values = op.info.dataflow() == Dataflow::Load ? op.info.results : op.info.sources;
-    values.insert(values.end(), data.begin(), data.end());
-    op.semantics = isa::transfer(op.info);
-    return op;
-  }
-
   // ---- Waiting ----
-
-  void gather_lanes(DraftOp& op) const {
-    op.info.sources = {scope_.constants.literal(Type::B32, LaneMask::all().bits)};
-    op.semantics = isa::warp_barrier();
-  }
 
   // A product is done as soon as it is issued, so its group matters only to the race check.
   void synchronise() {
@@ -182,14 +130,16 @@ class MatrixLowering {
     if (blank_.is(Opcode::Stmatrix)) {
       const std::vector<Value> data = info.results = temporaries(Type::B32, 4);
       operands_.read(operand(1), info.sources);
-      op_.semantics = isa::store_squares(instruction_.has("trans"));
+      op_.semantics =
+          instruction_.has("m8n8") ? isa::store_squares(instruction_.has("trans")) : isa::move_elements();
       finish();
       return transfer_rows(operand(0), rows, data);
     }
     if (blank_.is(Opcode::Ldmatrix)) {
       info.sources = temporaries(Type::B32, 4);
       transfer_rows(operand(1), rows, info.sources);
-      op_.semantics = isa::load_squares(instruction_.has("trans"));
+      op_.semantics =
+          instruction_.has("m8n8") ? isa::load_squares(instruction_.has("trans")) : isa::move_elements();
     } else {
       operands_.read(operand(1), info.sources);
       op_.semantics = isa::move_square();
@@ -309,10 +259,9 @@ class MatrixLowering {
       load_described(descriptor, layout.pattern, transposed, layout.pieces[i], {parts[i]});
     if (!transposed) return parts;
 
-    DraftOp& op = add_glue(Opcode::Mov);
-    op.semantics = isa::pack();
-    op.info.sources = parts;
-    return op.info.results = temporaries(Type::B32, a.operands());
+    std::vector<Value> registers = temporaries(Type::B32, a.operands());
+    add_move(isa::pack(), parts, registers);
+    return registers;
   }
 
   // All of it, a run to each lane.
@@ -346,13 +295,6 @@ class MatrixLowering {
     if (given.metadata != nullptr) operands_.read(*given.metadata, sources);
     operands_.read(*given.use_c, sources);
   }
-
-  DraftOp op_;
-  OpInfo blank_;  // for glue
-  const ptx::Instruction& instruction_;
-  ProgramScope& scope_;
-  Operands& operands_;
-  Draft& draft_;
 };
 
 }  // namespace

@@ -124,11 +124,21 @@ bool is_sparse(const Instruction& instruction) {
   return instruction.has("sp") || instruction.has("sp::ordered_metadata");
 }
 
-bool needs_later_gpu(const Instruction& instruction) {
-  const bool new_kind = std::ranges::any_of(instruction.flags,
-                                            [](std::string_view flag) { return flag.starts_with("kind::"); });
-  return new_kind || (instruction.opcode == "mma" && is_sparse(instruction) &&
-                      instruction.types[0] == Type::F16 && ptx::bits_of(instruction.types[1]) == 8);
+bool pads_elements(const Instruction& instruction) {
+  return instruction.has("kind::f8f6f4") || instruction.has("kind::mxf8f6f4");
+}
+
+bool has_kind(const Instruction& instruction) {
+  return pads_elements(instruction) || instruction.has("block_scale");
+}
+
+bool can_multiply(const GpuModel& gpu, const Instruction& instruction) {
+  if (instruction.opcode == "wgmma") return gpu.architecture == kH100.architecture;
+  const bool is_fp8 = instruction.types.size() > 2 && ptx::is_float(instruction.types[1]) &&
+                      ptx::bits_of(instruction.types[1]) == 8;
+  if (has_kind(instruction) || (is_fp8 && is_sparse(instruction) && instruction.types[0] == Type::F16))
+    return gpu.architecture >= 120;
+  return !is_fp8 || gpu.tensor_cores.fp8_kept_bits != 0;
 }
 
 void choose_summation(const Instruction& instruction, Product& product) {
@@ -140,16 +150,25 @@ void choose_summation(const Instruction& instruction, Product& product) {
     product.summation = instruction.has("and") ? Summation::CountAnd : Summation::CountXor;
   } else if (product.d.type == Type::S32) {
     product.summation = instruction.has("satfinite") ? Summation::Saturating : Summation::Wrapping;
-  } else if (product.a.bits() == 8) {
-    product.summation = product.warpgroup ? Summation::NarrowBlocks : Summation::BlocksThenC;
-    product.second_block = product.warpgroup ? 0 : 2;
-  } else if (type == Type::Tf32 && instruction.opcode == "wmma") {
-    product.second_block = 4;
+  } else if (product.a.bits() == 4) {
+    product.summation = Summation::Groups;
+  } else if (product.a.bits() == 8 && !product.warpgroup && product.tensor_cores.widens_fp8) {
+    product.summation = Summation::BlocksThenC;
+    product.second_block = 2;
+  } else {
+    if (product.a.bits() == 8) product.summation = Summation::NarrowBlocks;
+    const unsigned terms = product.a.columns.size();
+    if (terms * product.a.bits() / 8 > product.tensor_cores.block_bytes ||
+        (type == Type::Tf32 && instruction.opcode == "wmma"))
+      product.second_block = terms / 2;
   }
 }
 
-Product usual_product(const Instruction& instruction, const MatrixShape& shape) {
-  const std::vector<Type>& types = instruction.types;
+// Elements that are padded to bytes have the layout of fp8, until `narrow_factors`.
+Product usual_product(const Instruction& instruction, const MatrixShape& shape, const GpuModel& gpu) {
+  std::vector<Type> types = instruction.types;
+  if (instruction.has("block_scale")) types.pop_back();
+  if (pads_elements(instruction)) types[1] = types[2] = Type::E4m3;
   const bool names_factors = types.size() > 2;  // wmma leaves f16 unsaid
   const bool warpgroup = instruction.opcode == "wgmma";
   const unsigned terms = is_sparse(instruction) ? shape.k / 2 : shape.k;
@@ -157,16 +176,58 @@ Product usual_product(const Instruction& instruction, const MatrixShape& shape) 
                   .b = fragment_b(names_factors ? types[2] : Type::F16, shape),
                   .c = fragment_c(warpgroup ? types.front() : types.back(), shape),
                   .d = fragment_c(types.front(), shape),
-                  .warpgroup = warpgroup};
+                  .warpgroup = warpgroup,
+                  .tensor_cores = gpu.tensor_cores};
   choose_summation(instruction, product);
   return product;
 }
 
-std::optional<Operation> warp_product(const Instruction& instruction, const MatrixShape& shape) {
+void narrow_factors(const Instruction& instruction, Product& product) {
+  product.a.type = instruction.types[1];
+  product.b.type = instruction.types[2];
+  for (Place& row : product.a.rows) row.bit += product.a.type == Type::E2m1 ? 2 : 0;
+  for (Place& column : product.b.columns) column.bit += product.b.type == Type::E2m1 ? 2 : 0;
+}
+
+// PTX ISA, "Block Scaling for mma.sync". False if a selector is not a constant that the form allows.
+bool add_scales(const ConstantIn& constant_in, const Instruction& instruction, unsigned source,
+                Product& product) {
+  const Type type = instruction.types.back();
+  const unsigned count = scales_in_a_row(instruction);
+  const bool is_fp4 = !pads_elements(instruction);
+  if (count == 0 || (type == Type::Ue4m3 && count != 4) ||
+      (is_fp4 && (product.a.type != Type::E2m1 || product.b.type != Type::E2m1)))
+    return false;
+  const auto selector = [&](size_t from_end, size_t element) {
+    const ptx::Operand& pair = instruction.operands[instruction.operands.size() - from_end];
+    return static_cast<unsigned>(std::min<uint64_t>(constant_in(pair.elements[element]).value_or(4), 4));
+  };
+  const auto bytes = [&](unsigned first) {
+    return places(count, [&](unsigned i) { return Place{0, 0, (first + i) * 8}; });
+  };
+  const auto [a_byte, a_lanes, b_byte, b_lane] =
+      std::array{selector(3, 0), selector(3, 1), selector(1, 0), selector(1, 1)};
+  if (a_byte % count != 0 || b_byte % count != 0 || std::max({a_byte, 2 * a_lanes, b_byte, b_lane}) > 3)
+    return false;
+  product.a_scales = {type,
+                      places(16,
+                             [&, lane = 2 * a_lanes](unsigned i) {
+                               return Place{source, i % 8 * 4 + lane + i / 8};
+                             }),
+                      bytes(a_byte)};
+  product.b_scales = {type, bytes(b_byte), places(8, [&, lane = b_lane](unsigned i) {
+                        return Place{source + 1, i * 4 + lane};
+                      })};
+  return true;
+}
+
+std::optional<Operation> warp_product(const ConstantIn& constant_in, const Instruction& instruction,
+                                      const MatrixShape& shape, const GpuModel& gpu) {
   // The manual has withdrawn .satfinite from the floating-point forms.
   if (instruction.has("satfinite") && instruction.type() != Type::S32) return std::nullopt;
   const std::vector<ptx::Operand>& operands = instruction.operands;
-  Product product = usual_product(instruction, shape);
+  Product product = usual_product(instruction, shape, gpu);
+  if (has_kind(instruction) && product.a.columns.size() * product.a.bits() != 256) return std::nullopt;
   if (shape.k == 4 && product.a.type == Type::F16) {
     std::vector<std::string_view> layouts = instruction.flags;
     std::erase_if(layouts, [](std::string_view flag) { return flag != "row" && flag != "col"; });
@@ -181,17 +242,22 @@ std::optional<Operation> warp_product(const Instruction& instruction, const Matr
     if (!metadata) return std::nullopt;
     product.metadata = after(count(1) + count(2) + count(3), *metadata);
   }
+  if (pads_elements(instruction)) narrow_factors(instruction, product);
+  const unsigned sources = count(1) + count(2) + count(3) + (product.metadata ? 1 : 0);
+  if (instruction.has("block_scale") && !add_scales(constant_in, instruction, sources, product))
+    return std::nullopt;
   return Operation{product};
 }
 
-std::optional<Operation> warpgroup_product(const Instruction& instruction, MatrixShape shape) {
+std::optional<Operation> warpgroup_product(const Instruction& instruction, MatrixShape shape,
+                                           const GpuModel& gpu) {
   const WarpgroupOperands operands(instruction);
   const std::vector<Type>& types = instruction.types;
   if (!operands.valid || shape.k * ptx::bits_of(types[1]) != (is_sparse(instruction) ? 512 : 256))
     return std::nullopt;
   if (types[1] != types[2] && ptx::bits_of(types[1]) != 8) return std::nullopt;
   shape.m = 16;
-  Product product = usual_product(instruction, shape);
+  Product product = usual_product(instruction, shape, gpu);
   product.negated = operands.negated;
   product.b = after(product.a.operands(), operands.transposes_b
                                               ? in_runs(types[2], shape.k, shape.n, true)
@@ -216,10 +282,39 @@ Fragment squares(unsigned count, bool transposed) {
           first.columns};
 }
 
+// Rows of 16 elements that have a byte each in registers. In memory, narrower ones are packed, and then
+// padded.
+std::optional<Operation> byte_rearrangement(const Instruction& instruction, unsigned count) {
+  const bool stores = instruction.opcode == "stmatrix";
+  const bool transposes = instruction.has("trans");
+  const bool is_square = instruction.has("m16n16");
+  if (transposes == instruction.has("m8n16") || (is_square && count == 4)) return std::nullopt;
+  const Type type = instruction.has("b4x16_p64")   ? Type::U4
+                    : instruction.has("b6x16_p32") ? Type::E2m3
+                                                   : Type::B8;
+  const unsigned rows = count * (is_square ? 16 : 8);
+  const Fragment in_memory{type,
+                           places(rows,
+                                  [](unsigned i) {
+                                    return Place{0, i};
+                                  }),
+                           places(16, [&](unsigned i) { return nth_element(type, i); })};
+  Fragment held = tiled(Type::B8, rows, 16, 4, 8);
+  if (stores) {
+    held.rows = places(rows, [](unsigned i) { return Place{i / 8, i % 8 / 2, i % 2 * 8}; });
+    held.columns = places(16, [](unsigned i) { return Place{0, i % 8 * 4, i / 8 * 16}; });
+  } else if (transposes) {
+    held.rows = places(rows, [](unsigned i) { return Place{i / 16 * 2, i % 16 / 4, i % 4 * 8}; });
+    held.columns = places(16, [](unsigned i) { return Place{i / 8, i % 8 * 4}; });
+  }
+  held.type = type;
+  return Operation{stores ? Rearrangement{held, in_memory} : Rearrangement{in_memory, held}};
+}
+
 std::optional<Operation> rearrangement(const Instruction& instruction) {
-  if (!instruction.has("m8n8") || instruction.type() != Type::B16) return std::nullopt;
   if (instruction.opcode == "movmatrix") return Operation{Rearrangement{squares(1, false), squares(1, true)}};
   const unsigned count = instruction.has("x4") ? 4 : instruction.has("x2") ? 2 : 1;
+  if (!instruction.has("m8n8")) return byte_rearrangement(instruction, count);
   Rearrangement move = rows_to_squares(count, instruction.has("trans"));
   if (instruction.opcode == "stmatrix") std::swap(move.from, move.to);
   return Operation{move};
@@ -247,14 +342,25 @@ WarpgroupOperands::WarpgroupOperands(const Instruction& instruction) {
   transposes_b = choice(0, 1);
 }
 
-std::optional<Operation> operation_of(const Instruction& instruction) {
+unsigned scales_in_a_row(const Instruction& instruction) {
+  const bool fours = instruction.has("scale_vec::4X") || instruction.has("block16");
+  const bool twos = instruction.has("scale_vec::2X");
+  const bool ones = instruction.has("scale_vec::1X");
+  if (instruction.has("kind::mxf8f6f4")) return fours || twos ? 0 : 1;
+  if (instruction.has("kind::mxf4")) return fours || ones ? 0 : 2;
+  return fours ? 4 : twos || instruction.has("block32") ? 2 : 0;
+}
+
+std::optional<Operation> operation_of(const ConstantIn& constant_in, const Instruction& instruction,
+                                      const GpuModel& gpu) {
   const std::string_view opcode = instruction.opcode;
   if (instruction.form == nullptr) return std::nullopt;
   if (opcode == "ldmatrix" || opcode == "stmatrix" || opcode == "movmatrix")
     return rearrangement(instruction);
   const std::optional<MatrixShape> shape = ptx::matrix_shape(instruction);
-  if (!shape || needs_later_gpu(instruction)) return std::nullopt;
-  return opcode == "wgmma" ? warpgroup_product(instruction, *shape) : warp_product(instruction, *shape);
+  if (!shape || !can_multiply(gpu, instruction)) return std::nullopt;
+  return opcode == "wgmma" ? warpgroup_product(instruction, *shape, gpu)
+                           : warp_product(constant_in, instruction, *shape, gpu);
 }
 
 Rearrangement rows_to_squares(unsigned count, bool transposed) {

@@ -5,12 +5,17 @@
 
 namespace ptxemu::matrix {
 
-// Nothing if the instruction is of another kind, or needs a later GPU than an H100.
+using ConstantIn = std::function<std::optional<uint64_t>(const ptx::Operand&)>;
+
+// Nothing if the instruction is of another kind, or is one that the GPU lacks.
 //
-// A product's sources are A, B, C, then the metadata and `use_c`. For wgmma, A is as it would be in
-// registers, and B is in runs of 16 bytes, one for each lane of four sources. So are the rows that
-// ldmatrix loads and stmatrix stores.
-std::optional<Operation> operation_of(const ptx::Instruction& instruction);
+// A product's sources are A, B, C, then the metadata, and then `use_c` or the two registers of scales. For
+// wgmma, A is as it would be in registers, and B is in runs of 16 bytes, one for each lane of four sources.
+// So are the rows that ldmatrix loads and stmatrix stores.
+std::optional<Operation> operation_of(const ConstantIn& constant_in, const ptx::Instruction& instruction,
+                                      const GpuModel& gpu);
+
+unsigned scales_in_a_row(const ptx::Instruction& instruction);  // of a block-scaled form; 0 if it cannot be
 
 // What ldmatrix does with the rows of `count` 8x8 matrices.
 Rearrangement rows_to_squares(unsigned count, bool transposed);

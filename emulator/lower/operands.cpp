@@ -4,6 +4,7 @@
 
 #include "emulator/common/address_map.h"
 #include "emulator/isa/glue.h"
+#include "frontend/references.h"
 
 namespace ptxemu {
 namespace {
@@ -93,6 +94,21 @@ std::vector<Value> Operands::parts(const ptx::Operand& operand) {
   values.assign((operand.component < 0 ? reg.vector : 1) * parts_of(reg.type), whole_register(operand));
   for (size_t i = 0; i < values.size(); ++i) values[i].reg += i;
   return values;
+}
+
+std::optional<uint64_t> Operands::constant_in(const ptx::Operand& operand) {
+  if (operand.kind != Kind::Register)
+    return operand.kind == Kind::Integer ? std::optional(operand.value) : std::nullopt;
+  const auto note = [&](const ptx::Instruction& instruction, const ptx::Operand& it) {
+    if (it.kind != Kind::Register || it.access == ptx::Access::Read) return;
+    const bool is_set = instruction.opcode == "mov" && &it == instruction.operands.data() &&
+                        instruction.operands[1].kind == Kind::Integer;
+    const std::optional<uint64_t> value =
+        is_set ? std::optional(instruction.operands[1].value) : std::nullopt;
+    if (auto& known = constants_.try_emplace(it.index, value).first->second; known != value) known.reset();
+  };
+  if (constants_.empty()) ptx::for_each_operand(rewritten_, note);
+  return constants_[operand.index];
 }
 
 Value Operands::carry_flag() {

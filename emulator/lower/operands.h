@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ class Operands {
   Value whole_register(const ptx::Operand& operand);
   // All of a register, or of a number: a value for each element of a vector, and for each half of 128 bits.
   std::vector<Value> parts(const ptx::Operand& operand);
+  // An integer, or a register that only ever gets one: nvcc passes constants to asm statements so.
+  std::optional<uint64_t> constant_in(const ptx::Operand& operand);
   Value carry_flag();
   Value frame_address(uint64_t offset, Width width);
   const ptx::Variable* variable_of(const ptx::Operand& operand) const;
@@ -46,6 +49,7 @@ class Operands {
   Draft& draft_;
   std::vector<uint32_t> first_register_;  // by PTX register: a vector, or 128 bits, takes several
   std::optional<Value> carry_;
+  std::map<uint32_t, std::optional<uint64_t>> constants_;  // by PTX register, once one is asked for
 
   OpInfo glue_;
   std::vector<DraftOp> after_;

@@ -52,6 +52,7 @@ bool Ordering::sees_other_ctas(uint32_t instruction) const {
   using enum ptx::Space;
   const OpForm& form = forms_[instruction];
   if (orders_memory(form)) return form.scope >= MemoryScope::Gpu;
+  if (form.is(Opcode::TryCancel)) return true;
   if (form.space == Shared || form.space == SharedCluster || form.space == Local) return false;
   if (form.is(Opcode::CpReduce)) return true;  // the type of a tensor's is not known until it runs
   return form.is(Opcode::Ld, Opcode::Atom, Opcode::Red) && form.is_strong() &&

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <string_view>
 
 #include "emulator/model/dim3.h"
 
@@ -30,13 +32,19 @@ inline bool is_within_limits(const Dim3& grid, const Dim3& block) {
   return grid.fits_in(kMaxGrid) && block.fits_in(kMaxBlock) && block.count() <= kMaxThreadsPerBlock;
 }
 
-// How many bits below the largest exponent a tensor core keeps of each term: see numerics/tensor.h.
+// How a tensor core sums: see numerics/tensor.h.
 struct TensorCores {
-  int kept_bits = 0;
-  int fp8_kept_bits = 0;  // in wgmma
+  int kept_bits = 0;  // of each term, below the largest exponent
+  int fp8_kept_bits = 0;
+  unsigned block_bytes = 32;       // how much of a row of A is summed at once
+  bool widens_fp8 = false;         // mma.sync has no fp8 of its own, so ptxas makes f16 of it
+  int least_exponent = INT16_MIN;  // what a smaller largest exponent counts as
+  int least_f16_exponent = INT16_MIN;
 };
 
 struct GpuModel {
+  const char* key;    // as --gpu and files spell it
+  const char* title;  // for messages: "an H100"
   const char* name;
   uint32_t architecture;  // 90 for sm_90
   int clock_kilohertz;
@@ -48,9 +56,11 @@ struct GpuModel {
   uint32_t blocks_per_sm;
   uint32_t barriers_per_sm;
   uint32_t shared_bytes_per_sm;
-  std::array<uint32_t, 9> carveout_kilobytes;  // the shares of its L1 cache that can be shared memory, rising
-  uint32_t cluster_blocks_per_sm;
-  std::array<uint32_t, 8> sms_per_gpc;  // a cluster of more than two blocks lies in one GPC
+  // The shares of its L1 cache that can be shared memory, rising. The greatest fills the places that are
+  // left.
+  std::array<uint32_t, 9> carveout_kilobytes;
+  uint32_t cluster_blocks_per_sm;        // 0 if it has no clusters
+  std::array<uint32_t, 12> sms_per_gpc;  // a cluster of more than two blocks lies in one GPC
   TensorCores tensor_cores;
   int f32_to_f64_speed_ratio;
 
@@ -65,6 +75,8 @@ struct GpuModel {
   int sync_domains;
   int greatest_stream_priority;
 
+  constexpr bool has_clusters() const { return architecture >= 90; }  // and tensor maps
+  constexpr bool has_tensor_memory() const { return architecture / 10 == 10; }
   constexpr uint64_t resident_threads() const { return uint64_t{multiprocessors} * threads_per_sm; }
   constexpr uint64_t resident_blocks() const { return uint64_t{multiprocessors} * blocks_per_sm; }
   constexpr uint32_t shared_bytes_per_block_opt_in() const {
@@ -72,35 +84,11 @@ struct GpuModel {
   }
 };
 
-// An SXM5 with 80 GB, as CUDA 13.0 describes it.
-inline constexpr GpuModel kH100{
-    .name = "NVIDIA H100 80GB HBM3",
-    .architecture = 90,
-    .clock_kilohertz = 1'980'000,
-    .pci_id = 0x233010de,
-    .multiprocessors = 132,
-    .cores_per_sm = 128,
-    .threads_per_sm = 2048,
-    .blocks_per_sm = 32,
-    .barriers_per_sm = 64,
-    .shared_bytes_per_sm = 228 << 10,
-    .carveout_kilobytes = {8, 16, 32, 64, 100, 132, 164, 196, 228},
-    .cluster_blocks_per_sm = 8,
-    // These give every figure that one H100 gave for cudaOccupancyMaxActiveClusters; chips differ a little.
-    .sms_per_gpc = {18, 18, 16, 16, 16, 16, 16, 8},
-    .tensor_cores = {.kept_bits = 25, .fp8_kept_bits = 13},
-    .f32_to_f64_speed_ratio = 2,
-    .memory_bytes = 85'017'493'504,
-    .memory_clock_kilohertz = 2'619'000,
-    .memory_bus_bits = 5120,
-    .has_ecc = true,
-    .copy_engines = 3,
-    .l2_bytes = 50 << 20,
-    .max_persisting_l2_bytes = 32'768'000,
-    .max_access_policy_window_bytes = 128 << 20,
-    .sync_domains = 4,
-    .greatest_stream_priority = -5,
-};
+extern const GpuModel kH100;
+std::span<const GpuModel* const> all_gpus();      // the H100 first
+const GpuModel* gpu_named(std::string_view key);  // null if there is none
+// The one that computes most like a real GPU of that architecture.
+const GpuModel& gpu_like(uint32_t architecture);
 
 // One of a host's devices. They divide the range of device addresses among them.
 struct DeviceSlot {

@@ -65,6 +65,8 @@ Matrices describe(const matrix::Operation& operation) {
   Matrices described{describe(product->d), describe(product->a), describe(product->b), describe(product->c),
                      product->use_c};
   if (product->metadata) described.metadata = describe(*product->metadata);
+  if (product->a_scales) described.a_scales = describe(*product->a_scales);
+  if (product->b_scales) described.b_scales = describe(*product->b_scales);
   bool is_plain = true;
   for (unsigned row = 0; row < product->a.rows.size(); ++row) {
     for (unsigned term = 0; term < product->a.columns.size(); ++term) {

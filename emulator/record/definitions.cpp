@@ -22,7 +22,7 @@ OpForm form_of(const Op& op) {
   const auto* name = std::ranges::find(kDataflowNames, op.dataflow_name);
   const OpForm glue{name == std::end(kDataflowNames) ? Scratch : kGlue[name - kDataflowNames]};
   const OpForm written = decode(op.mnemonic);
-  if (written.is(Mma) && glue.is(Ld)) return {LdFragment};
+  if (written.is(Mma, TmemPlace) && glue.is(Ld)) return {LdFragment};
   return written.dataflow() != glue.dataflow() || (op.glue && glue.is(Resize)) ? glue : written;
 }
 
@@ -38,6 +38,10 @@ matrix::Operation restored(const Matrices& it) {
   if (!it.b || !it.c) return {matrix::Rearrangement{restored(it.a), restored(it.d)}};
   matrix::Product product{restored(it.a), restored(*it.b), restored(*it.c), restored(it.d), {}, it.use_c};
   if (it.metadata) product.metadata = restored(*it.metadata);
+  if (it.a_scales && it.b_scales) {
+    product.a_scales = restored(*it.a_scales);
+    product.b_scales = restored(*it.b_scales);
+  }
   if (!it.metadata && !it.rows_of_b.empty()) product.summation = matrix::Summation::Quads;
   return {product};
 }
@@ -75,6 +79,10 @@ bool fits(const matrix::Operation& operation, const Op& op) {
   for (size_t term = 0; term < terms; ++term) {
     if (it->row_of_b(rows - 1, term, Matrices::kChoices - 1) >= depth) return false;
   }
+  if (const size_t parts = it->a_scales ? it->a_scales->columns.size() : 0;
+      it->a_scales &&
+      !(fits(*it->a_scales, rows, parts, sources) && fits(*it->b_scales, parts, columns, sources)))
+    return false;
   return fits(it->a, rows, terms, sources) && fits(it->b, depth, columns, sources) &&
          fits(it->c, rows, columns, sources) &&
          (!it->metadata || fits(*it->metadata, rows, terms, sources)) && (!it->use_c || *it->use_c < sources);

@@ -102,6 +102,11 @@ enum class MoveKind : uint8_t {
   // An asynchronous copy lands: a step of its own, of the op and the warp that issued it, with no values.
   Copy = 3,
   Reduce = 4,  // likewise, but it combines the bytes with those that were there
+  // Likewise, of a product into tensor memory. First come the elements of each row of A, as moves with only a
+  // source, each row ended by a move of no bytes. Then D, column by column in runs of 16 rows, each with
+  // itself as its source if it is added to. Then the columns of B, as the rows of A. Scales are among the
+  // elements.
+  Product = 5,
 };
 
 // In a launch with clusters, these bits of a shared address name a CTA by its rank, unless the op says
@@ -130,8 +135,9 @@ struct Run {
   std::string options;
   std::vector<std::string> command;
   std::vector<Window> windows;  // every other generic address is global
+  std::string gpu = "h100";     // as --gpu names it
 
-  static auto fields(auto& it) { return std::tie(it.release, it.options, it.command, it.windows); }
+  static auto fields(auto& it) { return std::tie(it.release, it.options, it.command, it.windows, it.gpu); }
 };
 
 // A function's mangled name.
@@ -283,9 +289,11 @@ struct Matrices {
   // The row of B that an element of A is multiplied with, by its row, column and choice. Empty if that is its
   // column.
   std::vector<uint32_t> rows_of_b;
+  std::optional<Fragment> a_scales;
+  std::optional<Fragment> b_scales;
 
   static auto fields(auto& it) {
-    return std::tie(it.d, it.a, it.b, it.c, it.use_c, it.metadata, it.rows_of_b);
+    return std::tie(it.d, it.a, it.b, it.c, it.use_c, it.metadata, it.rows_of_b, it.a_scales, it.b_scales);
   }
 };
 

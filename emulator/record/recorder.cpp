@@ -37,7 +37,7 @@ class FileRecorder final : public Recorder {
         selection_(std::move(selection)),
         context_(std::move(context)),
         chunk_bytes_(std::min<uint64_t>(kChunkBytes, file_->limit_bytes() / kLeastChunksInLimit)) {
-    catalog_.define(describe_run(context_.options, context_.command));
+    catalog_.define(describe_run(context_.options, context_.command, *context_.gpu));
     flush_events();
   }
 

@@ -28,6 +28,7 @@ struct ProcessContext {
   std::function<HostStack(const HostCall&)> resolve;  // called once for each distinct stack, one at a time
   std::function<void(const std::string&)> warn;
   std::function<std::optional<std::string>(const std::string& path)> sources;  // if not the disk
+  const GpuModel* gpu = &kH100;
 };
 
 // Trouble with the file ends the trace with a warning. The run goes on.

@@ -280,7 +280,7 @@ const Step* StepDecoder::again(const Mark& mark) {
 
 void StepDecoder::get_moves() {
   const uint64_t kind = control_.varint();
-  control_.require(kind != 0 && kind <= static_cast<uint64_t>(MoveKind::Reduce));
+  control_.require(kind != 0 && kind <= static_cast<uint64_t>(MoveKind::Product));
   step_.moved = static_cast<MoveKind>(kind);
   Move move;
   for (uint64_t count = control_.varint(); count != 0 && !control_.failed(); --count) {

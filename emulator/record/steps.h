@@ -138,7 +138,7 @@ struct StepHead : Runner {
   LaneMask executed;  // the active lanes whose guard was true
   MoveKind moved = MoveKind::None;
 
-  bool is_landing() const { return moved == MoveKind::Copy || moved == MoveKind::Reduce; }
+  bool is_landing() const { return moved >= MoveKind::Copy; }
 };
 
 struct Step : StepHead {

@@ -30,8 +30,8 @@ Extent describe(const ptxemu::Extent& extent) { return {extent.row_bytes, extent
 
 }  // namespace
 
-Run describe_run(std::string options, std::vector<std::string> command) {
-  Run run{PTXEMU_VERSION, std::move(options), std::move(command)};
+Run describe_run(std::string options, std::vector<std::string> command, const GpuModel& gpu) {
+  Run run{PTXEMU_VERSION, std::move(options), std::move(command), {}, gpu.key};
   for (const ptx::Space space : {ptx::Space::Shared, ptx::Space::Local, ptx::Space::Const}) {
     run.windows.push_back({space, base_of(space), kSpaceBytes});
   }

@@ -10,7 +10,7 @@
 
 namespace ptxemu::trace {
 
-Run describe_run(std::string options, std::vector<std::string> command);
+Run describe_run(std::string options, std::vector<std::string> command, const GpuModel& gpu);
 Allocate describe_allocation(const Allocation& allocation);
 Free describe_release(const Allocation& allocation);
 // Ordinary host memory has no allocation.

@@ -73,7 +73,7 @@ void Transcriber::add(const AsyncCopyEvent& event) {
   }
   if (!lands) return;
   const uint32_t index = index_of(event.op);
-  add_moves(event.reduces ? MoveKind::Reduce : MoveKind::Copy, landed);
+  add_moves(event.multiplies ? MoveKind::Product : event.reduces ? MoveKind::Reduce : MoveKind::Copy, landed);
   StepEncoder::add({id_, event.cta, event.warp}, lanes, {}, index, described_->ops[index], {}, {}, {});
 }
 

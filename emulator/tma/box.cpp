@@ -28,8 +28,9 @@ class Rows {
       : map_(map),
         box_(box),
         // In an interleaved tensor, the innermost dimension counts slices of channels.
-        unit_(is_interleaved(map) ? kGranuleBytes * static_cast<uint32_t>(map.interleave)
-                                  : bytes_of(map.type)) {}
+        unit_bits_(is_interleaved(map) ? 8 * kGranuleBytes * static_cast<uint32_t>(map.interleave)
+                                       : bits_of(map.type)),
+        filled_(is_padded(map.type) ? 2 * bits_of(map.type) : kGranuleBytes) {}
 
   bool full() const { return used_ >= kMostSharedBytes; }
   std::vector<Run> finish() { return std::move(runs_); }
@@ -42,17 +43,19 @@ class Rows {
       row += first.at(i) * map_.stride_bytes.at(i - 1);
     }
     const uint32_t started = used_;
-    const int64_t row_bytes = inside ? static_cast<int64_t>(map_.sizes[0] * unit_) : 0;
+    const int64_t row_bytes = inside ? bytes_in(static_cast<int64_t>(map_.sizes[0])) : 0;
     if (is_interleaved(map_)) {
       for (int64_t i = 0; i < units; ++i)
-        add_bytes(row, row_bytes, (first[0] + i * map_.steps[0]) * unit_, unit_);
+        add_bytes(row, row_bytes, bytes_in(first[0] + i * map_.steps[0]), bytes_in(1));
       return;
     }
-    add_bytes(row, row_bytes, first[0] * unit_, units * unit_);
+    add_bytes(row, row_bytes, bytes_in(first[0]), bytes_in(units));
     used_ = std::max(used_, started + span_of(map_.swizzle));  // a short row still takes a whole span
   }
 
  private:
+  int64_t bytes_in(int64_t units) const { return units * unit_bits_ / 8; }
+
   void add_bytes(uint64_t row, int64_t row_bytes, int64_t from, uint32_t bytes) {
     const int64_t end = from + bytes;
     const auto add_until = [&](int64_t limit, Place place) {
@@ -67,23 +70,27 @@ class Rows {
     add_until(end, Place::Outside);
   }
 
-  // A swizzle permutes the granules of each 128 bytes, by the low bits of their row's number.
+  // A swizzle permutes the atoms of each 128 bytes, by the low bits of their row's number.
   void add_run(uint64_t tensor_offset, uint32_t bytes, Place place) {
-    const uint32_t rows = span_of(map_.swizzle) / kGranuleBytes;
+    const uint32_t atom = atom_of(map_.swizzle);
+    const uint32_t rows = span_of(map_.swizzle) / atom;
     while (bytes != 0) {
       const uint32_t address = box_.shared_address + used_;
-      const uint32_t flip = address / kSharedAlignment % rows * kGranuleBytes;
-      const uint32_t here = rows == 1 ? bytes : std::min(bytes, kGranuleBytes - address % kGranuleBytes);
+      const uint32_t flip = address / kSharedAlignment % rows * atom;
+      const uint32_t here =
+          rows == 1 && filled_ == kGranuleBytes ? bytes : std::min(bytes, filled_ - address % kGranuleBytes);
       runs_.push_back({tensor_offset, (address ^ flip) - box_.shared_address, here, place});
       tensor_offset += here;
       used_ += here;
+      if (used_ % kGranuleBytes == filled_) used_ += kGranuleBytes - filled_;
       bytes -= here;
     }
   }
 
   const TensorMap& map_;
   const Box& box_;
-  uint32_t unit_;
+  uint32_t unit_bits_;
+  uint32_t filled_;  // how much of a granule in shared memory is not padding
   uint32_t used_ = 0;
   std::vector<Run> runs_;
 };
@@ -120,7 +127,7 @@ void walk_column(const TensorMap& map, const Box& box, Point at, Rows& rows) {
 }  // namespace
 
 bool starts_on_granule(const TensorMap& map, const Box& box) {
-  return is_interleaved(map) || int64_t{box.start[0]} * bytes_of(map.type) % kGranuleBytes == 0;
+  return is_interleaved(map) || int64_t{box.start[0]} * bits_of(map.type) % (8 * kGranuleBytes) == 0;
 }
 
 std::string problem_with(const TensorMap& map, const Box& box) {
@@ -144,7 +151,8 @@ std::vector<Run> runs_of(const TensorMap& map, const Box& box) {
   Point start;
   std::ranges::copy(box.start, start.begin());
   Rows rows(map, box);
-  map.im2col ? walk_column(map, box, start, rows) : walk_tile(map, start, rows);
+  for (const int32_t row : box.rows) rows.add({start[0], row}, map.box[0]);
+  if (box.rows.empty()) map.im2col ? walk_column(map, box, start, rows) : walk_tile(map, start, rows);
   return rows.finish();
 }
 

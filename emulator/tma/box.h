@@ -20,6 +20,7 @@ struct Box {
   std::array<uint16_t, kMostDimensions - 2> offsets{};  // of im2col
   uint32_t shared_address = 0;                          // swizzles go by the whole of it
   bool stores = false;
+  std::vector<int32_t> rows;  // that a gather or a scatter takes, in place of the second coordinate
 };
 
 struct Run {

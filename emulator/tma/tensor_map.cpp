@@ -29,6 +29,7 @@ constexpr Bits kSwizzle{2, 13, 2};
 constexpr Bits kFill{2, 15, 1};
 constexpr Bits kRoundsToTf32{2, 16, 1};
 constexpr Bits kPromotion{2, 17, 2};
+constexpr Bits kAtomicity{2, 19, 2};
 constexpr Bits kWiderSwizzles{2, 22, 1};  // of later devices
 constexpr Bits kPixels{15, 0, 10};
 constexpr Bits kBoxBytes{16, 0, 32};  // these two are the driver's notes: an H100 does without them
@@ -44,8 +45,10 @@ Bits corner_bits(const TensorMap& map, unsigned i, bool upper) {
 
 // In the order of tensormap.replace's numbers, which up to bf16 are also the device's.
 using enum ElementType;
-constexpr std::array kTypes{U8, U16, U32, S32, U64, S64, F16, F32, F32Ftz, F64, Bf16, Tf32, Tf32Ftz};
+constexpr std::array kTypes{U8,     U16, U32,  S32,  U64,     S64, F16,      F32,
+                            F32Ftz, F64, Bf16, Tf32, Tf32Ftz, B4,  B4Padded, B6Padded};
 constexpr uint32_t kFirstTf32 = 11;
+constexpr uint32_t kFirstSubByte = 13;
 constexpr uint32_t kTf32ToF32 = 4;
 
 constexpr uint64_t kLargestAddress = (uint64_t{1} << 57) - 1;
@@ -55,20 +58,27 @@ constexpr uint32_t kLargestBox = 256;
 constexpr uint32_t kLargestStep = 8;
 constexpr uint32_t kMostPixels = 1024;
 
+unsigned shared_bits_of(ElementType type) { return is_padded(type) ? 8 : bits_of(type); }
+
 // As the driver counts them: it rounds down where the device rounds up.
 uint64_t box_bytes(const TensorMap& map) {
-  if (map.im2col) return uint64_t{bytes_of(map.type)} * map.box[0] * map.pixels;
-  uint64_t bytes = bytes_of(map.type);
-  for (unsigned i = 0; i < map.rank; ++i) bytes *= map.box.at(i) / map.steps.at(i);
-  return bytes;
+  uint64_t bits = shared_bits_of(map.type);
+  if (map.im2col) return bits * map.box[0] * map.pixels / 8;
+  for (unsigned i = 0; i < map.rank; ++i) bits *= map.box.at(i) / map.steps.at(i);
+  return bits / 8;
 }
 
-std::string problem_with_kinds(const TensorMap& map) {
-  if (map.type > Tf32Ftz) return "an H100 has no such element type";
+std::string problem_with_kinds(const TensorMap& map, const GpuModel& gpu) {
+  const bool is_blackwell = gpu.architecture >= 100;
+  if (!gpu.has_clusters()) return fmt::format("{} has no tensor maps", gpu.title);
+  if (map.type > (is_blackwell ? B6Padded : Tf32Ftz))
+    return fmt::format("{} has no such element type", gpu.title);
   if (map.interleave > Interleave::By32) return "there is no such interleave";
-  if (map.swizzle > Swizzle::By128) return "an H100 has no such swizzle";
+  if (map.swizzle > (is_blackwell ? Swizzle::By128Atom64 : Swizzle::By128))
+    return fmt::format("{} has no such swizzle", gpu.title);
   if (map.l2_promotion > 3) return "there is no such L2 promotion";
-  if (map.fills_with_nan > (map.type >= F16 ? 1 : 0)) return "the fill must be zeros or, for floats, NaN";
+  if (map.fills_with_nan > (map.type >= F16 && map.type < B4 ? 1 : 0))
+    return "the fill must be zeros or, for floats, NaN";
   const unsigned least = map.im2col || map.interleave != Interleave::None ? 3 : 1;
   if (map.rank < least || map.rank > kMostDimensions)
     return fmt::format("the rank is {}, and must be from {} to {}", map.rank, least, kMostDimensions);
@@ -108,22 +118,25 @@ std::string problem_with_image(const TensorMap& map) {
 
 }  // namespace
 
-unsigned bytes_of(ElementType type) {
+unsigned bits_of(ElementType type) {
   switch (type) {
-    case U8: return 1;
+    case B4:
+    case B4Padded: return 4;
+    case B6Padded: return 6;
+    case U8: return 8;
     case U16:
     case F16:
-    case Bf16: return 2;
+    case Bf16: return 16;
     case U64:
     case S64:
-    case F64: return 8;
-    default: return 4;
+    case F64: return 64;
+    default: return 32;
   }
 }
 
 std::string problem_with(const TensorMap& map, const GpuModel& gpu) {
-  std::string problem = problem_with_kinds(map);
-  const uint64_t alignment = map.interleave == Interleave::By32 ? 32 : kGranuleBytes;
+  std::string problem = problem_with_kinds(map, gpu);
+  const uint64_t alignment = map.interleave == Interleave::By32 || is_padded(map.type) ? 32 : kGranuleBytes;
   for (unsigned i = 0; problem.empty() && i < map.rank; ++i)
     problem = problem_with_dimension(map, i, alignment);
   if (problem.empty() && map.im2col) problem = problem_with_image(map);
@@ -131,7 +144,11 @@ std::string problem_with(const TensorMap& map, const GpuModel& gpu) {
 
   if (map.address % alignment != 0 || map.address > kLargestAddress)
     return fmt::format("the address {:#x} must be a multiple of {} below 2^57", map.address, alignment);
-  const uint32_t row_bytes = map.box[0] * bytes_of(map.type);
+  if (is_padded(map.type) && (map.box[0] != 128 || map.sizes[0] % 128 != 0))
+    return "with padded elements, a row of the box must have 128, and one of the tensor a multiple of that";
+  if (map.type == B4 && (map.sizes[0] | map.box[0]) % 2 != 0)
+    return "a row of 4-bit elements must be whole bytes";
+  const uint32_t row_bytes = map.box[0] * shared_bits_of(map.type) / 8;
   if (row_bytes % kGranuleBytes != 0)
     return fmt::format("a row of the box has {} bytes, which is no multiple of {}", row_bytes, kGranuleBytes);
   if (map.interleave == Interleave::None && map.swizzle != Swizzle::None && row_bytes > span_of(map.swizzle))
@@ -148,7 +165,9 @@ EncodedMap encode(const TensorMap& map) {
   replace(words, Field::Rank, 0, map.rank - 1);
   replace(words, Field::Type, 0, std::ranges::find(kTypes, map.type) - kTypes.begin());
   replace(words, Field::Interleave, 0, static_cast<uint32_t>(map.interleave));
-  replace(words, Field::Swizzle, 0, static_cast<uint32_t>(map.swizzle));
+  const auto plain = static_cast<uint32_t>(std::min(map.swizzle, Swizzle::By128));
+  replace(words, Field::Swizzle, 0, plain);
+  replace(words, Field::Atomicity, 0, static_cast<uint32_t>(map.swizzle) - plain);
   replace(words, Field::Fill, 0, map.fills_with_nan);
   kPromotion.set(words, map.l2_promotion);
   for (unsigned i = 0; i < map.rank; ++i) {
@@ -174,12 +193,15 @@ TensorMap decode(const EncodedMap& words) {
   TensorMap map;
   map.address = uint64_t{words[1]} << 32 | words[0];
   const uint32_t code = kType.in(words);
-  map.type = code < kFirstTf32 ? kTypes.at(code) : static_cast<ElementType>(UINT32_MAX);
+  map.type =
+      code < kFirstTf32 || code >= kFirstSubByte ? kTypes.at(code) : static_cast<ElementType>(UINT32_MAX);
   if (kRoundsToTf32.in(words) != 0 && (map.type == F32 || map.type == F32Ftz))
     map.type = kTypes.at(code + kTf32ToF32);
   map.rank = kRank.in(words) + 1;
   map.interleave = static_cast<Interleave>(kInterleave.in(words));
   map.swizzle = static_cast<Swizzle>(kSwizzle.in(words));
+  if (map.swizzle == Swizzle::By128)
+    map.swizzle = static_cast<Swizzle>(kSwizzle.in(words) + kAtomicity.in(words));
   map.l2_promotion = kPromotion.in(words);
   map.fills_with_nan = kFill.in(words);
   map.im2col = kIm2col.in(words) != 0;
@@ -220,7 +242,7 @@ bool replace(EncodedMap& words, Field field, uint32_t dimension, uint64_t value)
       break;
     case Field::Step: step_bits(dimension).set(words, value - 1); break;
     case Field::Type: {
-      const bool tf32 = value >= kFirstTf32 && value < kTypes.size();
+      const bool tf32 = value >= kFirstTf32 && value < kFirstSubByte;
       kType.set(words, tf32 ? value - kTf32ToF32 : value);
       if (tf32) kRoundsToTf32.set(words, 1);  // nothing clears it
       break;
@@ -231,6 +253,7 @@ bool replace(EncodedMap& words, Field field, uint32_t dimension, uint64_t value)
       kWiderSwizzles.set(words, value >> kSwizzle.count);
       break;
     case Field::Fill: kFill.set(words, value); break;
+    case Field::Atomicity: kAtomicity.set(words, value); break;
   }
   return true;
 }

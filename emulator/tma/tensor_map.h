@@ -1,7 +1,9 @@
 // The 128 bytes that tell a tensor copy what it copies. NVIDIA does not publish their layout: this one was
-// learnt from an H100 and its driver, bit for bit, so that a map in a capture serves on either side.
+// learnt from an H100 and its driver, bit for bit, so that a map in a capture serves on either side. Where
+// Blackwell's own types and swizzles go in it is our choice.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -15,12 +17,36 @@ constexpr unsigned kMostDimensions = 5;
 constexpr unsigned kGranuleBytes = 16;  // of addresses, strides, rows and swizzles
 
 // These three are numbered as cuTensorMapEncodeTiled takes them.
-enum class ElementType : uint32_t { U8, U16, U32, S32, U64, S64, F16, F32, F64, Bf16, F32Ftz, Tf32, Tf32Ftz };
+enum class ElementType : uint32_t {
+  U8,
+  U16,
+  U32,
+  S32,
+  U64,
+  S64,
+  F16,
+  F32,
+  F64,
+  Bf16,
+  F32Ftz,
+  Tf32,
+  Tf32Ftz,
+  B4,
+  B4Padded,
+  B6Padded  // in shared memory, each 16 of the last two are padded to 16 bytes
+};
 enum class Interleave : uint32_t { None, By16, By32 };
-enum class Swizzle : uint32_t { None, By32, By64, By128 };
+enum class Swizzle : uint32_t { None, By32, By64, By128, By128Atom32, By128Flipped, By128Atom64 };
 
-unsigned bytes_of(ElementType type);
-constexpr uint32_t span_of(Swizzle swizzle) { return kGranuleBytes << static_cast<uint32_t>(swizzle); }
+unsigned bits_of(ElementType type);
+constexpr bool is_padded(ElementType type) { return type > ElementType::B4; }
+constexpr uint32_t span_of(Swizzle swizzle) {
+  return kGranuleBytes << static_cast<uint32_t>(std::min(swizzle, Swizzle::By128));
+}
+// The bytes that it keeps together.
+constexpr uint32_t atom_of(Swizzle swizzle) {
+  return swizzle <= Swizzle::By128 ? kGranuleBytes : swizzle == Swizzle::By128Atom64 ? 64 : 32;
+}
 
 // Dimensions count from the innermost. What lies beyond the rank is ignored.
 struct TensorMap {
@@ -54,7 +80,19 @@ EncodedMap encode(const TensorMap& map);  // one that has no problem
 TensorMap decode(const EncodedMap& words);
 
 // PTX ISA, "tensormap.replace".
-enum class Field : uint8_t { Address, Rank, Box, Size, Stride, Step, Type, Interleave, Swizzle, Fill };
+enum class Field : uint8_t {
+  Address,
+  Rank,
+  Box,
+  Size,
+  Stride,
+  Step,
+  Type,
+  Interleave,
+  Swizzle,
+  Fill,
+  Atomicity
+};
 // False if there is no such dimension.
 bool replace(EncodedMap& words, Field field, uint32_t dimension, uint64_t value);
 

@@ -176,7 +176,7 @@ std::optional<uint64_t> Constants::fold(uint32_t index) const {
     const std::optional<uint64_t> condition = operand({index, 3});
     return condition ? operand({index, *condition != 0 ? 1U : 2U}) : std::nullopt;
   }
-  if (sources == 0 || sources > 2) return {};
+  if (sources == 0 || sources > 2 || (instruction.types.size() > 1 && instruction.opcode != "cvt")) return {};
   const std::optional<uint64_t> a = operand({index, 1});
   const std::optional<uint64_t> b = operand({index, static_cast<uint32_t>(sources)});
   if (instruction.opcode == "mov") {

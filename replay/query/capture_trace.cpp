@@ -26,7 +26,7 @@ class CaptureTrace final : public Trace {
  public:
   CaptureTrace(Capture capture, const EmulatorOptions& options)
       : capture_(std::move(capture)), tracer_(capture_, options) {
-    catalog_.define(describe_run(capture_.run().options, capture_.run().command));
+    catalog_.define(describe_run(capture_.run().options, capture_.run().command, *options.gpu));
     lay_out_timeline();
     adopt_definitions();
   }

@@ -25,7 +25,7 @@ class Deriver {
 
   Derivation run() && {
     if (output_.kind == Output::Kind::Move) {
-      moved();
+      step_.moved == MoveKind::Product ? multiplied() : moved();
     } else if (output_.kind == Output::Kind::Element) {
       op_.dataflow() == Dataflow::Store ? stored() : updated();
       set_value(op_.dataflow() == Dataflow::Store ? op_.sources[1 + output_.index] : op_.extras.front(),
@@ -268,6 +268,30 @@ class Deriver {
     accessed(elements, before, op_.extras.front().type);
     if (!flow_.inputs.empty()) flow_.inputs.back().steers = replaced;
     source(operand, lane_, output_.offset, output_.size).steers = picks && !replaced;
+  }
+
+  // See MoveKind::Product.
+  void multiplied() {
+    constexpr unsigned kRunRows = 16;
+    const std::vector<Move>& moves = step_.moves;
+    const auto is_end = [](const Move& it) { return it.bytes == 0; };
+    const auto first_run = std::ranges::find_if(moves, [](const Move& it) { return it.to != 0; });
+    const size_t rows = std::max<size_t>(std::count_if(moves.begin(), first_run, is_end), kRunRows);
+    const size_t element =
+        (output_.index - (first_run - moves.begin())) * kRunRows + output_.offset / sizeof(uint32_t);
+    const Move& run = moves[output_.index];
+    if (run.from != 0)
+      memory(ptx::Space::Generic, run.from + output_.offset, output_.size, part_type(read_as_, output_.size),
+             std::nullopt);
+    size_t line = 0;
+    for (const Move& move : moves) {
+      if (is_end(move)) {
+        ++line;
+      } else if (move.to == 0 && (line == element % rows || line == rows + element / rows)) {
+        const unsigned bytes = std::min(move.bytes, 4U);
+        memory(ptx::Space::Generic, move.from, bytes, untyped(bytes), std::nullopt);
+      }
+    }
   }
 
   void moved() {

@@ -7,6 +7,8 @@
 #include <sstream>
 #include <string>
 
+#include "runtime/core/process.h"
+
 namespace ptxemu::runtime {
 namespace {
 
@@ -21,6 +23,8 @@ bool names_our_device(std::string entry) {
 }
 
 }  // namespace
+
+const GpuModel& visible_gpu() { return Process::get().gpu(); }
 
 // The list ends at the first entry that names no device.
 ApiResult<> check_visible_devices() {

@@ -6,7 +6,7 @@
 
 namespace ptxemu::runtime {
 
-inline const GpuModel& visible_gpu() { return kH100; }
+const GpuModel& visible_gpu();  // see Process::gpu
 inline constexpr std::array<uint8_t, 16> kUuid{'p', 't', 'x', 'e', 'm', 'u'};
 
 ApiResult<> check_visible_devices();  // CUDA_VISIBLE_DEVICES

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "emulator/common/gpu_choice.h"
 #include "numerics/float_environment.h"
-#include "runtime/core/environment.h"
 #include "runtime/core/host_waits.h"
 #include "runtime/core/reporting/crash_handler.h"
 #include "runtime/stopping.h"
@@ -31,7 +31,6 @@ RunOptions options_from_environment() {
          std::string(kOptionsVariable) +
              ": a program that is linked against ptxemu cannot run on a GPU; use `ptxemu run --on device`"}));
   }
-  options->emulator.gpu = &visible_gpu();
   return std::move(*options);
 }
 
@@ -77,8 +76,16 @@ Process::Process(RunOptions options)
                  [] { get().after_fork_in_child(); });
 }
 
+const GpuModel& Process::gpu() {
+  std::call_once(gpu_chosen_, [&] {
+    if (!options_.given.contains("gpu")) options_.emulator.gpu = &usual_gpu_for(modules_.embedded_fatbins());
+  });
+  return *options_.emulator.gpu;
+}
+
 ActiveDevice& Process::active_device() {
   std::call_once(active_made_, [&] {
+    gpu();
     const numerics::DefaultFloatEnvironment float_environment;
     auto* made = new ActiveDevice(options_, log_);
     explain_crashes(made->device.emulator().memory(), made->device.scheduler(), log_);

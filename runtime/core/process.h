@@ -34,6 +34,8 @@ class Process {
  public:
   static Process& get();  // exits the process if PTXEMU_OPTIONS is wrong
 
+  // The one that --gpu names, or else the one that the code which is registered by now calls for.
+  const GpuModel& gpu();
   FindingLog& log() { return log_; }
   ModuleRegistry& modules() { return modules_; }
   ActiveDevice& active_device();  // not in a child of fork whose parent had started CUDA
@@ -45,11 +47,12 @@ class Process {
   void on_exit(int status);
   void after_fork_in_child();
 
-  const RunOptions options_;
+  RunOptions options_;  // only their GPU changes, and that once
   Reporter reporter_{options_};
   std::mutex reporter_mutex_;
   FindingLog log_;
   ModuleRegistry modules_;
+  std::once_flag gpu_chosen_;
   std::once_flag active_made_;
   std::atomic<ActiveDevice*> active_ = nullptr;
 };

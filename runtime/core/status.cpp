@@ -24,6 +24,7 @@ Status status_of(Fault fault) {
     case Fault::Assert: return Status::Assert;
     case Fault::Trap: return Status::LaunchFailed;
     case Fault::Deadlock: return Status::LaunchTimeout;  // as a device with a watchdog would end it
+    case Fault::TensorMemoryLeak: return Status::TensorMemoryLeak;
     case Fault::Unsupported: return Status::NotSupported;
   }
   return Status::Unknown;

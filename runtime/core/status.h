@@ -55,6 +55,7 @@ enum class Status : int {
   InvalidPc = 718,
   LaunchFailed = 719,
   CooperativeLaunchTooLarge = 720,
+  TensorMemoryLeak = 721,
   NotPermitted = 800,
   NotSupported = 801,
   CaptureUnsupported = 900,

@@ -64,6 +64,8 @@ class CoreLibraryHost final : public LibraryHost {
     runtime::leave_out_of_stacks(start, end);
   }
 
+  const GpuModel& gpu() override { return visible_gpu(); }
+
   uint64_t bytes_in_use() override {
     if (!DriverContexts::get().any_is_active()) return 0;
     return visible_gpu().memory_bytes - Process::get().active_device().allocator.free_bytes();

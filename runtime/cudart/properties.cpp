@@ -22,6 +22,7 @@ struct Attribute {
 #define FIELD(name) [](cudaDeviceProp& properties, int value) { properties.name = value; }
 
 std::vector<Attribute> attributes_of(const GpuModel& gpu) {
+  const int since_hopper = gpu.has_clusters() ? 1 : 0;
   return {
       {cudaDevAttrMaxThreadsPerBlock, kMaxThreadsPerBlock, FIELD(maxThreadsPerBlock)},
       {cudaDevAttrMaxBlockDimX, kMaxBlock.x, FIELD(maxThreadsDim[0])},
@@ -131,7 +132,7 @@ std::vector<Attribute> attributes_of(const GpuModel& gpu) {
       {cudaDevAttrGPUDirectRDMAFlushWritesOptions, 1, FIELD(gpuDirectRDMAFlushWritesOptions)},
       {cudaDevAttrGPUDirectRDMAWritesOrdering, 100, FIELD(gpuDirectRDMAWritesOrdering)},
       {cudaDevAttrMemoryPoolSupportedHandleTypes, 9, FIELD(memoryPoolSupportedHandleTypes)},
-      {cudaDevAttrClusterLaunch, 1, FIELD(clusterLaunch)},
+      {cudaDevAttrClusterLaunch, since_hopper, FIELD(clusterLaunch)},
       {cudaDevAttrDeferredMappingCudaArraySupported, 1, FIELD(deferredMappingCudaArraySupported)},
       {cudaDevAttrIpcEventSupport, 1, FIELD(ipcEventSupported)},
       {cudaDevAttrMemSyncDomainCount, gpu.sync_domains},
@@ -164,8 +165,8 @@ std::vector<Attribute> attributes_of(const GpuModel& gpu) {
       {CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, 1},
       {CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 1},
       {CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR, 1},
-      {CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, 1},
-      {CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS, 1},
+      {CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, since_hopper},
+      {CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS, since_hopper},
       {CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 1},
       {CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED, 0},
       {CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED, 1},
@@ -199,7 +200,8 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
   return run_api(__func__, ApiCall::Needs::Runtime, [&](ApiCall&) -> ApiResult<> {
     if (device != 0) return check_device(device);
-    cudaDeviceProp properties{.totalGlobalMem = visible_gpu().memory_bytes, .unifiedFunctionPointers = 1};
+    cudaDeviceProp properties{.totalGlobalMem = visible_gpu().memory_bytes,
+                              .unifiedFunctionPointers = visible_gpu().has_clusters() ? 1 : 0};
     std::snprintf(properties.name, sizeof properties.name, "%s", visible_gpu().name);
     std::ranges::copy(kUuid, properties.uuid.bytes);
     for (const Attribute& attribute : attributes()) {

@@ -2,6 +2,7 @@
 // there.
 #include <span>
 
+#include "emulator/common/gpu_choice.h"
 #include "frontend/images.h"
 #include "frontend/parser.h"
 #include "numerics/float_environment.h"
@@ -48,7 +49,8 @@ ApiResult<> add_input(LinkState& link, CUjitInputType type, const std::string& i
   if (is_ptx && type != CU_JIT_INPUT_PTX && type != CU_JIT_INPUT_FATBINARY)
     return Failure{type == CU_JIT_INPUT_CUBIN ? Status::InvalidImage : Status::Unknown,
                    "PTX needs the type CU_JIT_INPUT_PTX"};
-  auto sources = ptx_in_image(std::as_bytes(std::span(image)), name != nullptr ? name : "");
+  auto sources =
+      ptx_in_image(std::as_bytes(std::span(image)), name != nullptr ? name : "", device_of(visible_gpu()));
   // A library without PTX, such as the device runtime, is missed only if something of it is needed.
   if (!sources && sources.error().kind == ErrorKind::Unsupported && type == CU_JIT_INPUT_LIBRARY) return {};
   if (!sources) return failure_to_find_ptx(sources.error());
@@ -73,9 +75,11 @@ ApiResult<> complete(LinkState& link) {
   if (!link.result.empty()) return Failure{Status::InvalidHandle, "the link is complete"};
   if (!link.consistent) return link.consistent;
   if (link.sources.empty())
-    link.sources.push_back({"empty.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n"});
-  if (link.options.architecture.value_or(visible_gpu().architecture) != visible_gpu().architecture)
-    return Failure{Status::NoImageForDevice, "CU_JIT_TARGET is not that of an H100"};
+    link.sources.push_back({"empty.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n"});
+  if (!device_of(visible_gpu())
+           .takes_machine_code({link.options.architecture.value_or(visible_gpu().architecture)}))
+    return Failure{Status::NoImageForDevice,
+                   std::string("CU_JIT_TARGET is not that of ") + visible_gpu().title};
   const auto linked = link_sources(link.sources);
   if (!linked) return Failure{Status::InvalidSource, to_string(linked.error())};
   const auto module = ptx::parse_module(linked->name, linked->text);

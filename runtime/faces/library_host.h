@@ -8,6 +8,7 @@
 #include "emulator/checks/kinds.h"
 #include "emulator/common/library_operation.h"
 #include "emulator/common/transfer.h"
+#include "emulator/model/gpu.h"
 
 struct CUstream_st;
 
@@ -31,6 +32,7 @@ class LibraryHost {
   virtual void report(const char* api, FindingKind kind, bool is_error, std::string message,
                       std::string hint) = 0;
   virtual void leave_out_of_stacks(const char* start, const char* end) = 0;
+  virtual const GpuModel& gpu() = 0;
   virtual uint64_t bytes_in_use() = 0;  // without starting CUDA
 };
 

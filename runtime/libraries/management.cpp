@@ -25,10 +25,12 @@ struct NvmlDevice {};
 constexpr NvmlDevice kOnlyDevice;
 using Device = const NvmlDevice*;
 
+const GpuModel& gpu() { return ptxemu_library_host()->gpu(); }
+
 struct PciInfo {
   std::array<char, 16> short_bus_id{"0000:00:00.0"};
   unsigned domain = 0, bus = 0, device = 0;
-  unsigned device_id = runtime::visible_gpu().pci_id;
+  unsigned device_id = gpu().pci_id;
   unsigned subsystem_id = 0;
   std::array<char, 32> bus_id{"00000000:00:00.0"};
 };
@@ -70,8 +72,6 @@ std::string uuid_text() {
   };
   return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
 }
-
-const GpuModel& gpu() { return runtime::visible_gpu(); }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "emulator/emulator.h"
@@ -37,16 +38,20 @@ std::string paragraph(const Names& names) {
 
 // ---- Instructions ----
 
+std::string target_of(const GpuModel& gpu) { return fmt::format("sm_{}a", gpu.architecture); }
+
 // Whether lowering finds semantics for each statement.
-std::vector<bool> lower_all(const std::vector<std::string>& statements) {
+std::vector<bool> lower_all(const std::vector<std::string>& statements, const GpuModel& gpu) {
   std::vector<bool> runs(statements.size(), true);
-  Emulator emulator({.threads = 1, .fusion = Fusion::Off});
+  EmulatorOptions options{.threads = 1, .fusion = Fusion::Off};
+  options.gpu = &gpu;
+  Emulator emulator(options);
   for (size_t first = 0; first < statements.size(); first += kStatementsInKernel) {
     // A guard keeps the statements after an exit or a trap within reach.
     std::vector<std::string> part;
     for (size_t i = first; i < std::min(first + kStatementsInKernel, statements.size()); ++i)
       part.push_back("@q " + statements[i]);
-    const auto module = ptx::parse_or_throw(ptx::kernel_of(part, "sm_90a"));
+    const auto module = ptx::parse_or_throw(ptx::kernel_of(part, target_of(gpu)));
     const auto loaded = emulator.load(module, "", nullptr);
     const Result<const Kernel*> kernel = loaded ? (*loaded)->kernel("k") : loaded.error();
     if (!kernel) throw std::runtime_error(to_string(kernel.error()));
@@ -65,7 +70,7 @@ Names words_of(const std::string& spelling) {
   return words;
 }
 
-// The spellings of one opcode that an H100 has, and whether each runs.
+// The spellings of one opcode that a GPU has, and whether each runs.
 struct Opcode {
   std::map<std::string, bool> spellings;
 
@@ -92,25 +97,24 @@ struct Opcode {
   }
 };
 
-std::string instructions_section() {
-  const ptx::Samples all = ptx::sample_all_forms();
-  const std::set<size_t> refused = ptx::Workbench().refused(all.statements, "sm_90a");
-  std::map<std::string, Opcode> opcodes;
-  std::vector<const ptx::Sample*> samples;
-  std::vector<std::string> statements;
-  for (size_t i = 0; i < all.samples.size(); ++i) {
-    opcodes.try_emplace(std::string(all.samples[i].opcode));
-    if (refused.contains(i)) continue;
-    samples.push_back(&all.samples[i]);
-    statements.push_back(all.statements[i]);
+// Describes those of `samples` that ptxas accepts for the GPU, and takes them out.
+std::string take_spellings(const GpuModel& gpu, ptx::Samples& samples) {
+  const std::set<size_t> refused = ptx::Workbench().refused(samples.statements, target_of(gpu));
+  ptx::Samples accepted;
+  ptx::Samples left;
+  for (size_t i = 0; i < samples.samples.size(); ++i) {
+    ptx::Samples& side = refused.contains(i) ? left : accepted;
+    side.samples.push_back(samples.samples[i]);
+    side.statements.push_back(samples.statements[i]);
   }
-  const std::vector<bool> runs = lower_all(statements);
-  for (size_t i = 0; i < samples.size(); ++i)
-    opcodes[std::string(samples[i]->opcode)].spellings[samples[i]->spelling] |= runs[i];
+  samples = std::move(left);
+  const std::vector<bool> runs = lower_all(accepted.statements, gpu);
+  std::map<std::string, Opcode> opcodes;
+  for (size_t i = 0; i < runs.size(); ++i)
+    opcodes[std::string(accepted.samples[i].opcode)].spellings[accepted.samples[i].spelling] |= runs[i];
 
   Names whole;
   Names missing;
-  Names other_gpus;
   std::string table;
   size_t total = 0;
   size_t running = 0;
@@ -118,33 +122,39 @@ std::string instructions_section() {
     total += opcode.spellings.size();
     running += opcode.running();
     if (opcode.running() == 0 || opcode.running() == opcode.spellings.size()) {
-      (opcode.spellings.empty() ? other_gpus : opcode.running() == 0 ? missing : whole).insert(name);
+      (opcode.running() == 0 ? missing : whole).insert(name);
     } else {
       table += fmt::format("| `{}` | {} of {} | {} |\n", name, opcode.running(), opcode.spellings.size(),
                            opcode.what_is_missing());
     }
   }
-  return fmt::format(R"(## Instructions
+  if (!table.empty()) table = "| Runs in part | Spellings | Does not run |\n|---|---|---|\n" + table + "\n";
+  return fmt::format(R"(### {}
 
-The table of forms is spelled out with every mix of required modifiers, and each optional one in turn. `ptxas`
-accepts {} of these spellings for `sm_90a`, and {} of those run. `bra`, `brx` and `call` run too, and are not counted.
-
-Every spelling runs:
+`ptxas` accepts {} spellings, and {} of those run. Every spelling runs:
 
 {}
 
-| Runs in part | Spellings | Does not run |
-|---|---|---|
-{}
-No spelling runs:
-
-{}
-
-Parsed, but not an H100's:
+{}No spelling runs:
 
 {}
 )",
-                     total, running, paragraph(whole), table, paragraph(missing), paragraph(other_gpus));
+                     target_of(gpu), total, running, paragraph(whole), table, paragraph(missing));
+}
+
+std::string instructions_section() {
+  std::string text = R"(## Instructions
+
+The table of forms is spelled out with every mix of required modifiers, and each optional one in turn. A spelling is
+counted under the first target that has it. `bra`, `brx` and `call` run too, and are not counted.
+)";
+  ptx::Samples samples = ptx::sample_all_forms();
+  for (std::string& statement : samples.statements) {  // the selectors of scales must be constants
+    if (statement.starts_with("mma"))
+      statement = std::regex_replace(statement, std::regex(R"(\{h, h\})"), "{0, 0}");
+  }
+  for (const char* gpu : {"h100", "b200", "rtx5090"}) text += "\n" + take_spellings(*gpu_named(gpu), samples);
+  return text;
 }
 
 // ---- Entry points ----

@@ -123,7 +123,7 @@ class OtherArchitectures(Case):
             (["-gencode=arch=compute_80,code=[sm_90,compute_80]"], 80, 0),
             ([SM_90, "-gencode=arch=compute_80,code=compute_80"], 80, 1),
             ([SM_90, "-gencode=arch=compute_120,code=compute_120"], 120, 1),
-            (["-arch=sm_100"], 100, 1),
+            (["-arch=sm_100"], 100, 0),  # which gets a B200
         ]:
             with self.subTest(flags):
                 program = build("hungry.cu", *flags)
@@ -135,9 +135,8 @@ class OtherArchitectures(Case):
 
     def test_launch_takes_newer_ptx_and_refuses_forms_too_new_for_their_header(self) -> None:
         shape = ["--grid-dim=1", "--block-dim=1"]
-        self.assert_says(
-            ptxemu("launch", build("hungry.cu", "-arch=sm_100", "-ptx"), *shape, "--", 0), 0, OTHER_CODE
-        )
+        newer = build("hungry.cu", "-arch=sm_100", "-ptx")
+        self.assert_says(ptxemu("launch", newer, *shape, "--gpu=h100", "--", 0), 0, OTHER_CODE)
         (WORK / "old.ptx").write_text(
             ".version 7.0\n.target sm_75\n.address_size 64\n.entry k() { cp.async.wait_all; }"
         )

@@ -33,7 +33,8 @@ TEST(Decode, TakesTheLongestSpelling) {
            {"fence.acq_rel.cluster", Fence},
            {"cvt.u32.u8", CvtInt},
            {"cvt.sat.u8.u32", Cvt},
-           {"tcgen05.shift.cta_group::1.down", Unsupported}})
+           {"tcgen05.shift.cta_group::1.down", TmemCopy},
+           {"multimem.st.b32", Unsupported}})
     EXPECT_EQ(decode(mnemonic).opcode, opcode) << mnemonic;
 }
 

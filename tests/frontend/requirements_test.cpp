@@ -137,7 +137,7 @@ std::string module_of(uint32_t version, const Target& target, const std::string&
 
 TEST(Requirements, OfTargetsAndVersions) {
   const Workbench workbench;
-  for (uint32_t architecture = 20; architecture <= kDeviceArchitecture; ++architecture) {
+  for (uint32_t architecture = 20; architecture <= Device{}.architecture; ++architecture) {
     const uint32_t first = first_version_of({architecture}).value_or(0);
     for (const uint32_t version :
          first != 0 ? std::vector{first, version_before(first)} : std::vector{kNewestVersion})

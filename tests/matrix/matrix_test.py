@@ -79,9 +79,8 @@ def run(
         KERNEL.format(target="sm_120a" if "kind::" in code else "sm_90a", code=code, stores=stores)
     )
     arguments = ["words.npy", "holes.npy", "dropped.npy", "zeros:f32[512]"]
-    result = answer(
-        "launch", "k.ptx", "--grid-dim", 1, "--block-dim", threads, "--check", "all", "--", *arguments
-    )
+    options = ["--grid-dim", 1, "--block-dim", threads, "--check", "all", "--gpu", "h100"]
+    result = answer("launch", "k.ptx", *options, "--", *arguments)
     return list(result["findings"])
 
 

@@ -44,7 +44,7 @@ Options options_of(BisectFlags& flags) {
        [&](const std::string& text) { return parse_number(text, 0, UINT64_MAX, flags.ulps); }},
       switch_option("json", "print JSON", flags.json)};
   add_options(options, run_options(flags.run),
-              {"kernel", "launch", "fill", "fusion", "override", "threads", "engine"});
+              {"kernel", "launch", "gpu", "fill", "fusion", "override", "threads", "engine"});
   return options;
 }
 

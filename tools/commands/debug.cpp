@@ -36,7 +36,7 @@ Options options_of(DebugFlags& flags) {
       switch_option("json", "answer each command with a line of JSON", flags.json)};
   Options shared;
   add_options(shared, run_options(flags.run),
-              {"capture", "kernel", "launch", "fill", "fusion", "override", "schedule-seed"});
+              {"capture", "kernel", "launch", "gpu", "fill", "fusion", "override", "schedule-seed"});
   for (Option& option : shared) {
     option.apply = [&flags, name = option.name, apply = option.apply](const std::string& value) {
       if (name != "capture") flags.recording.push_back(fmt::format("--{}={}", name, value));

@@ -11,6 +11,7 @@
 #include "support/files.h"
 #include "support/progress.h"
 #include "tools/command.h"
+#include "tools/gpu/device/driver.h"
 #include "tools/gpu/diff/print.h"
 #include "tools/illustrate/diff_page.h"
 #include "tools/offline/chosen_launches.h"
@@ -45,6 +46,7 @@ Options options_of(DiffFlags& flags) {
       {"block", "look for the divergent instruction in this block"},
       {"capture", "with a program: keep its capture there"},
       {"report", "also write an .html page, with maps of the errors"},
+      {"gpu", "which GPU to be, if not the one most like the real one"},
       {"fusion", ""}};
   Options options = run_options(flags.run);
   std::erase_if(options, [&](const Option& option) { return !shared.contains(option.name); });
@@ -81,6 +83,11 @@ int diff_capture(const std::string& folder, DiffFlags& flags, gpu::Gpu& device) 
 
   // The device runs the PTX as it is, so the emulator does too, whatever the captured run overrode.
   flags.diff.emulator = {.fill = flags.run.emulator.fill, .fusion = flags.run.emulator.fusion};
+  const std::string real = name ? *name
+                                : gpu::DeviceResults::recorded_device(
+                                      chosen.capture, **std::ranges::find_if(chosen.launches, is_recorded));
+  flags.diff.emulator.gpu =
+      flags.run.given.contains("gpu") ? flags.run.emulator.gpu : &gpu_like(gpu::architecture_in(real));
   flags.diff.block = flags.run.trace.selection.block;
   gpu::Differ differ(chosen.capture, device, flags.diff);
   gpu::Comparison comparison{!name, flags.diff.tolerance};
@@ -140,6 +147,8 @@ int run(const Words& arguments) {
 
   gpu::Gpu device;
   if (has_program || records) must(device.require());
+  if (has_program && !flags.run.given.contains("gpu"))
+    flags.run.text += fmt::format(" --gpu={}", gpu_like(gpu::architecture_in(must(device.name()))).key);
   if (!has_program) return diff_capture(words.front(), flags, device);
   std::optional<TemporaryFolder> temporary;
   const std::string folder = keeps ? flags.run.capture : temporary.emplace().capture();

@@ -37,15 +37,17 @@ std::unique_ptr<trace::Recorder> start_trace(const ChosenLaunches& chosen, const
   return must(trace::start_trace(options.trace, {.options = options.text,
                                                  .command = chosen.capture.run().command,
                                                  .warn = print_note,
-                                                 .sources = options.report.sources}));
+                                                 .sources = options.report.sources,
+                                                 .gpu = options.emulator.gpu}));
 }
 
-void note_comparison(const ChosenLaunches& chosen, uint64_t compared,
+void note_comparison(const ChosenLaunches& chosen, const GpuModel& gpu, uint64_t compared,
                      const std::vector<uint64_t>& different) {
   const std::string& device = chosen.capture.run().device;
   const std::string theirs = device.empty() ? "the captured run" : "the " + device;
   const size_t count = chosen.launches.size();
   std::string text = "replayed " + count_of(count, "launch");
+  if (gpu.key != chosen.capture.run().gpu) text += fmt::format(" as {}", gpu.title);
   note_library_calls(chosen.capture);
   if (!different.empty()) {
     text += fmt::format("; {} gave other bits than {}, first launch {}", different.size(), theirs,
@@ -64,6 +66,20 @@ void note_lone_wait(const capture::CapturedLaunch& launch, bool is_one_block) {
                   is_one_block ? "another block, another stream or the host" : "the host or another stream"));
 }
 
+// A replay goes on all the same, since the program might have asked that GPU for less.
+void note_refusal(const capture::CapturedLaunch& launch, const GpuModel& gpu, std::set<std::string>& noted) {
+  const LaunchConfig& config = launch.config;
+  std::string reason;
+  if (config.dynamic_shared_bytes > gpu.shared_bytes_per_block_opt_in()) {
+    reason = fmt::format("it asks for {} bytes of shared memory, and the limit is {}",
+                         config.dynamic_shared_bytes, gpu.shared_bytes_per_block_opt_in());
+  } else if (config.cluster && config.cluster->count() > 1 && !gpu.has_clusters()) {
+    reason = "it has clusters";
+  }
+  if (!reason.empty() && noted.insert(launch.kernel).second)
+    print_note(fmt::format("{} would refuse launch {}: {}", gpu.title, config.number, reason));
+}
+
 int replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   const RunOptions& options = flags.run;
   CheckedRun run(options, flags.json);
@@ -71,6 +87,10 @@ int replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   const auto recorder = start_trace(chosen, options);
   Listeners listeners;
   if (recorder) listeners.push_back(recorder.get());
+
+  std::set<std::string> refused;
+  for (const capture::CapturedLaunch* launch : chosen.launches)
+    note_refusal(*launch, *options.emulator.gpu, refused);
 
   std::vector<ScheduleVerdict> verdicts;
   if (flags.schedules != 0) {
@@ -113,7 +133,7 @@ int replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   must(replayer.finish());
   if (recorder) recorder->finish();
   progress.wipe();
-  if (!process_is_interrupted()) note_comparison(chosen, compared, different);
+  if (!process_is_interrupted()) note_comparison(chosen, *options.emulator.gpu, compared, different);
   return run.finish();
 }
 

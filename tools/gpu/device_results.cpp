@@ -49,6 +49,14 @@ bool DeviceResults::are_recorded(const capture::Capture& capture, const capture:
   return !file || *file != nullptr;  // reading a damaged one will say what is wrong with it
 }
 
+std::string DeviceResults::recorded_device(const capture::Capture& capture,
+                                           const capture::CapturedLaunch& launch) {
+  const auto file = capture.attachment(attachment_name(launch));
+  uint64_t offset = capture::kFileHeaderBytes;
+  DeviceRun first;
+  return file && *file != nullptr && read_frame(**file, offset, first) ? first.device : capture.run().device;
+}
+
 Result<DeviceRun> DeviceResults::first_run() { return plain(kFirstRun, subject_.job().optimize); }
 
 Result<DeviceRun> DeviceResults::plain(const std::string& question, bool optimize) {

@@ -35,6 +35,8 @@ class DeviceResults {
       : subject_(subject), gpu_(gpu), options_(options) {}
 
   static bool are_recorded(const capture::Capture& capture, const capture::CapturedLaunch& launch);
+  // The name of the GPU that they came from; empty if they cannot be read.
+  static std::string recorded_device(const capture::Capture& capture, const capture::CapturedLaunch& launch);
 
   Result<DeviceRun> first_run();
   Result<DeviceRun> second_run() { return plain("run again", subject_.job().optimize); }

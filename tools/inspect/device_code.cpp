@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "emulator/common/gpu_choice.h"
 #include "emulator/emulator.h"
 #include "frontend/call_rules.h"
 #include "frontend/fatbin.h"
@@ -46,6 +47,7 @@ class DeviceCode {
 
   // Relocatable fatbins are linked into one module.
   Result<void> add_fatbins(std::span<const Bytes> fatbins) {
+    gpu_ = &usual_gpu_for(fatbins);
     ModuleSummary summary;
     std::vector<PtxSource> sources;
     for (const Bytes bytes : fatbins) {
@@ -55,7 +57,7 @@ class DeviceCode {
         if (auto added = add_machine_code(*entries, best.error()); !added) return added;
         continue;
       }
-      auto found = ptx_in_image(bytes, "");
+      auto found = ptx_in_image(bytes, "", device_of(*gpu_));
       if (!found && found.error().kind == ErrorKind::Unsupported) continue;  // the device runtime's own
       if (!found) return found.error();
       for (const fatbin::Entry& entry : *entries) add_once(summary.targets, fatbin::architecture_name(entry));
@@ -82,7 +84,10 @@ class DeviceCode {
         add_unreadable({inspection_.file}, {}, kept.error());
         return {};
       }
-      add_module({.name = inspection_.file, .note = remark_on_target(ptx::target_of(**module))}, *module);
+      gpu_ = &usual_gpu_for(ptx::target_of(**module));
+      add_module(
+          {.name = inspection_.file, .note = remark_on_target(ptx::target_of(**module), device_of(*gpu_))},
+          *module);
     } else {
       add_ptx({}, std::move(*sources));
     }
@@ -137,7 +142,7 @@ class DeviceCode {
       if (function.is_kernel && function.defined) kernels.push_back(function.name);
     }
 
-    Emulator emulator({.threads = 1, .fusion = Fusion::Off});
+    Emulator emulator({.threads = 1, .fusion = Fusion::Off, .gpu = gpu_});
     const auto loaded = emulator.load(module, "", nullptr);
     if (!loaded) return add_unreadable(std::move(summary), std::move(kernels), loaded.error());
     by_position_.clear();
@@ -196,6 +201,7 @@ class DeviceCode {
   }
 
   Inspection& inspection_;
+  const GpuModel* gpu_ = &kH100;                                 // that a run of this code would be
   cubin::Resources resources_;                                   // of the module at hand
   std::map<std::pair<uint32_t, uint32_t>, size_t> by_position_;  // the obstacles of the module at hand
 };

@@ -1,5 +1,6 @@
 #include "tools/offline/chosen_launches.h"
 
+#include "replay/replay.h"
 #include "support/command_error.h"
 #include "support/text.h"
 
@@ -8,6 +9,7 @@ namespace {
 
 void inherit_options(ChosenLaunches& chosen, RunOptions& options) {
   const capture::Run& run = chosen.capture.run();
+  if (!options.given.contains("gpu")) options.emulator.gpu = must(capture::gpu_of(chosen.capture));
   if (!options.given.contains("fusion")) options.emulator.fusion = run.fusion;
   if (!options.given.contains("fill")) options.emulator.fill = run.fill;
   if (options.emulator.fill != run.fill || (options.given.contains("fill") && !run.device.empty())) {

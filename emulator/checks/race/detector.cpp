@@ -62,6 +62,7 @@ Detector::Tracked& Detector::tracked(const AccessEvent& event) {
 }
 
 void Detector::access(const AccessEvent& event) {
+  if (is_tensor_memory(event.region.object.start)) return;
   Tracked& object = tracked(event);
   if (event.kind == AccessKind::Read && !object.writable) return;
   order_.enter(event.warp.cta());

@@ -20,6 +20,7 @@
 #include "emulator/checks/race/comparison.h"
 #include "emulator/checks/race/locks.h"
 #include "emulator/checks/race/mbarrier_uses.h"
+#include "emulator/checks/race/tensor_memory_order.h"
 
 namespace ptxemu::race {
 
@@ -31,9 +32,13 @@ class Detector {
   Detector(const Detector&) = delete;
   Detector& operator=(const Detector&) = delete;
 
-  void start(const Cta& cta) { order_.start(cta); }
+  void start(const Cta& cta) {
+    order_.start(cta);
+    tensor_memory_.forget(cta);
+  }
   void end(const Cta& cta);
   void access(const AccessEvent& event);
+  void access(const TensorMemoryEvent& event) { tensor_memory_.check(event); }
   void synchronise(const SyncEvent& event);
   void open(const BarrierCompleteEvent& event) { order_.open(event); }
   void forget(const Region& region, uint64_t offset, uint64_t bytes);
@@ -92,6 +97,7 @@ class Detector {
   };
   std::vector<Recent> recent_;  // by memory site
   const bool reports_harmless_;
+  TensorMemoryOrder tensor_memory_{accessors_, order_, reporter_, reports_harmless_};
   bool gave_up_ = false;
 };
 

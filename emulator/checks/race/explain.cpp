@@ -12,8 +12,9 @@ namespace {
 std::string_view verb_of(const RacingAccess& side) {
   const OpInfo& info = *side.site.op->info;
   if (info.has(kMbarrier)) return side.kind == AccessKind::Write ? "initialises" : "uses";
+  if (info.is(Opcode::TmemManage)) return "frees";
   if (side.kind == AccessKind::Update) return "atomically updates";
-  if (side.asynchronous && !info.memory)
+  if (side.asynchronous && !info.memory && !info.is(Opcode::TmemMma))
     return side.kind == AccessKind::Read ? "starts a copy from" : "starts a copy to";
   return side.kind == AccessKind::Read ? "reads" : "writes";
 }
@@ -48,6 +49,30 @@ struct Advice {
   std::string clue;
 };
 
+Advice advise_on_tcgen05(MissingSync missing, const std::string& earlier, const std::string& lines) {
+  switch (missing) {
+    case MissingSync::TensorBarrier:
+      return {"no barrier " + lines,
+              "the second must wait at a barrier or an mbarrier that the first arrives at afterwards"};
+    case MissingSync::StoreWait:
+      return {"no tcgen05.wait::st " + lines,
+              "a tcgen05.st is asynchronous: wait for it, before any barrier that follows"};
+    case MissingSync::LoadWait:
+      return {"no tcgen05.wait::ld " + lines,
+              "a tcgen05.ld is asynchronous: wait for it, before any barrier that follows"};
+    case MissingSync::FenceBefore:
+      return {"no tcgen05.fence::before_thread_sync " + lines,
+              "the first thread needs one after its access, and before it arrives"};
+    case MissingSync::FenceAfter:
+      return {"no tcgen05.fence::after_thread_sync " + lines,
+              "the second thread needs one after its wait, and before its access"};
+    default:
+      return {
+          fmt::format("nothing tells this thread that the tcgen05 instruction on {} is complete", earlier),
+          "follow it with a tcgen05.commit, and wait for that mbarrier"};
+  }
+}
+
 Advice advise(const Race& race) {
   const Line earlier(place_of(race.earlier.site));
   const std::string lines = between(earlier, Line(place_of(race.later.site)));
@@ -78,6 +103,8 @@ Advice advise(const Race& race) {
               "or atomics on both sides"};
     case MissingSync::StrongScope: return {fmt::format("the atomic's scope is the {}", scope), widen};
     case MissingSync::Wait:
+      if (race.earlier.site.op->info->has(kTcgen05))
+        return advise_on_tcgen05(race.missing, earlier.text(), lines);
       if (race.earlier.site.op->info->memory) {
         return {
             "the wgmma that reads it may still be in flight",
@@ -132,6 +159,7 @@ Advice advise(const Race& race) {
               "wait with .acquire, which is the default, or fence after it",
               "this sees the phase, but acquires nothing"};
     case MissingSync::Nothing: break;
+    default: return advise_on_tcgen05(race.missing, earlier.text(), lines);
   }
   return {};
 }
@@ -145,6 +173,7 @@ std::string_view reason_of(Excuse excuse) {
     case Excuse::ReadFirst:
       return "the load comes before the store, though the compiler need not have kept it there";
     case Excuse::Lockstep: return "GCC's code has all lanes do the same, and counts on lockstep";
+    case Excuse::Unfenced: return "CUTLASS and Triton count on a device to keep these in order";
     default: return "a device keeps a volatile access behind the wait for a flag";
   }
 }
@@ -203,7 +232,8 @@ Finding explain(const Race& race) {
   Advice advice = advise(race);
   if (here.site.op == there.site.op && here.site.calls == there.site.calls &&
       here.kind == AccessKind::Write && !race.clue && race.missing != MissingSync::Wait &&
-      race.missing != MissingSync::MbarrierInit && race.excuse == Excuse::None) {
+      race.missing != MissingSync::MbarrierInit && race.missing < MissingSync::Commit &&
+      race.excuse == Excuse::None) {
     advice = {"the values differ, and either may come last",
               "give each thread a place of its own, let only one write, or use an atomic"};
   }

@@ -23,7 +23,7 @@ enum class Agent : uint8_t {
   Copies,     // a warp's cp.async
   BulkReads,  // a warp's bulk copies
   BulkWrites,
-  Products,  // a warp's wgmma
+  Products,  // a warp's wgmma, or tcgen05.mma and its kin
   Mbarrier,  // the copies that a CTA has tied to one
   Cta,
   Warp,

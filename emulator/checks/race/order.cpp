@@ -307,10 +307,12 @@ void Order::synchronise(const SyncEvent& event, Stamp stamp) {
     case Kind::MbarrierArrive:
       cluster.mbarriers[event.mbarrier].arrived |= release(warp, event.lanes, live, relaxed());
       return;
-    case Kind::MbarrierArriveCopies: {
+    case Kind::MbarrierArriveCopies:
+    case Kind::MbarrierArriveProducts: {
       View& arrived = cluster.mbarriers[event.mbarrier].arrived;
       arrived |= release(warp, event.lanes, live);
-      return arrived.known.advance(warp.key(Agent::Copies), now_);
+      return arrived.known.advance(
+          warp.key(event.kind == Kind::MbarrierArriveCopies ? Agent::Copies : Agent::Products), now_);
     }
     case Kind::MbarrierPass: return pass_mbarrier(warp, event, stamp);
   }

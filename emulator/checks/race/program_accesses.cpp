@@ -24,6 +24,11 @@ ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : progr
       std::ranges::any_of(module.functions, [](const ptx::Function& each) {
         return size_in_directive(each, "reqntid").has_value();
       });
+  const auto is_of_cutlass = [](const auto& each) {
+    return each.name.find("4cute") != std::string::npos || each.name.find("cutlass") != std::string::npos;
+  };
+  uses_cutlass_ =
+      is_of_cutlass(*program_->kernel().function) || std::ranges::any_of(module.variables, is_of_cutlass);
   for (const Routine& routine : program_->routines) {
     roles_.emplace_back(routine);
     for (const OpInfo& info : routine.infos) {

@@ -34,10 +34,26 @@ enum class MissingSync : uint8_t {
   Parity,       // `clue` is a wait that passed too soon
   RelaxedWait,  // `clue`
   Nothing,      // one is a read-only load, which no order helps
+  // In tensor memory. CUTLASS and Triton do without those from LoadWait on.
+  Commit,
+  TensorBarrier,
+  StoreWait,
+  LoadWait,
+  FenceBefore,
+  FenceAfter,
 };
 
 // Why a race cannot change a result.
-enum class Excuse : uint8_t { None, Dropped, OnlyATest, Replica, VolatileAfterFlag, ReadFirst, Lockstep };
+enum class Excuse : uint8_t {
+  None,
+  Dropped,
+  OnlyATest,
+  Replica,
+  VolatileAfterFlag,
+  ReadFirst,
+  Lockstep,
+  Unfenced
+};
 
 struct RacingAccess {
   Site site;

@@ -32,6 +32,7 @@ class RaceCheck final : public ListensAs<LaunchListener, IncidentListener, Acces
   void on_cta_start(const Cta& cta) override { detector().start(cta); }
   void on_cta_end(const Cta& cta) override { detector().end(cta); }
   void on_access(const AccessEvent& event) override { detector().access(event); }
+  void on_tensor_memory(const TensorMemoryEvent& event) override { detector().access(event); }
   void on_sync(const SyncEvent& event) override { detector().synchronise(event); }
   void on_barrier_complete(const BarrierCompleteEvent& event) override { detector().open(event); }
   void on_reuse(const Region& region, uint64_t offset, uint64_t bytes) override {

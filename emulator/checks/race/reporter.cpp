@@ -66,8 +66,7 @@ void Reporter::describe(const AccessEvent& event, const HappensBefore& hb, Stamp
   race.is_reversed = race.missing == MissingSync::Parity
                          ? race.later.asynchronous
                          : comes_after(race.earlier.site, race.later.site) && !race.earlier.asynchronous &&
-                               race.missing != MissingSync::ProxyFence &&
-                               race.missing != MissingSync::Nothing;
+                               race.missing != MissingSync::ProxyFence && race.missing < MissingSync::Nothing;
 }
 
 // A thread that did wait for an mbarrier, though to no effect.

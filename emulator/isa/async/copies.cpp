@@ -1,4 +1,4 @@
-// PTX ISA, "Asynchronous copy", but for tensors; and st.async, red.async and discard.
+// PTX ISA, "Asynchronous copy", but for tensors; and st.async, st.bulk, red.async and discard.
 #include <fmt/core.h>
 
 #include <cstring>
@@ -81,6 +81,37 @@ uint32_t bulk_bytes(const Issue& issue, unsigned lane) {
   return bytes - bytes % kBulkAlignment;
 }
 
+// The mask has a bit for each byte of a granule.
+void keep_bytes(AsyncCopy& copy, uint64_t mask) {
+  for (const CopyPiece& whole : std::exchange(copy.pieces, {})) {
+    for (uint32_t at = 0; at < whole.bytes; ++at) {
+      if ((mask >> at % kBulkAlignment & 1) == 0) continue;
+      CopyPiece& piece = copy.pieces.emplace_back(whole);
+      piece.to += at;
+      piece.from += piece.from != 0 ? at : 0;
+      piece.bytes = 1;
+    }
+  }
+}
+
+const Op* clear_bulk(Warp& warp, const Op* op) {
+  constexpr uint32_t kUnitBytes = 8;
+  Issue issue(warp, op);
+  issue.check_sources();
+  for (const unsigned lane : warp.active()) {
+    const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(issue.value(1, lane), 1U << kRankShift));
+    if (bytes % kUnitBytes != 0) {
+      issue.misuse(lane, {.kind = Misuse::Kind::Alignment,
+                          .message = fmt::format("an st.bulk of {} bytes, which is no multiple of 8", bytes),
+                          .hint = "clear the rest with ordinary stores"});
+    }
+    AsyncCopy copy = issue.begin_copy();
+    if (bytes != 0) issue.add_filler(copy, lane, issue.access(0, lane, bytes, kUnitBytes, true));
+    issue.send_at_once(std::move(copy));
+  }
+  return issue.next();
+}
+
 const Op* copy_bulk(Warp& warp, const Op* op) {
   Issue issue(warp, op);
   issue.check_sources();
@@ -93,6 +124,7 @@ const Op* copy_bulk(Warp& warp, const Op* op) {
       // The manual has f32 sums flush subnormals. An H200 keeps them.
       copy.rule = reduction_rule(static_cast<Reduction>(op->mode), instruction.type(), false);
       issue.add(copy, lane, to, issue.access(1, lane, bytes, kBulkAlignment, false));
+      if (instruction.has("cp_mask")) keep_bytes(copy, issue.value(issue.info.sources.size() - 1, lane));
       return copy;
     };
     const Access to = issue.access(0, lane, bytes, kBulkAlignment, true);
@@ -204,7 +236,8 @@ std::optional<uint64_t> reduction_mode(Selection& selection, ptx::Type type) {
 Semantics select_bulk(Selection& selection) {
   if (!selection.take("bulk") || selection.instruction.has("tensor") || selection.info.addresses.size() < 2)
     return {};
-  for (const std::string_view flag : {"async", "reduce", "noftz", "multicast::cluster"}) selection.take(flag);
+  for (const std::string_view flag : {"async", "reduce", "noftz", "multicast::cluster", "cp_mask"})
+    selection.take(flag);
   take_spaces_and_hints(selection);
   const std::optional<uint64_t> mode = reduction_mode(selection, selection.type());
   return mode ? plain(copy_bulk, *mode) : Semantics{};
@@ -243,11 +276,17 @@ Semantics select_discard(Selection& selection) {
   return plain(discard);
 }
 
+Semantics select_clear(Selection& selection) {
+  selection.take("bulk");
+  selection.take("weak");
+  return selection.instruction.operands.back().value == 0 ? plain(clear_bulk) : Semantics{};
+}
+
 constexpr Row kRows[] = {
-    {Opcode::CpGroup, select_group},         {Opcode::CpAsync, select_small},
-    {Opcode::CpAsync, select_bulk},          {Opcode::CpReduce, select_bulk},
-    {Opcode::StAsync, select_store_to_peer}, {Opcode::RedAsync, select_store_to_peer},
-    {Opcode::Discard, select_discard},
+    {Opcode::StBulk, select_clear},           {Opcode::CpGroup, select_group},
+    {Opcode::CpAsync, select_small},          {Opcode::CpAsync, select_bulk},
+    {Opcode::CpReduce, select_bulk},          {Opcode::StAsync, select_store_to_peer},
+    {Opcode::RedAsync, select_store_to_peer}, {Opcode::Discard, select_discard},
 };
 
 }  // namespace

@@ -163,7 +163,7 @@ void Issue::send_in_group(AsyncCopy copy, bool bulk) {
 void Issue::send_to_mbarrier(AsyncCopy copy, unsigned lane, const Access& mbarrier, uint32_t bytes) {
   std::byte* host = cta.faulted() ? nullptr : this->mbarrier(mbarrier, lane).host;
   if (host == nullptr) return;
-  if (copy.payload)
+  if (copy.payload && !info.is(Opcode::TryCancel))
     notify(SyncEvent{SyncEvent::Kind::MbarrierArrive, warp, &op, LaneMask::only(lane), 0, host});
   announce(copy, Completion::Mbarrier, host);
   in_flight().track(host, InFlight::Transaction{std::move(copy), bytes});
@@ -183,6 +183,7 @@ LaneMask Issue::multicast_ranks(unsigned lane, size_t mask_source) const {
 }
 
 Access Issue::in_cta(Access access, uint32_t rank) {
+  if (access.space == ptx::Space::Shared) access.space = ptx::Space::SharedCluster;
   access.address = with_shared_rank(access.address, rank);
   if (space_at(access.anchor) == ptx::Space::Shared) access.anchor = with_shared_rank(access.anchor, rank);
   return access;

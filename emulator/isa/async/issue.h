@@ -57,13 +57,18 @@ class Issue {
   void send_to_mbarrier(AsyncCopy copy, unsigned lane, const Access& mbarrier, uint32_t bytes);
 
   // Calls `send` with a copy's target and mbarrier, in each CTA of the mask at `mask_source` if there is one.
+  // If `by_pairs`, the mbarrier is in that CTA's pair, on the side that its address names.
   template <class Send>
   void for_each_target(unsigned lane, const Access& to, const Access& mbarrier,
-                       std::optional<size_t> mask_source, Send send) {
+                       std::optional<size_t> mask_source, Send send, bool by_pairs = false) {
     if (!mask_source) return send(to, mbarrier);
     for (const unsigned rank : multicast_ranks(lane, *mask_source))
-      send(in_cta(to, rank), in_cta(mbarrier, rank));
+      send(in_cta(to, rank),
+           in_cta(mbarrier, by_pairs ? rank - rank % 2 + shared_rank_of(mbarrier.address) % 2 : rank));
   }
+  LaneMask multicast_ranks(unsigned lane, size_t mask_source) const;
+  // The same place in a CTA of the cluster. The access may then go to any.
+  static Access in_cta(Access access, uint32_t rank);
 
   Warp& warp;
   const Op& op;
@@ -73,8 +78,6 @@ class Issue {
  private:
   void add_in_granules(AsyncCopy& copy, unsigned lane, Access to, Access from);
   void announce(AsyncCopy& copy, Completion completion, const void* mbarrier = nullptr) const;
-  LaneMask multicast_ranks(unsigned lane, size_t mask_source) const;
-  static Access in_cta(Access access, uint32_t rank);
 
   struct Recent {
     const Region* region = nullptr;

@@ -110,9 +110,8 @@ const Op* count_bytes(Warp& warp, const Op* op) {
 
 enum ArrivalFlag : uint8_t { kDrops = 1, kExpectsBytes = 2, kMustNotComplete = 4 };
 
-bool arrive_once(const Issue& issue, const Barrier& barrier, unsigned lane) {
+bool arrive_once(const Issue& issue, const Barrier& barrier, unsigned lane, uint64_t count, Sync kind) {
   const uint64_t flags = issue.op.mode;
-  uint64_t count = issue.info.sources.size() > 1 ? issue.value(1, lane) : 1;
   if ((flags & kExpectsBytes) != 0 &&
       !add_bytes(issue, barrier, lane, static_cast<int64_t>(std::exchange(count, 1)), false))
     return false;
@@ -126,14 +125,14 @@ bool arrive_once(const Issue& issue, const Barrier& barrier, unsigned lane) {
              "check the count given to mbarrier.init against the threads that arrive");
     return false;
   }
-  issue.warp.write(issue.info.results.front(), lane, state->token());
+  for (const Value& result : issue.info.results) issue.warp.write(result, lane, state->token());
   state->pending -= count;
   if ((flags & kDrops) != 0) state->expected -= count;
   if ((flags & kMustNotComplete) != 0 && state->pending == 0 && state->bytes == 0) {
     complain(issue, barrier, lane, "has its phase completed by an arrival that is marked .noComplete",
              "use a plain arrival where it may be the last", std::nullopt);
   }
-  notify_of(Sync::MbarrierArrive, issue, barrier, LaneMask::only(lane));
+  notify_of(kind, issue, barrier, LaneMask::only(lane));
   issue.in_flight().update(barrier.host, *state);
   return true;
 }
@@ -141,7 +140,8 @@ bool arrive_once(const Issue& issue, const Barrier& barrier, unsigned lane) {
 const Op* arrive(Warp& warp, const Op* op) {
   return for_each_mbarrier(warp, op, [](const Issue& issue, const Barrier& barrier, LaneMask lanes) {
     for (const unsigned lane : lanes) {
-      if (!arrive_once(issue, barrier, lane)) return;
+      const uint64_t count = issue.info.sources.size() > 1 ? issue.value(1, lane) : 1;
+      if (!arrive_once(issue, barrier, lane, count, Sync::MbarrierArrive)) return;
     }
   });
 }
@@ -163,6 +163,26 @@ const Op* arrive_after_copies(Warp& warp, const Op* op) {
                     InFlight::LateArrival{&in_flight.groups(issue.cta, issue.warp.index(), false), lanes,
                                           in_flight.next_id()});
   });
+}
+
+// A product is done as soon as it is issued, so that it must be waited for matters only to the race check.
+const Op* arrive_after_products(Warp& warp, const Op* op) {
+  Issue issue(warp, op);
+  issue.check_sources();
+  const bool multicasts = op->info->sources.size() > 1;
+  for (const unsigned lane : warp.active()) {
+    Access own = issue.mbarrier_access(0, lane);
+    // A device takes only the low half of a generic address here, and Triton gives no more.
+    if (own.address < kSpaceBytes) own.address += kSharedBase;
+    issue.for_each_target(lane, own, own, multicasts ? std::optional(1) : std::nullopt,
+                          [&](const Access&, const Access& access) {
+                            const Barrier barrier =
+                                issue.cta.faulted() ? Barrier{} : issue.mbarrier(access, lane);
+                            if (barrier.host != nullptr)
+                              arrive_once(issue, barrier, lane, 1, Sync::MbarrierArriveProducts);
+                          });
+  }
+  return issue.next();
 }
 
 // A try_wait may give up whenever it likes, so it is a test_wait. After a failure, other warps go first.
@@ -220,11 +240,16 @@ Semantics select_late_arrival(Selection& selection) {
   return plain(selection.take("noinc") ? arrive_after_copies<false> : arrive_after_copies<true>);
 }
 
-constexpr Row kRows[] = {{Opcode::MbarrierSet, select_mbarrier},
-                         {Opcode::MbarrierUpdate, select_mbarrier},
-                         {Opcode::MbarrierWait, select_mbarrier},
-                         {Opcode::MbarrierCount, select_mbarrier},
-                         {Opcode::CpArrive, select_late_arrival}};
+Semantics select_commit(Selection& selection) {
+  for (const std::string_view flag : {"commit", "mbarrier::arrive::one", "multicast::cluster"})
+    selection.take(flag);
+  selection.take_one_of({"cta_group::1", "cta_group::2"});
+  return plain(arrive_after_products);
+}
+
+constexpr Row kRows[] = {{Opcode::TmemCommit, select_commit},       {Opcode::MbarrierSet, select_mbarrier},
+                         {Opcode::MbarrierUpdate, select_mbarrier}, {Opcode::MbarrierWait, select_mbarrier},
+                         {Opcode::MbarrierCount, select_mbarrier},  {Opcode::CpArrive, select_late_arrival}};
 
 }  // namespace
 

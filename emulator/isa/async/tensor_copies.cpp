@@ -25,12 +25,15 @@ struct TensorMode {
   bool im2col = false;
   bool stores = false;
   bool multicasts = false;
-  std::array<uint8_t, 3> unused{};
+  bool four_rows = false;  // .tile::gather4 or .tile::scatter4
+  bool by_pairs = false;
+  uint8_t unused = 0;
 };
 
 Type type_of(ElementType type) {
-  constexpr std::array kTypes{Type::U8,  Type::U16, Type::U32,  Type::S32, Type::U64, Type::S64, Type::F16,
-                              Type::F32, Type::F64, Type::Bf16, Type::F32, Type::F32, Type::F32};
+  constexpr std::array kTypes{Type::U8,  Type::U16, Type::U32, Type::S32,  Type::U64, Type::S64,
+                              Type::F16, Type::F32, Type::F64, Type::Bf16, Type::F32, Type::F32,
+                              Type::F32, Type::U4,  Type::U4,  Type::U4};
   return kTypes.at(static_cast<size_t>(type));
 }
 
@@ -56,6 +59,8 @@ class TensorCopy {
     box_.stores = mode_.stores;
     for (unsigned i = 0; i < mode_.rank; ++i)
       box_.start.at(i) = static_cast<int32_t>(issue.value(issue.source_after(map_operand_) + i, lane));
+    for (unsigned i = 0; mode_.four_rows && i < 4; ++i)
+      box_.rows.push_back(static_cast<int32_t>(issue.value(issue.source_after(map_operand_) + 1 + i, lane)));
     for (unsigned i = 0; mode_.im2col && !mode_.stores && i + 2 < mode_.rank; ++i)
       box_.offsets.at(i) = issue.value(issue.source_after(2) + i, lane);
   }
@@ -69,10 +74,15 @@ class TensorCopy {
     for (const tma::Run& run : runs_) bytes += run.bytes;
     std::optional<size_t> mask;
     if (mode_.multicasts) mask = issue_.source_after(2) + (mode_.im2col ? mode_.rank - 2 : 0);
-    issue_.for_each_target(lane_, shared_, issue_.mbarrier_access(2, lane_), mask,
-                           [&](const Access& to, const Access& mbarrier) {
-                             issue_.send_to_mbarrier(copy_with(to), lane_, mbarrier, bytes);
-                           });
+    Access signalled = issue_.mbarrier_access(2, lane_);
+    if (mode_.by_pairs)
+      signalled = Issue::in_cta(signalled, shared_rank_of(signalled.address));  // maybe the peer's
+    issue_.for_each_target(
+        lane_, shared_, signalled, mask,
+        [&](const Access& to, const Access& mbarrier) {
+          issue_.send_to_mbarrier(copy_with(to), lane_, mbarrier, bytes);
+        },
+        mode_.by_pairs);
   }
 
  private:
@@ -133,6 +143,18 @@ class TensorCopy {
   }
 
   bool check() {
+    if (map_.swizzle == tma::Swizzle::By128Flipped || (mode_.stores && tma::is_padded(map_.type))) {
+      issue_.warp.stop(&issue_.op, Fault::Unsupported,
+                       map_.swizzle == tma::Swizzle::By128Flipped
+                           ? "the swizzle with an 8-byte flip is not supported"
+                           : "a tensor store of padded 4-bit or 6-bit elements is not supported");
+      return false;
+    }
+    if (mode_.four_rows && map_.box[1] != 1) {
+      return refuse(Misuse::Kind::TensorMap,
+                    fmt::format("a gather or scatter of rows has a box of {} rows", map_.box[1]),
+                    "give its tensor map a box of one row");
+    }
     if (!tma::starts_on_granule(map_, box_)) {
       return refuse(
           Misuse::Kind::Alignment,
@@ -241,13 +263,16 @@ Semantics select_copy(Selection& selection) {
   for (const std::string_view flag : {"async", "bulk", "reduce", "tile"}) selection.take(flag);
   take_spaces_and_hints(selection);
   const TensorMode mode{static_cast<uint8_t>(1 + selection.take_one_of({"1d", "2d", "3d", "4d", "5d"})),
-                        take_reduction(selection), selection.take_one_of({"im2col", "im2col_no_offs"}) >= 0,
+                        take_reduction(selection),
+                        selection.take_one_of({"im2col", "im2col_no_offs"}) >= 0,
                         selection.instruction.space == ptx::Space::Global,
-                        selection.take("multicast::cluster")};
-  if (mode.im2col && mode.rank < 3) return {};
+                        selection.take("multicast::cluster"),
+                        selection.take_one_of({"tile::gather4", "tile::scatter4"}) >= 0,
+                        selection.take_one_of({"cta_group::1", "cta_group::2"}) == 1};
+  if ((mode.im2col && mode.rank < 3) || (mode.four_rows && mode.rank != 2)) return {};
   const size_t offsets = mode.im2col && !mode.stores ? mode.rank - 2 : 0;
-  const size_t expected = selection.info.addresses.size() + mode.rank + offsets + (mode.multicasts ? 1 : 0) +
-                          (selection.instruction.has("L2::cache_hint") ? 1 : 0);
+  const size_t expected = selection.info.addresses.size() + (mode.four_rows ? 5 : mode.rank) + offsets +
+                          (mode.multicasts ? 1 : 0) + (selection.instruction.has("L2::cache_hint") ? 1 : 0);
   return selection.sources() == expected ? plain(copy_tensor, std::bit_cast<uint64_t>(mode)) : Semantics{};
 }
 
@@ -258,9 +283,9 @@ Semantics select_map(Selection& selection) {
     return plain(publish_map);
   }
   for (const std::string_view flag : {"replace", "tile", "b1024"}) selection.take(flag);
-  const int field =
-      selection.take_one_of({"global_address", "rank", "box_dim", "global_dim", "global_stride",
-                             "element_stride", "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"});
+  const int field = selection.take_one_of({"global_address", "rank", "box_dim", "global_dim", "global_stride",
+                                           "element_stride", "elemtype", "interleave_layout", "swizzle_mode",
+                                           "fill_mode", "swizzle_atomicity"});
   const uint64_t dimension = selection.sources() == 3 ? selection.instruction.operands[1].value : 0;
   tma::EncodedMap trial{};
   if (field < 0 || dimension >= tma::kMostDimensions) return {};

@@ -124,6 +124,19 @@ inline float round_as_half(float size) {
   return size < 65520.0F ? rounded : HUGE_VALF;
 }
 
+// What `add_block` gives one element of a tile.
+template <bool kSparse>
+uint32_t exact_sum(unsigned element, uint32_t c, const Strip& a, const Partners<kSparse>& b, unsigned first,
+                   unsigned last, const numerics::TensorMode& mode) {
+  std::array<uint32_t, kMostTerms> from_a;
+  std::array<uint32_t, kMostTerms> from_b;
+  for (unsigned term = first; term < last; ++term) {
+    from_a[term - first] = a.values[term * kRows + element % kRows];
+    from_b[term - first] = b.values[b.at(element / kRows, term, element % kRows)];
+  }
+  return numerics::sum_products({from_a.data(), last - first}, {from_b.data(), last - first}, c, mode);
+}
+
 // Adds the terms [first, last) to `sums`. `kBytes` is the size of the host's vectors.
 template <unsigned kBytes, bool kSparse>
 void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b, unsigned first,
@@ -138,6 +151,7 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
   Tile<uint32_t> before;
   Tile<int16_t> tops;
   const int min_exponent = mode.sum.min_exponent();
+  const int32_t lowest = std::max(kLowest, mode.least_exponent);
   for (unsigned i = 0; i < kElements; ++i) {
     before[i] = sums[i];
     tops[i] = exponent_of(sums[i], min_exponent);
@@ -151,18 +165,28 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
   Tile<float> scales;
   Tile<uint32_t> units;
   for (unsigned i = 0; i < kElements; ++i) {
-    const int32_t top = std::min(std::max<int32_t>(tops[i], kLowest), kHighest);
+    const int32_t top = std::min(std::max<int32_t>(tops[i], lowest), kHighest);
     scales[i] = value(static_cast<uint32_t>(127 + kept_bits - top) << 23);
     units[i] = 0;
   }
-  accumulate<kBytes, float>(
-      units.data(), a.values.data(), b.values, b, first, last,
-      [&](auto& total, unsigned part, const auto& x, const auto& y) {
-        const auto scaled =
-            x * y * reinterpret_cast<const typename VectorOf<float, kWidth>::Type*>(&scales)[part];
-        const auto cut = __builtin_convertvector(scaled, typename VectorOf<int32_t, kWidth>::Type);
-        total += __builtin_convertvector(cut, typename VectorOf<uint32_t, kWidth>::Type);
-      });
+  const auto add_units = [&](auto& total, unsigned part, const auto& x, const auto& y) {
+    const auto scaled =
+        x * y * reinterpret_cast<const typename VectorOf<float, kWidth>::Type*>(&scales)[part];
+    const auto cut = __builtin_convertvector(scaled, typename VectorOf<int32_t, kWidth>::Type);
+    total += __builtin_convertvector(cut, typename VectorOf<uint32_t, kWidth>::Type);
+  };
+  const unsigned middle = kept_bits > 23 ? std::min(last, first + 16) : last;
+  accumulate<kBytes, float>(units.data(), a.values.data(), b.values, b, first, middle, add_units);
+  if (middle != last) [[unlikely]] {
+    Tile<uint32_t> rest{};
+    accumulate<kBytes, float>(rest.data(), a.values.data(), b.values, b, middle, last, add_units);
+    for (unsigned i = 0; i < kElements; ++i) {
+      const uint32_t total = units[i] + rest[i];
+      const bool overflows = static_cast<int32_t>((total ^ units[i]) & (total ^ rest[i])) < 0;
+      tops[i] = overflows ? kNonFiniteExponent : tops[i];  // which leaves it to the slow way
+      units[i] = total;
+    }
+  }
 
   // Sixteen products fit in 32 bits, but with the accumulator they may not.
   Tile<uint32_t> misfits;
@@ -202,15 +226,7 @@ void add_block(Tile<uint32_t>& sums, const Strip& a, const Partners<kSparse>& b,
     misfits[i] = is_nan ? 0 : misfits[i];
   }
   for (unsigned i = 0; i < kElements; ++i) {
-    if (misfits[i] == 0) continue;
-    std::array<uint32_t, kMostTerms> from_a;
-    std::array<uint32_t, kMostTerms> from_b;
-    for (unsigned term = first; term < last; ++term) {
-      from_a[term - first] = a.values[term * kRows + i % kRows];
-      from_b[term - first] = b.values[b.at(i / kRows, term, i % kRows)];
-    }
-    sums[i] =
-        numerics::sum_products({from_a.data(), last - first}, {from_b.data(), last - first}, before[i], mode);
+    if (misfits[i] != 0) sums[i] = exact_sum(i, before[i], a, b, first, last, mode);
   }
 }
 

@@ -64,6 +64,22 @@ const Op* transpose_square(Warp& warp, const Op* op) {
   return commit_all(warp, op, &transposed);
 }
 
+const Op* rearrange_elements(Warp& warp, const Op* op) {
+  const auto& [from, to] = *op->info->matrix->rearrangement();
+  const unsigned bits = from.bits();
+  Squares results{};
+  for (unsigned row = 0; row < to.rows.size(); ++row) {
+    for (unsigned column = 0; column < to.columns.size(); ++column) {
+      const auto [operand, lane, bit] = from.at(row, column);
+      uint64_t words = source(warp, op, operand)[lane];
+      if (bit + bits > 32) words |= uint64_t{source(warp, op, operand + 1)[lane]} << 32;
+      const matrix::Place place = to.at(row, column);
+      results[place.operand][place.lane] |= (words >> bit & low_bits(bits)) << place.bit;
+    }
+  }
+  return commit_all(warp, op, results.data());
+}
+
 template <class C>
 void write_active(const Warp& warp, const Op* op, const Value& result, const Lanes<C>& values) {
   Op single{.slots = {result.slot}, .preserve = op->preserve};
@@ -133,8 +149,6 @@ const Op* address_by_stride(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-// PTX ISA, "Shared Memory Matrix Layout" and "Matrix Descriptor Format". A matrix is made of atoms of eight
-// lines, each as wide as its swizzle, which then permutes runs of 16 bytes by the bits of their address.
 template <bool kTransposed>
 const Op* address_by_descriptor(Warp& warp, const Op* op) {
   const auto pattern = std::bit_cast<LanePattern>(op->mode);
@@ -142,23 +156,11 @@ const Op* address_by_descriptor(Warp& warp, const Op* op) {
   const uint32_t first_line = Source<uint32_t>(warp, op->slots[2])[0];
   const uint32_t first_byte = Source<uint32_t>(warp, op->slots[3])[0];
 
-  const auto bytes_at = [&](unsigned bit) { return static_cast<uint32_t>(descriptor >> bit & 0x3fff) << 4; };
-  const uint32_t swizzle = (4 - (descriptor >> 62)) % 4;  // how many bits it permutes
-  const uint32_t width_bits = 4 + swizzle;
-  const bool swaps = kTransposed && swizzle == 0;
-  const uint32_t start = bytes_at(0);
-  const uint32_t to_next_atom = bytes_at(swaps ? 32 : 16);
-  const uint32_t to_next_lines = bytes_at(swaps ? 16 : 32);
-  const uint32_t phase = descriptor >> 49 & 7;
-
+  const DescribedMatrix matrix(descriptor, kTransposed);
   Cell addresses;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const Reach reach = reach_of(pattern, warp.index(), lane);
-    const uint32_t line = first_line + reach.line;
-    const uint32_t byte = first_byte + reach.byte;
-    const uint32_t plain = start + line / 8 * to_next_lines + (line % 8 << width_bits) +
-                           (byte >> width_bits) * to_next_atom + (byte & ((1U << width_bits) - 1));
-    addresses[lane] = plain ^ (((plain >> 7) - phase) & ((1U << swizzle) - 1)) << 4;
+    addresses[lane] = matrix.address_of(first_line + reach.line, first_byte + reach.byte);
   }
   commit(warp, op, addresses);
   return op + 1;
@@ -189,6 +191,8 @@ Semantics store_squares(bool transposed) {
 }
 
 Semantics move_square() { return vectorised<transpose_square>(); }
+
+Semantics move_elements() { return plain(rearrange_elements); }
 
 Semantics pack() { return vectorised<pack_elements>(); }
 Semantics unpack() { return vectorised<unpack_elements>(); }

@@ -1,25 +1,25 @@
 // The products of mma, wmma and wgmma: from fragments to the tiles of blocks.h, and back.
 #include <memory>
 
-#include "emulator/common/float_format.h"
-#include "emulator/isa/matrix/blocks.h"
 #include "emulator/isa/matrix/matrix.h"
 #include "emulator/isa/matrix/results.h"
+#include "emulator/isa/matrix/summing.h"
 
 namespace ptxemu::isa {
 namespace {
 
+using blocks::find_exponents;
 using blocks::kColumns;
 using blocks::kElements;
 using blocks::kRows;
 using blocks::Tile;
+using blocks::widen;
 using matrix::Fragment;
 using matrix::Place;
 using matrix::Product;
 using matrix::Summation;
 using numerics::kF16;
 using numerics::host::bits;
-using numerics::host::value;
 using numerics::host::widen_half;
 using ptx::Type;
 
@@ -27,17 +27,22 @@ constexpr unsigned kLargestB = 64 * 256;
 constexpr unsigned kPairWords = 2 * kWarpSize;
 
 // Single bits stay in their words.
-unsigned step_of(const Fragment& fragment) { return fragment.bits() == 1 ? 32 : fragment.bits(); }
+unsigned step_of(const Fragment& fragment) {
+  return fragment.bits() == 1 ? 32 : fragment.is_padded() ? 8 : fragment.bits();
+}
+
+// The column of the matrix that one of a Tile is.
+unsigned matrix_column(unsigned i) { return i / 8 * 8 + i % 4 * 2 + i % 8 / 4; }
 
 // Where each factor will be once it is widened. Both matrices are widened in the order that they lie in.
 struct Plan : matrix::Operation {
   explicit Plan(const Operation& operation);
 
   Product upright;  // with the rows of A and C running down the lanes
-  numerics::TensorMode mode;
+  blocks::Recipe recipe;
   unsigned b_operands = 0;
-  unsigned first_block = 0;                // how many terms it has
-  std::vector<unsigned> terms;             // columns of A, in the order of a Strip
+  unsigned halves = 1;          // of A that are widened apart: two, if each block has registers of its own
+  std::vector<unsigned> terms;  // columns of A, in the order of a Strip
   std::vector<unsigned> register_columns;  // those that lane 0 has at the bottom of a register
   std::vector<uint16_t> b_rows;
   std::vector<uint16_t> b_terms;    // the row for each of `terms`, if A is dense
@@ -55,14 +60,27 @@ Plan::Plan(const Operation& operation) : Operation(operation), upright(*product(
   const Fragment& a = upright.a;
   const Fragment& b = upright.b;
 
-  for (unsigned bit = 0; bit < 32; bit += step_of(a)) {
-    for (unsigned term = 0; term < a.columns.size(); ++term) {
-      if (a.columns[term].bit != bit) continue;
-      terms.push_back(term);
-      first_block += (term & upright.second_block) == 0 ? 1 : 0;
-      if (bit == 0 && a.columns[term].lane == 0) register_columns.push_back(term);
+  recipe = {upright.summation, upright.tensor_cores, a.type, b.type,
+            upright.c.type == Type::F16 && upright.d.type == Type::F16};
+  recipe.terms = a.columns.size();
+  recipe.block_terms = upright.second_block != 0 ? recipe.terms / 2 : recipe.terms;
+  if (upright.a_scales) {
+    recipe.scale_type = upright.a_scales->type;
+    recipe.scales = upright.a_scales->columns.size();
+  }
+
+  halves = upright.second_block == recipe.block_terms ? 2 : 1;
+  for (unsigned first = 0; first < recipe.terms; first += recipe.terms / halves) {
+    for (unsigned bit = 0; bit < 32; bit += step_of(a)) {
+      for (unsigned term = first; term < first + recipe.terms / halves; ++term) {
+        if (a.columns[term].bit != bit) continue;
+        recipe.groups.at(terms.size()) = term / blocks::kGroupTerms;
+        terms.push_back(term);
+        if (bit == 0 && a.columns[term].lane == 0) register_columns.push_back(term);
+      }
     }
   }
+  recipe.terms = terms.size();  // of single bits, a word is a term
   b_operands = b.operands();
   const auto offset = [&](const Place& place, const Place& origin) {
     return (place.bit / step_of(b) * b_operands + place.operand - origin.operand) * kWarpSize + place.lane;
@@ -70,53 +88,7 @@ Plan::Plan(const Operation& operation) : Operation(operation), upright(*product(
   for (const Place& row : b.rows) b_rows.push_back(offset(row, b.rows.front()));
   for (const unsigned term : terms) b_terms.push_back(b_rows[term]);
   for (unsigned i = 0; i < b.columns.size(); ++i)
-    b_columns.push_back(offset(b.columns[i / 8 * 8 + i % 4 * 2 + i % 8 / 4], b.columns.front()));
-
-  if (!ptx::is_float(a.type)) return;
-  const auto min_exponent = [&](Type type) {
-    return (upright.summation == Summation::BlocksThenC ? kF16 : FloatLayout(type).format).min_exponent();
-  };
-  mode = {min_exponent(a.type), min_exponent(b.type),
-          upright.c.type == Type::F16 && upright.d.type == Type::F16 ? kF16 : numerics::kF32,
-          upright.summation == Summation::NarrowBlocks ? upright.tensor_cores.fp8_kept_bits
-                                                       : upright.tensor_cores.kept_bits};
-}
-
-// Makes an f32 of the element at `bit` in each word.
-void widen(Type type, const uint32_t* __restrict words, unsigned count, unsigned bit,
-           uint32_t* __restrict wide) {
-  const auto each = [&](auto convert) {
-    for (unsigned i = 0; i < count / kWarpSize * kWarpSize; ++i) wide[i] = convert(words[i] >> bit);
-  };
-  const auto integers = [&](unsigned width, bool is_signed) {
-    const uint32_t mask = (1U << width) - 1;
-    const uint32_t sign = is_signed ? 1U << (width - 1) : 0;
-    each([&](uint32_t x) {
-      return bits(static_cast<float>(static_cast<int32_t>(((x & mask) ^ sign) - sign)));
-    });
-  };
-  switch (type) {
-    case Type::F16: return each([](uint32_t x) { return bits(widen_half<kF16>(x)); });
-    case Type::Bf16: return each([](uint32_t x) { return x << 16; });
-    case Type::Tf32: return each([](uint32_t x) { return x & 0xffff'e000; });
-    case Type::E5m2: return each([](uint32_t x) { return bits(widen_half<kF16>(x << 8)); });
-    case Type::E4m3:
-      return each([](uint32_t x) {
-        const uint32_t number = bits(widen_half<kF16>((x & 0x80) << 8 | (x & 0x7f) << 7) * 256);
-        return numerics::host::blend((x & 0x7f) == 0x7f, 0x7fff'ffffU, number);
-      });
-    case Type::S8:
-    case Type::U8:
-    case Type::S4:
-    case Type::U4: return integers(ptx::bits_of(type), ptx::is_signed(type));
-    default: return each([](uint32_t x) { return x; });
-  }
-}
-
-template <size_t kCount>
-void find_exponents(blocks::Factors<kCount>& factors, unsigned count, int min_exponent) {
-  for (unsigned i = 0; i < count / kWarpSize * kWarpSize; ++i)
-    factors.exponents[i] = blocks::exponent_of(factors.values[i], min_exponent);
+    b_columns.push_back(offset(b.columns[matrix_column(i)], b.columns.front()));
 }
 
 // A register has eight rows of four words. These make it half of four columns, and the other way round.
@@ -147,7 +119,9 @@ class Multiplier {
   const Cell* run() {
     widen_b();
     for_each_tile([&](unsigned row, unsigned column, Tile<uint32_t>& sums) {
-      add_products(column, sums);
+      blocks::Scales scales;
+      if (plan_.recipe.scales != 0) read_scales(row, column, scales);
+      blocks::add_terms<kBytes>(sums, a_, partners(column), plan_.recipe, scales);
       store_d(row, column, sums);
     });
     return results_.data();
@@ -155,7 +129,7 @@ class Multiplier {
 
   // After `run`: whether each NaN and infinity comes of one among its own element's parts.
   bool only_hands_on() {
-    if (product_.d.type != Type::F32) return false;
+    if (product_.d.type != Type::F32 || product_.a_scales) return false;
     constexpr auto kInfinity = static_cast<int32_t>(numerics::kF32.infinity());
     bool born = false;
     for_each_tile([&](unsigned row, unsigned column, Tile<uint32_t>& sums) {
@@ -210,8 +184,8 @@ class Multiplier {
       std::copy_n(source(b.first_operand() + i), kWarpSize, &words[i * kWarpSize]);
     const unsigned step = step_of(b);
     for (unsigned i = 0; i < 32 / step; ++i)
-      widen(b.type, words.data(), count, i * step, &b_.values[i * count]);
-    if (floats_) find_exponents(b_, 32 / step * count, plan_.mode.b_min_exponent);
+      widen(b.type, words.data(), count, i * step + b.at(0, 0).bit, &b_.values[i * count]);
+    if (floats_) find_exponents(b_, 32 / step * count, plan_.recipe.mode.b_min_exponent);
   }
 
   void widen_a(unsigned row) {
@@ -223,9 +197,13 @@ class Multiplier {
       count += kPairWords;
     }
     const unsigned step = step_of(a);
-    for (unsigned i = 0; i < 32 / step; ++i)
-      widen(a.type, words.data(), count, i * step, &a_.values[i * count]);
-    if (floats_) find_exponents(a_, 32 / step * count, plan_.mode.a_min_exponent);
+    const unsigned share = plan_.halves == 1 ? count : count / 2;
+    uint32_t* wide = a_.values.data();
+    for (unsigned first = 0; first < count; first += share) {
+      for (unsigned bit = a.at(0, 0).bit; bit < 32; bit += step, wide += share)
+        widen(a.type, &words[first], share, bit, wide);
+    }
+    if (floats_) find_exponents(a_, 32 / step * count, plan_.recipe.mode.a_min_exponent);
     for (unsigned i = 0; product_.negated && i < 32 / step * count; ++i) a_.values[i] ^= 0x8000'0000;
   }
 
@@ -254,20 +232,13 @@ class Multiplier {
     }
   }
 
-  void add_products(unsigned column, Tile<uint32_t>& sums) const {
-    const blocks::Partners<kSparse> b = partners(column);
-    const unsigned terms = plan_.terms.size();
-    const Summation summation = product_.summation;
-    if (summation == Summation::CountAnd || summation == Summation::CountXor)
-      return blocks::add_counts(sums, a_, b, terms, summation == Summation::CountAnd);
-    if (!floats_) return blocks::add_integers<kBytes>(sums, a_, b, terms, summation == Summation::Saturating);
-
-    Tile<uint32_t> c;
-    if (summation == Summation::BlocksThenC) c = std::exchange(sums, {});
-    for (unsigned first = 0; first < terms; first += plan_.first_block)
-      blocks::add_block<kBytes>(sums, a_, b, first, first + plan_.first_block, plan_.mode);
-    if (summation != Summation::BlocksThenC) return;
-    for (unsigned i = 0; i < kElements; ++i) sums[i] = numerics::host::result(value(sums[i]) + value(c[i]));
+  void read_scales(unsigned row, unsigned column, blocks::Scales& scales) const {
+    const auto at = [&](const Place& place) { return source(place.operand)[place.lane] >> place.bit; };
+    for (unsigned part = 0; part < plan_.recipe.scales; ++part) {
+      for (unsigned i = 0; i < kRows; ++i) scales.a[part][i] = at(product_.a_scales->at(row + i, part));
+      for (unsigned i = 0; i < kColumns; ++i)
+        scales.b[part][i] = at(product_.b_scales->at(part, matrix_column(column + i)));
+    }
   }
 
   void store_d(unsigned row, unsigned column, Tile<uint32_t>& sums) {

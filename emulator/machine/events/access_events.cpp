@@ -47,6 +47,10 @@ void notify(const BarrierCompleteEvent& event) {
   for (AccessListener* listener : listeners_of(event.cta)) listener->on_barrier_complete(event);
 }
 
+void notify(const TensorMemoryEvent& event) {
+  for (AccessListener* listener : listeners_of(event.warp.cta())) listener->on_tensor_memory(event);
+}
+
 void notify_start(const Cta& cta) {
   for (AccessListener* listener : listeners_of(cta)) listener->on_cta_start(cta);
 }

@@ -23,7 +23,7 @@ enum class Completion : uint8_t {
   CopyGroup,  // cp.async.wait_group, or cp.async.mbarrier.arrive
   BulkGroup,  // cp.async.bulk.wait_group
   Mbarrier,
-  ProductGroup,  // wgmma.wait_group
+  ProductGroup,  // wgmma.wait_group, or tcgen05.commit
 };
 
 // Good accesses to one object in global, constant or shared memory, told before they are made. An
@@ -88,9 +88,10 @@ struct SyncEvent {
     AwaitProducts,
     MbarrierInit,
     MbarrierArrive,
-    MbarrierArriveCopies,  // cp.async.mbarrier.arrive
-    MbarrierPass,          // a wait found its phase complete
-    Exit,                  // the warp's last lane has gone; there is no op
+    MbarrierArriveCopies,    // cp.async.mbarrier.arrive
+    MbarrierArriveProducts,  // tcgen05.commit
+    MbarrierPass,            // a wait found its phase complete
+    Exit,                    // the warp's last lane has gone; there is no op
   };
 
   Kind kind;
@@ -113,11 +114,43 @@ struct BarrierCompleteEvent {
   const void* mbarrier = nullptr;
 };
 
+// Some columns of tensor memory, in some of its groups of 16 lanes.
+struct TensorCells {
+  static constexpr unsigned kGroupLanes = 16;
+
+  uint32_t first_column = 0;
+  uint32_t columns = 0;
+  uint8_t groups = UINT8_MAX;  // a bit for each
+};
+
+// What tcgen05 does to tensor memory, as far as order goes. AccessEvents tell nothing that counts of that.
+struct TensorMemoryEvent {
+  enum class Kind : uint8_t {
+    Load,
+    Store,
+    ProductRead,  // by tcgen05.mma, cp or shift
+    ProductWrite,
+    Release,
+    AwaitLoads,  // these have no cells
+    AwaitStores,
+    FenceBefore,
+    FenceAfter,
+  };
+
+  Kind kind;
+  const Warp& warp;
+  const Op& op;
+  LaneMask lanes;
+  const Region* region = nullptr;  // the CTA's own tensor memory, or its peer's
+  TensorCells cells;
+};
+
 // These go to the launch's survey and its access listeners, if it has any.
 void notify(const AccessEvent& event);
 void notify(const SyncEvent& event);
 void notify_listeners(const SyncEvent& event);  // that is in the log already
 void notify(const BarrierCompleteEvent& event);
+void notify(const TensorMemoryEvent& event);
 void notify_start(const Cta& cta);
 void notify_end(const Cta& cta);
 

@@ -33,6 +33,7 @@ struct AsyncCopyEvent {
   uint32_t warp;
   bool reduces;  // the target's old values count too
   std::span<const CopyPiece> pieces;
+  bool multiplies = false;  // it is a tcgen05.mma, and its pieces are as trace::MoveKind::Product has them
 };
 
 }  // namespace ptxemu

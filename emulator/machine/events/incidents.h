@@ -101,9 +101,18 @@ struct BadSync : Incident {
   LaneMask callers;  // the lanes of which this is true, as it is of `lane`
 };
 
-// A rule of asynchronous copies, mbarriers, clusters, printf or the device runtime was broken.
+// A rule of asynchronous copies, mbarriers, clusters, tensor memory, printf or the device runtime was broken.
 struct Misuse : Incident {
-  enum class Kind : uint8_t { Barrier, EarlyReuse, Unwritten, Range, Alignment, TensorMap, LibraryCall };
+  enum class Kind : uint8_t {
+    Barrier,
+    EarlyReuse,
+    Unwritten,
+    Range,
+    Alignment,
+    TensorMap,
+    LibraryCall,
+    TensorMemory
+  };
 
   Kind kind = Kind::Barrier;
   std::string message;  // if there is an object, it follows "`subject` at byte N of `object`"

@@ -129,6 +129,7 @@ class AccessListener {
   virtual void on_access(const AccessEvent& event) = 0;
   virtual void on_sync(const SyncEvent& /*event*/) {}
   virtual void on_barrier_complete(const BarrierCompleteEvent& /*event*/) {}
+  virtual void on_tensor_memory(const TensorMemoryEvent& /*event*/) {}
   virtual void on_reuse(const Region& /*region*/, uint64_t /*storage_offset*/, uint64_t /*bytes*/) {}
 };
 

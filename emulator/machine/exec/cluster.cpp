@@ -18,6 +18,8 @@ constexpr uint64_t kCyclesAddedByEachPass = 256;
 constexpr uint64_t kIdlePassesBetweenLooks = 256;
 // A loop that tries an mbarrier may have a barrier in it too, and then its warps seem to work.
 constexpr unsigned kPassesThatCountAsSleep = 64;
+// A device may refuse any request. So few are granted that some clusters of a small grid start by themselves.
+constexpr uint32_t kMostCancelled = 3;
 
 bool has_stalled(const Cluster& cluster) {
   for (uint32_t rank = 0; rank < cluster.size(); ++rank) {
@@ -36,6 +38,7 @@ Cluster::Cluster(const LaunchContext& context) : context_(&context) {
 void Cluster::detach() {
   in_flight_.reset();
   retries_.forget();
+  take_unstarted = nullptr;
   for (const auto& cta : ctas_) cta->detach();
 }
 
@@ -46,7 +49,7 @@ void Cluster::attach(const LaunchContext& context) {
 
 void Cluster::start(uint64_t index, GridOutcome& outcome) {
   index_ = index;
-  idle_passes_ = 0;
+  idle_passes_ = cancelled_ = 0;
   has_awaited_grids = false;
   live_ctas_ = low_bits(size());
   std::fill_n(barrier_warps_.begin(), size(), BarrierWarps{});
@@ -100,6 +103,10 @@ Turn Cluster::run_each_cta() {
   return most;
 }
 
+std::optional<uint64_t> Cluster::cancel_another() {
+  return take_unstarted && cancelled_++ < kMostCancelled ? take_unstarted() : std::nullopt;
+}
+
 void Cluster::abandon() {
   for (const unsigned rank : LaneMask{context_->survey != nullptr ? live_ctas_ : 0})
     cta(rank).surveyor().end_cta();
@@ -108,6 +115,7 @@ void Cluster::abandon() {
 void Cluster::finish(Cta& finished) {
   live_ctas_ &= ~(1U << finished.rank());
   in_flight_.finish(finished);
+  finished.tensor_memory().report_leaks(finished);
   notify_end(finished);
   if (context_->survey != nullptr) finished.surveyor().end_cta();
   // Its shared memory has gone with it.

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,6 +46,10 @@ class Cluster {
   void open_if_complete();
   bool uses_barrier() const { return uses_barrier_; }
 
+  // clusterlaunchcontrol.try_cancel: takes a cluster that has not started off the grid, and gives its index.
+  std::optional<uint64_t> cancel_another();
+  std::function<std::optional<uint64_t>()> take_unstarted;  // the grid's, while it runs this cluster in turns
+
   bool has_awaited_grids = false;  // some thread has come to griddepcontrol.wait
 
  private:
@@ -69,6 +75,7 @@ class Cluster {
   uint64_t idle_passes_at_news_ = 0;
   RetryWatch retries_;
   bool uses_barrier_ = false;
+  uint32_t cancelled_ = 0;
 };
 
 template <class Visit>

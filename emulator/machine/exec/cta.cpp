@@ -57,6 +57,7 @@ Cta::Cta(const LaunchContext& context, Cluster& cluster, uint32_t rank)
 void Cta::detach() {
   memory_.detach();
   stepper_.reset();
+  tensor_memory_.reset();
   forget_windows();
   for (Warp& warp : warps_) warp.detach();
 }
@@ -87,6 +88,7 @@ void Cta::start(uint64_t index, GridOutcome& outcome) {
                     cluster_.size() == 1 ? id : context_->shape.clusters().at(cluster_.index()));
   specials_[kSmid].fill(index % context_->gpu().multiprocessors);
   memory_.reset_shared(index);
+  tensor_memory_.reset();
   stepper_.reset();
   for (Warp& warp : warps_) warp.start();
   live_warps_ = low_bits(warps_.size());
@@ -193,9 +195,10 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
   if (is_deferred(poison)) return report_arrival(warp.site(&op), lane, poison);
   if (poison.birth->library) return;  // it was in global memory from the start, and reported then
   const Site& born = poison.birth->site;
-  const bool is_mutable = poison.taint < Taint::Unwritten
-                              ? !born.op->info->memory && !born.op->info->matrix
-                              : born.op->info->is(Opcode::Ld) && poison.birth->object;
+  const bool is_mutable =
+      poison.taint < Taint::Unwritten
+          ? !born.op->info->memory && !born.op->info->matrix && !born.op->info->has(kTcgen05)
+          : born.op->info->is(Opcode::Ld) && poison.birth->object;
   if (is_mutable && born.launch == context_->launch) ++outcome_->repeats.lanes[born.op];
   const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};

@@ -8,6 +8,7 @@
 #include "emulator/machine/exec/launch_context.h"
 #include "emulator/machine/exec/outcome.h"
 #include "emulator/machine/exec/schedule.h"
+#include "emulator/machine/exec/tensor_memory.h"
 #include "emulator/machine/exec/warp.h"
 #include "emulator/machine/memory/address_space.h"
 #include "emulator/machine/poison/stepper.h"
@@ -57,6 +58,7 @@ class Cta {
   const std::vector<InstructionListener*>& instruction_listeners() const { return instruction_listeners_; }
   AddressSpace& memory() { return memory_; }
   const AddressSpace& memory() const { return memory_; }
+  TensorMemory& tensor_memory() { return tensor_memory_; }
   Surveyor& surveyor() { return surveyor_; }
   Stepper& stepper() { return stepper_; }
   Cell* specials() { return specials_.data(); }
@@ -113,6 +115,7 @@ class Cta {
   uint32_t live_warps_ = 0;
   uint64_t moment_ = 0;
   uint64_t clock_ = 0;
+  TensorMemory tensor_memory_;
 };
 
 }  // namespace ptxemu

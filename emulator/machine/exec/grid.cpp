@@ -77,13 +77,18 @@ class RoundRobin {
            !outcome_.result.fault;
   }
 
+  uint64_t take_next() {
+    return range_.first + starting_order(context_.config().schedule_seed, started_++, range_.count, room_);
+  }
+
   void admit() {
     if (spare_.empty()) spare_.push_back(clusters_.emplace_back(pool_.take(context_)).get());
     Cluster& cluster = *spare_.back();
     spare_.pop_back();
-    cluster.start(
-        range_.first + starting_order(context_.config().schedule_seed, started_++, range_.count, room_),
-        outcome_);
+    cluster.start(take_next(), outcome_);
+    cluster.take_unstarted = [this] {
+      return started_ < range_.count ? std::optional(take_next()) : std::nullopt;
+    };
     give_turn(cluster);
   }
 

@@ -21,7 +21,7 @@ bool is_parked(const Warp& warp) {
 }
 
 // What to blame, the likeliest first.
-enum class Cause : uint8_t { Bytes, Arrivals, EmptyLoop, Polling, ClusterBarrier, Barrier };
+enum class Cause : uint8_t { Columns, Bytes, Arrivals, EmptyLoop, Polling, ClusterBarrier, Barrier };
 
 struct Wording {
   std::string_view reason;
@@ -30,6 +30,9 @@ struct Wording {
 
 Wording wording_of(Cause cause, bool cooperative) {
   switch (cause) {
+    case Cause::Columns:
+      return {"deadlock: a warp waits for columns of tensor memory that its own block has taken",
+              "a block has 512 columns, and only one of its warps should run tcgen05.alloc"};
     case Cause::Bytes:
       return {"deadlock: the bytes that an mbarrier expects are not those that its copies bring",
               "expect_tx must name the exact sum of the phase's copies; a tensor copy counts its whole box, "
@@ -84,6 +87,7 @@ Cause describe(const Warp& warp, const Warp::Path& path, Stop::Waiter& waiter) {
   // Lanes that are free to go on are only waiting for the rest of their warp.
   if (path.wait != Warp::Wait::Asleep) return Cause::Barrier;
   const OpInfo& next = *path.pc->info;
+  if (next.opcode == Opcode::TmemAlloc) return Cause::Columns;
   return !next.guard && next.targets == std::vector{-1} ? Cause::EmptyLoop : Cause::Polling;
 }
 

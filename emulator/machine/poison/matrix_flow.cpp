@@ -20,32 +20,43 @@ const Poison kNeverWritten{nullptr, Taint::Unwritten, UINT8_MAX};
 
 uint8_t bytes_at(const Place& place, unsigned bits) { return byte_mask((bits + 7) / 8) << place.bit / 8; }
 
-// Null if the element is clean. It lacks the lane of its birth.
-const Poison* poison_at(const Step& step, const Place& place, unsigned bits) {
-  if (!step.lanes.has(place.lane)) return step.policy.unwritten ? &kNeverWritten : nullptr;
-  if (!step.poisoned(place.operand).has(place.lane)) return nullptr;
-  const Poison& poison =
-      step.frame.poison.in(step.info.sources[place.operand].slot).group_of(place.lane).poison;
-  return (poison.bytes & bytes_at(place, bits)) != 0 ? &poison : nullptr;
-}
+class RegisterCells final : public ProductCells {
+ public:
+  explicit RegisterCells(Step& step) : step_(step) {}
 
-// All of it, for an element that has some.
-Poison whole_poison_at(const Step& step, const Place& place) {
-  if (!step.lanes.has(place.lane)) return kNeverWritten;
-  return step.frame.poison.at(step.info.sources[place.operand].slot, place.lane);
-}
+  const Poison* poison_at(const Place& place, unsigned bits) const override {
+    if (!step_.lanes.has(place.lane)) return step_.policy.unwritten ? &kNeverWritten : nullptr;
+    if (!step_.poisoned(place.operand).has(place.lane)) return nullptr;
+    const Poison& poison = step_.frame.poison.in(operand_at(place).slot).group_of(place.lane).poison;
+    return (poison.bytes & bytes_at(place, bits)) != 0 ? &poison : nullptr;
+  }
+  Poison whole_poison_at(const Place& place) const override {
+    return step_.lanes.has(place.lane) ? step_.frame.poison.at(operand_at(place).slot, place.lane)
+                                       : kNeverWritten;
+  }
+  uint64_t source_at(const Place& place) const override { return step_.sources[place.operand][place.lane]; }
+  uint64_t result_at(const Place& place) const override { return step_.results[place.operand][place.lane]; }
+  Value operand_at(const Place& place) const override { return step_.info.sources[place.operand]; }
+  void give(const Place& place, const Poison& poison) override {
+    step_.give_also(place.operand, place.lane, poison);
+  }
+
+ private:
+  Step& step_;
+};
 
 void rearrange(Step& step, const matrix::Rearrangement& move) {
+  const RegisterCells cells(step);
   const unsigned bits = move.from.bits();
   for (unsigned row = 0; row < move.to.rows.size(); ++row) {
     for (unsigned column = 0; column < move.to.columns.size(); ++column) {
       const Place from = move.from.at(row, column);
       const Place to = move.to.at(row, column);
-      const Poison* poison = poison_at(step, from, bits);
+      const Poison* poison = cells.poison_at(from, bits);
       if (poison == nullptr || !step.lanes.has(to.lane)) continue;
       step.give_also(to.operand, to.lane,
-                     whole_poison_at(step, from)
-                         .on((poison->bytes & bytes_at(from, bits)) >> from.bit / 8 << to.bit / 8));
+                     cells.whole_poison_at(from).on((poison->bytes & bytes_at(from, bits)) >>
+                                                    from.bit / 8 << to.bit / 8));
     }
   }
 }
@@ -69,21 +80,28 @@ struct Share {
 
 class ProductFlow {
  public:
-  ProductFlow(Step& step, const Product& product)
+  ProductFlow(Step& step, const matrix::Operation& operation, ProductCells& cells)
       : step_(step),
-        product_(product),
-        floats_(ptx::is_float(product.d.type) && step.policy.non_finite),
-        rows_(product.d.rows.size()),
-        columns_(product.d.columns.size()) {
+        operation_(operation),
+        product_(*operation.product()),
+        cells_(cells),
+        floats_(ptx::is_float(product_.d.type) && step.policy.non_finite),
+        rows_(product_.d.rows.size()),
+        columns_(product_.d.columns.size()) {
+    const Product& product = product_;
+    const size_t scales = product.a_scales ? product.a_scales->columns.size() : 0;
     for (unsigned row = 0; row < rows_.size(); ++row) {
       for (unsigned term = 0; term < product.a.columns.size(); ++term) {
         rows_[row].merge(share_of(element('A', row, term)));
         if (product.metadata) rows_[row].merge(share_of(element('S', row, term)));
       }
+      for (unsigned part = 0; part < scales; ++part) rows_[row].merge(share_of(element('a', row, part)));
     }
     for (unsigned column = 0; column < columns_.size(); ++column) {
       for (unsigned row = 0; row < product.b.rows.size(); ++row)
         columns_[column].merge(share_of(element('B', row, column)));
+      for (unsigned part = 0; part < scales; ++part)
+        columns_[column].merge(share_of(element('b', part, column)));
     }
   }
 
@@ -93,7 +111,7 @@ class ProductFlow {
         const Element result = element('D', row, column);
         if (!step_.lanes.has(result.place.lane)) continue;
         const Poison poison = poison_of(result);
-        if (poison) step_.give_also(result.place.operand, result.place.lane, poison);
+        if (poison) cells_.give(result.place, poison);
       }
     }
   }
@@ -105,6 +123,8 @@ class ProductFlow {
       case 'B': return product_.b;
       case 'C': return product_.c;
       case 'D': return product_.d;
+      case 'a': return *product_.a_scales;
+      case 'b': return *product_.b_scales;
       default: return *product_.metadata;
     }
   }
@@ -115,8 +135,9 @@ class ProductFlow {
   }
 
   uint64_t bits_of(const Element& element) const {
-    const auto& registers = element.matrix == 'D' ? step_.results : step_.sources;
-    const uint64_t bits = registers[element.place.operand][element.place.lane] >> element.place.bit;
+    const Place& place = element.place;
+    const uint64_t bits =
+        (element.matrix == 'D' ? cells_.result_at(place) : cells_.source_at(place)) >> place.bit;
     return bits & (element.type == ptx::Type::Tf32 ? 0xffff'e000 : low_bits(ptx::bits_of(element.type)));
   }
 
@@ -125,7 +146,7 @@ class ProductFlow {
   }
 
   Share share_of(const Element& element) const {
-    Share share{poison_at(step_, element.place, ptx::bits_of(element.type)), element};
+    Share share{cells_.poison_at(element.place, ptx::bits_of(element.type)), element};
     if (!floats_ || element.matrix == 'S') return share;
     const numerics::Format format = FloatLayout(element.type).format;
     share.nan = format.is_nan(bits_of(element));
@@ -134,13 +155,14 @@ class ProductFlow {
   }
 
   std::vector<Element> origins_of(const Element& result) const {
-    return matrix::origins(*step_.info.matrix, result,
-                           [&](unsigned source, unsigned lane) { return step_.sources[source][lane]; });
+    return matrix::origins(operation_, result, [&](unsigned source, unsigned lane) {
+      return cells_.source_at({source, lane});
+    });
   }
 
   Share shares_of(const Element& result) const {
     Share all;
-    if (!product_.use_c || step_.sources[*product_.use_c][result.place.lane] != 0)
+    if (!product_.use_c || cells_.source_at({*product_.use_c, result.place.lane}) != 0)
       all = share_of(element('C', result.row, result.column));
     all.merge(rows_[result.row]);
     const Share& column = columns_[result.column];
@@ -156,13 +178,13 @@ class ProductFlow {
   Poison poison_of(const Element& result) {
     const uint8_t bytes = bytes_at(result.place, ptx::bits_of(result.type));
     const unsigned lane = result.place.lane;
-    if (product_.use_c && step_.poisoned(*product_.use_c).has(lane)) {
-      if (Poison steering = step_.spoiled(step_.source_poison(*product_.use_c, lane), bytes, lane))
+    if (product_.use_c && cells_.poison_at({*product_.use_c, lane}, 1) != nullptr) {
+      if (Poison steering = step_.spoiled(cells_.whole_poison_at({*product_.use_c, lane}), bytes, lane))
         return steering;
     }
     const Share from = shares_of(result);
     if (from.taint() == Taint::Unwritten) return step_.spoiled(with_story(from), bytes, lane);
-    if (from.taint() > Taint::Unwritten) return whole_poison_at(step_, from.culprit.place).on(bytes);
+    if (from.taint() > Taint::Unwritten) return cells_.whole_poison_at(from.culprit.place).on(bytes);
     if (!floats_) return {};
 
     // As in float_poison, a NaN or infinity that has no poison is the program's own.
@@ -173,7 +195,7 @@ class ProductFlow {
     } else if (!from.nan && (outcome == Taint::Nan || !from.infinite)) {
       return bear(outcome, result).on(bytes);
     }
-    return from.taint() == outcome ? whole_poison_at(step_, from.culprit.place).on(bytes) : Poison{};
+    return from.taint() == outcome ? cells_.whole_poison_at(from.culprit.place).on(bytes) : Poison{};
   }
 
   // ---- Unwritten elements ----
@@ -183,7 +205,7 @@ class ProductFlow {
     const std::vector<Place>& lines = by_rows ? of.rows : of.columns;
     return line < lines.size() &&
            std::ranges::all_of(by_rows ? of.columns : of.rows, [&](const Place& across) {
-             const Poison* poison = poison_at(step_, lines[line] + across, of.bits());
+             const Poison* poison = cells_.poison_at(lines[line] + across, of.bits());
              return poison != nullptr && poison->taint == Taint::Unwritten;
            });
   }
@@ -191,6 +213,8 @@ class ProductFlow {
   ProductStory story_of(const Element& culprit) const {
     using enum ProductStory::Reach;
     ProductStory story{step_.warp.site(&step_.op), culprit};
+    story.first_row = cells_.first_row;
+    story.first_column = cells_.first_column;
     if (!step_.lanes.has(culprit.place.lane)) {
       story.reach = Lane;
       return story;
@@ -222,7 +246,7 @@ class ProductFlow {
     };
     if (const auto known = std::ranges::find_if(told_, same); known != told_.end()) return *known;
 
-    Poison poison = whole_poison_at(step_, culprit.place);
+    Poison poison = cells_.whole_poison_at(culprit.place);
     Birth birth = poison.birth ? *poison.birth : Birth{step_.warp.site(&step_.op)};
     if (!poison.birth)
       poison.lane = step_.lanes.has(culprit.place.lane) ? culprit.place.lane : step_.lanes.first();
@@ -236,7 +260,7 @@ class ProductFlow {
   // The factors of the terms that explain a result, and C if it has a part in that.
   std::vector<Element> witnesses_of(Taint taint, const Element& result) const {
     const std::vector<Element> origins = origins_of(result);
-    const size_t first = origins.size() % 2;  // C comes before the pairs
+    const size_t first = origins.size() % 2;  // C comes before the pairs, and scales after them
     const auto term = [&](size_t i) {
       return value_of(origins[i]) * (i < first ? 1 : value_of(origins[i + 1]));
     };
@@ -259,14 +283,18 @@ class ProductFlow {
   Poison bear(Taint taint, const Element& result) const {
     const unsigned lane = result.place.lane;
     Birth birth{step_.warp.site(&step_.op)};
-    ProductStory story{.site = birth.site, .element = result, .operands = witnesses_of(taint, result)};
+    ProductStory story{.site = birth.site,
+                       .element = result,
+                       .operands = witnesses_of(taint, result),
+                       .first_row = cells_.first_row,
+                       .first_column = cells_.first_column};
     for (const Element& operand : story.operands) {
-      Witness& witness = birth.operands.emplace_back(Witness{step_.info.sources[operand.place.operand]});
+      Witness& witness = birth.operands.emplace_back(Witness{cells_.operand_at(operand.place)});
       witness.value.type = operand.type;
       witness.bits[lane] = bits_of(operand);
       if (const Share share = share_of(operand); share.poison != nullptr && share.taint() < taint) {
         auto poisons = std::make_shared<LanePoisons>();
-        (*poisons)[lane] = whole_poison_at(step_, operand.place);
+        (*poisons)[lane] = cells_.whole_poison_at(operand.place);
         witness.poisons = std::move(poisons);
       }
     }
@@ -275,7 +303,9 @@ class ProductFlow {
   }
 
   Step& step_;
+  const matrix::Operation& operation_;
   const Product& product_;
+  ProductCells& cells_;
   bool floats_;
   std::vector<Share> rows_;     // of A
   std::vector<Share> columns_;  // of B
@@ -284,9 +314,15 @@ class ProductFlow {
 
 }  // namespace
 
+void move_product_poison(Step& step, const matrix::Operation& product, ProductCells& cells) {
+  ProductFlow(step, product, cells).run();
+}
+
 void move_matrix_poison(Step& step) {
   if (const Product* product = step.info.matrix->product()) {
-    ProductFlow(step, *product).run();
+    RegisterCells cells(step);
+    cells.first_row = product->warpgroup ? step.warp.index() % 4 * 16 : 0;  // of the instruction's 64
+    move_product_poison(step, *step.info.matrix, cells);
   } else {
     rearrange(step, *step.info.matrix->rearrangement());
   }

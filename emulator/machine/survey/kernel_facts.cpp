@@ -40,7 +40,7 @@ KernelFacts::KernelFacts(const Program& program) {
       signals |= program.ctas_see_each_other() &&
                  (info.is(Opcode::Fence) || (info.is_strong() && !is_wide_update(info)));
       fences_system |= info.is(Opcode::Fence) && info.scope == MemoryScope::System;
-      is_asynchronous |= info.has(kAsyncCopy, kMbarrier) || (info.memory && is_irregular(info));
+      is_asynchronous |= info.has(kAsyncCopy, kMbarrier, kTcgen05) || (info.memory && is_irregular(info));
       if (info.memory && info.dataflow() == Dataflow::Atomic) atomics_.push_back(&*info.memory);
       has_irregular_accesses |= info.has(kOwnAccesses, kImage);
       if (info.has(kMbarrier) || !(info.accesses_memory() || info.has(kOwnAccesses))) continue;

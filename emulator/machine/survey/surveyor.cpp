@@ -84,7 +84,7 @@ const Probe& Surveyor::add_probe(const Warp& warp, const Op& op, const Region& r
     probe.kind = admission.kind;
     probe.is_heard = admission.is_heard;
     probe.tap.step = admission.is_logged ? sizeof(LogEntry) : 0;
-  } else if (survey_->context().wants_conflicts) {
+  } else if (survey_->context().wants_conflicts && !is_tensor_memory(region.object.start)) {
     admit_shared(probe);
   } else {
     return probe;

@@ -8,8 +8,6 @@ import torch
 
 from ptxemu_glue.patching import around
 
-NEWEST_ARCHITECTURE = 90
-
 
 def adapt_inductor(config: Any) -> None:
     config._config["use_static_cuda_launcher"].default = False  # Triton's launcher names the arguments
@@ -35,6 +33,7 @@ def adapt_extensions(cpp_extension: Any) -> None:
     def with_ptx_and_lines(original: Any, given: list[str] | None = None) -> list[str]:
         flags: list[str] = original(given)
         named = re.findall(r"(?:compute|sm)_((\d+)a?)", " ".join(flags + (given or [])))
-        usable = [(int(number), name) for name, number in named if int(number) <= NEWEST_ARCHITECTURE]
+        major, minor = torch.cuda.get_device_capability()
+        usable = [(int(number), name) for name, number in named if int(number) <= 10 * major + minor]
         ptx = [f"-gencode=arch=compute_{name},code=compute_{name}" for _, name in sorted(usable)[-1:]]
         return list(dict.fromkeys([*flags, *ptx, "-lineinfo"]))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "emulator/common/gpu_choice.h"
 #include "emulator/common/launch_directives.h"
 #include "emulator/isa/system_calls.h"
 #include "emulator/model/occupancy.h"
@@ -62,9 +63,11 @@ ApiResult<> check_module(const ptx::Module& module, const JitOptions& options, P
   }
   const ptx::Target target = ptx::target_of(module);
   const uint32_t wanted = options.architecture.value_or(visible_gpu().architecture);
-  if (target.architecture > wanted)
-    return invalid_ptx(
-        fmt::format("{} has .target {}, which is newer than sm_{}", module.name, target.name(), wanted));
+  if (!ptx::Device{wanted}.takes_ptx(target)) {
+    return invalid_ptx(fmt::format("{} has .target {}, which is {} sm_{}{}", module.name, target.name(),
+                                   target.architecture > wanted ? "newer than" : "not for", wanted,
+                                   advice_on(target, visible_gpu())));
+  }
   if (const auto kept = ptx::check_rules(module); !kept) return invalid_ptx(to_string(kept.error()));
   if (const auto kept = ptx::check_calls(module, purpose == Purpose::Link); !kept)
     return invalid_ptx(to_string(kept.error()));
@@ -117,20 +120,22 @@ ApiResult<std::shared_ptr<const ptx::Module>> accept_text(const PtxSource& sourc
   // What we cannot read may be our own gap, and our table of forms is looser than ptxas. So it has the last
   // word.
   const std::optional<std::string> unreadable = module ? first_problem(**module) : to_string(module.error());
-  const std::optional<std::string> objections = objections_of_ptxas(source.text, purpose == Purpose::Link);
+  const std::optional<std::string> objections =
+      objections_of_ptxas(source.text, visible_gpu(), purpose == Purpose::Link);
   if (objections && !objections->empty())
     return invalid_ptx(unreadable.value_or(source.name + ", " + *objections));
   if (!module || (unreadable && !objections))
     return unsupported("cannot read the PTX: " + *unreadable, Status::InvalidPtx);
-  if (const auto fits = check_register_bounds(**module, options.assembler_options); !fits)
+  if (const auto fits = check_register_bounds(**module, options.assembler_options, visible_gpu()); !fits)
     return invalid_ptx(to_string(fits.error()));
   return *std::move(module);
 }
 
-Result<void> check_register_bounds(const ptx::Module& module, std::string_view assembler_options) {
+Result<void> check_register_bounds(const ptx::Module& module, std::string_view assembler_options,
+                                   const GpuModel& gpu) {
   for (const ptx::Function& kernel : module.functions) {
     if (!kernel.is_kernel || !may_lack_registers(kernel)) continue;
-    const Result<std::string> cubin = assemble_kernel(module, assembler_options, kernel.name);
+    const Result<std::string> cubin = assemble_kernel(module, assembler_options, kernel.name, gpu);
     if (!cubin && cubin.error().message.find("register") != std::string::npos)
       return Error{ErrorKind::BadInput, SourcePos{module.name, kernel.line, 1}, cubin.error().message};
   }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "emulator/model/gpu.h"
 #include "frontend/cubin.h"
 #include "frontend/module.h"
 #include "runtime/core/kernels/jit_options.h"
@@ -38,6 +39,7 @@ ApiResult<> accept_linked(const ptx::Module& module);
 
 // Fails if ptxas cannot fit an instruction into the registers that a kernel's directives leave. It finds that
 // only while it generates code, which is slow, so it is asked only about kernels that come near.
-Result<void> check_register_bounds(const ptx::Module& module, std::string_view assembler_options);
+Result<void> check_register_bounds(const ptx::Module& module, std::string_view assembler_options,
+                                   const GpuModel& gpu);
 
 }  // namespace ptxemu::runtime

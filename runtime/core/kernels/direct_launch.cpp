@@ -17,7 +17,9 @@ Result<void> settle_direct_launch(const LoadedKernel& kernel, LaunchConfig& conf
   if (fits) fits = check_registers(kernel, config.block);
   if (fits) fits = settle_stack(kernel, config);
   if (fits) return {};
-  return Error{ErrorKind::BadInput, {}, "an H100 would refuse this launch: " + fits.error().reason};
+  return Error{ErrorKind::BadInput,
+               {},
+               fmt::format("{} would refuse this launch: {}", kernel.gpu().title, fits.error().reason)};
 }
 
 }  // namespace ptxemu::runtime

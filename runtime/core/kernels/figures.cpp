@@ -87,16 +87,18 @@ Figures FigureSource::find(const Kernel& kernel) {
   if (!cubin_.empty()) declared_ = cubin::resources_in(std::exchange(cubin_, {}));
   if (auto figures = figures_in(declared_, kernel)) return *std::move(figures);
 
-  const Result<std::string> cubin = assemble_kernel(*module_, assembler_options_, kernel.function->name);
+  const Result<std::string> cubin =
+      assemble_kernel(*module_, assembler_options_, kernel.function->name, *kernel.program->gpu);
   cubin::Resources assembled = cubin ? cubin::resources_in(*cubin) : cubin::Resources{};
   if (auto figures = figures_in(assembled, kernel)) {
     if (!assembled.is_linked) declared_ = std::move(assembled);  // it has the other kernels too
     return *std::move(figures);
   }
   notes_(fmt::format(
-      "registers and stack are not checked for kernels that have no machine code for sm_90, since "
-      "{}; they count as having {} registers (build with -arch=sm_90, or set PTXEMU_PTXAS)",
-      cubin ? "the answer of ptxas cannot be read" : cubin.error().message, kAssumedRegisters));
+      "registers and stack are not checked for kernels that have no machine code for sm_{0}, since "
+      "{1}; they count as having {2} registers (build with -arch=sm_{0}, or set PTXEMU_PTXAS)",
+      kernel.program->gpu->architecture, cubin ? "the answer of ptxas cannot be read" : cubin.error().message,
+      kAssumedRegisters));
   return {
       {.registers = kAssumedRegisters, .local_bytes = kernel.local_bytes, .stack_bytes = kernel.local_bytes}};
 }

@@ -47,6 +47,12 @@ ApiResult<> settle_cluster(const LoadedKernel& kernel, LaunchConfig& config) {
   }
   const Dim3 cluster = *config.cluster;
   const std::string text = fmt::format("the cluster is {}", cluster);
+  if (!kernel.gpu().has_clusters()) {
+    if (cluster.count() != 1)
+      return bad_cluster(fmt::format("{}, and {} has no clusters", text, kernel.gpu().title));
+    config.cluster.reset();
+    return {};
+  }
   if (required && *required != cluster)
     return bad_cluster(fmt::format("{}, and the kernel requires {}", text, *required));
   if (cluster.count() == 0 || config.grid.x % cluster.x != 0 || config.grid.y % cluster.y != 0 ||

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "emulator/common/gpu_choice.h"
 #include "frontend/call_rules.h"
 #include "frontend/images.h"
 #include "frontend/parser.h"
@@ -23,7 +24,7 @@ constexpr uint64_t kMaxImageBytes = uint64_t{2} << 30;
 
 Failure wrong_architecture(uint32_t architecture) {
   return {Status::NoImageForDevice,
-          fmt::format("machine code for sm_{} does not run on an H100", architecture)};
+          fmt::format("machine code for sm_{} does not run on {}", architecture, visible_gpu().title)};
 }
 
 ApiResult<std::shared_ptr<const ptx::Module>> read_ptx(PtxSource& source) {
@@ -57,7 +58,8 @@ std::shared_ptr<Module> Module::copied(const void* image, JitOptions options, No
   auto module = embedded(nullptr, std::move(notes));
   module->options_ = std::move(options);
   module->is_text_ = is_text(image);
-  module->hold(ptx_in_image_at(image, ""), is_elf(image) ? cubin::at(image) : cubin::Bytes{});
+  module->hold(ptx_in_image_at(image, "", device_of(visible_gpu())),
+               is_elf(image) ? cubin::at(image) : cubin::Bytes{});
   return module;
 }
 
@@ -70,17 +72,18 @@ ApiResult<std::shared_ptr<Module>> Module::from_file(const std::string& path, Ji
   module->options_ = std::move(options);
   module->path_ = path;
   module->is_text_ = is_text(image->c_str());
-  module->hold(ptx_in_image(bytes, path), bytes);
+  module->hold(ptx_in_image(bytes, path, device_of(visible_gpu())), bytes);
   return module;
 }
 
 Result<std::shared_ptr<Module>> Module::direct(std::shared_ptr<const ptx::Module> source,
-                                               std::string assembler_options, Notes notes) {
+                                               std::string assembler_options, const GpuModel& gpu,
+                                               Notes notes) {
   Result<void> kept = ptx::check_rules(*source);
   if (kept) kept = ptx::check_calls(*source, false);
-  if (kept) kept = check_register_bounds(*source, assembler_options);
+  if (kept) kept = check_register_bounds(*source, assembler_options, gpu);
   if (!kept) return kept.error();
-  if (std::string remark = remark_on_target(ptx::target_of(*source)); !remark.empty())
+  if (std::string remark = remark_on_target(ptx::target_of(*source), device_of(gpu)); !remark.empty())
     notes(std::move(remark));
   auto module = std::make_shared<Module>();
   module->is_direct_ = true;
@@ -92,7 +95,7 @@ Result<std::shared_ptr<Module>> Module::direct(std::shared_ptr<const ptx::Module
 
 void Module::hold(Result<std::vector<PtxSource>> sources, std::span<const std::byte> cubin) {
   if (const auto made_for = cubin::architectures_of(cubin);
-      made_for && made_for->machine != visible_gpu().architecture) {
+      made_for && !device_of(visible_gpu()).takes_machine_code({made_for->machine})) {
     parsed_ = wrong_architecture(made_for->machine);
   } else if (sources) {
     sources_ = *std::move(sources);
@@ -115,7 +118,7 @@ void Module::add_managed(std::string name, void** pointer) {
 ApiResult<std::shared_ptr<const ptx::Module>> Module::parse() {
   if (sources_.empty()) {
     if (image_ == nullptr) return Failure{Status::Unloading, "its code has been unloaded"};
-    auto found = ptx_in_image_at(image_, "");
+    auto found = ptx_in_image_at(image_, "", device_of(visible_gpu()));
     if (!found) return unsupported(to_string(found.error()), Status::NoImageForDevice);
     sources_ = std::move(*found);
   }
@@ -125,7 +128,7 @@ ApiResult<std::shared_ptr<const ptx::Module>> Module::parse() {
       is_text_ && !linked->is_compiled ? accept_text(*linked, options_, Purpose::Run) : read_ptx(*linked);
   if (!module) return module;
   if (const uint32_t wanted = options_.architecture.value_or(visible_gpu().architecture);
-      wanted != visible_gpu().architecture) {
+      !device_of(visible_gpu()).takes_machine_code({wanted})) {
     Failure failure = wrong_architecture(wanted);
     if (!linked->is_compiled && wanted > visible_gpu().architecture) failure.status = Status::InvalidSource;
     return failure;
@@ -212,6 +215,16 @@ bool ModuleRegistry::remove(const void* handle) {
     }
   }
   return modules_.remove(handle);
+}
+
+std::vector<std::span<const std::byte>> ModuleRegistry::embedded_fatbins() const {
+  std::vector<fatbin::Bytes> all;
+  modules_.for_each([&](const Module& module) {
+    if (module.embedded_image() == nullptr) return;
+    if (const auto fatbins = fatbin::unwrap(module.embedded_image()))
+      all.insert(all.end(), fatbins->begin(), fatbins->end());
+  });
+  return all;
 }
 
 void ModuleRegistry::unload_ended() {

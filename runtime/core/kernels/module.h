@@ -52,11 +52,13 @@ class Module : public std::enable_shared_from_this<Module> {
   std::atomic<bool> is_library = false;                         // so cuModuleUnload may not unload it
   FigureSource& figures() { return *figures_; }                 // once it has been loaded
   LaunchGraph& launch_graph() { return *launch_graph_; }        // likewise
+  const void* embedded_image() const { return image_; }
   bool is_direct() const { return is_direct_; }
 
   // For a module that has no host program, and that its owner loads. It fails if the PTX breaks a rule.
   static Result<std::shared_ptr<Module>> direct(std::shared_ptr<const ptx::Module> source,
-                                                std::string assembler_options, Notes notes);
+                                                std::string assembler_options, const GpuModel& gpu,
+                                                Notes notes);
 
  private:
   void hold(Result<std::vector<PtxSource>> sources, std::span<const std::byte> cubin);
@@ -125,6 +127,7 @@ class ModuleRegistry {
 
   void add_symbol(const std::shared_ptr<Module>& module, std::string name, const void* host_variable);
   std::shared_ptr<Symbol> symbol(const void* host_variable) const { return symbols_.find(host_variable); }
+  std::vector<std::span<const std::byte>> embedded_fatbins() const;
 
  private:
   struct Binding {

@@ -10,9 +10,9 @@
 #include <filesystem>
 #include <sstream>
 
+#include "emulator/common/gpu_choice.h"
 #include "frontend/ptxas_options.h"
 #include "frontend/resources.h"
-#include "runtime/core/environment.h"
 #include "support/cache_folder.h"
 #include "support/files.h"
 #include "support/open_file.h"
@@ -89,11 +89,10 @@ std::optional<Answer> run_ptxas(std::vector<std::string> command, std::string_vi
 }  // namespace
 
 Result<std::string> assemble_kernel(const ptx::Module& module, std::string_view assembler_options,
-                                    const std::string& kernel) {
+                                    const std::string& kernel, const GpuModel& gpu) {
   // Like the driver, and unlike sm_90, sm_90a takes more than 48 KB of static shared memory.
   const ptx::Target own = ptx::target_of(module);
-  const ptx::Target target =
-      own.architecture > visible_gpu().architecture ? own : ptx::Target{visible_gpu().architecture, 'a'};
+  const ptx::Target target = device_of(gpu).takes_ptx(own) ? device_of(gpu).own_target() : own;
   std::vector<std::string> arguments = options_that_shape_code(assembler_options);
   if (std::ranges::count(arguments, kCompileOnly) == 0) arguments.push_back("--entry=" + kernel);
   arguments.insert(arguments.end(), {"--gpu-name=" + target.name(), "--disable-warnings"});
@@ -104,11 +103,12 @@ Result<std::string> assemble_kernel(const ptx::Module& module, std::string_view 
       ErrorKind::BadInput, {}, "ptxas failed: " + answer->messages.substr(0, answer->messages.find('\n'))};
 }
 
-std::optional<std::string> objections_of_ptxas(std::string_view text, bool for_linking) {
+std::optional<std::string> objections_of_ptxas(std::string_view text, const GpuModel& gpu, bool for_linking) {
   // A mistake of our own at the end keeps it from generating code, and shows that it has read everything.
   constexpr std::string_view kMark = "ptxemu_end_of_input";
   const std::string marked = fmt::format("{}\n.entry {}_() {{ bra {}; }}\n", text, kMark, kMark);
-  std::vector<std::string> arguments{"--gpu-name=sm_90a", "--disable-warnings"};
+  std::vector<std::string> arguments{"--gpu-name=" + device_of(gpu).own_target().name(),
+                                     "--disable-warnings"};
   if (for_linking) arguments.emplace_back(kCompileOnly);
   const std::optional<Answer> answer = run_ptxas(std::move(arguments), marked);
   if (!answer || !answer->is_whole() || mentions(answer->messages, "Unsupported .version"))

@@ -1,5 +1,6 @@
 // The only PTX is for a later GPU, and has that one's wide loads and stores. CUB picks its tuning by it.
 // nvcc: -arch=sm_100
+// ptxemu: --gpu h100
 // says: ptxemu runs the PTX for compute_100
 #include <algorithm>
 #include <cub/device/device_reduce.cuh>

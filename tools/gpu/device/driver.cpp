@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <sstream>
 
@@ -71,6 +72,15 @@ std::string Driver::device_name() const {
   cuDriverGetVersion(&version);
   return fmt::format("{} (sm_{}{}, CUDA {}.{})", is_ours ? "ptxemu's own driver" : name.data(), major, minor,
                      version / 1000, version % 1000 / 10);
+}
+
+uint32_t architecture_in(std::string_view device_name) {
+  constexpr std::string_view kMark = "(sm_";
+  uint32_t architecture = 90;
+  if (const size_t at = device_name.rfind(kMark); at != std::string_view::npos)
+    std::from_chars(device_name.data() + at + kMark.size(), device_name.data() + device_name.size(),
+                    architecture);
+  return architecture;
 }
 
 void hide_own_libraries() {

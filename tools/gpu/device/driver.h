@@ -45,4 +45,6 @@ struct Driver {
 // Keeps the programs that this process starts from loading ptxemu's libraries in place of NVIDIA's.
 void hide_own_libraries();
 
+uint32_t architecture_in(std::string_view device_name);  // 90 for that, and for a name that tells none
+
 }  // namespace ptxemu::gpu

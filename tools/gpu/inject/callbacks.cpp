@@ -117,12 +117,17 @@ void choose_handlers() {
   ON(before, cuMemHostUnregister, released(call, address_of(it.p)));
   ON(before, cuMemUnmap, capturer().memory().unmap(it.ptr, it.size, host_call(call)));
 
-  ON(after, cuLibraryLoadData, capturer().code().load(*it.library, true).set_memory(it.code));
-  ON(after, cuLibraryLoadFromFile, capturer().code().load(*it.library, true).set_file(it.fileName));
-  ON(after, cuModuleLoadData, capturer().code().load(*it.module, false).set_memory(it.image));
-  ON(after, cuModuleLoadDataEx, capturer().code().load(*it.module, false).set_memory(it.image));
-  ON(after, cuModuleLoadFatBinary, capturer().code().load(*it.module, false).set_memory(it.fatCubin));
-  ON(after, cuModuleLoad, capturer().code().load(*it.module, false).set_file(it.fname));
+  ON(after, cuLibraryLoadData,
+     capturer().code().load(*it.library, true).set_memory(it.code, capturer().device()));
+  ON(after, cuLibraryLoadFromFile,
+     capturer().code().load(*it.library, true).set_file(it.fileName, capturer().device()));
+  ON(after, cuModuleLoadData,
+     capturer().code().load(*it.module, false).set_memory(it.image, capturer().device()));
+  ON(after, cuModuleLoadDataEx,
+     capturer().code().load(*it.module, false).set_memory(it.image, capturer().device()));
+  ON(after, cuModuleLoadFatBinary,
+     capturer().code().load(*it.module, false).set_memory(it.fatCubin, capturer().device()));
+  ON(after, cuModuleLoad, capturer().code().load(*it.module, false).set_file(it.fname, capturer().device()));
   ON(after, cuLibraryGetKernel, capturer().code().derive(*it.pKernel, it.library));
   ON(after, cuLibraryGetModule, capturer().code().derive(*it.pMod, it.library));
   ON(after, cuKernelGetFunction, capturer().code().derive(*it.pFunc, it.kernel));

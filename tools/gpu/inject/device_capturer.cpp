@@ -58,6 +58,7 @@ bool DeviceCapturer::start() {
   if (!std::exchange(started_, true)) {
     capture::ProcessContext context = runtime::capture_context(options_);
     context.run.device = cuda_.device_name();
+    context.run.gpu = gpu_like(architecture_in(context.run.device)).key;
     auto writer = capture::Writer::start(options_.capture, std::move(context));
     if (!writer) {
       complain(writer.error());

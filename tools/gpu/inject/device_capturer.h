@@ -28,6 +28,7 @@ class DeviceCapturer {
   void finish();
   void abandon();
 
+  ptx::Device device() const { return {architecture_in(cuda_.device_name())}; }
   LoadedCode& code() { return code_; }
   LiveMemory& memory() { return *memory_; }
 

@@ -7,26 +7,27 @@
 
 namespace ptxemu::gpu {
 
-void Image::set_memory(const void* image) {
+void Image::set_memory(const void* image, const ptx::Device& device) {
+  device_ = device;
   // A library such as cuBLAS has hundreds of images, and few of them are ever wanted.
   Dl_info object{};
   const bool is_fatbin_wrapper = std::string_view(static_cast<const char*>(image), 4) == "\xB1\x43\x62\x46";
   if (is_fatbin_wrapper && dladdr(image, &object) != 0) {
     unread_ = image;
   } else {
-    sources_ = ptx_in_image_at(image, "");
+    sources_ = ptx_in_image_at(image, "", device);
   }
 }
 
-void Image::set_file(const std::string& path) {
+void Image::set_file(const std::string& path, const ptx::Device& device) {
   constexpr uint64_t kMostBytes = uint64_t{1} << 31;
   const Result<std::string> bytes = read_file(path, kMostBytes);
-  sources_ = bytes ? ptx_in_image(std::as_bytes(std::span(*bytes)), path) : bytes.error();
+  sources_ = bytes ? ptx_in_image(std::as_bytes(std::span(*bytes)), path, device) : bytes.error();
 }
 
 const Result<std::shared_ptr<const ptx::Module>>& Image::module() {
   if (module_) return *module_;
-  if (unread_ != nullptr) sources_ = ptx_in_image_at(unread_, "");
+  if (unread_ != nullptr) sources_ = ptx_in_image_at(unread_, "", device_);
   Result<PtxSource> source = sources_ ? link_sources(*std::move(sources_)) : sources_.error();
   if (!source) return module_.emplace(source.error());
   assembler_options_ = source->assembler_options;

@@ -15,8 +15,8 @@ class Image {
   Image(void* handle, bool is_library) : handle_(handle), is_library_(is_library) {}
 
   // Reads it now, unless it is part of the program's own files and so will stay.
-  void set_memory(const void* image);
-  void set_file(const std::string& path);
+  void set_memory(const void* image, const ptx::Device& device);
+  void set_file(const std::string& path, const ptx::Device& device);
 
   void* handle() const { return handle_; }
   bool is_library() const { return is_library_; }
@@ -26,6 +26,7 @@ class Image {
   std::optional<uint32_t> captured_as;
 
  private:
+  ptx::Device device_;
   void* handle_;
   bool is_library_;
   const void* unread_ = nullptr;
