@@ -23,6 +23,7 @@ function(ptxemu_command_test name script)
     ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests:${PROJECT_SOURCE_DIR}/.numpy;PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
+ptxemu_command_test(accuracy/commands accuracy/accuracy_test.py)
 ptxemu_command_test(api/answers api/api_test.py)
 ptxemu_command_test(bad_input/commands bad_input/bad_input_test.py)
 ptxemu_command_test(capture/commands capture/capture_test.py)

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(fit_sfu|gpu)/[^/]*$|/(npy|entry_points).cpp$")  # those are in other targets
 add_executable(ptxemu ${sources} gpu/on_device.cpp)
 target_compile_options(ptxemu PRIVATE ${PTXEMU_COLD_CODE})
-target_link_libraries(ptxemu PRIVATE ptxemu_runtime ptxemu_way_in ptxemu_replay ptxemu_gpu ptxemu_npy
+target_link_libraries(ptxemu PRIVATE ptxemu_runtime ptxemu_way_in ptxemu_accuracy ptxemu_gpu ptxemu_npy
   ptxemu_entry_points Boost::program_options nlohmann_json::nlohmann_json)
 add_dependencies(ptxemu faces ptxemu-preload)
 

@@ -35,6 +35,7 @@ extern const Command kReplay;
 extern const Command kMerge;
 extern const Command kLaunch;
 extern const Command kBisect;
+extern const Command kAccuracy;
 extern const Command kDebug;
 extern const Command kDiff;
 extern const Command kGpuWorker;

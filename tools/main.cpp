@@ -15,9 +15,9 @@
 namespace ptxemu {
 namespace {
 
-constexpr std::array kCommands = {&kRun,       &kInspect,       &kTrace,     &kReplay, &kMerge,
-                                  &kLaunch,    &kDiff,          &kBisect,    &kDebug,  &kGpuWorker,
-                                  &kAwaitExit, &kFindingsSoFar, &kDumpBuffer};
+constexpr std::array kCommands = {&kRun,       &kInspect,   &kTrace,         &kReplay,    &kMerge,
+                                  &kLaunch,    &kDiff,      &kBisect,        &kAccuracy,  &kDebug,
+                                  &kGpuWorker, &kAwaitExit, &kFindingsSoFar, &kDumpBuffer};
 
 void print_usage(std::FILE* to) {
   fmt::print(to,

@@ -39,8 +39,13 @@ function timelineView() {
   return section('Launches, in the order that they ran', element(bars.length > 40 ? '.timeline.dense' : '.timeline', {style}, rows, bars));
 }
 
+function tableView([title, [headings, ...rows]]) {
+  const row = (tag, cells) => element('tr', cells.map(cell => element(tag, cell)));
+  return section(title, element('table', row('th', headings), rows.map(cells => row('td', cells))));
+}
+
 function headingWithoutFindings() {
-  if (data.summary) return 'No differences';
+  if (data.summary) return data.heading;
   if (!data.finished) return 'No findings so far';
   return data.reached_emulator ? 'No findings' : 'Nothing reached the emulator, so nothing was checked';
 }
@@ -54,7 +59,7 @@ function render() {
   const chain = graph.length > 0 && graphView(graph, code);
   const main = element(
       'main', finding ? [summaryView(finding, index, code), code.node] : element('section', element('h2', headingWithoutFindings())),
-      maps.length > 0 && element('.pictures', maps), chain, data.timeline.length > 0 && timelineView(),
+      data.tables.map(tableView), maps.length > 0 && element('.pictures', maps), chain, data.timeline.length > 0 && timelineView(),
       [...data.notes, ...data.notices].map(notice => element('p.faint', notice)));
 
   const nav = data.findings.length > 1 && element('nav', data.findings.map((each, number) => element(

@@ -105,7 +105,9 @@ std::string to_html(const Report& report, const Extras& extras) {
   data["title"] = extras.title;
   data["summary"] = extras.summary;
   data["notices"] = extras.notices;
-  data["illustrations"] = data["timeline"] = Json::array();
+  data["heading"] = extras.heading;
+  data["illustrations"] = data["timeline"] = data["tables"] = Json::array();
+  for (const Table& table : extras.tables) data["tables"].push_back({table.title, table.rows});
   for (const Illustration& illustration : extras.illustrations)
     data["illustrations"].push_back(json_of(illustration));
   for (const TimelineLaunch& launch : extras.timeline)

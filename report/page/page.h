@@ -59,12 +59,19 @@ struct TimelineLaunch {
   std::string shape;
 };
 
+struct Table {
+  std::string title;
+  std::vector<std::vector<std::string>> rows;  // the first has the headings
+};
+
 struct Extras {
   std::string title;
   std::string summary;  // in place of the counts of errors and warnings
   std::vector<std::string> notices;
   std::vector<Illustration> illustrations;  // of the first findings
   std::vector<TimelineLaunch> timeline;
+  std::string heading;  // of a page with a summary, and no findings
+  std::vector<Table> tables;
 };
 
 }  // namespace page

@@ -118,6 +118,7 @@ Result<void> write_diff_pages(const Comparison& comparison, const capture::Captu
   options.illustrate = [&](const Report& /*report*/, page::Extras& extras) {
     extras = outline_of(capture, report);
     extras.summary = summary_of(comparison);
+    extras.heading = "No differences";
     extras.illustrations = illustrations;
     extras.notices.insert(extras.notices.end(), notices.begin(), notices.end());
   };

@@ -1,0 +1,120 @@
+// Floats that are handled as bits: moved, packed, shuffled, or taken apart as the math library does.
+#include <boost/container/small_vector.hpp>
+
+#include "emulator/ir/dependence.h"
+#include "replay/accuracy/step.h"
+
+namespace ptxemu::accuracy {
+namespace {
+
+// For a result that is being built from several sets of lanes.
+void add_lanes(RegisterShadow& into, unsigned top, const ShadowRef& from, LaneMask lanes) {
+  if (!from || !lanes) return;
+  ShadowRef shadow = into.at(top) ? into.at(top)->only(~lanes) : nullptr;
+  if (shadow || from->lanes - lanes) {
+    gather(shadow, *from, lanes);
+  } else {
+    shadow = from;
+  }
+  into.set(top, std::move(shadow));
+}
+
+void copy_bytes(const Step& step) {
+  const OpInfo& info = step.info;
+  boost::container::small_vector<RegisterShadow, 2> results(info.results.size());
+  for (LaneMask rest = step.lanes; rest;) {
+    LaneOperands operands{.lane = rest.first()};
+    for (size_t i = 0; i < info.sources.size(); ++i)
+      operands.sources.push_back({info.sources[i].type, step.event.sources[i][operands.lane]});
+    for (const Value& result : info.results) operands.results.push_back(result.type);
+    const Lanes<uint64_t>& selector = step.event.sources.back();
+    const LaneMask lanes = !info.is(Opcode::Prmt) ? rest : rest & where([&](unsigned lane) {
+                                                             return selector[lane] == selector[operands.lane];
+                                                           });
+    for (size_t result = 0; result < results.size(); ++result) {
+      for (const Dependence& part : dependences(info, operands, result)) {
+        for (unsigned byte = 0; part.kind == Dependence::Kind::Copies && byte < part.to.size; ++byte)
+          add_lanes(results[result], part.to.offset + byte,
+                    step.source(part.source).at(part.from.offset + byte), lanes);
+      }
+    }
+    rest -= lanes;
+  }
+  for (size_t result = 0; result < results.size(); ++result) step.give(result, results[result]);
+}
+
+void shuffle(const Step& step) {
+  RegisterShadow shadows;
+  for (const unsigned top : step.source(0).tops()) {
+    ShadowRef shadow;
+    gather(shadow, *step.source(0).at(top), step.lanes, step.event.provenance.source_lanes);
+    shadows.set(top, std::move(shadow));
+  }
+  step.give(0, shadows);
+  if (step.info.results.size() > 1) step.give(1, {});
+}
+
+void shift(const Step& step) {
+  RegisterShadow shadows;
+  const OpInfo& info = step.info;
+  const uint64_t bits = info.is(Opcode::CvtInt) ? 0 : step.event.sources[1][step.lanes.first()];
+  const LaneMask lanes = info.is(Opcode::CvtInt) ? step.lanes : step.lanes & where([&](unsigned lane) {
+                                                                  return step.event.sources[1][lane] == bits;
+                                                                });
+  for (const unsigned top : step.source(0).tops()) {
+    const uint64_t to = info.is(Opcode::Shl) ? top + bits / 8 : top - bits / 8;
+    if (bits % 8 == 0 && top < bytes_of(info.sources[0]) && to < bytes_of(info.results[0]))
+      add_lanes(shadows, to, step.source(0).at(top), lanes);
+  }
+  step.give(0, shadows);
+}
+
+// The lanes in which a result is still the float that ends at a byte of a source. It is if it has its
+// fraction, or if only what a bf16 lacks of an f32 has changed.
+LaneMask lanes_that_keep(const Step& step, size_t source, unsigned top) {
+  const Precision& precision = *step.source(source).at(top)->precision;
+  const Lanes<uint64_t>& from = step.event.sources[source];
+  const Lanes<uint64_t>& to = step.event.results.front();
+  const int last_bit = (static_cast<int>(top + 1) - static_cast<int>(precision.bytes)) * 8;
+  const int end_bit = last_bit + static_cast<int>(precision.fraction_bits);
+  if (end_bit <= 0) return {};
+  const uint64_t fraction = low_bits(end_bit) & ~low_bits(std::max(last_bit, 0));
+  const LaneMask same = where([&](unsigned lane) { return ((from[lane] ^ to[lane]) & fraction) == 0; });
+
+  const OpInfo& info = step.info;
+  if (precision.bytes != 4 || top != 3 || info.sources.size() != 2) return same;
+  const std::optional<uint64_t> mask = info.routine->def_use.constant(info.sources[1 - source]);
+  if (info.is(Opcode::And) ? !mask || (~*mask & 0xffff'0000) != 0 : !info.is(Opcode::Add)) return same;
+  return same | where([&](unsigned lane) { return from[lane] - to[lane] + 0xffff < 0x1'ffff; });
+}
+
+void edit(const Step& step) {
+  RegisterShadow shadows;
+  // The first source has the last word.
+  for (size_t source = step.info.sources.size(); source-- > 0;) {
+    for (const unsigned top : step.source(source).tops()) {
+      if (top < bytes_of(step.info.sources[source]) && top < bytes_of(step.info.results.front()))
+        add_lanes(shadows, top, step.source(source).at(top), step.lanes & lanes_that_keep(step, source, top));
+    }
+  }
+  step.give(0, shadows);
+}
+
+}  // namespace
+
+void follow_bits(const Step& step) {
+  using enum Opcode;
+  const OpInfo& info = step.info;
+  if (info.is(Mov) && info.sources.size() == 1 && info.results.size() == 1)
+    return step.give(0, step.source(0));
+  if (info.is(Mov, Resize, Prmt)) return copy_bytes(step);
+  if (info.is(Shfl)) return shuffle(step);
+  if (info.is(Shl, Shr, CvtInt)) return shift(step);
+  if (info.is(And, Or, Xor, Lop3, Bfi, Add, Sub, Mad, Min, Max) && info.results.size() == 1 &&
+      !ptx::is_float(info.type))
+    return edit(step);
+  if (ptx::is_float(info.type) && !info.is(Testp)) step.lose_track();
+  step.give_nothing();
+}
+
+}  // namespace ptxemu::accuracy

@@ -1,0 +1,88 @@
+// The lines that make errors, and what was seen of each.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "emulator/checks/describe.h"
+#include "replay/accuracy/shadow.h"
+
+namespace ptxemu::accuracy {
+
+// A line has a plane for each way to make an error. The two that magnify one only name a kMagnifier.
+enum class Source : uint8_t {
+  Rounding,
+  Conversion,
+  Approximation,
+  Flush,
+  Underflow,
+  Overflow,
+  Comparison,
+  Cancellation,
+  Conditioning,
+};
+constexpr uint32_t kSources = static_cast<uint32_t>(Source::Conditioning) + 1;
+
+using Line = uint32_t;  // numbers the lines of source, or of PTX where there are none
+constexpr Plane plane_of(Line line, Source source) {
+  return kFirstShare + line * kSources + static_cast<uint32_t>(source);
+}
+constexpr Line line_of(Plane plane) { return (plane - kFirstShare) / kSources; }
+constexpr Source source_of(Plane plane) { return static_cast<Source>((plane - kFirstShare) % kSources); }
+
+struct Reading {
+  ptx::Type type{};
+  double value = 0;
+  double error = 0;
+};
+
+// One thread's run of one instruction.
+struct Example {
+  double badness = -1;
+  Site site;
+  unsigned lane = 0;
+  std::vector<Reading> operands;
+  std::optional<Reading> result;
+  std::optional<Plane> origin;  // of most of the operands' error
+
+  explicit operator bool() const { return badness >= 0; }
+};
+
+struct Account {
+  uint64_t runs = 0;
+  Example worst;
+
+  // Of roundings: the sums of a sample's relative errors.
+  double lost = 0;
+  double lost_accumulating = 0;  // onto this line's own earlier ones
+  double lost_whole = 0;         // where an addend vanished
+  Example vanished;
+
+  // Of a comparison whose effect cannot be measured: the threads that it misled, in launches of so many.
+  uint64_t misled = 0;
+  uint64_t threads = 0;
+  std::optional<uint32_t> last_launch;
+};
+
+class Ledger {
+ public:
+  Line line_at(const std::string& file, uint32_t number) {
+    const auto [found, is_new] = lines_.try_emplace({file, number}, lines_.size());
+    if (is_new) accounts_.resize(accounts_.size() + kSources);
+    return found->second;
+  }
+  size_t lines() const { return lines_.size(); }
+  Account& operator[](Plane plane) { return accounts_[plane - kFirstShare]; }
+  const Account& operator[](Plane plane) const { return accounts_[plane - kFirstShare]; }
+
+  // Instructions that took a float with an error, and gave one without.
+  std::map<const Op*, Site> unfollowed;
+
+ private:
+  std::map<std::pair<std::string, uint32_t>, Line> lines_;
+  std::deque<Account> accounts_;
+};
+
+}  // namespace ptxemu::accuracy
