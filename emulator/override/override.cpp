@@ -20,7 +20,7 @@ Problem Overrides::add(const std::string& text) {
   for (std::string name; std::getline(names, name, ',');) {
     const auto change = change_named(name);
     if (!change)
-      return fmt::format("expected some of no-ftz, exact, unfuse, rn, rz, rm and rp, not '{}'", name);
+      return fmt::format("expected some of no-ftz, exact, unfuse, pow, rn, rz, rm and rp, not '{}'", name);
     rule->changes.add(*change);
   }
 

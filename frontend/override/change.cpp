@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "frontend/override/power.h"
 #include "frontend/ptxas/editor.h"
 #include "frontend/verifier.h"
 
@@ -12,8 +13,8 @@ namespace {
 using ptx::Instruction;
 using ptx::Rounding;
 
-constexpr std::array<std::string_view, kChanges> kNames = {"no-ftz", "exact", "unfuse", "rn",
-                                                           "rz",     "rm",    "rp"};
+constexpr std::array<std::string_view, kChanges> kNames = {"no-ftz", "exact", "unfuse", "pow",
+                                                           "rn",     "rz",    "rm",     "rp"};
 
 bool is_fma(const Instruction& instruction) {
   return instruction.is_one_of({"fma", "mad"}) && ptx::is_float(instruction.type()) &&
@@ -56,6 +57,7 @@ bool edit_modifiers(Change change, Instruction& instruction) {
       if (!may_be_fused(instruction)) return false;
       instruction.rounding = Rounding::Rn;
       return true;
+    case Change::Pow: return false;
     case Change::Rn: return set_rounding(instruction, Rounding::Rn);
     case Change::Rz: return set_rounding(instruction, Rounding::Rz);
     case Change::Rm: return set_rounding(instruction, Rounding::Rm);
@@ -83,10 +85,20 @@ void split(const Instruction& fma, fuse::Replacement& replacement) {
   replacement.finish("add" + modifiers + (fma.has("sat") ? ".sat" : "") + type, {product, fma.operands[3]});
 }
 
+// First, so that the other changes to a power's ex2 reach all that stands for it.
+bool change_powers(const ptx::Module& module, ptx::Function& function, const ChangeChooser& choose) {
+  fuse::Editor editor(function);
+  for (const Instruction& instruction : function.body) {
+    const std::optional<FastPower> power = fast_power_at(function, instruction);
+    if (power && choose(module, function, instruction).has(Change::Pow)) mend_power(function, *power, editor);
+  }
+  return editor.apply();
+}
+
 // Returns whether anything changed.
 bool change_function(const ptx::Module& module, ptx::Function& function, const ChangeChooser& choose) {
+  bool changed = change_powers(module, function, choose);
   fuse::Editor editor(function);
-  bool changed = false;
   for (uint32_t index = 0; index < function.body.size(); ++index) {
     Instruction& instruction = function.body[index];
     if (std::ranges::none_of(instruction.types, ptx::is_float)) continue;
@@ -120,6 +132,7 @@ std::optional<Change> change_named(std::string_view name) {
 bool applies(Change change, const ptx::Module& module, const ptx::Function& function,
              const Instruction& instruction) {
   if (instruction.form == nullptr) return false;
+  if (change == Change::Pow) return fast_power_at(function, instruction).has_value();
   return (change == Change::Exact && is_function(instruction)) ||
          (change == Change::Unfuse && is_fma(instruction)) || modified(change, module, function, instruction);
 }

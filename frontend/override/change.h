@@ -12,7 +12,7 @@
 
 namespace ptxemu {
 
-enum class Change : uint8_t { NoFtz, Exact, Unfuse, Rn, Rz, Rm, Rp };
+enum class Change : uint8_t { NoFtz, Exact, Unfuse, Pow, Rn, Rz, Rm, Rp };
 constexpr size_t kChanges = static_cast<size_t>(Change::Rp) + 1;
 
 std::string_view name_of(Change change);  // "no-ftz"
@@ -28,7 +28,8 @@ class Changes {
   std::bitset<kChanges> bits_;
 };
 
-// Whether the change would alter the instruction. A sum can be unfused whether or not ptxas would fuse it.
+// Whether the change would alter an instruction of the function's body. A sum can be unfused whether or not
+// ptxas would fuse it.
 bool applies(Change change, const ptx::Module& module, const ptx::Function& function,
              const ptx::Instruction& instruction);
 

@@ -7,43 +7,42 @@ namespace {
 using Access = ShadowMemory::Access;
 constexpr unsigned kWordBytes = RegisterShadow::kBytes;
 
+PTXEMU_VECTORISED LaneMask lanes_at(const Lanes<uint64_t>& addresses, uint64_t address) {
+  return where([&](unsigned lane) { return addresses[lane] == address; });
+}
+
 // Calls visit(address, lanes) for each set of lanes that agree on an address.
 template <class Visit>
 void for_each_address(const Access& access, Visit visit) {
   for (LaneMask rest = access.lanes; rest;) {
     const uint64_t address = access.addresses[rest.first()];
-    const LaneMask lanes = rest & where([&](unsigned lane) { return access.addresses[lane] == address; });
+    const LaneMask lanes = rest & lanes_at(access.addresses, address);
     visit(address + access.offset, lanes);
     rest -= lanes;
   }
 }
 
-ShadowRef local_byte(const WarpShadow& warp, uint64_t address) {
-  const auto found = warp.local.find(address / kWordBytes);
-  return found != warp.local.end() ? found->second.at(address % kWordBytes) : nullptr;
+// Only a packed struct's parameters straddle words, and those floats count as exact.
+void load_local(const WarpShadow& warp, uint64_t address, unsigned bytes, LaneMask lanes, LaneMask keep,
+                RegisterShadow& into) {
+  const auto word = warp.local.find(address / kWordBytes);
+  if (word == warp.local.end()) return;
+  const unsigned first = address % kWordBytes;
+  for (const unsigned top : word->second.tops() & LaneMask::below(first + bytes) & ~LaneMask::below(first))
+    into.assign(top - first, word->second.at(top), lanes, keep);
 }
 
-void set_local_byte(WarpShadow& warp, uint64_t address, const ShadowRef& shadow, LaneMask lanes) {
-  if (shadow || local_byte(warp, address))
-    warp.local[address / kWordBytes].assign(address % kWordBytes, shadow, lanes, ~lanes);
-}
-
-void load_local(const WarpShadow& warp, const Access& access, RegisterShadow& into) {
-  if (warp.local.empty()) return;
-  for_each_address(access, [&](uint64_t address, LaneMask lanes) {
-    for (unsigned top = 0; top < access.bytes; ++top) {
-      if (const ShadowRef shadow = local_byte(warp, address + top))
-        into.assign(top, shadow, lanes, access.lanes - lanes);
-    }
-  });
-}
-
-void store_local(WarpShadow& warp, const Access& access, const RegisterShadow& from) {
-  if (warp.local.empty() && !from.tops()) return;
-  for_each_address(access, [&](uint64_t address, LaneMask lanes) {
-    for (unsigned top = 0; top < access.bytes; ++top)
-      set_local_byte(warp, address + top, from.at(top), lanes);
-  });
+void store_local(WarpShadow& warp, uint64_t address, unsigned bytes, LaneMask lanes,
+                 const RegisterShadow& from) {
+  auto word = warp.local.find(address / kWordBytes);
+  if (word == warp.local.end()) {
+    if (!from.tops()) return;
+    word = warp.local.try_emplace(address / kWordBytes).first;
+  }
+  const unsigned first = address % kWordBytes;
+  const LaneMask reached = LaneMask::below(std::min(first + bytes, kWordBytes)) - LaneMask::below(first);
+  for (const unsigned top : reached&(word->second.tops() | LaneMask{from.tops().bits << first}))
+    word->second.assign(top, from.at(top - first), lanes, ~lanes);
 }
 
 // Calls visit(top, precision, values) for each float of which all the bits are here. Half an f32 is a bf16.
@@ -135,16 +134,19 @@ class Accessor {
     if (shared_) step_.shared.load(element(index, elements, shared_), into);
     if (global()) step_.global.load(element(index, elements, global()), into);
     if (into.tops() && (global() || info_.is(Opcode::Atom))) drop_stale(into, step_.event.results[index]);
-    if (!local_) return;
-    RegisterShadow own;
-    load_local(step_.warp, element(index, elements, local_), own);
-    into.assign(own, local_, step_.lanes - local_);
+    const Access own = element(index, elements, local_);
+    for_each_address(own, [&](uint64_t address, LaneMask lanes) {
+      load_local(step_.warp, address, own.bytes, lanes, step_.lanes - lanes, into);
+    });
   }
 
   void store(size_t index, size_t elements, size_t source, LaneMask lanes) const {
     const RegisterShadow& given = step_.source(source);
     if (shared_ & lanes) step_.shared.store(element(index, elements, shared_ & lanes), given);
-    if (local_ & lanes) store_local(step_.warp, element(index, elements, local_ & lanes), given);
+    const Access own = element(index, elements, local_ & lanes);
+    for_each_address(own, [&](uint64_t address, LaneMask some) {
+      store_local(step_.warp, address, own.bytes, some, given);
+    });
     if (!(global() & lanes)) return;
     // These may be measured, with no instruction to read them first.
     RegisterShadow fitted = given;
@@ -233,8 +235,15 @@ PTXEMU_VECTORISED void follow_access(const Step& step) {
 void follow_passings(const Step& step) {
   if (step.warp.local.empty()) return;
   for (const Provenance::Passing& passing : step.event.provenance.passings) {
-    for (unsigned byte = 0; byte < passing.bytes; ++byte)
-      set_local_byte(step.warp, passing.to + byte, local_byte(step.warp, passing.from + byte), step.lanes);
+    for (uint32_t done = 0, bytes = 0; done < passing.bytes; done += bytes) {
+      const uint64_t from = passing.from + done;
+      const uint64_t to = passing.to + done;
+      bytes =
+          std::min<uint64_t>(passing.bytes - done, kWordBytes - std::max(from % kWordBytes, to % kWordBytes));
+      RegisterShadow shadows;
+      load_local(step.warp, from, bytes, step.lanes, {}, shadows);
+      store_local(step.warp, to, bytes, step.lanes, shadows);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "replay/accuracy/tracker.h"
 #include "report/places.h"
+#include "support/progress.h"
 
 namespace ptxemu::accuracy {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 // What a comparison does to the threads that it misleads is not known, so it is ranked by their number.
 constexpr double kToleratedMisled = 1e-3;
 constexpr double kMostSevereMisleading = 100;
+constexpr double kIncidentalFrom = 0.05;
 constexpr double kTellingPart = 0.25;  // of a line's roundings, for them to be named after it
 
 double tolerance_for(const Tally& tally, std::optional<double> given) {
@@ -41,7 +43,19 @@ Output output_of(const Tally& tally, std::optional<double> tolerance) {
           tally.map};
 }
 
-Cause cause_of(Source source, const Account& account) {
+bool accumulates(const Account& account) { return account.lost_accumulating > kTellingPart * account.lost; }
+
+// Any sum of mixed signs cancels now and then. That is the cause only where the line does little harm
+// otherwise.
+Source main_source(const LineTally& tally, const Account& roundings) {
+  const auto caused = [&](Source source) { return tally.caused[static_cast<size_t>(source)]; };
+  const auto most = static_cast<Source>(std::ranges::max_element(tally.caused) - tally.caused.begin());
+  const bool is_incidental = most == Source::Cancellation && accumulates(roundings) &&
+                             caused(Source::Rounding) > kIncidentalFrom * caused(most);
+  return is_incidental ? Source::Rounding : most;
+}
+
+Cause cause_of(Source source, const Account& account, double caused) {
   switch (source) {
     case Source::Rounding: break;
     case Source::Conversion: return Cause::Conversion;
@@ -53,52 +67,70 @@ Cause cause_of(Source source, const Account& account) {
     case Source::Cancellation: return Cause::Cancellation;
     case Source::Conditioning: return Cause::Conditioning;
   }
+  // Such as a Kahan sum, which makes up for all but its last rounding.
+  if (!account.worst || caused <= precision_of(account.worst.result->type)->roundoff) return Cause::Rounding;
   if (account.lost_whole > kTellingPart * account.lost) return Cause::Absorption;
-  return account.lost_accumulating > kTellingPart * account.lost ? Cause::Accumulator : Cause::Rounding;
+  return accumulates(account) ? Cause::Accumulator : Cause::Rounding;
 }
 
-// The output that a line harms most, and in which way.
-std::pair<Source, Loss> worst_effect(Line line, std::span<const Tally* const> tallies,
-                                     std::span<const Output> outputs) {
-  std::pair<Source, Loss> worst{Source::Comparison, {}};
+// The output that a line harms most, and its tally there.
+const LineTally* find_worst_effect(Line line, std::span<const Tally* const> tallies,
+                                   std::span<const Output> outputs, Loss& loss) {
+  const LineTally* worst = nullptr;
   for (size_t i = 0; i < tallies.size(); ++i) {
     const auto found = tallies[i]->lines.find(line);
     if (found == tallies[i]->lines.end()) continue;
-    const auto& [caused, mended] = found->second;
-    const double error = std::accumulate(caused.begin(), caused.end(), 0.0) / outputs[i].elements;
-    if (error / outputs[i].tolerance <= worst.second.severity) continue;
-    worst.first = static_cast<Source>(std::ranges::max_element(caused) - caused.begin());
-    worst.second.severity = error / outputs[i].tolerance;
-    worst.second.effect = {i, error, std::max(0.0, outputs[i].error - mended / outputs[i].elements)};
+    const LineTally& tally = found->second;
+    const double error = std::accumulate(tally.caused.begin(), tally.caused.end(), 0.0) / outputs[i].elements;
+    if (error / outputs[i].tolerance <= loss.severity) continue;
+    worst = &tally;
+    loss.severity = error / outputs[i].tolerance;
+    loss.effect = {i, error, std::max(0.0, outputs[i].error - tally.mended / outputs[i].elements)};
   }
   return worst;
 }
 
+void name_function(const Example& function, bool is_same_line, Loss& loss) {
+  if (!is_same_line) loss.magnifier = place_of(function.site);
+  if (loss.cause != Cause::Rounding) return;
+  // __expf and __powf magnify the rounding of their own first steps.
+  const bool is_intrinsic =
+      is_same_line && function.site.op->info->has(Flag::Approx) && !function.is_in_library;
+  loss.cause = is_intrinsic ? Cause::Approximation : Cause::Conditioning;
+  if (is_intrinsic) loss.example = function;
+}
+
 std::optional<Loss> loss_of(Line line, const Ledger& ledger, std::span<const Tally* const> tallies,
                             std::span<const Output> outputs) {
-  auto [source, loss] = worst_effect(line, tallies, outputs);
+  Loss loss;
+  const LineTally* tally = find_worst_effect(line, tallies, outputs, loss);
+  Source source =
+      tally != nullptr ? main_source(*tally, ledger[plane_of(line, Source::Rounding)]) : Source::Comparison;
+
   const Account& comparison = ledger[plane_of(line, Source::Comparison)];
-  const double misleading =
-      std::min(comparison.misled / (kToleratedMisled * std::max<uint64_t>(comparison.threads, 1)),
-               kMostSevereMisleading);
+  uint64_t threads = 0;
+  for (const uint32_t launch : comparison.launches) threads += ledger.threads_by_launch[launch];
+  const double misleading = std::min(comparison.misled / (kToleratedMisled * std::max<uint64_t>(threads, 1)),
+                                     kMostSevereMisleading);
   if (misleading > loss.severity) {
     loss = {.effect = source == Source::Comparison ? loss.effect : std::nullopt, .severity = misleading};
     source = Source::Comparison;
   }
   if (source == Source::Comparison)
-    std::tie(loss.misled, loss.threads) = std::pair(comparison.misled, comparison.threads);
+    std::tie(loss.misled, loss.threads) = std::pair(comparison.misled, threads);
 
   const Account& account = ledger[plane_of(line, source)];
-  loss.cause = cause_of(source, account);
+  loss.cause = cause_of(source, account, loss.effect ? loss.effect->caused : 0);
   loss.example = loss.cause == Cause::Absorption ? account.vanished : account.worst;
   if (loss.severity == 0 || !loss.example) return std::nullopt;
+  if (source >= Source::Comparison) {
+    const std::optional<Plane> origin = loss.example.origin;
+    if (origin && line_of(*origin) != line && ledger[*origin].worst)
+      loss.origin = place_of(ledger[*origin].worst.site);
+  } else if (tally->through_function > loss.effect->caused * outputs[loss.effect->output].elements / 2) {
+    name_function(ledger[tally->function].worst, line_of(tally->function) == line, loss);
+  }
   loss.place = place_of(loss.example.site);
-  const std::optional<Plane> origin = loss.example.origin;
-  if (source >= Source::Comparison && origin && line_of(*origin) != line && ledger[*origin].worst)
-    loss.origin = place_of(ledger[*origin].worst.site);
-  // __expf and __powf magnify the rounding of their own first steps.
-  if (source == Source::Conditioning && !loss.origin && loss.example.site.op->info->has(Flag::Approx))
-    loss.cause = Cause::Approximation;
   return loss;
 }
 
@@ -108,7 +140,9 @@ Accuracy summarise(const Tracker& tracker, std::optional<double> tolerance) {
   std::ranges::stable_sort(tallies, std::greater(), [&](const Tally* tally) {
     return tally->error / tally->elements / tolerance_for(*tally, tolerance);
   });
-  Accuracy accuracy{.library_writers = {tracker.library_writers.begin(), tracker.library_writers.end()}};
+  Accuracy accuracy{.library_writers = {tracker.library_writers.begin(), tracker.library_writers.end()},
+                    .blocks = tracker.blocks,
+                    .blocks_followed = tracker.blocks_followed};
   for (const Tally* tally : tallies) accuracy.outputs.push_back(output_of(*tally, tolerance));
   for (Line line = 0; line < tracker.ledger.lines(); ++line) {
     if (auto loss = loss_of(line, tracker.ledger, tallies, accuracy.outputs))
@@ -126,24 +160,37 @@ Accuracy summarise(const Tracker& tracker, std::optional<double> tolerance) {
   return accuracy;
 }
 
-}  // namespace
-
-Accuracy measure(const ChosenLaunches& launches, EmulatorOptions options, std::optional<double> tolerance,
-                 const std::function<void()>& on_launch) {
-  options.track_non_finite = options.track_unwritten = false;
-  Tracker tracker;
+// False if the tracker's sample fails.
+bool replay(const ChosenLaunches& launches, const EmulatorOptions& options, Tracker& tracker) {
   capture::Replayer replayer(launches.capture, options, {&tracker}, launches.refill);
+  Progress progress("measuring", launches.launches.size());
   const std::vector<capture::CapturedLaunch>& all = launches.capture.launches();
   for (size_t i = 0; i < launches.launches.size(); ++i) {
     const capture::CapturedLaunch* launch = launches.launches[i];
     must(replayer.run(*launch, {.only_cta = launches.only_cta(*launch)}));
+    if (tracker.sample_fails()) return false;
     const auto* next = i + 1 < launches.launches.size() ? launches.launches[i + 1] : all.data() + all.size();
     if (next != launch + 1) tracker.hand_over();
-    on_launch();
+    progress.advance();
   }
   must(replayer.finish());
   tracker.finish();
-  return summarise(tracker, tolerance);
+  return true;
+}
+
+}  // namespace
+
+// A sample of a launch's blocks will do if no later launch reads what it wrote. That is sure of the last one.
+Accuracy measure(const ChosenLaunches& launches, EmulatorOptions options, const AccuracyOptions& asked) {
+  options.track_non_finite = options.track_unwritten = false;
+  for (const uint64_t first_sampled : {uint64_t{0}, launches.launches.back()->config.number}) {
+    if (asked.every_block) break;
+    Tracker tracker(first_sampled);
+    if (replay(launches, options, tracker)) return summarise(tracker, asked.tolerance);
+  }
+  Tracker tracker(UINT64_MAX);
+  replay(launches, options, tracker);
+  return summarise(tracker, asked.tolerance);
 }
 
 }  // namespace ptxemu::accuracy

@@ -4,8 +4,6 @@
 // elements, in which none counts for more than 1.
 #pragma once
 
-#include <functional>
-
 #include "replay/accuracy/outputs.h"
 #include "replay/chosen_launches.h"
 
@@ -51,7 +49,8 @@ struct Loss {
   Cause cause{};
   Place place;
   Example example;
-  std::optional<Place> origin;  // of the operands' error
+  std::optional<Place> origin;     // of the operands' error
+  std::optional<Place> magnifier;  // a function, of this line's error
   std::optional<Effect> effect;
   uint64_t misled = 0;  // see Account
   uint64_t threads = 0;
@@ -65,10 +64,15 @@ struct Accuracy {
   std::vector<Loss> losses;     // likewise
   std::vector<Place> unfollowed;
   std::vector<std::string> library_writers;
+  uint64_t blocks = 0;
+  uint64_t blocks_followed = 0;
 };
 
-// Without a tolerance, an output may lose about a quarter of its type's digits.
-Accuracy measure(const ChosenLaunches& launches, EmulatorOptions options, std::optional<double> tolerance,
-                 const std::function<void()>& on_launch);
+struct AccuracyOptions {
+  std::optional<double> tolerance;  // by default, an output may lose about a quarter of its type's digits
+  bool every_block = false;         // and not a sample of a long run's
+};
+
+Accuracy measure(const ChosenLaunches& launches, EmulatorOptions options, const AccuracyOptions& asked);
 
 }  // namespace ptxemu::accuracy

@@ -15,6 +15,9 @@ constexpr double kLeastOwnMagnification = 1.5;
 constexpr uint64_t kAlwaysSampled = 32;
 constexpr uint64_t kSampledOneIn = 31;
 
+// std::max gives a reference, which keeps a loop from being vectorised.
+double larger(double a, double b) { return a > b ? a : b; }
+
 struct Operation {
   const Step& step;
   const OpForm& form;
@@ -47,15 +50,11 @@ void inherit(const Operation& it) {
 }
 
 // It is to blame if it costs more bits than its operands had lost already, and than an earlier magnifier did.
-void consider_magnifier(const Operation& it, double scale, double exact, unsigned lane, Row& magnifiers) {
-  double own_scale = 0;
-  for (size_t i = 0; i < it.operands.size(); ++i) {
-    if (it.operands[i].error()[lane] != 0)
-      own_scale = std::max(own_scale, std::abs(it.slopes.of[i][lane] * it.operands[i].value[lane]));
-  }
+void consider_magnifier(const Operation& it, double scale, double own_scale, double exact, unsigned lane,
+                        Row& magnifiers) {
   const double inherited = it.result.row(kError)[lane] - it.slopes.own[lane];
   const double lost_before = std::abs(inherited) / scale / it.result.precision->roundoff;
-  if (inherited == 0 || own_scale < kLeastOwnMagnification * exact || scale / exact < lost_before) return;
+  if (inherited == 0 || scale / exact < lost_before) return;
   if (magnifiers[lane] != 0 && own_scale / exact <= scale / own_scale) return;
   const Plane plane =
       it.step.plane(it.sums() && !it.step.is_library() ? Source::Cancellation : Source::Conditioning);
@@ -65,7 +64,9 @@ void consider_magnifier(const Operation& it, double scale, double exact, unsigne
 }
 
 PTXEMU_VECTORISED void follow_magnification(const Operation& it) {
+  Row own_scale;  // of the operands themselves
   Row scale;
+  fill(own_scale, [](unsigned) { return 0.0; });
   fill(scale, [](unsigned) { return 0.0; });
   for (size_t i = 0; i < it.operands.size(); ++i) {
     const Operand& operand = it.operands[i];
@@ -74,13 +75,12 @@ PTXEMU_VECTORISED void follow_magnification(const Operation& it) {
     const Row& theirs = known != nullptr ? *known : kZeros;
     const Row& error = operand.shadow->row(kError);
     const Row& slope = it.slopes.of[i];
+    fill(own_scale, [&](unsigned lane) {
+      const double size = std::abs(slope[lane] * operand.value[lane]);
+      return larger(own_scale[lane], ((error[lane] != 0) & (size < INFINITY)) ? size : 0);
+    });
     fill(scale, [&](unsigned lane) {
-      const double value = std::abs(operand.value[lane]);
-      const double own = ((error[lane] != 0) & (value < INFINITY)) ? value : 0;
-      const double inherited = theirs[lane];
-      const double size = std::abs(slope[lane]) * (own > inherited ? own : inherited);
-      const double so_far = scale[lane];
-      return size > so_far ? size : so_far;
+      return larger(larger(scale[lane], own_scale[lane]), std::abs(slope[lane]) * theirs[lane]);
     });
   }
   Row exact;
@@ -99,7 +99,10 @@ PTXEMU_VECTORISED void follow_magnification(const Operation& it) {
   }
 
   const bool can_magnify = it.sums() || it.form.is(Opcode::Sin, Opcode::Cos, Opcode::Lg2, Opcode::Ex2);
-  const LaneMask suspects = can_magnify ? beyond(kMagnifiedFrom) : LaneMask{};
+  const LaneMask suspects =
+      !can_magnify ? LaneMask{} : beyond(kMagnifiedFrom) & where([&](unsigned lane) {
+                                    return own_scale[lane] >= kLeastOwnMagnification * exact[lane];
+                                  });
   if (!was_magnified && !suspects) return;
   const LaneMask lasting = beyond(kMagnifiedUntil);
   Row& magnifiers = it.result[kMagnifier];
@@ -111,16 +114,22 @@ PTXEMU_VECTORISED void follow_magnification(const Operation& it) {
     const Row* part = from != nullptr ? from->find(kMagnified) : nullptr;
     const Row* theirs = part != nullptr ? from->find(kMagnifier) : nullptr;
     if (theirs == nullptr) continue;
-    for (const unsigned lane : lasting) {
-      const double size = std::abs(it.slopes.of[i][lane] * (*part)[lane]);
-      if (size > most[lane]) std::tie(most[lane], magnifiers[lane]) = std::pair(size, (*theirs)[lane]);
-    }
+    const auto size = [&, &slope = it.slopes.of[i]](unsigned lane) {
+      return std::abs(slope[lane] * (*part)[lane]);
+    };
+    fill(magnifiers, [&](unsigned lane) {
+      const double other = (*theirs)[lane];
+      const double so_far = magnifiers[lane];
+      return (is_in(lasting, lane) & (size(lane) > most[lane])) ? other : so_far;
+    });
+    fill(most, [&](unsigned lane) { return larger(most[lane], size(lane)); });
   }
   fill(magnified, [&](unsigned lane) {
     const double part = magnified[lane];
     return magnifiers[lane] != 0 ? part : 0;
   });
-  for (const unsigned lane : suspects) consider_magnifier(it, scale[lane], exact[lane], lane, magnifiers);
+  for (const unsigned lane : suspects)
+    consider_magnifier(it, scale[lane], own_scale[lane], exact[lane], lane, magnifiers);
   it.result.drop_empty_planes();
 }
 
@@ -154,18 +163,19 @@ bool loses_an_addend(const Operation& it, unsigned lane) {
 }
 
 void sample(const Operation& it, LaneMask lanes, const Row& share, Account& account) {
+  const double weight = account.runs <= kAlwaysSampled ? 1 : kSampledOneIn;
   for (const unsigned lane : lanes) {
     const double size = std::abs(it.result.row(kValue)[lane] + it.slopes.own[lane]);
     const double lost = std::min(1.0, std::abs(it.slopes.own[lane]) / size);
     const double so_far = it.sums() ? std::min(1.0, std::abs(share[lane]) / size) : lost;
-    account.lost += lost;
+    account.lost += weight * lost;
     it.show(account.worst, so_far, lane);
     if (!it.sums()) continue;
     // An atomic's share is in memory, and not at hand.
     if (so_far > 2 * it.result.precision->roundoff || it.step.info.accesses_memory())
-      account.lost_accumulating += lost;
+      account.lost_accumulating += weight * lost;
     if (!loses_an_addend(it, lane)) continue;
-    account.lost_whole += lost;
+    account.lost_whole += weight * lost;
     it.show(account.vanished, so_far, lane);
   }
 }

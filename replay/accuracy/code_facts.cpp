@@ -54,7 +54,8 @@ CodeFacts::CodeFacts(std::shared_ptr<const Program> program, const Routine& rout
     return op.instruction != nullptr && op.instruction->location != 0;
   };
   const bool is_all_library = !program_->module->files.empty() && !routine.function->is_kernel &&
-                              std::ranges::none_of(routine.infos, has_position);
+                              std::ranges::none_of(routine.infos, has_position) &&
+                              std::ranges::any_of(ops_, &OpFacts::is_library);
   for (const OpInfo& op : routine.infos) {
     ops_[op.index()].is_library |=
         is_all_library || (has_position(op) && positions.contains(op.instruction->location));

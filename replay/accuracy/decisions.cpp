@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kNoise = 1e-9;  // of two errors that are equal, but were reached by different routes
 
-LaneMask ayes(const Lanes<uint64_t>& bits) {
+PTXEMU_VECTORISED LaneMask ayes(const Lanes<uint64_t>& bits) {
   return where([&](unsigned lane) { return bits[lane] != 0; });
 }
 

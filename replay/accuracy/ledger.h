@@ -46,6 +46,7 @@ struct Example {
   std::vector<Reading> operands;
   std::optional<Reading> result;
   std::optional<Plane> origin;  // of most of the operands' error
+  bool is_in_library = false;
 
   explicit operator bool() const { return badness >= 0; }
 };
@@ -60,10 +61,9 @@ struct Account {
   double lost_whole = 0;         // where an addend vanished
   Example vanished;
 
-  // Of a comparison whose effect cannot be measured: the threads that it misled, in launches of so many.
+  // Of a comparison whose effect cannot be measured: the threads that it misled, and in which launches.
   uint64_t misled = 0;
-  uint64_t threads = 0;
-  std::optional<uint32_t> last_launch;
+  std::vector<uint32_t> launches;
 };
 
 class Ledger {
@@ -77,6 +77,7 @@ class Ledger {
   Account& operator[](Plane plane) { return accounts_[plane - kFirstShare]; }
   const Account& operator[](Plane plane) const { return accounts_[plane - kFirstShare]; }
 
+  std::vector<uint64_t> threads_by_launch;  // that were followed
   // Instructions that took a float with an error, and gave one without.
   std::map<const Op*, Site> unfollowed;
 

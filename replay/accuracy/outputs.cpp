@@ -44,10 +44,12 @@ class PageShares {
   template <class Relative>
   void share_out(uint32_t cell, double error, Relative relative, std::map<Line, LineTally>& lines) const {
     const double whole = relative(error);
-    const Plane magnifier = magnifiers_ != nullptr && magnified_ != nullptr ? magnifiers_[cell] : 0;
-    const double magnified = magnifier != 0 ? finite_part(magnified_[cell]) : 0;
-    // The lines whose roundings were magnified answer only for the rest.
-    const double taken = std::clamp(magnified / error, 0.0, 1.0);
+    const Plane noted = magnifiers_ != nullptr && magnified_ != nullptr ? magnifiers_[cell] : 0;
+    const double magnified = noted != 0 ? finite_part(magnified_[cell]) : 0;
+    const double part = std::clamp(magnified / error, 0.0, 1.0);
+    // A cancellation answers for what it magnifies. A function cannot help it, so its argument's lines do.
+    const Plane magnifier = noted != 0 && source_of(noted) == Source::Cancellation ? noted : 0;
+    const double taken = magnifier != 0 ? part : 0;
     double sizes = 0;
     for (const auto& [plane, values] : shares_) sizes += std::abs(finite_part(values[cell]));
     const double rate = whole * (1 - taken) / std::max(sizes, std::abs(error));
@@ -63,6 +65,9 @@ class PageShares {
         if (tally == nullptr) tally = &lines[line];
         tally->caused[static_cast<size_t>(source_of(at->first))] += rate * std::abs(share);
         sum += share;
+        if (noted == magnifier) continue;
+        tally->through_function += part * rate * std::abs(share);
+        tally->function = noted;
       }
       if (magnifier != 0 && line == line_of(magnifier)) {
         magnifiers_own = sum;

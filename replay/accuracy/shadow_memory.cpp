@@ -76,9 +76,21 @@ ShadowPage& ShadowMemory::page_for(uint64_t top, unsigned most_bytes) {
   return page;
 }
 
+void ShadowMemory::leave_gap(uint64_t start, uint64_t bytes) {
+  for (uint64_t page = start / kShadowPageBytes; page * kShadowPageBytes < start + bytes; ++page)
+    gaps_.try_emplace(page, writer);
+  clear(start, bytes);
+}
+
+void ShadowMemory::note_read(uint64_t address) {
+  const auto gap = gaps_.find(address / kShadowPageBytes);
+  has_read_a_gap_ |= gap != gaps_.end() && gap->second != writer;
+}
+
 void ShadowMemory::load(const Access& access, RegisterShadow& into) {
-  if (pages_.empty()) return;
+  if (empty()) return;
   for_each_page(access, [&](LaneMask lanes, uint64_t address) {
+    note_read(address);
     ShadowPage* page = find(address);
     if (page == nullptr) return;
     const unsigned step = std::min(1U << page->shift, access.bytes);
@@ -144,6 +156,7 @@ void ShadowMemory::store(const Access& access, const RegisterShadow& from) {
 
 void ShadowMemory::add(const Access& access, const Row& before, const FloatShadow& change) {
   for_each_page(access, [&](LaneMask lanes, uint64_t address) {
+    note_read(address);
     ShadowPage& page = page_for(address + access.bytes - 1, access.bytes);
     for (unsigned i = kError + 1; i < change.planes(); ++i) page.add(change.id(i));
     std::vector<double>& sums = page.planes[kValue].second;
@@ -171,6 +184,8 @@ void ShadowMemory::copy(uint64_t to, ShadowMemory& source, uint64_t from, uint64
     const uint64_t piece = std::min(
         {bytes, kShadowPageBytes - to % kShadowPageBytes, kShadowPageBytes - from % kShadowPageBytes});
     clear(to, piece);
+    if (&source == this && gaps_.contains(from / kShadowPageBytes)) leave_gap(to, piece);
+    if (&source != this) source.note_read(from);
     source.each_page(from, piece, [&](ShadowPage& theirs, uint64_t base, uint32_t first, uint32_t end) {
       const uint64_t step = 1U << theirs.shift;
       const uint64_t first_top = base + (first + 1) * step - 1 - from + to;

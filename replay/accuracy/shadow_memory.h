@@ -60,7 +60,11 @@ class ShadowMemory {
     }
   }
 
-  bool empty() const { return pages_.empty(); }
+  // A block that is not followed writes here. Later launches must not read that.
+  void leave_gap(uint64_t start, uint64_t bytes);
+  bool has_read_a_gap() const { return has_read_a_gap_; }
+
+  bool empty() const { return pages_.empty() && gaps_.empty(); }
 
   uint32_t writer = 0;  // the launch that is running
 
@@ -68,7 +72,11 @@ class ShadowMemory {
   ShadowPage* find(uint64_t address);
   ShadowPage& page_for(uint64_t top, unsigned most_bytes);  // with a cell for a float that ends there
 
+  void note_read(uint64_t address);
+
   std::unordered_map<uint64_t, ShadowPage> pages_;
+  std::unordered_map<uint64_t, uint32_t> gaps_;  // by page: the first launch that left one
+  bool has_read_a_gap_ = false;
 };
 
 }  // namespace ptxemu::accuracy

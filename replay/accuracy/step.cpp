@@ -16,6 +16,7 @@ std::optional<Plane> origin_of(std::span<const Operand> operands, unsigned lane)
       Plane plane = shadow.id(i);
       if (plane == kMagnified && size != 0 && shadow.find(kMagnifier) != nullptr) {
         plane = static_cast<Plane>((*shadow.find(kMagnifier))[lane]);
+        if (plane < kFirstShare || source_of(plane) != Source::Cancellation) continue;
         size *= 4;  // it is made of the shares, and comes before them
       }
       if (plane >= kFirstShare && size > most) std::tie(origin, most) = std::pair(plane, size);
@@ -28,10 +29,9 @@ std::optional<Plane> origin_of(std::span<const Operand> operands, unsigned lane)
 
 PTXEMU_VECTORISED LaneMask disagreeing(const FloatShadow& shadow, const Row& values) {
   const Row& known = shadow.row(kValue);
-  return shadow.lanes & where([&](unsigned lane) {
-           return (known[lane] != values[lane]) &
-                  ((known[lane] == known[lane]) | (values[lane] == values[lane]));
-         });
+  const LaneMask unequal = shadow.lanes & where([&](unsigned lane) { return known[lane] != values[lane]; });
+  if (!unequal) return unequal;
+  return unequal - where([&](unsigned lane) { return std::isnan(known[lane]) && std::isnan(values[lane]); });
 }
 
 void Step::read(size_t index, const Precision& precision, unsigned top, Operand& operand) const {
@@ -86,7 +86,7 @@ Site Step::site() const {
 void Step::show(Example& example, double badness, unsigned lane, std::span<const Operand> operands,
                 const FloatShadow* result) const {
   if (!(badness > example.badness)) return;
-  example = {badness, site(), lane, {}, {}, origin_of(operands, lane)};
+  example = {badness, site(), lane, {}, {}, origin_of(operands, lane), is_library()};
   for (const Operand& operand : operands)
     example.operands.push_back({operand.precision->type, operand.value[lane], operand.error()[lane]});
   // A matrix product's first operand is all of A * B.
@@ -97,8 +97,8 @@ void Step::show(Example& example, double badness, unsigned lane, std::span<const
 
 void Step::mislead(Plane comparison, LaneMask some) const {
   Account& account = ledger[comparison];
-  if (std::exchange(account.last_launch, global.writer) != global.writer)
-    account.threads += launch->config.grid.count() * launch->config.block.count();
+  if (account.launches.empty() || account.launches.back() != global.writer)
+    account.launches.push_back(global.writer);
   LaneMask& known = warp.misled[comparison];
   account.misled += (some - known).count();
   known |= some;

@@ -5,6 +5,12 @@ namespace {
 
 constexpr uint64_t kMostWarps = 32;  // of a CTA
 
+// A step with shadows takes up to a hundred times as long as one of compiled code.
+constexpr uint64_t kStepsBeforeSampling = 1'500'000;
+constexpr uint64_t kOneBlockIn = 8;
+constexpr uint64_t kGoldenRatio =
+    0x9e37'79b9'7f4a'7c15;  // its multiples spread evenly, and in no grid's pattern
+
 std::vector<Outputs::Range> rows_of(const Strided& side, const Extent& extent) {
   std::vector<Outputs::Range> rows;
   for (uint64_t slice = 0; slice < extent.slices && extent.row_bytes != 0; ++slice) {
@@ -39,7 +45,8 @@ void follow(const Step& step) {
   if (info.accesses_memory()) return follow_access(step);
   if (info.matrix) return follow_matrix(step);
   const bool rounds = info.rounding >= ptx::Rounding::Rni;
-  if (!rounds && follow_arithmetic(step)) return;
+  const bool has_floats = info.is(Opcode::Negate) || precision_of(info.type) != nullptr;
+  if (has_floats && !rounds && follow_arithmetic(step)) return;
   if (!step.has_shadows()) return step.give_nothing();
   rounds || decides(info) ? follow_decision(step) : follow_bits(step);
 }
@@ -124,9 +131,39 @@ void Tracker::on_library_end(const LibraryEvent& event) {
 void Tracker::on_launch(const std::shared_ptr<const Launch>& launch) {
   global_.writer = launches_.size();
   launches_.push_back(launch);
+  ledger.threads_by_launch.push_back(0);
   clusters_.clear();
   ended_.clear();
   position_ = {};
+}
+
+Subscription Tracker::subscribe(const Launch& launch) {
+  may_sample_ =
+      launch.config.number >= first_sampled_ && !launch.program->order_matters && !launch.config.only_cta;
+  is_followed_.clear();
+  // After long launches that were followed whole, a sample would save little.
+  if (may_sample_ && steps_before_sampling_ == 0) steps_before_sampling_ = 2 * steps_ + kStepsBeforeSampling;
+  return {.writes = may_sample_, .instructions = true};
+}
+
+bool Tracker::steps_through(uint64_t cta) {
+  const LaunchConfig& config = launches_.back()->config;
+  const ClusterShape shape(config);
+  const uint64_t cluster = shape.cluster_of(cta);
+  const bool is_sampled =
+      cluster * kGoldenRatio <= UINT64_MAX / kOneBlockIn || cluster + 1 == shape.clusters().count();
+  const auto [known, is_new] =
+      is_followed_.try_emplace(cluster, !may_sample_ || steps_ < steps_before_sampling_ || is_sampled);
+  if (is_new) {
+    blocks += shape.ctas();
+    blocks_followed += known->second ? shape.ctas() : 0;
+    ledger.threads_by_launch.back() += known->second ? shape.ctas() * config.block.count() : 0;
+  }
+  return known->second;
+}
+
+void Tracker::on_write(uint64_t cta, uint64_t address, uint64_t bytes) {
+  if (cta != position_.cta && !steps_through(cta)) global_.leave_gap(address, bytes);
 }
 
 void Tracker::on_kernel_transfer(const KernelTransfer& transfer) {
@@ -162,6 +199,7 @@ void Tracker::move_to(const Position& position) {
 
 void Tracker::on_instruction(const InstructionEvent& event) {
   const OpInfo& info = *event.op.info;
+  ++steps_;
   if (const Position position{event.cta, event.warp, event.call_depth, info.routine}; position != position_)
     move_to(position);
   const Step step{event,   info,   event.executed,  *frame_, *warp_, cluster_->shared,
@@ -186,7 +224,7 @@ void Tracker::on_instruction(const InstructionEvent& event) {
 }
 
 void Tracker::on_async_copy(const AsyncCopyEvent& event) {
-  if (event.stage != AsyncCopyEvent::Stage::Landed) return;
+  if (event.stage != AsyncCopyEvent::Stage::Landed || !steps_through(event.cta)) return;
   ShadowMemory& shared = cluster_of(event.cta).shared;
   const auto memory_at = [&](uint64_t address) -> ShadowMemory& {
     return space_at(address) == ptx::Space::Shared ? shared : global_;

@@ -9,8 +9,14 @@
 
 namespace ptxemu::accuracy {
 
-class Tracker final : public ListensAs<MemoryListener, LaunchListener, InstructionListener> {
+class Tracker final : public ListensAs<MemoryListener, LaunchListener, InstructionListener, WriteListener> {
  public:
+  // Of the launches from this number on, it follows only a sample of the blocks, once it has taken many
+  // steps.
+  explicit Tracker(uint64_t first_sampled) : first_sampled_(first_sampled) {}
+
+  // Whether a block has read what one outside the sample wrote. The errors are then too small.
+  bool sample_fails() const { return global_.has_read_a_gap(); }
   // Measures what is still in memory, and forgets it. Before a launch that is not replayed, it is an output.
   void hand_over();
   void finish();
@@ -21,6 +27,8 @@ class Tracker final : public ListensAs<MemoryListener, LaunchListener, Instructi
   }
 
   Ledger ledger;
+  uint64_t blocks = 0;
+  uint64_t blocks_followed = 0;
   std::set<std::string> library_writers;  // operations whose results count as exact
 
  private:
@@ -46,6 +54,9 @@ class Tracker final : public ListensAs<MemoryListener, LaunchListener, Instructi
   void on_library_end(const LibraryEvent& event) override;
   void on_launch(const std::shared_ptr<const Launch>& launch) override;
   void on_kernel_transfer(const KernelTransfer& transfer) override;
+  Subscription subscribe(const Launch& launch) override;
+  bool steps_through(uint64_t cta) override;
+  void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void on_instruction(const InstructionEvent& event) override;
   void on_async_copy(const AsyncCopyEvent& event) override;
 
@@ -53,6 +64,11 @@ class Tracker final : public ListensAs<MemoryListener, LaunchListener, Instructi
   void move_to(const Position& position);
   void leave_behind(const Allocation& allocation);
 
+  const uint64_t first_sampled_;
+  uint64_t steps_ = 0;
+  uint64_t steps_before_sampling_ = 0;
+  bool may_sample_ = false;                         // in this launch
+  std::unordered_map<uint64_t, bool> is_followed_;  // by cluster
   ShadowMemory global_;
   std::vector<std::shared_ptr<const Launch>> launches_;
   Outputs delivered_{global_, launches_};

@@ -42,12 +42,14 @@ std::vector<Candidates> starting_points(const std::vector<Candidate>& all, bool 
   std::vector<std::vector<Change>> kinds = {{NoFtz},
                                             {Exact},
                                             {Unfuse},
+                                            {Pow},
                                             {Rn},
                                             {NoFtz, Exact},
                                             {NoFtz, Unfuse},
                                             {Exact, Unfuse},
-                                            {NoFtz, Exact, Unfuse},
-                                            {NoFtz, Exact, Unfuse, Rn}};
+                                            {NoFtz, Exact, Pow},
+                                            {NoFtz, Exact, Unfuse, Pow},
+                                            {NoFtz, Exact, Unfuse, Pow, Rn}};
   if (other_roundings) kinds.insert(kinds.end(), {{Rz}, {Rm}, {Rp}});
   std::vector<Candidates> sets;
   for (const std::vector<Change>& changes : kinds) {

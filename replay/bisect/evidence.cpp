@@ -31,6 +31,7 @@ class Sampler final : public ListensAs<LaunchListener, InstructionListener> {
   void on_launch(const std::shared_ptr<const Launch>& launch) override {
     launch_ = launch;
     visits_.clear();
+    arguments_.clear();
   }
   Subscription subscribe(const Launch& launch) override {
     return {.instructions = !focus_ || launch.config.number <= focus_->launch};
@@ -45,19 +46,20 @@ class Sampler final : public ListensAs<LaunchListener, InstructionListener> {
     if (info.glue || !event.executed || event.results.empty()) return;
     for (size_t i = 0; i < blamed_.size(); ++i) {
       const Candidate& candidate = *blamed_[i];
-      // Of the two instructions that stand for an unfused one, the last has its result.
-      if (!candidate.is_at(*launch_->program->module, *info.instruction) ||
-          info.instruction->operands.front().index != candidate.instruction->operands.front().index) {
-        continue;
-      }
+      if (!candidate.is_at(*launch_->program->module, *info.instruction)) continue;
+      // A mended power starts with its base and its exponent, which are more telling than its last operands.
+      std::vector<Lanes<uint64_t>>& arguments = arguments_[{i, event.cta, event.warp}];
+      if (candidate.change == Change::Pow && info.is(Opcode::Mov)) arguments.push_back(event.sources.front());
+      // Of the instructions that stand for a changed one, the last has its result.
+      if (info.instruction->operands.front().index != candidate.instruction->operands.front().index) continue;
+      const std::vector<Lanes<uint64_t>> sources =
+          arguments.empty() ? std::vector(event.sources.begin(), event.sources.end())
+                            : std::exchange(arguments, {});
       const uint32_t visit = visits_[{i, event.cta, event.warp}]++;
       const bool in_focus = focus_ && launch_->config.number == focus_->launch;
       if (samples[i].size() >= (in_focus ? 2 : 1) * kMostSamples) continue;
       samples[i][{launch_->config.number, event.cta, event.warp, visit}] = {
-          {launch_, &event.op, {}, event.cta, event.warp},
-          event.executed,
-          {event.sources.begin(), event.sources.end()},
-          event.results.front()};
+          {launch_, &event.op, {}, event.cta, event.warp}, event.executed, sources, event.results.front()};
     }
   }
 
@@ -68,6 +70,7 @@ class Sampler final : public ListensAs<LaunchListener, InstructionListener> {
   const std::optional<Focus> focus_;
   std::shared_ptr<const Launch> launch_;
   std::map<std::tuple<size_t, uint64_t, uint32_t>, uint32_t> visits_;
+  std::map<std::tuple<size_t, uint64_t, uint32_t>, std::vector<Lanes<uint64_t>>> arguments_;
   uint64_t followed_ = 0;
 };
 
@@ -130,7 +133,13 @@ std::vector<std::optional<Evidence>> gather_evidence(const ChosenLaunches& launc
   const auto before = sample(launches, options, blamed, focus);
   const auto after = sample(launches, with_candidates(options, blamed), blamed, focus);
   std::vector<std::optional<Evidence>> evidence;
-  for (size_t i = 0; i < blamed.size(); ++i) evidence.push_back(most_telling(before[i], after[i], focus));
+  for (size_t i = 0; i < blamed.size(); ++i) {
+    std::optional<Evidence>& found = evidence.emplace_back(most_telling(before[i], after[i], focus));
+    if (!found || blamed[i]->change != Change::Pow) continue;
+    found->after.operands.front().name = "base";
+    found->after.operands.back().name = "exponent";
+    found->before.operands = found->after.operands;
+  }
   return evidence;
 }
 

@@ -132,10 +132,24 @@ __global__ void slopes(const double* x, double* out) {
 }
 
 template <bool kMended>
-__global__ void quantise(const float* x, float* out) {
-  const float scale = kMended ? 1 : 1000;
-  const __nv_fp8_e4m3 small(x[threadIdx.x] * scale);  // QUANTISE
-  out[threadIdx.x] = float(small) / scale;
+__global__ void quantise(const float* x, __nv_fp8_e4m3* out) {
+  const float scaled = x[threadIdx.x] * (kMended ? 100 : 1000);
+  out[threadIdx.x] = __nv_fp8_e4m3(scaled);  // QUANTISE
+}
+
+template <bool kMended>
+__global__ void interest(const float* rate, float* out) {
+  const float factor = 1 + rate[threadIdx.x];                               // INTEREST
+  const float growth = kMended ? log1pf(rate[threadIdx.x]) : logf(factor);  // LOGARITHM
+  out[threadIdx.x] = growth * 365;
+}
+
+template <bool kMended>
+__global__ void threshold(const float* x, float* out) {
+  const float third = x[threadIdx.x] / 3;
+  const float rest = x[threadIdx.x] - third;
+  const float gap = fabsf(rest - 2 * third);
+  out[threadIdx.x] = gap <= (kMended ? 1e-5f : 1e-12f) ? third : 5 * rest;  // THRESHOLD
 }
 
 template <bool kMended>
@@ -197,9 +211,18 @@ void run(const std::string& name) {
     slopes<kMended><<<1, kRows>>>(x, out);
     out.compare([&](int i) { return expl(x[i]) * expm1l(1e-11) / 1e-11; });
   } else if (name == "quantise") {
-    const Array<float> x(kRows, 0.1, 2), out(kRows);
+    const Array<float> x(kRows, 0.1, 2);
+    const Array<__nv_fp8_e4m3> out(kRows);
     quantise<kMended><<<1, kRows>>>(x, out);
-    out.compare([&](int i) { return x[i]; });
+    out.compare([&](int i) { return x[i] * (kMended ? 100 : 1000); });
+  } else if (name == "interest") {
+    const Array<float> rate(kRows, 1e-6, 1e-5), out(kRows);
+    interest<kMended><<<1, kRows>>>(rate, out);
+    out.compare([&](int i) { return log1pl(rate[i]) * 365; });
+  } else if (name == "threshold") {
+    const Array<float> x(kRows, 1, 2), out(kRows);
+    threshold<kMended><<<1, kRows>>>(x, out);
+    out.compare([&](int i) { return x[i] / 3; });
   }
 }
 

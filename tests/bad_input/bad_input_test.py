@@ -33,6 +33,7 @@ def questions(capture: str) -> list[Finished]:
         ptxemu("merge", "r.json"),
         ptxemu("replay", capture, "--list"),
         ptxemu("bisect", capture, "--until", "finite"),
+        ptxemu("accuracy", capture, "--report", "a.html"),
         ptxemu("debug", capture, "--batch", "--ex", "catch nan", "--ex", "run", "--ex", "list", "--ex", "bt"),
         *(
             ptxemu("trace", question, source, *words)

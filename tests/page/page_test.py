@@ -165,6 +165,20 @@ class AfterAsynchronousCopies(Case):
                 self.assertNotIn("unwritten", " ".join(nodes))
 
 
+class Accuracy(Case):
+    def test_a_line_with_its_outputs_and_their_map(self) -> None:
+        ptxemu("run", "--capture", "cancel", "--", subject(), "cancel", MARKUP)
+        self.assert_says(ptxemu("accuracy", "cancel", "--report", "cancel.html"), 0)
+        body = opened("cancel.html")
+        self.assertNotIn("<img", body)
+        for part in "cancellation", f".cu:{LINE['CANCEL']}", "arg0 of cancel", "64 f32", "were exact":
+            self.assertIn(part, text_of(body))
+        self.assertEqual(hit("cancel.html"), [[*range(32, 64)]])
+
+        ptxemu("accuracy", "cancel", "--tolerance", 0.5, "--report", "tolerant.html")
+        self.assertRegex(text_of(opened("tolerant.html")), "within the tolerance.*arg0 of cancel")
+
+
 class Maps(Case):
     def test_both_sides_of_a_race_in_shared_memory(self) -> None:
         name = report("tiles", "--check", "race")

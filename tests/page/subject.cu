@@ -12,6 +12,11 @@ __global__ void root(const float* in, float* out) {
 
 __global__ void pair(const float* in, float2* out) { *out = {in[1], logf(-in[2])}; }
 
+__global__ void cancel(float* values) {
+  const float large = threadIdx.x < 32 ? 0 : 1e6f;
+  values[threadIdx.x] = (values[threadIdx.x] * 1.0002f + large) - large;  // CANCEL
+}
+
 // In the odd blocks, threads 32 to 223 read what threads 249 to 254 overwrite.
 __global__ void tiles(float* out) {
   __shared__ float tile[8];
@@ -85,6 +90,7 @@ int main(int, char** words) {
   if (scene == "unrolled") unrolled<<<1, 32>>>(upload(32), upload(64));
   if (scene == "split") split<<<64, 128>>>(upload(256));
   if (scene == "mask") mask<<<8, 64>>>(upload(64));
+  if (scene == "cancel") cancel<<<1, 64>>>(upload(64));
   if (scene == "stuck") stuck<<<1, 128>>>();
   if (scene == "insist") insist<<<4, 32>>>();
   if (scene == "pitch") {

@@ -51,6 +51,7 @@ Json json_of(const Loss& loss, SourceLines& sources) {
   for (const Reading& operand : loss.example.operands) json["operands"].push_back(json_of(operand));
   if (loss.example.result) json["result"] = json_of(*loss.example.result);
   if (loss.origin) json["origin"] = ptxemu::json_of(*loss.origin);
+  if (loss.magnifier) json["magnifier"] = ptxemu::json_of(*loss.magnifier);
   return json;
 }
 
@@ -60,6 +61,8 @@ std::string to_json(const Accuracy& accuracy, SourceLines sources) {
   Json json = {{"version", 1},
                {"outputs", Json::array()},
                {"lines", Json::array()},
+               {"blocks", accuracy.blocks},
+               {"blocks_followed", accuracy.blocks_followed},
                {"unfollowed", Json::array()},
                {"library_operations", accuracy.library_writers}};
   for (const Output& output : accuracy.outputs) json["outputs"].push_back(json_of(output));

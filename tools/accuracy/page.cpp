@@ -42,6 +42,7 @@ Finding entry_for(const Loss& loss, const Accuracy& accuracy) {
                 .related = {{"effect", effect_text(loss, accuracy)}}};
   for (const auto& [role, value] : values_of(loss.example)) entry.related.push_back({role, value});
   if (loss.origin) entry.related.push_back({"origin", "made most of the operands' error", *loss.origin});
+  if (loss.magnifier) entry.related.push_back({"grows", "in a function here", *loss.magnifier});
   return entry;
 }
 

@@ -58,6 +58,8 @@ class TextWriter {
         output.error > output.tolerance ? "over" : "within", error_text(output.tolerance),
         error_text(output.norm_error));
     say("  at worst, {}", worst_text(output));
+    if (output.error > output.tolerance && output.norm_error <= output.tolerance)
+      say("  the elements that are off are small beside the others");
   }
 
   void write(const Loss& loss) {
@@ -71,9 +73,13 @@ class TextWriter {
     const auto [kernel, launch, block, thread, child] = thread_of(loss.example);
     say("  in:      {}, {}, block {}, thread {}", bare_name(demangle(kernel)), launch_text(launch, child),
         block, thread);
-    say("  ptx:     {}", loss.place.ptx->instruction);
+    // A matrix instruction has up to hundreds of registers.
+    const std::string_view instruction = loss.place.ptx->instruction;
+    say("  ptx:     {}",
+        loss.example.site.op->info->matrix ? instruction.substr(0, instruction.find(" {")) : instruction);
     for (const auto& [role, value] : values_of(loss.example)) say("  {:<9}{}", role + ":", value);
     if (loss.origin) say("  origin:  {} made most of the operands' error", file_and_line(*loss.origin));
+    if (loss.magnifier) say("  grows:   in a function at {}", file_and_line(*loss.magnifier));
     say("  hint:    {}", hint_for(loss));
   }
 

@@ -37,7 +37,7 @@ constexpr auto kCauses = std::to_array<CauseWords>({
      "compare with a tolerance, count in integers, or compute the operands in a wider type"},
     {"cancellation", "nearly equal numbers cancel, and leave the errors that they had",
      "rewrite the formula so that it does not subtract them, or compute them in a wider type"},
-    {"ill-conditioned", "a function magnifies the error of its argument",
+    {"ill-conditioned", "it rounds to {}, and a function magnifies that",
      "compute the argument in a wider type, or use a function that needs no such argument, such as log1pf"},
 });
 static_assert(kCauses.size() == static_cast<size_t>(Cause::Conditioning) + 1);
@@ -71,6 +71,9 @@ std::string hint_for(const Loss& loss) {
   const OpInfo& op = *loss.example.site.op->info;
   if (loss.cause == Cause::Flush && op.dataflow() == Dataflow::Atomic)
     return "atomicAdd in global memory always flushes: scale the values so that they stay normal";
+  if (loss.cause == Cause::Conversion && is_product(loss.example))
+    return "multiply in f32, or in three tf32 products: in Triton, give tl.dot an input_precision of ieee or "
+           "tf32x3";
   return std::string(words_for(loss.cause).hint);
 }
 
@@ -85,6 +88,7 @@ std::string value_text(const Reading& reading) {
 
 std::string exact_text(const Reading& reading) {
   if (reading.error == 0) return value_text(reading);
+  if (!std::isfinite(reading.error)) return fmt::format("{}", reading.error);
   const long double exact = static_cast<long double>(finite_part(reading.value)) + reading.error;
   // What is left of an exact zero is the shadow's own rounding.
   if (std::abs(exact) < 1e-9 * std::abs(reading.error)) return "0";
@@ -105,7 +109,7 @@ std::string effect_text(const Loss& loss, const Accuracy& accuracy) {
   std::vector<std::string> parts;
   if (loss.effect) {
     const Output& output = accuracy.outputs[loss.effect->output];
-    const bool magnifies = loss.cause >= Cause::Cancellation;
+    const bool magnifies = loss.cause == Cause::Cancellation;
     parts.push_back(fmt::format(
         "{:.0f}% of the error of {}, which would be {}, not {}, if this line{} were exact",
         100 * loss.effect->caused / output.error, name_of(output), error_text(loss.effect->if_exact),
@@ -124,8 +128,9 @@ std::string verdict_of(const Accuracy& accuracy) {
                        count == 1 ? "loses" : "lose");
   if (accuracy.outputs.empty()) return "No launch left a float that it had computed";
   const Output& worst = accuracy.outputs.front();
-  return worst.error > worst.tolerance ? "No one line loses more than the tolerance, but together they do"
-                                       : "Every output is within the tolerance";
+  if (worst.error > worst.tolerance) return "No one line loses more than the tolerance, but together they do";
+  return fmt::format("Every output{} is within the tolerance",
+                     accuracy.blocks_followed != accuracy.blocks ? " of the sample" : "");
 }
 
 ThreadName thread_of(const Example& example) {
@@ -148,6 +153,12 @@ std::vector<std::pair<std::string, std::string>> values_of(const Example& exampl
 
 std::vector<std::string> caveats_of(const Accuracy& accuracy) {
   std::vector<std::string> caveats;
+  if (accuracy.blocks_followed != accuracy.blocks) {
+    caveats.push_back(
+        fmt::format("This is a sample: {} of {} blocks. A loss in a few of the others would be missed; "
+                    "--every-block follows all.",
+                    accuracy.blocks_followed, accuracy.blocks));
+  }
   if (!accuracy.library_writers.empty()) {
     caveats.push_back(
         fmt::format("Library operations are not followed: {}. Their results count as exact, and what kernels "

@@ -45,8 +45,15 @@ std::string fix_for(const Candidate& blamed) {
       return std::string(
           std::ranges::find(kExactForms, form.opcode, &std::pair<Opcode, std::string_view>::first)->second);
     case Change::Unfuse:
-      return fmt::format("write the product with {}, or compile with -fmad=false",
-                         intrinsic(form.type, "mul", "rn"));
+      // If only the product that is fused now were rounded, another of the same sum would take its place.
+      return fmt::format(
+          "write this sum with {} or {}, or every product in it with {}, or compile with -fmad=false",
+          intrinsic(form.type, "add", "rn"), intrinsic(form.type, "sub", "rn"),
+          intrinsic(form.type, "mul", "rn"));
+    case Change::Pow:
+      return "for a small whole power, multiply the base by itself; or use pow of doubles; or use powf for "
+             "__powf, without "
+             "--use_fast_math";
     default: break;
   }
   const std::string_view rounding = blamed.change == Change::Rm   ? "rd"
@@ -61,6 +68,8 @@ std::string reason_for(const Candidate& blamed) {
   switch (blamed.change) {
     case Change::NoFtz: return ".ftz flushes subnormals to zero";
     case Change::Exact: return form.has(Flag::Full) ? ".full is not exact" : ".approx is not exact";
+    case Change::Pow:
+      return "a fast powf is exp2(y * log2(x)), which is NaN for a negative x, and for 0 to the power 0";
     case Change::Unfuse:
       return blamed.product_line ? "ptxas fuses it with its product into an fma, which rounds once"
                                  : "the fma does not round its product";

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "report/report_file.h"
-#include "support/progress.h"
 #include "tools/accuracy/printing.h"
 #include "tools/command.h"
 #include "tools/offline/chosen_launches.h"
@@ -20,7 +19,7 @@ source lines that caused it. Exits with 1 if --tolerance is given and an output 
 
 struct AccuracyFlags {
   RunOptions run;
-  std::optional<double> tolerance;
+  accuracy::AccuracyOptions asked;
   bool json = false;
 };
 
@@ -36,7 +35,9 @@ Problem parse_tolerance(const std::string& text, std::optional<double>& toleranc
 Options options_of(AccuracyFlags& flags) {
   Options options = {
       {"tolerance", "ERROR", "the mean relative error that matters (by the output's type: 1e-5 for f32)",
-       [&](const std::string& text) { return parse_tolerance(text, flags.tolerance); }},
+       [&](const std::string& text) { return parse_tolerance(text, flags.asked.tolerance); }},
+      switch_option("every-block", "follow all blocks of a long run, and not a sample",
+                    flags.asked.every_block),
       {"report", "FILE.html", "also write a page, with maps of the errors",
        [&](const std::string& path) {
          flags.run.report.files.push_back(path);
@@ -58,18 +59,14 @@ int run(const Words& arguments) {
   const auto chosen = choose_launches(words.front(), flags.run);
   for (const std::string& path : flags.run.report.files) must(check_report_file(path));
 
-  std::optional<Progress> progress(std::in_place, "measuring", chosen->launches.size());
-  const accuracy::Accuracy answer =
-      accuracy::measure(*chosen, flags.run.emulator, flags.tolerance, [&] { progress->advance(); });
-  progress.reset();
-
+  const accuracy::Accuracy answer = accuracy::measure(*chosen, flags.run.emulator, flags.asked);
   const SourceLines sources(flags.run.report.sources);
   fmt::print("{}", flags.json ? to_json(answer, sources) : to_text(answer, sources));
   must(write_pages(answer, chosen->capture, flags.run.report));
   const bool exceeds =
       std::ranges::any_of(answer.losses, &accuracy::Loss::matters) ||
       std::ranges::any_of(answer.outputs, [](const auto& it) { return it.error > it.tolerance; });
-  return flags.tolerance && exceeds ? 1 : 0;
+  return flags.asked.tolerance && exceeds ? 1 : 0;
 }
 
 }  // namespace

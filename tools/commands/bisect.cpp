@@ -15,8 +15,9 @@ using namespace bisect;
 constexpr std::string_view kUsage =
     R"(Usage: ptxemu bisect CAPTURE --until finite|match:REFERENCE.npy [OPTIONS]
 
-Drops .ftz, makes .approx exact, unfuses fma and changes rounding, an instruction at a time, and finds a smallest
-set of such changes that reaches the goal. Exits with 0 if there is one, and with 1 if no modifier is to blame.
+Drops .ftz, makes .approx exact, unfuses fma, mends a fast powf and changes rounding, an instruction at a time, and
+finds a smallest set of such changes that reaches the goal. Exits with 0 if there is one, and with 1 if no modifier
+is to blame.
 )";
 constexpr std::string_view kMatch = "match:";
 
