@@ -5,5 +5,5 @@ target_link_libraries(ptxemu_replay PUBLIC ptxemu_report ptxemu_session PRIVATE 
 
 ptxemu_library(ptxemu_accuracy accuracy/*.cpp)
 # Its loops over lanes have roots and conditions, which these let the compiler vectorise.
-target_compile_options(ptxemu_accuracy PRIVATE -fno-math-errno -fno-trapping-math)
+target_compile_options(ptxemu_accuracy PRIVATE -fno-math-errno -fno-trapping-math -Wno-bitwise-instead-of-logical)
 target_link_libraries(ptxemu_accuracy PUBLIC ptxemu_replay Boost::headers)

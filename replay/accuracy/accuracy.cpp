@@ -34,6 +34,7 @@ Output output_of(const Tally& tally, std::optional<double> tolerance) {
           tally.precision->type,
           tally.fate,
           tally.elements,
+          tally.non_finite,
           tally.error / tally.elements,
           static_cast<double>(std::min(1.0L, std::sqrt(squares))),
           tolerance_for(tally, tolerance),

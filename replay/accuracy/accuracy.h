@@ -15,6 +15,7 @@ struct Output {
   ptx::Type type{};
   std::string fate;
   uint64_t elements = 0;
+  uint64_t non_finite = 0;
   double error = 0;
   double norm_error = 0;  // |error| / |exact|, of the whole
   double tolerance = 0;

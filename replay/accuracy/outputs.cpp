@@ -151,6 +151,7 @@ void Outputs::measure(const Allocation& allocation, std::span<const Range> range
       };
       const double error = relative(reading.error);
       ++tally->elements;
+      tally->non_finite += std::isfinite(reading.value) ? 0 : 1;
       tally->error += error;
       tally->error_squares += static_cast<long double>(reading.error) * reading.error;
       tally->exact_squares += static_cast<long double>(exact) * exact;

@@ -36,6 +36,7 @@ struct Tally {
   const Precision* precision = nullptr;
   std::string fate;  // "copied to the host"
   uint64_t elements = 0;
+  uint64_t non_finite = 0;
   double error = 0;
   long double error_squares = 0;
   long double exact_squares = 0;

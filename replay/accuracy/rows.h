@@ -7,8 +7,12 @@
 #include "emulator/common/lanes.h"
 #include "frontend/types.h"
 
-// For the functions whose loops over lanes take the time.
+// For the functions whose loops over lanes take the time. Clang would want it on their declarations too.
+#ifdef __clang__
+#define PTXEMU_VECTORISED
+#else
 #define PTXEMU_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
 
 namespace ptxemu::accuracy {
 
@@ -17,7 +21,9 @@ inline constexpr Row kZeros{};
 
 template <class Formula>
 [[gnu::always_inline]] inline void fill(Row& row, Formula formula) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (unsigned lane = 0; lane < kWarpSize; ++lane) row[lane] = formula(lane);
 }
 

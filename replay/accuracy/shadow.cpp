@@ -20,11 +20,11 @@ PTXEMU_VECTORISED double total_size(const Row& row) {
 
 }  // namespace
 
-PTXEMU_VECTORISED ShadowRef FloatShadow::make(const Precision& precision) {
+PTXEMU_VECTORISED ShadowRef FloatShadow::make(const Precision& type) {
   if (spare_shadows.empty()) spare_shadows.push_back(std::make_unique_for_overwrite<FloatShadow>());
   FloatShadow* shadow = spare_shadows.back().release();
   spare_shadows.pop_back();
-  shadow->precision = &precision;
+  shadow->precision = &type;
   shadow->lanes = {};
   shadow->count_ = 0;
   for (const Plane plane : {kValue, kError}) {

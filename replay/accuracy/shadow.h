@@ -31,7 +31,7 @@ class FloatShadow {
  public:
   static constexpr unsigned kMostPlanes = 24;
 
-  static ShadowRef make(const Precision& precision);  // of no lanes
+  static ShadowRef make(const Precision& type);  // of no lanes
   ShadowRef only(LaneMask some) const;
 
   unsigned planes() const { return count_; }

@@ -31,16 +31,17 @@ struct Operand {
 
 class Step {
  public:
-  const RegisterShadow& source(size_t index) const {
-    const Slot slot = info.sources[index].slot;
-    return slot.bank() == Bank::Frame ? frame.cells[slot.cell()] : kNone;
+  const RegisterShadow& shadow_of(const Value& value) const {
+    return value.slot.bank() == Bank::Frame ? frame.cells[value.slot.cell()] : kNone;
   }
+  const RegisterShadow& source(size_t index) const { return shadow_of(info.sources[index]); }
   void give(size_t result, const RegisterShadow& shadow) const {
-    frame.cells[info.results[result].slot.cell()].assign(shadow, lanes, event.op.preserve - lanes);
+    const Slot slot = info.results[result].slot;
+    if (slot.bank() == Bank::Frame) frame.cells[slot.cell()].assign(shadow, lanes, event.op.preserve - lanes);
   }
   void give_nothing() const {
     for (size_t i = 0; i < info.results.size(); ++i) {
-      if (!frame.cells[info.results[i].slot.cell()].empty()) give(i, kNone);
+      if (!shadow_of(info.results[i]).empty()) give(i, kNone);
     }
   }
   bool has_shadows() const {

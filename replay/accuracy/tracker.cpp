@@ -6,7 +6,7 @@ namespace {
 constexpr uint64_t kMostWarps = 32;  // of a CTA
 
 // A step with shadows takes up to a hundred times as long as one of compiled code.
-constexpr uint64_t kStepsBeforeSampling = 1'500'000;
+constexpr uint64_t kStepsBeforeSampling = 1'000'000;
 constexpr uint64_t kOneBlockIn = 8;
 constexpr uint64_t kGoldenRatio =
     0x9e37'79b9'7f4a'7c15;  // its multiples spread evenly, and in no grid's pattern
@@ -204,8 +204,8 @@ void Tracker::on_instruction(const InstructionEvent& event) {
     move_to(position);
   const Step step{event,   info,   event.executed,  *frame_, *warp_, cluster_->shared,
                   global_, ledger, launches_.back()};
-  if (info.guard && info.guard->slot.bank() == Bank::Frame) {
-    const RegisterShadow& guard = frame_->cells[info.guard->slot.cell()];
+  if (info.guard) {
+    const RegisterShadow& guard = step.shadow_of(*info.guard);
     if (guard.flipped & event.active) step.mislead(guard.flipped_by, guard.flipped & event.active);
   }
   if (!event.executed) return;

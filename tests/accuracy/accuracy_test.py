@@ -65,7 +65,9 @@ class PlantedLosses(Subject):
                 with self.subTest(name=name, flags=flags):
                     result, error = measured(built("losses", *flags), name)
                     self.assertEqual(significant(result), [(line("losses", name.upper()), cause)])
-                    if name == "steps" or (name == "threshold" and flags):  # a branch, whose effect is not measured
+                    if name == "steps" or (
+                        name == "threshold" and flags
+                    ):  # a branch, whose effect is not measured
                         self.assertGreater(result["lines"][0]["misled"], 0)
                         continue
                     self.assert_close(result["outputs"][0]["error"], error)
@@ -130,7 +132,9 @@ class MathLibrary(Subject):
         ours = {(it["kernel"].split("<")[0].split()[-1], it["type"]): it["error"] for it in result["outputs"]}
         rows = [text.split() for text in printed.splitlines()]
         self.assertEqual(len(rows), 60)
-        return result, [(f"{kernel} {kind}", ours[kernel, kind], float(error)) for kernel, kind, error in rows]
+        return result, [
+            (f"{kernel} {kind}", ours[kernel, kind], float(error)) for kernel, kind, error in rows
+        ]
 
     def test_it_is_not_blamed(self) -> None:
         result, errors = self.compare()
@@ -194,6 +198,10 @@ class Command(Case):
         name, _ = captured(built("losses"), "roots")
         self.assert_says(ptxemu("accuracy", name, "--tolerance", "1e-4"), 1, "cancellation")
         self.assert_says(ptxemu("accuracy", name, "--tolerance", "0.1"), 0, "within the tolerance")
+
+    def test_nans_that_are_no_error_are_counted(self) -> None:
+        ptxemu("run", "--capture", "root", "--", built("losses"), "root")
+        self.assert_says(ptxemu("accuracy", "root"), 0, "NaNs or infinities: 64 in arg1 of root", "no error")
 
     def test_bad_usage(self) -> None:
         name, _ = captured(built("losses"), "roots")

@@ -152,6 +152,8 @@ __global__ void threshold(const float* x, float* out) {
   out[threadIdx.x] = gap <= (kMended ? 1e-5f : 1e-12f) ? third : 5 * rest;  // THRESHOLD
 }
 
+__global__ void root(const float* x, float* out) { out[threadIdx.x] = sqrtf(x[threadIdx.x] - 1); }
+
 template <bool kMended>
 void run(const std::string& name) {
   using Narrow = std::conditional_t<kMended, float, __half>;
@@ -219,6 +221,9 @@ void run(const std::string& name) {
     const Array<float> rate(kRows, 1e-6, 1e-5), out(kRows);
     interest<kMended><<<1, kRows>>>(rate, out);
     out.compare([&](int i) { return log1pl(rate[i]) * 365; });
+  } else if (name == "root") {
+    const Array<float> x(kRows, 0, 0.5), out(kRows);
+    root<<<1, kRows>>>(x, out);
   } else if (name == "threshold") {
     const Array<float> x(kRows, 1, 2), out(kRows);
     threshold<kMended><<<1, kRows>>>(x, out);

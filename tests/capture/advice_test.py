@@ -27,7 +27,9 @@ class Advice(Case):
         return answer("bisect", name, "--until", "finite")["changes"]
 
     def assert_blames(self, changes: Any, change: str, marker: str, *advice: str) -> None:
-        self.assertEqual({(it["change"], it["location"]["line"]) for it in changes}, {(change, LINES[marker])})
+        self.assertEqual(
+            {(it["change"], it["location"]["line"]) for it in changes}, {(change, LINES[marker])}
+        )
         for words in advice:
             self.assertIn(words, changes[0]["fix"])
 
@@ -38,11 +40,15 @@ class Advice(Case):
         for scene, letter in ("floats", "f"), ("doubles", "d"):
             sub, mul = f"__{letter}sub_rn", f"__{letter}mul_rn"
             changes = self.bisected(built(), scene)
-            self.assert_blames(changes, "unfuse", "DETERMINANT", sub, f"every product in it with {mul}", "-fmad=false")
+            self.assert_blames(
+                changes, "unfuse", "DETERMINANT", sub, f"every product in it with {mul}", "-fmad=false"
+            )
             self.assert_cured(built(old=FUSED, new=f"{sub}(a * b, c * d)"), scene)
             self.assert_cured(built(old=FUSED, new=f"{mul}(a, b) - {mul}(c, d)"), scene)
             self.assert_cured(built("-fmad=false"), scene)
-        self.assert_says(ptxemu("run", "--", built(old=FUSED, new="__fmul_rn(a, b) - c * d"), "floats"), 3, "NaN")
+        self.assert_says(
+            ptxemu("run", "--", built(old=FUSED, new="__fmul_rn(a, b) - c * d"), "floats"), 3, "NaN"
+        )
 
     def test_a_fast_power(self) -> None:
         for exponent in 2, 3, 0:
@@ -53,7 +59,9 @@ class Advice(Case):
             self.assertEqual((before["result"]["value"], y), ("nan", exponent))
             self.assertAlmostEqual(float(after["result"]["value"]), x**y, 3)
             self.assert_cured(built(), "power", exponent)
-            self.assert_cured(built(FAST, old="powf(x, exponent)", new="pow(1.0 * x, 1.0 * exponent)"), "power", exponent)
+            self.assert_cured(
+                built(FAST, old="powf(x, exponent)", new="pow(1.0 * x, 1.0 * exponent)"), "power", exponent
+            )
             self.assert_says(ptxemu("run", "--override", "all=pow", "--", built(FAST), "power", exponent), 0)
 
     def test_a_power_that_is_nan_on_a_cpu_too(self) -> None:
@@ -61,10 +69,14 @@ class Advice(Case):
 
     def test_powers_that_share_a_logarithm(self) -> None:
         changes = self.bisected(built(), "constant_powers")
-        self.assert_blames(changes, "pow", "CONSTANT_POWERS", "multiply the base by itself", "powf for __powf")
+        self.assert_blames(
+            changes, "pow", "CONSTANT_POWERS", "multiply the base by itself", "powf for __powf"
+        )
         self.assertEqual(len(changes), 2)
         self.assert_cured(built(old="__powf", new="powf"), "constant_powers")
-        self.assert_cured(built(old="__powf(x, 2) + __powf(x, 3)", new="x * x + x * x * x"), "constant_powers")
+        self.assert_cured(
+            built(old="__powf(x, 2) + __powf(x, 3)", new="x * x + x * x * x"), "constant_powers"
+        )
 
     def test_a_flush(self) -> None:
         self.assert_blames(self.bisected(built(FAST), "ratio"), "no-ftz", "RATIO", "-ftz=false, after any")

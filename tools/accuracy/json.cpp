@@ -16,15 +16,11 @@ Json json_of(const Reading& reading) {
 Json json_of(const Output& output) {
   Json worst = {{"index", output.worst_index}, {"launch", output.worst_launch}};
   worst.update(json_of(output.worst));
-  return {{"name", output.name},
-          {"kernel", demangle(output.kernel)},
-          {"type", ptx::name_of(output.type)},
-          {"fate", output.fate},
-          {"elements", output.elements},
-          {"error", output.error},
-          {"norm_error", output.norm_error},
-          {"tolerance", output.tolerance},
-          {"worst", std::move(worst)}};
+  return {
+      {"name", output.name},      {"kernel", demangle(output.kernel)}, {"type", ptx::name_of(output.type)},
+      {"fate", output.fate},      {"elements", output.elements},       {"non_finite", output.non_finite},
+      {"error", output.error},    {"norm_error", output.norm_error},   {"tolerance", output.tolerance},
+      {"worst", std::move(worst)}};
 }
 
 Json json_of(const Loss& loss, SourceLines& sources) {

@@ -166,6 +166,17 @@ std::vector<std::string> caveats_of(const Accuracy& accuracy) {
                     "measured as an output.",
                     some_of(accuracy.library_writers)));
   }
+  std::vector<std::string> non_finite;
+  for (const Output& output : accuracy.outputs) {
+    if (output.non_finite != 0)
+      non_finite.push_back(fmt::format("{} in {}", output.non_finite, name_of(output)));
+  }
+  if (!non_finite.empty()) {
+    caveats.push_back(
+        fmt::format("There are NaNs or infinities: {}. Those that exact arithmetic gives too count as no "
+                    "error; `ptxemu replay` explains them.",
+                    some_of(non_finite)));
+  }
   std::vector<std::string> places;
   for (const Place& place : accuracy.unfollowed) {
     const std::string_view instruction = place.ptx->instruction;
