@@ -29,9 +29,9 @@ def main() -> None:
             whole = cpu_seconds(ptxemu, "accuracy", capture, "--every-block") / plain
         ratios.append((sampled, whole))
         print(f"{source.stem:12}{plain:7.2f} s{sampled:9.1f}x{whole:14.1f}x", flush=True)
-    for name, summary in ("mean", statistics.geometric_mean), ("worst", max):
-        sampled, whole = map(summary, zip(*ratios, strict=True))
-        print(f"{name:21}{sampled:9.1f}x{whole:14.1f}x")
+    columns = list(zip(*ratios, strict=True))
+    print("{:21}{:9.1f}x{:14.1f}x".format("mean", *map(statistics.geometric_mean, columns)))
+    print("{:21}{:9.1f}x{:14.1f}x".format("worst", *map(max, columns)))
 
 
 if __name__ == "__main__":

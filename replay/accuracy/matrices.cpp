@@ -118,7 +118,7 @@ void pick(const Dense& dense, const Lanes<uint32_t>& elements, const Precision& 
 // Each element is taken for a sum of two: A * B, and C.
 void follow_product(const Step& step, const matrix::Product& product) {
   for (const Fragment* fragment : {&product.a, &product.b, &product.c, &product.d}) {
-    if (precision_of(fragment->type) != nullptr) continue;
+    if (precision_of(fragment->type) != nullptr && !product.a_scales) continue;
     if (ptx::is_float(product.d.type)) step.lose_track();
     return step.give_nothing();
   }

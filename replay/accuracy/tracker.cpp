@@ -229,10 +229,10 @@ void Tracker::on_async_copy(const AsyncCopyEvent& event) {
   const auto memory_at = [&](uint64_t address) -> ShadowMemory& {
     return space_at(address) == ptx::Space::Shared ? shared : global_;
   };
-  if (event.reduces && ptx::is_float(event.op.info->type))
+  if (event.multiplies || (event.reduces && ptx::is_float(event.op.info->type)))
     ledger.unfollowed.try_emplace(&event.op, Site{launches_.back(), &event.op, {}, event.cta, event.warp});
   for (const CopyPiece& piece : event.pieces) {
-    piece.from == 0 || event.reduces
+    piece.from == 0 || event.reduces || event.multiplies
         ? memory_at(piece.to).clear(piece.to, piece.bytes)
         : memory_at(piece.to).copy(piece.to, memory_at(piece.from), piece.from, piece.bytes);
   }

@@ -46,6 +46,11 @@ const CauseWords& words_for(Cause cause) { return kCauses.at(static_cast<size_t>
 
 bool is_product(const Example& example) { return example.site.op->info->is(Opcode::Mma); }
 
+std::string_view mnemonic_in(std::string_view instruction) {
+  if (instruction.starts_with('@')) instruction.remove_prefix(instruction.find(' ') + 1);
+  return instruction.substr(0, instruction.find(' '));
+}
+
 std::string some_of(std::vector<std::string> names) {
   if (const size_t count = names.size(); count > kMostNamed) {
     names.resize(kMostNamed);
@@ -180,8 +185,7 @@ std::vector<std::string> caveats_of(const Accuracy& accuracy) {
   std::vector<std::string> places;
   for (const Place& place : accuracy.unfollowed) {
     const std::string_view instruction = place.ptx->instruction;
-    places.push_back(
-        fmt::format("{} ({})", file_and_line(place), instruction.substr(0, instruction.find(" %"))));
+    places.push_back(fmt::format("{} ({})", file_and_line(place), mnemonic_in(instruction)));
   }
   if (!places.empty())
     caveats.push_back(
