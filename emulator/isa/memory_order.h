@@ -12,6 +12,7 @@ inline void take_order_and_cache_hints(Selection& selection) {
   selection.take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
   selection.take("nc");
   selection.take("mmio");
+  if (selection.info.is(Opcode::St, Opcode::Red)) selection.take("async");
   for (const std::string_view flag : selection.instruction.flags) {
     if (flag.starts_with("L1") || flag.starts_with("L2")) selection.take(flag);
   }

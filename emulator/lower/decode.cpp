@@ -92,6 +92,7 @@ OpForm decode(const ptx::Instruction& instruction) {
               .comparison = instruction.comparison};
   for (const std::string_view word : instruction.flags)
     std::visit([&](auto modifier) { apply(form, modifier); }, modifier_named(word));
+  if (form.is(Opcode::St, Opcode::Red)) form.flags &= ~bit_of(Flag::Async);  // these may be done at once
   if (form.is(Opcode::Bar) && instruction.opcode == "bar")
     apply(form, Flag::Aligned);  // PTX ISA, "bar, barrier"
   return form;

@@ -40,7 +40,7 @@ ptx::Space space_of_address(const ptx::Instruction& instruction, const ptx::Oper
 // Why a GPU cannot run an instruction of PTX that was made for another; empty if it can. Such PTX often
 // stands in for the GPU's own machine code, so all runs that needs no special unit.
 std::string lack_of(const GpuModel& gpu, const ptx::Module& module, const OpInfo& info) {
-  if (!info.has(kMatrix) && !info.has(kTcgen05) && !info.is(Opcode::CpAsync)) return {};
+  if (!info.has(kMatrix) && !info.has(kTcgen05) && !info.has(kAsyncCopy)) return {};
   const ptx::Instruction& instruction = *info.instruction;
   const ptx::Requirement needed = ptx::requirement_of(instruction);
   const bool is_outdated = instruction.opcode == "wgmma" && gpu.architecture != needed.architecture;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "emulator/common/address_map.h"
 #include "emulator/common/float_format.h"
 #include "replay/query/objects.h"
 
@@ -79,7 +80,8 @@ class TileTally {
   void add(TileTraffic& traffic, const Location& at, uint64_t bytes) {
     if (traffic_ == nullptr) traffic_ = &traffic;
     if (at.space == Space::Global) global_.emplace_back(at.address, at.address + bytes);
-    if (at.space == Space::Shared || at.space == Space::SharedCluster)
+    if ((at.space == Space::Shared || at.space == Space::SharedCluster) &&
+        !is_tensor_memory(kSharedBase + at.address))
       shared_.emplace_back(at.address, at.address + bytes);
   }
 

@@ -110,6 +110,14 @@ std::optional<PtxSource> optimised_ptx(const Link& link, const std::vector<const
   return error == 0 && source.text.size() > 1 ? std::optional(source) : std::nullopt;
 }
 
+ptx::Device device_of(const Link& link) {
+  for (const std::string_view option : link.options) {
+    const auto target = option.starts_with("-arch=") ? ptx::target_named(option.substr(6)) : std::nullopt;
+    if (target) return {target->architecture, "the GPU"};
+  }
+  return {};
+}
+
 std::vector<PtxSource> sources_of(const Link& link) {
   const bool optimises = std::ranges::count(link.options, "-lto") != 0;
   std::vector<const Input*> optimisable;
@@ -134,7 +142,7 @@ std::vector<PtxSource> sources_of(const Link& link) {
   }
   // What an input without PTX defines is reported as missing if a kernel comes to it.
   for (const Input* input : plain) {
-    if (auto found = ptx_in_image(std::as_bytes(std::span(input->bytes)), input->name))
+    if (auto found = ptx_in_image(std::as_bytes(std::span(input->bytes)), input->name, device_of(link)))
       std::ranges::move(*found, std::back_inserter(sources));
   }
   for (PtxSource& source : sources) {

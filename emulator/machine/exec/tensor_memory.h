@@ -29,7 +29,6 @@ class TensorMemory {
   void report_leaks(Cta& ended) const;
 
   bool may_allocate = true;
-  uint32_t failed_tries = 0;  // to allocate
 
  private:
   std::vector<Allocation> allocations_;

@@ -150,7 +150,16 @@ void copies() {
   expect("a gather", out, wanted);
 }
 
+__global__ void send(uint32_t* words) {
+  PTX("st.async.release.gpu.global.u32 [%0], 7; red.async.release.gpu.global.add.u32 [%0+4], 5;"
+      :
+      : "l"(words));
+}
+
 int main() {
+  const DeviceArray<uint32_t> words{1, 1};
+  send<<<1, 1>>>(words);
+  expect("a signal", words, {7, 6});
   conversions();
   arithmetic();
   launch_control();
