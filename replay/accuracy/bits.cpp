@@ -43,15 +43,30 @@ void copy_bytes(const Step& step) {
   for (size_t result = 0; result < results.size(); ++result) step.give(result, results[result]);
 }
 
-void shuffle(const Step& step) {
+void shuffle(const Step& step, LaneMask lanes, const Lanes<uint32_t>& from) {
   RegisterShadow shadows;
   for (const unsigned top : step.source(0).tops()) {
     ShadowRef shadow;
-    gather(shadow, *step.source(0).at(top), step.lanes, step.event.provenance.source_lanes);
+    gather(shadow, *step.source(0).at(top), lanes, &from);
     shadows.set(top, std::move(shadow));
   }
   step.give(0, shadows);
   if (step.info.results.size() > 1) step.give(1, {});
+}
+
+// The least or the greatest of the lanes' values has the error of a lane that held it.
+void pick_lane(const Step& step) {
+  Lanes<uint32_t> from{};
+  LaneMask found;
+  for (const unsigned lane : step.lanes) {
+    const LaneMask holders = step.lanes & where([&](unsigned other) {
+                               return step.event.sources[0][other] == step.event.results[0][lane];
+                             });
+    if (!holders) continue;
+    from[lane] = holders.first();
+    found |= LaneMask::only(lane);
+  }
+  shuffle(step, found, from);
 }
 
 void shift(const Step& step) {
@@ -108,7 +123,9 @@ void follow_bits(const Step& step) {
   if (info.is(Mov) && info.sources.size() == 1 && info.results.size() == 1)
     return step.give(0, step.source(0));
   if (info.is(Mov, Resize, Prmt)) return copy_bytes(step);
-  if (info.is(Shfl)) return shuffle(step);
+  if (info.is(Shfl)) return shuffle(step, step.lanes, *step.event.provenance.source_lanes);
+  if (info.is(Redux) && (info.combine == Combine::Min || info.combine == Combine::Max))
+    return pick_lane(step);
   if (info.is(Shl, Shr, CvtInt)) return shift(step);
   if (info.is(And, Or, Xor, Lop3, Bfi, Add, Sub, Mad, Min, Max) && info.results.size() == 1 &&
       !ptx::is_float(info.type))

@@ -23,7 +23,7 @@ CAUSES = {
     "threshold": "comparison",
     "steps": "comparison",
 }
-ROUTES = "double shuffle shared cluster local add swap pairs product async bytes texture".split()
+ROUTES = "double shuffle greatest shared cluster local add swap pairs product async bytes texture".split()
 
 
 def line(source: str, marker: str) -> int:

@@ -24,6 +24,15 @@ __global__ void shuffle(const T* x, T* out) {
   out[threadIdx.x] = __shfl_xor_sync(~0U, spoil(x[threadIdx.x]), 5);
 }
 
+// Positive floats are in the order of their bits.
+__global__ void greatest(const float* x, float* out) {
+  const unsigned own = __float_as_uint(spoil(x[threadIdx.x ^ 5]));
+  for (int lane = 0; lane < 32; ++lane) {
+    const unsigned most = __reduce_max_sync(~0U, threadIdx.x % 32 == lane ? own : 0);
+    if (threadIdx.x % 32 == (lane ^ 1)) out[threadIdx.x ^ 1] = __uint_as_float(most);
+  }
+}
+
 __global__ void share(const float* x, float* out) {
   __shared__ float tile[kThreads];
   tile[threadIdx.x] = spoil(x[threadIdx.x]);
@@ -112,6 +121,7 @@ int main(int, char** words) {
     return result.compare([&](int i) { return wide[i ^ 5]; }), 0;
   }
   if (way == "shuffle") shuffle<float><<<1, kThreads>>>(x, out);
+  if (way == "greatest") greatest<<<1, kThreads>>>(x, out);
   if (way == "shared") share<<<1, kThreads>>>(x, out);
   if (way == "cluster") neighbour<<<2, kThreads / 2>>>(x, out);
   if (way == "local") local<<<1, kThreads>>>(x, out);
