@@ -13,7 +13,8 @@ namespace {
 constexpr double kToleratedMisled = 1e-3;
 constexpr double kMostSevereMisleading = 100;
 constexpr double kIncidentalFrom = 0.05;
-constexpr double kTellingPart = 0.25;  // of a line's roundings, for them to be named after it
+constexpr double kNegligiblePart = 0.01;  // of an output's error, however large that is
+constexpr double kTellingPart = 0.25;     // of a line's roundings, for them to be named after it
 
 double tolerance_for(const Tally& tally, std::optional<double> given) {
   if (given) return *given;
@@ -83,9 +84,11 @@ const LineTally* find_worst_effect(Line line, std::span<const Tally* const> tall
     if (found == tallies[i]->lines.end()) continue;
     const LineTally& tally = found->second;
     const double error = std::accumulate(tally.caused.begin(), tally.caused.end(), 0.0) / outputs[i].elements;
-    if (error / outputs[i].tolerance <= loss.severity) continue;
+    const double severity =
+        std::min(error / outputs[i].tolerance, error < kNegligiblePart * outputs[i].error ? 1 : HUGE_VAL);
+    if (severity <= loss.severity) continue;
     worst = &tally;
-    loss.severity = error / outputs[i].tolerance;
+    loss.severity = severity;
     loss.effect = {i, error, std::max(0.0, outputs[i].error - tally.mended / outputs[i].elements)};
   }
   return worst;

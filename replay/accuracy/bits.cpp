@@ -19,6 +19,13 @@ void add_lanes(RegisterShadow& into, unsigned top, const ShadowRef& from, LaneMa
   into.set(top, std::move(shadow));
 }
 
+// So that what an instruction cuts off a float goes by its own line.
+ShadowRef after_cut(const Step& step, const ShadowRef& shadow, const Precision& precision, unsigned top) {
+  Row values;
+  decode(precision, step.event.results.front(), top, values);
+  return step.reconciled(shadow, precision, values);
+}
+
 void copy_bytes(const Step& step) {
   const OpInfo& info = step.info;
   boost::container::small_vector<RegisterShadow, 2> results(info.results.size());
@@ -78,29 +85,36 @@ void shift(const Step& step) {
                                                                 });
   for (const unsigned top : step.source(0).tops()) {
     const uint64_t to = info.is(Opcode::Shl) ? top + bits / 8 : top - bits / 8;
-    if (bits % 8 == 0 && top < bytes_of(info.sources[0]) && to < bytes_of(info.results[0]))
-      add_lanes(shadows, to, step.source(0).at(top), lanes);
+    if (bits % 8 != 0 || top >= bytes_of(info.sources[0]) || to >= bytes_of(info.results[0])) continue;
+    const ShadowRef& shadow = step.source(0).at(top);
+    const bool halves = shadow->precision->bytes == 4 && to == 1;
+    add_lanes(shadows, to, halves ? after_cut(step, shadow, *precision_of(ptx::Type::Bf16), to) : shadow,
+              lanes);
   }
   step.give(0, shadows);
 }
 
-// The lanes in which a result is still the float that ends at a byte of a source. It is if it has its
-// fraction, or if only what a bf16 lacks of an f32 has changed.
-LaneMask lanes_that_keep(const Step& step, size_t source, unsigned top) {
+// The lanes in which a result has the fraction of the float that ends at a byte of a source.
+LaneMask lanes_with_fraction(const Step& step, size_t source, unsigned top) {
   const Precision& precision = *step.source(source).at(top)->precision;
-  const Lanes<uint64_t>& from = step.event.sources[source];
-  const Lanes<uint64_t>& to = step.event.results.front();
   const int last_bit = (static_cast<int>(top + 1) - static_cast<int>(precision.bytes)) * 8;
   const int end_bit = last_bit + static_cast<int>(precision.fraction_bits);
   if (end_bit <= 0) return {};
   const uint64_t fraction = low_bits(end_bit) & ~low_bits(std::max(last_bit, 0));
-  const LaneMask same = where([&](unsigned lane) { return ((from[lane] ^ to[lane]) & fraction) == 0; });
+  return where([&](unsigned lane) {
+    return ((step.event.sources[source][lane] ^ step.event.results[0][lane]) & fraction) == 0;
+  });
+}
 
+// Those in which it is an f32 source, but for the bits that a bf16 lacks.
+LaneMask lanes_rounded(const Step& step, size_t source) {
   const OpInfo& info = step.info;
-  if (precision.bytes != 4 || top != 3 || info.sources.size() != 2) return same;
+  if (info.sources.size() != 2) return {};
   const std::optional<uint64_t> mask = info.routine->def_use.constant(info.sources[1 - source]);
-  if (info.is(Opcode::And) ? !mask || (~*mask & 0xffff'0000) != 0 : !info.is(Opcode::Add)) return same;
-  return same | where([&](unsigned lane) { return from[lane] - to[lane] + 0xffff < 0x1'ffff; });
+  if (info.is(Opcode::And) ? !mask || (~*mask & 0xffff'0000) != 0 : !info.is(Opcode::Add)) return {};
+  return where([&](unsigned lane) {
+    return step.event.sources[source][lane] - step.event.results[0][lane] + 0xffff < 0x1'ffff;
+  });
 }
 
 void edit(const Step& step) {
@@ -108,8 +122,13 @@ void edit(const Step& step) {
   // The first source has the last word.
   for (size_t source = step.info.sources.size(); source-- > 0;) {
     for (const unsigned top : step.source(source).tops()) {
-      if (top < bytes_of(step.info.sources[source]) && top < bytes_of(step.info.results.front()))
-        add_lanes(shadows, top, step.source(source).at(top), step.lanes & lanes_that_keep(step, source, top));
+      if (top >= bytes_of(step.info.sources[source]) || top >= bytes_of(step.info.results.front())) continue;
+      const ShadowRef& shadow = step.source(source).at(top);
+      const LaneMask same = step.lanes & lanes_with_fraction(step, source, top);
+      add_lanes(shadows, top, shadow, same);
+      if (shadow->precision->bytes != 4 || top != 3) continue;
+      if (const LaneMask rounded = (step.lanes - same) & shadow->lanes & lanes_rounded(step, source))
+        add_lanes(shadows, top, after_cut(step, shadow->only(rounded), *shadow->precision, top), rounded);
     }
   }
   step.give(0, shadows);

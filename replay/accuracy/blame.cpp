@@ -49,15 +49,28 @@ void inherit(const Operation& it) {
   }
 }
 
+// The library's own sums cancel where it reduces an argument. The user's, in the same statement, lay bare the
+// rounding of its result.
+bool is_users_sum(const Operation& it, double inherited, unsigned lane) {
+  if (!it.sums() || !it.step.is_library()) return it.sums();
+  if (!it.step.frame.code->follows_function(it.step.info)) return false;
+  const Row* own = it.result.find(it.step.plane(Source::Rounding));
+  return own != nullptr && std::abs((*own)[lane]) > std::abs(inherited) / 4;
+}
+
 // It is to blame if it costs more bits than its operands had lost already, and than an earlier magnifier did.
 void consider_magnifier(const Operation& it, double scale, double own_scale, double exact, unsigned lane,
                         Row& magnifiers) {
   const double inherited = it.result.row(kError)[lane] - it.slopes.own[lane];
   const double lost_before = std::abs(inherited) / scale / it.result.precision->roundoff;
   if (inherited == 0 || scale / exact < lost_before) return;
-  if (magnifiers[lane] != 0 && own_scale / exact <= scale / own_scale) return;
   const Plane plane =
-      it.step.plane(it.sums() && !it.step.is_library() ? Source::Cancellation : Source::Conditioning);
+      it.step.plane(is_users_sum(it, inherited, lane) ? Source::Cancellation : Source::Conditioning);
+  // A residual, as in Newton's method or a Kahan sum, is all error, and takes nobody's place.
+  const bool is_residual = it.step.is_library() || exact < std::abs(inherited);
+  if (magnifiers[lane] != 0 && magnifiers[lane] != plane &&
+      (is_residual || own_scale / exact <= scale / own_scale))
+    return;
   magnifiers[lane] = plane;
   it.result[kMagnified][lane] = inherited;
   it.show(it.step.ledger[plane].worst, exact != 0 ? scale / exact : 0, lane);

@@ -6,6 +6,7 @@
 namespace ptxemu::accuracy {
 namespace {
 
+constexpr size_t kMostWriters = 8;    // of a function's result: one for each of its branches
 constexpr size_t kLibraryReach = 48;  // in ops, for code without lines
 
 bool adds_rounder(const OpInfo& op, const DefUse& def_use) {
@@ -20,15 +21,45 @@ bool adds_rounder(const OpInfo& op, const DefUse& def_use) {
       });
 }
 
-// Horner's rule, whose coefficients may have been selected.
-bool ends_polynomial(const OpInfo* op, const DefUse& def_use, unsigned steps) {
-  if (steps == 0) return true;
-  if (op == nullptr || !op->is(Opcode::Fma) || op->fused_with != nullptr) return false;
-  const OpInfo* choice = def_use.only_writer(op->sources[2]);
-  if (!def_use.constant(choice != nullptr && choice->is(Opcode::Selp) ? choice->sources[0] : op->sources[2]))
-    return false;
-  return ends_polynomial(def_use.only_writer(op->sources[0]), def_use, steps - 1) ||
-         ends_polynomial(def_use.only_writer(op->sources[1]), def_use, steps - 1);
+// Two steps of Horner's rule: an fma multiplies the last one's result by the variable that that one did.
+bool continues_polynomial(const OpInfo& op, const DefUse& def_use) {
+  if (!op.is(Opcode::Fma) || op.fused_with != nullptr) return false;
+  for (const size_t side : {0, 1}) {
+    const OpInfo* last = def_use.only_writer(op.sources[side]);
+    const Value& variable = op.sources[1 - side];
+    if (last != nullptr && last->is(Opcode::Fma) && last->fused_with == nullptr && variable.is_register() &&
+        !def_use.constant(variable) &&
+        (last->sources[0].reg == variable.reg || last->sources[1].reg == variable.reg))
+      return true;
+  }
+  return false;
+}
+
+// For each op, whether it takes the result of a function in its statement, and feeds no other there.
+std::vector<bool> find_ops_after_functions(const Routine& routine) {
+  const auto each_writer = [&](const OpInfo& op, auto visit) {
+    for (const Value& source : op.sources) {
+      const DefUse::Ops writers = routine.def_use.writers(source);
+      for (const uint32_t writer : writers.first(std::min(writers.size(), kMostWriters))) {
+        if (routine.infos[writer].instruction->location == op.instruction->location) visit(writer);
+      }
+    }
+  };
+  const auto is_function = [&](const OpInfo& op) {
+    return op.is(Opcode::Ex2, Opcode::Lg2) || continues_polynomial(op, routine.def_use);
+  };
+  std::vector<bool> after(routine.infos.size());
+  for (const OpInfo& op : routine.infos) {
+    after[op.index()] = is_function(op);
+    each_writer(op, [&](uint32_t writer) { after[op.index()] = after[op.index()] || after[writer]; });
+  }
+  std::vector<bool> before(after.size());
+  for (size_t i = after.size(); i-- > 0;) {
+    if (before[i] || is_function(routine.infos[i]))
+      each_writer(routine.infos[i], [&](uint32_t writer) { before[writer] = true; });
+    after[i] = after[i] && !before[i];
+  }
+  return after;
 }
 
 }  // namespace
@@ -36,12 +67,15 @@ bool ends_polynomial(const OpInfo* op, const DefUse& def_use, unsigned steps) {
 // nvcc inlines the library without a name, at the position of the call. What gives it away is its
 // polynomials.
 CodeFacts::CodeFacts(std::shared_ptr<const Program> program, const Routine& routine, Ledger& ledger)
-    : program_(std::move(program)), ledger_(ledger), ops_(routine.infos.size()) {
+    : program_(std::move(program)),
+      ledger_(ledger),
+      ops_(routine.infos.size()),
+      follows_function_(find_ops_after_functions(routine)) {
   std::unordered_set<uint32_t> positions;
   for (const OpInfo& op : routine.infos) {
     const size_t at = op.index();
     ops_[at].rounds_on_purpose = adds_rounder(op, routine.def_use);
-    if (!ops_[at].rounds_on_purpose && !op.library_answer && !ends_polynomial(&op, routine.def_use, 3))
+    if (!ops_[at].rounds_on_purpose && !op.library_answer && !continues_polynomial(op, routine.def_use))
       continue;
     if (op.instruction->location != 0) {
       positions.insert(op.instruction->location);

@@ -15,12 +15,15 @@ class CodeFacts {
 
   // The math library's comparisons choose among ways to one result, so a flip there is no error.
   bool is_library(const OpInfo& op) const { return ops_[op.index()].is_library; }
+  // Whether it works on a function's result in the statement of the call. It may then be the user's own.
+  bool follows_function(const OpInfo& op) const { return follows_function_[op.index()]; }
   // A sum that rounds to an integer by adding 1.5 * 2^23, or the like. Its rounding is what it is for.
   bool rounds_on_purpose(const OpInfo& op) const { return ops_[op.index()].rounds_on_purpose; }
 
  private:
   struct OpFacts {
     bool is_library = false;
+
     bool rounds_on_purpose = false;
     bool is_users = false;
     std::optional<Line> line;  // once it has been asked for
@@ -29,6 +32,7 @@ class CodeFacts {
   std::shared_ptr<const Program> program_;
   Ledger& ledger_;
   std::vector<OpFacts> ops_;
+  std::vector<bool> follows_function_;
 };
 
 }  // namespace ptxemu::accuracy

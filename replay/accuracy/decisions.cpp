@@ -72,7 +72,12 @@ void show_flip(const Step& step, LaneMask flipped, std::span<const Operand> oper
 void compare(const Step& step) {
   const OpInfo& info = step.info;
   const Precision* precision = precision_of(info.sources.front().type);
-  if (precision == nullptr || step.is_library()) return step.give_nothing();
+  // The library compares what it has computed only with constants.
+  const DefUse& def_use = info.routine->def_use;
+  const bool is_users =
+      !step.is_library() || (step.frame.code->follows_function(info) && !def_use.constant(info.sources[0]) &&
+                             !def_use.constant(info.sources[1]));
+  if (precision == nullptr || !is_users) return step.give_nothing();
   const unsigned elements = bytes_of(info.sources.front()) / precision->bytes;
   const bool joins = info.sources.size() > 2;
   const LaneMask other = joins ? exact_ayes(step, 2) : LaneMask{};

@@ -29,6 +29,13 @@ std::string name_in(const Launch& launch, const Allocation& allocation) {
   return fmt::format("{:#x}", raw(allocation.start));
 }
 
+// What an element's error is measured against. A subnormal among ordinary numbers, as in the tail of a
+// sigmoid, may as well be zero.
+double size_of(double exact, double typical, const Precision& precision) {
+  if (exact >= precision.least_normal) return exact;
+  return std::max(precision.least_normal, typical * precision.roundoff * precision.roundoff);
+}
+
 // A page's planes, sorted out for sharing its elements' errors among lines.
 class PageShares {
  public:
@@ -143,7 +150,7 @@ void Outputs::measure(const Allocation& allocation, std::span<const Range> range
       const Reading reading = reading_at(page, index);
       const double exact = finite_part(exact_of(reading.value, reading.error));
       const bool is_zero = std::abs(exact) <= kExactZero * std::abs(reading.error);
-      const double size = std::max(is_zero ? typical : std::abs(exact), tally->precision->least_normal);
+      const double size = size_of(is_zero ? typical : std::abs(exact), typical, *tally->precision);
       // What is left of the error of an infinity is measured against that error itself.
       const auto relative = [beside = std::isfinite(reading.value) ? size
                                                                    : std::abs(reading.error)](double error) {

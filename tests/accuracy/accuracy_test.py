@@ -11,6 +11,8 @@ CAUSES = {
     "variance": "cancellation",
     "roots": "cancellation",
     "slopes": "cancellation",
+    "growth": "cancellation",
+    "series": "cancellation",
     "tally": "absorption",
     "deposit": "absorption",
     "dots": "narrow-accumulator",
@@ -18,8 +20,10 @@ CAUSES = {
     "waves": "approximation",
     "weights": "flush",
     "keep": "conversion",
+    "chop": "conversion",
     "quantise": "overflow",
     "interest": "ill-conditioned",
+    "phases": "ill-conditioned",
     "threshold": "comparison",
     "steps": "comparison",
 }
@@ -144,7 +148,7 @@ class MathLibrary(Subject):
 
     def test_an_arguments_error_comes_through(self) -> None:
         result, errors = self.compare("spoilt")
-        self.assertEqual(significant(result)[0], (line("library", "SPOIL"), "cancellation"))
+        self.assertEqual(significant(result), [(line("library", "SPOIL"), "cancellation")])
         for name, ours, hosts in errors:
             if name != "of_fmod f64":  # it is computed in integers
                 with self.subTest(name=name):

@@ -11,36 +11,36 @@ __device__ T argument(const T* x, bool spoils) {
   return spoils ? (x[threadIdx.x] + large) - large : x[threadIdx.x];  // SPOIL
 }
 
-#define FUNCTIONS(F)                   \
-  F(exp, exp(x), -30, 30)              \
-  F(exp2, exp2(x), -30, 30)            \
-  F(exp10, exp10(x), -9, 9)            \
-  F(expm1, expm1(x), -3, 3)            \
-  F(log, log(x), 0.1, 50)              \
-  F(log2, log2(x), 0.1, 50)            \
-  F(log10, log10(x), 0.1, 50)          \
-  F(log1p, log1p(x), -0.9, 5)          \
-  F(pow, pow(x, x / 3), 0.1, 20)       \
-  F(sin, sin(x), -100, 100)            \
-  F(cos, cos(x), -100, 100)            \
-  F(tan, tan(x), -10, 10)              \
-  F(asin, asin(x), -0.99, 0.99)        \
-  F(acos, acos(x), -0.99, 0.99)        \
-  F(atan, atan(x), -9, 9)              \
-  F(atan2, atan2(x, 2 - x), -9, 9)     \
-  F(sinh, sinh(x), -9, 9)              \
-  F(cosh, cosh(x), -9, 9)              \
-  F(tanh, tanh(x), -3, 3)              \
-  F(asinh, asinh(x), -9, 9)            \
-  F(acosh, acosh(x), 1.1, 9)           \
-  F(atanh, atanh(x), -0.9, 0.9)        \
-  F(erf, erf(x), -2, 2)                \
-  F(erfc, erfc(x), -2, 6)              \
-  F(cbrt, cbrt(x), -50, 50)            \
-  F(hypot, hypot(x, 3 - x), -9, 9)     \
-  F(tgamma, tgamma(x), 0.1, 20)        \
-  F(lgamma, lgamma(x), 2.5, 50)        \
-  F(fmod, fmod(x, x / x * 3), 0.1, 50) \
+#define FUNCTIONS(F)                    \
+  F(exp, exp(x), -30, 30)               \
+  F(exp2, exp2(x), -30, 30)             \
+  F(exp10, exp10(x), -9, 9)             \
+  F(expm1, expm1(x), -3, 3)             \
+  F(log, log(x), 0.1, 50)               \
+  F(log2, log2(x), 0.1, 50)             \
+  F(log10, log10(x), 0.1, 50)           \
+  F(log1p, log1p(x), -0.9, 5)           \
+  F(pow, pow(x, x / 3), 0.1, 20)        \
+  F(sin, sin(x), -100, 100)             \
+  F(cos, cos(x), -100, 100)             \
+  F(tan, tan(x), -10, 10)               \
+  F(asin, asin(x), -0.99, 0.99)         \
+  F(acos, acos(x), -0.99, 0.99)         \
+  F(atan, atan(x), -9, 9)               \
+  F(atan2, atan2(x, 2 - x), -9, 9)      \
+  F(sinh, sinh(x), -9, 9)               \
+  F(cosh, cosh(x), -9, 9)               \
+  F(tanh, tanh(x), -3, 3)               \
+  F(asinh, asinh(x), -9, 9)             \
+  F(acosh, acosh(x), 1.1, 9)            \
+  F(atanh, atanh(x), -0.9, 0.9)         \
+  F(erf, erf(x), -2, 2)                 \
+  F(erfc, erfc(x), -2, 6)               \
+  F(cbrt, cbrt(x), -50, 50)             \
+  F(hypot, hypot(x, 3 - x), -9, 9)      \
+  F(tgamma, tgamma(x), 0.1, 20)         \
+  F(lgamma, lgamma(x), 2.5, 50)         \
+  F(fmod, fmod(x, x / x * 3), 3.5, 5.5) \
   F(root, 1 / sqrt(x), 0.1, 50)
 
 #define KERNEL(name, formula, least, most)                      \

@@ -152,6 +152,34 @@ __global__ void threshold(const float* x, float* out) {
   out[threadIdx.x] = gap <= (kMended ? 1e-5f : 1e-12f) ? third : 5 * rest;  // THRESHOLD
 }
 
+template <bool kMended>
+__global__ void phases(const float* x, float* out) {
+  const float turns = x[threadIdx.x] * (kMended ? 4096 : 4097.3f);  // PHASES
+  out[threadIdx.x] = sinf(turns);
+}
+
+template <bool kMended>
+__global__ void growth(const float* x, float* out) {
+  out[threadIdx.x] = kMended ? expm1f(x[threadIdx.x]) : expf(x[threadIdx.x]) - 1;  // GROWTH
+}
+
+template <bool kMended>
+__global__ void series(const float* x, float* out) {
+  float sum = 1, term = 1;
+  for (int i = 1; i < 60; ++i) {
+    term *= (kMended ? x[threadIdx.x] : -x[threadIdx.x]) / i;
+    sum += term;  // SERIES
+  }
+  out[threadIdx.x] = kMended ? 1 / sum : sum;
+}
+
+template <bool kMended>
+__global__ void chop(const float* x, float* out) {
+  const float scaled = x[threadIdx.x] * 1.7f;
+  const unsigned bits = __float_as_uint(scaled) & (kMended ? ~0U : 0xffff0000);  // CHOP
+  out[threadIdx.x] = 1 / (1 + expf(-__uint_as_float(bits)));
+}
+
 __global__ void root(const float* x, float* out) { out[threadIdx.x] = sqrtf(x[threadIdx.x] - 1); }
 
 template <bool kMended>
@@ -221,6 +249,22 @@ void run(const std::string& name) {
     const Array<float> rate(kRows, 1e-6, 1e-5), out(kRows);
     interest<kMended><<<1, kRows>>>(rate, out);
     out.compare([&](int i) { return log1pl(rate[i]) * 365; });
+  } else if (name == "phases") {
+    const Array<float> x(kRows, 1, 2), out(kRows);
+    phases<kMended><<<1, kRows>>>(x, out);
+    out.compare([&](int i) { return sinl(x[i] * (kMended ? 4096 : 4097.3f)); });
+  } else if (name == "growth") {
+    const Array<float> x(kRows, 1e-05, 0.0001), out(kRows);
+    growth<kMended><<<1, kRows>>>(x, out);
+    out.compare([&](int i) { return expm1l(x[i]); });
+  } else if (name == "series") {
+    const Array<float> x(kRows, 5, 8), out(kRows);
+    series<kMended><<<1, kRows>>>(x, out);
+    out.compare([&](int i) { return expl(-x[i]); });
+  } else if (name == "chop") {
+    const Array<float> x(kRows, -3, 0), out(kRows);
+    chop<kMended><<<1, kRows>>>(x, out);
+    out.compare([&](int i) { return 1 / (1 + expl(-x[i] * 1.7f)); });
   } else if (name == "root") {
     const Array<float> x(kRows, 0, 0.5), out(kRows);
     root<<<1, kRows>>>(x, out);
