@@ -54,6 +54,8 @@ bench: all
 	python3 bench/measure.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	python3 -B bench/tracing.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	python3 -B bench/debugger.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
+	python3 -B bench/accuracy.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
+	python3 -B bench/interfaces.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	python3 -B bench/order_checks.py $(BUILD)/bin/ptxemu --nvcc "$(NVCC)"
 	"$(NVCC)" -O2 -gencode arch=compute_90a,code=compute_90a bench/tensor_gemm.cu -o $(BUILD)/tensor_gemm
 	$(BUILD)/bin/ptxemu run --threads 1 --engine interpreter -- $(BUILD)/tensor_gemm

@@ -109,7 +109,7 @@ Result<std::optional<std::string>> FrameReader::next(uint64_t& offset) const {
 
   const std::string stored = file_.read_at(offset + sizeof header, header.stored_bytes);
   std::string bytes(header.bytes, '\0');
-  if (ZSTD_decompress(bytes.data(), bytes.size(), stored.data(), stored.size()) != bytes.size()) {
+  if (!zstd_decompress(stored, bytes)) {
     return damage(offset, "a frame fails its checksum");
   }
   offset += sizeof header + stored.size();

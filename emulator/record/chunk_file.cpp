@@ -177,9 +177,8 @@ Result<void> ChunkReader::read(const Chunk& chunk, std::string& contents) const 
   if (stored.size() != end_of(chunk) - chunk.offset) return damage(chunk, "a chunk cannot be read");
   if (load<ChunkHeader>(stored) != chunk) return damage(chunk, "a chunk's header differs from the index");
   contents.resize(chunk.bytes);
-  const size_t size =
-      ZSTD_decompress(contents.data(), contents.size(), &stored[sizeof(ChunkHeader)], chunk.stored_bytes);
-  if (size != chunk.bytes) return damage(chunk, "a chunk fails its checksum");
+  if (!zstd_decompress(std::string_view(stored).substr(sizeof(ChunkHeader), chunk.stored_bytes), contents))
+    return damage(chunk, "a chunk fails its checksum");
   return {};
 }
 

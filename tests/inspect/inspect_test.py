@@ -102,6 +102,14 @@ class Inspect(Case):
         )
         self.assert_says(ptxemu("inspect", "/bin/sh"), 0, "no device code")
 
+    def test_lists_an_obstacle_once_for_hundreds_of_kernels(self) -> None:
+        helper = ".extern .func missing();\n.func helper() { call missing; ret; }\n"
+        kernels = "".join(f".entry k{i}() {{ {'call helper;' * (i % 2)} ret; }}\n" for i in range(300))
+        (WORK / "many.ptx").write_text(HEADER + helper + kernels)
+        inspection = answer("inspect", "many.ptx")
+        self.assertEqual([kernel["can_run"] for kernel in inspection["kernels"]], [True, False] * 150)
+        self.assertEqual([len(each["kernels"]) for each in inspection["unsupported"]], [150])
+
     def test_refuses_bad_input(self) -> None:
         (WORK / "broken.ptx").write_text(HEADER + ".entry k( {")
         (WORK / "text").write_text("hello")

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "emulator/common/gpu_choice.h"
 #include "emulator/emulator.h"
@@ -22,6 +23,11 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
+// A loaded module keeps every kernel that it has lowered, in several times the room of its PTX. So it is
+// loaded afresh for each batch of them.
+constexpr size_t kLeastBatch = 64;
+constexpr size_t kMostBatches = 8;
+
 void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
@@ -29,9 +35,11 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
 // A cubin has a section of constants for each kernel, named after it.
 void add_kernels_of_cubin(std::string_view cubin, std::vector<std::string>& kernels) {
   constexpr std::string_view kPrefix("\0.nv.constant0.", 15);
+  std::set<std::string> known(kernels.begin(), kernels.end());
   for (size_t at = cubin.find(kPrefix); at != std::string_view::npos; at = cubin.find(kPrefix, at)) {
     at += kPrefix.size();
-    add_once(kernels, std::string(cubin.substr(at, cubin.find('\0', at) - at)));
+    const auto [name, is_new] = known.emplace(cubin.substr(at, cubin.find('\0', at) - at));
+    if (is_new) kernels.push_back(*name);
   }
 }
 
@@ -142,11 +150,15 @@ class DeviceCode {
       if (function.is_kernel && function.defined) kernels.push_back(function.name);
     }
 
-    Emulator emulator({.threads = 1, .fusion = Fusion::Off, .gpu = gpu_});
-    const auto loaded = emulator.load(module, "", nullptr);
-    if (!loaded) return add_unreadable(std::move(summary), std::move(kernels), loaded.error());
     by_position_.clear();
-    for (const std::string& name : kernels) add_kernel(**loaded, name);
+    const size_t batch = std::max(kLeastBatch, kernels.size() / kMostBatches + 1);
+    for (size_t first = 0; first == 0 || first < kernels.size(); first += batch) {
+      Emulator emulator({.threads = 1, .fusion = Fusion::Off, .gpu = gpu_});
+      const auto loaded = emulator.load(module, "", nullptr);
+      if (!loaded) return add_unreadable(std::move(summary), std::move(kernels), loaded.error());
+      for (size_t i = first; i < std::min(first + batch, kernels.size()); ++i)
+        add_kernel(**loaded, kernels[i]);
+    }
     inspection_.modules.push_back(std::move(summary));
   }
 
@@ -180,7 +192,8 @@ class DeviceCode {
       for (const OpInfo& info : routine.infos) {
         if (info.problem.empty()) continue;
         summary.can_run = false;
-        add_once(obstacle_at(loaded.source(), info).kernels, name);
+        std::vector<std::string>& stopped = obstacle_at(loaded.source(), info).kernels;
+        if (stopped.empty() || stopped.back() != name) stopped.push_back(name);
       }
     }
   }
