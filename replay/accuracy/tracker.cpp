@@ -5,9 +5,9 @@ namespace {
 
 constexpr uint64_t kMostWarps = 32;  // of a CTA
 
-// A step with shadows takes up to a hundred times as long as one of compiled code.
+// A step with shadows can take over a hundred times as long as one of compiled code.
 constexpr uint64_t kStepsBeforeSampling = 1'000'000;
-constexpr uint64_t kOneBlockIn = 8;
+constexpr uint64_t kOneBlockIn = 10;
 constexpr uint64_t kGoldenRatio =
     0x9e37'79b9'7f4a'7c15;  // its multiples spread evenly, and in no grid's pattern
 

@@ -104,7 +104,9 @@ class Inspect(Case):
 
     def test_lists_an_obstacle_once_for_hundreds_of_kernels(self) -> None:
         helper = ".extern .func missing();\n.func helper() { call missing; ret; }\n"
-        kernels = "".join(f".entry k{i}() {{ {'call helper;' * (i % 2)} ret; }}\n" for i in range(300))
+        kernels = "".join(
+            f".entry k{i}() {{ {'call helper;' * (i % 2)} {'membar.gl;' * 20} ret; }}\n" for i in range(300)
+        )
         (WORK / "many.ptx").write_text(HEADER + helper + kernels)
         inspection = answer("inspect", "many.ptx")
         self.assertEqual([kernel["can_run"] for kernel in inspection["kernels"]], [True, False] * 150)

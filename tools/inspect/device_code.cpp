@@ -27,6 +27,7 @@ using Bytes = std::span<const std::byte>;
 // loaded afresh for each batch of them.
 constexpr size_t kLeastBatch = 64;
 constexpr size_t kMostBatches = 8;
+constexpr size_t kInstructionsPerBatch = 4;  // of the mean function, since a load visits each
 
 void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -146,12 +147,16 @@ class DeviceCode {
     if (!module->targets.empty()) summary.ptx_target = module->targets.front();
     summary.has_line_info = module->locations.size() > 1;
     std::vector<std::string> kernels;
+    size_t instructions = 0;
     for (const ptx::Function& function : module->functions) {
+      instructions += function.body.size();
       if (function.is_kernel && function.defined) kernels.push_back(function.name);
     }
 
     by_position_.clear();
-    const size_t batch = std::max(kLeastBatch, kernels.size() / kMostBatches + 1);
+    const size_t batches = std::clamp<size_t>(
+        instructions / (module->functions.size() + 1) / kInstructionsPerBatch, 1, kMostBatches);
+    const size_t batch = std::max(kLeastBatch, kernels.size() / batches + 1);
     for (size_t first = 0; first == 0 || first < kernels.size(); first += batch) {
       Emulator emulator({.threads = 1, .fusion = Fusion::Off, .gpu = gpu_});
       const auto loaded = emulator.load(module, "", nullptr);
