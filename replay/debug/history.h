@@ -33,6 +33,7 @@ class BlockHistory {
 
   void arrive(const Warp& warp, const Op& op);
   void execute(const InstructionEvent& event);
+  void count_landing() { ++executed_; }  // which is a step in a trace
 
   const std::vector<Step>& steps() const { return steps_; }
   uint64_t executed() const { return executed_; }

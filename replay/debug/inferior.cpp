@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "emulator/record/transcriber.h"
 #include "support/bits.h"
 #include "support/command_error.h"
 
@@ -153,6 +154,11 @@ void Inferior::on_instruction(const InstructionEvent& event) {
   Block& block = blocks_.at(event.cta);
   block.history.execute(event);
   offer(block, event.cta, &event);
+}
+
+void Inferior::on_async_copy(const AsyncCopyEvent& event) {
+  const auto block = blocks_.find(event.cta);
+  if (block != blocks_.end() && trace::is_step(event)) block->second.history.count_landing();
 }
 
 void Inferior::offer(const Block& block, uint64_t cta, const InstructionEvent* event) {

@@ -96,6 +96,7 @@ class Inferior final : ListensAs<LaunchListener, WriteListener, InstructionListe
   void on_write(uint64_t cta, uint64_t address, uint64_t bytes) override;
   void before_instruction(Warp& warp, const Op& op) override;
   void on_instruction(const InstructionEvent& event) override;
+  void on_async_copy(const AsyncCopyEvent& event) override;
 
   void run();
   void offer(const Block& block, uint64_t cta, const InstructionEvent* event);

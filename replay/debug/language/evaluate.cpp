@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "emulator/common/address_map.h"
 #include "emulator/common/float_format.h"
 #include "emulator/common/scalar_parser.h"
 #include "numerics/convert.h"
@@ -78,7 +79,7 @@ class Evaluator {
     const std::vector<Expression>& operands = expression.operands;
     switch (expression.kind) {
       case Expression::Kind::Number: return literal(expression.text);
-      case Expression::Kind::Name: return scope_.look_up(expression.text);
+      case Expression::Kind::Name: return named(expression.text);
       case Expression::Kind::Unary: return unary(expression.text, operands[0]);
       case Expression::Kind::Binary: return binary(expression.text, operands[0], operands[1]);
       case Expression::Kind::Choice: return value(operands[is_true(operands[0]) ? 1 : 2]);
@@ -93,6 +94,13 @@ class Evaluator {
     std::array<uint32_t, 3> at{};
     for (size_t i = 0; i < operands.size(); ++i) at.at(i) = as_integer(value(operands[i]));
     return value_of({at[0], at[1], at[2]});
+  }
+
+  // No code declares tensor memory.
+  TypedValue named(const std::string& name) const {
+    const std::optional<uint64_t> cells = name == "tensor_memory" ? scope_.address_of(name) : std::nullopt;
+    if (!cells) return scope_.look_up(name);
+    return {array_of(number_type(ptx::Type::F32), kTensorMemoryBytes / kTensorCellBytes), cells};
   }
 
   TypedValue view(const TypedValue& array, const std::string& name) const {

@@ -42,7 +42,7 @@ class LaunchScope : public BlockScope {
   std::optional<TypedValue> find(const std::string& name) const;
   std::optional<TypedValue> argument(const std::string& name) const;
   std::optional<TypedValue> global(const std::string& name) const;
-  virtual std::optional<uint64_t> address_of(const std::string& symbol) const;
+  std::optional<uint64_t> address_of(const std::string& symbol) const override;
   std::optional<TypedValue> by_symbol(const std::string& name,
                                       const std::vector<ptx::Variable>& variables) const;
 

@@ -28,6 +28,7 @@ class Scope {
   virtual ~Scope() = default;
   virtual TypedValue look_up(const std::string& name) const = 0;
   virtual std::string read(uint64_t address, uint64_t bytes) const = 0;
+  virtual std::optional<uint64_t> address_of(const std::string& /*symbol*/) const { return std::nullopt; }
   virtual const ScriptArray* script_array(const std::string& /*name*/) const { return nullptr; }
 
   std::string bytes_of(const TypedValue& datum) const {
