@@ -55,9 +55,10 @@ def multiply(factors: str, sums: str, cases: list[list[str]], *options: str) -> 
 
 
 @functools.cache
-def built(source: Path, architecture: str) -> Path:
+def built(source: Path, architecture: str, *flags: str) -> Path:
     code = f"arch=compute_{architecture},code=compute_{architecture}"
-    return make(source.stem + architecture, NVCC, "-gencode", code, "-lineinfo", "-cudart=shared", source)
+    name = source.stem + architecture + "".join(flags)
+    return make(name, NVCC, "-gencode", code, "-lineinfo", "-cudart=shared", *flags, source)
 
 
 class Models(commands.Case):
@@ -105,6 +106,21 @@ class TensorMemory(commands.Case):
         for step, text in enumerate(advice, 1):
             with self.subTest(step=step):
                 self.assert_says(ptxemu("run", "--", built(ORDERED, "100a"), step), 1, text)
+
+    def test_what_cutlass_leaves_out_is_only_a_warning_in_its_kernels(self) -> None:
+        program = built(ORDERED, "100a", "-Dproduct=cutlass_product")
+        for step in (3, 5, 8):
+            self.assert_says(ptxemu("run", "--", program, step), 0, "no findings")
+            self.assert_says(ptxemu("run", "--check", "all", "--", program, step), 0, "warning")
+        for step in (2, 12):
+            self.assert_says(ptxemu("run", "--", program, step), 1, "[race]")
+
+    def test_the_debugger_watches_a_cell(self) -> None:
+        ptxemu("run", "--capture", "cell.capture", "--", built(ORDERED, "100a"), 0, "nan")
+        steps = ["start", f"watch tensor_memory[{128 * 2 + 37}]", "continue", "continue"]
+        steps += [f"why tensor_memory[{128 * 2 + 37}]"]
+        result = ptxemu("debug", "cell.capture", "--batch", *(f"--ex={step}" for step in steps))
+        self.assert_says(result, 0, "tcgen05.st", "New value = nan", "arg0:f32[597] = nan")
 
     def test_why_follows_a_nan_through_a_product(self) -> None:
         ptxemu(

@@ -128,8 +128,9 @@ void TensorMemoryOrder::compare(const Pair& pair, Reference earlier, const Tenso
   } else {
     verdict.missing = observer.knows_of_fence(issued) ? FenceAfter : FenceBefore;
   }
-  if (verdict.missing >= LoadWait && accessors_.program().skips_tensor_fences())
-    verdict.excuse = Excuse::Unfenced;
+  const bool is_commonly_left_out =
+      verdict.missing >= LoadWait || (verdict.missing == StoreWait && later.queue != kProducts);
+  if (is_commonly_left_out && accessors_.program().skips_tensor_fences()) verdict.excuse = Excuse::Unfenced;
   if (verdict.excuse != Excuse::None && !reports_harmless_) return;
 
   const Stamp stamp = pair.warps[later.warp][later.queue].all.back().stamp;
