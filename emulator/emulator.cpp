@@ -152,6 +152,7 @@ LaunchResult Emulator::launch(const Kernel& kernel, const LaunchConfig& config) 
     lock.lock();
     return may_end;
   });
+  DeviceMemory::begin_operation(kernel.program->waits_for_others);
   Launch started{kernel.program, config};
   if (config.schedule_seed == 0) started.config.schedule_seed = options_.schedule_seed;
   ChildQueue queue(std::move(started), memory_);
@@ -195,7 +196,10 @@ GridOutcome Emulator::attempt(LaunchContext& context) {
   if (scouts != 0 && !outcome.result.fault) {
     context.muted = outcome.repeats.ops_with(1);
     context.first_cluster = std::exchange(context.end_cluster, UINT64_MAX);
+    const Repeats scouted = outcome.repeats;
     outcome.append(run());
+    if (std::ranges::any_of(context.muted, [](const Op* op) { return op->info->memory.has_value(); }))
+      scouted.spoil_targets();
   }
   const bool is_repeating = !context.muted.empty() || !outcome.repeats.ops_with(kManyLanes).empty();
   if (is_repeating || repeats_itself != nullptr) repeats_itself_.at(context.launch->program) = is_repeating;
@@ -218,10 +222,14 @@ GridOutcome Emulator::run_grid_of(const std::shared_ptr<const Launch>& launch) {
   }
 }
 
-Loan Emulator::lend(const Tensor& tensor) { return ptxemu::lend(tensor, memory_); }
+Loan Emulator::lend(const Tensor& tensor) {
+  DeviceMemory::begin_operation();
+  return ptxemu::lend(tensor, memory_);
+}
 
 std::optional<Fault> Emulator::run(const LibraryCode& code, const HostCallRef& call) {
   const std::lock_guard lock(launching_);
+  DeviceMemory::begin_operation();
   return run_library_code(code, call, memory_, policy_, workers_);
 }
 

@@ -36,7 +36,7 @@ struct EmulatorOptions {
   unsigned threads = 0;  // 0: one for each core
   Fill fill = Fill::Zero;
   Fusion fusion = Fusion::Auto;
-  bool track_non_finite = false;           // follow NaN and infinity from where they are born
+  bool track_non_finite = false;           // follow NaN, infinity and undefined integers from their births
   bool track_unwritten = false;            // follow bytes that nothing has written
   std::optional<uint64_t> capacity_bytes;  // of memory, in place of the GPU's
   std::optional<VectorIsa> vectors;        // the most to use of what the host has

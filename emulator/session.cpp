@@ -67,6 +67,7 @@ std::set<std::string> Session::unrecorded_kernels() {
 }
 
 void Session::finish(Ownership owned) {
+  for (const auto& check : checks_) check->on_finish();
   if (findings_ != nullptr && options_.checks.has(FindingKind::Leak))
     report_leaks(std::move(owned), options_.reports_every_leak, *findings_);
   if (trace_) trace_->finish();

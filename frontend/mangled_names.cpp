@@ -29,7 +29,8 @@ constexpr std::pair<std::string_view, Type> kNumberTypes[] = {
 };
 
 // Spelled as CUDA's vector types are: "unsigned long long const*" and "ulonglong2" are both "ulonglong".
-Type number_type_of(std::string name) {
+// Also how many numbers it has.
+std::pair<Type, unsigned> number_type_of(std::string name) {
   for (const auto& [from, to] : {std::pair<std::string_view, const char*>{" const", ""},
                                  {" volatile", ""},
                                  {" restrict", ""},
@@ -43,18 +44,20 @@ Type number_type_of(std::string name) {
            (name == known.first ||
             (name.size() == known.first.size() + 1 && name.back() >= '1' && name.back() <= '4'));
   });
-  return found != std::end(kNumberTypes) ? found->second : Type::None;
+  if (found == std::end(kNumberTypes)) return {Type::None, 0};
+  return {found->second, name == found->first ? 1 : name.back() - '0'};
 }
 
 SourceParameter parameter_named(std::string text) {
   constexpr std::string_view kNumbaArray = "Array<";
   if (text.starts_with(kNumbaArray) && text.ends_with("aligned>")) {
-    const Type number = number_type_of(text.substr(kNumbaArray.size(), text.find(',') - kNumbaArray.size()));
+    const Type number =
+        number_type_of(text.substr(kNumbaArray.size(), text.find(',') - kNumbaArray.size())).first;
     return {std::move(text), number, true};
   }
-  const Type number = number_type_of(text);
+  const auto [number, count] = number_type_of(text);
   const bool is_pointer = text.find('*') != std::string::npos;
-  return {std::move(text), number, is_pointer};
+  return {std::move(text), number, is_pointer, is_pointer && count != 0 ? count * bits_of(number) / 8 : 0};
 }
 
 // The types between a demangled function's last parentheses.

@@ -9,9 +9,10 @@
 namespace ptxemu::ptx {
 
 struct SourceParameter {
-  std::string text;          // "float const*"
-  Type number = Type::None;  // what it is or points to, by the element; None if it may be anything
-  bool is_pointer = false;   // or an array of Numba's
+  std::string text;            // "float const*"
+  Type number = Type::None;    // what it is or points to, by the element; None if it may be anything
+  bool is_pointer = false;     // or an array of Numba's
+  unsigned element_bytes = 0;  // of what it points to, a vector whole; 0 if that is not known
 };
 
 std::vector<SourceParameter> source_parameters(const std::string& mangled);  // none for extern "C"

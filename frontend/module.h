@@ -49,6 +49,9 @@ struct Variable {
   std::optional<Pointee> pointee;
   std::optional<Uuid> unified;
   std::vector<std::pair<std::string, std::string>> properties;  // an opaque variable's initialiser
+  // nvcc puts all of a function's local variables in one. With -G, DWARF tells of the arrays among them.
+  std::vector<Variable> arrays;
+  std::optional<uint64_t> offset;  // of such an array
 };
 
 // Only registers that an instruction names are listed, so `.reg .b32 %r<1000000>` costs nothing.

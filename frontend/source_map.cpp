@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <set>
 #include <span>
 
 #include "frontend/text.h"
 
 namespace ptxemu {
 namespace {
+
+constexpr const char* kLibraryPathsVariable = "PTXEMU_LIBRARY_PATHS";  // more, with colons between
 
 // Each is a run of whole path components, where * stands for any text within one. A leading slash ties it to
 // the root.
@@ -41,6 +45,16 @@ constexpr auto kLibraryPaths = std::to_array<std::string_view>({
     "include/crt/*.h",
     "include/crt/*.hpp",
     "include/cooperative_groups/details",
+    // Libraries of headers whose kernels run their users' code.
+    "Kokkos_*.hpp",
+    "kokkos*/core/src",
+    "kokkos*/tpls",
+    "desul/atomics",
+    "include/cutlass",
+    "include/cute",
+    "include/ATen",
+    "include/c10",
+    "aten/src/ATen",
     // Python's frameworks.
     "*-packages/torch",
     "*-packages/triton",
@@ -109,6 +123,30 @@ std::vector<std::string_view> normal_components(std::string_view path) {
   return components;
 }
 
+// nvcc leaves the line off a 64-bit division that it has split in two. That cannot be before its operands'.
+const ptx::Instruction* latest_supplier(const ptx::Module& module, const ptx::Function& function,
+                                        const ptx::Instruction& division, const ptx::Instruction* latest) {
+  constexpr ptrdiff_t kFarthest = 32;
+  std::set<uint32_t> wanted;
+  const auto want_sources = [&](const ptx::Instruction& instruction) {
+    for (const ptx::Operand& source : std::span(instruction.operands).subspan(1)) {
+      if (source.kind == ptx::Operand::Kind::Register) wanted.insert(source.index);
+    }
+  };
+  want_sources(division);
+  for (const ptx::Instruction* at = &division; at != function.body.data() && &division - at < kFarthest;) {
+    const std::vector<ptx::Operand>& operands = (--at)->operands;
+    if (operands.empty() || operands.front().kind != ptx::Operand::Kind::Register ||
+        !wanted.contains(operands.front().index))
+      continue;
+    const ptx::Location& own = module.locations[at->location];
+    const ptx::Location& best = module.locations[latest->location];
+    if (own.line == 0) want_sources(*at);
+    if (own.file == best.file && own.inlined_at == best.inlined_at && own.line > best.line) latest = at;
+  }
+  return latest;
+}
+
 }  // namespace
 
 std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Function& function,
@@ -127,7 +165,10 @@ std::vector<SourceFrame> source_stack(const ptx::Module& module, const ptx::Func
                                       const ptx::Instruction& instruction) {
   const ptx::Instruction* const first = function.body.data();
   const ptx::Instruction* at = &instruction;
+  const bool has_no_line = instruction.location != 0 && module.locations[instruction.location].line == 0;
   while (at != first && at->location != 0 && module.locations[at->location].line == 0) --at;
+  if (has_no_line && instruction.operands.size() == 3 && instruction.is_one_of({"div", "rem"}))
+    at = latest_supplier(module, function, instruction, at);
   std::vector<SourceFrame> stack = inline_stack(module, function, *at);
   if (stack.size() != 1 || !is_library_file(stack.front().file)) return stack;
 
@@ -145,6 +186,12 @@ std::vector<SourceFrame> source_stack(const ptx::Module& module, const ptx::Func
   return stack;
 }
 
+void add_library_path(const std::string& pattern) {
+  const char* known = std::getenv(kLibraryPathsVariable);
+  if (known == nullptr || std::ranges::count(ptx::split(known, ':'), pattern) == 0)
+    setenv(kLibraryPathsVariable, (known != nullptr ? known + (":" + pattern) : pattern).c_str(), 1);
+}
+
 bool is_library_file(std::string_view path) {
   const std::vector<std::string_view> components = normal_components(path);
   if (components.empty()) return false;
@@ -153,13 +200,17 @@ bool is_library_file(std::string_view path) {
       matches_any(kToolkitHeaders, components.back())) {
     return true;
   }
-  return std::ranges::any_of(kLibraryPaths, [&](std::string_view library) {
+  const auto lies_in = [&](std::string_view library) {
     const std::vector<std::string_view> patterns = ptx::split(library, '/');
+    if (patterns.empty()) return false;
     const auto found = std::search(components.begin(), components.end(), patterns.begin(), patterns.end(),
                                    [](auto component, auto pattern) { return matches(pattern, component); });
     return library.starts_with('/') ? path.starts_with('/') && found == components.begin()
                                     : found != components.end();
-  });
+  };
+  const char* users = std::getenv(kLibraryPathsVariable);
+  return std::ranges::any_of(kLibraryPaths, lies_in) ||
+         (users != nullptr && std::ranges::any_of(ptx::split(users, ':'), lies_in));
 }
 
 bool is_package_file(std::string_view path) { return path.find("-packages/") != std::string_view::npos; }

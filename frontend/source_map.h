@@ -31,8 +31,11 @@ std::vector<SourceFrame> inline_stack(const ptx::Module& module, const ptx::Func
 std::vector<SourceFrame> source_stack(const ptx::Module& module, const ptx::Function& function,
                                       const ptx::Instruction& instruction);
 
-// Whether a path lies among the CUDA toolkit's, a compiler's, a framework's or the system's files, or is a
-// stub of nvcc's.
+// In the environment, so that it holds for children, and users can set it for every command.
+void add_library_path(const std::string& pattern);
+
+// Whether a path lies among those, or the CUDA toolkit's, a compiler's, a framework's or the system's files,
+// or is a stub of nvcc's.
 bool is_library_file(std::string_view path);
 bool is_package_file(std::string_view path);  // of something that pip has installed
 bool is_script_file(std::string_view path);

@@ -141,7 +141,9 @@ class Replayer::Player final : ListensAs<MemoryListener> {
     while (next_launch < timeline.size() && !std::holds_alternative<Launched>(timeline[next_launch]))
       ++next_launch;
     if (auto advanced = advance(next_launch); !advanced) return advanced;
-    return advance(timeline.size());
+    Result<void> done = advance(timeline.size());
+    session_.finish();
+    return done;
   }
 
  private:

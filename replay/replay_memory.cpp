@@ -141,6 +141,8 @@ Result<void> ReplayMemory::restore(const Buffer& buffer) {
     if (done) done = restore_range(*stored, *live.storage, stale.lower() - base, stale.upper() - base);
     changes_.note_change(stale.lower(), boost::icl::length(stale));
   }
+  if (live.allocation->host_can_touch())
+    restore_poison(stored->unwritten, 0, *live.storage, 0, stored->bytes);
   if (done && current_in(whole).empty() && !refill_)
     std::ranges::copy(stored->pages, compared_pages(buffer.allocation, *live.allocation).begin());
   return done;
@@ -278,6 +280,10 @@ Result<void> ReplayMemory::take_host_writes(const Buffer& buffer, const Capture:
 }
 
 void ReplayMemory::keep(const Buffer& buffer) {
+  // The host may write it unseen from here on.
+  if (const DeviceMemory::Mapping live = mapping(buffer.allocation);
+      live && live.allocation->host_can_touch())
+    restore_poison({}, 0, *live.storage, 0, live.allocation->bytes);
   const AllocationRef live = allocation(buffer.allocation);
   if (!live || buffer.after == Blob::None) return;
   current_ += Range(raw(live->start), raw(live->start + live->bytes));

@@ -159,6 +159,7 @@ std::string to_json(const Report& report) {
                {"notes", run.notes}};
   if (run.launches) json["launch_count"] = *run.launches;
   if (run.library_calls != 0) json["library_call_count"] = run.library_calls;
+  if (!run.dropped_nans.empty()) json["dropped_nans"] = run.dropped_nans;
   if (!run.program.empty()) json["program"] = run.program;
   if (const auto& shard = report.shard) {
     json["shard"] = {{"index", shard->index}, {"count", shard->count}, {"finished", run.finished}};

@@ -30,6 +30,7 @@ struct ReportOptions {
   std::vector<std::string> suppression_files;
   ColorChoice color = ColorChoice::Auto;
   bool quiet = false;  // no closing line
+  bool lists_dropped_nans = false;
   int error_exit_code = 1;
   std::optional<Shard> shard;
   SourceReader sources;

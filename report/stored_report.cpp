@@ -74,6 +74,8 @@ RunSummary summary_of(const StoredJson& json) {
     if (const auto kind = finding_kind_named(name.get<std::string>())) summary.checks_off.add(*kind);
   }
   for (const StoredJson& note : list_at(json, "notes")) summary.notes.insert(note.get<std::string>());
+  for (const StoredJson& line : list_at(json, "dropped_nans"))
+    summary.dropped_nans.insert(line.get<std::string>());
   return summary;
 }
 

@@ -12,6 +12,7 @@ void RunSummary::add(const RunSummary& part) {
   reached_emulator |= part.reached_emulator;
   checks_off = checks_off | part.checks_off;
   notes.insert(part.notes.begin(), part.notes.end());
+  dropped_nans.insert(part.dropped_nans.begin(), part.dropped_nans.end());
   suppressed += part.suppressed;
   finished &= part.finished;
   ran_out_of_memory |= part.ran_out_of_memory;

@@ -24,17 +24,18 @@ struct RunSummary {
   std::optional<uint64_t> launches = 0;  // unknown for a stored report that does not say
   uint64_t library_calls = 0;
   bool reached_emulator = false;
-  KindSet checks_off;              // in any of its processes
-  std::set<std::string> notes;     // remarks that are no findings
-  size_t suppressed = 0;           // how many findings were left out
-  bool finished = true;            // the run has ended, and all its findings are in
-  bool ran_out_of_memory = false;  // ptxemu did, not the device
+  KindSet checks_off;                  // in any of its processes
+  std::set<std::string> notes;         // remarks that are no findings
+  size_t suppressed = 0;               // how many findings were left out
+  bool finished = true;                // the run has ended, and all its findings are in
+  bool ran_out_of_memory = false;      // ptxemu did, not the device
+  std::set<std::string> dropped_nans;  // the lines at which some were born, and came to nothing
 
   void add(const RunSummary& part);
 
   static auto fields(auto& it) {
     return std::tie(it.program, it.launches, it.library_calls, it.reached_emulator, it.checks_off, it.notes,
-                    it.suppressed, it.finished, it.ran_out_of_memory);
+                    it.suppressed, it.finished, it.ran_out_of_memory, it.dropped_nans);
   }
 };
 

@@ -44,6 +44,21 @@ bool matches_function(const std::string& pattern, const std::string& mangled) {
   return glob(pattern, mangled) || glob(pattern, full) || glob(pattern, bare_name(full));
 }
 
+// Memory that has an allocation is the caller's, and so is what has come back to the host.
+bool is_scratch_of(const std::vector<std::string>& patterns, const Finding& finding) {
+  const auto is_callers = [](const Related& note) {
+    return note.role == "allocation" || (note.role == "use" && !note.place.ptx);
+  };
+  if (!finding.thread || std::ranges::any_of(finding.related, is_callers)) return false;
+  const auto is_in_kernel = [&](const std::string& pattern) {
+    return matches_function(pattern, finding.thread->kernel);
+  };
+  const std::vector<SourceFrame>& stack = finding.location.stack;
+  const bool is_users_read =
+      !stack.empty() && stack.front().line != 0 && !is_library_file(stack.front().file);
+  return std::ranges::any_of(patterns, is_in_kernel) ? !is_users_read : is_inside(patterns, finding);
+}
+
 // Splits "solver.cu:42". What follows the last colon belongs to the file's name unless it is a number.
 void set_file(Suppression& suppression, std::string_view place) {
   const size_t colon = place.rfind(':');
@@ -64,12 +79,15 @@ Result<Suppression, std::string> parse_line(std::string_view line) {
   const std::string_view pattern = selector.substr(selector.find(':') + 1);
   if (selector.starts_with("file:")) set_file(suppression, pattern);
   if (selector.starts_with("function:")) suppression.function = pattern;
-  std::istringstream words(selector.starts_with("inside:") ? std::string(pattern) : "");
+  suppression.is_scratch = selector.starts_with("scratch:");
+  std::istringstream words(selector.starts_with("inside:") || suppression.is_scratch ? std::string(pattern)
+                                                                                     : "");
   for (std::string word; words >> word;) suppression.inside.push_back(word);
   if (!selector.empty() && suppression.file.empty() && suppression.function.empty() &&
       suppression.inside.empty()) {
-    return fmt::format("expected file:PATTERN[:LINE], function:PATTERN or inside:PATTERN, not '{}'",
-                       selector);
+    return fmt::format(
+        "expected file:PATTERN[:LINE], function:PATTERN, inside:PATTERN or scratch:PATTERN, not '{}'",
+        selector);
   }
   return suppression;
 }
@@ -82,7 +100,7 @@ bool Suppression::matches(const Finding& finding) const {
     const SourceFrame* frame = own_frame(finding.location);
     return frame != nullptr && (line == 0 || line == frame->line) && matches_file(file, frame->file);
   }
-  if (!inside.empty()) return is_inside(inside, finding);
+  if (!inside.empty()) return (is_scratch ? is_scratch_of : is_inside)(inside, finding);
   if (function.empty()) return true;
   if (finding.thread && matches_function(function, finding.thread->kernel)) return true;
   return std::ranges::any_of(finding.location.stack, [&](const SourceFrame& frame) {

@@ -20,6 +20,7 @@ struct Suppression {
   uint32_t line = 0;
   std::string function;
   std::vector<std::string> inside;
+  bool is_scratch = false;  // those patterns are of `scratch:`
 
   bool matches(const Finding& finding) const;
 };

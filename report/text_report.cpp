@@ -68,6 +68,12 @@ std::string what_was_found(const Report& report) {
   return text;
 }
 
+std::string what_was_dropped(const RunSummary& run) {
+  if (run.dropped_nans.empty()) return "";
+  return fmt::format("; NaNs were born and dropped at {} (--dropped-nans lists them)",
+                     count_of(run.dropped_nans.size(), "line"));
+}
+
 std::string what_was_checked(const RunSummary& run) {
   const std::vector<std::string_view> off = run.checks_off.names();
   if (!off.empty()) return fmt::format("; checks off: {}", fmt::join(off, ", "));
@@ -212,8 +218,9 @@ std::string to_text(const Finding& finding, const SourceReader& sources) {
 
 std::string closing_line(const Report& report, bool color) {
   const RunSummary& run = report.summary;
-  std::string line = run.reached_emulator ? what_was_found(report) + what_was_checked(run)
-                                          : "nothing reached the emulator, so nothing was checked";
+  std::string line = run.reached_emulator
+                         ? what_was_found(report) + what_was_dropped(run) + what_was_checked(run)
+                         : "nothing reached the emulator, so nothing was checked";
   if (!run.finished) line += "; the run did not finish";
   return color ? fmt::format("\x1b[{}mptxemu: {}\x1b[0m\n", kBold, line) : "ptxemu: " + line + "\n";
 }

@@ -121,6 +121,16 @@ constexpr Row kRows[] = {
        options.report.suppression_files.push_back(path);
        return {};
      }},
+    {"library-path", "PATTERN", "place findings in such files at the line of yours that calls them",
+     [](RunOptions&, const std::string& pattern) -> Problem {
+       add_library_path(pattern);
+       return {};
+     }},
+    {"dropped-nans", "", "also warn of NaNs that are born and come to nothing",
+     [](RunOptions& options, const std::string&) -> Problem {
+       options.report.lists_dropped_nans = true;
+       return {};
+     }},
     {"error-exitcode", "N", "the status if the program gives 0 but an error was found (1)",
      [](RunOptions& options, const std::string& value) {
        return parse_number(value, 0, 255, options.report.error_exit_code);
@@ -146,7 +156,7 @@ constexpr Row kRows[] = {
        using enum Fusion;
        return choose(options.emulator.fusion, value, {{"auto", Auto}, {"on", On}, {"off", Off}});
      }},
-    {"override", "PLACE=CHANGES", "change float instructions, as in kernel.cu:12=no-ftz,exact,unfuse,rz",
+    {"override", "PLACE=CHANGES", "change float instructions, as in kernel.cu:12=no-ftz,exact,pow,unfuse,rz",
      add_override},
     {"threads", "N", "how many host threads run blocks (one for each core)",
      [](RunOptions& options, const std::string& value) {

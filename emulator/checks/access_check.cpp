@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <mutex>
 
+#include "emulator/checks/address_notes.h"
 #include "emulator/checks/describe.h"
 #include "emulator/checks/registry.h"
 #include "emulator/common/address_map.h"
@@ -19,6 +21,7 @@ constexpr uint64_t kFarthestFromPointer = uint64_t{1} << 32;
 FindingKind kind_of(Kind kind) {
   switch (kind) {
     case Kind::EndedCta:
+    case Kind::EndedCall:
     case Kind::Released: return FindingKind::UseAfterFree;
     case Kind::Misaligned: return FindingKind::Misaligned;
     case Kind::HostPointer: return FindingKind::HostPointer;
@@ -125,8 +128,9 @@ void explain_overrun(const BadAccess& access, Finding& finding) {
         "check the index and what guards it, and that the array has the dtype and strides that the kernel "
         "assumes";
   } else {
-    finding.hint = fmt::format("there is room for {} of this size: check the index, and the size",
-                               count_of(object.bytes / access.bytes, "element"));
+    finding.hint =
+        fmt::format("there is room for {}: check the index, and the size",
+                    count_of(object.bytes / element_bytes_in(object, access.bytes, launch), "element"));
   }
 }
 
@@ -202,15 +206,40 @@ Finding worded_finding(const BadAccess& access) {
   return finding;
 }
 
-class AccessCheck final : public ListensAs<IncidentListener> {
+void explain_ended_call(const BadAccess& access, Finding& finding) {
+  const Launch& launch = *access.site.launch;
+  const std::string function = bare_name(demangle(access.object.owner->name));
+  finding.message = fmt::format("{} at {}, after {} has returned", action_of(access),
+                                element_in(access.object, access.address, access.bytes, &launch), function);
+  finding.hint =
+      "a local variable ends when its function returns, and later calls use its memory: let the caller own "
+      "it";
+  note_ended_variable(access, finding);
+}
+
+class AccessCheck final : public ListensAs<IncidentListener, MemoryListener> {
  public:
   AccessCheck(const KindSet& kinds, FindingSink& sink) : kinds_(kinds), sink_(sink) {}
 
   void on_bad_access(const BadAccess& access) override;
+  void on_release(const AllocationRef& allocation) override {
+    const std::lock_guard lock(mutex_);
+    history_.forget(*allocation);
+  }
+  void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& /*from*/) override {
+    const std::lock_guard lock(mutex_);
+    if (to.allocation) history_.remember(*to.allocation, {copy.call, copy.to, copy.extent});
+  }
+  void on_memset(const Memset& memset, const TransferSide& to) override {
+    const std::lock_guard lock(mutex_);
+    if (to.allocation) history_.remember(*to.allocation, {memset.call, memset.to, memset.extent, true});
+  }
 
  private:
   KindSet kinds_;
   FindingSink& sink_;
+  std::mutex mutex_;
+  TransferHistory history_;
 };
 
 void AccessCheck::on_bad_access(const BadAccess& access) {
@@ -244,6 +273,7 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
     case Kind::OtherCta:
     case Kind::NoSuchCta:
     case Kind::EndedCta: explain_peer(access, finding); break;
+    case Kind::EndedCall: explain_ended_call(access, finding); break;
     case Kind::ReadOnly: explain_protected(access, finding); break;
     case Kind::WrongSpace:
       finding.message = fmt::format("{} in global memory, through a pointer into {} memory",
@@ -252,6 +282,8 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
       break;
   }
   if (access.fatal) finding.message += "; a device stops the kernel here";
+  const std::lock_guard lock(mutex_);
+  note_origins(access, history_, finding);
   note_allocation(object, finding);
   if (access.kind != Kind::HostPointer) finding.related.push_back(launch_note(launch));
   sink_.add(std::move(finding));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/registry.h"
@@ -54,6 +55,32 @@ bool is_skipped(const WaiterGroup& group, const WaiterGroup& other) {
   return (*a)->info->instruction->line < (*b)->info->instruction->line;
 }
 
+// Whether each lies in its own arm of a branch, so that no thread passes both in one turn of any loop.
+bool are_alternatives(const WaiterGroup& group, const WaiterGroup& other) {
+  const std::vector<const Op*> ours = group.first->site.path();
+  const std::vector<const Op*> theirs = other.first->site.path();
+  const auto [a, b] = std::ranges::mismatch(ours, theirs);
+  if (a == ours.end() || b == theirs.end() || (*a)->info->function != (*b)->info->function) return false;
+  const FlowGraph& flow = (*a)->info->routine->flow;
+  const auto [first, last] =
+      std::minmax({flow.block_of[(*a)->info->index()], flow.block_of[(*b)->info->index()]});
+  std::set<uint32_t> reached{first};
+  for (uint32_t block = first; block < last; ++block) {
+    if (reached.contains(block))
+      reached.insert(flow.blocks[block].successors.begin(), flow.blocks[block].successors.end());
+  }
+  return !reached.contains(last);
+}
+
+// A device counts warps at a barrier, whatever their instruction.
+bool works_on_a_device(const BadSync& sync, const std::vector<WaiterGroup>& groups) {
+  std::set<uint32_t> warps;
+  return std::ranges::all_of(sync.waiters,
+                             [&](const Stop::Waiter& it) { return warps.insert(it.site.warp).second; }) &&
+         std::ranges::all_of(std::span(groups).subspan(1),
+                             [&](const WaiterGroup& it) { return are_alternatives(groups.front(), it); });
+}
+
 std::optional<Finding> explain_split(const BadSync& sync) {
   const std::vector<WaiterGroup> groups = groups_of(sync);
   if (groups.size() < 2 || std::ranges::none_of(groups, is_aligned)) return std::nullopt;
@@ -70,6 +97,12 @@ std::optional<Finding> explain_split(const BadSync& sync) {
   finding.hint =
       "all threads of a block must reach the same __syncthreads(): move it out of the branch, or give the "
       "loop one count for all";
+  if (works_on_a_device(sync, groups)) {
+    finding.severity = Severity::Warning;
+    finding.hint =
+        "whole warps take each side, which a device lets pass, though CUDA does not promise it: move the "
+        "__syncthreads() out of the branch, or use __barrier_sync(0)";
+  }
   for (const WaiterGroup& group : groups) {
     if (&group == skipped) continue;
     finding.related.push_back({"waiter",

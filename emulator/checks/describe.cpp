@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cstring>
 
 #include "emulator/common/address_map.h"
@@ -129,6 +130,31 @@ Related arrival_note(const Arrival& arrival, std::string_view what) {
   return {"use", std::move(message), place_of(arrival.site)};
 }
 
+Related use_note(const PoisonUse& use, std::string_view what) {
+  if (use.kind != PoisonUse::Kind::Store)
+    return {"use",
+            fmt::format("{} is {} here", what,
+                        use.kind == PoisonUse::Kind::Print ? "printed" : "used as an address"),
+            place_of(use.site)};
+  const Launch* launch = use.site.launch.get();
+  const std::optional<MemoryOperand>& memory = use.site.op->info->memory;
+  const unsigned bytes = element_bytes_in(use.object, memory ? memory->element_bytes : 1, launch);
+  // A store may hold several elements.
+  const uint64_t address = use.address + (memory ? std::countr_zero(use.poison.bytes) / bytes * bytes : 0);
+  return {"store",
+          fmt::format("{} is stored here, to {}", what, element_in(use.object, address, bytes, launch)),
+          place_of(use.site)};
+}
+
+void add_once(Finding& finding, Related note) {
+  const auto same = [&](const Related& other) {
+    if (other.place.call || note.place.call) return other.place.call == note.place.call;
+    return other.place.stack == note.place.stack &&
+           (!note.place.stack.empty() || other.place.ptx->line == note.place.ptx->line);
+  };
+  if (std::ranges::none_of(finding.related, same)) finding.related.push_back(std::move(note));
+}
+
 void note_allocation(const Object& object, Finding& finding) {
   if (!object.allocation || !object.allocation->call || !object.allocation->name.empty()) return;
   const Allocation& allocation = *object.allocation;
@@ -150,6 +176,9 @@ std::string name_of(const Object& object, const Launch* launch) {
     name = object.variable == nullptr ? "dynamic shared memory"
                                       : fmt::format("the {}shared array '{}'", dynamic ? "dynamic " : "",
                                                     ptx::variable_name(object.variable->name));
+  } else if (object.variable != nullptr && object.variable->offset) {
+    name = fmt::format("the local array '{}' of {}", object.variable->name,
+                       bare_name(demangle(object.owner->name)));
   } else {
     const std::string_view part = object.space == ptx::Space::Param ? "parameters" : "local memory";
     name = fmt::format("the {} of {}", part, bare_name(demangle(object.owner->name)));
@@ -177,7 +206,26 @@ std::string element_in(const Object& object, uint64_t address, unsigned element_
     return fmt::format("lane {}, column {} of tensor memory", offset % kTensorColumnBytes / kTensorCellBytes,
                        offset / kTensorColumnBytes);
   }
-  return fmt::format("{} of {}", element_at(object, address, element_bytes), name_of(object, launch));
+  return fmt::format("{} of {}", element_at(object, address, element_bytes_in(object, element_bytes, launch)),
+                     name_of(object, launch));
+}
+
+unsigned element_bytes_in(const Object& object, unsigned otherwise, const Launch* launch) {
+  const std::optional<size_t> argument =
+      launch != nullptr && object.allocation ? argument_pointing_to(object, *launch) : std::nullopt;
+  if (!argument) return otherwise;
+  const std::vector<ptx::SourceParameter> parameters =
+      ptx::source_parameters(launch->program->kernel().function->name);
+  const bool is_known =
+      parameters.size() == launch->program->parameters.size() && parameters[*argument].element_bytes != 0;
+  return is_known ? parameters[*argument].element_bytes : otherwise;
+}
+
+const ArgumentCell* argument_behind(const Program& program, const OpInfo& access) {
+  if (!access.memory || !access.memory->anchor) return nullptr;
+  const auto cell = std::ranges::find(program.argument_cells, access.memory->anchor->address.slot,
+                                      [](const ArgumentCell& each) { return each.value.slot; });
+  return cell != program.argument_cells.end() ? &*cell : nullptr;
 }
 
 std::string thread_text(const Site& site, unsigned lane) {

@@ -6,7 +6,7 @@
 
 namespace ptxemu {
 
-// Each birth of an operator's that a copy hands to the host, once.
-std::vector<Poison> deferred_in_download(const Copy& copy, const TransferSide& to, const TransferSide& from);
+// Each birth whose poison a copy hands to the host, once.
+std::vector<Poison> poison_in_download(const Copy& copy, const TransferSide& to, const TransferSide& from);
 
 }  // namespace ptxemu

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 #include <optional>
 
+#include "emulator/checks/math_functions.h"
 #include "emulator/common/float_format.h"
 #include "emulator/common/value_text.h"
 #include "emulator/machine/events/library_event.h"
@@ -22,11 +24,21 @@ struct Number {
   bool infinite() const { return std::isinf(value); }
 };
 
+// The call of a math function that an op's own arithmetic is a part of, if that is known.
+std::optional<std::string> call_around(const Poison& poison) {
+  std::vector<double> arguments;
+  for (const Witness& argument :
+       std::span(poison.birth->operands).subspan(operands_shown(*poison.birth).size()))
+    arguments.push_back(Datum{argument.value.type, argument.bits[poison.lane]}.number());
+  if (arguments.empty() || poison.taint == Taint::Flushed) return std::nullopt;
+  return math_call_at(poison.birth->site, arguments, poison.taint == Taint::Nan);
+}
+
 // The float operands of one element of a possibly packed instruction.
 std::vector<Number> operands_of(const Poison& poison, unsigned element) {
   const OpInfo& info = *poison.birth->site.op->info;
   std::vector<Number> numbers;
-  for (const Witness& operand : poison.birth->operands) {
+  for (const Witness& operand : operands_shown(*poison.birth)) {
     if (!ptx::is_float(operand.value.type)) continue;
     const FloatLayout layout(operand.value.type);
     const uint64_t bits = layout.element(operand.bits[poison.lane], element < layout.count ? element : 0);
@@ -38,6 +50,9 @@ std::vector<Number> operands_of(const Poison& poison, unsigned element) {
   return numbers;
 }
 
+constexpr std::string_view kClampArgument =
+    "clamp the argument: log and sqrt need x >= 0, asin and acos |x| <= 1, pow a whole exponent if its base "
+    "is negative";
 constexpr std::string_view kGuardDivisor = "guard the divisor, or add a small epsilon to it";
 constexpr std::string_view kFindInfinity = "an infinity reached this line: keep it finite, or treat it apart";
 
@@ -114,21 +129,27 @@ bool product_fails(Taint taint, ptx::Type type, const std::vector<Number>& n) {
                              : product > numerics::to_double(format, format.max_finite());
 }
 
-FloatReason library_answer(Taint taint, const std::vector<Number>& n, bool exponential) {
-  std::string arguments = n[0].text;
-  for (size_t i = 1; i < n.size() && !n[i].text.empty(); ++i) arguments += fmt::format(", {}", n[i].text);
-  const std::string given = arguments.empty() ? "" : fmt::format(" ({})", arguments);
-  if (taint == Taint::Nan) {
-    return {fmt::format("a math function's argument is outside its domain{}", given),
-            "clamp the argument: log and sqrt need x >= 0, asin and acos |x| <= 1, pow a whole exponent if "
-            "its base is negative"};
+FloatReason library_answer(const Poison& poison) {
+  const OpInfo& info = *poison.birth->site.op->info;
+  std::vector<double> tested;
+  std::string arguments;
+  for (Number number : operands_of(poison, 0)) {
+    if (number.text.empty()) continue;
+    if (info.argument_is_scaled)
+      number.text = value_text(ptx::Type::F64, std::bit_cast<uint64_t>(number.value *= 0x1p-54));
+    tested.push_back(number.value);
+    if (arguments.empty()) arguments = number.text;
   }
-  if (exponential) {
-    return {fmt::format("an exponential overflows{}", given),
+  const bool nan = poison.taint == Taint::Nan;
+  const std::string call =
+      math_call_at(poison.birth->site, tested, nan)
+          .value_or(fmt::format("{}{}{}", info.exponential && !nan ? "an exponential" : "a math function",
+                                arguments.empty() ? "" : " of ", arguments));
+  if (nan) return {call + " is outside its domain", std::string(kClampArgument)};
+  if (info.exponential)
+    return {call + " overflows",
             "subtract the largest argument before taking exponentials, as a stable softmax does"};
-  }
-  return {fmt::format("a math function overflows, or meets a pole such as log(0){}", given),
-          "clamp the argument"};
+  return {call + " overflows, or is at a pole", "clamp the argument"};
 }
 
 FloatReason library_reason(const LibraryBirth& birth, Taint taint) {
@@ -156,12 +177,21 @@ FloatReason library_reason(const LibraryBirth& birth, Taint taint) {
 
 }  // namespace
 
+std::span<const Witness> operands_shown(const Birth& birth) {
+  const OpInfo& info = *birth.site.op->info;
+  return std::span(birth.operands)
+      .first(birth.operands.size() - (info.library_answer ? 0 : info.arguments.size()));
+}
+
 FloatReason reason_for(const Poison& poison) {
   if (poison.birth->library) return library_reason(*poison.birth->library, poison.taint);
   const OpInfo& info = *poison.birth->site.op->info;
   OpForm op = info;
   if (poison.birth->product) return product_reason(poison);
-  if (info.library_answer) return library_answer(poison.taint, operands_of(poison, 0), info.exponential);
+  if (info.library_answer) return library_answer(poison);
+  const std::optional<std::string> call = call_around(poison);
+  if (call && poison.taint == Taint::Nan)
+    return {*call + " is outside its domain", std::string(kClampArgument)};
 
   const bool reducing_copy = !info.addresses.empty();
   if (reducing_copy) op.opcode = Opcode::Red;
@@ -190,6 +220,13 @@ FloatReason reason_for(const Poison& poison) {
 
   constexpr std::string_view kDropFtz =
       ".ftz comes from --use_fast_math or -ftz=true: build with -ftz=false, or rescale the values";
+  // No clamp is right here: a negative base has a whole power.
+  if (poison.taint == Taint::Nan && op.is(Opcode::Lg2) && info.exponential) {
+    return {fmt::format("fast math computes a power as exp2(y * log2(x)), and the base is negative ({})",
+                        operands[0].text),
+            "multiply a small whole power out, as x * x; or take fabsf of the base and put the sign back. "
+            "powf is right without --use_fast_math"};
+  }
   if (poison.taint == Taint::Flushed) {
     return {fmt::format(".ftz flushed {} to zero", formula(info, op, operands)), std::string(kDropFtz),
             in_product};
@@ -203,6 +240,7 @@ FloatReason reason_for(const Poison& poison) {
               std::string(kDropFtz)};
     break;
   }
+  if (call) reason.text += ", in " + *call;
   reason.in_product = in_product;
   return reason;
 }

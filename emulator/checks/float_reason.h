@@ -14,6 +14,8 @@ struct FloatReason {
 };
 
 // Why the instruction at a poison's birth gave a NaN, an infinity or a flushed zero.
+// Of a kernel's birth, without the arguments of the math function around it, which come last.
+std::span<const Witness> operands_shown(const Birth& birth);
 FloatReason reason_for(const Poison& poison);
 
 // The same for one that was born in a matrix product.

@@ -1,5 +1,7 @@
 #include "emulator/checks/suppliers.h"
 
+#include <fmt/core.h>
+
 #include <deque>
 #include <ranges>
 #include <set>
@@ -57,6 +59,17 @@ std::vector<Supplier> suppliers_of(const Site& site, const Value& operand) {
   // What an accumulator started as is no news of what it holds now.
   if (carried) std::erase_if(suppliers, [](const Supplier& supplier) { return !supplier.certain; });
   return suppliers;
+}
+
+void note_suppliers(const Site& site, const Value& operand, const OperandValue& value, Finding& finding) {
+  for (const Supplier& supplier : suppliers_of(site, operand)) {
+    const std::string_view how =
+        !supplier.direct ? (supplier.certain ? "is computed from this" : "may be computed from this")
+                         : (supplier.certain ? "comes from here" : "may come from here");
+    Place place = place_of(site, *supplier.info);
+    if (!place.stack.empty() && place.stack == finding.location.stack) continue;
+    add_once(finding, {"operand", fmt::format("{} = {} {}", value.name, value.text, how), std::move(place)});
+  }
 }
 
 }  // namespace ptxemu

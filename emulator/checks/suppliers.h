@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "emulator/checks/finding.h"
 #include "emulator/machine/events/site.h"
 
 namespace ptxemu {
@@ -15,5 +16,6 @@ struct Supplier {
 // The nearest instructions on other source lines that an op's operand comes from. It reads the code, not
 // the run, so it costs a run nothing.
 std::vector<Supplier> suppliers_of(const Site& site, const Value& operand);
+void note_suppliers(const Site& site, const Value& operand, const OperandValue& value, Finding& finding);
 
 }  // namespace ptxemu

@@ -1,25 +1,26 @@
-// uninitialized: unwritten bytes that a kernel computed with, or that the host was handed. It remembers
-// each allocation's last few copies and memsets, to name the one that stopped short.
+// uninitialized: unwritten bytes that decided an address or a branch, or that the host was handed. What a
+// kernel computes from them and only stores is held back, until it comes to one of those.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
+#include <map>
 #include <mutex>
-#include <unordered_map>
+#include <set>
 
 #include "emulator/checks/describe.h"
 #include "emulator/checks/downloads.h"
 #include "emulator/checks/float_reason.h"
 #include "emulator/checks/registry.h"
+#include "emulator/checks/transfer_history.h"
 #include "emulator/common/address_map.h"
 #include "emulator/common/host_stack.h"
-#include "emulator/machine/memory/shadow.h"
+#include "emulator/machine/memory/storage.h"
+#include "emulator/machine/poison/publication.h"
 #include "support/text.h"
 
 namespace ptxemu {
 namespace {
 
-constexpr size_t kWritesRemembered = 16;
 constexpr size_t kLongestChain = 8;
 constexpr uint64_t kShortestGap = 64;  // anything less may be a struct's padding
 
@@ -96,26 +97,6 @@ void explain_early_read(const Site& copy, Finding& finding) {
   }
 }
 
-// Thrust and CUB fill the rest of a partial tile with variables that were never set, and work on them like
-// any other. The outcome is dropped, or goes to their own scratch memory. In a user's kernel, a store still
-// counts.
-bool is_library_habit(const PoisonUse& use) {
-  const Birth& birth = *use.poison.birth;
-  const std::string& kernel = birth.site.launch->program->kernel().function->name;
-  const bool library_kernel = kernel.starts_with("_ZN6thrust") || kernel.starts_with("_ZN3cub");
-  if (birth.object.allocation || (use.kind == PoisonUse::Kind::Store && !library_kernel)) return false;
-  const auto mentions = [](std::string_view text, std::string_view word) {
-    return text.find(word) != std::string_view::npos;
-  };
-  const std::vector<SourceFrame> stack = place_of(birth.site).stack;
-  if (stack.empty()) return library_kernel;
-  const auto users = std::ranges::find_if(
-      stack, [](const SourceFrame& frame) { return !frame.file.empty() && !is_library_file(frame.file); });
-  return std::any_of(stack.begin(), users, [&](const SourceFrame& frame) {
-    return mentions(frame.file, "/thrust/") || mentions(frame.file, "/cub/");
-  });
-}
-
 void describe_register(const Birth& birth, Finding& finding) {
   const OpInfo& info = *birth.site.op->info;
   if (info.is(Opcode::Shfl)) {
@@ -133,6 +114,9 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
       : checks_races_(kinds.has(FindingKind::Race)), sink_(sink) {}
 
   void on_release(const AllocationRef& allocation) override;
+  void on_reach(const AllocationRef& allocation, const Storage& storage) override;
+  void on_incidents(std::span<const AnyIncident* const> incidents) override;
+  void on_finish() override;
   void on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) override;
   void on_memset(const Memset& memset, const TransferSide& to) override;
   void on_poison_use(const PoisonUse& use) override;
@@ -140,28 +124,22 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
   void on_library_end(const LibraryEvent& event) override;
 
  private:
-  struct Write {
-    HostCallRef call;
-    uint64_t offset = 0;
-    Strided side;
-    Extent extent;
-    bool is_memset = false;
-    std::vector<Related> source;  // why the bytes that it copied were unwritten, if some were
-
-    uint64_t end() const;
-    bool covers(uint64_t byte) const;
-    bool row_ends_at(uint64_t byte) const;
-  };
-  struct History {
-    std::deque<Write> writes;  // oldest first
-    bool reported = false;
-  };
+  using Write = TransferredBytes;
   struct Gaps {
     uint64_t first = 0;
     uint64_t bytes = 0;
   };
 
-  void remember(const Allocation& allocation, Write write);
+  struct Held {
+    Finding finding;
+    std::shared_ptr<const Birth> birth;  // keeps the op
+    AllocationRef unread;                // where it was stored last, until any of that is used
+  };
+
+  Finding finding_of(const PoisonUse& use);
+  void report(const Birth& birth, Finding finding);
+  void note_use_of(const Allocation* allocation);
+  void confirm(const Poison& poison, const Related& use);
   void explain(const AllocationRef& allocation, uint64_t offset, Finding& finding);
   void trace_back(const Poison& poison, const AllocationRef& allocation, uint64_t offset, Finding& finding);
   void report_operator(const LibraryBirth& birth, std::vector<Related> uses);
@@ -171,62 +149,73 @@ class UnwrittenCheck final : public ListensAs<MemoryListener, IncidentListener> 
   const bool checks_races_;
   FindingSink& sink_;
   std::mutex mutex_;
-  std::unordered_map<const Allocation*, History> histories_;
+  TransferHistory history_;
+  std::set<const Allocation*> reported_;
+  std::set<const Allocation*> reached_;  // by the operation under way, of those that hold garbage
+  std::map<std::pair<const Op*, uint64_t>, Held> held_;  // by the op that read, and the start of its object
 };
-
-uint64_t UnwrittenCheck::Write::end() const {
-  return offset + (extent.slices - 1) * side.slice_pitch + (extent.rows - 1) * side.row_pitch +
-         extent.row_bytes;
-}
-
-bool UnwrittenCheck::Write::covers(uint64_t byte) const {
-  if (byte < offset || byte >= end()) return false;
-  return extent.rows == 1 || side.row_pitch == 0 || (byte - offset) % side.row_pitch < extent.row_bytes;
-}
-
-bool UnwrittenCheck::Write::row_ends_at(uint64_t byte) const {
-  return extent.rows > 1 && byte > offset && covers(byte - 1) && !covers(byte);
-}
-
-void UnwrittenCheck::remember(const Allocation& allocation, Write write) {
-  if (!write.call) return;
-  if (write.extent.bytes() == 0) write.extent = {};
-  write.offset = write.side.address - raw(allocation.start);
-  std::deque<Write>& writes = histories_[&allocation].writes;
-  if (writes.size() == kWritesRemembered) writes.pop_front();
-  writes.push_back(std::move(write));
-}
 
 void UnwrittenCheck::on_release(const AllocationRef& allocation) {
   const std::lock_guard lock(mutex_);
-  histories_.erase(allocation.get());
+  history_.forget(*allocation);
+  reported_.erase(allocation.get());
+}
+
+void UnwrittenCheck::on_reach(const AllocationRef& allocation, const Storage& storage) {
+  if (storage.shadow() == nullptr || !storage.shadow()->has_had_tags()) return;
+  const std::lock_guard lock(mutex_);
+  reached_.insert(allocation.get());
+}
+
+void UnwrittenCheck::note_use_of(const Allocation* allocation) {
+  for (auto& [key, held] : held_) {
+    if (held.unread.get() == allocation) held.unread = nullptr;
+  }
+}
+
+void UnwrittenCheck::on_incidents(std::span<const AnyIncident* const> /*incidents*/) {
+  const std::lock_guard lock(mutex_);
+  for (const Allocation* allocation : std::exchange(reached_, {})) note_use_of(allocation);
+}
+
+// A result that nothing looks at is no workspace: the program may only be timing its kernels.
+void UnwrittenCheck::on_finish() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, held] : std::exchange(held_, {})) {
+    if (!held.unread || !held.birth->object.allocation) continue;
+    held.finding.severity = Severity::Warning;
+    held.finding.message += "; the program never uses the result";
+    sink_.add(std::move(held.finding));
+  }
 }
 
 void UnwrittenCheck::on_memset(const Memset& memset, const TransferSide& to) {
   const std::lock_guard lock(mutex_);
-  if (to.shadow != nullptr) remember(*to.allocation, {memset.call, 0, memset.to, memset.extent, true});
+  if (to.shadow != nullptr) history_.remember(*to.allocation, {memset.call, memset.to, memset.extent, true});
 }
 
 void UnwrittenCheck::on_copy(const Copy& copy, const TransferSide& to, const TransferSide& from) {
   if (copy.extent.bytes() == 0) return;
   const std::lock_guard lock(mutex_);
-  if (to.shadow == nullptr) {
-    for (const Poison& poison : deferred_in_download(copy, to, from)) {
-      if (poison.taint == Taint::Garbage)
-        report_operator(*poison.birth->library,
-                        {{"use", "what comes of it reaches the host here", place_of(copy.call)}});
+  if (from.allocation) note_use_of(from.allocation.get());
+  if (to.is_hosts()) {
+    for (const Poison& poison : poison_in_download(copy, to, from)) {
+      if (poison.taint != Taint::Garbage) continue;
+      const Related use{"use", "what comes of it reaches the host here", place_of(copy.call)};
+      poison.birth->library ? report_operator(*poison.birth->library, {use}) : confirm(poison, use);
     }
-    if (from.shadow != nullptr) check_download(copy, from);
+    if (from.shadow != nullptr && !from.is_hosts()) check_download(copy, from);
     return;
   }
   Finding source;
   if (from.shadow != nullptr) {
-    const Write read{nullptr, copy.from.address - raw(from.allocation->start), copy.from, copy.extent};
+    const Write read{nullptr, copy.from, copy.extent,
+                     false,   {},        copy.from.address - raw(from.allocation->start)};
     const uint64_t first = from.shadow->find(read.offset, read.end(), false);
     if (first != read.end() && is_unwritten(*from.shadow, first)) explain(from.allocation, first, source);
     source.related.resize(std::min(source.related.size(), kLongestChain));
   }
-  remember(*to.allocation, {copy.call, 0, copy.to, copy.extent, false, std::move(source.related)});
+  history_.remember(*to.allocation, {copy.call, copy.to, copy.extent, false, std::move(source.related)});
 }
 
 // Adds the write that should have covered a byte, and the allocation.
@@ -237,8 +226,8 @@ void UnwrittenCheck::explain(const AllocationRef& allocation, uint64_t offset, F
     return offset < write.offset ? write.offset - offset + allocation->bytes
                                  : offset - std::min(offset, write.end()) + 1;
   };
-  if (const auto history = histories_.find(allocation.get()); history != histories_.end()) {
-    for (const Write& write : history->second.writes) {
+  if (!allocation->released) {
+    for (const Write& write : history_.writes_to(*allocation)) {
       // A write that covered the byte is to blame only if it brought unwritten bytes along.
       if (write.covers(offset) && write.source.empty()) continue;
       if (culprit == nullptr || distance(write) <= distance(*culprit)) culprit = &write;
@@ -248,6 +237,9 @@ void UnwrittenCheck::explain(const AllocationRef& allocation, uint64_t offset, F
   finding.hint =
       is_from_script(allocation->call)
           ? "an empty array holds whatever was there before: make it of zeros, or write all of it first"
+      : allocation->host_can_touch()
+          ? "fresh managed and pinned memory is not promised to be zero: write it on the host, or cudaMemset "
+            "it"
           : "fresh device memory holds whatever was there before: copy to it, cudaMemset it, or have a "
             "kernel "
             "write it";
@@ -282,7 +274,7 @@ void UnwrittenCheck::explain(const AllocationRef& allocation, uint64_t offset, F
 void UnwrittenCheck::find_gaps(const TransferSide& side, uint64_t start, uint64_t end, Gaps& gaps) {
   const Shadow& shadow = *side.shadow;
   const Allocation& allocation = *side.allocation;
-  const std::deque<Write>& writes = histories_[&allocation].writes;
+  const std::deque<Write>& writes = history_.writes_to(allocation);
   for (uint64_t at = shadow.find(start, end, false); at < end; at = shadow.find(at, end, false)) {
     uint64_t limit = end;
     if (allocation.pitch != 0) {
@@ -309,7 +301,7 @@ void UnwrittenCheck::find_gaps(const TransferSide& side, uint64_t start, uint64_
 }
 
 void UnwrittenCheck::check_download(const Copy& copy, const TransferSide& from) {
-  if (histories_[from.allocation.get()].reported) return;
+  if (reported_.contains(from.allocation.get())) return;
   const Object object = object_of(from.allocation);
   Gaps gaps;
   for (uint64_t slice = 0; slice < copy.extent.slices; ++slice) {
@@ -344,9 +336,14 @@ void UnwrittenCheck::on_library_end(const LibraryEvent& event) {
     if (count != elements && !tensor.sizing.empty()) finding.message += ", with " + tensor.sizing;
     const std::lock_guard lock(mutex_);
     trace_back(poison, allocation, tensor.address_of(rank) - raw(allocation->start), finding);
-    histories_[allocation.get()].reported = true;
+    reported_.insert(allocation.get());
     sink_.add(std::move(finding));
   }
+  const std::lock_guard lock(mutex_);
+  for (const Allocation* allocation : std::exchange(reached_, {})) note_use_of(allocation);
+  for (const Poison& poison : event.garbage)
+    confirm(poison, {"use", fmt::format("{} computes with what comes of it here", event.call->api),
+                     place_of(event.call)});
 }
 
 void UnwrittenCheck::report_operator(const LibraryBirth& birth, std::vector<Related> uses) {
@@ -387,10 +384,45 @@ void UnwrittenCheck::trace_back(const Poison& poison, const AllocationRef& alloc
   }
 }
 
+void UnwrittenCheck::report(const Birth& birth, Finding finding) {
+  const OpInfo& reader = *birth.site.op->info;
+  reader.routine->reported[reader.index()] = true;
+  if (const AllocationRef& read = birth.object.allocation; read && !read->released)
+    reported_.insert(read.get());
+  sink_.add(std::move(finding));
+}
+
+void UnwrittenCheck::confirm(const Poison& poison, const Related& use) {
+  auto held = held_.extract({poison.birth->site.op, poison.birth->object.start});
+  if (!held) return;
+  Finding& finding = held.mapped().finding;
+  finding.related.insert(finding.related.begin() + (finding.related.front().role == "use" ? 1 : 0), use);
+  report(*poison.birth, std::move(finding));
+}
+
 void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
-  if (use.poison.taint < Taint::Unwritten || is_library_habit(use)) return;
+  if (use.poison.taint < Taint::Unwritten) return;
   const Birth& birth = *use.poison.birth;
   if (birth.copy_in_flight && checks_races_) return;  // which tell the same story
+  const std::lock_guard lock(mutex_);
+  const std::pair key(birth.site.op, birth.object.start);
+  const bool is_only_stored = use.kind == PoisonUse::Kind::Store && use.object.allocation &&
+                              !use.object.allocation->host_can_touch() && sink_.follows_whole_run() &&
+                              !birth.copy_in_flight && !is_reported(use.poison);
+  if (const auto held = held_.find(key); held != held_.end() && is_only_stored) {
+    if (birth.site.launch == use.site.launch) held->second.finding.count += use.count;
+    held->second.unread = use.object.allocation;
+  } else if (is_only_stored) {
+    held_[key] = {finding_of(use), use.poison.birth, use.object.allocation};
+  } else if (held != held_.end()) {
+    confirm(use.poison, {"use", std::string(use_text(use.kind)), place_of(use.site)});
+  } else {
+    report(birth, finding_of(use));
+  }
+}
+
+Finding UnwrittenCheck::finding_of(const PoisonUse& use) {
+  const Birth& birth = *use.poison.birth;
   Finding finding = finding_at(FindingKind::Uninitialized, birth.site, use.poison.lane);
   finding.count = use.count;
   if (use.site.op != birth.site.op)
@@ -405,9 +437,7 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
     if (birth.copy_in_flight) {
       explain_early_read(*birth.copy_in_flight, finding);
     } else if (object.allocation) {
-      const std::lock_guard lock(mutex_);
       explain(object.allocation, address - object.start, finding);
-      if (!object.allocation->released) histories_[object.allocation.get()].reported = true;
     } else if (is_tensor_memory(object.start)) {
       finding.hint =
           "tensor memory starts out unwritten: the first tcgen05.mma into it must have enable-input-d false";
@@ -421,7 +451,7 @@ void UnwrittenCheck::on_poison_use(const PoisonUse& use) {
   }
   if (birth.product) note_unwritten_elements(birth, finding);
   finding.related.push_back(launch_note(*birth.site.launch));
-  sink_.add(std::move(finding));
+  return finding;
 }
 
 }  // namespace

@@ -153,6 +153,11 @@ struct OpInfo : OpForm {
   uint8_t answering_sources = 0;  // of a selection: a bit for each that is such an answer
   bool exponential = false;       // an infinity from here may be meant to vanish again, as in a sigmoid
   bool fused_division = false;    // `fused_with` is a division, so a factor is a reciprocal
+  bool argument_is_scaled =
+      false;                // by 2^54, in place, as log does to a double that is not a positive normal
+  uint32_t float_site = 0;  // numbers the program's ops that watch floats
+  // Set if some operands make the result undefined in C++. `body` then looks for those, and runs this.
+  Handler unwatched = nullptr;
 
   uint32_t index() const;                                        // in its routine
   std::string_view name() const { return instruction->name(); }  // for messages

@@ -1,7 +1,9 @@
 // A kernel and the functions that it can call, lowered.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -67,10 +69,21 @@ struct SharedLayout {
 };
 
 struct FrameLayout {
-  std::vector<Placement> locals;  // addresses count from the frame's start
-  Placement parameters;           // the function's own, and those of its calls
-  uint32_t address_span = 0;      // gaps included
+  // Addresses count from the frame's start. The arrays that were taken out of the variables come last.
+  std::vector<Placement> locals;
+  Placement parameters;       // the function's own, and those of its calls
+  uint32_t address_span = 0;  // gaps included
   uint32_t bytes = 0;
+
+  // How far from a variable's start the byte is that the PTX has at `offset` in it.
+  uint64_t offset_of(const Placement& variable, uint64_t offset) const {
+    for (const ptx::Variable& array : variable.variable->arrays) {
+      const auto moved = std::ranges::find(locals, &array, &Placement::variable);
+      if (moved != locals.end() && offset - *array.offset < array.bytes)
+        return moved->address - variable.address + offset - *array.offset;
+    }
+    return offset;
+  }
 };
 
 struct VirtualRegister : Value {
@@ -95,6 +108,8 @@ struct Routine {
   DefUse def_use;
   std::vector<Value> read_before_written;  // registers that some path reads first
   std::array<Strides, kLocksteps> strides;
+  // By op: a finding tells of the unwritten bytes that it read, so what comes of them is no news.
+  mutable std::vector<std::atomic<bool>> reported;
 
   // Whether an op leaves nothing that matters of what one of its results held before.
   bool replaces(const OpInfo& op, const Value& result) const {
@@ -129,9 +144,11 @@ struct Program {
   std::vector<Placement> parameters;  // the kernel's; addresses are offsets into its arguments
   SharedLayout shared;
   uint32_t memory_sites = 0;
+  uint32_t float_sites = 0;
   bool uses_heap = false;         // or the device runtime
   bool order_matters = false;     // CTAs could tell in which order they ran
   bool only_sums_matter = false;  // and that only by the rounding of sums that they never read
+  bool waits_for_others = false;  // some loop may be waiting for another thread, or for the host
 
   bool ctas_see_each_other() const { return order_matters && !only_sums_matter; }
   const Routine& kernel() const { return routines.front(); }

@@ -39,7 +39,7 @@ uint64_t Caller::read(uint64_t address, uint32_t bytes) const {
     return 0;
   }
   const Poison poison = region->poison_at(address, lane_, bytes);
-  if (poison.birth && poison.taint >= Taint::Unwritten)
+  if (poison.birth && (poison.taint >= Taint::Unwritten || poison.taint == Taint::Undefined))
     cta.report_poison(warp_, *op_, lane_, PoisonUse::Kind::Print, poison);
   uint64_t bits = 0;
   region->read(address, lane_, &bits, bytes);

@@ -33,7 +33,9 @@ struct Context {
   void (*make_room)(Context*) = nullptr;
   uint32_t has_exchanged = 0;  // the whole warp has, and access listeners have yet to hear
 
-  const WarpPoison* poisons = nullptr;  // the frame's, for code that minds poison
+  // These two are only for code that minds poison.
+  const WarpPoison* poisons = nullptr;    // the frame's
+  const uint32_t* wanted_nans = nullptr;  // see Sightings
   // These two are only for code that inlines calls.
   const uint32_t* frame_bytes = nullptr;  // on a device, by routine
   int64_t spare_stack_bytes = 0;

@@ -39,7 +39,10 @@ class CompiledRun : Context {
         warp_(warp),
         frame_(warp.frame()),
         ops_(frame_.routine.ops.data()) {
-    if (plan.minds_poison) poisons = frame_.poison.all();
+    if (plan.minds_poison) {
+      poisons = frame_.poison.all();
+      wanted_nans = warp.cta().stepper().sightings().wanted(warp.cta().context());
+    }
     if (plan.no_frames.empty()) return;
     const std::vector<uint32_t>& frames = warp.cta().context().frame_bytes;
     frame_bytes = frames.empty() ? plan.no_frames.data() : frames.data();
@@ -149,6 +152,9 @@ class CompiledRun : Context {
   static bool steers(const OpInfo& info) { return info.control() != Control::Next; }
 
   [[gnu::noinline]] bool recover(const Op* op, const Op* next) {
+    // A bad access looks at the registers that its address came from.
+    if (warp_.has_tripped() && op->info->memory)
+      spread_scalars(plan_, plan_.calls[plan_.call_at[op - ops_]].live_after, warp_, {active});
     if (warp_.has_tripped()) next = warp_.cta().stepper().step(warp_, op);
     // A loop that has gone to sleep may be stuck, which is judged by its registers.
     if (next != nullptr || !steers(*op->info) || op->info->is(Opcode::Poll)) {

@@ -49,7 +49,7 @@ Modifier modifier_named(std::string_view word) {
       {"ballot", Ballot}, {"all", All}, {"any", Any},
       {"proxy", Proxy}, {"mbarrier_init", MbarrierInit}, {"bulk", Bulk}, {"tensor", Tensor},
       {"mbarrier::complete_tx::bytes", CompleteTx}, {"read", Read}, {"nc", NonCoherent},
-      {"async", Async}, {"async::generic", Async}, {"wait", Wait},
+      {"async", Async}, {"async::generic", Async}, {"wait", Wait}, {"wait_group", Wait}, {"wait_all", Wait},
 
       {"volatile", Volatile}, {"relaxed", Relaxed}, {"acquire", Acquire}, {"release", Release},
       {"acq_rel", AcquireRelease},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "emulator/common/address_map.h"
+#include "emulator/lower/local_arrays.h"
 #include "support/bits.h"
 
 namespace ptxemu {
@@ -18,6 +19,7 @@ constexpr uint32_t kBankRowBytes = 128;
 constexpr uint32_t kSwizzleBytes = 1024;  // after which the widest pattern repeats
 
 constexpr uint32_t kLocalGap = 4096;
+constexpr uint32_t kFrameSkews = 13;
 constexpr uint32_t kLargestFrame = 512 << 10;
 constexpr uint32_t kLargestArguments = 32764;
 constexpr uint32_t kWidestAccess = 32;
@@ -103,9 +105,12 @@ Result<SharedLayout> lay_out_shared(const GpuModel& gpu, std::span<const ptx::Va
   return layout;
 }
 
-Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function& function,
+Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function& function, uint32_t number,
                                   Addresses& addresses) {
   FrameLayout layout;
+  // So that a pointer into a frame that has gone finds nothing in the one that has taken its place.
+  if (!function.is_kernel && std::ranges::count(function.variables, Space::Local, &ptx::Variable::space) != 0)
+    layout.address_span = number % kFrameSkews * kLocalGap + kLocalGap / 2;
   for (const ptx::Variable& variable : function.variables) {
     if (variable.space != Space::Local) continue;
     Placement& placement = layout.locals.emplace_back();
@@ -115,6 +120,13 @@ Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function
         align_up(layout.address_span + kLocalGap, std::max(variable.alignment, kWidestAccess));
     addresses[&variable] = placement.address;
     layout.address_span = placement.address + placement.bytes;
+  }
+  for (const ptx::Variable* array : movable_arrays(function)) {
+    // It keeps its alignment, and so its part of the whole's address.
+    const uint32_t address = align_up(layout.address_span + kLocalGap, kLocalGap) +
+                             (layout.locals.front().address + *array->offset) % kLocalGap;
+    layout.locals.push_back({array, address, static_cast<uint32_t>(array->bytes)});
+    layout.address_span = address + array->bytes;
   }
 
   layout.parameters.address = align_up(layout.address_span + kLocalGap, kLocalGap);

@@ -18,7 +18,8 @@ uint64_t parameter_bytes(const ptx::Module& module, const ptx::Variable& paramet
 
 Result<SharedLayout> lay_out_shared(const GpuModel& gpu, std::span<const ptx::Variable* const> variables,
                                     Addresses& addresses);
-Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function& function,
+// Frames with different numbers have their variables at different offsets.
+Result<FrameLayout> lay_out_frame(const ptx::Module& module, const ptx::Function& function, uint32_t number,
                                   Addresses& addresses);
 Result<std::vector<Placement>> lay_out_arguments(const ptx::Function& kernel);
 

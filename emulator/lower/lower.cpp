@@ -115,8 +115,8 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
     return std::ranges::any_of(routine.infos,
                                [](const OpInfo& op) { return op.is(Opcode::Poll, Opcode::MbarrierWait); });
   };
-  program->only_sums_matter =
-      program->order_matters && only_sums && std::ranges::none_of(program->routines, may_wait);
+  program->waits_for_others = std::ranges::any_of(program->routines, may_wait);
+  program->only_sums_matter = program->order_matters && only_sums && !program->waits_for_others;
   return std::shared_ptr<const Program>(program);
 }
 

@@ -6,12 +6,14 @@
 #include "emulator/lower/math_library.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <span>
 #include <unordered_set>
 #include <utility>
 
 #include "emulator/common/float_format.h"
+#include "emulator/lower/math_arguments.h"
 
 namespace ptxemu {
 namespace {
@@ -25,11 +27,6 @@ constexpr uint64_t kLibraryNanF64 = 0xfff8'0000'0000'0000;  // NAN in source is 
 constexpr unsigned kDeepestSearch = 6;
 constexpr unsigned kNeighbourhood = 24;   // in ops
 constexpr size_t kLargestFunction = 512;  // in registers
-
-bool is_library_function(const ptx::Module& module, const ptx::Function& function) {
-  return !function.is_kernel && std::ranges::count(module.targets, "debug") != 0 &&
-         std::ranges::all_of(function.body, [](const ptx::Instruction& each) { return each.location == 0; });
-}
 
 class Recogniser {
  public:
@@ -58,6 +55,7 @@ class Recogniser {
       if (opcode == Opcode::Xor || opcode == Opcode::Or || (opcode == Opcode::Mul && all_library_))
         consider_exponent(i);
     }
+    for (uint32_t i = 0; i < ops_.size(); ++i) keep_arguments(i);
   }
 
  private:
@@ -334,7 +332,35 @@ class Recogniser {
       return;
     sum.library_answer = float_in(sum.results[0]);
     sum.exponential = sum.is(Opcode::Add);
-    sum.arguments = {sum.sources[0]};
+    sum.arguments = {argument_behind(sum.sources[0]).value_or(sum.sources[0])};
+    sum.argument_is_scaled = is_scaled_in_place(sum.arguments.front());
+  }
+
+  bool is_scaled_in_place(const Value& value) const {
+    return std::ranges::any_of(def_use_.writers(value), [&](uint32_t op) {
+      return info(op).is(Opcode::Mul) && constant(info(op).sources[1]) == std::bit_cast<uint64_t>(0x1p54);
+    });
+  }
+
+  // A finding gives the function's own argument, not what the library has made of it.
+  void keep_arguments(uint32_t index) {
+    OpInfo& op = info(index);
+    if (ops_[index].watch == 0 || op.memory || op.matrix || (op.instruction->location == 0 && !all_library_))
+      return;
+    const bool meets_domain = op.is(Opcode::Sqrt, Opcode::Rsqrt, Opcode::Lg2) ||
+                              (op.is(Opcode::Mul) && is_infinity(op.sources.back()));
+    const bool may_fail =
+        (meets_domain && (all_library_ || polynomial_positions_.contains(op.instruction->location))) ||
+        scales_exponential(op, 0);
+    if (!op.library_answer && !may_fail) return;
+    std::vector<Value> arguments = all_library_ ? parameters_ : likely_arguments(op);
+    if (arguments.empty()) return;
+    for (const Value& tested : op.arguments) {
+      if (!op.argument_is_scaled && std::ranges::count(arguments, tested.reg, &Value::reg) == 0)
+        arguments.push_back(tested);
+    }
+    op.arguments = std::move(arguments);
+    op.argument_is_scaled = false;
   }
 
   // pow, rcbrt and rhypot turn a zero into an infinity by setting its exponent.
@@ -358,6 +384,11 @@ class Recogniser {
 };
 
 }  // namespace
+
+bool is_library_function(const ptx::Module& module, const ptx::Function& function) {
+  return !function.is_kernel && std::ranges::count(module.targets, "debug") != 0 &&
+         std::ranges::all_of(function.body, [](const ptx::Instruction& each) { return each.location == 0; });
+}
 
 void recognise_math_library(const ptx::Module& module, Routine& routine) {
   Recogniser(module, routine).run();

@@ -8,10 +8,13 @@
 #include "emulator/isa/glue.h"
 #include "emulator/lower/block_order.h"
 #include "emulator/lower/instruction.h"
+#include "emulator/lower/local_arrays.h"
 #include "emulator/lower/math_library.h"
 #include "emulator/lower/ordering.h"
 #include "emulator/lower/shortcuts.h"
 #include "emulator/lower/slots.h"
+#include "emulator/lower/undefined_integers.h"
+#include "emulator/machine/poison/integer_poison.h"
 #include "frontend/ptxas/fuse.h"
 #include "frontend/verifier.h"
 
@@ -179,7 +182,11 @@ uint32_t watch_of(const OpInfo& info) {
 // Fills in what the handler reads.
 void bind(Op& op, OpInfo& info, const isa::Semantics& semantics, ProgramScope& scope) {
   op.info = &info;
-  op.run = info.body = semantics.build_for(scope.options.vectors);
+  info.body = semantics.build_for(scope.options.vectors);
+  if (scope.options.watch_floats && needs_integer_watch(scope.module, info))
+    info.unwatched = std::exchange(info.body, run_unless_undefined);
+  if (op.watch != 0) info.float_site = scope.program.float_sites++;
+  op.run = info.body;
   op.mode = info.targets.empty() ? semantics.mode : info.targets.front();
   size_t used = 0;
   for (const auto* values : {&info.results, &info.sources}) {
@@ -208,9 +215,12 @@ Result<void> lower_routine(ProgramScope& scope, const ptx::Function& function, R
   append_return(scope.module, *rewritten, origins);
   routine.function = rewritten;
 
-  Result<FrameLayout> frame = lay_out_frame(scope.module, function, scope.addresses);
+  Result<FrameLayout> frame =
+      lay_out_frame(scope.module, function, scope.frames_with_locals, scope.addresses);
   if (!frame) return frame.error();
   routine.frame = *std::move(frame);
+  scope.frames_with_locals += routine.frame.locals.empty() ? 0 : 1;
+  move_arrays(function, routine.frame, *rewritten);
   const Result<BlockOrder> order = order_blocks(*rewritten);
   if (!order) return order.error();
 
@@ -227,6 +237,7 @@ Result<void> lower_routine(ProgramScope& scope, const ptx::Function& function, R
     semantics.push_back(op.semantics);
   }
 
+  routine.reported = std::vector<std::atomic<bool>>(routine.ops.size());
   routine.def_use = DefUse(routine);
   find_anchors(scope.module, routine);
   if (scope.options.watch_floats) recognise_math_library(scope.module, routine);

@@ -18,6 +18,7 @@ struct ProgramScope {
   Constants constants{program};
   Addresses addresses;                              // of shared, local and .param variables
   std::unordered_map<uint32_t, Routine*> routines;  // by the function's index in the module
+  uint32_t frames_with_locals = 0;
   bool polls = false;  // some function has an instruction that could wait for another thread
 };
 

@@ -1,7 +1,9 @@
 #include "emulator/lower/shortcuts.h"
 
 #include <algorithm>
+
 #include "emulator/isa/indexing.h"
+#include "emulator/isa/lanewise.h"
 
 namespace ptxemu {
 namespace {
@@ -24,6 +26,7 @@ class ShortcutChooser {
     if (info.memory) return choose_access(info, shortcuts);
     const bool uniform = std::ranges::all_of(
         info.sources, [this](const Value& source) { return strides_.is_uniform(source); });
+    if (info.unwatched != nullptr) return uniform ? isa::kOnceForAll.scalar : isa::Builds{};
     if (shortcuts.then_branch[0] != nullptr && branches_on(op + 1, info.results.front()))
       return uniform ? shortcuts.scalar_then_branch : shortcuts.then_branch;
     return uniform ? shortcuts.scalar : choose_indexing(op);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "frontend/parse/constant.h"
+#include "frontend/parse/local_arrays.h"
 #include "frontend/text.h"
 
 namespace ptxemu::ptx {
@@ -138,6 +139,7 @@ void DebugInfoParser::parse_section() {
 }
 
 void DebugInfoParser::finish(Allowance& allowance) {
+  find_local_arrays(module_);
   for (const auto& [index, name] : unfiled_) module_.locations[index].file = file_named(name);
   std::unordered_map<std::string_view, std::string_view> strings;  // from a label to the end of its section
   for (const Section& section : module_.sections) {

@@ -43,17 +43,21 @@ void Reproducer::on_async_copy(const AsyncCopyEvent& event) {
 
 bool Reproducer::matches(const BadAccess& access) const {
   const bool is_about_poison = finding_.kind == FindingKind::Nan || finding_.kind == FindingKind::Inf ||
+                               finding_.kind == FindingKind::Integer ||
                                finding_.kind == FindingKind::Uninitialized;
   const bool is_about_order = finding_.kind == FindingKind::Race || finding_.kind == FindingKind::Barrier;
   return !is_about_order && !is_about_poison && is_at(finding_.location, access.site);
 }
 
 bool Reproducer::matches(const PoisonUse& use) const {
-  const Taint taint = use.poison.taint;
-  const FindingKind kind = taint == Taint::Nan        ? FindingKind::Nan
-                           : taint == Taint::Infinity ? FindingKind::Inf
-                                                      : FindingKind::Uninitialized;
-  return kind == finding_.kind && use.poison.birth && is_at(finding_.location, use.poison.birth->site);
+  const Poison& cause = float_behind(use.poison) != nullptr ? *float_behind(use.poison) : use.poison;
+  const Taint taint = cause.taint;
+  const FindingKind kind = taint == Taint::Nan         ? FindingKind::Nan
+                           : taint == Taint::Infinity  ? FindingKind::Inf
+                           : taint == Taint::Undefined ? FindingKind::Integer
+                                                       : FindingKind::Uninitialized;
+  return kind == finding_.kind && cause.birth && !cause.birth->library &&
+         is_at(finding_.location, cause.birth->site);
 }
 
 void Reproducer::note_first(const BadAccess& access) {

@@ -66,6 +66,8 @@ Process::Process(RunOptions options)
             const std::lock_guard lock(reporter_mutex_);
             reporter_.on_first_finding();
           }) {
+  log_.is_whole_run = true;
+  log_.lists_dropped_nans = options_.report.lists_dropped_nans;
   if (const auto started = reporter_.start(); !started) _exit(complain(started.error()));
   if (!recordings_are_prepared(options_)) {
     if (const auto ready = prepare_recordings(options_); !ready) _exit(complain(ready.error()));

@@ -17,9 +17,9 @@ def test_nan(_):
 
 
 def test_never_waited_for():
-    fill = cp.RawKernel('extern "C" __global__ void fill(float* x) { x[threadIdx.x] += 1; }', "fill")
+    fill = cp.RawKernel('extern "C" __global__ void fill(float* x) { x[threadIdx.x + 1] = 1; }', "fill")
     fill((1,), (4,), (cp.empty(4, "f4"),))
 
 
 def test_clean_afterwards():
-    assert {finding.kind for finding in ptxemu.findings()} == {"nan", "uninitialized"}
+    assert {finding.kind for finding in ptxemu.findings()} == {"nan", "out-of-bounds"}

@@ -172,6 +172,50 @@ assert x.tolist() == [0.125] * 8
 """
         self.assert_says(run(script("in_place.py", text)), 0, "no findings in 1 launch")
 
+    def test_a_triton_kernel_that_moves_elements_in_place_races(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def copy(source, target, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(target + at, tl.load(source + at))
+
+
+x = torch.arange(129.0).cuda()
+copy[(1,)](x[:8], x[:8], BLOCK=8)
+"""
+        self.assert_says(run(script("same.py", text)), 0, "no findings in 1 launch")
+        self.assert_says(run(script("shift.py", text + "copy[(1,)](x[1:], x, BLOCK=128)")), 1, "[race]")
+
+    def test_a_nan_in_the_data_is_placed_at_the_first_operator_that_reads_it(self) -> None:
+        text = """
+import torch
+x = torch.tensor([1.0, float("nan")]).cuda()
+x.cpu(), x.nan_to_num().sum().item()
+y = x * 2
+y.sum().item()
+"""
+        self.assert_says(
+            run(script("data.py", text)), 0, "data.py:5", "reads a NaN from the host", "1 warning"
+        )
+
+    def test_results_that_are_dropped_give_their_memory_back(self) -> None:
+        text = """
+import resource
+import torch
+x = torch.ones(1 << 22, device="cuda")
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+before = peak()
+for _ in range(100):
+    x + x
+assert peak() - before < 800, f"{peak() - before} MB, of the 1,600 that were made"
+"""
+        self.assert_says(run(script("drops.py", text)), 0, "no findings")
+
     def test_an_operator_that_cannot_be_served_raises_with_its_name(self) -> None:
         text = "import torch; torch._cslt_compress(torch.ones(64, 64, device='cuda').half())"
         self.assert_says(run(script("lacks.py", text)), 1, "NotImplementedError", "aten::_cslt_compress")

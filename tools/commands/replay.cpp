@@ -84,6 +84,8 @@ int replay(const ChosenLaunches& chosen, const ReplayFlags& flags) {
   const RunOptions& options = flags.run;
   CheckedRun run(options, flags.json);
   const std::optional<Shard>& shard = options.report.shard;
+  run.findings().is_whole_run = !shard && !chosen.block && !chosen.capture.cut_short() &&
+                                chosen.launches.size() == chosen.capture.launches().size();
   const auto recorder = start_trace(chosen, options);
   Listeners listeners;
   if (recorder) listeners.push_back(recorder.get());

@@ -49,6 +49,7 @@ CheckedRun::CheckedRun(const RunOptions& options, bool json)
       json_(json),
       report_(options),
       log_(options.checks, [this](const auto& record) { record(report_.journal()); }) {
+  log_.lists_dropped_nans = options.report.lists_dropped_nans;
   report_.journal().begin_process(
       {.checks_off = KindSet::all() - (options.on_device ? KindSet{FindingKind::Nan} : options.checks)});
 }

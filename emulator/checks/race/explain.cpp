@@ -112,6 +112,10 @@ Advice advise(const Race& race) {
       }
       return {fmt::format("nothing tells this thread that the copy from {} is complete", earlier.text()),
               "wait for the copy's group or mbarrier; if another thread does, put a barrier after its wait"};
+    case MissingSync::BarrierAfterWait:
+      return {fmt::format("the copy is waited for on {}, but no barrier follows that", clue),
+              "a thread waits only for its own copies: put a __syncthreads() after the wait",
+              "each thread waits for its own copies here"};
     case MissingSync::ReleaseFence:
       return {fmt::format("no fence between {} and the signal on {}", earlier.text(), clue),
               "call __threadfence() before setting the flag or unlocking, or store with memory_order_release",
@@ -168,8 +172,7 @@ std::string_view reason_of(Excuse excuse) {
   switch (excuse) {
     case Excuse::Dropped: return "the thread drops the value that it loads";
     case Excuse::OnlyATest: return "the load only spares an atomic";
-    case Excuse::Replica:
-      return "Triton's spare threads only load copies, unless the kernel moves elements in place";
+    case Excuse::Replica: return "Triton's spare threads only load copies of what another stores in place";
     case Excuse::ReadFirst:
       return "the load comes before the store, though the compiler need not have kept it there";
     case Excuse::Lockstep: return "GCC's code has all lanes do the same, and counts on lockstep";
@@ -185,12 +188,9 @@ void excuse(const Race& race, Finding& finding) {
 
 // "argument 2", if the op's address comes from one.
 std::string argument_of(const Site& site) {
-  const OpInfo& info = *site.op->info;
   const Program& program = *site.launch->program;
-  if (!info.memory || !info.memory->anchor) return {};
-  const auto cell = std::ranges::find(program.argument_cells, info.memory->anchor->address.slot,
-                                      [](const ArgumentCell& each) { return each.value.slot; });
-  if (cell == program.argument_cells.end()) return {};
+  const ArgumentCell* cell = argument_behind(program, *site.op->info);
+  if (cell == nullptr) return {};
   const auto after = std::ranges::upper_bound(program.parameters, cell->offset, {}, &Placement::address);
   const auto index = static_cast<size_t>(after - program.parameters.begin() - 1);
   const NamedArgument* named = argument_at(site.launch->config.names, index);

@@ -19,10 +19,11 @@ enum class MissingSync : uint8_t {
   CtaBarrier,
   ClusterBarrier,
   Grid,
-  StrongScope,   // both are atomic, but one's scope leaves the other out
-  Wait,          // for an asynchronous copy
-  ReleaseFence,  // `clue` is the flag that was set without one
-  LateFence,     // `clue` is a fence that no flag follows
+  StrongScope,       // both are atomic, but one's scope leaves the other out
+  Wait,              // for an asynchronous copy
+  BarrierAfterWait,  // `clue`, since each thread waits only for its own copies
+  ReleaseFence,      // `clue` is the flag that was set without one
+  LateFence,         // `clue` is a fence that no flag follows
   AcquireFence,
   FenceScope,  // of `clue`
   FlagScope,   // likewise

@@ -15,6 +15,14 @@ bool comes_after(const Site& a, const Site& b) {
       [](const Op* op) { return op->info->instruction->line; });
 }
 
+// A wait for cp.async groups before an access, with no barrier between.
+const Op* wait_just_before(const Op& access) {
+  for (const Op* op = &access; op-- != access.info->routine->ops.data() && !op->info->is(Opcode::Bar);) {
+    if (op->info->is(Opcode::CpGroup) && op->info->has(Flag::Wait)) return op;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Site Reporter::site_of(Stamp stamp) const {
@@ -97,7 +105,21 @@ void Reporter::diagnose(Race& race, const HappensBefore& hb, Stamp earlier) cons
   const Role& first = race.earlier.role;
   const Role& second = race.later.role;
   const bool own_warp = hb.is_own_warp(earlier);
-  if (race.earlier.asynchronous) {
+  // Either may have come first in this run.
+  const auto is_group_copy = [](const RacingAccess& side) {
+    return side.asynchronous && side.site.op->info->is(Opcode::CpAsync) &&
+           !side.site.op->info->has(Flag::Bulk);
+  };
+  const RacingAccess& copy = race.earlier.asynchronous ? race.earlier : race.later;
+  const RacingAccess& use = race.earlier.asynchronous ? race.later : race.earlier;
+  const bool is_anothers = is_group_copy(copy) && from == to && (!own_warp || copy.lane != use.lane);
+  const Op* wait = is_anothers && (&copy == &race.earlier || comes_after(use.site, copy.site))
+                       ? wait_just_before(*use.site.op)
+                       : nullptr;
+  if (wait != nullptr) {
+    race.missing = MissingSync::BarrierAfterWait;
+    race.clue.emplace(use.site).op = wait;
+  } else if (race.earlier.asynchronous) {
     race.missing = MissingSync::Wait;
   } else if (first.strong && second.strong && !own_warp &&
              !order_.within(std::min(first.scope, second.scope), from, to)) {

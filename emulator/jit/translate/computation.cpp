@@ -5,6 +5,7 @@
 #include "emulator/jit/translate/local_memory.h"
 #include "emulator/jit/translate/memory.h"
 #include "emulator/jit/translate/suspicion.h"
+#include "emulator/machine/poison/sightings.h"
 
 namespace ptxemu::jit {
 namespace {
@@ -47,6 +48,14 @@ void watch(TraceletWriter& out, const TranslationJob& job, Term& result) {
   out.bailouts.add(out.ir.compare("uno", number, number), number.bits());
 }
 
+void show_first(TraceletWriter& out, const OpInfo& info, Sightings::Kind kind, const Ref& nans) {
+  if (!nans) return;
+  const Ref wanted =
+      out.ir.load({Element::I32}, out.field({Element::Pointer}, offsetof(Context, wanted_nans)),
+                  static_cast<int64_t>(sizeof(uint32_t) * Sightings::index_of(info, kind)), 4);
+  out.bailouts.add_lanes(out.ir.binary("and", out.ir.binary("and", nans, wanted), out.lanes(info)));
+}
+
 // In a twin, in place of `watch`.
 void follow(TraceletWriter& out, const TranslationJob& job, std::span<const Suspicion> sources,
             Term& result) {
@@ -61,7 +70,23 @@ void follow(TraceletWriter& out, const TranslationJob& job, std::span<const Susp
     out.count_flush(flushed);
     flushed = ir.binary("and", flushed, ir.resize(out.follows_flushes(), 32, true));
   }
-  suspect(job, sources, flushed, result);
+  const NanLanes nans = suspect(job, sources, flushed, result);
+  show_first(out, job.info, Sightings::kBorn, nans.born);
+  // The check looks only at the first op that computes with a NaN.
+  const auto is_computed = [&](const Value& source) {
+    const OpInfo* writer = job.info.routine->def_use.only_writer(source);
+    return !source.is_register() || (writer != nullptr && job.info.routine->ops[writer->index()].watch != 0);
+  };
+  if (!std::ranges::all_of(job.info.sources, is_computed))
+    show_first(out, job.info, Sightings::kHandedOn, nans.handed_on);
+}
+
+// Other formulas bail out where their results are undefined. In a twin, this one's may yet be dropped.
+void watch_shift(TraceletWriter& out, const TranslationJob& job, Ref& undropped) {
+  const Ref oversized = out.ir.compare("uge", job.value(1), ptx::bits_of(job.type()));
+  if (!job.is_twin) return out.bailouts.add(oversized);
+  const Ref lanes = out.math.mask(Algebra::of(oversized));
+  undropped = undropped ? out.ir.binary("or", undropped, lanes) : lanes;
 }
 
 // The answer is a birth, or else has the poison of the library's arguments.
@@ -99,6 +124,8 @@ Results apply(TraceletWriter& out, const Op& op) {
   const std::vector<Term> operands = job.operands;  // a formula may put others in their place
   job.active = out.active();
   job.whole_warps = out.analysis.target.block.count() % kWarpSize == 0;
+  if (info.unwatched != nullptr && info.is(Opcode::Shl, Opcode::Shr) && !job.is_muted)
+    watch_shift(out, job, undropped);
   Results results = apply_formula(job);
   if (results.empty()) return results;
   if (follows) {
@@ -107,6 +134,7 @@ Results apply(TraceletWriter& out, const Op& op) {
   }
   if (job.is_twin && info.library_answer && (follows || only_moves(info))) {
     follow_answer(out, op, results.front());
+    if (op.watch != 0) show_first(out, info, Sightings::kBorn, nan_lanes(job, results.front()));
   } else if (!follows) {
     watch(out, job, results.front());
   }

@@ -48,7 +48,9 @@ class ControlWriter {
   bool needs_twins(const FlowGraph::Block& block) const {
     const auto may_meet_poison = [&](const OpInfo& op) {
       const auto is_unset = [&](const Value& value) { return analysis_.unset.contains(value.reg); };
-      return op.is(Opcode::Call) || computes_with_floats(op) || std::ranges::any_of(op.sources, is_unset);
+      return op.is(Opcode::Call) || computes_with_floats(op) ||
+             (op.unwatched != nullptr && op.is(Opcode::Shl, Opcode::Shr)) ||
+             std::ranges::any_of(op.sources, is_unset);
     };
     return analysis_.target.minds_poison && !analysis_.target.shows_births &&
            std::ranges::any_of(infos_of(block), may_meet_poison);

@@ -48,11 +48,11 @@ bool computes_with_floats(const OpInfo& info) {
          std::ranges::all_of(info.sources, is_known);
 }
 
-void suspect(const TranslationJob& job, std::span<const Suspicion> sources, const Ref& flushed,
-             Term& result) {
+NanLanes suspect(const TranslationJob& job, std::span<const Suspicion> sources, const Ref& flushed,
+                 Term& result) {
   IrBuilder& ir = job.ir;
   const OpInfo& info = job.info;
-  if (info.is(Opcode::Setp)) return;
+  if (info.is(Opcode::Setp)) return {};
   const auto add = [&](Ref& lanes, const Ref& more) {
     if (more) lanes = lanes ? ir.binary("or", lanes, more) : more;
   };
@@ -82,10 +82,21 @@ void suspect(const TranslationJob& job, std::span<const Suspicion> sources, cons
   add(lanes[kWhileZero], flushed);
   // The bits of an f64 NaN depend on the order of the host's operands, so none may get out.
   if (type == ptx::Type::F64 && job.is_arithmetic) add(lanes[kWhileNonFinite], made.nan());
-  if (job.op.watch == 0 || job.is_muted) return;
-  add(lanes[kWhileNonFinite], unless(made.nan(), had_nan));
+  if (job.op.watch == 0 || job.is_muted) return {};
+  NanLanes nans{unless(made.nan(), had_nan), both(made.nan(), had_nan)};
+  for (const Suspicion& source : sources) {
+    for (const Ref& suspect : {source[kWhileNonFinite], source[kUntilDecided]})
+      nans.handed_on = suspect ? unless(nans.handed_on, suspect) : nans.handed_on;
+  }
+  add(lanes[kWhileNonFinite], nans.born);
   add(lanes[info.exponential ? kWhileNonFinite : kUntilDecided],
       unless(made.non_finite(), ir.binary("or", made.nan(), had_non_finite)));
+  return nans;
+}
+
+Ref nan_lanes(const TranslationJob& job, const Term& result) {
+  const ptx::Type type = job.info.results.front().type;
+  return is_lone_float(type) ? Classes(job, result, type).nan() : Ref{};
 }
 
 Suspicion shuffled(TranslationJob& job, Suspicion offered) {

@@ -15,8 +15,16 @@ bool only_moves(const OpInfo& info);
 // Its result's suspicion is `suspect`'s to say.
 bool computes_with_floats(const OpInfo& info);
 
+// The lanes in which a result is a NaN.
+struct NanLanes {
+  Ref born;
+  Ref handed_on;  // from sources that are not suspect
+};
+
 // `job.operands` are the sources, and `flushed` the lanes in which a flush is born, if any.
-void suspect(const TranslationJob& job, std::span<const Suspicion> sources, const Ref& flushed, Term& result);
+NanLanes suspect(const TranslationJob& job, std::span<const Suspicion> sources, const Ref& flushed,
+                 Term& result);
+Ref nan_lanes(const TranslationJob& job, const Term& result);  // empty unless it is a lone float
 // What a shuffle, which `job` has just written, makes of the suspicion of its first source.
 Suspicion shuffled(TranslationJob& job, Suspicion offered);
 

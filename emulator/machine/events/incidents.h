@@ -21,6 +21,22 @@ struct Incident {
   uint64_t count = 1;
 };
 
+// A step on the way to an address.
+struct AddressOrigin {
+  enum class Kind : uint8_t {
+    Wrap,      // 32-bit arithmetic whose result did not fit
+    Load,      // of a pointer or an index
+    Computed,  // any other value
+  };
+
+  Kind kind = Kind::Computed;
+  Site site;
+  Datum value;
+  std::vector<Datum> operands;  // of a wrap
+  Object object;                // that was loaded from,
+  uint64_t address = 0;         // here
+};
+
 struct BadAccess : Incident {
   enum class Kind : uint8_t {
     OutOfBounds,
@@ -32,6 +48,7 @@ struct BadAccess : Incident {
     OtherCta,   // its shared memory, by an instruction that reaches only the CTA's own
     NoSuchCta,  // in the cluster
     EndedCta,
+    EndedCall,  // a local variable of a function that has returned
   };
 
   Kind kind = Kind::OutOfBounds;
@@ -45,6 +62,7 @@ struct BadAccess : Incident {
   // Set where an address would not tell what went wrong, as with a texture's handle or coordinates.
   std::string message;
   std::string hint;
+  std::vector<AddressOrigin> origins;  // nearest first
 };
 
 // Poison reached a place where it matters.
@@ -62,6 +80,11 @@ struct Arrival : Incident {
   Poison poison;
   Object object;  // that it was loaded from, if this is the load
   uint64_t address = 0;
+};
+
+// An op gave a NaN, which may come to nothing. Only the first of each kind is counted.
+struct NanSighting : Incident {
+  Poison born;  // none if it only handed on a NaN that has no birth
 };
 
 // The kernel stopped for a reason other than an access.
@@ -123,6 +146,6 @@ struct Misuse : Incident {
   std::optional<Fault> fault;  // if a device stops the kernel
 };
 
-using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadSync, Misuse, Arrival>;
+using AnyIncident = std::variant<BadAccess, PoisonUse, Stop, BadSync, Misuse, Arrival, NanSighting>;
 
 }  // namespace ptxemu

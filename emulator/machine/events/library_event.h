@@ -62,7 +62,8 @@ struct LibraryEvent {
   LibraryOperation operation;
   std::vector<TensorPlace> places;  // one for each tensor
   std::vector<UnwrittenInput> unwritten;
-  std::vector<Poison> births;  // that are reported now; known only at the end
+  std::vector<Poison> garbage;  // that kernels made, and that a library computes with
+  std::vector<Poison> births;   // that are reported now; known only at the end
 };
 
 }  // namespace ptxemu

@@ -43,6 +43,8 @@ struct InstructionEvent {
 struct TransferSide {
   AllocationRef allocation;
   const Shadow* shadow = nullptr;
+
+  bool is_hosts() const { return !allocation || allocation->host_can_touch(); }
 };
 
 // A copy or memset that a kernel asked for.
@@ -173,6 +175,8 @@ class Listener {
   virtual Subscription subscribe(const Launch& /*launch*/) {
     return {.occurrences = true, .writes = true, .accesses = true, .instructions = true};
   }
+
+  virtual void on_finish() {}  // of the whole run
 
   // Adds it to `list`, if it has that interface.
   template <class Interface>

@@ -88,7 +88,8 @@ int64_t Warp::spare_stack_bytes() const {
 const Op* Warp::enter(const Routine& callee, const Op* call, LaneMask lanes) {
   const bool has_limit = !cta_.context().frame_bytes.empty();
   if (frame_->depth == (has_limit ? kDeepestCallOfKnownFrames : kDeepestCall) ||
-      frame_->stack_bytes + callee.frame.bytes > kLargestStackBytes) {
+      frame_->stack_bytes + callee.frame.bytes > kLargestStackBytes ||
+      frame_->end + kFrameAlignment + callee.frame.address_span > kKernelArgumentsStart) {
     return stop(call, Fault::StackOverflow,
                 fmt::format("the stack overflows at a depth of {} calls", frame_->depth + 1));
   }

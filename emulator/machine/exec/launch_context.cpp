@@ -40,6 +40,10 @@ void spread_bits(Cell* cell, Width width, uint64_t bits) {
 LaunchContext::LaunchContext(std::shared_ptr<const Launch> started, const DeviceMemory& device_memory,
                              const PoisonPolicy& poison_policy, const Listeners& listeners)
     : launch(std::move(started)),
+      serial([] {
+        static std::atomic<uint64_t> contexts = 0;
+        return ++contexts;
+      }()),
       memory(device_memory),
       policy(poison_policy),
       shape(config()),

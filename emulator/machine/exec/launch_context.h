@@ -31,6 +31,7 @@ struct LaunchContext {
   }
 
   std::shared_ptr<const Launch> launch;
+  uint64_t serial;  // differs from every other context's
   const DeviceMemory& memory;
   PoisonPolicy policy;
   ClusterShape shape;

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <set>
+
 #include "emulator/common/address_map.h"
 #include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/memory/device_heap.h"
@@ -46,6 +48,39 @@ const ptx::Variable* group_scratch() {
   static const auto* variable =
       new ptx::Variable{.name = "reserved", .space = Space::Shared, .bytes = kGroupScratchBytes};
   return variable;
+}
+
+// The variable that some call from a frame that ends at `end`, or a call below that, had at an address.
+Object variable_of_ended_call(const Program& program, const Routine& caller, uint32_t end, uint64_t address,
+                              unsigned depth) {
+  std::set<const Routine*> callees;
+  for (const OpInfo& op : caller.infos) {
+    if (op.is(Opcode::Call) && op.callee != nullptr) callees.insert(op.callee);
+  }
+  const uint32_t start = align_up(end, kFrameAlignment);
+  for (const Routine& callee : program.routines) {
+    if (!callees.contains(&callee) || address < kLocalBase + start) continue;
+    for (const Placement& variable : callee.frame.locals) {
+      const Object object{ptx::Space::Local, kLocalBase + start + variable.address,
+                          variable.bytes,    nullptr,
+                          variable.variable, callee.function.get()};
+      if (object.holds(address, 1)) return object;
+    }
+    if (depth == 1) continue;
+    if (Object object =
+            variable_of_ended_call(program, callee, start + callee.frame.address_span, address, depth - 1))
+      return object;
+  }
+  return {};
+}
+
+Object variable_of_ended_call(const Program& program, const Frame& top, uint64_t address) {
+  constexpr unsigned kDeepest = 4;
+  for (const Frame* frame = &top; frame != nullptr; frame = frame->caller) {
+    if (Object object = variable_of_ended_call(program, frame->routine, frame->end, address, kDeepest))
+      return object;
+  }
+  return {};
 }
 
 // Linux puts a program's heap, libraries and stack up there. A replay cannot ask the process that had them.
@@ -254,6 +289,14 @@ BadAccess AddressSpace::diagnose(const Access& access, const Frame& frame) {
   if (const uint64_t anchor = anchor_of(access)) {
     const Object anchored = nearest_object(anchor, space_at(anchor), frame);
     if (anchored && lies_in(anchored, anchor)) bad.object = anchored;
+  }
+  if (!bad.object && landed == nullptr && space == Space::Local) {
+    // A device does not check whether a frame is still there.
+    if ((bad.object = variable_of_ended_call(context_->program(), frame, access.address))) {
+      bad.kind = Kind::EndedCall;
+      bad.fatal = false;
+      return bad;
+    }
   }
   if (!bad.object)
     bad.object = landed != nullptr ? landed->object : nearest_object(access.address, space, frame);

@@ -21,6 +21,9 @@ constexpr uint64_t kConstantGap = 64 << 10;
 constexpr uint64_t kHostReach = 4096;  // beyond this, a host address has nothing to do with a pinned block
 constexpr size_t kReleasedRemembered = 16384;
 
+// Of all devices, which share such memory. It is odd while the host may be writing beside one.
+std::atomic<uint64_t> operations = 2;
+
 // Host code that follows a device pointer must fault, and no host object may take a device address.
 // Where the reservation is refused (ulimit -v), the range is still far from anything that Linux maps.
 void reserve_device_range() {
@@ -134,7 +137,11 @@ Result<AllocationRef> DeviceMemory::allocate(AllocationRequest request,
         fill_bytes({storage->data(), bytes}, policy_.fill, *start);
       bytes_in_use_ += bytes;
     } else {
-      storage = std::make_shared<Storage>(Pages(bytes, Pages::Placement::OwnMapping), bytes);
+      Pages pages(bytes, Pages::Placement::OwnMapping);
+      if (policy_.fill != Fill::Zero)
+        pages.preset([&](std::span<std::byte> all) { fill_bytes(all, policy_.fill, bytes); });
+      storage = std::make_shared<Storage>(std::move(pages), bytes, policy_, Shadow::Sharing::ManyThreads,
+                                          Pages::Placement::Anywhere);
       allocation->start = DeviceAddress{reinterpret_cast<uint64_t>(storage->data())};
       evict_released(allocations_, raw(allocation->start), bytes);
     }
@@ -159,11 +166,9 @@ Result<AllocationRef> DeviceMemory::allocate_at(DeviceAddress start, AllocationR
         !evict_released(allocations_, raw(start), bytes)) {
       return Error{ErrorKind::BadInput, {}, "the range overlaps memory that CUDA already knows"};
     }
-    const auto storage = on_device(allocation->kind)
-                             ? std::make_shared<Storage>(bytes, policy_, Shadow::Sharing::ManyThreads)
-                             : std::make_shared<Storage>(Pages(bytes), bytes);
-    if (on_device(allocation->kind) && policy_.fill != Fill::Zero)
-      fill_bytes({storage->data(), bytes}, policy_.fill, raw(start));
+    const auto storage = std::make_shared<Storage>(bytes, policy_, Shadow::Sharing::ManyThreads);
+    if (policy_.fill != Fill::Zero) fill_bytes({storage->data(), bytes}, policy_.fill, raw(start));
+    if (allocation->host_can_touch() && storage->shadow() != nullptr) storage->shadow()->mark_clean(0, bytes);
     bytes_in_use_ += bytes;
     allocations_[raw(start)] = {allocation, storage, false, true};
   } catch (const std::bad_alloc&) {
@@ -325,9 +330,21 @@ DeviceMemory::Mapping DeviceMemory::map_whole(uint64_t address) const {
   return {entry->allocation, entry->storage, 0, entry->protected_ranges};
 }
 
+void DeviceMemory::begin_operation(bool host_may_write_meanwhile) {
+  operations = (operations | 1) + (host_may_write_meanwhile ? 2 : 1);
+}
+
+// Only where the host has the very addresses: a replay restores what a capture says was unwritten.
+void DeviceMemory::heed_host(const Mapping& whole) {
+  const uint64_t operation = operations;
+  if (raw(whole.allocation->start) == reinterpret_cast<uintptr_t>(whole.storage->data()))
+    whole.storage->heed_host(operation, operation % 2 != 0);
+}
+
 DeviceMemory::Mapping DeviceMemory::reach(uint64_t address) const {
   Mapping whole = map_whole(address);
   if (!whole) return {};
+  heed_host(whole);
   for (MemoryListener* listener : listeners_) listener->on_reach(whole.allocation, *whole.storage);
   return whole;
 }

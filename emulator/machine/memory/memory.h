@@ -85,6 +85,9 @@ class DeviceMemory {
   Mapping reach(uint64_t address) const;      // likewise, but listeners are told
   DeviceHeap& heap() const { return *heap_; }
 
+  // Before each launch, copy or library operation: see Storage::heed_host.
+  static void begin_operation(bool host_may_write_meanwhile = false);
+
   // Whether a transfer's side lies inside one live allocation, or wholly in ordinary host memory.
   bool holds(const Strided& side, const Extent& extent) const;
   // These do nothing and return false unless each side holds.
@@ -109,6 +112,7 @@ class DeviceMemory {
     uint64_t next = start;
   };
 
+  static void heed_host(const Mapping& whole);
   static const Entry* entry_at(const Entries& entries, uint64_t address);
   static const Entry* entry_near(const Entries& entries, uint64_t address, uint64_t reach);
   static bool evict_released(Entries& entries, uint64_t start, uint64_t bytes);

@@ -1,6 +1,8 @@
 #include "emulator/machine/memory/pages.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -65,6 +67,39 @@ Pages::~Pages() {
   } else if (!owner_) {
     ::operator delete(data_, kCacheLine);
   }
+}
+
+// A private mapping of a file has the file's pages until it is written.
+void Pages::preset(const std::function<void(std::span<std::byte>)>& fill) const {
+  const int file = memfd_create("ptxemu-fill", MFD_CLOEXEC);
+  const bool has_room = file >= 0 && ftruncate(file, static_cast<off_t>(mapped_bytes_)) == 0;
+  const auto map = [&](int flags) {
+    return mmap(data_, mapped_bytes_, PROT_READ | PROT_WRITE, flags | MAP_FIXED | MAP_NORESERVE, file, 0) !=
+           MAP_FAILED;
+  };
+  bool is_mapped = has_room && map(MAP_SHARED);
+  if (is_mapped) fill({data_, mapped_bytes_});
+  is_mapped = is_mapped && map(MAP_PRIVATE);
+  close(file);
+  if (!is_mapped) throw std::bad_alloc();
+}
+
+// See proc_pid_pagemap(5). Where that cannot be read, every page counts.
+std::vector<bool> Pages::touched(uint64_t first, uint64_t count) const {
+  constexpr uint64_t kPresent = uint64_t{1} << 63;
+  constexpr uint64_t kSwapped = uint64_t{1} << 62;
+  constexpr uint64_t kOfFile = uint64_t{1} << 61;
+  std::vector<uint64_t> entries(count, kPresent);
+  if (const int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC); file >= 0) {
+    const uint64_t page = reinterpret_cast<uintptr_t>(data_) / kBytes + first;
+    [[maybe_unused]] const ssize_t read =
+        pread(file, entries.data(), count * sizeof(uint64_t), static_cast<off_t>(page * sizeof(uint64_t)));
+    close(file);
+  }
+  std::vector<bool> result(count);
+  for (uint64_t i = 0; i < count; ++i)
+    result[i] = (entries[i] & (kPresent | kSwapped)) != 0 && (entries[i] & kOfFile) == 0;
+  return result;
 }
 
 void Pages::retire() const {

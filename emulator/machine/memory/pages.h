@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
+#include <vector>
 
 namespace ptxemu {
 
@@ -16,12 +19,19 @@ class Pages {
   // The last is for memory that is likely to be filled. The heap may have some that needs no page faults.
   enum class Placement : uint8_t { Anywhere, OwnMapping, Heap };
 
+  static constexpr uint64_t kBytes = 4096;  // of one
+
   Pages() = default;
   explicit Pages(uint64_t bytes, Placement placement = Placement::Anywhere);  // throws std::bad_alloc
   explicit Pages(std::shared_ptr<std::byte> filled) : data_(filled.get()), owner_(std::move(filled)) {}
   Pages(Pages&& other) noexcept;
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
+
+  // Of a mapping of its own, in place of the zeros. The pages stay untouched.
+  void preset(const std::function<void(std::span<std::byte>)>& fill) const;
+  // Of such a mapping: whether something may have written to each of some pages.
+  std::vector<bool> touched(uint64_t first, uint64_t count) const;
 
   std::byte* data() const { return data_; }
   // Gives a mapping's memory back but keeps its addresses, so that nothing else comes to live there.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace ptxemu {
 namespace {
@@ -33,6 +34,22 @@ Storage::Storage(Pages pages, uint64_t bytes, const PoisonPolicy& policy, Shadow
   if (!policy.any()) return;
   shadow_ = std::make_unique<Shadow>(bytes, sharing, of_shadow);
   if (!policy.unwritten) shadow_->mark_clean(0, bytes);
+}
+
+void Storage::heed_host(uint64_t operation, bool may_write_meanwhile) {
+  constexpr uint32_t kMostLooks = 16;  // or a large pool that lies idle would slow every launch
+  if (!shadow_ || shadow_->clean_up_to(bytes_)) return;
+  const std::lock_guard lock(heeding_);
+  if (std::exchange(heeded_at_, operation) == operation) return;
+  const uint64_t first = shadow_->find(shadow_->clean_prefix(), bytes_, false) / Pages::kBytes;
+  const uint64_t count = (bytes_ + Pages::kBytes - 1) / Pages::kBytes - first;
+  const bool looks = !may_write_meanwhile && looks_ < kMostLooks;
+  looks_ += looks ? 1 : 0;
+  const std::vector<bool> touched = looks ? pages_.touched(first, count) : std::vector(count, true);
+  for (uint64_t i = 0, at = first * Pages::kBytes; i < count; ++i, at += Pages::kBytes) {
+    if (touched[i]) shadow_->mark_clean(at, std::min(Pages::kBytes, bytes_ - at));
+  }
+  shadow_->refresh();
 }
 
 void Storage::recycle(const PoisonPolicy& policy, uint64_t seed) {

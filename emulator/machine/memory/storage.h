@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "emulator/common/basics.h"
@@ -31,7 +32,7 @@ class Storage {
       : Storage(Pages(bytes), bytes, policy, sharing, Pages::Placement::Anywhere) {}
   Storage(Pages pages, uint64_t bytes, const PoisonPolicy& policy, Shadow::Sharing sharing,
           Pages::Placement of_shadow);
-  // Memory that the host writes unseen, which therefore holds no poison.
+  // Memory that holds no poison.
   Storage(Pages pages, uint64_t bytes) : pages_(std::move(pages)), data_(pages_.data()), bytes_(bytes) {}
   Storage(std::byte* borrowed, uint64_t bytes) : data_(borrowed), bytes_(bytes) {}
 
@@ -39,6 +40,10 @@ class Storage {
   uint64_t bytes() const { return bytes_; }
   Shadow* shadow() const { return shadow_.get(); }
   void retire() const { pages_.retire(); }
+
+  // The host writes managed and pinned memory unseen. So before each operation, numbered from 1, all of a
+  // page counts as written if anything has touched it, or if the host may yet do so meanwhile.
+  void heed_host(uint64_t operation, bool may_write_meanwhile);
 
   // Makes the memory as good as new, for another CTA or another call.
   void recycle(const PoisonPolicy& policy, uint64_t seed);
@@ -48,6 +53,9 @@ class Storage {
   std::byte* data_;
   uint64_t bytes_;
   std::unique_ptr<Shadow> shadow_;
+  std::mutex heeding_;
+  uint64_t heeded_at_ = 0;
+  uint32_t looks_ = 0;
 };
 
 }  // namespace ptxemu

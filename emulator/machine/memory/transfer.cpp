@@ -23,6 +23,7 @@ class Rows {
     if (mapping_ && mapping_.allocation->kind == MemoryKind::Device)
       expect_to_fill(host(0, 0), extent.row_bytes);
   }
+  const DeviceMemory::Mapping& mapping() const { return mapping_; }
   Shadow* shadow() const { return mapping_ ? mapping_.storage->shadow() : nullptr; }
   TransferSide described() const { return {mapping_.allocation, shadow()}; }
 
@@ -55,6 +56,10 @@ bool DeviceMemory::copy(const Copy& copy) {
   const Rows to(copy.to, map_whole(copy.to.address));
   const Rows from(copy.from, map_whole(copy.from.address));
   if (!holds(copy.to, copy.extent) || !holds(copy.from, copy.extent)) return false;
+  if (from.mapping() && from.mapping().allocation->host_can_touch()) {
+    begin_operation();
+    heed_host(from.mapping());
+  }
   for (MemoryListener* listener : listeners_) listener->on_copy(copy, to.described(), from.described());
 
   const uint64_t bytes = copy.extent.row_bytes;
@@ -62,7 +67,7 @@ bool DeviceMemory::copy(const Copy& copy) {
   each_row(copy.extent, [&](uint64_t slice, uint64_t row) {
     std::memmove(to.host(slice, row), from.host(slice, row), bytes);
     if (to.shadow() == nullptr) return;
-    if (from.shadow() != nullptr) {
+    if (from.shadow() != nullptr && !to.described().is_hosts()) {
       to.shadow()->copy(to.offset(slice, row), *from.shadow(), from.offset(slice, row), bytes);
     } else {
       to.shadow()->mark_clean(to.offset(slice, row), bytes);

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "emulator/machine/events/library_event.h"
+#include "emulator/machine/exec/address_origins.h"
 #include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/memory/access.h"
 #include "emulator/machine/poison/float_poison.h"
@@ -105,8 +106,14 @@ class LaneAccessor {
     Poison poison = region_.poison_at(address_ + element * size_, lane_, size_);
     if (!poison || (poison.taint >= Taint::Unwritten && step_.warp.cta().context().mutes(step_.op)))
       return {};
-    if (poison.taint == Taint::Excused && step_.info.is(Opcode::Ld))
-      ++step_.warp.cta().outcome().repeats.lanes[&step_.op];
+    if (poison.taint == Taint::Garbage && object_.allocation && is_reported(poison))
+      poison = kExcused.on(poison.bytes);
+    Repeats& repeats = step_.warp.cta().outcome().repeats;
+    if (poison.taint >= Taint::Garbage && step_.info.is(Opcode::Ld) &&
+        (object_.allocation || poison.taint == Taint::Excused))
+      ++repeats.lanes[&step_.op];
+    if (poison.taint >= Taint::Unwritten && poison.taint != Taint::Excused && object_.allocation)
+      repeats.note_source(region_);
     if (Cta& cta = step_.warp.cta();
         poison.taint < Taint::Unwritten && is_deferred(poison) && !cta.is_operator())
       cta.report_arrival(step_.warp.site(&step_.op), lane_, poison, object_, address_ + element * size_);
@@ -130,7 +137,9 @@ class LaneAccessor {
       step_.warp.cta().report_poison(step_.warp, step_.op, lane_, PoisonUse::Kind::Store, poison,
                                      address_ + element * size_, object_);
     }
-    return step_.representative(step_.dated(publication.kept, lane_));
+    Poison kept = step_.representative(step_.dated(publication.kept, lane_));
+    if (kept.taint == Taint::Garbage) step_.warp.cta().outcome().repeats.note_target(region_, kept);
+    return kept;
   }
 
   void put(size_t element, Poison poison) {
@@ -181,7 +190,10 @@ class LaneAccessor {
     worst.merge(operand.poison);
     if (worst.taint >= Taint::Unwritten) return step_.spoiled(worst, byte_mask(size_), lane_);
     if (!ptx::is_float(old.type) || !step_.policy.non_finite)
-      return result == operand.bits ? operand.poison : old.poison;
+      return result == operand.bits ||
+                     (worst.taint == Taint::Undefined && step_.info.combine == Combine::Add && !old.poison)
+                 ? operand.poison
+                 : old.poison;
 
     Lanes<uint64_t> bits{};
     bits[lane_] = result;
@@ -224,7 +236,10 @@ Access without_padding(const OpInfo& info, Access access) {
 // Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
 bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
   Cta& cta = step.warp.cta();
+  const size_t known = cta.outcome().size();
   cta.report_bad_access(step.warp, step.op, lane, access, excused);
+  if (cta.outcome().size() != known)
+    trace_address(step.warp, step.sources[0][lane], std::get<BadAccess>(cta.outcome().newest()));
   if (cta.faulted()) return false;
   alignas(64) std::array<std::byte, 64> nowhere;
   fill_bytes(nowhere, step.policy.fill, access.address);

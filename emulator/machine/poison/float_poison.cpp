@@ -23,6 +23,12 @@ bool is_born_narrow(const Birth& birth) {
   return !born_as.empty() && ptx::bits_of(ptx::element_of(born_as.front().type)) == 8;
 }
 
+// Dividing by such an infinity gives the zero that the whole fraction would.
+bool is_pole(const Poison& poison) {
+  return poison.taint == Taint::Infinity && !poison.birth->library &&
+         poison.birth->site.op->info->is(Opcode::Div, Opcode::Rcp);
+}
+
 template <class Test>
 bool any_element(uint64_t bits, unsigned bytes, const Poison& poison, Test test) {
   using namespace numerics;
@@ -114,13 +120,15 @@ Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<co
       } else if (inherited == taint) {
         whole.merge(from->on(bytes));
       }
-    } else if (inherited == Taint::Infinity) {
+    } else if (inherited == Taint::Infinity || inherited == Taint::Undefined) {
       // A choice keeps an affected operand only if that operand is what it chose.
       const bool chosen = std::ranges::any_of(sources, [&](const PoisonedDatum& source) {
         return &source.poison == from && source.type == result.type &&
                layout.element(source.bits, element) == value;
       });
-      if (!is_exponential(*from) && (!step.info.decides() || chosen)) whole.merge(from->on(bytes));
+      const bool is_limit =
+          is_exponential(*from) || (step.info.is(Opcode::Div, Opcode::Rcp) && is_pole(*from));
+      if (!is_limit && (!step.info.decides() || chosen)) whole.merge(from->on(bytes));
     } else if (layout.format.is_zero(value)) {
       if (inherited == Taint::Flushed) {
         whole.merge(from->on(bytes));

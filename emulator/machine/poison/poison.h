@@ -1,5 +1,5 @@
-// One mechanism follows NaN, infinity and unwritten data: a suspect value carries a reference to its
-// birth through registers, memory, copies and later kernels.
+// One mechanism follows NaN, infinity, undefined integers and unwritten data: a suspect value carries a
+// reference to its birth through registers, memory, copies and later kernels.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,9 @@ namespace ptxemu {
 // When two meet in one value, the later in this list wins.
 enum class Taint : uint8_t {
   None,
-  Flushed,   // a zero that .ftz made; only ever an explanation
-  Infinity,  // an infinity, or a finite value that one affected
+  Flushed,    // a zero that .ftz made; only ever an explanation
+  Undefined,  // an integer that C++ leaves undefined, or what was computed from one
+  Infinity,   // an infinity, or a finite value that one affected
   Nan,
   Unwritten,  // bytes that nothing wrote, however often they were moved
   Garbage,    // computed from such bytes
@@ -98,5 +99,12 @@ struct Birth {
   std::shared_ptr<const Site> copy_in_flight;   // that was yet to write what a load read
   std::shared_ptr<const LibraryBirth> library;  // in place of all the rest, if no kernel bore it
 };
+
+// The NaN or infinity that a cast made an undefined integer of, if that had a birth; or null.
+inline const Poison* float_behind(const Poison& poison) {
+  if (poison.taint != Taint::Undefined) return nullptr;
+  const std::shared_ptr<const LanePoisons>& poisons = poison.birth->operands.front().poisons;
+  return poisons && (*poisons)[poison.lane].taint >= Taint::Infinity ? &(*poisons)[poison.lane] : nullptr;
+}
 
 }  // namespace ptxemu

@@ -5,6 +5,14 @@
 
 namespace ptxemu {
 
+// Whether a finding tells of the unwritten bytes that it comes of.
+inline bool is_reported(const Poison& poison) {
+  if (poison.taint == Taint::Excused) return true;
+  if (!poison.birth || poison.birth->library) return false;
+  const OpInfo& reader = *poison.birth->site.op->info;
+  return reader.routine->reported[reader.index()].load(std::memory_order_relaxed);
+}
+
 inline const Poison kExcused{nullptr, Taint::Excused, UINT8_MAX};
 
 struct Publication {
@@ -22,8 +30,10 @@ inline Publication publication_of(uint64_t bits, unsigned bytes, const Poison& p
       return still_infinite(bits, bytes, poison) ? Publication{!by_operator, poison}
                                                  : Publication{!by_operator && !is_exponential(poison)};
     case Taint::Unwritten: return {false, poison};
-    case Taint::Garbage:
-    case Taint::Excused: return {poison.taint == Taint::Garbage, kExcused.on(poison.bytes)};
+    case Taint::Undefined: return {!by_operator};
+    // It is a finding only once something comes of it, so it is followed until then.
+    case Taint::Garbage: return {true, is_reported(poison) ? kExcused.on(poison.bytes) : poison};
+    case Taint::Excused: return {false, kExcused.on(poison.bytes)};
     default: return {};
   }
 }

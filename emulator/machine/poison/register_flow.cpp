@@ -4,6 +4,7 @@
 #include "emulator/common/float_format.h"
 #include "emulator/machine/poison/byte_trials.h"
 #include "emulator/machine/poison/float_poison.h"
+#include "emulator/machine/poison/integer_poison.h"
 #include "emulator/machine/poison/matrix_flow.h"
 #include "emulator/machine/poison/peers.h"
 #include "support/bits.h"
@@ -51,18 +52,32 @@ uint64_t carried(const OpInfo& info, uint64_t bits) {
   return shifts ? bits * factor.literal : bits | -bits;
 }
 
-// The bits of the first result that unwritten sources reach.
-uint64_t spoiled_bits(const Step& step, unsigned lane, std::span<const PoisonedDatum> sources) {
+// The bits of the first result that the sources with at least this taint reach.
+uint64_t spoiled_bits(const Step& step, unsigned lane, std::span<const PoisonedDatum> sources, Taint least) {
   const unsigned size = bytes_of(step.info.results.front());
   uint64_t reach = 0;
   for (const auto& [kind, source, from, to, lanes] : dependences(step.info, operands_of(step, lane), 0)) {
     const Poison& poison = sources[source].poison;
-    if (poison.taint < Taint::Unwritten || (poison.bytes & from.mask()) == 0) continue;
+    if (poison.taint < least || (poison.bytes & from.mask()) == 0) continue;
     reach |= step.info.carries_upward() ? carried(step.info, poison.bits())
              : to.size == size          ? UINT64_MAX
                                         : to.bits();
   }
   return reach;
+}
+
+// A clamp keeps an undefined integer only where it does not bind. Any other decision drops it.
+void compute_undefined(const Step& step, const Peers& peers, std::span<const PoisonedDatum> sources) {
+  const auto from =
+      std::ranges::find(sources, Taint::Undefined, [](const auto& it) { return it.poison.taint; });
+  if (step.info.is(Opcode::Min, Opcode::Max)) {
+    const uint64_t result = step.results[0][peers.lane()];
+    if (from->bits == result && std::ranges::count(sources, result, &Datum::bits) == 1)
+      peers.give(0, from->poison);
+  } else if (!step.info.decides() && step.info.results.front().width != Width::Predicate) {
+    const uint64_t reach = spoiled_bits(step, peers.lane(), sources, Taint::Undefined);
+    peers.give(0, from->poison.on(bytes_over(reach) & all_bytes(step.info.results.front())));
+  }
 }
 
 void compute(Step& step) {
@@ -80,8 +95,14 @@ void compute(Step& step) {
       if (numerics::kF32.is_zero(step.results[0][lane])) step.take_flush();
     }
   }
+  const bool chooses = !floating && info.is(Opcode::Min, Opcode::Max);
+  for (unsigned lane = 0; chooses && lane < kWarpSize; ++lane) {
+    traits[lane] = 0;
+    for (const Lanes<uint64_t>& source : step.sources)
+      traits[lane] = 2 * traits[lane] + (source[lane] == step.results[0][lane] ? 1 : 0);
+  }
 
-  for_all_peers(step, lanes & step.lanes, floating ? &traits : nullptr, [&](const Peers& peers) {
+  for_all_peers(step, lanes & step.lanes, floating || chooses ? &traits : nullptr, [&](const Peers& peers) {
     const unsigned lane = peers.lane();
     std::array<PoisonedDatum, Op::kSlots> pool;
     const std::span sources(pool.data(), step.sources.size());
@@ -93,8 +114,10 @@ void compute(Step& step) {
 
     if (floating && taint < Taint::Unwritten)
       return peers.give(0, float_poison(step, lane, {result.type, step.results[0][lane]}, sources));
+    if (taint == Taint::Undefined) return compute_undefined(step, peers, sources);
     if (floating && non_finite.has(lane)) step.warp.cta().outcome().repeats.spoiled_births.insert(&step.op);
-    const uint64_t reach = taint >= Taint::Unwritten ? spoiled_bits(step, lane, sources) : 0;
+    const uint64_t reach =
+        taint >= Taint::Unwritten ? spoiled_bits(step, lane, sources, Taint::Unwritten) : 0;
     Poison worst;
     for (PoisonedDatum& source : sources) worst.merge(std::move(source.poison));
     if (taint >= Taint::Unwritten) {
@@ -200,6 +223,7 @@ void move_poison(Step& step) {
     default: break;
   }
   if (step.info.library_answer) answer(step);
+  if (step.info.unwatched != nullptr) bear_undefined(step);
 }
 
 }  // namespace ptxemu

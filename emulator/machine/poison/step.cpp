@@ -80,19 +80,25 @@ void Step::forget_witnesses() {
 Poison Step::bear(Taint taint, uint8_t bytes, unsigned lane, const Object& object) {
   if (!birth_ || birth_->object.start != object.start || birth_taint_ != taint) {
     Birth birth{warp.site(&op), {}, object};
-    // Only a float's birth has a past. Births that kept every ancestor would grow without end.
+    // Only a float's birth has a past, and a cast's. Births that kept every ancestor would grow without end.
+    const auto precedes = [&](Taint earlier) {
+      return earlier != Taint::Undefined &&
+             (taint == Taint::Undefined ? earlier <= Taint::Nan : earlier < taint);
+    };
     const auto ancestors = [&](const Value& value) -> std::shared_ptr<const LanePoisons> {
       const LaneMask poisoned = frame.poison.lanes(value.slot) & lanes;
       if (taint > Taint::Nan || !poisoned) return nullptr;
       auto poisons = std::make_shared<LanePoisons>();
       for (const unsigned each : poisoned) {
         const WarpPoison& held = frame.poison.in(value.slot);
-        if (held.group_of(each).poison.taint < taint) (*poisons)[each] = held.at(each);
+        if (precedes(held.group_of(each).poison.taint)) (*poisons)[each] = held.at(each);
       }
       return poisons;
     };
     if (extra_witnesses_.empty()) {
       for (size_t i = 0; i < sources.size(); ++i) birth.operands.push_back({info.sources[i], sources[i]});
+      for (const Value& argument : info.arguments)
+        warp.read(argument, birth.operands.emplace_back(Witness{argument}).bits);
     } else {
       birth.operands = extra_witnesses_;
     }
@@ -135,6 +141,10 @@ LaneMask Step::report_garbage(PoisonUse::Kind kind, const Value& value, LaneMask
   LaneMask garbage;
   for (const unsigned lane : frame.poison.lanes(value.slot) & among) {
     const Poison poison = poison_of(value, lane);
+    if (poison.taint == Taint::Undefined && kind == PoisonUse::Kind::Address) {
+      warp.cta().outcome().repeats.steers = true;
+      warp.cta().report_poison(warp, op, lane, kind, poison);
+    }
     if (poison.taint < Taint::Unwritten) continue;
     garbage |= LaneMask::only(lane);
     warp.cta().outcome().repeats.steers |= kind == PoisonUse::Kind::Address;

@@ -41,7 +41,8 @@ class Step {
   Poison spoiled(Poison poison, uint8_t bytes, unsigned lane);
   // One poison stands for all that a CTA stores from the same instruction, so that memory keeps few births.
   Poison representative(const Poison& poison);
-  // Reports the lanes in which a value is unwritten or computed from such, and returns them.
+  // Reports the lanes in which a value is unwritten or computed from such, and returns them. It reports an
+  // address that is undefined too.
   LaneMask report_garbage(PoisonUse::Kind kind, const Value& value, LaneMask among);
 
   Warp& warp;

@@ -112,6 +112,7 @@ const Op* Stepper::step_fully(Warp& warp, const Op* op, bool suspect) {
 
   step.keep_results();
   if (suspect && !info.memory && info.careful == nullptr && step.policy.any()) move_poison(step);
+  if (suspect && op->watch != 0) sightings_.note(step);
   step.commit_poison();
   notify(warp, {*op, warp.cta().index(), warp.index(), depth, step.active, step.lanes, step.sources,
                 step.results, provenance_});

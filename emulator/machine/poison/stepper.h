@@ -7,6 +7,7 @@
 
 #include "emulator/machine/events/provenance.h"
 #include "emulator/machine/poison/register_poison.h"
+#include "emulator/machine/poison/sightings.h"
 
 namespace ptxemu {
 
@@ -26,6 +27,7 @@ class Stepper {
   // Flushes are only explanations, and in some kernels they are everywhere: each CTA follows a few.
   bool follows_flushes() const { return flushes_left_ != 0; }
   uint32_t& flushes_left() { return flushes_left_; }
+  Sightings& sightings() { return sightings_; }
 
  private:
   friend class Step;
@@ -40,6 +42,7 @@ class Stepper {
   std::unordered_map<const Op*, Poison> stored_;  // see Step::representative
   uint32_t flushes_left_ = 0;
   Provenance provenance_;
+  Sightings sightings_;
 };
 
 }  // namespace ptxemu

@@ -51,6 +51,8 @@ bool only_hands_on(const Warp& warp, const Op& op, const void* result) {
       !std::ranges::all_of(info.sources, is_plain) || shows_every_nan(warp))
     return false;
   NonFinite born = classify(info.results.front().type, result);
+  const uint32_t* wanted = warp.cta().stepper().sightings().wanted(warp.cta().context());
+  if (born.nans & warp.active() && wanted[Sightings::index_of(info, Sightings::kHandedOn)] != 0) return false;
   born.all -= born.nans;
   for (const Value& source : info.sources) {
     const NonFinite given = classify(source.type, &warp.at<Cell>(source.slot));

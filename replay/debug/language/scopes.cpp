@@ -277,8 +277,12 @@ TypedValue ThreadScope::variable(const Die& entry) const {
   for (const VariableLocation& location : entry.locations) {
     if (!location.unsupported.empty())
       throw CommandError("The place of {} needs {}, which is not supported.", name, location.unsupported);
-    if (const auto address = location.symbol.empty() ? std::nullopt : address_of(location.symbol))
-      return {type, *address + location.offset};
+    if (const auto address = location.symbol.empty() ? std::nullopt : address_of(location.symbol)) {
+      const FrameLayout& layout = frame_.frame->routine.frame;
+      const bool is_local = !layout.locals.empty() && layout.locals.front().variable->name == location.symbol;
+      return {type, *address + (is_local ? layout.offset_of(layout.locals.front(), location.offset)
+                                         : location.offset)};
+    }
     const std::optional<TypedValue> held = register_named(location.reg);
     const bool is_current = location.low <= line && line < location.high;
     if (!held || (best && !is_current && held->written_by < best->written_by)) continue;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/places.h"
+
 namespace ptxemu::runtime {
 namespace {
 
@@ -47,6 +49,13 @@ void FindingLog::add(Finding finding) {
   }
   const EntryId id = append(finding, consequence_of);
   if (finding.severity == Severity::Error) last_error_ = id;
+}
+
+void FindingLog::add_dropped_nan(Finding birth) {
+  if (lists_dropped_nans) return add(std::move(birth));
+  const std::lock_guard lock(mutex_);
+  if (const auto inserted = dropped_nans_.insert(identity_of(birth.location)); inserted.second)
+    write_([&](const Journal& journal) { return journal.add_summary({.dropped_nans = {*inserted.first}}); });
 }
 
 // The host runs ahead of the device, so the newest failures may come after the operation.

@@ -42,6 +42,8 @@ class FindingLog final : public FindingSink {
 
   // For the emulator's checks, which speak of the operation that has begun last.
   void add(Finding finding) override;
+  void add_dropped_nan(Finding birth) override;
+  bool follows_whole_run() const override { return is_whole_run; }
   void begin_operation(const HostCall& call);
   EntryId last_error_in_operation() const;
 
@@ -55,6 +57,10 @@ class FindingLog final : public FindingSink {
   void note(std::string text);
   void count(Counted what);
   void note_device_used();
+
+  // These are set before anything runs.
+  bool is_whole_run = false;
+  bool lists_dropped_nans = false;
 
  private:
   using Key = std::tuple<FindingKind, Severity, std::string, uint32_t, std::vector<uintptr_t>>;
@@ -70,6 +76,7 @@ class FindingLog final : public FindingSink {
   std::map<Key, EntryId> known_;
   std::vector<FailedCall> failures_;  // oldest first
   std::set<std::string> notes_;
+  std::set<std::string> dropped_nans_;
   std::array<std::optional<Counter>, 2> counters_;
   uint64_t operation_ = UINT64_MAX;
   EntryId last_error_ = EntryId::None;

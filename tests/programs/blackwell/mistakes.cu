@@ -81,7 +81,9 @@ void attempt(const char* name, Launch launch) {
   {
     const DeviceArray<float> data(128, 1);
     launch(static_cast<float*>(data));
-    std::printf("%s: %s\n", name, cudaGetErrorName(cudaDeviceSynchronize()));
+    const cudaError_t status = cudaDeviceSynchronize();
+    std::printf("%s: %s\n", name, cudaGetErrorName(status));
+    if (status == cudaSuccess) data.read();
   }
   std::exit(0);
 }

@@ -31,7 +31,7 @@ __global__ void waits_for_old_phase(float* data) {
   }
 }
 
-// says: read of byte 0 of the buffer of argument 0 (64 bytes), which nothing has written
+// says: read of element 0 (byte 0) of the buffer of argument 0 (64 bytes), which nothing has written
 __global__ void copies_unwritten(const float* never_set, float* data) {
   __shared__ __align__(16) float tile[4];
   copy_async(tile, never_set);
@@ -40,7 +40,7 @@ __global__ void copies_unwritten(const float* never_set, float* data) {
   data[0] = 2 * tile[1];
 }
 
-// says: the NaN is stored here, to byte 8 of the buffer
+// says: the NaN is stored here, to element 2 (byte 8) of the buffer
 // says: 3e+38 + 3e+38 overflows f32
 __global__ void stores_non_finite(float* data) {
   __shared__ __align__(16) float tile[8];
@@ -64,7 +64,7 @@ __global__ void reuses_source(float* data) {
   await_bulk();
 }
 
-// says: read of 32 bytes at byte 240 of the buffer
+// says: read of 32 bytes at element 60 (byte 240) of the buffer
 // says: write of 16 bytes at byte 48 of the shared array 'small'
 // says: a bulk copy of 20 bytes
 // says: a cp.async of 16 bytes is told to read -4
@@ -172,7 +172,9 @@ void attempt(const char* name, Launch launch) {
   {
     const DeviceArray<float> data(64, 1);
     launch(static_cast<float*>(data));
-    std::printf("%s: %s\n", name, cudaGetErrorName(cudaDeviceSynchronize()));
+    const cudaError_t status = cudaDeviceSynchronize();
+    std::printf("%s: %s\n", name, cudaGetErrorName(status));
+    if (status == cudaSuccess) data.read();
   }
   std::exit(0);
 }

@@ -35,6 +35,9 @@ __global__ void multiply(float* out) {
 int main() {
   float* out = nullptr;
   cudaMalloc(&out, 256 * sizeof(float));
+  cudaMemset(out, 0, 256 * sizeof(float));
   multiply<<<1, 32>>>(out);
+  float result[256];
+  cudaMemcpy(result, out, sizeof result, cudaMemcpyDeviceToHost);
   return cudaFree(out);
 }

@@ -1,5 +1,5 @@
 // expect: stream-order
-// says: total on stream 2 reads byte 0 of the buffer of argument 0
+// says: total on stream 2 reads element 0 (byte 0) of the buffer of argument 0
 // findings: 1
 // The consumer's stream waits for an event that was recorded before the producer, not after it.
 __global__ void produce(float* values) {

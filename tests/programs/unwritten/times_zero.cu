@@ -1,4 +1,5 @@
 // expect: uninitialized
+// says: the program never uses the result
 // beta is zero, but zero times garbage is not zero if the garbage is a NaN.
 #include "../device_array.h"
 
