@@ -14,17 +14,17 @@
 namespace ptxemu {
 namespace {
 
-using Kind = BadAccess::Kind;
+using BadKind = BadAccess::Kind;
 
 constexpr uint64_t kFarthestFromPointer = uint64_t{1} << 32;
 
-FindingKind kind_of(Kind kind) {
+FindingKind kind_of(BadKind kind) {
   switch (kind) {
-    case Kind::EndedCta:
-    case Kind::EndedCall:
-    case Kind::Released: return FindingKind::UseAfterFree;
-    case Kind::Misaligned: return FindingKind::Misaligned;
-    case Kind::HostPointer: return FindingKind::HostPointer;
+    case BadKind::EndedCta:
+    case BadKind::EndedCall:
+    case BadKind::Released: return FindingKind::UseAfterFree;
+    case BadKind::Misaligned: return FindingKind::Misaligned;
+    case BadKind::HostPointer: return FindingKind::HostPointer;
     default: return FindingKind::OutOfBounds;
   }
 }
@@ -155,7 +155,7 @@ void explain_protected(const BadAccess& access, Finding& finding) {
 Finding bad_free_finding(const BadAccess& access) {
   Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
   finding.count = access.count;
-  if (access.kind == Kind::Released) {
+  if (access.kind == BadKind::Released) {
     finding.message = fmt::format("{} is freed a second time", name_of(access.object, nullptr));
     finding.hint = "only one thread may free a block, and only once";
     if (const HostCallRef& first = access.object.allocation->released_by)
@@ -174,10 +174,10 @@ void explain_peer(const BadAccess& access, Finding& finding) {
   const Launch& launch = *access.site.launch;
   const std::string action = fmt::format("{} in the shared memory of the block of rank {}", action_of(access),
                                          shared_rank_of(access.address));
-  if (access.kind == Kind::OtherCta) {
+  if (access.kind == BadKind::OtherCta) {
     finding.message = action + ", by an instruction that reaches only its own block's";
     finding.hint = "use .shared::cluster, or a generic address";
-  } else if (access.kind == Kind::NoSuchCta) {
+  } else if (access.kind == BadKind::NoSuchCta) {
     finding.message = fmt::format("{}, in a cluster of {}", action,
                                   count_of(launch.config.cluster.value_or(Dim3{}).count(), "block"));
     finding.hint = "check the rank, and that the kernel was launched with clusters";
@@ -252,9 +252,11 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
   finding.count = access.count;
 
   switch (access.kind) {
-    case Kind::HostPointer: explain_host_pointer(access, finding); break;
-    case Kind::OutOfBounds: object ? explain_overrun(access, finding) : explain_stray(access, finding); break;
-    case Kind::Released:
+    case BadKind::HostPointer: explain_host_pointer(access, finding); break;
+    case BadKind::OutOfBounds:
+      object ? explain_overrun(access, finding) : explain_stray(access, finding);
+      break;
+    case BadKind::Released:
       finding.message = fmt::format("{} at {}, after it was freed", action_of(access),
                                     element_in(object, access.address, access.bytes, &launch));
       finding.hint = DeviceHeap::contains(object.start)
@@ -263,19 +265,19 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
       if (object.allocation->released_by)
         finding.related.push_back({"free", "freed here", place_of(object.allocation->released_by)});
       break;
-    case Kind::Misaligned:
+    case BadKind::Misaligned:
       finding.message = fmt::format("{} at byte {} of {}, which is not aligned to {} bytes",
                                     action_of(access), static_cast<int64_t>(access.address - object.start),
                                     name_of(object, &launch), access.alignment);
       finding.hint = is_copy(access) ? "align the array with __align__, and each offset into it"
                                      : "a pointer cast to a wider type must be aligned for that type";
       break;
-    case Kind::OtherCta:
-    case Kind::NoSuchCta:
-    case Kind::EndedCta: explain_peer(access, finding); break;
-    case Kind::EndedCall: explain_ended_call(access, finding); break;
-    case Kind::ReadOnly: explain_protected(access, finding); break;
-    case Kind::WrongSpace:
+    case BadKind::OtherCta:
+    case BadKind::NoSuchCta:
+    case BadKind::EndedCta: explain_peer(access, finding); break;
+    case BadKind::EndedCall: explain_ended_call(access, finding); break;
+    case BadKind::ReadOnly: explain_protected(access, finding); break;
+    case BadKind::WrongSpace:
       finding.message = fmt::format("{} in global memory, through a pointer into {} memory",
                                     action_of(access), ptx::name_of(space_at(access.address)));
       finding.hint = "a pointer to shared or local memory means nothing to another kernel";
@@ -285,7 +287,7 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
   const std::lock_guard lock(mutex_);
   note_origins(access, history_, finding);
   note_allocation(object, finding);
-  if (access.kind != Kind::HostPointer) finding.related.push_back(launch_note(launch));
+  if (access.kind != BadKind::HostPointer) finding.related.push_back(launch_note(launch));
   sink_.add(std::move(finding));
 }
 

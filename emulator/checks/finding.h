@@ -91,7 +91,7 @@ class FindingSink {
   virtual ~FindingSink() = default;
   // One bug may be added many times, by each launch that meets it. The sink folds those into a count.
   virtual void add(Finding finding) = 0;
-  virtual void add_dropped_nan(Finding /*birth*/) {}
+  virtual void add_dropped_nan(const Finding& /*birth*/) {}
   // Whether the checks hear of all that comes after each launch. If not, all that it stores may be used.
   virtual bool follows_whole_run() const { return false; }
 };

@@ -199,7 +199,7 @@ void FloatCheck::note_dropped(std::span<const AnyIncident* const> incidents) con
     finding.message += ", and is dropped";
     finding.hint = "a comparison, a select or fminf drops it: see that this is meant";
     finding.related.push_back(launch_note(*sighting->site.launch));
-    sink_.add_dropped_nan(std::move(finding));
+    sink_.add_dropped_nan(finding);
   }
 }
 

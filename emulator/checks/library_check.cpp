@@ -8,7 +8,7 @@
 namespace ptxemu {
 namespace {
 
-using Kind = BadAccess::Kind;
+using BadKind = BadAccess::Kind;
 
 void explain_overrun(const Tensor& tensor, const TensorPlace& place, Finding& finding) {
   const Object object = object_of(place.allocation);
@@ -35,22 +35,22 @@ Finding explain(const HostCallRef& call, const Tensor& tensor, const TensorPlace
     finding.message += text;
     finding.hint = std::move(hint);
   };
-  if (place.problem == Kind::HostPointer) {
+  if (place.problem == BadKind::HostPointer) {
     say(FindingKind::HostPointer, fmt::format(" at {:#x}, which is ordinary host memory", place.span.start),
         tensor.axes.empty()
             ? "in the device pointer mode, scalars and tables of pointers must be on the device too"
             : "the device can only reach memory from cudaMalloc, cudaMallocManaged or cudaMallocHost");
-  } else if (place.problem == Kind::Released) {
+  } else if (place.problem == BadKind::Released) {
     say(FindingKind::UseAfterFree, fmt::format(" in {}, after it was freed", name_of(object, nullptr)),
         "keep the memory until the last call that uses it has been made");
     if (object.allocation->released_by)
       finding.related.push_back({"free", "freed here", place_of(object.allocation->released_by)});
-  } else if (place.problem == Kind::Misaligned) {
+  } else if (place.problem == BadKind::Misaligned) {
     say(FindingKind::Misaligned,
         fmt::format(" from byte {} of {}, which is not aligned for {}", tensor.address - object.start,
                     name_of(object, nullptr), ptx::name_of(tensor.type)),
         "an offset in bytes must be a multiple of the element's size");
-  } else if (place.problem == Kind::ReadOnly) {
+  } else if (place.problem == BadKind::ReadOnly) {
     say(FindingKind::OutOfBounds, fmt::format(" in {}, where the device may not", name_of(object, nullptr)),
         "map or register the memory for that");
   } else if (!object) {

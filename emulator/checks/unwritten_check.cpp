@@ -15,7 +15,6 @@
 #include "emulator/common/address_map.h"
 #include "emulator/common/host_stack.h"
 #include "emulator/machine/memory/storage.h"
-#include "emulator/machine/poison/publication.h"
 #include "support/text.h"
 
 namespace ptxemu {

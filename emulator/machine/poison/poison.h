@@ -100,6 +100,14 @@ struct Birth {
   std::shared_ptr<const LibraryBirth> library;  // in place of all the rest, if no kernel bore it
 };
 
+// Whether a finding tells of the unwritten bytes that it comes of.
+inline bool is_reported(const Poison& poison) {
+  if (poison.taint == Taint::Excused) return true;
+  if (!poison.birth || poison.birth->library) return false;
+  const OpInfo& reader = *poison.birth->site.op->info;
+  return reader.routine->reported[reader.index()].load(std::memory_order_relaxed);
+}
+
 // The NaN or infinity that a cast made an undefined integer of, if that had a birth; or null.
 inline const Poison* float_behind(const Poison& poison) {
   if (poison.taint != Taint::Undefined) return nullptr;

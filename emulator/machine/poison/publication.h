@@ -5,14 +5,6 @@
 
 namespace ptxemu {
 
-// Whether a finding tells of the unwritten bytes that it comes of.
-inline bool is_reported(const Poison& poison) {
-  if (poison.taint == Taint::Excused) return true;
-  if (!poison.birth || poison.birth->library) return false;
-  const OpInfo& reader = *poison.birth->site.op->info;
-  return reader.routine->reported[reader.index()].load(std::memory_order_relaxed);
-}
-
 inline const Poison kExcused{nullptr, Taint::Excused, UINT8_MAX};
 
 struct Publication {

@@ -51,8 +51,8 @@ void FindingLog::add(Finding finding) {
   if (finding.severity == Severity::Error) last_error_ = id;
 }
 
-void FindingLog::add_dropped_nan(Finding birth) {
-  if (lists_dropped_nans) return add(std::move(birth));
+void FindingLog::add_dropped_nan(const Finding& birth) {
+  if (lists_dropped_nans) return add(birth);
   const std::lock_guard lock(mutex_);
   if (const auto inserted = dropped_nans_.insert(identity_of(birth.location)); inserted.second)
     write_([&](const Journal& journal) { return journal.add_summary({.dropped_nans = {*inserted.first}}); });

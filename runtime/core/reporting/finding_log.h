@@ -42,7 +42,7 @@ class FindingLog final : public FindingSink {
 
   // For the emulator's checks, which speak of the operation that has begun last.
   void add(Finding finding) override;
-  void add_dropped_nan(Finding birth) override;
+  void add_dropped_nan(const Finding& birth) override;
   bool follows_whole_run() const override { return is_whole_run; }
   void begin_operation(const HostCall& call);
   EntryId last_error_in_operation() const;
