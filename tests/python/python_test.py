@@ -191,6 +191,25 @@ copy[(1,)](x[:8], x[:8], BLOCK=8)
         self.assert_says(run(script("same.py", text)), 0, "no findings in 1 launch")
         self.assert_says(run(script("shift.py", text + "copy[(1,)](x[1:], x, BLOCK=128)")), 1, "[race]")
 
+    def test_a_triton_scalar_may_be_overwritten_if_only_scalars_come_of_it(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def clear(x, first, SCALES: tl.constexpr):
+    value = tl.load(x)
+    tl.store(x + tl.arange(0, 32), value * tl.arange(0, 32) if SCALES else 0.0)
+    tl.store(first, value)
+
+
+x, first = torch.ones(32).cuda(), torch.ones(1).cuda()
+"""
+        self.assert_says(run(script("keeps.py", text + "clear[(1,)](x, first, False)")), 0, "no findings")
+        self.assert_says(run(script("scales.py", text + "clear[(1,)](x, first, True)")), 1, "[race]")
+
     def test_a_nan_in_the_data_is_placed_at_the_first_operator_that_reads_it(self) -> None:
         text = """
 import torch

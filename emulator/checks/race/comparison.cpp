@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "emulator/checks/race/replicas.h"
 #include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::race {
@@ -19,33 +20,6 @@ std::byte stored_byte(const AccessEvent& event, unsigned lane, uint64_t index) {
   const unsigned size = event.op.info->memory->element_bytes;
   return static_cast<std::byte>(event.warp.read(event.op.info->sources[1 + index / size], lane) >>
                                 index % size * 8);
-}
-
-// Whether two values are alike in each thread, because they are computed alike.
-bool are_alike(const Warp& warp, const DefUse& def_use, const Value& a, const Value& b, unsigned depth) {
-  if (a.is_register() != b.is_register()) return false;
-  if (!a.is_register())
-    return a.slot == b.slot || (a.slot.bank() == Bank::Launch && b.slot.bank() == Bank::Launch &&
-                                warp.read(a, 0) == warp.read(b, 0));
-  const OpInfo* one = def_use.only_writer(a);
-  const OpInfo* other = def_use.only_writer(b);
-  return a.reg == b.reg ||
-         (depth != 0 && one != nullptr && other != nullptr && one->only_computes() &&
-          one->opcode == other->opcode && one->flags == other->flags &&
-          std::ranges::equal(one->sources, other->sources, [&](const Value& x, const Value& y) {
-            return are_alike(warp, def_use, x, y, depth - 1);
-          }));
-}
-
-bool have_same_address(const Warp& warp, const OpInfo& a, const OpInfo& b) {
-  constexpr unsigned kDeepest = 8;
-  return a.memory && b.memory && a.routine == b.routine && a.memory->offset == b.memory->offset &&
-         are_alike(warp, a.routine->def_use, a.sources.front(), b.sources.front(), kDeepest);
-}
-
-bool loads_before(const Accessor& load, const Accessor& store) {
-  return load.op->info->is(Opcode::Ld) && store.op->info->is(Opcode::St) &&
-         load.op->info->routine == store.op->info->routine && load.op < store.op;
 }
 
 // A cas that fails only reads.
@@ -325,12 +299,13 @@ void Comparison::check_conflict(const Cell& cell, Stamp earlier) {
 void Comparison::report(const Cell& cell, Stamp earlier, Verdict verdict) {
   if (accessor_.is_dropped || launch_.accessors[earlier.accessor()].is_dropped)
     verdict.excuse = Excuse::Dropped;
-  // Triton has spare threads load copies of a small tensor, and only the owner of each element stores it.
-  const Accessor& other = launch_.accessors[earlier.accessor()];
-  if (launch_.accessors.program().replicates_loads() && !shared_ && hb_.is_own_cta(earlier) &&
-      (loads_before(other, accessor_) || loads_before(accessor_, other)) &&
-      have_same_address(event_.warp, *other.op->info, *accessor_.op->info))
-    verdict.excuse = Excuse::Replica;
+  if (launch_.accessors.program().replicates_loads() && !shared_ && hb_.is_own_cta(earlier)) {
+    const OpInfo& first = *launch_.accessors[earlier.accessor()].op->info;
+    const OpInfo& second = *accessor_.op->info;
+    if (loads_a_replica(event_.warp, first, earlier.thread(), second) ||
+        loads_a_replica(event_.warp, second, stamp_.in_lane(cell.lane).thread(), first))
+      verdict.excuse = Excuse::Replica;
+  }
   if (launch_.accessors.program().is_in_lockstep() && hb_.is_own_warp(earlier))
     verdict.excuse = Excuse::Lockstep;
   if (verdict.excuse != Excuse::None && !launch_.reports_harmless) return;
