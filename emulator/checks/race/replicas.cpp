@@ -8,12 +8,13 @@
 namespace ptxemu::race {
 namespace {
 
-// Whether two values are alike in each thread, because they are computed alike.
+// Whether two values may be alike in each thread: they are computed alike, or a loop steps one on.
 bool are_alike(const Warp& warp, const DefUse& def_use, const Value& a, const Value& b, unsigned depth) {
   if (a.is_register() != b.is_register()) return false;
   if (!a.is_register())
     return a.slot == b.slot || (a.slot.bank() == Bank::Launch && b.slot.bank() == Bank::Launch &&
                                 warp.read(a, 0) == warp.read(b, 0));
+  if (def_use.writers(a).size() > 1 || def_use.writers(b).size() > 1) return true;
   const OpInfo* one = def_use.only_writer(a);
   const OpInfo* other = def_use.only_writer(b);
   return a.reg == b.reg ||
