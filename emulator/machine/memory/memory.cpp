@@ -286,7 +286,11 @@ bool DeviceMemory::is_pool(const AllocationRef& allocation) const {
   return found != allocations_.end() && found->second.is_pool;
 }
 
-AllocationRef DeviceMemory::find(DeviceAddress address) const { return map_whole(raw(address)).allocation; }
+AllocationRef DeviceMemory::find(DeviceAddress address) const {
+  const std::shared_lock lock(mutex_);
+  const Entry* entry = entry_at(allocations_, raw(address));
+  return entry != nullptr && !entry->allocation->released ? entry->allocation : nullptr;
+}
 
 AllocationRef DeviceMemory::find_nearest(DeviceAddress address) const {
   if (DeviceHeap::contains(raw(address))) return heap_->find_nearest(raw(address));
@@ -327,7 +331,9 @@ DeviceMemory::Mapping DeviceMemory::map_whole(uint64_t address) const {
   const std::shared_lock lock(mutex_);
   const Entry* entry = entry_at(allocations_, address);
   if (entry == nullptr || entry->allocation->released) return {};
-  return {entry->allocation, entry->storage, 0, entry->protected_ranges};
+  Mapping whole{entry->allocation, entry->storage, 0, entry->protected_ranges};
+  heed_host(whole);  // before the caller's own reads touch its pages
+  return whole;
 }
 
 void DeviceMemory::begin_operation(bool host_may_write_meanwhile) {
@@ -344,7 +350,6 @@ void DeviceMemory::heed_host(const Mapping& whole) {
 DeviceMemory::Mapping DeviceMemory::reach(uint64_t address) const {
   Mapping whole = map_whole(address);
   if (!whole) return {};
-  heed_host(whole);
   for (MemoryListener* listener : listeners_) listener->on_reach(whole.allocation, *whole.storage);
   return whole;
 }

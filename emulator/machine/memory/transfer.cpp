@@ -23,7 +23,6 @@ class Rows {
     if (mapping_ && mapping_.allocation->kind == MemoryKind::Device)
       expect_to_fill(host(0, 0), extent.row_bytes);
   }
-  const DeviceMemory::Mapping& mapping() const { return mapping_; }
   Shadow* shadow() const { return mapping_ ? mapping_.storage->shadow() : nullptr; }
   TransferSide described() const { return {mapping_.allocation, shadow()}; }
 
@@ -53,13 +52,10 @@ bool DeviceMemory::holds(const Strided& side, const Extent& extent) const {
 }
 
 bool DeviceMemory::copy(const Copy& copy) {
+  begin_operation();
   const Rows to(copy.to, map_whole(copy.to.address));
   const Rows from(copy.from, map_whole(copy.from.address));
   if (!holds(copy.to, copy.extent) || !holds(copy.from, copy.extent)) return false;
-  if (from.mapping() && from.mapping().allocation->host_can_touch()) {
-    begin_operation();
-    heed_host(from.mapping());
-  }
   for (MemoryListener* listener : listeners_) listener->on_copy(copy, to.described(), from.described());
 
   const uint64_t bytes = copy.extent.row_bytes;
