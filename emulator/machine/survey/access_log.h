@@ -101,7 +101,7 @@ struct AccessLog {
 
 template <class Visit>
 void LogEntry::for_each_run(uint32_t bytes, Visit visit) const {
-  using Kind = AccessPattern::Kind;
+  using enum AccessPattern::Kind;
   const auto each_part = [&](uint32_t rest, auto offset_of) {
     while (rest != 0) {
       const unsigned first = std::countr_zero(rest);
@@ -110,16 +110,16 @@ void LogEntry::for_each_run(uint32_t bytes, Visit visit) const {
       rest &= ~LaneMask::below(first + count).bits;
     }
   };
-  if (pattern->kind == Kind::Row) {
+  if (pattern->kind == Row) {
     each_part(lanes.bits, [&](unsigned lane) { return offset + int64_t{lane} * bytes; });
-  } else if (pattern->kind == Kind::Fixed) {
+  } else if (pattern->kind == Fixed) {
     for (const int32_t distance : pattern->distances) {
       for (const auto [first, count] : pattern->runs) {
         each_part(lanes.bits & LaneMask::below(count).bits << first,
                   [&](unsigned lane) { return offset + distance + pattern->lowest + pattern->lanes[lane]; });
       }
     }
-  } else if (pattern->kind == Kind::Scattered) {
+  } else if (pattern->kind == Scattered) {
     const uint32_t* at = offsets();
     uint32_t joined = 0;  // to the lane before
     for (unsigned lane = 1; lane < kWarpSize; ++lane)
