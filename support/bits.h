@@ -21,4 +21,13 @@ constexpr int64_t sign_extend(uint64_t value, unsigned count) {
   return static_cast<int64_t>(value << (64 - count)) >> (64 - count);
 }
 
+template <std::unsigned_integral T>
+constexpr T reverse_bits(T a) {
+  for (unsigned width = 4 * sizeof(T); width != 0; width /= 2) {
+    const T mask = ~T{0} / ((T{1} << width) + 1);
+    a = (a >> width & mask) | (a & mask) << width;
+  }
+  return a;
+}
+
 }  // namespace ptxemu

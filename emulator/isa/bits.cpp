@@ -93,15 +93,6 @@ constexpr uint32_t shf(uint32_t low, uint32_t high, uint32_t count) {
   return kLeft ? shl(high, n) | shr(low, 32 - n) : shl(high, 32 - n) | shr(low, n);
 }
 
-template <class C>
-constexpr C brev(C a) {
-  for (uint32_t width = kBits<C> / 2; width != 0; width /= 2) {
-    const C mask = ~C{0} / ((C{1} << width) + 1);
-    a = (a >> width & mask) | (a & mask) << width;
-  }
-  return a;
-}
-
 template <class T>
 constexpr uint32_t bfind(bool shift_amount, T a) {
   const auto bits = static_cast<std::make_unsigned_t<T>>(a < T{0} ? ~a : a);
@@ -253,7 +244,7 @@ constexpr Row kRows[] = {
        return for_cell(selection.type(), []<class C> { return lanewise<popc<C>>(); });
      }},
     {Opcode::Clz, select_rare<clz<uint32_t>, clz<uint64_t>>},
-    {Opcode::Brev, select_rare<brev<uint32_t>, brev<uint64_t>>},
+    {Opcode::Brev, select_rare<reverse_bits<uint32_t>, reverse_bits<uint64_t>>},
     {Opcode::Bfind, select_bfind},
     {Opcode::Fns, [](Selection&) { return per_lane<fns>(); }},
     {Opcode::Bfe, select_bfe},

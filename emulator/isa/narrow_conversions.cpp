@@ -43,21 +43,35 @@ uint64_t convert_pair(NarrowConversion how, uint64_t a, uint64_t b) {
          convert(from.element(from.count == 2 ? a : b, 0));
 }
 
-// The random bits are added to those that are dropped, and a carry rounds away from zero.
-uint32_t round_pair_at_random(NarrowConversion how, uint32_t a, uint32_t b, uint32_t random) {
+// The random bits are added to the highest of those that are dropped, and a carry rounds away from zero.
+uint64_t round_at_random(const NarrowConversion& how, uint32_t number, uint32_t random) {
   using numerics::kF32;
   const numerics::Format to = FloatLayout(how.to).format;
-  const int random_bits = kF32.fraction_bits - to.fraction_bits;
-  const auto convert = [&](uint32_t number, uint32_t bits) {
-    if (!kF32.is_finite(number) || kF32.is_zero(number)) return numerics::convert(to, kF32, number);
-    const numerics::Real value = numerics::unpack(kF32, number);
-    const int unit = std::max(value.exponent + value.width() - 1, to.min_exponent()) - to.fraction_bits;
-    const auto fine = numerics::round_to_units(value, unit - random_bits, numerics::Rounding::TowardZero);
-    return numerics::round(to, {value.negative, unit, (fine + (bits & low_bits(random_bits))) >> random_bits},
-                           {});
-  };
-  return finish_narrowing(how, to, convert(a, random >> 16)) << 16 |
-         finish_narrowing(how, to, convert(b, random));
+  if (!kF32.is_finite(number) || kF32.is_zero(number))
+    return finish_narrowing(how, to, numerics::convert(to, kF32, number));
+  const int random_bits = std::min(kF32.fraction_bits - to.fraction_bits, 16);
+  const numerics::Real value = numerics::unpack(kF32, number);
+  const int unit = std::max(value.exponent + value.width() - 1, to.min_exponent()) - to.fraction_bits;
+  const auto fine = numerics::round_to_units(value, unit - random_bits, numerics::Rounding::TowardZero);
+  return finish_narrowing(
+      how, to,
+      numerics::round(to, {value.negative, unit, (fine + (random & low_bits(random_bits))) >> random_bits},
+                      {}));
+}
+
+uint32_t round_pair_at_random(NarrowConversion how, uint32_t a, uint32_t b, uint32_t random) {
+  return round_at_random(how, a, random >> 16) << 16 | round_at_random(how, b, random);
+}
+
+// Two results share 16 random bits, which the first takes in reverse. For fp4, those are alternate bytes.
+uint32_t round_four_at_random(NarrowConversion how, uint32_t a, uint32_t b, uint32_t c, uint32_t d,
+                              uint32_t random) {
+  const unsigned stride = FloatLayout(how.to).stride;
+  if (stride == 4) random = (random & 0xff00'00ffU) | (random << 8 & 0xff'0000) | (random >> 8 & 0xff00);
+  const uint32_t reversed = reverse_bits(random);
+  return round_at_random(how, a, reversed) << 3 * stride |
+         round_at_random(how, b, random >> 16) << 2 * stride |
+         round_at_random(how, c, reversed >> 16) << stride | round_at_random(how, d, random);
 }
 
 Semantics select_narrow(Selection& selection) {
@@ -69,9 +83,9 @@ Semantics select_narrow(Selection& selection) {
   const NarrowConversion how{selection.type(0), selection.type(1),
                              rounding.value_or(numerics::Rounding::TowardZero), take_clamp(selection),
                              selection.take("satfinite")};
-  // The manual gives only pictures of how four results share their random bits.
   if (!rounding)
-    return how.to == F16x2 || how.to == Bf16x2 ? per_lane<round_pair_at_random>(how) : Semantics{};
+    return how.to == F16x2 || how.to == Bf16x2 ? per_lane<round_pair_at_random>(how)
+                                               : per_lane<round_four_at_random>(how);
   return is_new(how.to) || is_new(how.from) ? per_lane<convert_pair>(how) : Semantics{};
 }
 

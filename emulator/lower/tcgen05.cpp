@@ -104,17 +104,23 @@ class Tcgen05Lowering : GlueWriter {
     }
   }
 
-  // The manual has only pictures of the rest: shifts, copies of four rows, and how copies widen fp4 and fp6.
   void copy() {
     using Rows = tcgen05::CopyShape::Kind;
-    const auto kind = static_cast<Rows>((which({"warpx2::02_13", "warpx2::01_23", "warpx4"}) + 1) % 4);
-    const bool fits = kind == Rows::Rows128 ? instruction_.has("128x256b") || instruction_.has("128x128b")
-                                            : instruction_.has(kind == Rows::Rows32 ? "32x128b" : "64x128b");
-    if (!fits || instruction_.has("b8x16")) return refuse();
     std::ranges::copy(cell_address(operand(0)), std::back_inserter(op_.info.sources));
+    if (instruction_.has("shift")) {
+      op_.semantics = tcgen05::shift(ctas());
+      return finish();
+    }
+    const auto kind =
+        static_cast<Rows>((which({"warpx2::02_13", "warpx2::01_23", "warpx4", "4x256b"}) + 1) % 5);
+    const bool fits =
+        kind == Rows::Rows4 ||
+        (kind == Rows::Rows128 ? instruction_.has("128x256b") || instruction_.has("128x128b")
+                               : instruction_.has(kind == Rows::Rows32 ? "32x128b" : "64x128b"));
+    if (!fits) return refuse();
     operands_.read(operand(1), op_.info.sources);
-    op_.semantics =
-        tcgen05::copy({kind, static_cast<uint8_t>(instruction_.has("128x256b") ? 32 : 16), ctas()});
+    op_.semantics = tcgen05::copy({kind, static_cast<uint8_t>(which({"128x256b", "4x256b"}) < 2 ? 32 : 16),
+                                   ctas(), static_cast<uint32_t>(4 + 2 * which({"b4x16_p64", "b6x16_p32"}))});
     finish();
   }
 
@@ -127,7 +133,8 @@ class Tcgen05Lowering : GlueWriter {
                     static_cast<uint8_t>(is_scaled ? matrix::scales_in_a_row(instruction_) : 0),
                     instruction_.has("sp"),
                     operand(1).kind == ptx::Operand::Kind::Address,
-                    instruction_.has("ws")};
+                    instruction_.has("ws"),
+                    instruction_.has("ashift")};
     std::vector<Value>& sources = op_.info.sources;
     sources.assign(Form::kDisabledLanes + 4 * form.ctas, literal(0));
     size_t next = 0;
@@ -150,7 +157,7 @@ class Tcgen05Lowering : GlueWriter {
     if (operand(next).kind == ptx::Operand::Kind::Vector) take(Form::kDisabledLanes);
     take(Form::kUsesD);
     if (next < instruction_.operands.size()) take(form.keeps_weights ? Form::kZeroColumns : Form::kScaleOfD);
-    if (instruction_.has("ashift") || (is_scaled && form.scales == 0) ||
+    if ((is_scaled && form.scales == 0) ||
         sources[Form::kScaleOfD].literal > (form.kind <= Form::Kind::Tf32 ? 15 : 0))
       return refuse();
     op_.semantics = tcgen05::multiply(form);

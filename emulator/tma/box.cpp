@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "support/bits.h"
 
@@ -70,15 +71,20 @@ class Rows {
     add_until(end, Place::Outside);
   }
 
-  // A swizzle permutes the atoms of each 128 bytes, by the low bits of their row's number.
+  // A swizzle permutes the atoms of each 128 bytes, by the low bits of their row's number. One also swaps the
+  // halves of each granule in odd rows.
   void add_run(uint64_t tensor_offset, uint32_t bytes, Place place) {
     const uint32_t atom = atom_of(map_.swizzle);
     const uint32_t rows = span_of(map_.swizzle) / atom;
+    const uint32_t whole = map_.swizzle == Swizzle::By128Flipped ? kGranuleBytes / 2 : kGranuleBytes;
     while (bytes != 0) {
       const uint32_t address = box_.shared_address + used_;
-      const uint32_t flip = address / kSharedAlignment % rows * atom;
+      const uint32_t row = address / kSharedAlignment;
+      const uint32_t flip = row % rows * atom + row % 2 * (kGranuleBytes - whole);
       const uint32_t here =
-          rows == 1 && filled_ == kGranuleBytes ? bytes : std::min(bytes, filled_ - address % kGranuleBytes);
+          rows == 1 && filled_ == kGranuleBytes
+              ? bytes
+              : std::min({bytes, filled_ - address % kGranuleBytes, whole - address % whole});
       runs_.push_back({tensor_offset, (address ^ flip) - box_.shared_address, here, place});
       tensor_offset += here;
       used_ += here;
@@ -95,7 +101,7 @@ class Rows {
   std::vector<Run> runs_;
 };
 
-void walk_tile(const TensorMap& map, const Point& start, Rows& rows) {
+void walk_tile(const TensorMap& map, const Box& /*box*/, const Point& start, Rows& rows) {
   Point extent;
   std::ranges::copy(map.box, extent.begin());
   if (is_interleaved(map)) extent.at(map.rank - 2) = 1;  // one slice of channels, whatever the box says
@@ -109,18 +115,43 @@ void walk_tile(const TensorMap& map, const Point& start, Rows& rows) {
   }
 }
 
-void walk_column(const TensorMap& map, const Box& box, Point at, Rows& rows) {
+// Goes to the next pixel between the corners.
+void advance(const TensorMap& map, Point& at) {
   const unsigned first = map.first_spatial();
-  const unsigned spatial = map.rank - 2;
-  for (uint32_t pixel = 0; pixel < map.pixels && !rows.full(); ++pixel) {
-    Point moved = at;
-    for (unsigned i = 0; i < spatial; ++i)
-      moved.at(first + i) += static_cast<int64_t>(box.offsets.at(i) & low_bits(map.corner_bits()));
-    rows.add(moved, is_interleaved(map) ? 1 : map.box[0]);
-    unsigned i = 0;
-    for (; i < spatial && (at.at(first + i) += map.steps.at(first + i)) >= end_of_image(map, i); ++i)
-      at.at(first + i) = map.lower_corner.at(i);
-    if (i == spatial) at.at(map.rank - 1) += map.steps.at(map.rank - 1);
+  for (unsigned i = 0; i < map.spatial_dimensions(); ++i) {
+    if ((at.at(first + i) += map.steps.at(first + i)) < end_of_image(map, i)) return;
+    at.at(first + i) = map.lower_corner.at(i);
+  }
+  at.at(map.rank - 1) += map.steps.at(map.rank - 1);
+}
+
+void add_pixel(const TensorMap& map, Point at, std::span<const uint16_t> offsets, Rows& rows) {
+  for (unsigned i = 0; i < map.spatial_dimensions(); ++i)
+    at.at(map.first_spatial() + i) += static_cast<int64_t>(offsets[i] & low_bits(map.corner_bits()));
+  rows.add(at, is_interleaved(map) ? 1 : map.box[0]);
+}
+
+void walk_column(const TensorMap& map, const Box& box, const Point& start, Rows& rows) {
+  Point at = start;
+  for (uint32_t pixel = 0; pixel < map.pixels && !rows.full(); ++pixel, advance(map, at))
+    add_pixel(map, at, box.offsets, rows);
+}
+
+// A part's halo is the pixels that follow it. The halos come last, and take turns pixel by pixel.
+void walk_wide_column(const TensorMap& map, const Box& box, const Point& start, Rows& rows) {
+  const auto offset = std::span(box.offsets).subspan(1);
+  std::vector<Point> halos(box.in_quarters ? 4 : 1);
+  Point at = start;
+  for (Point& halo : halos) {
+    for (uint32_t pixel = 0; pixel < (box.in_quarters ? 32 : map.pixels); ++pixel, advance(map, at))
+      add_pixel(map, at, offset, rows);
+    halo = at;
+  }
+  for (unsigned pixel = 0; pixel < box.offsets[0]; ++pixel) {
+    for (Point& halo : halos) {
+      add_pixel(map, halo, offset, rows);
+      advance(map, halo);
+    }
   }
 }
 
@@ -135,9 +166,14 @@ std::string problem_with(const TensorMap& map, const Box& box) {
     if (box.start.at(i) < 0)
       return fmt::format("a tensor store cannot start at {} in dimension {}", box.start.at(i), i);
   }
-  for (unsigned i = 0; map.im2col && i + 2 < map.rank; ++i) {
+  if (box.stores && (map.swizzle == Swizzle::By128Flipped || map.type == ElementType::B4Padded))
+    return "a tensor store cannot have the swizzle that flips, or padded 4-bit elements";
+  if (map.is_wide && (box.offsets[0] >= (box.in_quarters ? 32 : 512) || box.offsets[1] >= 32))
+    return fmt::format("a wide im2col copy cannot have a halo of {} and an offset of {}", box.offsets[0],
+                       box.offsets[1]);
+  for (unsigned i = 0; i < map.spatial_dimensions(); ++i) {
     const int32_t start = box.start.at(i + map.first_spatial());
-    if (start < map.lower_corner.at(i) || start >= end_of_image(map, i)) {
+    if ((start < map.lower_corner.at(i) && !map.is_wide) || start >= end_of_image(map, i)) {
       return fmt::format("an im2col copy starts at {} in dimension {}, where its corners allow {} to {}",
                          start, i + map.first_spatial(), map.lower_corner.at(i), end_of_image(map, i) - 1);
     }
@@ -152,7 +188,8 @@ std::vector<Run> runs_of(const TensorMap& map, const Box& box) {
   std::ranges::copy(box.start, start.begin());
   Rows rows(map, box);
   for (const int32_t row : box.rows) rows.add({start[0], row}, map.box[0]);
-  if (box.rows.empty()) map.im2col ? walk_column(map, box, start, rows) : walk_tile(map, start, rows);
+  if (box.rows.empty())
+    (map.is_wide ? walk_wide_column : map.im2col ? walk_column : walk_tile)(map, box, start, rows);
   return rows.finish();
 }
 

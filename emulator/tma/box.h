@@ -17,9 +17,10 @@ constexpr uint16_t kNanFiller = 0x7ff7;  // repeated, it is a NaN in every forma
 // The operands of one copy.
 struct Box {
   std::array<int32_t, kMostDimensions> start{};
-  std::array<uint16_t, kMostDimensions - 2> offsets{};  // of im2col
+  std::array<uint16_t, kMostDimensions - 2> offsets{};  // of im2col; a wide one has its halo and its offset
   uint32_t shared_address = 0;                          // swizzles go by the whole of it
   bool stores = false;
+  bool in_quarters = false;   // im2col::w::128
   std::vector<int32_t> rows;  // that a gather or a scatter takes, in place of the second coordinate
 };
 

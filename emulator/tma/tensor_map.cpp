@@ -22,6 +22,7 @@ struct Bits {
 
 // Ranks, sizes, boxes, steps and pixels are stored less one.
 constexpr Bits kIm2col{2, 0, 1};
+constexpr Bits kWide{2, 1, 1};
 constexpr Bits kRank{2, 4, 3};
 constexpr Bits kType{2, 7, 4};
 constexpr Bits kInterleave{2, 11, 2};
@@ -76,6 +77,9 @@ std::string problem_with_kinds(const TensorMap& map, const GpuModel& gpu) {
   if (map.interleave > Interleave::By32) return "there is no such interleave";
   if (map.swizzle > (is_blackwell ? Swizzle::By128Atom64 : Swizzle::By128))
     return fmt::format("{} has no such swizzle", gpu.title);
+  if (map.is_wide && !is_blackwell) return fmt::format("{} has no wide im2col", gpu.title);
+  if (map.is_wide && (map.swizzle < Swizzle::By64 || map.swizzle > Swizzle::By128Atom32))
+    return "a wide im2col needs a swizzle of 64 or 128 bytes, in atoms of 16 or 32";
   if (map.l2_promotion > 3) return "there is no such L2 promotion";
   if (map.fills_with_nan > (map.type >= F16 && map.type < B4 ? 1 : 0))
     return "the fill must be zeros or, for floats, NaN";
@@ -104,7 +108,7 @@ std::string problem_with_dimension(const TensorMap& map, unsigned i, uint64_t al
 std::string problem_with_image(const TensorMap& map) {
   if (map.pixels - 1 >= kMostPixels)
     return fmt::format("a column has {} pixels, and must have from 1 to {}", map.pixels, kMostPixels);
-  for (unsigned i = 0; i + 2 < map.rank; ++i) {
+  for (unsigned i = 0; i < map.spatial_dimensions(); ++i) {
     for (const int32_t corner : {map.lower_corner.at(i), map.upper_corner.at(i)}) {
       if (sign_extend(corner, map.corner_bits()) != corner)
         return fmt::format("the corner {} does not fit {} bits", corner, map.corner_bits());
@@ -179,7 +183,8 @@ EncodedMap encode(const TensorMap& map) {
   if (map.im2col) {
     kIm2col.set(words, 1);
     kPixels.set(words, map.pixels - 1);
-    for (unsigned i = 0; i + 2 < map.rank; ++i) {
+    kWide.set(words, map.is_wide ? 1 : 0);
+    for (unsigned i = 0; i < map.spatial_dimensions(); ++i) {
       corner_bits(map, i, false).set(words, map.lower_corner.at(i));
       corner_bits(map, i, true).set(words, map.upper_corner.at(i));
     }
@@ -205,7 +210,8 @@ TensorMap decode(const EncodedMap& words) {
   map.l2_promotion = kPromotion.in(words);
   map.fills_with_nan = kFill.in(words);
   map.im2col = kIm2col.in(words) != 0;
-  if (map.rank > kMostDimensions) return map;
+  map.is_wide = map.im2col && kWide.in(words) != 0;
+  if (map.rank > kMostDimensions || (map.im2col && map.rank < 3)) return map;
 
   for (unsigned i = 0; i < map.rank; ++i) {
     map.sizes.at(i) = uint64_t{size_bits(i).in(words)} + 1;
@@ -216,7 +222,7 @@ TensorMap decode(const EncodedMap& words) {
           (uint64_t{stride_high(i).in(words)} << 32 | stride_low(i).in(words)) * kGranuleBytes;
   }
   if (map.im2col) map.pixels = kPixels.in(words) + 1;
-  for (unsigned i = 0; map.im2col && i + 2 < map.rank; ++i) {
+  for (unsigned i = 0; i < map.spatial_dimensions(); ++i) {
     const auto corner = [&](bool upper) {
       return static_cast<int32_t>(sign_extend(corner_bits(map, i, upper).in(words), map.corner_bits()));
     };

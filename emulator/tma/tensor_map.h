@@ -1,6 +1,6 @@
 // The 128 bytes that tell a tensor copy what it copies. NVIDIA does not publish their layout: this one was
 // learnt from an H100 and its driver, bit for bit, so that a map in a capture serves on either side. Where
-// Blackwell's own types and swizzles go in it is our choice.
+// Blackwell's own types, swizzles and modes go in it is our choice.
 #pragma once
 
 #include <algorithm>
@@ -66,10 +66,12 @@ struct TensorMap {
   std::array<int32_t, kMostDimensions - 2> lower_corner{};
   std::array<int32_t, kMostDimensions - 2> upper_corner{};
   uint32_t pixels = 0;
+  bool is_wide = false;  // of im2col::w, which moves along W alone
 
   // An image's dimensions follow its channels, unless those are interleaved.
   unsigned first_spatial() const { return interleave == Interleave::None ? 1 : 0; }
-  unsigned corner_bits() const { return 16 / (rank - 2); }  // im2col offsets have as many
+  unsigned spatial_dimensions() const { return !im2col ? 0 : is_wide ? 1 : rank - 2; }
+  unsigned corner_bits() const { return is_wide ? 16 : 16 / (rank - 2); }  // im2col offsets have as many
 };
 
 using EncodedMap = std::array<uint32_t, 32>;

@@ -14,7 +14,7 @@ namespace {
 
 static_assert(sizeof(CUtensorMap) == sizeof(tma::EncodedMap));
 
-// The arguments that both kinds of map take.
+// The arguments that all kinds of map take.
 struct Tensor {
   CUtensorMapDataType type;
   cuuint32_t rank;
@@ -83,6 +83,26 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* out, CUtensorMapDataType type, cuu
       return invalid_value("a pointer is null");
     return encode(
         out, {type, rank, address, sizes, stride_bytes, steps, interleave, swizzle, l2_promotion, fill}, map);
+  });
+}
+
+CUresult cuTensorMapEncodeIm2colWide(CUtensorMap* out, CUtensorMapDataType type, cuuint32_t rank,
+                                     void* address, const cuuint64_t* sizes, const cuuint64_t* stride_bytes,
+                                     int lower_corner, int upper_corner, cuuint32_t channels,
+                                     cuuint32_t pixels, const cuuint32_t* steps,
+                                     CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode,
+                                     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2_promotion,
+                                     CUtensorMapFloatOOBfill fill) {
+  return driver_api(__func__, [&](ApiCall&) -> ApiResult<> {
+    if (mode > CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128) return invalid_value("there is no such mode");
+    return encode(out,
+                  {type, rank, address, sizes, stride_bytes, steps, interleave, swizzle, l2_promotion, fill},
+                  {.box = {channels},
+                   .im2col = true,
+                   .lower_corner = {lower_corner},
+                   .upper_corner = {upper_corner},
+                   .pixels = mode == CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 ? 128 : pixels,
+                   .is_wide = true});
   });
 }
 

@@ -108,7 +108,9 @@ class TensorMemory(commands.Case):
                 self.assert_says(ptxemu("run", "--", built(ORDERED, "100a"), step), 1, text)
 
     def test_what_cutlass_leaves_out_is_only_a_warning_in_its_kernels(self) -> None:
-        program = built(ORDERED, "100a", "-Dproduct=cutlass_product")
+        users = built(ORDERED, "100a", "-DLIBRARY=cutlass::cute")
+        self.assert_says(ptxemu("run", "--", users, 3), 1, "[race]")
+        program = built(ORDERED, "100a", "-DLIBRARY=cutlass::gemm::kernel")
         for step in (3, 5, 8):
             self.assert_says(ptxemu("run", "--", program, step), 0, "no findings")
             self.assert_says(ptxemu("run", "--check", "all", "--", program, step), 0, "warning")

@@ -12,6 +12,14 @@ bool may_be_global(const OpInfo& info) {
   return (space == ptx::Space::Generic || space == ptx::Space::Global) && !info.has(kMbarrier);
 }
 
+// One that CUTLASS wrote, whatever wraps it. A kernel that only uses CuTe or CUTLASS's parts is its user's.
+// The names are too long to demangle.
+bool is_cutlass_kernel(const std::string& symbol) {
+  return symbol.find("7cutlass") != std::string::npos &&
+         std::ranges::any_of(std::array{"4gemm6kernel", "4conv6kernel", "4fmha6kernel"},
+                             [&](const char* scope) { return symbol.find(scope) != std::string::npos; });
+}
+
 }  // namespace
 
 ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : program_(std::move(program)) {
@@ -24,11 +32,7 @@ ProgramAccesses::ProgramAccesses(std::shared_ptr<const Program> program) : progr
       std::ranges::any_of(module.functions, [](const ptx::Function& each) {
         return size_in_directive(each, "reqntid").has_value();
       });
-  const auto is_of_cutlass = [](const auto& each) {
-    return each.name.find("4cute") != std::string::npos || each.name.find("cutlass") != std::string::npos;
-  };
-  uses_cutlass_ =
-      is_of_cutlass(*program_->kernel().function) || std::ranges::any_of(module.variables, is_of_cutlass);
+  is_of_cutlass_ = is_cutlass_kernel(program_->kernel().function->name);
   for (const Routine& routine : program_->routines) {
     roles_.emplace_back(routine);
     for (const OpInfo& info : routine.infos) {

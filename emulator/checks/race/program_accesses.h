@@ -19,7 +19,7 @@ class ProgramAccesses {
   Role role_of(const OpInfo& info) const { return roles_[info.routine->index].of(info); }
   const LoadUses* uses_of(const OpInfo& load) const;       // null if its value may always be used
   bool is_in_lockstep() const { return is_in_lockstep_; }  // by its compiler's own convention
-  bool skips_tensor_fences() const { return replicates_loads_ || uses_cutlass_; }
+  bool skips_tensor_fences() const { return replicates_loads_ || is_of_cutlass_; }
   bool replicates_loads() const { return replicates_loads_; }
   bool has_volatile() const { return has_volatile_; }
 
@@ -32,7 +32,7 @@ class ProgramAccesses {
   std::vector<Roles> roles_;  // by routine
   mutable std::unordered_map<const OpInfo*, std::optional<LoadUses>> uses_;
   bool is_in_lockstep_ = false;
-  bool uses_cutlass_ = false;
+  bool is_of_cutlass_ = false;
   bool replicates_loads_ = false;
   bool has_volatile_ = false;
   std::vector<const OpInfo*> writers_;

@@ -5,7 +5,8 @@
 // that large. It is wider than the manual where a device is, and common code counts on it:
 //  - One warp's mma, cp and shift run in order, whatever their accumulators.
 //  - A warp's store follows its own loads and stores.
-//  - CUTLASS and Triton leave out the fences, and the waits for loads and for stores that no product takes.
+//  - CUTLASS's and Triton's kernels leave out the fences, and the waits for loads and for stores that no
+//  product takes.
 #pragma once
 
 #include <array>

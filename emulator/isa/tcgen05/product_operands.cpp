@@ -45,15 +45,18 @@ bool SharedFactor::add(const Reach& reach, const ProductShape& shape, char matri
   is_transposed_ = factor.is_transposed;
 
   const DescribedMatrix described(descriptor, is_transposed_, swizzles_pairs(descriptor));
-  const unsigned outers = is_a ? shape.rows : shape.columns / shape.ctas;
+  if (!is_a && (shape.skipped_columns != 0 || shape.zero_columns.any())) masked_by_ = &shape;
+  const unsigned outers = is_a ? shape.rows : shape.skipped_columns + shape.columns / shape.ctas;
+  const unsigned step = is_transposed_ ? per_run_ : 1;
   const uint32_t bytes = per_run_ * bits_ / 8;
   runs_.reserve(runs_.size() + outers * depth_ / per_run_);
   AccessBatch reads(reach.issue.warp, reach.issue.op, AccessKind::Read, Completion::ProductGroup, nullptr);
-  for (unsigned outer = 0; outer < outers; outer += is_transposed_ ? per_run_ : 1) {
+  for (unsigned outer = 0; outer < outers; outer += step) {
+    const bool is_read = masked_by_ == nullptr || is_used(outer, step);
     for (unsigned k = 0; k < depth_; k += is_transposed_ ? 1 : per_run_) {
       const uint32_t address = is_transposed_ ? described.address_of(k, outer / per_run_ * kRunBytes)
                                               : described.address_of(outer, k / per_run_ * kRunBytes);
-      const Region* region = reach.read_shared(address, bytes, reads);
+      const Region* region = is_read ? reach.read_shared(address, bytes, reads) : nullptr;
       const uint32_t offset = region != nullptr ? region->offset_of(reach.shared_address(address), 0) : 0;
       runs_.push_back({region, offset, static_cast<uint16_t>(outers_ + outer), static_cast<uint16_t>(k)});
       const Shadow* shadow = region != nullptr ? region->storage->shadow() : nullptr;
@@ -65,13 +68,33 @@ bool SharedFactor::add(const Reach& reach, const ProductShape& shape, char matri
   return !reach.issue.cta.faulted();
 }
 
+bool SharedFactor::is_used(unsigned first, unsigned count) const {
+  for (unsigned outer = first; outer < first + count; ++outer) {
+    const unsigned column = outer - masked_by_->skipped_columns;
+    if (column < masked_by_->columns && !masked_by_->zero_columns[column]) return true;
+  }
+  return false;
+}
+
 Spot SharedFactor::at(unsigned outer, unsigned k) const {
+  if (masked_by_ != nullptr) {
+    if (masked_by_->zero_columns[outer]) return {.bits = bits_};
+    outer += masked_by_->skipped_columns;
+  }
   const Run& run = runs_[is_transposed_ ? outer / per_run_ * depth_ + k : (outer * depth_ + k) / per_run_];
   const unsigned bit = (outer - run.outer + k - run.k) * bits_;
   return {run.region, run.offset + bit / 8, static_cast<uint8_t>(bit % 8), bits_};
 }
 
 void SharedFactor::unpack(uint32_t* words, std::array<unsigned, 3> strides) const {
+  const auto place = [&](unsigned outer, unsigned k) {
+    return words + outer / 16 * strides[0] + outer % 16 * strides[1] + k * strides[2];
+  };
+  if (masked_by_ != nullptr) {
+    for (unsigned i = 0; i < masked_by_->columns * depth_; ++i)
+      *place(i / depth_, i % depth_) = at(i / depth_, i % depth_).read();
+    return;
+  }
   static constexpr std::array<std::byte, kRunBytes> kZeros{};
   const auto unpack_one = bits_ == 32   ? unpack_run<32>
                           : bits_ == 16 ? unpack_run<16>
@@ -80,8 +103,7 @@ void SharedFactor::unpack(uint32_t* words, std::array<unsigned, 3> strides) cons
                                         : unpack_run<4>;
   for (const Run& run : runs_) {
     unpack_one(run.region != nullptr ? run.region->storage->data() + run.offset : kZeros.data(), per_run_,
-               words + run.outer / 16 * strides[0] + run.outer % 16 * strides[1] + run.k * strides[2],
-               strides[is_transposed_ ? 1 : 2]);
+               place(run.outer, run.k), strides[is_transposed_ ? 1 : 2]);
   }
 }
 
@@ -142,8 +164,10 @@ bool QuarterOperands::is_clean() const {
 }
 
 Spot QuarterOperands::a_at(unsigned row, unsigned term) const {
+  if (!shape.a_in_tensor_memory) return a_.at(first_row + row, term);
   const unsigned bits = ptx::bits_of(shape.a.type);
-  return shape.a_in_tensor_memory ? in_lane(row, a_column_, term * bits, bits) : a_.at(first_row + row, term);
+  const unsigned stride = 8 * kRunBytes / shape.per_run();
+  return in_lane(row, a_column_, term * stride + (stride > bits ? first_bit_in_byte(bits) : 0), bits);
 }
 
 Spot QuarterOperands::a_scale_at(unsigned row, unsigned part) const {

@@ -44,7 +44,10 @@ class SharedFactor {
     uint16_t k;
   };
 
-  std::vector<Run> runs_;  // by `outer`, and then by K
+  bool is_used(unsigned first, unsigned count) const;  // any of these that shared memory has
+
+  std::vector<Run> runs_;                    // by `outer`, and then by K
+  const ProductShape* masked_by_ = nullptr;  // if it is a B with columns skipped or zeroed
   unsigned outers_ = 0;
   unsigned depth_ = 0;
   unsigned per_run_ = 0;

@@ -69,24 +69,29 @@ bool has_shape(const ProductShape& shape) {
   const auto [rows, columns] = std::tie(shape.rows, shape.columns);
   if (shape.keeps_weights)
     return std::has_single_bit(rows) && rows >= 32 && rows <= 128 && std::has_single_bit(columns) &&
-           columns >= 64;
+           columns >= 64 && columns <= kMostColumns;
+  if (shape.shifts_a && rows * shape.ctas < 128) return false;
   const unsigned step = shape.ctas * (shape.b.is_transposed ? std::max(shape.per_run(), 8U) : 8);
   const bool may_have_half = shape.scales == 0 || (shape.ctas == 2 && !shape.is_sparse);
-  return (rows == 128 || (rows == 64 && may_have_half)) && columns != 0 && columns <= 256 &&
+  return (rows == 128 || (rows == 64 && may_have_half)) && columns != 0 && columns <= kMostColumns &&
          columns % step == 0;
 }
 
-// The manual has these layouts only as pictures.
-std::string_view unsupported_part(const ProductShape& shape, const Reach& reach) {
-  if (shape.is_sparse && shape.rows != 128) return "a sparse tcgen05.mma with fewer than 128 rows in a block";
-  if (shape.a_in_tensor_memory && ptx::bits_of(shape.a.type) < 8 && shape.kind < ProductKind::Mxf4)
-    return "an A of padded 4-bit or 6-bit elements in tensor memory";
-  if (shape.a_in_tensor_memory && shape.keeps_weights && shape.rows != 128)
-    return "a tcgen05.mma.ws of fewer than 128 rows from tensor memory";
-  if (reach.value(ProductForm::kZeroColumns) >> 56 != 0 ||
-      (reach.value(ProductForm::kZeroColumns) >> 39 & 1) != 0)
-    return "a zero-column mask";
-  return {};
+// PTX ISA, "Zero-Column Mask Descriptor". Each share of the columns has its own start in one pattern.
+void decode_zero_columns(ProductShape& shape, uint64_t descriptor) {
+  const auto field = [&](unsigned first, unsigned count) {
+    return static_cast<unsigned>(descriptor >> first & low_bits(count));
+  };
+  shape.skipped_columns = field(56, 6);
+  if (field(39, 1) == 0) return;
+  const unsigned zeros = field(40, 8) + 1;
+  const unsigned period = zeros + field(48, 8) + 1;
+  const unsigned share = shape.quarter(0).columns;
+  for (unsigned column = 0; column < shape.columns; ++column) {
+    const unsigned part = column / share;
+    const unsigned start = field(8 * part, 8) + (field(32 + part, 1) != 0 ? 0 : zeros);
+    shape.zero_columns[column] = (start + column % share) % period < zeros;
+  }
 }
 
 }  // namespace
@@ -112,12 +117,18 @@ std::optional<ProductShape> ProductShape::of(const ProductForm& form, const Reac
                  "the upper half of its address must be 0, or 16 if M is 64");
     return std::nullopt;
   }
-  const std::string_view lack = unsupported_part(shape, reach);
-  return lack.empty() || reach.lack_support(lack) ? std::optional(shape) : std::nullopt;
+  decode_zero_columns(shape, reach.value(kZeroColumns));
+  if (const unsigned most = shape.rows == 32 ? 16 : 32; shape.skipped_columns > most) {
+    reach.refuse(fmt::format("a zero-column mask shifts B by {} columns", shape.skipped_columns),
+                 fmt::format("with this M, bits 56 to 61 of its descriptor may hold at most {}", most));
+    return std::nullopt;
+  }
+  return shape;
 }
 
 Quarter ProductShape::quarter(unsigned index) const {
-  if (rows == 64 && ctas == 1 && !keeps_weights) return {index * 32 + first_lane, index * 16, 16, 0, columns};
+  if (rows == 64 && (ctas == 1 || is_sparse) && !keeps_weights)
+    return {index * 32 + first_lane, index * 16, 16, 0, columns};
   // With fewer than 128 rows, the lanes that are left take a share of the columns.
   const unsigned stacked = rows / 32;
   const unsigned share = columns * stacked / 4;

@@ -1,11 +1,14 @@
 // What one tcgen05.mma is to do, once its instruction descriptor is known, and where that puts D.
 #pragma once
 
+#include <bitset>
 #include <optional>
 
 #include "emulator/isa/tcgen05/reach.h"
 
 namespace ptxemu::isa::tcgen05 {
+
+constexpr unsigned kMostColumns = 256;
 
 struct FactorShape {
   ptx::Type type = ptx::Type::None;
@@ -40,6 +43,8 @@ struct ProductShape : ProductForm {
   unsigned terms = 0;       // that a row of A stores
   unsigned first_lane = 0;  // 16 for the second of two products that use half the lanes each
   unsigned metadata_column = 0;
+  unsigned skipped_columns = 0;            // of B, before those that count
+  std::bitset<kMostColumns> zero_columns;  // of those that count
   bool is_negated = false;
   bool saturates = false;
 };

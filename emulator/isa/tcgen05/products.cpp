@@ -12,7 +12,6 @@ using blocks::kMostTerms;
 using blocks::kRows;
 using numerics::kF16;
 
-constexpr unsigned kMostColumns = 256;
 constexpr unsigned kLargestB = kMostColumns * 2 * kMostTerms;
 
 // Too large for a stack.
@@ -162,6 +161,7 @@ void multiply_in(const Reach& reach, const ProductShape& shape, const blocks::Re
     write_results(operands, results,
                   is_suspect ? poison_of_results(operands, results) : std::vector<Poison>());
   }
+  if (shape.shifts_a) shift_rows(reach, reach.cell_named_by(ProductForm::kA).column);
 }
 
 Workspace& workspace_of_thread() {

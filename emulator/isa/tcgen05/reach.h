@@ -46,6 +46,12 @@ class Reach {
   const Region& cells;
 };
 
+// In each quarter of the lanes, all but the last take 32 bytes of the next one's.
+void shift_rows(const Reach& reach, uint32_t first_column);
+
+// Where a 4-bit or 6-bit element starts in a byte of its own.
+constexpr unsigned first_bit_in_byte(unsigned bits) { return bits == 4 ? 2 : 0; }
+
 constexpr bool swizzles_pairs(uint64_t descriptor) { return descriptor >> 61 == 1; }
 
 inline uint8_t groups_of(unsigned first_lane, unsigned lanes) {

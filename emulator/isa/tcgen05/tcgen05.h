@@ -44,17 +44,18 @@ struct FragmentShape {
 // From an address in tensor memory and an offset, gives the shared address of each thread's first cell.
 Semantics place_fragment(const FragmentShape& shape);
 
-// ---- Copies (copies.cpp). Their sources are an address, an offset and a matrix descriptor. ----
+// ---- Copies and shifts (copies.cpp). Their sources are an address, an offset and a copy's descriptor. ----
 
 struct CopyShape {
-  enum class Kind : uint8_t { Rows128, Rows64ToHalves, Rows64ToNeighbours, Rows32 };
+  enum class Kind : uint8_t { Rows128, Rows64ToHalves, Rows64ToNeighbours, Rows32, Rows4 };
 
   Kind kind = Kind::Rows128;
   uint8_t row_bytes = 0;
   uint16_t ctas = 1;
-  uint32_t unused = 0;
+  uint32_t element_bits = 8;  // in shared memory; narrower ones are widened to a byte
 };
 Semantics copy(const CopyShape& shape);
+Semantics shift(unsigned ctas);
 
 // ---- Products (products.cpp) ----
 
@@ -81,7 +82,8 @@ struct ProductForm {
   bool is_sparse = false;
   bool a_in_tensor_memory = false;
   bool keeps_weights = false;  // .ws
-  uint16_t unused = 0;
+  bool shifts_a = false;
+  uint8_t unused = 0;
 };
 Semantics multiply(const ProductForm& form);
 

@@ -45,7 +45,8 @@ class Landing {
   void run() {
     if (from_ == nullptr) return fill();
     const ElementRule& rule = copy_.rule;
-    const bool plain = !rule.reduces && !copy_.payload && is_clean(piece_.source, piece_.from, piece_.bytes);
+    const bool plain =
+        !rule.reduces && !copy_.payload && is_clean(piece_.source, piece_.from, rule.bytes_read(piece_));
     if (plain && rule.apply == nullptr) {
       std::memmove(to_, from_, piece_.bytes);
       return mark_clean();
@@ -123,8 +124,10 @@ class Landing {
     const ElementRule& rule = copy_.rule;
     PoisonedDatum operand{{rule.type, bits_at(from_ + at, bytes)}};
     PoisonedDatum old{{rule.type, bits_at(to_ + at, bytes)}};
+    const unsigned read = rule.source_bytes != 0 ? rule.source_bytes : bytes;
     operand.poison = copy_.payload ? copy_.payload->poisons.at(at / bytes)
-                                   : take(*piece_.source, piece_.from + at, bytes, unwritten_source_);
+                                   : take(*piece_.source, piece_.from + at, read, unwritten_source_);
+    if (operand.poison && read != bytes) operand.poison = operand.poison.on(byte_mask(bytes));
     if (rule.reduces) old.poison = take(*piece_.target, piece_.to + at, bytes, unwritten_target_);
     if (rule.apply != nullptr) {
       rule.apply(to_ + at, from_ + at);
@@ -217,7 +220,7 @@ uint64_t AsyncCopy::digest_of_sources() const {
   for (const CopyPiece& piece : pieces) {
     if (piece.source == nullptr) continue;
     if (piece.source->object.space != ptx::Space::Shared) break;
-    digest.add(std::span(host_of(*piece.source, piece.from), piece.bytes));
+    digest.add(std::span(host_of(*piece.source, piece.from), rule.bytes_read(piece)));
     any = true;
   }
   return any ? digest.value() : 0;

@@ -23,6 +23,9 @@ struct ElementRule {
   void (*apply)(std::byte* to, const std::byte* from) = nullptr;
   ptx::Type type = ptx::Type::B64;
   bool reduces = false;
+  uint8_t source_bytes = 0;  // if it packs or unpacks: a piece is then one element, made of this many
+
+  uint32_t bytes_read(const CopyPiece& piece) const { return source_bytes != 0 ? source_bytes : piece.bytes; }
 };
 
 // What st.async and red.async carry.

@@ -9,16 +9,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "../hopper/hopper.h"
-
-bool all_right = true;
-
-template <class T>
-void expect(const char* what, const DeviceArray<T>& given, const std::vector<T>& wanted) {
-  if (given.read() == wanted) return;
-  std::printf("%s is wrong\n", what);
-  all_right = false;
-}
+#include "expect.h"
 
 __host__ __device__ uint64_t narrowed(float x) {
   const float2 pair{x, -0.3f * x};
@@ -88,6 +79,25 @@ void arithmetic() {
   const DeviceArray<float> out(wanted.size(), 0);
   calculate<<<1, 32>>>(DeviceArray(in), out);
   expect("arithmetic", out, wanted);
+}
+
+// Each number is a quarter of the way to the next, so the top two of its random bits must be set to round it
+// up.
+__global__ void dither(const uint32_t* random, uint32_t* out) {
+  asm("cvt.rs.satfinite.e4m3x4.f32 %0, {%1, %1, %1, %1}, %2;"
+      : "=r"(out[2 * threadIdx.x])
+      : "f"(1 + 0x1p-5f), "r"(random[threadIdx.x]));
+  asm("{ .reg .b16 h; cvt.rs.satfinite.e2m1x4.f32 h, {%1, %1, %1, %1}, %2; cvt.u32.u16 %0, h; }"
+      : "=r"(out[2 * threadIdx.x + 1])
+      : "f"(1.125f), "r"(random[threadIdx.x]));
+}
+
+void dithering() {
+  const DeviceArray<uint32_t> random{0, 0xc000'0000, 0x3'0000, 0xc000, 0x3, 0xc0'0000, 0x300}, out(14, 0);
+  dither<<<1, 7>>>(random, out);
+  expect("stochastic rounding", out,
+         {0x38383838, 0x2222, 0x38393838, 0x2322, 0x39383838, 0x2222, 0x38383839, 0x2222, 0x38383938, 0x2232,
+          0x38383838, 0x2223, 0x38383838, 0x3222});
 }
 
 // A block does its own tile, and then those of the blocks that it cancels.
@@ -162,6 +172,7 @@ int main() {
   expect("a signal", words, {7, 6});
   conversions();
   arithmetic();
+  dithering();
   launch_control();
   copies();
   return verdict(all_right);

@@ -4,10 +4,11 @@
 // findings: 12
 // refusals: deliberate
 #include <cuda_fp16.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "../hopper/attempt.h"
 #include "tcgen05.h"
+
+constexpr size_t kFloats = 128;
 
 // says: a store takes column 32 of tensor memory, where the allocated ones are 0 to 31
 // says: warp 1 names lane 64 of tensor memory, and gets lane 32
@@ -71,23 +72,8 @@ __global__ void multiplies(float* data, uint32_t descriptor, float factor, bool 
   release(start, 32);
 }
 
-// says: tcgen05.shift.cta_group::1.down is not supported
-__global__ void shifts() { PTX("tcgen05.shift.cta_group::1.down [%0];" : : "r"(allocate(32))); }
-
-// Each in a process of its own, because a fault lasts.
-template <class Launch>
-void attempt(const char* name, Launch launch) {
-  if (fork() != 0) return void(wait(nullptr));
-  {
-    const DeviceArray<float> data(128, 1);
-    launch(static_cast<float*>(data));
-    const cudaError_t status = cudaDeviceSynchronize();
-    std::printf("%s: %s\n", name, cudaGetErrorName(status));
-    if (status == cudaSuccess) data.read();
-  }
-  std::exit(0);
-}
-#define ATTEMPT(...) attempt(#__VA_ARGS__, [](float* data) { __VA_ARGS__; })
+// says: a shift of tensor memory starts at lane 5
+__global__ void shifts() { PTX("tcgen05.shift.cta_group::1.down [%0];" : : "r"(allocate(32) + (5 << 16))); }
 
 int main() {
   ATTEMPT(stores_astray<<<1, 64>>>(true));

@@ -24,6 +24,14 @@ enum Step {
 };
 constexpr int kM = 128, kN = 16, kK = 16;
 
+#ifndef LIBRARY
+#define LIBRARY own
+#endif
+namespace LIBRARY {
+struct Tag;
+}
+
+template <class = LIBRARY::Tag>
 __global__ void product(const float* a, const float* b, const float* c, float* d, Step left_out) {
   __shared__ Operand<half, kM> left;
   __shared__ Operand<half, kN> right;

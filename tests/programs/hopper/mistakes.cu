@@ -2,10 +2,9 @@
 // ptxemu: --check fast
 // expect: uninitialized
 // findings: 23
-#include <sys/wait.h>
-#include <unistd.h>
+#include "attempt.h"
 
-#include "hopper.h"
+constexpr size_t kFloats = 64;
 
 // says: read of element 4 (byte 16) of the shared array 'tile' (32 bytes), before the asynchronous copy
 __global__ void waits_for_too_few(float* data) {
@@ -164,21 +163,6 @@ __global__ void leaves_grid_early() {
   while (static_cast<volatile uint32_t*>(workspace)[1] != gridDim.x) {
   }
 }
-
-// A fault lasts as long as its process.
-template <class Launch>
-void attempt(const char* name, Launch launch) {
-  if (fork() != 0) return void(wait(nullptr));
-  {
-    const DeviceArray<float> data(64, 1);
-    launch(static_cast<float*>(data));
-    const cudaError_t status = cudaDeviceSynchronize();
-    std::printf("%s: %s\n", name, cudaGetErrorName(status));
-    if (status == cudaSuccess) data.read();
-  }
-  std::exit(0);
-}
-#define ATTEMPT(...) attempt(#__VA_ARGS__, [](float* data) { __VA_ARGS__; })
 
 CUtensorMap map_of(float* data, cuuint64_t size) {
   CUtensorMap map{};
