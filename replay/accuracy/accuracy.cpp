@@ -49,26 +49,16 @@ bool accumulates(const Account& account) { return account.lost_accumulating > kT
 
 // Any sum of mixed signs cancels now and then. That is the cause only where the line does little harm
 // otherwise.
-Source main_source(const LineTally& tally, const Account& roundings) {
-  const auto caused = [&](Source source) { return tally.caused[static_cast<size_t>(source)]; };
-  const auto most = static_cast<Source>(std::ranges::max_element(tally.caused) - tally.caused.begin());
-  const bool is_incidental = most == Source::Cancellation && accumulates(roundings) &&
-                             caused(Source::Rounding) > kIncidentalFrom * caused(most);
-  return is_incidental ? Source::Rounding : most;
+Cause main_cause(const LineTally& tally, const Account& roundings) {
+  const auto caused = [&](Cause cause) { return tally.caused[static_cast<size_t>(cause)]; };
+  const auto most = static_cast<Cause>(std::ranges::max_element(tally.caused) - tally.caused.begin());
+  const bool is_incidental = most == Cause::Cancellation && accumulates(roundings) &&
+                             caused(Cause::Rounding) > kIncidentalFrom * caused(most);
+  return is_incidental ? Cause::Rounding : most;
 }
 
-Cause cause_of(Source source, const Account& account, double caused) {
-  switch (source) {
-    case Source::Rounding: break;
-    case Source::Conversion: return Cause::Conversion;
-    case Source::Approximation: return Cause::Approximation;
-    case Source::Flush: return Cause::Flush;
-    case Source::Underflow: return Cause::Underflow;
-    case Source::Overflow: return Cause::Overflow;
-    case Source::Comparison: return Cause::Comparison;
-    case Source::Cancellation: return Cause::Cancellation;
-    case Source::Conditioning: return Cause::Conditioning;
-  }
+Cause refined(Cause cause, const Account& account, double caused) {
+  if (cause != Cause::Rounding) return cause;
   // Such as a Kahan sum, which makes up for all but its last rounding.
   if (!account.worst || caused <= precision_of(account.worst.result->type)->roundoff) return Cause::Rounding;
   if (account.lost_whole > kTellingPart * account.lost) return Cause::Absorption;
@@ -108,26 +98,25 @@ std::optional<Loss> loss_of(Line line, const Ledger& ledger, std::span<const Tal
                             std::span<const Output> outputs) {
   Loss loss;
   const LineTally* tally = find_worst_effect(line, tallies, outputs, loss);
-  Source source =
-      tally != nullptr ? main_source(*tally, ledger[plane_of(line, Source::Rounding)]) : Source::Comparison;
+  Cause cause =
+      tally != nullptr ? main_cause(*tally, ledger[plane_of(line, Cause::Rounding)]) : Cause::Comparison;
 
-  const Account& comparison = ledger[plane_of(line, Source::Comparison)];
+  const Account& comparison = ledger[plane_of(line, Cause::Comparison)];
   uint64_t threads = 0;
   for (const uint32_t launch : comparison.launches) threads += ledger.threads_by_launch[launch];
   const double misleading = std::min(comparison.misled / (kToleratedMisled * std::max<uint64_t>(threads, 1)),
                                      kMostSevereMisleading);
   if (misleading > loss.severity) {
-    loss = {.effect = source == Source::Comparison ? loss.effect : std::nullopt, .severity = misleading};
-    source = Source::Comparison;
+    loss = {.effect = cause == Cause::Comparison ? loss.effect : std::nullopt, .severity = misleading};
+    cause = Cause::Comparison;
   }
-  if (source == Source::Comparison)
-    std::tie(loss.misled, loss.threads) = std::pair(comparison.misled, threads);
+  if (cause == Cause::Comparison) std::tie(loss.misled, loss.threads) = std::pair(comparison.misled, threads);
 
-  const Account& account = ledger[plane_of(line, source)];
-  loss.cause = cause_of(source, account, loss.effect ? loss.effect->caused : 0);
+  const Account& account = ledger[plane_of(line, cause)];
+  loss.cause = refined(cause, account, loss.effect ? loss.effect->caused : 0);
   loss.example = loss.cause == Cause::Absorption ? account.vanished : account.worst;
   if (loss.severity == 0 || !loss.example) return std::nullopt;
-  if (source >= Source::Comparison) {
+  if (cause >= Cause::Comparison) {
     const std::optional<Plane> origin = loss.example.origin;
     if (origin && line_of(*origin) != line && ledger[*origin].worst)
       loss.origin = place_of(ledger[*origin].worst.site);

@@ -4,6 +4,7 @@
 // elements, in which none counts for more than 1.
 #pragma once
 
+#include "replay/accuracy/cause.h"
 #include "replay/accuracy/outputs.h"
 #include "replay/chosen_launches.h"
 
@@ -23,20 +24,6 @@ struct Output {
   uint64_t worst_launch = 0;
   Reading worst;
   ErrorMap map;
-};
-
-enum class Cause : uint8_t {
-  Rounding,
-  Accumulator,
-  Absorption,
-  Conversion,
-  Approximation,
-  Flush,
-  Underflow,
-  Overflow,
-  Comparison,
-  Cancellation,
-  Conditioning,
 };
 
 struct Loss {

@@ -32,10 +32,10 @@ struct Operation {
   }
 };
 
-Source usual_source(const Operation& it) {
-  if (it.is_approximate()) return Source::Approximation;
+Cause usual_cause(const Operation& it) {
+  if (it.is_approximate()) return Cause::Approximation;
   const bool cuts_factors = it.form.is(Opcode::Mma) && it.operands.front().precision->type == ptx::Type::Tf32;
-  return it.form.is(Opcode::Cvt) || cuts_factors ? Source::Conversion : Source::Rounding;
+  return it.form.is(Opcode::Cvt) || cuts_factors ? Cause::Conversion : Cause::Rounding;
 }
 
 void inherit(const Operation& it) {
@@ -54,7 +54,7 @@ void inherit(const Operation& it) {
 bool is_users_sum(const Operation& it, double inherited, unsigned lane) {
   if (!it.sums() || !it.step.is_library()) return it.sums();
   if (!it.step.frame.code->follows_function(it.step.info)) return false;
-  const Row* own = it.result.find(it.step.plane(Source::Rounding));
+  const Row* own = it.result.find(it.step.plane(Cause::Rounding));
   return own != nullptr && std::abs((*own)[lane]) > std::abs(inherited) / 4;
 }
 
@@ -65,7 +65,7 @@ void consider_magnifier(const Operation& it, double scale, double own_scale, dou
   const double lost_before = std::abs(inherited) / scale / it.result.precision->roundoff;
   if (inherited == 0 || scale / exact < lost_before) return;
   const Plane plane =
-      it.step.plane(is_users_sum(it, inherited, lane) ? Source::Cancellation : Source::Conditioning);
+      it.step.plane(is_users_sum(it, inherited, lane) ? Cause::Cancellation : Cause::Conditioning);
   // A residual, as in Newton's method or a Kahan sum, is all error, and takes nobody's place.
   const bool is_residual = it.step.is_library() || exact < std::abs(inherited);
   if (magnifiers[lane] != 0 && magnifiers[lane] != plane &&
@@ -203,15 +203,15 @@ PTXEMU_VECTORISED void charge_own(const Operation& it) {
   const LaneMask unusual = out_of_range(it) & inexact;
   for (const unsigned lane : unusual) {
     const bool overflows = std::abs(it.result.row(kValue)[lane]) >= it.result.precision->greatest;
-    const Plane plane = it.step.plane(overflows                ? Source::Overflow
-                                      : it.form.has(Flag::Ftz) ? Source::Flush
-                                                               : Source::Underflow);
+    const Plane plane = it.step.plane(overflows                ? Cause::Overflow
+                                      : it.form.has(Flag::Ftz) ? Cause::Flush
+                                                               : Cause::Underflow);
     it.result[plane][lane] += own[lane];
     it.show(it.step.ledger[plane].worst, std::abs(own[lane]), lane);
   }
   const LaneMask usual = inexact - unusual;
   if (!usual) return;
-  const Plane plane = it.step.plane(usual_source(it));
+  const Plane plane = it.step.plane(usual_cause(it));
   Row& share = it.result[plane];
   fill(share, [&](unsigned lane) {
     const double lost = own[lane];

@@ -66,7 +66,7 @@ PTXEMU_VECTORISED std::pair<LaneMask, LaneMask> compare_exactly(ptx::Comparison 
 void show_flip(const Step& step, LaneMask flipped, std::span<const Operand> operands) {
   const unsigned lane = flipped.first();
   const double error = std::abs(operands.front().error()[lane]) + std::abs(operands.back().error()[lane]);
-  step.show(step.ledger[step.plane(Source::Comparison)].worst, error, lane, operands, nullptr);
+  step.show(step.ledger[step.plane(Cause::Comparison)].worst, error, lane, operands, nullptr);
 }
 
 void compare(const Step& step) {
@@ -98,7 +98,7 @@ void compare(const Step& step) {
     const LaneMask flipped = (exact ^ given) & known & step.lanes;
     const bool is_own = static_cast<bool>(flipped - flipped_earlier);
     if (is_own) show_flip(step, flipped - flipped_earlier, operands);
-    const Plane plane = is_own ? step.plane(Source::Comparison) : earlier;
+    const Plane plane = is_own ? step.plane(Cause::Comparison) : earlier;
     if (info.is(Opcode::Setp)) {
       give_predicate(step, result, given ^ flipped, plane);
     } else {
@@ -199,7 +199,7 @@ void round_to_integer(const Step& step) {
                              });
     if (flipped) {
       show_flip(step, flipped, {&operand, 1});
-      step.mislead(step.plane(Source::Comparison), flipped);
+      step.mislead(step.plane(Cause::Comparison), flipped);
     }
   }
   step.give_nothing();

@@ -7,30 +7,20 @@
 #include <vector>
 
 #include "emulator/checks/describe.h"
+#include "replay/accuracy/cause.h"
 #include "replay/accuracy/shadow.h"
 
 namespace ptxemu::accuracy {
 
 // A line has a plane for each way to make an error. The two that magnify one only name a kMagnifier.
-enum class Source : uint8_t {
-  Rounding,
-  Conversion,
-  Approximation,
-  Flush,
-  Underflow,
-  Overflow,
-  Comparison,
-  Cancellation,
-  Conditioning,
-};
-constexpr uint32_t kSources = static_cast<uint32_t>(Source::Conditioning) + 1;
+constexpr uint32_t kPlaneCauses = static_cast<uint32_t>(Cause::Conditioning) + 1;
 
 using Line = uint32_t;  // numbers the lines of source, or of PTX where there are none
-constexpr Plane plane_of(Line line, Source source) {
-  return kFirstShare + line * kSources + static_cast<uint32_t>(source);
+constexpr Plane plane_of(Line line, Cause cause) {
+  return kFirstShare + line * kPlaneCauses + static_cast<uint32_t>(cause);
 }
-constexpr Line line_of(Plane plane) { return (plane - kFirstShare) / kSources; }
-constexpr Source source_of(Plane plane) { return static_cast<Source>((plane - kFirstShare) % kSources); }
+constexpr Line line_of(Plane plane) { return (plane - kFirstShare) / kPlaneCauses; }
+constexpr Cause cause_of(Plane plane) { return static_cast<Cause>((plane - kFirstShare) % kPlaneCauses); }
 
 struct Reading {
   ptx::Type type{};
@@ -70,7 +60,7 @@ class Ledger {
  public:
   Line line_at(const std::string& file, uint32_t number) {
     const auto [found, is_new] = lines_.try_emplace({file, number}, lines_.size());
-    if (is_new) accounts_.resize(accounts_.size() + kSources);
+    if (is_new) accounts_.resize(accounts_.size() + kPlaneCauses);
     return found->second;
   }
   size_t lines() const { return lines_.size(); }

@@ -55,7 +55,7 @@ class PageShares {
     const double magnified = noted != 0 ? finite_part(magnified_[cell]) : 0;
     const double part = std::clamp(magnified / error, 0.0, 1.0);
     // A cancellation answers for what it magnifies. A function cannot help it, so its argument's lines do.
-    const Plane magnifier = noted != 0 && source_of(noted) == Source::Cancellation ? noted : 0;
+    const Plane magnifier = noted != 0 && cause_of(noted) == Cause::Cancellation ? noted : 0;
     const double taken = magnifier != 0 ? part : 0;
     double sizes = 0;
     for (const auto& [plane, values] : shares_) sizes += std::abs(finite_part(values[cell]));
@@ -70,7 +70,7 @@ class PageShares {
         const double share = finite_part(at->second[cell]);
         if (share == 0) continue;
         if (tally == nullptr) tally = &lines[line];
-        tally->caused[static_cast<size_t>(source_of(at->first))] += rate * std::abs(share);
+        tally->caused[static_cast<size_t>(cause_of(at->first))] += rate * std::abs(share);
         sum += share;
         if (noted == magnifier) continue;
         tally->through_function += part * rate * std::abs(share);
@@ -84,7 +84,7 @@ class PageShares {
     }
     if (magnifier == 0) return;
     LineTally& tally = lines[line_of(magnifier)];
-    tally.caused[static_cast<size_t>(source_of(magnifier))] += whole * taken;
+    tally.caused[static_cast<size_t>(cause_of(magnifier))] += whole * taken;
     tally.mended += whole - std::min({relative(error - magnified), relative(error - magnifiers_own),
                                       relative(error - magnified - magnifiers_own)});
   }

@@ -10,7 +10,7 @@ namespace ptxemu::accuracy {
 
 // An element's error is relative to its exact value, and at most 1. These are sums of that over elements.
 struct LineTally {
-  std::array<double, kSources> caused{};
+  std::array<double, kPlaneCauses> caused{};
   double mended = 0;            // by making the line exact
   double through_function = 0;  // of what it caused, the part that a function magnified,
   Plane function = 0;           // and the last such

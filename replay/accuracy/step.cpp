@@ -16,7 +16,7 @@ std::optional<Plane> origin_of(std::span<const Operand> operands, unsigned lane)
       Plane plane = shadow.id(i);
       if (plane == kMagnified && size != 0 && shadow.find(kMagnifier) != nullptr) {
         plane = static_cast<Plane>((*shadow.find(kMagnifier))[lane]);
-        if (plane < kFirstShare || source_of(plane) != Source::Cancellation) continue;
+        if (plane < kFirstShare || cause_of(plane) != Cause::Cancellation) continue;
         size *= 4;  // it is made of the shares, and comes before them
       }
       if (plane >= kFirstShare && size > most) std::tie(origin, most) = std::pair(plane, size);
@@ -61,7 +61,7 @@ ShadowRef Step::reconciled(const ShadowRef& shadow, const Precision& precision, 
     }
     fitted->row(kValue)[lane] = values[lane];
     if (!is_cut) continue;
-    const Plane cut = plane(Source::Conversion);
+    const Plane cut = plane(Cause::Conversion);
     fitted->row(kError)[lane] += was - values[lane];
     (*fitted)[cut][lane] += was - values[lane];
     const Operand whole{shadow->precision, shadow->row(kValue), shadow};
@@ -70,11 +70,11 @@ ShadowRef Step::reconciled(const ShadowRef& shadow, const Precision& precision, 
   return fitted;
 }
 
-Plane Step::plane(Source source) const {
+Plane Step::plane(Cause cause) const {
   std::optional<Line> line = frame.code->line(info);
   for (uint32_t depth = event.call_depth; !line && depth-- > 0;)
     line = warp.calls[depth].second->line(*warp.calls[depth].first->info);
-  return plane_of(line ? *line : frame.code->own_line(info), source);
+  return plane_of(line ? *line : frame.code->own_line(info), cause);
 }
 
 Site Step::site() const {

@@ -55,7 +55,7 @@ class Step {
   // A shadow, made to fit floats whose bits integer instructions may have changed since.
   ShadowRef reconciled(const ShadowRef& shadow, const Precision& precision, const Row& values) const;
 
-  Plane plane(Source source) const;  // of this line
+  Plane plane(Cause cause) const;  // of this line
   Site site() const;
   bool is_library() const { return frame.code->is_library(info); }
   void show(Example& example, double badness, unsigned lane, std::span<const Operand> operands,

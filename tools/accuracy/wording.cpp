@@ -21,10 +21,6 @@ struct CauseWords {
 
 constexpr auto kCauses = std::to_array<CauseWords>({
     {"rounding", "it rounds to {}", "compute this line in a wider type"},
-    {"narrow-accumulator", "the roundings of a long sum in {} add up",
-     "keep the sum in a wider type, add in pairs or blocks, or use a Kahan sum"},
-    {"absorption", "a sum in {} stops growing: what is added is too small to change it",
-     "keep the sum in a wider type, or add the small terms together first"},
     {"conversion", "it narrows a value to {}", "keep the value in the wider type"},
     {"approximation", "an approximate instruction is off by more than a rounding",
      "call the accurate function, such as sinf for __sinf, and compile without --use_fast_math"},
@@ -39,8 +35,12 @@ constexpr auto kCauses = std::to_array<CauseWords>({
      "rewrite the formula so that it does not subtract them, or compute them in a wider type"},
     {"ill-conditioned", "it rounds to {}, and a function magnifies that",
      "compute the argument in a wider type, or use a function that needs no such argument, such as log1pf"},
+    {"narrow-accumulator", "the roundings of a long sum in {} add up",
+     "keep the sum in a wider type, add in pairs or blocks, or use a Kahan sum"},
+    {"absorption", "a sum in {} stops growing: what is added is too small to change it",
+     "keep the sum in a wider type, or add the small terms together first"},
 });
-static_assert(kCauses.size() == static_cast<size_t>(Cause::Conditioning) + 1);
+static_assert(kCauses.size() == static_cast<size_t>(Cause::Absorption) + 1);
 
 const CauseWords& words_for(Cause cause) { return kCauses.at(static_cast<size_t>(cause)); }
 
