@@ -189,11 +189,12 @@ void explain_peer(const BadAccess& access, Finding& finding) {
 }
 
 // For an access that the machine has put in words.
-Finding worded_finding(const BadAccess& access) {
+Finding worded_finding(const BadAccess& access, TransferHistory& history) {
   Finding finding = finding_at(kind_of(access.kind), access.site, access.lane);
   finding.count = access.count;
   finding.message = access.message + (access.fatal ? "; a device stops the kernel here" : "");
   finding.hint = access.hint;
+  note_origins(access, history, finding);
   if (const AllocationRef& object = access.object.allocation;
       object && object->kind == MemoryKind::Internal) {
     if (object->released_by)
@@ -244,7 +245,8 @@ class AccessCheck final : public ListensAs<IncidentListener, MemoryListener> {
 
 void AccessCheck::on_bad_access(const BadAccess& access) {
   if (!kinds_.has(kind_of(access.kind))) return;
-  if (!access.message.empty()) return sink_.add(worded_finding(access));
+  const std::lock_guard lock(mutex_);
+  if (!access.message.empty()) return sink_.add(worded_finding(access, history_));
   if (access.bytes == 0) return sink_.add(bad_free_finding(access));
   const Launch& launch = *access.site.launch;
   const Object& object = access.object;
@@ -284,7 +286,6 @@ void AccessCheck::on_bad_access(const BadAccess& access) {
       break;
   }
   if (access.fatal) finding.message += "; a device stops the kernel here";
-  const std::lock_guard lock(mutex_);
   note_origins(access, history_, finding);
   note_allocation(object, finding);
   if (access.kind != BadKind::HostPointer) finding.related.push_back(launch_note(launch));

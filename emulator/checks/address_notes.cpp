@@ -48,8 +48,12 @@ void note_load(const AddressOrigin& load, const BadAccess& access, TransferHisto
   constexpr uint64_t kLargestOffset = uint64_t{1} << 32;
   const bool is_pointer =
       ptx::bits_of(load.value.type) == 64 && access.address - load.value.bits < kLargestOffset;
-  const std::string what =
-      fmt::format("the {} {}", is_pointer ? "pointer" : "number", address_part_text(load.value, is_pointer));
+  const bool is_handle = ptx::bits_of(load.value.type) == 64 && !access.message.empty();
+  const std::string what = fmt::format("the {} {}",
+                                       is_handle    ? "handle"
+                                       : is_pointer ? "pointer"
+                                                    : "number",
+                                       address_part_text(load.value, is_handle || is_pointer));
   finding.related.push_back(
       {"address",
        fmt::format("the address comes of {}, which is loaded here from {}", what,

@@ -49,7 +49,7 @@ uint64_t Caller::read(uint64_t address, uint32_t bytes) const {
 void Caller::write(uint64_t address, uint32_t bytes, uint64_t bits) const {
   const Access access{.address = address, .bytes = bytes, .writes = true};
   const Region* region = warp_.cta().memory().resolve(access, warp_.frame());
-  if (region == nullptr) return warp_.cta().report_bad_access(warp_, *op_, lane_, access);
+  if (region == nullptr) return void(warp_.cta().report_bad_access(warp_, *op_, lane_, access));
   region->write(address, lane_, &bits, bytes);
   region->set_poison(address, lane_, bytes, {});
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "emulator/machine/exec/address_origins.h"
 #include "emulator/machine/poison/publication.h"
 
 namespace ptxemu::isa {
@@ -33,8 +34,9 @@ std::string_view name_of(texture::Shape shape) {
   return kNames[static_cast<size_t>(shape)];
 }
 
-ImageAccess::ImageAccess(Step& step, unsigned lane, uint32_t steering) : step_(step), lane_(lane) {
-  for (const unsigned source : LaneMask{steering}) {
+ImageAccess::ImageAccess(Step& step, unsigned lane, uint32_t steering)
+    : step_(step), lane_(lane), steering_{steering} {
+  for (const unsigned source : steering_) {
     if (step.report_garbage(PoisonUse::Kind::Address, step.info.sources[source], LaneMask::only(lane)))
       excused_ = true;
   }
@@ -46,9 +48,11 @@ const texture::Descriptor* ImageAccess::open(ImageTag tag) {
   const uint64_t handle = step_.sources[0][lane_];
   if (const texture::Descriptor* descriptor = descriptor_at(step_.warp, handle, tag)) {
     texels_ = descriptor->texels;
+    steering_ = steering_ - LaneMask::only(0);
     return descriptor;
   }
 
+  steering_ = LaneMask::only(0);
   const std::string_view noun = tag == ImageTag::Texture ? "texture" : "surface";
   const AllocationRef old = step_.warp.cta().context().memory.find_nearest(DeviceAddress{handle});
   const bool is_object = old && raw(old->start) == handle && old->kind == MemoryKind::Internal;
@@ -74,7 +78,7 @@ const Region* ImageAccess::reach(uint64_t address, uint32_t bytes, AccessKind ki
                       texels_, 1};  // rows have no padding to align them
   const Region* region = cta.memory().resolve(access, step_.frame);
   if (region == nullptr) {
-    cta.report_bad_access(step_.warp, step_.op, lane_, access, excused_);
+    if (BadAccess* bad = cta.report_bad_access(step_.warp, step_.op, lane_, access, excused_)) trace(*bad);
     excused_ = true;
     return nullptr;
   }
@@ -114,10 +118,16 @@ void ImageAccess::report(Kind kind, bool fatal, std::string message, std::string
     bad.fatal = fatal;
     bad.message = std::move(message);
     bad.hint = std::move(hint);
+    trace(bad);
     return bad;
   });
   if (fatal)
     outcome.result.fault = kind == Kind::Misaligned ? Fault::MisalignedAddress : Fault::IllegalAddress;
+}
+
+void ImageAccess::trace(BadAccess& bad) const {
+  for (const unsigned source : steering_)
+    trace_address(step_.warp, source, step_.sources[source][lane_], bad);
 }
 
 void ImageAccess::give(size_t result, uint64_t bits, const Poison& poison) {

@@ -38,8 +38,11 @@ class ImageAccess {
   void give(size_t result, uint64_t bits, const Poison& poison = {});
 
  private:
+  void trace(BadAccess& bad) const;
+
   Step& step_;
   unsigned lane_;
+  LaneMask steering_;    // once the handle has been tried, those that a bad access may be blamed on
   uint64_t texels_ = 0;  // anchors accesses to their allocation
   bool excused_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include "emulator/common/address_map.h"
 #include "emulator/isa/memory_order.h"
+#include "emulator/machine/exec/address_origins.h"
 #include "emulator/machine/poison/step.h"
 #include "support/text.h"
 
@@ -36,7 +37,14 @@ Access Issue::access(size_t operand, unsigned lane, uint32_t bytes, uint32_t ali
   const AddressOperand& named = info.addresses[operand];
   const uint64_t anchor =
       named.anchor ? base_of(named.anchor->space) + warp.read(named.anchor->address, 0) : 0;
-  return {address(operand, lane), bytes, named.space, writes, anchor, alignment};
+  return {address(operand, lane),
+          bytes,
+          named.space,
+          writes,
+          anchor,
+          alignment,
+          false,
+          static_cast<uint8_t>(named.source)};
 }
 
 const Region* Issue::find(const Access& access) {
@@ -58,8 +66,10 @@ const Region* Issue::find(const Access& access) {
 
 const Region* Issue::resolve(const Access& access, unsigned lane) {
   const Region* region = find(access);
-  if (region == nullptr && !cta.faulted()) cta.report_bad_access(warp, op, lane, access, astray_.has(lane));
-  return region;
+  if (region != nullptr || cta.faulted()) return region;
+  BadAccess* bad = cta.report_bad_access(warp, op, lane, access, astray_.has(lane));
+  if (bad != nullptr && access.source) trace_address_in_handler(warp, *access.source, *bad);
+  return nullptr;
 }
 
 Issue::Barrier Issue::room_for_mbarrier(const Access& access, unsigned lane) {
@@ -141,7 +151,8 @@ void Issue::announce(AsyncCopy& copy, Completion completion, const void* mbarrie
   AccessBatch reads(warp, op, AccessKind::Read, completion, mbarrier);
   AccessBatch writes(warp, op, writing, completion, mbarrier);
   for (const CopyPiece& piece : copy.pieces) {
-    if (piece.source != nullptr) reads.add(piece.lane, *piece.source, piece.from, piece.bytes);
+    if (piece.source != nullptr)
+      reads.add(piece.lane, *piece.source, piece.from, copy.rule.bytes_read(piece));
     writes.add(piece.lane, *piece.target, piece.to, piece.bytes);
   }
   reads.send();

@@ -18,16 +18,20 @@ constexpr uint32_t kMapBytes = sizeof(tma::EncodedMap);
 constexpr uint32_t kMapAlignment = 64;
 constexpr uint32_t kMapBytesRead = 64;  // by an H100
 
+enum class Walk : uint8_t { Tiled, Im2col, Wide, Wide128 };
+
 // What a tensor copy's op holds in its mode.
 struct TensorMode {
   uint8_t rank = 0;
   Reduction reduction = Reduction::None;
-  bool im2col = false;
+  Walk walk = Walk::Tiled;
   bool stores = false;
   bool multicasts = false;
   bool four_rows = false;  // .tile::gather4 or .tile::scatter4
   bool by_pairs = false;
   uint8_t unused = 0;
+
+  unsigned offsets() const { return stores || walk == Walk::Tiled ? 0 : walk == Walk::Im2col ? rank - 2 : 2; }
 };
 
 Type type_of(ElementType type) {
@@ -44,6 +48,14 @@ void load_as_tf32(std::byte* to, const std::byte* from) {
   std::memcpy(to, &bits, sizeof bits);
 }
 
+// Four elements, from a byte each.
+constexpr uint32_t kPackedB6Bytes = 3;
+void store_as_b6(std::byte* to, const std::byte* from) {
+  uint32_t packed = 0;
+  for (unsigned i = 0; i < 4; ++i) packed |= static_cast<uint32_t>(from[i]) % 64 << 6 * i;
+  std::memcpy(to, &packed, kPackedB6Bytes);
+}
+
 // One thread's copy.
 class TensorCopy {
  public:
@@ -57,11 +69,12 @@ class TensorCopy {
     if (shared_.anchor == 0) shared_.anchor = shared_.address;
     box_.shared_address = shared_offset_of(shared_.address);
     box_.stores = mode_.stores;
+    box_.in_quarters = mode_.walk == Walk::Wide128;
     for (unsigned i = 0; i < mode_.rank; ++i)
       box_.start.at(i) = static_cast<int32_t>(issue.value(issue.source_after(map_operand_) + i, lane));
     for (unsigned i = 0; mode_.four_rows && i < 4; ++i)
       box_.rows.push_back(static_cast<int32_t>(issue.value(issue.source_after(map_operand_) + 1 + i, lane)));
-    for (unsigned i = 0; mode_.im2col && !mode_.stores && i + 2 < mode_.rank; ++i)
+    for (unsigned i = 0; i < mode_.offsets(); ++i)
       box_.offsets.at(i) = issue.value(issue.source_after(2) + i, lane);
   }
 
@@ -73,7 +86,7 @@ class TensorCopy {
     uint32_t bytes = 0;
     for (const tma::Run& run : runs_) bytes += run.bytes;
     std::optional<size_t> mask;
-    if (mode_.multicasts) mask = issue_.source_after(2) + (mode_.im2col ? mode_.rank - 2 : 0);
+    if (mode_.multicasts) mask = issue_.source_after(2) + mode_.offsets();
     Access signalled = issue_.mbarrier_access(2, lane_);
     if (mode_.by_pairs)
       signalled = Issue::in_cta(signalled, shared_rank_of(signalled.address));  // maybe the peer's
@@ -132,24 +145,21 @@ class TensorCopy {
       return refuse_map(Misuse::Kind::TensorMap, "is not valid: " + problem,
                         "check that cuTensorMapEncodeTiled returned CUDA_SUCCESS");
     }
-    if (map_.rank == mode_.rank && map_.im2col == mode_.im2col) return true;
-    const auto shape = [](unsigned rank, bool im2col) {
-      return fmt::format("{}D {}", rank, im2col ? "im2col" : "tiled");
+    const Walk walk = map_.is_wide ? Walk::Wide : map_.im2col ? Walk::Im2col : Walk::Tiled;
+    if (map_.rank == mode_.rank && walk == std::min(mode_.walk, Walk::Wide)) return true;
+    const auto shape = [](unsigned rank, Walk of) {
+      return fmt::format("{}D {}", rank,
+                         of == Walk::Tiled    ? "tiled"
+                         : of == Walk::Im2col ? "im2col"
+                                              : "wide im2col");
     };
-    return refuse_map(Misuse::Kind::TensorMap,
-                      fmt::format("is {}, and the copy is {}", shape(map_.rank, map_.im2col),
-                                  shape(mode_.rank, mode_.im2col)),
-                      "an instruction and its map must have one rank and one mode");
+    return refuse_map(
+        Misuse::Kind::TensorMap,
+        fmt::format("is {}, and the copy is {}", shape(map_.rank, walk), shape(mode_.rank, mode_.walk)),
+        "an instruction and its map must have one rank and one mode");
   }
 
   bool check() {
-    if (map_.swizzle == tma::Swizzle::By128Flipped || (mode_.stores && tma::is_padded(map_.type))) {
-      issue_.warp.stop(&issue_.op, Fault::Unsupported,
-                       map_.swizzle == tma::Swizzle::By128Flipped
-                           ? "the swizzle with an 8-byte flip is not supported"
-                           : "a tensor store of padded 4-bit or 6-bit elements is not supported");
-      return false;
-    }
     if (mode_.four_rows && map_.box[1] != 1) {
       return refuse(Misuse::Kind::TensorMap,
                     fmt::format("a gather or scatter of rows has a box of {} rows", map_.box[1]),
@@ -174,6 +184,7 @@ class TensorCopy {
                     fmt::format("this reduction cannot be done on a tensor of {}", ptx::name_of(rule_.type)),
                     "give the tensor map a type that the reduction takes");
     }
+    if (mode_.stores && map_.type == ElementType::B6Padded) rule_ = {store_as_b6, Type::B32, false, 4};
     // The pieces are checked one by one, but for this alignment.
     if (shared_.address % tma::kSharedAlignment != 0) issue_.resolve(shared_, lane_);
     return !issue_.cta.faulted();
@@ -186,12 +197,10 @@ class TensorCopy {
     copy.filler = map_.fills_with_nan != 0 ? tma::kNanFiller : 0;
     copy.pieces.reserve(runs_.size());
     for (const tma::Run& run : runs_) {
-      const Access shared{tile.address + static_cast<int32_t>(run.shared_offset),
-                          run.bytes,
-                          tile.space,
-                          tile.writes,
-                          tile.anchor,
-                          1};
+      Access shared = tile;
+      shared.address += static_cast<int32_t>(run.shared_offset);
+      shared.bytes = run.bytes;
+      shared.alignment = 1;
       const Access global{
           map_.address + run.tensor_offset, run.bytes, ptx::Space::Global, mode_.stores, map_.address, 1};
       if (!mode_.stores) {
@@ -199,10 +208,18 @@ class TensorCopy {
                                    : issue_.add_filler(copy, lane_, shared);
       } else if (run.place == Place::Inside ||
                  (run.place == Place::Slack && issue_.find(global) != nullptr)) {
-        issue_.add(copy, lane_, global, shared);
+        rule_.source_bytes != 0 ? add_packed(copy, global, shared) : issue_.add(copy, lane_, global, shared);
       }
     }
     return copy;
+  }
+
+  void add_packed(AsyncCopy& copy, Access to, Access from) {
+    const uint64_t end = to.address + to.bytes;
+    to.bytes = kPackedB6Bytes;
+    from.bytes = rule_.source_bytes;
+    for (; to.address < end; to.address += to.bytes, from.address += from.bytes)
+      issue_.add(copy, lane_, to, from);
   }
 
   Issue& issue_;
@@ -262,17 +279,20 @@ Semantics select_copy(Selection& selection) {
   if (!selection.take("tensor") || selection.info.addresses.empty()) return {};
   for (const std::string_view flag : {"async", "bulk", "reduce", "tile"}) selection.take(flag);
   take_spaces_and_hints(selection);
-  const TensorMode mode{static_cast<uint8_t>(1 + selection.take_one_of({"1d", "2d", "3d", "4d", "5d"})),
-                        take_reduction(selection),
-                        selection.take_one_of({"im2col", "im2col_no_offs"}) >= 0,
-                        selection.instruction.space == ptx::Space::Global,
-                        selection.take("multicast::cluster"),
-                        selection.take_one_of({"tile::gather4", "tile::scatter4"}) >= 0,
-                        selection.take_one_of({"cta_group::1", "cta_group::2"}) == 1};
-  if ((mode.im2col && mode.rank < 3) || (mode.four_rows && mode.rank != 2)) return {};
-  const size_t offsets = mode.im2col && !mode.stores ? mode.rank - 2 : 0;
-  const size_t expected = selection.info.addresses.size() + (mode.four_rows ? 5 : mode.rank) + offsets +
-                          (mode.multicasts ? 1 : 0) + (selection.instruction.has("L2::cache_hint") ? 1 : 0);
+  const TensorMode mode{
+      static_cast<uint8_t>(1 + selection.take_one_of({"1d", "2d", "3d", "4d", "5d"})),
+      take_reduction(selection),
+      selection.take("im2col_no_offs")
+          ? Walk::Im2col
+          : static_cast<Walk>(1 + selection.take_one_of({"im2col", "im2col::w", "im2col::w::128"})),
+      selection.instruction.space == ptx::Space::Global,
+      selection.take("multicast::cluster"),
+      selection.take_one_of({"tile::gather4", "tile::scatter4"}) >= 0,
+      selection.take_one_of({"cta_group::1", "cta_group::2"}) == 1};
+  if ((mode.walk != Walk::Tiled && mode.rank < 3) || (mode.four_rows && mode.rank != 2)) return {};
+  const size_t expected = selection.info.addresses.size() + (mode.four_rows ? 5 : mode.rank) +
+                          mode.offsets() + (mode.multicasts ? 1 : 0) +
+                          (selection.instruction.has("L2::cache_hint") ? 1 : 0);
   return selection.sources() == expected ? plain(copy_tensor, std::bit_cast<uint64_t>(mode)) : Semantics{};
 }
 

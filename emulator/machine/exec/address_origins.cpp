@@ -38,20 +38,23 @@ const OpInfo* first_writer(const Routine& routine, const Value& value) {
 // The values of one lane in one frame, which is at the op `at`.
 class AddressTracer {
  public:
-  AddressTracer(Warp& warp, const Frame& frame, const OpInfo& at, BadAccess& access, unsigned frames = 1)
+  AddressTracer(Warp& warp, const Frame& frame, const OpInfo& at, BadAccess& access, bool trusts_registers,
+                unsigned frames = 1)
       : warp_(warp),
         frame_(frame),
         at_(at),
         access_(access),
         origins_(access.origins),
         lane_(access.lane),
+        trusts_registers_(trusts_registers),
         frames_(frames) {}
 
   // What disagrees with the register itself has changed since, and is left out.
   std::optional<uint64_t> value_of(const Value& value, std::optional<uint64_t> held = {}) {
     if (!value.is_register()) return warp_.read(value, lane_);
     if (const auto known = values_.find(value.reg); known != values_.end()) return known->second;
-    if (!held && (frame_.suspended_at == nullptr || frames_ == 1) && is_live_before(at_, value))
+    if (!held && trusts_registers_ && (frame_.suspended_at == nullptr || frames_ == 1) &&
+        is_live_before(at_, value))
       held = read_register(value);
     values_[value.reg] = held;
     const OpInfo* writer = first_writer(frame_.routine, value);
@@ -160,7 +163,8 @@ class AddressTracer {
         const OpInfo& store = call.routine->infos[op];
         if (store.is(Opcode::St) && store.space == ptx::Space::Param && store.sources.size() == 2 &&
             offset_in(store) == theirs)
-          return AddressTracer(warp_, *frame_.caller, call, access_, frames_ + 1).value_of(store.sources[1]);
+          return AddressTracer(warp_, *frame_.caller, call, access_, trusts_registers_, frames_ + 1)
+              .value_of(store.sources[1]);
       }
     }
     return std::nullopt;
@@ -221,6 +225,7 @@ class AddressTracer {
   BadAccess& access_;
   std::vector<AddressOrigin>& origins_;
   const unsigned lane_;
+  const bool trusts_registers_;
   const unsigned frames_;
   std::map<uint32_t, std::optional<uint64_t>> values_;  // by register
   std::map<uint32_t, std::optional<uint64_t>> firsts_;  // what `first_writer` gave them
@@ -228,9 +233,15 @@ class AddressTracer {
 
 }  // namespace
 
-void trace_address(Warp& warp, uint64_t operand, BadAccess& access) {
+void trace_address(Warp& warp, size_t source, uint64_t bits, BadAccess& access) {
   const OpInfo& info = *access.site.op->info;
-  AddressTracer(warp, warp.frame(), info, access).value_of(info.sources.front(), operand);
+  AddressTracer(warp, warp.frame(), info, access, true).value_of(info.sources[source], bits);
+}
+
+void trace_address_in_handler(Warp& warp, size_t source, BadAccess& access) {
+  const OpInfo& info = *access.site.op->info;
+  const Value& address = info.sources[source];
+  AddressTracer(warp, warp.frame(), info, access, false).value_of(address, warp.read(address, access.lane));
 }
 
 }  // namespace ptxemu

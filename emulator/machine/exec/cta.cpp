@@ -176,10 +176,11 @@ void Cta::notify_occurrence(const AnyIncident& incident, uint32_t warp, unsigned
     listener->on_occurrence(incident, index_, warp * kWarpSize + lane);
 }
 
-void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
-                            bool excused) {
+BadAccess* Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
+                                  bool excused) {
   BadAccess bad = memory_.diagnose(access, warp.frame());
-  if (excused && !bad.fatal) return;
+  if (excused && !bad.fatal) return nullptr;
+  const size_t known = outcome_->size();
   AnyIncident& noted =
       outcome_->note({&op, name_of_object(bad.object), static_cast<uint32_t>(bad.kind) + 1}, [&] {
         static_cast<Incident&>(bad) = {warp.site(&op), lane};
@@ -188,6 +189,7 @@ void Cta::report_bad_access(const Warp& warp, const Op& op, unsigned lane, const
   notify_occurrence(noted, warp.index(), lane);
   std::get<BadAccess>(noted).fatal |= bad.fatal;
   if (bad.fatal) outcome_->result.fault = fault_of(bad);
+  return outcome_->size() != known ? &std::get<BadAccess>(noted) : nullptr;
 }
 
 void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,

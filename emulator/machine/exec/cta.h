@@ -70,8 +70,9 @@ class Cta {
   uint64_t advance_clock(uint64_t cycles) { return clock_ += cycles; }
 
   // Stops the kernel if a device would not survive the access. One that is `excused` is reported only then.
-  void report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
-                         bool excused = false);
+  // Gives the incident if it is a new one.
+  BadAccess* report_bad_access(const Warp& warp, const Op& op, unsigned lane, const Access& access,
+                               bool excused = false);
   void report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse::Kind kind,
                      const Poison& poison, uint64_t address = 0, const Object& object = {});
   void report_store(const AsyncCopy& copy, const CopyPiece& piece, const Poison& poison, uint64_t address);

@@ -31,7 +31,6 @@ class GridOutcome {
 
   bool empty() const;
   size_t size() const { return incidents_.size(); }
-  AnyIncident& newest() { return incidents_.back().second; }
   void append(GridOutcome&& later);
   // Reports each incident, in the order in which their causes happened.
   void publish(std::span<IncidentListener* const> listeners);

@@ -24,6 +24,7 @@ struct Access {
   uint64_t anchor = 0;     // a generic address in the object that it must stay in, or 0
   uint32_t alignment = 0;  // if it is not `bytes`
   bool adds_floats = false;
+  std::optional<uint8_t> source;  // that gave the address, if its op has several
 
   uint32_t needed_alignment() const { return alignment != 0 ? alignment : bytes; }
 };

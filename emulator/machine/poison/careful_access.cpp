@@ -236,10 +236,8 @@ Access without_padding(const OpInfo& info, Access access) {
 // Reports a bad access. If a device would survive it, a load gives the fill value and a store is dropped.
 bool survive(Step& step, unsigned lane, const Access& access, bool excused) {
   Cta& cta = step.warp.cta();
-  const size_t known = cta.outcome().size();
-  cta.report_bad_access(step.warp, step.op, lane, access, excused);
-  if (cta.outcome().size() != known)
-    trace_address(step.warp, step.sources[0][lane], std::get<BadAccess>(cta.outcome().newest()));
+  if (BadAccess* bad = cta.report_bad_access(step.warp, step.op, lane, access, excused))
+    trace_address(step.warp, 0, step.sources[0][lane], *bad);
   if (cta.faulted()) return false;
   alignas(64) std::array<std::byte, 64> nowhere;
   fill_bytes(nowhere, step.policy.fill, access.address);
