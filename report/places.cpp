@@ -12,8 +12,8 @@ namespace ptxemu {
 namespace {
 
 bool is_library_function(const SourceFrame& frame) {
-  constexpr std::array<std::string_view, 6> kPrefixes = {
-      "thrust::", "cub::", "cuda::", "std::", "__", "nvtx"};
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"thrust::", "cub::", "cuda::", "std::", "Kokkos::", "cutlass::", "at::", "c10::", "__", "nvtx"});
   const std::string name = bare_name(demangle(frame.function));
   const bool api_template = name.starts_with("cuda") && name.size() > 4 && std::isupper(name[4]) != 0;
   return api_template ||

@@ -121,6 +121,7 @@ void note_origins(const BadAccess& access, TransferHistory& history, Finding& fi
     const SourceFrame* frame = user_frame(place.stack);
     // Compilers move what only widens or scales an index to other lines.
     if (ptx::bits_of(origin.value.type) > 32 || frame == nullptr ||
+        (is_library_file(frame->file) && !is_library_file(own->file)) ||
         (frame->line == own->line && frame->file == own->file))
       continue;
     finding.related.push_back({"address",

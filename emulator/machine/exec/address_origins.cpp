@@ -111,14 +111,22 @@ class AddressTracer {
     return bits;
   }
 
+  // In scratch registers. Some handlers find their operands through the op's info.
   uint64_t run_again(const OpInfo& op, std::span<const uint64_t> sources, size_t result) const {
+    OpInfo info = op;
     Op trial = frame_.routine.ops[op.index()];
+    trial.info = &info;
     trial.watch = 0;
-    for (uint32_t i = 0; i < op.results.size() + sources.size(); ++i) trial.slots[i] = {Bank::Scratch, 2 * i};
-    for (size_t i = 0; i < sources.size(); ++i)
-      warp_.write(trial.slots[op.results.size() + i], op.sources[i].width, lane_, sources[i]);
+    uint32_t used = 0;
+    for (std::vector<Value>* values : {&info.results, &info.sources}) {
+      for (Value& value : *values) {
+        trial.slots[used] = value.slot = {Bank::Scratch, 2 * used};
+        ++used;
+      }
+    }
+    for (size_t i = 0; i < sources.size(); ++i) warp_.write(info.sources[i], lane_, sources[i]);
     warp_.run_for(LaneMask::only(lane_), &trial);
-    return warp_.read(trial.slots[result], op.results[result].width, lane_);
+    return warp_.read(info.results[result], lane_);
   }
 
   std::optional<uint64_t> loaded(const OpInfo& load, size_t element) {

@@ -28,9 +28,12 @@ Fault fault_of(const BadAccess& access) {
   }
 }
 
-GridOutcome::Key key_of(const Poison& poison, PoisonUse::Kind kind) {
+// A store of garbage is no bug until it goes further, unless the host can read it there.
+GridOutcome::Key key_of(const Poison& poison, PoisonUse::Kind kind, const Object& target) {
+  const bool hands_over =
+      poison.taint >= Taint::Unwritten && target.allocation && target.allocation->host_can_touch();
   const uint32_t bug = 2 * static_cast<uint32_t>(std::min(poison.taint, Taint::Unwritten)) +
-                       (kind == PoisonUse::Kind::Store ? 1 : 0);
+                       (kind == PoisonUse::Kind::Store && !hands_over ? 1 : 0);
   return {poison.birth->site.op, name_of_object(poison.birth->object), bug << 8};
 }
 
@@ -202,7 +205,7 @@ void Cta::report_poison(const Warp& warp, const Op& op, unsigned lane, PoisonUse
           ? !born.op->info->memory && !born.op->info->matrix && !born.op->info->has(kTcgen05)
           : born.op->info->is(Opcode::Ld) && poison.birth->object;
   if (is_mutable && born.launch == context_->launch) ++outcome_->repeats.lanes[born.op];
-  const AnyIncident& noted = outcome_->note(key_of(poison, kind), [&] {
+  const AnyIncident& noted = outcome_->note(key_of(poison, kind, object), [&] {
     return PoisonUse{{warp.site(&op), lane}, kind, poison, address, object};
   });
   notify_occurrence(noted, warp.index(), lane);
@@ -212,10 +215,11 @@ void Cta::report_store(const AsyncCopy& copy, const CopyPiece& piece, const Pois
                        uint64_t address) {
   if (is_deferred(poison)) return report_arrival(copy.whole_site(), piece.lane, poison);
   if (poison.birth->library) return;
-  const AnyIncident& noted = outcome_->note(key_of(poison, PoisonUse::Kind::Store), [&] {
-    return PoisonUse{
-        {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
-  });
+  const AnyIncident& noted =
+      outcome_->note(key_of(poison, PoisonUse::Kind::Store, piece.target->object), [&] {
+        return PoisonUse{
+            {copy.whole_site(), piece.lane}, PoisonUse::Kind::Store, poison, address, piece.target->object};
+      });
   notify_occurrence(noted, copy.site.warp, piece.lane);
 }
 
