@@ -76,10 +76,19 @@ void Shadow::mark_unwritten(uint64_t offset, uint64_t bytes) {
 }
 
 void Shadow::assign(uint64_t offset, uint64_t bytes, Poison poison) {
-  if (!poison) return mark_clean(offset, bytes);
+  constexpr uint64_t kLeastInBulk = 4096;
+  if (!poison && bytes < kLeastInBulk) return mark_clean(offset, bytes);
   poison.sound_bits = 0;
   const std::lock_guard lock(mutex_);
-  mark_poisoned(offset, bytes, poison);
+  if (poison) return mark_poisoned(offset, bytes, poison);
+  const uint64_t end = offset + bytes;
+  if (clean_up_to(end)) return;
+  const uint64_t first_word = (offset + 63) / 64;
+  mark_clean(offset, first_word * 64 - offset);
+  std::fill(words() + first_word, words() + end / 64, UINT64_MAX);
+  mark_clean(end - end % 64, end % 64);
+  if (clean_up_to(offset)) clean_prefix_ = end;
+  if (clean_up_to(bytes_)) pages_.clear();
 }
 
 std::vector<Shadow::TaggedRun> Shadow::poisoned(uint64_t from, uint64_t end) const {
