@@ -323,6 +323,15 @@ void Device::note_skipped(const std::string& kernel, const HostCallRef& call) {
 
 ApiResult<> Device::synchronize(const Operations& operations, Progress seen) {
   scheduler_.wait(operations, seen);
+  return end_wait();
+}
+
+ApiResult<> Device::synchronize(const DriverContext& context) {
+  scheduler_.wait_for_all(&context);
+  return end_wait();
+}
+
+ApiResult<> Device::end_wait() {
   pools_.for_each([](Pool& pool) { pool.trim(); });
   const Status fault = fault_;
   print_kernel_output();

@@ -75,9 +75,7 @@ class Device {
   std::shared_ptr<const void> number_late();
 
   ApiResult<> synchronize(const Operations& operations, Progress seen = Progress::Done);
-  ApiResult<> synchronize(const DriverContext& context) {
-    return synchronize(scheduler_.outstanding(&context));
-  }
+  ApiResult<> synchronize(const DriverContext& context);
   ApiResult<> block_if_asked(const Stream& stream);  // after a launch, by CUDA_LAUNCH_BLOCKING
   ApiResult<> query(const Operations& operations);   // NotReady, or as synchronize()
 
@@ -97,6 +95,7 @@ class Device {
   void release_ended();  // all that belongs to contexts that have ended; a fault stays
 
  private:
+  ApiResult<> end_wait();
   class Exposure;
 
   bool names_host_memory(const Action& action);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "emulator/common/basics.h"
+#include "runtime/core/host_epoch.h"
 
 namespace ptxemu::runtime {
 
@@ -35,6 +36,7 @@ struct Operation {
   // The rest is the scheduler's.
   uint64_t submission = 0;  // counts from 1; the operations of a graph's launch share one
   uint64_t stream = 0;
+  HostEpoch epoch{};  // in which it was submitted
   bool in_graph = false;
   std::tuple<uint64_t, uint64_t, uint64_t> rank;  // of those that are ready, the lowest runs first
   size_t unmet = 0;
@@ -57,11 +59,14 @@ class OrderListener {
  public:
   virtual ~OrderListener() = default;
 
+  virtual void on_host_call() = 0;  // that submits or waits, on the thread that makes it
   // These two come on the thread that runs the operation. None is pending from before `oldest_pending`.
   virtual void on_start(Operation& operation, uint64_t oldest_pending, uint64_t next_submission) = 0;
   virtual void on_end(Operation& operation) = 0;
   // The host has learnt so much of these, before it made `next_submission`.
   virtual void on_host_wait(const Operations& operations, Progress progress, uint64_t next_submission) = 0;
+  // The same of a wait that took these in by chance. Their own thread learns nothing from it.
+  virtual void on_chance_wait(const Operations& operations, uint64_t next_submission) = 0;
 };
 
 }  // namespace ptxemu::runtime

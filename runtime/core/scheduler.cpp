@@ -29,12 +29,29 @@ constexpr auto kHostFunctionPatience = 2ms;
 constexpr auto kKernelPatience = 60s;
 
 thread_local bool is_host_function_thread = false;
+thread_local uint64_t first_of_epoch = 0;  // submission
 
 bool is_done(const OperationRef& operation) { return !operation || operation->done; }
 
 void block(const std::function<void()>& wait) {
   Interpreter* script = interpreter;
   script != nullptr ? script->while_blocked(wait) : wait();
+}
+
+// Work that another thread queued during this one's epoch may pass on what that thread has waited for.
+void hear_through(const Operations& operations) {
+  const auto is_news = [](const OperationRef& it) {
+    return it && it->submission > first_of_epoch && !is_current(it->epoch);
+  };
+  if (std::ranges::any_of(operations, is_news)) end_epoch();
+}
+
+HostEpoch epoch_after(const Operations& earlier, uint64_t submission) {
+  hear_through(earlier);
+  thread_local HostEpoch last{};
+  const HostEpoch epoch = current_epoch();
+  if (std::exchange(last, epoch) != epoch) first_of_epoch = submission;
+  return epoch;
 }
 
 // SplitMix64.
@@ -81,12 +98,14 @@ OperationRef Scheduler::submit(Stream& stream, OperationRef operation) {
 }
 
 void Scheduler::submit(Stream& stream, const Operations& operations) {
+  if (listener_ != nullptr) listener_->on_host_call();
   Lock lock(mutex_);
   // A batch is small, unless it holds a graph; so this does not make the order depend on timing.
   if (pending_.size() >= kMaxPending)
     room_came_.wait(lock, [&] { return pending_.size() <= kPendingToResume; });
   const uint64_t submission = ++submissions_;
   order(stream, operations.front(), operations.back());
+  const HostEpoch epoch = epoch_after(operations.front()->after, submission);
 
   // Half of the batches let whole streams overtake each other, and the rest shuffle single operations.
   const uint64_t dice = mix(seed_, open_batch_);
@@ -94,6 +113,7 @@ void Scheduler::submit(Stream& stream, const Operations& operations) {
   for (const OperationRef& operation : operations) {
     operation->submission = submission;
     operation->stream = stream.id;
+    operation->epoch = epoch;
     operation->in_graph = operations.size() > 1;
     const bool by_stream = dice % 2 == 0 && !operation->in_graph;
     admit(operation, gathers() ? open_batch_ : submission,
@@ -250,6 +270,7 @@ void Scheduler::wait_unseen(const Operations& operations) {
 }
 
 void Scheduler::wait(const Operations& operations, Progress seen) {
+  hear_through(operations);
   wait_unseen(operations);
   Lock lock(mutex_);
   const uint64_t next_submission = submissions_ + 1;
@@ -261,6 +282,23 @@ void Scheduler::wait(const Operations& operations, Progress seen) {
     const auto tail = operation ? tails_.find(operation->stream) : tails_.end();
     if (tail != tails_.end() && tail->second.last == operation) tails_.erase(tail);
   }
+}
+
+void Scheduler::wait_for_all(const DriverContext* context) {
+  Operations meant = outstanding(context);
+  end_epoch();
+  const auto is_meant = [](const OperationRef& it) { return !it || !is_ongoing(it->epoch); };
+  const auto rest = std::stable_partition(meant.begin(), meant.end(), is_meant);
+  const Operations by_chance(rest, meant.end());
+  meant.erase(rest, meant.end());
+  wait(meant);
+  if (listener_ != nullptr) listener_->on_host_call();
+  if (by_chance.empty()) return;
+  wait_unseen(by_chance);
+  Lock lock(mutex_);
+  const uint64_t next_submission = submissions_ + 1;
+  lock.unlock();
+  if (listener_ != nullptr) listener_->on_chance_wait(by_chance, next_submission);
 }
 
 bool Scheduler::device_has_work(uint64_t up_to_submission) const {

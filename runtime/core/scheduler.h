@@ -56,6 +56,7 @@ class Scheduler {
 
   bool are_done(const Operations& operations);
   void wait(const Operations& operations, Progress seen = Progress::Done);
+  void wait_for_all(const DriverContext* context);  // whoever submitted it
   // For our own sake. The program learns nothing from it, so it orders nothing.
   void wait_unseen(const Operations& operations);
   bool is_idle() const;

@@ -143,6 +143,7 @@ void ApiCall::warn_if_due(const Failure& failure) {
 }
 
 cudaError_t ApiCall::run(Needs needs, Body body, const void* closure) noexcept {
+  const InsideRuntime inside;
   Status status = Status::Success;
   try {
     ApiResult<> outcome = enter(needs);

@@ -101,6 +101,7 @@ cudaError_t launch_kernel(ApiName name, const cudaLaunchConfig_t& config, const 
 // This call, unlike the launch itself, is made on the <<<>>> line and not inside nvcc's stubs.
 PTXEMU_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                                    cudaStream_t stream) {
+  const InsideRuntime inside;
   ThreadState::get().configurations.push_back(
       {grid, block, shared_bytes, stream, record_host_call("cudaLaunchKernel")});
   return 0;

@@ -24,6 +24,7 @@ int enter(Needs needs) {
 }  // namespace
 
 CUresult run_call(ApiName name, Needs needs, int (*body)(const void* closure), const void* closure) {
+  const runtime::InsideRuntime inside;
   const OuterCall outer(name.text);
   ThreadState& thread = ThreadState::get();
   const Status runtime_error = thread.last_error;

@@ -1,11 +1,14 @@
 #include "runtime/core/order/check.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "emulator/machine/exec/warp.h"
 #include "emulator/machine/memory/region.h"
+#include "runtime/core/order/thread_hooks.h"
 #include "runtime/core/order/wording.h"
 
 namespace ptxemu::runtime {
@@ -102,6 +105,19 @@ void StreamOrderCheck::stop_guarding() {
   guard_.stop();
 }
 
+// A program whose calls all come from its first thread is spared the hooks.
+void StreamOrderCheck::on_host_call() {
+  thread_local const bool is_first_thread = gettid() == getpid();
+  static std::once_flag once;
+  if (is_first_thread || running_here() != nullptr) return;
+  std::call_once(once, [this] {
+    if (!can_follow_threads()) return;
+    guard_.prepare();
+    install_thread_hooks();
+    start_epochs();
+  });
+}
+
 void StreamOrderCheck::on_start(Operation& operation, uint64_t oldest_pending, uint64_t next_submission) {
   const std::lock_guard lock(mutex_);
   const bool is_closed = order_.is_closed_from(oldest_pending);
@@ -161,6 +177,12 @@ void StreamOrderCheck::on_host_wait(const Operations& operations, Progress progr
     is_new |=
         operation && order_.note_host_wait(*operation->time, next_submission, progress == Progress::Done);
   if (is_new) guard_.drop_finished();
+}
+
+void StreamOrderCheck::on_chance_wait(const Operations& operations, uint64_t next_submission) {
+  const std::lock_guard lock(mutex_);
+  for (const OperationRef& operation : operations) order_.note_chance_wait(*operation->time, next_submission);
+  guard_.drop_finished();
 }
 
 // An operation that reads a flag is ordered after what came before the flag's setter, and after the setter

@@ -28,9 +28,11 @@ class StreamOrderCheck final : public ListensAs<MemoryListener, AccessListener, 
 
   void stop_guarding();
 
+  void on_host_call() override;
   void on_start(Operation& operation, uint64_t oldest_pending, uint64_t next_submission) override;
   void on_end(Operation& operation) override;
   void on_host_wait(const Operations& operations, Progress progress, uint64_t next_submission) override;
+  void on_chance_wait(const Operations& operations, uint64_t next_submission) override;
 
   // Memory that comes or goes while an operation runs is ordered like any other use of it.
   void on_allocate(const AllocationRef& allocation) override;

@@ -198,7 +198,11 @@ void HostGuard::protect(Guarded& guarded) {
 void HostGuard::drop_finished() {
   std::erase_if(watched_, [&](Guarded* guarded) {
     std::erase_if(guarded->watches, [&](const Watch& watch) {
-      if (watch.touch->time->is_pending()) return false;
+      // A correct program may touch what was waited for by chance, so that needs faults to be harmless.
+      const OperationTime& time = *watch.touch->time;
+      if (time.is_pending() &&
+          (!time.is_known_to_others() || (watches_neighbours_ && is_ongoing(time.epoch))))
+        return false;
       count(*guarded, watch, -1);
       return true;
     });
@@ -239,14 +243,18 @@ void HostGuard::for_each_watched(Run bytes, Visit visit) {
 // The watch ends there, so that a loop over its bytes is reported once.
 std::optional<HostGuard::Conflict> HostGuard::take_conflict(Guarded& guarded, Run bytes, bool is_write,
                                                             uint64_t last_watch) {
-  for (auto watch = guarded.watches.begin(); watch != guarded.watches.end(); ++watch) {
-    if (watch->number > last_watch || !(is_write || watch->touch->writes())) continue;
-    const std::optional<uint64_t> address = first_shared(watch->runs, bytes);
-    if (!address) continue;
+  for (auto watch = guarded.watches.begin(); watch != guarded.watches.end();) {
+    const bool clashes = watch->number <= last_watch && (is_write || watch->touch->writes());
+    const std::optional<uint64_t> address = clashes ? first_shared(watch->runs, bytes) : std::nullopt;
+    if (!address) {
+      ++watch;
+      continue;
+    }
     Conflict conflict{watch->touch, *address};
     count(guarded, *watch, -1);
-    guarded.watches.erase(watch);
-    return conflict;
+    watch = guarded.watches.erase(watch);
+    const OperationTime& time = *conflict.touch->time;
+    if (!time.is_known_to_others() || is_current(time.epoch)) return conflict;
   }
   return std::nullopt;
 }
@@ -356,6 +364,7 @@ void HostGuard::on_fault(int signal, siginfo_t* info, void* context) {
 
 // Locking and allocating are safe enough here: neither we nor malloc keep anything in guarded pages.
 bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
+  const InsideRuntime inside;
   greg_t* registers = context.uc_mcontext.gregs;
   std::unique_lock lock(mutex_);
   Guarded* guarded = guarded_at(address);
@@ -393,6 +402,7 @@ bool HostGuard::handle_fault(uint64_t address, ucontext_t& context) {
 void HostGuard::on_step(int signal, siginfo_t* info, void* context) {
   if (!std::exchange(is_stepping, false)) return pass_on_signal(signal, info, context);
   static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag;
+  const InsideRuntime inside;
   const std::lock_guard lock(the_guard.load()->mutex_);
   the_guard.load()->protect_stale();
 }

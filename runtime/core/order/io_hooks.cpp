@@ -124,6 +124,9 @@ using IoHooks = HookTable<kIoFunctions, call_with_loans>;
 int64_t call_with_loans(size_t index, const HookArguments& arguments) {
   if (HostGuard::thread_is_device() || GuardMutex::is_held()) return IoHooks::call_original(index, arguments);
   const IoFunction& function = kIoFunctions[index];
+  // Threads may talk through a pipe, a socket or a futex.
+  if (function.shape <= IoShape::Message || function.shape == IoShape::Numbered) end_epoch_unless_inside();
+  const InsideRuntime inside;
   HostGuard::Borrower borrower(*lender, function.fills);
   const uint64_t unit_bytes = borrow_buffers(borrower, function.shape, arguments);
   const int64_t result = IoHooks::call_original(index, arguments);

@@ -10,6 +10,7 @@ OperationTime::OperationTime(const Operation& operation)
       stream(operation.stream),
       in_graph(operation.in_graph),
       submission(operation.submission),
+      epoch(operation.epoch),
       host_view(submission) {}
 
 // A chain may be too long for recursion.
@@ -24,6 +25,7 @@ OperationTime::~OperationTime() {
 
 void OperationTime::follow(const std::shared_ptr<OperationTime>& earlier, bool itself_too) {
   host_view = std::max(host_view, earlier->host_view);
+  follows_host |= earlier->follows_host;
   if (earlier->known_from <= host_view) return;
   clock |= earlier->clock;
   if (itself_too) {
@@ -70,6 +72,22 @@ bool OperationOrder::note_host_wait(OperationTime& done, uint64_t next_submissio
     std::ranges::move(std::exchange(earlier->pending_before, {}), std::back_inserter(rest));
   }
   return pending_ != before;
+}
+
+void OperationOrder::note_chance_wait(OperationTime& done, uint64_t next_submission) {
+  last_known_from_ = std::max(last_known_from_, next_submission);
+  for (std::vector rest{&done}; !rest.empty();) {
+    OperationTime& time = *rest.back();
+    rest.pop_back();
+    if (time.is_known_to_others()) continue;
+    time.known_to_others_from = next_submission;
+    for (const auto& earlier : time.pending_before) rest.push_back(earlier.get());
+  }
+}
+
+void OperationOrder::follow_host(OperationTime& time) const {
+  time.host_view = std::max(time.host_view, last_known_from_);
+  time.follows_host = true;
 }
 
 }  // namespace ptxemu::runtime

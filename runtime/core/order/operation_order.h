@@ -3,7 +3,8 @@
 //
 // Operations are laid on timelines, each a chain, and carry a vector clock of those that the host has yet to
 // wait for. A timeline is not a stream: an operation continues that of any which it comes straight after,
-// unless another has. The host's threads count as one, since we cannot see how they wait for each other.
+// unless another has. A wait by any host thread counts for all, but for one case: when it takes in
+// another thread's work by chance, that thread does not know until its epoch (host_epoch.h) has ended.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +26,11 @@ struct OperationTime {
   ~OperationTime();
 
   bool is_pending() const { return known_from == kNever; }
+  bool is_known_to_others() const { return known_to_others_from != kNever; }
   bool precedes(const OperationTime& later) const {
-    return known_from <= later.host_view || this == &later || tick <= later.clock.at(timeline);
+    return known_from <= later.host_view || this == &later || tick <= later.clock.at(timeline) ||
+           (known_to_others_from <= later.host_view &&
+            (epoch != later.epoch || epoch == HostEpoch::None || later.follows_host));
   }
   // Comes after all that `earlier` does, and after that too unless told otherwise.
   void follow(const std::shared_ptr<OperationTime>& earlier, bool itself_too = true);
@@ -35,6 +39,7 @@ struct OperationTime {
   uint64_t stream;
   bool in_graph;
   uint64_t submission;
+  HostEpoch epoch;
 
   uint64_t timeline = 0;
   uint64_t tick = 1;
@@ -42,6 +47,8 @@ struct OperationTime {
   VectorClock clock;             // by timeline: the last tick before this one
   uint64_t host_view;            // it comes after all that the host knew to be done at this submission
   uint64_t known_from = kNever;  // the first submission that the host made knowing this to be done
+  uint64_t known_to_others_from = kNever;  // the same, but for its own epoch
+  bool follows_host = false;  // through a flag or a host function, which any thread may have spoken to
   std::vector<std::shared_ptr<OperationTime>> pending_before;  // through which a wait reaches the rest
 
   uint64_t started = 0;  // these two count starts and ends, as they really came
@@ -58,7 +65,8 @@ class OperationOrder {
 
   // Of what came before `done`, and of that too unless told otherwise. False if it had waited already.
   bool note_host_wait(OperationTime& done, uint64_t next_submission, bool itself_too = true);
-  void follow_host(OperationTime& time) const { time.host_view = std::max(time.host_view, last_known_from_); }
+  void note_chance_wait(OperationTime& done, uint64_t next_submission);
+  void follow_host(OperationTime& time) const;
   // Whether all that has started precedes all that was submitted from then on.
   bool is_closed_from(uint64_t submission) const { return pending_ == 0 && last_known_from_ <= submission; }
 

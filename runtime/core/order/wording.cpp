@@ -91,6 +91,17 @@ std::string_view hint_for(const OperationTime& earlier, const OperationTime& lat
          "stream";
 }
 
+// Threads that signal through atomics alone may have arranged it, unseen.
+void note_chance_wait(const OperationTime& earlier, Finding& finding) {
+  if (!earlier.is_known_to_others()) return;
+  finding.severity = Severity::Warning;
+  finding.message += "; only another thread's wait for the whole device came between";
+  finding.hint =
+      "nothing seems to order that wait between the two: wait in this thread too, or for this work's own "
+      "stream "
+      "or event";
+}
+
 }  // namespace
 
 Finding unordered_finding(const Touch& one, const Touch& other, uint64_t address) {
@@ -113,6 +124,7 @@ Finding unordered_finding(const Touch& one, const Touch& other, uint64_t address
       !is_from_script(later.time->call) && !later.time->in_graph)
     finding.hint =
         "freeing stream-ordered memory does not wait: synchronise first, or use cudaFreeAsync on that stream";
+  if (earlier.time->known_to_others_from <= later.time->host_view) note_chance_wait(*earlier.time, finding);
   note_earlier(earlier, address, finding);
   if (earlier.use != Use::Allocate) note_allocation(object_of(later.allocation), finding);
   return finding;
@@ -142,6 +154,7 @@ Finding early_host_access_finding(const Touch& pending, uint64_t address, bool i
                   actor_of(pending), queue_of(*pending.time), verb_of(pending.use));
   finding.hint =
       "the call returns before its work is done: synchronise with its stream, or an event after it";
+  note_chance_wait(*pending.time, finding);
   note_earlier(pending, address, finding);
   note_allocation(object, finding);
   return finding;
