@@ -191,6 +191,28 @@ copy[(1,)](x[:8], x[:8], BLOCK=8)
         self.assert_says(run(script("same.py", text)), 0, "no findings in 1 launch")
         self.assert_says(run(script("shift.py", text + "copy[(1,)](x[1:], x, BLOCK=128)")), 1, "[race]")
 
+    def test_so_does_one_whose_pointers_step_through_a_loop(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def scale(source, target, rows, BLOCK: tl.constexpr):
+    source += tl.arange(0, BLOCK)
+    target += tl.arange(0, BLOCK)
+    for _ in range(rows):
+        tl.store(target, 2 * tl.load(source))
+        source += 256
+        target += 256
+
+
+x = torch.arange(2048.0).cuda()
+"""
+        self.assert_says(run(script("rows.py", text + "scale[(1,)](x, x, 7, BLOCK=8)")), 0, "no findings")
+        self.assert_says(run(script("slides.py", text + "scale[(1,)](x[1:], x, 7, BLOCK=128)")), 1, "[race]")
+
     def test_a_triton_scalar_may_be_overwritten_if_only_scalars_come_of_it(self) -> None:
         text = """
 import torch

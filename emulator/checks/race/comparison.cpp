@@ -302,8 +302,9 @@ void Comparison::report(const Cell& cell, Stamp earlier, Verdict verdict) {
   if (launch_.accessors.program().replicates_loads() && !shared_ && hb_.is_own_cta(earlier)) {
     const OpInfo& first = *launch_.accessors[earlier.accessor()].op->info;
     const OpInfo& second = *accessor_.op->info;
-    if (loads_a_replica(event_.warp, first, earlier.thread(), second) ||
-        loads_a_replica(event_.warp, second, stamp_.in_lane(cell.lane).thread(), first))
+    const uint32_t own = stamp_.in_lane(cell.lane).thread();
+    if (loads_a_replica(event_.warp, first, earlier.thread(), second, own) ||
+        loads_a_replica(event_.warp, second, own, first, earlier.thread()))
       verdict.excuse = Excuse::Replica;
   }
   if (launch_.accessors.program().is_in_lockstep() && hb_.is_own_warp(earlier))

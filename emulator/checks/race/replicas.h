@@ -6,7 +6,8 @@
 
 namespace ptxemu::race {
 
-// Whether a thread's load is such a copy of what a later store of its block overwrites.
-bool loads_a_replica(const Warp& warp, const OpInfo& load, uint32_t thread, const OpInfo& store);
+// Whether a thread's load is such a copy of what the `owner`, in its block, loads too and later overwrites.
+bool loads_a_replica(const Warp& warp, const OpInfo& load, uint32_t thread, const OpInfo& store,
+                     uint32_t owner);
 
 }  // namespace ptxemu::race
