@@ -213,6 +213,48 @@ x = torch.arange(2048.0).cuda()
         self.assert_says(run(script("rows.py", text + "scale[(1,)](x, x, 7, BLOCK=8)")), 0, "no findings")
         self.assert_says(run(script("slides.py", text + "scale[(1,)](x[1:], x, 7, BLOCK=128)")), 1, "[race]")
 
+    def test_a_small_triton_tensor_races_in_place_if_a_larger_one_comes_of_it(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def spread(x, wide, ROWS: tl.constexpr):
+    at = tl.arange(0, 32)[None, :]
+    value = tl.load(x + at)
+    tl.store(x + at, value + 1)
+    tl.store(wide + 32 * tl.arange(0, ROWS)[:, None] + at, value)
+
+
+x, wide = torch.ones(33).cuda()[1:], torch.ones(129).cuda()[1:]
+"""
+        self.assert_says(run(script("one.py", text + "spread[(1,)](x, wide, 1)")), 0, "no findings")
+        self.assert_says(run(script("four.py", text + "spread[(1,)](x, wide, 4)")), 1, "[race]")
+
+    def test_triton_may_round_the_copies_of_a_sum_differently(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def mix(x, weights, out):
+    o = tl.arange(0, 2)[:, None, None]
+    n = tl.arange(0, 32)[None, :, None]
+    c = tl.arange(0, 64)[None, None, :]
+    total = tl.sum(tl.load(x + n * 128 + o * 64 + c) * tl.load(weights + n * 2 + o), axis=0)
+    tl.store(out + tl.arange(0, 32)[:, None] * 64 + tl.arange(0, 64)[None, :], total)
+
+
+x, weights = torch.randn(32, 2, 64).cuda(), torch.randn(32, 2).cuda()
+mix[(1,)](x, weights, torch.empty(32, 64, device="cuda"), num_warps=2)
+"""
+        self.assert_says(run(script("mix.py", text)), 0, "no findings")
+        self.assert_says(run(script("mix.py", text), "--check", "all"), 0, "only hold copies")
+
     def test_a_triton_scalar_may_be_overwritten_if_only_scalars_come_of_it(self) -> None:
         text = """
 import torch

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstring>
 
-#include "emulator/checks/race/replicas.h"
 #include "emulator/machine/exec/warp.h"
 
 namespace ptxemu::race {
@@ -299,12 +298,13 @@ void Comparison::check_conflict(const Cell& cell, Stamp earlier) {
 void Comparison::report(const Cell& cell, Stamp earlier, Verdict verdict) {
   if (accessor_.is_dropped || launch_.accessors[earlier.accessor()].is_dropped)
     verdict.excuse = Excuse::Dropped;
-  if (launch_.accessors.program().replicates_loads() && !shared_ && hb_.is_own_cta(earlier)) {
+  if (launch_.accessors.program().replicates_loads() && hb_.is_own_cta(earlier)) {
     const OpInfo& first = *launch_.accessors[earlier.accessor()].op->info;
     const OpInfo& second = *accessor_.op->info;
     const uint32_t own = stamp_.in_lane(cell.lane).thread();
-    if (loads_a_replica(event_.warp, first, earlier.thread(), second, own) ||
-        loads_a_replica(event_.warp, second, own, first, earlier.thread()))
+    Replicas& replicas = launch_.replicas;
+    if (shared_ ? &first == &second && replicas.store_copies(first, earlier.thread(), own)
+                : replicas.loads_a_copy(first, earlier.thread()) || replicas.loads_a_copy(second, own))
       verdict.excuse = Excuse::Replica;
   }
   if (launch_.accessors.program().is_in_lockstep() && hb_.is_own_warp(earlier))

@@ -2,6 +2,7 @@
 
 #include "emulator/checks/race/evicted_accesses.h"
 #include "emulator/checks/race/history.h"
+#include "emulator/checks/race/replicas.h"
 #include "emulator/checks/race/reporter.h"
 #include "emulator/checks/race/same_value_writes.h"
 
@@ -20,6 +21,7 @@ class Comparison {
     const SyncRecord& record;
     Reporter& reporter;
     SameValueWrites& same_value_writes;
+    Replicas& replicas;
     EvictedAccesses* evicted;  // null without a RaceListener
     bool reports_harmless;
   };

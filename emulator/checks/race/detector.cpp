@@ -156,9 +156,9 @@ void Detector::enter_listed_reads(Tracked& object, const Region& region, Time la
 void Detector::compare(Tracked& object, const AccessEvent& event, const Accessor& accessor, Time time) {
   const Stamp stamp =
       Stamp::of(time, accessor.id, event.warp.index(), event.completion != Completion::AtOnce);
-  Comparison(
-      {accessors_, order_, pages_, record_, reporter_, same_value_writes_, evicted_.get(), reports_harmless_},
-      event, stamp, object.shared, object.observable)
+  Comparison({accessors_, order_, pages_, record_, reporter_, same_value_writes_, replicas_, evicted_.get(),
+              reports_harmless_},
+             event, stamp, object.shared, object.observable)
       .run(object.history);
   pages_.trim();
 }

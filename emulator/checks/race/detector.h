@@ -87,6 +87,7 @@ class Detector {
   Locks locks_{order_, reporter_};
   MbarrierUses mbarriers_{order_, reporter_};
   SameValueWrites same_value_writes_;
+  Replicas replicas_;
   const std::unique_ptr<EvictedAccesses> evicted_;
   std::unordered_map<const Storage*, Tracked> global_;
   // Shared memory is not cleared for the next CTA: a stamp's time says whether it counts.

@@ -172,7 +172,7 @@ std::string_view reason_of(Excuse excuse) {
   switch (excuse) {
     case Excuse::Dropped: return "the thread drops the value that it loads";
     case Excuse::OnlyATest: return "the load only spares an atomic";
-    case Excuse::Replica: return "Triton's spare threads only load copies of what another stores in place";
+    case Excuse::Replica: return "Triton's spare threads only hold copies of another's element";
     case Excuse::ReadFirst:
       return "the load comes before the store, though the compiler need not have kept it there";
     case Excuse::Lockstep: return "GCC's code has all lanes do the same, and counts on lockstep";

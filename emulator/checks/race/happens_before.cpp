@@ -56,9 +56,12 @@ bool HappensBefore::holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is
 bool HappensBefore::knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) const {
   const uint64_t whole_warp = stamp.bits / kWarpSize;
   if (stamp.time() < stale_before_) return true;
-  const uint64_t name = 2 * whole_warp + (is_read ? 1 : 0);
+  const uint64_t name = name_of(stamp, is_read);
   uint64_t& remembered = warp_->surely_known[name * 0x9e37'79b9'7f4a'7c15 >> 59];
-  if (remembered == name) return true;
+  if (remembered == name) {
+    last_known_ = name;
+    return true;
+  }
   const uint64_t cta = order_->cta_at(stamp.time());
   const bool own_cta = cta == cta_->index;
   if (whole_warp != unknown_warp_) {

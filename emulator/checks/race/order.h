@@ -35,7 +35,7 @@ class HappensBefore {
     } else if (isolated_ && !stamp.asynchronous()) {
       return false;
     }
-    return knows_from_clocks(stamp, lane, is_read);
+    return name_of(stamp, is_read) == last_known_ || knows_from_clocks(stamp, lane, is_read);
   }
   // Whether the lane would know of it, if only it had made an acquiring fence as wide as the GPU.
   bool has_observed(Stamp stamp, unsigned lane, bool is_read) const;
@@ -52,6 +52,9 @@ class HappensBefore {
  private:
   friend class Order;
 
+  static uint64_t name_of(Stamp stamp, bool is_read) {
+    return stamp.bits / kWarpSize * 2 + (is_read ? 1 : 0);
+  }
   bool knows_from_clocks(Stamp stamp, unsigned lane, bool is_read) const;
   Agent queue_of(Stamp stamp) const;
   bool holds(const Clock& clock, uint64_t cta, Stamp stamp, bool is_read, bool by_thread) const;
@@ -68,6 +71,7 @@ class HappensBefore {
   const WarpKnowledge* warp_ = nullptr;
   // Neighbouring cells mostly differ only in their lanes.
   mutable uint64_t unknown_warp_ = 0;
+  mutable uint64_t last_known_ = 0;
 };
 
 class Order {

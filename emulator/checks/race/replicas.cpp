@@ -3,36 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <set>
+#include <vector>
 
-#include "emulator/machine/exec/warp.h"
+#include "emulator/ir/program.h"
 #include "support/bits.h"
 
 namespace ptxemu::race {
 namespace {
-
-// Whether two values may be alike in each thread: they are computed alike, or a loop steps one on.
-bool are_alike(const Warp& warp, const DefUse& def_use, const Value& a, const Value& b, unsigned depth) {
-  if (a.is_register() != b.is_register()) return false;
-  if (!a.is_register())
-    return a.slot == b.slot || (a.slot.bank() == Bank::Launch && b.slot.bank() == Bank::Launch &&
-                                warp.read(a, 0) == warp.read(b, 0));
-  if (def_use.writers(a).size() > 1 || def_use.writers(b).size() > 1) return true;
-  const OpInfo* one = def_use.only_writer(a);
-  const OpInfo* other = def_use.only_writer(b);
-  return a.reg == b.reg ||
-         (depth != 0 && one != nullptr && other != nullptr && one->only_computes() &&
-          one->opcode == other->opcode && one->flags == other->flags &&
-          std::ranges::equal(one->sources, other->sources, [&](const Value& x, const Value& y) {
-            return are_alike(warp, def_use, x, y, depth - 1);
-          }));
-}
-
-bool have_same_address(const Warp& warp, const OpInfo& a, const OpInfo& b) {
-  constexpr unsigned kDeepest = 8;
-  return a.memory && b.memory && a.routine == b.routine && a.memory->offset == b.memory->offset &&
-         are_alike(warp, a.routine->def_use, a.sources.front(), b.sources.front(), kDeepest);
-}
 
 // Which bits of a thread's number can reach some bits of a value.
 class ThreadBits {
@@ -80,31 +57,51 @@ class ThreadBits {
   std::map<uint32_t, uint64_t> asked_;  // by register
 };
 
-bool has_scalar_address(const OpInfo& access) { return ThreadBits::in_address_of(access) == 0; }
+// Which bits of a thread's number tell whether what it gives to an op has an effect.
+uint64_t bits_that_matter_to(const OpInfo& op) {
+  if (op.writes_memory()) return op.space == ptx::Space::Global ? ThreadBits::in_address_of(op) : UINT64_MAX;
+  if (op.is(Opcode::Shfl) && op.has(Flag::Bfly))
+    return op.routine->def_use.constant(op.sources[1]).value_or(kWarpSize - 1);
+  return op.only_computes() || op.is(Opcode::Ld) ? 0 : UINT64_MAX;
+}
 
-bool comes_only_to_scalars(const OpInfo& op, std::set<uint32_t>& seen) {
-  const Routine& routine = *op.routine;
-  if (op.writes_memory()) return has_scalar_address(op);
-  return std::ranges::all_of(op.results, [&](const Value& result) {
-    return !seen.insert(result.reg).second ||
-           std::ranges::all_of(routine.def_use.readers(result), [&](uint32_t reader) {
-             return comes_only_to_scalars(routine.infos[reader], seen);
-           });
-  });
+uint64_t bits_that_matter_after(const OpInfo& load) {
+  std::vector<bool> reached(load.routine->registers.size());
+  const auto is_reached = [&](const Value& value) { return value.is_register() && reached[value.reg]; };
+  std::vector<const OpInfo*> takers;
+  // A loop carries a value back to earlier ops.
+  for (size_t known = SIZE_MAX; known != takers.size();) {
+    known = takers.size();
+    takers.clear();
+    for (const OpInfo& op : load.routine->infos) {
+      if (&op != &load && !std::ranges::any_of(op.sources, is_reached) &&
+          !(op.guard && is_reached(*op.guard)))
+        continue;
+      takers.push_back(&op);
+      for (const Value& result : op.results) reached[result.reg] = true;
+    }
+  }
+  uint64_t bits = 0;
+  for (const OpInfo* op : takers) bits |= bits_that_matter_to(*op);
+  return bits;
 }
 
 }  // namespace
 
-bool loads_a_replica(const Warp& warp, const OpInfo& load, uint32_t thread, const OpInfo& store,
-                     uint32_t owner) {
-  if (!load.is(Opcode::Ld) || !store.is(Opcode::St) || load.routine != store.routine ||
-      load.index() > store.index())
-    return false;
-  if (((thread ^ owner) & ThreadBits::in_address_of(load)) != 0) return false;
-  std::set<uint32_t> seen;
-  // The first thread owns every scalar.
-  return have_same_address(warp, load, store) ||
-         (thread != 0 && has_scalar_address(load) && comes_only_to_scalars(load, seen));
+uint64_t Replicas::spare_bits(const OpInfo& access) {
+  const auto [known, is_new] = spare_bits_.try_emplace(&access);
+  if (is_new)
+    known->second =
+        ~(ThreadBits::in_address_of(access) | (access.writes_memory() ? 0 : bits_that_matter_after(access)));
+  return known->second;
+}
+
+bool Replicas::loads_a_copy(const OpInfo& load, uint32_t thread) {
+  return load.is(Opcode::Ld) && (thread & spare_bits(load)) != 0;
+}
+
+bool Replicas::store_copies(const OpInfo& store, uint32_t one, uint32_t other) {
+  return store.writes_memory() && !store.is_strong() && ((one ^ other) & ~spare_bits(store)) == 0;
 }
 
 }  // namespace ptxemu::race
