@@ -148,7 +148,11 @@ struct Program {
   bool uses_heap = false;         // or the device runtime
   bool order_matters = false;     // CTAs could tell in which order they ran
   bool only_sums_matter = false;  // and that only by the rounding of sums that they never read
+  // Or only by atomics that follow a barrier, as when the last CTA to finish joins the others' results. What
+  // comes before those need not wait.
+  bool atomics_come_last = false;
   bool waits_for_others = false;  // some loop may be waiting for another thread, or for the host
+  bool may_signal_host = false;   // by a volatile or system-wide write, while it runs
 
   bool ctas_see_each_other() const { return order_matters && !only_sums_matter; }
   const Routine& kernel() const { return routines.front(); }

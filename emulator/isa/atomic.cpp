@@ -42,6 +42,24 @@ struct Atomic {
     return old;
   }
 
+  static bool is_row(const Lanes<uint32_t>& offsets) {
+    return offsets[kWarpSize - 1] - offsets[0] == (kWarpSize - 1) * sizeof(T) &&
+           !any_lane_has<VectorIsa::Baseline>(
+               [&](unsigned lane) { return offsets[lane] - offsets[0] - lane * uint32_t{sizeof(T)}; });
+  }
+
+  // No lane meets another, so this becomes vectors.
+  [[gnu::flatten]] static void update_row(std::byte* host, const Source<T>& operands,
+                                          const Source<T>& replacements, bool global,
+                                          Lanes<CellOf<T>>& olds) {
+    Lanes<T> before, after;
+    std::memcpy(before.data(), host, sizeof before);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      after[lane] = Function({before[lane], operands[lane], replacements[lane], global});
+    std::memcpy(host, after.data(), sizeof after);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) olds[lane] = to_cell(before[lane]);
+  }
+
   static void warp_wide(Warp& warp, const Op& op, const Window& window, const Lanes<uint32_t>& offsets) {
     const size_t results = op.info->results.size();
     const Source<T> operands(warp, op.slots[results + 1]);
@@ -64,6 +82,8 @@ struct Atomic {
       for (const unsigned lane : warp.active()) run(lane, true);
     } else if (warp.active() != LaneMask::all()) {
       for (const unsigned lane : warp.active()) run(lane, false);
+    } else if (is_row(offsets)) {
+      update_row(host + offsets[0], operands, replacements, window.is_global, olds);
     } else {
 #pragma GCC unroll 8
       for (unsigned lane = 0; lane < kWarpSize; ++lane) run(lane, false);
@@ -93,10 +113,11 @@ struct UpdateAll {
     const Footprint<A, sizeof(T), kIsa> where(warp, op, op->slots[op->info->results.size()], offsets, false);
     if (!where.good() || !where.clean()) return warp.trip(op);
     const Window& window = where.window();
+    OrderedSums* sums = window.is_global ? warp.cta().memory().sums : nullptr;
+    if (sums != nullptr && sums->orders_all()) sums->take_turn();
     auto update = reinterpret_cast<WarpWide>(op->mode);
     if (ptx::is_float(op->info->type)) {
       const auto& terms = warp.at<Lanes<CellOf<T>>>(op->info->sources.back().slot);
-      OrderedSums* sums = window.is_global ? warp.cta().memory().sums : nullptr;
       bool ordinary = false;
       if constexpr (sizeof(T) >= 4) {
         ordinary = (op->info->type == Type::F32 || op->info->type == Type::F64) && !shows_every_nan(warp) &&

@@ -18,7 +18,7 @@ constexpr uint32_t kOpsThatPay = 48;
 // One stay in compiled code.
 class CompiledRun : Context {
  public:
-  CompiledRun(const Plan& plan, Warp& warp)
+  [[gnu::always_inline]] CompiledRun(const Plan& plan, Warp& warp)
       : Context{warp.active().bits,
                 0,
                 kLoopTurnsInOneGo,

@@ -116,7 +116,16 @@ Result<std::shared_ptr<const Program>> lower_kernel(const std::shared_ptr<const 
                                [](const OpInfo& op) { return op.is(Opcode::Poll, Opcode::MbarrierWait); });
   };
   program->waits_for_others = std::ranges::any_of(program->routines, may_wait);
+  program->may_signal_host = std::ranges::any_of(program->routines, [](const Routine& routine) {
+    return std::ranges::any_of(routine.infos, [](const OpInfo& op) {
+      return op.writes_memory() && (op.space == ptx::Space::Global || op.space == ptx::Space::Generic) &&
+             (op.order == MemoryOrder::Volatile || op.scope == MemoryScope::System);
+    });
+  });
   program->only_sums_matter = program->order_matters && only_sums && !program->waits_for_others;
+  program->atomics_come_last = program->ctas_see_each_other() && !program->waits_for_others &&
+                               !program->uses_heap && program->routines.size() == 1 &&
+                               has_atomics_last(program->kernel());
   return std::shared_ptr<const Program>(program);
 }
 

@@ -88,4 +88,18 @@ bool Ordering::stands_still(std::span<const uint32_t> loop) const {
   return !moves;
 }
 
+bool has_atomics_last(const Routine& kernel) {
+  using enum ptx::Space;
+  bool has_met = false;
+  for (const OpInfo& op : kernel.infos) {
+    has_met |= op.is(Opcode::Bar);
+    if (op.is(Opcode::TryCancel, Opcode::CpReduce)) return false;
+    const ptx::Space space = op.memory ? op.memory->space : op.space;
+    if (!op.accesses_memory() || !op.is_strong() || (space != Global && space != Generic)) continue;
+    if (!has_met || !op.memory || !op.is(Opcode::Atom, Opcode::Red) || kernel.flow.block_at(op.index()).loop)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace ptxemu

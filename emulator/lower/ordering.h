@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "emulator/ir/opcode.h"
+#include "emulator/ir/program.h"
 #include "frontend/module.h"
 
 namespace ptxemu {
@@ -31,5 +31,8 @@ class Ordering {
   std::vector<OpForm> forms_;  // by instruction
   std::vector<bool> read_;     // by register
 };
+
+// See Program::atomics_come_last.
+bool has_atomics_last(const Routine& kernel);
 
 }  // namespace ptxemu

@@ -231,12 +231,14 @@ OperationRef Device::prepare_launch(KernelAction action) {
   lock.unlock();
   const HostCallRef call = action.config.call;
   const bool may_start_early = action.may_start_early;
+  const bool may_signal_host = action.kernel.code->program->may_signal_host;
   auto start = [this, late, kernel = std::move(action.kernel), config = std::move(action.config)]() mutable {
     if (late) config.number = launches_++;
     run(kernel, config);
   };
   OperationRef operation = make_operation(Work::Kernel, std::move(start), call);
   operation->may_start_early = may_start_early;
+  operation->may_signal_host = may_signal_host;
   return operation;
 }
 

@@ -31,6 +31,7 @@ struct Operation {
   Operations after;                // emptied when it starts; null ones count as done
   bool waits_unseen = false;       // for those, only so that runs repeat
   bool names_host_memory = false;  // pinned, managed or registered
+  bool may_signal_host = false;    // before it ends
   bool may_start_early = false;    // a programmatic dependent launch
 
   // The rest is the scheduler's.

@@ -27,6 +27,8 @@ constexpr auto kTimeToStayAwake = 30us;
 // Neither is likely to be waiting for the thread that keeps pace with it, but either may be.
 constexpr auto kHostFunctionPatience = 2ms;
 constexpr auto kKernelPatience = 60s;
+// The host may be meant to watch this one run.
+constexpr auto kSignallingKernelPatience = 2s;
 
 thread_local bool is_host_function_thread = false;
 thread_local uint64_t first_of_epoch = 0;  // submission
@@ -336,8 +338,12 @@ void Scheduler::keep_pace(Lock& lock, const Operation& last) {
                ? !engine.running->stalled || (&engine == &engines_[kDevice] && !engine.ready.empty())
                : !engine.ready.empty();
   };
-  const Clock::time_point deadline = Clock::now() + kKernelPatience;
-  while (!last.done && std::ranges::any_of(engines_, is_moving) && Clock::now() < deadline) {
+  const auto has_patience = [&, start = Clock::now()] {
+    const OperationRef& kernel = engines_[kDevice].running;
+    return Clock::now() - start <
+           (kernel && kernel->may_signal_host ? kSignallingKernelPatience : kKernelPatience);
+  };
+  while (!last.done && std::ranges::any_of(engines_, is_moving) && has_patience()) {
     const OperationRef function = engines_[kHost].running;
     const auto patience =
         engines_[kHost].running || !engines_[kHost].ready.empty() ? kHostFunctionPatience : 200ms;

@@ -61,6 +61,15 @@ TEST_P(Repeatability, SumsThatCannotBePutOffKeepTheirPlace) {
   EXPECT_EQ(sum[0], std::bit_cast<uint32_t>(expected));
 }
 
+TEST_P(Repeatability, TicketsAfterABarrierGoInTheOrderOfCtas) {
+  std::vector<uint32_t> words(1 + kCtas);
+  run(std::string(kSlowTerm) +
+          "bar.sync 0; membar.gl; red.global.add.u32 [%data], 2; atom.global.add.u32 %r, [%data], 1;"
+          "mad.wide.u32 %a, %cta, 4, %data; st.global.u32 [%a+4], %r;",
+      words, GetParam());
+  for (uint32_t cta = 0; cta < kCtas; ++cta) ASSERT_EQ(words[1 + cta], 3 * cta + 2) << cta;
+}
+
 TEST_P(Repeatability, AThreadSeesItsOwnSums) {
   std::vector<uint32_t> sums(kCtas, std::bit_cast<uint32_t>(1.0F));
   run(std::string(kSlowTerm) +

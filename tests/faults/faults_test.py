@@ -40,10 +40,10 @@ def subject() -> Path:
     return nvcc(SOURCE, "subject")
 
 
-def write_loop(name: str) -> str:
+def write_loop(name: str, body: str | None = None) -> str:
     (WORK / f"{name}.ptx").write_text(
         ".version 8.0\n.target sm_90\n.address_size 64\n.entry spin() {\n.reg .pred %p; .reg .u32 %r;\n"
-        f".reg .u64 %n; mov.u64 %n, 0; mov.u32 %r, %tid.x;\n{LOOPS[name]}\nret;\n}}\n"
+        f".reg .u64 %n; mov.u64 %n, 0; mov.u32 %r, %tid.x;\n{body or LOOPS[name]}\nret;\n}}\n"
     )
     return f"{name}.ptx"
 
@@ -93,6 +93,14 @@ class Endless(Case):
             shape = ("--grid-dim", "2147483647,65535", "--block-dim", 64)
             report = answer("launch", write_loop(name), *shape, "--timeout", 0.2, "--engine", "jit")
             self.assertIn("timeout", report["findings"][0]["message"], name)
+
+    def test_a_fault_ends_later_blocks_that_would_loop_for_ever(self) -> None:
+        first_traps = "mov.u32 %r, %ctaid.x; setp.ne.u32 %p, %r, 0; @%p bra again; setp.gt.u64 %p, %n, 3000000; @%p trap;"
+        name = write_loop("traps", f"again: {COUNT} {first_traps} bra again;")
+        for engine in ("interpreter", "jit"):
+            shape = ("--grid-dim", 4, "--block-dim", 32)
+            report = answer("launch", name, *shape, "--threads", 2, "--engine", engine)
+            self.assertEqual(report["launches"][0]["fault"], "trap")
 
     def test_signals(self) -> None:
         command = [PTXEMU, "run", "--report", "report.json", "--", subject(), "endless"]

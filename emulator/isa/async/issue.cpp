@@ -68,7 +68,7 @@ const Region* Issue::resolve(const Access& access, unsigned lane) {
   const Region* region = find(access);
   if (region != nullptr || cta.faulted()) return region;
   BadAccess* bad = cta.report_bad_access(warp, op, lane, access, astray_.has(lane));
-  if (bad != nullptr && access.source) trace_address_in_handler(warp, *access.source, *bad);
+  if (bad != nullptr && access.source) trace_address(warp, *access.source, value(*access.source, lane), *bad);
   return nullptr;
 }
 

@@ -243,13 +243,9 @@ class AddressTracer {
 
 void trace_address(Warp& warp, size_t source, uint64_t bits, BadAccess& access) {
   const OpInfo& info = *access.site.op->info;
-  AddressTracer(warp, warp.frame(), info, access, true).value_of(info.sources[source], bits);
-}
-
-void trace_address_in_handler(Warp& warp, size_t source, BadAccess& access) {
-  const OpInfo& info = *access.site.op->info;
-  const Value& address = info.sources[source];
-  AddressTracer(warp, warp.frame(), info, access, false).value_of(address, warp.read(address, access.lane));
+  // Compiled code gives all its registers back only when a plain access trips.
+  AddressTracer(warp, warp.frame(), info, access, info.memory.has_value())
+      .value_of(info.sources[source], bits);
 }
 
 }  // namespace ptxemu

@@ -8,7 +8,5 @@ namespace ptxemu {
 
 // For the access that a warp is making, in which that source of its op holds `bits`.
 void trace_address(Warp& warp, size_t source, uint64_t bits, BadAccess& access);
-// The same from a handler that compiled code may have called. Its other registers may then be out of date.
-void trace_address_in_handler(Warp& warp, size_t source, BadAccess& access);
 
 }  // namespace ptxemu

@@ -109,15 +109,9 @@ const Op* Warp::leave() {
   return nullptr;
 }
 
-const Op* Warp::exit() {
-  live_ -= active_;
-  if (frame_->caller == nullptr && !frame_->poison.any()) {
-    frame_->lanes -= active_;
-    return nullptr;
-  }
+void Warp::leave_all_frames() {
   for (Frame* frame = frame_; frame != nullptr && check_overhang(*this, *frame); frame = frame->caller)
     leave_frame(*frame);
-  return nullptr;
 }
 
 }  // namespace ptxemu

@@ -149,10 +149,11 @@ std::unique_ptr<Cluster> take_cluster(const LaunchContext& context, ClusterPool&
 GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& range, WorkerPool& workers,
                             ClusterPool& pool) {
   const uint64_t count = range.count;
-  const uint64_t batch = std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
+  const bool atomics_wait = context.program().atomics_come_last && !context.on_one_thread;
+  const uint64_t batch =
+      atomics_wait ? 1 : std::max<uint64_t>(1, count / (workers.threads() * kBatchesPerThread));
   std::atomic<uint64_t> next = 0;
-  // Clusters before a faulty one still finish, so that the first fault is always the one reported.
-  std::atomic<uint64_t> end = count;
+  std::atomic<uint64_t>& end = context.first_dropped_cluster;
   std::mutex mutex;
   std::map<uint64_t, GridOutcome> outcomes;
   SumOrder order;
@@ -162,12 +163,13 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
     const numerics::DefaultFloatEnvironment float_environment;
     std::unique_ptr<Cluster> cluster;
     std::optional<OrderedSums> sums;
-    if (context.program().only_sums_matter && !context.on_one_thread) sums.emplace(order);
+    if (context.program().order_matters && !context.on_one_thread) sums.emplace(order, atomics_wait);
     for (uint64_t first = 0; (!until || Clock::now() < *until) && (first = next.fetch_add(batch)) < count;) {
       GridOutcome outcome;
       uint64_t index = first;
       if (sums) sums->begin(first / batch);
-      for (; index < std::min<uint64_t>(first + batch, end) && !outcome.result.fault; ++index) {
+      for (; index < std::min(first + batch, count) && range.first + index < end && !outcome.result.fault;
+           ++index) {
         if (!cluster) cluster = take_cluster(context, pool, sums ? &*sums : nullptr);
         cluster->start(range.first + index, outcome);
         run_to_end(*cluster);
@@ -176,9 +178,7 @@ GridOutcome run_in_parallel(const LaunchContext& context, const ClusterRange& ra
       if (sums) sums->finish();
       if (outcome.empty()) continue;
       const std::lock_guard lock(mutex);
-      if (outcome.result.fault) {
-        end = std::min<uint64_t>(end, index);
-      }
+      if (outcome.result.fault) end = std::min<uint64_t>(end, range.first + index);
       outcomes.emplace(first, std::move(outcome));
     }
     const std::lock_guard lock(mutex);
@@ -227,8 +227,8 @@ GridOutcome run_grid(LaunchContext& context, WorkerPool& workers, ClusterPool& p
   }
   const ClusterRange range(context);
   if (range.count == 0) return {};
-  const bool in_turns =
-      context.program().ctas_see_each_other() || context.config().schedule_seed != 0 || context.in_order();
+  const bool in_turns = (context.program().ctas_see_each_other() && !context.program().atomics_come_last) ||
+                        context.config().schedule_seed != 0 || context.in_order();
   context.on_one_thread = in_turns || workers.threads() == 1 || range.count == 1;
   return in_turns ? RoundRobin(context, range, pool).run() : run_in_parallel(context, range, workers, pool);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -49,6 +50,8 @@ struct LaunchContext {
   bool wants_order = false;
   uint64_t first_cluster = 0;  // these two narrow what the config asks for
   uint64_t end_cluster = UINT64_MAX;
+  // Those after a faulty one, which may never end. Earlier ones finish, so that the first fault is reported.
+  mutable std::atomic<uint64_t> first_dropped_cluster = UINT64_MAX;
   OpSet muted;  // see repeats.h
   bool on_one_thread = false;
   std::vector<Cell> cells;  // Bank::Launch

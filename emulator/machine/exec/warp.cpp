@@ -5,7 +5,7 @@
 
 #include "emulator/machine/events/access_events.h"
 #include "emulator/machine/exec/accelerator.h"
-#include "emulator/machine/exec/cta.h"
+#include "emulator/machine/exec/cluster.h"
 #include "emulator/machine/hangs/digest.h"
 
 namespace ptxemu {
@@ -87,7 +87,15 @@ void Warp::start() {
     frames_.push_back(std::make_unique<Frame>(cta_.context().program().kernel(), cta_.context().policy));
   Frame& frame = *frames_.front();
   frame.open_for_kernel(live_, cta_.context().policy);
-  new_path(frame.routine.ops.data(), &frame, live_, Wait::None);
+  if (accelerator_ == nullptr || cta_.single_stepped() || rendezvous_ ||
+      cta_.context().watchdog.interrupted())
+    return void(new_path(frame.routine.ops.data(), &frame, live_, Wait::None));
+  // Many warps are so short that making a path and picking it would show.
+  frame_ = &frame;
+  banks_[static_cast<unsigned>(Bank::Frame)] = bank_at(frame.registers.data());
+  activate(live_);
+  resume_ = frame.routine.ops.data();
+  polls_left_ = kPollsBeforeSleeping;
 }
 
 void Warp::write(const Value& value, const Lanes<uint64_t>& bits) const {
@@ -135,6 +143,9 @@ Site Warp::site_without_moment(const Op* op) const {
     run_path(op);
     moved = true;
     if (arrivals_) complete_rendezvous();
+    if (live_ &&
+        cta_.cluster().index() >= cta_.context().first_dropped_cluster.load(std::memory_order_relaxed))
+      cta_.outcome().result.fault = Fault::Deadlock;
     if (const Watchdog& watchdog = cta_.context().watchdog; watchdog.interrupted()) [[unlikely]] {
       if (watchdog.cancelled()) cta_.outcome().result.fault = Fault::Deadlock;
       if (resume_ != nullptr) park(std::exchange(resume_, nullptr));

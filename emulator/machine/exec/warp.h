@@ -139,7 +139,11 @@ class Warp {
   const Op* stall(const Op* op, const Stall& at);
   const Op* enter(const Routine& callee, const Op* call, LaneMask lanes);
   const Op* leave();
-  const Op* exit();
+  const Op* exit() {
+    live_ -= active_;
+    frame_->caller == nullptr && !frame_->poison.any() ? void(frame_->lanes -= active_) : leave_all_frames();
+    return nullptr;
+  }
   const Op* stop(const Op* op, Fault fault, std::string reason = {}, SourceFrame assertion = {});
 
   // Runs the op's body for some of the active lanes only.
@@ -221,6 +225,7 @@ class Warp {
   void arrive_at_barrier();
   Frame& open_frame(const Routine& routine, const Op* call, LaneMask lanes);
   void leave_frame(Frame& frame);
+  void leave_all_frames();
 
   std::array<std::byte*, kBanks> banks_{};
   LaneMask active_;

@@ -42,14 +42,15 @@ void SumOrder::finish(uint64_t batch, SumLog& log) {
   turned_.notify_all();
 }
 
-bool SumOrder::is_turn_of(uint64_t batch) {
-  const std::lock_guard lock(mutex_);
-  return turn_ == batch;
-}
-
 void SumOrder::wait_for_turn(uint64_t batch) {
+  // A small CTA takes less time than waking a thread does.
+  constexpr unsigned kSpins = 1024;
+  for (unsigned spin = 0; spin < kSpins; ++spin) {
+    if (is_turn_of(batch)) return;
+    __builtin_ia32_pause();
+  }
   std::unique_lock lock(mutex_);
-  turned_.wait(lock, [&] { return turn_ == batch; });
+  turned_.wait(lock, [&] { return is_turn_of(batch); });
 }
 
 void OrderedSums::begin(uint64_t batch) {

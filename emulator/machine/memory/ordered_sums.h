@@ -2,9 +2,11 @@
 // each batch of them keeps its atomic sums in a log, and the logs are added to memory in the order of their
 // CTAs.
 //
-// A batch that cannot put a sum off waits for its turn, and from then on adds to memory itself.
+// A batch that cannot put a sum off waits for its turn, and from then on adds to memory itself. Where
+// CTAs use what their atomics return, none is put off.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <map>
@@ -34,13 +36,13 @@ class SumOrder {
  public:
   // Returns at once, as a rule. `log` is left empty.
   void finish(uint64_t batch, SumLog& log);
-  bool is_turn_of(uint64_t batch);
+  bool is_turn_of(uint64_t batch) const { return turn_ == batch; }
   void wait_for_turn(uint64_t batch);
 
  private:
   std::mutex mutex_;
   std::condition_variable turned_;
-  uint64_t turn_ = 0;
+  std::atomic<uint64_t> turn_ = 0;
   std::map<uint64_t, SumLog> waiting_;
   uint64_t waiting_words_ = 0;
   std::vector<SumLog> spare_;
@@ -49,7 +51,9 @@ class SumOrder {
 // Of one thread.
 class OrderedSums {
  public:
-  explicit OrderedSums(SumOrder& order) : order_(order) {}
+  OrderedSums(SumOrder& order, bool orders_all) : order_(order), orders_all_(orders_all) {}
+
+  bool orders_all() const { return orders_all_; }  // every atomic needs the turn
 
   void begin(uint64_t batch);
   void finish() { order_.finish(batch_, log_); }
@@ -62,6 +66,7 @@ class OrderedSums {
 
  private:
   SumOrder& order_;
+  const bool orders_all_;
   SumLog log_;
   uint64_t batch_ = 0;
   bool has_turn_ = false;

@@ -164,7 +164,8 @@ class LaneAccessor {
 
   void update() {
     OrderedSums* sums = step_.warp.cta().memory().sums;
-    if (sums != nullptr && object_.allocation && step_.info.adds_floats()) sums->take_turn();
+    if (sums != nullptr && object_.allocation && (step_.info.adds_floats() || sums->orders_all()))
+      sums->take_turn();
     std::unique_lock lock(lock_for_updates_at(address_), std::defer_lock);
     if (object_.allocation) lock.lock();
     const size_t elements = step_.info.memory->bytes / size_;

@@ -7,6 +7,57 @@
 #include "emulator/machine/exec/launch_context.h"
 
 namespace ptxemu {
+namespace {
+
+// Of the bytes up to `end`, those in the first one's word.
+uint64_t bits_from(uint64_t address, uint64_t end) {
+  return ~uint64_t{0} >> (64 - std::min<uint64_t>(end - address, 64)) << address % 64;
+}
+
+// A page of the launch's bytes, while one CTA adds some kinds of its own. If another has been there, the
+// object needs the exact detector.
+class LaunchPage {
+ public:
+  LaunchPage(const ObjectUse& use, uint64_t number, uint8_t kinds, Survey& survey)
+      : use_(use), survey_(survey), lock_(survey.lock_of_page(number)) {
+    static constexpr ByteMap::Page kNone{};
+    while (!survey.context().on_one_thread && lock_.test_and_set(std::memory_order_acquire))
+      __builtin_ia32_pause();
+    for (unsigned kind = 0; kind < kAccessKinds; ++kind) {
+      ByteMap& map = use.global->bytes[kind];
+      if ((kinds >> kind & 1) != 0) own_[kind] = &map.page(number);
+      all_[kind] = own_[kind] != nullptr ? own_[kind] : map.find(number);
+      if (all_[kind] == nullptr) all_[kind] = &kNone;
+    }
+  }
+  LaunchPage(const LaunchPage&) = delete;
+  LaunchPage& operator=(const LaunchPage&) = delete;
+  ~LaunchPage() {
+    lock_.clear(std::memory_order_release);
+    if (conflicts_ != 0 && (use_.scrutiny == Scrutiny::Bytes || use_.scrutiny == Scrutiny::Stamps))
+      survey_.raise(*use_.global, Scrutiny::Exact);
+  }
+
+  void join(unsigned word, const std::array<uint64_t, kAccessKinds>& bits) {
+    const auto [reads, writes, updates] = bits;
+    const uint64_t read = (*all_[0])[word], written = (*all_[1])[word], updated = (*all_[2])[word];
+    conflicts_ |=
+        ((writes | updates) & read) | ((reads | writes | updates) & written) | ((reads | writes) & updated);
+    for (unsigned kind = 0; kind < kAccessKinds; ++kind) {
+      if (own_[kind] != nullptr) (*own_[kind])[word] |= bits[kind];
+    }
+  }
+
+ private:
+  const ObjectUse& use_;
+  Survey& survey_;
+  std::atomic_flag& lock_;
+  std::array<ByteMap::Page*, kAccessKinds> own_{};
+  std::array<const ByteMap::Page*, kAccessKinds> all_{};
+  uint64_t conflicts_ = 0;
+};
+
+}  // namespace
 
 template <class OwnersOf>
 [[gnu::always_inline]] inline uint8_t CtaBytes::mark(ObjectUse& use, AccessKind access, int64_t offset,
@@ -23,8 +74,7 @@ template <class OwnersOf>
       });
     }
     const uint64_t index = address / 64 % kWords;
-    const uint64_t bits = ~uint64_t{0} >> (64 - std::min<uint64_t>(start + bytes - address, 64))
-                                              << address % 64;
+    const uint64_t bits = bits_from(address, start + bytes);
     const Owners owners = owners_of(address / 64 * 64 - start);
     Word& word = last_->words[index];
     if (word.owners == 0) {
@@ -119,47 +169,58 @@ void CtaBytes::add(const Probe& probe, int64_t offset, uint64_t bytes) {
   mark(*probe.use, probe.kind, offset, bytes, [](uint64_t) { return kUnknown; });
 }
 
-// Returns whether another CTA's accesses conflict with these.
-bool CtaBytes::join(Page& page) {
-  static constexpr ByteMap::Page kNone{};
-  std::array<ByteMap, kAccessKinds>& maps = page.use->global->bytes;
-  std::array<ByteMap::Page*, kAccessKinds> own{};
-  std::array<const ByteMap::Page*, kAccessKinds> all{};
-  for (unsigned kind = 0; kind < kAccessKinds; ++kind) {
-    if ((page.kinds >> kind & 1) != 0) own[kind] = &maps[kind].page(page.number);
-    all[kind] = own[kind] != nullptr ? own[kind] : maps[kind].find(page.number);
-    if (all[kind] == nullptr) all[kind] = &kNone;
-  }
-  uint64_t conflicts = 0;
-  for (uint64_t rest = std::exchange(page.used, 0); rest != 0; rest &= rest - 1) {
-    const unsigned index = std::countr_zero(rest);
-    const auto bits = std::exchange(page.words[index], {}).bits;
-    const auto [reads, writes, updates] = bits;
-    const uint64_t read = (*all[0])[index], written = (*all[1])[index], updated = (*all[2])[index];
-    conflicts |=
-        ((writes | updates) & read) | ((reads | writes | updates) & written) | ((reads | writes) & updated);
-    for (unsigned kind = 0; kind < kAccessKinds; ++kind) {
-      if (own[kind] != nullptr) (*own[kind])[index] |= bits[kind];
-    }
-  }
-  page.kinds = 0;
-  return conflicts != 0;
-}
-
 void CtaBytes::hand_over(Survey& survey) {
   for (const auto& item : pages_.items()) {
     Page& page = *item.block;
-    std::atomic_flag& lock = survey.lock_of_page(page.number);
-    while (!survey.context().on_one_thread && lock.test_and_set(std::memory_order_acquire))
-      __builtin_ia32_pause();
-    const bool conflicts = join(page);
-    lock.clear(std::memory_order_release);
-    const Scrutiny scrutiny = page.use->scrutiny;
-    if (conflicts && (scrutiny == Scrutiny::Bytes || scrutiny == Scrutiny::Stamps))
-      survey.raise(*page.use->global, Scrutiny::Exact);
+    LaunchPage all(*page.use, page.number, std::exchange(page.kinds, 0), survey);
+    for (uint64_t rest = std::exchange(page.used, 0); rest != 0; rest &= rest - 1) {
+      const unsigned index = std::countr_zero(rest);
+      all.join(index, std::exchange(page.words[index], {}).bits);
+    }
   }
   pages_.clear();
   last_ = nullptr;
+}
+
+void CtaBytes::hand_over(const Stretch& stretch, Survey& survey) {
+  const uint64_t end = stretch.address + stretch.bytes;
+  for (uint64_t address = stretch.address; address < end;) {
+    LaunchPage all(*stretch.use, address / ByteMap::kPageBytes, stretch.kinds, survey);
+    do {
+      const uint64_t bits = bits_from(address, end);
+      const auto of_kind = [&](unsigned kind) { return (stretch.kinds >> kind & 1) != 0 ? bits : 0; };
+      all.join(address / 64 % kWords, {of_kind(0), of_kind(1), of_kind(2)});
+      address = (address | 63) + 1;
+    } while (address < end && address % ByteMap::kPageBytes != 0);
+  }
+}
+
+std::vector<CtaBytes::Stretch> CtaBytes::stretches() const {
+  std::vector<Stretch> all;
+  for (const auto& item : pages_.items()) {
+    const Page& page = *item.block;
+    for (uint64_t rest = page.used; rest != 0; rest &= rest - 1) {
+      const unsigned index = std::countr_zero(rest);
+      const auto& bits = page.words[index].bits;
+      for (unsigned first = 0, count = 0; first < 64; first += count) {
+        uint8_t kinds = 0;
+        uint64_t changes = 0;
+        for (unsigned kind = 0; kind < kAccessKinds; ++kind) {
+          const uint64_t ahead = bits[kind] >> first;
+          kinds |= (ahead & 1) << kind;
+          changes |= ahead ^ -(ahead & 1);
+        }
+        count = std::min<unsigned>(std::countr_zero(changes), 64 - first);
+        const uint64_t address = page.number * ByteMap::kPageBytes + 64 * index + first;
+        if (kinds == 0) continue;
+        if (all.empty() || all.back().use != page.use || all.back().kinds != kinds ||
+            all.back().address + all.back().bytes != address)
+          all.push_back({page.use, address, 0, kinds});
+        all.back().bytes += count;
+      }
+    }
+  }
+  return all;
 }
 
 }  // namespace ptxemu

@@ -16,6 +16,17 @@ class CtaBytes {
   void add(const Probe& probe, int64_t offset, uint64_t bytes);  // by no thread in particular
   void hand_over(Survey& survey);
 
+  // Bytes that have all had the same kinds of access.
+  struct Stretch {
+    const ObjectUse* use = nullptr;
+    uint64_t address = 0;
+    uint64_t bytes = 0;
+    uint8_t kinds = 0;
+  };
+  std::vector<Stretch> stretches() const;
+  static void hand_over(const Stretch& stretch, Survey& survey);
+  bool empty() const { return pages_.items().empty() && used_stripes_ == 0; }
+
  private:
   static constexpr uint64_t kWords = ByteMap::kPageBytes / 64;
 
@@ -50,7 +61,6 @@ class CtaBytes {
   uint8_t mark_runs(ObjectUse& use, AccessKind kind, const LogEntry& entry, uint32_t bytes);
   void add_to_stripe(const Probe& probe, const LogEntry& entry, int64_t offset, const uint32_t* offsets);
   void flush(Stripe& stripe);
-  static bool join(Page& page);
 
   SparseTable<Page> pages_;
   Page* last_ = nullptr;

@@ -33,6 +33,8 @@ void Surveyor::attach(Survey* survey) {
   uses_.clear();
   use_of_.clear();
   parts_since_failure_ = 0;
+  precedent_.forget();
+  has_read_log_ = false;
   log_ = {};
   if (survey == nullptr) return;
   recent_.assign(survey->context().program().memory_sites + 1, 0);
@@ -69,6 +71,7 @@ const Probe& Surveyor::add_probe(const Warp& warp, const Op& op, const Region& r
                                  unsigned lane, uint64_t address) {
   const OpInfo& info = *op.info;
   const auto id = static_cast<uint32_t>(probes_.size());
+  precedent_.forget();
   Probe& probe =
       probes_.emplace_back(Probe{&op, &region, kind, kind, nullptr, info.memory ? info.memory->bytes : 1,
                                  info.has(kMatrix), info.has(Flag::NonCoherent)});
@@ -191,8 +194,19 @@ void Surveyor::end_phase() {
 }
 
 void Surveyor::end_cta() {
-  end_phase();
-  bytes_.hand_over(*survey_);
+  // With offsets between the entries, this has the wrong length. But then it is no precedent, nor like one.
+  const std::span log(buffer_.data(),
+                      (log_.cursor - reinterpret_cast<std::byte*>(buffer_.data())) / sizeof(LogEntry));
+  const bool is_whole = !has_read_log_ && bytes_.empty() && !log.empty();
+  if (is_whole && precedent_.applies_to(log, *survey_)) {
+    log_.cursor = reinterpret_cast<std::byte*>(buffer_.data());
+  } else {
+    end_phase();
+    if (is_whole && !survey_->has_failed() && precedent_.wants_another())
+      precedent_.set(log, probes_, bytes_);
+    bytes_.hand_over(*survey_);
+  }
+  has_read_log_ = false;
   if (survey_->has_failed()) stop();
 }
 
@@ -218,6 +232,7 @@ inline void Surveyor::take_in(const LogEntry& entry) {
 
 void Surveyor::read_log(bool ends_phase) {
   const LogPart log{buffer_.data(), reinterpret_cast<const LogEntry*>(log_.cursor), probes_};
+  has_read_log_ = true;
   log_.cursor = reinterpret_cast<std::byte*>(buffer_.data());
   for (const LogEntry* entry = log.begin; entry != log.end; entry = entry->next()) {
     if (!entry->is_sync() && entry->lanes) take_in(*entry);

@@ -9,6 +9,7 @@
 #include "emulator/machine/events/access_events.h"
 #include "emulator/machine/survey/cta_bytes.h"
 #include "emulator/machine/survey/phase_check.h"
+#include "emulator/machine/survey/precedent.h"
 
 namespace ptxemu {
 
@@ -56,6 +57,8 @@ class Surveyor {
   std::vector<ObjectUse*> in_phase_;  // that earlier parts did
   CtaBytes bytes_;
   PhaseCheck phase_;
+  Precedent precedent_;
+  bool has_read_log_ = false;  // of this CTA
   uint32_t parts_since_failure_ = 0;
 };
 
