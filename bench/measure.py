@@ -31,7 +31,7 @@ def build(nvcc: str, source: Path, folder: Path) -> Path:
 def run(ptxemu: str, binary: Path, *options: str, arguments: Sequence[str] = ()) -> Run:
     start = time.perf_counter()
     with subprocess.Popen(
-        [ptxemu, "run", *options, "--", binary, *arguments], stdout=subprocess.PIPE, text=True
+        [ptxemu, "run", "--quiet", *options, "--", binary, *arguments], stdout=subprocess.PIPE, text=True
     ) as child:
         assert child.stdout is not None
         words = child.stdout.read().split()

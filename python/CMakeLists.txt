@@ -12,6 +12,12 @@ target_link_options(ptxemu-python PRIVATE
 set_target_properties(ptxemu-python PROPERTIES OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${home}/ptxemu_glue BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../..)
 
+# Apart from the extension, since its symbols must be global.
+add_library(ptxemu-blocks MODULE blocks/block_cache.cpp)
+target_link_libraries(ptxemu-blocks PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(ptxemu-blocks PROPERTIES OUTPUT_NAME block_cache PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${home}/ptxemu_glue)
+
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.typed)
 foreach(script IN LISTS scripts)
   add_custom_command(OUTPUT ${home}/${script} DEPENDS ${script}
@@ -19,4 +25,4 @@ foreach(script IN LISTS scripts)
   list(APPEND copies ${home}/${script})
 endforeach()
 add_custom_target(ptxemu-scripts DEPENDS ${copies})
-add_dependencies(ptxemu ptxemu-python ptxemu-scripts)
+add_dependencies(ptxemu ptxemu-python ptxemu-blocks ptxemu-scripts)

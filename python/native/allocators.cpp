@@ -1,8 +1,5 @@
 #include "python/native/allocators.h"
 
-#include <malloc.h>
-#include <unistd.h>
-
 #include <mutex>
 
 #include "python/native/interpreter.h"
@@ -25,17 +22,6 @@ std::shared_ptr<std::byte> take_offer(uint64_t bytes) {
   return bytes == offered_bytes ? std::move(offered) : nullptr;
 }
 
-// The hole that an aligned block leaves is a little too small for the next of its size, and the records of
-// freed arrays keep holes from joining. So the heap can grow with every result, and its holes must be given
-// back.
-void trim_heap_if_grown() {
-  constexpr ptrdiff_t kMostGrowth = 256 << 20;
-  static const char* trimmed_at = static_cast<const char*>(sbrk(0));
-  const char* end = static_cast<const char*>(sbrk(0));
-  if (end - trimmed_at > kMostGrowth) malloc_trim(0);
-  if (end < trimmed_at || end - trimmed_at > kMostGrowth) trimmed_at = end;
-}
-
 }  // namespace
 
 Object offer_memory(const Arguments& arguments) {
@@ -55,7 +41,6 @@ void drop_spent_tensors() {
   const std::vector<PyObject*> tensors = std::exchange(spent.tensors, {});
   lock.unlock();
   for (PyObject* tensor : tensors) Py_DECREF(tensor);
-  if (!tensors.empty()) trim_heap_if_grown();
 }
 
 // Arguments that we have no use for are left out, which the calling convention allows.

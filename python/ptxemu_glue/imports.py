@@ -25,10 +25,11 @@ ADAPTERS = {
     "numba.cuda.lowering": "for_numba:adapt_lowering",
     "numba.cuda.dispatcher": "for_numba:adapt_kernels",
 }
+PREPARERS = {"torch": "host_memory:spare_page_faults"}  # these come before the import
 
 
-def adapt(name: str, module: ModuleType) -> None:
-    home, function = ADAPTERS[name].split(":")
+def call(adapter: str, module: ModuleType) -> None:
+    home, function = adapter.split(":")
     getattr(__import__(f"{__package__}.{home}", fromlist=[function]), function)(module)
 
 
@@ -46,9 +47,12 @@ class Watcher:
         execute = spec.loader.exec_module
 
         def execute_and_adapt(module: ModuleType) -> None:
+            is_named = module.__name__ == name  # a loader may serve many
+            if is_named and name in PREPARERS:
+                call(PREPARERS[name], module)
             execute(module)
-            if module.__name__ == name:  # a loader may serve many
-                adapt(name, module)
+            if is_named:
+                call(ADAPTERS[name], module)
 
         spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
         return spec

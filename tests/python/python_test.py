@@ -295,7 +295,9 @@ peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
 before = peak()
 for _ in range(100):
     x + x
-assert peak() - before < 800, f"{peak() - before} MB, of the 1,600 that were made"
+for size in range(1 << 20, 1 << 22, 1 << 13):
+    x[:size] + 1
+assert peak() - before < 800, f"{peak() - before} MB, of the 5,400 that were made"
 """
         self.assert_says(run(script("drops.py", text)), 0, "no findings")
 

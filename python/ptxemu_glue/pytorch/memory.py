@@ -1,7 +1,5 @@
 """Gives each tensor an allocation of its own, and answers the questions that only PyTorch's own cache could."""
 
-import ctypes
-import os
 from typing import Any
 
 import torch
@@ -11,7 +9,6 @@ from ptxemu_glue import _native
 from ptxemu_glue.pytorch.values import CUDA, laid_out_like
 
 SMALLEST_TAKEN = 1 << 16
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 BYTES = ("allocated_bytes", "reserved_bytes", "active_bytes", "requested_bytes")
 COUNTS = ("allocation", "segment", "active")
 NEVER = ("inactive_split", "inactive_split_bytes")
@@ -55,16 +52,7 @@ def statistics(_device: object = None) -> dict[str, Any]:
     }
 
 
-def spare_page_faults() -> None:
-    """Results live in what the CPU's kernels allocate. So the heap keeps what is freed, as a GPU's cache does."""
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # PyTorch reads it at its first allocation
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it takes
-    mallopt(M_TRIM_THRESHOLD, 1 << 30)
-
-
 def take_over() -> None:
-    spare_page_faults()
     functions = _native.allocator_functions()
     allocator = torch._C._cuda_customAllocator(functions.pop("allocate"), functions.pop("free"))
     for setter, address in functions.items():
