@@ -12,8 +12,8 @@ namespace {
 // The hooks cannot use thread-local storage, whose first use calls malloc, which may lock. A thread that
 // takes another's slot ends that one's epoch, which can only hide a finding.
 struct alignas(64) EpochSlot {
-  std::atomic<pthread_t> owner{};
-  std::atomic<HostEpoch> epoch{};
+  std::atomic<pthread_t> owner;
+  std::atomic<HostEpoch> epoch;
   std::atomic<bool> is_inside = false;
 };
 constexpr uint64_t kEpochSlots = 251;
