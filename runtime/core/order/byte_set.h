@@ -23,20 +23,20 @@ class ByteSet {
   }
   bool remove(const ByteSet& other);  // false if none is left
 
-  bool empty() const { return first_ == end_; }
-  std::optional<uint64_t> first_shared_with(const ByteSet& other) const {
-    return first_ < other.end_ && other.first_ < end_ ? first_in_both(other) : std::nullopt;
-  }
+  bool empty() const { return words_ == 0; }
+  bool may_meet(const ByteSet& other) const { return (words_ & other.words_) != 0; }
+  std::optional<uint64_t> first_shared_with(const ByteSet& other) const;
   void for_each_run(const Visit& visit) const;  // in order; one may end where the next starts
 
  private:
-  ByteMap::Page bits() const;
-  void assign(const ByteMap::Page& bits);
-  std::optional<uint64_t> first_in_both(const ByteSet& other) const;
+  uint64_t word(unsigned index) const;  // one of `words_`
+  void need_bits();
+  bool take_as_run(const ByteMap::Page& bits);
 
-  uint32_t first_ = 0;  // these two bound it
+  uint64_t words_ = 0;  // those of the bitmap that are not zero
+  std::unique_ptr<ByteMap::Page> bits_;
+  uint32_t first_ = 0;  // these two are the run, if there is no bitmap
   uint32_t end_ = 0;
-  std::unique_ptr<ByteMap::Page> bits_;  // null if it has all between them
 };
 
 }  // namespace ptxemu::runtime

@@ -228,10 +228,14 @@ void StreamOrderCheck::compare_early_accesses(RunningOperation& running) {
 }
 
 void StreamOrderCheck::compare(RunningOperation& running, uint64_t address, MarkedPage& page) {
-  const auto own =
-      std::ranges::find_if(page, [&](const Mark& mark) { return mark.touch->time == running.time; });
+  const auto is_own = [&](const Mark& mark) { return mark.touch->time == running.time; };
+  const auto own = has_interleaved_ ? std::ranges::find_if(page, is_own)
+                                    : std::find_if_not(page.rbegin(), page.rend(), is_own).base();
   bool drops_some = false;
   for (Mark& other : page) {
+    // Launches that each write a column leave many marks on a page, and looking into one misses the cache.
+    if (std::none_of(own, page.end(), [&](const Mark& mine) { return mine.bytes.may_meet(other.bytes); }))
+      continue;
     const OperationTime& time = *other.touch->time;
     if (&time == running.time.get() || time.ended == OperationTime::kNever) continue;
     bool is_needed = time.known_from > running.oldest_pending;
