@@ -49,18 +49,14 @@ Access Issue::access(size_t operand, unsigned lane, uint32_t bytes, uint32_t ali
 
 const Region* Issue::find(const Access& access) {
   Recent& recent = recent_[access.writes ? 1 : 0];
-  // Watchers must hear of every write to global memory.
-  const auto has_watchers = [&] {
-    return !cta.context().write_listeners.empty() || !cta.context().change_listeners.empty();
-  };
   if (recent.region != nullptr && recent.anchor == access.anchor && recent.space == access.space &&
       recent.region->object.holds(access.address, access.bytes) &&
       (access.address & (access.alignment - 1)) == 0 &&
-      !(access.writes && recent.region->object.allocation && has_watchers())) {
+      !(access.writes && recent.region->object.allocation && cta.memory().has_watchers())) {
     return recent.region;
   }
   const Region* region = cta.memory().resolve(access, warp.frame());
-  if (region != nullptr) recent = {region, access.anchor, access.space};
+  if (region != nullptr && !region->protected_ranges) recent = {region, access.anchor, access.space};
   return region;
 }
 

@@ -218,6 +218,11 @@ void AddressSpace::tell_of_change(const Region& region, uint64_t address, uint64
   if (Undo* undo = undo_of(*context_)) undo->save(region, address, bytes);
 }
 
+bool AddressSpace::has_watchers() const {
+  return !context_->write_listeners.empty() || !context_->change_listeners.empty() ||
+         undo_of(*context_) != nullptr;
+}
+
 void AddressSpace::claim(const Region& region, Window& window, uint64_t address) {
   if (context_->change_listeners.empty() && undo_of(*context_) == nullptr) return;
   constexpr uint32_t kPageBytes = Window::kClaimedBytes;

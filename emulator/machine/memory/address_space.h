@@ -55,6 +55,8 @@ class AddressSpace {
 
   // Where the access goes, if it is a good one.
   const Region* resolve(const Access& access, const Frame& frame);
+  // Whether each write to global memory must be resolved afresh, so that someone hears of it.
+  bool has_watchers() const;
   // Narrows a window that is for writing to a page around `address`, and tells those who follow changes,
   // if there are any.
   void claim(const Region& region, Window& window, uint64_t address);
