@@ -172,6 +172,28 @@ assert x.tolist() == [0.125] * 8
 """
         self.assert_says(run(script("in_place.py", text)), 0, "no findings in 1 launch")
 
+    def test_nor_if_they_branch_on_their_copies_or_reduce_them(self) -> None:
+        text = """
+import torch
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+
+
+@triton.jit
+def squash(x, wide, WIDE: tl.constexpr):
+    at = tl.arange(0, 32)
+    row = tl.load(x + at)
+    tl.store(x + at, libdevice.tanh(row) + tl.min(row.to(tl.int32)))
+    if tl.sum(row) > 0:
+        tl.store(wide + tl.arange(0, WIDE), 1.0)
+
+
+x, wide = torch.ones(33).cuda()[1:], torch.ones(129).cuda()[1:]
+"""
+        self.assert_says(run(script("narrow.py", text + "squash[(1,)](x, wide, 32)")), 0, "no findings")
+        self.assert_says(run(script("steers.py", text + "squash[(1,)](x, wide, 128)")), 1, "[race]")
+
     def test_a_triton_kernel_that_moves_elements_in_place_races(self) -> None:
         text = """
 import torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "emulator/ir/program.h"
@@ -62,27 +63,40 @@ uint64_t bits_that_matter_to(const OpInfo& op) {
   if (op.writes_memory()) return op.space == ptx::Space::Global ? ThreadBits::in_address_of(op) : UINT64_MAX;
   if (op.is(Opcode::Shfl) && op.has(Flag::Bfly))
     return op.routine->def_use.constant(op.sources[1]).value_or(kWarpSize - 1);
-  return op.only_computes() || op.is(Opcode::Ld) ? 0 : UINT64_MAX;
+  if (op.is(Opcode::Shfl, Opcode::Vote, Opcode::Redux)) return kWarpSize - 1;
+  return op.only_computes() || op.is(Opcode::Ld, Opcode::Bra, Opcode::Join) ? 0 : UINT64_MAX;
+}
+
+// The ops that a branch decides a thread's way through.
+std::vector<uint32_t> steered_by(const OpInfo& branch) {
+  const FlowGraph& flow = branch.routine->flow;
+  return flow.reach(branch.index(), flow.join_of(branch.index(), branch.index() + 1));
 }
 
 uint64_t bits_that_matter_after(const OpInfo& load) {
-  std::vector<bool> reached(load.routine->registers.size());
-  const auto is_reached = [&](const Value& value) { return value.is_register() && reached[value.reg]; };
-  std::vector<const OpInfo*> takers;
+  const Routine& routine = *load.routine;
+  std::vector<bool> is_taker(routine.infos.size());
+  std::vector<bool> is_reached(routine.registers.size());
+  const auto has_copy = [&](const Value& value) { return value.is_register() && is_reached[value.reg]; };
+  uint64_t bits = 0;
+  bool has_grown = false;
+  const auto take = [&](uint32_t index) {
+    if (is_taker[index]) return;
+    is_taker[index] = has_grown = true;
+    bits |= bits_that_matter_to(routine.infos[index]);
+    for (const Value& result : routine.infos[index].results) is_reached[result.reg] = true;
+  };
+  take(load.index());
   // A loop carries a value back to earlier ops.
-  for (size_t known = SIZE_MAX; known != takers.size();) {
-    known = takers.size();
-    takers.clear();
-    for (const OpInfo& op : load.routine->infos) {
-      if (&op != &load && !std::ranges::any_of(op.sources, is_reached) &&
-          !(op.guard && is_reached(*op.guard)))
+  while (std::exchange(has_grown, false)) {
+    for (const OpInfo& op : routine.infos) {
+      if (is_taker[op.index()] ||
+          !(std::ranges::any_of(op.sources, has_copy) || (op.guard && has_copy(*op.guard))))
         continue;
-      takers.push_back(&op);
-      for (const Value& result : op.results) reached[result.reg] = true;
+      take(op.index());
+      if (op.is(Opcode::Bra)) std::ranges::for_each(steered_by(op), take);
     }
   }
-  uint64_t bits = 0;
-  for (const OpInfo* op : takers) bits |= bits_that_matter_to(*op);
   return bits;
 }
 
