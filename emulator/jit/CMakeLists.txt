@@ -15,7 +15,8 @@ if(LLVM_FOUND)
   else()
     target_link_libraries(ptxemu-jit PRIVATE LLVM)
   endif()
-  target_link_options(ptxemu-jit PRIVATE LINKER:--gc-sections,--as-needed,--strip-all)
+  # Relocating LLVM would be a good part of a small kernel's wait.
+  target_link_options(ptxemu-jit PRIVATE -no-pie LINKER:--gc-sections,--as-needed,--strip-all)
   add_dependencies(ptxemu_jit ptxemu-jit)
 endif()
 target_compile_definitions(ptxemu_jit PRIVATE

@@ -6,6 +6,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
@@ -109,6 +110,7 @@ llvm::Expected<std::string> image_of(llvm::StringRef text) {
   // No library is offered, so code that calls one, and could not be moved, does not link.
   auto symbol = (*jit)->getExecutionSession().lookup({&(*jit)->getMainJITDylib()}, "routine");
   if (!symbol) return symbol.takeError();
+  llvm::BuryPointer(std::move(*jit));  // a kernel is waiting
 
   const std::string_view code(arena.start, arena.used);
   ImageHeader header{};

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "emulator/jit/compiler/compile.h"
 
@@ -55,5 +56,5 @@ int main(int argc, char** argv) {
   llvm::outs() << *image;
   llvm::outs().flush();
   llvm::outs().clear_error();  // nobody may be listening any more
-  return 0;
+  std::_Exit(0);               // a kernel is waiting for the pipe to close
 }
