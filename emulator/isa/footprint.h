@@ -64,8 +64,15 @@ class Footprint {
     if (!window_->known_clean()) ptxemu::mark_clean(*window_, offsets_.data(), runs(), run_bytes());
   }
   [[gnu::always_inline]] void prefetch() const {
-    if (window_->is_global && shape_ != Shape::Single && shape_ != Shape::Uniform)
-      prefetch_after(window_->host + offsets_[0], kWarpSize * kBytes);
+    if (!window_->is_global || shape_ == Shape::Single || shape_ == Shape::Uniform) return;
+    if (shape_ == Shape::Contiguous || !are_rows_apart())
+      return prefetch_after(window_->host + offsets_[0], kWarpSize * kBytes);
+    // Most likely each lane walks along a row of its own, and the host cannot follow so many. They take
+    // turns.
+    constexpr unsigned kLanes = std::min(kWarpSize * kBytes / kCacheLineBytes + 1, kWarpSize);
+    const unsigned first = offsets_[0] % kCacheLineBytes * kWarpSize / kCacheLineBytes;
+    for (unsigned i = 0; i < kLanes; ++i)
+      __builtin_prefetch(window_->host + offsets_[(first + i) % kWarpSize] + 2 * kCacheLineBytes);
   }
   // To be called once the access is sure to be made.
   void announce(const Warp& warp, const Op& op, AccessKind kind) const {
@@ -125,6 +132,11 @@ class Footprint {
       return (static_cast<uint32_t>(uint64_t{whole} >> 32) & active) | (offset > last ? ~0U : 0U) |
              difference % kBytes;
     });
+  }
+
+  bool are_rows_apart() const {
+    const uint32_t pitch = offsets_[1] - offsets_[0];
+    return pitch >= 4 * kCacheLineBytes && offsets_[kWarpSize - 1] - offsets_[0] == (kWarpSize - 1) * pitch;
   }
 
   LaneMask runs() const {

@@ -74,6 +74,9 @@ constexpr Builds builds_of() {
           avx512_build<Body::template run<Avx512>>};
 }
 
+template <class Body, VectorIsa kIsa>
+constexpr Handler build_of = builds_of<Body>()[static_cast<size_t>(kIsa)];
+
 template <class Body>
 constexpr Semantics vectorised(uint64_t mode = 0) {
   return {builds_of<Body>(), mode};

@@ -10,8 +10,8 @@ namespace ptxemu::isa {
 
 // Where each active lane goes, if they go to several objects and none needs care. A store's bytes are marked
 // clean.
-template <class A>
-[[gnu::noinline]] bool place_lanes(Warp& warp, const Op& op, Lanes<std::byte*>& hosts) {
+template <class A, VectorIsa kIsa>
+bool place_lanes(Warp& warp, const Op& op, Lanes<uintptr_t>& hosts) {
   const LaunchContext& context = warp.cta().context();
   if (!context.access_listeners.empty() || !context.write_listeners.empty()) return false;
   const auto& operands = warp.at<Lanes<A>>(op.info->sources.front().slot);
@@ -23,14 +23,18 @@ template <class A>
     const bool is_new = window == nullptr;
     if (is_new && (window = find_window(warp, op, rest.first(), operands[rest.first()])) == nullptr)
       return false;
-    LaneMask inside;
-    for (const unsigned lane : rest) {
-      const uint64_t offset = static_cast<A>(operands[lane] - window->start);
-      const bool fits = (offset < window->bytes) & (offset + bytes <= window->bytes) &
-                        (((offset + window->misalignment) & (bytes - 1)) == 0);
-      inside.bits |= uint32_t{fits} << lane;
-      offsets[lane] = offset;
-      hosts[lane] = window->host + (fits ? offset : 0);
+    const auto start = static_cast<A>(window->start);
+    const A end = window->bytes < bytes ? 0 : window->bytes - bytes + 1;
+    const A misalignment = window->misalignment;
+    const LaneMask inside = rest & lanes_where<kIsa, A>([&](unsigned lane) {
+                              const A offset = operands[lane] - start;
+                              return (offset < end) & (((offset + misalignment) & (bytes - 1)) == 0);
+                            });
+    const auto host = reinterpret_cast<uintptr_t>(window->host);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const A offset = operands[lane] - start;
+      offsets[lane] ^= (offsets[lane] ^ static_cast<uint32_t>(offset)) & spread<uint32_t>(inside, lane);
+      hosts[lane] |= (host + offset) & spread<uint64_t>(inside, lane);
     }
     if (is_new && !inside.has(rest.first())) return false;
     // If the op trips after all, its lanes are logged twice, which does no harm.
@@ -52,20 +56,24 @@ template <class A>
 }
 
 template <class A, class T, unsigned kCount, bool kLoads>
-[[gnu::noinline]] const Op* across_objects(Warp& warp, const Op* op) {
-  Lanes<std::byte*> hosts;
-  if (!place_lanes<A>(warp, *op, hosts)) return warp.trip(op);
-  for (unsigned element = 0; element < kCount; ++element) {
-    auto& cells = warp.at<Lanes<CellOf<T>>>(op->slots[kLoads ? element : 1 + element]);
-    for (const unsigned lane : warp.active()) {
-      if constexpr (kLoads) {
-        cells[lane] = to_cell(read_at<T>(hosts[lane], element));
-      } else {
-        write_at<T>(hosts[lane], element, cells[lane]);
+struct AcrossObjects {
+  template <VectorIsa kIsa>
+  static const Op* run(Warp& warp, const Op* op) {
+    Lanes<uintptr_t> hosts{};
+    if (!place_lanes<A, kIsa>(warp, *op, hosts)) return warp.trip(op);
+    for (unsigned element = 0; element < kCount; ++element) {
+      auto& cells = warp.at<Lanes<CellOf<T>>>(op->slots[kLoads ? element : 1 + element]);
+      for (const unsigned lane : warp.active()) {
+        auto* host = reinterpret_cast<std::byte*>(hosts[lane]);
+        if constexpr (kLoads) {
+          cells[lane] = to_cell(read_at<T>(host, element));
+        } else {
+          write_at<T>(host, element, cells[lane]);
+        }
       }
     }
+    return op + 1;
   }
-  return op + 1;
-}
+};
 
 }  // namespace ptxemu::isa
