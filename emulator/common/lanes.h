@@ -26,6 +26,7 @@ struct LaneMask {
   constexpr unsigned first() const { return std::countr_zero(bits); }
   constexpr unsigned last() const { return kWarpSize - 1 - std::countl_zero(bits); }
   constexpr unsigned count() const { return std::popcount(bits); }
+  constexpr bool is_one_run() const { return (((bits | (bits - 1)) + 1) & bits) == 0; }
   constexpr bool is_one_lane() const { return (bits & (bits - 1)) == 0 && bits != 0; }
   constexpr explicit operator bool() const { return bits != 0; }
   constexpr bool operator==(const LaneMask&) const = default;

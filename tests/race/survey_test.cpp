@@ -55,7 +55,7 @@ mul.wide.u32 %a, %t, 4; add.u64 %a, %own, %a; st.global.u32 [%a+{4}], %sum;
     unsigned bytes;
     unsigned use;
   };
-  static constexpr unsigned kIndices = 9;
+  static constexpr unsigned kIndices = 11;
 
   unsigned pick(size_t count) { return random_() % count; }
 
@@ -71,9 +71,10 @@ mul.wide.u32 %a, %t, 4; add.u64 %a, %own, %a; st.global.u32 [%a+{4}], %sum;
 
   void access() {
     constexpr const char* kIndex[kIndices] = {
-        "mov.u32 %i, %t;",      "mov.u32 %i, %t;",     "xor.b32 %i, %t, 1;",
-        "add.u32 %i, %t, 1;",   "xor.b32 %i, %t, 16;", "shl.b32 %i, %t, 1;",
-        "sub.u32 %i, 127, %t;", "shr.u32 %i, %t, 5;",  "mul.lo.u32 %i, %t, 37; and.b32 %i, %i, 127;"};
+        "mov.u32 %i, %t;",          "mov.u32 %i, %t;",         "xor.b32 %i, %t, 1;",
+        "add.u32 %i, %t, 1;",       "xor.b32 %i, %t, 16;",     "shl.b32 %i, %t, 1;",
+        "sub.u32 %i, 127, %t;",     "shr.u32 %i, %t, 5;",      "mul.lo.u32 %i, %t, 37; and.b32 %i, %i, 127;",
+        "mad.lo.u32 %i, %t, 2, 1;", "mad.lo.u32 %i, %t, 2, 2;"};
     constexpr const char* kGuard[] = {"setp.lt.u32 %p, %t, 20;", "setp.eq.u32 %p, %t, 0;",
                                       "and.b32 %s, %t, 1; setp.eq.u32 %p, %s, 0;"};
     const unsigned zone = pick(habits_.size());

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -46,6 +47,12 @@ struct AccessPattern {
   std::vector<Run> runs;
 };
 
+// Lanes that are evenly spaced.
+struct Spacing {
+  int64_t offset = 0;  // where lane 0 is, or would be
+  uint32_t step = 0;
+};
+
 struct LogEntry {
   static constexpr unsigned kWarpBits = 5;
 
@@ -63,6 +70,8 @@ struct LogEntry {
     return reinterpret_cast<const LogEntry*>(offsets() + (has_offsets ? kWarpSize : 0));
   }
 
+  // If the lanes are no further apart than `longest_step`, and do not overlap.
+  std::optional<Spacing> spacing(uint32_t bytes, uint32_t longest_step) const;
   // Calls `visit(offset, first lane, lanes)` for lanes whose `bytes` follow each other.
   template <class Visit>
   void for_each_run(uint32_t bytes, Visit visit) const;
@@ -98,6 +107,26 @@ struct AccessLog {
   std::byte* limit = nullptr;
   Surveyor* reader = nullptr;
 };
+
+inline std::optional<Spacing> LogEntry::spacing(uint32_t bytes, uint32_t longest_step) const {
+  using enum AccessPattern::Kind;
+  if (pattern->kind == Row)
+    return bytes <= longest_step ? std::optional(Spacing{offset, bytes}) : std::nullopt;
+  const bool is_fixed = pattern->kind == Fixed && pattern->distances.size() == 1 &&
+                        (pattern->runs.size() > 1 || !lanes.is_one_run());
+  const LaneMask pairs{lanes.bits & lanes.bits >> 1};
+  if ((!is_fixed && pattern->kind != Scattered) || !pairs) return std::nullopt;
+  const uint32_t* at = is_fixed ? pattern->lanes.data() : offsets();
+  const unsigned first = pairs.first();
+  const uint32_t step = at[first + 1] - at[first];
+  if (step < bytes || step > longest_step) return std::nullopt;
+  const int64_t start = int64_t{at[first]} - int64_t{first} * step;
+  uint32_t strays = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    strays |= (at[lane] - static_cast<uint32_t>(start) - lane * step) & spread<uint32_t>(lanes, lane);
+  if (strays != 0) return std::nullopt;
+  return Spacing{offset + start + (is_fixed ? pattern->distances.front() + pattern->lowest : 0), step};
+}
 
 template <class Visit>
 void LogEntry::for_each_run(uint32_t bytes, Visit visit) const {

@@ -14,6 +14,15 @@ uint64_t bits_from(uint64_t address, uint64_t end) {
   return ~uint64_t{0} >> (64 - std::min<uint64_t>(end - address, 64)) << address % 64;
 }
 
+constexpr uint32_t kWidestInARow = 128;
+
+uint32_t owners_of_lane(const LogEntry& entry, unsigned lane) { return (entry.warp() + 1) << 24 | lane; }
+
+// A row goes by how far the word is from where lane 0 would be.
+uint32_t owners_of_row(const LogEntry& entry, uint32_t step, uint64_t distance) {
+  return owners_of_lane(entry, 0) | step << 16 | static_cast<uint16_t>(distance);
+}
+
 // A page of the launch's bytes, while one CTA adds some kinds of its own. If another has been there, the
 // object needs the exact detector.
 class LaunchPage {
@@ -59,51 +68,85 @@ class LaunchPage {
 
 }  // namespace
 
-template <class OwnersOf>
-[[gnu::always_inline]] inline uint8_t CtaBytes::mark(ObjectUse& use, AccessKind access, int64_t offset,
-                                                     uint64_t bytes, OwnersOf owners_of) {
+[[gnu::always_inline]] inline uint8_t CtaBytes::mark_word(ObjectUse& use, AccessKind access, uint64_t address,
+                                                          uint64_t bits, Owners owners) {
   const auto kind = static_cast<unsigned>(access);
+  const uint64_t number = address / ByteMap::kPageBytes;
+  if (last_ == nullptr || last_->number != number || last_->use != &use) {
+    last_ = &pages_.at(number ^ uint64_t{use.id} << 40, [&](Page& page) {
+      page.use = &use;
+      page.number = number;
+    });
+  }
+  const uint64_t index = address / 64 % kWords;
+  Word& word = last_->words[index];
+  uint8_t earlier = 0;
+  if (word.owners == 0) {
+    word.owners = owners;
+    last_->used |= uint64_t{1} << index;
+  } else {
+    if (word.owners != owners) word.owners = kUnknown;
+    for (unsigned other = 0; other < kAccessKinds; ++other) {
+      if ((word.bits[other] & bits) == 0) continue;
+      earlier |= 1U << other;
+      use.is_doubted |= word.owners == kUnknown && may_conflict(1U << other | 1U << kind);
+    }
+  }
+  word.bits[kind] |= bits;
+  last_->kinds |= 1U << kind;
+  return earlier;
+}
+
+template <class OwnersOf>
+[[gnu::always_inline]] inline uint8_t CtaBytes::mark(ObjectUse& use, AccessKind kind, int64_t offset,
+                                                     uint64_t bytes, OwnersOf owners_of) {
   uint8_t earlier = 0;
   const uint64_t start = use.origin + offset;
-  for (uint64_t address = start; address < start + bytes; address = (address | 63) + 1) {
-    const uint64_t number = address / ByteMap::kPageBytes;
-    if (last_ == nullptr || last_->number != number || last_->use != &use) {
-      last_ = &pages_.at(number ^ uint64_t{use.id} << 40, [&](Page& page) {
-        page.use = &use;
-        page.number = number;
-      });
-    }
-    const uint64_t index = address / 64 % kWords;
-    const uint64_t bits = bits_from(address, start + bytes);
-    const Owners owners = owners_of(address / 64 * 64 - start);
-    Word& word = last_->words[index];
-    if (word.owners == 0) {
-      word.owners = owners;
-      last_->used |= uint64_t{1} << index;
-    } else {
-      if (word.owners != owners) word.owners = kUnknown;
-      for (unsigned other = 0; other < kAccessKinds; ++other) {
-        if ((word.bits[other] & bits) == 0) continue;
-        earlier |= 1U << other;
-        use.is_doubted |= word.owners == kUnknown && may_conflict(1U << other | 1U << kind);
+  for (uint64_t address = start; address < start + bytes; address = (address | 63) + 1)
+    earlier |= mark_word(use, kind, address, bits_from(address, start + bytes),
+                         owners_of(address / 64 * 64 - start));
+  return earlier;
+}
+
+// A row with gaps, or one member of an array of structs. Each word is marked once, for all its lanes.
+uint8_t CtaBytes::mark_spaced(ObjectUse& use, AccessKind kind, const LogEntry& entry, Spacing spacing,
+                              uint32_t bytes) {
+  const uint64_t start = use.origin + spacing.offset;
+  // Other members must come out with the same owners. The array most likely starts where its object does.
+  const uint32_t member =
+      static_cast<uint32_t>(spacing.offset + int64_t{kWarpSize} * spacing.step) % spacing.step;
+  const uint64_t row = start - (member + bytes <= spacing.step ? member : 0);
+  uint8_t earlier = 0;
+  uint64_t word = (start + uint64_t{entry.lanes.first()} * spacing.step) / 64 * 64;
+  uint64_t bits = 0;
+  const auto end_word = [&] {
+    earlier |= mark_word(use, kind, word, bits, owners_of_row(entry, spacing.step, word - row));
+  };
+  for (const unsigned lane : entry.lanes) {
+    const uint64_t first = start + uint64_t{lane} * spacing.step;
+    for (uint64_t address = first; address < first + bytes; address = (address | 63) + 1) {
+      if (address - word >= 64) {
+        end_word();
+        word = address / 64 * 64;
+        bits = 0;
       }
+      bits |= bits_from(address, first + bytes);
     }
-    word.bits[kind] |= bits;
-    last_->kinds |= 1U << kind;
   }
+  end_word();
   return earlier;
 }
 
 [[gnu::flatten]] uint8_t CtaBytes::mark_runs(ObjectUse& use, AccessKind kind, const LogEntry& entry,
                                              uint32_t bytes) {
-  constexpr uint32_t kWidestInARow = 128;
+  if (const auto spacing = entry.spacing(bytes, kWidestInARow);
+      spacing && (spacing->step != bytes || !entry.lanes.is_one_run()))
+    return mark_spaced(use, kind, entry, *spacing, bytes);
   uint8_t earlier = 0;
-  const Owners of_warp = (entry.warp() + 1) << 24;
   entry.for_each_run(bytes, [&](int64_t offset, unsigned first, unsigned count) {
-    // A row goes by how far the word is from where lane 0 would be.
     const auto owners_of = [&](uint64_t word) {
-      return count == 1               ? of_warp | first
-             : bytes <= kWidestInARow ? of_warp | bytes << 16 | static_cast<uint16_t>(word + first * bytes)
+      return count == 1               ? owners_of_lane(entry, first)
+             : bytes <= kWidestInARow ? owners_of_row(entry, bytes, word + first * bytes)
                                       : kUnknown;
     };
     earlier |= mark(use, kind, offset, uint64_t{count} * bytes, owners_of);

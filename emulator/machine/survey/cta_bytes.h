@@ -30,7 +30,8 @@ class CtaBytes {
  private:
   static constexpr uint64_t kWords = ByteMap::kPageBytes / 64;
 
-  // Says which thread has touched each byte of a word of bits, if they are a row's or one thread's.
+  // Says which thread has touched each byte of a word of bits, if they are one thread's, or evenly spaced in
+  // a warp.
   using Owners = uint32_t;
   static constexpr Owners kUnknown = UINT32_MAX;
 
@@ -56,8 +57,11 @@ class CtaBytes {
     std::array<uint32_t, kWarpSize> offsets;
   };
 
+  uint8_t mark_word(ObjectUse& use, AccessKind kind, uint64_t address, uint64_t bits, Owners owners);
   template <class OwnersOf>
   uint8_t mark(ObjectUse& use, AccessKind kind, int64_t offset, uint64_t bytes, OwnersOf owners_of);
+  uint8_t mark_spaced(ObjectUse& use, AccessKind kind, const LogEntry& entry, Spacing spacing,
+                      uint32_t bytes);
   uint8_t mark_runs(ObjectUse& use, AccessKind kind, const LogEntry& entry, uint32_t bytes);
   void add_to_stripe(const Probe& probe, const LogEntry& entry, int64_t offset, const uint32_t* offsets);
   void flush(Stripe& stripe);
