@@ -91,6 +91,7 @@ enum class Flag : uint8_t {
   Lo,
   Wide,
   Cc,
+  Shiftamt,
   Left,
   Right,
   Wrap,

@@ -154,11 +154,11 @@ Semantics vector_setp(Orders orders) {
   }
 }
 
-// ---- Plain set of packed halves, as vectors. The mode has the orders, and above them what stands for true.
+// ---- Plain set of halves, as vectors. The mode has the orders, and above them what stands for true.
 // ----
 
-template <Format kFormat>
-const Op* set_pairs(Warp& warp, const Op* op) {
+template <Format kFormat, bool kPacked>
+const Op* set_halves(Warp& warp, const Op* op) {
   const Source<uint32_t> a(warp, op->slots[1]);
   const Source<uint32_t> b(warp, op->slots[2]);
   const auto truth_if = [&](Orders order) {
@@ -172,7 +172,7 @@ const Op* set_pairs(Warp& warp, const Op* op) {
   };
   Lanes<uint32_t> result;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    result[lane] = outcome(a[lane], b[lane]) | outcome(a[lane] >> 16, b[lane] >> 16) << 16;
+    result[lane] = outcome(a[lane], b[lane]) | (kPacked ? outcome(a[lane] >> 16, b[lane] >> 16) << 16 : 0);
   commit(warp, op, result);
   return op + 1;
 }
@@ -182,12 +182,18 @@ const Op* set_pairs(Warp& warp, const Op* op) {
 Semantics select_vector_set(Selection& selection) {
   const Orders orders = orders_of(selection.instruction.comparison);
   const Type compared = selection.type(1);
-  if (orders == 0 || selection.sources() != 2 || (compared != Type::F16x2 && compared != Type::Bf16x2))
+  const Type half = ptx::element_of(compared);
+  const bool is_packed = half != compared;
+  if (orders == 0 || selection.sources() != 2 || (half != Type::F16 && half != Type::Bf16) ||
+      (!is_packed && selection.type(0) != compared))
     return {};
   const uint64_t mode =
       (selection.type(0) == compared ? FloatType::of(compared)->format().one() : UINT16_MAX) << 8 | orders;
-  return (compared == Type::F16x2 ? vectorised<set_pairs<numerics::kF16>>(mode)
-                                  : vectorised<set_pairs<numerics::kBf16>>(mode))
+  const auto of = [&]<Format kFormat> {
+    return is_packed ? vectorised<set_halves<kFormat, true>>(mode)
+                     : vectorised<set_halves<kFormat, false>>(mode);
+  };
+  return (half == Type::F16 ? of.operator()<numerics::kF16>() : of.operator()<numerics::kBf16>())
       .with(kOnceForAll);
 }
 

@@ -87,11 +87,17 @@ class LocalFootprint {
   bool place(const Lanes<A>& operands, A operand, uint32_t last, uint32_t alignment) {
     const auto distance = [&](unsigned lane) { return (operands[lane] - operand) & spread<A>(lanes_, lane); };
     uniform_ = !any_lane_has<kIsa>(distance);
-    return uniform_ || !any_lane_has<kIsa>([&](unsigned lane) {
-             const A offset = first_ + distance(lane);
-             offsets_[lane] = static_cast<uint32_t>(offset);
-             return (offset > last ? ~A{0} : A{0}) | (distance(lane) & (alignment - 1));
-           });
+    if (uniform_) return true;
+    const uint32_t first = first_;
+    Lanes<uint32_t> offsets;  // not the member, which might be the operands for all the compiler knows
+    const bool strays = any_lane_has<kIsa>([&](unsigned lane) {
+      const A whole = first + distance(lane);
+      const uint32_t offset = offsets[lane] = static_cast<uint32_t>(whole);
+      return static_cast<uint32_t>(uint64_t{whole} >> 32) | (offset > last ? ~0U : 0U) |
+             ((offset - first) & (alignment - 1));
+    });
+    offsets_ = offsets;
+    return !strays;
   }
 
   static unsigned shift(uint32_t offset) { return offset % kLocalWordBytes * 8; }

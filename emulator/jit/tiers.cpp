@@ -17,7 +17,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr unsigned kOffersBetweenLooks = 8;
+constexpr unsigned kLeastOffersBetweenLooks = 8;
+constexpr unsigned kMostOffersBetweenLooks = 64;
 constexpr uint64_t kMostForesight = 16;
 constexpr Clock::duration kTimeBetweenPolls = 250us;
 // Where code exists, most of the time between two looks may have been spent in it.
@@ -161,10 +162,16 @@ class Specialisation final : public Accelerator {
   // may inline it.
   [[gnu::noinline]] void sample(const Warp& warp, bool has_left_code) {
     thread_local unsigned offers = 0;
+    thread_local unsigned offers_between_looks = kLeastOffersBetweenLooks;
     thread_local Clock::time_point looked;
-    if (++offers % kOffersBetweenLooks != 0) return;
+    if (++offers < offers_between_looks) return;
+    offers = 0;
     const Clock::time_point since = std::max(looked, launched_.load(std::memory_order_relaxed));
     looked = Clock::now();
+    // The Stepper makes an offer at every op, and the clock would be much of its time.
+    offers_between_looks = looked - since < kTimeLostBetweenLooks / 2
+                               ? std::min(2 * offers_between_looks, kMostOffersBetweenLooks)
+                               : kLeastOffersBetweenLooks;
     const LaunchContext& context = warp.cta().context();
     // Early in a grid, most of the time is still to come.
     const uint64_t foresight =

@@ -43,7 +43,7 @@ Modifier modifier_named(std::string_view word) {
   // clang-format off
   static const auto* const table = new std::unordered_map<std::string_view, Modifier>{
       {"ftz", Ftz}, {"sat", Sat}, {"satfinite", Satfinite}, {"relu", Relu}, {"approx", Approx}, {"full", Full},
-      {"exact", Exact}, {"hi", Hi}, {"lo", Lo}, {"wide", Wide}, {"cc", Cc}, {"l", Left}, {"r", Right},
+      {"exact", Exact}, {"hi", Hi}, {"lo", Lo}, {"wide", Wide}, {"cc", Cc}, {"shiftamt", Shiftamt}, {"l", Left}, {"r", Right},
       {"wrap", Wrap}, {"to", To},
       {"sync", Sync}, {"aligned", Aligned}, {"up", Up}, {"down", Down}, {"bfly", Bfly}, {"idx", Idx},
       {"ballot", Ballot}, {"all", All}, {"any", Any},

@@ -184,6 +184,17 @@ Results count_bits(TranslationJob& job) {
       job.ir.resize(job.ir.intrinsic(leading ? "ctlz" : "ctpop", {job.value(0)}, leading), 32, false))};
 }
 
+// A zero has as many leading zeros as bits, so its highest bit comes out as -1.
+Results find_bit(TranslationJob& job) {
+  IrBuilder& ir = job.ir;
+  Ref bits = job.value(0);
+  const unsigned last = bits.bits() - 1;
+  if (ptx::is_signed(job.type())) bits = ir.binary("xor", bits, ir.binary("ashr", bits, last));
+  const Ref zeros = ir.resize(ir.intrinsic("ctlz", {bits}, true), 32, false);
+  if (!job.take(Flag::Shiftamt)) return {Algebra::of(ir.binary("sub", IrBuilder::like(zeros, last), zeros))};
+  return {Algebra::of(ir.select(ir.compare("ugt", zeros, last), IrBuilder::like(zeros, UINT32_MAX), zeros))};
+}
+
 Results reverse_bits(TranslationJob& job) {
   return {Algebra::of(job.ir.intrinsic("bitreverse", {job.value(0)}))};
 }
@@ -310,6 +321,7 @@ constexpr Formula kIntegerFormulas[] = {
     {Opcode::Shf, funnel_shift},
     {Opcode::Popc, count_bits},
     {Opcode::Clz, count_bits},
+    {Opcode::Bfind, find_bit},
     {Opcode::Brev, reverse_bits},
     {Opcode::Bfe, extract_field},
     {Opcode::Bfi, insert_field},

@@ -45,10 +45,10 @@ bool any_element(uint64_t bits, unsigned bytes, const Poison& poison, Test test)
 }
 
 // These two take the floats that lie `shift` bits up in the values. AVX2 compares only signed numbers.
-__attribute__((target_clones("avx2", "default"))) LaneMask lanes_beyond_finite(
-    numerics::Format format, unsigned shift, const Lanes<uint64_t>& values) {
+__attribute__((target_clones("avx2", "default"))) LaneMask lanes_beyond(int64_t most, numerics::Format format,
+                                                                        unsigned shift,
+                                                                        const Lanes<uint64_t>& values) {
   const uint64_t mask = format.sign_bit() - 1;
-  const auto most = static_cast<int64_t>(format.max_finite());
   uint64_t lanes = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
     lanes |= static_cast<int64_t>(values[lane] >> shift & mask) > most ? kLaneBit<uint64_t>[lane] : 0;
@@ -75,11 +75,13 @@ bool is_exponential(const Poison& poison) {
   return !poison.birth->library && poison.birth->site.op->info->exponential;
 }
 
-LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values) {
+LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values, FloatClass least) {
   const FloatLayout layout(type);
+  uint64_t most = layout.format.max_finite();
+  if (least == FloatClass::Nan && !layout.format.is_nan(most + 1)) ++most;
   LaneMask lanes;
   for (unsigned element = 0; element < layout.count; ++element)
-    lanes |= lanes_beyond_finite(layout.format, element * layout.format.width(), values);
+    lanes |= lanes_beyond(static_cast<int64_t>(most), layout.format, element * layout.format.width(), values);
   return lanes;
 }
 

@@ -12,7 +12,8 @@ struct PoisonedDatum : Datum {
   Poison poison;
 };
 
-LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values);
+LaneMask non_finite_lanes(ptx::Type type, const Lanes<uint64_t>& values,
+                          FloatClass least = FloatClass::Infinity);
 
 // The poison of a float that was computed from sources none of which is unwritten.
 Poison float_poison(Step& step, unsigned lane, const Datum& result, std::span<const PoisonedDatum> sources);

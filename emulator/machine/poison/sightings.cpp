@@ -25,12 +25,8 @@ void Sightings::note(Step& step) {
   const uint32_t* own = wanted(step.warp.cta().context()) + index_of(info, kBorn);
   if ((own[kBorn] | own[kHandedOn]) == 0) return;
   const auto nans = [&](const Value& value, const Lanes<uint64_t>& bits) {
-    LaneMask lanes;
-    for (const unsigned lane :
-         ptx::is_float(value.type) ? non_finite_lanes(value.type, bits) & step.lanes : LaneMask{})
-      lanes |=
-          Datum{value.type, bits[lane]}.float_class() == FloatClass::Nan ? LaneMask::only(lane) : LaneMask{};
-    return lanes;
+    return ptx::is_float(value.type) ? non_finite_lanes(value.type, bits, FloatClass::Nan) & step.lanes
+                                     : LaneMask{};
   };
   if (info.memory) {
     const LaneMask added =
