@@ -46,7 +46,7 @@ const Op* load(Warp& warp, const Op* op) {
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[kCount], offsets);
   if (!where.good()) [[unlikely]]
-    return build_of<AcrossObjects<A, T, kCount, true>, kIsa>(warp, op);
+    return kBuildOf<AcrossObjects<A, T, kCount, true>, kIsa>(warp, op);
   if (!where.clean()) [[unlikely]]
     return warp.trip(op);
   where.announce(warp, *op, AccessKind::Read);
@@ -87,7 +87,7 @@ const Op* store(Warp& warp, const Op* op) {
   Lanes<uint32_t> offsets;
   const Where where(warp, op, op->slots[0], offsets);
   if (!where.good()) [[unlikely]]
-    return build_of<AcrossObjects<A, T, kCount, false>, kIsa>(warp, op);
+    return kBuildOf<AcrossObjects<A, T, kCount, false>, kIsa>(warp, op);
   where.announce(warp, *op, AccessKind::Write);
   where.prefetch();
 
@@ -186,7 +186,7 @@ struct Transfer {
     }
     if (is_in_a_frame(addresses[active.first()] + op->mode))
       return (kLoads ? kLoadLocal : kStoreLocal)[static_cast<size_t>(kIsa)](warp, op);
-    return build_of<AnyPattern, kIsa>(warp, op);
+    return kBuildOf<AnyPattern, kIsa>(warp, op);
   }
 
   static constexpr Shortcuts kShortcuts = Direct::template shortcuts<kLoads>();

@@ -75,7 +75,7 @@ constexpr Builds builds_of() {
 }
 
 template <class Body, VectorIsa kIsa>
-constexpr Handler build_of = builds_of<Body>()[static_cast<size_t>(kIsa)];
+constexpr Handler kBuildOf = builds_of<Body>()[static_cast<size_t>(kIsa)];
 
 template <class Body>
 constexpr Semantics vectorised(uint64_t mode = 0) {
