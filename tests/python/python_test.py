@@ -323,6 +323,19 @@ assert peak() - before < 800, f"{peak() - before} MB, of the 5,400 that were mad
 """
         self.assert_says(run(script("drops.py", text)), 0, "no findings")
 
+    def test_tensors_that_are_freed_before_a_wait_leave_little_behind(self) -> None:
+        text = """
+import resource
+import torch
+x = torch.ones(16, device="cuda")
+peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
+for _ in range(30_000):
+    x + x
+assert peak() - before < 2 * 30_000, f"{(peak() - before) / 30_000} KB for each"
+"""
+        self.assert_says(run(script("unawaited.py", text)), 0, "no findings")
+
     def test_an_operator_that_cannot_be_served_raises_with_its_name(self) -> None:
         text = "import torch; torch._cslt_compress(torch.ones(64, 64, device='cuda').half())"
         self.assert_says(run(script("lacks.py", text)), 1, "NotImplementedError", "aten::_cslt_compress")

@@ -52,6 +52,7 @@ class Operator:
         self.parameters = [self.parameter_of(argument, short) for argument in schema.arguments]
         self.by_name = {parameter.name: parameter for parameter in self.parameters}
         self.keeps_statistics = short in ("native_batch_norm", "batch_norm_update_stats")
+        self.may_update = self.keeps_statistics or any(each.is_updated for each in self.parameters)
         self.has_shapes_from_data = torch.Tag.dynamic_output_shape in operator.tags
         has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
         self.sees_flags = any(has_kernel(operator.name(), key) for key in ("Conjugate", "Negative"))
@@ -167,6 +168,8 @@ class Invocation:
 
     def fresh(self, result: Any) -> list[tuple[str, Tensor]]:
         results = self.operator.results
+        if len(results) == 1 and isinstance(result, Tensor):
+            return [] if results[0][1] else [(results[0][0], result)]
         parts = result if len(results) > 1 else (result,)
         return [
             (name, tensor)
@@ -181,6 +184,8 @@ class Invocation:
 
     def answer(self, result: Any, targets: Iterator[Tensor]) -> Any:
         results = self.operator.results
+        if len(results) == 1 and isinstance(result, Tensor):
+            return self.argument(results[0][1]) if results[0][1] else next(targets)
         parts = [
             self.argument(alias) if alias else map_tensors(lambda _: next(targets), part)
             for (_, alias), part in zip(results, result if len(results) > 1 else (result,), strict=False)
@@ -217,7 +222,7 @@ class Invocation:
             )
             count += 1
 
-        for name, target in self.written(self.values, False):
+        for name, target in self.written(self.values, False) if self.operator.may_update else ():
             write(name, target, None)
         updated = count
         result = call.submit(lambda: self.compute(lent)) if updated else self.compute(lent)

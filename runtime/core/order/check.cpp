@@ -136,6 +136,7 @@ void StreamOrderCheck::on_start(Operation& operation, uint64_t oldest_pending, u
   }
   for (const AllocationRef& allocation : std::exchange(released_, {})) {
     marks_.forget(raw(allocation->start), allocation->bytes);
+    if (running_count_ == 0) marks_.prune(raw(allocation->start), allocation->bytes);
     allocations_.erase(allocation.get());
   }
   ++edits_;

@@ -41,6 +41,14 @@ void Marks::forget(uint64_t start, uint64_t bytes) {
   });
 }
 
+void Marks::prune(uint64_t start, uint64_t bytes) {
+  auto chunk = chunks_.lower_bound(start - start % kChunkBytes);
+  while (chunk != chunks_.end() && chunk->first < start + bytes) {
+    recent_[chunk->first / kChunkBytes % recent_.size()] = {};
+    chunk = std::ranges::all_of(chunk->second, &MarkedPage::empty) ? chunks_.erase(chunk) : std::next(chunk);
+  }
+}
+
 void Marks::clear() {
   chunks_.clear();
   recent_ = {};

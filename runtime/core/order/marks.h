@@ -18,7 +18,7 @@ struct Mark {
 };
 using MarkedPage = std::vector<Mark>;
 
-// For one thread at a time. A page stays where it is until clear().
+// For one thread at a time. A page stays where it is until prune() or clear().
 class Marks {
  public:
   MarkedPage& page_at(uint64_t address);
@@ -26,6 +26,8 @@ class Marks {
   void for_each_page(uint64_t start, uint64_t bytes,
                      const std::function<void(uint64_t, MarkedPage&, const ByteSet&)>& visit);
   void forget(uint64_t start, uint64_t bytes);
+  // Drops the empty pages around a range. Freed addresses are not used again soon, so they would pile up.
+  void prune(uint64_t start, uint64_t bytes);
   void clear();
 
  private:
