@@ -8,7 +8,6 @@ from commands import Case, main, nvcc, ptxemu
 SOURCE = Path(__file__).resolve().with_name("waits.cu")
 WAYS = [(flags, f"--engine={engine}") for flags in ((), ("-G",)) for engine in ("interpreter", "jit")]
 WAYS += [((), "--schedule-seed=1")]
-OPTIMISED_WAYS = [way for way in WAYS if "-G" not in way[0]]
 
 
 @functools.cache
@@ -25,12 +24,8 @@ class Waits(Case):
                     self.assert_says(result, status, *texts)
 
     def test_a_count_of_tries_ends_the_wait(self) -> None:
-        scenes = "gives_up gives_up_twice first_lane last_lane block_gives_up"
+        scenes = "gives_up gives_up_twice others_poll first_lane last_lane block_gives_up"
         self.check(scenes, 0, "cudaSuccess after 50000 tries")
-
-    def test_a_count_of_tries_ends_the_wait_while_others_poll(self) -> None:
-        # With -G, their polls take half a minute.
-        self.check("others_poll", 0, "cudaSuccess after 50000 tries", ways=OPTIMISED_WAYS)
 
     def test_a_count_of_tries_ends_the_kernel(self) -> None:
         self.check("traps", 1, "cudaErrorLaunchFailure", "[trap]")
@@ -41,7 +36,7 @@ class Waits(Case):
 
     def test_a_count_that_only_picks_the_mbarrier(self) -> None:
         # With -G it is passed to a call, which might do anything with it.
-        self.check("takes_either", 1, "deadlock", ways=OPTIMISED_WAYS)
+        self.check("takes_either", 1, "deadlock", ways=[way for way in WAYS if "-G" not in way[0]])
 
 
 main()
