@@ -154,9 +154,9 @@ Semantics vector_setp(Orders orders) {
   }
 }
 
-// ---- Plain set of halves, as vectors. The mode has the orders, and above them what stands for true.
-// ----
+// ---- Plain set of halves, as vectors ----
 
+// The mode has the orders, and above them what stands for true.
 template <Format kFormat, bool kPacked>
 const Op* set_halves(Warp& warp, const Op* op) {
   const Source<uint32_t> a(warp, op->slots[1]);

@@ -168,8 +168,6 @@ class Invocation:
 
     def fresh(self, result: Any) -> list[tuple[str, Tensor]]:
         results = self.operator.results
-        if len(results) == 1 and isinstance(result, Tensor):
-            return [] if results[0][1] else [(results[0][0], result)]
         parts = result if len(results) > 1 else (result,)
         return [
             (name, tensor)
@@ -184,8 +182,6 @@ class Invocation:
 
     def answer(self, result: Any, targets: Iterator[Tensor]) -> Any:
         results = self.operator.results
-        if len(results) == 1 and isinstance(result, Tensor):
-            return self.argument(results[0][1]) if results[0][1] else next(targets)
         parts = [
             self.argument(alias) if alias else map_tensors(lambda _: next(targets), part)
             for (_, alias), part in zip(results, result if len(results) > 1 else (result,), strict=False)
